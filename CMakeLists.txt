@@ -1,0 +1,60 @@
+cmake_minimum_required(VERSION 3.20)
+file(STRINGS include/steadfit.h version_line REGEX "define STEADFIT_VERSION")
+string(REGEX MATCH "[0-9]+\\.[0-9]+\\.[0-9]+" version "${version_line}")
+project(steadfit VERSION ${version} LANGUAGES C CXX)
+
+option(STEADFIT_TESTS "Build the unit tests" ON)
+option(STEADFIT_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+set(CMAKE_C_STANDARD 17)
+set(CMAKE_CXX_STANDARD 17)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+add_compile_definitions(_GNU_SOURCE)
+# The two maths flags let loops with sqrt or a comparison vectorise; they change no result.
+add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion -fno-math-errno
+                    -fno-trapping-math)
+if(STEADFIT_SANITIZE)
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all
+                      -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+
+include(cmake/dependencies.cmake)
+
+add_library(steadfit_internal INTERFACE)
+target_include_directories(steadfit_internal INTERFACE include src)
+target_link_libraries(steadfit_internal INTERFACE ${steadfit_dependencies})
+
+file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.c src/*.cpp)
+list(FILTER library_sources EXCLUDE REGEX "src/kernels/isa/")
+add_library(steadfit_objects OBJECT ${library_sources})
+target_link_libraries(steadfit_objects PRIVATE steadfit_internal)
+set(library_objects $<TARGET_OBJECTS:steadfit_objects>)
+include(cmake/kernels.cmake OPTIONAL)
+
+foreach(kind shared static)
+  string(TOUPPER ${kind} library_type)
+  add_library(steadfit_${kind} ${library_type} ${library_objects})
+  target_include_directories(steadfit_${kind} PUBLIC include)
+  target_link_libraries(steadfit_${kind} PRIVATE ${steadfit_dependencies})
+  set_target_properties(steadfit_${kind} PROPERTIES OUTPUT_NAME steadfit)
+endforeach()
+set_target_properties(steadfit_shared PROPERTIES VERSION ${PROJECT_VERSION}
+                                                 SOVERSION ${PROJECT_VERSION_MAJOR})
+
+file(GLOB program_sources CONFIGURE_DEPENDS cli/*.c)
+if(program_sources)
+  add_executable(steadfit ${program_sources})
+  target_link_libraries(steadfit PRIVATE steadfit_static PkgConfig::JANSSON m)
+endif()
+
+if(STEADFIT_TESTS)
+  enable_testing()
+  add_subdirectory(tests/unit)
+endif()

@@ -1,0 +1,201 @@
+/* steadfit: regularised linear models, and how far to trust them.
+ *
+ * Every fit minimises  F(w, b) = mean loss(w.x + b, y) + (lambda / 2) |w|^2.
+ *
+ * The library never prints or exits, and keeps no mutable global state. Calls on different
+ * handles, and calls that take the same handle as const, may run in several threads at once.
+ * Text is UTF-8. Each free function accepts NULL. */
+#ifndef STEADFIT_H
+#define STEADFIT_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#define STEADFIT_VERSION "0.1.0"
+
+#if defined(__GNUC__)
+#define STEADFIT_API __attribute__((visibility("default")))
+#else
+#define STEADFIT_API
+#endif
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct steadfit_options steadfit_options;
+typedef struct steadfit_data steadfit_data;
+typedef struct steadfit_model steadfit_model;
+typedef struct steadfit_report steadfit_report;
+
+/* ---- Errors ---------------------------------------------------------------------------- */
+
+typedef enum steadfit_status {
+    STEADFIT_OK = 0,
+    STEADFIT_BAD_ARGUMENT = 1, /* an option or argument, or a combination of them */
+    STEADFIT_BAD_DATA = 2,     /* the content of a data set or of a model file */
+    STEADFIT_IO_FAILED = 3,
+    STEADFIT_NO_MEMORY = 4,
+    STEADFIT_FIT_FAILED = 5, /* no usable model; a missed tolerance is an outcome in the report */
+    STEADFIT_CANCELLED = 6
+} steadfit_status;
+
+/* Filled in by a call that fails. Pass NULL to get the status alone. */
+typedef struct steadfit_error {
+    steadfit_status status;
+    char message[1020];
+} steadfit_error;
+
+/* ---- The build ------------------------------------------------------------------------- */
+
+STEADFIT_API const char *steadfit_version(void);
+
+/* The best kernel set that this CPU runs: "avx512", "avx2" or "portable". */
+STEADFIT_API const char *steadfit_kernels(void);
+
+/* The CPU type that OpenBLAS chose its kernels for. */
+STEADFIT_API const char *steadfit_blas_core(void);
+
+/* ---- Options --------------------------------------------------------------------------- */
+
+/* Returns the defaults, or NULL when memory runs out. */
+STEADFIT_API steadfit_options *steadfit_options_create(void);
+STEADFIT_API void steadfit_options_free(steadfit_options *options);
+
+/* Names and values are the command line's, without the dashes: ("lambda", "1e-4").
+ * A switch takes "true" or "false". */
+STEADFIT_API steadfit_status steadfit_options_set(steadfit_options *options, const char *name,
+                                                  const char *value, steadfit_error *error);
+
+/* Lists every option under "options", with its name, kind, default, range, help and the
+ * commands that it bears on. */
+STEADFIT_API steadfit_status steadfit_options_describe(steadfit_report **report,
+                                                       steadfit_error *error);
+
+/* Called often during long work, always on the thread that made the call. `done` is the share
+ * of the stage that is finished, or NaN. Returning false cancels the work. */
+typedef bool (*steadfit_monitor)(void *context, const char *stage, double done);
+
+STEADFIT_API void steadfit_options_set_monitor(steadfit_options *options, steadfit_monitor monitor,
+                                               void *context);
+
+/* ---- Data ------------------------------------------------------------------------------ */
+
+typedef enum steadfit_type {
+    STEADFIT_FLOAT32 = 1,
+    STEADFIT_FLOAT64 = 2,
+    STEADFIT_INT32 = 3,
+    STEADFIT_INT64 = 4
+} steadfit_type;
+
+/* Borrows a row-major array, which must outlive the handle. `options` may be NULL. */
+STEADFIT_API steadfit_status steadfit_data_from_dense(int64_t rows, int64_t columns,
+                                                      steadfit_type value_type, const void *values,
+                                                      const steadfit_options *options,
+                                                      steadfit_data **data, steadfit_error *error);
+
+/* Borrows compressed sparse rows, with indices from 0 and rows + 1 offsets. If a row's indices
+ * are unsorted or repeated, the handle holds a sorted copy with the repeats summed. */
+STEADFIT_API steadfit_status steadfit_data_from_csr(int64_t rows, int64_t columns,
+                                                    steadfit_type offset_type, const void *offsets,
+                                                    steadfit_type index_type, const void *indices,
+                                                    steadfit_type value_type, const void *values,
+                                                    const steadfit_options *options,
+                                                    steadfit_data **data, steadfit_error *error);
+
+/* Reads a LIBSVM file or a table, plain or compressed; "-" is standard input. With a model, the
+ * file is read as that model's training file was, and its targets may be absent. */
+STEADFIT_API steadfit_status steadfit_data_read(const char *path, const steadfit_options *options,
+                                                const steadfit_model *model, steadfit_data **data,
+                                                steadfit_error *error);
+
+/* Copies one number for each row: a regression target, or a class. */
+STEADFIT_API steadfit_status steadfit_data_set_targets(steadfit_data *data, const double *targets,
+                                                       steadfit_error *error);
+
+/* Copies text classes: row i belongs to names[codes[i]]. */
+STEADFIT_API steadfit_status steadfit_data_set_classes(steadfit_data *data, const int32_t *codes,
+                                                       int32_t name_count, const char *const *names,
+                                                       steadfit_error *error);
+
+/* Copies one weight >= 0 for each row. In a fit, weight k equals k copies. Held out or
+ * resampled, a weighted row goes whole, and a counted row one copy at a time. */
+STEADFIT_API steadfit_status steadfit_data_set_weights(steadfit_data *data, const double *weights,
+                                                       bool are_counts, steadfit_error *error);
+
+STEADFIT_API int64_t steadfit_data_rows(const steadfit_data *data);
+STEADFIT_API int64_t steadfit_data_columns(const steadfit_data *data);
+
+/* The row's cell in the table's `id` column, or NULL without one. */
+STEADFIT_API const char *steadfit_data_row_id(const steadfit_data *data, int64_t row);
+
+STEADFIT_API void steadfit_data_free(steadfit_data *data);
+
+/* ---- Fitting --------------------------------------------------------------------------- */
+
+/* Trains a model. If the solver misses its tolerance, the call still succeeds, and the report
+ * has "converged": false beside the gap that it reached. `report` may be NULL. */
+STEADFIT_API steadfit_status steadfit_fit(const steadfit_data *data,
+                                          const steadfit_options *options, steadfit_model **model,
+                                          steadfit_report **report, steadfit_error *error);
+
+/* ---- Models ---------------------------------------------------------------------------- */
+
+STEADFIT_API int64_t steadfit_model_columns(const steadfit_model *model);
+
+/* Scores for each row: one for each class with softmax, otherwise 1. */
+STEADFIT_API int32_t steadfit_model_outputs(const steadfit_model *model);
+
+/* Classes are sorted; a regression model has none. */
+STEADFIT_API int32_t steadfit_model_class_count(const steadfit_model *model);
+STEADFIT_API const char *steadfit_model_class_name(const steadfit_model *model, int32_t index);
+STEADFIT_API bool steadfit_model_has_probabilities(const steadfit_model *model);
+
+/* outputs x columns weights, and one intercept for each output, in the data's own units. */
+STEADFIT_API const double *steadfit_model_weights(const steadfit_model *model);
+STEADFIT_API const double *steadfit_model_intercepts(const steadfit_model *model);
+
+/* Fills the arrays that are not NULL: one prediction for each row (a number, or the index of a
+ * class), rows x outputs scores, and rows x classes probabilities. */
+STEADFIT_API steadfit_status steadfit_predict(const steadfit_model *model,
+                                              const steadfit_data *data,
+                                              const steadfit_options *options, double *predictions,
+                                              double *scores, double *probabilities,
+                                              steadfit_error *error);
+
+/* Reports test metrics, with intervals. */
+STEADFIT_API steadfit_status steadfit_evaluate(const steadfit_model *model,
+                                               const steadfit_data *data,
+                                               const steadfit_options *options,
+                                               steadfit_report **report, steadfit_error *error);
+
+/* Reports the coefficients, and how the model was made. */
+STEADFIT_API steadfit_status steadfit_model_describe(const steadfit_model *model,
+                                                     steadfit_report **report,
+                                                     steadfit_error *error);
+
+/* Replaces the file in one step; after a failure an existing file is untouched. */
+STEADFIT_API steadfit_status steadfit_model_save(const steadfit_model *model, const char *path,
+                                                 steadfit_error *error);
+STEADFIT_API steadfit_status steadfit_model_load(const char *path, steadfit_model **model,
+                                                 steadfit_error *error);
+STEADFIT_API void steadfit_model_free(steadfit_model *model);
+
+/* ---- Reports --------------------------------------------------------------------------- */
+
+/* A report is one JSON object. Its text and strings live as long as the handle.
+ * Returns NULL when memory runs out. */
+STEADFIT_API const char *steadfit_report_json(steadfit_report *report);
+
+/* A path joins keys and list positions with dots: "train.loss", "guarantees.0.value".
+ * true and false read as 1 and 0. An absent or null entry gives NaN, or NULL for text. */
+STEADFIT_API double steadfit_report_number(const steadfit_report *report, const char *path);
+STEADFIT_API const char *steadfit_report_text(const steadfit_report *report, const char *path);
+
+STEADFIT_API void steadfit_report_free(steadfit_report *report);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

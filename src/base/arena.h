@@ -1,0 +1,26 @@
+/* Allocations that end together: take what is needed, check `failed` once, release once. */
+#ifndef SF_BASE_ARENA_H
+#define SF_BASE_ARENA_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+typedef struct sf_arena {
+    struct sf_arena_block *blocks;
+    bool failed;
+} sf_arena;
+
+/* Zeroed memory aligned to a cache line. On overflow or exhaustion: NULL, and `failed` is set. */
+void *sf_arena_take(sf_arena *arena, int64_t count, size_t size) __attribute__((malloc));
+
+#define SF_NEW(arena, type, count) ((type *)sf_arena_take((arena), (count), sizeof(type)))
+
+char *sf_arena_copy_text(sf_arena *arena, const char *text);
+
+void sf_arena_release(sf_arena *arena);
+
+/* An arena that is released when its scope ends, on every path. */
+#define SF_SCOPED_ARENA(name) sf_arena name __attribute__((cleanup(sf_arena_release))) = {0}
+
+#endif

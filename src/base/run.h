@@ -1,0 +1,24 @@
+/* What one call of the API runs with: threads, kernels, the caller's monitor and error. */
+#ifndef SF_BASE_RUN_H
+#define SF_BASE_RUN_H
+
+#include "steadfit.h"
+
+typedef struct sf_run {
+    int threads;
+    const struct sf_kernels *kernels;
+    steadfit_monitor monitor;
+    void *monitor_context;
+    steadfit_error *error;
+} sf_run;
+
+/* Tells the caller of progress. Call it outside parallel regions only. */
+steadfit_status sf_run_poll(const sf_run *run, const char *stage, double done);
+
+/* How many threads a job of this many multiply-adds repays. Small jobs stay serial. */
+int sf_run_threads_for(const sf_run *run, double work);
+
+/* A monotonic clock, for reports only: no decision may rest on it, or runs would not repeat. */
+double sf_seconds(void);
+
+#endif

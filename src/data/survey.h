@@ -1,0 +1,18 @@
+/* The one pass that checks a matrix and measures its rows. */
+#ifndef SF_DATA_SURVEY_H
+#define SF_DATA_SURVEY_H
+
+#include "base/run.h"
+#include "kernels/matrix.h"
+
+typedef struct sf_survey {
+    int64_t first_nonfinite_row; /* a NaN, an infinity or squares that overflow; -1 for none */
+    int64_t first_outside_row;   /* an index outside the columns; -1 for none */
+    bool unordered;              /* some row's indices do not strictly increase */
+    bool only_ones;              /* sparse, and every stored value is 1 */
+} sf_survey;
+
+/* Writes each row's squared norm. The offsets must be known not to decrease. */
+sf_survey sf_survey_matrix(const sf_run *run, const sf_matrix *x, double *row_squares);
+
+#endif

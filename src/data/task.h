@@ -1,0 +1,35 @@
+/* What is to be predicted: the loss, the classes, and targets in the form that the loss reads. */
+#ifndef SF_DATA_TASK_H
+#define SF_DATA_TASK_H
+
+#include "data/dataset.h"
+#include "loss/loss.h"
+
+typedef struct sf_classes {
+    int32_t count;            /* 0 for regression */
+    const char *const *names; /* sorted: as numbers if `values` is set, otherwise as text */
+    const double *values;     /* NULL for text classes */
+    int32_t positive;         /* with two classes, the one whose target is +1 */
+} sf_classes;
+
+typedef struct sf_task {
+    const sf_loss_kind *loss;
+    sf_classes classes;
+} sf_task;
+
+static inline int32_t sf_task_outputs(const sf_task *task) {
+    return task->loss->task == SF_MANY_CLASSES ? task->classes.count : 1;
+}
+
+/* Settles the task for training data. `loss` and `positive` are the user's choices, or NULL.
+ * The classes live in `memory`, and each has a row of positive weight. */
+steadfit_status sf_task_choose(const steadfit_data *data, const sf_loss_kind *loss,
+                               const char *positive, sf_arena *memory, sf_task *task,
+                               steadfit_error *error);
+
+/* Writes each row's target as loss/loss.h defines it. A class that the task lacks is an error,
+ * unless its row has weight 0. */
+steadfit_status sf_task_encode(const sf_task *task, const steadfit_data *data, double *targets,
+                               steadfit_error *error);
+
+#endif

@@ -1,0 +1,71 @@
+/* A loss and its facts. Solvers and guarantees read them here and nowhere else.
+ *
+ * Targets are -1 or +1 for two classes, a class's position for softmax, and otherwise numbers.
+ * Scores, slopes and curvatures hold `outputs` numbers for each row. */
+#ifndef SF_LOSS_LOSS_H
+#define SF_LOSS_LOSS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef enum sf_loss_task { SF_TWO_CLASSES, SF_MANY_CLASSES, SF_REGRESSION } sf_loss_task;
+
+typedef struct sf_loss sf_loss;
+
+/* The set on which constants hold: |score| <= R B and |target| <= Y. Either may be infinite. */
+typedef struct sf_loss_domain {
+    double score_bound;
+    double target_bound;
+} sf_loss_domain;
+
+typedef struct sf_loss_constants {
+    double slope;     /* rho_0, the largest slope */
+    double curvature; /* beta_0, the largest curvature; infinite at a kink */
+    double range;     /* M, the largest loss minus the smallest */
+    double at_zero;   /* the largest loss at a score of 0 */
+} sf_loss_constants;
+
+/* One row's step of dual coordinate ascent. With a = -slope, maximise over the new a
+ *   -conjugate(-a) - (a - dual) score - stiffness (a - dual)^2 / 2. */
+typedef double sf_dual_step(const sf_loss *loss, double target, double dual, double score,
+                            double stiffness);
+
+typedef struct sf_loss_kind {
+    const char *name;
+    sf_loss_task task;
+    bool quadratic; /* the curvature is 1 everywhere */
+
+    /* Fills the arrays for `count` rows; `values` or `curvatures` may be NULL. With several
+     * outputs the "curvatures" are probabilities p, and the Hessian is diag(p) - p p'. */
+    void (*evaluate)(const sf_loss *loss, int64_t count, const double *scores,
+                     const double *targets, double *values, double *slopes, double *curvatures);
+
+    /* conjugate(-dual) for each row. NULL, like `dual_step`, with several outputs. */
+    void (*conjugate)(const sf_loss *loss, int64_t count, const double *duals,
+                      const double *targets, double *values);
+    sf_dual_step *dual_step;
+
+    /* For a loss with a kink: its Moreau envelope, whose `parameter` is the width. */
+    const struct sf_loss_kind *envelope;
+
+    /* The positive class's probability, or each class's. NULL if the loss gives none. */
+    void (*probabilities)(const sf_loss *loss, int64_t count, const double *scores,
+                          double *probabilities);
+
+    sf_loss_constants (*constants)(const sf_loss *loss, sf_loss_domain domain);
+} sf_loss_kind;
+
+struct sf_loss {
+    const sf_loss_kind *kind;
+    int32_t outputs;
+    double parameter; /* Huber's k, or an envelope's width */
+    const struct sf_kernels *kernels;
+};
+
+/* Every loss that users can name, ending with NULL. */
+extern const sf_loss_kind *const sf_losses[];
+
+/* NULL for an unknown name. */
+const sf_loss_kind *sf_loss_find(const char *name);
+
+#endif

@@ -1,0 +1,31 @@
+/* A trained model. */
+#ifndef SF_MODEL_MODEL_H
+#define SF_MODEL_MODEL_H
+
+#include <jansson.h>
+
+#include "data/task.h"
+
+struct steadfit_model {
+    sf_arena memory;
+    sf_task task;
+    double loss_parameter; /* Huber's k; otherwise 0 */
+    double threshold;      /* the probability above which the positive class is predicted */
+
+    int64_t columns;
+    double *weights;    /* outputs x columns, in the data's own units */
+    double *intercepts; /* one for each output; zeros without an intercept */
+
+    /* The penalty was on the weights of (x - centers) / spreads. Both NULL if unscaled. */
+    double *centers;
+    double *spreads;
+
+    struct sf_schema *schema; /* NULL if trained on arrays */
+    json_t *settings;         /* the options of the fit, by name */
+    json_t *training;         /* its report, without the timings */
+};
+
+/* An empty model that steadfit_model_free accepts at any stage, or NULL. */
+steadfit_model *sf_model_create(void);
+
+#endif

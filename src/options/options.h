@@ -1,0 +1,62 @@
+/* The options of every call. Their names, ranges, defaults and help stand in one table. */
+#ifndef SF_OPTIONS_OPTIONS_H
+#define SF_OPTIONS_OPTIONS_H
+
+#include <jansson.h>
+
+#include "base/run.h"
+#include "loss/loss.h"
+
+/* Where a default depends on the data, "not given" is NULL, NaN or the choice 0. */
+
+typedef enum sf_format { SF_FORMAT_BY_CONTENT, SF_FORMAT_LIBSVM, SF_FORMAT_CSV } sf_format;
+typedef enum sf_scale { SF_SCALE_BY_ORIGIN, SF_SCALE_STANDARD, SF_SCALE_NONE } sf_scale;
+typedef enum sf_solver { SF_SOLVER_EXACT } sf_solver;
+
+typedef struct sf_reading_options {
+    sf_format format;
+    const char *target;
+    const char *ignore; /* names, separated by commas */
+    const char *id;
+    const char *weight;
+    const char *count;
+} sf_reading_options;
+
+typedef struct sf_objective_options {
+    const sf_loss_kind *loss;
+    double huber_k;
+    double lambda;
+    double c; /* 1 / (lambda * total weight) */
+    bool no_intercept;
+    sf_scale scale;
+    const char *positive;
+    double threshold;
+} sf_objective_options;
+
+typedef struct sf_solving_options {
+    sf_solver solver;
+    double tolerance;
+    const char *method; /* forces one of the exact solver's methods, which checks the name */
+    int64_t max_passes; /* 0: the solver's own limit */
+    uint64_t seed;
+} sf_solving_options;
+
+struct steadfit_options {
+    sf_reading_options reading;
+    sf_objective_options objective;
+    sf_solving_options solving;
+    int64_t threads;                  /* 0: the CPUs that the process may use */
+    const struct sf_kernels *kernels; /* NULL: the best that the CPU runs */
+    steadfit_monitor monitor;
+    void *monitor_context;
+};
+
+/* The options, or the defaults for NULL. */
+const steadfit_options *sf_options_or_defaults(const steadfit_options *options);
+
+sf_run sf_options_run(const steadfit_options *options, steadfit_error *error);
+
+/* The options that were given and bear on a fit, by name, as a model file keeps them. */
+json_t *sf_options_to_json(const steadfit_options *options);
+
+#endif

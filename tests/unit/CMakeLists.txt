@@ -1,0 +1,15 @@
+# Each test_*.c is one cmocka program; the other files are shared by all of them.
+pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+file(GLOB programs CONFIGURE_DEPENDS test_*.c)
+file(GLOB support CONFIGURE_DEPENDS *.c)
+list(FILTER support EXCLUDE REGEX "/test_[^/]*$")
+
+add_library(test_support STATIC ${support})
+target_link_libraries(test_support PUBLIC steadfit_static steadfit_internal PkgConfig::CMOCKA)
+
+foreach(source ${programs})
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE test_support)
+  add_test(NAME ${name} COMMAND ${name})
+endforeach()
