@@ -12,4 +12,11 @@ steadfit_status sf_report_create(json_t *root, steadfit_report **report, steadfi
 /* JSON has no NaN or infinity: they become null. */
 json_t *sf_json_number(double value);
 
+/* These take `value` over. If memory runs out, or either argument is NULL already, the container
+ * is freed and becomes NULL, so a tree needs checking only once, when it is finished. */
+void sf_json_set(json_t **object, const char *key, json_t *value);
+void sf_json_append(json_t **array, json_t *value);
+
+json_t *sf_json_numbers(const double *values, int64_t count);
+
 #endif

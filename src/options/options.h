@@ -1,4 +1,4 @@
-/* The options of every call. Their names, ranges, defaults and help stand in one table. */
+/* The options of every call. Their names, ranges, defaults and help stand in groups/. */
 #ifndef SF_OPTIONS_OPTIONS_H
 #define SF_OPTIONS_OPTIONS_H
 
@@ -49,11 +49,15 @@ struct steadfit_options {
     const struct sf_kernels *kernels; /* NULL: the best that the CPU runs */
     steadfit_monitor monitor;
     void *monitor_context;
+    json_t *given; /* what the caller set, by name; it owns the text fields above */
 };
 
 /* The options, or the defaults for NULL. */
 const steadfit_options *sf_options_or_defaults(const steadfit_options *options);
 
+bool sf_options_given(const steadfit_options *options, const char *name);
+
+/* `options` may be NULL. */
 sf_run sf_options_run(const steadfit_options *options, steadfit_error *error);
 
 /* The options that were given and bear on a fit, by name, as a model file keeps them. */

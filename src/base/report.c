@@ -1,0 +1,105 @@
+#include "base/report.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/error.h"
+
+struct steadfit_report {
+    json_t *root;
+    char *text; /* written on first request */
+};
+
+steadfit_status sf_report_create(json_t *root, steadfit_report **report, steadfit_error *error) {
+    if (report == NULL) {
+        json_decref(root);
+        return SF_FAIL(error, STEADFIT_BAD_ARGUMENT, "report must not be NULL");
+    }
+    *report = root == NULL ? NULL : calloc(1, sizeof **report);
+    if (*report == NULL) {
+        json_decref(root);
+        return SF_OUT_OF_MEMORY(error);
+    }
+    (*report)->root = root;
+    return STEADFIT_OK;
+}
+
+json_t *sf_json_number(double value) {
+    return isfinite(value) ? json_real(value) : json_null();
+}
+
+void sf_json_set(json_t **object, const char *key, json_t *value) {
+    if (json_object_set_new(*object, key, value) != 0) {
+        json_decref(*object);
+        *object = NULL;
+    }
+}
+
+void sf_json_append(json_t **array, json_t *value) {
+    if (json_array_append_new(*array, value) != 0) {
+        json_decref(*array);
+        *array = NULL;
+    }
+}
+
+json_t *sf_json_numbers(const double *values, int64_t count) {
+    json_t *array = json_array();
+    for (int64_t i = 0; i < count && array != NULL; i++) {
+        sf_json_append(&array, sf_json_number(values[i]));
+    }
+    return array;
+}
+
+const char *steadfit_report_json(steadfit_report *report) {
+    if (report == NULL) {
+        return NULL;
+    }
+    if (report->text == NULL) {
+        report->text = json_dumps(report->root, JSON_INDENT(2));
+    }
+    return report->text;
+}
+
+static const json_t *child(const json_t *node, const char *key, size_t length) {
+    if (!json_is_array(node)) {
+        return json_object_getn(node, key, length);
+    }
+    const bool is_position = length > 0 && strspn(key, "0123456789") == length;
+    return is_position ? json_array_get(node, strtoull(key, NULL, 10)) : NULL;
+}
+
+static const json_t *find(const steadfit_report *report, const char *path) {
+    if (report == NULL || path == NULL) {
+        return NULL;
+    }
+    const json_t *node = report->root;
+    for (;;) {
+        const size_t length = strcspn(path, ".");
+        node = child(node, path, length);
+        if (path[length] == '\0') {
+            return node;
+        }
+        path += length + 1;
+    }
+}
+
+double steadfit_report_number(const steadfit_report *report, const char *path) {
+    const json_t *node = find(report, path);
+    if (json_is_boolean(node)) {
+        return json_is_true(node);
+    }
+    return json_is_number(node) ? json_number_value(node) : NAN;
+}
+
+const char *steadfit_report_text(const steadfit_report *report, const char *path) {
+    return json_string_value(find(report, path));
+}
+
+void steadfit_report_free(steadfit_report *report) {
+    if (report != NULL) {
+        json_decref(report->root);
+        free(report->text);
+        free(report);
+    }
+}

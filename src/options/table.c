@@ -1,0 +1,33 @@
+#include "options/table.h"
+
+#include <string.h>
+
+const char *const sf_command_names[] = {"fit", "predict", "eval", NULL};
+
+/* In the order of the help. */
+static const sf_option_group *const GROUPS[] = {
+    &sf_reading_group, &sf_objective_group, &sf_solving_group, &sf_machine_group, NULL,
+};
+
+bool sf_option_next(sf_option_cursor *cursor) {
+    if (cursor->option != NULL && cursor->option[1].name != NULL) {
+        cursor->option++;
+        return true;
+    }
+    cursor->group = GROUPS[cursor->groups_entered];
+    if (cursor->group == NULL) {
+        return false;
+    }
+    cursor->groups_entered++;
+    cursor->option = cursor->group->options;
+    return true;
+}
+
+const sf_option *sf_option_find(const char *name) {
+    for (sf_option_cursor at = {0}; sf_option_next(&at);) {
+        if (strcmp(at.option->name, name) == 0) {
+            return at.option;
+        }
+    }
+    return NULL;
+}
