@@ -1,11 +1,52 @@
-/* The inner loops, in one table for each instruction set. */
+/* The inner loops, in one table for each instruction set. All sums are double. */
 #ifndef SF_KERNELS_KERNELS_H
 #define SF_KERNELS_KERNELS_H
 
 #include "kernels/matrix.h"
 
+typedef struct sf_range {
+    int64_t first;
+    int64_t count;
+} sf_range;
+
+/* For each column, over the stored entries: sums of c, c (x - shift) and c (x - shift)^2. */
+typedef struct sf_moment_sums {
+    const double *shifts;
+    double *weights; /* sparse only; a dense matrix stores every entry */
+    double *firsts;
+    double *seconds;
+} sf_moment_sums;
+
+/* Arrays with a number for each row start at the range's first row. With several outputs, a
+ * column's numbers lie side by side, and so do a row's. */
 typedef struct sf_kernels {
     const char *name;
+
+    /* scores = X w */
+    void (*scores)(const sf_matrix *x, sf_range rows, int32_t outputs, const double *w,
+                   double *scores);
+    /* sum += X' factors */
+    void (*accumulate)(const sf_matrix *x, sf_range rows, int32_t outputs, const double *factors,
+                       double *sum);
+    void (*row_squares)(const sf_matrix *x, sf_range rows, double *squares);
+    void (*moments)(const sf_matrix *x, sf_range rows, const double *weights,
+                    const sf_moment_sums *sums);
+
+    double (*row_dot)(const sf_matrix *x, int64_t row, const double *w);
+    void (*row_add)(const sf_matrix *x, int64_t row, double factor, double *w);
+    /* out = factor (x_row - centers) scales, as dense floats or doubles */
+    void (*row_pack)(const sf_matrix *x, int64_t row, const double *centers, const double *scales,
+                     double factor, bool to_floats, void *out);
+    /* Adds factor x_row x_row' to a row-major lower triangle. Sparse only. */
+    void (*row_outer)(const sf_matrix *x, int64_t row, double factor, int64_t stride,
+                      double *triangle);
+
+    double (*dot)(int64_t count, const double *a, const double *b);
+    /* b += factor a */
+    void (*add)(int64_t count, double factor, const double *a, double *b);
+    /* In place, within 4 ulp. */
+    void (*exp)(int64_t count, double *values);
+    void (*log)(int64_t count, double *values);
 } sf_kernels;
 
 /* The best set that this CPU runs. */

@@ -33,22 +33,23 @@ typedef double sf_dual_step(const sf_loss *loss, double target, double dual, dou
 typedef struct sf_loss_kind {
     const char *name;
     sf_loss_task task;
-    bool quadratic; /* the curvature is 1 everywhere */
+    bool quadratic;  /* the curvature is 1 everywhere */
+    bool never_zero; /* so classes that a plane separates have no unpenalised minimiser */
 
     /* Fills the arrays for `count` rows; `values` or `curvatures` may be NULL. With several
      * outputs the "curvatures" are probabilities p, and the Hessian is diag(p) - p p'. */
     void (*evaluate)(const sf_loss *loss, int64_t count, const double *scores,
                      const double *targets, double *values, double *slopes, double *curvatures);
 
-    /* conjugate(-dual) for each row. NULL, like `dual_step`, with several outputs. */
+    /* The convex conjugate at -dual, for each row. The duals must lie in its domain. */
     void (*conjugate)(const sf_loss *loss, int64_t count, const double *duals,
                       const double *targets, double *values);
-    sf_dual_step *dual_step;
+    sf_dual_step *dual_step; /* NULL with several outputs */
 
     /* For a loss with a kink: its Moreau envelope, whose `parameter` is the width. */
     const struct sf_loss_kind *envelope;
 
-    /* The positive class's probability, or each class's. NULL if the loss gives none. */
+    /* A probability for each score: the positive class's, or each class's. May be NULL. */
     void (*probabilities)(const sf_loss *loss, int64_t count, const double *scores,
                           double *probabilities);
 

@@ -1,0 +1,41 @@
+#include "data/blocks.h"
+
+enum { ROW_OVERHEAD = 16, BLOCK_ENTRIES = 12 * 1024, FEWEST_BLOCK_ROWS = 4 };
+
+static int64_t work_before(const sf_matrix *x, int64_t row) {
+    return sf_matrix_start(x, row) - sf_matrix_start(x, 0) + ROW_OVERHEAD * row;
+}
+
+double sf_product_work(const sf_matrix *x) {
+    return (double)work_before(x, x->rows);
+}
+
+static int64_t share_start(const sf_matrix *x, int part, int parts) {
+    if (part == parts) {
+        return x->rows;
+    }
+    const int64_t wanted = work_before(x, x->rows) / parts * part;
+    int64_t low = 0;
+    int64_t high = x->rows;
+    while (low < high) {
+        const int64_t middle = low + (high - low) / 2;
+        if (work_before(x, middle) < wanted) {
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    return low;
+}
+
+sf_range sf_share_of_rows(const sf_matrix *x, int part, int parts) {
+    const int64_t first = share_start(x, part, parts);
+    return (sf_range){first, share_start(x, part + 1, parts) - first};
+}
+
+int64_t sf_rows_per_block(const sf_matrix *x) {
+    const int64_t row_entries = x->rows > 0 ? sf_matrix_entries(x) / x->rows : 0;
+    const int64_t rows =
+        FEWEST_BLOCK_ROWS * (1 + BLOCK_ENTRIES / FEWEST_BLOCK_ROWS / (row_entries + 1));
+    return rows < SF_BLOCK_ROWS ? rows : SF_BLOCK_ROWS;
+}

@@ -1,0 +1,38 @@
+#include "data/scores.h"
+
+#include "base/arena.h"
+#include "base/error.h"
+#include "data/blocks.h"
+
+steadfit_status sf_raw_scores(const sf_run *run, const sf_matrix *x, int32_t outputs,
+                              const double *weights, const double *intercepts, double *scores) {
+    SF_SCOPED_ARENA(memory);
+    if (outputs > 1) {
+        double *by_column = SF_NEW(&memory, double, x->columns *outputs);
+        if (memory.failed) {
+            return SF_OUT_OF_MEMORY(run->error);
+        }
+        for (int64_t j = 0; j < x->columns; j++) {
+            for (int32_t k = 0; k < outputs; k++) {
+                by_column[j * outputs + k] = weights[k * x->columns + j];
+            }
+        }
+        weights = by_column;
+    }
+    const int parts = sf_run_threads_for(run, sf_product_work(x) * outputs);
+#pragma omp parallel for num_threads(parts) schedule(static, 1)
+    for (int part = 0; part < parts; part++) {
+        const sf_range share = sf_share_of_rows(x, part, parts);
+        for (int64_t done = 0; done < share.count; done += SF_BLOCK_ROWS) {
+            const sf_range block = sf_block_at(share, done, SF_BLOCK_ROWS);
+            double *out = scores + block.first * outputs;
+            run->kernels->scores(x, block, outputs, weights, out);
+            for (int64_t i = 0; i < block.count; i++) {
+                for (int32_t k = 0; k < outputs; k++) {
+                    out[i * outputs + k] += intercepts[k];
+                }
+            }
+        }
+    }
+    return STEADFIT_OK;
+}

@@ -1,0 +1,79 @@
+#include "data/survey.h"
+
+#include <math.h>
+
+#include "data/blocks.h"
+#include "kernels/specialise.h"
+
+/* Counts over the whole block, in loops without row boundaries, which vectorise. */
+SF_INLINE void survey_indices(const sf_matrix *x, sf_range rows, sf_survey *survey) {
+    const int64_t start = sf_matrix_start(x, rows.first);
+    const int64_t end = sf_matrix_start(x, rows.first + rows.count);
+    int64_t descents = 0;
+    for (int64_t entry = start + 1; entry < end; entry++) {
+        descents += sf_matrix_index(x, entry) <= sf_matrix_index(x, entry - 1);
+    }
+    for (int64_t row = rows.first; row < rows.first + rows.count; row++) {
+        const int64_t first = sf_matrix_start(x, row);
+        if (first > start && first < sf_matrix_start(x, row + 1)) {
+            descents -= sf_matrix_index(x, first) <= sf_matrix_index(x, first - 1);
+        }
+    }
+    survey->unordered |= descents > 0;
+
+    /* In an ordered row only the ends can lie outside. */
+    for (int64_t row = rows.first; row < rows.first + rows.count; row++) {
+        const int64_t first = sf_matrix_start(x, row);
+        const int64_t last = sf_matrix_start(x, row + 1) - 1;
+        const int64_t step = descents == 0 && last > first ? last - first : 1;
+        for (int64_t entry = first; entry <= last; entry += step) {
+            if ((uint64_t)sf_matrix_index(x, entry) >= (uint64_t)x->columns &&
+                survey->first_outside_row < 0) {
+                survey->first_outside_row = row;
+            }
+        }
+    }
+    for (int64_t entry = start; entry < end && survey->only_ones; entry++) {
+        survey->only_ones = sf_matrix_value(x, entry) == 1;
+    }
+}
+
+static sf_survey survey_share(const sf_run *run, const sf_matrix *x, sf_range share,
+                              double *row_squares) {
+    sf_survey survey = {-1, -1, false, sf_matrix_is_sparse(x)};
+    for (int64_t done = 0; done < share.count; done += SF_BLOCK_ROWS) {
+        const sf_range block = sf_block_at(share, done, SF_BLOCK_ROWS);
+        run->kernels->row_squares(x, block, row_squares + block.first);
+        for (int64_t row = block.first; row < block.first + block.count; row++) {
+            if (!isfinite(row_squares[row]) && survey.first_nonfinite_row < 0) {
+                survey.first_nonfinite_row = row;
+            }
+        }
+        if (sf_matrix_is_sparse(x)) {
+            SF_SPECIALISE_SPARSE(survey_indices, x, block, &survey);
+        }
+    }
+    return survey;
+}
+
+static int64_t earlier_row(int64_t row, int64_t later_row) {
+    return row >= 0 ? row : later_row;
+}
+
+sf_survey sf_survey_matrix(const sf_run *run, const sf_matrix *x, double *row_squares) {
+    sf_survey whole = {-1, -1, false, sf_matrix_is_sparse(x)};
+    const int parts = sf_run_threads_for(run, sf_product_work(x));
+#pragma omp parallel for ordered num_threads(parts) schedule(static, 1)
+    for (int part = 0; part < parts; part++) {
+        const sf_survey share = survey_share(run, x, sf_share_of_rows(x, part, parts), row_squares);
+#pragma omp ordered
+        {
+            whole.first_nonfinite_row =
+                earlier_row(whole.first_nonfinite_row, share.first_nonfinite_row);
+            whole.first_outside_row = earlier_row(whole.first_outside_row, share.first_outside_row);
+            whole.unordered |= share.unordered;
+            whole.only_ones &= share.only_ones;
+        }
+    }
+    return whole;
+}

@@ -1,0 +1,174 @@
+/* Loop bodies for dense rows. */
+#ifndef SF_KERNELS_ISA_DENSE_H
+#define SF_KERNELS_ISA_DENSE_H
+
+#include "kernels/isa/vector.h"
+#include "kernels/kernels.h"
+
+/* Rows handled together: they share each load of w, and give memory several streams. */
+enum { GROUP = 4 };
+
+SF_INLINE double dense_row_dot(const sf_matrix *x, int64_t row, const double *w) {
+    const int64_t d = x->columns;
+    const int64_t start = row * d;
+    vector sums[GROUP] = {{0}};
+    int64_t j = 0;
+    for (; j + (int64_t)GROUP * SF_LANES <= d; j += (int64_t)GROUP * SF_LANES) {
+        for (int64_t k = 0; k < GROUP; k++) {
+            sums[k] += load_entries(x, start + j + k * SF_LANES) * load(w + j + k * SF_LANES);
+        }
+    }
+    for (; j + SF_LANES <= d; j += SF_LANES) {
+        sums[0] += load_entries(x, start + j) * load(w + j);
+    }
+    double sum = sum_lanes((sums[0] + sums[1]) + (sums[2] + sums[3]));
+    for (; j < d; j++) {
+        sum += sf_matrix_value(x, start + j) * w[j];
+    }
+    return sum;
+}
+
+SF_INLINE void dense_row_add(const sf_matrix *x, int64_t row, double factor, double *w) {
+    const int64_t d = x->columns;
+    int64_t j = 0;
+#pragma GCC unroll 2
+    for (; j + SF_LANES <= d; j += SF_LANES) {
+        store(w + j, load(w + j) + factor * load_entries(x, row * d + j));
+    }
+    for (; j < d; j++) {
+        w[j] += factor * sf_matrix_value(x, row * d + j);
+    }
+}
+
+/* Each row's product with w, or with itself if `with_itself`, for `count` rows at once. */
+SF_INLINE void dense_group_products(const sf_matrix *x, int64_t row, int count, bool with_itself,
+                                    const double *w, double *products) {
+    const int64_t d = x->columns;
+    vector sums[GROUP] = {{0}};
+    int64_t j = 0;
+    for (; j + SF_LANES <= d; j += SF_LANES) {
+        for (int k = 0; k < count; k++) {
+            const vector entries = load_entries(x, (row + k) * d + j);
+            sums[k] += entries * (with_itself ? entries : load(w + j));
+        }
+    }
+    double totals[GROUP];
+    for (int k = 0; k < count; k++) {
+        totals[k] = sum_lanes(sums[k]);
+    }
+    for (; j < d; j++) {
+        for (int k = 0; k < count; k++) {
+            const double entry = sf_matrix_value(x, (row + k) * d + j);
+            totals[k] += entry * (with_itself ? entry : w[j]);
+        }
+    }
+    for (int k = 0; k < count; k++) {
+        products[k] = totals[k];
+    }
+}
+
+SF_INLINE void dense_products(const sf_matrix *x, sf_range rows, bool with_itself, const double *w,
+                              double *products) {
+    int64_t i = 0;
+    for (; i + GROUP <= rows.count; i += GROUP) {
+        dense_group_products(x, rows.first + i, GROUP, with_itself, w, products + i);
+    }
+    for (; i < rows.count; i++) {
+        dense_group_products(x, rows.first + i, 1, with_itself, w, products + i);
+    }
+}
+
+SF_INLINE void dense_scores(const sf_matrix *x, sf_range rows, const double *w, double *scores) {
+    dense_products(x, rows, false, w, scores);
+}
+
+SF_INLINE void dense_row_squares(const sf_matrix *x, sf_range rows, double *squares) {
+    dense_products(x, rows, true, NULL, squares);
+}
+
+SF_INLINE void dense_group_add(const sf_matrix *x, const int64_t rows[GROUP],
+                               const double factors[GROUP], double *sum) {
+    const int64_t d = x->columns;
+    int64_t j = 0;
+    for (; j + SF_LANES <= d; j += SF_LANES) {
+        vector total = load(sum + j);
+        for (int k = 0; k < GROUP; k++) {
+            total += factors[k] * load_entries(x, rows[k] * d + j);
+        }
+        store(sum + j, total);
+    }
+    for (; j < d; j++) {
+        double total = 0;
+        for (int k = 0; k < GROUP; k++) {
+            total += factors[k] * sf_matrix_value(x, rows[k] * d + j);
+        }
+        sum[j] += total;
+    }
+}
+
+SF_INLINE void dense_accumulate(const sf_matrix *x, sf_range rows, const double *factors,
+                                double *sum) {
+    int64_t waiting_rows[GROUP];
+    double waiting_factors[GROUP];
+    int waiting = 0;
+    for (int64_t i = 0; i < rows.count; i++) {
+        waiting_rows[waiting] = rows.first + i;
+        waiting_factors[waiting] = factors[i];
+        waiting += factors[i] != 0;
+        if (waiting == GROUP) {
+            dense_group_add(x, waiting_rows, waiting_factors, sum);
+            waiting = 0;
+        }
+    }
+    for (int k = 0; k < waiting; k++) {
+        dense_row_add(x, waiting_rows[k], waiting_factors[k], sum);
+    }
+}
+
+SF_INLINE void dense_group_moments(const sf_matrix *x, int64_t row, int count,
+                                   const double *weights, sf_moment_sums sums) {
+    const int64_t d = x->columns;
+#pragma omp simd
+    for (int64_t j = 0; j < d; j++) {
+        double first = 0;
+        double second = 0;
+        for (int k = 0; k < count; k++) {
+            const double deviation = sf_matrix_value(x, (row + k) * d + j) - sums.shifts[j];
+            first += weights[k] * deviation;
+            second += weights[k] * deviation * deviation;
+        }
+        sums.firsts[j] += first;
+        sums.seconds[j] += second;
+    }
+}
+
+SF_INLINE void dense_moments(const sf_matrix *x, sf_range rows, const double *weights,
+                             sf_moment_sums sums) {
+    int64_t i = 0;
+    for (; i + GROUP <= rows.count; i += GROUP) {
+        dense_group_moments(x, rows.first + i, GROUP, weights + i, sums);
+    }
+    for (; i < rows.count; i++) {
+        dense_group_moments(x, rows.first + i, 1, weights + i, sums);
+    }
+}
+
+SF_INLINE void put_packed(bool to_floats, void *out, int64_t column, double value) {
+    if (to_floats) {
+        ((float *)out)[column] = (float)value;
+    } else {
+        ((double *)out)[column] = value;
+    }
+}
+
+SF_INLINE void dense_row_pack(const sf_matrix *x, int64_t row, const double *centers,
+                              const double *scales, double factor, bool to_floats, void *out) {
+    const int64_t d = x->columns;
+#pragma omp simd
+    for (int64_t j = 0; j < d; j++) {
+        const double centered = sf_matrix_value(x, row * d + j) - centers[j];
+        put_packed(to_floats, out, j, factor * scales[j] * centered);
+    }
+}
+
+#endif

@@ -1,0 +1,45 @@
+/* r^2 / 2 for |r| <= k, and k (|r| - k / 2) beyond, where r = p - y. */
+#include "base/scalar.h"
+#include "loss/pointwise.h"
+
+extern const sf_loss_kind sf_squared;
+
+static sf_loss_point at(double k, double score, double target) {
+    const double residual = score - target;
+    const double slope = sf_clamp(residual, -k, k);
+    return (sf_loss_point){slope * (residual - slope / 2), slope, slope == residual ? 1.0 : 0.0};
+}
+
+static void evaluate(const sf_loss *loss, int64_t count, const double *scores,
+                     const double *targets, double *values, double *slopes, double *curvatures) {
+    sf_evaluate_pointwise(at, loss, count, scores, targets, values, slopes, curvatures);
+}
+
+/* The dual is that of squared loss, confined to [-k, k]. */
+static void conjugate(const sf_loss *loss, int64_t count, const double *duals,
+                      const double *targets, double *values) {
+    sf_squared.conjugate(loss, count, duals, targets, values);
+}
+
+static double dual_step(const sf_loss *loss, double target, double dual, double score,
+                        double stiffness) {
+    const double unconfined = sf_squared.dual_step(loss, target, dual, score, stiffness);
+    return sf_clamp(unconfined, -loss->parameter, loss->parameter);
+}
+
+static sf_loss_constants constants(const sf_loss *loss, sf_loss_domain domain) {
+    const double k = loss->parameter;
+    return (sf_loss_constants){.slope = k,
+                               .curvature = 1,
+                               .range = at(k, domain.score_bound + domain.target_bound, 0).value,
+                               .at_zero = at(k, 0, domain.target_bound).value};
+}
+
+const sf_loss_kind sf_huber = {
+    .name = "huber",
+    .task = SF_REGRESSION,
+    .evaluate = evaluate,
+    .conjugate = conjugate,
+    .dual_step = dual_step,
+    .constants = constants,
+};

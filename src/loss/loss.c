@@ -1,0 +1,18 @@
+/* The table of losses. */
+#include "loss/loss.h"
+
+#include <string.h>
+
+extern const sf_loss_kind sf_logistic, sf_softmax, sf_hinge, sf_squared_hinge, sf_squared, sf_huber;
+
+const sf_loss_kind *const sf_losses[] = {
+    &sf_logistic, &sf_softmax, &sf_hinge, &sf_squared_hinge, &sf_squared, &sf_huber, NULL,
+};
+
+const sf_loss_kind *sf_loss_find(const char *name) {
+    const sf_loss_kind *const *kind = sf_losses;
+    while (*kind != NULL && strcmp((*kind)->name, name) != 0) {
+        kind++;
+    }
+    return *kind;
+}

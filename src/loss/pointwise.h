@@ -1,0 +1,31 @@
+/* For losses that are simple formulas of one score: turns the formula into a vectorised loop. */
+#ifndef SF_LOSS_POINTWISE_H
+#define SF_LOSS_POINTWISE_H
+
+#include "kernels/specialise.h"
+#include "loss/loss.h"
+
+typedef struct sf_loss_point {
+    double value;
+    double slope;
+    double curvature;
+} sf_loss_point;
+
+SF_INLINE void
+sf_evaluate_pointwise(sf_loss_point at(double parameter, double score, double target),
+                      const sf_loss *loss, int64_t count, const double *scores,
+                      const double *targets, double *values, double *slopes, double *curvatures) {
+    const double parameter = loss->parameter;
+    for (int64_t i = 0; i < count; i++) {
+        const sf_loss_point point = at(parameter, scores[i], targets[i]);
+        slopes[i] = point.slope;
+        if (values != NULL) {
+            values[i] = point.value;
+        }
+        if (curvatures != NULL) {
+            curvatures[i] = point.curvature;
+        }
+    }
+}
+
+#endif

@@ -1,0 +1,47 @@
+/* max(0, 1 - y p)^2 */
+#include "base/scalar.h"
+#include "loss/pointwise.h"
+
+static sf_loss_point at(double parameter, double score, double target) {
+    (void)parameter;
+    const double shortfall = sf_max(1 - target * score, 0);
+    return (sf_loss_point){shortfall * shortfall, -2 * target * shortfall,
+                           shortfall > 0 ? 2.0 : 0.0};
+}
+
+static void evaluate(const sf_loss *loss, int64_t count, const double *scores,
+                     const double *targets, double *values, double *slopes, double *curvatures) {
+    sf_evaluate_pointwise(at, loss, count, scores, targets, values, slopes, curvatures);
+}
+
+/* The domain is y a >= 0. */
+static void conjugate(const sf_loss *loss, int64_t count, const double *duals,
+                      const double *targets, double *values) {
+    (void)loss;
+    for (int64_t i = 0; i < count; i++) {
+        values[i] = duals[i] * (duals[i] / 4 - targets[i]);
+    }
+}
+
+static double dual_step(const sf_loss *loss, double target, double dual, double score,
+                        double stiffness) {
+    (void)loss;
+    const double unconfined = dual + (target - score - dual / 2) / (0.5 + stiffness);
+    return target * sf_max(target * unconfined, 0);
+}
+
+static sf_loss_constants constants(const sf_loss *loss, sf_loss_domain domain) {
+    const sf_loss_point worst = at(loss->parameter, -domain.score_bound, 1);
+    const sf_loss_point best = at(loss->parameter, domain.score_bound, 1);
+    return (sf_loss_constants){
+        .slope = -worst.slope, .curvature = 2, .range = worst.value - best.value, .at_zero = 1};
+}
+
+const sf_loss_kind sf_squared_hinge = {
+    .name = "squared-hinge",
+    .task = SF_TWO_CLASSES,
+    .evaluate = evaluate,
+    .conjugate = conjugate,
+    .dual_step = dual_step,
+    .constants = constants,
+};
