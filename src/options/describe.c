@@ -13,7 +13,7 @@ static json_t *words_of(const sf_option *option) {
     return words;
 }
 
-static json_t *range_of(const sf_range *range) {
+static json_t *range_of(const sf_option_range *range) {
     if (range == NULL) {
         return json_null();
     }

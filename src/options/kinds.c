@@ -10,11 +10,11 @@
 #include "kernels/kernels.h"
 #include "options/table.h"
 
-const sf_range sf_above_zero = {0, INFINITY, true, "above 0"};
-const sf_range sf_from_zero = {0, INFINITY, false, "from 0 up"};
-const sf_range sf_between_zero_and_one = {0, 1, true, "between 0 and 1"};
+const sf_option_range sf_above_zero = {0, INFINITY, true, "above 0"};
+const sf_option_range sf_from_zero = {0, INFINITY, false, "from 0 up"};
+const sf_option_range sf_between_zero_and_one = {0, 1, true, "between 0 and 1"};
 
-static bool in_range(const sf_range *range, double value) {
+static bool in_range(const sf_option_range *range, double value) {
     return range->open ? range->low < value && value < range->high
                        : range->low <= value && value <= range->high;
 }
@@ -140,6 +140,7 @@ const sf_option_kind sf_switch_option = {"switch", parse_switch, NULL};
 const sf_option_kind sf_number_option = {"number", parse_number, NULL};
 const sf_option_kind sf_integer_option = {"integer", parse_integer, NULL};
 const sf_option_kind sf_text_option = {"text", parse_text, NULL};
+const sf_option_kind sf_list_option = {"list", parse_text, NULL};
 const sf_option_kind sf_choice_option = {"choice", parse_choice, choice_word};
 const sf_option_kind sf_loss_option = {"choice", parse_loss, loss_word};
 const sf_option_kind sf_kernels_option = {"text", parse_kernels, NULL};

@@ -26,7 +26,7 @@ static void fill_defaults(void) {
             if (option->kind == &sf_number_option) {
                 *(double *)field = NAN;
             }
-        } else if (option->kind == &sf_text_option) {
+        } else if (option->kind->parse == sf_text_option.parse) {
             *(const char **)field = option->initial;
         } else {
             json_t *value = NULL;

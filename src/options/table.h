@@ -36,20 +36,21 @@ extern const sf_option_kind sf_switch_option;  /* bool */
 extern const sf_option_kind sf_number_option;  /* double */
 extern const sf_option_kind sf_integer_option; /* int64_t, or uint64_t */
 extern const sf_option_kind sf_text_option;    /* const char * */
+extern const sf_option_kind sf_list_option;    /* const char *, with commas between items */
 extern const sf_option_kind sf_choice_option;  /* an enum */
 extern const sf_option_kind sf_loss_option;    /* const sf_loss_kind * */
 extern const sf_option_kind sf_kernels_option; /* const sf_kernels * */
 
-typedef struct sf_range {
+typedef struct sf_option_range {
     double low;
     double high;
     bool open; /* the ends are outside */
     const char *words;
-} sf_range;
+} sf_option_range;
 
-extern const sf_range sf_above_zero;
-extern const sf_range sf_from_zero;
-extern const sf_range sf_between_zero_and_one;
+extern const sf_option_range sf_above_zero;
+extern const sf_option_range sf_from_zero;
+extern const sf_option_range sf_between_zero_and_one;
 
 typedef struct sf_choice {
     const char *word;
@@ -60,12 +61,12 @@ struct sf_option {
     const char *name;
     const sf_option_kind *kind;
     size_t field;
-    const char *placeholder;  /* stands for the value in help */
-    const sf_range *range;    /* numbers and integers */
-    const sf_choice *choices; /* ends with a NULL word */
-    const char *initial;      /* the default, as a user would type it */
-    const char *otherwise;    /* without `initial`: what happens if the option is not given */
-    const char *excludes;     /* an option that cannot be given too; holds both ways */
+    const char *placeholder;      /* stands for the value in help */
+    const sf_option_range *range; /* numbers and integers */
+    const sf_choice *choices;     /* ends with a NULL word */
+    const char *initial;          /* the default, as a user would type it */
+    const char *otherwise;        /* without `initial`: what happens if the option is not given */
+    const char *excludes;         /* an option that cannot be given too; holds both ways */
     unsigned commands;
     const char *help;
 };

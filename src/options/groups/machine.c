@@ -1,7 +1,7 @@
 /* What the work runs on. */
 #include "options/table.h"
 
-static const sf_range THREADS = {1, 1024, false, "from 1 to 1024"};
+static const sf_option_range THREADS = {1, 1024, false, "from 1 to 1024"};
 
 static const sf_option OPTIONS[] = {
     {.name = "threads",
