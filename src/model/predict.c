@@ -1,0 +1,131 @@
+#include "model/predict.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "base/error.h"
+#include "base/scalar.h"
+#include "data/scores.h"
+
+sf_loss sf_model_loss(const steadfit_model *model, const sf_run *run) {
+    return (sf_loss){.kind = model->task.loss,
+                     .outputs = sf_task_outputs(&model->task),
+                     .parameter = model->loss_parameter,
+                     .kernels = run->kernels};
+}
+
+steadfit_status sf_model_threshold(const steadfit_model *model, const steadfit_options *options,
+                                   double *threshold, steadfit_error *error) {
+    *threshold = model->threshold;
+    if (!sf_options_given(options, "threshold")) {
+        return STEADFIT_OK;
+    }
+    if (model->task.classes.count != 2 || model->task.loss->probabilities == NULL) {
+        return SF_FAIL(error, STEADFIT_BAD_ARGUMENT,
+                       "--threshold needs a model that gives probabilities for two classes, as "
+                       "--loss logistic does");
+    }
+    *threshold = options->objective.threshold;
+    return STEADFIT_OK;
+}
+
+steadfit_status sf_model_scores(const steadfit_model *model, const steadfit_data *data,
+                                const sf_run *run, double *scores) {
+    if (data->x.columns != model->columns) {
+        return SF_FAIL(run->error, STEADFIT_BAD_DATA,
+                       "%s has %" PRId64 " columns, but the model has %" PRId64, data->name,
+                       data->x.columns, model->columns);
+    }
+    SF_TRY(sf_run_poll(run, "predicting", 0));
+    const int32_t outputs = sf_task_outputs(&model->task);
+    SF_TRY(sf_raw_scores(run, &data->x, outputs, model->weights, model->intercepts, scores));
+    for (int64_t i = 0; i < data->x.rows * outputs; i++) {
+        if (!isfinite(scores[i])) {
+            return SF_FAIL(run->error, STEADFIT_BAD_DATA,
+                           "%s: the score of row %" PRId64 " overflows", data->name,
+                           i / outputs + 1);
+        }
+    }
+    return STEADFIT_OK;
+}
+
+double sf_positive_score(const sf_task *task, const double *scores) {
+    const int32_t positive = task->classes.positive;
+    return sf_task_outputs(task) == 1 ? scores[0] : scores[positive] - scores[1 - positive];
+}
+
+static int32_t first_largest(int32_t count, const double *values) {
+    int32_t best = 0;
+    for (int32_t k = 1; k < count; k++) {
+        best = values[k] > values[best] ? k : best;
+    }
+    return best;
+}
+
+void sf_decide(const sf_task *task, double threshold, int64_t rows, const double *scores,
+               double *predictions) {
+    const int32_t outputs = sf_task_outputs(task);
+    const int32_t positive = task->classes.positive;
+    /* Compared as log-odds, which do not round to 0 or 1 as probabilities do. */
+    const double cut = task->loss->probabilities == NULL ? 0 : log(threshold / (1 - threshold));
+    for (int64_t i = 0; i < rows; i++) {
+        const double *row = scores + i * outputs;
+        if (task->classes.count == 0) {
+            predictions[i] = row[0];
+        } else if (task->classes.count == 2) {
+            predictions[i] = sf_positive_score(task, row) > cut ? positive : 1 - positive;
+        } else {
+            predictions[i] = first_largest(outputs, row);
+        }
+    }
+}
+
+/* The negative class's probability comes from the opposite score: 1 - p would lose a small one. */
+static void two_class_probabilities(const sf_loss *loss, int32_t positive, int64_t rows,
+                                    const double *scores, double *probabilities) {
+    enum { CHUNK = 256 };
+    for (int64_t first = 0; first < rows; first += CHUNK) {
+        const int64_t size = sf_min_count(rows - first, CHUNK);
+        double by_class[2 * CHUNK];
+        for (int64_t i = 0; i < size; i++) {
+            by_class[2 * i + positive] = scores[first + i];
+            by_class[2 * i + 1 - positive] = -scores[first + i];
+        }
+        loss->kind->probabilities(loss, 2 * size, by_class, probabilities + 2 * first);
+    }
+}
+
+steadfit_status steadfit_predict(const steadfit_model *model, const steadfit_data *data,
+                                 const steadfit_options *options, double *predictions,
+                                 double *scores, double *probabilities, steadfit_error *error) {
+    if (model == NULL || data == NULL) {
+        return SF_FAIL(error, STEADFIT_BAD_ARGUMENT, "model and data must not be NULL");
+    }
+    const sf_run run = sf_options_run(options, error);
+    const sf_loss loss = sf_model_loss(model, &run);
+    if (probabilities != NULL && loss.kind->probabilities == NULL) {
+        return SF_FAIL(error, STEADFIT_BAD_ARGUMENT, "the %s loss gives no probabilities",
+                       loss.kind->name);
+    }
+    double threshold = 0;
+    SF_TRY(sf_model_threshold(model, options, &threshold, error));
+
+    const int64_t rows = data->x.rows;
+    SF_SCOPED_ARENA(memory);
+    if (scores == NULL) {
+        scores = sf_arena_take(&memory, rows, loss.outputs * sizeof *scores);
+        if (scores == NULL) {
+            return SF_OUT_OF_MEMORY(error);
+        }
+    }
+    SF_TRY(sf_model_scores(model, data, &run, scores));
+    if (predictions != NULL) {
+        sf_decide(&model->task, threshold, rows, scores, predictions);
+    }
+    if (probabilities != NULL && loss.outputs == 1) {
+        two_class_probabilities(&loss, model->task.classes.positive, rows, scores, probabilities);
+    } else if (probabilities != NULL) {
+        loss.kind->probabilities(&loss, rows, scores, probabilities);
+    }
+    return STEADFIT_OK;
+}

@@ -1,0 +1,25 @@
+/* From a model and rows to scores, and from scores to classes. */
+#ifndef SF_MODEL_PREDICT_H
+#define SF_MODEL_PREDICT_H
+
+#include "model/model.h"
+#include "options/options.h"
+
+sf_loss sf_model_loss(const steadfit_model *model, const sf_run *run);
+
+/* The threshold that the options give, or else the model's own. */
+steadfit_status sf_model_threshold(const steadfit_model *model, const steadfit_options *options,
+                                   double *threshold, steadfit_error *error);
+
+/* Checks that the data suits the model, and writes rows x outputs finite scores. */
+steadfit_status sf_model_scores(const steadfit_model *model, const steadfit_data *data,
+                                const sf_run *run, double *scores);
+
+/* With two classes: how strongly one row's scores speak for the positive one. */
+double sf_positive_score(const sf_task *task, const double *scores);
+
+/* Each row's prediction: its score, or the position of its class. */
+void sf_decide(const sf_task *task, double threshold, int64_t rows, const double *scores,
+               double *predictions);
+
+#endif
