@@ -2,14 +2,29 @@
 #ifndef SF_DATA_DATASET_H
 #define SF_DATA_DATASET_H
 
+#include <jansson.h>
+
 #include "base/arena.h"
+#include "base/buffer.h"
+#include "base/run.h"
 #include "kernels/matrix.h"
 #include "steadfit.h"
 
+enum { SF_MAX_FILE_COLUMNS = 1 << 27, SF_MAX_CLASSES = 100000 };
+
 typedef enum sf_origin { SF_FROM_ARRAYS, SF_FROM_LIBSVM, SF_FROM_TABLE } sf_origin;
+
+/* The arrays that a reader fills. All are empty for borrowed data. */
+typedef struct sf_storage {
+    sf_buffer values, indices, offsets;
+    sf_buffer targets, weights;
+    sf_buffer groups;             /* an int64_t for each row, if the file has qids */
+    sf_buffer id_text, id_starts; /* strings end to end, and a size_t for each row */
+} sf_storage;
 
 struct steadfit_data {
     sf_arena memory;
+    sf_storage storage;
     sf_origin origin;
     const char *name; /* the file, for messages; "the data" for arrays */
 
@@ -19,12 +34,34 @@ struct steadfit_data {
     const double *targets;          /* NULL if absent; with text classes, positions in the names */
     const char *const *class_names; /* NULL if the targets are numbers */
     int32_t class_name_count;
+    const char *why_no_targets; /* a message for whoever needs the absent targets, or NULL */
 
     const double *weights; /* NULL for all 1; otherwise finite, >= 0 and not all 0 */
     bool weights_are_counts;
 
+    const int64_t *groups; /* each row's qid; NULL unless every row has one */
+
     struct sf_schema *schema; /* how the file's columns became features; NULL for arrays */
+    json_t *notes;            /* sentences on how the file was read; NULL for none */
     double read_seconds;
 };
+
+/* An empty data set that steadfit_data_free accepts at any stage, or NULL. */
+steadfit_data *sf_data_create(const char *name);
+
+/* Checks `x`, which has sound offsets, and makes it the data's matrix. */
+steadfit_status sf_data_adopt(const sf_run *run, sf_matrix x, steadfit_data *data);
+
+/* Checks one weight for each row, and borrows them. */
+steadfit_status sf_data_adopt_weights(steadfit_data *data, const double *weights, bool are_counts,
+                                      steadfit_error *error);
+
+/* Why the number cannot be a row's weight, or NULL if it can. */
+const char *sf_weight_fault(double weight, bool is_count);
+
+/* What messages call a row: files count them from 1, and arrays from 0. */
+static inline long long sf_data_row_number(const steadfit_data *data, int64_t row) {
+    return row + (data->origin != SF_FROM_ARRAYS);
+}
 
 #endif

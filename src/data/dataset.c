@@ -1,0 +1,346 @@
+#include "data/dataset.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "base/number.h"
+#include "base/text.h"
+#include "data/entries.h"
+#include "data/schema.h"
+#include "data/survey.h"
+#include "options/options.h"
+
+steadfit_data *sf_data_create(const char *name) {
+    steadfit_data *data = calloc(1, sizeof *data);
+    if (data == NULL) {
+        return NULL;
+    }
+    data->name = sf_arena_copy_text(&data->memory, name);
+    if (data->name == NULL) {
+        steadfit_data_free(data);
+        return NULL;
+    }
+    return data;
+}
+
+void steadfit_data_free(steadfit_data *data) {
+    if (data == NULL) {
+        return;
+    }
+    sf_storage *storage = &data->storage;
+    sf_buffer_release(&storage->values);
+    sf_buffer_release(&storage->indices);
+    sf_buffer_release(&storage->offsets);
+    sf_buffer_release(&storage->targets);
+    sf_buffer_release(&storage->weights);
+    sf_buffer_release(&storage->groups);
+    sf_buffer_release(&storage->id_text);
+    sf_buffer_release(&storage->id_starts);
+    sf_schema_free(data->schema);
+    json_decref(data->notes);
+    sf_arena_release(&data->memory);
+    free(data);
+}
+
+/* ---- The matrix ------------------------------------------------------------------------ */
+
+static steadfit_status name_outside_index(const steadfit_data *data, const sf_matrix *x,
+                                          int64_t row, steadfit_error *error) {
+    int64_t index = 0;
+    for (int64_t k = sf_matrix_start(x, row); k < sf_matrix_start(x, row + 1); k++) {
+        index = sf_matrix_index(x, k);
+        if (index < 0 || index >= x->columns) {
+            break;
+        }
+    }
+    return SF_FAIL(error, STEADFIT_BAD_DATA,
+                   "%s, row %lld: the index %lld is outside the %lld columns", data->name,
+                   sf_data_row_number(data, row), (long long)index, (long long)x->columns);
+}
+
+static steadfit_status name_nonfinite_value(const steadfit_data *data, const sf_matrix *x,
+                                            int64_t row, steadfit_error *error) {
+    const int64_t start = sf_matrix_start(x, row);
+    for (int64_t k = start; k < sf_matrix_start(x, row + 1); k++) {
+        const double value = sf_matrix_value(x, k);
+        if (!isfinite(value)) {
+            const int64_t column = sf_matrix_is_sparse(x) ? sf_matrix_index(x, k) : k - start;
+            return SF_FAIL(error, STEADFIT_BAD_DATA, "%s, row %lld, column %lld: the value is %s",
+                           data->name, sf_data_row_number(data, row), (long long)column,
+                           isnan(value) ? "NaN" : "infinite (inf)");
+        }
+    }
+    return SF_FAIL(error, STEADFIT_BAD_DATA,
+                   "%s, row %lld: the values are so large that their squares overflow", data->name,
+                   sf_data_row_number(data, row));
+}
+
+steadfit_status sf_data_adopt(const sf_run *run, sf_matrix x, steadfit_data *data) {
+    double *row_squares = SF_NEW(&data->memory, double, x.rows);
+    if (row_squares == NULL) {
+        return SF_OUT_OF_MEMORY(run->error);
+    }
+    sf_survey survey = sf_survey_matrix(run, &x, row_squares);
+    if (survey.unordered && survey.first_outside_row < 0) {
+        if (!sf_entries_put_in_order(&x, &data->memory)) {
+            return SF_OUT_OF_MEMORY(run->error);
+        }
+        survey = sf_survey_matrix(run, &x, row_squares);
+    }
+    if (survey.first_outside_row >= 0) {
+        return name_outside_index(data, &x, survey.first_outside_row, run->error);
+    }
+    if (survey.first_nonfinite_row >= 0) {
+        return name_nonfinite_value(data, &x, survey.first_nonfinite_row, run->error);
+    }
+    if (survey.only_ones) {
+        x.value_type = SF_ONES;
+    }
+    data->x = x;
+    data->row_squares = row_squares;
+    return STEADFIT_OK;
+}
+
+static steadfit_status start_matrix(int64_t rows, int64_t columns, steadfit_type value_type,
+                                    steadfit_data **data, sf_matrix *x, steadfit_error *error) {
+    static const int64_t LARGEST_SIZE = INT64_MAX / 64;
+    if (data == NULL) {
+        return SF_FAIL(error, STEADFIT_BAD_ARGUMENT, "`data` is NULL");
+    }
+    *data = NULL;
+    if (rows < 0 || columns < 0 || rows > LARGEST_SIZE || columns > LARGEST_SIZE) {
+        return SF_FAIL(error, STEADFIT_BAD_ARGUMENT, "no matrix has %lld rows and %lld columns",
+                       (long long)rows, (long long)columns);
+    }
+    if (rows == 0) {
+        return SF_FAIL(error, STEADFIT_BAD_DATA, "the data has no rows");
+    }
+    if (value_type != STEADFIT_FLOAT32 && value_type != STEADFIT_FLOAT64) {
+        return SF_FAIL(error, STEADFIT_BAD_ARGUMENT,
+                       "`value_type` must be STEADFIT_FLOAT32 or STEADFIT_FLOAT64");
+    }
+    *x = (sf_matrix){.rows = rows,
+                     .columns = columns,
+                     .value_type = value_type == STEADFIT_FLOAT32 ? SF_FLOATS : SF_DOUBLES};
+    return STEADFIT_OK;
+}
+
+static steadfit_status borrow(sf_matrix x, const steadfit_options *options, steadfit_data **data,
+                              steadfit_error *error) {
+    if (x.values == NULL && sf_matrix_entries(&x) > 0) {
+        return SF_FAIL(error, STEADFIT_BAD_ARGUMENT, "`values` is NULL");
+    }
+    steadfit_data *created = sf_data_create("the data");
+    if (created == NULL) {
+        return SF_OUT_OF_MEMORY(error);
+    }
+    const sf_run run = sf_options_run(sf_options_or_defaults(options), error);
+    const steadfit_status status = sf_data_adopt(&run, x, created);
+    if (status != STEADFIT_OK) {
+        steadfit_data_free(created);
+        return status;
+    }
+    *data = created;
+    return STEADFIT_OK;
+}
+
+steadfit_status steadfit_data_from_dense(int64_t rows, int64_t columns, steadfit_type value_type,
+                                         const void *values, const steadfit_options *options,
+                                         steadfit_data **data, steadfit_error *error) {
+    sf_matrix x;
+    SF_TRY(start_matrix(rows, columns, value_type, data, &x, error));
+    if (columns > PTRDIFF_MAX / (int64_t)sizeof(double) / rows) {
+        return SF_FAIL(error, STEADFIT_BAD_ARGUMENT, "no array holds %lld rows of %lld columns",
+                       (long long)rows, (long long)columns);
+    }
+    x.values = values;
+    return borrow(x, options, data, error);
+}
+
+static steadfit_status check_offsets(const sf_matrix *x, steadfit_error *error) {
+    int64_t previous = 0;
+    for (int64_t row = 0; row <= x->rows; row++) {
+        const int64_t start = sf_matrix_start(x, row);
+        if (start < previous) {
+            return SF_FAIL(error, STEADFIT_BAD_DATA,
+                           "offsets[%lld] is %lld, but offsets may not be negative or decrease",
+                           (long long)row, (long long)start);
+        }
+        previous = start;
+    }
+    return STEADFIT_OK;
+}
+
+static bool is_integer_type(steadfit_type type) {
+    return type == STEADFIT_INT32 || type == STEADFIT_INT64;
+}
+
+steadfit_status steadfit_data_from_csr(int64_t rows, int64_t columns, steadfit_type offset_type,
+                                       const void *offsets, steadfit_type index_type,
+                                       const void *indices, steadfit_type value_type,
+                                       const void *values, const steadfit_options *options,
+                                       steadfit_data **data, steadfit_error *error) {
+    sf_matrix x;
+    SF_TRY(start_matrix(rows, columns, value_type, data, &x, error));
+    if (!is_integer_type(offset_type) || !is_integer_type(index_type)) {
+        return SF_FAIL(error, STEADFIT_BAD_ARGUMENT,
+                       "`offset_type` and `index_type` must be STEADFIT_INT32 or STEADFIT_INT64");
+    }
+    if (offsets == NULL) {
+        return SF_FAIL(error, STEADFIT_BAD_ARGUMENT, "`offsets` is NULL");
+    }
+    x.values = values;
+    x.offsets = offsets;
+    x.indices = indices;
+    x.wide_offsets = offset_type == STEADFIT_INT64;
+    x.wide_indices = index_type == STEADFIT_INT64;
+    SF_TRY(check_offsets(&x, error));
+    if (indices == NULL && sf_matrix_entries(&x) > 0) {
+        return SF_FAIL(error, STEADFIT_BAD_ARGUMENT, "`indices` is NULL");
+    }
+    return borrow(x, options, data, error);
+}
+
+/* ---- Targets and weights --------------------------------------------------------------- */
+
+/* Copies a number for each row. Later calls reuse the buffer, so they cannot fail or move it. */
+static const double *copy_rows(const steadfit_data *data, const double *numbers,
+                               sf_buffer *buffer) {
+    buffer->size = 0;
+    const bool copied = sf_buffer_append(buffer, numbers, (size_t)data->x.rows * sizeof *numbers);
+    return copied ? buffer->start : NULL;
+}
+
+steadfit_status steadfit_data_set_targets(steadfit_data *data, const double *targets,
+                                          steadfit_error *error) {
+    if (data == NULL || targets == NULL) {
+        return SF_FAIL(error, STEADFIT_BAD_ARGUMENT, "`data` or `targets` is NULL");
+    }
+    for (int64_t row = 0; row < data->x.rows; row++) {
+        if (!isfinite(targets[row])) {
+            return SF_FAIL(error, STEADFIT_BAD_DATA, "%s, row %lld: the target is %s", data->name,
+                           sf_data_row_number(data, row),
+                           isnan(targets[row]) ? "NaN" : "infinite (inf)");
+        }
+    }
+    data->targets = copy_rows(data, targets, &data->storage.targets);
+    data->class_names = NULL;
+    data->class_name_count = 0;
+    return data->targets == NULL ? SF_OUT_OF_MEMORY(error) : STEADFIT_OK;
+}
+
+static steadfit_status check_classes(const steadfit_data *data, const int32_t *codes,
+                                     int32_t name_count, const char *const *names,
+                                     steadfit_error *error) {
+    if (data == NULL || codes == NULL || names == NULL) {
+        return SF_FAIL(error, STEADFIT_BAD_ARGUMENT, "`data`, `codes` or `names` is NULL");
+    }
+    for (int32_t k = 0; k < name_count; k++) {
+        if (names[k] == NULL || !sf_is_utf8(names[k], strlen(names[k]))) {
+            return SF_FAIL(error, STEADFIT_BAD_ARGUMENT, "names[%d] is NULL or is not UTF-8", k);
+        }
+    }
+    for (int64_t row = 0; row < data->x.rows; row++) {
+        if (codes[row] < 0 || codes[row] >= name_count) {
+            return SF_FAIL(error, STEADFIT_BAD_DATA,
+                           "%s, row %lld: the class code %d is outside the %d names", data->name,
+                           sf_data_row_number(data, row), codes[row], name_count);
+        }
+    }
+    return STEADFIT_OK;
+}
+
+steadfit_status steadfit_data_set_classes(steadfit_data *data, const int32_t *codes,
+                                          int32_t name_count, const char *const *names,
+                                          steadfit_error *error) {
+    SF_TRY(check_classes(data, codes, name_count, names, error));
+    const char **copies = SF_NEW(&data->memory, const char *, name_count);
+    for (int32_t k = 0; copies != NULL && k < name_count; k++) {
+        copies[k] = sf_arena_copy_text(&data->memory, names[k]);
+    }
+    sf_buffer *buffer = &data->storage.targets;
+    if (data->memory.failed || !sf_buffer_reserve(buffer, (size_t)data->x.rows * sizeof(double))) {
+        return SF_OUT_OF_MEMORY(error);
+    }
+    double *targets = buffer->start;
+    for (int64_t row = 0; row < data->x.rows; row++) {
+        targets[row] = codes[row];
+    }
+    data->targets = targets;
+    data->class_names = copies;
+    data->class_name_count = name_count;
+    return STEADFIT_OK;
+}
+
+const char *sf_weight_fault(double weight, bool is_count) {
+    if (!isfinite(weight)) {
+        return "is not finite";
+    }
+    if (weight < 0) {
+        return "is negative";
+    }
+    return is_count && weight != trunc(weight) ? "is not a whole number" : NULL;
+}
+
+static steadfit_status check_weights(const steadfit_data *data, const double *weights,
+                                     bool are_counts, steadfit_error *error) {
+    const char *noun = are_counts ? "count" : "weight";
+    double total = 0;
+    for (int64_t row = 0; row < data->x.rows; row++) {
+        const char *fault = sf_weight_fault(weights[row], are_counts);
+        if (fault != NULL) {
+            char number[SF_NUMBER_BYTES];
+            sf_format_number(weights[row], number);
+            return SF_FAIL(error, STEADFIT_BAD_DATA, "%s, row %lld: the %s %s %s", data->name,
+                           sf_data_row_number(data, row), noun, number, fault);
+        }
+        total += weights[row];
+    }
+    if (total == 0) {
+        return SF_FAIL(error, STEADFIT_BAD_DATA, "%s: every %s is zero", data->name, noun);
+    }
+    if (!isnormal(total)) {
+        return SF_FAIL(error, STEADFIT_BAD_DATA, "%s: the sum of the %ss is too %s", data->name,
+                       noun, total < 1 ? "small" : "large");
+    }
+    return STEADFIT_OK;
+}
+
+steadfit_status sf_data_adopt_weights(steadfit_data *data, const double *weights, bool are_counts,
+                                      steadfit_error *error) {
+    SF_TRY(check_weights(data, weights, are_counts, error));
+    data->weights = weights;
+    data->weights_are_counts = are_counts;
+    return STEADFIT_OK;
+}
+
+steadfit_status steadfit_data_set_weights(steadfit_data *data, const double *weights,
+                                          bool are_counts, steadfit_error *error) {
+    if (data == NULL || weights == NULL) {
+        return SF_FAIL(error, STEADFIT_BAD_ARGUMENT, "`data` or `weights` is NULL");
+    }
+    SF_TRY(check_weights(data, weights, are_counts, error));
+    data->weights = copy_rows(data, weights, &data->storage.weights);
+    data->weights_are_counts = are_counts;
+    return data->weights == NULL ? SF_OUT_OF_MEMORY(error) : STEADFIT_OK;
+}
+
+/* ---- Accessors ------------------------------------------------------------------------- */
+
+int64_t steadfit_data_rows(const steadfit_data *data) {
+    return data->x.rows;
+}
+
+int64_t steadfit_data_columns(const steadfit_data *data) {
+    return data->x.columns;
+}
+
+const char *steadfit_data_row_id(const steadfit_data *data, int64_t row) {
+    const size_t *starts = data->storage.id_starts.start;
+    if (starts == NULL || row < 0 || row >= data->x.rows) {
+        return NULL;
+    }
+    return (const char *)data->storage.id_text.start + starts[row];
+}
