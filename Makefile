@@ -1,0 +1,53 @@
+# Shortcuts over CMake. Each target installs what it needs, and writes only under build/.
+JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
+PYTHON ?= python3
+VENV = build/venv/bin
+CMAKE_BUILD = MAKEFLAGS=-s cmake --build
+CTEST = ctest --output-on-failure --no-tests=error --timeout 300 --test-dir
+
+.PHONY: all demo test sanitize lint bench clean with-tests
+.NOTPARALLEL:
+
+all:
+	@scripts/install-packages build
+	test -f build/compile_commands.json || cmake -S . -B build -DSTEADFIT_TESTS=OFF
+	$(CMAKE_BUILD) build --parallel $(JOBS)
+
+demo: all build/venv/tests.installed
+	$(VENV)/python scripts/demo_data.py build/demo
+	build/steadfit fit build/demo/train.csv --target diagnosis --lambda 0.01 -o build/demo/model
+	build/steadfit eval build/demo/model build/demo/test.csv
+
+test: with-tests build/venv/tests.installed
+	$(CMAKE_BUILD) build --parallel $(JOBS)
+	$(CTEST) build
+	$(VENV)/python -m pytest
+
+sanitize: build/venv/tests.installed
+	@scripts/install-packages build test
+	cmake -S . -B build/sanitize -DCMAKE_BUILD_TYPE=Debug -DSTEADFIT_SANITIZE=ON
+	$(CMAKE_BUILD) build/sanitize --parallel $(JOBS)
+	$(CTEST) build/sanitize
+	STEADFIT_PROGRAM=build/sanitize/steadfit $(VENV)/python -m pytest -m 'not release_only'
+
+lint: with-tests build/venv/tests.installed
+	@scripts/install-packages lint
+	JOBS=$(JOBS) scripts/lint
+
+# For example: make bench ROWS='exact/logistic-a9a whole'
+bench: all build/venv/bench.installed
+	@scripts/install-packages bench
+	set -f; $(VENV)/python -m bench $(ROWS)
+
+clean:
+	rm -rf build
+
+with-tests:
+	@scripts/install-packages build test
+	cmake -S . -B build -DSTEADFIT_TESTS=ON
+
+build/venv/%.installed: %/requirements.txt tests/requirements.txt
+	@scripts/install-packages python
+	test -x $(VENV)/pip || $(PYTHON) -m venv build/venv
+	$(VENV)/pip install --quiet --disable-pip-version-check --requirement $<
+	touch $@

@@ -1,0 +1,1 @@
+"""steadfit timed beside its peers. docs/benchmarks.md gives the method."""

@@ -1,0 +1,76 @@
+"""libsteadfit, called through ctypes."""
+
+import ctypes
+import time
+from ctypes import POINTER, byref, c_char, c_double, c_int, c_int64, c_void_p
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bench import paths
+from bench.contenders import Run, Solve
+from bench.datasets import Matrix, Vector
+from bench.problem import Problem
+
+TYPE_CODES = {"float32": 1, "float64": 2, "int32": 3, "int64": 4}
+
+
+class Error(ctypes.Structure):
+    _fields_ = (("status", c_int), ("message", c_char * 1020))
+
+
+def _typed(array: NDArray[Any]) -> tuple[int, c_void_p]:
+    return TYPE_CODES[array.dtype.name], c_void_p(array.ctypes.data)
+
+
+class Library:
+    def __init__(self) -> None:
+        self.c = ctypes.CDLL(str(paths.LIBRARY))
+        self.c.steadfit_options_create.restype = c_void_p
+        self.c.steadfit_model_weights.restype = POINTER(c_double)
+
+    def call(self, function: str, *arguments: object) -> None:
+        error = Error()
+        if getattr(self.c, f"steadfit_{function}")(*arguments, byref(error)) != 0:
+            raise RuntimeError(error.message.decode())
+
+    def borrow(self, x: Matrix, y: Vector, options: c_void_p) -> c_void_p:
+        data = c_void_p()
+        shape = map(c_int64, x.shape)
+        if isinstance(x, np.ndarray):
+            self.call("data_from_dense", *shape, *_typed(x), options, byref(data))
+        else:
+            parts = (*_typed(x.indptr), *_typed(x.indices), *_typed(x.data))
+            self.call("data_from_csr", *shape, *parts, options, byref(data))
+        self.call("data_set_targets", data, c_void_p(y.ctypes.data))
+        return data
+
+    def fit(self, x: Matrix, y: Vector, settings: dict[str, object]) -> Run:
+        start = time.perf_counter()
+        options = c_void_p(self.c.steadfit_options_create())
+        for name, value in settings.items():
+            self.call("options_set", options, name.encode(), str(value).encode())
+        data = self.borrow(x, y, options)
+        model, report = c_void_p(), c_void_p()
+        self.call("fit", data, options, byref(model), byref(report))
+        self.c.steadfit_data_free(data)
+        seconds = time.perf_counter() - start
+
+        weights = np.ctypeslib.as_array(self.c.steadfit_model_weights(model), x.shape[1:]).copy()
+        self.c.steadfit_report_free(report)
+        self.c.steadfit_model_free(model)
+        self.c.steadfit_options_free(options)
+        return Run(seconds, weights)
+
+
+@dataclass(frozen=True)
+class SteadfitLibrary:
+    name = "steadfit"
+
+    def prepare(self, problem: Problem) -> Solve:
+        library = Library()
+        x, y = problem.arrays()
+        settings = {"loss": problem.loss, "lambda": problem.penalty, "no-intercept": "true"}
+        return lambda tolerance: library.fit(x, y, settings | {"tol": tolerance})

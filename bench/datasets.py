@@ -1,0 +1,94 @@
+"""The data sets, as arrays and as plain LIBSVM text, each made once and cached."""
+
+import gzip
+import lzma
+import pickle
+from collections.abc import Callable
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bench import paths
+
+Vector: TypeAlias = NDArray[np.float64]
+Matrix: TypeAlias = Any  # a dense array or SciPy CSR; SciPy ships no types
+
+
+class MissingDataError(Exception):
+    """A data set that this machine lacks."""
+
+
+def _existing(path: Path) -> Path:
+    if not path.is_file():
+        raise MissingDataError(f"{path} is missing")
+    return path
+
+
+def _cached(name: str, make: Callable[[], bytes]) -> Path:
+    path = paths.CACHE / name
+    if not path.exists():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        partial = path.with_name(name + ".partial")
+        partial.write_bytes(make())
+        partial.replace(path)
+    return path
+
+
+def _fashion() -> tuple[NDArray[np.uint8], Vector]:
+    """Pixels, and classes 0, 2, 4 and 6 against the rest."""
+
+    def read(name: str, header: int) -> NDArray[np.uint8]:
+        content = gzip.decompress(_existing(paths.FASHION / name).read_bytes())
+        return np.frombuffer(content, np.uint8, offset=header)
+
+    pixels = read("train-images-idx3-ubyte.gz", 16).reshape(-1, 784)
+    labels = read("train-labels-idx1-ubyte.gz", 8)
+    return pixels, np.where(np.isin(labels, (0, 2, 4, 6)), 1.0, -1.0)
+
+
+def _make_text(name: str) -> bytes:
+    if name != "fashion":
+        return lzma.decompress(_existing(paths.SHARED_DATA / f"{name}.svm.xz").read_bytes())
+    pixels, targets = _fashion()
+    cells = np.array(
+        [[f" {column + 1}:{level / 255:.4g}" for level in range(256)] for column in range(784)],
+        dtype=object,
+    )
+    lines = []
+    for row, target in zip(pixels, targets, strict=True):
+        (columns,) = row.nonzero()
+        lines.append(f"{target:.0f}{''.join(cells[columns, row[columns]])}\n")
+    return "".join(lines).encode()
+
+
+def text(name: str) -> Path:
+    """The data set as a plain LIBSVM file."""
+    return _cached(f"{name}.svm", lambda: _make_text(name))
+
+
+def _make_arrays(name: str) -> tuple[Matrix, Vector]:
+    if name == "fashion":
+        pixels, targets = _fashion()
+        return pixels / 255, targets
+    if name == "fashion-text":
+        pixels, targets = _fashion()
+        return np.array([float(f"{level / 255:.4g}") for level in range(256)])[pixels], targets
+
+    # Imported late: the process that times steadfit must not load scikit-learn's OpenMP.
+    from sklearn.datasets import load_svmlight_file
+
+    x, y = load_svmlight_file(text(name), zero_based=False)
+    x.indices, x.indptr = x.indices.astype(np.int32), x.indptr.astype(np.int32)
+    return x, y
+
+
+@lru_cache(maxsize=1)
+def arrays(name: str) -> tuple[Matrix, Vector]:
+    """Rows and targets in double precision. "fashion-text" has the text file's rounded values."""
+    path = _cached(f"{name}.pickle", lambda: pickle.dumps(_make_arrays(name), protocol=4))
+    with path.open("rb") as file:
+        x, y = pickle.load(file)
+    return x, y

@@ -1,0 +1,28 @@
+"""Each module here is a suite: a list named ROWS."""
+
+import importlib
+import pkgutil
+from typing import Protocol
+
+from bench.table import Comparison, Timing
+
+
+class Row(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    def prepare(self) -> None:
+        """Fills the caches: the data, and the search for the fastest peer."""
+
+    def time_ours(self) -> Timing: ...
+
+    def compare(self) -> Comparison: ...
+
+
+def all_rows() -> dict[str, Row]:
+    """Every row, by its name of the form suite/row."""
+    return {
+        f"{suite.name}/{row.name}": row
+        for suite in pkgutil.iter_modules(__path__)
+        for row in importlib.import_module(f"{__name__}.{suite.name}").ROWS
+    }
