@@ -26,7 +26,7 @@ def parse_arguments() -> argparse.Namespace:
 
 def select(patterns: list[str]) -> dict[str, Row]:
     rows = all_rows()
-    chosen = {}
+    chosen: dict[str, Row] = {}
     for pattern in patterns or ["*"]:
         names = [name for name in rows if fnmatch(name, pattern) or name.startswith(f"{pattern}/")]
         if not names:

@@ -1,12 +1,12 @@
 /* Turning an option's text into its field. */
 #include <errno.h>
-#include <locale.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/error.h"
+#include "base/number.h"
 #include "kernels/kernels.h"
 #include "options/table.h"
 
@@ -33,19 +33,12 @@ static steadfit_status parse_switch(const sf_option *option, const char *text, v
 
 static steadfit_status parse_number(const sf_option *option, const char *text, void *field,
                                     json_t **value, steadfit_error *error) {
-    locale_t plain = newlocale(LC_ALL_MASK, "C", NULL);
-    if (plain == NULL) {
-        return SF_OUT_OF_MEMORY(error);
-    }
-    char *end = NULL;
-    errno = 0;
-    const double number = strtod_l(text, &end, plain);
-    const bool readable = end != text && *end == '\0' && errno == 0 && isfinite(number);
-    freelocale(plain);
+    double number = 0;
+    const bool readable = sf_parse_number(text, strlen(text), &number) && isfinite(number);
     if (!readable || !in_range(option->range, number)) {
         return SF_FAIL(error, STEADFIT_BAD_ARGUMENT, "--%s must be a number %s, not '%s'%s",
                        option->name, option->range->words, text,
-                       *end == ',' ? " (the decimal mark is a point)" : "");
+                       strchr(text, ',') != NULL ? " (the decimal mark is a point)" : "");
     }
     *(double *)field = number == 0 ? 0 : number; /* -0 would turn 1 / x into -infinity */
     *value = json_real(*(double *)field);

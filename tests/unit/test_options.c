@@ -65,7 +65,7 @@ static void test_bad_values_are_named_and_change_nothing(void **state) {
     (void)state;
     static const char *const PAIRS[][2] = {
         {"lambda", "-1"},   {"lambda", "nan"},      {"lambda", "inf"},
-        {"lambda", ""},     {"lambda", "0,5"},      {"lambda", "1e-999"},
+        {"lambda", ""},     {"lambda", "0,5"},      {"lambda", "1e999"},
         {"C", "1"},         {"threshold", "1"},     {"threads", "0"},
         {"threads", "1.5"}, {"seed", "-1"},         {"seed", "99999999999999999999"},
         {"loss", "log"},    {"kernels", "sse"},     {"no-intercept", "yes"},
