@@ -1,6 +1,7 @@
 #include "data/dataset.h"
 
 #include <math.h>
+#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -29,19 +30,22 @@ void steadfit_data_free(steadfit_data *data) {
     if (data == NULL) {
         return;
     }
-    sf_storage *storage = &data->storage;
-    sf_buffer_release(&storage->values);
-    sf_buffer_release(&storage->indices);
-    sf_buffer_release(&storage->offsets);
-    sf_buffer_release(&storage->targets);
-    sf_buffer_release(&storage->weights);
-    sf_buffer_release(&storage->groups);
-    sf_buffer_release(&storage->id_text);
-    sf_buffer_release(&storage->id_starts);
+    sf_storage_release(&data->storage);
     sf_schema_free(data->schema);
     json_decref(data->notes);
     sf_arena_release(&data->memory);
     free(data);
+}
+
+steadfit_status sf_data_note(steadfit_data *data, steadfit_error *error, const char *format, ...) {
+    if (data->notes == NULL) {
+        data->notes = json_array();
+    }
+    va_list arguments;
+    va_start(arguments, format);
+    json_t *note = json_vsprintf(format, arguments);
+    va_end(arguments);
+    return json_array_append_new(data->notes, note) == 0 ? STEADFIT_OK : SF_OUT_OF_MEMORY(error);
 }
 
 /* ---- The matrix ------------------------------------------------------------------------ */
@@ -338,7 +342,7 @@ int64_t steadfit_data_columns(const steadfit_data *data) {
 }
 
 const char *steadfit_data_row_id(const steadfit_data *data, int64_t row) {
-    const size_t *starts = data->storage.id_starts.start;
+    const int64_t *starts = data->storage.id_starts.start;
     if (starts == NULL || row < 0 || row >= data->x.rows) {
         return NULL;
     }

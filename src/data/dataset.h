@@ -5,22 +5,14 @@
 #include <jansson.h>
 
 #include "base/arena.h"
-#include "base/buffer.h"
 #include "base/run.h"
+#include "data/storage.h"
 #include "kernels/matrix.h"
 #include "steadfit.h"
 
 enum { SF_MAX_FILE_COLUMNS = 1 << 27, SF_MAX_CLASSES = 100000 };
 
 typedef enum sf_origin { SF_FROM_ARRAYS, SF_FROM_LIBSVM, SF_FROM_TABLE } sf_origin;
-
-/* The arrays that a reader fills. All are empty for borrowed data. */
-typedef struct sf_storage {
-    sf_buffer values, indices, offsets;
-    sf_buffer targets, weights;
-    sf_buffer groups;             /* an int64_t for each row, if the file has qids */
-    sf_buffer id_text, id_starts; /* strings end to end, and a size_t for each row */
-} sf_storage;
 
 struct steadfit_data {
     sf_arena memory;
@@ -55,6 +47,10 @@ steadfit_status sf_data_adopt(const sf_run *run, sf_matrix x, steadfit_data *dat
 /* Checks one weight for each row, and borrows them. */
 steadfit_status sf_data_adopt_weights(steadfit_data *data, const double *weights, bool are_counts,
                                       steadfit_error *error);
+
+/* Adds a sentence to the notes. */
+steadfit_status sf_data_note(steadfit_data *data, steadfit_error *error, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
 
 /* Why the number cannot be a row's weight, or NULL if it can. */
 const char *sf_weight_fault(double weight, bool is_count);

@@ -1,0 +1,46 @@
+#include "io/cell.h"
+
+#include <string.h>
+
+#include "base/number.h"
+
+/* Not strncasecmp, which heeds the locale. */
+static bool is_spelled(sf_cell cell, const char *lower) {
+    if (cell.length != strlen(lower)) {
+        return false;
+    }
+    for (size_t k = 0; k < cell.length; k++) {
+        const char byte = cell.text[k];
+        if ((byte >= 'A' && byte <= 'Z' ? byte - 'A' + 'a' : byte) != lower[k]) {
+            return false;
+        }
+    }
+    return true;
+}
+
+sf_cell_type sf_cell_read(sf_cell cell, double *number) {
+    if (sf_parse_number(cell.text, cell.length, number)) {
+        if (sf_is_usable(*number)) {
+            return SF_CELL_NUMBER;
+        }
+        return isnan(*number) ? SF_CELL_MISSING : SF_CELL_TOO_LARGE;
+    }
+    static const char *const MISSING[] = {"", "na", "n/a", "#n/a", "null", "?"};
+    for (size_t k = 0; k < sizeof MISSING / sizeof *MISSING; k++) {
+        if (is_spelled(cell, MISSING[k])) {
+            return SF_CELL_MISSING;
+        }
+    }
+    return SF_CELL_WORD;
+}
+
+const char *sf_cell_fault(sf_cell_type type) {
+    switch (type) {
+    case SF_CELL_MISSING:
+        return "is missing or NaN";
+    case SF_CELL_TOO_LARGE:
+        return "is infinite or too large (the limit is 1e150)";
+    default:
+        return "is not a number";
+    }
+}

@@ -1,0 +1,227 @@
+#include "io/chunks.h"
+
+#include <string.h>
+
+#include "base/error.h"
+
+/* Chunks that each thread parses between two polls of the monitor. */
+enum { TURNS = 16 };
+
+/* One thread's chunk, and the memory that it reuses for the next. */
+typedef struct slot {
+    sf_chunk chunk;
+    sf_buffer text;
+    bool is_loaded;
+    bool is_unreadable; /* `chunk.fault` is about the file, and is a whole message */
+} slot;
+
+size_t sf_whole_lines(const char *text, size_t length) {
+    /* A final CR may be half of a CRLF. */
+    if (length > 0 && text[length - 1] == '\r') {
+        length--;
+    }
+    while (length > 0 && !sf_is_line_end(text[length - 1])) {
+        length--;
+    }
+    return length;
+}
+
+static steadfit_status top_up(sf_reader *reader, sf_buffer *text, size_t bytes,
+                              steadfit_error *error) {
+    if (!sf_buffer_reserve(text, (bytes > text->size ? bytes : text->size) + 1)) {
+        return SF_OUT_OF_MEMORY(error);
+    }
+    char *start = text->start;
+    if (!reader->ended && text->size < bytes) {
+        size_t got = 0;
+        SF_TRY(sf_source_read(reader->source, start + text->size, bytes - text->size, &got, error));
+        text->size += got;
+        reader->ended = text->size < bytes;
+    }
+    start[text->size] = '\n';
+    return STEADFIT_OK;
+}
+
+steadfit_status sf_reader_look_ahead(sf_reader *reader, size_t bytes) {
+    return top_up(reader, &reader->ahead, bytes, reader->run->error);
+}
+
+void sf_reader_skip(sf_reader *reader, size_t bytes, int64_t lines) {
+    char *start = reader->ahead.start;
+    reader->ahead.size -= bytes;
+    memmove(start, start + bytes, reader->ahead.size + 1);
+    reader->line += lines;
+}
+
+/* ---- Loading a chunk ------------------------------------------------------------------- */
+
+static steadfit_status load_text(sf_reader *reader, const sf_parser *parser, slot *own) {
+    steadfit_error *error = &own->chunk.fault;
+    sf_buffer *text = &own->text;
+    text->size = 0;
+    if (!sf_buffer_append(text, reader->ahead.start, reader->ahead.size)) {
+        return SF_OUT_OF_MEMORY(error);
+    }
+    size_t whole = 0;
+    for (size_t bytes = reader->chunk_bytes; whole == 0; bytes = 2 * text->size) {
+        SF_TRY(top_up(reader, text, bytes < SF_MAX_LINE_BYTES ? bytes : SF_MAX_LINE_BYTES, error));
+        if (reader->ended) {
+            whole = text->size;
+            break;
+        }
+        whole = parser->cut(parser->context, text->start, text->size);
+        if (whole == 0 && text->size >= SF_MAX_LINE_BYTES) {
+            own->is_unreadable = false;
+            return SF_FAIL(error, STEADFIT_BAD_DATA,
+                           ": the line, or a quote that it opens, runs past the limit of %d MiB",
+                           SF_MAX_LINE_BYTES >> 20);
+        }
+    }
+    own->chunk.text = text->start;
+    own->chunk.end = own->chunk.text + whole;
+    reader->ahead.size = 0;
+    if (!sf_buffer_append(&reader->ahead, own->chunk.end, text->size - whole)) {
+        return SF_OUT_OF_MEMORY(error);
+    }
+    *own->chunk.end = '\n';
+    own->is_unreadable = false;
+    return STEADFIT_OK;
+}
+
+/* A failure stays in the slot until the chunks before it are merged: they may fail first. */
+static void load(sf_reader *reader, const sf_parser *parser, slot *own) {
+    own->is_loaded = !reader->ended || reader->ahead.size > 0;
+    if (!own->is_loaded) {
+        return;
+    }
+    sf_chunk *chunk = &own->chunk;
+    sf_storage_clear(&chunk->parsed);
+    chunk->labels.size = 0;
+    chunk->rows = 0;
+    chunk->line = 0;
+    chunk->span = (sf_span){INT64_MAX, -1};
+    own->is_unreadable = true;
+    if (load_text(reader, parser, own) != STEADFIT_OK) {
+        reader->ended = true;
+        reader->ahead.size = 0;
+    }
+}
+
+/* ---- Merging it ------------------------------------------------------------------------ */
+
+static bool append_all(sf_buffer *whole, const sf_buffer *part) {
+    return part->size == 0 || sf_buffer_append(whole, part->start, part->size);
+}
+
+static bool append_positions(sf_buffer *whole, sf_buffer *part, size_t shift) {
+    int64_t *positions = part->start;
+    for (size_t k = 0; k < part->size / sizeof *positions; k++) {
+        positions[k] += (int64_t)shift;
+    }
+    return append_all(whole, part);
+}
+
+static bool append_rows(sf_storage *whole, sf_storage *part) {
+    return append_positions(&whole->offsets, &part->offsets, whole->values.size / sizeof(double)) &&
+           append_positions(&whole->id_starts, &part->id_starts, whole->id_text.size) &&
+           append_all(&whole->values, &part->values) &&
+           append_all(&whole->indices, &part->indices) &&
+           append_all(&whole->weights, &part->weights) &&
+           append_all(&whole->groups, &part->groups) && append_all(&whole->id_text, &part->id_text);
+}
+
+static steadfit_status merge(sf_reader *reader, slot *own) {
+    steadfit_error *error = reader->run->error;
+    const char *name = reader->data->name;
+    sf_chunk *chunk = &own->chunk;
+    SF_TRY(sf_labels_add(&reader->labels, chunk->labels.start,
+                         chunk->labels.size / sizeof(sf_label), reader->line, error));
+    reader->line += chunk->line;
+    const steadfit_status fault = chunk->fault.status;
+    if (fault != STEADFIT_OK) {
+        return own->is_unreadable || fault != STEADFIT_BAD_DATA
+                   ? SF_FAIL(error, fault, "%s", chunk->fault.message)
+                   : SF_FAIL(error, fault, "%s, line %lld%s", name, (long long)reader->line,
+                             chunk->fault.message);
+    }
+    if (!append_rows(&reader->data->storage, &chunk->parsed)) {
+        return SF_FAIL(error, STEADFIT_NO_MEMORY, "%s, line %lld: out of memory", name,
+                       (long long)reader->line);
+    }
+    reader->rows += chunk->rows;
+    sf_span *span = &reader->span;
+    span->lowest = chunk->span.lowest < span->lowest ? chunk->span.lowest : span->lowest;
+    span->highest = chunk->span.highest > span->highest ? chunk->span.highest : span->highest;
+
+    /* An endless stream of blank lines would never run into another limit. */
+    reader->bytes_without_row += (size_t)(chunk->end - chunk->text);
+    reader->bytes_without_row = chunk->rows > 0 ? 0 : reader->bytes_without_row;
+    if (reader->bytes_without_row > SF_MAX_LINE_BYTES) {
+        return SF_FAIL(error, STEADFIT_BAD_DATA, "%s, line %lld: no row in the last %d MiB", name,
+                       (long long)reader->line, SF_MAX_LINE_BYTES >> 20);
+    }
+    return STEADFIT_OK;
+}
+
+/* ---- The pipeline ---------------------------------------------------------------------- */
+
+/* Parses `turns` chunks in each loaded slot, and leaves the slots empty. */
+static steadfit_status take_turns(sf_reader *reader, const sf_parser *parser, slot *slots,
+                                  int count, int turns) {
+    steadfit_status status = STEADFIT_OK;
+    const int steps = count * turns;
+#pragma omp parallel for ordered schedule(static, 1) num_threads(count) if (count > 1)
+    for (int step = 0; step < steps; step++) {
+        slot *own = &slots[step % count];
+        if (own->is_loaded && own->chunk.fault.status == STEADFIT_OK) {
+            (void)parser->parse(parser->context, &own->chunk);
+        }
+#pragma omp ordered
+        {
+            if (own->is_loaded && status == STEADFIT_OK) {
+                status = merge(reader, own);
+            }
+            own->is_loaded = false;
+            if (status == STEADFIT_OK && step + count < steps) {
+                load(reader, parser, own);
+            }
+        }
+    }
+    return status;
+}
+
+static steadfit_status parse_all(sf_reader *reader, const sf_parser *parser, slot *slots) {
+    const int turns = sf_source_may_wait(reader->source) ? 1 : TURNS;
+    while (!reader->ended || reader->ahead.size > 0) {
+        SF_TRY(sf_run_poll(reader->run, "reading", sf_source_progress(reader->source)));
+        int count = 0;
+        while (count < reader->run->threads && (!reader->ended || reader->ahead.size > 0)) {
+            load(reader, parser, &slots[count++]);
+        }
+        SF_TRY(take_turns(reader, parser, slots, count, turns));
+    }
+    return STEADFIT_OK;
+}
+
+steadfit_status sf_reader_parse(sf_reader *reader, const sf_parser *parser) {
+    SF_SCOPED_ARENA(scratch);
+    steadfit_error *error = reader->run->error;
+    slot *slots = SF_NEW(&scratch, slot, reader->run->threads);
+    if (slots == NULL) {
+        return SF_OUT_OF_MEMORY(error);
+    }
+    reader->span = (sf_span){INT64_MAX, -1};
+    const steadfit_status status = parse_all(reader, parser, slots);
+    for (int k = 0; k < reader->run->threads; k++) {
+        sf_storage_release(&slots[k].chunk.parsed);
+        sf_buffer_release(&slots[k].chunk.labels);
+        sf_buffer_release(&slots[k].chunk.scratch);
+        sf_buffer_release(&slots[k].text);
+    }
+    SF_TRY(status);
+    if (reader->rows == 0) {
+        return SF_FAIL(error, STEADFIT_BAD_DATA, "%s has no rows", reader->data->name);
+    }
+    sf_storage_trim(&reader->data->storage);
+    return sf_labels_finish(&reader->labels, error);
+}

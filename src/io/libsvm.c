@@ -1,0 +1,142 @@
+/* From the sparse rows of a whole LIBSVM file to a matrix of the right width and storage. */
+#include "io/libsvm.h"
+
+#include <string.h>
+
+#include "base/error.h"
+#include "data/schema.h"
+#include "model/model.h"
+
+static size_t cut_at_line(const void *context, const char *text, size_t length) {
+    (void)context;
+    return sf_whole_lines(text, length);
+}
+
+static void count_from_zero(sf_reader *reader) {
+    const sf_buffer *stored = &reader->data->storage.indices;
+    int32_t *indices = stored->start;
+    for (size_t k = 0; k < stored->size / sizeof *indices; k++) {
+        indices[k]++;
+    }
+    reader->span.highest++;
+    reader->data->schema->first_index = 0;
+}
+
+/* A feature that training never saw has the weight 0, so leaving it out changes no score. */
+static steadfit_status drop_unknown_features(sf_reader *reader, int64_t columns) {
+    sf_storage *storage = &reader->data->storage;
+    int64_t *offsets = storage->offsets.start;
+    int32_t *indices = storage->indices.start;
+    double *values = storage->values.start;
+    int64_t kept = 0;
+    int64_t entry = 0;
+    for (int64_t row = 0; row < reader->rows; row++) {
+        for (; entry < offsets[row + 1]; entry++) {
+            indices[kept] = indices[entry];
+            values[kept] = values[entry];
+            kept += indices[entry] < columns;
+        }
+        offsets[row + 1] = kept;
+    }
+    if (kept == entry) {
+        return STEADFIT_OK;
+    }
+    sf_buffer_truncate(&storage->indices, (size_t)kept * sizeof *indices);
+    sf_buffer_truncate(&storage->values, (size_t)kept * sizeof *values);
+    return sf_data_note(reader->data, reader->run->error,
+                        "values at indices beyond the model's %lld features are ignored: %lld",
+                        (long long)columns, (long long)(entry - kept));
+}
+
+/* Spreads the rows in place, from the last to the first. The indices are given back on the way,
+ * so the two forms are never held at once. */
+static void make_dense(sf_storage *storage, sf_matrix *x) {
+    enum { RELEASE_STEP = 1 << 20 };
+    const size_t bytes = (size_t)(x->rows * x->columns) * sizeof(double);
+    if (!sf_buffer_reserve(&storage->values, bytes)) {
+        return;
+    }
+    const int64_t *offsets = storage->offsets.start;
+    const int32_t *indices = storage->indices.start;
+    double *values = storage->values.start;
+    /* Rows before the first gap are in place already. */
+    for (int64_t row = x->rows - 1; offsets[row + 1] < (row + 1) * x->columns; row--) {
+        double *dense = values + row * x->columns;
+        int64_t entry = offsets[row + 1] - 1;
+        for (int64_t column = x->columns - 1; column >= 0; column--) {
+            const bool is_stored = entry >= offsets[row] && indices[entry] == column;
+            dense[column] = is_stored ? values[entry] : 0;
+            entry -= is_stored;
+        }
+        const size_t needed = (size_t)offsets[row] * sizeof *indices;
+        if (needed + RELEASE_STEP < storage->indices.size) {
+            sf_buffer_truncate(&storage->indices, needed);
+        }
+    }
+    sf_buffer_truncate(&storage->values, bytes);
+    sf_buffer_release(&storage->indices);
+    sf_buffer_release(&storage->offsets);
+    *x = (sf_matrix){.rows = x->rows, .columns = x->columns, .values = values};
+}
+
+static void choose_storage(steadfit_data *data) {
+    sf_storage *storage = &data->storage;
+    const double sparse_bytes = (double)(storage->values.size + storage->indices.size);
+    const double dense_bytes = (double)data->x.rows * (double)data->x.columns * sizeof(double);
+    if (data->x.value_type == SF_ONES) {
+        sf_buffer_release(&storage->values);
+        data->x.values = NULL;
+    } else if (dense_bytes > 0 && dense_bytes <= sparse_bytes) {
+        make_dense(storage, &data->x);
+    }
+}
+
+static steadfit_status settle_groups(const sf_reader *reader) {
+    sf_buffer *groups = &reader->data->storage.groups;
+    if (groups->size == 0 || groups->size == (size_t)reader->rows * sizeof(int64_t)) {
+        reader->data->groups = groups->start;
+        return STEADFIT_OK;
+    }
+    sf_buffer_release(groups);
+    return sf_data_note(reader->data, reader->run->error,
+                        "only some rows have a qid, so the qids are ignored");
+}
+
+steadfit_status sf_libsvm_read(sf_reader *reader) {
+    steadfit_error *error = reader->run->error;
+    steadfit_data *data = reader->data;
+    sf_storage *storage = &data->storage;
+    const sf_schema *trained = reader->model == NULL ? NULL : reader->model->schema;
+    const sf_libsvm_rules rules = {trained == NULL ? 1 : trained->first_index, trained != NULL};
+    data->schema->first_index = rules.first_index;
+
+    const int64_t first_offset = 0;
+    if (!sf_buffer_append(&storage->offsets, &first_offset, sizeof first_offset) ||
+        !sf_buffer_reserve(&storage->indices, 0) || !sf_buffer_reserve(&storage->values, 0)) {
+        return SF_OUT_OF_MEMORY(error);
+    }
+    SF_TRY(sf_reader_parse(reader, &(sf_parser){&rules, cut_at_line, sf_libsvm_parse}));
+    if (reader->span.lowest < 0) {
+        count_from_zero(reader);
+    }
+    if (reader->model != NULL && trained == NULL) {
+        SF_TRY(sf_data_note(data, error,
+                            "the model was trained on arrays; index %d is read as its first column",
+                            data->schema->first_index));
+    }
+    const int64_t width = reader->span.highest + 1;
+    const int64_t columns = reader->model == NULL ? width : reader->model->columns;
+    if (width > columns) {
+        SF_TRY(drop_unknown_features(reader, columns));
+    }
+    SF_TRY(settle_groups(reader));
+    const sf_matrix x = {.rows = reader->rows,
+                         .columns = columns,
+                         .values = storage->values.start,
+                         .offsets = storage->offsets.start,
+                         .indices = storage->indices.start,
+                         .wide_offsets = true};
+    SF_TRY(sf_data_adopt(reader->run, x, data));
+    choose_storage(data);
+    return STEADFIT_OK;
+}

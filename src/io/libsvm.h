@@ -1,0 +1,18 @@
+/* LIBSVM files: each line is `label [qid:N] index:value ... [# comment]`. */
+#ifndef SF_IO_LIBSVM_H
+#define SF_IO_LIBSVM_H
+
+#include "io/chunks.h"
+
+steadfit_status sf_libsvm_read(sf_reader *reader);
+
+/* How the lines are parsed. Indices are stored less `first_index`, even if that makes them -1. */
+typedef struct sf_libsvm_rules {
+    int32_t first_index;
+    bool first_index_is_known;
+} sf_libsvm_rules;
+
+/* An sf_parser's `parse`, for those rules. */
+steadfit_status sf_libsvm_parse(const void *context, sf_chunk *chunk);
+
+#endif

@@ -1,0 +1,151 @@
+#include "io/replace.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/error.h"
+
+/* The functions here return 0, or the errno of their failure. */
+
+typedef struct content {
+    sf_write_content *write;
+    const void *context;
+} content;
+
+/* Closes the descriptor. */
+static int write_and_close(int descriptor, content what, bool sync) {
+    FILE *stream = descriptor < 0 ? NULL : fdopen(descriptor, "w");
+    if (stream == NULL) {
+        const int failure = errno;
+        if (descriptor >= 0) {
+            (void)close(descriptor);
+        }
+        return failure;
+    }
+    errno = 0;
+    const bool complete = what.write(stream, what.context);
+    int failure = 0;
+    if (fflush(stream) != 0 || ferror(stream)) {
+        failure = errno != 0 ? errno : EIO;
+    } else if (!complete) {
+        failure = ENOMEM;
+    } else if (sync && fsync(descriptor) != 0 && errno != EINVAL) {
+        failure = errno;
+    }
+    return fclose(stream) != 0 && failure == 0 ? errno : failure;
+}
+
+static size_t directory_length(const char *path) {
+    const char *slash = strrchr(path, '/');
+    return slash == NULL ? 0 : (size_t)(slash - path) + 1;
+}
+
+/* Not realpath, which fails on a link to a file that does not exist yet. */
+static int follow_links(const char *path, char target[PATH_MAX]) {
+    enum { MOST_LINKS = 40 };
+    if (snprintf(target, PATH_MAX, "%s", path) >= PATH_MAX) {
+        return ENAMETOOLONG;
+    }
+    for (int links = 0; links < MOST_LINKS; links++) {
+        char next[PATH_MAX];
+        const ssize_t length = readlink(target, next, sizeof next);
+        if (length <= 0) {
+            return 0;
+        }
+        const size_t kept = next[0] == '/' ? 0 : directory_length(target);
+        if (kept + (size_t)length >= PATH_MAX) {
+            return ENAMETOOLONG;
+        }
+        memcpy(target + kept, next, (size_t)length);
+        target[kept + (size_t)length] = '\0';
+    }
+    return ELOOP;
+}
+
+/* Not mkstemp, whose mode ignores the umask. Returns the descriptor, or -1. */
+static int create_beside(const char *target, mode_t mode, char temporary[PATH_MAX]) {
+    enum { MOST_ATTEMPTS = 10000 };
+    for (int attempt = 0; attempt < MOST_ATTEMPTS; attempt++) {
+        if (snprintf(temporary, PATH_MAX, "%.*s.steadfit-%ld-%d.tmp", (int)directory_length(target),
+                     target, (long)getpid(), attempt) >= PATH_MAX) {
+            errno = ENAMETOOLONG;
+            return -1;
+        }
+        const int descriptor = open(temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+        if (descriptor >= 0 || errno != EEXIST) {
+            return descriptor;
+        }
+    }
+    return -1;
+}
+
+static void inherit_access(int descriptor, const struct stat *old) {
+    mode_t mode = old->st_mode & (S_IRWXU | S_IRWXG | S_IRWXO);
+    if (fchown(descriptor, old->st_uid, old->st_gid) != 0 &&
+        fchown(descriptor, (uid_t)-1, old->st_gid) != 0) {
+        mode &= ~(mode_t)S_IRWXG; /* those rights were another group's */
+    }
+    (void)fchmod(descriptor, mode);
+}
+
+/* The directory is not synced: after a crash the name leads to the old file or the new, and
+ * either is whole. */
+static int replace(const char *path, const struct stat *old, content what) {
+    char target[PATH_MAX];
+    char temporary[PATH_MAX];
+    int failure = follow_links(path, target);
+    if (failure != 0) {
+        return failure;
+    }
+    /* A rename would get round the file's being read-only. */
+    if (old != NULL && faccessat(AT_FDCWD, target, W_OK, AT_EACCESS) != 0) {
+        return errno;
+    }
+    const int descriptor = create_beside(target, old == NULL ? 0666 : 0600, temporary);
+    if (descriptor < 0) {
+        return errno;
+    }
+    if (old != NULL) {
+        inherit_access(descriptor, old);
+    }
+    failure = write_and_close(descriptor, what, true);
+    if (failure == 0 && rename(temporary, target) != 0) {
+        failure = errno;
+    }
+    if (failure != 0) {
+        (void)unlink(temporary);
+    }
+    return failure;
+}
+
+static int write_to(const char *path, content what) {
+    struct stat old;
+    if (stat(path, &old) != 0) {
+        return errno == ENOENT ? replace(path, NULL, what) : errno;
+    }
+    if (!S_ISREG(old.st_mode)) {
+        return write_and_close(open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY), what, false);
+    }
+    for (int standard = STDOUT_FILENO; standard <= STDERR_FILENO; standard++) {
+        struct stat open_file;
+        if (fstat(standard, &open_file) == 0 && open_file.st_dev == old.st_dev &&
+            open_file.st_ino == old.st_ino) {
+            return write_and_close(fcntl(standard, F_DUPFD_CLOEXEC, 0), what, false);
+        }
+    }
+    return replace(path, &old, what);
+}
+
+steadfit_status sf_replace_file(const char *path, sf_write_content *write_content,
+                                const void *context, steadfit_error *error) {
+    const int failure = write_to(path, (content){write_content, context});
+    if (failure == 0) {
+        return STEADFIT_OK;
+    }
+    const steadfit_status status = failure == ENOMEM ? STEADFIT_NO_MEMORY : STEADFIT_IO_FAILED;
+    return SF_FAIL(error, status, "cannot write %s: %s", path, strerror(failure));
+}

@@ -1,0 +1,302 @@
+#include "io/source.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <math.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <archive.h>
+#include <zlib.h>
+
+#include "base/error.h"
+
+enum { BLOCK_BYTES = 64 << 10, MAGIC_BYTES = 10, WAIT_MILLISECONDS = 100 };
+
+struct sf_source {
+    const sf_run *run;
+    const char *name;
+    int descriptor;
+    bool owns_descriptor;
+    bool may_wait;
+    bool ended;
+    int64_t file_bytes;
+    int64_t bytes_read;
+
+    const char *compression; /* NULL for plain text */
+    struct archive *archive;
+    /* libarchive does not verify gzip's checksum, so gzip goes to zlib. */
+    z_stream gzip;
+    bool is_gzip;
+    bool inside_member;
+
+    steadfit_error file_error; /* why the last read of the descriptor failed */
+    size_t unread_start;       /* bytes in `block` that were read to recognise the format */
+    size_t unread_end;
+    char block[BLOCK_BYTES];
+};
+
+const char *sf_source_name(const char *path) {
+    return strcmp(path, "-") == 0 ? "standard input" : path;
+}
+
+/* ---- The descriptor -------------------------------------------------------------------- */
+
+static steadfit_status wait_for_bytes(sf_source *source) {
+    sf_run run = *source->run;
+    run.error = &source->file_error;
+    struct pollfd watch = {.fd = source->descriptor, .events = POLLIN};
+    for (;;) {
+        const int ready = poll(&watch, 1, WAIT_MILLISECONDS);
+        if (ready > 0 || (ready < 0 && errno != EINTR)) {
+            return STEADFIT_OK;
+        }
+        SF_TRY(sf_run_poll(&run, "reading", NAN));
+    }
+}
+
+/* One read, of 0 bytes only at the end. A failure is kept in `file_error`. */
+static steadfit_status read_descriptor(sf_source *source, char *bytes, size_t wanted, size_t *got) {
+    *got = 0;
+    while (!source->ended) {
+        if (source->may_wait) {
+            SF_TRY(wait_for_bytes(source));
+        }
+        const ssize_t count = read(source->descriptor, bytes, wanted);
+        if (count > 0) {
+            source->bytes_read += count;
+            *got = (size_t)count;
+            break;
+        }
+        if (count < 0 && errno != EINTR && errno != EAGAIN) {
+            return SF_FAIL(&source->file_error, STEADFIT_IO_FAILED, "cannot read %s: %s",
+                           source->name, strerror(errno));
+        }
+        source->ended = count == 0;
+    }
+    return STEADFIT_OK;
+}
+
+/* Fills `block` from its start. */
+static steadfit_status read_block(sf_source *source, size_t *got) {
+    if (source->unread_end > 0) {
+        *got = source->unread_end;
+        source->unread_end = 0;
+        return STEADFIT_OK;
+    }
+    return read_descriptor(source, source->block, BLOCK_BYTES, got);
+}
+
+static steadfit_status pass_on_file_error(const sf_source *source, steadfit_error *error) {
+    const steadfit_status status = source->file_error.status;
+    return SF_FAIL(error, status, "%s", source->file_error.message);
+}
+
+static steadfit_status read_plain(sf_source *source, char *bytes, size_t wanted, size_t *got,
+                                  steadfit_error *error) {
+    const size_t unread = source->unread_end - source->unread_start;
+    if (unread > 0) {
+        *got = unread < wanted ? unread : wanted;
+        memcpy(bytes, source->block + source->unread_start, *got);
+        source->unread_start += *got;
+    } else if (read_descriptor(source, bytes, wanted, got) != STEADFIT_OK) {
+        return pass_on_file_error(source, error);
+    }
+    return STEADFIT_OK;
+}
+
+/* ---- Decompression --------------------------------------------------------------------- */
+
+static steadfit_status fail_to_decompress(const sf_source *source, const char *cause,
+                                          steadfit_error *error) {
+    if (source->file_error.status != STEADFIT_OK) {
+        return pass_on_file_error(source, error);
+    }
+    return SF_FAIL(error, STEADFIT_BAD_DATA, "%s: the %s stream is truncated or damaged (%s)",
+                   source->name, source->compression, cause == NULL ? "no details" : cause);
+}
+
+static steadfit_status read_gzip(sf_source *source, char *bytes, size_t wanted, size_t *got,
+                                 steadfit_error *error) {
+    z_stream *gzip = &source->gzip;
+    const uInt room = wanted < INT32_MAX ? (uInt)wanted : INT32_MAX;
+    gzip->next_out = (Bytef *)bytes;
+    gzip->avail_out = room;
+    while (gzip->avail_out == room) {
+        size_t count = gzip->avail_in;
+        if (count == 0) {
+            if (read_block(source, &count) != STEADFIT_OK) {
+                return pass_on_file_error(source, error);
+            }
+            gzip->next_in = (Bytef *)source->block;
+            gzip->avail_in = (uInt)count;
+        }
+        if (count == 0 && !source->inside_member) {
+            break;
+        }
+        const int outcome = inflate(gzip, Z_NO_FLUSH);
+        source->inside_member = outcome != Z_STREAM_END;
+        if (outcome == Z_STREAM_END) {
+            (void)inflateReset(gzip); /* files joined by cat have several members */
+        } else if (outcome != Z_OK) {
+            return fail_to_decompress(source, count == 0 ? "it ends early" : gzip->msg, error);
+        }
+    }
+    *got = room - gzip->avail_out;
+    return STEADFIT_OK;
+}
+
+static la_ssize_t feed_archive(struct archive *archive, void *context, const void **bytes) {
+    (void)archive;
+    sf_source *source = context;
+    size_t got = 0;
+    *bytes = source->block;
+    return read_block(source, &got) == STEADFIT_OK ? (la_ssize_t)got : ARCHIVE_FATAL;
+}
+
+static steadfit_status read_archive(sf_source *source, char *bytes, size_t wanted, size_t *got,
+                                    steadfit_error *error) {
+    const la_ssize_t count = archive_read_data(source->archive, bytes, wanted);
+    if (count < 0) {
+        return fail_to_decompress(source, archive_error_string(source->archive), error);
+    }
+    /* The bzip2 filter takes whatever follows a stream, even a damaged one, for the end. */
+    if (count == 0 && archive_filter_bytes(source->archive, -1) < source->bytes_read) {
+        return fail_to_decompress(source, "other bytes follow it", error);
+    }
+    *got = (size_t)count;
+    return STEADFIT_OK;
+}
+
+static steadfit_status open_archive(sf_source *source, const char *compression,
+                                    int (*support)(struct archive *), steadfit_error *error) {
+    source->compression = compression;
+    struct archive *archive = source->archive = archive_read_new();
+    if (archive == NULL) {
+        return SF_OUT_OF_MEMORY(error);
+    }
+    /* With a warning here, libarchive would start an outside program. */
+    if (support(archive) != ARCHIVE_OK || archive_read_support_format_raw(archive) != ARCHIVE_OK ||
+        archive_read_support_format_empty(archive) != ARCHIVE_OK) {
+        return SF_FAIL(error, STEADFIT_IO_FAILED, "%s: this system's libarchive cannot read %s",
+                       source->name, compression);
+    }
+    struct archive_entry *entry = NULL;
+    int outcome = archive_read_open(archive, source, NULL, feed_archive, NULL);
+    if (outcome == ARCHIVE_OK) {
+        outcome = archive_read_next_header(archive, &entry);
+    }
+    if (outcome == ARCHIVE_EOF) {
+        return SF_FAIL(error, STEADFIT_BAD_DATA, "%s is empty", source->name);
+    }
+    if (outcome != ARCHIVE_OK || archive_filter_count(archive) < 2) {
+        return fail_to_decompress(source, archive_error_string(archive), error);
+    }
+    return STEADFIT_OK;
+}
+
+static bool has_magic(const sf_source *source, size_t offset, const char *magic) {
+    return source->unread_end >= offset + strlen(magic) &&
+           memcmp(source->block + offset, magic, strlen(magic)) == 0;
+}
+
+static steadfit_status recognise(sf_source *source, steadfit_error *error) {
+    while (source->unread_end < MAGIC_BYTES && !source->ended) {
+        size_t got = 0;
+        if (read_descriptor(source, source->block + source->unread_end,
+                            BLOCK_BYTES - source->unread_end, &got) != STEADFIT_OK) {
+            return pass_on_file_error(source, error);
+        }
+        source->unread_end += got;
+    }
+    if (has_magic(source, 0, "\x1f\x8b")) {
+        enum { EXPECT_GZIP_HEADER = 16 };
+        source->compression = "gzip";
+        source->is_gzip = inflateInit2(&source->gzip, MAX_WBITS + EXPECT_GZIP_HEADER) == Z_OK;
+        return source->is_gzip ? STEADFIT_OK : SF_OUT_OF_MEMORY(error);
+    }
+    if (has_magic(source, 0, "\3757zXZ")) {
+        return open_archive(source, "xz", archive_read_support_filter_xz, error);
+    }
+    if (has_magic(source, 0, "BZh") && has_magic(source, 4, "1AY&SY")) {
+        return open_archive(source, "bzip2", archive_read_support_filter_bzip2, error);
+    }
+    /* pzstd starts with a skippable frame. */
+    if (has_magic(source, 0, "\x28\xb5\x2f\xfd") || has_magic(source, 0, "\x50\x2a\x4d\x18")) {
+        return open_archive(source, "zstd", archive_read_support_filter_zstd, error);
+    }
+    return STEADFIT_OK;
+}
+
+/* ---- The source ------------------------------------------------------------------------ */
+
+static steadfit_status open_descriptor(sf_source *source, const char *path, steadfit_error *error) {
+    const bool is_standard_input = strcmp(path, "-") == 0;
+    source->descriptor = is_standard_input ? STDIN_FILENO : open(path, O_RDONLY | O_CLOEXEC);
+    source->owns_descriptor = !is_standard_input && source->descriptor >= 0;
+    struct stat facts;
+    if (source->descriptor < 0 || fstat(source->descriptor, &facts) != 0) {
+        return SF_FAIL(error, STEADFIT_IO_FAILED, "cannot open %s: %s", source->name,
+                       strerror(errno));
+    }
+    source->may_wait = !S_ISREG(facts.st_mode);
+    source->file_bytes = source->may_wait ? 0 : facts.st_size;
+    return recognise(source, error);
+}
+
+steadfit_status sf_source_open(const sf_run *run, const char *path, sf_source **source) {
+    sf_source *opened = calloc(1, sizeof *opened);
+    if (opened == NULL) {
+        return SF_OUT_OF_MEMORY(run->error);
+    }
+    opened->run = run;
+    opened->name = sf_source_name(path);
+    const steadfit_status status = open_descriptor(opened, path, run->error);
+    if (status != STEADFIT_OK) {
+        sf_source_close(opened);
+        return status;
+    }
+    *source = opened;
+    return STEADFIT_OK;
+}
+
+steadfit_status sf_source_read(sf_source *source, char *bytes, size_t wanted, size_t *got,
+                               steadfit_error *error) {
+    *got = 0;
+    for (size_t count = 1; count > 0 && *got < wanted; *got += count) {
+        if (source->is_gzip) {
+            SF_TRY(read_gzip(source, bytes + *got, wanted - *got, &count, error));
+        } else if (source->archive != NULL) {
+            SF_TRY(read_archive(source, bytes + *got, wanted - *got, &count, error));
+        } else {
+            SF_TRY(read_plain(source, bytes + *got, wanted - *got, &count, error));
+        }
+    }
+    return STEADFIT_OK;
+}
+
+bool sf_source_may_wait(const sf_source *source) {
+    return source->may_wait;
+}
+
+double sf_source_progress(const sf_source *source) {
+    return source->file_bytes > 0 ? fmin(1, (double)source->bytes_read / (double)source->file_bytes)
+                                  : NAN;
+}
+
+void sf_source_close(sf_source *source) {
+    if (source == NULL) {
+        return;
+    }
+    if (source->is_gzip) {
+        (void)inflateEnd(&source->gzip);
+    }
+    (void)archive_read_free(source->archive);
+    if (source->owns_descriptor) {
+        (void)close(source->descriptor);
+    }
+    free(source);
+}

@@ -1,0 +1,31 @@
+/* The bytes of a file, a pipe or standard input, decompressed if their content says so. */
+#ifndef SF_IO_SOURCE_H
+#define SF_IO_SOURCE_H
+
+#include <stddef.h>
+
+#include "base/run.h"
+
+typedef struct sf_source sf_source;
+
+/* What messages call the path. */
+const char *sf_source_name(const char *path);
+
+/* "-" is standard input. `path` and `run` must outlive the source. */
+steadfit_status sf_source_open(const sf_run *run, const char *path, sf_source **source);
+
+/* Reads `wanted` bytes, or fewer at the end. */
+steadfit_status sf_source_read(sf_source *source, char *bytes, size_t wanted, size_t *got,
+                               steadfit_error *error);
+
+/* A pipe or a terminal. While a read waits, it polls the monitor, so only the caller's own
+ * thread may read such a source. */
+bool sf_source_may_wait(const sf_source *source);
+
+/* The share of the file that has been read, or NaN. */
+double sf_source_progress(const sf_source *source);
+
+/* Accepts NULL. */
+void sf_source_close(sf_source *source);
+
+#endif

@@ -1,0 +1,156 @@
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+#include "base/c_locale.h"
+#include "base/error.h"
+#include "base/number.h"
+#include "data/schema.h"
+#include "io/replace.h"
+#include "model/model_file.h"
+
+static uint64_t mix(uint64_t hash, const double *numbers, int64_t count) {
+    for (int64_t k = 0; numbers != NULL && k < count; k++) {
+        const double number = numbers[k] + 0.0; /* JSON tools may rewrite -0.0 as 0 */
+        uint64_t bits = 0;
+        memcpy(&bits, &number, sizeof bits);
+        hash = (hash ^ bits) * 0x9e3779b97f4a7c15U;
+        hash ^= hash >> 32;
+    }
+    return hash;
+}
+
+void sf_model_checksum(const steadfit_model *model, char text[SF_CHECKSUM_BYTES]) {
+    const int64_t outputs = sf_task_outputs(&model->task);
+    uint64_t hash = mix(1, model->intercepts, outputs);
+    hash = mix(hash, model->centers, model->columns);
+    hash = mix(hash, model->spreads, model->columns);
+    hash = mix(hash, model->weights, outputs * model->columns);
+    (void)snprintf(text, SF_CHECKSUM_BYTES, "%016" PRIx64, hash);
+}
+
+/* Jansson's printf takes several times as long on a long list, and gives 17 digits where fewer
+ * say the same. */
+static void write_numbers(FILE *stream, const double *numbers, int64_t count, const char *indent) {
+    enum { PER_LINE = 4, BLOCK_BYTES = 32 << 10, SPARE_BYTES = 4 * SF_NUMBER_BYTES };
+    char block[BLOCK_BYTES + SPARE_BYTES];
+    char *at = stpcpy(block, "[");
+    for (int64_t k = 0; k < count; k++) {
+        if (k > 0) {
+            *at++ = ',';
+        }
+        if (count > PER_LINE && k % PER_LINE == 0) {
+            at = stpcpy(stpcpy(at, "\n  "), indent);
+        } else if (k > 0) {
+            *at++ = ' ';
+        }
+        const char *start = at;
+        at += sf_format_number(numbers[k], at);
+        /* Read as an integer, -0 would lose its sign and a large number would overflow. */
+        if (numbers[k] == trunc(numbers[k]) && strpbrk(start, ".e") == NULL) {
+            at = stpcpy(at, ".0");
+        }
+        if (at - block >= BLOCK_BYTES) {
+            (void)fwrite(block, 1, (size_t)(at - block), stream);
+            at = block;
+        }
+    }
+    (void)fwrite(block, 1, (size_t)(at - block), stream);
+    (void)fprintf(stream, "%s%s]", count > PER_LINE ? "\n" : "", count > PER_LINE ? indent : "");
+}
+
+static void write_member(FILE *stream, const char *key, const double *numbers, int64_t count) {
+    if (numbers != NULL) {
+        (void)fprintf(stream, ",\n  \"%s\": ", key);
+        write_numbers(stream, numbers, count, "  ");
+    }
+}
+
+static json_t *classes_to_json(const sf_classes *classes) {
+    json_t *names = json_array();
+    for (int32_t k = 0; k < classes->count; k++) {
+        if (json_array_append_new(names, json_string(classes->names[k])) != 0) {
+            json_decref(names);
+            return NULL;
+        }
+    }
+    return json_pack("{s:o, s:b, s:s*}", "names", names, "are_numbers", classes->values != NULL,
+                     "positive", classes->count == 2 ? classes->names[classes->positive] : NULL);
+}
+
+/* Copies, because dumping a tree marks it, and a const model may be in use on other threads. */
+static json_t *copy_of(const json_t *json) {
+    return json == NULL ? json_object() : json_deep_copy(json);
+}
+
+/* Everything but the long lists. */
+static json_t *head_to_json(const steadfit_model *model) {
+    const sf_classes *classes = &model->task.classes;
+    char checksum[SF_CHECKSUM_BYTES];
+    sf_model_checksum(model, checksum);
+    return json_pack(
+        "{s:s, s:i, s:s, s:s, s:f, s:o, s:f, s:I, s:o, s:o, s:o, s:s}", "format", SF_MODEL_FORMAT,
+        "version", SF_MODEL_VERSION, "written_by", "steadfit " STEADFIT_VERSION, "loss",
+        model->task.loss->name, "loss_parameter", model->loss_parameter, "classes",
+        classes->count == 0 ? json_null() : classes_to_json(classes), "threshold", model->threshold,
+        "features", (json_int_t)model->columns, "schema",
+        model->schema == NULL ? json_null() : sf_schema_to_json(model->schema), "settings",
+        copy_of(model->settings), "training", copy_of(model->training), "checksum", checksum);
+}
+
+static bool write_head(FILE *stream, const steadfit_model *model) {
+    SF_SCOPED_C_LOCALE(locale);
+    SF_SCOPED_BUFFER(text);
+    json_t *head = head_to_json(model);
+    const size_t size = head == NULL ? 0 : json_dumpb(head, NULL, 0, JSON_INDENT(2));
+    const bool dumped = size > 0 && sf_buffer_reserve(&text, size) &&
+                        json_dumpb(head, text.start, size, JSON_INDENT(2)) == size;
+    json_decref(head);
+    if (dumped) {
+        /* The object stays open for the lists. */
+        (void)fwrite(text.start, 1, size - strlen("\n}"), stream);
+    }
+    return dumped;
+}
+
+static bool write_model(FILE *stream, const void *context) {
+    const steadfit_model *model = context;
+    const int32_t outputs = sf_task_outputs(&model->task);
+    if (!write_head(stream, model)) {
+        return false;
+    }
+    write_member(stream, "centers", model->centers, model->columns);
+    write_member(stream, "spreads", model->spreads, model->columns);
+    write_member(stream, "intercepts", model->intercepts, outputs);
+    (void)fputs(",\n  \"weights\": [", stream);
+    for (int32_t k = 0; k < outputs; k++) {
+        (void)fputs(k == 0 ? "\n    " : ",\n    ", stream);
+        write_numbers(stream, model->weights + k * model->columns, model->columns, "    ");
+    }
+    (void)fputs("\n  ]\n}\n", stream);
+    return true;
+}
+
+static bool all_finite(const double *numbers, int64_t count) {
+    bool finite = true;
+    for (int64_t k = 0; numbers != NULL && k < count; k++) {
+        finite &= isfinite(numbers[k]) != 0;
+    }
+    return finite;
+}
+
+steadfit_status steadfit_model_save(const steadfit_model *model, const char *path,
+                                    steadfit_error *error) {
+    if (model == NULL || path == NULL) {
+        return SF_FAIL(error, STEADFIT_BAD_ARGUMENT, "`model` or `path` is NULL");
+    }
+    const int64_t outputs = sf_task_outputs(&model->task);
+    if (!all_finite(model->weights, outputs * model->columns) ||
+        !all_finite(model->intercepts, outputs) || !all_finite(model->centers, model->columns) ||
+        !all_finite(model->spreads, model->columns) || !isfinite(model->loss_parameter) ||
+        !isfinite(model->threshold)) {
+        return SF_FAIL(error, STEADFIT_BAD_DATA,
+                       "cannot write %s: the model holds a number that is not finite", path);
+    }
+    return sf_replace_file(path, write_model, model, error);
+}
