@@ -1,7 +1,6 @@
 #include "base/error.h"
 
-#include <stdarg.h>
-#include <stdio.h>
+#include "base/text.h"
 
 void sf_error_set(steadfit_error *error, steadfit_status status, const char *format, ...) {
     if (error == NULL) {
@@ -10,6 +9,6 @@ void sf_error_set(steadfit_error *error, steadfit_status status, const char *for
     error->status = status;
     va_list arguments;
     va_start(arguments, format);
-    (void)vsnprintf(error->message, sizeof error->message, format, arguments);
+    sf_vformat(error->message, sizeof error->message, format, arguments);
     va_end(arguments);
 }

@@ -12,7 +12,8 @@ typedef struct sf_run {
     steadfit_error *error;
 } sf_run;
 
-/* Tells the caller of progress. Call it outside parallel regions only. */
+/* Tells the caller of progress. Call it only on the thread that the caller called from, which is
+ * thread 0 of a parallel region. */
 steadfit_status sf_run_poll(const sf_run *run, const char *stage, double done);
 
 /* How many threads a job of this many multiply-adds repays. Small jobs stay serial. */

@@ -1,0 +1,224 @@
+#include "data/gram.h"
+
+#include <math.h>
+#include <stdatomic.h>
+#include <string.h>
+
+#include "base/blas.h"
+#include "base/error.h"
+#include "base/scalar.h"
+#include "data/blocks.h"
+#include "data/moments.h"
+#include "kernels/prefetch.h"
+
+/* Rows packed for one call of syrk: about the depth that BLAS blocks for. */
+enum { PANEL_ROWS = 256, PREFETCH_AHEAD = 2 };
+
+/* Threads' own triangles may always take this much; beyond it, a quarter of the data's size. */
+static const double FREE_BYTES = 256e6;
+
+/* One thread's triangle and panel, each large enough for doubles. */
+struct sf_gram_share {
+    void *triangle;
+    void *panel;
+};
+
+typedef enum gram_route { OUTER_PRODUCTS, FLOAT_PANELS, DOUBLE_PANELS } gram_route;
+
+static double panel_row_cost(const sf_design *design, bool rough) {
+    const double width = (double)sf_design_width(design);
+    return 40 + 3 * width + width * width / (rough ? 24 : 12);
+}
+
+static double outer_row_cost(const sf_design *design) {
+    const sf_matrix *x = design->x;
+    if (!sf_matrix_is_sparse(x) || design->far_centers) {
+        return INFINITY;
+    }
+    /* The rows' lengths vary, and the cost goes with their squares. */
+    const int64_t step = 1 + x->rows / 512;
+    double pairs = 0;
+    double sampled = 0;
+    for (int64_t i = 0; i < x->rows; i += step) {
+        const double length = (double)(sf_matrix_start(x, i + 1) - sf_matrix_start(x, i));
+        pairs += length * (length + 8) / 2;
+        sampled++;
+    }
+    const double per_pair = x->columns <= 400 ? 1.5 : 4; /* the triangle in cache, or not */
+    return 40 + per_pair * pairs / sampled;
+}
+
+double sf_gram_row_cost(const sf_design *design, bool rough) {
+    return sf_min(panel_row_cost(design, rough), outer_row_cost(design));
+}
+
+sf_gram_work sf_gram_work_create(const sf_design *design, sf_arena *memory) {
+    const int64_t width = sf_design_width(design);
+    const double spare_bytes = sf_max(FREE_BYTES, 2 * (double)sf_matrix_entries(design->x));
+    const double affordable = 1 + spare_bytes / (8 * (double)(width * width) + 1);
+    const int parts = (int)sf_min(design->run->threads, affordable);
+    const sf_gram_work work = {.packer = sf_packer_create(design, memory),
+                               .parts = parts,
+                               .rows = SF_NEW(memory, int64_t, design->x->rows + 1),
+                               .shares = SF_NEW(memory, struct sf_gram_share, parts)};
+    const int64_t panel_rows = sf_min_count(PANEL_ROWS, design->x->rows);
+    for (int part = 0; part < parts && !memory->failed; part++) {
+        work.shares[part].triangle = SF_NEW(memory, double, width *width);
+        work.shares[part].panel = SF_NEW(memory, double, panel_rows *width);
+    }
+    return work;
+}
+
+static void add_panel(const sf_gram_work *work, const struct sf_gram_share *share, sf_range listed,
+                      const double *factors, bool in_floats) {
+    const sf_design *design = work->packer.design;
+    const int width = (int)sf_design_width(design);
+    const int64_t row_bytes = (int64_t)width * (in_floats ? 4 : 8);
+    const int64_t *rows = work->rows + listed.first;
+    for (int64_t k = 0; k < listed.count; k++) {
+        if (k + PREFETCH_AHEAD < listed.count) {
+            sf_prefetch_row(design->x, rows[k + PREFETCH_AHEAD]);
+        }
+        sf_pack_row(&work->packer, rows[k], sqrt(factors[rows[k]]), in_floats,
+                    (char *)share->panel + k * row_bytes);
+    }
+    if (in_floats) {
+        cblas_ssyrk(CblasRowMajor, CblasLower, CblasTrans, width, (int)listed.count, 1,
+                    share->panel, width, 1, share->triangle, width);
+    } else {
+        cblas_dsyrk(CblasRowMajor, CblasLower, CblasTrans, width, (int)listed.count, 1,
+                    share->panel, width, 1, share->triangle, width);
+    }
+}
+
+/* Of the raw rows (x, 1); view_triangle centres and scales the sum. */
+static void add_outer_products(const sf_gram_work *work, double *triangle, sf_range listed,
+                               const double *factors) {
+    const sf_design *design = work->packer.design;
+    const int64_t width = sf_design_width(design);
+    double *intercept_line = triangle + design->x->columns * width;
+    for (int64_t k = listed.first; k < listed.first + listed.count; k++) {
+        const int64_t row = work->rows[k];
+        design->run->kernels->row_outer(design->x, row, factors[row], width, triangle);
+        if (design->intercept) {
+            design->run->kernels->row_add(design->x, row, factors[row], intercept_line);
+            intercept_line[width - 1] += factors[row];
+        }
+    }
+}
+
+static void view_triangle(const sf_gram_work *work, double *gram) {
+    const sf_design *design = work->packer.design;
+    if (design->centers == NULL && design->scales == NULL) {
+        return;
+    }
+    const int64_t width = sf_design_width(design);
+    const double *centers = work->packer.centers;
+    const double *scales = work->packer.scales;
+    double *sums = gram + design->x->columns * width;
+    for (int64_t i = 0; i < design->x->columns; i++) {
+        double *line = gram + i * width;
+        if (design->centers != NULL) {
+            const double centered_sum = sums[i] - centers[i] * sums[width - 1];
+            for (int64_t j = 0; j <= i; j++) {
+                line[j] -= centers[i] * sums[j] + centered_sum * centers[j];
+            }
+        }
+        for (int64_t j = 0; j <= i; j++) {
+            line[j] *= scales[i] * scales[j];
+        }
+    }
+    if (design->intercept) {
+        sf_design_view_sum(design, 1, sums);
+    }
+}
+
+static void merge_line(const sf_gram_work *work, int parts, bool in_floats, int64_t i,
+                       double *gram) {
+    const int64_t start = i * sf_design_width(work->packer.design);
+    memset(gram + start, 0, (size_t)(i + 1) * sizeof *gram);
+    for (int part = 0; part < parts; part++) {
+        /* A line is a one-row matrix. Clearing it leaves the triangle ready for its next use. */
+        const int64_t item_size = in_floats ? 4 : 8;
+        char *line = (char *)work->shares[part].triangle + start * item_size;
+        const sf_matrix row = {
+            .columns = i + 1, .value_type = in_floats ? SF_FLOATS : SF_DOUBLES, .values = line};
+        work->packer.design->run->kernels->row_add(&row, 0, 1, gram + start);
+        memset(line, 0, (size_t)((i + 1) * item_size));
+    }
+}
+
+static int64_t list_rows(const sf_gram_work *work, const double *factors) {
+    int64_t count = 0;
+    for (int64_t i = 0; i < work->packer.design->x->rows; i++) {
+        work->rows[count] = i;
+        count += factors[i] > 0;
+    }
+    return count;
+}
+
+steadfit_status sf_gram(const sf_gram_work *work, const double *factors, bool rough, double *gram) {
+    SF_SERIAL_BLAS;
+    const sf_design *design = work->packer.design;
+    const int64_t width = sf_design_width(design);
+    const int64_t count = list_rows(work, factors);
+    const double outer_cost = outer_row_cost(design);
+    const double panel_cost = panel_row_cost(design, rough);
+    const gram_route panels = rough ? FLOAT_PANELS : DOUBLE_PANELS;
+    const gram_route route = outer_cost < panel_cost ? OUTER_PRODUCTS : panels;
+    const double cost = (double)count * sf_min(outer_cost, panel_cost);
+    const int parts = (int)sf_min_count(work->parts, sf_run_threads_for(design->run, cost / 2));
+    _Atomic steadfit_status status = STEADFIT_OK;
+
+#pragma omp parallel num_threads(parts) if (parts > 1)
+    {
+#pragma omp for schedule(static, 1)
+        for (int part = 0; part < parts; part++) {
+            const int64_t first = count * part / parts;
+            const sf_range share = {first, count * (part + 1) / parts - first};
+            for (int64_t done = 0; done < share.count && status == STEADFIT_OK;
+                 done += PANEL_ROWS) {
+                const sf_range listed = sf_block_at(share, done, PANEL_ROWS);
+                if (route == OUTER_PRODUCTS) {
+                    add_outer_products(work, work->shares[part].triangle, listed, factors);
+                } else {
+                    add_panel(work, &work->shares[part], listed, factors, route == FLOAT_PANELS);
+                }
+                if (part == 0 && (done / PANEL_ROWS) % (1 + (int64_t)(1e5 / panel_cost)) == 0) {
+                    status = sf_run_poll(design->run, "fitting", NAN);
+                }
+            }
+        }
+#pragma omp for schedule(static, 8)
+        for (int64_t i = 0; i < width; i++) {
+            merge_line(work, parts, route == FLOAT_PANELS, i, gram);
+        }
+    }
+    if (route == OUTER_PRODUCTS) {
+        view_triangle(work, gram);
+    }
+    return status;
+}
+
+steadfit_status sf_gram_diagonal(const sf_design *design, const double *factors, double *diagonal) {
+    SF_SCOPED_ARENA(memory);
+    const sf_matrix *x = design->x;
+    double *means = SF_NEW(&memory, double, x->columns);
+    if (memory.failed) {
+        return SF_OUT_OF_MEMORY(design->run->error);
+    }
+    SF_TRY(sf_column_moments(design->run, x, factors, means, diagonal));
+    double total = 0;
+    for (int64_t i = 0; i < x->rows; i++) {
+        total += factors[i];
+    }
+    for (int64_t j = 0; j < x->columns; j++) {
+        const double offset = means[j] - sf_design_center(design, j);
+        const double scale = sf_design_scale(design, j);
+        diagonal[j] = total * (diagonal[j] + offset * offset) * scale * scale;
+    }
+    if (design->intercept) {
+        diagonal[x->columns] = total;
+    }
+    return STEADFIT_OK;
+}

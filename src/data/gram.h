@@ -1,0 +1,27 @@
+/* Gram matrices of the design, as row-major lower triangles. */
+#ifndef SF_DATA_GRAM_H
+#define SF_DATA_GRAM_H
+
+#include "data/design.h"
+
+/* The memory that repeated Gram matrices of one design need. */
+typedef struct sf_gram_work {
+    sf_packer packer;
+    int parts;
+    int64_t *rows;
+    struct sf_gram_share *shares;
+} sf_gram_work;
+
+sf_gram_work sf_gram_work_create(const sf_design *design, sf_arena *memory);
+
+/* gram (width x width) = sum of factor_i z_i z_i', for factors >= 0. Rows whose factor is 0 cost
+ * nothing. `rough` allows single precision, which serves a preconditioner. */
+steadfit_status sf_gram(const sf_gram_work *work, const double *factors, bool rough, double *gram);
+
+/* Estimated processor cycles for each row that has a factor. */
+double sf_gram_row_cost(const sf_design *design, bool rough);
+
+/* The diagonal alone. */
+steadfit_status sf_gram_diagonal(const sf_design *design, const double *factors, double *diagonal);
+
+#endif

@@ -1,0 +1,77 @@
+/* Sums are taken about one real row, so a column far from 0 keeps its spread. */
+#include "data/moments.h"
+
+#include <string.h>
+
+#include "base/arena.h"
+#include "base/error.h"
+#include "base/scalar.h"
+#include "data/blocks.h"
+
+static int64_t heaviest_row(const sf_matrix *x, const double *weights) {
+    int64_t heaviest = 0;
+    for (int64_t i = 1; i < x->rows && weights != NULL; i++) {
+        heaviest = weights[i] > weights[heaviest] ? i : heaviest;
+    }
+    return heaviest;
+}
+
+/* Returns the share's total weight. */
+static double sum_share(const sf_run *run, const sf_matrix *x, sf_range share,
+                        const double *weights, const sf_moment_sums *sums) {
+    double ones[SF_BLOCK_ROWS];
+    for (int i = 0; i < SF_BLOCK_ROWS; i++) {
+        ones[i] = 1;
+    }
+    double total = 0;
+    for (int64_t done = 0; done < share.count; done += SF_BLOCK_ROWS) {
+        const sf_range block = sf_block_at(share, done, SF_BLOCK_ROWS);
+        const double *block_weights = weights != NULL ? weights + block.first : ones;
+        run->kernels->moments(x, block, block_weights, sums);
+        /* In the kernel's order, so that a full sparse column's weight equals it to the bit. */
+        for (int64_t i = 0; i < block.count; i++) {
+            total += block_weights[i];
+        }
+    }
+    for (int64_t j = 0; j < x->columns && sf_matrix_is_sparse(x); j++) {
+        const double of_zeros = total - sums->weights[j];
+        sums->firsts[j] -= of_zeros * sums->shifts[j];
+        sums->seconds[j] += of_zeros * sums->shifts[j] * sums->shifts[j];
+    }
+    return total;
+}
+
+steadfit_status sf_column_moments(const sf_run *run, const sf_matrix *x, const double *weights,
+                                  double *means, double *variances) {
+    SF_SCOPED_ARENA(memory);
+    const int64_t d = x->columns;
+    const int parts = sf_run_threads_for(run, sf_product_work(x));
+    sf_moment_sums *sums = SF_NEW(&memory, sf_moment_sums, parts);
+    double *totals = SF_NEW(&memory, double, parts);
+    for (int part = 0; part < parts && !memory.failed; part++) {
+        sums[part] = (sf_moment_sums){means, SF_NEW(&memory, double, d), SF_NEW(&memory, double, d),
+                                      SF_NEW(&memory, double, d)};
+    }
+    if (memory.failed) {
+        return SF_OUT_OF_MEMORY(run->error);
+    }
+    memset(means, 0, (size_t)d * sizeof *means);
+    run->kernels->row_add(x, heaviest_row(x, weights), 1, means);
+
+#pragma omp parallel for num_threads(parts) schedule(static, 1)
+    for (int part = 0; part < parts; part++) {
+        totals[part] = sum_share(run, x, sf_share_of_rows(x, part, parts), weights, &sums[part]);
+    }
+    for (int part = 1; part < parts; part++) {
+        totals[0] += totals[part];
+        run->kernels->add(d, 1, sums[part].firsts, sums[0].firsts);
+        run->kernels->add(d, 1, sums[part].seconds, sums[0].seconds);
+    }
+    const double per_weight = totals[0] > 0 ? 1 / totals[0] : 0;
+    for (int64_t j = 0; j < d; j++) {
+        const double offset = sums[0].firsts[j] * per_weight;
+        means[j] = totals[0] > 0 ? means[j] + offset : 0;
+        variances[j] = sf_max(sums[0].seconds[j] * per_weight - offset * offset, 0);
+    }
+    return STEADFIT_OK;
+}

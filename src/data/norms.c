@@ -1,0 +1,60 @@
+#include "data/norms.h"
+
+#include "base/error.h"
+#include "base/scalar.h"
+#include "data/blocks.h"
+#include "kernels/specialise.h"
+
+SF_INLINE double dense_view_square(const sf_matrix *x, int64_t row, const sf_packer *view,
+                                   double of_empty_row) {
+    (void)of_empty_row;
+    double sum = 0;
+#pragma omp simd reduction(+ : sum)
+    for (int64_t j = 0; j < x->columns; j++) {
+        const double z =
+            (sf_matrix_value(x, row * x->columns + j) - view->centers[j]) * view->scales[j];
+        sum += z * z;
+    }
+    return sum;
+}
+
+/* Each stored entry replaces what its column adds to an empty row. */
+SF_INLINE double sparse_view_square(const sf_matrix *x, int64_t row, const sf_packer *view,
+                                    double of_empty_row) {
+    double stored = 0;
+    double replaced = 0;
+    const int64_t end = sf_matrix_start(x, row + 1);
+    for (int64_t entry = sf_matrix_start(x, row); entry < end; entry++) {
+        const int64_t j = sf_matrix_index(x, entry);
+        const double z = (sf_matrix_value(x, entry) - view->centers[j]) * view->scales[j];
+        const double empty = view->centers[j] * view->scales[j];
+        stored += z * z;
+        replaced += empty * empty;
+    }
+    return stored + sf_max(of_empty_row - replaced, 0);
+}
+
+steadfit_status sf_design_row_squares(const sf_design *design, double *squares) {
+    const sf_matrix *x = design->x;
+    if (design->centers == NULL && design->scales == NULL) {
+        for (int64_t i = 0; i < x->rows; i++) {
+            squares[i] = design->row_squares[i] + design->intercept;
+        }
+        return STEADFIT_OK;
+    }
+    SF_SCOPED_ARENA(memory);
+    const sf_packer view = sf_packer_create(design, &memory);
+    if (memory.failed) {
+        return SF_OUT_OF_MEMORY(design->run->error);
+    }
+    double of_empty_row = 0;
+    for (int64_t j = 0; j < x->columns; j++) {
+        const double empty = view.centers[j] * view.scales[j];
+        of_empty_row += empty * empty;
+    }
+#pragma omp parallel for num_threads(sf_run_threads_for(design->run, sf_product_work(x)))
+    for (int64_t i = 0; i < x->rows; i++) {
+        squares[i] = SF_SPECIALISE(view_square, x, i, &view, of_empty_row) + design->intercept;
+    }
+    return STEADFIT_OK;
+}

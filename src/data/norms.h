@@ -1,0 +1,11 @@
+/* The lengths of the design's rows. */
+#ifndef SF_DATA_NORMS_H
+#define SF_DATA_NORMS_H
+
+#include "data/design.h"
+
+/* |z_i|^2 for each row, the intercept's 1 included. It reads the rows only if the view centres
+ * or scales them. */
+steadfit_status sf_design_row_squares(const sf_design *design, double *squares);
+
+#endif

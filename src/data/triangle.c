@@ -1,0 +1,78 @@
+/* Householder reflections fold each panel of rows into its thread's triangle, and then the
+ * triangles into one (TSQR: Demmel, Grigori, Hoemmen and Langou 2012). To LAPACK, which is
+ * column-major, our rows are columns, so the routine is LQ. */
+#include "data/triangle.h"
+
+#include <math.h>
+#include <stdatomic.h>
+
+#include "base/blas.h"
+#include "base/error.h"
+#include "base/scalar.h"
+#include "data/blocks.h"
+
+enum { REFLECTOR_BLOCK = 16 };
+
+typedef struct folder {
+    double *triangle;
+    double *panel;
+    double *reflectors;
+    double *scratch;
+} folder;
+
+/* The last `triangular` of the rows are known to form a triangle themselves. */
+static void fold(const folder *into, int side, double *rows, int count, int triangular) {
+    const int block = side < REFLECTOR_BLOCK ? side : REFLECTOR_BLOCK;
+    int info = 0;
+    LAPACK_dtplqt(&side, &count, &triangular, &block, into->triangle, &side, rows, &side,
+                  into->reflectors, &block, into->scratch, &info);
+}
+
+static void fold_block(const sf_packer *packer, const folder *into, sf_range block,
+                       const double *weights, const double *targets) {
+    const int64_t side = sf_design_width(packer->design) + 1;
+    for (int64_t k = 0; k < block.count; k++) {
+        const int64_t row = block.first + k;
+        const double factor = weights != NULL ? sqrt(weights[row]) : 1;
+        sf_pack_row(packer, row, factor, false, into->panel + k * side);
+        into->panel[k * side + side - 1] = factor * targets[row];
+    }
+    fold(into, (int)side, into->panel, (int)block.count, 0);
+}
+
+steadfit_status sf_fold_into_triangle(const sf_design *design, const double *weights,
+                                      const double *targets, double *triangle) {
+    SF_SERIAL_BLAS;
+    SF_SCOPED_ARENA(memory);
+    const sf_matrix *x = design->x;
+    const int64_t side = sf_design_width(design) + 1;
+    const int parts = (int)sf_min_count(sf_run_threads_for(design->run, (double)(x->rows * side)),
+                                        1 + x->rows / (2 * side));
+    const sf_packer packer = sf_packer_create(design, &memory);
+    folder *folders = SF_NEW(&memory, folder, parts);
+    for (int part = 0; part < parts && !memory.failed; part++) {
+        folders[part] = (folder){part == 0 ? triangle : SF_NEW(&memory, double, side *side),
+                                 SF_NEW(&memory, double, SF_BLOCK_ROWS *side),
+                                 SF_NEW(&memory, double, REFLECTOR_BLOCK *side),
+                                 SF_NEW(&memory, double, REFLECTOR_BLOCK *side)};
+    }
+    if (memory.failed) {
+        return SF_OUT_OF_MEMORY(design->run->error);
+    }
+    _Atomic steadfit_status status = STEADFIT_OK;
+#pragma omp parallel for num_threads(parts) schedule(static, 1)
+    for (int part = 0; part < parts; part++) {
+        const sf_range share = sf_share_of_rows(x, part, parts);
+        for (int64_t done = 0; done < share.count && status == STEADFIT_OK; done += SF_BLOCK_ROWS) {
+            fold_block(&packer, &folders[part], sf_block_at(share, done, SF_BLOCK_ROWS), weights,
+                       targets);
+            if (part == 0) {
+                status = sf_run_poll(design->run, "fitting", (double)done / (double)share.count);
+            }
+        }
+    }
+    for (int part = 1; part < parts && status == STEADFIT_OK; part++) {
+        fold(&folders[0], (int)side, folders[part].triangle, (int)side, (int)side);
+    }
+    return status;
+}
