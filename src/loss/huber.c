@@ -38,6 +38,7 @@ static sf_loss_constants constants(const sf_loss *loss, sf_loss_domain domain) {
 const sf_loss_kind sf_huber = {
     .name = "huber",
     .task = SF_REGRESSION,
+    .has_parameter = true,
     .evaluate = evaluate,
     .conjugate = conjugate,
     .dual_step = dual_step,

@@ -33,7 +33,8 @@ typedef double sf_dual_step(const sf_loss *loss, double target, double dual, dou
 typedef struct sf_loss_kind {
     const char *name;
     sf_loss_task task;
-    bool quadratic;  /* the curvature is 1 everywhere */
+    bool quadratic; /* the curvature is 1 everywhere */
+    bool has_parameter;
     bool never_zero; /* so classes that a plane separates have no unpenalised minimiser */
 
     /* Fills the arrays for `count` rows; `values` or `curvatures` may be NULL. With several

@@ -1,0 +1,102 @@
+/* steadfit_fit: trains, and turns the result into a model and a report. */
+#include <math.h>
+
+#include "base/error.h"
+#include "base/report.h"
+#include "data/schema.h"
+#include "fit/summary.h"
+#include "model/predict.h"
+
+static void keep_scaling(const sf_design *design, steadfit_model *model) {
+    model->centers = SF_NEW(&model->memory, double, model->columns);
+    model->spreads = SF_NEW(&model->memory, double, model->columns);
+    for (int64_t j = 0; j < model->columns && !model->memory.failed; j++) {
+        const double scale = sf_design_scale(design, j);
+        model->centers[j] = sf_design_center(design, j);
+        model->spreads[j] = scale != 0 ? 1 / scale : 1;
+    }
+}
+
+/* Turns the solution's coefficients into the data's own units, in place. */
+static steadfit_status keep_coefficients(const sf_training *training, steadfit_model *model) {
+    const int32_t outputs = training->problem.loss.outputs;
+    const int64_t columns = model->columns = training->data->x.columns;
+    model->loss_parameter = training->problem.loss.parameter;
+    model->weights = SF_NEW(&model->memory, double, outputs *columns);
+    model->intercepts = SF_NEW(&model->memory, double, outputs);
+    if (training->standardised) {
+        keep_scaling(&training->design, model);
+    }
+    if (model->memory.failed) {
+        return SF_OUT_OF_MEMORY(training->run.error);
+    }
+    double *raw = training->solution.coefficients;
+    sf_design_to_raw(&training->design, outputs, raw);
+    bool finite = true;
+    for (int32_t k = 0; k < outputs; k++) {
+        for (int64_t j = 0; j < columns; j++) {
+            model->weights[k * columns + j] = raw[j * outputs + k];
+            finite &= isfinite(raw[j * outputs + k]) != 0;
+        }
+        model->intercepts[k] = training->design.intercept ? raw[columns * outputs + k] : 0;
+    }
+    if (!finite || !isfinite(training->solution.objective)) {
+        return SF_FAIL(training->run.error, STEADFIT_FIT_FAILED,
+                       "%s: the fit overflows double precision; rescale the data",
+                       training->data->name);
+    }
+    return STEADFIT_OK;
+}
+
+static steadfit_status train(const steadfit_data *data, const steadfit_options *options,
+                             steadfit_model *model, steadfit_error *error) {
+    SF_SCOPED_ARENA(memory);
+    SF_TRY(sf_task_choose(data, options->objective.loss, options->objective.positive,
+                          &model->memory, &model->task, error));
+    model->threshold = options->objective.threshold;
+    SF_TRY(sf_model_threshold(model, options, &model->threshold, error));
+
+    sf_training training;
+    SF_TRY(sf_training_prepare(&training, data, &model->task, options, &memory, error));
+    SF_TRY(sf_training_solve(&training));
+    SF_TRY(sf_summarise(&training, model->threshold, &model->training));
+    SF_TRY(keep_coefficients(&training, model));
+
+    model->schema = sf_schema_copy(data->schema);
+    model->settings = sf_options_to_json(options);
+    const bool complete =
+        model->settings != NULL && (model->schema != NULL || data->schema == NULL);
+    return complete ? STEADFIT_OK : SF_OUT_OF_MEMORY(error);
+}
+
+static steadfit_status report_on(const steadfit_model *model, const steadfit_data *data,
+                                 double seconds, steadfit_report **report, steadfit_error *error) {
+    json_t *root = json_deep_copy(model->training);
+    sf_json_set(&root, "seconds", json_pack("{sf sf}", "read", data->read_seconds, "fit", seconds));
+    return sf_report_create(root, report, error);
+}
+
+steadfit_status steadfit_fit(const steadfit_data *data, const steadfit_options *options,
+                             steadfit_model **model, steadfit_report **report,
+                             steadfit_error *error) {
+    const double start = sf_seconds();
+    if (report != NULL) {
+        *report = NULL;
+    }
+    if (data == NULL || model == NULL) {
+        return SF_FAIL(error, STEADFIT_BAD_ARGUMENT, "steadfit_fit needs `data` and `model`");
+    }
+    *model = sf_model_create();
+    if (*model == NULL) {
+        return SF_OUT_OF_MEMORY(error);
+    }
+    steadfit_status status = train(data, sf_options_or_defaults(options), *model, error);
+    if (status == STEADFIT_OK && report != NULL) {
+        status = report_on(*model, data, sf_seconds() - start, report, error);
+    }
+    if (status != STEADFIT_OK) {
+        steadfit_model_free(*model);
+        *model = NULL;
+    }
+    return status;
+}

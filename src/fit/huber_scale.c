@@ -1,0 +1,116 @@
+/* Fits and re-estimates in turn, starting from the spread of the targets, which outliers cannot
+ * inflate as they would the residuals of least squares. */
+#include "fit/huber_scale.h"
+
+#include <math.h>
+
+#include "base/error.h"
+#include "base/random.h"
+#include "base/scalar.h"
+#include "solve/exact.h"
+
+enum { MOST_ROUNDS = 20 };
+
+/* 1.35 / the normal distribution's third quartile, which turns a median size into k. */
+static const double K_PER_MEDIAN = 1.35 / 0.6744897501960817;
+static const double SETTLED = 0.02;
+
+/* When most rows are met exactly, the median would take k to 0. */
+static const double SMALLEST_SHARE = 1e-3;
+
+/* Tight, and k keeps three digits, so that storage and threads seldom show in it. */
+static const double TOLERANCE = 1e-9;
+
+typedef struct weighted {
+    double value;
+    double weight;
+} weighted;
+
+static void swap(weighted *a, weighted *b) {
+    const weighted held = *a;
+    *a = *b;
+    *b = held;
+}
+
+/* The least value with `wanted` of the weight at or below it, by three-way quickselect. */
+static double select_by_weight(int64_t count, weighted *items, double wanted) {
+    for (uint64_t round = 0;; round++) {
+        const double pivot = items[sf_random_below(0, round, count)].value;
+        int64_t below = 0;
+        int64_t above = count;
+        double weight_below = 0;
+        double weight_at = 0;
+        for (int64_t i = 0; i < above;) {
+            if (items[i].value < pivot) {
+                weight_below += items[i].weight;
+                swap(&items[i++], &items[below++]);
+            } else if (items[i].value > pivot) {
+                swap(&items[i], &items[--above]);
+            } else {
+                weight_at += items[i++].weight;
+            }
+        }
+        if (weight_below >= wanted && below > 0) {
+            count = below;
+        } else if (weight_below + weight_at >= wanted || above == count) {
+            return pivot;
+        } else {
+            wanted -= weight_below + weight_at;
+            items += above;
+            count -= above;
+        }
+    }
+}
+
+/* The median of |target - center - score|, or with `signed_values` of the difference itself. */
+static double median_residual(const sf_problem *problem, double center, const double *scores,
+                              bool signed_values, weighted *items) {
+    const int64_t rows = sf_problem_rows(problem);
+    for (int64_t i = 0; i < rows; i++) {
+        const double residual = problem->targets[i] - center - (scores != NULL ? scores[i] : 0);
+        items[i] = (weighted){signed_values ? residual : fabs(residual),
+                              problem->weights != NULL ? problem->weights[i] : 1};
+    }
+    return select_by_weight(rows, items, problem->total_weight / 2);
+}
+
+static double spread_of_targets(const sf_problem *problem, weighted *items) {
+    const double center = median_residual(problem, 0, NULL, true, items);
+    const double median = median_residual(problem, center, NULL, false, items);
+    double mean = 0;
+    for (int64_t i = 0; i < sf_problem_rows(problem); i++) {
+        mean += sf_problem_share(problem, i) * fabs(problem->targets[i] - center);
+    }
+    if (median > 0) {
+        return median;
+    }
+    return mean > 0 ? mean : 1;
+}
+
+static double to_three_digits(double value) {
+    const double exponent = 2 - floor(log10(value));
+    const double power = pow(10, fabs(exponent));
+    return exponent >= 0 ? round(value * power) / power : round(value / power) * power;
+}
+
+steadfit_status sf_learn_huber_k(sf_problem *problem, sf_solution *solution) {
+    SF_SCOPED_ARENA(memory);
+    weighted *items = SF_NEW(&memory, weighted, sf_problem_rows(problem));
+    if (memory.failed) {
+        return SF_OUT_OF_MEMORY(problem->design->run->error);
+    }
+    const double spread = spread_of_targets(problem, items);
+    problem->loss.parameter = to_three_digits(K_PER_MEDIAN * spread);
+    for (int round = 0; round < MOST_ROUNDS; round++) {
+        const sf_goal goal = sf_exact_goal(problem, TOLERANCE);
+        SF_TRY(sf_solve_exactly(problem, &goal, NULL, solution));
+        const double median = median_residual(problem, 0, solution->scores, false, items);
+        const double before = problem->loss.parameter;
+        problem->loss.parameter =
+            to_three_digits(K_PER_MEDIAN * sf_max(median, SMALLEST_SHARE * spread));
+        if (fabs(problem->loss.parameter - before) <= SETTLED * before) {
+            break;
+        }
+    }
+    return STEADFIT_OK;
+}

@@ -1,0 +1,96 @@
+#include "fit/summary.h"
+
+#include <math.h>
+
+#include "base/error.h"
+#include "base/report.h"
+#include "base/scalar.h"
+#include "model/describe.h"
+#include "model/predict.h"
+#include "risk/rlm.h"
+
+static double training_error(const sf_training *training, double threshold) {
+    const sf_problem *problem = &training->problem;
+    const sf_range all = {0, sf_problem_rows(problem)};
+    const bool signs = problem->loss.outputs == 1;
+    const double positive = training->task.classes.positive;
+    double error = 0;
+    for (int64_t done = 0; done < all.count; done += SF_BLOCK_ROWS) {
+        const sf_range rows = sf_block_at(all, done, SF_BLOCK_ROWS);
+        double wrong[SF_BLOCK_ROWS];
+        sf_decide(&training->task, threshold, rows.count,
+                  training->solution.scores + done * problem->loss.outputs, wrong);
+        for (int64_t i = 0; i < rows.count; i++) {
+            const double target = problem->targets[done + i];
+            wrong[i] = signs ? (wrong[i] == positive) != (target > 0) : wrong[i] != target;
+        }
+        error += sf_problem_mean(problem, rows, wrong);
+    }
+    return error;
+}
+
+static json_t *training_figures(const sf_training *training, double threshold) {
+    const sf_solution *solution = &training->solution;
+    const double penalty = sf_problem_penalty(&training->problem, solution->coefficients);
+    json_t *figures =
+        json_pack("{so}", "loss", sf_json_number(sf_max(solution->objective - penalty, 0)));
+    if (training->task.classes.count > 0) {
+        sf_json_set(&figures, "error", sf_json_number(training_error(training, threshold)));
+    }
+    return figures;
+}
+
+static void describe_problem(const sf_training *training, json_t **summary) {
+    const sf_problem *problem = &training->problem;
+    sf_json_set(summary, "rows", json_integer(training->data->x.rows));
+    sf_json_set(summary, "columns", json_integer(training->data->x.columns));
+    sf_json_set(summary, "loss", json_string(problem->loss.kind->name));
+    if (problem->loss.kind->has_parameter) {
+        sf_json_set(summary, "huber_k", sf_json_number(problem->loss.parameter));
+    }
+    sf_json_set(summary, "lambda", sf_json_number(problem->lambda));
+    sf_json_set(summary, "scale", json_string(training->standardised ? "standard" : "none"));
+    sf_json_set(summary, "intercept", json_boolean(training->design.intercept));
+    sf_describe_classes(summary, &training->task.classes);
+}
+
+static void describe_solution(const sf_training *training, json_t **summary) {
+    const sf_solution *solution = &training->solution;
+    const sf_goal *goal = &training->goal;
+    /* Relative to F, unless F itself is down at the floor for rounding. */
+    const double scale = sf_goal_gap(goal, solution->objective) / goal->tolerance;
+    const bool at_floor =
+        solution->gap > goal->tolerance * solution->objective && solution->converged;
+    const double gap =
+        solution->gap == 0 ? 0 : solution->gap / (at_floor ? scale : solution->objective);
+    sf_json_set(summary, "objective", sf_json_number(solution->objective));
+    sf_json_set(summary, "optimality_gap", sf_json_number(gap));
+    sf_json_set(summary, "gap_kind",
+                json_string(solution->gap_proven ? "duality gap" : "Newton decrement"));
+    sf_json_set(summary, "tolerance", sf_json_number(goal->tolerance));
+    sf_json_set(summary, "converged", json_boolean(solution->converged));
+    sf_json_set(summary, "solver",
+                json_pack("{ss ss sI sI ss si}", "name", "exact", "method", solution->method,
+                          "iterations", (json_int_t)solution->iterations, "passes",
+                          (json_int_t)ceil(solution->passes), "kernels",
+                          training->run.kernels->name, "threads", training->run.threads));
+}
+
+steadfit_status sf_summarise(const sf_training *training, double threshold, json_t **summary) {
+    *summary = json_object();
+    describe_problem(training, summary);
+    describe_solution(training, summary);
+    sf_json_set(summary, "train", training_figures(training, threshold));
+
+    const sf_peeks peeks = {.scaling = training->standardised,
+                            .loss_parameter = training->task.loss->has_parameter &&
+                                              isnan(training->options->objective.huber_k)};
+    json_t *stability = NULL;
+    SF_TRY(sf_rlm_stability(&training->problem, &training->goal, &training->solution, peeks,
+                            &stability));
+    sf_json_set(summary, "guarantees", json_pack("[o]", stability));
+
+    const json_t *notes = training->data->notes;
+    sf_json_set(summary, "notes", notes != NULL ? json_deep_copy(notes) : json_array());
+    return *summary != NULL ? STEADFIT_OK : SF_OUT_OF_MEMORY(training->run.error);
+}

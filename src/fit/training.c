@@ -1,0 +1,127 @@
+#include "fit/training.h"
+
+#include <math.h>
+
+#include "base/error.h"
+#include "fit/huber_scale.h"
+#include "solve/exact.h"
+
+/* Weights that are all 1 are no weights. */
+static const double *weights_of(const steadfit_data *data, double *total) {
+    bool all_one = true;
+    *total = data->weights == NULL ? (double)data->x.rows : 0;
+    for (int64_t i = 0; i < data->x.rows && data->weights != NULL; i++) {
+        *total += data->weights[i];
+        all_one &= data->weights[i] == 1;
+    }
+    return all_one ? NULL : data->weights;
+}
+
+static steadfit_status check_options(const sf_training *training) {
+    const sf_objective_options *objective = &training->options->objective;
+    steadfit_error *error = training->run.error;
+    if (isnan(objective->lambda) && isnan(objective->c)) {
+        return SF_FAIL(error, STEADFIT_BAD_ARGUMENT, "give the penalty with --lambda or --C");
+    }
+    if (!isnan(objective->huber_k) && !training->task.loss->has_parameter) {
+        return SF_FAIL(error, STEADFIT_BAD_ARGUMENT,
+                       "--huber-k needs --loss huber, but the loss is %s",
+                       training->task.loss->name);
+    }
+    return STEADFIT_OK;
+}
+
+static steadfit_status pose_problem(sf_training *training, sf_arena *memory) {
+    const steadfit_data *data = training->data;
+    const sf_objective_options *objective = &training->options->objective;
+    const int32_t outputs = sf_task_outputs(&training->task);
+    sf_problem *problem = &training->problem;
+    double *targets = SF_NEW(memory, double, data->x.rows);
+    *problem = (sf_problem){.design = &training->design,
+                            .loss = {training->task.loss, outputs,
+                                     training->task.loss->has_parameter ? objective->huber_k : 0,
+                                     training->run.kernels},
+                            .targets = targets,
+                            .free_intercept = training->design.intercept};
+    problem->weights = weights_of(data, &problem->total_weight);
+    problem->lambda =
+        isnan(objective->c) ? objective->lambda : 1 / (objective->c * problem->total_weight);
+    training->solution =
+        (sf_solution){.coefficients = SF_NEW(memory, double, sf_problem_size(problem)),
+                      .scores = SF_NEW(memory, double, data->x.rows *outputs)};
+    if (memory->failed) {
+        return SF_OUT_OF_MEMORY(training->run.error);
+    }
+    if (!isfinite(problem->lambda) || !isfinite(problem->total_weight) ||
+        !isfinite(1 / problem->total_weight)) {
+        return SF_FAIL(
+            training->run.error, STEADFIT_BAD_ARGUMENT,
+            "the weights' sum, or the lambda that --C gives, is beyond double precision");
+    }
+    return sf_task_encode(&training->task, data, targets, training->run.error);
+}
+
+steadfit_status sf_training_prepare(sf_training *training, const steadfit_data *data,
+                                    const sf_task *task, const steadfit_options *options,
+                                    sf_arena *memory, steadfit_error *error) {
+    const sf_objective_options *objective = &options->objective;
+    *training = (sf_training){.data = data,
+                              .options = options,
+                              .task = *task,
+                              .run = sf_options_run(options, error),
+                              .standardised = objective->scale == SF_SCALE_BY_ORIGIN
+                                                  ? data->origin == SF_FROM_TABLE
+                                                  : objective->scale == SF_SCALE_STANDARD,
+                              .design = {.run = &training->run,
+                                         .x = &data->x,
+                                         .row_squares = data->row_squares,
+                                         .intercept = !objective->no_intercept}};
+    SF_TRY(check_options(training));
+    SF_TRY(pose_problem(training, memory));
+    return sf_design_adapt(&training->design, training->problem.weights,
+                           training->problem.free_intercept, training->standardised, memory);
+}
+
+static bool wins_own_class(const sf_problem *problem, int64_t row, const double *scores) {
+    const int32_t outputs = problem->loss.outputs;
+    const double target = problem->targets[row];
+    bool wins = outputs > 1 || target * scores[row] > 0;
+    for (int32_t k = 0; k < outputs && outputs > 1; k++) {
+        const double *own = scores + row * outputs;
+        wins &= k == (int32_t)target || own[(int32_t)target] > own[k];
+    }
+    return wins;
+}
+
+/* Scaling up a model that gets every row right lowers such a loss for ever. */
+static steadfit_status refuse_separable(const sf_training *training) {
+    const sf_problem *problem = &training->problem;
+    if (problem->lambda > 0 || !problem->loss.kind->never_zero) {
+        return STEADFIT_OK;
+    }
+    for (int64_t i = 0; i < sf_problem_rows(problem); i++) {
+        if (sf_problem_share(problem, i) > 0 &&
+            !wins_own_class(problem, i, training->solution.scores)) {
+            return STEADFIT_OK;
+        }
+    }
+    return SF_FAIL(training->run.error, STEADFIT_FIT_FAILED,
+                   "%s: the classes are separable, so with lambda = 0 the weights grow without "
+                   "limit; give a positive --lambda",
+                   training->data->name);
+}
+
+steadfit_status sf_training_solve(sf_training *training) {
+    const sf_solving_options *solving = &training->options->solving;
+    sf_problem *problem = &training->problem;
+    if (isnan(problem->loss.parameter)) {
+        SF_TRY(sf_learn_huber_k(problem, &training->solution));
+    }
+    training->goal = sf_exact_goal(problem, solving->tolerance);
+    training->goal.seed = solving->seed;
+    if (solving->max_passes > 0) {
+        training->goal.max_passes = (double)solving->max_passes;
+    }
+    SF_TRY(sf_solve_exactly(problem, &training->goal, solving->method, &training->solution));
+    return refuse_separable(training);
+}

@@ -1,0 +1,186 @@
+#include "solve/descent.h"
+
+#include <float.h>
+#include <math.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "base/scalar.h"
+#include "solve/dual.h"
+#include "solve/line_search.h"
+
+enum { MOST_IDLE_STEPS = 4 };
+
+static const double SUFFICIENT_DECREASE = 1e-4;
+static const double OBJECTIVE_NOISE = 1024 * DBL_EPSILON;
+
+/* A decrement is an estimate, so it must beat the goal by this factor. */
+static const double DECREMENT_MARGIN = 1e-2;
+
+static double dot(const sf_descent *descent, const double *a, const double *b) {
+    return descent->problem->loss.kernels->dot(sf_problem_size(descent->problem), a, b);
+}
+
+static bool all_zero(int64_t count, const double *values) {
+    for (int64_t i = 0; i < count; i++) {
+        if (values[i] != 0) {
+            return false;
+        }
+    }
+    return true;
+}
+
+steadfit_status sf_descent_start(sf_descent *descent, const sf_problem *problem,
+                                 const sf_goal *goal, sf_solution *solution, sf_arena *memory) {
+    const int64_t size = sf_problem_size(problem);
+    const int64_t score_count = sf_problem_rows(problem) * problem->loss.outputs;
+    double *curvatures = SF_NEW(memory, double, score_count);
+    *descent =
+        (sf_descent){.problem = problem,
+                     .goal = goal,
+                     .solution = solution,
+                     .passes = sf_passes_create(problem->design, problem->loss.outputs, memory),
+                     .now = {solution->coefficients, solution->scores, SF_NEW(memory, double, size),
+                             curvatures, 0},
+                     .before = {SF_NEW(memory, double, size), SF_NEW(memory, double, score_count),
+                                SF_NEW(memory, double, size), curvatures, 0},
+                     .direction = SF_NEW(memory, double, size),
+                     .decrement = INFINITY,
+                     .next_proof = INFINITY,
+                     .least_squares = INFINITY,
+                     .least_objective = INFINITY};
+    if (memory->failed) {
+        return SF_OUT_OF_MEMORY(problem->design->run->error);
+    }
+    solution->converged = false;
+    if (all_zero(size, solution->coefficients)) {
+        memset(solution->scores, 0, (size_t)score_count * sizeof(double));
+        sf_problem_evaluate_scored(problem, &descent->passes, &descent->now);
+    } else {
+        sf_problem_evaluate(problem, &descent->passes, &descent->now);
+    }
+    return STEADFIT_OK;
+}
+
+/* With every coefficient penalised this is the duality gap at a = -slope. */
+static double gradient_gap(const sf_descent *descent) {
+    const double squares = dot(descent, descent->now.gradient, descent->now.gradient);
+    return squares == 0 ? 0 : squares / (2 * descent->problem->lambda);
+}
+
+/* An envelope has no conjugate here: its caller proves the gap of the loss itself. */
+static steadfit_status duality_gap(sf_descent *descent, double *gap) {
+    const sf_problem *problem = descent->problem;
+    *gap = gradient_gap(descent);
+    if (problem->free_intercept && *gap > 0 && problem->loss.kind->conjugate != NULL) {
+        double bound = 0;
+        SF_TRY(sf_dual_bound_at_scores(problem, &descent->passes, descent->now.scores, &bound));
+        *gap = sf_max(descent->now.objective - bound, 0);
+    }
+    return STEADFIT_OK;
+}
+
+steadfit_status sf_descent_check(sf_descent *descent, bool *over) {
+    sf_solution *solution = descent->solution;
+    const sf_run *run = descent->problem->design->run;
+    if (!isfinite(descent->now.objective)) {
+        return SF_FAIL(run->error, STEADFIT_FIT_FAILED,
+                       "the values are so large that the objective overflows; rescale the data");
+    }
+    const double wanted = sf_goal_gap(descent->goal, descent->now.objective);
+    const double estimate = gradient_gap(descent);
+    if (estimate <= sf_min(wanted, descent->next_proof)) {
+        SF_TRY(duality_gap(descent, &solution->gap));
+        solution->gap_proven = true;
+        solution->converged = solution->gap <= wanted;
+        descent->next_proof = estimate * sf_clamp(wanted / solution->gap, 0.01, 0.5);
+    }
+    *over = solution->converged || (double)descent->passes.count >= descent->goal->max_passes;
+    return sf_run_poll(run, "fitting", NAN);
+}
+
+bool sf_descent_is_stuck(const sf_descent *descent) {
+    return descent->idle_steps >= MOST_IDLE_STEPS;
+}
+
+bool sf_descent_settles(sf_descent *descent) {
+    descent->decrement = fabs(dot(descent, descent->now.gradient, descent->direction)) / 2;
+    /* With a tiny lambda, rounding in the gradient can keep the duality gap out of reach. */
+    const bool no_proof = descent->problem->lambda == 0 || sf_descent_is_stuck(descent);
+    const double wanted = sf_goal_gap(descent->goal, descent->now.objective);
+    if (!no_proof || !(descent->decrement <= DECREMENT_MARGIN * wanted)) {
+        return false;
+    }
+    descent->solution->gap = descent->decrement;
+    descent->solution->gap_proven = false;
+    descent->solution->converged = true;
+    return true;
+}
+
+static void move_to(sf_descent *descent, double step, sf_point *point) {
+    for (int64_t j = 0; j < sf_problem_size(descent->problem); j++) {
+        point->coefficients[j] = descent->now.coefficients[j] + step * descent->direction[j];
+    }
+    descent->step = step;
+    sf_problem_evaluate(descent->problem, &descent->passes, point);
+}
+
+/* Near the optimum the objective is all rounding, and only the slope can judge a step. */
+static bool is_good_step(const sf_descent *descent, const sf_point *trial, double slope) {
+    const double change = trial->objective - descent->now.objective;
+    if (fabs(change) <= OBJECTIVE_NOISE * descent->now.objective) {
+        return dot(descent, trial->gradient, descent->direction) <= -slope;
+    }
+    return change <= SUFFICIENT_DECREASE * slope;
+}
+
+static void note_progress(sf_descent *descent) {
+    const double squares = dot(descent, descent->now.gradient, descent->now.gradient);
+    const bool fell = descent->now.objective < descent->least_objective * (1 - OBJECTIVE_NOISE);
+    descent->idle_steps =
+        fell || squares < descent->least_squares / 2 ? 0 : descent->idle_steps + 1;
+    descent->least_squares = fell ? squares : sf_min(descent->least_squares, squares);
+    descent->least_objective = sf_min(descent->least_objective, descent->now.objective);
+}
+
+void sf_descent_step(sf_descent *descent, bool search) {
+    const double slope = dot(descent, descent->now.gradient, descent->direction);
+    sf_point trial = descent->before;
+    if (!search) {
+        move_to(descent, 1, &trial);
+        search = !is_good_step(descent, &trial, slope);
+    }
+    if (search) {
+        const sf_pass along = {.coefficients = descent->direction, .scores = trial.scores};
+        sf_passes_run(&descent->passes, along);
+        const sf_line line = {&descent->now, descent->direction, trial.scores, slope};
+        move_to(descent, sf_line_minimum(descent->problem, &descent->passes, &line), &trial);
+    }
+    descent->before = descent->now;
+    descent->now = trial;
+    descent->decrement = INFINITY;
+    descent->solution->iterations++;
+    note_progress(descent);
+}
+
+steadfit_status sf_descent_finish(sf_descent *descent) {
+    const sf_problem *problem = descent->problem;
+    sf_solution *solution = descent->solution;
+    if (!solution->converged) {
+        solution->gap_proven = problem->lambda > 0;
+        solution->gap = descent->decrement;
+        if (solution->gap_proven) {
+            SF_TRY(duality_gap(descent, &solution->gap));
+        }
+        solution->gap = sf_min(descent->now.objective, solution->gap);
+    }
+    if (descent->now.coefficients != solution->coefficients) {
+        memcpy(solution->coefficients, descent->now.coefficients,
+               (size_t)sf_problem_size(problem) * sizeof(double));
+        memcpy(solution->scores, descent->now.scores,
+               (size_t)(sf_problem_rows(problem) * problem->loss.outputs) * sizeof(double));
+    }
+    solution->objective = descent->now.objective;
+    solution->passes += (double)descent->passes.count;
+    return STEADFIT_OK;
+}

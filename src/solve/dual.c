@@ -1,0 +1,141 @@
+#include "solve/dual.h"
+
+#include <math.h>
+
+#include "base/error.h"
+#include "base/scalar.h"
+#include "solve/cholesky.h"
+
+typedef struct balancing {
+    const sf_problem *problem;
+    const double *duals;
+    double positive_scale; /* one output */
+    double negative_scale;
+    double *shift; /* several outputs; NULL if none is needed */
+} balancing;
+
+/* Shrinks whichever sign outweighs the other. Every domain holds 0, so the duals stay inside. */
+static void balance_signs(balancing *balance) {
+    const sf_problem *problem = balance->problem;
+    double positive = 0;
+    double negative = 0;
+    for (int64_t i = 0; i < sf_problem_rows(problem); i++) {
+        const double weighted = sf_problem_share(problem, i) * balance->duals[i];
+        positive += (fabs(weighted) + weighted) / 2;
+        negative += (fabs(weighted) - weighted) / 2;
+    }
+    balance->positive_scale = positive > negative ? negative / positive : 1;
+    balance->negative_scale = negative > positive ? positive / negative : 1;
+}
+
+static void probabilities_of(const sf_problem *problem, int64_t row, const double *duals,
+                             double *probabilities) {
+    for (int32_t k = 0; k < problem->loss.outputs; k++) {
+        probabilities[k] = -duals[row * problem->loss.outputs + k];
+    }
+    probabilities[(int32_t)problem->targets[row]] += 1;
+}
+
+/* Softmax: the Newton step u of the intercepts, applied to first order, moves the probabilities
+ * by (diag(p) - p p') u. That meets the condition, and keeps them positive while |u| < 1/2. */
+static steadfit_status balance_classes(balancing *balance, sf_arena *memory, bool *feasible) {
+    const sf_problem *problem = balance->problem;
+    const int32_t outputs = problem->loss.outputs;
+    double *shift = balance->shift = SF_NEW(memory, double, outputs);
+    double *p = SF_NEW(memory, double, outputs);
+    double *hessian = SF_NEW(memory, double, (int64_t)outputs *outputs);
+    if (memory->failed) {
+        return SF_OUT_OF_MEMORY(problem->design->run->error);
+    }
+    /* The last class's shift stays 0, which removes the common shift. */
+    const int64_t size = outputs - 1;
+    for (int64_t i = 0; i < sf_problem_rows(problem); i++) {
+        const double share = sf_problem_share(problem, i);
+        probabilities_of(problem, i, balance->duals, p);
+        for (int64_t k = 0; k < size; k++) {
+            shift[k] += share * balance->duals[i * outputs + k];
+            for (int64_t l = 0; l < k; l++) {
+                hessian[k * size + l] -= share * p[k] * p[l];
+            }
+            hessian[k * size + k] += share * p[k] * (1 - p[k]);
+        }
+    }
+    SF_TRY(sf_cholesky(problem->design->run, size, hessian, feasible));
+    if (*feasible) {
+        sf_cholesky_solve(size, hessian, shift, 1);
+    }
+    for (int64_t k = 0; k < size; k++) {
+        *feasible &= fabs(shift[k]) < 0.5;
+    }
+    return STEADFIT_OK;
+}
+
+static sf_totals balanced_block(const void *context, const sf_block *block) {
+    const balancing *balance = context;
+    const sf_problem *problem = balance->problem;
+    const int32_t outputs = problem->loss.outputs;
+    const sf_range rows = block->rows;
+    const double *given = balance->duals + rows.first * outputs;
+    const double positive_scale = balance->positive_scale;
+    const double negative_scale = balance->negative_scale;
+    double *duals = block->factors;
+    for (int64_t i = 0; i < rows.count * outputs; i++) {
+        duals[i] = given[i] * (given[i] > 0 ? positive_scale : negative_scale);
+    }
+    for (int64_t i = 0; i < rows.count && balance->shift != NULL; i++) {
+        double *move = block->scratch[1];
+        probabilities_of(problem, rows.first + i, balance->duals, block->scratch[0]);
+        sf_curve(1, outputs, block->scratch[0], balance->shift, move);
+        for (int32_t k = 0; k < outputs; k++) {
+            duals[i * outputs + k] -= move[k];
+        }
+    }
+    double *conjugates = block->scratch[0];
+    problem->loss.kind->conjugate(&problem->loss, rows.count, duals, problem->targets + rows.first,
+                                  conjugates);
+    sf_problem_weigh(problem, rows, outputs, duals);
+    return (sf_totals){{sf_problem_mean(problem, rows, conjugates)}};
+}
+
+steadfit_status sf_dual_bound(const sf_problem *problem, sf_passes *passes, const double *duals,
+                              double *bound) {
+    SF_SCOPED_ARENA(memory);
+    double *sum = SF_NEW(&memory, double, sf_problem_size(problem));
+    if (memory.failed) {
+        return SF_OUT_OF_MEMORY(problem->design->run->error);
+    }
+    balancing balance = {problem, duals, 1, 1, NULL};
+    bool feasible = true;
+    if (problem->free_intercept && problem->loss.outputs == 1) {
+        balance_signs(&balance);
+    } else if (problem->free_intercept) {
+        SF_TRY(balance_classes(&balance, &memory, &feasible));
+    }
+    *bound = 0; /* no loss is negative */
+    if (feasible) {
+        const sf_pass pass = {.map = balanced_block, .context = &balance, .sum = sum};
+        const double conjugates = sf_passes_run(passes, pass).of[0];
+        const double squares = problem->loss.kernels->dot(sf_problem_penalised(problem), sum, sum);
+        *bound = sf_max(0, -conjugates - squares / (2 * problem->lambda));
+    }
+    return STEADFIT_OK;
+}
+
+void sf_duals_at(const sf_problem *problem, const double *scores, double *duals) {
+    const int64_t rows = sf_problem_rows(problem);
+    problem->loss.kind->evaluate(&problem->loss, rows, scores, problem->targets, NULL, duals, NULL);
+    for (int64_t i = 0; i < rows * problem->loss.outputs; i++) {
+        duals[i] = -duals[i];
+    }
+}
+
+steadfit_status sf_dual_bound_at_scores(const sf_problem *problem, sf_passes *passes,
+                                        const double *scores, double *bound) {
+    SF_SCOPED_ARENA(memory);
+    double *duals = SF_NEW(&memory, double, sf_problem_rows(problem) * problem->loss.outputs);
+    if (memory.failed) {
+        return SF_OUT_OF_MEMORY(problem->design->run->error);
+    }
+    sf_duals_at(problem, scores, duals);
+    return sf_dual_bound(problem, passes, duals, bound);
+}

@@ -1,0 +1,23 @@
+/* Lower bounds on F*, from Fenchel duality. For lambda > 0 and any duals a in the domain,
+ *
+ *   D(a) = -mean conjugate(-a_i) - |mean a_i z_i|^2 / (2 lambda)  <=  F*,
+ *
+ * provided that mean a_i = 0 if the intercept is free. At the optimum, a_i = -slope_i. */
+#ifndef SF_SOLVE_DUAL_H
+#define SF_SOLVE_DUAL_H
+
+#include "solve/problem.h"
+
+/* The duals that the scores ask for. */
+void sf_duals_at(const sf_problem *problem, const double *scores, double *duals);
+
+/* D at the duals, after moving them just enough to meet a free intercept's condition. Takes one
+ * pass. The problem must have no offsets. */
+steadfit_status sf_dual_bound(const sf_problem *problem, sf_passes *passes, const double *duals,
+                              double *bound);
+
+/* The same, for the duals that these scores ask for. */
+steadfit_status sf_dual_bound_at_scores(const sf_problem *problem, sf_passes *passes,
+                                        const double *scores, double *bound);
+
+#endif

@@ -1,0 +1,63 @@
+/* The augmented Lagrangian method (Rockafellar 1976). Each round minimises the loss's envelope of
+ * width mu at the scores less mu times the duals, and takes the new duals from its slopes. That
+ * converges for any width, and faster as it narrows. The gap is that of the loss itself. */
+#include "solve/envelope.h"
+
+#include "base/error.h"
+#include "base/scalar.h"
+#include "solve/dual.h"
+
+enum { MOST_ROUNDS = 80 };
+
+static const double FIRST_WIDTH = 1;
+static const double NARROWING = 0.3;
+static const double NARROWEST = 1e-6;
+
+/* A round may leave this share of the last gap unsolved. */
+static const double INNER_SHARE = 0.1;
+
+steadfit_status sf_solve_by_envelope(sf_solve *solve_smooth, const sf_problem *problem,
+                                     const sf_goal *goal, sf_solution *solution) {
+    SF_SCOPED_ARENA(memory);
+    const int64_t rows = sf_problem_rows(problem);
+    double *duals = SF_NEW(&memory, double, rows);
+    double *offsets = SF_NEW(&memory, double, rows);
+    sf_passes passes = sf_passes_create(problem->design, 1, &memory);
+    if (memory.failed) {
+        return SF_OUT_OF_MEMORY(problem->design->run->error);
+    }
+    sf_problem smooth = *problem;
+    smooth.loss.kind = problem->loss.kind->envelope;
+    smooth.loss.parameter = FIRST_WIDTH;
+    smooth.offsets = offsets;
+    sf_point point = {.coefficients = solution->coefficients, .scores = solution->scores};
+    sf_problem_evaluate(problem, &passes, &point);
+
+    const double last_pass = solution->passes + goal->max_passes;
+    double best_bound = 0;
+    bool converged = false;
+    for (int round = 0; round < MOST_ROUNDS && !converged && solution->passes < last_pass;
+         round++) {
+        const sf_goal inner = {.floor = INNER_SHARE * (point.objective - best_bound),
+                               .max_passes = last_pass - solution->passes};
+        SF_TRY(solve_smooth(&smooth, &inner, solution));
+        problem->loss.kernels->add(rows, 1, solution->scores, offsets);
+        sf_duals_at(&smooth, offsets, duals);
+        double bound = 0;
+        SF_TRY(sf_dual_bound(problem, &passes, duals, &bound));
+        best_bound = sf_max(best_bound, bound);
+        sf_problem_evaluate_scored(problem, &passes, &point);
+        converged = point.objective - best_bound <= sf_goal_gap(goal, point.objective);
+
+        smooth.loss.parameter = sf_max(NARROWING * smooth.loss.parameter, NARROWEST);
+        for (int64_t i = 0; i < rows; i++) {
+            offsets[i] = -smooth.loss.parameter * duals[i];
+        }
+    }
+    solution->objective = point.objective;
+    solution->gap = sf_max(point.objective - best_bound, 0);
+    solution->gap_proven = true;
+    solution->converged = converged;
+    solution->passes += (double)passes.count;
+    return STEADFIT_OK;
+}

@@ -1,0 +1,15 @@
+/* The exact solver: chooses a method from the data's shape, and falls back on another if that
+ * one overruns its estimate. */
+#ifndef SF_SOLVE_EXACT_H
+#define SF_SOLVE_EXACT_H
+
+#include "solve/method.h"
+
+/* The goal for a tolerance (NaN for the loss's default), with its floor for rounding. */
+sf_goal sf_exact_goal(const sf_problem *problem, double tolerance);
+
+/* `method` forces one by name, and is usually NULL. */
+steadfit_status sf_solve_exactly(const sf_problem *problem, const sf_goal *goal, const char *method,
+                                 sf_solution *solution);
+
+#endif

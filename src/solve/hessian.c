@@ -1,0 +1,208 @@
+#include "solve/hessian.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "base/random.h"
+#include "base/scalar.h"
+#include "solve/cholesky.h"
+
+/* About the rounding error of a single-precision Gram matrix, relative to its diagonal. */
+static const double ROUGH_JITTER = 1e-6;
+
+static bool is_coupled(const sf_problem *problem, sf_hessian_plan plan) {
+    return problem->loss.outputs > 1 && !plan.by_output;
+}
+
+bool sf_hessian_plan_is_exact(const sf_problem *problem, sf_hessian_plan plan) {
+    return plan.sample >= (double)sf_problem_rows(problem) && !plan.rough &&
+           (problem->loss.outputs == 1 || !plan.by_output);
+}
+
+double sf_hessian_cost(const sf_problem *problem, sf_hessian_plan plan) {
+    const double outputs = problem->loss.outputs;
+    const double rows = (double)sf_problem_rows(problem);
+    const int64_t width = sf_design_width(problem->design);
+    const double gram = sf_min(plan.sample, rows) * sf_gram_row_cost(problem->design, plan.rough) +
+                        12 * rows + 4 * (double)width * (double)width;
+    if (is_coupled(problem, plan)) {
+        const int64_t size = sf_problem_size(problem);
+        return size > SF_LARGEST_FACTOR
+                   ? INFINITY
+                   : outputs * (outputs - 1) / 2 * gram + sf_cholesky_cost(size);
+    }
+    return (double)width * sqrt(outputs) > SF_LARGEST_FACTOR
+               ? INFINITY
+               : outputs * (gram + sf_cholesky_cost(width));
+}
+
+/* Keeps a row with a chance in proportion to its factor, and raises the factor to match, so
+ * that the Gram matrix stays unbiased. Rows at the threshold or above are all kept. */
+static void thin_rows(int64_t rows, double sample, uint64_t key, double *factors) {
+    double total = 0;
+    double positive = 0;
+#pragma omp simd reduction(+ : total, positive)
+    for (int64_t i = 0; i < rows; i++) {
+        total += factors[i];
+        positive += factors[i] > 0 ? 1.0 : 0.0;
+    }
+    if (positive <= sample) {
+        return;
+    }
+    const double threshold = total / sample;
+    for (int64_t i = 0; i < rows; i++) {
+        const double kept = sf_random_unit(key, (uint64_t)i) * threshold < factors[i];
+        factors[i] = kept * sf_max(factors[i], threshold);
+    }
+}
+
+/* The Gram matrix for the unweighted curvatures in `row_factors`. */
+static steadfit_status sampled_gram(sf_hessian *hessian, uint64_t number, double *gram) {
+    const int64_t rows = sf_problem_rows(hessian->problem);
+    sf_problem_weigh(hessian->problem, (sf_range){0, rows}, 1, hessian->row_factors);
+    if (hessian->plan.sample < (double)rows) {
+        thin_rows(rows, hessian->plan.sample, sf_random(0, number), hessian->row_factors);
+    }
+    return sf_gram(&hessian->gram_work, hessian->row_factors, hessian->plan.rough, gram);
+}
+
+static steadfit_status penalise_and_factor(sf_hessian *hessian, int64_t size, int64_t penalised,
+                                           double *matrix) {
+    for (int64_t i = 0; i < penalised; i++) {
+        matrix[i * (size + 1)] += hessian->problem->lambda;
+    }
+    double jitter = hessian->plan.rough ? ROUGH_JITTER : 0;
+    SF_TRY(sf_cholesky_jittered(hessian->problem->design->run, size, matrix, hessian->diagonal,
+                                &jitter));
+    hessian->jitter = sf_max(hessian->jitter, jitter);
+    return STEADFIT_OK;
+}
+
+static steadfit_status update_by_output(sf_hessian *hessian, const double *curvatures) {
+    const sf_problem *problem = hessian->problem;
+    const int32_t outputs = problem->loss.outputs;
+    const int64_t rows = sf_problem_rows(problem);
+    const int64_t width = sf_design_width(problem->design);
+    for (int32_t k = 0; k < outputs; k++) {
+        double *matrix = hessian->factor + k * width * width;
+        for (int64_t i = 0; i < rows; i++) {
+            hessian->row_factors[i] = sf_own_curvature(outputs, curvatures[i * outputs + k]);
+        }
+        SF_TRY(sampled_gram(hessian, (uint64_t)k, matrix));
+        SF_TRY(penalise_and_factor(hessian, width, width - problem->free_intercept, matrix));
+    }
+    return STEADFIT_OK;
+}
+
+/* Adds gram (x) (e_k - e_l)(e_k - e_l)'. What lands above the diagonal is ignored. */
+static void add_class_pair(const sf_hessian *hessian, int32_t k, int32_t l) {
+    const int32_t outputs = hessian->problem->loss.outputs;
+    const int64_t width = sf_design_width(hessian->problem->design);
+    const int64_t size = width * outputs;
+    for (int64_t i = 0; i < width; i++) {
+        double *line_k = hessian->factor + (i * outputs + k) * size;
+        double *line_l = hessian->factor + (i * outputs + l) * size;
+        for (int64_t j = 0; j <= i; j++) {
+            const double entry = hessian->gram[i * width + j];
+            line_k[j * outputs + k] += entry;
+            line_k[j * outputs + l] -= entry;
+            line_l[j * outputs + k] -= entry;
+            line_l[j * outputs + l] += entry;
+        }
+    }
+}
+
+/* A common shift has no curvature from the data. No gradient points along it, so giving it the
+ * column's mean curvature changes no step, and makes the matrix definite. */
+static void stiffen_common_shifts(const sf_hessian *hessian) {
+    const int32_t outputs = hessian->problem->loss.outputs;
+    const int64_t size = sf_problem_size(hessian->problem);
+    for (int64_t first = 0; first < size; first += outputs) {
+        double *block = hessian->factor + first * (size + 1);
+        double trace = 0;
+        for (int32_t k = 0; k < outputs; k++) {
+            trace += block[k * (size + 1)];
+        }
+        for (int32_t k = 0; k < outputs; k++) {
+            for (int32_t l = 0; l <= k; l++) {
+                block[k * size + l] += trace / outputs / outputs;
+            }
+        }
+    }
+}
+
+/* diag(p) - p p' is the sum over pairs of classes of p_k p_l (e_k - e_l)(e_k - e_l)'. */
+static steadfit_status update_coupled(sf_hessian *hessian, const double *probabilities) {
+    const sf_problem *problem = hessian->problem;
+    const int32_t outputs = problem->loss.outputs;
+    const int64_t rows = sf_problem_rows(problem);
+    const int64_t size = sf_problem_size(problem);
+    memset(hessian->factor, 0, (size_t)(size * size) * sizeof(double));
+    for (int32_t k = 1; k < outputs; k++) {
+        for (int32_t l = 0; l < k; l++) {
+            for (int64_t i = 0; i < rows; i++) {
+                hessian->row_factors[i] =
+                    probabilities[i * outputs + k] * probabilities[i * outputs + l];
+            }
+            SF_TRY(sampled_gram(hessian, (uint64_t)k * outputs + l, hessian->gram));
+            add_class_pair(hessian, k, l);
+        }
+    }
+    stiffen_common_shifts(hessian);
+    return penalise_and_factor(hessian, size, sf_problem_penalised(problem), hessian->factor);
+}
+
+static steadfit_status allocate(sf_hessian *hessian, bool coupled) {
+    const sf_problem *problem = hessian->problem;
+    sf_arena *memory = &hessian->memory;
+    const int64_t width = sf_design_width(problem->design);
+    const int64_t size = sf_problem_size(problem);
+    sf_arena_release(memory);
+    hessian->gram_work = sf_gram_work_create(problem->design, memory);
+    hessian->row_factors = SF_NEW(memory, double, sf_problem_rows(problem));
+    hessian->gram = SF_NEW(memory, double, coupled ? width *width : 0);
+    hessian->diagonal = SF_NEW(memory, double, size);
+    hessian->factor = SF_NEW(memory, double, size *(coupled ? size : width));
+    return memory->failed ? SF_OUT_OF_MEMORY(problem->design->run->error) : STEADFIT_OK;
+}
+
+static steadfit_status update(sf_hessian *hessian, const double *curvatures) {
+    hessian->jitter = 0;
+    return is_coupled(hessian->problem, hessian->plan) ? update_coupled(hessian, curvatures)
+                                                       : update_by_output(hessian, curvatures);
+}
+
+steadfit_status sf_hessian_update(sf_hessian *hessian, sf_hessian_plan plan,
+                                  const double *curvatures) {
+    const bool coupled = is_coupled(hessian->problem, plan);
+    if (hessian->factor == NULL || coupled != is_coupled(hessian->problem, hessian->plan)) {
+        SF_TRY(allocate(hessian, coupled));
+    }
+    hessian->plan = plan;
+    SF_TRY(update(hessian, curvatures));
+    if (isinf(hessian->jitter) && plan.rough) { /* the data is beyond single precision's range */
+        hessian->plan.rough = false;
+        SF_TRY(update(hessian, curvatures));
+    }
+    if (isinf(hessian->jitter)) {
+        return SF_FAIL(hessian->problem->design->run->error, STEADFIT_FIT_FAILED,
+                       "the values are so large that their squares overflow; rescale the data");
+    }
+    return STEADFIT_OK;
+}
+
+void sf_hessian_solve(const sf_hessian *hessian, double *vector) {
+    const sf_problem *problem = hessian->problem;
+    const int32_t outputs = problem->loss.outputs;
+    const int64_t width = sf_design_width(problem->design);
+    sf_remove_common_shift(problem, vector);
+    if (is_coupled(problem, hessian->plan)) {
+        sf_cholesky_solve(width * outputs, hessian->factor, vector, 1);
+    } else {
+        for (int32_t k = 0; k < outputs; k++) {
+            sf_cholesky_solve(width, hessian->factor + k * width * width, vector + k, outputs);
+        }
+    }
+    sf_remove_common_shift(problem, vector);
+}

@@ -1,0 +1,38 @@
+/* A factored Hessian of F: exact, or a cheaper likeness that serves as a preconditioner. */
+#ifndef SF_SOLVE_HESSIAN_H
+#define SF_SOLVE_HESSIAN_H
+
+#include "data/gram.h"
+#include "solve/problem.h"
+
+typedef struct sf_hessian_plan {
+    double sample;  /* rows to aim at for each Gram matrix; infinite for all */
+    bool rough;     /* single precision is allowed */
+    bool by_output; /* several outputs: leave out how they couple */
+} sf_hessian_plan;
+
+typedef struct sf_hessian {
+    const sf_problem *problem;
+    sf_hessian_plan plan;
+    sf_arena memory;
+    sf_gram_work gram_work;
+    double *row_factors;
+    double *gram;     /* one pair of classes at a time */
+    double *diagonal; /* scratch */
+    double *factor;   /* one matrix, or one for each output */
+    double jitter;    /* the share that the diagonal was raised by */
+} sf_hessian;
+
+/* Start from {.problem = problem}, and release `memory` at the end. */
+steadfit_status sf_hessian_update(sf_hessian *hessian, sf_hessian_plan plan,
+                                  const double *curvatures);
+
+/* vector = H^-1 vector */
+void sf_hessian_solve(const sf_hessian *hessian, double *vector);
+
+bool sf_hessian_plan_is_exact(const sf_problem *problem, sf_hessian_plan plan);
+
+/* Estimated processor cycles of an update; infinite if the matrix is too large. */
+double sf_hessian_cost(const sf_problem *problem, sf_hessian_plan plan);
+
+#endif

@@ -1,0 +1,213 @@
+/* Newton's method, with as little of the Hessian as pays.
+ *
+ * A factored likeness of the Hessian (sampled rows, single precision) is the starting matrix of
+ * L-BFGS (Nocedal 1980), which corrects it from the gradients. It is refreshed when the rows'
+ * curvatures have moved, and made better when the passes spent with it outweigh that cost. On
+ * small data it is exact from the start, and ridge is then one Cholesky solve. */
+#include <math.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "base/scalar.h"
+#include "solve/descent.h"
+#include "solve/hessian.h"
+#include "solve/lbfgs.h"
+
+/* A sample of m rows cuts the gap by about width / m in each step. */
+static const double SAMPLE_PER_COLUMN = 6;
+
+/* What a Hessian may cost, in passes, before it is worth thinning. */
+static const double AFFORDABLE_PASSES = 1;
+
+/* The share of the curvature that may move before the Hessian is out of date. */
+static const double TOLERATED_DRIFT = 0.4;
+
+static const double TYPICAL_PASSES = 14;
+static const double TYPICAL_REFRESHES = 4;
+
+typedef struct newton {
+    sf_descent descent;
+    sf_hessian hessian;
+    sf_lbfgs history;
+    double *factored_curvatures;
+    double pass_cost;
+    double age; /* steps since the last refresh */
+    double steps_with_plan;
+} newton;
+
+static const sf_hessian_plan EXACT = {.sample = INFINITY};
+
+static sf_hessian_plan first_plan(const sf_problem *problem) {
+    const int32_t outputs = problem->loss.outputs;
+    const double pass_cost = sf_pass_cost(problem->design, outputs);
+    /* A quadratic needs only one Hessian, and with the exact one only one step. */
+    const double exact_passes = problem->loss.kind->quadratic ? TYPICAL_PASSES : 1.5;
+    if (sf_hessian_cost(problem, EXACT) <= exact_passes * pass_cost) {
+        return EXACT;
+    }
+    const double least = SAMPLE_PER_COLUMN * (problem->loss.kind->quadratic ? 2 : 1) *
+                         (double)sf_design_width(problem->design);
+    const double affordable =
+        AFFORDABLE_PASSES * pass_cost / sf_gram_row_cost(problem->design, true);
+    const double pairs = outputs > 1 ? outputs * (outputs - 1) / 2.0 : 1;
+    const sf_hessian_plan whole = {sf_max(least, affordable / pairs), true, false};
+    const sf_hessian_plan parted = {sf_max(least, affordable / outputs), true, true};
+    return sf_hessian_cost(problem, whole) <=
+                   sf_max(12 * pass_cost, 2 * sf_hessian_cost(problem, parted))
+               ? whole
+               : parted;
+}
+
+/* The next better plan. */
+static sf_hessian_plan better_plan(const sf_problem *problem, sf_hessian_plan plan) {
+    sf_hessian_plan coupled = plan;
+    coupled.by_output = false;
+    if (plan.by_output && isfinite(sf_hessian_cost(problem, coupled))) {
+        return coupled;
+    }
+    plan.sample *= 4;
+    plan.rough = plan.rough && plan.sample < 2 * (double)sf_problem_rows(problem);
+    return plan;
+}
+
+static double curvature_drift(const newton *state) {
+    const sf_problem *problem = state->descent.problem;
+    const double *curvatures = state->descent.now.curvatures;
+    const int32_t outputs = problem->loss.outputs;
+    const int64_t count = sf_problem_rows(problem) * outputs;
+    double moved = 0;
+    double total = 0;
+#pragma omp simd reduction(+ : moved, total)
+    for (int64_t i = 0; i < count; i++) {
+        const double now = sf_own_curvature(outputs, curvatures[i]);
+        moved += fabs(now - sf_own_curvature(outputs, state->factored_curvatures[i]));
+        total += now;
+    }
+    return moved == 0 ? 0 : moved / total;
+}
+
+static steadfit_status refresh(newton *state, sf_hessian_plan plan) {
+    const sf_problem *problem = state->descent.problem;
+    const double *curvatures = state->descent.now.curvatures;
+    memcpy(state->factored_curvatures, curvatures,
+           (size_t)(sf_problem_rows(problem) * problem->loss.outputs) * sizeof(double));
+    state->age = 0;
+    sf_lbfgs_forget(&state->history);
+    return sf_hessian_update(&state->hessian, plan, curvatures);
+}
+
+static steadfit_status refresh_if_due(newton *state) {
+    const sf_problem *problem = state->descent.problem;
+    const sf_hessian_plan plan = state->hessian.plan;
+    const sf_hessian_plan better = better_plan(problem, plan);
+    const bool improvable = !sf_hessian_plan_is_exact(problem, plan);
+    const double better_passes = sf_hessian_cost(problem, better) / state->pass_cost;
+    if (improvable && state->steps_with_plan >= 12 + better_passes) {
+        state->steps_with_plan = 0;
+        return refresh(state, better);
+    }
+    const double passes = sf_hessian_cost(problem, plan) / state->pass_cost;
+    const double drift = curvature_drift(state);
+    /* An exact Hessian converges quadratically, so it is worth keeping fresher. */
+    const double tolerated = improvable ? TOLERATED_DRIFT : TOLERATED_DRIFT / 20;
+    if (drift * state->age > tolerated * sf_max(passes, 1)) {
+        return refresh(state, plan);
+    }
+    return STEADFIT_OK;
+}
+
+static void precondition(const void *hessian, double *vector) {
+    sf_hessian_solve(hessian, vector);
+}
+
+static void choose_direction(newton *state) {
+    sf_lbfgs_direction(&state->history, precondition, &state->hessian, state->descent.now.gradient,
+                       state->descent.direction);
+}
+
+/* Without a duality gap, stopping needs the decrement of the best Hessian to be had. */
+static steadfit_status settle(newton *state, bool *over) {
+    sf_descent *descent = &state->descent;
+    const sf_problem *problem = descent->problem;
+    if (!sf_descent_settles(descent) && !sf_descent_is_stuck(descent)) {
+        return STEADFIT_OK;
+    }
+    const sf_hessian_plan best = {INFINITY, false, isinf(sf_hessian_cost(problem, EXACT))};
+    const sf_hessian_plan plan = state->hessian.plan;
+    const bool was_best = isinf(plan.sample) && !plan.rough && plan.by_output == best.by_output;
+    if (!was_best) {
+        descent->idle_steps = 0;
+    }
+    descent->solution->converged = false;
+    if (!was_best || curvature_drift(state) > 0.01) {
+        SF_TRY(refresh(state, best));
+    }
+    sf_lbfgs_forget(&state->history);
+    choose_direction(state);
+    *over = sf_descent_settles(descent) || sf_descent_is_stuck(descent);
+    return STEADFIT_OK;
+}
+
+static steadfit_status iterate(newton *state) {
+    sf_descent *descent = &state->descent;
+    const sf_problem *problem = descent->problem;
+    bool over = false;
+    SF_TRY(sf_descent_check(descent, &over));
+    if (!over) {
+        SF_TRY(refresh(state, first_plan(problem)));
+    }
+    while (!over) {
+        choose_direction(state);
+        SF_TRY(settle(state, &over));
+        if (over) {
+            break;
+        }
+        sf_descent_step(descent, problem->offsets != NULL);
+        sf_lbfgs_remember(&state->history, &descent->before, &descent->now);
+        state->age++;
+        state->steps_with_plan++;
+        SF_TRY(sf_descent_check(descent, &over));
+        if (!over) {
+            SF_TRY(refresh_if_due(state));
+        }
+    }
+    return sf_descent_finish(descent);
+}
+
+static steadfit_status solve(const sf_problem *problem, const sf_goal *goal,
+                             sf_solution *solution) {
+    SF_SCOPED_ARENA(memory);
+    const int32_t outputs = problem->loss.outputs;
+    newton state = {
+        .hessian = {.problem = problem},
+        .history = sf_lbfgs_create(problem->loss.kernels, sf_problem_size(problem), &memory),
+        .factored_curvatures = SF_NEW(&memory, double, sf_problem_rows(problem) * outputs),
+        .pass_cost = sf_pass_cost(problem->design, outputs)};
+    SF_TRY(sf_descent_start(&state.descent, problem, goal, solution, &memory));
+    const steadfit_status status = iterate(&state);
+    sf_arena_release(&state.hessian.memory);
+    return status;
+}
+
+static double cost(const sf_problem *problem) {
+    const sf_hessian_plan plan = first_plan(problem);
+    const double pass_cost = sf_pass_cost(problem->design, problem->loss.outputs);
+    if (problem->loss.kind->quadratic) {
+        const double passes = sf_hessian_plan_is_exact(problem, plan) ? 2 : TYPICAL_PASSES;
+        return sf_hessian_cost(problem, plan) + passes * pass_cost;
+    }
+    return TYPICAL_REFRESHES * sf_hessian_cost(problem, plan) + TYPICAL_PASSES * pass_cost;
+}
+
+static const char *refusal(const sf_problem *problem) {
+    return isinf(cost(problem)) ? "the Hessian is too large to factor" : NULL;
+}
+
+const sf_method sf_newton = {
+    .name = "newton",
+    .refusal = refusal,
+    .cost = cost,
+    .steady = true,
+    .needs_smoothness = true,
+    .solve = solve,
+};
