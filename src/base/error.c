@@ -1,6 +1,6 @@
 #include "base/error.h"
 
-#include "base/text.h"
+#include "base/format.h"
 
 void sf_error_set(steadfit_error *error, steadfit_status status, const char *format, ...) {
     if (error == NULL) {

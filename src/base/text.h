@@ -1,14 +1,28 @@
-/* printf's formats, with a decimal point whatever the caller's locale. */
+/* Users' text: checking it, and quoting it in messages. */
 #ifndef SF_BASE_TEXT_H
 #define SF_BASE_TEXT_H
 
-#include <jansson.h>
-#include <stdarg.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
 
-void sf_vformat(char *text, size_t size, const char *format, va_list arguments)
-    __attribute__((format(printf, 3, 0)));
+/* Valid UTF-8 without a NUL. */
+bool sf_is_utf8(const char *text, size_t length);
 
-/* A JSON string, or NULL when memory runs out. */
-json_t *sf_json_format(const char *format, ...) __attribute__((format(printf, 1, 2)));
+typedef struct sf_excerpt {
+    char text[72];
+} sf_excerpt;
+
+/* The start of the text, safe to print: control bytes, and bytes that are not UTF-8, become \xNN.
+ * `sf_excerpt_of(...).text` lasts until the end of the statement. */
+sf_excerpt sf_excerpt_of(const char *text, size_t length);
+sf_excerpt sf_excerpt_of_string(const char *text);
+
+typedef struct sf_listing {
+    char text[640];
+} sf_listing;
+
+/* 'a', 'b', 'c' and 7 more */
+sf_listing sf_listing_of(const char *const *names, int64_t count);
 
 #endif

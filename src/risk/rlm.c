@@ -3,9 +3,9 @@
 #include <math.h>
 
 #include "base/error.h"
+#include "base/format.h"
 #include "base/report.h"
 #include "base/scalar.h"
-#include "base/text.h"
 #include "data/norms.h"
 
 static const char NAME[] = "rlm-stability";
