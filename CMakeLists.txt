@@ -20,7 +20,7 @@ add_compile_definitions(_GNU_SOURCE)
 add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion -fno-math-errno
                     -fno-trapping-math)
 if(STEADFIT_SANITIZE)
-  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all
+  add_compile_options(-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
                       -fno-omit-frame-pointer)
   add_link_options(-fsanitize=address,undefined)
 endif()
@@ -48,11 +48,10 @@ endforeach()
 set_target_properties(steadfit_shared PROPERTIES VERSION ${PROJECT_VERSION}
                                                  SOVERSION ${PROJECT_VERSION_MAJOR})
 
-file(GLOB program_sources CONFIGURE_DEPENDS cli/*.c)
-if(program_sources)
-  add_executable(steadfit ${program_sources})
-  target_link_libraries(steadfit PRIVATE steadfit_static PkgConfig::JANSSON m)
-endif()
+file(GLOB_RECURSE program_sources CONFIGURE_DEPENDS cli/*.c cli/*.cpp)
+add_executable(steadfit ${program_sources})
+target_include_directories(steadfit PRIVATE cli)
+target_link_libraries(steadfit PRIVATE steadfit_static PkgConfig::JANSSON m)
 
 if(STEADFIT_TESTS)
   enable_testing()

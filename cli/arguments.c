@@ -1,0 +1,124 @@
+/* Not getopt_long: it accepts abbreviations, so each new option could break a user's script. */
+#include "arguments.h"
+
+#include "session.h"
+#include "tree.h"
+
+/* --name, --name=value or -o */
+typedef struct flag {
+    char text[64];
+    const char *attached; /* what follows the "=", or NULL */
+} flag;
+
+bool asks_for_help(const char *word) {
+    return strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0;
+}
+
+static flag split_flag(const char *word) {
+    const size_t length = strcspn(word, "=");
+    flag result = {.attached = word[length] == '=' ? word + length + 1 : NULL};
+    (void)snprintf(result.text, sizeof result.text, "%.*s", (int)length, word);
+    return result;
+}
+
+static bool is_named(const flag *given, const char *name) {
+    return strncmp(given->text, "--", 2) == 0 && strcmp(given->text + 2, name) == 0;
+}
+
+static steadfit_status take_value(cli_session *session, const flag *given, char ***rest,
+                                  const char **value) {
+    if (given->attached != NULL) {
+        *value = given->attached;
+        return STEADFIT_OK;
+    }
+    if (**rest == NULL || strncmp(**rest, "--", 2) == 0) {
+        return FAIL(session, STEADFIT_BAD_ARGUMENT, "%s needs a value", given->text);
+    }
+    *value = *(*rest)++;
+    return STEADFIT_OK;
+}
+
+static steadfit_status set_option(cli_session *session, const json_t *option, const flag *given,
+                                  char ***rest) {
+    const char *name = text_at(option, "name");
+    const char *kind = text_at(option, "kind");
+    if (!lists(json_object_get(option, "commands"), session->command->name)) {
+        return FAIL(session, STEADFIT_BAD_ARGUMENT, "--%s is not an option of %s", name,
+                    session->command->name);
+    }
+    const char *value = "true";
+    if (strcmp(kind, "switch") != 0 || given->attached != NULL) {
+        TRY(take_value(session, given, rest, &value));
+    }
+    TRY(steadfit_options_set(session->options, name, value, &session->error));
+
+    /* A repeated list grows: a column that the user ignored must not slip back in. */
+    const bool grows = strcmp(kind, "list") == 0 && has(session->given, name);
+    json_t *text =
+        grows ? json_sprintf("%s,%s", text_at(session->given, name), value) : json_string(value);
+    if (json_object_set_new(session->given, name, text) != 0) {
+        return OUT_OF_MEMORY(session);
+    }
+    return grows ? steadfit_options_set(session->options, name, text_of(text), &session->error)
+                 : STEADFIT_OK;
+}
+
+static steadfit_status take_flag(cli_session *session, const json_t *known, const char *word,
+                                 char ***rest) {
+    if (strcmp(word, "--json") == 0) {
+        session->wants_json = true;
+        return STEADFIT_OK;
+    }
+    const flag given = split_flag(word);
+    const cli_output *outputs = session->command->outputs;
+    for (int i = 0; i < MOST_OUTPUTS && outputs[i].name != NULL; i++) {
+        if (is_named(&given, outputs[i].name) ||
+            (outputs[i].short_flag != NULL && strcmp(given.text, outputs[i].short_flag) == 0)) {
+            return take_value(session, &given, rest, &session->outputs[i]);
+        }
+    }
+    for (size_t i = 0; i < json_array_size(known); i++) {
+        const json_t *option = json_array_get(known, i);
+        if (is_named(&given, text_at(option, "name"))) {
+            return set_option(session, option, &given, rest);
+        }
+    }
+    return FAIL(session, STEADFIT_BAD_ARGUMENT, "unknown option %s", word);
+}
+
+/* The position of the first input that the command still lacks, or -1. */
+static int missing_input(const cli_session *session) {
+    for (int i = 0; i < MOST_INPUTS && session->command->inputs[i] != NULL; i++) {
+        if (session->inputs[i] == NULL) {
+            return i;
+        }
+    }
+    return -1;
+}
+
+steadfit_status parse_arguments(cli_session *session, const json_t *known, char **words) {
+    for (char **word = words; *word != NULL && strcmp(*word, "--") != 0; word++) {
+        if (asks_for_help(*word)) {
+            session->wants_help = true;
+            return STEADFIT_OK;
+        }
+    }
+    bool flags_ended = false;
+    while (*words != NULL) {
+        const char *word = *words++;
+        if (!flags_ended && strcmp(word, "--") == 0) {
+            flags_ended = true;
+        } else if (!flags_ended && word[0] == '-' && word[1] != '\0') {
+            TRY(take_flag(session, known, word, &words));
+        } else if (missing_input(session) < 0) {
+            return FAIL(session, STEADFIT_BAD_ARGUMENT, "unexpected argument '%s'", word);
+        } else {
+            session->inputs[missing_input(session)] = word;
+        }
+    }
+    if (missing_input(session) >= 0) {
+        return FAIL(session, STEADFIT_BAD_ARGUMENT, "%s needs a %s file", session->command->name,
+                    session->command->inputs[missing_input(session)]);
+    }
+    return STEADFIT_OK;
+}

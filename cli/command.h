@@ -1,0 +1,49 @@
+/* A command of the program. To add one, write a file under commands/ and list it in main.c. */
+#ifndef CLI_COMMAND_H
+#define CLI_COMMAND_H
+
+#include <jansson.h>
+
+#include "steadfit.h"
+
+enum { MOST_INPUTS = 2, MOST_OUTPUTS = 4 };
+
+/* An option that names a file to write. All other options are the library's. */
+typedef struct cli_output {
+    const char *name;
+    const char *short_flag; /* such as "-o", or NULL */
+    const char *placeholder;
+    const char *help;
+} cli_output;
+
+/* One run of a command. Whatever is put here is freed when the run ends. */
+typedef struct cli_session {
+    const struct cli_command *command;
+    const char *inputs[MOST_INPUTS];
+    const char *outputs[MOST_OUTPUTS]; /* in the command's order; NULL if not asked for */
+    bool wants_json;
+    bool wants_help;
+    json_t *given; /* the text of each library option that was given */
+
+    steadfit_options *options;
+    steadfit_data *data;
+    steadfit_model *model;
+    steadfit_report *report;
+    steadfit_error error;
+} cli_session;
+
+typedef struct cli_command {
+    const char *name;
+    const char *summary;
+    const char *example;
+    const char *inputs[MOST_INPUTS]; /* their placeholders */
+    cli_output outputs[MOST_OUTPUTS];
+    steadfit_status (*run)(cli_session *session);
+} cli_command;
+
+extern const cli_command fit_command;
+extern const cli_command predict_command;
+extern const cli_command eval_command;
+extern const cli_command show_command;
+
+#endif

@@ -1,0 +1,44 @@
+#include <string.h>
+
+#include "interrupt.h"
+#include "render/layout.h"
+#include "render/render.h"
+#include "session.h"
+
+enum { MODEL_OUTPUT };
+
+static steadfit_status check_convergence(cli_session *session) {
+    const steadfit_report *report = session->report;
+    const char *solver = steadfit_report_text(report, "solver.name");
+    if (steadfit_report_number(report, "converged") != 0 || strcmp(solver, "exact") != 0) {
+        return STEADFIT_OK;
+    }
+    return FAIL(session, STEADFIT_FIT_FAILED,
+                "the solver stopped at an optimality gap of %s, short of the tolerance %g, so no "
+                "model was written; try a larger --lambda, --tol or --max-passes",
+                digits(steadfit_report_number(report, "optimality_gap"), 2).text,
+                steadfit_report_number(report, "tolerance"));
+}
+
+static steadfit_status run(cli_session *session) {
+    steadfit_error *error = &session->error;
+    TRY(steadfit_data_read(session->inputs[0], session->options, NULL, &session->data, error));
+    TRY(steadfit_fit(session->data, session->options, &session->model, &session->report, error));
+    /* Saving comes last, so that a run that fails in any way replaces no model. */
+    TRY(print_report(session, render_fit));
+    TRY(check_convergence(session));
+    if (session->outputs[MODEL_OUTPUT] == NULL) {
+        return STEADFIT_OK;
+    }
+    begin_writing_files();
+    return steadfit_model_save(session->model, session->outputs[MODEL_OUTPUT], error);
+}
+
+const cli_command fit_command = {
+    .name = "fit",
+    .summary = "Train a model, and report how far to trust it.",
+    .example = "steadfit fit train.csv --target outcome --lambda 0.01 -o outcome.model",
+    .inputs = {"DATA"},
+    .outputs = {[MODEL_OUTPUT] = {"output", "-o", "MODEL", "save the model in this file"}},
+    .run = run,
+};

@@ -1,0 +1,175 @@
+#include <stdlib.h>
+
+#include "csv.h"
+#include "session.h"
+#include "shortest.h"
+#include "tree.h"
+
+typedef struct prediction_table {
+    const steadfit_model *model;
+    const steadfit_data *data;
+    int64_t rows;
+    int32_t classes;
+    int32_t score_count;       /* for each row */
+    int32_t probability_count; /* for each row */
+    const char *id_column;     /* NULL without one */
+    double *predictions;
+    double *scores;
+    double *probabilities;
+} prediction_table;
+
+static const char *predicted_class(const prediction_table *table, int64_t row) {
+    return steadfit_model_class_name(table->model, (int32_t)table->predictions[row]);
+}
+
+static void write_header(csv_writer *csv, const prediction_table *table) {
+    if (table->id_column != NULL) {
+        csv_text(csv, "", table->id_column);
+    }
+    csv_text(csv, "prediction", "");
+    if (table->score_count == 1) {
+        csv_text(csv, "score", "");
+    } else {
+        for (int32_t k = 0; k < table->score_count; k++) {
+            csv_text(csv, "score_", steadfit_model_class_name(table->model, k));
+        }
+    }
+    for (int32_t k = 0; k < table->probability_count; k++) {
+        csv_text(csv, "probability_", steadfit_model_class_name(table->model, k));
+    }
+    csv_end_line(csv);
+}
+
+static void print_csv(const prediction_table *table) {
+    csv_writer csv = csv_start(stdout);
+    write_header(&csv, table);
+    for (int64_t i = 0; i < table->rows && !ferror(stdout); i++) {
+        if (table->id_column != NULL) {
+            csv_text(&csv, "", steadfit_data_row_id(table->data, i));
+        }
+        if (table->classes > 0) {
+            csv_text(&csv, "", predicted_class(table, i));
+        } else {
+            csv_numbers(&csv, table->predictions + i, 1);
+        }
+        csv_numbers(&csv, table->scores + i * table->score_count, table->score_count);
+        csv_numbers(&csv, table->probabilities + i * table->probability_count,
+                    table->probability_count);
+        csv_end_line(&csv);
+    }
+}
+
+/* JSON is streamed, since a tree of a million rows would take many times the data's memory. */
+static bool print_json_texts(const char *key, const prediction_table *table, int64_t count,
+                             const char *(*text)(const prediction_table *table, int64_t at)) {
+    printf(",\n  \"%s\": [", key);
+    for (int64_t i = 0; i < count; i++) {
+        json_t *string = json_string(text(table, i));
+        if (string == NULL) {
+            return false;
+        }
+        fputs(i == 0 ? "" : ", ", stdout);
+        (void)json_dumpf(string, stdout, JSON_ENCODE_ANY);
+        json_decref(string);
+    }
+    putchar(']');
+    return true;
+}
+
+static void print_json_numbers(const char *key, const double *values, int64_t rows, int32_t width) {
+    printf(",\n  \"%s\": [", key);
+    for (int64_t i = 0; i < rows * width; i++) {
+        const bool opens = width > 1 && i % width == 0;
+        const bool closes = width > 1 && i % width == width - 1;
+        printf("%s%s%s%s", i == 0 ? "" : ", ", opens ? "[" : "", shortest(values[i]).text,
+               closes ? "]" : "");
+    }
+    putchar(']');
+}
+
+static const char *row_id(const prediction_table *table, int64_t row) {
+    return steadfit_data_row_id(table->data, row);
+}
+
+static const char *class_name(const prediction_table *table, int64_t position) {
+    return steadfit_model_class_name(table->model, (int32_t)position);
+}
+
+static bool print_json(const prediction_table *table) {
+    printf("{\n  \"rows\": %lld", (long long)table->rows);
+    if (table->id_column != NULL && !print_json_texts("ids", table, table->rows, row_id)) {
+        return false;
+    }
+    if (table->classes == 0) {
+        print_json_numbers("predictions", table->predictions, table->rows, 1);
+    } else if (!print_json_texts("classes", table, table->classes, class_name) ||
+               !print_json_texts("predictions", table, table->rows, predicted_class)) {
+        return false;
+    }
+    print_json_numbers("scores", table->scores, table->rows, table->score_count);
+    if (table->probability_count > 0) {
+        print_json_numbers("probabilities", table->probabilities, table->rows,
+                           table->probability_count);
+    }
+    printf("\n}\n");
+    return true;
+}
+
+/* The name given now, or else the one given to fit. */
+static steadfit_status find_id_column(cli_session *session, const char **name) {
+    if (steadfit_data_row_id(session->data, 0) == NULL) {
+        *name = NULL;
+    } else if (has(session->given, "id")) {
+        *name = text_at(session->given, "id");
+    } else {
+        TRY(steadfit_model_describe(session->model, &session->report, &session->error));
+        const char *kept = steadfit_report_text(session->report, "settings.id");
+        *name = kept != NULL ? kept : "id";
+    }
+    return STEADFIT_OK;
+}
+
+static steadfit_status predict_and_print(cli_session *session, prediction_table *table) {
+    TRY(find_id_column(session, &table->id_column));
+    TRY(steadfit_predict(table->model, table->data, session->options, table->predictions,
+                         table->scores, table->probability_count > 0 ? table->probabilities : NULL,
+                         &session->error));
+    if (!session->wants_json) {
+        print_csv(table);
+    } else if (!print_json(table)) {
+        return OUT_OF_MEMORY(session);
+    }
+    return flush_output(session);
+}
+
+static steadfit_status run(cli_session *session) {
+    TRY(load_model_and_data(session));
+    const int32_t classes = steadfit_model_class_count(session->model);
+    prediction_table table = {
+        .model = session->model,
+        .data = session->data,
+        .rows = steadfit_data_rows(session->data),
+        .classes = classes,
+        .score_count = steadfit_model_outputs(session->model),
+        .probability_count = steadfit_model_has_probabilities(session->model) ? classes : 0,
+    };
+    const size_t numbers_per_row = (size_t)1 + table.score_count + table.probability_count;
+    double *numbers = calloc((size_t)table.rows, numbers_per_row * sizeof *numbers);
+    if (numbers == NULL) {
+        return OUT_OF_MEMORY(session);
+    }
+    table.predictions = numbers;
+    table.scores = numbers + table.rows;
+    table.probabilities = table.scores + table.rows * table.score_count;
+    const steadfit_status status = predict_and_print(session, &table);
+    free(numbers);
+    return status;
+}
+
+const cli_command predict_command = {
+    .name = "predict",
+    .summary = "Print CSV with a prediction for each row.",
+    .example = "steadfit predict outcome.model new.csv > predictions.csv",
+    .inputs = {"MODEL", "DATA"},
+    .run = run,
+};

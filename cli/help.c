@@ -1,0 +1,84 @@
+#include "help.h"
+
+#include <stdio.h>
+
+#include "text.h"
+#include "tree.h"
+
+enum { HELP_COLUMN = 22, LONGEST_HELP = 1024 };
+
+static void print_synopsis(const cli_command *command) {
+    printf("steadfit %s", command->name);
+    for (int i = 0; i < MOST_INPUTS && command->inputs[i] != NULL; i++) {
+        printf(" %s", command->inputs[i]);
+    }
+    printf(" [options]\n");
+}
+
+void print_overview(const cli_command *const *commands) {
+    printf("steadfit fits regularised linear models, and says how far to trust them.\n\n");
+    for (; *commands != NULL; commands++) {
+        printf("  ");
+        print_synopsis(*commands);
+        printf("      %s\n      $ %s\n\n", (*commands)->summary, (*commands)->example);
+    }
+    printf("DATA is a LIBSVM or CSV file, plain or compressed; - is standard input.\n"
+           "'steadfit COMMAND --help' lists its options, and --version describes this build.\n"
+           "Exit status: 0 done, 1 bad data or a failed run, 2 bad usage.\n");
+}
+
+static void print_entry(const char *short_flag, const char *name, const char *placeholder,
+                        const char *help) {
+    int column = printf("  ");
+    if (short_flag != NULL) {
+        column += printf("%s, ", short_flag);
+    }
+    column += printf("--%s %s", name, placeholder);
+    if (column >= HELP_COLUMN) {
+        putchar('\n');
+        column = 0;
+    }
+    printf("%*s", HELP_COLUMN - column, "");
+    print_wrapped(help, HELP_COLUMN);
+}
+
+static void print_option(const json_t *option) {
+    char help[LONGEST_HELP] = "";
+    APPEND(help, "%s", text_at(option, "help"));
+    const json_t *choices = json_object_get(option, "choices");
+    for (size_t i = 0; i < json_array_size(choices); i++) {
+        APPEND(help, "%s %s", i == 0 ? ":" : ",", text_of(json_array_get(choices, i)));
+    }
+    const char *fallback = text_at(option, has(option, "default") ? "default" : "otherwise");
+    if (fallback[0] != '\0') {
+        APPEND(help, " (default: %s)", fallback);
+    }
+    print_entry(NULL, text_at(option, "name"), text_at(option, "placeholder"), help);
+}
+
+void print_command_help(const cli_command *command, const json_t *known) {
+    printf("Usage: ");
+    print_synopsis(command);
+    printf("%s\n\nExample:\n  %s\n", command->summary, command->example);
+
+    const char *group = "";
+    for (size_t i = 0; i < json_array_size(known); i++) {
+        const json_t *option = json_array_get(known, i);
+        if (!lists(json_object_get(option, "commands"), command->name)) {
+            continue;
+        }
+        if (strcmp(group, text_at(option, "group")) != 0) {
+            group = text_at(option, "group");
+            printf("\n%s:\n", group);
+        }
+        print_option(option);
+    }
+
+    printf("\nOutput:\n");
+    for (int i = 0; i < MOST_OUTPUTS && command->outputs[i].name != NULL; i++) {
+        const cli_output *output = &command->outputs[i];
+        print_entry(output->short_flag, output->name, output->placeholder, output->help);
+    }
+    print_entry(NULL, "json", "", "print the result as one JSON object");
+    print_entry("-h", "help", "", "print this help");
+}

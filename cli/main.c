@@ -1,0 +1,107 @@
+#include <locale.h>
+#include <signal.h>
+
+#include "arguments.h"
+#include "help.h"
+#include "interrupt.h"
+#include "session.h"
+#include "text.h"
+
+enum { EXIT_DONE = 0, EXIT_FAILED = 1, EXIT_BAD_USAGE = 2 };
+
+static const cli_command *const COMMANDS[] = {
+    &fit_command, &predict_command, &eval_command, &show_command, NULL,
+};
+
+static const cli_command *find_command(const char *name) {
+    const cli_command *const *command = COMMANDS;
+    while (*command != NULL && strcmp((*command)->name, name) != 0) {
+        command++;
+    }
+    return *command;
+}
+
+static steadfit_status read_arguments(cli_session *session, char **words) {
+    steadfit_report *report = NULL;
+    TRY(steadfit_options_describe(&report, &session->error));
+    json_t *description = parse_report(report);
+    steadfit_report_free(report);
+    if (description == NULL) {
+        return OUT_OF_MEMORY(session);
+    }
+    const json_t *known = json_object_get(description, "options");
+    const steadfit_status status = parse_arguments(session, known, words);
+    if (session->wants_help) {
+        print_command_help(session->command, known);
+    }
+    json_decref(description);
+    return status;
+}
+
+static steadfit_status run_command(cli_session *session, char **words) {
+    session->options = steadfit_options_create();
+    session->given = json_object();
+    if (session->options == NULL || session->given == NULL) {
+        return OUT_OF_MEMORY(session);
+    }
+    TRY(read_arguments(session, words));
+    if (session->wants_help) {
+        return STEADFIT_OK;
+    }
+    TRY(check_outputs(session));
+    watch_for_interrupts(session->options);
+    return session->command->run(session);
+}
+
+static steadfit_status run(cli_session *session, char **words) {
+    if (words[0] == NULL) {
+        return FAIL(session, STEADFIT_BAD_ARGUMENT, "a command is needed");
+    }
+    if (asks_for_help(words[0]) || strcmp(words[0], "help") == 0) {
+        print_overview(COMMANDS);
+        return STEADFIT_OK;
+    }
+    if (strcmp(words[0], "--version") == 0) {
+        printf("steadfit %s (kernels: %s, OpenBLAS core: %s)\n", steadfit_version(),
+               steadfit_kernels(), steadfit_blas_core());
+        return STEADFIT_OK;
+    }
+    session->command = find_command(words[0]);
+    if (session->command == NULL) {
+        return FAIL(session, STEADFIT_BAD_ARGUMENT, "unknown command '%s'", words[0]);
+    }
+    return run_command(session, words + 1);
+}
+
+static int explain_failure(const cli_session *session, steadfit_status status) {
+    fputs("steadfit: ", stderr);
+    print_text(stderr, session->error.message);
+    fputc('\n', stderr);
+    if (status != STEADFIT_BAD_ARGUMENT) {
+        return EXIT_FAILED;
+    }
+    if (session->command == NULL) {
+        fputs("See 'steadfit --help'.\n", stderr);
+    } else {
+        fprintf(stderr, "See 'steadfit %s --help'.\n", session->command->name);
+    }
+    return EXIT_BAD_USAGE;
+}
+
+int main(int argc, char **argv) {
+    /* Text is UTF-8 and numbers have a point, whatever the user's locale. */
+    (void)setlocale(LC_CTYPE, "C.UTF-8");
+    /* A closed pipe or a limit on file size must fail the write, not end the process. */
+    (void)signal(SIGPIPE, SIG_IGN);
+    (void)signal(SIGXFSZ, SIG_IGN);
+
+    cli_session session = {0};
+    steadfit_status status = run(&session, argv + (argc > 0));
+    die_if_interrupted();
+    if (status == STEADFIT_OK) {
+        status = flush_output(&session);
+    }
+    const int exit_status = status == STEADFIT_OK ? EXIT_DONE : explain_failure(&session, status);
+    release_session(&session);
+    return exit_status;
+}

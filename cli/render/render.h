@@ -1,0 +1,15 @@
+/* Reports, as a person reads them. A section prints nothing if the report lacks its entries. */
+#ifndef CLI_RENDER_RENDER_H
+#define CLI_RENDER_RENDER_H
+
+#include <jansson.h>
+
+void render_fit(const json_t *report);
+void render_evaluation(const json_t *report);
+void render_model(const json_t *report);
+
+/* Sections that are shared, or have files of their own. */
+void render_notes(const json_t *report);
+void render_guarantees(const json_t *report);
+
+#endif

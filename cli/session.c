@@ -1,0 +1,90 @@
+#include "session.h"
+
+#include <errno.h>
+#include <libgen.h>
+#include <limits.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static bool overwrites(const char *output, const char *input) {
+    struct stat written;
+    struct stat read;
+    const int found = strcmp(input, "-") == 0 ? fstat(STDIN_FILENO, &read) : stat(input, &read);
+    return found == 0 && stat(output, &written) == 0 && S_ISREG(written.st_mode) &&
+           written.st_dev == read.st_dev && written.st_ino == read.st_ino;
+}
+
+static steadfit_status check_output(cli_session *session, const cli_output *output,
+                                    const char *path) {
+    if (path[0] == '\0' || strcmp(path, "-") == 0) {
+        return FAIL(session, STEADFIT_BAD_ARGUMENT, "--%s needs the name of a file", output->name);
+    }
+    for (int i = 0; i < MOST_INPUTS && session->inputs[i] != NULL; i++) {
+        if (overwrites(path, session->inputs[i])) {
+            return FAIL(session, STEADFIT_BAD_ARGUMENT,
+                        "%s is also an input, and would be overwritten", path);
+        }
+    }
+    char copy[PATH_MAX];
+    (void)snprintf(copy, sizeof copy, "%s", path);
+    if (access(dirname(copy), F_OK) != 0) {
+        return FAIL(session, STEADFIT_IO_FAILED, "cannot write %s: %s", path, strerror(errno));
+    }
+    return STEADFIT_OK;
+}
+
+steadfit_status check_outputs(cli_session *session) {
+    for (int i = 0; i < MOST_OUTPUTS; i++) {
+        if (session->outputs[i] != NULL) {
+            TRY(check_output(session, &session->command->outputs[i], session->outputs[i]));
+        }
+    }
+    return STEADFIT_OK;
+}
+
+steadfit_status load_model_and_data(cli_session *session) {
+    TRY(steadfit_model_load(session->inputs[0], &session->model, &session->error));
+    return steadfit_data_read(session->inputs[1], session->options, session->model, &session->data,
+                              &session->error);
+}
+
+json_t *parse_report(steadfit_report *report) {
+    return json_loads(steadfit_report_json(report), 0, NULL);
+}
+
+steadfit_status print_report(cli_session *session, void (*render)(const json_t *report)) {
+    const char *text = steadfit_report_json(session->report);
+    if (text == NULL) {
+        return OUT_OF_MEMORY(session);
+    }
+    if (session->wants_json) {
+        puts(text);
+    } else {
+        json_t *tree = parse_report(session->report);
+        if (tree == NULL) {
+            return OUT_OF_MEMORY(session);
+        }
+        render(tree);
+        json_decref(tree);
+    }
+    return flush_output(session);
+}
+
+steadfit_status flush_output(cli_session *session) {
+    const bool lost = fflush(stdout) != 0 || ferror(stdout);
+    if (lost && errno != EPIPE) {
+        return FAIL(session, STEADFIT_IO_FAILED, "cannot write to standard output: %s",
+                    strerror(errno));
+    }
+    clearerr(stdout);
+    return STEADFIT_OK;
+}
+
+void release_session(cli_session *session) {
+    json_decref(session->given);
+    steadfit_report_free(session->report);
+    steadfit_data_free(session->data);
+    steadfit_model_free(session->model);
+    steadfit_options_free(session->options);
+}

@@ -1,0 +1,74 @@
+#include "text.h"
+
+#include <stdbool.h>
+#include <wchar.h>
+
+enum { LINE_WIDTH = 80, ESCAPE_WIDTH = 4 };
+
+/* These reorder the text around them. */
+static bool changes_direction(wchar_t letter) {
+    return (letter >= 0x202A && letter <= 0x202E) || (letter >= 0x2066 && letter <= 0x2069);
+}
+
+/* Returns the width. With a NULL stream it only measures. */
+static int show(FILE *stream, const char *text, size_t length) {
+    int total = 0;
+    while (length > 0) {
+        mbstate_t state = {0};
+        wchar_t letter = 0;
+        size_t bytes = mbrtowc(&letter, text, length, &state);
+        const int width = bytes > length || changes_direction(letter) ? -1 : wcwidth(letter);
+        if (width < 0) {
+            bytes = 1;
+        }
+        if (stream != NULL && width < 0) {
+            fprintf(stream, "\\x%02x", (unsigned char)*text);
+        } else if (stream != NULL) {
+            fwrite(text, 1, bytes, stream);
+        }
+        total += width < 0 ? ESCAPE_WIDTH : width;
+        text += bytes;
+        length -= bytes;
+    }
+    return total;
+}
+
+void print_text(FILE *stream, const char *text) {
+    show(stream, text, strlen(text));
+}
+
+int text_width(const char *text) {
+    return show(NULL, text, strlen(text));
+}
+
+static void pad(const char *text, int width) {
+    const int missing = width - text_width(text);
+    printf("%*s", missing > 0 ? missing : 0, "");
+}
+
+void print_left(const char *text, int width) {
+    print_text(stdout, text);
+    pad(text, width);
+}
+
+void print_right(const char *text, int width) {
+    pad(text, width);
+    print_text(stdout, text);
+}
+
+void print_wrapped(const char *text, int indent) {
+    int column = indent;
+    while (*text != '\0') {
+        const size_t length = strcspn(text, " ");
+        if (column > indent && column + 1 + show(NULL, text, length) > LINE_WIDTH) {
+            printf("\n%*s", indent, "");
+            column = indent;
+        } else if (column > indent) {
+            putchar(' ');
+            column++;
+        }
+        column += show(stdout, text, length);
+        text += length + strspn(text + length, " ");
+    }
+    putchar('\n');
+}
