@@ -33,7 +33,7 @@ static bool grow_large(sf_buffer *buffer, size_t capacity) {
     if (!buffer->mapped) {
         /* Faulting the array in by 4 kB pages would cost half as much as parsing it. */
         (void)madvise(start, capacity, MADV_HUGEPAGE);
-        if (buffer->size > 0) {
+        if (buffer->start != NULL) {
             memcpy(start, buffer->start, buffer->size);
         }
         free(buffer->start);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "io/digits.h"
 
 /* Chunks that each thread parses between two polls of the monitor. */
 enum { TURNS = 16 };
@@ -28,7 +29,7 @@ size_t sf_whole_lines(const char *text, size_t length) {
 
 static steadfit_status top_up(sf_reader *reader, sf_buffer *text, size_t bytes,
                               steadfit_error *error) {
-    if (!sf_buffer_reserve(text, (bytes > text->size ? bytes : text->size) + 1)) {
+    if (!sf_buffer_reserve(text, (bytes > text->size ? bytes : text->size) + 1 + SF_TEXT_PADDING)) {
         return SF_OUT_OF_MEMORY(error);
     }
     char *start = text->start;

@@ -17,7 +17,7 @@ typedef struct sf_span {
 
 typedef struct sf_chunk {
     char *text; /* whole records, which the parser may overwrite */
-    char *end;  /* *end is a line feed, so scans need no other bound */
+    char *end;  /* *end is a line feed, so scans need no other bound; SF_TEXT_PADDING follows */
 
     /* The parser's results. `offsets` holds where each row ends; it and `id_starts` count from
      * the chunk's start. */

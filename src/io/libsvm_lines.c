@@ -5,6 +5,7 @@
 #include "base/number.h"
 #include "base/text.h"
 #include "data/entries.h"
+#include "io/digits.h"
 #include "io/libsvm.h"
 
 /* A line that is being parsed, and the room for its entries. */
@@ -75,14 +76,16 @@ static steadfit_status parse_entries(line *row) {
     const char *at = skip_blanks(row->at);
     while (!ends_row(*at)) {
         const char *const start = at;
-        int64_t index = 0;
+        uint64_t leading = 0;
+        at += sf_scan_digits(at, &leading);
+        int64_t index = (int64_t)leading;
         for (; sf_is_digit(*at) && index < SF_MAX_FILE_COLUMNS; at++) {
             index = 10 * index + (*at - '0');
         }
         if (*at != ':' || at == start || index >= SF_MAX_FILE_COLUMNS) {
             return explain_entry(row->chunk, start);
         }
-        at = sf_scan_number(at + 1, end, &values[count]);
+        at = sf_scan_padded_number(at + 1, end, &values[count]);
         if (at == NULL || !sf_is_usable(values[count]) || !(sf_is_blank(*at) || ends_row(*at))) {
             return explain_entry(row->chunk, start);
         }

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "data/schema.h"
 #include "io/csv.h"
+#include "io/digits.h"
 #include "model/model.h"
 
 /* ---- Rows ------------------------------------------------------------------------------ */
@@ -55,7 +56,13 @@ static steadfit_status encode_cell(const sf_table_plan *plan, size_t j, sf_cell 
     const sf_planned_column *column = &plan->columns[j];
     switch (column->role) {
     case SF_ROLE_FEATURE: {
-        const sf_cell_type type = sf_cell_read(cell, &row[column->feature]);
+        double *value = &row[column->feature];
+        const char *end = cell.text + cell.length;
+        if (cell.length > 0 && sf_scan_padded_number(cell.text, end, value) == end &&
+            sf_is_usable(*value)) {
+            return STEADFIT_OK;
+        }
+        const sf_cell_type type = sf_cell_read(cell, value);
         return type == SF_CELL_NUMBER
                    ? STEADFIT_OK
                    : refuse_cell(chunk, plan->names[j], cell, sf_cell_fault(type),

@@ -174,14 +174,21 @@ static size_t feed_parser(void *bytes, size_t wanted, void *stream) {
     return fread(bytes, 1, wanted, stream);
 }
 
-static steadfit_status explain_syntax(const char *path, const json_error_t *fault,
-                                      steadfit_error *error) {
+/* A file that is cut inside a token or a character has its fault in its last few bytes. */
+static bool is_truncated(FILE *stream, const json_error_t *fault) {
     const enum json_error_code code = json_error_code(fault);
-    if (code == json_error_out_of_memory || fault->text[0] == '\0') {
+    const long unread = ftell(stream) - fault->position;
+    return code == json_error_premature_end_of_input ||
+           (feof(stream) && unread >= 0 && unread <= (code == json_error_invalid_utf8 ? 3 : 0));
+}
+
+static steadfit_status explain_syntax(const char *path, FILE *stream, const json_error_t *fault,
+                                      steadfit_error *error) {
+    if (fault->text[0] == '\0' || json_error_code(fault) == json_error_out_of_memory) {
         return SF_OUT_OF_MEMORY(error);
     }
     const char *verdict = "the model is damaged";
-    if (code == json_error_premature_end_of_input) {
+    if (is_truncated(stream, fault)) {
         verdict = fault->position == 0 ? "the model file is empty" : "the model is truncated";
     } else if (fault->line == 1) {
         verdict = "this is not a steadfit model, or it is damaged";
@@ -201,12 +208,8 @@ static steadfit_status parse_file(const char *path, json_t **root, steadfit_erro
     steadfit_status status = STEADFIT_OK;
     if (*root == NULL && ferror(stream)) {
         status = SF_FAIL(error, STEADFIT_IO_FAILED, "cannot read %s: %s", path, strerror(errno));
-    } else if (*root == NULL && feof(stream) && fault.position > 0 &&
-               fault.position == ftell(stream)) {
-        status = SF_FAIL(error, STEADFIT_BAD_DATA, "%s, line %d: the model is truncated", path,
-                         fault.line);
     } else if (*root == NULL) {
-        status = explain_syntax(path, &fault, error);
+        status = explain_syntax(path, stream, &fault, error);
     }
     (void)fclose(stream);
     return status;
