@@ -3,11 +3,13 @@
 #include <locale.h>
 #include <math.h>
 #include <signal.h>
+#include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "data/schema.h"
@@ -103,10 +105,21 @@ static void every_bit_round_trips(void **state) {
                "logistic");
 }
 
+/* Few machines have the locale installed, so it is compiled into the scratch directory. */
+static bool enter_german_locale(void) {
+    char *arguments[] = {"localedef", "-i", "de_DE", "-f", "ISO-8859-1", "./comma", NULL};
+    char directory[4096];
+    pid_t child = 0;
+    return posix_spawnp(&child, arguments[0], NULL, NULL, arguments, environ) == 0 &&
+           waitpid(child, NULL, 0) == child && getcwd(directory, sizeof directory) != NULL &&
+           setenv("LOCPATH", directory, 1) == 0 && setlocale(LC_ALL, "comma") != NULL;
+}
+
 static void a_decimal_comma_locale_changes_nothing(void **state) {
-    if (setlocale(LC_ALL, "de_DE.UTF-8") == NULL) {
+    if (!enter_german_locale()) {
         skip();
     }
+    assert_string_equal(localeconv()->decimal_point, ",");
     every_bit_round_trips(state);
     version_1_loads(state);
     steadfit_data *data = read_text("1 1:0.5 2:1.25e1\n", "", NULL);
