@@ -12,6 +12,7 @@ from bench.contenders import Contender
 from bench.problem import Problem
 
 CACHE = paths.CACHE / "search.json"
+LOOSEST_EXPONENT = 2
 TIGHTEST_EXPONENT = -12
 BISECTIONS = 3  # settles the tolerance to an eighth of a decade
 CLEARLY_SLOWER = 1.3
@@ -66,16 +67,21 @@ def _tolerance(exponent: float) -> float:
 
 
 def _loosest(trials: Trials, limit: float) -> float | None:
-    """Tightens by decades, then bisects. Gives up once an inaccurate run takes over `limit`."""
+    """Moves by decades from 1, then bisects. Gives up once an inaccurate run takes over `limit`."""
     for exponent in range(0, TIGHTEST_EXPONENT - 1, -1):
         seconds, accurate = trials.at(_tolerance(exponent))
         if accurate or seconds == math.inf:
             break
         if seconds > limit:
             return None
+    # LIBLINEAR's dual solvers can be accurate enough at tolerances above 1.
+    while accurate and exponent >= 0 and trials.at(_tolerance(exponent + 1))[1]:
+        exponent += 1
+        if exponent == LOOSEST_EXPONENT:
+            return _tolerance(exponent)
     found = _tolerance(exponent) if accurate else None
-    if exponent == 0:
-        return found
+    if exponent == 0 and not accurate:
+        return None
     tight, loose = float(exponent), exponent + 1.0
     for _ in range(BISECTIONS):
         middle = (tight + loose) / 2
