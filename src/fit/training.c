@@ -20,7 +20,7 @@ static const double *weights_of(const steadfit_data *data, double *total) {
 static steadfit_status check_options(const sf_training *training) {
     const sf_objective_options *objective = &training->options->objective;
     steadfit_error *error = training->run.error;
-    if (isnan(objective->lambda) && isnan(objective->c)) {
+    if (isnan(objective->lambda) && isnan(objective->c) && isnan(objective->l1)) {
         return SF_FAIL(error, STEADFIT_BAD_ARGUMENT, "give the penalty with --lambda or --C");
     }
     if (!isnan(objective->huber_k) && !training->task.loss->has_parameter) {
@@ -46,6 +46,8 @@ static steadfit_status pose_problem(sf_training *training, sf_arena *memory) {
     problem->weights = weights_of(data, &problem->total_weight);
     problem->lambda =
         isnan(objective->c) ? objective->lambda : 1 / (objective->c * problem->total_weight);
+    problem->lambda = isnan(problem->lambda) ? 0 : problem->lambda;
+    problem->l1 = isnan(objective->l1) ? 0 : objective->l1;
     training->solution =
         (sf_solution){.coefficients = SF_NEW(memory, double, sf_problem_size(problem)),
                       .scores = SF_NEW(memory, double, data->x.rows *outputs)};
@@ -114,6 +116,10 @@ static steadfit_status refuse_separable(const sf_training *training) {
 steadfit_status sf_training_solve(sf_training *training) {
     const sf_solving_options *solving = &training->options->solving;
     sf_problem *problem = &training->problem;
+    if (problem->l1 > 0) {
+        return SF_FAIL(training->run.error, STEADFIT_BAD_ARGUMENT,
+                       "the exact solver does not take --l1");
+    }
     if (isnan(problem->loss.parameter)) {
         SF_TRY(sf_learn_huber_k(problem, &training->solution));
     }

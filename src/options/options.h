@@ -27,6 +27,7 @@ typedef struct sf_objective_options {
     double huber_k;
     double lambda;
     double c; /* 1 / (lambda * total weight) */
+    double l1;
     bool no_intercept;
     sf_scale scale;
     const char *positive;

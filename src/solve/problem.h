@@ -2,7 +2,8 @@
  *
  *   F(w, b) = sum_i weight_i loss(z_i . (w, b) + offset_i, y_i) / total_weight + lambda |w|^2 / 2
  *
- * An intercept that is not free is penalised like a weight. */
+ * An intercept that is not free is penalised like a weight. Some solvers also take l1 |w|_1, and a
+ * factor on each column's part of both penalties. The functions here leave those two out. */
 #ifndef SF_SOLVE_PROBLEM_H
 #define SF_SOLVE_PROBLEM_H
 
@@ -17,6 +18,8 @@ typedef struct sf_problem {
     const double *offsets; /* NULL for none; one output only. Stored scores leave them out. */
     double total_weight;   /* the weights' sum */
     double lambda;
+    double l1;
+    const double *factors; /* NULL for all 1; one for each of the design's columns, 0 allowed */
     bool free_intercept;
 } sf_problem;
 
