@@ -1,0 +1,77 @@
+#include "gradient/recipe.h"
+
+#include <math.h>
+
+#include "base/random.h"
+
+enum { ORDER_STREAM, MASK_STREAM };
+
+static uint64_t key_of(const sf_recipe *recipe, uint64_t stream, int64_t epoch) {
+    return sf_random(sf_random(sf_random(recipe->seed, 0), stream), (uint64_t)epoch);
+}
+
+static int64_t planned_steps(const sf_recipe *recipe) {
+    return recipe->planned_epochs * sf_recipe_epoch_steps(recipe);
+}
+
+void sf_recipe_rows(const sf_recipe *recipe, int64_t epoch, int64_t *rows) {
+    const int64_t drawn =
+        recipe->order == SF_ORDER_SHUFFLE_ONCE ? 0 : recipe->earlier_epochs + epoch;
+    const uint64_t key = key_of(recipe, ORDER_STREAM, drawn);
+    const int64_t count = recipe->rows;
+    const bool replaces = recipe->order == SF_ORDER_REPLACEMENT;
+    for (int64_t i = 0; i < count; i++) {
+        rows[i] = replaces ? sf_random_below(key, (uint64_t)i, count) : i;
+    }
+    if (!replaces && recipe->order != SF_ORDER_FILE) {
+        sf_shuffle(key, count, rows);
+    }
+}
+
+uint64_t sf_recipe_mask_key(const sf_recipe *recipe, int64_t epoch) {
+    return key_of(recipe, MASK_STREAM, recipe->earlier_epochs + epoch);
+}
+
+double sf_recipe_step(const sf_recipe *recipe, int64_t t) {
+    const double time = (double)(recipe->earlier_steps + t);
+    switch (recipe->schedule) {
+    case SF_SCHEDULE_LINEAR: {
+        const double end = (double)(recipe->earlier_steps + planned_steps(recipe));
+        return recipe->step * (end + 1 - time) / end;
+    }
+    case SF_SCHEDULE_INVERSE:
+        return recipe->step / time;
+    case SF_SCHEDULE_INVERSE_SQRT:
+        return recipe->step / sqrt(time);
+    case SF_SCHEDULE_INVERSE_SHIFTED:
+        return recipe->step / (time + 1);
+    default:
+        return recipe->step;
+    }
+}
+
+double sf_recipe_weight(const sf_recipe *recipe, int64_t t) {
+    switch (recipe->average) {
+    case SF_AVERAGE_UNIFORM:
+        return t > 0;
+    case SF_AVERAGE_TAIL:
+        return t > planned_steps(recipe) / 2;
+    case SF_AVERAGE_VISITED:
+        return t < planned_steps(recipe);
+    case SF_AVERAGE_BY_STEP:
+        return t < planned_steps(recipe) ? sf_recipe_step(recipe, t + 1) : 0;
+    case SF_AVERAGE_BY_TIME:
+        return t < planned_steps(recipe) ? (double)(recipe->earlier_steps + t + 1) : 0;
+    default:
+        return 0;
+    }
+}
+
+double sf_recipe_total_weight(const sf_recipe *recipe) {
+    const int64_t steps = recipe->average == SF_AVERAGE_NONE ? 0 : sf_recipe_steps(recipe);
+    double total = 0;
+    for (int64_t t = 0; t <= steps; t++) {
+        total += sf_recipe_weight(recipe, t);
+    }
+    return total;
+}
