@@ -5,7 +5,7 @@
 
 #include "data/dataset.h"
 #include "io/cell.h"
-#include "io/names.h"
+#include "base/names.h"
 
 typedef struct sf_label {
     sf_cell cell;

@@ -1,4 +1,4 @@
-#include "io/names.h"
+#include "base/names.h"
 
 #include <stdlib.h>
 #include <string.h>

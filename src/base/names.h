@@ -1,6 +1,6 @@
 /* A set of names, numbered in order of appearance. */
-#ifndef SF_IO_NAMES_H
-#define SF_IO_NAMES_H
+#ifndef SF_BASE_NAMES_H
+#define SF_BASE_NAMES_H
 
 #include <stdint.h>
 
