@@ -123,6 +123,10 @@ STEADFIT_API steadfit_status steadfit_data_set_classes(steadfit_data *data, cons
 STEADFIT_API steadfit_status steadfit_data_set_weights(steadfit_data *data, const double *weights,
                                                        bool are_counts, steadfit_error *error);
 
+/* Rows with the same key form a group, which is held out or resampled whole. */
+STEADFIT_API steadfit_status steadfit_data_set_groups(steadfit_data *data, const int64_t *keys,
+                                                      steadfit_error *error);
+
 STEADFIT_API int64_t steadfit_data_rows(const steadfit_data *data);
 STEADFIT_API int64_t steadfit_data_columns(const steadfit_data *data);
 

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/names.h"
 #include "base/number.h"
 #include "base/text.h"
 #include "data/entries.h"
@@ -331,6 +332,26 @@ steadfit_status steadfit_data_set_weights(steadfit_data *data, const double *wei
     return data->weights == NULL ? SF_OUT_OF_MEMORY(error) : STEADFIT_OK;
 }
 
+steadfit_status steadfit_data_set_groups(steadfit_data *data, const int64_t *keys,
+                                         steadfit_error *error) {
+    if (data == NULL || keys == NULL) {
+        return SF_FAIL(error, STEADFIT_BAD_ARGUMENT, "`data` or `keys` is NULL");
+    }
+    int32_t *groups = SF_NEW(&data->memory, int32_t, data->x.rows);
+    sf_names seen = {0};
+    bool numbered = groups != NULL;
+    for (int64_t row = 0; numbered && row < data->x.rows; row++) {
+        groups[row] = sf_names_add(&seen, (const char *)&keys[row], sizeof *keys);
+        numbered = groups[row] >= 0;
+    }
+    if (numbered) {
+        data->groups = groups;
+        data->group_count = seen.count;
+    }
+    sf_names_release(&seen);
+    return numbered ? STEADFIT_OK : SF_OUT_OF_MEMORY(error);
+}
+
 /* ---- Accessors ------------------------------------------------------------------------- */
 
 int64_t steadfit_data_rows(const steadfit_data *data) {
@@ -341,10 +362,16 @@ int64_t steadfit_data_columns(const steadfit_data *data) {
     return data->x.columns;
 }
 
-const char *steadfit_data_row_id(const steadfit_data *data, int64_t row) {
+int64_t sf_data_line_at(const steadfit_data *data, int64_t position) {
+    const sf_buffer *lines = &data->storage.lines;
+    return lines->size == 0 ? 0 : ((const int64_t *)lines->start)[position];
+}
+
+const char *sf_data_id_at(const steadfit_data *data, int64_t position) {
     const int64_t *starts = data->storage.id_starts.start;
-    if (starts == NULL || row < 0 || row >= data->x.rows) {
-        return NULL;
-    }
-    return (const char *)data->storage.id_text.start + starts[row];
+    return starts == NULL ? NULL : (const char *)data->storage.id_text.start + starts[position];
+}
+
+const char *steadfit_data_row_id(const steadfit_data *data, int64_t row) {
+    return row < 0 || row >= data->x.rows ? NULL : sf_data_id_at(data, sf_data_position(data, row));
 }

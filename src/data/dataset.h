@@ -31,7 +31,12 @@ struct steadfit_data {
     const double *weights; /* NULL for all 1; otherwise finite, >= 0 and not all 0 */
     bool weights_are_counts;
 
-    const int64_t *groups; /* each row's qid; NULL unless every row has one */
+    const int32_t *groups; /* from 0, in order of appearance; NULL without groups */
+    int32_t group_count;
+
+    /* A source's rows without a target are no rows of `x`. Read these with the functions below. */
+    const int64_t *positions; /* NULL if no row was left out */
+    int64_t rows_left_out;
 
     struct sf_schema *schema; /* how the file's columns became features; NULL for arrays */
     json_t *notes;            /* sentences on how the file was read; NULL for none */
@@ -55,9 +60,25 @@ steadfit_status sf_data_note(steadfit_data *data, steadfit_error *error, const c
 /* Why the number cannot be a row's weight, or NULL if it can. */
 const char *sf_weight_fault(double weight, bool is_count);
 
+/* The data rows of the file or table, with those that were left out. */
+static inline int64_t sf_data_source_rows(const steadfit_data *data) {
+    return data->x.rows + data->rows_left_out;
+}
+
+/* Where a row of `x` stands among them, from 0. It increases with the row. */
+static inline int64_t sf_data_position(const steadfit_data *data, int64_t row) {
+    return data->positions != NULL ? data->positions[row] : row;
+}
+
+/* The line on which the row at this position starts, from 1; 0 if the data came from no file. */
+int64_t sf_data_line_at(const steadfit_data *data, int64_t position);
+
+/* Its cell in the `id` column, or NULL without one. */
+const char *sf_data_id_at(const steadfit_data *data, int64_t position);
+
 /* What messages call a row: files count them from 1, and arrays from 0. */
 static inline long long sf_data_row_number(const steadfit_data *data, int64_t row) {
-    return row + (data->origin != SF_FROM_ARRAYS);
+    return sf_data_position(data, row) + (data->origin != SF_FROM_ARRAYS);
 }
 
 #endif

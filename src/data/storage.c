@@ -7,6 +7,7 @@ static void for_each_array(sf_storage *storage, void (*act)(sf_buffer *)) {
     act(&storage->targets);
     act(&storage->weights);
     act(&storage->groups);
+    act(&storage->lines);
     act(&storage->id_text);
     act(&storage->id_starts);
 }

@@ -27,6 +27,13 @@ size_t sf_whole_lines(const char *text, size_t length) {
     return length;
 }
 
+steadfit_status sf_chunk_add_row(sf_chunk *chunk) {
+    chunk->rows++;
+    return sf_buffer_append(&chunk->parsed.lines, &chunk->line, sizeof chunk->line)
+               ? STEADFIT_OK
+               : SF_OUT_OF_MEMORY(&chunk->fault);
+}
+
 static steadfit_status top_up(sf_reader *reader, sf_buffer *text, size_t bytes,
                               steadfit_error *error) {
     if (!sf_buffer_reserve(text, (bytes > text->size ? bytes : text->size) + 1 + SF_TEXT_PADDING)) {
@@ -122,8 +129,9 @@ static bool append_positions(sf_buffer *whole, sf_buffer *part, size_t shift) {
     return append_all(whole, part);
 }
 
-static bool append_rows(sf_storage *whole, sf_storage *part) {
-    return append_positions(&whole->offsets, &part->offsets, whole->values.size / sizeof(double)) &&
+static bool append_rows(sf_storage *whole, sf_storage *part, int64_t first_line) {
+    return append_positions(&whole->lines, &part->lines, (size_t)first_line) &&
+           append_positions(&whole->offsets, &part->offsets, whole->values.size / sizeof(double)) &&
            append_positions(&whole->id_starts, &part->id_starts, whole->id_text.size) &&
            append_all(&whole->values, &part->values) &&
            append_all(&whole->indices, &part->indices) &&
@@ -145,7 +153,7 @@ static steadfit_status merge(sf_reader *reader, slot *own) {
                    : SF_FAIL(error, fault, "%s, line %lld%s", name, (long long)reader->line,
                              chunk->fault.message);
     }
-    if (!append_rows(&reader->data->storage, &chunk->parsed)) {
+    if (!append_rows(&reader->data->storage, &chunk->parsed, reader->line - chunk->line)) {
         return SF_FAIL(error, STEADFIT_NO_MEMORY, "%s, line %lld: out of memory", name,
                        (long long)reader->line);
     }

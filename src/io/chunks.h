@@ -19,8 +19,8 @@ typedef struct sf_chunk {
     char *text; /* whole records, which the parser may overwrite */
     char *end;  /* *end is a line feed, so scans need no other bound; SF_TEXT_PADDING follows */
 
-    /* The parser's results. `offsets` holds where each row ends; it and `id_starts` count from
-     * the chunk's start. */
+    /* The parser's results. `offsets` holds where each row ends; it, `lines` and `id_starts`
+     * count from the chunk's start. */
     sf_storage parsed;
     sf_buffer labels; /* sf_label */
     int64_t rows;
@@ -30,6 +30,9 @@ typedef struct sf_chunk {
     sf_buffer scratch;    /* the parser's own */
     steadfit_error fault; /* the parser's: the text that follows "FILE, line N" */
 } sf_chunk;
+
+/* Counts a row that starts on the chunk's current line. */
+steadfit_status sf_chunk_add_row(sf_chunk *chunk);
 
 typedef struct sf_parser {
     const void *context;

@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "data/schema.h"
 #include "model/model.h"
+#include "options/options.h"
 
 static size_t cut_at_line(const void *context, const char *text, size_t length) {
     (void)context;
@@ -92,14 +93,27 @@ static void choose_storage(steadfit_data *data) {
 }
 
 static steadfit_status settle_groups(const sf_reader *reader) {
-    sf_buffer *groups = &reader->data->storage.groups;
-    if (groups->size == 0 || groups->size == (size_t)reader->rows * sizeof(int64_t)) {
-        reader->data->groups = groups->start;
+    steadfit_data *data = reader->data;
+    steadfit_error *error = reader->run->error;
+    const char *group = reader->options->group;
+    const int64_t qids = (int64_t)(data->storage.groups.size / sizeof(int64_t));
+    if (reader->model != NULL || (group == NULL && qids == 0)) {
         return STEADFIT_OK;
     }
-    sf_buffer_release(groups);
-    return sf_data_note(reader->data, reader->run->error,
-                        "only some rows have a qid, so the qids are ignored");
+    if (group == NULL) {
+        return sf_data_note(data, error,
+                            "the qids are not used; --group qid holds out a whole qid at a time");
+    }
+    if (strcmp(group, "qid") != 0) {
+        return SF_FAIL(error, STEADFIT_BAD_ARGUMENT,
+                       "%s is a LIBSVM file, so --group can only be qid", data->name);
+    }
+    if (qids < reader->rows) {
+        return SF_FAIL(error, STEADFIT_BAD_DATA,
+                       "--group qid: %lld of the %lld rows of %s have no qid",
+                       (long long)(reader->rows - qids), (long long)reader->rows, data->name);
+    }
+    return steadfit_data_set_groups(data, data->storage.groups.start, error);
 }
 
 steadfit_status sf_libsvm_read(sf_reader *reader) {
@@ -129,7 +143,6 @@ steadfit_status sf_libsvm_read(sf_reader *reader) {
     if (width > columns) {
         SF_TRY(drop_unknown_features(reader, columns));
     }
-    SF_TRY(settle_groups(reader));
     const sf_matrix x = {.rows = reader->rows,
                          .columns = columns,
                          .values = storage->values.start,
@@ -138,5 +151,5 @@ steadfit_status sf_libsvm_read(sf_reader *reader) {
                          .wide_offsets = true};
     SF_TRY(sf_data_adopt(reader->run, x, data));
     choose_storage(data);
-    return STEADFIT_OK;
+    return settle_groups(reader);
 }

@@ -212,7 +212,7 @@ static steadfit_status parse_row(line *row) {
     const int64_t end = start + row->count;
     parsed->indices.size = (size_t)end * sizeof(int32_t);
     parsed->values.size = (size_t)end * sizeof(double);
-    row->chunk->rows++;
+    SF_TRY(sf_chunk_add_row(row->chunk));
     return sf_buffer_append(&parsed->offsets, &end, sizeof end)
                ? STEADFIT_OK
                : SF_OUT_OF_MEMORY(&row->chunk->fault);

@@ -1,6 +1,8 @@
 /* From the cells of a table to dense rows. */
 #include "io/table.h"
 
+#include <string.h>
+
 #include "base/error.h"
 #include "base/text.h"
 #include "data/schema.h"
@@ -75,6 +77,14 @@ static steadfit_status encode_cell(const sf_table_plan *plan, size_t j, sf_cell 
     case SF_ROLE_WEIGHT:
     case SF_ROLE_COUNT:
         return keep_weight(chunk, plan->names[j], cell, column->role == SF_ROLE_COUNT);
+    case SF_ROLE_GROUP:
+        if (cell.length == 0 || !sf_is_utf8(cell.text, cell.length)) {
+            return refuse_cell(chunk, plan->names[j], cell, "names no group", "");
+        }
+        return sf_buffer_append(&chunk->parsed.groups, cell.text, cell.length) &&
+                       sf_buffer_append(&chunk->parsed.groups, "", 1)
+                   ? STEADFIT_OK
+                   : SF_OUT_OF_MEMORY(&chunk->fault);
     case SF_ROLE_SPARE:
         return cell.length == 0 ? STEADFIT_OK
                                 : SF_FAIL(&chunk->fault, STEADFIT_BAD_DATA,
@@ -99,8 +109,7 @@ static steadfit_status encode_row(const sf_table_plan *plan, const sf_cell *cell
     for (size_t j = 0; j < count; j++) {
         SF_TRY(encode_cell(plan, j, cells[j], row, chunk));
     }
-    chunk->rows++;
-    return STEADFIT_OK;
+    return sf_chunk_add_row(chunk);
 }
 
 static steadfit_status parse_records(const void *context, sf_chunk *chunk) {
@@ -193,6 +202,21 @@ static steadfit_status explain_absent_target(const sf_reader *reader) {
     return data->why_no_targets == NULL ? SF_OUT_OF_MEMORY(reader->run->error) : STEADFIT_OK;
 }
 
+static steadfit_status number_groups(steadfit_data *data, steadfit_error *error) {
+    int32_t *groups = SF_NEW(&data->memory, int32_t, data->x.rows);
+    const char *name = data->storage.groups.start;
+    sf_names seen = {0};
+    bool numbered = groups != NULL;
+    for (int64_t row = 0; numbered && row < data->x.rows; row++, name += strlen(name) + 1) {
+        groups[row] = sf_names_add(&seen, name, strlen(name));
+        numbered = groups[row] >= 0;
+    }
+    data->groups = groups;
+    data->group_count = seen.count;
+    sf_names_release(&seen);
+    return numbered ? STEADFIT_OK : SF_OUT_OF_MEMORY(error);
+}
+
 steadfit_status sf_table_read(sf_reader *reader) {
     SF_SCOPED_ARENA(memory);
     steadfit_data *data = reader->data;
@@ -209,6 +233,9 @@ steadfit_status sf_table_read(sf_reader *reader) {
     const sf_matrix x = {
         .rows = reader->rows, .columns = plan.features, .values = data->storage.values.start};
     SF_TRY(sf_data_adopt(reader->run, x, data));
+    if (data->storage.groups.size > 0) {
+        SF_TRY(number_groups(data, reader->run->error));
+    }
     if (data->storage.weights.size == 0) {
         return STEADFIT_OK;
     }

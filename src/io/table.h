@@ -14,6 +14,7 @@ typedef enum sf_role {
     SF_ROLE_ID,
     SF_ROLE_WEIGHT,
     SF_ROLE_COUNT,
+    SF_ROLE_GROUP,
     SF_ROLE_SPARE /* unnamed, at the right edge, as spreadsheets leave them; it must be empty */
 } sf_role;
 

@@ -140,6 +140,8 @@ static steadfit_status assign_roles(planner *work) {
     SF_TRY(
         assign(work, SF_ROLE_TARGET, "target", options->target, trained->target, &schema->target));
     SF_TRY(assign(work, SF_ROLE_ID, "id", options->id, trained->id, &schema->id));
+    const char *group = NULL;
+    SF_TRY(assign(work, SF_ROLE_GROUP, "group", options->group, NULL, &group));
     SF_TRY(assign(work, SF_ROLE_WEIGHT, "weight", options->weight,
                   options->count == NULL ? trained->weight : NULL, &schema->weight));
     return assign(work, SF_ROLE_COUNT, "count", options->count,

@@ -20,6 +20,7 @@ typedef struct sf_reading_options {
     const char *id;
     const char *weight;
     const char *count;
+    const char *group;
 } sf_reading_options;
 
 typedef struct sf_objective_options {

@@ -63,13 +63,13 @@ static void random_files_survive_any_chunks_and_threads(void **state) {
         for (int way = 0; way < 12; way++) {
             steadfit_data *data = NULL;
             steadfit_error error;
-            assert_ok(
-                read_chunked("format=libsvm", 1 + way % 3, CHUNK_SIZES[way / 3], &data, &error),
-                &error);
+            assert_ok(read_chunked("format=libsvm group=qid", 1 + way % 3, CHUNK_SIZES[way / 3],
+                                   &data, &error),
+                      &error);
             expect_matrix(data, ROWS, COLUMNS, values);
             assert_int_equal(sf_matrix_is_sparse(&data->x), trial < 3);
             for (int row = 0; row < ROWS; row++) {
-                assert_true(data->targets[row] == row && data->groups[row] == -row);
+                assert_true(data->targets[row] == row && data->groups[row] == row);
             }
             steadfit_data_free(data);
         }
@@ -150,8 +150,11 @@ static void odd_but_valid_lines_are_read(void **state) {
     expect_rows("\xef\xbb\xbf# a, b\n\n1\n  \n-1 2:3#x\n1 # 1:1", NULL, 3, 2,
                 (double[]){0, 0, 0, 3, 0, 0});
     expect_rows("1 0000000001:.5 2:-5. 3:1e-999 4:0\n", NULL, 1, 4, (double[]){0.5, -5, 0, 0});
-    steadfit_data *data = read_text("1 qid:12345678901234567 1:1 9:1\n", "", NULL);
-    assert_int_equal(data->groups[0], 12345678901234567);
+    steadfit_data *data = read_text("1 qid:12345678901234567 1:1 9:1\n\n1 qid:12345678901234568\n"
+                                    "1 qid:12345678901234567\n",
+                                    "group=qid", NULL);
+    assert_memory_equal(data->groups, ((int32_t[]){0, 1, 0}), 3 * sizeof(int32_t));
+    assert_int_equal(sf_data_line_at(data, 1), 3);
     assert_int_equal(data->x.value_type, SF_ONES);
     steadfit_data_free(data);
 }

@@ -121,6 +121,19 @@ static void a_model_matches_columns_by_name(void **state) {
     steadfit_data_free(train);
 }
 
+static void rows_know_their_group_and_line(void **state) {
+    (void)state;
+    steadfit_data *data =
+        read_text("g,a,y\n\n\"p\nq\",1,0\nr,2,1\n,,\n\"p\nq\",4,1\n", "target=y group=g", NULL);
+    expect_matrix(data, 3, 1, (double[]){1, 2, 4});
+    assert_int_equal(data->group_count, 2);
+    assert_memory_equal(data->groups, ((int32_t[]){0, 1, 0}), 3 * sizeof(int32_t));
+    for (int row = 0; row < 3; row++) {
+        assert_int_equal(sf_data_line_at(data, row), 3 + 2 * row);
+    }
+    steadfit_data_free(data);
+}
+
 static void bad_tables_are_explained(void **state) {
     (void)state;
     static const char *const CASES[][3] = {
@@ -185,6 +198,7 @@ int main(void) {
         cmocka_unit_test(saved_forms_give_the_same_data),
         cmocka_unit_test(random_tables_survive_any_chunks_and_threads),
         cmocka_unit_test(a_model_matches_columns_by_name),
+        cmocka_unit_test(rows_know_their_group_and_line),
         cmocka_unit_test(bad_tables_are_explained),
         cmocka_unit_test(scrambled_text_reads_alike_in_any_chunks),
     };
