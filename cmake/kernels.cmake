@@ -7,8 +7,8 @@ function(add_kernel_set name lanes)
   target_link_libraries(kernels_${name} PRIVATE steadfit_internal)
   target_compile_definitions(kernels_${name} PRIVATE SF_LANES=${lanes} SF_SET=sf_kernels_${name}
                              SF_SET_NAME="${name}" $<$<BOOL:${MVEC_LIBRARY}>:SF_HAVE_LIBMVEC>)
-  # Packing the scalar sparse loops into vectors costs more shuffles than it saves.
-  target_compile_options(kernels_${name} PRIVATE -ffp-contract=fast -fno-tree-slp-vectorize
+  # Vectors are spelt out; the compiler's own attempts on the sparse loops are slower.
+  target_compile_options(kernels_${name} PRIVATE -ffp-contract=fast -Wno-psabi -fno-tree-slp-vectorize
                          $<$<C_COMPILER_ID:GNU>:-fno-tree-vectorize> ${ARGN})
 endfunction()
 
@@ -27,5 +27,5 @@ endif()
 
 # AVX-512's eight lanes in plain instructions, so that any CPU can test their loops.
 if(STEADFIT_TESTS)
-  add_kernel_set(eight_lanes 8 -O1 -Wno-psabi)
+  add_kernel_set(eight_lanes 8 -O1)
 endif()

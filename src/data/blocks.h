@@ -13,6 +13,12 @@ double sf_product_work(const sf_matrix *x);
 /* One of `parts` consecutive ranges of about equal work. */
 sf_range sf_share_of_rows(const sf_matrix *x, int part, int parts);
 
+/* One of `parts` consecutive ranges that split `count` items evenly. */
+static inline sf_range sf_even_part(int64_t count, int part, int parts) {
+    const int64_t first = count * part / parts;
+    return (sf_range){first, count * (part + 1) / parts - first};
+}
+
 /* The most rows, up to SF_BLOCK_ROWS, that a second visit still finds in cache. */
 int64_t sf_rows_per_block(const sf_matrix *x);
 

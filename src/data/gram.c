@@ -174,8 +174,7 @@ steadfit_status sf_gram(const sf_gram_work *work, const double *factors, bool ro
     {
 #pragma omp for schedule(static, 1)
         for (int part = 0; part < parts; part++) {
-            const int64_t first = count * part / parts;
-            const sf_range share = {first, count * (part + 1) / parts - first};
+            const sf_range share = sf_even_part(count, part, parts);
             for (int64_t done = 0; done < share.count && status == STEADFIT_OK;
                  done += PANEL_ROWS) {
                 const sf_range listed = sf_block_at(share, done, PANEL_ROWS);

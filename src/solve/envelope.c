@@ -3,6 +3,8 @@
  * converges for any width, and faster as it narrows. The gap is that of the loss itself. */
 #include "solve/envelope.h"
 
+#include <math.h>
+
 #include "base/error.h"
 #include "base/scalar.h"
 #include "solve/dual.h"
@@ -35,10 +37,16 @@ steadfit_status sf_solve_by_envelope(sf_solve *solve_smooth, const sf_problem *p
 
     const double last_pass = solution->passes + goal->max_passes;
     double best_bound = 0;
+    double last_gap = INFINITY;
+    double inner_share = INNER_SHARE;
     bool converged = false;
     for (int round = 0; round < MOST_ROUNDS && !converged && solution->passes < last_pass;
          round++) {
-        const sf_goal inner = {.floor = INNER_SHARE * (point.objective - best_bound),
+        const double gap = point.objective - best_bound;
+        /* At a kink F feels an error in w to first order, so a stalled gap needs closer solves. */
+        inner_share *= gap > last_gap / 2 && smooth.loss.parameter < 1e-2 ? INNER_SHARE : 1;
+        last_gap = gap;
+        const sf_goal inner = {.floor = inner_share * gap,
                                .max_passes = last_pass - solution->passes};
         SF_TRY(solve_smooth(&smooth, &inner, solution));
         problem->loss.kernels->add(rows, 1, solution->scores, offsets);

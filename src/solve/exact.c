@@ -54,11 +54,14 @@ static double baseline_loss(const sf_problem *problem) {
 }
 
 sf_goal sf_exact_goal(const sf_problem *problem, double tolerance) {
+    const bool kinked = problem->loss.kind->envelope != NULL;
     if (isnan(tolerance)) {
-        tolerance = problem->loss.kind->envelope != NULL ? KINKED_TOLERANCE : DEFAULT_TOLERANCE;
+        tolerance = kinked ? KINKED_TOLERANCE : DEFAULT_TOLERANCE;
     }
+    /* A row at a kink passes its score's rounding on to F in full. */
+    const double rounding = (kinked ? 4096 : 16) * DBL_EPSILON;
     return (sf_goal){.tolerance = tolerance,
-                     .floor = 16 * DBL_EPSILON * baseline_loss(problem),
+                     .floor = rounding * baseline_loss(problem),
                      .max_passes = DEFAULT_MAX_PASSES};
 }
 

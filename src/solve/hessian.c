@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/random.h"
 #include "base/scalar.h"
+#include "data/norms.h"
 #include "solve/cholesky.h"
 
 /* About the rounding error of a single-precision Gram matrix, relative to its diagonal. */
@@ -57,12 +58,46 @@ static void thin_rows(int64_t rows, double sample, uint64_t key, double *factors
     }
 }
 
+/* A sample that misses a column's few rows leaves it no curvature, and steps overshoot. A row's
+ * length, with each column in units of its own curvature, stands in for the row's leverage. */
+static steadfit_status find_rarities(sf_hessian *hessian, const double *curvatures) {
+    const sf_problem *problem = hessian->problem;
+    const int64_t rows = sf_problem_rows(problem);
+    double *rarities = SF_NEW(&hessian->memory, double, rows);
+    if (hessian->memory.failed) {
+        return SF_OUT_OF_MEMORY(problem->design->run->error);
+    }
+    double *scales = hessian->diagonal;
+    sf_problem_row_curvatures(problem, curvatures, hessian->row_factors);
+    SF_TRY(sf_gram_diagonal(problem->design, hessian->row_factors, scales));
+    for (int64_t j = 0; j < problem->design->x->columns; j++) {
+        const double curvature = scales[j] + problem->lambda;
+        scales[j] = curvature > 0 ? sf_design_scale(problem->design, j) / sqrt(curvature) : 0;
+    }
+    sf_design rescaled = *problem->design;
+    rescaled.scales = scales;
+    SF_TRY(sf_design_row_squares(&rescaled, rarities));
+    const double mean = sf_problem_mean(problem, (sf_range){0, rows}, rarities);
+    for (int64_t i = 0; i < rows; i++) {
+        rarities[i] = 0.25 + 0.75 * (mean > 0 ? sf_min((double)rows, rarities[i] / mean) : 1);
+    }
+    hessian->rarities = rarities;
+    return STEADFIT_OK;
+}
+
 /* The Gram matrix for the unweighted curvatures in `row_factors`. */
 static steadfit_status sampled_gram(sf_hessian *hessian, uint64_t number, double *gram) {
     const int64_t rows = sf_problem_rows(hessian->problem);
     sf_problem_weigh(hessian->problem, (sf_range){0, rows}, 1, hessian->row_factors);
     if (hessian->plan.sample < (double)rows) {
-        thin_rows(rows, hessian->plan.sample, sf_random(0, number), hessian->row_factors);
+        double *factors = hessian->row_factors;
+        for (int64_t i = 0; i < rows && hessian->rarities != NULL; i++) {
+            factors[i] *= hessian->rarities[i];
+        }
+        thin_rows(rows, hessian->plan.sample, sf_random(0, number), factors);
+        for (int64_t i = 0; i < rows && hessian->rarities != NULL; i++) {
+            factors[i] /= hessian->rarities[i];
+        }
     }
     return sf_gram(&hessian->gram_work, hessian->row_factors, hessian->plan.rough, gram);
 }
@@ -159,6 +194,7 @@ static steadfit_status allocate(sf_hessian *hessian, bool coupled) {
     const int64_t width = sf_design_width(problem->design);
     const int64_t size = sf_problem_size(problem);
     sf_arena_release(memory);
+    hessian->rarities = NULL;
     hessian->gram_work = sf_gram_work_create(problem->design, memory);
     hessian->row_factors = SF_NEW(memory, double, sf_problem_rows(problem));
     hessian->gram = SF_NEW(memory, double, coupled ? width *width : 0);
@@ -180,6 +216,10 @@ steadfit_status sf_hessian_update(sf_hessian *hessian, sf_hessian_plan plan,
         SF_TRY(allocate(hessian, coupled));
     }
     hessian->plan = plan;
+    if (plan.by_rarity && hessian->rarities == NULL &&
+        plan.sample < (double)sf_problem_rows(hessian->problem)) {
+        SF_TRY(find_rarities(hessian, curvatures));
+    }
     SF_TRY(update(hessian, curvatures));
     if (isinf(hessian->jitter) && plan.rough) { /* the data is beyond single precision's range */
         hessian->plan.rough = false;

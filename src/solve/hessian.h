@@ -9,6 +9,7 @@ typedef struct sf_hessian_plan {
     double sample;  /* rows to aim at for each Gram matrix; infinite for all */
     bool rough;     /* single precision is allowed */
     bool by_output; /* several outputs: leave out how they couple */
+    bool by_rarity; /* favour rows that hold rare columns, at the cost of two passes once */
 } sf_hessian_plan;
 
 typedef struct sf_hessian {
@@ -17,6 +18,7 @@ typedef struct sf_hessian {
     sf_arena memory;
     sf_gram_work gram_work;
     double *row_factors;
+    double *rarities; /* about 1 on average; NULL until a plan asks for them */
     double *gram;     /* one pair of classes at a time */
     double *diagonal; /* scratch */
     double *factor;   /* one matrix, or one for each output */

@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+#include "base/scalar.h"
+
 sf_lbfgs sf_lbfgs_create(const sf_kernels *kernels, int64_t size, sf_arena *memory) {
     return (sf_lbfgs){.kernels = kernels,
                       .size = size,
@@ -35,7 +37,8 @@ static int slot_of(const sf_lbfgs *history, int age) {
     return (history->newest + SF_LBFGS_PAIRS - age) % SF_LBFGS_PAIRS;
 }
 
-/* The multiple of the preconditioner that fits the newest pair. */
+/* The multiple of the preconditioner that fits the newest pair. A pair that ran into one steep
+ * row says little of the other directions, so it may not shrink them all. */
 static double fitted_scale(const sf_lbfgs *history, sf_preconditioner *precondition,
                            const void *context) {
     if (history->count == 0) {
@@ -45,14 +48,14 @@ static double fitted_scale(const sf_lbfgs *history, sf_preconditioner *precondit
     memcpy(history->scratch, change, (size_t)history->size * sizeof *change);
     precondition(context, history->scratch);
     const double squares = history->kernels->dot(history->size, change, history->scratch);
-    return squares > 0 ? history->products[history->newest] / squares : 1;
+    return squares > 0 ? sf_max(history->products[history->newest] / squares, 0.5) : 1;
 }
 
 void sf_lbfgs_direction(const sf_lbfgs *history, sf_preconditioner *precondition,
                         const void *context, const double *gradient, double *direction) {
     const sf_kernels *kernels = history->kernels;
     const int64_t size = history->size;
-    double shares[SF_LBFGS_PAIRS];
+    double shares[SF_LBFGS_PAIRS] = {0};
     for (int64_t j = 0; j < size; j++) {
         direction[j] = -gradient[j];
     }

@@ -22,6 +22,13 @@ static const double AFFORDABLE_PASSES = 1;
 /* The share of the curvature that may move before the Hessian is out of date. */
 static const double TOLERATED_DRIFT = 0.4;
 
+/* The same for the exact Hessian, and for one that couples the outputs. */
+static const double AFFORDABLE_EXACT = 1.5;
+static const double AFFORDABLE_COUPLED = 12;
+
+/* Steps with one plan, beyond a better one's cost in passes, before that takes over. */
+static const double PATIENCE = 12;
+
 static const double TYPICAL_PASSES = 14;
 static const double TYPICAL_REFRESHES = 4;
 
@@ -41,7 +48,7 @@ static sf_hessian_plan first_plan(const sf_problem *problem) {
     const int32_t outputs = problem->loss.outputs;
     const double pass_cost = sf_pass_cost(problem->design, outputs);
     /* A quadratic needs only one Hessian, and with the exact one only one step. */
-    const double exact_passes = problem->loss.kind->quadratic ? TYPICAL_PASSES : 1.5;
+    const double exact_passes = problem->loss.kind->quadratic ? TYPICAL_PASSES : AFFORDABLE_EXACT;
     if (sf_hessian_cost(problem, EXACT) <= exact_passes * pass_cost) {
         return EXACT;
     }
@@ -50,10 +57,11 @@ static sf_hessian_plan first_plan(const sf_problem *problem) {
     const double affordable =
         AFFORDABLE_PASSES * pass_cost / sf_gram_row_cost(problem->design, true);
     const double pairs = outputs > 1 ? outputs * (outputs - 1) / 2.0 : 1;
-    const sf_hessian_plan whole = {sf_max(least, affordable / pairs), true, false};
-    const sf_hessian_plan parted = {sf_max(least, affordable / outputs), true, true};
+    const sf_hessian_plan whole = {.sample = sf_max(least, affordable / pairs), .rough = true};
+    const sf_hessian_plan parted = {
+        .sample = sf_max(least, affordable / outputs), .rough = true, .by_output = true};
     return sf_hessian_cost(problem, whole) <=
-                   sf_max(12 * pass_cost, 2 * sf_hessian_cost(problem, parted))
+                   sf_max(AFFORDABLE_COUPLED * pass_cost, 2 * sf_hessian_cost(problem, parted))
                ? whole
                : parted;
 }
@@ -66,6 +74,7 @@ static sf_hessian_plan better_plan(const sf_problem *problem, sf_hessian_plan pl
         return coupled;
     }
     plan.sample *= 4;
+    plan.by_rarity = true;
     plan.rough = plan.rough && plan.sample < 2 * (double)sf_problem_rows(problem);
     return plan;
 }
@@ -102,9 +111,16 @@ static steadfit_status refresh_if_due(newton *state) {
     const sf_hessian_plan better = better_plan(problem, plan);
     const bool improvable = !sf_hessian_plan_is_exact(problem, plan);
     const double better_passes = sf_hessian_cost(problem, better) / state->pass_cost;
-    if (improvable && state->steps_with_plan >= 12 + better_passes) {
+    if (improvable && state->steps_with_plan >= PATIENCE + better_passes) {
         state->steps_with_plan = 0;
         return refresh(state, better);
+    }
+    const bool overshot = state->descent.step < 0.5;
+    if (overshot && !plan.by_rarity && plan.sample < (double)sf_problem_rows(problem)) {
+        sf_hessian_plan warier = plan;
+        warier.by_rarity = true;
+        state->steps_with_plan = 0;
+        return refresh(state, warier);
     }
     const double passes = sf_hessian_cost(problem, plan) / state->pass_cost;
     const double drift = curvature_drift(state);
@@ -132,7 +148,8 @@ static steadfit_status settle(newton *state, bool *over) {
     if (!sf_descent_settles(descent) && !sf_descent_is_stuck(descent)) {
         return STEADFIT_OK;
     }
-    const sf_hessian_plan best = {INFINITY, false, isinf(sf_hessian_cost(problem, EXACT))};
+    const sf_hessian_plan best = {.sample = INFINITY,
+                                  .by_output = isinf(sf_hessian_cost(problem, EXACT))};
     const sf_hessian_plan plan = state->hessian.plan;
     const bool was_best = isinf(plan.sample) && !plan.rough && plan.by_output == best.by_output;
     if (!was_best) {

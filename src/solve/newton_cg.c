@@ -31,13 +31,7 @@ static steadfit_status update_diagonal(truncated_newton *state) {
     const int64_t rows = sf_problem_rows(problem);
     const int64_t width = sf_design_width(problem->design);
     /* One diagonal serves all outputs, which keeps the steps free of a common shift. */
-    for (int64_t i = 0; i < rows; i++) {
-        double sum = 0;
-        for (int32_t k = 0; k < outputs; k++) {
-            sum += sf_own_curvature(outputs, state->descent.now.curvatures[i * outputs + k]);
-        }
-        state->row_factors[i] = sf_problem_share(problem, i) * sum / outputs;
-    }
+    sf_problem_row_curvatures(problem, state->descent.now.curvatures, state->row_factors);
     double *diagonal = state->product;
     SF_TRY(sf_gram_diagonal(problem->design, state->row_factors, diagonal));
     state->descent.passes.count++;

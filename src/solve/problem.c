@@ -124,6 +124,18 @@ void sf_problem_hessian_product(const sf_problem *problem, sf_passes *passes,
     add_penalty_gradient(problem, vector, product);
 }
 
+void sf_problem_row_curvatures(const sf_problem *problem, const double *curvatures,
+                               double *result) {
+    const int32_t outputs = problem->loss.outputs;
+    for (int64_t i = 0; i < sf_problem_rows(problem); i++) {
+        double sum = 0;
+        for (int32_t k = 0; k < outputs; k++) {
+            sum += sf_own_curvature(outputs, curvatures[i * outputs + k]);
+        }
+        result[i] = sf_problem_share(problem, i) * sum / outputs;
+    }
+}
+
 void sf_remove_common_shift(const sf_problem *problem, double *vector) {
     const int32_t outputs = problem->loss.outputs;
     for (int64_t first = 0; outputs > 1 && first < sf_problem_size(problem); first += outputs) {

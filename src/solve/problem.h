@@ -78,6 +78,9 @@ static inline double sf_own_curvature(int32_t outputs, double given) {
     return outputs == 1 ? given : given * (1 - given);
 }
 
+/* One weighted curvature for each row: the mean of those entries. */
+void sf_problem_row_curvatures(const sf_problem *problem, const double *curvatures, double *result);
+
 /* Softmax ignores a shift of all of a column's weights. This takes the shift out of a vector,
  * which keeps the iterates where the optimum lies. With one output it does nothing. */
 void sf_remove_common_shift(const sf_problem *problem, double *vector);

@@ -108,8 +108,8 @@ SF_INLINE void dense_group_add(const sf_matrix *x, const int64_t rows[GROUP],
 
 SF_INLINE void dense_accumulate(const sf_matrix *x, sf_range rows, const double *factors,
                                 double *sum) {
-    int64_t waiting_rows[GROUP];
-    double waiting_factors[GROUP];
+    int64_t waiting_rows[GROUP] = {0};
+    double waiting_factors[GROUP] = {0};
     int waiting = 0;
     for (int64_t i = 0; i < rows.count; i++) {
         waiting_rows[waiting] = rows.first + i;

@@ -1,0 +1,247 @@
+/* On very wide sparse data threads share a sweep without racing. Each takes its own rows for a
+ * short round, on its own copy of w, which it moves T times as far, as if the other T - 1 did
+ * likewise; then the copies are averaged (after CoCoA+: Ma, Smith, Jaggi, Jordan, Richtarik and
+ * Takac 2015). That method also damps each step T times, to be safe however alike the rows are.
+ * Here steps are not damped, and the sweeps turn serial if progress stops falling. */
+#include "solve/dual_sweep.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "base/random.h"
+#include "base/scalar.h"
+#include "kernels/prefetch.h"
+
+enum {
+    ROW_AHEAD = 2,
+    RECORD_AHEAD = 6,
+    RESTS_ALLOWED = 2,
+    MOST_PARTS = 4,
+    MOST_STALLS = 3,
+    SERIAL_ROUND = 1 << 14
+};
+
+/* Fewer columns leave rows too much in common. */
+enum { FEWEST_SHARED_COLUMNS = 16384, FEWEST_SHARED_ROUNDS = 3 };
+
+/* A thread's entries in a round, for each column that it must then average. */
+static const double ROUND_ENTRIES_PER_COLUMN = 4;
+
+/* Rows go to threads in runs: long enough to own their cache lines, and short enough that each
+ * thread sees all parts of a sorted file. */
+enum { RUN_ROWS = 64 };
+
+struct sf_sweep_share {
+    double *w; /* the first share's is the sweeper's own */
+    int64_t *active;
+    int64_t count;
+    double gain;
+};
+
+static int64_t shared_round_rows(const sf_matrix *x) {
+    const double row_entries = 1 + (double)sf_matrix_entries(x) / (double)x->rows;
+    return 1 + (int64_t)(ROUND_ENTRIES_PER_COLUMN * (double)x->columns / row_entries);
+}
+
+static int useful_parts(const sf_matrix *x) {
+    if (!sf_matrix_is_sparse(x) || x->columns < FEWEST_SHARED_COLUMNS) {
+        return 1;
+    }
+    const int64_t parts = x->rows / (FEWEST_SHARED_ROUNDS * shared_round_rows(x));
+    return parts < 1 ? 1 : (int)sf_min_count(parts, MOST_PARTS);
+}
+
+double sf_dual_sweep_cost(const sf_problem *problem) {
+    const sf_matrix *x = problem->design->x;
+    const double per_entry = sf_matrix_is_sparse(x) ? 4.5 : 2.4;
+    const double idle_threads = useful_parts(x) > 1 ? 1 : 2;
+    return idle_threads * (per_entry * (double)sf_matrix_entries(x) + 120 * (double)x->rows);
+}
+
+sf_dual_sweeper sf_dual_sweeper_create(const sf_problem *problem, double *w, sf_arena *memory) {
+    const int64_t rows = sf_problem_rows(problem);
+    const int parts =
+        (int)sf_min_count(useful_parts(problem->design->x), problem->design->run->threads);
+    const sf_dual_sweeper sweeper = {.problem = problem,
+                                     .w = w,
+                                     .duals = SF_NEW(memory, double, rows),
+                                     .rests = SF_NEW(memory, uint8_t, rows),
+                                     .intercept_square = problem->design->intercept,
+                                     .parts = parts,
+                                     .shares = SF_NEW(memory, struct sf_sweep_share, parts),
+                                     .least_progress = INFINITY};
+    for (int part = 0; part < parts && !memory->failed; part++) {
+        sweeper.shares[part].w = part == 0 ? w : SF_NEW(memory, double, sf_problem_size(problem));
+        sweeper.shares[part].active =
+            SF_NEW(memory, int64_t, part == 0 ? rows + 1 : rows / parts + RUN_ROWS + 1);
+    }
+    return sweeper;
+}
+
+/* Deals each group of runs out anew for every key. With fixed shares, one thread's duals would
+ * be slow to trade weight with another's. */
+static void list_share(const sf_dual_sweeper *sweeper, int part, uint64_t key) {
+    const double *weights = sweeper->problem->weights;
+    const int64_t rows = sf_problem_rows(sweeper->problem);
+    const int64_t parts = sweeper->parts;
+    int64_t *active = sweeper->shares[part].active;
+    int64_t count = 0;
+    for (int64_t group = 0; group < rows; group += parts * RUN_ROWS) {
+        const int64_t run =
+            group + (part + sf_random_below(key, (uint64_t)group, parts)) % parts * RUN_ROWS;
+        for (int64_t row = run; row < sf_min_count(run + RUN_ROWS, rows); row++) {
+            active[count] = row;
+            count += (sweeper->rests[row] < RESTS_ALLOWED) & (weights == NULL || weights[row] > 0);
+        }
+    }
+    sweeper->shares[part].count = count;
+}
+
+void sf_dual_sweeper_recall(sf_dual_sweeper *sweeper) {
+    sweeper->active_count = 0;
+    for (int part = 0; part < sweeper->parts; part++) {
+        list_share(sweeper, part, 0);
+        sweeper->active_count += sweeper->shares[part].count;
+    }
+}
+
+static void set_resting_rows_aside(const uint8_t *rests, struct sf_sweep_share *share) {
+    const int64_t before = share->count;
+    int64_t count = 0;
+    for (int64_t position = 0; position < before; position++) {
+        const int64_t row = share->active[position];
+        share->active[count] = row;
+        count += rests[row] < RESTS_ALLOWED;
+    }
+    share->count = count;
+}
+
+SF_INLINE void prefetch_ahead(const sf_dual_sweeper *sweeper, const struct sf_sweep_share *share,
+                              int64_t position) {
+    const sf_problem *problem = sweeper->problem;
+    if (position + RECORD_AHEAD < share->count) {
+        const int64_t row = share->active[position + RECORD_AHEAD];
+        sf_prefetch_offset(problem->design->x, row);
+        __builtin_prefetch(&sweeper->duals[row]);
+        __builtin_prefetch(&problem->targets[row]);
+        __builtin_prefetch(&problem->design->row_squares[row]);
+        sf_prefetch_row(problem->design->x, share->active[position + ROW_AHEAD]);
+    }
+}
+
+static void visit_rows(const sf_dual_sweeper *sweeper, struct sf_sweep_share *share,
+                       sf_range positions) {
+    const sf_problem *problem = sweeper->problem;
+    const sf_matrix *x = problem->design->x;
+    const sf_loss *loss = &problem->loss;
+    const double per_weight = 1 / (problem->lambda * problem->total_weight);
+    double *w = share->w;
+    double intercept = problem->design->intercept ? w[x->columns] : 0;
+    double gain = 0;
+    for (int64_t position = positions.first; position < positions.first + positions.count;
+         position++) {
+        const int64_t row = share->active[position];
+        const double reach =
+            problem->weights != NULL ? problem->weights[row] * per_weight : per_weight;
+        const double stiffness =
+            reach * (problem->design->row_squares[row] + sweeper->intercept_square);
+        const double score = loss->kernels->row_dot(x, row, w) + intercept;
+        const double dual = loss->kind->dual_step(loss, problem->targets[row], sweeper->duals[row],
+                                                  score, stiffness);
+        prefetch_ahead(sweeper, share, position); /* here, it fills the wait for that step */
+        const double change = dual - sweeper->duals[row];
+        sweeper->rests[row] = change == 0 ? sweeper->rests[row] + 1 : 0;
+        if (change != 0) {
+            const double move = sweeper->parts * reach * change;
+            sweeper->duals[row] = dual;
+            loss->kernels->row_add(x, row, move, w);
+            intercept += move * sweeper->intercept_square;
+            gain += reach * stiffness * change * change;
+        }
+    }
+    if (problem->design->intercept) {
+        w[x->columns] = intercept;
+    }
+    share->gain += gain * problem->lambda / 2;
+}
+
+/* Sets this thread's slice of every copy to the copies' mean. */
+static void average_slice(const sf_dual_sweeper *sweeper, int part) {
+    const int parts = sweeper->parts;
+    const sf_range slice = sf_even_part(sf_problem_size(sweeper->problem), part, parts);
+    for (int64_t done = 0; done < slice.count; done += SF_BLOCK_ROWS) {
+        const sf_range block = sf_block_at(slice, done, SF_BLOCK_ROWS);
+        double mean[SF_BLOCK_ROWS] = {0};
+        for (int k = 0; k < parts; k++) {
+            sweeper->problem->loss.kernels->add(block.count, 1.0 / parts,
+                                                sweeper->shares[k].w + block.first, mean);
+        }
+        for (int k = 0; k < parts; k++) {
+            memcpy(sweeper->shares[k].w + block.first, mean, (size_t)block.count * sizeof *mean);
+        }
+    }
+}
+
+static void visit_share(const sf_dual_sweeper *sweeper, int part, uint64_t key, int round,
+                        int rounds) {
+    struct sf_sweep_share *share = &sweeper->shares[part];
+    if (round == 0) {
+        share->gain = 0;
+        if (sweeper->parts > 1) {
+            list_share(sweeper, part, ~key);
+        }
+        sf_shuffle(sf_random(key, (uint64_t)part), share->count, share->active);
+    }
+    visit_rows(sweeper, share, sf_even_part(share->count, round, rounds));
+    if (round == rounds - 1) {
+        set_resting_rows_aside(sweeper->rests, share);
+    }
+}
+
+static void run_round(const sf_dual_sweeper *sweeper, uint64_t key, int round, int rounds) {
+    const int parts = sweeper->parts;
+    if (parts == 1) {
+        visit_share(sweeper, 0, key, round, rounds);
+        return;
+    }
+#pragma omp parallel num_threads(parts)
+    {
+#pragma omp for schedule(static, 1)
+        for (int part = 0; part < parts; part++) {
+            visit_share(sweeper, part, key, round, rounds);
+        }
+#pragma omp for schedule(static, 1) nowait
+        for (int part = 0; part < parts; part++) {
+            average_slice(sweeper, part);
+        }
+    }
+}
+
+steadfit_status sf_dual_sweep(sf_dual_sweeper *sweeper, uint64_t key, double *progress) {
+    const sf_design *design = sweeper->problem->design;
+    const int parts = sweeper->parts;
+    for (int part = 1; part < parts && design->intercept; part++) { /* the caller may move it */
+        sweeper->shares[part].w[design->x->columns] = sweeper->w[design->x->columns];
+    }
+    const int64_t round_rows = parts > 1 ? parts * shared_round_rows(design->x) : SERIAL_ROUND;
+    const int rounds = (int)(sweeper->active_count / round_rows) + 1;
+    for (int round = 0; round < rounds; round++) {
+        run_round(sweeper, key, round, rounds);
+        SF_TRY(sf_run_poll(design->run, "fitting", NAN));
+    }
+    *progress = 0;
+    sweeper->active_count = 0;
+    for (int part = 0; part < parts; part++) {
+        *progress += sweeper->shares[part].gain;
+        sweeper->active_count += sweeper->shares[part].count;
+    }
+    /* Threads that overshoot each other make ever larger changes. */
+    sweeper->stalls = *progress < 0.9 * sweeper->least_progress ? 0 : sweeper->stalls + 1;
+    sweeper->least_progress = sf_min(sweeper->least_progress, *progress);
+    if (parts > 1 && sweeper->stalls >= MOST_STALLS) {
+        sweeper->parts = 1;
+        sf_dual_sweeper_recall(sweeper);
+    }
+    return STEADFIT_OK;
+}

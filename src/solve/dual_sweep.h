@@ -1,0 +1,31 @@
+/* One sweep of dual coordinate ascent, which keeps w = mean a_i x_i / lambda. */
+#ifndef SF_SOLVE_DUAL_SWEEP_H
+#define SF_SOLVE_DUAL_SWEEP_H
+
+#include "solve/problem.h"
+
+typedef struct sf_dual_sweeper {
+    const sf_problem *problem; /* its design neither centres nor scales */
+    double *w;
+    double *duals;
+    uint8_t *rests; /* visits running that left the dual alone; after a few a row is set aside */
+    int64_t active_count;
+    double intercept_square; /* of the constant feature that carries the intercept */
+    int parts;
+    struct sf_sweep_share *shares;
+    double least_progress; /* of a sweep, and the sweeps since it last fell */
+    int stalls;
+} sf_dual_sweeper;
+
+sf_dual_sweeper sf_dual_sweeper_create(const sf_problem *problem, double *w, sf_arena *memory);
+
+/* Lists the rows that are not set aside, after a change to `rests`. */
+void sf_dual_sweeper_recall(sf_dual_sweeper *sweeper);
+
+/* Visits each active row once, in the key's order. `progress` is about what the dual gained. */
+steadfit_status sf_dual_sweep(sf_dual_sweeper *sweeper, uint64_t key, double *progress);
+
+/* Estimated processor cycles of a sweep over all rows, as if all threads were busy with it. */
+double sf_dual_sweep_cost(const sf_problem *problem);
+
+#endif
