@@ -4,7 +4,7 @@ file(GLOB programs CONFIGURE_DEPENDS test_*.c)
 file(GLOB support CONFIGURE_DEPENDS *.c)
 list(FILTER support EXCLUDE REGEX "/test_[^/]*$")
 
-add_library(test_support STATIC ${support})
+add_library(test_support STATIC ${support} $<TARGET_OBJECTS:kernels_eight_lanes>)
 target_link_libraries(test_support PUBLIC steadfit_static steadfit_internal PkgConfig::CMOCKA)
 
 foreach(source ${programs})

@@ -1,0 +1,170 @@
+/* Each loss in the table, against finite differences and the definitions of its facts. */
+#include <math.h>
+
+#include "base/random.h"
+#include "check.h"
+#include "generated.h"
+#include "kernels/kernels.h"
+#include "solve/problem.h"
+
+enum { CLASSES = 3, TRIALS = 300 };
+
+typedef struct sample {
+    sf_loss loss;
+    double target;
+    double scores[CLASSES];
+    double value;
+    double slopes[CLASSES];
+    double curvatures[CLASSES];
+} sample;
+
+static sample evaluated(sample at) {
+    at.loss.kind->evaluate(&at.loss, 1, at.scores, &at.target, &at.value, at.slopes, at.curvatures);
+    return at;
+}
+
+static sample draw(const sf_loss_kind *kind, uint64_t trial) {
+    sample at = {
+        .loss = {kind, kind->task == SF_MANY_CLASSES ? CLASSES : 1, 0.8, sf_kernels_best()}};
+    const double targets[] = {[SF_TWO_CLASSES] = trial % 2 == 0 ? 1 : -1,
+                              [SF_MANY_CLASSES] = (double)(trial % CLASSES),
+                              [SF_REGRESSION] = generated_normal(1, trial)};
+    at.target = targets[kind->task];
+    for (int k = 0; k < at.loss.outputs; k++) {
+        at.scores[k] = 2 * generated_normal(sf_random(2, trial), k);
+    }
+    return evaluated(at);
+}
+
+static void on_every_loss(void check(sample at)) {
+    for (const sf_loss_kind *const *kind = sf_losses; *kind != NULL; kind++) {
+        for (uint64_t trial = 0; trial < TRIALS; trial++) {
+            check(draw(*kind, trial));
+        }
+    }
+}
+
+static void check_derivatives(sample at) {
+    const double step = 1e-6;
+    for (int k = 0; k < at.loss.outputs; k++) {
+        sample above = at;
+        sample below = at;
+        above.scores[k] += step;
+        below.scores[k] -= step;
+        above = evaluated(above);
+        below = evaluated(below);
+        assert_close(at.slopes[k], (above.value - below.value) / (2 * step), 1e-7);
+        double unit[CLASSES] = {0};
+        double column[CLASSES];
+        unit[k] = 1;
+        sf_curve(1, at.loss.outputs, at.curvatures, unit, column);
+        for (int l = 0; l < at.loss.outputs; l++) {
+            assert_close(column[l], (above.slopes[l] - below.slopes[l]) / (2 * step), 1e-7);
+        }
+    }
+    if (at.loss.kind->envelope != NULL) {
+        at.loss.kind = at.loss.kind->envelope;
+        check_derivatives(evaluated(at));
+    }
+}
+
+/* Fenchel and Young: loss + conjugate + a p is 0 at a = -slope. */
+static void check_conjugate(sample at) {
+    double duals[CLASSES];
+    double gap = at.value;
+    for (int k = 0; k < at.loss.outputs; k++) {
+        duals[k] = -at.slopes[k];
+        gap += duals[k] * at.scores[k];
+    }
+    double conjugate = 0;
+    at.loss.kind->conjugate(&at.loss, 1, duals, &at.target, &conjugate);
+    assert_close(gap + conjugate, 0, 1e-12);
+}
+
+static double dual_gain(const sample *at, double from, double to, double stiffness) {
+    double conjugates[2];
+    at->loss.kind->conjugate(&at->loss, 2, (double[]){from, to}, (double[]){at->target, at->target},
+                             conjugates);
+    return conjugates[0] - conjugates[1] -
+           (to - from) * (at->scores[0] + stiffness * (to - from) / 2);
+}
+
+/* Each step gains, and repeated steps reach the dual that the moved score asks for. */
+static void check_dual_step(sample at) {
+    const double stiffness = 3;
+    double dual = 0;
+    for (int count = 0; count < 60 && at.loss.kind->dual_step != NULL; count++) {
+        const double next =
+            at.loss.kind->dual_step(&at.loss, at.target, dual, at.scores[0], stiffness);
+        assert_true(dual_gain(&at, dual, next, stiffness) >= -1e-14);
+        at.scores[0] += stiffness * (next - dual);
+        dual = next;
+    }
+    if (at.loss.kind->dual_step != NULL) {
+        double conjugate = 0;
+        at.loss.kind->conjugate(&at.loss, 1, &dual, &at.target, &conjugate);
+        assert_close(evaluated(at).value + conjugate + dual * at.scores[0], 0, 1e-10);
+    }
+}
+
+static void check_constants(sample at) {
+    const sf_kernels *kernels = at.loss.kernels;
+    const sf_loss_domain domain = {sqrt(kernels->dot(at.loss.outputs, at.scores, at.scores)),
+                                   fabs(at.target)};
+    const sf_loss_constants constants = at.loss.kind->constants(&at.loss, domain);
+    assert_true(sqrt(kernels->dot(at.loss.outputs, at.slopes, at.slopes)) <=
+                constants.slope + 1e-12);
+    assert_true(sf_own_curvature(at.loss.outputs, at.curvatures[0]) <= constants.curvature);
+    sample opposite = at;
+    sample zero = at;
+    for (int k = 0; k < at.loss.outputs; k++) {
+        opposite.scores[k] = -at.scores[k];
+        zero.scores[k] = 0;
+    }
+    assert_true(fabs(at.value - evaluated(opposite).value) <= constants.range + 1e-12);
+    assert_close(evaluated(zero).value, constants.at_zero, 1e-14);
+}
+
+static void derivatives_match_finite_differences(void **state) {
+    (void)state;
+    on_every_loss(check_derivatives);
+}
+
+static void conjugates_close_the_gap(void **state) {
+    (void)state;
+    on_every_loss(check_conjugate);
+}
+
+static void dual_steps_ascend_to_the_optimum(void **state) {
+    (void)state;
+    on_every_loss(check_dual_step);
+}
+
+static void constants_hold(void **state) {
+    (void)state;
+    on_every_loss(check_constants);
+}
+
+static void extreme_scores_keep_their_digits(void **state) {
+    (void)state;
+    sample at = draw(sf_loss_find("logistic"), 0);
+    at.scores[0] = 50;
+    assert_close(evaluated(at).value / exp(-50), 1, 1e-14);
+    at.scores[0] = -1e300;
+    assert_close(evaluated(at).value, 1e300, 1e-15);
+    at = draw(sf_loss_find("softmax"), 0);
+    at.scores[1] = 1e300;
+    assert_close(evaluated(at).value, 1e300, 1e-15);
+    assert_close(evaluated(at).curvatures[1], 1, 1e-15);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(derivatives_match_finite_differences),
+        cmocka_unit_test(conjugates_close_the_gap),
+        cmocka_unit_test(dual_steps_ascend_to_the_optimum),
+        cmocka_unit_test(constants_hold),
+        cmocka_unit_test(extreme_scores_keep_their_digits),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
