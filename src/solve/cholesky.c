@@ -78,6 +78,10 @@ static void mirror(int64_t size, double *matrix, bool upwards) {
     }
 }
 
+void sf_cholesky_undo(int64_t size, double *triangle) {
+    mirror(size, triangle, false);
+}
+
 steadfit_status sf_cholesky_jittered(const sf_run *run, int64_t size, double *triangle,
                                      double *diagonal, double *jitter) {
     mirror(size, triangle, true);
@@ -94,7 +98,7 @@ steadfit_status sf_cholesky_jittered(const sf_run *run, int64_t size, double *tr
         if (positive) {
             return STEADFIT_OK;
         }
-        mirror(size, triangle, false);
+        sf_cholesky_undo(size, triangle);
         *jitter = sf_max(30 * *jitter, 16 * DBL_EPSILON);
     }
     *jitter = INFINITY;

@@ -89,7 +89,11 @@ steadfit_status sf_descent_check(sf_descent *descent, bool *over) {
     }
     const double wanted = sf_goal_gap(descent->goal, descent->now.objective);
     const double estimate = gradient_gap(descent);
-    if (estimate <= sf_min(wanted, descent->next_proof)) {
+    if (descent->goal->estimate_suffices) {
+        solution->gap = estimate;
+        solution->gap_proven = false;
+        solution->converged = estimate <= wanted;
+    } else if (estimate <= sf_min(wanted, descent->next_proof)) {
         SF_TRY(duality_gap(descent, &solution->gap));
         solution->gap_proven = true;
         solution->converged = solution->gap <= wanted;
@@ -107,8 +111,10 @@ bool sf_descent_settles(sf_descent *descent) {
     descent->decrement = fabs(dot(descent, descent->now.gradient, descent->direction)) / 2;
     /* With a tiny lambda, rounding in the gradient can keep the duality gap out of reach. */
     const bool no_proof = descent->problem->lambda == 0 || sf_descent_is_stuck(descent);
+    const bool casual = descent->goal->estimate_suffices;
     const double wanted = sf_goal_gap(descent->goal, descent->now.objective);
-    if (!no_proof || !(descent->decrement <= DECREMENT_MARGIN * wanted)) {
+    if (!(casual || no_proof) ||
+        !(descent->decrement <= (casual ? 1 : DECREMENT_MARGIN) * wanted)) {
         return false;
     }
     descent->solution->gap = descent->decrement;

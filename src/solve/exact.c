@@ -112,6 +112,13 @@ static int rank_methods(const sf_problem *problem, candidate ranked[METHOD_COUNT
     return count;
 }
 
+double sf_exact_cost(const sf_problem *problem) {
+    candidate ranked[METHOD_COUNT];
+    const candidate *best = &ranked[0];
+    return rank_methods(problem, ranked) > 0 ? sf_max(best->cost, best->method->cost(problem))
+                                             : INFINITY;
+}
+
 /* A method whose cost is a guess may spend what the next steady one would, so a wrong guess at
  * most doubles the time. Where that is far off, the next guess gets its turn sooner. */
 static double allowance(const candidate *ranked, int count, int place) {
@@ -177,6 +184,9 @@ steadfit_status sf_solve_exactly(const sf_problem *problem, const sf_goal *goal,
                        "%s loss needs lambda > 0: without a penalty its minimiser is not unique, "
                        "and no gap can be proven",
                        problem->loss.kind->name);
+    }
+    if (method == NULL && solution->preconditioner != NULL) {
+        return run_method(&sf_newton, problem, goal, solution);
     }
     return method != NULL ? solve_by_name(problem, goal, method, solution)
                           : solve_by_cost(problem, goal, solution);

@@ -8,6 +8,9 @@
 /* The goal for a tolerance (NaN for the loss's default), with its floor for rounding. */
 sf_goal sf_exact_goal(const sf_problem *problem, double tolerance);
 
+/* Estimated processor cycles of a solve from scratch. */
+double sf_exact_cost(const sf_problem *problem);
+
 /* `method` forces one by name, and is usually NULL. */
 steadfit_status sf_solve_exactly(const sf_problem *problem, const sf_goal *goal, const char *method,
                                  sf_solution *solution);

@@ -7,6 +7,7 @@
 #include "base/random.h"
 #include "base/scalar.h"
 #include "data/norms.h"
+#include "data/thin.h"
 #include "solve/cholesky.h"
 
 /* About the rounding error of a single-precision Gram matrix, relative to its diagonal. */
@@ -36,26 +37,6 @@ double sf_hessian_cost(const sf_problem *problem, sf_hessian_plan plan) {
     return (double)width * sqrt(outputs) > SF_LARGEST_FACTOR
                ? INFINITY
                : outputs * (gram + sf_cholesky_cost(width));
-}
-
-/* Keeps a row with a chance in proportion to its factor, and raises the factor to match, so
- * that the Gram matrix stays unbiased. Rows at the threshold or above are all kept. */
-static void thin_rows(int64_t rows, double sample, uint64_t key, double *factors) {
-    double total = 0;
-    double positive = 0;
-#pragma omp simd reduction(+ : total, positive)
-    for (int64_t i = 0; i < rows; i++) {
-        total += factors[i];
-        positive += factors[i] > 0 ? 1.0 : 0.0;
-    }
-    if (positive <= sample) {
-        return;
-    }
-    const double threshold = total / sample;
-    for (int64_t i = 0; i < rows; i++) {
-        const double kept = sf_random_unit(key, (uint64_t)i) * threshold < factors[i];
-        factors[i] = kept * sf_max(factors[i], threshold);
-    }
 }
 
 /* A sample that misses a column's few rows leaves it no curvature, and steps overshoot. A row's
@@ -94,7 +75,7 @@ static steadfit_status sampled_gram(sf_hessian *hessian, uint64_t number, double
         for (int64_t i = 0; i < rows && hessian->rarities != NULL; i++) {
             factors[i] *= hessian->rarities[i];
         }
-        thin_rows(rows, hessian->plan.sample, sf_random(0, number), factors);
+        sf_thin_rows(rows, hessian->plan.sample, sf_random(0, number), factors);
         for (int64_t i = 0; i < rows && hessian->rarities != NULL; i++) {
             factors[i] /= hessian->rarities[i];
         }
@@ -102,10 +83,20 @@ static steadfit_status sampled_gram(sf_hessian *hessian, uint64_t number, double
     return sf_gram(&hessian->gram_work, hessian->row_factors, hessian->plan.rough, gram);
 }
 
-static steadfit_status penalise_and_factor(sf_hessian *hessian, int64_t size, int64_t penalised,
-                                           double *matrix) {
-    for (int64_t i = 0; i < penalised; i++) {
-        matrix[i * (size + 1)] += hessian->problem->lambda;
+/* Matrix number `block` holds the loss's part alone, or if `again`, its last factor. */
+static steadfit_status penalise_and_factor(sf_hessian *hessian, int32_t block, bool again) {
+    const sf_problem *problem = hessian->problem;
+    const int32_t outputs = is_coupled(problem, hessian->plan) ? problem->loss.outputs : 1;
+    const int64_t size = sf_design_width(problem->design) * outputs;
+    double *matrix = hessian->factor + block * size * size;
+    double *unpenalised = hessian->unpenalised + block * size;
+    if (again) {
+        sf_cholesky_undo(size, matrix);
+    }
+    for (int64_t i = 0; i < size; i++) {
+        const bool penalised = i < size - outputs || !problem->free_intercept;
+        unpenalised[i] = again ? unpenalised[i] : matrix[i * (size + 1)];
+        matrix[i * (size + 1)] = unpenalised[i] + (penalised ? problem->lambda : 0);
     }
     double jitter = hessian->plan.rough ? ROUGH_JITTER : 0;
     SF_TRY(sf_cholesky_jittered(hessian->problem->design->run, size, matrix, hessian->diagonal,
@@ -125,7 +116,7 @@ static steadfit_status update_by_output(sf_hessian *hessian, const double *curva
             hessian->row_factors[i] = sf_own_curvature(outputs, curvatures[i * outputs + k]);
         }
         SF_TRY(sampled_gram(hessian, (uint64_t)k, matrix));
-        SF_TRY(penalise_and_factor(hessian, width, width - problem->free_intercept, matrix));
+        SF_TRY(penalise_and_factor(hessian, k, false));
     }
     return STEADFIT_OK;
 }
@@ -185,7 +176,7 @@ static steadfit_status update_coupled(sf_hessian *hessian, const double *probabi
         }
     }
     stiffen_common_shifts(hessian);
-    return penalise_and_factor(hessian, size, sf_problem_penalised(problem), hessian->factor);
+    return penalise_and_factor(hessian, 0, false);
 }
 
 static steadfit_status allocate(sf_hessian *hessian, bool coupled) {
@@ -199,6 +190,7 @@ static steadfit_status allocate(sf_hessian *hessian, bool coupled) {
     hessian->row_factors = SF_NEW(memory, double, sf_problem_rows(problem));
     hessian->gram = SF_NEW(memory, double, coupled ? width *width : 0);
     hessian->diagonal = SF_NEW(memory, double, size);
+    hessian->unpenalised = SF_NEW(memory, double, size);
     hessian->factor = SF_NEW(memory, double, size *(coupled ? size : width));
     return memory->failed ? SF_OUT_OF_MEMORY(problem->design->run->error) : STEADFIT_OK;
 }
@@ -228,6 +220,15 @@ steadfit_status sf_hessian_update(sf_hessian *hessian, sf_hessian_plan plan,
     if (isinf(hessian->jitter)) {
         return SF_FAIL(hessian->problem->design->run->error, STEADFIT_FIT_FAILED,
                        "the values are so large that their squares overflow; rescale the data");
+    }
+    return STEADFIT_OK;
+}
+
+steadfit_status sf_hessian_repenalise(sf_hessian *hessian) {
+    const sf_problem *problem = hessian->problem;
+    hessian->jitter = 0;
+    for (int32_t k = 0; k < (is_coupled(problem, hessian->plan) ? 1 : problem->loss.outputs); k++) {
+        SF_TRY(penalise_and_factor(hessian, k, true));
     }
     return STEADFIT_OK;
 }

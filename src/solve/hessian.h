@@ -18,16 +18,20 @@ typedef struct sf_hessian {
     sf_arena memory;
     sf_gram_work gram_work;
     double *row_factors;
-    double *rarities; /* about 1 on average; NULL until a plan asks for them */
-    double *gram;     /* one pair of classes at a time */
-    double *diagonal; /* scratch */
-    double *factor;   /* one matrix, or one for each output */
-    double jitter;    /* the share that the diagonal was raised by */
+    double *rarities;    /* about 1 on average; NULL until a plan asks for them */
+    double *gram;        /* one pair of classes at a time */
+    double *diagonal;    /* scratch */
+    double *unpenalised; /* the diagonal, before lambda was added */
+    double *factor;      /* one matrix, or one for each output */
+    double jitter;       /* the share that the diagonal was raised by */
 } sf_hessian;
 
 /* Start from {.problem = problem}, and release `memory` at the end. */
 steadfit_status sf_hessian_update(sf_hessian *hessian, sf_hessian_plan plan,
                                   const double *curvatures);
+
+/* Factors the same Gram matrices again, after the problem's lambda has changed. */
+steadfit_status sf_hessian_repenalise(sf_hessian *hessian);
 
 /* vector = H^-1 vector */
 void sf_hessian_solve(const sf_hessian *hessian, double *vector);

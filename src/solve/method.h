@@ -9,6 +9,7 @@ typedef struct sf_goal {
     double floor;
     double max_passes;
     uint64_t seed;
+    bool estimate_suffices; /* the Newton decrement may stand in for a proof, which saves passes */
 } sf_goal;
 
 static inline double sf_goal_gap(const sf_goal *goal, double objective) {
@@ -19,6 +20,8 @@ static inline double sf_goal_gap(const sf_goal *goal, double objective) {
 typedef struct sf_solution {
     double *coefficients;
     double *scores; /* rows x outputs */
+    /* Optional: the Hessian of a nearby problem of the same size, to start from. Only read. */
+    const struct sf_hessian *preconditioner;
     double objective;
     double gap;      /* on F - F* */
     bool gap_proven; /* a duality gap; otherwise the Newton decrement, an estimate */

@@ -35,6 +35,7 @@ static const double TYPICAL_REFRESHES = 4;
 typedef struct newton {
     sf_descent descent;
     sf_hessian hessian;
+    const sf_hessian *borrowed; /* serves until the first refresh */
     sf_lbfgs history;
     double *factored_curvatures;
     double pass_cost;
@@ -95,21 +96,25 @@ static double curvature_drift(const newton *state) {
     return moved == 0 ? 0 : moved / total;
 }
 
-static steadfit_status refresh(newton *state, sf_hessian_plan plan) {
+static void note_curvatures(newton *state) {
     const sf_problem *problem = state->descent.problem;
-    const double *curvatures = state->descent.now.curvatures;
-    memcpy(state->factored_curvatures, curvatures,
+    memcpy(state->factored_curvatures, state->descent.now.curvatures,
            (size_t)(sf_problem_rows(problem) * problem->loss.outputs) * sizeof(double));
     state->age = 0;
+}
+
+static steadfit_status refresh(newton *state, sf_hessian_plan plan) {
+    note_curvatures(state);
+    state->borrowed = NULL;
     sf_lbfgs_forget(&state->history);
-    return sf_hessian_update(&state->hessian, plan, curvatures);
+    return sf_hessian_update(&state->hessian, plan, state->descent.now.curvatures);
 }
 
 static steadfit_status refresh_if_due(newton *state) {
     const sf_problem *problem = state->descent.problem;
     const sf_hessian_plan plan = state->hessian.plan;
     const sf_hessian_plan better = better_plan(problem, plan);
-    const bool improvable = !sf_hessian_plan_is_exact(problem, plan);
+    const bool improvable = state->borrowed != NULL || !sf_hessian_plan_is_exact(problem, plan);
     const double better_passes = sf_hessian_cost(problem, better) / state->pass_cost;
     if (improvable && state->steps_with_plan >= PATIENCE + better_passes) {
         state->steps_with_plan = 0;
@@ -137,8 +142,9 @@ static void precondition(const void *hessian, double *vector) {
 }
 
 static void choose_direction(newton *state) {
-    sf_lbfgs_direction(&state->history, precondition, &state->hessian, state->descent.now.gradient,
-                       state->descent.direction);
+    sf_lbfgs_direction(&state->history, precondition,
+                       state->borrowed != NULL ? state->borrowed : &state->hessian,
+                       state->descent.now.gradient, state->descent.direction);
 }
 
 /* Without a duality gap, stopping needs the decrement of the best Hessian to be had. */
@@ -148,10 +154,15 @@ static steadfit_status settle(newton *state, bool *over) {
     if (!sf_descent_settles(descent) && !sf_descent_is_stuck(descent)) {
         return STEADFIT_OK;
     }
+    if (descent->solution->converged && descent->goal->estimate_suffices) {
+        *over = true;
+        return STEADFIT_OK;
+    }
     const sf_hessian_plan best = {.sample = INFINITY,
                                   .by_output = isinf(sf_hessian_cost(problem, EXACT))};
     const sf_hessian_plan plan = state->hessian.plan;
-    const bool was_best = isinf(plan.sample) && !plan.rough && plan.by_output == best.by_output;
+    const bool was_best = state->borrowed == NULL && isinf(plan.sample) && !plan.rough &&
+                          plan.by_output == best.by_output;
     if (!was_best) {
         descent->idle_steps = 0;
     }
@@ -170,8 +181,11 @@ static steadfit_status iterate(newton *state) {
     const sf_problem *problem = descent->problem;
     bool over = false;
     SF_TRY(sf_descent_check(descent, &over));
-    if (!over) {
-        SF_TRY(refresh(state, first_plan(problem)));
+    state->hessian.plan = first_plan(problem);
+    if (state->borrowed != NULL) {
+        note_curvatures(state);
+    } else if (!over) {
+        SF_TRY(refresh(state, state->hessian.plan));
     }
     while (!over) {
         choose_direction(state);
@@ -197,6 +211,7 @@ static steadfit_status solve(const sf_problem *problem, const sf_goal *goal,
     const int32_t outputs = problem->loss.outputs;
     newton state = {
         .hessian = {.problem = problem},
+        .borrowed = solution->preconditioner,
         .history = sf_lbfgs_create(problem->loss.kernels, sf_problem_size(problem), &memory),
         .factored_curvatures = SF_NEW(&memory, double, sf_problem_rows(problem) * outputs),
         .pass_cost = sf_pass_cost(problem->design, outputs)};

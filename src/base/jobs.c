@@ -1,0 +1,83 @@
+#include "base/jobs.h"
+
+#include <omp.h>
+#include <stdatomic.h>
+
+#include "base/error.h"
+#include "base/scalar.h"
+
+/* While the caller's thread waits for another's last job, it cannot ask whether to cancel. */
+static const double LONGEST_SIDE_JOB = 1e9;
+
+/* Below this, threads within a job gain too little to make up for a shortage of jobs. */
+static const double SHORTEST_SHARED_JOB = 2e7;
+
+typedef struct batch {
+    const sf_run *run;
+    const char *stage;
+    int64_t count;
+    _Atomic int64_t finished;
+    _Atomic steadfit_status status;
+} batch;
+
+typedef struct worker {
+    batch *shared;
+    bool is_caller;
+} worker;
+
+/* The first failure is the one reported. */
+static void fail(batch *shared, steadfit_status status, const char *message) {
+    steadfit_status none = STEADFIT_OK;
+    if (atomic_compare_exchange_strong(&shared->status, &none, status)) {
+        sf_error_set(shared->run->error, status, "%s", message);
+    }
+}
+
+static bool keep_going(void *context, const char *stage, double done) {
+    (void)stage;
+    (void)done;
+    const worker *self = context;
+    batch *shared = self->shared;
+    steadfit_error error;
+    sf_run parent = *shared->run;
+    parent.error = &error;
+    const double share = (double)shared->finished / (double)shared->count;
+    if (self->is_caller && shared->status == STEADFIT_OK &&
+        sf_run_poll(&parent, shared->stage, share) != STEADFIT_OK) {
+        fail(shared, error.status, error.message);
+    }
+    return shared->status == STEADFIT_OK;
+}
+
+static void run_job(batch *shared, int number, int threads, sf_job *job, void *context,
+                    int64_t index) {
+    worker self = {shared, number == 0};
+    steadfit_error error = {0};
+    const sf_run own = {threads, shared->run->kernels, keep_going, &self, &error};
+    if (keep_going(&self, NULL, 0)) {
+        const steadfit_status status = job(context, index, number, &own);
+        if (status != STEADFIT_OK) {
+            fail(shared, status, error.message);
+        }
+        shared->finished++;
+    }
+}
+
+steadfit_status sf_run_jobs(const sf_run *run, const char *stage, int64_t count, double job_cost,
+                            sf_job *job, void *context) {
+    batch shared = {.run = run, .stage = stage, .count = count};
+    const int workers =
+        (int)sf_min_count(count, sf_run_threads_for(run, (double)count * job_cost / 4));
+    const bool too_few = count < run->threads && job_cost > SHORTEST_SHARED_JOB;
+    if (workers <= 1 || too_few || job_cost > LONGEST_SIDE_JOB) {
+        for (int64_t index = 0; index < count; index++) {
+            run_job(&shared, 0, run->threads, job, context, index);
+        }
+        return shared.status;
+    }
+#pragma omp parallel for num_threads(workers) schedule(dynamic)
+    for (int64_t index = 0; index < count; index++) {
+        run_job(&shared, omp_get_thread_num(), 1, job, context, index);
+    }
+    return shared.status;
+}

@@ -1,0 +1,15 @@
+/* Many independent fits: small ones side by side with a thread each, large ones in turn. */
+#ifndef SF_BASE_JOBS_H
+#define SF_BASE_JOBS_H
+
+#include "base/run.h"
+
+/* `run` is the job's own: its threads, error and monitor. `worker` tells apart the jobs that are
+ * running at once, from 0 up to the parent's threads. */
+typedef steadfit_status sf_job(void *context, int64_t job, int worker, const sf_run *run);
+
+/* Stops at the first failure. `job_cost` is in processor cycles. */
+steadfit_status sf_run_jobs(const sf_run *run, const char *stage, int64_t count, double job_cost,
+                            sf_job *job, void *context);
+
+#endif

@@ -1,0 +1,22 @@
+#include "data/thin.h"
+
+#include "base/random.h"
+#include "base/scalar.h"
+
+void sf_thin_rows(int64_t rows, double sample, uint64_t key, double *factors) {
+    double total = 0;
+    double positive = 0;
+#pragma omp simd reduction(+ : total, positive)
+    for (int64_t i = 0; i < rows; i++) {
+        total += factors[i];
+        positive += factors[i] > 0 ? 1.0 : 0.0;
+    }
+    if (positive <= sample) {
+        return;
+    }
+    const double threshold = total / sample;
+    for (int64_t i = 0; i < rows; i++) {
+        const double kept = sf_random_unit(key, (uint64_t)i) * threshold < factors[i];
+        factors[i] = kept * sf_max(factors[i], threshold);
+    }
+}

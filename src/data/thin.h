@@ -1,0 +1,11 @@
+/* Importance sampling of rows. */
+#ifndef SF_DATA_THIN_H
+#define SF_DATA_THIN_H
+
+#include <stdint.h>
+
+/* Keeps at most about `sample` rows, each with a chance in proportion to its factor. A kept
+ * factor is raised to match, so that sums stay unbiased, and the others become 0. */
+void sf_thin_rows(int64_t rows, double sample, uint64_t key, double *factors);
+
+#endif
