@@ -70,11 +70,17 @@ static steadfit_status take_flag(cli_session *session, const json_t *known, cons
         return STEADFIT_OK;
     }
     const flag given = split_flag(word);
-    const cli_output *outputs = session->command->outputs;
+    const cli_file_option *outputs = session->command->outputs;
     for (int i = 0; i < MOST_OUTPUTS && outputs[i].name != NULL; i++) {
         if (is_named(&given, outputs[i].name) ||
             (outputs[i].short_flag != NULL && strcmp(given.text, outputs[i].short_flag) == 0)) {
             return take_value(session, &given, rest, &session->outputs[i]);
+        }
+    }
+    const cli_file_option *sources = session->command->sources;
+    for (int i = 0; i < MOST_SOURCES && sources[i].name != NULL; i++) {
+        if (is_named(&given, sources[i].name)) {
+            return take_value(session, &given, rest, &session->sources[i]);
         }
     }
     for (size_t i = 0; i < json_array_size(known); i++) {

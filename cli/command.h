@@ -6,20 +6,22 @@
 
 #include "steadfit.h"
 
-enum { MOST_INPUTS = 2, MOST_OUTPUTS = 4 };
+enum { MOST_INPUTS = 2, MOST_SOURCES = 2, MOST_OUTPUTS = 4 };
 
-/* An option that names a file to write. All other options are the library's. */
-typedef struct cli_output {
+/* An option that names a file to read or write. All other options are the library's. */
+typedef struct cli_file_option {
     const char *name;
     const char *short_flag; /* such as "-o", or NULL */
     const char *placeholder;
     const char *help;
-} cli_output;
+    bool replaceable; /* a source that an output may overwrite */
+} cli_file_option;
 
 /* One run of a command. Whatever is put here is freed when the run ends. */
 typedef struct cli_session {
     const struct cli_command *command;
     const char *inputs[MOST_INPUTS];
+    const char *sources[MOST_SOURCES];
     const char *outputs[MOST_OUTPUTS]; /* in the command's order; NULL if not asked for */
     bool wants_json;
     bool wants_help;
@@ -27,6 +29,8 @@ typedef struct cli_session {
 
     steadfit_options *options;
     steadfit_data *data;
+    steadfit_data *validation;
+    steadfit_model *start;
     steadfit_model *model;
     steadfit_report *report;
     steadfit_error error;
@@ -36,8 +40,9 @@ typedef struct cli_command {
     const char *name;
     const char *summary;
     const char *example;
-    const char *inputs[MOST_INPUTS]; /* their placeholders */
-    cli_output outputs[MOST_OUTPUTS];
+    const char *inputs[MOST_INPUTS];       /* their placeholders */
+    cli_file_option sources[MOST_SOURCES]; /* inputs that may be left out */
+    cli_file_option outputs[MOST_OUTPUTS];
     steadfit_status (*run)(cli_session *session);
 } cli_command;
 

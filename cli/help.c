@@ -74,9 +74,14 @@ void print_command_help(const cli_command *command, const json_t *known) {
         print_option(option);
     }
 
+    for (int i = 0; i < MOST_SOURCES && command->sources[i].name != NULL; i++) {
+        const cli_file_option *source = &command->sources[i];
+        printf("%s", i == 0 ? "\nMore input:\n" : "");
+        print_entry(NULL, source->name, source->placeholder, source->help);
+    }
     printf("\nOutput:\n");
     for (int i = 0; i < MOST_OUTPUTS && command->outputs[i].name != NULL; i++) {
-        const cli_output *output = &command->outputs[i];
+        const cli_file_option *output = &command->outputs[i];
         print_entry(output->short_flag, output->name, output->placeholder, output->help);
     }
     print_entry(NULL, "json", "", "print the result as one JSON object");

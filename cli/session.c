@@ -15,16 +15,22 @@ static bool overwrites(const char *output, const char *input) {
            written.st_dev == read.st_dev && written.st_ino == read.st_ino;
 }
 
-static steadfit_status check_output(cli_session *session, const cli_output *output,
+static steadfit_status check_output(cli_session *session, const cli_file_option *output,
                                     const char *path) {
     if (path[0] == '\0' || strcmp(path, "-") == 0) {
         return FAIL(session, STEADFIT_BAD_ARGUMENT, "--%s needs the name of a file", output->name);
     }
+    bool loses_input = false;
     for (int i = 0; i < MOST_INPUTS && session->inputs[i] != NULL; i++) {
-        if (overwrites(path, session->inputs[i])) {
-            return FAIL(session, STEADFIT_BAD_ARGUMENT,
-                        "%s is also an input, and would be overwritten", path);
-        }
+        loses_input |= overwrites(path, session->inputs[i]);
+    }
+    for (int i = 0; i < MOST_SOURCES; i++) {
+        loses_input |= session->sources[i] != NULL && !session->command->sources[i].replaceable &&
+                       overwrites(path, session->sources[i]);
+    }
+    if (loses_input) {
+        return FAIL(session, STEADFIT_BAD_ARGUMENT, "%s is also an input, and would be overwritten",
+                    path);
     }
     char copy[PATH_MAX];
     (void)snprintf(copy, sizeof copy, "%s", path);
@@ -85,6 +91,8 @@ void release_session(cli_session *session) {
     json_decref(session->given);
     steadfit_report_free(session->report);
     steadfit_data_free(session->data);
+    steadfit_data_free(session->validation);
+    steadfit_model_free(session->start);
     steadfit_model_free(session->model);
     steadfit_options_free(session->options);
 }

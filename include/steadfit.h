@@ -143,6 +143,50 @@ STEADFIT_API steadfit_status steadfit_fit(const steadfit_data *data,
                                           const steadfit_options *options, steadfit_model **model,
                                           steadfit_report **report, steadfit_error *error);
 
+/* ---- Gradient methods ------------------------------------------------------------------ */
+
+/* Fits go on from this model, and take its settings where the options give none. It is borrowed;
+ * NULL takes it away. A file to train on must be read with the model. */
+STEADFIT_API void steadfit_options_set_start(steadfit_options *options,
+                                             const steadfit_model *model);
+
+/* Fits measure the loss on this data after each epoch, and stop early on it. It is borrowed too. */
+STEADFIT_API void steadfit_options_set_validation(steadfit_options *options,
+                                                  const steadfit_data *data);
+
+/* Reads a file as a model that is fitted on `training` would. */
+STEADFIT_API steadfit_status steadfit_data_read_like(const char *path,
+                                                     const steadfit_options *options,
+                                                     const steadfit_data *training,
+                                                     steadfit_data **data, steadfit_error *error);
+
+/* A caller's own loss. Its functions are called on the thread that called the library. */
+typedef struct steadfit_objective {
+    int64_t rows;
+    int64_t size; /* the number of parameters */
+    void *context;
+
+    /* Returns one row's loss. Unless `gradient` is NULL, adds the loss's gradient to its zeros. */
+    double (*loss)(void *context, int64_t row, const double *parameters, double *gradient);
+
+    /* Optional. After each step, replaces the parameters by their projection on a convex set, or
+     * by their image under the proximal map of `step` times a convex function. */
+    void (*project)(void *context, double step, double *parameters);
+
+    /* What the caller vouches for, for every possible row. 0 means unknown. */
+    double lipschitz;  /* rho: the largest norm of a gradient */
+    double smoothness; /* beta: the Lipschitz constant of the gradient */
+    double loss_range; /* the largest loss minus the smallest */
+    bool convex;
+} steadfit_objective;
+
+/* Minimises the mean loss plus the options' penalties (none by default), by SGD or, with the
+ * solver "gd", by gradient descent. `parameters` holds the start, and receives the result if the
+ * call succeeds. `report` may be NULL. */
+STEADFIT_API steadfit_status steadfit_minimise(const steadfit_objective *objective,
+                                               const steadfit_options *options, double *parameters,
+                                               steadfit_report **report, steadfit_error *error);
+
 /* ---- Models ---------------------------------------------------------------------------- */
 
 STEADFIT_API int64_t steadfit_model_columns(const steadfit_model *model);

@@ -3,7 +3,7 @@
 #include "interrupt.h"
 #include "render/layout.h"
 #include "render/render.h"
-#include "session.h"
+#include "training.h"
 
 enum { MODEL_OUTPUT };
 
@@ -22,7 +22,7 @@ static steadfit_status check_convergence(cli_session *session) {
 
 static steadfit_status run(cli_session *session) {
     steadfit_error *error = &session->error;
-    TRY(steadfit_data_read(session->inputs[0], session->options, NULL, &session->data, error));
+    TRY(read_training_files(session));
     TRY(steadfit_fit(session->data, session->options, &session->model, &session->report, error));
     /* Saving comes last, so that a run that fails in any way replaces no model. */
     TRY(print_report(session, render_fit));
@@ -39,6 +39,7 @@ const cli_command fit_command = {
     .summary = "Train a model, and report how far to trust it.",
     .example = "steadfit fit train.csv --target outcome --lambda 0.01 -o outcome.model",
     .inputs = {"DATA"},
-    .outputs = {[MODEL_OUTPUT] = {"output", "-o", "MODEL", "save the model in this file"}},
+    .sources = {[VALIDATION_SOURCE] = VALIDATION_OPTION, [RESUME_SOURCE] = RESUME_OPTION},
+    .outputs = {[MODEL_OUTPUT] = {"output", "-o", "MODEL", "save the model in this file", false}},
     .run = run,
 };

@@ -96,6 +96,8 @@ void render_fit(const json_t *report) {
     render_training(report);
     render_guarantees(report);
     render_solver(report);
+    render_steps(report);
     render_time(report);
     render_notes(report);
+    render_trace(report);
 }

@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/report.h"
 #include "data/schema.h"
+#include "fit/resume.h"
 #include "fit/summary.h"
 #include "model/predict.h"
 
@@ -51,8 +52,11 @@ static steadfit_status keep_coefficients(const sf_training *training, steadfit_m
 static steadfit_status train(const steadfit_data *data, const steadfit_options *options,
                              steadfit_model *model, steadfit_error *error) {
     SF_SCOPED_ARENA(memory);
-    SF_TRY(sf_task_choose(data, options->objective.loss, options->objective.positive,
-                          &model->memory, &model->task, error));
+    const steadfit_model *start = options->gradient.start;
+    SF_TRY(start != NULL
+               ? sf_resume_task(options, data, &model->memory, &model->task, error)
+               : sf_task_choose(data, options->objective.loss, options->objective.positive,
+                                &model->memory, &model->task, error));
     model->threshold = options->objective.threshold;
     SF_TRY(sf_model_threshold(model, options, &model->threshold, error));
 
@@ -62,10 +66,10 @@ static steadfit_status train(const steadfit_data *data, const steadfit_options *
     SF_TRY(sf_summarise(&training, model->threshold, &model->training));
     SF_TRY(keep_coefficients(&training, model));
 
-    model->schema = sf_schema_copy(data->schema);
+    const sf_schema *schema = start != NULL ? start->schema : data->schema;
+    model->schema = sf_schema_copy(schema);
     model->settings = sf_options_to_json(options);
-    const bool complete =
-        model->settings != NULL && (model->schema != NULL || data->schema == NULL);
+    const bool complete = model->settings != NULL && (model->schema != NULL || schema == NULL);
     return complete ? STEADFIT_OK : SF_OUT_OF_MEMORY(error);
 }
 
@@ -90,7 +94,12 @@ steadfit_status steadfit_fit(const steadfit_data *data, const steadfit_options *
     if (*model == NULL) {
         return SF_OUT_OF_MEMORY(error);
     }
-    steadfit_status status = train(data, sf_options_or_defaults(options), *model, error);
+    steadfit_options *settled = NULL;
+    steadfit_status status = sf_resume_options(sf_options_or_defaults(options), &settled, error);
+    if (status == STEADFIT_OK) {
+        status = train(data, settled, *model, error);
+    }
+    steadfit_options_free(settled);
     if (status == STEADFIT_OK && report != NULL) {
         status = report_on(*model, data, sf_seconds() - start, report, error);
     }

@@ -17,6 +17,11 @@ static inline double sf_clamp(double value, double low, double high) {
     return sf_min(sf_max(value, low), high);
 }
 
+/* The soft threshold: moves the value towards 0, and no further. */
+static inline double sf_shrink(double value, double threshold) {
+    return value - sf_clamp(value, -threshold, threshold);
+}
+
 static inline int64_t sf_min_count(int64_t a, int64_t b) {
     return b < a ? b : a;
 }

@@ -5,6 +5,8 @@
 #include "base/error.h"
 #include "base/report.h"
 #include "base/scalar.h"
+#include "fit/gradient.h"
+#include "gradient/progress.h"
 #include "model/describe.h"
 #include "model/predict.h"
 #include "risk/rlm.h"
@@ -31,7 +33,9 @@ static double training_error(const sf_training *training, double threshold) {
 
 static json_t *training_figures(const sf_training *training, double threshold) {
     const sf_solution *solution = &training->solution;
-    const double penalty = sf_problem_penalty(&training->problem, solution->coefficients);
+    const double penalty =
+        sf_penalties(training->run.kernels, training->problem.lambda, training->problem.l1,
+                     sf_problem_penalised(&training->problem), solution->coefficients);
     json_t *figures =
         json_pack("{so}", "loss", sf_json_number(sf_max(solution->objective - penalty, 0)));
     if (training->task.classes.count > 0) {
@@ -86,11 +90,17 @@ steadfit_status sf_summarise(const sf_training *training, double threshold, json
                             .loss_parameter = training->task.loss->has_parameter &&
                                               isnan(training->options->objective.huber_k)};
     json_t *stability = NULL;
-    SF_TRY(sf_rlm_stability(&training->problem, &training->goal, &training->solution, peeks,
-                            &stability));
-    sf_json_set(summary, "guarantees", json_pack("[o]", stability));
+    const bool exact = training->options->solving.solver == SF_SOLVER_EXACT;
+    if (exact) {
+        SF_TRY(sf_rlm_stability(&training->problem, &training->goal, &training->solution, peeks,
+                                &stability));
+    }
+    sf_json_set(summary, "guarantees", exact ? json_pack("[o]", stability) : json_array());
 
     const json_t *notes = training->data->notes;
     sf_json_set(summary, "notes", notes != NULL ? json_deep_copy(notes) : json_array());
+    if (training->options->solving.solver != SF_SOLVER_EXACT) {
+        sf_describe_gradient_run(training, summary);
+    }
     return *summary != NULL ? STEADFIT_OK : SF_OUT_OF_MEMORY(training->run.error);
 }

@@ -3,7 +3,10 @@
 #include <math.h>
 
 #include "base/error.h"
+#include "fit/gradient.h"
 #include "fit/huber_scale.h"
+#include "fit/recipe_options.h"
+#include "fit/resume.h"
 #include "solve/exact.h"
 
 /* Weights that are all 1 are no weights. */
@@ -28,7 +31,7 @@ static steadfit_status check_options(const sf_training *training) {
                        "--huber-k needs --loss huber, but the loss is %s",
                        training->task.loss->name);
     }
-    return STEADFIT_OK;
+    return sf_check_gradient_options(training->options, error);
 }
 
 static steadfit_status pose_problem(sf_training *training, sf_arena *memory) {
@@ -51,6 +54,9 @@ static steadfit_status pose_problem(sf_training *training, sf_arena *memory) {
     training->solution =
         (sf_solution){.coefficients = SF_NEW(memory, double, sf_problem_size(problem)),
                       .scores = SF_NEW(memory, double, data->x.rows *outputs)};
+    training->history = sf_history_create(
+        training->options->gradient.trace,
+        sf_recipe_from_options(training->options, data->x.rows, 0, 0).epochs, memory);
     if (memory->failed) {
         return SF_OUT_OF_MEMORY(training->run.error);
     }
@@ -61,6 +67,18 @@ static steadfit_status pose_problem(sf_training *training, sf_arena *memory) {
             "the weights' sum, or the lambda that --C gives, is beyond double precision");
     }
     return sf_task_encode(&training->task, data, targets, training->run.error);
+}
+
+/* Centring changes where gradient steps lead, so they get it only with the scaling. */
+static steadfit_status adapt_design(sf_training *training, sf_arena *memory) {
+    const steadfit_model *start = training->options->gradient.start;
+    const bool exact = training->options->solving.solver == SF_SOLVER_EXACT;
+    const bool center = training->problem.free_intercept && (exact || training->standardised);
+    if (training->standardised && start != NULL && start->spreads != NULL) {
+        return sf_resume_scaling(start, center, memory, &training->design);
+    }
+    return sf_design_adapt(&training->design, training->problem.weights, center,
+                           training->standardised, memory);
 }
 
 steadfit_status sf_training_prepare(sf_training *training, const steadfit_data *data,
@@ -80,8 +98,7 @@ steadfit_status sf_training_prepare(sf_training *training, const steadfit_data *
                                          .intercept = !objective->no_intercept}};
     SF_TRY(check_options(training));
     SF_TRY(pose_problem(training, memory));
-    return sf_design_adapt(&training->design, training->problem.weights,
-                           training->problem.free_intercept, training->standardised, memory);
+    return adapt_design(training, memory);
 }
 
 static bool wins_own_class(const sf_problem *problem, int64_t row, const double *scores) {
@@ -116,6 +133,9 @@ static steadfit_status refuse_separable(const sf_training *training) {
 steadfit_status sf_training_solve(sf_training *training) {
     const sf_solving_options *solving = &training->options->solving;
     sf_problem *problem = &training->problem;
+    if (solving->solver != SF_SOLVER_EXACT) {
+        return sf_train_by_gradients(training);
+    }
     if (problem->l1 > 0) {
         return SF_FAIL(training->run.error, STEADFIT_BAD_ARGUMENT,
                        "the exact solver does not take --l1");

@@ -3,6 +3,7 @@
 #define SF_FIT_TRAINING_H
 
 #include "data/task.h"
+#include "fit/history.h"
 #include "options/options.h"
 #include "solve/method.h"
 
@@ -17,6 +18,12 @@ typedef struct sf_training {
     sf_problem problem;
     sf_goal goal;
     sf_solution solution;
+
+    /* The gradient methods. */
+    sf_observer observer; /* optional, and the caller's to set */
+    bool unreported;      /* the same; it spares the work on a tight gap */
+    sf_recipe recipe;     /* what ran */
+    sf_history history;
 } sf_training;
 
 /* Settles the view of the data and the problem. They live in `memory`. */

@@ -75,3 +75,15 @@ double sf_recipe_total_weight(const sf_recipe *recipe) {
     }
     return total;
 }
+
+__attribute__((flatten)) void sf_recipe_stretch(const sf_recipe *recipe, int64_t first,
+                                                int64_t count, double *steps, double *weights) {
+    /* The same run as one epoch of single rows, which spares each call a division. */
+    sf_recipe flat = *recipe;
+    flat.rows = planned_steps(recipe);
+    flat.batch = flat.planned_epochs = 1;
+    for (int64_t k = 0; k < count; k++) {
+        steps[k] = sf_recipe_step(&flat, first + k);
+        weights[k] = sf_recipe_weight(&flat, first + k);
+    }
+}

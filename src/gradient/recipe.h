@@ -68,6 +68,7 @@ typedef struct sf_recipe {
     double dropout;          /* the chance of dropping a feature; the rest grow by 1 / (1 - it) */
     double gradient_dropout; /* the same for a coordinate of a row's gradient */
 
+    double start_norm;   /* |w_1| */
     bool preconditioned; /* each column has a step of its own, which no theorem covers */
     sf_recipe_peeks peeks;
 } sf_recipe;
@@ -94,5 +95,9 @@ double sf_recipe_step(const sf_recipe *recipe, int64_t t);
 double sf_recipe_weight(const sf_recipe *recipe, int64_t t);
 
 double sf_recipe_total_weight(const sf_recipe *recipe);
+
+/* The steps and weights of `count` values of t, from `first` on; quicker than one at a time. */
+void sf_recipe_stretch(const sf_recipe *recipe, int64_t first, int64_t count, double *steps,
+                       double *weights);
 
 #endif

@@ -3,6 +3,7 @@
 #define SF_KERNELS_KERNELS_H
 
 #include "kernels/matrix.h"
+#include "kernels/steps.h"
 
 typedef struct sf_range {
     int64_t first;
@@ -47,6 +48,8 @@ typedef struct sf_kernels {
     /* In place, within 4 ulp. */
     void (*exp)(int64_t count, double *values);
     void (*log)(int64_t count, double *values);
+
+    const sf_step_kernels *steps;
 } sf_kernels;
 
 /* The best set that this CPU runs. */

@@ -10,6 +10,10 @@ static sf_loss_point at(double k, double score, double target) {
     return (sf_loss_point){slope * (residual - slope / 2), slope, slope == residual ? 1.0 : 0.0};
 }
 
+static double row_slope(double parameter, double score, double target) {
+    return at(parameter, score, target).slope;
+}
+
 static void evaluate(const sf_loss *loss, int64_t count, const double *scores,
                      const double *targets, double *values, double *slopes, double *curvatures) {
     sf_evaluate_pointwise(at, loss, count, scores, targets, values, slopes, curvatures);
@@ -40,6 +44,7 @@ const sf_loss_kind sf_huber = {
     .task = SF_REGRESSION,
     .has_parameter = true,
     .evaluate = evaluate,
+    .slope = row_slope,
     .conjugate = conjugate,
     .dual_step = dual_step,
     .constants = constants,

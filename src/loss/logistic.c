@@ -23,6 +23,11 @@ static double sigmoid(double score, double tail) {
     return (score > 0 ? 1 : tail) / (1 + tail);
 }
 
+static double row_slope(double parameter, double score, double target) {
+    (void)parameter;
+    return -target / (1 + exp(sf_min(target * score, -LOWEST_EXPONENT)));
+}
+
 static void evaluate(const sf_loss *loss, int64_t count, const double *scores,
                      const double *targets, double *values, double *slopes, double *curvatures) {
     double *tails = slopes;
@@ -99,6 +104,7 @@ const sf_loss_kind sf_logistic = {
     .task = SF_TWO_CLASSES,
     .never_zero = true,
     .evaluate = evaluate,
+    .slope = row_slope,
     .conjugate = conjugate,
     .dual_step = dual_step,
     .probabilities = probabilities,

@@ -42,6 +42,9 @@ typedef struct sf_loss_kind {
     void (*evaluate)(const sf_loss *loss, int64_t count, const double *scores,
                      const double *targets, double *values, double *slopes, double *curvatures);
 
+    /* One row's slope, with less delay than `evaluate`. NULL with several outputs. */
+    double (*slope)(double parameter, double score, double target);
+
     /* The convex conjugate at -dual, for each row. The duals must lie in its domain. */
     void (*conjugate)(const sf_loss *loss, int64_t count, const double *duals,
                       const double *targets, double *values);

@@ -7,6 +7,10 @@ static sf_loss_point at(double parameter, double score, double target) {
     return (sf_loss_point){residual * residual / 2, residual, 1};
 }
 
+static double row_slope(double parameter, double score, double target) {
+    return at(parameter, score, target).slope;
+}
+
 static void evaluate(const sf_loss *loss, int64_t count, const double *scores,
                      const double *targets, double *values, double *slopes, double *curvatures) {
     sf_evaluate_pointwise(at, loss, count, scores, targets, values, slopes, curvatures);
@@ -39,6 +43,7 @@ const sf_loss_kind sf_squared = {
     .task = SF_REGRESSION,
     .quadratic = true,
     .evaluate = evaluate,
+    .slope = row_slope,
     .conjugate = conjugate,
     .dual_step = dual_step,
     .constants = constants,

@@ -9,6 +9,10 @@ static sf_loss_point at(double parameter, double score, double target) {
                            shortfall > 0 ? 2.0 : 0.0};
 }
 
+static double row_slope(double parameter, double score, double target) {
+    return at(parameter, score, target).slope;
+}
+
 static void evaluate(const sf_loss *loss, int64_t count, const double *scores,
                      const double *targets, double *values, double *slopes, double *curvatures) {
     sf_evaluate_pointwise(at, loss, count, scores, targets, values, slopes, curvatures);
@@ -41,6 +45,7 @@ const sf_loss_kind sf_squared_hinge = {
     .name = "squared-hinge",
     .task = SF_TWO_CLASSES,
     .evaluate = evaluate,
+    .slope = row_slope,
     .conjugate = conjugate,
     .dual_step = dual_step,
     .constants = constants,

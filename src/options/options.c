@@ -44,18 +44,23 @@ const steadfit_options *sf_options_or_defaults(const steadfit_options *options) 
     return &defaults;
 }
 
-steadfit_options *steadfit_options_create(void) {
+steadfit_options *sf_options_copy(const steadfit_options *original) {
     steadfit_options *options = malloc(sizeof *options);
     if (options == NULL) {
         return NULL;
     }
-    *options = *sf_options_or_defaults(NULL);
-    options->given = json_object();
+    *options = *original;
+    /* The copy shares the strings that the text fields point into. */
+    options->given = original->given != NULL ? json_copy(original->given) : json_object();
     if (options->given == NULL) {
         free(options);
         return NULL;
     }
     return options;
+}
+
+steadfit_options *steadfit_options_create(void) {
+    return sf_options_copy(sf_options_or_defaults(NULL));
 }
 
 void steadfit_options_free(steadfit_options *options) {

@@ -6,12 +6,13 @@
 
 #include "base/run.h"
 #include "loss/loss.h"
+#include "options/gradient.h"
 
 /* Where a default depends on the data, "not given" is NULL, NaN or the choice 0. */
 
 typedef enum sf_format { SF_FORMAT_BY_CONTENT, SF_FORMAT_LIBSVM, SF_FORMAT_CSV } sf_format;
 typedef enum sf_scale { SF_SCALE_BY_ORIGIN, SF_SCALE_STANDARD, SF_SCALE_NONE } sf_scale;
-typedef enum sf_solver { SF_SOLVER_EXACT } sf_solver;
+typedef enum sf_solver { SF_SOLVER_EXACT, SF_SOLVER_SGD, SF_SOLVER_GD } sf_solver;
 
 typedef struct sf_reading_options {
     sf_format format;
@@ -47,6 +48,7 @@ struct steadfit_options {
     sf_reading_options reading;
     sf_objective_options objective;
     sf_solving_options solving;
+    sf_gradient_options gradient;
     int64_t threads;                  /* 0: the CPUs that the process may use */
     const struct sf_kernels *kernels; /* NULL: the best that the CPU runs */
     steadfit_monitor monitor;
@@ -56,6 +58,9 @@ struct steadfit_options {
 
 /* The options, or the defaults for NULL. */
 const steadfit_options *sf_options_or_defaults(const steadfit_options *options);
+
+/* Free it with steadfit_options_free. NULL when memory runs out. */
+steadfit_options *sf_options_copy(const steadfit_options *original);
 
 bool sf_options_given(const steadfit_options *options, const char *name);
 

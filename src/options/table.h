@@ -82,6 +82,7 @@ typedef struct sf_option_group {
 extern const sf_option_group sf_reading_group;
 extern const sf_option_group sf_objective_group;
 extern const sf_option_group sf_solving_group;
+extern const sf_option_group sf_gradient_group;
 extern const sf_option_group sf_machine_group;
 
 /* Walks every option:  for (sf_option_cursor at = {0}; sf_option_next(&at);)  */

@@ -110,6 +110,8 @@ static void log_each(int64_t count, double *values) {
     apply(sf_vector_log, count, values);
 }
 
+extern const sf_step_kernels SF_STEPS_OF(SF_SET);
+
 const sf_kernels SF_SET = {
     .name = SF_SET_NAME,
     .scores = scores,
@@ -124,4 +126,5 @@ const sf_kernels SF_SET = {
     .add = add,
     .exp = exp_each,
     .log = log_each,
+    .steps = &SF_STEPS_OF(SF_SET),
 };

@@ -1,7 +1,8 @@
 /* How the minimum is found. */
 #include "options/table.h"
 
-static const sf_choice SOLVERS[] = {{"exact", SF_SOLVER_EXACT}, {0}};
+static const sf_choice SOLVERS[] = {
+    {"exact", SF_SOLVER_EXACT}, {"sgd", SF_SOLVER_SGD}, {"gd", SF_SOLVER_GD}, {0}};
 
 static const sf_option OPTIONS[] = {
     {.name = "solver",
@@ -17,9 +18,10 @@ static const sf_option OPTIONS[] = {
      .field = SF_FIELD(solving.tolerance),
      .placeholder = "X",
      .range = &sf_between_zero_and_one,
-     .otherwise = "1e-6, or 1e-4 for hinge",
+     .otherwise = "1e-6, or 1e-4 for hinge; 0.01 for sgd and gd",
      .commands = SF_IN_TRAINING,
-     .help = "the largest (F - F*) / F that the exact solver may leave"},
+     .help = "the largest (F - F*) / F that the exact solver may leave, and that sgd and gd call "
+             "converged"},
     {.name = "method",
      .kind = &sf_text_option,
      .field = SF_FIELD(solving.method),

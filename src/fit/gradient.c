@@ -1,0 +1,135 @@
+#include "fit/gradient.h"
+
+#include <string.h>
+
+#include "base/error.h"
+#include "base/format.h"
+#include "base/report.h"
+#include "fit/huber_scale.h"
+#include "fit/recipe_options.h"
+#include "fit/resume.h"
+#include "fit/watch.h"
+#include "gradient/linear.h"
+#include "gradient/progress.h"
+#include "solve/exact.h"
+
+/* The gap below which a run is called converged. */
+static const double DEFAULT_TOLERANCE = 1e-2;
+
+/* A run that multiplies the objective by this has diverged, though its numbers are finite. */
+static const double RUNAWAY = 1e4;
+
+/* A better gap may take one pass for every few epochs, if that comes to enough to get anywhere. */
+enum { EPOCHS_PER_GAP_PASS = 3, FEWEST_GAP_PASSES = 6 };
+
+/* A step that the user or a theorem chose is meant for the problem's own coordinates. */
+static bool is_free_to_adapt(const sf_training *training) {
+    const sf_gradient_options *given = &training->options->gradient;
+    return isnan(given->step) && given->rule < SF_RULE_STRONG && isnan(given->radius);
+}
+
+static bool preconditions(const sf_training *training) {
+    const sf_gradient_options *given = &training->options->gradient;
+    if (given->preconditioning != SF_PRECONDITION_AUTO) {
+        return given->preconditioning == SF_PRECONDITION_ON;
+    }
+    return is_free_to_adapt(training) && isnan(given->clip) &&
+           sf_needs_preconditioning(&training->design);
+}
+
+static steadfit_status plan_run(sf_training *training, sf_arena *memory, sf_step_view *view) {
+    const steadfit_options *options = training->options;
+    const sf_problem *problem = &training->problem;
+    sf_recipe *recipe = &training->recipe;
+    *recipe =
+        sf_recipe_from_options(options, sf_problem_rows(problem), problem->lambda, problem->l1);
+    sf_resume_clock(options->gradient.start, recipe);
+    recipe->preconditioned = preconditions(training);
+    SF_TRY(sf_step_view_create(problem, recipe, memory, view));
+    recipe->peeks.centers = view->design.centers != NULL;
+    recipe->peeks.step = sf_step_needs_sizes(options);
+    sf_sizes sizes = sf_sizes_of_bound(&problem->loss, recipe, NAN, NAN);
+    if (recipe->peeks.step) {
+        SF_TRY(sf_sizes_of_rows(view, recipe, &sizes));
+    }
+    return sf_choose_steps(options, &sizes, recipe, training->run.error);
+}
+
+static void set_start(sf_training *training) {
+    const sf_problem *problem = &training->problem;
+    const int64_t size = sf_problem_size(problem);
+    double *coefficients = training->solution.coefficients;
+    memset(coefficients, 0, (size_t)size * sizeof *coefficients);
+    if (training->options->gradient.start != NULL) {
+        sf_resume_coefficients(training->options->gradient.start, problem->design, coefficients);
+    } else if (problem->loss.kind->task == SF_REGRESSION && problem->free_intercept &&
+               is_free_to_adapt(training)) {
+        const sf_range all = {0, sf_problem_rows(problem)};
+        coefficients[size - 1] = sf_problem_mean(problem, all, problem->targets);
+        training->recipe.peeks.start = true;
+    }
+    training->recipe.start_norm =
+        sqrt(training->run.kernels->dot(size, coefficients, coefficients));
+}
+
+static steadfit_status grade(sf_training *training) {
+    const sf_problem *problem = &training->problem;
+    sf_solution *solution = &training->solution;
+    sf_goal *goal = &training->goal;
+    SF_TRY(sf_measure_gap(problem, solution));
+    if (!(solution->objective <= RUNAWAY * (training->history.start_objective + goal->floor))) {
+        return sf_diverged(&training->recipe, training->recipe.epochs, training->run.error);
+    }
+    sf_goal tighter = *goal;
+    tighter.tolerance /= 100;
+    tighter.max_passes = floor((double)training->recipe.epochs / EPOCHS_PER_GAP_PASS);
+    if (solution->gap > sf_goal_gap(goal, solution->objective) && !training->unreported &&
+        tighter.max_passes >= FEWEST_GAP_PASSES) {
+        SF_TRY(sf_tighten_gap(problem, &tighter, solution));
+    }
+    solution->converged = solution->gap <= sf_goal_gap(goal, solution->objective);
+    solution->method = training->options->solving.solver == SF_SOLVER_GD ? "gd" : "sgd";
+    solution->iterations = sf_recipe_steps(&training->recipe);
+    solution->passes = (double)training->recipe.epochs;
+    return STEADFIT_OK;
+}
+
+steadfit_status sf_train_by_gradients(sf_training *training) {
+    SF_SCOPED_ARENA(memory);
+    if (isnan(training->problem.loss.parameter)) {
+        sf_problem smooth = training->problem;
+        smooth.l1 = 0;
+        SF_TRY(sf_learn_huber_k(&smooth, &training->solution));
+        training->problem.loss = smooth.loss;
+    }
+    const double tolerance = training->options->solving.tolerance;
+    training->goal =
+        sf_exact_goal(&training->problem, isnan(tolerance) ? DEFAULT_TOLERANCE : tolerance);
+    sf_step_view view;
+    SF_TRY(plan_run(training, &memory, &view));
+    set_start(training);
+    SF_TRY(sf_objective_at(&training->problem, &training->solution));
+    training->history.start_objective = training->solution.objective;
+
+    sf_watch watch;
+    sf_observer observer;
+    SF_TRY(sf_watch_start(training, &memory, &watch, &observer));
+    SF_TRY(sf_descend(&view, &training->recipe, observer, training->solution.coefficients));
+    sf_watch_finish(&watch);
+    return grade(training);
+}
+
+void sf_describe_gradient_run(const sf_training *training, json_t **summary) {
+    json_t *solver = json_incref(json_object_get(*summary, "solver"));
+    sf_describe_recipe(training->options, &training->recipe, &solver);
+    sf_json_set(summary, "solver", solver);
+    sf_describe_history(&training->history, &training->recipe, summary);
+    const double start = training->history.start_objective;
+    if (training->solution.objective > start + sf_goal_gap(&training->goal, start)) {
+        json_t *notes = json_incref(json_object_get(*summary, "notes"));
+        sf_json_append(&notes, sf_json_format("the objective rose from %.6g at the start; a --step "
+                                              "below %g or more --epochs may do better",
+                                              start, training->recipe.step));
+        sf_json_set(summary, "notes", notes);
+    }
+}

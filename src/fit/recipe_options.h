@@ -1,0 +1,25 @@
+/* From options to a recipe, and from a recipe to the report. */
+#ifndef SF_FIT_RECIPE_OPTIONS_H
+#define SF_FIT_RECIPE_OPTIONS_H
+
+#include "gradient/sizes.h"
+#include "options/options.h"
+
+/* Refuses options that the chosen solver would ignore, or that contradict each other. */
+steadfit_status sf_check_gradient_options(const steadfit_options *options, steadfit_error *error);
+
+/* All but the schedule and the step. */
+sf_recipe sf_recipe_from_options(const steadfit_options *options, int64_t rows, double lambda,
+                                 double l1);
+
+/* Whether the step has to come from the loss's constants. */
+bool sf_step_needs_sizes(const steadfit_options *options);
+
+/* Completes the recipe. Unless the step needs the sizes, only their `kinked` is read. */
+steadfit_status sf_choose_steps(const steadfit_options *options, const sf_sizes *sizes,
+                                sf_recipe *recipe, steadfit_error *error);
+
+/* Adds what ran to a report's "solver". */
+void sf_describe_recipe(const steadfit_options *options, const sf_recipe *recipe, json_t **solver);
+
+#endif

@@ -1,0 +1,159 @@
+#include "gradient/loop.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "base/scalar.h"
+
+/* Steps whose sizes are worked out together, and between which the caller is not polled. */
+enum { STRETCH = 256 };
+
+typedef struct loop {
+    const sf_run *run;
+    const sf_recipe *recipe;
+    const sf_gradients *gradients;
+    sf_iterate iterate;
+    int64_t *rows;
+    double unpenalised_step; /* the steps' sum since the last preconditioned penalty */
+    int64_t unpenalised_count;
+} loop;
+
+static void penalise_by_column(loop *state) {
+    sf_iterate *iterate = &state->iterate;
+    const sf_shape shape = iterate->shape;
+    const double *factors = state->gradients->penalty_factors;
+    const double l1 = state->unpenalised_step * state->recipe->l1;
+    const double l2 = state->unpenalised_step * state->recipe->lambda;
+    sf_iterate_settle(iterate);
+    for (int32_t k = 0; k < shape.outputs; k++) {
+        double *weights = iterate->v.stored + k * shape.columns;
+        for (int64_t j = 0; j < shape.columns; j++) {
+            weights[j] =
+                sf_shrink(weights[j], l1 * factors[j]) / (1 + l2 * factors[j] * factors[j]);
+        }
+    }
+    for (int32_t k = 0; !shape.free_intercept && k < shape.intercepts; k++) {
+        iterate->intercepts[k] = sf_shrink(iterate->intercepts[k], l1) / (1 + l2);
+    }
+    state->unpenalised_step = 0;
+    state->unpenalised_count = 0;
+}
+
+static inline void take_step(loop *state, const sf_batch *batch, double step) {
+    const sf_recipe *recipe = state->recipe;
+    const sf_gradients *gradients = state->gradients;
+    sf_iterate *iterate = &state->iterate;
+
+    gradients->take(gradients->context, batch, iterate);
+    if (!recipe->proximal_l2 && !recipe->preconditioned) {
+        sf_iterate_multiply(iterate, 1 - step * recipe->lambda, false);
+    }
+    gradients->apply(gradients->context, batch, -step / (double)batch->count, iterate);
+
+    if (recipe->preconditioned) {
+        state->unpenalised_step += step;
+        if (++state->unpenalised_count == gradients->penalty_interval ||
+            batch->position + batch->count == recipe->rows) {
+            penalise_by_column(state);
+        }
+        return;
+    }
+    if (recipe->l1 > 0) {
+        sf_iterate_shrink(iterate, step * recipe->l1);
+    }
+    if (recipe->proximal_l2) {
+        sf_iterate_multiply(iterate, 1 / (1 + step * recipe->lambda), false);
+    }
+    if (gradients->project != NULL) {
+        sf_iterate_settle(iterate);
+        gradients->project(gradients->context, step, iterate->v.stored);
+        sf_iterate_settle(iterate);
+    }
+    if (recipe->radius < INFINITY) {
+        sf_iterate_project(iterate, recipe->radius);
+    }
+}
+
+static steadfit_status run_epoch(loop *state, int64_t epoch) {
+    const sf_recipe *recipe = state->recipe;
+    const int64_t count = sf_recipe_epoch_steps(recipe);
+    const int64_t stretch = (STRETCH + recipe->batch - 1) / recipe->batch;
+    if (epoch == 0 || recipe->order == SF_ORDER_RESHUFFLE ||
+        recipe->order == SF_ORDER_REPLACEMENT) {
+        sf_recipe_rows(recipe, epoch, state->rows);
+    }
+    sf_batch batch = {.epoch_key = sf_recipe_mask_key(recipe, epoch)};
+    for (int64_t first = 0; first < count; first += stretch) {
+        const int64_t done = epoch * count + first;
+        const int64_t size = sf_min_count(stretch, count - first);
+        double steps[STRETCH];
+        double weights[STRETCH];
+        SF_TRY(sf_run_poll(state->run, "training", (double)done / (double)sf_recipe_steps(recipe)));
+        sf_recipe_stretch(recipe, done + 1, size, steps, weights);
+        for (int64_t k = 0; k < size; k++) {
+            batch.rows = state->rows + batch.position;
+            batch.count = sf_min_count(recipe->batch, recipe->rows - batch.position);
+            take_step(state, &batch, steps[k]);
+            if (weights[k] != 0) {
+                sf_iterate_record(&state->iterate, weights[k]);
+            }
+            batch.position += batch.count;
+        }
+    }
+    sf_iterate_settle(&state->iterate);
+    return STEADFIT_OK;
+}
+
+static bool is_finite(const sf_iterate *iterate) {
+    double squares = iterate->squares;
+    for (int32_t k = 0; k < iterate->shape.intercepts; k++) {
+        squares += iterate->intercepts[k] * iterate->intercepts[k];
+    }
+    return isfinite(squares);
+}
+
+steadfit_status sf_diverged(const sf_recipe *recipe, int64_t epoch, steadfit_error *error) {
+    return SF_FAIL(error, STEADFIT_FIT_FAILED,
+                   "training diverged by epoch %lld: the step size, which starts at %g, is too "
+                   "large; give a smaller --step",
+                   (long long)epoch, sf_recipe_step(recipe, 1));
+}
+
+steadfit_status sf_follow_recipe(const sf_run *run, sf_recipe *recipe,
+                                 const sf_gradients *gradients, sf_observer observer,
+                                 double *parameters) {
+    SF_SCOPED_ARENA(memory);
+    loop state = {.run = run,
+                  .recipe = recipe,
+                  .gradients = gradients,
+                  .iterate = sf_iterate_create(run->kernels, gradients->shape,
+                                               recipe->average != SF_AVERAGE_NONE,
+                                               recipe->radius < INFINITY, &memory),
+                  .rows = SF_NEW(&memory, int64_t, recipe->rows + SF_LOOKAHEAD)};
+    if (memory.failed) {
+        return SF_OUT_OF_MEMORY(run->error);
+    }
+    sf_iterate *iterate = &state.iterate;
+    memcpy(iterate->v.stored, parameters, (size_t)sf_shape_size(iterate->shape) * sizeof(double));
+    sf_iterate_settle(iterate);
+    if (sf_recipe_weight(recipe, 0) != 0) {
+        sf_iterate_record(iterate, sf_recipe_weight(recipe, 0));
+    }
+    for (int64_t number = 1; number <= recipe->epochs; number++) {
+        SF_TRY(run_epoch(&state, number - 1));
+        if (!is_finite(iterate)) {
+            return sf_diverged(recipe, number, run->error);
+        }
+        if (observer.see != NULL) {
+            const double step = sf_recipe_step(recipe, number * sf_recipe_epoch_steps(recipe));
+            const sf_epoch epoch = {number, step, iterate->v.stored, parameters};
+            bool stop = false;
+            sf_iterate_output(iterate, parameters);
+            SF_TRY(observer.see(observer.context, &epoch, &stop));
+            recipe->epochs = stop ? number : recipe->epochs;
+        }
+    }
+    sf_iterate_output(iterate, parameters);
+    return STEADFIT_OK;
+}

@@ -1,0 +1,53 @@
+#include "gradient/row.h"
+
+#include "base/scalar.h"
+
+/* The row, with the values that were just written to the buffer. */
+static sf_row with_new_values(sf_row row, sf_row_buffer *buffer) {
+    const sf_matrix *x = row.x;
+    buffer->x.columns = x->columns;
+    buffer->x.values = buffer->values;
+    if (sf_matrix_is_sparse(x)) {
+        const int64_t start = sf_matrix_start(x, row.number);
+        buffer->offsets[1] = sf_matrix_start(x, row.number + 1) - start;
+        buffer->x.indices = (const char *)x->indices + start * (x->wide_indices ? 8 : 4);
+        buffer->x.wide_indices = x->wide_indices;
+        buffer->x.offsets = buffer->offsets;
+        buffer->x.wide_offsets = true;
+    }
+    return (sf_row){&buffer->x, 0};
+}
+
+sf_row sf_row_mask(const sf_step_kernels *kernels, sf_row row, sf_mask mask,
+                   sf_row_buffer *buffer) {
+    kernels->mask(row.x, row.number, mask, buffer->values);
+    return with_new_values(row, buffer);
+}
+
+sf_row sf_row_clamp(const sf_step_kernels *kernels, sf_row row, double bound,
+                    sf_row_buffer *buffer) {
+    kernels->clamp(row.x, row.number, bound, buffer->values);
+    return with_new_values(row, buffer);
+}
+
+void sf_add_reshaped(const sf_recipe *recipe, sf_row_gradient gradient, double factor,
+                     sf_row_buffer *buffer, sf_iterate *iterate) {
+    sf_row row = gradient.row;
+    double one = 1; /* the intercept's entry */
+    if (recipe->clipping == SF_CLIP_TRUNCATE && recipe->clip < INFINITY) {
+        const double bound = recipe->clip / fabs(gradient.slope);
+        row = sf_row_clamp(iterate->kernels, row, bound, buffer);
+        one = sf_min(one, bound);
+    }
+    if (recipe->gradient_dropout > 0) {
+        const sf_mask mask =
+            sf_mask_at(gradient.epoch_key, gradient.position,
+                       SF_FIRST_GRADIENT_MASK + gradient.output, recipe->gradient_dropout);
+        row = sf_row_mask(iterate->kernels, row, mask, buffer);
+        one *= mask.gain * sf_mask_keeps(mask, iterate->shape.columns);
+    }
+    sf_iterate_add(iterate, gradient.output, row.x, row.number, factor * gradient.slope);
+    if (iterate->shape.intercepts > 0) {
+        iterate->intercepts[gradient.output] += factor * gradient.slope * one;
+    }
+}

@@ -1,0 +1,112 @@
+#include "gradient/sizes.h"
+
+#include <string.h>
+
+#include "base/error.h"
+#include "base/scalar.h"
+#include "data/norms.h"
+
+enum { POWER_ITERATIONS = 6 };
+
+sf_sizes sf_sizes_of_bound(const sf_loss *loss, const sf_recipe *recipe, double norm,
+                           double target_bound) {
+    const sf_loss_constants on_ball =
+        loss->kind->constants(loss, (sf_loss_domain){norm * recipe->radius, target_bound});
+    const sf_loss_constants anywhere =
+        loss->kind->constants(loss, (sf_loss_domain){INFINITY, INFINITY});
+    const bool kinked = isinf(anywhere.curvature);
+    const double curvature = (kinked ? 1 : anywhere.curvature) * norm * norm;
+    return (sf_sizes){.lipschitz = on_ball.slope * norm,
+                      .bounded = isfinite(anywhere.slope),
+                      .kinked = kinked,
+                      .largest = curvature,
+                      .mean = curvature,
+                      .whole = curvature};
+}
+
+static sf_totals weigh_scores(const void *context, const sf_block *block) {
+    memcpy(block->factors, block->scores, (size_t)block->rows.count * sizeof(double));
+    sf_problem_weigh(context, block->rows, 1, block->factors);
+    return (sf_totals){{0}};
+}
+
+/* The largest eigenvalue of mean z z', from below. Steps are stable up to twice its inverse. */
+static steadfit_status top_eigenvalue(const sf_step_view *view, double *eigenvalue) {
+    SF_SCOPED_ARENA(memory);
+    const sf_run *run = view->design.run;
+    const int64_t width = sf_design_width(&view->design);
+    sf_passes passes = sf_passes_create(&view->design, 1, &memory);
+    double *vector = SF_NEW(&memory, double, width);
+    double *product = SF_NEW(&memory, double, width);
+    if (memory.failed) {
+        return SF_OUT_OF_MEMORY(run->error);
+    }
+    for (int64_t j = 0; j < width; j++) {
+        product[j] = sf_random_unit(0, (uint64_t)j) - 0.25;
+    }
+    *eigenvalue = sqrt(run->kernels->dot(width, product, product));
+    double before = 0;
+    for (int round = 0;
+         *eigenvalue > 0 && (round < POWER_ITERATIONS || *eigenvalue > 1.02 * before); round++) {
+        for (int64_t j = 0; j < width; j++) {
+            vector[j] = product[j] / *eigenvalue;
+        }
+        const sf_pass pass = {
+            .coefficients = vector, .map = weigh_scores, .context = view->problem, .sum = product};
+        sf_passes_run(&passes, pass);
+        before = *eigenvalue;
+        *eigenvalue = sqrt(run->kernels->dot(width, product, product));
+    }
+    return STEADFIT_OK;
+}
+
+steadfit_status sf_sizes_of_rows(const sf_step_view *view, const sf_recipe *recipe,
+                                 sf_sizes *sizes) {
+    SF_SCOPED_ARENA(memory);
+    const sf_problem *problem = view->problem;
+    const int64_t rows = sf_problem_rows(problem);
+    double *squares = SF_NEW(&memory, double, rows);
+    if (memory.failed) {
+        return SF_OUT_OF_MEMORY(view->design.run->error);
+    }
+    SF_TRY(sf_design_row_squares(&view->design, squares));
+    const double mean = sf_problem_mean(problem, (sf_range){0, rows}, squares);
+    double largest = 0;
+    double heaviest = 0;
+    double target_bound = 0;
+    for (int64_t i = 0; i < rows; i++) {
+        const double weight = (double)rows * sf_problem_share(problem, i);
+        largest = sf_max(largest, weight * squares[i]);
+        heaviest = sf_max(heaviest, weight);
+        target_bound = sf_max(target_bound, fabs(problem->targets[i]));
+    }
+    double whole = mean;
+    if (recipe->batch > 1) {
+        SF_TRY(top_eigenvalue(view, &whole));
+    }
+    *sizes = sf_sizes_of_bound(&problem->loss, recipe, sqrt(largest), target_bound);
+    sizes->lipschitz *= sqrt(heaviest);
+    sizes->mean *= largest > 0 ? mean / largest : 0;
+    sizes->whole *= largest > 0 ? whole / largest : 0;
+    return STEADFIT_OK;
+}
+
+double sf_default_step(const sf_recipe *recipe, const sf_sizes *sizes) {
+    const double rows = (double)recipe->rows;
+    const double batch = (double)recipe->batch;
+    /* A batch's curvature lies between a row's and the whole's (Gower and others 2019). */
+    const double alone = recipe->order == SF_ORDER_REPLACEMENT ? 1 / batch
+                         : batch < rows ? (rows - batch) / (batch * (rows - 1))
+                                        : 0;
+    const double growth = 1 / ((1 - recipe->dropout) * (1 - recipe->gradient_dropout));
+    /* A bounded gradient cannot run away, so the longest rows need not hold the others back. */
+    const double row = sizes->bounded ? sizes->mean : sf_max(sizes->largest, sizes->mean);
+    const double decay = recipe->preconditioned ? 0 : recipe->lambda;
+    const double curvature = alone * growth * growth * row + (1 - alone) * sizes->whole + decay;
+    const double steps = (double)(recipe->earlier_steps + sf_recipe_steps(recipe));
+    double step = curvature > 0 ? 1 / curvature : 1;
+    if (alone > 0 || sizes->kinked) {
+        step = 1 / (1 / step + decay * steps / 10);
+    }
+    return step;
+}
