@@ -2,6 +2,7 @@
 
 #include <omp.h>
 #include <stdatomic.h>
+#include <stddef.h>
 
 #include "base/error.h"
 #include "base/scalar.h"
