@@ -32,14 +32,16 @@ def run_command(*command: object) -> tuple[float, int]:
 
 @dataclass(frozen=True)
 class SteadfitCommand:
+    more: tuple[object, ...] = ()
+    setting: str = "--tol"  # the option that a solve's number goes to
     name = "steadfit"
 
     def prepare(self, problem: Problem) -> Solve:
         options = ("--loss", problem.loss, "--lambda", problem.penalty, "--no-intercept")
-        command = (paths.PROGRAM, "fit", problem.text(), *options, "-o", MODEL)
+        command = (paths.PROGRAM, "fit", problem.text(), *options, *self.more, "-o", MODEL)
 
         def solve(tolerance: float) -> Run:
-            seconds, peak = run_command(*command, "--tol", tolerance)
+            seconds, peak = run_command(*command, self.setting, tolerance)
             shown = subprocess.check_output([paths.PROGRAM, "show", MODEL, "--json"])
             return Run(seconds, np.array(json.loads(shown)["weights"]), peak)
 

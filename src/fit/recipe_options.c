@@ -116,7 +116,8 @@ static steadfit_status step_from_theory(const steadfit_options *options, const s
 
 steadfit_status sf_choose_steps(const steadfit_options *options, const sf_sizes *sizes,
                                 sf_recipe *recipe, steadfit_error *error) {
-    static const sf_schedule SCHEDULES[] = {[SF_RULE_BY_SOLVER] = SF_SCHEDULE_LINEAR,
+    static const sf_schedule SCHEDULES[] = {[SF_RULE_BY_SOLVER] = SF_SCHEDULE_QUADRATIC,
+                                            [SF_RULE_QUADRATIC] = SF_SCHEDULE_QUADRATIC,
                                             [SF_RULE_LINEAR] = SF_SCHEDULE_LINEAR,
                                             [SF_RULE_CONSTANT] = SF_SCHEDULE_CONSTANT,
                                             [SF_RULE_INVERSE] = SF_SCHEDULE_INVERSE,
@@ -147,7 +148,7 @@ static json_t *word_for(const char *name, int value) {
 
 void sf_describe_recipe(const steadfit_options *options, const sf_recipe *recipe, json_t **solver) {
     const sf_step_rule chosen =
-        recipe->schedule == SF_SCHEDULE_CONSTANT ? SF_RULE_CONSTANT : SF_RULE_LINEAR;
+        recipe->schedule == SF_SCHEDULE_CONSTANT ? SF_RULE_CONSTANT : SF_RULE_QUADRATIC;
     const sf_step_rule given = options->gradient.rule;
     sf_json_set(solver, "name",
                 json_string(options->solving.solver == SF_SOLVER_GD ? "gd" : "sgd"));

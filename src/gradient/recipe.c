@@ -35,9 +35,11 @@ uint64_t sf_recipe_mask_key(const sf_recipe *recipe, int64_t epoch) {
 double sf_recipe_step(const sf_recipe *recipe, int64_t t) {
     const double time = (double)(recipe->earlier_steps + t);
     switch (recipe->schedule) {
-    case SF_SCHEDULE_LINEAR: {
+    case SF_SCHEDULE_LINEAR:
+    case SF_SCHEDULE_QUADRATIC: {
         const double end = (double)(recipe->earlier_steps + planned_steps(recipe));
-        return recipe->step * (end + 1 - time) / end;
+        const double left = (end + 1 - time) * (1 / end);
+        return recipe->step * left * (recipe->schedule == SF_SCHEDULE_QUADRATIC ? left : 1);
     }
     case SF_SCHEDULE_INVERSE:
         return recipe->step / time;

@@ -20,6 +20,7 @@ typedef enum sf_order {
 /* With c the recipe's `step`. Here t and T include the steps of earlier runs. */
 typedef enum sf_schedule {
     SF_SCHEDULE_LINEAR,         /* c (T + 1 - t) / T */
+    SF_SCHEDULE_QUADRATIC,      /* c ((T + 1 - t) / T)^2 */
     SF_SCHEDULE_CONSTANT,       /* c */
     SF_SCHEDULE_INVERSE,        /* c / t */
     SF_SCHEDULE_INVERSE_SQRT,   /* c / sqrt(t) */

@@ -8,6 +8,12 @@
 
 enum { POWER_ITERATIONS = 6 };
 
+/* The step, in inverse curvatures of the mean row. Measured to suit the LIBSVM sets. */
+static const double BOLDNESS = 1.5;
+
+/* Once step * lambda * T reaches this, the start is forgotten, and more step only adds noise. */
+static const double FORGETTING = 12;
+
 sf_sizes sf_sizes_of_bound(const sf_loss *loss, const sf_recipe *recipe, double norm,
                            double target_bound) {
     const sf_loss_constants on_ball =
@@ -94,19 +100,17 @@ steadfit_status sf_sizes_of_rows(const sf_step_view *view, const sf_recipe *reci
 double sf_default_step(const sf_recipe *recipe, const sf_sizes *sizes) {
     const double rows = (double)recipe->rows;
     const double batch = (double)recipe->batch;
-    /* A batch's curvature lies between a row's and the whole's (Gower and others 2019). */
+    /* A batch's curvature lies between a row's and the whole's; this is the row's share. */
     const double alone = recipe->order == SF_ORDER_REPLACEMENT ? 1 / batch
                          : batch < rows ? (rows - batch) / (batch * (rows - 1))
                                         : 0;
-    const double growth = 1 / ((1 - recipe->dropout) * (1 - recipe->gradient_dropout));
     /* A bounded gradient cannot run away, so the longest rows need not hold the others back. */
-    const double row = sizes->bounded ? sizes->mean : sf_max(sizes->largest, sizes->mean);
+    const double row = sizes->bounded ? sizes->mean / BOLDNESS : sizes->largest;
+    const double gain = 1 / ((1 - recipe->dropout) * (1 - recipe->gradient_dropout));
     const double decay = recipe->preconditioned ? 0 : recipe->lambda;
-    const double curvature = alone * growth * growth * row + (1 - alone) * sizes->whole + decay;
-    const double steps = (double)(recipe->earlier_steps + sf_recipe_steps(recipe));
-    double step = curvature > 0 ? 1 / curvature : 1;
+    double inverse = gain * gain * alone * row + gain * (1 - alone) * sizes->whole + decay;
     if (alone > 0 || sizes->kinked) {
-        step = 1 / (1 / step + decay * steps / 10);
+        inverse += decay * (double)(recipe->earlier_steps + sf_recipe_steps(recipe)) / FORGETTING;
     }
-    return step;
+    return inverse > 0 ? 1 / inverse : 1;
 }

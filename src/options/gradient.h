@@ -8,6 +8,7 @@
 /* What users call schedules. Some are a recipe's schedule with a step that theory gives. */
 typedef enum sf_step_rule {
     SF_RULE_BY_SOLVER,
+    SF_RULE_QUADRATIC,
     SF_RULE_LINEAR,
     SF_RULE_CONSTANT,
     SF_RULE_INVERSE,

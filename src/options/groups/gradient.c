@@ -4,7 +4,8 @@
 static const sf_option_range RATE = {0, 0.99, false, "from 0 to 0.99"};
 static const sf_option_range EPOCHS = {1, 1e9, false, "from 1 to 1000000000"};
 
-static const sf_choice RULES[] = {{"linear", SF_RULE_LINEAR},
+static const sf_choice RULES[] = {{"quadratic", SF_RULE_QUADRATIC},
+                                  {"linear", SF_RULE_LINEAR},
                                   {"constant", SF_RULE_CONSTANT},
                                   {"inverse", SF_RULE_INVERSE},
                                   {"inverse-sqrt", SF_RULE_INVERSE_SQRT},
@@ -64,7 +65,7 @@ static const sf_option OPTIONS[] = {
      .field = SF_FIELD(gradient.rule),
      .placeholder = "NAME",
      .choices = RULES,
-     .otherwise = "linear, which falls to 0; constant for gd on a smooth loss",
+     .otherwise = "quadratic, which falls to 0; constant for gd on a smooth loss",
      .commands = SF_IN_TRAINING,
      .help = "how the step size changes"},
     {.name = "average",
