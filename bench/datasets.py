@@ -37,15 +37,15 @@ def _cached(name: str, make: Callable[[], bytes]) -> Path:
     return path
 
 
-def _fashion() -> tuple[NDArray[np.uint8], Vector]:
+def _fashion(part: str = "train") -> tuple[NDArray[np.uint8], Vector]:
     """Pixels, and classes 0, 2, 4 and 6 against the rest."""
 
     def read(name: str, header: int) -> NDArray[np.uint8]:
         content = gzip.decompress(_existing(paths.FASHION / name).read_bytes())
         return np.frombuffer(content, np.uint8, offset=header)
 
-    pixels = read("train-images-idx3-ubyte.gz", 16).reshape(-1, 784)
-    labels = read("train-labels-idx1-ubyte.gz", 8)
+    pixels = read(f"{part}-images-idx3-ubyte.gz", 16).reshape(-1, 784)
+    labels = read(f"{part}-labels-idx1-ubyte.gz", 8)
     return pixels, np.where(np.isin(labels, (0, 2, 4, 6)), 1.0, -1.0)
 
 
@@ -70,9 +70,12 @@ def text(name: str) -> Path:
 
 
 def _make_arrays(name: str) -> tuple[Matrix, Vector]:
-    if name == "fashion":
-        pixels, targets = _fashion()
+    if name in ("fashion", "fashion.t"):
+        pixels, targets = _fashion("t10k" if name.endswith(".t") else "train")
         return pixels / 255, targets
+    if name.endswith("-dense"):
+        sparse, targets = arrays(name.removesuffix("-dense"))
+        return sparse.toarray(), targets
     if name == "fashion-text":
         pixels, targets = _fashion()
         return np.array([float(f"{level / 255:.4g}") for level in range(256)])[pixels], targets

@@ -30,6 +30,7 @@ class Library:
         self.c = ctypes.CDLL(str(paths.LIBRARY))
         self.c.steadfit_options_create.restype = c_void_p
         self.c.steadfit_model_weights.restype = POINTER(c_double)
+        self.c.steadfit_model_intercepts.restype = POINTER(c_double)
 
     def call(self, function: str, *arguments: object) -> None:
         error = Error()
@@ -47,18 +48,27 @@ class Library:
         self.call("data_set_targets", data, c_void_p(y.ctypes.data))
         return data
 
-    def fit(self, x: Matrix, y: Vector, settings: dict[str, object]) -> Run:
+    def fit(
+        self,
+        x: Matrix,
+        y: Vector,
+        settings: dict[str, object],
+        function: str = "fit",
+        with_intercept: bool = False,
+    ) -> Run:
         start = time.perf_counter()
         options = c_void_p(self.c.steadfit_options_create())
         for name, value in settings.items():
             self.call("options_set", options, name.encode(), str(value).encode())
         data = self.borrow(x, y, options)
         model, report = c_void_p(), c_void_p()
-        self.call("fit", data, options, byref(model), byref(report))
+        self.call(function, data, options, byref(model), byref(report))
         self.c.steadfit_data_free(data)
         seconds = time.perf_counter() - start
 
         weights = np.ctypeslib.as_array(self.c.steadfit_model_weights(model), x.shape[1:]).copy()
+        if with_intercept:
+            weights = np.append(weights, self.c.steadfit_model_intercepts(model)[0])
         self.c.steadfit_report_free(report)
         self.c.steadfit_model_free(model)
         self.c.steadfit_options_free(options)
