@@ -78,6 +78,10 @@ static void mirror(int64_t size, double *matrix, bool upwards) {
     }
 }
 
+void sf_mirror_triangle(int64_t size, double *triangle) {
+    mirror(size, triangle, true);
+}
+
 void sf_cholesky_undo(int64_t size, double *triangle) {
     mirror(size, triangle, false);
 }

@@ -19,6 +19,9 @@ steadfit_status sf_cholesky_jittered(const sf_run *run, int64_t size, double *tr
 /* After that, brings back the matrix's entries below the diagonal. */
 void sf_cholesky_undo(int64_t size, double *triangle);
 
+/* Copies the entries below the diagonal to their places above it. */
+void sf_mirror_triangle(int64_t size, double *triangle);
+
 /* vector = (L L')^-1 vector, for a vector whose entries lie `stride` apart. */
 void sf_cholesky_solve(int64_t size, const double *factor, double *vector, int32_t stride);
 

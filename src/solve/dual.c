@@ -70,26 +70,60 @@ static steadfit_status balance_classes(balancing *balance, sf_arena *memory, boo
     return STEADFIT_OK;
 }
 
+static steadfit_status plan_balance(balancing *balance, sf_arena *memory, bool *feasible) {
+    const sf_problem *problem = balance->problem;
+    *feasible = true;
+    if (problem->free_intercept && problem->loss.outputs == 1) {
+        balance_signs(balance);
+    } else if (problem->free_intercept) {
+        SF_TRY(balance_classes(balance, memory, feasible));
+    }
+    return STEADFIT_OK;
+}
+
+/* `duals` may be the given ones. `p` and `move` are scratch for one row's outputs. */
+static void balance_rows(const balancing *balance, sf_range rows, double *p, double *move,
+                         double *duals) {
+    const sf_problem *problem = balance->problem;
+    const int32_t outputs = problem->loss.outputs;
+    const double *given = balance->duals + rows.first * outputs;
+    const double positive_scale = balance->positive_scale;
+    const double negative_scale = balance->negative_scale;
+#pragma omp simd
+    for (int64_t i = 0; i < rows.count * outputs; i++) {
+        duals[i] = given[i] * (given[i] > 0 ? positive_scale : negative_scale);
+    }
+    for (int64_t i = 0; i < rows.count && balance->shift != NULL; i++) {
+        probabilities_of(problem, rows.first + i, balance->duals, p);
+        sf_curve(1, outputs, p, balance->shift, move);
+        for (int32_t k = 0; k < outputs; k++) {
+            duals[i * outputs + k] -= move[k];
+        }
+    }
+}
+
+steadfit_status sf_duals_balance(const sf_problem *problem, double *duals, bool *feasible) {
+    SF_SCOPED_ARENA(memory);
+    double *p = SF_NEW(&memory, double, problem->loss.outputs);
+    double *move = SF_NEW(&memory, double, problem->loss.outputs);
+    if (memory.failed) {
+        return SF_OUT_OF_MEMORY(problem->design->run->error);
+    }
+    balancing balance = {problem, duals, 1, 1, NULL};
+    SF_TRY(plan_balance(&balance, &memory, feasible));
+    if (*feasible) {
+        balance_rows(&balance, (sf_range){0, sf_problem_rows(problem)}, p, move, duals);
+    }
+    return STEADFIT_OK;
+}
+
 static sf_totals balanced_block(const void *context, const sf_block *block) {
     const balancing *balance = context;
     const sf_problem *problem = balance->problem;
     const int32_t outputs = problem->loss.outputs;
     const sf_range rows = block->rows;
-    const double *given = balance->duals + rows.first * outputs;
-    const double positive_scale = balance->positive_scale;
-    const double negative_scale = balance->negative_scale;
     double *duals = block->factors;
-    for (int64_t i = 0; i < rows.count * outputs; i++) {
-        duals[i] = given[i] * (given[i] > 0 ? positive_scale : negative_scale);
-    }
-    for (int64_t i = 0; i < rows.count && balance->shift != NULL; i++) {
-        double *move = block->scratch[1];
-        probabilities_of(problem, rows.first + i, balance->duals, block->scratch[0]);
-        sf_curve(1, outputs, block->scratch[0], balance->shift, move);
-        for (int32_t k = 0; k < outputs; k++) {
-            duals[i * outputs + k] -= move[k];
-        }
-    }
+    balance_rows(balance, rows, block->scratch[0], block->scratch[1], duals);
     double *conjugates = block->scratch[0];
     problem->loss.kind->conjugate(&problem->loss, rows.count, duals, problem->targets + rows.first,
                                   conjugates);
@@ -106,11 +140,7 @@ steadfit_status sf_dual_bound(const sf_problem *problem, sf_passes *passes, cons
     }
     balancing balance = {problem, duals, 1, 1, NULL};
     bool feasible = true;
-    if (problem->free_intercept && problem->loss.outputs == 1) {
-        balance_signs(&balance);
-    } else if (problem->free_intercept) {
-        SF_TRY(balance_classes(&balance, &memory, &feasible));
-    }
+    SF_TRY(plan_balance(&balance, &memory, &feasible));
     *bound = 0; /* no loss is negative */
     if (feasible) {
         const sf_pass pass = {.map = balanced_block, .context = &balance, .sum = sum};

@@ -11,6 +11,9 @@
 /* The duals that the scores ask for. */
 void sf_duals_at(const sf_problem *problem, const double *scores, double *duals);
 
+/* Moves the duals just enough to meet a free intercept's condition, if that can be done. */
+steadfit_status sf_duals_balance(const sf_problem *problem, double *duals, bool *feasible);
+
 /* D at the duals, after moving them just enough to meet a free intercept's condition. Takes one
  * pass. The problem must have no offsets. */
 steadfit_status sf_dual_bound(const sf_problem *problem, sf_passes *passes, const double *duals,

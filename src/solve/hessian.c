@@ -28,15 +28,16 @@ double sf_hessian_cost(const sf_problem *problem, sf_hessian_plan plan) {
     const int64_t width = sf_design_width(problem->design);
     const double gram = sf_min(plan.sample, rows) * sf_gram_row_cost(problem->design, plan.rough) +
                         12 * rows + 4 * (double)width * (double)width;
+    const double factors = plan.unfactored ? 0 : 1;
     if (is_coupled(problem, plan)) {
         const int64_t size = sf_problem_size(problem);
         return size > SF_LARGEST_FACTOR
                    ? INFINITY
-                   : outputs * (outputs - 1) / 2 * gram + sf_cholesky_cost(size);
+                   : outputs * (outputs - 1) / 2 * gram + factors * sf_cholesky_cost(size);
     }
     return (double)width * sqrt(outputs) > SF_LARGEST_FACTOR
                ? INFINITY
-               : outputs * (gram + sf_cholesky_cost(width));
+               : outputs * (gram + factors * sf_cholesky_cost(width));
 }
 
 /* A sample that misses a column's few rows leaves it no curvature, and steps overshoot. A row's
@@ -90,6 +91,9 @@ static steadfit_status penalise_and_factor(sf_hessian *hessian, int32_t block, b
     const int64_t size = sf_design_width(problem->design) * outputs;
     double *matrix = hessian->factor + block * size * size;
     double *unpenalised = hessian->unpenalised + block * size;
+    if (hessian->plan.unfactored) {
+        return STEADFIT_OK;
+    }
     if (again) {
         sf_cholesky_undo(size, matrix);
     }
@@ -175,7 +179,9 @@ static steadfit_status update_coupled(sf_hessian *hessian, const double *probabi
             add_class_pair(hessian, k, l);
         }
     }
-    stiffen_common_shifts(hessian);
+    if (!hessian->plan.unfactored) {
+        stiffen_common_shifts(hessian);
+    }
     return penalise_and_factor(hessian, 0, false);
 }
 

@@ -6,10 +6,11 @@
 #include "solve/problem.h"
 
 typedef struct sf_hessian_plan {
-    double sample;  /* rows to aim at for each Gram matrix; infinite for all */
-    bool rough;     /* single precision is allowed */
-    bool by_output; /* several outputs: leave out how they couple */
-    bool by_rarity; /* favour rows that hold rare columns, at the cost of two passes once */
+    double sample;   /* rows to aim at for each Gram matrix; infinite for all */
+    bool rough;      /* single precision is allowed */
+    bool by_output;  /* several outputs: leave out how they couple */
+    bool by_rarity;  /* favour rows that hold rare columns, at the cost of two passes once */
+    bool unfactored; /* leave the loss's own triangle in `factor`, with no penalty */
 } sf_hessian_plan;
 
 typedef struct sf_hessian {
