@@ -69,6 +69,10 @@ static steadfit_status take_flag(cli_session *session, const json_t *known, cons
         session->wants_json = true;
         return STEADFIT_OK;
     }
+    if (strcmp(word, "--explain") == 0 && session->command->explains) {
+        session->wants_explanation = true;
+        return STEADFIT_OK;
+    }
     const flag given = split_flag(word);
     const cli_file_option *outputs = session->command->outputs;
     for (int i = 0; i < MOST_OUTPUTS && outputs[i].name != NULL; i++) {

@@ -84,6 +84,9 @@ void print_command_help(const cli_command *command, const json_t *known) {
         const cli_file_option *output = &command->outputs[i];
         print_entry(output->short_flag, output->name, output->placeholder, output->help);
     }
+    if (command->explains) {
+        print_entry(NULL, "explain", "", "list every guarantee, with its assumptions");
+    }
     print_entry(NULL, "json", "", "print the result as one JSON object");
     print_entry("-h", "help", "", "print this help");
 }

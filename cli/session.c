@@ -7,6 +7,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "render/render.h"
+
 static bool overwrites(const char *output, const char *input) {
     struct stat written;
     struct stat read;
@@ -72,6 +74,9 @@ steadfit_status print_report(cli_session *session, void (*render)(const json_t *
             return OUT_OF_MEMORY(session);
         }
         render(tree);
+        if (session->wants_explanation) {
+            render_explanation(tree);
+        }
         json_decref(tree);
     }
     return flush_output(session);

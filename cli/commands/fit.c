@@ -41,5 +41,6 @@ const cli_command fit_command = {
     .inputs = {"DATA"},
     .sources = {[VALIDATION_SOURCE] = VALIDATION_OPTION, [RESUME_SOURCE] = RESUME_OPTION},
     .outputs = {[MODEL_OUTPUT] = {"output", "-o", "MODEL", "save the model in this file", false}},
+    .explains = true,
     .run = run,
 };

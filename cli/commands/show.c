@@ -12,5 +12,6 @@ const cli_command show_command = {
     .summary = "Print a model's coefficients, and how it was made.",
     .example = "steadfit show outcome.model",
     .inputs = {"MODEL"},
+    .explains = true,
     .run = run,
 };

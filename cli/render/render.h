@@ -13,5 +13,6 @@ void render_notes(const json_t *report);
 void render_steps(const json_t *report);
 void render_trace(const json_t *report);
 void render_guarantees(const json_t *report);
+void render_explanation(const json_t *report);
 
 #endif

@@ -4,7 +4,9 @@
 #include "base/error.h"
 #include "base/report.h"
 #include "data/schema.h"
+#include "fit/certify.h"
 #include "fit/resume.h"
+#include "fit/selection.h"
 #include "fit/summary.h"
 #include "model/predict.h"
 
@@ -22,6 +24,7 @@ static void keep_scaling(const sf_design *design, steadfit_model *model) {
 static steadfit_status keep_coefficients(const sf_training *training, steadfit_model *model) {
     const int32_t outputs = training->problem.loss.outputs;
     const int64_t columns = model->columns = training->data->x.columns;
+    model->row_limit = sf_training_row_limit(training);
     model->loss_parameter = training->problem.loss.parameter;
     model->weights = SF_NEW(&model->memory, double, outputs *columns);
     model->intercepts = SF_NEW(&model->memory, double, outputs);
@@ -39,7 +42,7 @@ static steadfit_status keep_coefficients(const sf_training *training, steadfit_m
             model->weights[k * columns + j] = raw[j * outputs + k];
             finite &= isfinite(raw[j * outputs + k]) != 0;
         }
-        model->intercepts[k] = training->design.intercept ? raw[columns * outputs + k] : 0;
+        model->intercepts[k] = sf_training_has_intercept(training) ? raw[columns * outputs + k] : 0;
     }
     if (!finite || !isfinite(training->solution.objective)) {
         return SF_FAIL(training->run.error, STEADFIT_FIT_FAILED,
@@ -55,14 +58,14 @@ static steadfit_status train(const steadfit_data *data, const steadfit_options *
     const steadfit_model *start = options->gradient.start;
     SF_TRY(start != NULL
                ? sf_resume_task(options, data, &model->memory, &model->task, error)
-               : sf_task_choose(data, options->objective.loss, options->objective.positive,
-                                &model->memory, &model->task, error));
+               : sf_task_from_options(data, options, &model->memory, &model->task, error));
     model->threshold = options->objective.threshold;
     SF_TRY(sf_model_threshold(model, options, &model->threshold, error));
 
     sf_training training;
     SF_TRY(sf_training_prepare(&training, data, &model->task, options, &memory, error));
-    SF_TRY(sf_training_solve(&training));
+    SF_TRY(sf_selects_by_bound(options) ? sf_select_by_bound(&training, &memory)
+                                        : sf_training_solve(&training));
     SF_TRY(sf_summarise(&training, model->threshold, &model->training));
     SF_TRY(keep_coefficients(&training, model));
 

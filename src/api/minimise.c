@@ -7,6 +7,7 @@
 #include "fit/recipe_options.h"
 #include "gradient/callback.h"
 #include "gradient/progress.h"
+#include "risk/objective.h"
 
 typedef struct minimising {
     const steadfit_objective *objective;
@@ -47,6 +48,7 @@ static steadfit_status check_options(const steadfit_options *options, steadfit_e
                         : given->preconditioning == SF_PRECONDITION_ON ? "--precondition on"
                         : given->start != NULL                         ? "a model to resume"
                         : given->validation != NULL                    ? "validation data"
+                        : sf_certifies(options)                        ? "--certify"
                         : !isnan(options->objective.c)                 ? "--C"
                                                                        : NULL;
     if (unfit != NULL) {
@@ -135,6 +137,8 @@ steadfit_status steadfit_minimise(const steadfit_objective *objective,
     }
     if (report != NULL) {
         json_t *root = summarise(&work, loss, output);
+        const sf_premises premises = sf_objective_premises(objective, work.options.risk.delta);
+        SF_TRY(sf_describe_objective_guarantees(&premises, &work.recipe, loss, &work.run, &root));
         sf_json_set(&root, "seconds", json_pack("{sf}", "fit", sf_seconds() - start));
         SF_TRY(sf_report_create(root, report, error));
     }

@@ -20,8 +20,9 @@ struct steadfit_data {
     sf_origin origin;
     const char *name; /* the file, for messages; "the data" for arrays */
 
-    sf_matrix x;               /* finite, with indices in range and increasing */
-    const double *row_squares; /* |x_i|^2 */
+    sf_matrix x;                   /* finite, with indices in range and increasing */
+    const double *row_squares;     /* |x_i|^2 */
+    const double *unknown_squares; /* the same for features that a model lacks; NULL for none */
 
     const double *targets;          /* NULL if absent; with text classes, positions in the names */
     const char *const *class_names; /* NULL if the targets are numbers */

@@ -16,6 +16,7 @@ typedef struct sf_design {
     const double *centers;     /* NULL for none; centring needs the intercept */
     const double *scales;      /* NULL for none; 0 leaves a column out */
     bool intercept;
+    bool holds_intercept; /* instead, the last column of `x` stands for it; see data/shrink.h */
     bool far_centers; /* some column lies so far from 0 that squaring it first loses its spread */
 } sf_design;
 

@@ -4,12 +4,10 @@
 
 #include "base/error.h"
 #include "base/report.h"
-#include "base/scalar.h"
 #include "fit/gradient.h"
-#include "gradient/progress.h"
+#include "fit/guarantees.h"
 #include "model/describe.h"
 #include "model/predict.h"
-#include "risk/rlm.h"
 
 static double training_error(const sf_training *training, double threshold) {
     const sf_problem *problem = &training->problem;
@@ -32,12 +30,7 @@ static double training_error(const sf_training *training, double threshold) {
 }
 
 static json_t *training_figures(const sf_training *training, double threshold) {
-    const sf_solution *solution = &training->solution;
-    const double penalty =
-        sf_penalties(training->run.kernels, training->problem.lambda, training->problem.l1,
-                     sf_problem_penalised(&training->problem), solution->coefficients);
-    json_t *figures =
-        json_pack("{so}", "loss", sf_json_number(sf_max(solution->objective - penalty, 0)));
+    json_t *figures = json_pack("{so}", "loss", sf_json_number(sf_training_loss(training)));
     if (training->task.classes.count > 0) {
         sf_json_set(&figures, "error", sf_json_number(training_error(training, threshold)));
     }
@@ -54,7 +47,7 @@ static void describe_problem(const sf_training *training, json_t **summary) {
     }
     sf_json_set(summary, "lambda", sf_json_number(problem->lambda));
     sf_json_set(summary, "scale", json_string(training->standardised ? "standard" : "none"));
-    sf_json_set(summary, "intercept", json_boolean(training->design.intercept));
+    sf_json_set(summary, "intercept", json_boolean(sf_training_has_intercept(training)));
     sf_describe_classes(summary, &training->task.classes);
 }
 
@@ -85,17 +78,7 @@ steadfit_status sf_summarise(const sf_training *training, double threshold, json
     describe_problem(training, summary);
     describe_solution(training, summary);
     sf_json_set(summary, "train", training_figures(training, threshold));
-
-    const sf_peeks peeks = {.scaling = training->standardised,
-                            .loss_parameter = training->task.loss->has_parameter &&
-                                              isnan(training->options->objective.huber_k)};
-    json_t *stability = NULL;
-    const bool exact = training->options->solving.solver == SF_SOLVER_EXACT;
-    if (exact) {
-        SF_TRY(sf_rlm_stability(&training->problem, &training->goal, &training->solution, peeks,
-                                &stability));
-    }
-    sf_json_set(summary, "guarantees", exact ? json_pack("[o]", stability) : json_array());
+    SF_TRY(sf_describe_guarantees(training, threshold, summary));
 
     const json_t *notes = training->data->notes;
     sf_json_set(summary, "notes", notes != NULL ? json_deep_copy(notes) : json_array());

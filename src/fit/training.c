@@ -3,10 +3,14 @@
 #include <math.h>
 
 #include "base/error.h"
+#include "base/scalar.h"
+#include "fit/certify.h"
 #include "fit/gradient.h"
+#include "fit/guarantees.h"
 #include "fit/huber_scale.h"
 #include "fit/recipe_options.h"
 #include "fit/resume.h"
+#include "gradient/progress.h"
 #include "solve/exact.h"
 
 /* Weights that are all 1 are no weights. */
@@ -23,7 +27,7 @@ static const double *weights_of(const steadfit_data *data, double *total) {
 static steadfit_status check_options(const sf_training *training) {
     const sf_objective_options *objective = &training->options->objective;
     steadfit_error *error = training->run.error;
-    if (isnan(objective->lambda) && isnan(objective->c) && isnan(objective->l1)) {
+    if (sf_lambda_is_open(training->options) && !sf_certifies(training->options)) {
         return SF_FAIL(error, STEADFIT_BAD_ARGUMENT, "give the penalty with --lambda or --C");
     }
     if (!isnan(objective->huber_k) && !training->task.loss->has_parameter) {
@@ -98,7 +102,9 @@ steadfit_status sf_training_prepare(sf_training *training, const steadfit_data *
                                          .intercept = !objective->no_intercept}};
     SF_TRY(check_options(training));
     SF_TRY(pose_problem(training, memory));
-    return adapt_design(training, memory);
+    SF_TRY(sf_check_certify_options(training));
+    return sf_certifies(options) ? sf_certify_rows(training, memory)
+                                 : adapt_design(training, memory);
 }
 
 static bool wins_own_class(const sf_problem *problem, int64_t row, const double *scores) {
@@ -143,11 +149,19 @@ steadfit_status sf_training_solve(sf_training *training) {
     if (isnan(problem->loss.parameter)) {
         SF_TRY(sf_learn_huber_k(problem, &training->solution));
     }
-    training->goal = sf_exact_goal(problem, solving->tolerance);
+    training->goal = sf_exact_goal(problem, sf_training_tolerance(training));
     training->goal.seed = solving->seed;
     if (solving->max_passes > 0) {
         training->goal.max_passes = (double)solving->max_passes;
     }
     SF_TRY(sf_solve_exactly(problem, &training->goal, solving->method, &training->solution));
     return refuse_separable(training);
+}
+
+double sf_training_loss(const sf_training *training) {
+    const sf_problem *problem = &training->problem;
+    const double penalty =
+        sf_penalties(training->run.kernels, problem->lambda, problem->l1,
+                     sf_problem_penalised(problem), training->solution.coefficients);
+    return sf_max(training->solution.objective - penalty, 0);
 }

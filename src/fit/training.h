@@ -2,9 +2,11 @@
 #ifndef SF_FIT_TRAINING_H
 #define SF_FIT_TRAINING_H
 
+#include "data/shrink.h"
 #include "data/task.h"
 #include "fit/history.h"
 #include "options/options.h"
+#include "risk/peeks.h"
 #include "solve/method.h"
 
 /* It points into itself, so it stays where it was prepared. */
@@ -19,6 +21,11 @@ typedef struct sf_training {
     sf_goal goal;
     sf_solution solution;
 
+    /* For the guarantees. */
+    sf_peeks peeks; /* what tuning learned; the options and the recipe tell the rest */
+    int64_t clipped_targets;
+    const struct sf_selection *selection; /* NULL unless the run was chosen by its bound */
+
     /* The gradient methods. */
     sf_observer observer; /* optional, and the caller's to set */
     bool unreported;      /* the same; it spares the work on a tight gap */
@@ -32,5 +39,18 @@ steadfit_status sf_training_prepare(sf_training *training, const steadfit_data *
                                     sf_arena *memory, steadfit_error *error);
 
 steadfit_status sf_training_solve(sf_training *training);
+
+/* The solution's mean loss, without the penalties. */
+double sf_training_loss(const sf_training *training);
+
+static inline bool sf_training_has_intercept(const sf_training *training) {
+    return training->design.intercept || training->design.holds_intercept;
+}
+
+static inline sf_row_limit sf_training_row_limit(const sf_training *training) {
+    return sf_certifies(training->options) ? (sf_row_limit){training->options->risk.row_norm,
+                                                            sf_training_has_intercept(training)}
+                                           : (sf_row_limit){0};
+}
 
 #endif

@@ -23,16 +23,22 @@ static void count_from_zero(sf_reader *reader) {
     reader->data->schema->first_index = 0;
 }
 
-/* A feature that training never saw has the weight 0, so leaving it out changes no score. */
+/* A feature that training never saw has the weight 0, so it counts only in its row's length. */
 static steadfit_status drop_unknown_features(sf_reader *reader, int64_t columns) {
     sf_storage *storage = &reader->data->storage;
     int64_t *offsets = storage->offsets.start;
     int32_t *indices = storage->indices.start;
     double *values = storage->values.start;
+    double *squares = SF_NEW(&reader->data->memory, double, reader->rows);
+    if (squares == NULL) {
+        return SF_OUT_OF_MEMORY(reader->run->error);
+    }
+    reader->data->unknown_squares = squares;
     int64_t kept = 0;
     int64_t entry = 0;
     for (int64_t row = 0; row < reader->rows; row++) {
         for (; entry < offsets[row + 1]; entry++) {
+            squares[row] += indices[entry] < columns ? 0 : values[entry] * values[entry];
             indices[kept] = indices[entry];
             values[kept] = values[entry];
             kept += indices[entry] < columns;

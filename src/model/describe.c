@@ -46,6 +46,9 @@ steadfit_status steadfit_model_describe(const steadfit_model *model, steadfit_re
         sf_json_set(&root, "threshold", sf_json_number(model->threshold));
     }
     describe_coefficients(&root, model);
+    if (model->row_limit.norm > 0) {
+        sf_json_set(&root, "row_limit", json_real(model->row_limit.norm));
+    }
     sf_json_set(&root, "settings", json_deep_copy(model->settings));
     sf_json_set(&root, "training", json_deep_copy(model->training));
     return sf_report_create(root, report, error);

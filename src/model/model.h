@@ -4,6 +4,7 @@
 
 #include <jansson.h>
 
+#include "data/shrink.h"
 #include "data/task.h"
 
 struct steadfit_model {
@@ -15,6 +16,8 @@ struct steadfit_model {
     int64_t columns;
     double *weights;    /* outputs x columns, in the data's own units */
     double *intercepts; /* one for each output; zeros without an intercept */
+
+    sf_row_limit row_limit; /* longer rows are scaled down, and their scores with them */
 
     /* The penalty was on the weights of (x - centers) / spreads. Both NULL if unscaled. */
     double *centers;

@@ -137,6 +137,18 @@ static steadfit_status load_numbers(const json_t *root, const char *checksum, st
     return STEADFIT_OK;
 }
 
+static steadfit_status load_row_limit(json_t *json, sf_row_limit *limit, steadfit_error *error) {
+    int counts_intercept = 0;
+    if (json != NULL && (json_unpack(json, "{s:F, s:b}", "norm", &limit->norm, "counts_intercept",
+                                     &counts_intercept) != 0 ||
+                         limit->norm <= 0)) {
+        return SF_FAIL(error, STEADFIT_BAD_DATA,
+                       "\"row_limit\" needs a positive \"norm\", and \"counts_intercept\"");
+    }
+    limit->counts_intercept = counts_intercept != 0;
+    return STEADFIT_OK;
+}
+
 static steadfit_status load_members(json_t *root, steadfit_model *model, steadfit_error *error) {
     const char *loss = NULL;
     const char *checksum = NULL;
@@ -163,6 +175,7 @@ static steadfit_status load_members(json_t *root, steadfit_model *model, steadfi
                        "\"loss_parameter\" or \"threshold\" is out of range");
     }
     SF_TRY(load_classes(classes, model, error));
+    SF_TRY(load_row_limit(json_object_get(root, "row_limit"), &model->row_limit, error));
     SF_TRY(load_numbers(root, checksum, model, error));
     return json_is_null(schema) ? STEADFIT_OK
                                 : sf_schema_from_json(schema, features, &model->schema, error);

@@ -5,6 +5,7 @@
 #include "base/c_locale.h"
 #include "base/error.h"
 #include "base/number.h"
+#include "base/report.h"
 #include "data/schema.h"
 #include "io/replace.h"
 #include "model/model_file.h"
@@ -26,6 +27,8 @@ void sf_model_checksum(const steadfit_model *model, char text[SF_CHECKSUM_BYTES]
     hash = mix(hash, model->centers, model->columns);
     hash = mix(hash, model->spreads, model->columns);
     hash = mix(hash, model->weights, outputs * model->columns);
+    const double limit[] = {model->row_limit.norm, model->row_limit.counts_intercept};
+    hash = mix(hash, limit, model->row_limit.norm > 0 ? 2 : 0);
     (void)snprintf(text, SF_CHECKSUM_BYTES, "%016" PRIx64, hash);
 }
 
@@ -102,6 +105,11 @@ static bool write_head(FILE *stream, const steadfit_model *model) {
     SF_SCOPED_C_LOCALE(locale);
     SF_SCOPED_BUFFER(text);
     json_t *head = head_to_json(model);
+    if (model->row_limit.norm > 0) {
+        sf_json_set(&head, "row_limit",
+                    json_pack("{sf sb}", "norm", model->row_limit.norm, "counts_intercept",
+                              model->row_limit.counts_intercept));
+    }
     const size_t size = head == NULL ? 0 : json_dumpb(head, NULL, 0, JSON_INDENT(2));
     const bool dumped = size > 0 && sf_buffer_reserve(&text, size) &&
                         json_dumpb(head, text.start, size, JSON_INDENT(2)) == size;

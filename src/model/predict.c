@@ -29,6 +29,17 @@ steadfit_status sf_model_threshold(const steadfit_model *model, const steadfit_o
     return STEADFIT_OK;
 }
 
+static void shrink_scores(const steadfit_model *model, const steadfit_data *data, double *scores) {
+    const int32_t outputs = sf_task_outputs(&model->task);
+    for (int64_t i = 0; i < data->x.rows && model->row_limit.norm > 0; i++) {
+        const double unknown = data->unknown_squares != NULL ? data->unknown_squares[i] : 0;
+        const double factor = sf_row_shrink(model->row_limit, data->row_squares[i] + unknown);
+        for (int32_t k = 0; k < outputs; k++) {
+            scores[i * outputs + k] *= factor;
+        }
+    }
+}
+
 steadfit_status sf_model_scores(const steadfit_model *model, const steadfit_data *data,
                                 const sf_run *run, double *scores) {
     if (data->x.columns != model->columns) {
@@ -39,6 +50,7 @@ steadfit_status sf_model_scores(const steadfit_model *model, const steadfit_data
     SF_TRY(sf_run_poll(run, "predicting", 0));
     const int32_t outputs = sf_task_outputs(&model->task);
     SF_TRY(sf_raw_scores(run, &data->x, outputs, model->weights, model->intercepts, scores));
+    shrink_scores(model, data, scores);
     for (int64_t i = 0; i < data->x.rows * outputs; i++) {
         if (!isfinite(scores[i])) {
             return SF_FAIL(run->error, STEADFIT_BAD_DATA,
@@ -62,12 +74,16 @@ static int32_t first_largest(int32_t count, const double *values) {
     return best;
 }
 
+/* Compared as log-odds, which do not round to 0 or 1 as probabilities do. */
+double sf_score_cut(const sf_task *task, double threshold) {
+    return task->loss->probabilities == NULL ? 0 : log(threshold / (1 - threshold));
+}
+
 void sf_decide(const sf_task *task, double threshold, int64_t rows, const double *scores,
                double *predictions) {
     const int32_t outputs = sf_task_outputs(task);
     const int32_t positive = task->classes.positive;
-    /* Compared as log-odds, which do not round to 0 or 1 as probabilities do. */
-    const double cut = task->loss->probabilities == NULL ? 0 : log(threshold / (1 - threshold));
+    const double cut = sf_score_cut(task, threshold);
     for (int64_t i = 0; i < rows; i++) {
         const double *row = scores + i * outputs;
         if (task->classes.count == 0) {

@@ -18,6 +18,9 @@ steadfit_status sf_model_scores(const steadfit_model *model, const steadfit_data
 /* With two classes: how strongly one row's scores speak for the positive one. */
 double sf_positive_score(const sf_task *task, const double *scores);
 
+/* The score above which that class is predicted. */
+double sf_score_cut(const sf_task *task, double threshold);
+
 /* Each row's prediction: its score, or the position of its class. */
 void sf_decide(const sf_task *task, double threshold, int64_t rows, const double *scores,
                double *predictions);

@@ -3,10 +3,12 @@
 #define SF_OPTIONS_OPTIONS_H
 
 #include <jansson.h>
+#include <math.h>
 
 #include "base/run.h"
 #include "loss/loss.h"
 #include "options/gradient.h"
+#include "options/risk.h"
 
 /* Where a default depends on the data, "not given" is NULL, NaN or the choice 0. */
 
@@ -49,12 +51,23 @@ struct steadfit_options {
     sf_objective_options objective;
     sf_solving_options solving;
     sf_gradient_options gradient;
+    sf_risk_options risk;
     int64_t threads;                  /* 0: the CPUs that the process may use */
     const struct sf_kernels *kernels; /* NULL: the best that the CPU runs */
     steadfit_monitor monitor;
     void *monitor_context;
     json_t *given; /* what the caller set, by name; it owns the text fields above */
 };
+
+static inline bool sf_certifies(const steadfit_options *options) {
+    return !isnan(options->risk.row_norm);
+}
+
+/* Whether the run is to choose lambda. */
+static inline bool sf_lambda_is_open(const steadfit_options *options) {
+    const sf_objective_options *objective = &options->objective;
+    return isnan(objective->lambda) && isnan(objective->c) && isnan(objective->l1);
+}
 
 /* The options, or the defaults for NULL. */
 const steadfit_options *sf_options_or_defaults(const steadfit_options *options);

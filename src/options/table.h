@@ -14,6 +14,7 @@ enum {
     SF_IN_FIT = 1 << 0,
     SF_IN_PREDICT = 1 << 1,
     SF_IN_EVAL = 1 << 2,
+    SF_IN_PLAN = 1 << 3,
     SF_IN_TRAINING = SF_IN_FIT,
     SF_IN_SCORING = SF_IN_PREDICT | SF_IN_EVAL,
 };
@@ -51,6 +52,7 @@ typedef struct sf_option_range {
 extern const sf_option_range sf_above_zero;
 extern const sf_option_range sf_from_zero;
 extern const sf_option_range sf_between_zero_and_one;
+extern const sf_option_range sf_bounding_sizes;
 
 typedef struct sf_choice {
     const char *word;
@@ -83,6 +85,7 @@ extern const sf_option_group sf_reading_group;
 extern const sf_option_group sf_objective_group;
 extern const sf_option_group sf_solving_group;
 extern const sf_option_group sf_gradient_group;
+extern const sf_option_group sf_guarantees_group;
 extern const sf_option_group sf_machine_group;
 
 /* Walks every option:  for (sf_option_cursor at = {0}; sf_option_next(&at);)  */

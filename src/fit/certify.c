@@ -1,0 +1,197 @@
+#include "fit/certify.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "base/number.h"
+#include "base/scalar.h"
+#include "base/text.h"
+#include "data/shrink.h"
+#include "fit/guarantees.h"
+#include "fit/recipe_options.h"
+#include "risk/recurrence.h"
+
+/* ---- Declared classes ------------------------------------------------------------------ */
+
+static char *without_spaces(char *name) {
+    name += strspn(name, " ");
+    for (size_t end = strlen(name); end > 0 && name[end - 1] == ' '; end--) {
+        name[end - 1] = '\0';
+    }
+    return name;
+}
+
+/* The list as a data set with one row of each class, so that they are named and sorted as a
+ * file's would be. */
+static steadfit_status one_of_each(const char *list, sf_arena *memory, steadfit_data *data,
+                                   steadfit_error *error) {
+    const int64_t most = (int64_t)strlen(list) + 1;
+    char *rest = sf_arena_copy_text(memory, list);
+    const char **names = SF_NEW(memory, const char *, most);
+    double *numbers = SF_NEW(memory, double, most);
+    double *positions = SF_NEW(memory, double, most);
+    if (memory->failed) {
+        return SF_OUT_OF_MEMORY(error);
+    }
+    int32_t count = 0;
+    bool numeric = true;
+    for (; rest != NULL && count <= SF_MAX_CLASSES; count++) {
+        const char *name = names[count] = without_spaces(strsep(&rest, ","));
+        if (name[0] == '\0') {
+            return SF_FAIL(error, STEADFIT_BAD_ARGUMENT, "--classes '%s' has an empty name",
+                           sf_excerpt_of_string(list).text);
+        }
+        numeric &= sf_parse_number(name, strlen(name), &numbers[count]) && isfinite(numbers[count]);
+        positions[count] = count;
+    }
+    *data = (steadfit_data){.name = "--classes",
+                            .x.rows = count,
+                            .targets = numeric ? numbers : positions,
+                            .class_names = numeric ? NULL : names,
+                            .class_name_count = numeric ? 0 : count};
+    return STEADFIT_OK;
+}
+
+steadfit_status sf_task_declare(const char *list, const sf_loss_kind *loss, const char *positive,
+                                sf_arena *memory, sf_task *task, steadfit_error *error) {
+    if (loss != NULL && loss->task == SF_REGRESSION) {
+        return SF_FAIL(error, STEADFIT_BAD_ARGUMENT, "--classes does not suit the %s loss",
+                       loss->name);
+    }
+    SF_SCOPED_ARENA(scratch);
+    steadfit_data declared;
+    SF_TRY(one_of_each(list, &scratch, &declared, error));
+    if (loss == NULL) {
+        loss = sf_loss_find(declared.x.rows > 2 ? "softmax" : "logistic");
+    }
+    const steadfit_status status = sf_task_choose(&declared, loss, positive, memory, task, error);
+    if (status != STEADFIT_BAD_DATA) {
+        return status;
+    }
+    if (error != NULL) {
+        error->status = STEADFIT_BAD_ARGUMENT;
+    }
+    return STEADFIT_BAD_ARGUMENT;
+}
+
+steadfit_status sf_task_from_options(const steadfit_data *data, const steadfit_options *options,
+                                     sf_arena *memory, sf_task *task, steadfit_error *error) {
+    const sf_objective_options *objective = &options->objective;
+    if (options->risk.classes == NULL) {
+        return sf_task_choose(data, objective->loss, objective->positive, memory, task, error);
+    }
+    return sf_task_declare(options->risk.classes, objective->loss, objective->positive, memory,
+                           task, error);
+}
+
+/* ---- Refusals -------------------------------------------------------------------------- */
+
+steadfit_status sf_check_declarations(const sf_loss_kind *loss, const steadfit_options *options,
+                                      steadfit_error *error) {
+    const char *missing = NULL;
+    if (loss->task != SF_REGRESSION && !isnan(options->risk.target_bound)) {
+        return SF_FAIL(error, STEADFIT_BAD_ARGUMENT,
+                       "--target-bound is for a regression, but the loss is %s", loss->name);
+    }
+    if (loss->task == SF_REGRESSION && isnan(options->risk.target_bound)) {
+        missing = "--target-bound Y, the largest size of a target";
+    } else if (loss->task == SF_MANY_CLASSES && options->risk.classes == NULL) {
+        missing = "--classes A,B,C, with every class that can occur";
+    } else if (loss->has_parameter && isnan(options->objective.huber_k)) {
+        missing = "--huber-k";
+    }
+    if (missing == NULL) {
+        return STEADFIT_OK;
+    }
+    return SF_FAIL(error, STEADFIT_BAD_ARGUMENT,
+                   "a certified %s loss needs %s: the theorems do not let the data decide that",
+                   loss->name, missing);
+}
+
+static const char *uncertifiable(const sf_training *training) {
+    const steadfit_options *options = training->options;
+    if (training->problem.weights != NULL) {
+        return "weights or counts: the theorems are about rows that count equally";
+    }
+    if (training->data->groups != NULL) {
+        return "--group: the theorems are about independent rows";
+    }
+    if (options->objective.scale == SF_SCALE_STANDARD) {
+        return "--scale standard, which learns from the data; scale the columns by constants "
+               "known beforehand";
+    }
+    if (options->solving.solver == SF_SOLVER_EXACT && training->problem.lambda == 0 &&
+        !sf_lambda_is_open(options)) {
+        return "lambda = 0: without the L2 penalty, the minimiser is not stable";
+    }
+    if (options->gradient.start != NULL) {
+        return "--resume: the start must not depend on the data";
+    }
+    if (options->gradient.validation != NULL) {
+        return "--validation; --stop-by-bound chooses the epochs within the theorems";
+    }
+    return options->gradient.preconditioning == SF_PRECONDITION_ON
+               ? "--precondition on: no theorem covers a step for each column"
+               : NULL;
+}
+
+static steadfit_status check_recipe(const sf_training *training) {
+    const steadfit_options *options = training->options;
+    const sf_problem *problem = &training->problem;
+    sf_recipe recipe =
+        sf_recipe_from_options(options, sf_problem_rows(problem), problem->lambda, problem->l1);
+    recipe.step = isnan(options->gradient.step) ? 0 : options->gradient.step;
+    sf_premises premises;
+    SF_TRY(sf_training_premises(training, &premises));
+    const char *reason = sf_recurrence_obstacle(&premises, &recipe);
+    return reason == NULL ? STEADFIT_OK
+                          : SF_FAIL(training->run.error, STEADFIT_BAD_ARGUMENT,
+                                    "--certify cannot cover these steps: %s", reason);
+}
+
+steadfit_status sf_check_certify_options(const sf_training *training) {
+    static const char *const DEPENDENT[] = {"target-bound", "classes", "stop-by-bound", NULL};
+    steadfit_error *error = training->run.error;
+    if (!sf_certifies(training->options)) {
+        for (const char *const *name = DEPENDENT; *name != NULL; name++) {
+            if (sf_options_given(training->options, *name)) {
+                return SF_FAIL(error, STEADFIT_BAD_ARGUMENT, "--%s needs --certify", *name);
+            }
+        }
+        return STEADFIT_OK;
+    }
+    const char *reason = uncertifiable(training);
+    if (reason != NULL) {
+        return SF_FAIL(error, STEADFIT_BAD_ARGUMENT, "--certify cannot cover %s", reason);
+    }
+    SF_TRY(sf_check_declarations(training->task.loss, training->options, error));
+    if (training->options->solving.solver != SF_SOLVER_EXACT) {
+        return check_recipe(training);
+    }
+    return training->options->risk.stop_by_bound
+               ? SF_FAIL(error, STEADFIT_BAD_ARGUMENT, "--stop-by-bound needs --solver sgd or gd")
+               : STEADFIT_OK;
+}
+
+/* ---- The rows -------------------------------------------------------------------------- */
+
+steadfit_status sf_certify_rows(sf_training *training, sf_arena *memory) {
+    const sf_risk_options *risk = &training->options->risk;
+    sf_problem *problem = &training->problem;
+    if (training->task.loss->task == SF_REGRESSION) {
+        const int64_t rows = sf_problem_rows(problem);
+        double *clipped = SF_NEW(memory, double, rows);
+        if (clipped == NULL) {
+            return SF_OUT_OF_MEMORY(training->run.error);
+        }
+        for (int64_t i = 0; i < rows; i++) {
+            clipped[i] = sf_clamp(problem->targets[i], -risk->target_bound, risk->target_bound);
+            training->clipped_targets += clipped[i] != problem->targets[i];
+        }
+        problem->targets = clipped;
+    }
+    problem->free_intercept = false;
+    training->standardised = false;
+    return sf_design_shrink(&training->design, risk->row_norm, memory);
+}

@@ -1,0 +1,200 @@
+#include "fit/guarantees.h"
+
+#include <math.h>
+
+#include "base/error.h"
+#include "base/report.h"
+#include "base/scalar.h"
+#include "data/norms.h"
+#include "data/schema.h"
+#include "data/shrink.h"
+#include "fit/cosines.h"
+#include "fit/selection.h"
+#include "risk/margin.h"
+#include "risk/recurrence.h"
+#include "risk/rlm.h"
+#include "risk/sgd.h"
+#include "solve/exact.h"
+
+/* What the solver's slack may add to a certified gamma, if double precision allows. */
+static const double SLACK_SHARE = 0.005;
+static const double TIGHTEST_TOLERANCE = 1e-13;
+
+/* ---- Premises -------------------------------------------------------------------------- */
+
+static double largest_size(int64_t count, const double *values) {
+    double largest = 0;
+    for (int64_t i = 0; i < count; i++) {
+        largest = sf_max(largest, fabs(values[i]));
+    }
+    return largest;
+}
+
+static sf_peeks peeks_of(const sf_training *training) {
+    const sf_loss_kind *loss = training->task.loss;
+    const bool certified = sf_certifies(training->options);
+    sf_peeks peeks = training->peeks;
+    peeks.row_norm = !certified;
+    peeks.target_bound = !certified && loss->task == SF_REGRESSION;
+    peeks.classes = !certified && loss->task == SF_MANY_CLASSES;
+    peeks.scaling = training->standardised;
+    peeks.loss_parameter = loss->has_parameter && isnan(training->options->objective.huber_k);
+    peeks.groups = training->data->groups != NULL;
+    peeks.selection = training->selection != NULL;
+    peeks.step |= training->recipe.peeks.step;
+    peeks.centers |= training->recipe.peeks.centers;
+    peeks.start |= training->recipe.peeks.start;
+    peeks.stop |= training->recipe.peeks.stop;
+    return peeks;
+}
+
+/* Without --certify, R and Y are still NaN. */
+static sf_premises stated_premises(const sf_training *training) {
+    const sf_problem *problem = &training->problem;
+    const sf_risk_options *risk = &training->options->risk;
+    /* A LIBSVM file is as wide as its highest index. */
+    const bool open_width =
+        sf_certifies(training->options) && training->data->origin == SF_FROM_LIBSVM;
+    return (sf_premises){.loss = &problem->loss,
+                         .convex = true,
+                         .rows = (double)sf_problem_rows(problem),
+                         .size = open_width ? INFINITY : (double)sf_problem_size(problem),
+                         .row_norm = risk->row_norm,
+                         .target_bound = risk->target_bound,
+                         .weighted = problem->weights != NULL,
+                         .free_intercept = problem->free_intercept,
+                         .delta = risk->delta,
+                         .choices = training->selection != NULL ? training->selection->count : 1,
+                         .peeks = peeks_of(training)};
+}
+
+static steadfit_status read_extents(const sf_training *training, sf_premises *premises) {
+    const sf_problem *problem = &training->problem;
+    const int64_t rows = sf_problem_rows(problem);
+    SF_SCOPED_ARENA(memory);
+    double *squares = SF_NEW(&memory, double, rows);
+    if (squares == NULL) {
+        return SF_OUT_OF_MEMORY(training->run.error);
+    }
+    SF_TRY(sf_design_row_squares(problem->design, squares));
+    premises->row_norm = sqrt(largest_size(rows, squares));
+    premises->target_bound = largest_size(rows, problem->targets);
+    return STEADFIT_OK;
+}
+
+steadfit_status sf_training_premises(const sf_training *training, sf_premises *premises) {
+    *premises = stated_premises(training);
+    return sf_certifies(training->options) ? STEADFIT_OK : read_extents(training, premises);
+}
+
+/* ---- The exact solver ------------------------------------------------------------------ */
+
+static sf_rlm rlm_of(const sf_training *training) {
+    const sf_problem *problem = &training->problem;
+    sf_rlm rlm = {.lambda = problem->lambda,
+                  .l1 = problem->l1,
+                  .least_factor = 1,
+                  .has_factors = problem->factors != NULL,
+                  .tolerance = training->goal.tolerance,
+                  .floor = training->goal.floor,
+                  .reached = training->solution.converged && training->solution.gap_proven};
+    if (rlm.has_factors) {
+        rlm.least_factor = INFINITY;
+        for (int64_t j = 0; j < problem->design->x->columns; j++) {
+            rlm.least_factor = sf_min(rlm.least_factor, problem->factors[j]);
+        }
+    }
+    return rlm;
+}
+
+double sf_training_tolerance(const sf_training *training) {
+    const double given = training->options->solving.tolerance;
+    if (!isnan(given) || !sf_certifies(training->options)) {
+        return given;
+    }
+    const sf_premises premises = stated_premises(training);
+    const double wanted = sf_rlm_tolerance(&premises, training->problem.lambda, SLACK_SHARE);
+    return sf_min(sf_exact_goal(&training->problem, NAN).tolerance,
+                  sf_max(TIGHTEST_TOLERANCE, wanted));
+}
+
+/* ---- Any solver ------------------------------------------------------------------------ */
+
+static bool is_exact(const sf_training *training) {
+    return training->options->solving.solver == SF_SOLVER_EXACT;
+}
+
+steadfit_status sf_training_stability(const sf_training *training, const sf_premises *premises,
+                                      sf_stability *stability) {
+    if (!is_exact(training)) {
+        return sf_sgd_stability(premises, &training->recipe, &training->run, stability);
+    }
+    const sf_rlm rlm = rlm_of(training);
+    *stability = sf_rlm_stability(premises, &rlm);
+    return STEADFIT_OK;
+}
+
+static steadfit_status list_stability(const sf_training *training, json_t **list) {
+    sf_premises premises = stated_premises(training);
+    const sf_rlm rlm = rlm_of(training);
+    /* Reading R can take a pass over the rows, which only a bound that applies repays. */
+    const char *obstacle = is_exact(training) ? sf_rlm_obstacle(&premises, &rlm)
+                                              : sf_gradient_obstacle(&premises, &training->recipe);
+    if (obstacle == NULL) {
+        SF_TRY(sf_training_premises(training, &premises));
+    }
+    sf_stability stability;
+    SF_TRY(sf_training_stability(training, &premises, &stability));
+    if (is_exact(training)) {
+        sf_rlm_guarantees(&premises, &rlm, list);
+    } else {
+        sf_sgd_guarantees(&premises, &training->recipe, &stability, list);
+    }
+    sf_gap_guarantees(&premises, &stability, sf_training_loss(training), list);
+    return STEADFIT_OK;
+}
+
+static steadfit_status list_margin(const sf_training *training, double threshold, json_t **list) {
+    SF_SCOPED_ARENA(memory);
+    sf_margins margins = sf_margins_create(&memory);
+    if (memory.failed) {
+        return SF_OUT_OF_MEMORY(training->run.error);
+    }
+    SF_TRY(sf_gather_cosines(training, threshold, &margins));
+    const sf_premises premises = stated_premises(training);
+    sf_json_append(list, sf_margin_guarantee(&premises, &margins));
+    return STEADFIT_OK;
+}
+
+static json_t *enforcement(const sf_training *training) {
+    const sf_risk_options *risk = &training->options->risk;
+    const sf_row_limit limit = sf_training_row_limit(training);
+    int64_t shrunk = 0;
+    for (int64_t i = 0; i < training->data->x.rows; i++) {
+        shrunk += sf_row_shrink(limit, training->data->row_squares[i]) < 1;
+    }
+    json_t *result =
+        json_pack("{sf sI}", "row_norm", risk->row_norm, "shrunk_rows", (json_int_t)shrunk);
+    if (training->task.loss->task == SF_REGRESSION) {
+        sf_json_set(&result, "target_bound", json_real(risk->target_bound));
+        sf_json_set(&result, "clipped_targets", json_integer(training->clipped_targets));
+    }
+    return result;
+}
+
+steadfit_status sf_describe_guarantees(const sf_training *training, double threshold,
+                                       json_t **summary) {
+    json_t *list = json_array();
+    steadfit_status status = list_stability(training, &list);
+    if (status == STEADFIT_OK && training->task.classes.count == 2) {
+        status = list_margin(training, threshold, &list);
+    }
+    sf_json_set(summary, "guarantees", list);
+    if (sf_certifies(training->options)) {
+        sf_json_set(summary, "certify", enforcement(training));
+    }
+    if (training->selection != NULL) {
+        sf_json_set(summary, "selection", sf_selection_to_json(training->selection));
+    }
+    return status;
+}

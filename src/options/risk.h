@@ -1,0 +1,16 @@
+/* The options of the guarantees, and of plans. */
+#ifndef SF_OPTIONS_RISK_H
+#define SF_OPTIONS_RISK_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef struct sf_risk_options {
+    double row_norm; /* --certify */
+    double target_bound;
+    const char *classes; /* names, separated by commas */
+    double delta;
+    bool stop_by_bound;
+} sf_risk_options;
+
+#endif

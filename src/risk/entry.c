@@ -1,0 +1,96 @@
+#include "risk/entry.h"
+
+#include <math.h>
+#include <stddef.h>
+
+#include "base/format.h"
+#include "base/report.h"
+
+const char sf_weighted_rows[] = "the rows have weights";
+const char sf_not_lipschitz[] = "this loss is Lipschitz only on a bounded set";
+
+typedef struct condition {
+    size_t flag;
+    const char *assumption;
+    const char *remedy;
+} condition;
+
+#define PEEK(member) offsetof(sf_peeks, member)
+
+static const condition CONDITIONS[] = {
+    {PEEK(classes), "no other class can occur", "list them with --classes"},
+    {PEEK(scaling), "the columns' scales are fixed, though they were learned from the data",
+     "scale the columns by constants known beforehand"},
+    {PEEK(encoding), "the table's encoding is fixed, though it was learned from the data",
+     "encode the table as numbers, by rules fixed beforehand"},
+    {PEEK(loss_parameter), "Huber's k is fixed, though it was learned from the data",
+     "give --huber-k"},
+    {PEEK(lambda), "the penalty is fixed, though it was tuned on the data",
+     "fix the penalty beforehand, or let --certify choose lambda"},
+    {PEEK(step), "the step size is fixed, though it was read off the data", "give --step"},
+    {PEEK(centers), "the columns' centres are fixed, though they were learned from the data",
+     "leave the columns uncentred, as --certify does"},
+    {PEEK(start), "the start is fixed, though it may depend on the data", "start from zero"},
+    {PEEK(stop), "the last epoch is fixed, though the data chose it",
+     "fix --epochs, or give --stop-by-bound"},
+    {PEEK(selection), "this run was fixed beforehand, though it was chosen for its bound",
+     "fix --lambda and --epochs beforehand"},
+    {PEEK(groups), "the rows of a group are independent too", "keep one row of each group"},
+    {PEEK(declared),
+     "the objective has its declared constants, and the start and options were fixed beforehand",
+     "prove those constants for every row that can occur"},
+};
+
+static void list_conditions(const sf_premises *premises, json_t **assumptions, json_t **remedies) {
+    const sf_peeks *peeks = &premises->peeks;
+    if (peeks->row_norm) {
+        sf_json_append(assumptions,
+                       sf_json_format("no row is longer than R = %.4g, which was read off the data",
+                                      premises->row_norm));
+        sf_json_append(remedies, json_string("give --certify R, with R fixed beforehand"));
+    }
+    if (peeks->target_bound) {
+        sf_json_append(
+            assumptions,
+            sf_json_format("no target is larger than Y = %.4g, which was read off the data",
+                           premises->target_bound));
+        sf_json_append(remedies, json_string("give --target-bound Y"));
+    }
+    for (size_t k = 0; k < sizeof CONDITIONS / sizeof CONDITIONS[0]; k++) {
+        if (*(const bool *)((const char *)peeks + CONDITIONS[k].flag)) {
+            sf_json_append(assumptions, json_string(CONDITIONS[k].assumption));
+            sf_json_append(remedies, json_string(CONDITIONS[k].remedy));
+        }
+    }
+}
+
+json_t *sf_guarantee(const char *name, double value, double trivial, const sf_premises *premises,
+                     json_t *statement) {
+    json_t *assumptions = json_pack("[s]", "rows are independent draws from one distribution");
+    json_t *remedies = json_array();
+    list_conditions(premises, &assumptions, &remedies);
+    return json_pack("{ss ss sb so so so so so}", "name", name, "status",
+                     json_array_size(remedies) == 0 ? "proven" : "conditional", "vacuous",
+                     !(value < trivial), "value", sf_json_number(value), "trivial",
+                     sf_json_number(trivial), "statement", statement, "assumptions", assumptions,
+                     "remedies", remedies);
+}
+
+json_t *sf_likely_guarantee(const char *name, double value, double trivial,
+                            const sf_premises *premises, json_t *statement) {
+    sf_premises shared = *premises;
+    shared.peeks.selection = false;
+    json_t *entry = sf_guarantee(name, value, trivial, &shared, statement);
+    sf_json_set(&entry, "delta", sf_json_number(premises->delta));
+    return entry;
+}
+
+double sf_rounded_up(double bound) {
+    const double unit = pow(10, floor(log10(fabs(bound))) - 2);
+    return isnormal(unit) ? ceil(bound / unit - 1e-10) * unit : bound;
+}
+
+json_t *sf_no_guarantee(const char *name, const char *reason) {
+    return json_pack("{ss ss sb sn s[] ss}", "name", name, "status", "none", "vacuous", false,
+                     "value", "assumptions", "reason", reason);
+}

@@ -1,0 +1,27 @@
+/* One guarantee, as a report lists it. Each function gives NULL when memory runs out. */
+#ifndef SF_RISK_ENTRY_H
+#define SF_RISK_ENTRY_H
+
+#include <jansson.h>
+
+#include "risk/premises.h"
+
+/* The peeks decide between "proven" and "conditional". A value that is not below `trivial` is
+ * vacuous. It takes `statement` over. */
+json_t *sf_guarantee(const char *name, double value, double trivial, const sf_premises *premises,
+                     json_t *statement);
+
+/* The same for a bound that holds with probability 1 - sf_delta_share(premises). */
+json_t *sf_likely_guarantee(const char *name, double value, double trivial,
+                            const sf_premises *premises, json_t *statement);
+
+json_t *sf_no_guarantee(const char *name, const char *reason);
+
+/* To three digits, so that a statement printed with %.3g stays true. */
+double sf_rounded_up(double bound);
+
+/* Reasons that several bounds share. */
+extern const char sf_weighted_rows[];
+extern const char sf_not_lipschitz[];
+
+#endif
