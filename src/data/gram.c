@@ -9,6 +9,7 @@
 #include "base/scalar.h"
 #include "data/blocks.h"
 #include "data/moments.h"
+#include "data/thin.h"
 #include "kernels/prefetch.h"
 
 /* Rows packed for one call of syrk: about the depth that BLAS blocks for. */
@@ -25,12 +26,12 @@ struct sf_gram_share {
 
 typedef enum gram_route { OUTER_PRODUCTS, FLOAT_PANELS, DOUBLE_PANELS } gram_route;
 
-static double panel_row_cost(const sf_design *design, bool rough) {
+double sf_panel_row_cost(const sf_design *design, bool rough) {
     const double width = (double)sf_design_width(design);
     return 40 + 3 * width + width * width / (rough ? 24 : 12);
 }
 
-static double outer_row_cost(const sf_design *design) {
+double sf_outer_row_cost(const sf_design *design) {
     const sf_matrix *x = design->x;
     if (!sf_matrix_is_sparse(x) || design->far_centers) {
         return INFINITY;
@@ -49,7 +50,7 @@ static double outer_row_cost(const sf_design *design) {
 }
 
 double sf_gram_row_cost(const sf_design *design, bool rough) {
-    return sf_min(panel_row_cost(design, rough), outer_row_cost(design));
+    return sf_min(sf_panel_row_cost(design, rough), sf_outer_row_cost(design));
 }
 
 sf_gram_work sf_gram_work_create(const sf_design *design, sf_arena *memory) {
@@ -148,22 +149,13 @@ static void merge_line(const sf_gram_work *work, int parts, bool in_floats, int6
     }
 }
 
-static int64_t list_rows(const sf_gram_work *work, const double *factors) {
-    int64_t count = 0;
-    for (int64_t i = 0; i < work->packer.design->x->rows; i++) {
-        work->rows[count] = i;
-        count += factors[i] > 0;
-    }
-    return count;
-}
-
 steadfit_status sf_gram(const sf_gram_work *work, const double *factors, bool rough, double *gram) {
     SF_SERIAL_BLAS;
     const sf_design *design = work->packer.design;
     const int64_t width = sf_design_width(design);
-    const int64_t count = list_rows(work, factors);
-    const double outer_cost = outer_row_cost(design);
-    const double panel_cost = panel_row_cost(design, rough);
+    const int64_t count = sf_list_positive(design->x->rows, factors, work->rows);
+    const double outer_cost = sf_outer_row_cost(design);
+    const double panel_cost = sf_panel_row_cost(design, rough);
     const gram_route panels = rough ? FLOAT_PANELS : DOUBLE_PANELS;
     const gram_route route = outer_cost < panel_cost ? OUTER_PRODUCTS : panels;
     const double cost = (double)count * sf_min(outer_cost, panel_cost);

@@ -21,6 +21,10 @@ steadfit_status sf_gram(const sf_gram_work *work, const double *factors, bool ro
 /* Estimated processor cycles for each row that has a factor. */
 double sf_gram_row_cost(const sf_design *design, bool rough);
 
+/* The same for each of its two ways: dense panels, and sparse rows entry by entry. */
+double sf_panel_row_cost(const sf_design *design, bool rough);
+double sf_outer_row_cost(const sf_design *design);
+
 /* The diagonal alone. */
 steadfit_status sf_gram_diagonal(const sf_design *design, const double *factors, double *diagonal);
 

@@ -20,3 +20,12 @@ void sf_thin_rows(int64_t rows, double sample, uint64_t key, double *factors) {
         factors[i] = kept * sf_max(factors[i], threshold);
     }
 }
+
+int64_t sf_list_positive(int64_t rows, const double *factors, int64_t *listed) {
+    int64_t count = 0;
+    for (int64_t i = 0; i < rows; i++) {
+        listed[count] = i;
+        count += factors[i] > 0;
+    }
+    return count;
+}

@@ -103,6 +103,7 @@ const sf_loss_kind sf_logistic = {
     .name = "logistic",
     .task = SF_TWO_CLASSES,
     .never_zero = true,
+    .self_concordant = true,
     .evaluate = evaluate,
     .slope = row_slope,
     .conjugate = conjugate,

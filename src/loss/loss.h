@@ -35,7 +35,8 @@ typedef struct sf_loss_kind {
     sf_loss_task task;
     bool quadratic; /* the curvature is 1 everywhere */
     bool has_parameter;
-    bool never_zero; /* so classes that a plane separates have no unpenalised minimiser */
+    bool self_concordant; /* one output, and |loss'''| <= loss'', which brackets a refit */
+    bool never_zero;      /* so classes that a plane separates have no unpenalised minimiser */
 
     /* Fills the arrays for `count` rows; `values` or `curvatures` may be NULL. With several
      * outputs the "curvatures" are probabilities p, and the Hessian is diag(p) - p p'. */
