@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/random.h"
 #include "base/scalar.h"
+#include "lasso/lasso.h"
 #include "solve/exact.h"
 
 enum { MOST_ROUNDS = 20 };
@@ -103,7 +104,7 @@ steadfit_status sf_learn_huber_k(sf_problem *problem, sf_solution *solution) {
     problem->loss.parameter = to_three_digits(K_PER_MEDIAN * spread);
     for (int round = 0; round < MOST_ROUNDS; round++) {
         const sf_goal goal = sf_exact_goal(problem, TOLERANCE);
-        SF_TRY(sf_solve_exactly(problem, &goal, NULL, solution));
+        SF_TRY(sf_solve_penalised(problem, &goal, NULL, solution));
         const double median = median_residual(problem, 0, solution->scores, false, items);
         const double before = problem->loss.parameter;
         problem->loss.parameter =

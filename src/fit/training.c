@@ -11,6 +11,7 @@
 #include "fit/recipe_options.h"
 #include "fit/resume.h"
 #include "gradient/progress.h"
+#include "lasso/lasso.h"
 #include "solve/exact.h"
 
 /* Weights that are all 1 are no weights. */
@@ -121,7 +122,7 @@ static bool wins_own_class(const sf_problem *problem, int64_t row, const double 
 /* Scaling up a model that gets every row right lowers such a loss for ever. */
 static steadfit_status refuse_separable(const sf_training *training) {
     const sf_problem *problem = &training->problem;
-    if (problem->lambda > 0 || !problem->loss.kind->never_zero) {
+    if (problem->lambda > 0 || problem->l1 > 0 || !problem->loss.kind->never_zero) {
         return STEADFIT_OK;
     }
     for (int64_t i = 0; i < sf_problem_rows(problem); i++) {
@@ -142,10 +143,6 @@ steadfit_status sf_training_solve(sf_training *training) {
     if (solving->solver != SF_SOLVER_EXACT) {
         return sf_train_by_gradients(training);
     }
-    if (problem->l1 > 0) {
-        return SF_FAIL(training->run.error, STEADFIT_BAD_ARGUMENT,
-                       "the exact solver does not take --l1");
-    }
     if (isnan(problem->loss.parameter)) {
         SF_TRY(sf_learn_huber_k(problem, &training->solution));
     }
@@ -154,7 +151,7 @@ steadfit_status sf_training_solve(sf_training *training) {
     if (solving->max_passes > 0) {
         training->goal.max_passes = (double)solving->max_passes;
     }
-    SF_TRY(sf_solve_exactly(problem, &training->goal, solving->method, &training->solution));
+    SF_TRY(sf_solve_penalised(problem, &training->goal, solving->method, &training->solution));
     return refuse_separable(training);
 }
 

@@ -1,0 +1,262 @@
+/* For few columns: the Hessian of all of them is held as a matrix, so a step reads the rows once
+ * and copies none. The matrix may come from a sample of the rows and from an earlier point; BFGS
+ * updates correct it along the steps. For squared loss an exact one replaces the rows. */
+#include <string.h>
+
+#include "base/error.h"
+#include "lasso/quadratic.h"
+#include "lasso/solver.h"
+#include "solve/cholesky.h"
+
+enum { LARGEST_CHOSEN = 4096 };
+
+/* In passes: what one solve takes, and what a sampled matrix should cost. */
+static const double PASSES_PER_SOLVE = 10;
+static const double SAMPLE_PASSES = 2;
+
+static const double FEWEST_ROWS_PER_COLUMN = 4;
+static const double ROUGH_JITTER = 1e-6;
+
+/* A step is slow if it leaves this share of the violation. */
+static const double SLOW = 0.4;
+
+typedef struct workspace {
+    sf_hessian hessian; /* its `factor` is the matrix: whole, symmetric and not factored */
+    sf_hessian_plan plan;
+    bool built;
+    double *built_at; /* the curvatures */
+    double last_violation;
+    double last_l1;
+    double wasted; /* passes of slow steps since the matrix was built */
+    double *diagonal;
+    double *bends;
+    double *step;
+    double *gradient_change;
+} workspace;
+
+static double cost_in_passes(const sf_problem *problem, sf_hessian_plan plan) {
+    return sf_hessian_cost(problem, plan) / sf_pass_cost(problem->design, problem->loss.outputs);
+}
+
+static sf_hessian_plan first_plan(const sf_problem *problem, int64_t solves) {
+    const sf_hessian_plan exact = {.sample = INFINITY, .unfactored = true};
+    const double replaced = problem->loss.kind->quadratic ? PASSES_PER_SOLVE * (double)solves : 0;
+    if (cost_in_passes(problem, exact) <= sf_max(replaced, SAMPLE_PASSES)) {
+        return exact;
+    }
+    const sf_hessian_plan rough = {.sample = INFINITY, .rough = true, .unfactored = true};
+    const double budget = SAMPLE_PASSES * sqrt((double)solves);
+    const double rows = (double)sf_problem_rows(problem) * budget / cost_in_passes(problem, rough);
+    const double fewest = FEWEST_ROWS_PER_COLUMN * (double)sf_design_width(problem->design);
+    return (sf_hessian_plan){.sample = sf_max(rows, fewest), .rough = true, .unfactored = true};
+}
+
+bool sf_lasso_suits_gram(const sf_problem *problem, int64_t solves) {
+    const int64_t size = sf_problem_size(problem);
+    const double entries = (double)sf_matrix_entries(problem->design->x) * problem->loss.outputs;
+    const double builds = problem->loss.kind->quadratic ? 1 : 3;
+    return size <= LARGEST_CHOSEN && (double)(size * size) <= sf_max(entries, 1e4) &&
+           builds * cost_in_passes(problem, first_plan(problem, 1)) <=
+               10 * PASSES_PER_SOLVE * sqrt((double)solves);
+}
+
+static steadfit_status assemble(sf_lasso *lasso, workspace *work, bool *finite) {
+    const int64_t size = lasso->penalty.count;
+    SF_TRY(sf_hessian_update(&work->hessian, work->plan, lasso->now.curvatures));
+    *finite = true;
+    for (int64_t j = 0; j < size; j++) {
+        double *entry = &work->hessian.factor[j * (size + 1)];
+        *entry *= work->plan.rough ? 1 + ROUGH_JITTER : 1;
+        *finite &= isfinite(*entry) != 0;
+    }
+    sf_mirror_triangle(size, work->hessian.factor);
+    return STEADFIT_OK;
+}
+
+static steadfit_status build(sf_lasso *lasso, workspace *work) {
+    const sf_problem *problem = &lasso->smooth;
+    sf_lasso_damp(lasso);
+    bool finite = false;
+    SF_TRY(assemble(lasso, work, &finite));
+    if (!finite && work->plan.rough) {
+        work->plan.rough = false;
+        SF_TRY(assemble(lasso, work, &finite));
+    }
+    if (!finite) {
+        return SF_FAIL(problem->design->run->error, STEADFIT_FIT_FAILED,
+                       "the values are so large that their squares overflow; rescale the data");
+    }
+    memcpy(work->built_at, lasso->now.curvatures,
+           (size_t)(sf_problem_rows(problem) * problem->loss.outputs) * sizeof(double));
+    lasso->solution->passes += cost_in_passes(problem, work->plan);
+    work->built = true;
+    work->wasted = 0;
+    return STEADFIT_OK;
+}
+
+/* The share by which the curvatures have changed since the matrix was built. */
+static double drift(const sf_lasso *lasso, const workspace *work) {
+    const int32_t outputs = lasso->smooth.loss.outputs;
+    double change = 0;
+    double total = 0;
+#pragma omp simd reduction(+ : change, total)
+    for (int64_t i = 0; i < sf_problem_rows(&lasso->smooth) * outputs; i++) {
+        const double curvature = sf_own_curvature(outputs, lasso->now.curvatures[i]);
+        change += fabs(curvature - sf_own_curvature(outputs, work->built_at[i]));
+        total += curvature;
+    }
+    return change / total;
+}
+
+static bool is_exact(const sf_problem *problem, const workspace *work) {
+    return problem->loss.kind->quadratic && sf_hessian_plan_is_exact(problem, work->plan);
+}
+
+/* Builds the matrix anew when it is out of date, or when slow steps have cost as much. If it was
+ * up to date and still slow, the new one gets more rows, and in the end double precision. */
+static steadfit_status keep_up(sf_lasso *lasso, workspace *work, double violation) {
+    const sf_problem *problem = &lasso->smooth;
+    if (!work->built) {
+        return build(lasso, work);
+    }
+    if (is_exact(problem, work)) {
+        return STEADFIT_OK;
+    }
+    work->wasted += work->last_l1 == lasso->penalty.l1 && violation > SLOW * work->last_violation;
+    const double cost = cost_in_passes(problem, work->plan);
+    if (drift(lasso, work) > sf_min(0.2 * sqrt(cost / sqrt((double)lasso->solves)), 0.6)) {
+        return build(lasso, work);
+    }
+    if (work->wasted > cost + 1) {
+        work->plan.rough &= work->plan.sample < (double)sf_problem_rows(problem);
+        work->plan.sample *= 3;
+        return build(lasso, work);
+    }
+    return STEADFIT_OK;
+}
+
+static double bend(const sf_quadratic *model, int64_t j) {
+    return model->state[j];
+}
+
+static void move(const sf_quadratic *model, int64_t j, double change) {
+    const double *line = (const double *)model->source + j * model->state_size;
+    model->run->kernels->add(model->state_size, change, line, model->state);
+}
+
+static double energy(const sf_quadratic *model) {
+    double sum = 0;
+#pragma omp simd reduction(+ : sum)
+    for (int64_t j = 0; j < model->state_size; j++) {
+        sum += (model->values[j] - model->start[j]) * model->state[j];
+    }
+    return sum;
+}
+
+/* BFGS: makes the matrix agree with the gradient's change over `share` of the model's step. */
+static void learn(const sf_lasso *lasso, workspace *work, double share) {
+    const sf_kernels *kernels = lasso->smooth.loss.kernels;
+    const int64_t size = lasso->penalty.count;
+    double *seen = work->gradient_change;
+    for (int64_t j = 0; j < size; j++) {
+        seen[j] = (lasso->now.gradient[j] - seen[j]) / share;
+    }
+    const double expected = kernels->dot(size, work->step, work->bends);
+    const double found = kernels->dot(size, work->step, seen);
+    if (!(expected > 0 && found > 0.1 * expected && found < 1e6 * expected)) {
+        return;
+    }
+    for (int64_t j = 0; j < size; j++) {
+        double *line = work->hessian.factor + j * size;
+        kernels->add(size, -work->bends[j] / expected, work->bends, line);
+        kernels->add(size, seen[j] / found, seen, line);
+    }
+}
+
+static sf_quadratic pose_model(sf_lasso *lasso, workspace *work) {
+    const int64_t size = lasso->penalty.count;
+    for (int64_t j = 0; j < size; j++) {
+        work->diagonal[j] = sf_max(work->hessian.factor[j * (size + 1)], 0);
+    }
+    return (sf_quadratic){.run = lasso->smooth.design->run,
+                          .penalty = lasso->penalty,
+                          .start = lasso->before.coefficients,
+                          .gradient = lasso->now.gradient,
+                          .diagonal = work->diagonal,
+                          .values = lasso->now.coefficients,
+                          .state = work->bends,
+                          .state_size = size,
+                          .source = work->hessian.factor,
+                          .bend = bend,
+                          .move = move,
+                          .energy = energy,
+                          .bend_cost = 8,
+                          .move_cost = 40 + 0.6 * (double)size};
+}
+
+static steadfit_status advance(sf_lasso *lasso, double violation, double target) {
+    workspace *work = lasso->workspace;
+    const sf_kernels *kernels = lasso->smooth.loss.kernels;
+    const int64_t size = lasso->penalty.count;
+    sf_point *now = &lasso->now;
+    SF_TRY(keep_up(lasso, work, violation));
+    work->last_violation = violation;
+    work->last_l1 = lasso->penalty.l1;
+    const bool exact = is_exact(&lasso->smooth, work);
+
+    sf_lasso_mark(lasso);
+    sf_quadratic model = pose_model(lasso, work);
+    SF_TRY(sf_quadratic_minimise(&model, sf_max(target / 4, (exact ? 1e-10 : 1e-3) * violation)));
+    lasso->solution->iterations++;
+    lasso->solution->passes +=
+        model.spent / sf_pass_cost(lasso->smooth.design, lasso->smooth.loss.outputs) / 100;
+    for (int64_t j = 0; j < size; j++) {
+        work->step[j] = now->coefficients[j] - lasso->before.coefficients[j];
+    }
+    if (exact) {
+        now->objective += kernels->dot(size, now->gradient, work->step) + energy(&model) / 2;
+        kernels->add(size, 1, work->bends, now->gradient);
+        lasso->rows_stale = true;
+        return STEADFIT_OK;
+    }
+    const double change = sf_quadratic_change(&model);
+    memcpy(work->gradient_change, now->gradient, (size_t)size * sizeof(double));
+    sf_lasso_evaluate(lasso, SF_LASSO_RESCORE | SF_LASSO_GRADIENT);
+    const double share = sf_lasso_backtrack(lasso, change);
+    if (share < 1) {
+        sf_lasso_evaluate(lasso, SF_LASSO_RESCORE | SF_LASSO_GRADIENT);
+        work->wasted += 1 - log(share) / 2;
+    }
+    learn(lasso, work, share);
+    return STEADFIT_OK;
+}
+
+static steadfit_status start(sf_lasso *lasso) {
+    const sf_problem *problem = &lasso->smooth;
+    sf_arena *memory = &lasso->memory;
+    const int64_t size = lasso->penalty.count;
+    const workspace made = {
+        .hessian = {.problem = problem},
+        .plan = first_plan(problem, lasso->solves),
+        .built_at = SF_NEW(memory, double, sf_problem_rows(problem) * problem->loss.outputs),
+        .diagonal = SF_NEW(memory, double, size),
+        .bends = SF_NEW(memory, double, size),
+        .step = SF_NEW(memory, double, size),
+        .gradient_change = SF_NEW(memory, double, size)};
+    workspace *work = SF_NEW(memory, workspace, 1);
+    lasso->now.gradient = SF_NEW(memory, double, size);
+    if (memory->failed) {
+        return SF_OUT_OF_MEMORY(problem->design->run->error);
+    }
+    *work = made;
+    lasso->workspace = work;
+    sf_lasso_evaluate(lasso, SF_LASSO_GRADIENT);
+    return STEADFIT_OK;
+}
+
+static void release(sf_lasso *lasso) {
+    sf_arena_release(&((workspace *)lasso->workspace)->hessian.memory);
+}
+
+const sf_lasso_method sf_lasso_by_gram = {
+    .name = "gram", .start = start, .advance = advance, .release = release};

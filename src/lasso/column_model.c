@@ -1,0 +1,288 @@
+/* The state is the change of the scores, output by output, and then the change of their mean: one
+ * number over the rows if the intercept follows, and for softmax one for each row, over its
+ * classes. */
+#include "lasso/column_model.h"
+
+#include <string.h>
+
+#include "base/error.h"
+
+enum { GROUP = 4 };
+
+/* Below this share of a column's squares, its spread is lost in rounding. */
+static const double LEAST_SPREAD = 1e-13;
+
+/* The column as a matrix of one row, which the kernels take. */
+static sf_matrix as_row(const sf_column_copy *column, const int64_t ends[2]) {
+    return (sf_matrix){.rows = 1,
+                       .columns = column->count,
+                       .values = column->values,
+                       .offsets = column->rows != NULL ? ends : NULL,
+                       .indices = column->rows,
+                       .wide_offsets = true};
+}
+
+static double dot(const sf_run *run, const sf_column_copy *column, const double *vector) {
+    const int64_t ends[2] = {0, column->count};
+    const sf_matrix row = as_row(column, ends);
+    return run->kernels->row_dot(&row, 0, vector);
+}
+
+static void add(const sf_run *run, const sf_column_copy *column, double factor, double *vector) {
+    const int64_t ends[2] = {0, column->count};
+    const sf_matrix row = as_row(column, ends);
+    run->kernels->row_add(&row, 0, factor, vector);
+}
+
+static double weighted_dot(const sf_column_copy *column, const double *weights,
+                           const double *vector) {
+    const double *values = column->values;
+    const int32_t *rows = column->rows;
+    double sums[GROUP] = {0};
+    int64_t k = 0;
+    for (; rows == NULL && k + GROUP <= column->count; k += GROUP) {
+        for (int g = 0; g < GROUP; g++) {
+            sums[g] += values[k + g] * weights[k + g] * vector[k + g];
+        }
+    }
+    for (; rows != NULL && k + GROUP <= column->count; k += GROUP) {
+        for (int g = 0; g < GROUP; g++) {
+            sums[g] += values[k + g] * weights[rows[k + g]] * vector[rows[k + g]];
+        }
+    }
+    for (; k < column->count; k++) {
+        const int64_t i = rows != NULL ? rows[k] : k;
+        sums[0] += values[k] * weights[i] * vector[i];
+    }
+    return (sums[0] + sums[1]) + (sums[2] + sums[3]);
+}
+
+static double bend(const sf_quadratic *quadratic, int64_t j) {
+    const sf_column_model *model = quadratic->source;
+    const sf_member *member = &model->members[j];
+    const double *state = quadratic->state;
+    const double product = model->uniform
+                               ? model->curvatures[0] * dot(quadratic->run, &member->column, state)
+                               : weighted_dot(&member->column, model->curvatures, state);
+    return product - model->curvature_sum * member->mean * state[model->rows];
+}
+
+static void move(const sf_quadratic *quadratic, int64_t j, double change) {
+    const sf_column_model *model = quadratic->source;
+    add(quadratic->run, &model->members[j].column, change, quadratic->state);
+    quadratic->state[model->rows] += change * model->members[j].mean;
+}
+
+static double energy(const sf_quadratic *quadratic) {
+    const sf_column_model *model = quadratic->source;
+    const sf_column_copy changes = {.count = model->rows, .values = quadratic->state};
+    const double mean = quadratic->state[model->rows];
+    return weighted_dot(&changes, model->curvatures, quadratic->state) -
+           model->curvature_sum * mean * mean;
+}
+
+static double *row_means(const sf_quadratic *quadratic) {
+    return quadratic->state + quadratic->state_size -
+           ((const sf_column_model *)quadratic->source)->rows;
+}
+
+static double softmax_bend(const sf_quadratic *quadratic, int64_t j) {
+    const sf_column_model *model = quadratic->source;
+    const sf_member *member = &model->members[j];
+    const int64_t first = member->output * model->rows;
+    return weighted_dot(&member->column, model->curvatures + first, quadratic->state + first) -
+           weighted_dot(&member->column, model->curvatures + first, row_means(quadratic));
+}
+
+static void softmax_move(const sf_quadratic *quadratic, int64_t j, double change) {
+    const sf_column_model *model = quadratic->source;
+    const sf_column_copy *column = &model->members[j].column;
+    const int64_t first = model->members[j].output * model->rows;
+    const double *probabilities = model->probabilities + first;
+    double *means = row_means(quadratic);
+    add(quadratic->run, column, change, quadratic->state + first);
+    for (int64_t k = 0; k < column->count; k++) {
+        const int64_t i = column->rows != NULL ? column->rows[k] : k;
+        means[i] += change * column->values[k] * probabilities[i];
+    }
+}
+
+static double softmax_energy(const sf_quadratic *quadratic) {
+    const sf_column_model *model = quadratic->source;
+    const double *means = row_means(quadratic);
+    double sum = 0;
+    for (int64_t first = 0; first < quadratic->state_size - model->rows; first += model->rows) {
+#pragma omp simd reduction(+ : sum)
+        for (int64_t i = 0; i < model->rows; i++) {
+            const double deviation = quadratic->state[first + i] - means[i];
+            sum += model->curvatures[first + i] * deviation * deviation;
+        }
+    }
+    return sum;
+}
+
+void sf_column_model_start(sf_column_model *model, sf_lasso *lasso) {
+    const sf_problem *problem = &lasso->smooth;
+    sf_arena *memory = &lasso->memory;
+    const bool single = problem->loss.outputs == 1;
+    const int64_t rows = sf_problem_rows(problem);
+    const int64_t scores = rows * problem->loss.outputs;
+    const int64_t state_size = scores + (single ? 1 : rows);
+    *model = (sf_column_model){.lasso = lasso,
+                               .quadratic = {.run = problem->design->run,
+                                             .state = SF_NEW(memory, double, state_size),
+                                             .state_size = state_size,
+                                             .source = model,
+                                             .bend = single ? bend : softmax_bend,
+                                             .move = single ? move : softmax_move,
+                                             .energy = single ? energy : softmax_energy},
+                               .intercept_follows = single && problem->free_intercept,
+                               .uniform = problem->loss.kind->quadratic && problem->weights == NULL,
+                               .rows = rows,
+                               .slopes = SF_NEW(memory, double, scores),
+                               .curvatures = SF_NEW(memory, double, scores),
+                               .probabilities = single ? NULL : SF_NEW(memory, double, scores)};
+}
+
+steadfit_status sf_column_model_select(sf_column_model *model, const sf_column_store *store,
+                                       int64_t count, const int64_t *coefficients) {
+    const sf_lasso *lasso = model->lasso;
+    const int32_t outputs = lasso->smooth.loss.outputs;
+    sf_quadratic *quadratic = &model->quadratic;
+    sf_arena *memory = &model->set_memory;
+    sf_arena_release(memory);
+    double *factors = SF_NEW(memory, double, count);
+    model->members = SF_NEW(memory, sf_member, count);
+    quadratic->start = model->start = SF_NEW(memory, double, count);
+    quadratic->gradient = model->gradient = SF_NEW(memory, double, count);
+    quadratic->diagonal = model->diagonal = SF_NEW(memory, double, count);
+    quadratic->values = SF_NEW(memory, double, count);
+    if (memory->failed) {
+        return SF_OUT_OF_MEMORY(quadratic->run->error);
+    }
+    model->entries = 0;
+    for (int64_t j = 0; j < count; j++) {
+        model->members[j] = (sf_member){.coefficient = coefficients[j],
+                                        .output = (int32_t)(coefficients[j] % outputs),
+                                        .column = *store->copies[coefficients[j] / outputs]};
+        factors[j] = lasso->penalty.factors[coefficients[j]];
+        model->entries += (double)model->members[j].column.count;
+    }
+    quadratic->penalty = (sf_penalty){lasso->penalty.l1, lasso->penalty.l2, count, factors};
+    const double per_entry =
+        (sf_matrix_is_sparse(store->design->x) ? 1.6 : 0.5) * (outputs == 1 ? 1 : 2);
+    quadratic->bend_cost = quadratic->move_cost =
+        30 + per_entry * model->entries / sf_max((double)count, 1);
+    return STEADFIT_OK;
+}
+
+static void weigh_rows(sf_column_model *model) {
+    const sf_lasso *lasso = model->lasso;
+    const sf_problem *problem = &lasso->smooth;
+    const int32_t outputs = problem->loss.outputs;
+    const sf_range all = {0, model->rows};
+    for (int32_t k = 0; k < outputs; k++) {
+        const int64_t first = k * all.count;
+        for (int64_t i = 0; i < all.count; i++) {
+            model->slopes[first + i] = lasso->slopes[i * outputs + k];
+            model->curvatures[first + i] = lasso->now.curvatures[i * outputs + k];
+        }
+        if (outputs > 1) {
+            memcpy(model->probabilities + first, model->curvatures + first,
+                   (size_t)all.count * sizeof(double));
+        }
+        sf_problem_weigh(problem, all, 1, model->slopes + first);
+        sf_problem_weigh(problem, all, 1, model->curvatures + first);
+    }
+    if (model->intercept_follows) {
+        model->slope_sum = sf_problem_mean(problem, all, lasso->slopes);
+        model->curvature_sum = sf_problem_mean(problem, all, lasso->now.curvatures);
+    }
+}
+
+static void pose_member(const sf_column_model *model, int64_t j) {
+    sf_member *member = &model->members[j];
+    const sf_column_copy *column = &member->column;
+    const int64_t first = member->output * model->rows;
+    double slope = 0;
+    double sum = 0;
+    double squares = 0;
+    for (int64_t k = 0; k < column->count; k++) {
+        const int64_t i = first + (column->rows != NULL ? column->rows[k] : k);
+        const double value = column->values[k];
+        const double rest = model->probabilities != NULL ? 1 - model->probabilities[i] : 1;
+        const double curved = value * model->curvatures[i] * rest;
+        slope += value * model->slopes[i];
+        sum += curved;
+        squares += curved * value;
+    }
+    member->mean = model->intercept_follows ? sum / model->curvature_sum : 0;
+    model->start[j] = model->lasso->now.coefficients[member->coefficient];
+    model->gradient[j] = slope - member->mean * model->slope_sum;
+    model->diagonal[j] = sf_max(squares - member->mean * sum, LEAST_SPREAD * squares);
+}
+
+double sf_column_model_pose(sf_column_model *model) {
+    const sf_penalty *penalty = &model->quadratic.penalty;
+    sf_lasso_damp(model->lasso);
+    weigh_rows(model);
+    const int threads = sf_run_threads_for(model->quadratic.run, model->entries);
+#pragma omp parallel for num_threads(threads) schedule(dynamic, 8) if (threads > 1)
+    for (int64_t j = 0; j < penalty->count; j++) {
+        pose_member(model, j);
+    }
+    model->quadratic.spent += model->quadratic.bend_cost * (double)penalty->count;
+    return sf_max(sf_penalty_violation(penalty, model->start, model->gradient),
+                  fabs(model->slope_sum));
+}
+
+void sf_column_model_guess(sf_column_model *model, const double *guess) {
+    const sf_quadratic *quadratic = &model->quadratic;
+    const sf_lasso *lasso = model->lasso;
+    memset(quadratic->state, 0, (size_t)quadratic->state_size * sizeof(double));
+    double shift = 0;
+    for (int64_t j = 0; j < quadratic->penalty.count; j++) {
+        const sf_member *member = &model->members[j];
+        model->start[j] = lasso->now.coefficients[member->coefficient];
+        quadratic->values[j] = guess[member->coefficient];
+        const double change = quadratic->values[j] - model->start[j];
+        if (change != 0) {
+            quadratic->move(quadratic, j, change);
+            shift += change * member->column.offset;
+        }
+    }
+    if (model->intercept_follows) {
+        const int64_t intercept = lasso->penalty.count - 1;
+        model->slope_sum = 0;
+        quadratic->state[model->rows] =
+            shift - (guess[intercept] - lasso->now.coefficients[intercept]);
+    }
+}
+
+void sf_column_model_apply(const sf_column_model *model) {
+    const sf_quadratic *quadratic = &model->quadratic;
+    const sf_problem *problem = &model->lasso->smooth;
+    const int32_t outputs = problem->loss.outputs;
+    const sf_point *now = &model->lasso->now;
+    double *intercepts = now->coefficients + problem->design->x->columns * outputs;
+    for (int64_t j = 0; j < quadratic->penalty.count; j++) {
+        now->coefficients[model->members[j].coefficient] = quadratic->values[j];
+    }
+    /* The copies keep their offsets, which in the design's terms move the intercept. */
+    for (int64_t j = 0; j < quadratic->penalty.count && problem->free_intercept; j++) {
+        const sf_member *member = &model->members[j];
+        intercepts[member->output] +=
+            (quadratic->values[j] - model->start[j]) * member->column.offset;
+    }
+    double shift = 0;
+    if (model->intercept_follows) {
+        shift = -model->slope_sum / model->curvature_sum - quadratic->state[model->rows];
+        *intercepts += shift;
+    }
+    for (int32_t k = 0; k < outputs; k++) {
+        const double *changes = quadratic->state + k * model->rows;
+        for (int64_t i = 0; i < model->rows; i++) {
+            now->scores[i * outputs + k] += changes[i] + shift;
+        }
+    }
+}

@@ -1,0 +1,55 @@
+/* The Newton model on a working set, with the Hessian held as copies of its columns. */
+#ifndef SF_LASSO_COLUMN_MODEL_H
+#define SF_LASSO_COLUMN_MODEL_H
+
+#include "lasso/columns.h"
+#include "lasso/quadratic.h"
+#include "lasso/solver.h"
+
+/* One coefficient of the working set. */
+typedef struct sf_member {
+    int64_t coefficient;
+    int32_t output;
+    sf_column_copy column;
+    double mean; /* of the column, weighted by curvature, where the intercept follows each move */
+} sf_member;
+
+/* With one output and a free intercept, the intercept is no member: it follows each move to its
+ * own minimum, which is what centring the columns would achieve. */
+typedef struct sf_column_model {
+    sf_lasso *lasso;
+    sf_quadratic quadratic;
+    bool intercept_follows;
+    bool uniform; /* all rows have the same weighted curvature */
+    int64_t rows;
+    double *slopes;     /* weighted, outputs x rows */
+    double *curvatures; /* the same; for softmax, the weighted probabilities */
+    double *probabilities;
+    double slope_sum;
+    double curvature_sum;
+
+    sf_arena set_memory;
+    sf_member *members;
+    double *start;
+    double *gradient;
+    double *diagonal;
+    double entries;
+} sf_column_model;
+
+/* Its arrays live in the solver's memory, which the caller checks, but for `set_memory`. */
+void sf_column_model_start(sf_column_model *model, sf_lasso *lasso);
+
+/* Makes these coefficients the working set. The store must hold their columns. */
+steadfit_status sf_column_model_select(sf_column_model *model, const sf_column_store *store,
+                                       int64_t count, const int64_t *coefficients);
+
+/* Poses the model at the solver's point, and returns the working set's violation there. */
+double sf_column_model_pose(sf_column_model *model);
+
+/* Sets the model's values to a guess at all the coefficients, without posing it. */
+void sf_column_model_guess(sf_column_model *model, const double *guess);
+
+/* Moves the solver's coefficients and scores to the model's values. */
+void sf_column_model_apply(const sf_column_model *model);
+
+#endif

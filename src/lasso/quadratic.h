@@ -1,0 +1,45 @@
+/* The model that a proximal Newton step minimises. With d = values - start:
+ *
+ *   gradient . d + d' H d / 2 + penalty(values)
+ *
+ * H is known only through a state that is linear in d, such as H d or the change of the scores. */
+#ifndef SF_LASSO_QUADRATIC_H
+#define SF_LASSO_QUADRATIC_H
+
+#include "lasso/penalty.h"
+
+typedef struct sf_quadratic sf_quadratic;
+
+struct sf_quadratic {
+    const sf_run *run;
+    sf_penalty penalty; /* its count is that of the arrays */
+    const double *start;
+    const double *gradient;
+    const double *diagonal;
+    double *values;
+
+    double *state;
+    int64_t state_size;
+    const void *source;
+    double (*bend)(const sf_quadratic *model, int64_t j);              /* (H d)_j */
+    void (*move)(const sf_quadratic *model, int64_t j, double change); /* updates the state */
+    double (*energy)(const sf_quadratic *model);                       /* d' H d */
+
+    double bend_cost; /* estimated processor cycles of one call */
+    double move_cost;
+    double spent; /* the cycles so far */
+};
+
+/* Starts at d = 0, and stops when a sweep finds no violation above `accuracy`. */
+steadfit_status sf_quadratic_minimise(sf_quadratic *model, double accuracy);
+
+/* The model's value now, less its value at d = 0. */
+double sf_quadratic_change(const sf_quadratic *model);
+
+/* Moves to the minimum over the values that are not 0, dropping each that reaches 0 on the way. */
+steadfit_status sf_quadratic_solve_face(sf_quadratic *model);
+
+/* Estimated processor cycles of that, for so many values; infinite if they are too many. */
+double sf_quadratic_face_cost(const sf_quadratic *model, int64_t count);
+
+#endif

@@ -1,0 +1,217 @@
+#include "lasso/solver.h"
+
+#include <string.h>
+
+#include "base/error.h"
+#include "data/subset.h"
+#include "lasso/lasso.h"
+#include "solve/cholesky.h"
+#include "solve/exact.h"
+
+enum { MOST_IDLE_STEPS = 8 };
+
+/* The share of the allowed gap that the violation is aimed at, so that a proof seldom fails. */
+static const double MARGIN = 0.6;
+
+static steadfit_status choose_method(sf_lasso *lasso, const char *name) {
+    const sf_problem *problem = &lasso->smooth;
+    steadfit_error *error = problem->design->run->error;
+    const sf_lasso_method *gram = &sf_lasso_by_gram;
+    const sf_lasso_method *columns = &sf_lasso_by_columns;
+    if (problem->loss.kind->envelope != NULL) {
+        return SF_FAIL(error, STEADFIT_BAD_ARGUMENT,
+                       "the exact solver takes --l1 and --penalty-factors with a smooth loss only, "
+                       "not with %s; try --loss squared-hinge",
+                       problem->loss.kind->name);
+    }
+    if (name == NULL) {
+        lasso->method = sf_lasso_suits_gram(problem, lasso->solves) ? gram : columns;
+    } else if (strcmp(name, columns->name) == 0) {
+        lasso->method = columns;
+    } else if (strcmp(name, gram->name) != 0) {
+        return SF_FAIL(error, STEADFIT_BAD_ARGUMENT,
+                       "with --l1 or --penalty-factors, --method must be %s or %s, not \"%s\"",
+                       gram->name, columns->name, name);
+    } else if (sf_problem_size(problem) > SF_LARGEST_FACTOR) {
+        return SF_FAIL(error, STEADFIT_BAD_ARGUMENT,
+                       "--method %s cannot fit this problem: its matrix is too large; %s can",
+                       gram->name, columns->name);
+    } else {
+        lasso->method = gram;
+    }
+    return STEADFIT_OK;
+}
+
+static steadfit_status find_free_part(sf_lasso *lasso, const double *factors) {
+    const sf_design *design = lasso->smooth.design;
+    sf_free_part *part = &lasso->free;
+    part->columns = SF_NEW(&lasso->memory, int64_t, factors != NULL ? design->x->columns : 0);
+    if (lasso->memory.failed) {
+        return SF_OUT_OF_MEMORY(design->run->error);
+    }
+    for (int64_t j = 0; j < design->x->columns && factors != NULL; j++) {
+        part->columns[part->count] = j;
+        part->count += factors[j] == 0;
+    }
+    SF_TRY(sf_design_subset(design, part->count, part->columns, &lasso->memory, &part->design));
+    part->design.intercept = lasso->smooth.free_intercept;
+    part->problem = lasso->smooth;
+    part->problem.design = &part->design;
+    return STEADFIT_OK;
+}
+
+static bool all_zero(int64_t count, const double *values) {
+    int64_t j = 0;
+    while (j < count && values[j] == 0) {
+        j++;
+    }
+    return j == count;
+}
+
+/* Without weights the scores need no pass. A regression starts at the mean target, since a loss
+ * far above its minimum would swamp the digits of sums that are updated from it. */
+static void score_start(sf_lasso *lasso) {
+    const sf_problem *problem = &lasso->smooth;
+    const int32_t outputs = problem->loss.outputs;
+    const int64_t rows = sf_problem_rows(problem);
+    const int64_t penalised = sf_problem_penalised(problem);
+    double *intercepts = lasso->now.coefficients + penalised;
+    if (!all_zero(penalised, lasso->now.coefficients)) {
+        const sf_pass pass = {.coefficients = lasso->now.coefficients, .scores = lasso->now.scores};
+        sf_passes_run(&lasso->passes, pass);
+        lasso->solution->passes++;
+        return;
+    }
+    if (problem->free_intercept && problem->loss.kind->task == SF_REGRESSION && *intercepts == 0) {
+        *intercepts = sf_problem_mean(problem, (sf_range){0, rows}, problem->targets);
+    }
+    for (int32_t k = 0; k < outputs; k++) {
+        for (int64_t i = 0; i < rows; i++) {
+            lasso->now.scores[i * outputs + k] = problem->free_intercept ? intercepts[k] : 0;
+        }
+    }
+}
+
+steadfit_status sf_lasso_start(sf_lasso *lasso, const sf_problem *problem, const sf_goal *goal,
+                               const char *method, int64_t solves, sf_solution *solution) {
+    *lasso = (sf_lasso){.smooth = *problem, .goal = goal, .solution = solution, .solves = solves};
+    lasso->smooth.lambda = lasso->smooth.l1 = 0;
+    lasso->smooth.factors = NULL;
+    SF_TRY(choose_method(lasso, method));
+    solution->method = lasso->method->name;
+
+    sf_arena *memory = &lasso->memory;
+    const int64_t size = sf_problem_size(problem);
+    const int64_t scores = sf_problem_rows(problem) * problem->loss.outputs;
+    lasso->penalty = sf_penalty_of(problem, memory);
+    lasso->passes = sf_passes_create(problem->design, problem->loss.outputs, memory);
+    lasso->now = (sf_point){.coefficients = solution->coefficients,
+                            .scores = solution->scores,
+                            .curvatures = SF_NEW(memory, double, scores)};
+    lasso->before = (sf_point){.coefficients = SF_NEW(memory, double, size),
+                               .scores = SF_NEW(memory, double, scores)};
+    lasso->slopes = SF_NEW(memory, double, scores);
+    lasso->duals = SF_NEW(memory, double, scores);
+    lasso->dual_gradient = SF_NEW(memory, double, size);
+    SF_TRY(find_free_part(lasso, problem->factors));
+    score_start(lasso);
+    return lasso->method->start(lasso);
+}
+
+/* The violation at which the gap should meet the goal. Shrinking the duals by a share r costs
+ * about r penalty + r^2 loss. With L2, each violation v costs v^2 / (2 l2) instead. */
+static double violation_to_prove(const sf_lasso *lasso, double objective) {
+    const sf_penalty *penalty = &lasso->penalty;
+    const double gap = MARGIN * sf_goal_gap(lasso->goal, objective);
+    const double loss = lasso->now.objective;
+    const double share = sf_min(sf_min(1, sqrt(gap / loss)), gap / fabs(objective - loss));
+    double support = 1;
+    for (int64_t j = 0; j < penalty->count && penalty->l2 > 0; j++) {
+        support += lasso->now.coefficients[j] != 0;
+    }
+    return sf_max(share * penalty->l1, sqrt(2 * penalty->l2 * gap / support));
+}
+
+/* Counts the steps in a row that have gained nothing beyond rounding. */
+typedef struct progress {
+    double least_objective;
+    double least_violation;
+    int idle_steps;
+} progress;
+
+static bool is_stuck(progress *made, double objective, double violation) {
+    const bool gained =
+        objective < made->least_objective * (1 - 1e-13) || violation < 0.9 * made->least_violation;
+    made->idle_steps = gained ? 0 : made->idle_steps + 1;
+    made->least_objective = sf_min(made->least_objective, objective);
+    made->least_violation = sf_min(made->least_violation, violation);
+    return made->idle_steps >= MOST_IDLE_STEPS;
+}
+
+/* Softmax ignores a shift of all the intercepts; as elsewhere, they are made to sum to 0. */
+static void center_intercepts(sf_lasso *lasso) {
+    const sf_problem *problem = &lasso->smooth;
+    const int32_t outputs = problem->loss.outputs;
+    double *intercepts = lasso->now.coefficients + sf_problem_penalised(problem);
+    if (outputs == 1 || !problem->free_intercept) {
+        return;
+    }
+    double mean = 0;
+    for (int32_t k = 0; k < outputs; k++) {
+        mean += intercepts[k] / outputs;
+    }
+    for (int32_t k = 0; k < outputs; k++) {
+        intercepts[k] -= mean;
+    }
+    for (int64_t i = 0; i < sf_problem_rows(problem) * outputs; i++) {
+        lasso->now.scores[i] -= mean;
+    }
+}
+
+steadfit_status sf_lasso_solve(sf_lasso *lasso) {
+    sf_solution *solution = lasso->solution;
+    const double last_pass = solution->passes + lasso->goal->max_passes;
+    progress made = {INFINITY, INFINITY, 0};
+    double caution = 1;
+    for (;;) {
+        const double objective = sf_lasso_objective(lasso);
+        const double violation =
+            sf_penalty_violation(&lasso->penalty, lasso->now.coefficients, lasso->now.gradient);
+        const double target = violation_to_prove(lasso, objective);
+        const bool over = is_stuck(&made, objective, violation) || solution->passes >= last_pass;
+        if (violation <= caution * target || over) {
+            SF_TRY(sf_lasso_gap(lasso, &solution->gap));
+            solution->objective = sf_lasso_objective(lasso);
+            const double wanted = sf_goal_gap(lasso->goal, solution->objective);
+            solution->gap_proven = true;
+            solution->converged = solution->gap <= wanted;
+            if (solution->converged || over) {
+                center_intercepts(lasso);
+                return STEADFIT_OK;
+            }
+            const double needed = MARGIN * violation * wanted / solution->gap;
+            caution = sf_max(needed / target, caution / 100);
+        }
+        SF_TRY(sf_run_poll(lasso->smooth.design->run, "fitting", NAN));
+        SF_TRY(lasso->method->advance(lasso, violation, caution * target));
+    }
+}
+
+void sf_lasso_release(sf_lasso *lasso) {
+    if (lasso->workspace != NULL) {
+        lasso->method->release(lasso);
+    }
+    sf_arena_release(&lasso->memory);
+}
+
+steadfit_status sf_solve_penalised(const sf_problem *problem, const sf_goal *goal,
+                                   const char *method, sf_solution *solution) {
+    if (!sf_needs_lasso(problem)) {
+        return sf_solve_exactly(problem, goal, method, solution);
+    }
+    sf_lasso lasso __attribute__((cleanup(sf_lasso_release))) = {0};
+    SF_TRY(sf_lasso_start(&lasso, problem, goal, method, 1, solution));
+    SF_TRY(sf_lasso_solve(&lasso));
+    sf_lasso_catch_up(&lasso);
+    return STEADFIT_OK;
+}
