@@ -1,13 +1,20 @@
 /* r^2 / 2 for |r| <= k, and k (|r| - k / 2) beyond, where r = p - y. */
+#include <math.h>
+
 #include "base/scalar.h"
 #include "loss/pointwise.h"
 
 extern const sf_loss_kind sf_squared;
 
+/* Beyond k the curvature is 0, which would leave a column whose rows all lie there with a slope
+ * but no Newton step. This trace of the reweighted least-squares curvature k / |r| gives it one. */
+static const double TRACE = 1e-8;
+
 static sf_loss_point at(double k, double score, double target) {
     const double residual = score - target;
     const double slope = sf_clamp(residual, -k, k);
-    return (sf_loss_point){slope * (residual - slope / 2), slope, slope == residual ? 1.0 : 0.0};
+    const double beyond = TRACE * k / sf_max(fabs(residual), k);
+    return (sf_loss_point){slope * (residual - slope / 2), slope, slope == residual ? 1.0 : beyond};
 }
 
 static double row_slope(double parameter, double score, double target) {

@@ -12,6 +12,10 @@
 /* The pure diagonal splits the large cluster of eigenvalues at lambda; a part of it does not. */
 static const double DIAGONAL_SHARE = 0.01;
 
+/* No loss is negative. A quadratic model that sinks this many times F below 0 has met a flat
+ * direction, along which more steps would only overflow. */
+static const double ABSURD_FALL = 100;
+
 static const double TYPICAL_PASSES = 70;
 
 typedef struct truncated_newton {
@@ -81,9 +85,11 @@ static steadfit_status solve_newton_system(truncated_newton *state, double reduc
         }
         kernels->add(size, squares / curvature, state->search, descent->direction);
         kernels->add(size, -squares / curvature, state->product, state->residual);
-        objective = sf_max(objective - squares * squares / curvature / 2, 0);
-        const double wanted = sf_min(sf_goal_gap(descent->goal, objective), descent->next_proof);
-        if (kernels->dot(size, state->residual, state->residual) <= problem->lambda * wanted ||
+        objective -= squares * squares / curvature / 2;
+        const double wanted =
+            sf_min(sf_goal_gap(descent->goal, sf_max(objective, 0)), descent->next_proof);
+        if (objective < -ABSURD_FALL * descent->now.objective ||
+            kernels->dot(size, state->residual, state->residual) <= problem->lambda * wanted ||
             (double)descent->passes.count >= descent->goal->max_passes) {
             break;
         }
@@ -112,6 +118,7 @@ static double wanted_reduction(truncated_newton *state) {
 static steadfit_status iterate(truncated_newton *state) {
     sf_descent *descent = &state->descent;
     bool over = false;
+    bool settled_before = false;
     SF_TRY(sf_descent_check(descent, &over));
     for (int64_t count = 0; !over; count++) {
         /* The diagonal settles early, so it is renewed ever more rarely. */
@@ -120,9 +127,14 @@ static steadfit_status iterate(truncated_newton *state) {
         }
         SF_TRY(solve_newton_system(state, wanted_reduction(state)));
         const bool cut_short = (double)descent->passes.count >= descent->goal->max_passes;
-        if ((!cut_short && sf_descent_settles(descent)) || sf_descent_is_stuck(descent)) {
+        const bool settles = !cut_short && sf_descent_settles(descent);
+        if ((settles && (settled_before || descent->goal->estimate_suffices)) ||
+            sf_descent_is_stuck(descent)) {
             break;
         }
+        /* A rough solve sees only the stiffest directions. Once they are gone, the rest show. */
+        settled_before = settles;
+        descent->solution->converged = false;
         sf_descent_step(descent, descent->problem->offsets != NULL);
         SF_TRY(sf_descent_check(descent, &over));
     }
