@@ -43,8 +43,10 @@ static void render_problem(const json_t *report) {
 }
 
 static void render_objective(const json_t *report) {
+    const bool at_floor = number_at(report, "optimality_gap") > number_at(report, "tolerance");
+    const char *converged = at_floor ? "converged to the floor for rounding" : "converged";
     print_field("Objective", "%s, %s", digits(number_at(report, "objective"), 10).text,
-                true_at(report, "converged") ? "converged" : "NOT converged");
+                true_at(report, "converged") ? converged : "NOT converged");
     print_field("Gap", "%s (relative %s; tolerance %s)",
                 digits(number_at(report, "optimality_gap"), 2).text, text_at(report, "gap_kind"),
                 digits(number_at(report, "tolerance"), 3).text);

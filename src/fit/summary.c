@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/report.h"
+#include "base/scalar.h"
 #include "fit/gradient.h"
 #include "fit/guarantees.h"
 #include "model/describe.h"
@@ -54,12 +55,8 @@ static void describe_problem(const sf_training *training, json_t **summary) {
 static void describe_solution(const sf_training *training, json_t **summary) {
     const sf_solution *solution = &training->solution;
     const sf_goal *goal = &training->goal;
-    /* Relative to F, unless F itself is down at the floor for rounding. */
-    const double scale = sf_goal_gap(goal, solution->objective) / goal->tolerance;
-    const bool at_floor =
-        solution->gap > goal->tolerance * solution->objective && solution->converged;
-    const double gap =
-        solution->gap == 0 ? 0 : solution->gap / (at_floor ? scale : solution->objective);
+    /* No loss is negative, so F - F* is at most F. */
+    const double gap = solution->gap == 0 ? 0 : sf_min(1, solution->gap / solution->objective);
     sf_json_set(summary, "objective", sf_json_number(solution->objective));
     sf_json_set(summary, "optimality_gap", sf_json_number(gap));
     sf_json_set(summary, "gap_kind",

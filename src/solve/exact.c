@@ -27,15 +27,15 @@ typedef struct candidate {
     double cost;
 } candidate;
 
-/* The mean loss of a constant score: the mean target, or 0 for classes. */
+/* The mean loss of a constant score: 0 for classes, or else the mean target. That holds without
+ * an intercept too, since a column may do its work. */
 static double baseline_loss(const sf_problem *problem) {
     const sf_loss *loss = &problem->loss;
     if (loss->kind->task != SF_REGRESSION) {
         return loss->kind->constants(loss, (sf_loss_domain){0, 1}).at_zero;
     }
     const sf_range all = {0, sf_problem_rows(problem)};
-    const double mean =
-        problem->free_intercept ? sf_problem_mean(problem, all, problem->targets) : 0;
+    const double mean = sf_problem_mean(problem, all, problem->targets);
     double scores[SF_BLOCK_ROWS];
     double values[SF_BLOCK_ROWS];
     double slopes[SF_BLOCK_ROWS];
