@@ -25,7 +25,8 @@ enum { EPOCHS_PER_GAP_PASS = 3, FEWEST_GAP_PASSES = 6 };
 /* A step that the user or a theorem chose is meant for the problem's own coordinates. */
 static bool is_free_to_adapt(const sf_training *training) {
     const sf_gradient_options *given = &training->options->gradient;
-    return isnan(given->step) && given->rule < SF_RULE_STRONG && isnan(given->radius);
+    return isnan(given->step) && given->rule < SF_RULE_STRONG && isnan(given->radius) &&
+           !sf_certifies(training->options);
 }
 
 static bool preconditions(const sf_training *training) {
@@ -47,8 +48,9 @@ static steadfit_status plan_run(sf_training *training, sf_arena *memory, sf_step
     recipe->preconditioned = preconditions(training);
     SF_TRY(sf_step_view_create(problem, recipe, memory, view));
     recipe->peeks.centers = view->design.centers != NULL;
-    recipe->peeks.step = sf_step_needs_sizes(options);
-    sf_sizes sizes = sf_sizes_of_bound(&problem->loss, recipe, NAN, NAN);
+    recipe->peeks.step = sf_step_needs_sizes(options) && !sf_certifies(options);
+    sf_sizes sizes = sf_sizes_of_bound(&problem->loss, recipe, options->risk.row_norm,
+                                       options->risk.target_bound);
     if (recipe->peeks.step) {
         SF_TRY(sf_sizes_of_rows(view, recipe, &sizes));
     }
@@ -97,10 +99,7 @@ static steadfit_status grade(sf_training *training) {
 steadfit_status sf_train_by_gradients(sf_training *training) {
     SF_SCOPED_ARENA(memory);
     if (isnan(training->problem.loss.parameter)) {
-        sf_problem smooth = training->problem;
-        smooth.l1 = 0;
-        SF_TRY(sf_learn_huber_k(&smooth, &training->solution));
-        training->problem.loss = smooth.loss;
+        SF_TRY(sf_learn_huber_k(&training->problem, &training->solution));
     }
     const double tolerance = training->options->solving.tolerance;
     training->goal =

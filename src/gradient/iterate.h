@@ -11,8 +11,9 @@
 typedef struct sf_shape {
     int64_t columns;
     int32_t outputs;
-    int32_t intercepts;  /* 0, or one for each output */
-    bool free_intercept; /* no penalty reaches them */
+    int32_t intercepts;   /* 0, or one for each output */
+    bool free_intercept;  /* no penalty reaches them */
+    bool holds_intercept; /* instead, every row ends with an entry that stands for the 1 */
 } sf_shape;
 
 static inline int64_t sf_shape_weights(sf_shape shape) {
@@ -44,7 +45,7 @@ void sf_iterate_settle(sf_iterate *iterate);
 
 /* One output's weights . x_row */
 static inline double sf_iterate_dot(const sf_iterate *iterate, int32_t output, const sf_matrix *x,
-                                    int64_t row, sf_upcoming upcoming) {
+                                    int64_t row, const sf_upcoming *upcoming) {
     const double *stored = iterate->v.stored + output * iterate->shape.columns;
     return iterate->scale * iterate->kernels->dot(x, row, stored, iterate->v.threshold, upcoming);
 }

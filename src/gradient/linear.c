@@ -1,14 +1,13 @@
 #include "gradient/linear.h"
 
 #include "base/error.h"
-#include "kernels/prefetch.h"
-#include "kernels/specialise.h"
-
-/* Dense rows up to this long are asked for whole and early, and longer ones during a product. */
-enum { SHORT_ROW_BYTES = 512 };
 
 /* A preconditioned penalty reads every weight, once for this many times as many entries. */
 enum { ENTRIES_PER_PENALISED_WEIGHT = 32 };
+
+static bool keeps_gradients(const sf_recipe *recipe) {
+    return recipe->clip == INFINITY && recipe->dropout == 0 && recipe->gradient_dropout == 0;
+}
 
 /* ---- Row by row ------------------------------------------------------------------------ */
 
@@ -19,8 +18,6 @@ typedef struct row_source {
     bool viewed; /* the rows are centred or scaled */
     bool reshapes;
     bool clips_whole;
-    bool long_rows;
-    int64_t item_size;
     double per_weight;
     sf_view_reader reader;
     sf_row_buffer input, gradient;
@@ -39,22 +36,22 @@ SF_INLINE sf_upcoming ask_ahead(const row_source *source, const int64_t *rows) {
     if (source->clips_whole) {
         __builtin_prefetch(problem->design->row_squares + soon);
     }
-    if (source->long_rows) {
-        const int64_t start = rows[1] * source->x->columns * source->item_size;
-        return (sf_upcoming){(const char *)source->x->values + start, source->item_size};
+    sf_upcoming upcoming = sf_upcoming_row(source->x, rows);
+    /* A dense product would ask only for values. */
+    if (source->viewed && sf_matrix_is_sparse(source->x)) {
+        sf_ask_for_rest(upcoming, 0);
+        upcoming.count = 0;
     }
-    sf_prefetch_offset(source->x, rows[SF_LOOKAHEAD]);
-    sf_prefetch_row(source->x, soon);
-    return (sf_upcoming){(const char *)source, 0};
+    return upcoming;
 }
 
-SF_INLINE sf_row input_row(row_source *source, const sf_batch *batch, int64_t i) {
+SF_INLINE sf_row input_row(row_source *source, const sf_iterate *iterate, const sf_batch *batch,
+                           int64_t i) {
     sf_row row = source->viewed ? sf_view_read(&source->reader, batch->rows[i])
                                 : (sf_row){source->x, batch->rows[i]};
     if (source->recipe->dropout > 0) {
-        const sf_mask mask = sf_mask_at(batch->epoch_key, batch->position + i, SF_INPUT_MASK,
-                                        source->recipe->dropout);
-        row = sf_row_mask(source->problem->loss.kernels->steps, row, mask, &source->input);
+        row = sf_drop_features(source->recipe, iterate, row, batch->epoch_key, batch->position + i,
+                               &source->input);
     }
     return row;
 }
@@ -83,13 +80,14 @@ static void take_rows(void *context, const sf_batch *batch, sf_iterate *iterate)
     row_source *source = context;
     const sf_loss *loss = &source->problem->loss;
     for (int64_t i = 0; i < batch->count; i++) {
-        const sf_upcoming upcoming = ask_ahead(source, batch->rows + i);
-        const sf_row row = source->latest = input_row(source, batch, i);
+        sf_upcoming upcoming = ask_ahead(source, batch->rows + i);
+        const sf_row row = source->latest = input_row(source, iterate, batch, i);
         const double *target = source->problem->targets + batch->rows[i];
         double *slopes = source->slopes + i * loss->outputs;
         for (int32_t k = 0; k < loss->outputs; k++) {
-            source->scores[k] = sf_iterate_dot(iterate, k, row.x, row.number, upcoming) +
+            source->scores[k] = sf_iterate_dot(iterate, k, row.x, row.number, &upcoming) +
                                 (iterate->shape.intercepts > 0 ? iterate->intercepts[k] : 0);
+            upcoming.count = 0;
         }
         if (loss->kind->slope != NULL) {
             slopes[0] = loss->kind->slope(loss->parameter, source->scores[0], *target);
@@ -108,7 +106,8 @@ static void apply_rows(void *context, const sf_batch *batch, double factor, sf_i
     const int32_t outputs = iterate->shape.outputs;
     /* Backwards, since the last row is still at hand. */
     for (int64_t i = batch->count - 1; i >= 0; i--) {
-        const sf_row row = i == batch->count - 1 ? source->latest : input_row(source, batch, i);
+        const sf_row row =
+            i == batch->count - 1 ? source->latest : input_row(source, iterate, batch, i);
         const double weighted =
             weights != NULL ? factor * weights[batch->rows[i]] * source->per_weight : factor;
         for (int32_t k = 0; k < outputs; k++) {
@@ -129,29 +128,57 @@ static void apply_rows(void *context, const sf_batch *batch, double factor, sf_i
     }
 }
 
+static void step_plainly(void *context, const int64_t *rows, int64_t count, const double *steps,
+                         sf_iterate *iterate) {
+    const row_source *source = context;
+    const sf_problem *problem = source->problem;
+    const sf_plain_steps work = {
+        .rows = rows,
+        .sizes = steps,
+        .count = count,
+        .lambda = source->recipe->lambda,
+        .slope = problem->loss.kind->slope,
+        .parameter = problem->loss.parameter,
+        .targets = problem->targets,
+        .weights = problem->weights,
+        .per_weight = source->per_weight,
+        .stored = iterate->v.stored,
+        .scale = &iterate->scale,
+        .intercept = iterate->shape.intercepts > 0 ? iterate->intercepts : NULL,
+        .intercept_lambda = problem->free_intercept ? 0 : source->recipe->lambda};
+    iterate->kernels->plain_steps(source->x, &work);
+}
+
+static bool is_plain(const row_source *source) {
+    const sf_recipe *recipe = source->recipe;
+    return recipe->batch == 1 && recipe->average == SF_AVERAGE_NONE && recipe->l1 == 0 &&
+           !recipe->proximal_l2 && recipe->radius == INFINITY && keeps_gradients(recipe) &&
+           !source->viewed && source->problem->loss.kind->slope != NULL;
+}
+
 static sf_gradients by_rows(const sf_step_view *view, const sf_recipe *recipe, sf_arena *memory,
                             row_source *source) {
     const sf_matrix *x = view->design.x;
-    const int64_t item_size = x->value_type == SF_FLOATS ? sizeof(float) : sizeof(double);
     const bool reshapes = sf_recipe_reshapes(recipe);
-    *source = (row_source){
-        .recipe = recipe,
-        .problem = view->problem,
-        .x = x,
-        .viewed = view->design.centers != NULL || view->design.scales != NULL,
-        .reshapes = reshapes,
-        .clips_whole = recipe->clip < INFINITY && recipe->clipping != SF_CLIP_TRUNCATE,
-        .long_rows = !sf_matrix_is_sparse(x) && x->columns * item_size > SHORT_ROW_BYTES,
-        .item_size = item_size,
-        .per_weight = (double)x->rows / view->problem->total_weight,
-        .input.values = SF_NEW(memory, double, recipe->dropout > 0 ? x->columns : 1),
-        .gradient.values = SF_NEW(memory, double, reshapes ? x->columns : 1),
-        .scores = SF_NEW(memory, double, view->shape.outputs),
-        .slopes = SF_NEW(memory, double, recipe->batch * view->shape.outputs)};
+    *source =
+        (row_source){.recipe = recipe,
+                     .problem = view->problem,
+                     .x = x,
+                     .viewed = view->design.centers != NULL || view->design.scales != NULL,
+                     .reshapes = reshapes,
+                     .clips_whole = recipe->clip < INFINITY && recipe->clipping != SF_CLIP_TRUNCATE,
+                     .per_weight = (double)x->rows / view->problem->total_weight,
+                     .input.values = SF_NEW(memory, double, recipe->dropout > 0 ? x->columns : 1),
+                     .gradient.values = SF_NEW(memory, double, reshapes ? x->columns : 1),
+                     .scores = SF_NEW(memory, double, view->shape.outputs),
+                     .slopes = SF_NEW(memory, double, recipe->batch * view->shape.outputs)};
     if (source->viewed) {
         sf_view_reader_start(view, memory, &source->reader);
     }
-    return (sf_gradients){.context = source, .take = take_rows, .apply = apply_rows};
+    return (sf_gradients){.context = source,
+                          .take = take_rows,
+                          .apply = apply_rows,
+                          .step_plainly = is_plain(source) ? step_plainly : NULL};
 }
 
 /* ---- All rows at once, on several threads ---------------------------------------------- */
@@ -179,7 +206,7 @@ static void apply_pass(void *context, const sf_batch *batch, double factor, sf_i
 
 static bool is_one_pass(const sf_recipe *recipe) {
     return recipe->batch == recipe->rows && recipe->order != SF_ORDER_REPLACEMENT &&
-           recipe->clip == INFINITY && recipe->dropout == 0 && recipe->gradient_dropout == 0;
+           keeps_gradients(recipe);
 }
 
 static sf_gradients by_passes(const sf_step_view *view, sf_arena *memory, pass_source *source) {

@@ -9,6 +9,9 @@
 /* Steps whose sizes are worked out together, and between which the caller is not polled. */
 enum { STRETCH = 256 };
 
+/* Steps never grow, so a stretch that starts with no more decay cannot make the scale vanish. */
+static const double MILD_DECAY = 0.25;
+
 typedef struct loop {
     const sf_run *run;
     const sf_recipe *recipe;
@@ -77,6 +80,7 @@ static inline void take_step(loop *state, const sf_batch *batch, double step) {
 
 static steadfit_status run_epoch(loop *state, int64_t epoch) {
     const sf_recipe *recipe = state->recipe;
+    const sf_gradients *gradients = state->gradients;
     const int64_t count = sf_recipe_epoch_steps(recipe);
     const int64_t stretch = (STRETCH + recipe->batch - 1) / recipe->batch;
     if (epoch == 0 || recipe->order == SF_ORDER_RESHUFFLE ||
@@ -91,6 +95,13 @@ static steadfit_status run_epoch(loop *state, int64_t epoch) {
         double weights[STRETCH];
         SF_TRY(sf_run_poll(state->run, "training", (double)done / (double)sf_recipe_steps(recipe)));
         sf_recipe_stretch(recipe, done + 1, size, steps, weights);
+        if (gradients->step_plainly != NULL && steps[0] * recipe->lambda <= MILD_DECAY) {
+            gradients->step_plainly(gradients->context, state->rows + first, size, steps,
+                                    &state->iterate);
+            sf_iterate_multiply(&state->iterate, 1, false);
+            batch.position += size;
+            continue;
+        }
         for (int64_t k = 0; k < size; k++) {
             batch.rows = state->rows + batch.position;
             batch.count = sf_min_count(recipe->batch, recipe->rows - batch.position);

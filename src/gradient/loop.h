@@ -6,11 +6,8 @@
 #include "gradient/iterate.h"
 #include "gradient/recipe.h"
 
-/* A source may read this many rows past a batch, to ask for them early. */
-enum { SF_LOOKAHEAD = 16 };
-
 typedef struct sf_batch {
-    const int64_t *rows;
+    const int64_t *rows; /* SF_LOOKAHEAD more can be read */
     int64_t count;
     int64_t position; /* of the first of them, in the epoch */
     uint64_t epoch_key;
@@ -23,6 +20,10 @@ typedef struct sf_gradients {
     void (*take)(void *context, const sf_batch *batch, sf_iterate *iterate);
     /* iterate += factor * the sum of the batch's gradients */
     void (*apply)(void *context, const sf_batch *batch, double factor, sf_iterate *iterate);
+
+    /* Optional, where decay is the only operation: a whole step on each of the rows. */
+    void (*step_plainly)(void *context, const int64_t *rows, int64_t count, const double *steps,
+                         sf_iterate *iterate);
 
     /* Optional: a last part of P, which changes the parameters in place. */
     void (*project)(void *context, double step, double *parameters);

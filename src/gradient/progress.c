@@ -5,8 +5,8 @@
 
 #include "base/error.h"
 #include "base/scalar.h"
+#include "lasso/lasso.h"
 #include "solve/dual.h"
-#include "solve/exact.h"
 
 double sf_penalties(const sf_kernels *kernels, double lambda, double l1, int64_t count,
                     const double *parameters) {
@@ -72,7 +72,7 @@ steadfit_status sf_measure_gap(const sf_problem *problem, sf_solution *solution)
 
 steadfit_status sf_tighten_gap(const sf_problem *problem, const sf_goal *goal,
                                sf_solution *solution) {
-    if (problem->l1 > 0 || (problem->lambda == 0 && problem->loss.kind->envelope != NULL)) {
+    if (problem->loss.kind->envelope != NULL && (problem->lambda == 0 || problem->l1 > 0)) {
         return STEADFIT_OK;
     }
     SF_SCOPED_ARENA(memory);
@@ -92,7 +92,7 @@ steadfit_status sf_tighten_gap(const sf_problem *problem, const sf_goal *goal,
     }
     sf_problem same = *problem;
     same.design = &centred;
-    SF_TRY(sf_solve_exactly(&same, goal, NULL, &better));
+    SF_TRY(sf_solve_penalised(&same, goal, NULL, &better));
     const double gap = solution->objective - (better.objective - better.gap);
     if (gap < solution->gap && (better.gap_proven || (problem->lambda == 0 && better.converged))) {
         solution->gap = sf_max(gap, 0);

@@ -18,16 +18,24 @@ static sf_row with_new_values(sf_row row, sf_row_buffer *buffer) {
     return (sf_row){&buffer->x, 0};
 }
 
-sf_row sf_row_mask(const sf_step_kernels *kernels, sf_row row, sf_mask mask,
-                   sf_row_buffer *buffer) {
-    kernels->mask(row.x, row.number, mask, buffer->values);
+/* An entry that stands for the intercept gets its own factor. */
+static sf_row masked(const sf_iterate *iterate, sf_row row, sf_mask mask, double intercept_factor,
+                     sf_row_buffer *buffer) {
+    const int64_t end = sf_matrix_start(row.x, row.number + 1);
+    const int64_t count = end - sf_matrix_start(row.x, row.number);
+    const bool holds_intercept = iterate->shape.holds_intercept && count > 0;
+    const double intercept = holds_intercept ? sf_matrix_value(row.x, end - 1) : 0;
+    iterate->kernels->mask(row.x, row.number, mask, buffer->values);
+    if (holds_intercept) {
+        buffer->values[count - 1] = intercept * intercept_factor;
+    }
     return with_new_values(row, buffer);
 }
 
-sf_row sf_row_clamp(const sf_step_kernels *kernels, sf_row row, double bound,
-                    sf_row_buffer *buffer) {
-    kernels->clamp(row.x, row.number, bound, buffer->values);
-    return with_new_values(row, buffer);
+sf_row sf_drop_features(const sf_recipe *recipe, const sf_iterate *iterate, sf_row row,
+                        uint64_t epoch_key, int64_t position, sf_row_buffer *buffer) {
+    const sf_mask mask = sf_mask_at(epoch_key, position, SF_INPUT_MASK, recipe->dropout);
+    return masked(iterate, row, mask, 1, buffer);
 }
 
 void sf_add_reshaped(const sf_recipe *recipe, sf_row_gradient gradient, double factor,
@@ -36,15 +44,17 @@ void sf_add_reshaped(const sf_recipe *recipe, sf_row_gradient gradient, double f
     double one = 1; /* the intercept's entry */
     if (recipe->clipping == SF_CLIP_TRUNCATE && recipe->clip < INFINITY) {
         const double bound = recipe->clip / fabs(gradient.slope);
-        row = sf_row_clamp(iterate->kernels, row, bound, buffer);
+        iterate->kernels->clamp(row.x, row.number, bound, buffer->values);
+        row = with_new_values(row, buffer);
         one = sf_min(one, bound);
     }
     if (recipe->gradient_dropout > 0) {
         const sf_mask mask =
             sf_mask_at(gradient.epoch_key, gradient.position,
                        SF_FIRST_GRADIENT_MASK + gradient.output, recipe->gradient_dropout);
-        row = sf_row_mask(iterate->kernels, row, mask, buffer);
-        one *= mask.gain * sf_mask_keeps(mask, iterate->shape.columns);
+        const double intercept_factor = mask.gain * sf_mask_keeps(mask, SF_INTERCEPT_COLUMN);
+        row = masked(iterate, row, mask, intercept_factor, buffer);
+        one *= intercept_factor;
     }
     sf_iterate_add(iterate, gradient.output, row.x, row.number, factor * gradient.slope);
     if (iterate->shape.intercepts > 0) {

@@ -20,13 +20,14 @@ typedef struct sf_row_buffer {
     double *values;
 } sf_row_buffer;
 
-/* Each of these may be given the row that the buffer already holds. */
-sf_row sf_row_mask(const sf_step_kernels *kernels, sf_row row, sf_mask mask, sf_row_buffer *buffer);
-sf_row sf_row_clamp(const sf_step_kernels *kernels, sf_row row, double bound,
-                    sf_row_buffer *buffer);
+/* Drops features of the row at this position of an epoch, but never the intercept. The row may be
+ * the one that the buffer holds. */
+sf_row sf_drop_features(const sf_recipe *recipe, const sf_iterate *iterate, sf_row row,
+                        uint64_t epoch_key, int64_t position, sf_row_buffer *buffer);
 
-/* Each position in an epoch has a mask for the input, then one for each output's gradient. */
-enum { SF_INPUT_MASK, SF_FIRST_GRADIENT_MASK };
+/* Each position in an epoch has a mask for the input, then one for each output's gradient. An
+ * intercept has the same number in a mask, however many columns the data happens to have. */
+enum { SF_INPUT_MASK, SF_FIRST_GRADIENT_MASK, SF_INTERCEPT_COLUMN = -1 };
 
 static inline sf_mask sf_mask_at(uint64_t epoch_key, int64_t position, int32_t which, double rate) {
     return (sf_mask){.key = sf_random(sf_random(epoch_key, (uint64_t)position), (uint64_t)which),

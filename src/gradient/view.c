@@ -88,7 +88,7 @@ steadfit_status sf_step_view_create(const sf_problem *problem, const sf_recipe *
     *view = (sf_step_view){.problem = problem,
                            .design = *problem->design,
                            .shape = {x->columns, outputs, problem->design->intercept ? outputs : 0,
-                                     problem->free_intercept}};
+                                     problem->free_intercept, problem->design->holds_intercept}};
     if (!recipe->preconditioned && view->design.centers == NULL) {
         return STEADFIT_OK;
     }

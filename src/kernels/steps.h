@@ -2,7 +2,7 @@
 #ifndef SF_KERNELS_STEPS_H
 #define SF_KERNELS_STEPS_H
 
-#include "kernels/matrix.h"
+#include "kernels/upcoming.h"
 
 /* Weights that owe a soft threshold: v_j is stored_j, moved towards 0 by `threshold`. Thresholds
  * add up, so raising this one shrinks every weight without touching any. */
@@ -12,12 +12,6 @@ typedef struct sf_lazy_vector {
     double *sum;       /* sum + sum_factor v is a running sum, which changing v leaves alone */
     double sum_factor; /* 0 if there is a threshold */
 } sf_lazy_vector;
-
-/* A dense row that will be wanted soon. Asking for it piece by piece hides the wait for memory. */
-typedef struct sf_upcoming {
-    const char *start;
-    int64_t item_size;
-} sf_upcoming;
 
 /* Keeps a column if a hash of its number and the key reaches `cut`, and multiplies it by `gain`. */
 typedef struct sf_mask {
@@ -32,10 +26,30 @@ static inline bool sf_mask_keeps(sf_mask mask, int64_t column) {
     return bits >= mask.cut;
 }
 
+/* Steps on single rows of one output, with weight decay and no other operation. */
+typedef struct sf_plain_steps {
+    const int64_t *rows;
+    const double *sizes;
+    int64_t count;
+    double lambda;
+    double (*slope)(double parameter, double score, double target);
+    double parameter;
+    const double *targets;
+    const double *weights; /* NULL for all 1 */
+    double per_weight;
+    double *stored; /* the weights are *scale times these; the caller keeps *scale well above 0 */
+    double *scale;
+    double *intercept; /* NULL for none */
+    double intercept_lambda;
+} sf_plain_steps;
+
 typedef struct sf_step_kernels {
+    /* The commonest run in one loop, which spares short rows the calls and long ones a pass. */
+    void (*plain_steps)(const sf_matrix *x, const sf_plain_steps *steps);
+
     /* x_row . v */
     double (*dot)(const sf_matrix *x, int64_t row, const double *stored, double threshold,
-                  sf_upcoming upcoming);
+                  const sf_upcoming *upcoming);
     /* v += factor x_row. If it `measures`, without a threshold, returns the growth of |v|^2. */
     double (*add)(const sf_matrix *x, int64_t row, double factor, const sf_lazy_vector *v,
                   bool measures);

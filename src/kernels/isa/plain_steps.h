@@ -1,0 +1,85 @@
+/* Loop bodies for a stretch of plain steps. Each step's update is joined to the next one's score.
+ */
+#ifndef SF_KERNELS_ISA_PLAIN_STEPS_H
+#define SF_KERNELS_ISA_PLAIN_STEPS_H
+
+#include "kernels/isa/lazy.h"
+
+/* w += factor * rows[0]; returns w . rows[1]. */
+SF_INLINE double dense_advance(const sf_matrix *x, const int64_t *rows, double factor, double *w) {
+    const sf_upcoming upcoming = sf_upcoming_row(x, rows);
+    if (factor == 0) {
+        return dense_dot(x, rows[1], w, false, 0, upcoming);
+    }
+    const int64_t d = x->columns;
+    const int64_t added = rows[0] * d;
+    const int64_t next = rows[1] * d;
+    vector sums[GROUP] = {{0}};
+    int64_t j = 0;
+    for (; j + DENSE_STRIDE <= d; j += DENSE_STRIDE) {
+        ask_for_stride(upcoming, j);
+        for (int64_t k = 0; k < GROUP; k++) {
+            const int64_t at = j + k * SF_LANES;
+            const vector weights = load(w + at) + factor * load_entries(x, added + at);
+            store(w + at, weights);
+            sums[k] += weights * load_entries(x, next + at);
+        }
+    }
+    sf_ask_for_rest(upcoming, j);
+    for (; j + SF_LANES <= d; j += SF_LANES) {
+        const vector weights = load(w + j) + factor * load_entries(x, added + j);
+        store(w + j, weights);
+        sums[0] += weights * load_entries(x, next + j);
+    }
+    double tail = 0;
+    for (; j < d; j++) {
+        w[j] += factor * sf_matrix_value(x, added + j);
+        tail += w[j] * sf_matrix_value(x, next + j);
+    }
+    return sum_lanes((sums[0] + sums[1]) + (sums[2] + sums[3])) + tail;
+}
+
+SF_INLINE double sparse_advance(const sf_matrix *x, const int64_t *rows, double factor, double *w) {
+    if (factor != 0) {
+        sparse_row_add(x, rows[0], factor, w);
+    }
+    return sparse_dot(x, rows[1], w, false, 0, sf_upcoming_row(x, rows));
+}
+
+SF_INLINE void take_plain_steps(const sf_matrix *x, bool sparse, sf_plain_steps steps) {
+    const int64_t *rows = steps.rows;
+    double *w = steps.stored;
+    double scale = *steps.scale;
+    double intercept = steps.intercept != NULL ? *steps.intercept : 0;
+    double product = sparse ? sparse_row_dot(x, rows[0], w) : dense_row_dot(x, rows[0], w);
+    for (int64_t k = 0; k < steps.count; k++) {
+        double step = steps.sizes[k];
+        const double score = scale * product + intercept;
+        scale *= 1 - step * steps.lambda;
+        intercept *= 1 - step * steps.intercept_lambda;
+        __builtin_prefetch(steps.targets + rows[k + SF_LOOKAHEAD / 2]);
+        if (steps.weights != NULL) {
+            __builtin_prefetch(steps.weights + rows[k + SF_LOOKAHEAD / 2]);
+            step *= steps.weights[rows[k]] * steps.per_weight;
+        }
+        const double gain = -step / scale;
+        const double slope = steps.slope(steps.parameter, score, steps.targets[rows[k]]);
+        intercept -= steps.intercept != NULL ? step * slope : 0;
+        product = sparse ? sparse_advance(x, rows + k, gain * slope, w)
+                         : dense_advance(x, rows + k, gain * slope, w);
+    }
+    *steps.scale = scale;
+    if (steps.intercept != NULL) {
+        *steps.intercept = intercept;
+    }
+}
+
+static void plain_steps(const sf_matrix *x, const sf_plain_steps *steps) {
+    if (sf_matrix_is_sparse(x)) {
+        SF_SPECIALISE_SPARSE(take_plain_steps, x, true, *steps);
+    } else {
+        SF_SPECIALISE_DENSE(take_plain_steps, x, false, *steps);
+    }
+}
+
+#endif
