@@ -13,10 +13,14 @@ from bench.problem import Problem
 
 CACHE = paths.CACHE / "search.json"
 LOOSEST_EXPONENT = 2
-TIGHTEST_EXPONENT = -12
+DECADES = 12
 BISECTIONS = 3  # settles the tolerance to an eighth of a decade
 CLEARLY_SLOWER = 1.3
 LONGEST_SECONDS = 300.0
+
+
+class NoPeerError(RuntimeError):
+    """No peer reached the tolerance in time."""
 
 
 @dataclass(frozen=True)
@@ -66,21 +70,21 @@ def _tolerance(exponent: float) -> float:
     return float(f"{10**exponent:.2g}")
 
 
-def _loosest(trials: Trials, limit: float) -> float | None:
-    """Moves by decades from 1, then bisects. Gives up once an inaccurate run takes over `limit`."""
-    for exponent in range(0, TIGHTEST_EXPONENT - 1, -1):
+def _loosest(trials: Trials, limit: float, first: int) -> float | None:
+    """Moves by decades from 10^first, then bisects. An inaccurate run over `limit` ends it."""
+    for exponent in range(first, first - DECADES - 1, -1):
         seconds, accurate = trials.at(_tolerance(exponent))
         if accurate or seconds == math.inf:
             break
         if seconds > limit:
             return None
     # LIBLINEAR's dual solvers can be accurate enough at tolerances above 1.
-    while accurate and exponent >= 0 and trials.at(_tolerance(exponent + 1))[1]:
+    while accurate and exponent >= first and trials.at(_tolerance(exponent + 1))[1]:
         exponent += 1
         if exponent == LOOSEST_EXPONENT:
             return _tolerance(exponent)
     found = _tolerance(exponent) if accurate else None
-    if exponent == 0 and not accurate:
+    if exponent == first and not accurate:
         return None
     tight, loose = float(exponent), exponent + 1.0
     for _ in range(BISECTIONS):
@@ -97,16 +101,17 @@ def _loosest(trials: Trials, limit: float) -> float | None:
     return found
 
 
-def finalists(problem: Problem, peers: Sequence[Contender]) -> list[Finalist]:
+def finalists(
+    problem: Problem, peers: Sequence[Contender], limit: float = LONGEST_SECONDS
+) -> list[Finalist]:
     """The fastest solver, and those too close to it for the search's few runs to tell."""
     found = []
-    limit = LONGEST_SECONDS
     for peer in peers:
         with Trials(peer, problem, timeout=limit + 0.5) as trials:
-            tolerance = _loosest(trials, limit)
+            tolerance = _loosest(trials, limit, getattr(peer, "first_exponent", 0))
             if tolerance is not None:
                 found.append(Finalist(peer, tolerance, trials.at(tolerance)[0]))
                 limit = min(limit, CLEARLY_SLOWER * found[-1].seconds)
     if not found:
-        raise RuntimeError(f"no peer reaches the tolerance of {problem}")
+        raise NoPeerError(f"no peer reaches the tolerance of {problem}")
     return [finalist for finalist in found if finalist.seconds <= limit]
