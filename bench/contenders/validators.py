@@ -1,0 +1,147 @@
+"""Peers that tune or resample. Each run's weights end with the intercept."""
+
+import os
+import re
+import subprocess
+import time
+import warnings
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from joblib import Parallel, delayed, parallel_config
+from sklearn.linear_model import LogisticRegression, LogisticRegressionCV, RidgeCV
+from threadpoolctl import threadpool_limits
+
+from bench.contenders import Run, Solve
+from bench.contenders.commands import LiblinearCommand
+from bench.datasets import Matrix, Vector
+from bench.problem import Problem
+
+
+def _threads() -> int:
+    return int(os.environ["OMP_NUM_THREADS"])
+
+
+def _fitting(estimator: Any, problem: Problem) -> Solve:
+    x, y = problem.arrays()
+    warnings.simplefilter("ignore")  # the result is judged by its test loss
+
+    def solve(_: float) -> Run:
+        start = time.perf_counter()
+        estimator.fit(x, y)
+        return Run(time.perf_counter() - start, np.append(estimator.coef_, estimator.intercept_))
+
+    return solve
+
+
+@dataclass(frozen=True)
+class LogisticCV:
+    side_by_side: bool
+
+    @property
+    def name(self) -> str:
+        return f"LogisticRegressionCV{', one process per core' if self.side_by_side else ''}"
+
+    def prepare(self, problem: Problem) -> Solve:
+        jobs = _threads() if self.side_by_side else None
+        if self.side_by_side:
+            _start_pool()
+        return _fitting(LogisticRegressionCV(scoring="neg_log_loss", n_jobs=jobs), problem)
+
+
+@dataclass(frozen=True)
+class RidgeLeaveOneOut:
+    name = "RidgeCV"
+
+    def prepare(self, problem: Problem) -> Solve:
+        return _fitting(RidgeCV(alphas=np.logspace(-4, 4, 10)), problem)
+
+
+@dataclass(frozen=True)
+class Bbai:
+    name = "bbai"
+
+    def prepare(self, problem: Problem) -> Solve:
+        from bbai.glm import LogisticRegression as Tuned  # importing it starts its engine
+
+        x, y = problem.arrays()
+        classes = (y > 0).astype(float)
+
+        def solve(_: float) -> Run:
+            start = time.perf_counter()
+            tuned = Tuned().fit(x, classes)
+            return Run(time.perf_counter() - start, np.append(tuned.coef_, tuned.intercept_))
+
+        return solve
+
+
+@dataclass(frozen=True)
+class OneFit:
+    solver: str
+
+    @property
+    def name(self) -> str:
+        return f"one scikit-learn fit, {self.solver}"
+
+    def prepare(self, problem: Problem) -> Solve:
+        return _fitting(LogisticRegression(C=problem.c(), solver=self.solver), problem)
+
+
+@dataclass(frozen=True)
+class LiblinearSearch:
+    """The search saves no model. The fit at its choice is left out of the time."""
+
+    name = "liblinear-train -s 0 -C"
+
+    def prepare(self, problem: Problem) -> Solve:
+        text, rows = problem.text(), len(problem.arrays()[1])
+
+        def solve(_: float) -> Run:
+            start = time.perf_counter()
+            output = subprocess.check_output(["liblinear-train", "-s", "0", "-C", text], text=True)
+            seconds = time.perf_counter() - start
+            c = float(re.findall(r"Best C = (\S+)", output)[0])
+            chosen = Problem(problem.data, problem.loss, 1 / (c * rows), problem.optimum)
+            return Run(seconds, np.append(LiblinearCommand(0).prepare(chosen)(0.01).weights, 0))
+
+        return solve
+
+
+def _refit(estimator: Any, x: Matrix, y: Vector, seed: int) -> Any:
+    warnings.simplefilter("ignore")
+    counts = np.bincount(np.random.default_rng(seed).integers(len(y), size=len(y)), None, len(y))
+    drawn = counts > 0
+    return estimator.fit(x[drawn], y[drawn], counts[drawn]).decision_function(x)
+
+
+def _start_pool() -> None:
+    """Starts joblib's processes outside the clock, each with one thread so that none competes."""
+    parallel_config("loky", inner_max_num_threads=1)
+    threadpool_limits(1)
+    Parallel(_threads())(delayed(LogisticRegression)() for _ in range(8 * _threads()))
+
+
+@dataclass(frozen=True)
+class BootstrapLoop:
+    solver: str
+    resamples: int
+
+    @property
+    def name(self) -> str:
+        return f"scikit-learn {self.solver}, one process per core"
+
+    def prepare(self, problem: Problem) -> Solve:
+        x, y = problem.arrays()
+        estimator = LogisticRegression(C=problem.c(), solver=self.solver)
+        whole = _fitting(estimator, problem)
+        _start_pool()
+
+        def solve(tolerance: float) -> Run:
+            start = time.perf_counter()
+            weights = whole(tolerance).weights
+            refits = (delayed(_refit)(estimator, x, y, seed) for seed in range(self.resamples))
+            Parallel(_threads())(refits)
+            return Run(time.perf_counter() - start, weights)
+
+        return solve
