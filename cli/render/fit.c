@@ -96,6 +96,8 @@ void render_fit(const json_t *report) {
     render_problem(report);
     render_objective(report);
     render_training(report);
+    render_held_out(report);
+    render_tuning(report);
     render_guarantees(report);
     render_solver(report);
     render_steps(report);

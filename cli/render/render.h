@@ -10,6 +10,8 @@ void render_model(const json_t *report);
 
 /* Sections that are shared, or have files of their own. */
 void render_notes(const json_t *report);
+void render_held_out(const json_t *report);
+void render_tuning(const json_t *report);
 void render_steps(const json_t *report);
 void render_trace(const json_t *report);
 void render_guarantees(const json_t *report);

@@ -61,6 +61,10 @@ sf_estimate sf_mean_loss(const sf_sample *sample, const double *losses) {
                          loss.mean + margin};
 }
 
+double sf_standard_error(sf_estimate mean) {
+    return (mean.high - mean.value) / Z;
+}
+
 sf_estimate sf_rate(const sf_sample *sample, const double *events) {
     double happened = 0;
     for (int64_t i = 0; i < sample->rows; i++) {

@@ -30,6 +30,9 @@ static inline double sf_sample_weight(const sf_sample *sample, int64_t row) {
 /* The mean of losses, which are never negative, with the normal interval. */
 sf_estimate sf_mean_loss(const sf_sample *sample, const double *losses);
 
+/* The standard error behind such an interval. */
+double sf_standard_error(sf_estimate mean);
+
 /* The mean of values that are 0 or 1, with Wilson's interval. */
 sf_estimate sf_rate(const sf_sample *sample, const double *events);
 

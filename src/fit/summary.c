@@ -7,6 +7,8 @@
 #include "base/scalar.h"
 #include "fit/gradient.h"
 #include "fit/guarantees.h"
+#include "fit/tuning.h"
+#include "fit/validation.h"
 #include "model/describe.h"
 #include "model/predict.h"
 
@@ -75,6 +77,12 @@ steadfit_status sf_summarise(const sf_training *training, double threshold, json
     describe_problem(training, summary);
     describe_solution(training, summary);
     sf_json_set(summary, "train", training_figures(training, threshold));
+    if (training->held_out != NULL) {
+        sf_json_set(summary, "loo", sf_held_out_json(training, training->held_out));
+    }
+    if (training->tuning != NULL) {
+        sf_json_set(summary, "tuning", sf_tuning_json(training->tuning));
+    }
     SF_TRY(sf_describe_guarantees(training, threshold, summary));
 
     const json_t *notes = training->data->notes;

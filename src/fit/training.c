@@ -10,6 +10,7 @@
 #include "fit/huber_scale.h"
 #include "fit/recipe_options.h"
 #include "fit/resume.h"
+#include "fit/tuning.h"
 #include "gradient/progress.h"
 #include "lasso/lasso.h"
 #include "solve/exact.h"
@@ -28,8 +29,8 @@ static const double *weights_of(const steadfit_data *data, double *total) {
 static steadfit_status check_options(const sf_training *training) {
     const sf_objective_options *objective = &training->options->objective;
     steadfit_error *error = training->run.error;
-    if (sf_lambda_is_open(training->options) && !sf_certifies(training->options)) {
-        return SF_FAIL(error, STEADFIT_BAD_ARGUMENT, "give the penalty with --lambda or --C");
+    if (objective->one_se && !sf_lambda_is_open(training->options)) {
+        return SF_FAIL(error, STEADFIT_BAD_ARGUMENT, "--one-se needs a penalty that is `auto`");
     }
     if (!isnan(objective->huber_k) && !training->task.loss->has_parameter) {
         return SF_FAIL(error, STEADFIT_BAD_ARGUMENT,
@@ -92,6 +93,7 @@ steadfit_status sf_training_prepare(sf_training *training, const steadfit_data *
     const sf_objective_options *objective = &options->objective;
     *training = (sf_training){.data = data,
                               .options = options,
+                              .memory = memory,
                               .task = *task,
                               .run = sf_options_run(options, error),
                               .standardised = objective->scale == SF_SCALE_BY_ORIGIN
@@ -137,7 +139,7 @@ static steadfit_status refuse_separable(const sf_training *training) {
                    training->data->name);
 }
 
-steadfit_status sf_training_solve(sf_training *training) {
+static steadfit_status solve(sf_training *training) {
     const sf_solving_options *solving = &training->options->solving;
     sf_problem *problem = &training->problem;
     if (solving->solver != SF_SOLVER_EXACT) {
@@ -153,6 +155,11 @@ steadfit_status sf_training_solve(sf_training *training) {
     }
     SF_TRY(sf_solve_penalised(problem, &training->goal, solving->method, &training->solution));
     return refuse_separable(training);
+}
+
+steadfit_status sf_training_solve(sf_training *training) {
+    const bool tunes = sf_lambda_is_open(training->options) && !sf_certifies(training->options);
+    return tunes ? sf_tune(training, solve) : solve(training);
 }
 
 double sf_training_loss(const sf_training *training) {

@@ -4,6 +4,7 @@
 
 #include "data/shrink.h"
 #include "data/task.h"
+#include "fit/figures.h"
 #include "fit/history.h"
 #include "options/options.h"
 #include "risk/peeks.h"
@@ -13,6 +14,7 @@
 typedef struct sf_training {
     const steadfit_data *data;
     const steadfit_options *options;
+    sf_arena *memory;
     sf_run run;
     sf_task task;
     bool standardised;
@@ -20,6 +22,9 @@ typedef struct sf_training {
     sf_problem problem;
     sf_goal goal;
     sf_solution solution;
+
+    const struct sf_tuning *tuning;      /* NULL unless lambda was chosen by held-out loss */
+    const sf_held_out_figures *held_out; /* NULL unless rows were held out; the report's "loo" */
 
     /* For the guarantees. */
     sf_peeks peeks; /* what tuning learned; the options and the recipe tell the rest */
@@ -38,6 +43,7 @@ steadfit_status sf_training_prepare(sf_training *training, const steadfit_data *
                                     const sf_task *task, const steadfit_options *options,
                                     sf_arena *memory, steadfit_error *error);
 
+/* Fits, after choosing lambda if the options leave it open. */
 steadfit_status sf_training_solve(sf_training *training);
 
 /* The solution's mean loss, without the penalties. */

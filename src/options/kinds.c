@@ -45,6 +45,16 @@ static steadfit_status parse_number(const sf_option *option, const char *text, v
     return STEADFIT_OK;
 }
 
+static steadfit_status parse_tunable(const sf_option *option, const char *text, void *field,
+                                     json_t **value, steadfit_error *error) {
+    if (strcmp(text, "auto") != 0) {
+        return parse_number(option, text, field, value, error);
+    }
+    *(double *)field = NAN;
+    *value = json_string(text);
+    return STEADFIT_OK;
+}
+
 static steadfit_status parse_integer(const sf_option *option, const char *text, void *field,
                                      json_t **value, steadfit_error *error) {
     char *end = NULL;
@@ -131,6 +141,7 @@ static steadfit_status parse_kernels(const sf_option *option, const char *text, 
 
 const sf_option_kind sf_switch_option = {"switch", parse_switch, NULL};
 const sf_option_kind sf_number_option = {"number", parse_number, NULL};
+const sf_option_kind sf_tunable_option = {"number or auto", parse_tunable, NULL};
 const sf_option_kind sf_integer_option = {"integer", parse_integer, NULL};
 const sf_option_kind sf_text_option = {"text", parse_text, NULL};
 const sf_option_kind sf_list_option = {"list", parse_text, NULL};

@@ -23,7 +23,7 @@ static void fill_defaults(void) {
         const sf_option *option = at.option;
         void *field = field_of(&defaults, option);
         if (option->initial == NULL) {
-            if (option->kind == &sf_number_option) {
+            if (option->kind == &sf_number_option || option->kind == &sf_tunable_option) {
                 *(double *)field = NAN;
             }
         } else if (option->kind->parse == sf_text_option.parse) {

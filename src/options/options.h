@@ -32,6 +32,7 @@ typedef struct sf_objective_options {
     double lambda;
     double c; /* 1 / (lambda * total weight) */
     double l1;
+    bool one_se;
     bool no_intercept;
     sf_scale scale;
     const char *positive;
@@ -63,10 +64,14 @@ static inline bool sf_certifies(const steadfit_options *options) {
     return !isnan(options->risk.row_norm);
 }
 
+bool sf_options_given(const steadfit_options *options, const char *name);
+
 /* Whether the run is to choose lambda. */
 static inline bool sf_lambda_is_open(const steadfit_options *options) {
     const sf_objective_options *objective = &options->objective;
-    return isnan(objective->lambda) && isnan(objective->c) && isnan(objective->l1);
+    const bool lasso_alone =
+        sf_options_given(options, "l1") && !sf_options_given(options, "lambda");
+    return isnan(objective->lambda) && isnan(objective->c) && !lasso_alone;
 }
 
 /* The options, or the defaults for NULL. */
@@ -74,8 +79,6 @@ const steadfit_options *sf_options_or_defaults(const steadfit_options *options);
 
 /* Free it with steadfit_options_free. NULL when memory runs out. */
 steadfit_options *sf_options_copy(const steadfit_options *original);
-
-bool sf_options_given(const steadfit_options *options, const char *name);
 
 /* `options` may be NULL. */
 sf_run sf_options_run(const steadfit_options *options, steadfit_error *error);

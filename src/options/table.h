@@ -35,6 +35,7 @@ typedef struct sf_option_kind {
 /* Each with the type of its field. */
 extern const sf_option_kind sf_switch_option;  /* bool */
 extern const sf_option_kind sf_number_option;  /* double */
+extern const sf_option_kind sf_tunable_option; /* double; NaN for "auto" */
 extern const sf_option_kind sf_integer_option; /* int64_t, or uint64_t */
 extern const sf_option_kind sf_text_option;    /* const char * */
 extern const sf_option_kind sf_list_option;    /* const char *, with commas between items */

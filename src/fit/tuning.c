@@ -1,0 +1,154 @@
+#include "fit/tuning.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "base/report.h"
+#include "fit/huber_scale.h"
+#include "fit/validation.h"
+
+/* Surveys of more processor cycles than this are rationed. */
+static const double CHEAP_SURVEY = 4e6;
+
+typedef struct tuner {
+    sf_training *training;
+    sf_tuning *tuning;
+    sf_validator *validator;
+    sf_held_out kept; /* the best survey so far, with arrays of its own */
+    double kept_loss;
+    int kept_place;
+} tuner;
+
+static void keep(tuner *work, int place, double loss) {
+    const sf_held_out *result = sf_validator_result(work->validator);
+    const size_t bytes = (size_t)work->training->data->x.rows * sizeof(double);
+    double *scores =
+        memcpy(work->kept.scores, result->scores, bytes * work->training->problem.loss.outputs);
+    double *losses = memcpy(work->kept.losses, result->losses, bytes);
+    work->kept = *result;
+    work->kept.scores = scores;
+    work->kept.losses = losses;
+    work->kept_loss = loss;
+    work->kept_place = place;
+    sf_validator_lend(work->validator, &work->training->solution);
+}
+
+static steadfit_status measure(void *context, sf_search_point *point) {
+    tuner *work = context;
+    point->loss = point->train_loss = point->standard_error = NAN;
+    const steadfit_status status =
+        sf_validator_survey(work->validator, sf_lambda_at(point->place), &point->train_loss);
+    if (status !=
+        STEADFIT_OK) { /* a gradient method may diverge at one lambda and not at another */
+        return status == STEADFIT_FIT_FAILED ? STEADFIT_OK : status;
+    }
+    sf_estimate loss;
+    SF_TRY(sf_held_out_loss(work->training, sf_validator_result(work->validator), &loss));
+    point->loss = loss.value;
+    point->standard_error = sf_standard_error(loss);
+    if (loss.value < work->kept_loss) {
+        keep(work, point->place, loss.value);
+    }
+    return sf_run_poll(&work->training->run, "choosing lambda", NAN);
+}
+
+/* Leaves the held-out result at the chosen lambda in `kept`, and a start in the solution. */
+static steadfit_status settle_on(tuner *work, int place) {
+    sf_training *training = work->training;
+    training->problem.lambda = sf_lambda_at(place);
+    const bool exact_form =
+        training->problem.loss.kind->quadratic && work->kept.method != SF_HELD_OUT_K_FOLD;
+    if (exact_form || work->kept_place != place) {
+        SF_TRY(sf_validator_measure(work->validator, &training->solution));
+        keep(work, place, NAN);
+    }
+    return STEADFIT_OK;
+}
+
+static steadfit_status search_and_fit(tuner *work,
+                                      steadfit_status (*solve)(sf_training *training)) {
+    sf_training *training = work->training;
+    sf_tuning *tuning = work->tuning;
+    sf_search *search = &tuning->search;
+    search->frugal = sf_validator_survey_cost(work->validator) > CHEAP_SURVEY;
+    search->by_one_se = training->options->objective.one_se;
+    search->measure = measure;
+    search->context = work;
+    SF_TRY(sf_search_run(search));
+    tuning->chosen = search->by_one_se ? sf_search_within_one_se(search) : sf_search_best(search);
+    if (tuning->chosen < 0) {
+        training->problem.lambda = sf_lambda_at(search->range.start);
+        return solve(training);
+    }
+    SF_TRY(settle_on(work, search->points[tuning->chosen].place));
+    SF_TRY(solve(training));
+    if (training->unreported) {
+        return STEADFIT_OK;
+    }
+    sf_held_out_figures *figures = SF_NEW(training->memory, sf_held_out_figures, 1);
+    training->held_out = figures;
+    return figures != NULL ? sf_held_out_sum_up(training, &work->kept, figures)
+                           : SF_OUT_OF_MEMORY(training->run.error);
+}
+
+/* Copies count as rows; other weights only share out the mean. */
+static double independent_rows(const sf_training *training) {
+    const steadfit_data *data = training->data;
+    double rows = data->weights == NULL ? (double)data->x.rows : 0;
+    for (int64_t i = 0; i < data->x.rows && data->weights != NULL; i++) {
+        rows += data->weights_are_counts ? data->weights[i] : data->weights[i] > 0;
+    }
+    return rows;
+}
+
+steadfit_status sf_tune(sf_training *training, steadfit_status (*solve)(sf_training *training)) {
+    SF_SCOPED_ARENA(memory);
+    sf_problem *problem = &training->problem;
+    const int64_t rows = sf_problem_rows(problem);
+    tuner work = {.training = training,
+                  .tuning = SF_NEW(training->memory, sf_tuning, 1),
+                  .kept = {.scores = SF_NEW(&memory, double, (rows * problem->loss.outputs)),
+                           .losses = SF_NEW(&memory, double, rows)},
+                  .kept_loss = INFINITY};
+    if (memory.failed || work.tuning == NULL) {
+        return SF_OUT_OF_MEMORY(training->run.error);
+    }
+    sf_search_range *range = &work.tuning->search.range;
+    SF_TRY(sf_search_range_of(problem, independent_rows(training), range));
+    problem->lambda = sf_lambda_at(range->slack) / independent_rows(training);
+    /* One k for every lambda, or their losses could not be compared. */
+    if (isnan(problem->loss.parameter)) {
+        SF_TRY(sf_learn_huber_k(problem, &training->solution));
+    }
+    training->tuning = work.tuning;
+    training->peeks.lambda = true;
+    training->solution.preconditioner = NULL;
+    const sf_held_out_request request = sf_training_request(training);
+    SF_TRY(sf_validator_create(&request, SF_SURVEY, &work.validator));
+    const steadfit_status status = search_and_fit(&work, solve);
+    training->solution.preconditioner = NULL;
+    sf_validator_free(work.validator);
+    return status;
+}
+
+json_t *sf_tuning_json(const sf_tuning *tuning) {
+    const sf_search *search = &tuning->search;
+    const int best = sf_search_best(search);
+    json_t *curve = json_array();
+    for (int k = 0; k < search->count; k++) {
+        const sf_search_point *point = &search->points[k];
+        sf_json_append(&curve, json_pack("{sf so so so}", "lambda", sf_lambda_at(point->place),
+                                         "train_loss", sf_json_number(point->train_loss),
+                                         "loo_loss", sf_json_number(point->loss), "standard_error",
+                                         sf_json_number(point->standard_error)));
+    }
+    if (best < 0) {
+        return json_pack("{ss so}", "rule", "none", "curve", curve);
+    }
+    const char *weak_edge = best == search->count - 1 ? "weak" : NULL;
+    return json_pack("{ss sf sf ss? so}", "rule", search->by_one_se ? "one-se" : "best", "best",
+                     sf_lambda_at(search->points[best].place), "one_se",
+                     sf_lambda_at(search->points[sf_search_within_one_se(search)].place), "edge",
+                     best == 0 ? "strong" : weak_edge, "curve", curve);
+}

@@ -1,0 +1,19 @@
+/* Choosing lambda by held-out loss. */
+#ifndef SF_FIT_TUNING_H
+#define SF_FIT_TUNING_H
+
+#include "fit/search.h"
+#include "fit/training.h"
+
+typedef struct sf_tuning {
+    sf_search search;
+    int chosen; /* position in the search's points; -1 if no row could be held out */
+} sf_tuning;
+
+/* Sets the training's lambda, its `tuning` and `held_out`, and then fits by `solve`. */
+steadfit_status sf_tune(sf_training *training, steadfit_status (*solve)(sf_training *training));
+
+/* The report's "tuning", or NULL when memory runs out. */
+json_t *sf_tuning_json(const sf_tuning *tuning);
+
+#endif

@@ -1,0 +1,249 @@
+#include "fit/validation.h"
+
+#include <math.h>
+
+#include "base/error.h"
+#include "base/report.h"
+#include "base/scalar.h"
+#include "fit/gradient.h"
+#include "model/predict.h"
+#include "solve/exact.h"
+
+static const char *const METHOD_NAMES[] = {[SF_HELD_OUT_EXACT] = "exact",
+                                           [SF_HELD_OUT_BRACKETED] = "bracketed",
+                                           [SF_HELD_OUT_APPROXIMATE] = "approximate",
+                                           [SF_HELD_OUT_K_FOLD] = "k-fold"};
+
+static steadfit_status rerun_gradient_method(const void *context, const sf_problem *problem,
+                                             sf_solution *solution) {
+    sf_training rerun = *(const sf_training *)context;
+    rerun.run = *problem->design->run;
+    rerun.design = *problem->design;
+    rerun.design.run = &rerun.run;
+    rerun.problem = *problem;
+    rerun.problem.design = &rerun.design;
+    rerun.solution = *solution;
+    rerun.observer = (sf_observer){0};
+    rerun.history = (sf_history){0};
+    rerun.unreported = true;
+    const steadfit_status status = sf_train_by_gradients(&rerun);
+    *solution = rerun.solution;
+    return status;
+}
+
+sf_held_out_request sf_training_request(const sf_training *training) {
+    const steadfit_data *data = training->data;
+    const steadfit_options *options = training->options;
+    return (sf_held_out_request){
+        .problem = &training->problem,
+        .copies = data->weights_are_counts ? data->weights : NULL,
+        .groups = data->groups,
+        .group_count = data->group_count,
+        .cut = sf_score_cut(&training->task, options->objective.threshold),
+        .seed = options->solving.seed,
+        .learner = options->solving.solver != SF_SOLVER_EXACT ? rerun_gradient_method : NULL,
+        .learner_context = training};
+}
+
+/* One value and weight for each independent observation. Rows whose value is NaN are left out. */
+typedef struct observations {
+    sf_sample sample;
+    double *values;
+    double total;
+} observations;
+
+static observations observe(const sf_training *training, const double *values, sf_arena *memory) {
+    const steadfit_data *data = training->data;
+    const sf_problem *problem = &training->problem;
+    const int64_t count = data->groups != NULL ? data->group_count : data->x.rows;
+    double *weights = SF_NEW(memory, double, count);
+    observations seen = {{count, weights, data->weights_are_counts && data->groups == NULL},
+                         SF_NEW(memory, double, count),
+                         0};
+    for (int64_t i = 0; i < data->x.rows && !memory->failed; i++) {
+        const double weight = problem->weights != NULL ? problem->weights[i] : 1;
+        const int64_t at = data->groups != NULL ? data->groups[i] : i;
+        if (weight > 0 && !isnan(values[i])) {
+            weights[at] += weight;
+            seen.values[at] += weight / weights[at] * (values[i] - seen.values[at]);
+            seen.total += weight;
+        }
+    }
+    return seen;
+}
+
+static steadfit_status estimate(const sf_training *training, const double *values,
+                                sf_estimate (*estimator)(const sf_sample *, const double *),
+                                sf_estimate *result) {
+    SF_SCOPED_ARENA(memory);
+    const observations seen = observe(training, values, &memory);
+    if (memory.failed) {
+        return SF_OUT_OF_MEMORY(training->run.error);
+    }
+    *result = seen.total > 0 ? estimator(&seen.sample, seen.values) : (sf_estimate){NAN, NAN, NAN};
+    return STEADFIT_OK;
+}
+
+steadfit_status sf_held_out_loss(const sf_training *training, const sf_held_out *result,
+                                 sf_estimate *loss) {
+    SF_TRY(estimate(training, result->losses, sf_mean_loss, loss));
+    /* A mean that leaves out the rows that the step failed on would flatter the fit. */
+    for (int64_t i = 0; i < training->data->x.rows && result->method != SF_HELD_OUT_K_FOLD; i++) {
+        if (isnan(result->losses[i]) && !result->alone[i]) {
+            *loss = (sf_estimate){NAN, NAN, NAN};
+        }
+    }
+    return STEADFIT_OK;
+}
+
+static int32_t class_position(const sf_training *training, int64_t row) {
+    const double target = training->problem.targets[row];
+    const int32_t positive = training->task.classes.positive;
+    if (training->problem.loss.outputs > 1) {
+        return (int32_t)target;
+    }
+    return target > 0 ? positive : 1 - positive;
+}
+
+/* `wrong` holds a number for each row. A row that is alone in its class counts as an error. */
+static steadfit_status sum_up_errors(const sf_training *training, const sf_held_out *result,
+                                     double *wrong, sf_held_out_figures *figures) {
+    const sf_problem *problem = &training->problem;
+    const int32_t classes = training->task.classes.count;
+    double *shares = SF_NEW(training->memory, double, classes);
+    bool *alone = SF_NEW(training->memory, bool, classes);
+    if (training->memory->failed) {
+        return SF_OUT_OF_MEMORY(training->run.error);
+    }
+    sf_decide(&training->task, training->options->objective.threshold, sf_problem_rows(problem),
+              result->scores, wrong);
+    for (int32_t k = 0; k < classes; k++) {
+        alone[k] = true;
+    }
+    figures->errors = 0;
+    figures->constant_error = 1;
+    for (int64_t i = 0; i < sf_problem_rows(problem); i++) {
+        const int32_t own = class_position(training, i);
+        const double weight = problem->weights != NULL ? problem->weights[i] : 1;
+        const bool unscored = isnan(result->losses[i]) && !result->alone[i];
+        wrong[i] = unscored ? NAN : (double)(result->alone[i] || wrong[i] != own);
+        figures->errors += unscored ? 0 : weight * wrong[i];
+        alone[own] &= result->alone[i] || weight == 0;
+        shares[own] += sf_problem_share(problem, i);
+        figures->constant_error = sf_clamp(1 - shares[own], 0, figures->constant_error);
+    }
+    figures->alone_classes = alone;
+    return estimate(training, wrong, sf_rate, &figures->error);
+}
+
+/* The losses of the best constant score. */
+static steadfit_status constant_losses(const sf_training *training, double *losses) {
+    SF_SCOPED_ARENA(memory);
+    const int64_t rows = sf_problem_rows(&training->problem);
+    const int32_t outputs = training->problem.loss.outputs;
+    const sf_matrix no_columns = {.rows = rows, .values = losses};
+    const sf_design design = {.run = &training->run,
+                              .x = &no_columns,
+                              .row_squares = SF_NEW(&memory, double, rows),
+                              .intercept = true};
+    const sf_problem problem = {.design = &design,
+                                .loss = training->problem.loss,
+                                .targets = training->problem.targets,
+                                .weights = training->problem.weights,
+                                .total_weight = training->problem.total_weight,
+                                .lambda = 1,
+                                .free_intercept = true};
+    sf_solution solution = {.coefficients = SF_NEW(&memory, double, outputs),
+                            .scores = SF_NEW(&memory, double, (rows * outputs))};
+    double *slopes = SF_NEW(&memory, double, (rows * outputs));
+    if (memory.failed) {
+        return SF_OUT_OF_MEMORY(training->run.error);
+    }
+    sf_goal goal = sf_exact_goal(&problem, NAN);
+    goal.estimate_suffices = true;
+    SF_TRY(sf_solve_exactly(&problem, &goal, sf_newton.name, &solution));
+    problem.loss.kind->evaluate(&problem.loss, rows, solution.scores, problem.targets, losses,
+                                slopes, NULL);
+    return STEADFIT_OK;
+}
+
+steadfit_status sf_held_out_sum_up(const sf_training *training, const sf_held_out *result,
+                                   sf_held_out_figures *figures) {
+    SF_SCOPED_ARENA(memory);
+    const int64_t rows = sf_problem_rows(&training->problem);
+    double *values = SF_NEW(&memory, double, rows);
+    if (memory.failed) {
+        return SF_OUT_OF_MEMORY(training->run.error);
+    }
+    *figures = (sf_held_out_figures){
+        .basis = *result, .by_groups = training->data->groups != NULL, .error = {NAN, NAN, NAN}};
+    SF_TRY(sf_held_out_loss(training, result, &figures->loss));
+    SF_TRY(constant_losses(training, values));
+    for (int64_t i = 0; i < rows; i++) {
+        values[i] = result->losses[i] - values[i];
+        figures->alone_rows += result->alone[i];
+    }
+    sf_estimate excess;
+    SF_TRY(estimate(training, values, sf_mean_loss, &excess));
+    figures->constant_loss = figures->loss.value - excess.value;
+    figures->has_skill = excess.high < 0;
+    return training->task.classes.count > 0 ? sum_up_errors(training, result, values, figures)
+                                            : STEADFIT_OK;
+}
+
+static json_t *ends_of(double low, double high) {
+    return isfinite(low) && isfinite(high) ? json_pack("[ff]", low, high) : json_null();
+}
+
+static void describe_method(const sf_held_out *basis, json_t **loo) {
+    if (basis->method == SF_HELD_OUT_BRACKETED) {
+        sf_json_set(loo, "loss_bracket", ends_of(basis->loss_low, basis->loss_high));
+    }
+    if (basis->method == SF_HELD_OUT_K_FOLD) {
+        sf_json_set(loo, "folds", json_integer(basis->folds));
+    }
+    sf_json_set(loo, "refitted", json_integer(basis->refitted));
+    if (basis->checked > 0) {
+        sf_json_set(loo, "check",
+                    json_pack("{sI so so}", "refits", (json_int_t)basis->checked, "score_error",
+                              sf_json_number(basis->check_score_rms), "loss_error",
+                              sf_json_number(basis->check_loss_error)));
+    }
+}
+
+static json_t *alone_classes(const sf_classes *classes, const sf_held_out_figures *figures) {
+    json_t *names = json_array();
+    for (int32_t k = 0; k < classes->count; k++) {
+        if (figures->alone_classes[k]) {
+            sf_json_append(&names, json_string(classes->names[k]));
+        }
+    }
+    return names;
+}
+
+json_t *sf_held_out_json(const sf_training *training, const sf_held_out_figures *figures) {
+    json_t *loo = json_pack("{ss ss ss so}", "method", METHOD_NAMES[figures->basis.method], "how",
+                            figures->basis.how, "unit", figures->by_groups ? "group" : "row",
+                            "loss", sf_json_number(figures->loss.value));
+    json_t *intervals = json_pack("{sf so}", "confidence", SF_CONFIDENCE, "loss",
+                                  ends_of(figures->loss.low, figures->loss.high));
+    json_t *constant = json_pack("{so}", "loss", sf_json_number(figures->constant_loss));
+    if (training->task.classes.count > 0) {
+        sf_json_set(&loo, "error", sf_json_number(figures->error.value));
+        sf_json_set(&loo, "errors", sf_json_number(figures->errors));
+        sf_json_set(&intervals, "error", ends_of(figures->error.low, figures->error.high));
+        sf_json_set(&constant, "error", sf_json_number(figures->constant_error));
+    }
+    sf_json_set(&loo, "intervals", intervals);
+    sf_json_set(&loo, "stability",
+                sf_json_number(figures->loss.value - sf_training_loss(training)));
+    sf_json_set(&loo, "constant", constant);
+    sf_json_set(&loo, "has_skill", json_boolean(figures->has_skill));
+    describe_method(&figures->basis, &loo);
+    if (figures->alone_rows > 0) {
+        sf_json_set(&loo, "alone",
+                    json_pack("{sI so}", "rows", (json_int_t)figures->alone_rows, "classes",
+                              alone_classes(&training->task.classes, figures)));
+    }
+    return loo;
+}

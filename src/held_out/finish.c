@@ -1,0 +1,211 @@
+/* Each row's refit keeps the Hessian of the full fit, less that row, as its matrix. The refits
+ * then differ only in their gradients, and one pass with many outputs gives them all.
+ *
+ * For logistic, |loss'''| <= loss''. A change d of the coefficients, of length |d| in that matrix,
+ * moves no score by more than u = k |d|, with k^2 = max q / (1 - h), so the Hessian keeps e^-u of
+ * its size. With a gradient of length v there, and a = e^u v k < 1, the optimum is within
+ * -log(1 - a) / k. */
+#include <math.h>
+#include <string.h>
+
+#include "base/blas.h"
+#include "base/error.h"
+#include "base/scalar.h"
+#include "held_out/state.h"
+
+enum { SLOTS = 48, MOST_STEPS = 40 };
+
+/* A step this much shorter than the row's first is as near as rounding lets it come. */
+static const double ROUNDING = 1e-9;
+static const double SLOWEST_RATE = 0.85;
+
+typedef struct slot {
+    int64_t item; /* in the finishing's list */
+    int64_t row;
+    int steps;
+    double length; /* a bound on |d| */
+    double last_step;
+    double *change; /* d */
+    double *packed; /* z */
+    double *pulled; /* H^-1 z */
+} slot;
+
+typedef struct finisher {
+    sf_validator *validator;
+    const sf_finishing *finishing;
+    sf_packer packer;
+    sf_passes passes;
+    slot slots[SLOTS];
+    int busy;
+    double *coefficients, *gradients, *steps; /* width x busy */
+} finisher;
+
+double sf_finish_row_cost(const sf_problem *problem) {
+    const double width = (double)sf_design_width(problem->design);
+    return sf_pass_cost(problem->design, SLOTS) / SLOTS + width * width;
+}
+
+static sf_totals slopes_of_block(const void *context, const sf_block *block) {
+    const finisher *work = context;
+    const sf_problem *problem = &work->validator->problem;
+    const sf_range rows = block->rows;
+    double *targets = block->scratch[0];
+    for (int64_t i = 0; i < rows.count; i++) {
+        for (int s = 0; s < work->busy; s++) {
+            targets[i * work->busy + s] = problem->targets[rows.first + i];
+        }
+    }
+    problem->loss.kind->evaluate(&problem->loss, rows.count * work->busy, block->scores, targets,
+                                 NULL, block->factors, NULL);
+    sf_problem_weigh(problem, rows, work->busy, block->factors);
+    for (int s = 0; s < work->busy; s++) {
+        const int64_t row = work->slots[s].row;
+        if (row >= rows.first && row < rows.first + rows.count) {
+            block->factors[(row - rows.first) * work->busy + s] *=
+                1 - work->validator->units.leaving[row] / sf_problem_share(problem, row);
+        }
+    }
+    return (sf_totals){{0}};
+}
+
+static double leaving_curvature(const sf_validator *validator, int64_t row) {
+    return validator->units.leaving[row] * validator->point.curvatures[row];
+}
+
+/* Starts from the row's Newton step. */
+static void admit(finisher *work, int64_t item) {
+    const sf_validator *validator = work->validator;
+    slot *own = &work->slots[work->busy++];
+    const int64_t row = work->finishing->rows[item];
+    const int64_t width = sf_problem_size(&validator->problem);
+    const double rest = 1 - leaving_curvature(validator, row) * validator->forms[row];
+    const double pull = validator->units.leaving[row] * validator->slopes[row] / rest;
+    sf_pack_row(&work->packer, row, 1, false, own->packed);
+    memcpy(own->pulled, own->packed, (size_t)width * sizeof(double));
+    sf_hessian_solve(&validator->hessian, own->pulled);
+    for (int64_t j = 0; j < width; j++) {
+        own->change[j] = pull * own->pulled[j];
+    }
+    own->item = item;
+    own->row = row;
+    own->steps = 0;
+    own->length = fabs(pull) * sqrt(validator->forms[row] * rest);
+    own->last_step = INFINITY;
+}
+
+static void find_gradients(finisher *work) {
+    const sf_validator *validator = work->validator;
+    const sf_problem *problem = &validator->problem;
+    const int width = (int)sf_problem_size(problem);
+    const int busy = work->busy;
+    for (int64_t j = 0; j < width; j++) {
+        for (int s = 0; s < busy; s++) {
+            work->coefficients[j * busy + s] =
+                validator->point.coefficients[j] + work->slots[s].change[j];
+        }
+    }
+    work->passes.outputs = busy;
+    sf_passes_run(&work->passes,
+                  (sf_pass){work->coefficients, NULL, slopes_of_block, work, work->gradients});
+    problem->loss.kernels->add(sf_problem_penalised(problem) * busy, problem->lambda,
+                               work->coefficients, work->gradients);
+    memcpy(work->steps, work->gradients, (size_t)width * busy * sizeof(double));
+    cblas_dtrsm(CblasRowMajor, CblasLeft, CblasLower, CblasNoTrans, CblasNonUnit, width, busy, 1,
+                validator->hessian.factor, width, work->steps, busy);
+    cblas_dtrsm(CblasRowMajor, CblasLeft, CblasLower, CblasTrans, CblasNonUnit, width, busy, 1,
+                validator->hessian.factor, width, work->steps, busy);
+}
+
+/* A bound on the distance to the optimum, for a gradient of this length. */
+static double distance_left(const finisher *work, const slot *own, double rest, double gradient) {
+    if (!work->validator->problem.loss.kind->self_concordant) {
+        return gradient / (1 - SLOWEST_RATE);
+    }
+    const double reach = sqrt(work->finishing->largest_form / rest);
+    const double a = exp(reach * own->length) * gradient * reach;
+    return a < 1 && reach > 0 ? -log1p(-a) / reach : INFINITY;
+}
+
+/* Takes the slot's step, by Sherman and Morrison. Returns true if the slot is done with. */
+static bool advance(const finisher *work, int s, slot *own) {
+    sf_validator *validator = work->validator;
+    const sf_kernels *kernels = validator->problem.loss.kernels;
+    const int width = (int)sf_problem_size(&validator->problem);
+    const double curvature = leaving_curvature(validator, own->row);
+    const double rest = 1 - curvature * validator->forms[own->row];
+    const double along = cblas_ddot(width, own->packed, 1, work->steps + s, work->busy);
+    const double plain =
+        cblas_ddot(width, work->gradients + s, work->busy, work->steps + s, work->busy);
+    const double step = sqrt(sf_max(plain, 0) + curvature * along * along / rest);
+    const bool rounded = step <= ROUNDING * own->length ||
+                         (step < 1e3 * ROUNDING * own->length && step > own->last_step);
+    const double distance = rounded ? 0 : distance_left(work, own, rest, step) + step;
+    const double error = sqrt(validator->forms[own->row] / rest) * distance;
+    if (!rounded && !(step <= SLOWEST_RATE * own->last_step && ++own->steps < MOST_STEPS)) {
+        work->finishing->errors[own->item] = INFINITY;
+        return true;
+    }
+    cblas_daxpy(width, -1, work->steps + s, work->busy, own->change, 1);
+    kernels->add(width, -curvature * along / rest, own->pulled, own->change);
+    own->length += step;
+    own->last_step = step;
+
+    const double score =
+        validator->point.scores[own->row] + kernels->dot(width, own->packed, own->change);
+    const bool classes = validator->problem.loss.kind->task != SF_REGRESSION;
+    const bool undecided = classes && error > 0 && fabs(score - validator->request.cut) <= error;
+    if (undecided || !(error <= work->finishing->allowed[own->item])) {
+        return false;
+    }
+    validator->result.scores[own->row] = score;
+    work->finishing->errors[own->item] = error;
+    return true;
+}
+
+static void advance_all(finisher *work) {
+    bool done[SLOTS];
+    const int busy = work->busy;
+    for (int s = 0; s < busy; s++) {
+        done[s] = advance(work, s, &work->slots[s]);
+    }
+    work->busy = 0;
+    for (int s = 0; s < busy; s++) {
+        if (!done[s]) {
+            const slot freed = work->slots[work->busy];
+            work->slots[work->busy++] = work->slots[s];
+            work->slots[s] = freed;
+        }
+    }
+}
+
+steadfit_status sf_finish_rows(sf_validator *validator, const sf_finishing *finishing) {
+    SF_SERIAL_BLAS;
+    SF_SCOPED_ARENA(memory);
+    const sf_design *design = validator->problem.design;
+    const int64_t width = sf_design_width(design);
+    finisher work = {.validator = validator,
+                     .finishing = finishing,
+                     .packer = sf_packer_create(design, &memory),
+                     .passes = sf_passes_create(design, SLOTS, &memory),
+                     .coefficients = SF_NEW(&memory, double, (width * SLOTS)),
+                     .gradients = SF_NEW(&memory, double, (width * SLOTS)),
+                     .steps = SF_NEW(&memory, double, (width * SLOTS))};
+    for (int s = 0; s < SLOTS; s++) {
+        work.slots[s] = (slot){.change = SF_NEW(&memory, double, width),
+                               .packed = SF_NEW(&memory, double, width),
+                               .pulled = SF_NEW(&memory, double, width)};
+    }
+    if (memory.failed) {
+        return SF_OUT_OF_MEMORY(design->run->error);
+    }
+    for (int64_t next = 0; next < finishing->count || work.busy > 0;) {
+        while (work.busy < SLOTS && next < finishing->count) {
+            admit(&work, next++);
+        }
+        find_gradients(&work);
+        advance_all(&work);
+        SF_TRY(sf_run_poll(design->run, "finishing rows",
+                           (double)(next - work.busy) / (double)finishing->count));
+    }
+    return STEADFIT_OK;
+}

@@ -1,0 +1,70 @@
+/* How the coefficients change when a unit leaves. */
+#include <math.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "held_out/state.h"
+
+/* -1 if the row is in none. */
+static int64_t unit_of_row(const sf_units *units, int64_t row) {
+    for (int64_t unit = 0; unit < units->count; unit++) {
+        for (int64_t k = units->starts[unit]; k < units->starts[unit + 1]; k++) {
+            if (units->rows[k] == row) {
+                return unit;
+            }
+        }
+    }
+    return -1;
+}
+
+/* At the refit the other rows' gradient is 0, so the whole gradient is the unit's own there. */
+static steadfit_status move_by_factor(sf_validator *validator, int64_t unit, sf_arena *memory,
+                                      double *change) {
+    const sf_problem *problem = &validator->problem;
+    const int32_t outputs = problem->loss.outputs;
+    const int64_t width = sf_design_width(problem->design);
+    const sf_packer packer = sf_packer_create(problem->design, memory);
+    double *packed = SF_NEW(memory, double, width);
+    double *slopes = SF_NEW(memory, double, outputs);
+    if (memory->failed) {
+        return SF_OUT_OF_MEMORY(problem->design->run->error);
+    }
+    const sf_matrix line = {1, width, SF_DOUBLES, .values = packed};
+    for (int64_t k = validator->units.starts[unit]; k < validator->units.starts[unit + 1]; k++) {
+        const int64_t row = validator->units.rows[k];
+        problem->loss.kind->evaluate(&problem->loss, 1, validator->result.scores + row * outputs,
+                                     problem->targets + row, NULL, slopes, NULL);
+        sf_pack_row(&packer, row, validator->units.leaving[row], false, packed);
+        problem->loss.kernels->accumulate(&line, (sf_range){0, 1}, outputs, slopes, change);
+    }
+    sf_hessian_solve(&validator->hessian, change);
+    return STEADFIT_OK;
+}
+
+static steadfit_status move_by_refit(sf_validator *validator, int64_t unit, double *change) {
+    const sf_problem *problem = &validator->problem;
+    sf_refitting refitting = {.count = 1,
+                              .units = &unit,
+                              .tolerance = sf_check_tolerance(problem),
+                              .coefficients = change};
+    SF_TRY(sf_refit_units(validator, &refitting));
+    problem->loss.kernels->add(sf_problem_size(problem), -1, validator->point.coefficients, change);
+    return STEADFIT_OK;
+}
+
+steadfit_status sf_validator_move(sf_validator *validator, int64_t row, double *change) {
+    SF_SCOPED_ARENA(memory);
+    const int64_t unit = unit_of_row(&validator->units, row);
+    memset(change, 0, (size_t)sf_problem_size(validator->request.problem) * sizeof *change);
+    double *own =
+        validator->reduced ? SF_NEW(&memory, double, sf_problem_size(&validator->problem)) : change;
+    if (memory.failed) {
+        return SF_OUT_OF_MEMORY(validator->problem.design->run->error);
+    }
+    if (unit < 0) {
+        return STEADFIT_OK;
+    }
+    SF_TRY(validator->trusts_factor ? move_by_factor(validator, unit, &memory, own)
+                                    : move_by_refit(validator, unit, own));
+    return validator->reduced ? sf_span_expand(&validator->span, own, change) : STEADFIT_OK;
+}

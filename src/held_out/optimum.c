@@ -1,0 +1,105 @@
+#include "held_out/optimum.h"
+
+#include <math.h>
+
+#include "base/error.h"
+#include "base/scalar.h"
+#include "data/forms.h"
+#include "solve/exact.h"
+
+static const double SURVEY_TOLERANCE = 1e-6;
+static const double PROBE_TOLERANCE = 1e-8;
+
+/* Leverages from a sample of m rows are too large by about width / m. */
+static const double SAMPLE_PER_COLUMN = 24;
+static const double AFFORDABLE_HESSIAN = 3e7; /* processor cycles */
+
+/* Beyond this, leverages keep fewer than five digits. */
+static const double WORST_CONDITION = 1e10;
+
+sf_hessian_plan sf_optimum_plan(const sf_problem *problem, bool survey) {
+    const sf_hessian_plan exact = {.sample = INFINITY};
+    if (!survey || problem->loss.kind->quadratic ||
+        sf_hessian_cost(problem, exact) <= AFFORDABLE_HESSIAN) {
+        return exact;
+    }
+    const double affordable = AFFORDABLE_HESSIAN / sf_gram_row_cost(problem->design, true);
+    const double least = SAMPLE_PER_COLUMN * (double)sf_design_width(problem->design);
+    return (sf_hessian_plan){.sample = sf_max(least, affordable), .rough = true, .by_rarity = true};
+}
+
+static void judge_factor(sf_validator *validator) {
+    const double condition =
+        sf_factor_condition(sf_problem_size(&validator->problem), validator->hessian.factor);
+    validator->trusts_factor = condition < WORST_CONDITION;
+}
+
+steadfit_status sf_optimum_accept(sf_validator *validator, bool survey) {
+    const sf_problem *problem = &validator->problem;
+    problem->loss.kind->evaluate(&problem->loss, sf_problem_rows(problem), validator->point.scores,
+                                 problem->targets, validator->losses, validator->slopes,
+                                 validator->point.curvatures);
+    if (validator->factors &&
+        !(problem->loss.kind->quadratic && validator->hessian.factor != NULL)) {
+        SF_TRY(sf_hessian_update(&validator->hessian, sf_optimum_plan(problem, survey),
+                                 validator->point.curvatures));
+        judge_factor(validator);
+    }
+    return STEADFIT_OK;
+}
+
+/* The Gram matrix of a quadratic serves every lambda, and each Newton step is one pass. */
+static steadfit_status step_to_optimum(sf_validator *validator, double last_lambda, bool survey) {
+    const sf_problem *problem = &validator->problem;
+    const sf_kernels *kernels = problem->loss.kernels;
+    sf_point *point = &validator->point;
+    if (validator->hessian.factor != NULL && survey) {
+        kernels->add(sf_problem_penalised(problem), problem->lambda - last_lambda,
+                     point->coefficients, point->gradient);
+    } else {
+        sf_problem_evaluate(problem, &validator->passes, point);
+    }
+    SF_TRY(sf_optimum_accept(validator, survey));
+    for (int count = 0; count < (survey ? 1 : 2) && validator->trusts_factor; count++) {
+        sf_hessian_solve(&validator->hessian, point->gradient);
+        kernels->add(sf_problem_size(problem), -1, point->gradient, point->coefficients);
+        sf_problem_evaluate(problem, &validator->passes, point);
+    }
+    return STEADFIT_OK;
+}
+
+static steadfit_status solve_for_optimum(sf_validator *validator, bool survey) {
+    const sf_problem *problem = &validator->problem;
+    sf_point *point = &validator->point;
+    const bool probes = !validator->factors && problem->loss.kind->envelope == NULL;
+    const double tight = probes ? PROBE_TOLERANCE : sf_refit_tolerance(problem);
+    sf_solution solution = {.coefficients = point->coefficients,
+                            .scores = point->scores,
+                            .preconditioner =
+                                validator->trusts_factor ? &validator->hessian : NULL};
+    SF_TRY(sf_fit_reweighted(validator, problem->design->run, problem->weights,
+                             survey ? SURVEY_TOLERANCE : tight, &solution));
+    point->objective = solution.objective;
+    if (!survey || problem->loss.kind->quadratic) {
+        sf_problem_evaluate_scored(problem, &validator->passes, point);
+    }
+    return STEADFIT_OK;
+}
+
+steadfit_status sf_optimum_find(sf_validator *validator, double lambda, bool survey) {
+    sf_problem *problem = &validator->problem;
+    const double last_lambda = problem->lambda;
+    problem->lambda = lambda;
+    if (validator->hessian.factor != NULL) {
+        SF_TRY(sf_hessian_repenalise(&validator->hessian));
+        judge_factor(validator);
+    }
+    const bool steps = validator->factors && problem->loss.kind->quadratic;
+    if (steps) {
+        SF_TRY(step_to_optimum(validator, last_lambda, survey));
+    }
+    if (!steps || !validator->trusts_factor) {
+        SF_TRY(solve_for_optimum(validator, survey));
+    }
+    return sf_optimum_accept(validator, survey);
+}

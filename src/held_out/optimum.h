@@ -1,0 +1,16 @@
+/* The optimum that rows are held out around, and the Hessian there. */
+#ifndef SF_HELD_OUT_OPTIMUM_H
+#define SF_HELD_OUT_OPTIMUM_H
+
+#include "held_out/state.h"
+
+sf_hessian_plan sf_optimum_plan(const sf_problem *problem, bool survey);
+
+/* Moves the validator's point to the optimum at this lambda, from where it is. If the validator
+ * factors, the Hessian follows. A survey is less exact in both. */
+steadfit_status sf_optimum_find(sf_validator *validator, double lambda, bool survey);
+
+/* Takes the point's scores as they are, and computes what follows from them. */
+steadfit_status sf_optimum_accept(sf_validator *validator, bool survey);
+
+#endif

@@ -1,0 +1,125 @@
+/* Real refits, each warm-started from the full fit. */
+#include <math.h>
+#include <stdatomic.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "base/jobs.h"
+#include "base/scalar.h"
+#include "held_out/state.h"
+#include "lasso/lasso.h"
+#include "solve/exact.h"
+
+static const double PASSES_FROM_FACTOR = 10;
+
+typedef struct refit_batch {
+    const sf_validator *validator;
+    const sf_refitting *refitting;
+    atomic_bool converged;
+} refit_batch;
+
+double sf_refit_cost(const sf_validator *validator) {
+    const sf_problem *problem = &validator->problem;
+    const double size = (double)sf_problem_size(problem);
+    if (validator->trusts_factor) {
+        return PASSES_FROM_FACTOR *
+               (sf_pass_cost(problem->design, problem->loss.outputs) + 2 * size * size + 1e4);
+    }
+    return sf_exact_cost(problem) + 1e5;
+}
+
+/* A score's error goes with the root of the gap, or at a kink with the gap itself. */
+double sf_refit_tolerance(const sf_problem *problem) {
+    return problem->loss.kind->envelope != NULL ? 1e-9 : 1e-14;
+}
+
+double sf_check_tolerance(const sf_problem *problem) {
+    return problem->loss.kind->envelope != NULL ? 1e-5 : 1e-7;
+}
+
+steadfit_status sf_fit_reweighted(const sf_validator *validator, const sf_run *run,
+                                  const double *weights, double tolerance, sf_solution *solution) {
+    sf_design design = *validator->problem.design;
+    design.run = run;
+    sf_problem problem = validator->problem;
+    problem.design = &design;
+    problem.weights = weights;
+    if (validator->request.learner != NULL) {
+        return validator->request.learner(validator->request.learner_context, &problem, solution);
+    }
+    sf_goal goal = sf_exact_goal(&problem, tolerance);
+    goal.estimate_suffices = true;
+    goal.seed = validator->request.seed;
+    return sf_solve_penalised(&problem, &goal, NULL, solution);
+}
+
+/* The full objective at the refit, less the optimum. */
+static double influence(const sf_validator *validator, sf_range members,
+                        const sf_solution *solution, double *slopes) {
+    const sf_problem *problem = &validator->problem;
+    double objective = solution->objective;
+    for (int64_t k = members.first; k < members.first + members.count; k++) {
+        const int64_t row = validator->units.rows[k];
+        double value = 0;
+        problem->loss.kind->evaluate(&problem->loss, 1,
+                                     solution->scores + row * problem->loss.outputs,
+                                     problem->targets + row, &value, slopes, NULL);
+        objective += validator->units.leaving[row] * value;
+    }
+    return problem->total_weight * sf_max(objective - validator->point.objective, 0);
+}
+
+static steadfit_status refit_unit(void *context, int64_t job, int worker, const sf_run *run) {
+    (void)worker;
+    SF_SCOPED_ARENA(memory);
+    refit_batch *batch = context;
+    const sf_validator *validator = batch->validator;
+    const sf_refitting *refitting = batch->refitting;
+    const sf_problem *problem = &validator->problem;
+    const int64_t rows = sf_problem_rows(problem);
+    const int32_t outputs = problem->loss.outputs;
+    const size_t bytes = (size_t)sf_problem_size(problem) * sizeof(double);
+    double *weights = SF_NEW(&memory, double, rows);
+    double *slopes = SF_NEW(&memory, double, outputs);
+    sf_solution solution = {.coefficients = SF_NEW(&memory, double, sf_problem_size(problem)),
+                            .scores = SF_NEW(&memory, double, (rows * outputs)),
+                            .preconditioner =
+                                validator->trusts_factor ? &validator->hessian : NULL};
+    if (memory.failed) {
+        return SF_OUT_OF_MEMORY(run->error);
+    }
+    const sf_range members = sf_unit_members(&validator->units, refitting->units[job]);
+    const int64_t *unit_rows = validator->units.rows + members.first;
+    for (int64_t i = 0; i < rows; i++) {
+        weights[i] = problem->weights != NULL ? problem->weights[i] : 1;
+    }
+    for (int64_t k = 0; k < members.count; k++) {
+        weights[unit_rows[k]] *=
+            1 - validator->units.leaving[unit_rows[k]] / sf_problem_share(problem, unit_rows[k]);
+    }
+    memcpy(solution.coefficients, validator->point.coefficients, bytes);
+    SF_TRY(sf_fit_reweighted(validator, run, weights, refitting->tolerance, &solution));
+    if (!solution.converged) {
+        batch->converged = false;
+    }
+    const double rise = influence(validator, members, &solution, slopes);
+    for (int64_t k = 0; k < members.count && refitting->scores != NULL; k++) {
+        const int64_t at = unit_rows[k] * outputs;
+        memcpy(refitting->scores + at, solution.scores + at, (size_t)outputs * sizeof(double));
+        if (refitting->influences != NULL && !(refitting->influences[unit_rows[k]] > 0)) {
+            refitting->influences[unit_rows[k]] = rise;
+        }
+    }
+    if (refitting->coefficients != NULL) {
+        memcpy(refitting->coefficients, solution.coefficients, bytes);
+    }
+    return STEADFIT_OK;
+}
+
+steadfit_status sf_refit_units(const sf_validator *validator, sf_refitting *refitting) {
+    refit_batch batch = {validator, refitting, true};
+    SF_TRY(sf_run_jobs(validator->problem.design->run, "refitting", refitting->count,
+                       sf_refit_cost(validator), refit_unit, &batch));
+    refitting->converged = batch.converged;
+    return STEADFIT_OK;
+}

@@ -1,0 +1,102 @@
+/* What the parts of a validator share, and the parts. Each writes held-out scores. */
+#ifndef SF_HELD_OUT_STATE_H
+#define SF_HELD_OUT_STATE_H
+
+#include "held_out/units.h"
+#include "solve/hessian.h"
+#include "solve/span.h"
+
+struct sf_validator {
+    sf_held_out_request request;
+    sf_effort effort;
+    sf_arena memory;
+    sf_units units;
+    sf_held_out result;
+
+    bool factors; /* the Hessian is small enough; otherwise folds or probes */
+    bool reduced; /* the work is done in the n x n form */
+    double survey_cost;
+    sf_span span;
+    sf_problem problem; /* the request's or the span's, at the lambda in hand */
+    sf_passes passes;
+    sf_point point; /* its optimum */
+    double *slopes;
+    double *losses;
+    sf_hessian hessian;
+    bool trusts_factor;  /* it is at hand, and well enough conditioned */
+    double *forms;       /* z' H^-1 z; one output */
+    double *fold_starts; /* each fold's last coefficients */
+    int32_t *fold_of_unit;
+};
+
+/* Beyond this, 1 - leverage has too few digits left, and the row is refitted. */
+#define SF_LEVERAGE_LIMIT (1 - 1e-8)
+
+/* steps.c: one Newton step for each row, from the factor. NaN where it cannot be trusted. With
+ * `sampled`, large data has only some rows' leverages computed. */
+steadfit_status sf_step_rows(sf_validator *validator, bool sampled);
+double sf_step_rows_cost(const sf_problem *problem, bool sampled);
+/* One row's step, given its form z' H^-1 z without the row in H. */
+void sf_step_row(sf_validator *validator, int64_t row, double held_out_form);
+
+/* unit_steps.c: the same for groups, and for several outputs. */
+steadfit_status sf_step_units(sf_validator *validator);
+double sf_step_units_cost(const sf_problem *problem, const sf_units *units);
+
+/* probes.c: the step from leverages estimated at random, with no factor. */
+steadfit_status sf_step_by_probes(sf_validator *validator);
+
+/* settle.c: after the steps, finishes the units that they leave in doubt, and names the method. */
+steadfit_status sf_settle(sf_validator *validator);
+
+/* finish.c: iterates single rows to their held-out optima, many at a time, until each score is
+ * known within its `allowed` error and its class is settled. `errors` gets a bound on each
+ * score's error, which is proven for logistic, and is infinite where iterating failed. */
+typedef struct sf_finishing {
+    int64_t count;
+    const int64_t *rows;
+    const double *allowed;
+    double largest_form;
+    double *errors;
+} sf_finishing;
+
+steadfit_status sf_finish_rows(sf_validator *validator, const sf_finishing *finishing);
+double sf_finish_row_cost(const sf_problem *problem);
+
+/* refits.c: real refits. `scores` gets the listed units' rows, and `converged` may be cleared. */
+typedef struct sf_refitting {
+    int64_t count;
+    const int64_t *units;
+    double tolerance;
+    double *scores;
+    double *influences;   /* may be NULL */
+    double *coefficients; /* may be NULL; for a single unit */
+    bool converged;
+} sf_refitting;
+
+steadfit_status sf_refit_units(const sf_validator *validator, sf_refitting *refitting);
+double sf_refit_cost(const sf_validator *validator);
+/* The tolerance at which a refit counts as exact. */
+double sf_refit_tolerance(const sf_problem *problem);
+/* One at which it still shows the effect of a single row. */
+double sf_check_tolerance(const sf_problem *problem);
+
+/* Fits the validator's problem on the job's run with these weights. */
+steadfit_status sf_fit_reweighted(const sf_validator *validator, const sf_run *run,
+                                  const double *weights, double tolerance, sf_solution *solution);
+
+/* folds.c: cross-validation. Only the first `used` folds are fitted. */
+steadfit_status sf_fold(sf_validator *validator, int32_t folds, int32_t used, double tolerance,
+                        double *train_loss);
+
+/* check.c: refits a sample of units, and records how far the estimate was from them. */
+steadfit_status sf_check_sample(sf_validator *validator);
+
+/* Refits that a thorough result may always spend, in processor cycles: a few seconds. */
+#define SF_REFIT_BUDGET 2e10
+
+static inline bool sf_steps_singly(const sf_validator *validator) {
+    return validator->problem.loss.outputs == 1 && validator->units.largest <= 1;
+}
+
+#endif

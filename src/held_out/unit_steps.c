@@ -1,0 +1,172 @@
+/* The Newton step for a unit with several scores. With Q their block of Z H^-1 Z', and g and D the
+ * slopes and curvatures that leave, the scores move by s, where (I - Q D) s = Q g. */
+#include <math.h>
+
+#include "base/blas.h"
+#include "base/error.h"
+#include "base/jobs.h"
+#include "base/scalar.h"
+#include "data/forms.h"
+#include "held_out/state.h"
+
+enum { BATCH_ROWS = 64, MOST_UNIT_SCORES = 2048 };
+
+typedef struct workspace {
+    double *rows;     /* packed: rows x width */
+    double *products; /* Z H^-1: rows x outputs x width x outputs */
+    double *system;
+    double *line;
+    double *pulls; /* g */
+    double *moves;
+    int *pivots;
+} workspace;
+
+typedef struct stepping {
+    sf_validator *validator;
+    sf_packer packer;
+    double *inverse;
+    int64_t units_per_batch;
+    workspace *spaces;
+} stepping;
+
+double sf_step_units_cost(const sf_problem *problem, const sf_units *units) {
+    const double size = (double)sf_problem_size(problem);
+    const double scores = (double)(units->largest * problem->loss.outputs);
+    if (scores > MOST_UNIT_SCORES) {
+        return INFINITY;
+    }
+    const double per_row =
+        size * size / 6 + scores * (size + problem->loss.outputs * (60 + scores / 8));
+    return (double)sf_problem_rows(problem) * per_row + size * size * size / 10;
+}
+
+/* Multiplies one row's numbers by the curvature that leaves with it. */
+static void curve_leaving(const sf_validator *validator, int64_t row, const double *vector,
+                          double *product) {
+    const int32_t outputs = validator->problem.loss.outputs;
+    sf_curve(1, outputs, validator->point.curvatures + row * outputs, vector, product);
+    for (int32_t k = 0; k < outputs; k++) {
+        product[k] *= validator->units.leaving[row];
+    }
+}
+
+/* `space` starts at the unit's first row. Fills I - Q D and Q g, and the leverages. */
+static void pose_system(const stepping *work, const workspace *space, const int64_t *rows,
+                        int64_t count) {
+    sf_validator *validator = work->validator;
+    const sf_kernels *kernels = validator->problem.loss.kernels;
+    const int32_t outputs = validator->problem.loss.outputs;
+    const int64_t width = sf_design_width(validator->problem.design);
+    const int64_t side = count * outputs;
+    const sf_matrix packed = {count, width, SF_DOUBLES, .values = space->rows};
+    for (int64_t at = 0; at < side; at++) {
+        const int64_t row = rows[at / outputs];
+        space->pulls[at] =
+            validator->units.leaving[row] * validator->slopes[row * outputs + at % outputs];
+        validator->result.leverages[row] = 0;
+    }
+    for (int64_t at = 0; at < side; at++) {
+        double *equation = space->system + at * side;
+        kernels->scores(&packed, (sf_range){0, count}, outputs,
+                        space->products + at * width * outputs, space->line);
+        space->moves[at] = kernels->dot(side, space->line, space->pulls);
+        for (int64_t j = 0; j < count; j++) {
+            curve_leaving(validator, rows[j], space->line + j * outputs, equation + j * outputs);
+        }
+        validator->result.leverages[rows[at / outputs]] += equation[at];
+        for (int64_t other = 0; other < side; other++) {
+            equation[other] = (other == at) - equation[other];
+        }
+    }
+}
+
+static void step_unit(const stepping *work, const workspace *space, const int64_t *rows,
+                      int64_t count) {
+    sf_validator *validator = work->validator;
+    const int32_t outputs = validator->problem.loss.outputs;
+    const int side = (int)(count * outputs);
+    const int one = 1;
+    int info = 0;
+    pose_system(work, space, rows, count);
+    LAPACK_dgetrf(&side, &side, space->system, &side, space->pivots, &info);
+    bool regular = true;
+    for (int64_t at = 0; at < side; at++) {
+        regular &= fabs(space->system[at * (side + 1)]) > sqrt(1 - SF_LEVERAGE_LIMIT);
+    }
+    LAPACK_dgetrs("T", &side, &one, space->system, &side, space->pivots, space->moves, &side,
+                  &info);
+    double rise = 0;
+    for (int64_t j = 0; j < count; j++) {
+        const double *move = space->moves + j * outputs;
+        curve_leaving(validator, rows[j], move, space->line);
+        for (int32_t k = 0; k < outputs; k++) {
+            const int64_t at = rows[j] * outputs + k;
+            validator->result.scores[at] = regular ? validator->point.scores[at] + move[k] : NAN;
+            rise += (space->pulls[j * outputs + k] + space->line[k]) * move[k] / 2;
+        }
+    }
+    for (int64_t j = 0; j < count; j++) {
+        validator->result.influences[rows[j]] =
+            regular ? validator->problem.total_weight * rise : NAN;
+    }
+}
+
+static steadfit_status step_batch(void *context, int64_t job, int worker, const sf_run *run) {
+    (void)run;
+    SF_SERIAL_BLAS;
+    const stepping *work = context;
+    const sf_problem *problem = &work->validator->problem;
+    const sf_units *units = &work->validator->units;
+    const int width = (int)sf_design_width(problem->design);
+    const int64_t line = problem->loss.outputs * sf_problem_size(problem);
+    const sf_range batch = sf_block_at((sf_range){0, units->count}, job * work->units_per_batch,
+                                       work->units_per_batch);
+    const int64_t first = units->starts[batch.first];
+    const int64_t count = units->starts[batch.first + batch.count] - first;
+    workspace space = work->spaces[worker];
+    for (int64_t k = 0; k < count; k++) {
+        sf_pack_row(&work->packer, units->rows[first + k], 1, false, space.rows + k * width);
+    }
+    cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, (int)count, (int)line, width, 1,
+                space.rows, width, work->inverse, (int)line, 0, space.products, (int)line);
+    for (int64_t unit = batch.first; unit < batch.first + batch.count; unit++) {
+        const sf_range members = sf_unit_members(units, unit);
+        step_unit(work, &space, units->rows + members.first, members.count);
+        space.rows += members.count * width;
+        space.products += members.count * line;
+    }
+    return STEADFIT_OK;
+}
+
+steadfit_status sf_step_units(sf_validator *validator) {
+    SF_SCOPED_ARENA(memory);
+    const sf_problem *problem = &validator->problem;
+    const sf_units *units = &validator->units;
+    const sf_run *run = problem->design->run;
+    const int64_t size = sf_problem_size(problem);
+    if (units->count == 0 || size == 0) {
+        return STEADFIT_OK;
+    }
+    const int64_t side = units->largest * problem->loss.outputs;
+    stepping work = {validator, sf_packer_create(problem->design, &memory),
+                     SF_NEW(&memory, double, (size * size)), 1 + BATCH_ROWS / units->largest,
+                     SF_NEW(&memory, workspace, run->threads)};
+    const int64_t batch_rows = work.units_per_batch * units->largest;
+    for (int worker = 0; worker < run->threads && !memory.failed; worker++) {
+        work.spaces[worker] =
+            (workspace){SF_NEW(&memory, double, (batch_rows * sf_design_width(problem->design))),
+                        SF_NEW(&memory, double, (batch_rows * problem->loss.outputs * size)),
+                        SF_NEW(&memory, double, (side * side)),
+                        SF_NEW(&memory, double, side),
+                        SF_NEW(&memory, double, side),
+                        SF_NEW(&memory, double, side),
+                        SF_NEW(&memory, int, side)};
+    }
+    if (memory.failed) {
+        return SF_OUT_OF_MEMORY(run->error);
+    }
+    sf_invert_factored(size, validator->hessian.factor, work.inverse);
+    const int64_t batches = (units->count + work.units_per_batch - 1) / work.units_per_batch;
+    return sf_run_jobs(run, "holding out rows", batches,
+                       sf_step_units_cost(problem, units) / (double)batches, step_batch, &work);
+}

@@ -1,0 +1,93 @@
+#include "held_out/units.h"
+
+#include <string.h>
+
+enum { UNSEEN = -1, SEVERAL = -2 };
+
+int32_t sf_class_of_row(const sf_problem *problem, int64_t row) {
+    switch (problem->loss.kind->task) {
+    case SF_TWO_CLASSES:
+        return problem->targets[row] > 0;
+    case SF_MANY_CLASSES:
+        return (int32_t)problem->targets[row];
+    default:
+        return 0;
+    }
+}
+
+static int64_t key_of(const sf_held_out_request *request, int64_t row) {
+    return request->groups != NULL ? request->groups[row] : row;
+}
+
+/* Marks the keys that hold the whole of some class. Regression is one class. */
+static void mark_sole_holders(const sf_held_out_request *request, int64_t *holders, bool *sole) {
+    const sf_problem *problem = request->problem;
+    for (int32_t k = 0; k <= problem->loss.outputs; k++) {
+        holders[k] = UNSEEN;
+    }
+    for (int64_t i = 0; i < sf_problem_rows(problem); i++) {
+        int64_t *holder = &holders[sf_class_of_row(problem, i)];
+        const bool copies_stay =
+            request->groups == NULL && request->copies != NULL && request->copies[i] > 1;
+        if (sf_problem_share(problem, i) > 0) {
+            const bool same = *holder == UNSEEN || *holder == key_of(request, i);
+            *holder = same && !copies_stay ? key_of(request, i) : SEVERAL;
+        }
+    }
+    for (int32_t k = 0; k <= problem->loss.outputs; k++) {
+        if (holders[k] >= 0) {
+            sole[holders[k]] = true;
+        }
+    }
+}
+
+/* Sorts the rows that leave by their keys, by counting. */
+static void gather(const sf_held_out_request *request, int64_t keys, int64_t *next,
+                   sf_units *units) {
+    const int64_t rows = sf_problem_rows(request->problem);
+    for (int64_t i = 0; i < rows; i++) {
+        next[key_of(request, i)] += units->leaving[i] > 0;
+    }
+    for (int64_t key = 0; key < keys; key++) {
+        const int64_t size = next[key];
+        next[key] = units->starts[units->count];
+        if (size > 0) {
+            units->starts[++units->count] = next[key] + size;
+            units->largest = size > units->largest ? size : units->largest;
+        }
+    }
+    for (int64_t i = 0; i < rows; i++) {
+        if (units->leaving[i] > 0) {
+            units->rows[next[key_of(request, i)]++] = i;
+        }
+    }
+}
+
+sf_units sf_units_create(const sf_held_out_request *request, sf_arena *memory) {
+    const sf_problem *problem = request->problem;
+    const int64_t rows = sf_problem_rows(problem);
+    const int64_t keys = request->groups != NULL ? request->group_count : rows;
+    sf_units units = {.starts = SF_NEW(memory, int64_t, keys + 1),
+                      .rows = SF_NEW(memory, int64_t, rows),
+                      .leaving = SF_NEW(memory, double, rows),
+                      .alone = SF_NEW(memory, bool, rows)};
+    SF_SCOPED_ARENA(scratch);
+    int64_t *holders = SF_NEW(&scratch, int64_t, problem->loss.outputs + 1);
+    int64_t *next = SF_NEW(&scratch, int64_t, keys);
+    bool *sole = SF_NEW(&scratch, bool, keys);
+    memory->failed |= scratch.failed;
+    if (memory->failed) {
+        return units;
+    }
+    mark_sole_holders(request, holders, sole);
+    for (int64_t i = 0; i < rows; i++) {
+        const double share = sf_problem_share(problem, i);
+        const bool by_copy = request->groups == NULL && request->copies != NULL;
+        units.alone[i] = share > 0 && sole[key_of(request, i)];
+        if (share > 0 && !units.alone[i]) {
+            units.leaving[i] = by_copy ? share / request->copies[i] : share;
+        }
+    }
+    gather(request, keys, next, &units);
+    return units;
+}

@@ -1,0 +1,26 @@
+/* What leaves together: a row, one copy of a counted row, or a group. */
+#ifndef SF_HELD_OUT_UNITS_H
+#define SF_HELD_OUT_UNITS_H
+
+#include "held_out/held_out.h"
+
+/* Rows of weight 0 are in no unit, and neither are those that are `alone`. */
+typedef struct sf_units {
+    int64_t count;
+    int64_t *starts; /* count + 1 positions in `rows` */
+    int64_t *rows;
+    int64_t largest;
+    double *leaving; /* for each row, the share of the mean that leaves; 0 outside the units */
+    bool *alone;
+} sf_units;
+
+sf_units sf_units_create(const sf_held_out_request *request, sf_arena *memory);
+
+static inline sf_range sf_unit_members(const sf_units *units, int64_t unit) {
+    return (sf_range){units->starts[unit], units->starts[unit + 1] - units->starts[unit]};
+}
+
+/* The row's class, from 0, in an order of the loss's own; 0 for regression. */
+int32_t sf_class_of_row(const sf_problem *problem, int64_t row);
+
+#endif
