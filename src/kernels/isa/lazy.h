@@ -9,6 +9,9 @@
 
 enum { DENSE_STRIDE = GROUP * SF_LANES };
 
+/* A sparse row with fewer entries leaves no time to ask for another piece by piece. */
+enum { SHORT_ROW = 32 };
+
 SF_INLINE void ask_for_stride(sf_upcoming upcoming, int64_t entry) {
     for (int64_t k = 0; k < DENSE_STRIDE && entry < upcoming.count; k += SF_PIECE) {
         __builtin_prefetch(upcoming.values + (entry + k) * upcoming.value_size);
@@ -81,7 +84,7 @@ SF_INLINE vector sparse_values(const sf_matrix *x, int64_t entry) {
 
 SF_INLINE double sparse_dot(const sf_matrix *x, int64_t row, const double *stored, bool shrinks,
                             double threshold, sf_upcoming upcoming) {
-    enum { SHORT_ROW = 32, VECTORS = SF_PIECE / SF_LANES };
+    enum { VECTORS = SF_PIECE / SF_LANES };
     const int64_t start = sf_matrix_start(x, row);
     const int64_t count = sf_matrix_start(x, row + 1) - start;
     if (!shrinks && count < SHORT_ROW) {

@@ -39,14 +39,19 @@ SF_INLINE double dense_advance(const sf_matrix *x, const int64_t *rows, double f
     return sum_lanes((sums[0] + sums[1]) + (sums[2] + sums[3])) + tail;
 }
 
-SF_INLINE double sparse_advance(const sf_matrix *x, const int64_t *rows, double factor, double *w) {
+SF_INLINE double sparse_advance(const sf_matrix *x, bool short_rows, const int64_t *rows, double factor, double *w) {
+    const sf_upcoming upcoming = sf_upcoming_row(x, rows);
+    /* Asking first fills the wait for the factor. */
+    if (short_rows) {
+        sf_ask_for_rest(upcoming, 0);
+    }
     if (factor != 0) {
         sparse_row_add(x, rows[0], factor, w);
     }
-    return sparse_dot(x, rows[1], w, false, 0, sf_upcoming_row(x, rows));
+    return short_rows ? sparse_row_dot(x, rows[1], w) : sparse_dot(x, rows[1], w, false, 0, upcoming);
 }
 
-SF_INLINE void take_plain_steps(const sf_matrix *x, bool sparse, sf_plain_steps steps) {
+SF_INLINE void take_plain_steps(const sf_matrix *x, bool sparse, bool short_rows, sf_plain_steps steps) {
     const int64_t *rows = steps.rows;
     double *w = steps.stored;
     double scale = *steps.scale;
@@ -65,7 +70,7 @@ SF_INLINE void take_plain_steps(const sf_matrix *x, bool sparse, sf_plain_steps 
         const double gain = -step / scale;
         const double slope = steps.slope(steps.parameter, score, steps.targets[rows[k]]);
         intercept -= steps.intercept != NULL ? step * slope : 0;
-        product = sparse ? sparse_advance(x, rows + k, gain * slope, w)
+        product = sparse ? sparse_advance(x, short_rows, rows + k, gain * slope, w)
                          : dense_advance(x, rows + k, gain * slope, w);
     }
     *steps.scale = scale;
@@ -75,10 +80,12 @@ SF_INLINE void take_plain_steps(const sf_matrix *x, bool sparse, sf_plain_steps 
 }
 
 static void plain_steps(const sf_matrix *x, const sf_plain_steps *steps) {
-    if (sf_matrix_is_sparse(x)) {
-        SF_SPECIALISE_SPARSE(take_plain_steps, x, true, *steps);
+    if (!sf_matrix_is_sparse(x)) {
+        SF_SPECIALISE_DENSE(take_plain_steps, x, false, false, *steps);
+    } else if (sf_matrix_entries(x) < SHORT_ROW * x->rows) {
+        SF_SPECIALISE_SPARSE(take_plain_steps, x, true, true, *steps);
     } else {
-        SF_SPECIALISE_DENSE(take_plain_steps, x, false, *steps);
+        SF_SPECIALISE_SPARSE(take_plain_steps, x, true, false, *steps);
     }
 }
 
