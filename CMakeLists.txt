@@ -53,6 +53,8 @@ add_executable(steadfit ${program_sources})
 target_include_directories(steadfit PRIVATE cli)
 target_link_libraries(steadfit PRIVATE steadfit_static PkgConfig::JANSSON m)
 
+add_subdirectory(examples)
+
 if(STEADFIT_TESTS)
   enable_testing()
   add_subdirectory(tests/unit)

@@ -39,7 +39,8 @@ SF_INLINE double dense_advance(const sf_matrix *x, const int64_t *rows, double f
     return sum_lanes((sums[0] + sums[1]) + (sums[2] + sums[3])) + tail;
 }
 
-SF_INLINE double sparse_advance(const sf_matrix *x, bool short_rows, const int64_t *rows, double factor, double *w) {
+SF_INLINE double sparse_advance(const sf_matrix *x, bool short_rows, const int64_t *rows,
+                                double factor, double *w) {
     const sf_upcoming upcoming = sf_upcoming_row(x, rows);
     /* Asking first fills the wait for the factor. */
     if (short_rows) {
@@ -48,10 +49,12 @@ SF_INLINE double sparse_advance(const sf_matrix *x, bool short_rows, const int64
     if (factor != 0) {
         sparse_row_add(x, rows[0], factor, w);
     }
-    return short_rows ? sparse_row_dot(x, rows[1], w) : sparse_dot(x, rows[1], w, false, 0, upcoming);
+    return short_rows ? sparse_row_dot(x, rows[1], w)
+                      : sparse_dot(x, rows[1], w, false, 0, upcoming);
 }
 
-SF_INLINE void take_plain_steps(const sf_matrix *x, bool sparse, bool short_rows, sf_plain_steps steps) {
+SF_INLINE void take_plain_steps(const sf_matrix *x, bool sparse, bool short_rows,
+                                sf_plain_steps steps) {
     const int64_t *rows = steps.rows;
     double *w = steps.stored;
     double scale = *steps.scale;
