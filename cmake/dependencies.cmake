@@ -2,6 +2,7 @@ find_package(PkgConfig REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS C)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson>=2.14)
 pkg_check_modules(LIBARCHIVE REQUIRED IMPORTED_TARGET libarchive)
+pkg_check_modules(UTF8PROC REQUIRED IMPORTED_TARGET libutf8proc)
 pkg_check_modules(ZLIB REQUIRED IMPORTED_TARGET zlib)
 
 # Debian installs OpenBLAS three ways. Only the OpenMP one is safe to call from our threads
@@ -13,4 +14,4 @@ find_path(FAST_FLOAT_INCLUDE_DIR fast_float/fast_float.h REQUIRED)
 include_directories(SYSTEM ${OPENBLAS_INCLUDE_DIR} ${LAPACK_INCLUDE_DIR} ${FAST_FLOAT_INCLUDE_DIR})
 
 set(steadfit_dependencies OpenMP::OpenMP_C PkgConfig::JANSSON PkgConfig::LIBARCHIVE PkgConfig::ZLIB
-                          ${OPENBLAS_LIBRARY} m)
+                          PkgConfig::UTF8PROC ${OPENBLAS_LIBRARY} m)

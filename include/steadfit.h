@@ -109,6 +109,25 @@ STEADFIT_API steadfit_status steadfit_data_read(const char *path, const steadfit
                                                 const steadfit_model *model, steadfit_data **data,
                                                 steadfit_error *error);
 
+/* A table's column: either `numbers`, with NaN for a missing cell, or `codes`, which are positions
+ * in `levels`, with -1 for a missing cell. */
+typedef struct steadfit_column {
+    const char *name;
+    const double *numbers;
+    const int32_t *codes;
+    const char *const *levels;
+    int32_t level_count;
+} steadfit_column;
+
+/* Copies the columns, and types and encodes them exactly as steadfit_data_read does a file's. The
+ * options give columns their roles. Without the option "target", set the targets afterwards. */
+STEADFIT_API steadfit_status steadfit_data_from_columns(int64_t rows, int32_t column_count,
+                                                        const steadfit_column *columns,
+                                                        const steadfit_options *options,
+                                                        const steadfit_model *model,
+                                                        steadfit_data **data,
+                                                        steadfit_error *error);
+
 /* Copies one number for each row: a regression target, or a class. */
 STEADFIT_API steadfit_status steadfit_data_set_targets(steadfit_data *data, const double *targets,
                                                        steadfit_error *error);
@@ -132,6 +151,9 @@ STEADFIT_API int64_t steadfit_data_columns(const steadfit_data *data);
 
 /* The row's cell in the table's `id` column, or NULL without one. */
 STEADFIT_API const char *steadfit_data_row_id(const steadfit_data *data, int64_t row);
+
+/* Sentences on how the data was read, from index 0; NULL past the last. */
+STEADFIT_API const char *steadfit_data_note(const steadfit_data *data, int32_t index);
 
 STEADFIT_API void steadfit_data_free(steadfit_data *data);
 

@@ -3,6 +3,7 @@
 #include "csv.h"
 #include "session.h"
 #include "shortest.h"
+#include "text.h"
 #include "tree.h"
 
 typedef struct prediction_table {
@@ -95,6 +96,10 @@ static const char *class_name(const prediction_table *table, int64_t position) {
     return steadfit_model_class_name(table->model, (int32_t)position);
 }
 
+static const char *note(const prediction_table *table, int64_t index) {
+    return steadfit_data_note(table->data, (int32_t)index);
+}
+
 static bool print_json(const prediction_table *table) {
     printf("{\n  \"rows\": %lld", (long long)table->rows);
     if (table->id_column != NULL && !print_json_texts("ids", table, table->rows, row_id)) {
@@ -111,8 +116,13 @@ static bool print_json(const prediction_table *table) {
         print_json_numbers("probabilities", table->probabilities, table->rows,
                            table->probability_count);
     }
+    int32_t notes = 0;
+    while (note(table, notes) != NULL) {
+        notes++;
+    }
+    const bool printed = print_json_texts("notes", table, notes, note);
     printf("\n}\n");
-    return true;
+    return printed;
 }
 
 /* The name given now, or else the one given to fit. */
@@ -136,6 +146,11 @@ static steadfit_status predict_and_print(cli_session *session, prediction_table 
                          &session->error));
     if (!session->wants_json) {
         print_csv(table);
+        for (int32_t k = 0; note(table, k) != NULL; k++) {
+            fputs("steadfit: note: ", stderr);
+            print_text(stderr, note(table, k));
+            fputc('\n', stderr);
+        }
     } else if (!print_json(table)) {
         return OUT_OF_MEMORY(session);
     }

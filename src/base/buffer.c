@@ -85,6 +85,12 @@ void sf_buffer_truncate(sf_buffer *buffer, size_t size) {
     }
 }
 
+void sf_buffer_discard(const sf_buffer *buffer, size_t size) {
+    if (buffer->mapped) {
+        (void)madvise(buffer->start, size / HUGE_PAGE * HUGE_PAGE, MADV_DONTNEED);
+    }
+}
+
 void sf_buffer_release(sf_buffer *buffer) {
     if (buffer->mapped) {
         (void)munmap(buffer->start, buffer->capacity);

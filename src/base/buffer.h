@@ -24,6 +24,9 @@ bool sf_buffer_append(sf_buffer *buffer, const void *source, size_t bytes);
 /* Keeps the first `size` bytes where they are, and returns spare pages to the system. */
 void sf_buffer_truncate(sf_buffer *buffer, size_t size);
 
+/* Lets the system take back the memory of the first `size` bytes, whose content is then lost. */
+void sf_buffer_discard(const sf_buffer *buffer, size_t size);
+
 void sf_buffer_release(sf_buffer *buffer);
 
 #define SF_SCOPED_BUFFER(name) sf_buffer name __attribute__((cleanup(sf_buffer_release))) = {0}

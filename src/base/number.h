@@ -12,10 +12,10 @@ extern "C" {
 enum { SF_NUMBER_BYTES = 32 };
 
 /* Reads the decimal number at `text`, which may have a sign, and may be "nan" or "inf".
- * Returns the first byte after it, or NULL if there is no number. */
-const char *sf_scan_number(const char *text, const char *end, double *value);
+ * `mark` starts its decimals. Returns the first byte after it, or NULL if there is no number. */
+const char *sf_scan_number(const char *text, const char *end, char mark, double *value);
 
-/* True if all of the text is one such number. */
+/* True if all of the text is one such number, with a point. */
 bool sf_parse_number(const char *text, size_t length, double *value);
 
 /* Writes the shortest text that reads back as `value`, and a NUL. Whole numbers below 2^53 have

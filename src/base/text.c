@@ -6,15 +6,15 @@
 #include <jansson.h>
 
 bool sf_is_utf8(const char *text, size_t length) {
-    unsigned bits = 0;
+    unsigned char bits = 0;
     for (size_t k = 0; k < length; k++) {
-        if (text[k] == '\0') {
-            return false;
-        }
-        bits |= (unsigned char)text[k];
+        bits |= (unsigned char)(text[k] | (text[k] - 1)); /* a NUL sets the top bit too */
     }
     if (bits < 0x80) {
         return true;
+    }
+    if (memchr(text, 0, length) != NULL) {
+        return false;
     }
     json_t *string = json_stringn(text, length);
     const bool valid = string != NULL;

@@ -362,6 +362,10 @@ int64_t steadfit_data_columns(const steadfit_data *data) {
     return data->x.columns;
 }
 
+const char *steadfit_data_note(const steadfit_data *data, int32_t index) {
+    return index < 0 ? NULL : json_string_value(json_array_get(data->notes, (size_t)index));
+}
+
 int64_t sf_data_line_at(const steadfit_data *data, int64_t position) {
     const sf_buffer *lines = &data->storage.lines;
     return lines->size == 0 ? 0 : ((const int64_t *)lines->start)[position];

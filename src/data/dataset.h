@@ -24,6 +24,9 @@ struct steadfit_data {
     const double *row_squares;     /* |x_i|^2 */
     const double *unknown_squares; /* the same for features that a model lacks; NULL for none */
 
+    /* What standardising divides each column by, or 0 for its standard deviation; may be NULL. */
+    const double *fixed_spreads;
+
     const double *targets;          /* NULL if absent; with text classes, positions in the names */
     const char *const *class_names; /* NULL if the targets are numbers */
     int32_t class_name_count;
@@ -38,6 +41,7 @@ struct steadfit_data {
     /* A source's rows without a target are no rows of `x`. Read these with the functions below. */
     const int64_t *positions; /* NULL if no row was left out */
     int64_t rows_left_out;
+    int64_t rows_without_target; /* the same, but read with a model they stay, with weight 0 */
 
     struct sf_schema *schema; /* how the file's columns became features; NULL for arrays */
     json_t *notes;            /* sentences on how the file was read; NULL for none */
@@ -79,7 +83,7 @@ const char *sf_data_id_at(const steadfit_data *data, int64_t position);
 
 /* What messages call a row: files count them from 1, and arrays from 0. */
 static inline long long sf_data_row_number(const steadfit_data *data, int64_t row) {
-    return sf_data_position(data, row) + (data->origin != SF_FROM_ARRAYS);
+    return sf_data_position(data, row) + (data->storage.lines.size > 0);
 }
 
 #endif

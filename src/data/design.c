@@ -40,6 +40,10 @@ steadfit_status sf_design_adapt(sf_design *design, const double *weights, bool c
         design->far_centers |=
             center && variances[j] > 0 && means[j] * means[j] > FAR_CENTER * variances[j];
         scales[j] = scale_of(means[j], variances[j], center, standardise);
+        if (standardise && scales[j] != 0 && design->fixed_spreads != NULL &&
+            design->fixed_spreads[j] > 0) {
+            scales[j] = 1 / design->fixed_spreads[j];
+        }
         rescaled |= scales[j] != 1;
     }
     design->centers = center ? means : NULL;

@@ -12,9 +12,10 @@
 typedef struct sf_design {
     const sf_run *run;
     const sf_matrix *x;
-    const double *row_squares; /* of the raw rows */
-    const double *centers;     /* NULL for none; centring needs the intercept */
-    const double *scales;      /* NULL for none; 0 leaves a column out */
+    const double *row_squares;   /* of the raw rows */
+    const double *centers;       /* NULL for none; centring needs the intercept */
+    const double *scales;        /* NULL for none; 0 leaves a column out */
+    const double *fixed_spreads; /* as in steadfit_data */
     bool intercept;
     bool holds_intercept; /* instead, the last column of `x` stands for it; see data/shrink.h */
     bool far_centers; /* some column lies so far from 0 that squaring it first loses its spread */

@@ -3,8 +3,13 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/cell.h"
 #include "base/error.h"
 #include "base/number.h"
+#include "base/report.h"
+
+static const char *const KIND_NAMES[SF_COLUMN_KINDS] = {
+    "number", "date", "category", "empty", "constant", "counter", "free text", "unclear date"};
 
 sf_schema *sf_schema_create(sf_origin origin) {
     sf_schema *schema = calloc(1, sizeof *schema);
@@ -26,45 +31,105 @@ sf_schema *sf_schema_copy(const sf_schema *schema) {
     json_t *json = schema == NULL ? NULL : sf_schema_to_json(schema);
     sf_schema *copy = NULL;
     if (json != NULL) {
-        (void)sf_schema_from_json(json, schema->column_count, &copy, NULL);
+        (void)sf_schema_from_json(json, sf_schema_features(schema), &copy, NULL);
         json_decref(json);
     }
     return copy;
 }
 
-json_t *sf_schema_feature_names(const sf_schema *schema, int64_t features) {
-    json_t *names = json_array();
-    for (int64_t j = 0; j < features; j++) {
-        char index[SF_NUMBER_BYTES];
-        const char *name = index;
-        if (schema != NULL && schema->origin == SF_FROM_TABLE) {
-            name = schema->columns[j].name;
-        } else {
-            sf_format_number((double)(j + (schema == NULL ? 0 : schema->first_index)), index);
-        }
-        if (json_array_append_new(names, json_string(name)) != 0) {
-            json_decref(names);
-            return NULL;
+const char *sf_schema_keep(sf_schema *schema, const char *text) {
+    return text == NULL ? NULL : sf_arena_copy_text(&schema->memory, text);
+}
+
+bool sf_schema_is_learned(const sf_schema *schema) {
+    for (int64_t j = 0; schema != NULL && j < schema->column_count; j++) {
+        if (!sf_column_is_numeric(&schema->columns[j]) || schema->columns[j].marks_missing) {
+            return true;
         }
     }
+    return false;
+}
+
+int64_t sf_schema_features(const sf_schema *schema) {
+    int64_t features = 0;
+    for (int64_t j = 0; j < schema->column_count; j++) {
+        features += sf_column_features(&schema->columns[j]);
+    }
+    return features;
+}
+
+static void name_features(const sf_column *column, json_t **names) {
+    if (sf_column_is_numeric(column)) {
+        sf_json_append(
+            names, json_sprintf(column->kind == SF_COLUMN_DATE ? "%s (days)" : "%s", column->name));
+    }
+    for (int32_t k = 0; k < column->level_count; k++) {
+        sf_json_append(names, json_sprintf("%s=%s", column->name, column->levels[k]));
+    }
+    if (column->marks_others) {
+        sf_json_append(names, json_sprintf("%s (other)", column->name));
+    }
+    if (column->marks_missing) {
+        sf_json_append(names, json_sprintf("%s (missing)", column->name));
+    }
+}
+
+json_t *sf_schema_feature_names(const sf_schema *schema, int64_t features) {
+    json_t *names = json_array();
+    if (schema != NULL && schema->origin == SF_FROM_TABLE) {
+        for (int64_t j = 0; j < schema->column_count; j++) {
+            name_features(&schema->columns[j], &names);
+        }
+        return names;
+    }
+    for (int64_t j = 0; j < features && names != NULL; j++) {
+        char index[SF_NUMBER_BYTES];
+        sf_format_number((double)(j + (schema == NULL ? 0 : schema->first_index)), index);
+        sf_json_append(&names, json_string(index));
+    }
     return names;
+}
+
+/* ---- JSON ------------------------------------------------------------------------------ */
+
+static json_t *column_to_json(const sf_column *column) {
+    json_t *json = json_pack("{s:s, s:s, s:s*}", "name", column->name, "kind",
+                             KIND_NAMES[column->kind], "unit", column->unit);
+    if (sf_column_is_numeric(column)) {
+        sf_json_set(&json, "fill", json_real(column->fill));
+    }
+    if (column->kind == SF_COLUMN_CATEGORY) {
+        json_t *levels = json_array();
+        for (int32_t k = 0; k < column->level_count; k++) {
+            sf_json_append(&levels, json_string(column->levels[k]));
+        }
+        sf_json_set(&json, "levels", levels);
+    }
+    if (column->marks_others) {
+        sf_json_set(&json, "marks_others", json_true());
+    }
+    if (column->marks_missing) {
+        sf_json_set(&json, "marks_missing", json_true());
+    }
+    return json;
 }
 
 json_t *sf_schema_to_json(const sf_schema *schema) {
     if (schema->origin == SF_FROM_LIBSVM) {
         return json_pack("{s:s, s:i}", "format", "libsvm", "first_index", schema->first_index);
     }
+    json_t *json = json_pack("{s:s, s:s*, s:s*, s:s*, s:s*, s:s*}", "format", "table", "target",
+                             schema->target, "id", schema->id, "weight", schema->weight, "count",
+                             schema->count, "missing", schema->missing);
+    if (schema->headless_width > 0) {
+        sf_json_set(&json, "headless_width", json_integer(schema->headless_width));
+    }
     json_t *columns = json_array();
     for (int64_t j = 0; j < schema->column_count; j++) {
-        json_t *column = json_pack("{s:s, s:s}", "name", schema->columns[j].name, "kind", "number");
-        if (json_array_append_new(columns, column) != 0) {
-            json_decref(columns);
-            return NULL;
-        }
+        sf_json_append(&columns, column_to_json(&schema->columns[j]));
     }
-    return json_pack("{s:s, s:s*, s:s*, s:s*, s:s*, s:o}", "format", "table", "target",
-                     schema->target, "id", schema->id, "weight", schema->weight, "count",
-                     schema->count, "columns", columns);
+    sf_json_set(&json, "columns", columns);
+    return json;
 }
 
 static steadfit_status libsvm_from_json(json_t *json, sf_schema *schema, steadfit_error *error) {
@@ -76,41 +141,82 @@ static steadfit_status libsvm_from_json(json_t *json, sf_schema *schema, steadfi
     return STEADFIT_OK;
 }
 
-static const char *keep_name(sf_schema *schema, const char *name) {
-    return name == NULL ? NULL : sf_arena_copy_text(&schema->memory, name);
+static bool levels_from_json(const json_t *levels, sf_schema *schema, sf_column *column) {
+    if (!json_is_array(levels) || json_array_size(levels) > SF_MAX_FILE_COLUMNS) {
+        return false;
+    }
+    column->level_count = (int32_t)json_array_size(levels);
+    column->levels = SF_NEW(&schema->memory, const char *, column->level_count);
+    for (int32_t k = 0; column->levels != NULL && k < column->level_count; k++) {
+        column->levels[k] = sf_schema_keep(schema, json_string_value(json_array_get(levels, k)));
+        if (column->levels[k] == NULL ||
+            (k > 0 && strcmp(column->levels[k - 1], column->levels[k]) >= 0)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool column_from_json(json_t *json, sf_schema *schema, sf_column *column) {
+    const char *kind = NULL;
+    int marks_others = 0;
+    int marks_missing = 0;
+    column->fill = NAN;
+    if (json_unpack(json, "{s:s, s:s, s?s, s?F, s?b, s?b}", "name", &column->name, "kind", &kind,
+                    "unit", &column->unit, "fill", &column->fill, "marks_others", &marks_others,
+                    "marks_missing", &marks_missing) != 0) {
+        return false;
+    }
+    column->name = sf_schema_keep(schema, column->name);
+    column->unit = sf_schema_keep(schema, column->unit);
+    column->marks_others = marks_others != 0;
+    column->marks_missing = marks_missing != 0;
+    while (column->kind < SF_COLUMN_KINDS && strcmp(kind, KIND_NAMES[column->kind]) != 0) {
+        column->kind++;
+    }
+    if (column->kind == SF_COLUMN_CATEGORY) {
+        return levels_from_json(json_object_get(json, "levels"), schema, column);
+    }
+    if (sf_column_is_numeric(column)) {
+        return sf_is_usable(column->fill) && !column->marks_others;
+    }
+    return column->kind < SF_COLUMN_KINDS && sf_column_features(column) == 0;
 }
 
 static steadfit_status table_from_json(json_t *json, int64_t features, sf_schema *schema,
                                        steadfit_error *error) {
     json_t *columns = NULL;
     json_error_t fault;
-    if (json_unpack_ex(json, &fault, 0, "{s?s, s?s, s?s, s?s, s:o}", "target", &schema->target,
-                       "id", &schema->id, "weight", &schema->weight, "count", &schema->count,
-                       "columns", &columns) != 0) {
+    if (json_unpack_ex(json, &fault, 0, "{s?s, s?s, s?s, s?s, s?s, s?i, s:o}", "target",
+                       &schema->target, "id", &schema->id, "weight", &schema->weight, "count",
+                       &schema->count, "missing", &schema->missing, "headless_width",
+                       &schema->headless_width, "columns", &columns) != 0) {
         return SF_FAIL(error, STEADFIT_BAD_DATA, "\"schema\": %s", fault.text);
     }
-    if (!json_is_array(columns) || (int64_t)json_array_size(columns) != features) {
-        return SF_FAIL(error, STEADFIT_BAD_DATA, "\"schema\" must list %lld columns",
-                       (long long)features);
-    }
-    schema->target = keep_name(schema, schema->target);
-    schema->id = keep_name(schema, schema->id);
-    schema->weight = keep_name(schema, schema->weight);
-    schema->count = keep_name(schema, schema->count);
-    schema->columns = SF_NEW(&schema->memory, sf_column, features);
-    schema->column_count = features;
-    for (int64_t j = 0; schema->columns != NULL && j < features; j++) {
-        const char *name = NULL;
-        const char *kind = NULL;
-        if (json_unpack(json_array_get(columns, j), "{s:s, s:s}", "name", &name, "kind", &kind) !=
-                0 ||
-            strcmp(kind, "number") != 0) {
+    schema->target = sf_schema_keep(schema, schema->target);
+    schema->id = sf_schema_keep(schema, schema->id);
+    schema->weight = sf_schema_keep(schema, schema->weight);
+    schema->count = sf_schema_keep(schema, schema->count);
+    schema->missing = sf_schema_keep(schema, schema->missing);
+    schema->column_count = (int64_t)json_array_size(columns);
+    schema->columns = SF_NEW(&schema->memory, sf_column, schema->column_count);
+    for (int64_t j = 0; !schema->memory.failed && j < schema->column_count; j++) {
+        if (!column_from_json(json_array_get(columns, j), schema, &schema->columns[j]) &&
+            !schema->memory.failed) {
             return SF_FAIL(error, STEADFIT_BAD_DATA,
-                           "column %lld of \"schema\" lacks a name or a known kind", j + 1LL);
+                           "column %lld of \"schema\" lacks a name, a known kind, or what its kind "
+                           "needs",
+                           j + 1LL);
         }
-        schema->columns[j].name = keep_name(schema, name);
     }
-    return schema->memory.failed ? SF_OUT_OF_MEMORY(error) : STEADFIT_OK;
+    if (schema->memory.failed) {
+        return SF_OUT_OF_MEMORY(error);
+    }
+    if (sf_schema_features(schema) != features) {
+        return SF_FAIL(error, STEADFIT_BAD_DATA,
+                       "the columns of \"schema\" must give %lld features", (long long)features);
+    }
+    return STEADFIT_OK;
 }
 
 steadfit_status sf_schema_from_json(json_t *json, int64_t features, sf_schema **schema,

@@ -6,10 +6,44 @@
 
 #include "data/dataset.h"
 
-/* A table's column that gives features. Each gives one, its number, in the order of the list. */
+typedef enum sf_column_kind {
+    SF_COLUMN_NUMBER,
+    SF_COLUMN_DATE,
+    SF_COLUMN_CATEGORY,
+    /* The rest give no features. */
+    SF_COLUMN_EMPTY,
+    SF_COLUMN_CONSTANT,
+    SF_COLUMN_COUNTER,
+    SF_COLUMN_FREE_TEXT,
+    SF_COLUMN_UNCLEAR_DATE,
+    SF_COLUMN_KINDS
+} sf_column_kind;
+
+/* A table's column without another role. Its features are, in this order: the number, or an
+ * indicator for each level; one for all other levels; one for missing cells. */
 typedef struct sf_column {
     const char *name;
+    sf_column_kind kind;
+    double fill;      /* stands in for a missing number or date */
+    const char *unit; /* what its numbers were written with, or NULL */
+    const char **levels;
+    int32_t level_count;
+    bool marks_others;
+    bool marks_missing;
 } sf_column;
+
+static inline bool sf_column_is_used(const sf_column *column) {
+    return column->kind <= SF_COLUMN_CATEGORY;
+}
+
+static inline bool sf_column_is_numeric(const sf_column *column) {
+    return column->kind <= SF_COLUMN_DATE;
+}
+
+static inline int64_t sf_column_features(const sf_column *column) {
+    return (int64_t)sf_column_is_numeric(column) + column->level_count + column->marks_others +
+           column->marks_missing;
+}
 
 typedef struct sf_schema {
     sf_arena memory;
@@ -20,6 +54,8 @@ typedef struct sf_schema {
     sf_column *columns;
     int64_t column_count;
     const char *target, *id, *weight, *count; /* a table's other columns; NULL where it has none */
+    const char *missing;                      /* --missing, or NULL */
+    int32_t headless_width;                   /* the columns of a table without a header, or 0 */
 } sf_schema;
 
 /* NULL when memory runs out. */
@@ -29,6 +65,16 @@ sf_schema *sf_schema_create(sf_origin origin);
 sf_schema *sf_schema_copy(const sf_schema *schema);
 
 void sf_schema_free(sf_schema *schema);
+
+/* A copy that lives as long as the schema; NULL for NULL. Check `memory.failed`. */
+const char *sf_schema_keep(sf_schema *schema, const char *text);
+
+/* True if a row's features depend on the other rows: through levels, a value for missing cells,
+ * or a column that was left out. Accepts NULL. */
+bool sf_schema_is_learned(const sf_schema *schema);
+
+/* How many features a table's columns give. */
+int64_t sf_schema_features(const sf_schema *schema);
 
 /* A new list of `features` strings: a table's names, a LIBSVM file's indices, or for arrays
  * (no schema) positions from 0. NULL when memory runs out. */

@@ -1,5 +1,14 @@
 #include "data/storage.h"
 
+#include <stdint.h>
+
+bool sf_storage_add_id(sf_storage *storage, const char *text, size_t length) {
+    const int64_t start = (int64_t)storage->id_text.size;
+    return sf_buffer_append(&storage->id_starts, &start, sizeof start) &&
+           sf_buffer_append(&storage->id_text, text, length) &&
+           sf_buffer_append(&storage->id_text, "", 1);
+}
+
 static void for_each_array(sf_storage *storage, void (*act)(sf_buffer *)) {
     act(&storage->values);
     act(&storage->indices);

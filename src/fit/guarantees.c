@@ -38,6 +38,7 @@ static sf_peeks peeks_of(const sf_training *training) {
     peeks.target_bound = !certified && loss->task == SF_REGRESSION;
     peeks.classes = !certified && loss->task == SF_MANY_CLASSES;
     peeks.scaling = training->standardised;
+    peeks.encoding = sf_schema_is_learned(training->data->schema);
     peeks.loss_parameter = loss->has_parameter && isnan(training->options->objective.huber_k);
     peeks.groups = training->data->groups != NULL;
     peeks.selection = training->selection != NULL;

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/report.h"
 #include "base/scalar.h"
+#include "fit/balance.h"
 #include "fit/gradient.h"
 #include "fit/guarantees.h"
 #include "fit/tuning.h"
@@ -90,5 +91,6 @@ steadfit_status sf_summarise(const sf_training *training, double threshold, json
     if (training->options->solving.solver != SF_SOLVER_EXACT) {
         sf_describe_gradient_run(training, summary);
     }
+    sf_describe_balance(training, summary);
     return *summary != NULL ? STEADFIT_OK : SF_OUT_OF_MEMORY(training->run.error);
 }

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/scalar.h"
+#include "fit/balance.h"
 #include "fit/certify.h"
 #include "fit/gradient.h"
 #include "fit/guarantees.h"
@@ -102,9 +103,11 @@ steadfit_status sf_training_prepare(sf_training *training, const steadfit_data *
                               .design = {.run = &training->run,
                                          .x = &data->x,
                                          .row_squares = data->row_squares,
+                                         .fixed_spreads = data->fixed_spreads,
                                          .intercept = !objective->no_intercept}};
     SF_TRY(check_options(training));
     SF_TRY(pose_problem(training, memory));
+    SF_TRY(sf_balance_classes(training, memory));
     SF_TRY(sf_check_certify_options(training));
     return sf_certifies(options) ? sf_certify_rows(training, memory)
                                  : adapt_design(training, memory);

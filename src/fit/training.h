@@ -18,6 +18,7 @@ typedef struct sf_training {
     sf_run run;
     sf_task task;
     bool standardised;
+    const double *class_weights; /* what each class's rows were multiplied by, or NULL */
     sf_design design;
     sf_problem problem;
     sf_goal goal;

@@ -61,6 +61,15 @@ void sf_reader_skip(sf_reader *reader, size_t bytes, int64_t lines) {
     reader->line += lines;
 }
 
+steadfit_status sf_reader_put_back(sf_reader *reader) {
+    if (!sf_source_put_back(reader->source, reader->ahead.start, reader->ahead.size)) {
+        return SF_OUT_OF_MEMORY(reader->run->error);
+    }
+    reader->ended &= reader->ahead.size == 0;
+    reader->ahead.size = 0;
+    return STEADFIT_OK;
+}
+
 /* ---- Loading a chunk ------------------------------------------------------------------- */
 
 static steadfit_status load_text(sf_reader *reader, const sf_parser *parser, slot *own) {
@@ -135,16 +144,19 @@ static bool append_rows(sf_storage *whole, sf_storage *part, int64_t first_line)
            append_positions(&whole->id_starts, &part->id_starts, whole->id_text.size) &&
            append_all(&whole->values, &part->values) &&
            append_all(&whole->indices, &part->indices) &&
+           append_all(&whole->targets, &part->targets) &&
            append_all(&whole->weights, &part->weights) &&
            append_all(&whole->groups, &part->groups) && append_all(&whole->id_text, &part->id_text);
 }
 
-static steadfit_status merge(sf_reader *reader, slot *own) {
+static steadfit_status merge(sf_reader *reader, const sf_parser *parser, slot *own) {
     steadfit_error *error = reader->run->error;
     const char *name = reader->data->name;
     sf_chunk *chunk = &own->chunk;
-    SF_TRY(sf_labels_add(&reader->labels, chunk->labels.start,
-                         chunk->labels.size / sizeof(sf_label), reader->line, error));
+    if (chunk->labels.size > 0) {
+        SF_TRY(sf_labels_add(&reader->labels, chunk->labels.start,
+                             chunk->labels.size / sizeof(sf_label), reader->line, error));
+    }
     reader->line += chunk->line;
     const steadfit_status fault = chunk->fault.status;
     if (fault != STEADFIT_OK) {
@@ -153,7 +165,8 @@ static steadfit_status merge(sf_reader *reader, slot *own) {
                    : SF_FAIL(error, fault, "%s, line %lld%s", name, (long long)reader->line,
                              chunk->fault.message);
     }
-    if (!append_rows(&reader->data->storage, &chunk->parsed, reader->line - chunk->line)) {
+    if ((parser->merge != NULL && !parser->merge(parser->context, chunk)) ||
+        !append_rows(&reader->data->storage, &chunk->parsed, reader->line - chunk->line)) {
         return SF_FAIL(error, STEADFIT_NO_MEMORY, "%s, line %lld: out of memory", name,
                        (long long)reader->line);
     }
@@ -188,7 +201,7 @@ static steadfit_status take_turns(sf_reader *reader, const sf_parser *parser, sl
 #pragma omp ordered
         {
             if (own->is_loaded && status == STEADFIT_OK) {
-                status = merge(reader, own);
+                status = merge(reader, parser, own);
             }
             own->is_loaded = false;
             if (status == STEADFIT_OK && step + count < steps) {
@@ -219,6 +232,9 @@ steadfit_status sf_reader_parse(sf_reader *reader, const sf_parser *parser) {
     if (slots == NULL) {
         return SF_OUT_OF_MEMORY(error);
     }
+    for (int k = 0; k < reader->run->threads; k++) {
+        slots[k].chunk.thread = k;
+    }
     reader->span = (sf_span){INT64_MAX, -1};
     const steadfit_status status = parse_all(reader, parser, slots);
     for (int k = 0; k < reader->run->threads; k++) {
@@ -232,5 +248,5 @@ steadfit_status sf_reader_parse(sf_reader *reader, const sf_parser *parser) {
         return SF_FAIL(error, STEADFIT_BAD_DATA, "%s has no rows", reader->data->name);
     }
     sf_storage_trim(&reader->data->storage);
-    return sf_labels_finish(&reader->labels, error);
+    return STEADFIT_OK;
 }

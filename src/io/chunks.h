@@ -16,6 +16,7 @@ typedef struct sf_span {
 } sf_span;
 
 typedef struct sf_chunk {
+    int thread; /* a number below run->threads that no other chunk in progress has */
     char *text; /* whole records, which the parser may overwrite */
     char *end;  /* *end is a line feed, so scans need no other bound; SF_TEXT_PADDING follows */
 
@@ -39,6 +40,8 @@ typedef struct sf_parser {
     /* How many bytes, from the start of a record, are sure to be whole records. */
     size_t (*cut)(const void *context, const char *text, size_t length);
     steadfit_status (*parse)(const void *context, sf_chunk *chunk);
+    /* Optional. Called in the file's order, before the rows are appended. False without memory. */
+    bool (*merge)(const void *context, sf_chunk *chunk);
 } sf_parser;
 
 /* One file on its way to becoming data. */
@@ -66,7 +69,10 @@ steadfit_status sf_reader_look_ahead(sf_reader *reader, size_t bytes);
 /* Drops the start of `ahead`. */
 void sf_reader_skip(sf_reader *reader, size_t bytes, int64_t lines);
 
-/* Parses the rest of the file into the data's storage and targets. No rows is an error. */
+/* Returns `ahead` to the source, to be read again in chunks. */
+steadfit_status sf_reader_put_back(sf_reader *reader);
+
+/* Parses the rest of the file into the data's storage. No rows is an error. */
 steadfit_status sf_reader_parse(sf_reader *reader, const sf_parser *parser);
 
 /* The bytes up to the last line end that is sure to be complete. */

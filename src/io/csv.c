@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "io/chunks.h"
+#include "io/digits.h"
 
 static bool is_padding(char byte, char separator) {
     return sf_is_blank(byte) && byte != separator;
@@ -13,22 +14,22 @@ static bool ends_cell(char byte, char separator) {
     return byte == separator || sf_is_line_end(byte);
 }
 
-char sf_csv_find_separator(const char *text, size_t length) {
-    size_t commas = 0;
-    size_t semicolons = 0;
-    size_t tabs = 0;
-    bool is_quoted = false;
-    for (size_t k = 0; k < length && (is_quoted || !sf_is_line_end(text[k])); k++) {
-        is_quoted ^= text[k] == '"';
-        commas += !is_quoted && text[k] == ',';
-        semicolons += !is_quoted && text[k] == ';';
-        tabs += !is_quoted && text[k] == '\t';
+/* The first line end or `stop`, found eight bytes at a time. */
+static char *find_stop(char *at, char stop) {
+    static const uint64_t ONES = 0x0101010101010101U;
+    for (;; at += 8) {
+        const uint64_t bytes = sf_load_bytes(at);
+        const uint64_t stops = bytes ^ ONES * (unsigned char)stop;
+        const uint64_t feeds = bytes ^ ONES * '\n';
+        const uint64_t returns = bytes ^ ONES * '\r';
+        /* The top bit of a zero byte. A borrow spoils only the bytes after the first such. */
+        const uint64_t found = (((stops - ONES) & ~stops) | ((feeds - ONES) & ~feeds) |
+                                ((returns - ONES) & ~returns)) &
+                               ONES << 7;
+        if (found != 0) {
+            return at + __builtin_ctzll(found) / 8;
+        }
     }
-    if (tabs > commas && tabs > semicolons) {
-        return '\t';
-    }
-    /* Names such as "mass, kg" go unquoted among semicolons. */
-    return semicolons > 0 && semicolons >= commas ? ';' : ',';
 }
 
 /* The quote that closes the cell whose text starts at `at`, or NULL. */
@@ -48,13 +49,14 @@ static bool opens_cell(const char *text, const char *quote, char separator) {
     return quote == text || ends_cell(quote[-1], separator);
 }
 
-/* Jumps from quote to quote, so text without quotes costs one memchr. */
-size_t sf_csv_whole_records(char separator, const char *text, size_t length) {
-    const char *const end = text + length;
+/* Jumps from quote to quote, so text without quotes costs one memchr. Seeks line ends only in the
+ * stretches that reach `near`. */
+static size_t last_record_end(char separator, const char *text, const char *end, const char *near) {
     size_t whole = 0;
     for (const char *at = text; at < end;) {
         const char *quote = memchr(at, '"', (size_t)(end - at));
-        const size_t lines = sf_whole_lines(at, (size_t)((quote == NULL ? end : quote + 1) - at));
+        const char *stop = quote == NULL ? end : quote + 1;
+        const size_t lines = stop < near ? 0 : sf_whole_lines(at, (size_t)(stop - at));
         whole = lines > 0 ? (size_t)(at - text) + lines : whole;
         if (quote != NULL && opens_cell(text, quote, separator)) {
             quote = closing_quote(quote + 1, end);
@@ -64,23 +66,38 @@ size_t sf_csv_whole_records(char separator, const char *text, size_t length) {
     return whole;
 }
 
-static steadfit_status read_quoted(sf_csv *csv, sf_cell *cell, steadfit_error *fault) {
-    const char *close = closing_quote(csv->at + 1, csv->end);
+size_t sf_csv_whole_records(char separator, const char *text, size_t length) {
+    const size_t whole = last_record_end(separator, text, text + length, text + length / 16 * 15);
+    return whole > 0 ? whole : last_record_end(separator, text, text + length, text);
+}
+
+/* Goes on from a doubled quote or a line end inside a quoted cell, to its closing quote. */
+static steadfit_status unquote_rest(sf_csv *csv, char **kept, steadfit_error *fault) {
+    const char *close = closing_quote(csv->at, csv->end);
     if (close == NULL) {
         return SF_FAIL(fault, STEADFIT_BAD_DATA, ": a quote is never closed");
     }
-    char *kept = ++csv->at;
-    cell->text = kept;
     for (; csv->at < close; csv->at += *csv->at == '"' ? 2 : 1) {
-        if (sf_is_line_end(*csv->at)) {
+        char byte = *csv->at;
+        if (sf_is_line_end(byte)) {
             /* Any line end becomes a line feed, so that a name is the same on every system. */
             csv->at += sf_line_end_length(csv->at) - 1;
-            *csv->at = '\n';
+            byte = '\n';
             csv->line++;
         }
-        *kept++ = *csv->at;
+        *(*kept)++ = byte;
     }
-    cell->length = (size_t)(kept - cell->text);
+    **kept = '"'; /* so that a number ends here */
+    return STEADFIT_OK;
+}
+
+static steadfit_status read_quoted(sf_csv *csv, sf_cell *cell, steadfit_error *fault) {
+    char *text = csv->at + 1;
+    char *kept = csv->at = find_stop(text, '"');
+    if (*kept != '"' || kept[1] == '"') {
+        SF_TRY(unquote_rest(csv, &kept, fault));
+    }
+    *cell = sf_cell_trim((sf_cell){text, (size_t)(kept - text)});
     do {
         csv->at++;
     } while (is_padding(*csv->at, csv->separator));
@@ -91,52 +108,50 @@ static steadfit_status read_quoted(sf_csv *csv, sf_cell *cell, steadfit_error *f
     return STEADFIT_OK;
 }
 
-steadfit_status sf_csv_next(sf_csv *csv, size_t limit, sf_buffer *cells, size_t *count,
-                            steadfit_error *fault) {
-    const char separator = csv->separator;
-    char *at = csv->at;
-    size_t found = 0;
-    for (cells->size = 0;; at++) {
-        while (is_padding(*at, separator)) {
-            at++;
-        }
-        sf_cell cell = {at, 0};
-        if (*at == '"') {
-            csv->at = at;
-            SF_TRY(read_quoted(csv, &cell, fault));
-            at = csv->at;
-        } else {
-            while (!ends_cell(*at, separator)) {
-                at++;
-            }
-            cell.length = (size_t)(at - cell.text);
-        }
-        if (found < limit) {
-            const size_t size = cells->size + sizeof cell;
-            if (size > cells->capacity && !sf_buffer_reserve(cells, size)) {
-                return SF_OUT_OF_MEMORY(fault);
-            }
-            ((sf_cell *)cells->start)[found] = sf_cell_trim(cell);
-            cells->size = size;
-        }
-        found++;
-        if (*at != separator) {
-            break;
-        }
+steadfit_status sf_csv_cell(sf_csv *csv, sf_cell *cell, steadfit_error *fault) {
+    while (is_padding(*csv->at, csv->separator)) {
+        csv->at++;
     }
-    at += at < csv->end ? sf_line_end_length(at) : 0;
-    csv->at = at < csv->end ? at : csv->end;
-    csv->line++;
-    *count = found;
+    char *text = csv->at;
+    if (*text == '"') {
+        return read_quoted(csv, cell, fault);
+    }
+    csv->at = find_stop(text, csv->separator);
+    *cell = sf_cell_trim((sf_cell){text, (size_t)(csv->at - text)});
     return STEADFIT_OK;
 }
 
-bool sf_csv_is_empty(const sf_buffer *cells) {
-    const sf_cell *cell = cells->start;
-    for (size_t k = 0; k < cells->size / sizeof *cell; k++) {
-        if (cell[k].length > 0) {
-            return false;
+bool sf_csv_skip_empty(sf_csv *csv) {
+    char *at = csv->at;
+    for (;;) {
+        if (*at == csv->separator || sf_is_blank(*at)) {
+            at++;
+        } else if (at[0] == '"' && at[1] == '"' && ends_cell(at[2], csv->separator)) {
+            at += 2;
+        } else {
+            break;
         }
     }
+    if (!sf_is_line_end(*at)) {
+        return false;
+    }
+    csv->at = at;
+    sf_csv_end_record(csv);
     return true;
+}
+
+steadfit_status sf_csv_next(sf_csv *csv, size_t limit, sf_buffer *cells, size_t *count,
+                            steadfit_error *fault) {
+    cells->size = 0;
+    for (*count = 0;; csv->at++) {
+        sf_cell cell;
+        SF_TRY(sf_csv_cell(csv, &cell, fault));
+        if ((*count)++ < limit && !sf_buffer_append(cells, &cell, sizeof cell)) {
+            return SF_OUT_OF_MEMORY(fault);
+        }
+        if (*csv->at != csv->separator) {
+            sf_csv_end_record(csv);
+            return STEADFIT_OK;
+        }
+    }
 }

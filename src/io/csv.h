@@ -6,28 +6,36 @@
 #include <stdint.h>
 
 #include "base/buffer.h"
-#include "io/cell.h"
+#include "base/cell.h"
 #include "steadfit.h"
 
 typedef struct sf_csv {
     char separator;
     char *at;
-    char *end;    /* *end is a line feed */
+    char *end;    /* *end is a line feed, and SF_TEXT_PADDING follows */
     int64_t line; /* line ends that have been passed */
 } sf_csv;
-
-/* The most frequent of comma, semicolon and tab outside the quotes of the first line. */
-char sf_csv_find_separator(const char *text, size_t length);
 
 /* How many bytes, from the start of a record, are sure to be whole records. */
 size_t sf_csv_whole_records(char separator, const char *text, size_t length);
 
+/* Reads a cell, and stops at the separator or line end after it. Quotes are undone in place.
+ * A fault's message follows "FILE, line N". */
+steadfit_status sf_csv_cell(sf_csv *csv, sf_cell *cell, steadfit_error *fault);
+
+/* Passes the line end at `at`. */
+static inline void sf_csv_end_record(sf_csv *csv) {
+    csv->at += csv->at < csv->end ? sf_line_end_length(csv->at) : 0;
+    csv->at = csv->at < csv->end ? csv->at : csv->end;
+    csv->line++;
+}
+
+/* Passes the next record if none of its cells holds anything. */
+bool sf_csv_skip_empty(sf_csv *csv);
+
 /* Replaces `cells` by the next record's sf_cells, of which it keeps at most `limit`, and counts
- * them all. Quotes are undone in place. A fault's message follows "FILE, line N". */
+ * them all. */
 steadfit_status sf_csv_next(sf_csv *csv, size_t limit, sf_buffer *cells, size_t *count,
                             steadfit_error *fault);
-
-/* True if no cell holds anything. */
-bool sf_csv_is_empty(const sf_buffer *cells);
 
 #endif

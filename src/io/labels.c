@@ -5,19 +5,14 @@
 #include "base/error.h"
 #include "base/number.h"
 #include "base/text.h"
+#include "io/source.h"
 #include "model/model.h"
 
-/* "FILE, line 7, column 'y': the target 'abc' CAUSE" */
+/* "FILE, line 7: the label 'abc' CAUSE" */
 static steadfit_status fail_at(const sf_labels *labels, int64_t line, sf_cell cell,
                                const char *cause, steadfit_error *error) {
-    const sf_excerpt excerpt = sf_excerpt_of(cell.text, cell.length);
-    if (labels->column == NULL) {
-        return SF_FAIL(error, STEADFIT_BAD_DATA, "%s, line %lld: the label '%s' %s",
-                       labels->data->name, (long long)line, excerpt.text, cause);
-    }
-    return SF_FAIL(error, STEADFIT_BAD_DATA, "%s, line %lld, column '%s': the target '%s' %s",
-                   labels->data->name, (long long)line, sf_excerpt_of_string(labels->column).text,
-                   excerpt.text, cause);
+    return SF_FAIL(error, STEADFIT_BAD_DATA, "%s, line %lld: the label '%s' %s", labels->data->name,
+                   (long long)line, sf_excerpt_of(cell.text, cell.length).text, cause);
 }
 
 /* Predictions need no targets, so with a model the failure is kept for whoever asks for them. */
@@ -38,8 +33,7 @@ static bool expects_text(const sf_labels *labels) {
 }
 
 static sf_cell first_word(const sf_labels *labels) {
-    const char *word = sf_names_get(&labels->words, 0);
-    return (sf_cell){word, strlen(word)};
+    return sf_names_cell(&labels->words, 0);
 }
 
 /* As text, each such number would become a class. */
@@ -67,7 +61,7 @@ static steadfit_status number_word(sf_labels *labels, sf_cell cell, int64_t line
         return STEADFIT_OK;
     }
     if (!sf_is_utf8(cell.text, cell.length)) {
-        return fail_at(labels, line, cell, "is not UTF-8 text", error);
+        return fail_at(labels, line, cell, SF_NOT_UTF8, error);
     }
     if (is_number_with_commas(cell)) {
         return give_up_at(labels, line, cell,
@@ -90,8 +84,7 @@ static steadfit_status add_label(sf_labels *labels, const sf_label *label, int64
     } else {
         return give_up_at(labels, line, label->cell, sf_cell_fault(label->type), error);
     }
-    if (labels->word_rows > 0 && labels->number_rows > 0 && labels->column == NULL &&
-        !expects_text(labels)) {
+    if (labels->word_rows > 0 && labels->number_rows > 0 && !expects_text(labels)) {
         return fail_at(labels, labels->first_word_line, first_word(labels),
                        "is not a number, as other labels are", error);
     }
@@ -112,14 +105,9 @@ steadfit_status sf_labels_add(sf_labels *labels, const sf_label *added, size_t c
     return STEADFIT_OK;
 }
 
-/* Among words, a number is one more class, under its canonical name. */
+/* Among a model's text classes, a number is one more class, under its canonical name. */
 static steadfit_status turn_numbers_into_words(sf_labels *labels, steadfit_error *error) {
     const int64_t rows = labels->word_rows + labels->number_rows;
-    const bool is_stray = labels->word_rows == 1 || labels->word_rows <= rows / 20;
-    if (!expects_text(labels) && (is_stray || labels->model != NULL)) {
-        return give_up_at(labels, labels->first_word_line, first_word(labels),
-                          "is not a number, as other targets are", error);
-    }
     double *targets = labels->data->storage.targets.start;
     const bool *is_word = labels->is_word.start;
     for (int64_t row = 0; row < rows && labels->data->why_no_targets == NULL; row++) {
@@ -129,11 +117,7 @@ static steadfit_status turn_numbers_into_words(sf_labels *labels, steadfit_error
             SF_TRY(number_word(labels, cell, labels->first_number_line, &targets[row], error));
         }
     }
-    return sf_data_note(labels->data, error,
-                        "the target mixes numbers with words such as '%s' (line %lld), so it is "
-                        "read as text",
-                        sf_excerpt_of_string(first_word(labels).text).text,
-                        (long long)labels->first_word_line);
+    return STEADFIT_OK;
 }
 
 steadfit_status sf_labels_finish(sf_labels *labels, steadfit_error *error) {

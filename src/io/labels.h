@@ -1,11 +1,11 @@
-/* A file's targets, gathered in the order of its rows. Only the whole file shows whether they are
- * numbers or text. */
+/* A LIBSVM file's targets, gathered in the order of its rows. Only the whole file shows whether
+ * they are numbers or text. */
 #ifndef SF_IO_LABELS_H
 #define SF_IO_LABELS_H
 
-#include "data/dataset.h"
-#include "io/cell.h"
+#include "base/cell.h"
 #include "base/names.h"
+#include "data/dataset.h"
 
 typedef struct sf_label {
     sf_cell cell;
@@ -17,7 +17,6 @@ typedef struct sf_label {
 typedef struct sf_labels {
     steadfit_data *data;
     const steadfit_model *model; /* with a model, unusable targets fail only where needed */
-    const char *column;          /* NULL in a LIBSVM file */
     sf_names words;
     sf_buffer is_word; /* a bool for each row; its target is then the word's number */
     int64_t word_rows, number_rows;

@@ -135,7 +135,8 @@ steadfit_status sf_libsvm_read(sf_reader *reader) {
         !sf_buffer_reserve(&storage->indices, 0) || !sf_buffer_reserve(&storage->values, 0)) {
         return SF_OUT_OF_MEMORY(error);
     }
-    SF_TRY(sf_reader_parse(reader, &(sf_parser){&rules, cut_at_line, sf_libsvm_parse}));
+    SF_TRY(sf_reader_parse(reader, &(sf_parser){&rules, cut_at_line, sf_libsvm_parse, NULL}));
+    SF_TRY(sf_labels_finish(&reader->labels, error));
     if (reader->span.lowest < 0) {
         count_from_zero(reader);
     }

@@ -85,7 +85,7 @@ static steadfit_status parse_entries(line *row) {
         if (*at != ':' || at == start || index >= SF_MAX_FILE_COLUMNS) {
             return explain_entry(row->chunk, start);
         }
-        at = sf_scan_padded_number(at + 1, end, &values[count]);
+        at = sf_scan_padded_number(at + 1, end, '.', &values[count]);
         if (at == NULL || !sf_is_usable(values[count]) || !(sf_is_blank(*at) || ends_row(*at))) {
             return explain_entry(row->chunk, start);
         }

@@ -23,11 +23,12 @@ static steadfit_status require_text(sf_reader *reader) {
     if (head->size == 0) {
         fault = "is empty";
     } else if (starts_with(head, "\xff\xfe") || starts_with(head, "\xfe\xff")) {
-        fault = "is UTF-16 or UTF-32 text; save it as UTF-8";
+        fault = "is UTF-16 or UTF-32 text; give --encoding utf-16 or --encoding utf-32";
     } else if (starts_with(head, "PK\3\4")) {
         fault = "is a zip archive or a workbook; unpack it, or save the sheet as CSV";
     } else if (memchr(head->start, 0, head->size < HEAD_BYTES ? head->size : HEAD_BYTES) != NULL) {
-        fault = "holds NUL bytes, so it is neither a LIBSVM file nor a table in UTF-8";
+        fault = "holds NUL bytes, so it is neither a LIBSVM file nor a table in UTF-8; if it is "
+                "text, give its --encoding";
     }
     if (fault != NULL) {
         return SF_FAIL(reader->run->error, STEADFIT_BAD_DATA, "%s %s", reader->data->name, fault);
@@ -70,11 +71,16 @@ static sf_origin recognise_format(const sf_buffer *head, bool expects_table) {
 }
 
 static const char *table_option_given(const sf_reading_options *options) {
-    const char *const names[] = {"target", "ignore", "id", "weight", "count"};
-    const char *const values[] = {options->target, options->ignore, options->id, options->weight,
-                                  options->count};
+    const char *const names[] = {"target",    "ignore",      "id",       "weight",
+                                 "count",     "categorical", "numeric",  "missing",
+                                 "separator", "decimal",     "no-header"};
+    const bool given[] = {
+        options->target != NULL,  options->ignore != NULL,  options->id != NULL,
+        options->weight != NULL,  options->count != NULL,   options->categorical != NULL,
+        options->numeric != NULL, options->missing != NULL, options->separator != 0,
+        options->decimal != 0,    options->no_header};
     for (size_t k = 0; k < sizeof names / sizeof *names; k++) {
-        if (values[k] != NULL) {
+        if (given[k]) {
             return names[k];
         }
     }
@@ -116,13 +122,15 @@ static steadfit_status settle_format(sf_reader *reader) {
 
 /* ---- Reading --------------------------------------------------------------------------- */
 
-static steadfit_status read_file(sf_reader *reader, const char *path) {
+static steadfit_status read_file(sf_reader *reader, const char *path,
+                                 const steadfit_options *options) {
     enum { MAGIC_BYTES = 4 };
-    SF_TRY(sf_source_open(reader->run, path, &reader->source));
+    SF_TRY(sf_source_open(reader->run, path, reader->options->encoding, &reader->source));
     SF_TRY(sf_reader_look_ahead(reader, reader->chunk_bytes + MAGIC_BYTES));
     SF_TRY(require_text(reader));
     SF_TRY(settle_format(reader));
-    return reader->data->origin == SF_FROM_TABLE ? sf_table_read(reader) : sf_libsvm_read(reader);
+    return reader->data->origin == SF_FROM_TABLE ? sf_table_read(reader, options)
+                                                 : sf_libsvm_read(reader);
 }
 
 steadfit_status sf_read_in_chunks(const char *path, const steadfit_options *options,
@@ -146,7 +154,7 @@ steadfit_status sf_read_in_chunks(const char *path, const steadfit_options *opti
                         .chunk_bytes = chunk_bytes,
                         .line = 1,
                         .labels = {.data = created, .model = model}};
-    const steadfit_status status = read_file(&reader, path);
+    const steadfit_status status = read_file(&reader, path, options);
     sf_source_close(reader.source);
     sf_buffer_release(&reader.ahead);
     sf_labels_release(&reader.labels);

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <iconv.h>
 #include <math.h>
 #include <poll.h>
 #include <stdlib.h>
@@ -12,9 +13,14 @@
 #include <archive.h>
 #include <zlib.h>
 
+#include "base/buffer.h"
 #include "base/error.h"
+#include "base/text.h"
 
 enum { BLOCK_BYTES = 64 << 10, MAGIC_BYTES = 10, WAIT_MILLISECONDS = 100 };
+
+/* Real data shrinks by a factor of 3 to 100. A stream that repeats itself may never end. */
+enum { MOST_INFLATION = 400, INFLATION_ALLOWANCE = 256 << 20 };
 
 struct sf_source {
     const sf_run *run;
@@ -32,6 +38,15 @@ struct sf_source {
     z_stream gzip;
     bool is_gzip;
     bool inside_member;
+
+    int64_t bytes_unpacked;
+
+    const char *encoding; /* NULL for UTF-8 */
+    iconv_t decoder;
+    sf_buffer undecoded;
+
+    sf_buffer ready; /* decoded or put back; it is read before anything else */
+    size_t ready_start;
 
     steadfit_error file_error; /* why the last read of the descriptor failed */
     size_t unread_start;       /* bytes in `block` that were read to recognise the format */
@@ -231,6 +246,93 @@ static steadfit_status recognise(sf_source *source, steadfit_error *error) {
     return STEADFIT_OK;
 }
 
+static steadfit_status read_unpacked(sf_source *source, char *bytes, size_t wanted, size_t *got,
+                                     steadfit_error *error) {
+    if (source->compression == NULL) {
+        return read_plain(source, bytes, wanted, got, error);
+    }
+    SF_TRY((source->is_gzip ? read_gzip : read_archive)(source, bytes, wanted, got, error));
+    source->bytes_unpacked += (int64_t)*got;
+    if (source->bytes_unpacked > INFLATION_ALLOWANCE &&
+        source->bytes_unpacked / MOST_INFLATION > source->bytes_read) {
+        return SF_FAIL(error, STEADFIT_BAD_DATA,
+                       "%s: the %s stream unpacks to more than the limit of %d times its size; if "
+                       "that is right, unpack it first",
+                       source->name, source->compression, MOST_INFLATION);
+    }
+    return STEADFIT_OK;
+}
+
+/* ---- Decoding -------------------------------------------------------------------------- */
+
+static steadfit_status open_decoder(sf_source *source, const char *encoding,
+                                    steadfit_error *error) {
+    source->decoder = iconv_open("UTF-8", encoding);
+    if ((intptr_t)source->decoder == -1) {
+        return SF_FAIL(error, STEADFIT_BAD_ARGUMENT,
+                       "--encoding '%s' is unknown; `iconv -l` lists the names, such as latin1, "
+                       "windows-1252 and utf-16",
+                       sf_excerpt_of_string(encoding).text);
+    }
+    source->encoding = encoding;
+    return STEADFIT_OK;
+}
+
+/* Refills `ready`, which stays empty only at the end. */
+static steadfit_status decode_block(sf_source *source, steadfit_error *error) {
+    enum { MOST_GROWTH = 8 };
+    sf_buffer *raw = &source->undecoded;
+    source->ready.size = source->ready_start = 0;
+    for (size_t got = 1; got > 0 && source->ready.size == 0;) {
+        if (!sf_buffer_reserve(raw, raw->size + BLOCK_BYTES) ||
+            !sf_buffer_reserve(&source->ready, MOST_GROWTH * (raw->size + BLOCK_BYTES))) {
+            return SF_OUT_OF_MEMORY(error);
+        }
+        char *from = raw->start;
+        SF_TRY(read_unpacked(source, from + raw->size, BLOCK_BYTES, &got, error));
+        raw->size += got;
+        char *to = source->ready.start;
+        size_t room = source->ready.capacity;
+        const bool stopped = iconv(source->decoder, &from, &raw->size, &to, &room) == (size_t)-1;
+        if (stopped && (errno != EINVAL || got == 0)) {
+            return SF_FAIL(error, STEADFIT_BAD_DATA, "%s is not valid in --encoding %s, at '%s'",
+                           source->name, sf_excerpt_of_string(source->encoding).text,
+                           sf_excerpt_of(from, raw->size).text);
+        }
+        source->ready.size = source->ready.capacity - room;
+        memmove(raw->start, from, raw->size);
+    }
+    return STEADFIT_OK;
+}
+
+static steadfit_status read_some(sf_source *source, char *bytes, size_t wanted, size_t *got,
+                                 steadfit_error *error) {
+    if (source->ready_start == source->ready.size) {
+        if (source->encoding == NULL) {
+            return read_unpacked(source, bytes, wanted, got, error);
+        }
+        SF_TRY(decode_block(source, error));
+    }
+    const size_t ready = source->ready.size - source->ready_start;
+    *got = ready < wanted ? ready : wanted;
+    memcpy(bytes, (char *)source->ready.start + source->ready_start, *got);
+    source->ready_start += *got;
+    return STEADFIT_OK;
+}
+
+bool sf_source_put_back(sf_source *source, const char *bytes, size_t size) {
+    sf_buffer joined = {0};
+    const size_t ready = source->ready.size - source->ready_start;
+    const bool copied =
+        sf_buffer_append(&joined, bytes, size) &&
+        (ready == 0 ||
+         sf_buffer_append(&joined, (char *)source->ready.start + source->ready_start, ready));
+    sf_buffer_release(&source->ready);
+    source->ready = joined;
+    source->ready_start = 0;
+    return copied;
+}
+
 /* ---- The source ------------------------------------------------------------------------ */
 
 static steadfit_status open_descriptor(sf_source *source, const char *path, steadfit_error *error) {
@@ -247,14 +349,17 @@ static steadfit_status open_descriptor(sf_source *source, const char *path, stea
     return recognise(source, error);
 }
 
-steadfit_status sf_source_open(const sf_run *run, const char *path, sf_source **source) {
+steadfit_status sf_source_open(const sf_run *run, const char *path, const char *encoding,
+                               sf_source **source) {
     sf_source *opened = calloc(1, sizeof *opened);
     if (opened == NULL) {
         return SF_OUT_OF_MEMORY(run->error);
     }
     opened->run = run;
     opened->name = sf_source_name(path);
-    const steadfit_status status = open_descriptor(opened, path, run->error);
+    steadfit_status status =
+        encoding == NULL ? STEADFIT_OK : open_decoder(opened, encoding, run->error);
+    status = status == STEADFIT_OK ? open_descriptor(opened, path, run->error) : status;
     if (status != STEADFIT_OK) {
         sf_source_close(opened);
         return status;
@@ -267,13 +372,7 @@ steadfit_status sf_source_read(sf_source *source, char *bytes, size_t wanted, si
                                steadfit_error *error) {
     *got = 0;
     for (size_t count = 1; count > 0 && *got < wanted; *got += count) {
-        if (source->is_gzip) {
-            SF_TRY(read_gzip(source, bytes + *got, wanted - *got, &count, error));
-        } else if (source->archive != NULL) {
-            SF_TRY(read_archive(source, bytes + *got, wanted - *got, &count, error));
-        } else {
-            SF_TRY(read_plain(source, bytes + *got, wanted - *got, &count, error));
-        }
+        SF_TRY(read_some(source, bytes + *got, wanted - *got, &count, error));
     }
     return STEADFIT_OK;
 }
@@ -295,6 +394,11 @@ void sf_source_close(sf_source *source) {
         (void)inflateEnd(&source->gzip);
     }
     (void)archive_read_free(source->archive);
+    if (source->encoding != NULL) {
+        (void)iconv_close(source->decoder);
+    }
+    sf_buffer_release(&source->undecoded);
+    sf_buffer_release(&source->ready);
     if (source->owns_descriptor) {
         (void)close(source->descriptor);
     }

@@ -6,17 +6,24 @@
 
 #include "base/run.h"
 
+#define SF_NOT_UTF8 "is not UTF-8; give the file's encoding, such as --encoding windows-1252"
+
 typedef struct sf_source sf_source;
 
 /* What messages call the path. */
 const char *sf_source_name(const char *path);
 
-/* "-" is standard input. `path` and `run` must outlive the source. */
-steadfit_status sf_source_open(const sf_run *run, const char *path, sf_source **source);
+/* "-" is standard input. With an `encoding`, the bytes are turned into UTF-8. The arguments must
+ * outlive the source. */
+steadfit_status sf_source_open(const sf_run *run, const char *path, const char *encoding,
+                               sf_source **source);
 
 /* Reads `wanted` bytes, or fewer at the end. */
 steadfit_status sf_source_read(sf_source *source, char *bytes, size_t wanted, size_t *got,
                                steadfit_error *error);
+
+/* Makes the bytes the next to be read. False when memory runs out. */
+bool sf_source_put_back(sf_source *source, const char *bytes, size_t size);
 
 /* A pipe or a terminal. While a read waits, it polls the monitor, so only the caller's own
  * thread may read such a source. */

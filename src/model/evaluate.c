@@ -146,6 +146,15 @@ static steadfit_status add_metrics(evaluation *e, const sf_run *run) {
     return STEADFIT_OK;
 }
 
+static json_t *notes_on(const steadfit_data *data) {
+    json_t *notes = data->notes == NULL ? json_array() : json_deep_copy(data->notes);
+    if (data->rows_without_target > 0) {
+        sf_json_append(&notes, json_sprintf("rows left out for having no target: %lld",
+                                            (long long)data->rows_without_target));
+    }
+    return notes;
+}
+
 steadfit_status steadfit_evaluate(const steadfit_model *model, const steadfit_data *data,
                                   const steadfit_options *options, steadfit_report **report,
                                   steadfit_error *error) {
@@ -174,12 +183,12 @@ steadfit_status steadfit_evaluate(const steadfit_model *model, const steadfit_da
     SF_TRY(sf_model_scores(model, data, &run, e.scores));
     sf_decide(e.task, threshold, rows, e.scores, e.predictions);
 
-    e.report = json_pack("{s:I, s:s}", "rows", (json_int_t)rows, "loss_name", loss.kind->name);
+    e.report = json_pack("{s:I, s:s}", "rows", (json_int_t)(rows - data->rows_without_target),
+                         "loss_name", loss.kind->name);
     e.intervals = json_pack("{s:f}", "confidence", SF_CONFIDENCE);
     const steadfit_status status = add_metrics(&e, &run);
     sf_json_set(&e.report, "intervals", e.intervals);
-    sf_json_set(&e.report, "notes",
-                data->notes == NULL ? json_array() : json_deep_copy(data->notes));
+    sf_json_set(&e.report, "notes", notes_on(data));
     if (status != STEADFIT_OK) {
         json_decref(e.report);
         return status;

@@ -14,16 +14,21 @@
 
 typedef enum sf_format { SF_FORMAT_BY_CONTENT, SF_FORMAT_LIBSVM, SF_FORMAT_CSV } sf_format;
 typedef enum sf_scale { SF_SCALE_BY_ORIGIN, SF_SCALE_STANDARD, SF_SCALE_NONE } sf_scale;
+typedef enum sf_class_weight { SF_CLASS_WEIGHT_NONE, SF_CLASS_WEIGHT_BALANCED } sf_class_weight;
 typedef enum sf_solver { SF_SOLVER_EXACT, SF_SOLVER_SGD, SF_SOLVER_GD } sf_solver;
 
 typedef struct sf_reading_options {
     sf_format format;
     const char *target;
-    const char *ignore; /* names, separated by commas */
+    const char *ignore, *categorical, *numeric; /* names, separated by commas */
+    const char *missing;                        /* values, likewise */
     const char *id;
     const char *weight;
     const char *count;
     const char *group;
+    int separator, decimal; /* characters */
+    bool no_header;
+    const char *encoding;
 } sf_reading_options;
 
 typedef struct sf_objective_options {
@@ -35,6 +40,7 @@ typedef struct sf_objective_options {
     bool one_se;
     bool no_intercept;
     sf_scale scale;
+    sf_class_weight class_weight;
     const char *positive;
     double threshold;
 } sf_objective_options;

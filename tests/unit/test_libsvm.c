@@ -26,7 +26,7 @@ static void numbers_have_the_bits_of_strtod(void **state) {
         const double expected = next_spelled_number(&seed, text);
         const char *end = text + strlen(text);
         double value = 0;
-        assert_ptr_equal(sf_scan_padded_number(text, end, &value), end);
+        assert_ptr_equal(sf_scan_padded_number(text, end, '.', &value), end);
         assert_memory_equal(&value, &expected, sizeof value);
     }
 }

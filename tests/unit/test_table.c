@@ -103,7 +103,7 @@ static void a_model_matches_columns_by_name(void **state) {
 
     static const char *const UNLABELLED[][2] = {
         {"b,a\n5,6\n", "no target column 'y'"},
-        {"b,a,y\n5,6,\n", "line 2, column 'y': the target '' is missing"}};
+        {"b,a,y\n5,6,\n", "the target 'y' is missing in every row"}};
     for (size_t k = 0; k < 2; k++) {
         data = read_text(UNLABELLED[k][0], "", model);
         expect_matrix(data, 1, 2, (double[]){6, 5});
@@ -144,12 +144,11 @@ static void bad_tables_are_explained(void **state) {
         {"a,a,y\n1,2,3\n", "target=y", "several columns are named 'a'"},
         {"a,y\n", "target=y", "has no rows"},
         {"\xe9,y\n1,2\n", "target=y", "line 1: the name '\\xe9' is not UTF-8"},
-        {"a,y\n1,\xe9\n", "target=y", "line 2, column 'y': the target '\\xe9' is not UTF-8"},
-        {"a,y\n1,2\n12.5kg,3\n", "target=y", "line 3, column 'a': the value '12.5kg' is not a"},
-        {"a,y\n,2\n", "target=y", "line 2, column 'a': the value '' is missing"},
-        {"a,y\n1,NA\n", "target=y", "line 2, column 'y': the target 'NA' is missing"},
+        {"a,y\n1,\xe9\n", "target=y", "line 2, column 'y': the value '\\xe9' is not UTF-8"},
+        {"a,y\n1,2\n12.5kg,3\n4,5\n", "target=y",
+         "line 3, column 'a': the value '12.5kg' is not a"},
+        {"a,y\n1,NA\n", "target=y", "the target 'y' is missing in every row"},
         {"a,y\n1,2\n1,3\n1,4x\n", "target=y", "line 4, column 'y': the target '4x' is not a"},
-        {"a;y\n1;2,5\n", "target=y", "has a comma"},
         {"a,y\n1,2\n1\n", "target=y", "line 3: the row has 1 cell, and the header has 2"},
         {"a,y,\n1,2,3\n", "target=y", "line 2: column 3 holds '3', but has no name"},
         {"a,y\n1,\"2\n3,4\n", "target=y", "line 2: a quote is never closed"},

@@ -3,6 +3,9 @@
 
 static const sf_choice SCALES[] = {{"standard", SF_SCALE_STANDARD}, {"none", SF_SCALE_NONE}, {0}};
 
+static const sf_choice CLASS_WEIGHTS[] = {
+    {"none", SF_CLASS_WEIGHT_NONE}, {"balanced", SF_CLASS_WEIGHT_BALANCED}, {0}};
+
 static const sf_option OPTIONS[] = {
     {.name = "loss",
      .kind = &sf_loss_option,
@@ -61,6 +64,14 @@ static const sf_option OPTIONS[] = {
      .otherwise = "standard for tables, otherwise none",
      .commands = SF_IN_TRAINING,
      .help = "how columns are scaled before the penalty applies"},
+    {.name = "class-weight",
+     .kind = &sf_choice_option,
+     .field = SF_FIELD(objective.class_weight),
+     .placeholder = "NAME",
+     .choices = CLASS_WEIGHTS,
+     .initial = "none",
+     .commands = SF_IN_TRAINING,
+     .help = "balanced makes the classes count equally, which raises rare classes' probabilities"},
     {.name = "positive",
      .kind = &sf_text_option,
      .field = SF_FIELD(objective.positive),

@@ -1,14 +1,40 @@
 /* How a file is read, and the roles of a table's columns. */
+#include <string.h>
+
+#include "base/error.h"
+#include "base/text.h"
 #include "options/table.h"
 
 static const sf_choice FORMATS[] = {{"libsvm", SF_FORMAT_LIBSVM}, {"csv", SF_FORMAT_CSV}, {0}};
+
+static const sf_choice MARKS[] = {{"point", '.'}, {"comma", ','}, {0}};
+
+static steadfit_status parse_separator(const sf_option *option, const char *text, void *field,
+                                       json_t **value, steadfit_error *error) {
+    static const sf_choice NAMES[] = {
+        {"comma", ','}, {"semicolon", ';'}, {"tab", '\t'}, {"\\t", '\t'}, {"space", ' '}};
+    int separator = strlen(text) == 1 && strchr(",;\t |:^~#!&*/", text[0]) != NULL ? text[0] : 0;
+    for (size_t k = 0; k < sizeof NAMES / sizeof *NAMES; k++) {
+        separator = strcmp(text, NAMES[k].word) == 0 ? NAMES[k].value : separator;
+    }
+    if (separator == 0) {
+        return SF_FAIL(error, STEADFIT_BAD_ARGUMENT,
+                       "--%s must be comma, semicolon, tab, space, or one of ,;|:^~#!&*/, not '%s'",
+                       option->name, sf_excerpt_of_string(text).text);
+    }
+    *(int *)field = separator;
+    *value = json_string(text);
+    return STEADFIT_OK;
+}
+
+static const sf_option_kind SEPARATOR_OPTION = {.name = "text", .parse = parse_separator};
 
 static const sf_option OPTIONS[] = {
     {.name = "target",
      .kind = &sf_text_option,
      .field = SF_FIELD(reading.target),
      .placeholder = "COL",
-     .commands = SF_IN_TRAINING,
+     .commands = SF_IN_TRAINING | SF_IN_EVAL,
      .help = "the table's column to predict"},
     {.name = "ignore",
      .kind = &sf_list_option,
@@ -16,6 +42,24 @@ static const sf_option OPTIONS[] = {
      .placeholder = "A,B",
      .commands = SF_IN_TRAINING,
      .help = "columns to leave out"},
+    {.name = "categorical",
+     .kind = &sf_list_option,
+     .field = SF_FIELD(reading.categorical),
+     .placeholder = "A,B",
+     .commands = SF_IN_TRAINING,
+     .help = "columns to read as categories, even if they hold numbers"},
+    {.name = "numeric",
+     .kind = &sf_list_option,
+     .field = SF_FIELD(reading.numeric),
+     .placeholder = "A,B",
+     .commands = SF_IN_TRAINING,
+     .help = "columns to read as numbers and to keep, even if they count the rows"},
+    {.name = "missing",
+     .kind = &sf_list_option,
+     .field = SF_FIELD(reading.missing),
+     .placeholder = "A,B",
+     .commands = SF_IN_TRAINING | SF_IN_SCORING,
+     .help = "values that mean missing, besides NA, NaN, null and ?"},
     {.name = "id",
      .kind = &sf_text_option,
      .field = SF_FIELD(reading.id),
@@ -49,6 +93,33 @@ static const sf_option OPTIONS[] = {
      .otherwise = "known by its content",
      .commands = SF_IN_TRAINING | SF_IN_SCORING,
      .help = "the file's format"},
+    {.name = "separator",
+     .kind = &SEPARATOR_OPTION,
+     .field = SF_FIELD(reading.separator),
+     .placeholder = "CHAR",
+     .otherwise = "known by the header",
+     .commands = SF_IN_TRAINING | SF_IN_SCORING,
+     .help = "what stands between cells: a sign such as ';', or comma, semicolon, tab or space"},
+    {.name = "decimal",
+     .kind = &sf_choice_option,
+     .field = SF_FIELD(reading.decimal),
+     .placeholder = "MARK",
+     .choices = MARKS,
+     .otherwise = "known by the numbers",
+     .commands = SF_IN_TRAINING | SF_IN_SCORING,
+     .help = "the decimal mark"},
+    {.name = "no-header",
+     .kind = &sf_switch_option,
+     .field = SF_FIELD(reading.no_header),
+     .commands = SF_IN_TRAINING | SF_IN_SCORING,
+     .help = "the first line is a row; name columns by number, from 1"},
+    {.name = "encoding",
+     .kind = &sf_text_option,
+     .field = SF_FIELD(reading.encoding),
+     .placeholder = "NAME",
+     .otherwise = "utf-8",
+     .commands = SF_IN_TRAINING | SF_IN_SCORING,
+     .help = "the file's text encoding, such as windows-1252 or utf-16"},
     {0},
 };
 

@@ -1,21 +1,30 @@
-#include "io/cell.h"
+#include "base/cell.h"
 
 #include <string.h>
 
 #include "base/number.h"
 
 /* Not strncasecmp, which heeds the locale. */
-static bool is_spelled(sf_cell cell, const char *lower) {
+bool sf_cell_is_spelled(sf_cell cell, const char *lower) {
     if (cell.length != strlen(lower)) {
         return false;
     }
     for (size_t k = 0; k < cell.length; k++) {
-        const char byte = cell.text[k];
-        if ((byte >= 'A' && byte <= 'Z' ? byte - 'A' + 'a' : byte) != lower[k]) {
+        if (sf_lower(cell.text[k]) != lower[k]) {
             return false;
         }
     }
     return true;
+}
+
+bool sf_cell_is_missing(sf_cell cell) {
+    static const char *const MISSING[] = {"", "na", "n/a", "#n/a", "<na>", "nan", "null", "?"};
+    for (size_t k = 0; cell.length <= 4 && k < sizeof MISSING / sizeof *MISSING; k++) {
+        if (sf_cell_is_spelled(cell, MISSING[k])) {
+            return true;
+        }
+    }
+    return false;
 }
 
 sf_cell_type sf_cell_read(sf_cell cell, double *number) {
@@ -25,13 +34,7 @@ sf_cell_type sf_cell_read(sf_cell cell, double *number) {
         }
         return isnan(*number) ? SF_CELL_MISSING : SF_CELL_TOO_LARGE;
     }
-    static const char *const MISSING[] = {"", "na", "n/a", "#n/a", "null", "?"};
-    for (size_t k = 0; k < sizeof MISSING / sizeof *MISSING; k++) {
-        if (is_spelled(cell, MISSING[k])) {
-            return SF_CELL_MISSING;
-        }
-    }
-    return SF_CELL_WORD;
+    return sf_cell_is_missing(cell) ? SF_CELL_MISSING : SF_CELL_WORD;
 }
 
 const char *sf_cell_fault(sf_cell_type type) {

@@ -1,10 +1,11 @@
 /* A piece of a line, and what it holds. */
-#ifndef SF_IO_CELL_H
-#define SF_IO_CELL_H
+#ifndef SF_BASE_CELL_H
+#define SF_BASE_CELL_H
 
 #include <math.h>
 #include <stdbool.h>
 #include <stddef.h>
+#include <string.h>
 
 typedef struct sf_cell {
     const char *text;
@@ -13,10 +14,20 @@ typedef struct sf_cell {
 
 typedef enum sf_cell_type {
     SF_CELL_NUMBER,
-    SF_CELL_MISSING,   /* empty, NA, N/A, #N/A, NaN, null or ?, in any letter case */
+    SF_CELL_MISSING,
     SF_CELL_TOO_LARGE, /* infinite, or beyond sf_is_usable */
     SF_CELL_WORD
 } sf_cell_type;
+
+static inline sf_cell sf_cell_of(const char *text) {
+    return (sf_cell){text, strlen(text)};
+}
+
+/* The same letters as `lower`, in any letter case. */
+bool sf_cell_is_spelled(sf_cell cell, const char *lower);
+
+/* Empty, NA, N/A, #N/A, <NA>, NaN, null or ?, in any letter case. */
+bool sf_cell_is_missing(sf_cell cell);
 
 sf_cell_type sf_cell_read(sf_cell cell, double *number);
 
@@ -38,6 +49,10 @@ static inline bool sf_is_blank(char byte) {
 
 static inline bool sf_is_digit(char byte) {
     return (unsigned)(byte - '0') < 10;
+}
+
+static inline char sf_lower(char byte) {
+    return (char)(byte >= 'A' && byte <= 'Z' ? byte - 'A' + 'a' : byte);
 }
 
 static inline sf_cell sf_cell_trim(sf_cell cell) {

@@ -1,0 +1,326 @@
+#include "table/contents.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "base/error.h"
+#include "base/number.h"
+#include "base/scalar.h"
+#include "base/text.h"
+
+/* ---- Counting -------------------------------------------------------------------------- */
+
+static bool start_counts(const sf_frame *frame, sf_frame_column *column) {
+    sf_contents *contents = &column->contents;
+    const int32_t words = column->words.count;
+    *contents = (sf_contents){.lowest = INFINITY, .highest = -INFINITY};
+    if (words > 0) {
+        contents->copies = SF_NEW(&column->memory, double, words);
+        contents->weights =
+            frame->row_weights == NULL ? contents->copies : SF_NEW(&column->memory, double, words);
+        contents->values = SF_NEW(&column->memory, double, words);
+        contents->meanings = SF_NEW(&column->memory, uint8_t, words);
+    }
+    return !column->memory.failed;
+}
+
+static inline void count_block(sf_frame_column *column, int64_t first, int64_t end,
+                               const double *row_weights, bool are_counts) {
+    sf_contents *contents = &column->contents;
+    double numbers = 0;
+    double total = 0;
+    double sum = 0;
+    double empty = 0;
+    double lowest = contents->lowest;
+    double highest = contents->highest;
+    for (int64_t row = first; row < end; row++) {
+        const double cell = sf_frame_cell(column, row);
+        const double weight = row_weights == NULL ? 1 : row_weights[row];
+        const double copies = are_counts ? weight : 1;
+        if (weight == 0) {
+            contents->has_empty_cells |= isnan(cell) && sf_cell_word(cell) == SF_NO_WORD;
+            continue;
+        }
+        if (!isnan(cell)) {
+            numbers += copies;
+            total += weight;
+            sum += weight * cell;
+            lowest = sf_min(lowest, cell);
+            highest = sf_max(highest, cell);
+        } else if (sf_cell_word(cell) == SF_NO_WORD) {
+            empty += copies;
+        } else {
+            contents->copies[sf_cell_word(cell)] += copies;
+            if (row_weights != NULL) {
+                contents->weights[sf_cell_word(cell)] += weight;
+            }
+        }
+    }
+    contents->has_empty_cells |= empty > 0;
+    contents->plain_numbers += numbers;
+    contents->weight += total;
+    contents->sum += sum;
+    contents->lowest = lowest;
+    contents->highest = highest;
+    contents->of_meaning[SF_MEANS_NUMBER] += numbers;
+    contents->of_meaning[SF_MEANS_MISSING] += empty;
+}
+
+/* Threads share out the columns, not the rows, so the sums do not depend on their number. */
+steadfit_status sf_count_cells(const sf_frame *frame, sf_frame_column *const *columns,
+                               int32_t count, steadfit_error *error) {
+    enum { BLOCK_ROWS = 64 };
+    for (int32_t j = 0; j < count; j++) {
+        if (!start_counts(frame, columns[j])) {
+            return SF_OUT_OF_MEMORY(error);
+        }
+    }
+    const bool are_counts = frame->data->schema->count != NULL;
+    const int parts = count < 2 ? 1 : sf_run_threads_for(frame->run, (double)frame->rows * count);
+#pragma omp parallel for num_threads(parts) schedule(static, 1) if (parts > 1)
+    for (int64_t part = 0; part < parts; part++) {
+        for (int64_t first = 0; first < frame->rows; first += BLOCK_ROWS) {
+            const int64_t end = sf_min_count(first + BLOCK_ROWS, frame->rows);
+            for (int64_t j = count * part / parts; j < count * (part + 1) / parts; j++) {
+                if (frame->row_weights == NULL) {
+                    count_block(columns[j], first, end, NULL, false);
+                } else {
+                    count_block(columns[j], first, end, frame->row_weights, are_counts);
+                }
+            }
+        }
+    }
+    return STEADFIT_OK;
+}
+
+/* ---- Reading the words ----------------------------------------------------------------- */
+
+static bool is_in_doubt(const sf_frame *frame, sf_cell word, sf_mark_votes *votes) {
+    const char mark = sf_vote_on_mark(word, votes);
+    return mark != 0 && mark != frame->usual_mark;
+}
+
+/* Where the file has not shown its decimal mark, the column may. False if a word stays in doubt. */
+static bool settle_mark(const sf_frame *frame, sf_frame_column *column) {
+    sf_mark_votes votes = {0};
+    bool has_doubt = false;
+    for (int32_t word = 0; frame->mark == 0 && word < column->words.count; word++) {
+        has_doubt |= is_in_doubt(frame, sf_names_cell(&column->words, word), &votes);
+    }
+    const char shown = (char)(frame->mark != 0 ? frame->mark : sf_elected_mark(votes));
+    column->contents.mark = (char)(shown != 0 ? shown : frame->usual_mark);
+    return shown != 0 || !has_doubt;
+}
+
+static steadfit_status refuse_doubt(const sf_frame *frame, const sf_frame_column *column,
+                                    steadfit_error *error) {
+    for (int64_t row = 0; row < frame->rows; row++) {
+        const double cell = sf_frame_cell(column, row);
+        const int32_t word = isnan(cell) ? sf_cell_word(cell) : SF_NO_WORD;
+        if (word != SF_NO_WORD &&
+            is_in_doubt(frame, sf_names_cell(&column->words, word), &(sf_mark_votes){0})) {
+            return sf_refuse_cell(frame, column, row, error,
+                                  "may have decimals or thousands; say which mark starts the "
+                                  "decimals, with --decimal point or --decimal comma");
+        }
+    }
+    return STEADFIT_OK;
+}
+
+static sf_spelling read_word(const sf_frame *frame, const sf_frame_column *column, int32_t word) {
+    const sf_cell text = sf_names_cell(&column->words, word);
+    if (sf_names_find(&frame->missing_words, text.text, text.length) >= 0) {
+        return (sf_spelling){SF_MEANS_MISSING, NAN, {"", 0}};
+    }
+    return sf_read_spelling(text, column->contents.mark);
+}
+
+static bool is_same(sf_cell a, sf_cell b) {
+    return a.length == b.length && memcmp(a.text, b.text, a.length) == 0;
+}
+
+/* The unit that nearly every cell has, if there is one (Boyer and Moore's majority vote). */
+static sf_cell common_unit(const sf_frame *frame, const sf_frame_column *column) {
+    const sf_contents *contents = &column->contents;
+    sf_cell leader = {"", 0};
+    double lead = 0;
+    for (int32_t word = 0; word < column->words.count; word++) {
+        if (contents->meanings[word] == SF_MEANS_AMOUNT) {
+            const sf_cell unit = read_word(frame, column, word).unit;
+            lead += is_same(unit, leader) ? contents->copies[word] : -contents->copies[word];
+            leader = lead < 0 ? unit : leader;
+            lead = fabs(lead);
+        }
+    }
+    return leader;
+}
+
+/* Amounts in any other unit than the column's are text. */
+static steadfit_status settle_unit(const sf_frame *frame, sf_frame_column *column,
+                                   steadfit_error *error) {
+    sf_contents *contents = &column->contents;
+    sf_cell unit = sf_cell_of(column->encoding.unit == NULL ? "" : column->encoding.unit);
+    const bool is_trained = frame->model != NULL && column->role == SF_ROLE_FEATURE;
+    if (!is_trained && sf_is_nearly_all(column, 1 << SF_MEANS_AMOUNT)) {
+        unit = common_unit(frame, column);
+    }
+    for (int32_t word = 0; word < column->words.count; word++) {
+        if (contents->meanings[word] == SF_MEANS_AMOUNT &&
+            (unit.length == 0 || !is_same(read_word(frame, column, word).unit, unit))) {
+            contents->meanings[word] = SF_MEANS_TEXT;
+            contents->values[word] = NAN;
+            contents->of_meaning[SF_MEANS_AMOUNT] -= contents->copies[word];
+            contents->of_meaning[SF_MEANS_TEXT] += contents->copies[word];
+        }
+    }
+    char *copy = SF_NEW(&column->memory, char, (int64_t)unit.length + 1);
+    if (copy == NULL) {
+        return SF_OUT_OF_MEMORY(error);
+    }
+    contents->unit = unit.length == 0 ? NULL : memcpy(copy, unit.text, unit.length);
+    return STEADFIT_OK;
+}
+
+static bool is_for_levels(const sf_frame_column *column) {
+    return column->demand == SF_DEMAND_LEVELS || column->role == SF_ROLE_GROUP ||
+           column->encoding.kind == SF_COLUMN_CATEGORY;
+}
+
+steadfit_status sf_read_words(const sf_frame *frame, sf_frame_column *column,
+                              steadfit_error *error) {
+    sf_contents *contents = &column->contents;
+    const bool is_settled = settle_mark(frame, column);
+    bool has_amounts = false;
+    for (int32_t word = 0; word < column->words.count; word++) {
+        const sf_spelling spelling = read_word(frame, column, word);
+        const bool is_usable = (1 << spelling.meaning & (SF_USABLE_NUMBERS | SF_CLEAR_DATES)) != 0;
+        contents->meanings[word] = (uint8_t)spelling.meaning;
+        contents->values[word] = is_usable ? spelling.value : NAN;
+        contents->of_meaning[spelling.meaning] += contents->copies[word];
+        has_amounts |= spelling.meaning == SF_MEANS_AMOUNT;
+    }
+    if (has_amounts) {
+        SF_TRY(settle_unit(frame, column, error));
+    }
+    const bool matters = !is_for_levels(column) && sf_is_nearly_all(column, SF_ANY_NUMBERS);
+    return !is_settled && matters ? refuse_doubt(frame, column, error) : STEADFIT_OK;
+}
+
+steadfit_status sf_turn_into_words(const sf_frame *frame, sf_frame_column *column,
+                                   steadfit_error *error) {
+    if (column->contents.plain_numbers == 0 && frame->row_weights == NULL) {
+        return STEADFIT_OK;
+    }
+    SF_SCOPED_NAMES(numbers);
+    const int32_t first = column->words.count;
+    for (int64_t row = 0; row < frame->rows; row++) {
+        const double number = sf_frame_cell(column, row) + 0.0; /* -0 becomes 0 */
+        if (isnan(number)) {
+            continue;
+        }
+        const int32_t rank = sf_names_add(&numbers, (const char *)&number, sizeof number);
+        char text[SF_NUMBER_BYTES];
+        if (rank < 0 ||
+            (rank == column->words.count - first &&
+             sf_names_append(&column->words, text, sf_format_number(number, text)) < 0)) {
+            return SF_OUT_OF_MEMORY(error);
+        }
+        column->cells[row * column->stride] = sf_word_cell(first + rank);
+    }
+    if (numbers.count == 0) {
+        return STEADFIT_OK;
+    }
+    column->demand = SF_DEMAND_LEVELS;
+    SF_TRY(sf_count_cells(frame, &column, 1, error));
+    return sf_read_words(frame, column, error);
+}
+
+/* ---- Questions ------------------------------------------------------------------------- */
+
+double sf_cells_meaning(const sf_frame_column *column, unsigned meanings) {
+    double cells = 0;
+    for (int meaning = 0; meaning < SF_MEANINGS; meaning++) {
+        cells += meanings >> meaning & 1 ? column->contents.of_meaning[meaning] : 0;
+    }
+    return cells;
+}
+
+bool sf_is_nearly_all(const sf_frame_column *column, unsigned meanings) {
+    return 20 * sf_cells_meaning(column, meanings) >= 19 * sf_cells_meaning(column, SF_NOT_MISSING);
+}
+
+bool sf_is_numeric(const sf_frame_column *column) {
+    const double numbers = sf_cells_meaning(column, SF_ANY_NUMBERS);
+    return sf_is_nearly_all(column, SF_ANY_NUMBERS) ||
+           (numbers > 1 && sf_cells_meaning(column, SF_NOT_MISSING) == numbers + 1);
+}
+
+int64_t sf_first_row_meaning(const sf_frame *frame, const sf_frame_column *column,
+                             unsigned meanings) {
+    if (sf_cells_meaning(column, meanings) == 0) {
+        return -1;
+    }
+    for (int64_t row = 0; row < frame->rows; row++) {
+        if ((meanings >> sf_meaning_of(column, sf_frame_cell(column, row)) & 1) != 0 &&
+            (frame->row_weights == NULL || frame->row_weights[row] > 0)) {
+            return row;
+        }
+    }
+    return -1;
+}
+
+/* ---- Refusals -------------------------------------------------------------------------- */
+
+static const char *advice_on_stray(const sf_frame *frame, const sf_frame_column *column) {
+    if (column->role == SF_ROLE_FEATURE && frame->model == NULL) {
+        return "; correct it, name it with --missing, or give the column to --categorical or "
+               "--ignore";
+    }
+    return "; correct it, or name it with --missing";
+}
+
+steadfit_status sf_refuse_strays(const sf_frame *frame, const sf_frame_column *column,
+                                 unsigned meanings, steadfit_error *error) {
+    const int64_t row = sf_first_row_meaning(frame, column, SF_NOT_MISSING & ~meanings);
+    if (row < 0) {
+        return STEADFIT_OK;
+    }
+    const sf_meaning meaning = sf_meaning_of(column, sf_frame_cell(column, row));
+    const char *advice = advice_on_stray(frame, column);
+    if (meanings == SF_CLEAR_DATES) {
+        return sf_refuse_cell(frame, column, row, error, "is not a date like 2024-01-31%s", advice);
+    }
+    if (meaning == SF_MEANS_OTHER_MARK) {
+        const bool is_point = column->contents.mark == '.';
+        return sf_refuse_cell(frame, column, row, error,
+                              "has a decimal %s, but the file is read with a decimal %s "
+                              "(--decimal)%s",
+                              is_point ? "comma" : "point", is_point ? "point" : "comma", advice);
+    }
+    const sf_cell_type type = meaning == SF_MEANS_TOO_LARGE ? SF_CELL_TOO_LARGE : SF_CELL_WORD;
+    return sf_refuse_cell(frame, column, row, error, "%s%s", sf_cell_fault(type), advice);
+}
+
+steadfit_status sf_refuse_cell(const sf_frame *frame, const sf_frame_column *column, int64_t row,
+                               steadfit_error *error, const char *format, ...) {
+    char cause[512];
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(cause, sizeof cause, format, arguments);
+    va_end(arguments);
+
+    const double cell = sf_frame_cell(column, row);
+    char number[SF_NUMBER_BYTES] = "";
+    const char *text = number;
+    if (!isnan(cell)) {
+        sf_format_number(cell, number);
+    } else if (sf_cell_word(cell) != SF_NO_WORD) {
+        text = sf_names_get(&column->words, sf_cell_word(cell));
+    }
+    return SF_FAIL(error, STEADFIT_BAD_DATA, "%s, %s %lld, column '%s': the %s '%s' %s",
+                   frame->data->name, frame->is_file ? "line" : "row",
+                   (long long)(frame->is_file ? sf_data_line_at(frame->data, row) : row),
+                   sf_excerpt_of_string(column->name).text,
+                   column->role == SF_ROLE_TARGET ? "target" : "value",
+                   sf_excerpt_of_string(text).text, cause);
+}

@@ -1,0 +1,64 @@
+/* Finding out what a table's columns hold. Each function but the first works on one column, and
+ * may run beside others on other columns. */
+#ifndef SF_TABLE_CONTENTS_H
+#define SF_TABLE_CONTENTS_H
+
+#include "table/frame.h"
+
+/* Counts the numbers and each word of the columns, in one pass over the rows. */
+steadfit_status sf_count_cells(const sf_frame *frame, sf_frame_column *const *columns,
+                               int32_t count, steadfit_error *error);
+
+/* Then reads each word. That completes the column's contents. */
+steadfit_status sf_read_words(const sf_frame *frame, sf_frame_column *column,
+                              steadfit_error *error);
+
+/* Makes every number of the column a word, and counts and reads it again. */
+steadfit_status sf_turn_into_words(const sf_frame *frame, sf_frame_column *column,
+                                   steadfit_error *error);
+
+static inline sf_meaning sf_meaning_of(const sf_frame_column *column, double cell) {
+    if (!isnan(cell)) {
+        return SF_MEANS_NUMBER;
+    }
+    const int32_t word = sf_cell_word(cell);
+    return word == SF_NO_WORD ? SF_MEANS_MISSING : (sf_meaning)column->contents.meanings[word];
+}
+
+/* The number or the date in the cell, or NaN. */
+static inline double sf_value_of(const sf_frame_column *column, double cell) {
+    const bool is_word = isnan(cell) && sf_cell_word(cell) != SF_NO_WORD;
+    return is_word ? column->contents.values[sf_cell_word(cell)] : cell;
+}
+
+/* Sets of meanings. */
+enum {
+    SF_USABLE_NUMBERS = 1 << SF_MEANS_NUMBER | 1 << SF_MEANS_AMOUNT,
+    SF_ANY_NUMBERS = SF_USABLE_NUMBERS | 1 << SF_MEANS_OTHER_MARK | 1 << SF_MEANS_TOO_LARGE,
+    SF_CLEAR_DATES = 1 << SF_MEANS_DATE,
+    SF_ANY_DATES = SF_CLEAR_DATES | 1 << SF_MEANS_UNCLEAR_DATE,
+    SF_NOT_MISSING = ((1 << SF_MEANINGS) - 1) & ~(1 << SF_MEANS_MISSING)
+};
+
+double sf_cells_meaning(const sf_frame_column *column, unsigned meanings);
+
+/* True if these are at least 95% of the cells that are not missing. */
+bool sf_is_nearly_all(const sf_frame_column *column, unsigned meanings);
+
+/* Nearly all numbers or, where 5% is less than a row, numbers and one lone word. */
+bool sf_is_numeric(const sf_frame_column *column);
+
+/* The first row that counts and has one of the meanings, or -1. */
+int64_t sf_first_row_meaning(const sf_frame *frame, const sf_frame_column *column,
+                             unsigned meanings);
+
+/* Fails on the first cell that is neither missing nor of the meanings, numbers or clear dates. */
+steadfit_status sf_refuse_strays(const sf_frame *frame, const sf_frame_column *column,
+                                 unsigned meanings, steadfit_error *error);
+
+/* "FILE, line 7, column 'x': the value 'abc' CAUSE" */
+steadfit_status sf_refuse_cell(const sf_frame *frame, const sf_frame_column *column, int64_t row,
+                               steadfit_error *error, const char *format, ...)
+    __attribute__((format(printf, 5, 6)));
+
+#endif

@@ -1,0 +1,146 @@
+/* A table on its way to becoming data, whether it comes from a file or from a caller's columns.
+ * The source names the columns, fills in their cells, and leaves the rest to sf_frame_finish.
+ * Only a whole column shows its type, so a cell holds a number or a word, whichever it was. */
+#ifndef SF_TABLE_FRAME_H
+#define SF_TABLE_FRAME_H
+
+#include "base/names.h"
+#include "base/text.h"
+#include "data/schema.h"
+#include "options/options.h"
+#include "table/spelling.h"
+
+enum { SF_MAX_TABLE_COLUMNS = 1 << 22 };
+
+/* ---- Cells ----------------------------------------------------------------------------- */
+
+/* A cell is a double, so a table of numbers is its own matrix. A word is a NaN whose low bits
+ * number it within its column, and an empty cell is the word -1. */
+enum { SF_NO_WORD = -1 };
+
+static inline double sf_word_cell(int32_t word) {
+    const uint64_t bits = 0x7ff8000000000000U | (uint32_t)(word + 1);
+    double cell = 0;
+    memcpy(&cell, &bits, sizeof cell);
+    return cell;
+}
+
+static inline int32_t sf_cell_word(double cell) {
+    uint64_t bits = 0;
+    memcpy(&bits, &cell, sizeof bits);
+    return (int32_t)((uint32_t)bits - 1);
+}
+
+/* A longer number may be a code, which a double would round. It stays a word until its column
+ * proves to be numeric. */
+static inline bool sf_is_short_number(double number) {
+    return fabs(number) < 1e15;
+}
+
+/* ---- Columns --------------------------------------------------------------------------- */
+
+typedef enum sf_role {
+    SF_ROLE_FEATURE,
+    SF_ROLE_TARGET,
+    SF_ROLE_WEIGHT, /* or count */
+    SF_ROLE_GROUP,
+    SF_ROLE_ID,
+    SF_ROLE_IGNORED
+} sf_role;
+
+typedef enum sf_demand { SF_DEMAND_NOTHING, SF_DEMAND_NUMBERS, SF_DEMAND_LEVELS } sf_demand;
+
+/* What a column holds, in the rows that count. Amounts are in copies of rows. */
+typedef struct sf_contents {
+    double of_meaning[SF_MEANINGS];
+    double plain_numbers;   /* cells that are no words */
+    double weight, sum;     /* of those, with the rows' weights */
+    double lowest, highest; /* and their range */
+    bool has_empty_cells;   /* in any row */
+
+    /* For each word. */
+    double *copies, *weights, *values;
+    uint8_t *meanings;
+
+    char mark;
+    const char *unit; /* the one that SF_MEANS_AMOUNT stands for; any other makes text */
+} sf_contents;
+
+typedef struct sf_oddity {
+    double texts, cells;
+    sf_excerpt example;
+} sf_oddity;
+
+/* The texts of a category that are none of its levels. */
+typedef struct sf_oddities {
+    sf_oddity others;
+    sf_oddity respelled; /* taken for a level that looks the same */
+    bool has_lookalikes; /* among the levels themselves */
+} sf_oddities;
+
+enum { SF_MISSING_LEVEL = -1, SF_OTHER_LEVEL = -2 };
+
+typedef struct sf_frame_column {
+    const char *name;
+    bool is_unnamed;
+    sf_role role;
+    sf_demand demand;
+    int32_t place; /* a feature column's, in a row of cells */
+
+    sf_names words; /* the same text may stand under several numbers */
+    double *cells;
+    int64_t stride;
+
+    sf_arena memory; /* its own, since columns are studied in parallel */
+    sf_contents contents;
+    sf_column encoding;
+    bool is_mixed; /* of words and numbers */
+
+    /* In a category. */
+    int32_t *level_of_word;
+    sf_oddities *oddities;
+} sf_frame_column;
+
+static inline double sf_frame_cell(const sf_frame_column *column, int64_t row) {
+    return column->cells[row * column->stride];
+}
+
+/* ---- The table ------------------------------------------------------------------------- */
+
+/* The cells lie in the data's storage: the feature columns' in `values`, row by row, and the
+ * others' in `targets`, `weights` and `groups`. The source writes the ids there too. */
+typedef struct sf_frame {
+    const sf_run *run;
+    const steadfit_options *options;
+    const steadfit_model *model; /* or NULL */
+    steadfit_data *data;
+    sf_arena memory;
+
+    int32_t width;
+    sf_frame_column *columns; /* in the source's order */
+    int32_t feature_count;
+    sf_frame_column **features; /* by place */
+    sf_frame_column *target, *weight, *group, *id;
+
+    bool is_file; /* a caller may give the targets of its columns later */
+    int64_t rows;
+    char mark;       /* the decimal mark, or 0 if it is not known */
+    char usual_mark; /* the one that such a file is likely to have */
+
+    sf_names missing_words;    /* --missing */
+    const double *row_weights; /* 0 for a row that nothing is learned from; NULL for all 1 */
+} sf_frame;
+
+/* Gives the columns their names, and their roles by the options and the model. An empty name gets
+ * a stand-in. */
+steadfit_status sf_frame_name_columns(sf_frame *frame, const sf_cell *names, int32_t width);
+
+/* Points the columns at their cells, once the storage has its size. */
+void sf_frame_locate_cells(sf_frame *frame);
+
+/* Types and encodes the cells, and completes the data. */
+steadfit_status sf_frame_finish(sf_frame *frame);
+
+void sf_frame_release(sf_frame *frame);
+
+#endif

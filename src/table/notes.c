@@ -1,0 +1,147 @@
+/* One sentence for each thing that happened to columns, so that a wide table has no more notes
+ * than a narrow one. */
+#include <stdio.h>
+
+#include "base/error.h"
+#include "table/steps.h"
+
+typedef struct remark {
+    char text[200];
+} remark;
+
+/* Whether the note is about the column. It may say more about it. */
+typedef bool (*concerns)(const sf_frame_column *column, remark *more);
+
+#define SAY(more, ...) ((void)snprintf((more)->text, sizeof(more)->text, __VA_ARGS__), true)
+
+static const char *plural(double count) {
+    return count == 1 ? "" : "s";
+}
+
+static bool is_category(const sf_frame_column *column) {
+    return column->encoding.kind == SF_COLUMN_CATEGORY;
+}
+
+static bool has_levels(const sf_frame_column *column, remark *more) {
+    if (!is_category(column)) {
+        return false;
+    }
+    const int32_t levels = column->encoding.level_count;
+    const double pooled = column->oddities->others.texts;
+    return pooled == 0
+               ? SAY(more, " (%d level%s)", levels, plural(levels))
+               : SAY(more, " (%d level%s, and %.0f rare pooled)", levels, plural(levels), pooled);
+}
+
+static bool is_mixed(const sf_frame_column *column, remark *more) {
+    (void)more;
+    return column->is_mixed;
+}
+
+static bool is_date(const sf_frame_column *column, remark *more) {
+    (void)more;
+    return column->encoding.kind == SF_COLUMN_DATE;
+}
+
+static bool has_unit(const sf_frame_column *column, remark *more) {
+    const char *unit = column->encoding.unit;
+    return unit != NULL && SAY(more, " (%s%s)", sf_excerpt_of_string(unit).text,
+                               strcmp(unit, "%") == 0 ? ", as a fraction" : "");
+}
+
+static bool has_missing(const sf_frame_column *column, remark *more) {
+    const double cells = column->contents.of_meaning[SF_MEANS_MISSING];
+    return cells > 0 && sf_column_is_used(&column->encoding) && SAY(more, " (%.0f)", cells);
+}
+
+static bool has_oddity(const sf_oddity *oddity, remark *more) {
+    return oddity->cells > 0 && SAY(more, " (%.0f cell%s, such as '%s')", oddity->cells,
+                                    plural(oddity->cells), oddity->example.text);
+}
+
+static bool has_unseen(const sf_frame_column *column, remark *more) {
+    return is_category(column) && has_oddity(&column->oddities->others, more);
+}
+
+static bool has_respelled(const sf_frame_column *column, remark *more) {
+    return is_category(column) && has_oddity(&column->oddities->respelled, more);
+}
+
+static bool has_lookalikes(const sf_frame_column *column, remark *more) {
+    (void)more;
+    return is_category(column) && column->oddities->has_lookalikes;
+}
+
+/* Lists the columns that `test` accepts or, without one, those of the kind. */
+static steadfit_status note(const sf_frame *frame, const char *lead, concerns test,
+                            sf_column_kind kind) {
+    enum { LONGEST = 600 };
+    char list[LONGEST + sizeof(sf_excerpt) + sizeof(remark) + 64];
+    int used = 0;
+    int unlisted = 0;
+    for (int32_t j = 0; j < frame->feature_count; j++) {
+        const sf_frame_column *column = frame->features[j];
+        remark more;
+        more.text[0] = '\0';
+        if (test != NULL ? !test(column, &more) : column->encoding.kind != kind) {
+            continue;
+        }
+        if (used > LONGEST) {
+            unlisted++;
+        } else {
+            used +=
+                snprintf(list + used, sizeof list - (size_t)used, "%s'%s'%s", used > 0 ? ", " : "",
+                         sf_excerpt_of_string(column->name).text, more.text);
+        }
+    }
+    if (unlisted > 0) {
+        (void)snprintf(list + used, sizeof list - (size_t)used, " and %d more", unlisted);
+    }
+    return used == 0 ? STEADFIT_OK
+                     : sf_data_note(frame->data, frame->run->error, "%s: %s", lead, list);
+}
+
+enum { IN_TRAINING = 1, IN_SCORING = 2 };
+
+static const struct {
+    unsigned when;
+    sf_column_kind kind;
+    concerns test;
+    const char *lead;
+} NOTES[] = {
+    {IN_TRAINING, .test = has_levels, .lead = "read as categories"},
+    {IN_TRAINING, .test = is_mixed, .lead = "read as text, for mixing numbers with words"},
+    {IN_TRAINING, .test = is_date, .lead = "dates, read as days since 1970"},
+    {IN_TRAINING, .test = has_unit, .lead = "numbers with a unit"},
+    {IN_TRAINING, .test = has_missing, .lead = "missing cells, imputed and given an indicator"},
+    {IN_SCORING, .test = has_missing, .lead = "missing cells, imputed"},
+    {IN_SCORING, .test = has_unseen, .lead = "unseen levels, or rare in training"},
+    {IN_TRAINING | IN_SCORING, .test = has_respelled,
+     .lead = "read as a level that differs only in letter case or spacing"},
+    {IN_TRAINING, .test = has_lookalikes,
+     .lead = "levels that differ only in letter case or spacing are kept apart"},
+    {IN_TRAINING, SF_COLUMN_EMPTY, .lead = "left out as empty"},
+    {IN_TRAINING, SF_COLUMN_CONSTANT, .lead = "left out as constant"},
+    {IN_TRAINING, SF_COLUMN_COUNTER, .lead = "left out as a row counter (--numeric keeps it)"},
+    {IN_TRAINING, SF_COLUMN_FREE_TEXT, .lead = "left out as text that differs on nearly every row"},
+    {IN_TRAINING, SF_COLUMN_UNCLEAR_DATE,
+     .lead = "left out as dates or times that are not written like 2024-01-31"},
+};
+
+steadfit_status sf_write_notes(const sf_frame *frame) {
+    steadfit_data *data = frame->data;
+    steadfit_error *error = frame->run->error;
+    if (data->rows_left_out > 0) {
+        SF_TRY(sf_data_note(data, error, "rows left out for having no target: %lld",
+                            (long long)data->rows_left_out));
+    }
+    if (frame->target != NULL && frame->target->is_mixed) {
+        SF_TRY(sf_data_note(data, error, "the target mixes numbers with words, so it is text"));
+    }
+    for (size_t k = 0; k < sizeof NOTES / sizeof *NOTES; k++) {
+        if ((NOTES[k].when & (frame->model == NULL ? IN_TRAINING : IN_SCORING)) != 0) {
+            SF_TRY(note(frame, NOTES[k].lead, NOTES[k].test, NOTES[k].kind));
+        }
+    }
+    return STEADFIT_OK;
+}

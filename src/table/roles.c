@@ -1,0 +1,296 @@
+/* What each column of a table is for. */
+#include <stdio.h>
+
+#include "base/error.h"
+#include "base/number.h"
+#include "base/text.h"
+#include "model/model.h"
+#include "table/fold.h"
+#include "table/frame.h"
+#include "table/lists.h"
+
+enum { ABSENT = -1, REPEATED = -2 };
+
+/* Columns by name. */
+typedef struct directory {
+    sf_names names;
+    int32_t *columns; /* or REPEATED */
+} directory;
+
+typedef struct planner {
+    sf_frame *frame;
+    const char *file;
+    steadfit_error *error;
+    const char **names;
+    directory exact, loose;
+    sf_buffer room;
+} planner;
+
+static bool enter(directory *known, sf_cell name, int32_t column) {
+    const int32_t count = known->names.count;
+    const int32_t number =
+        name.text == NULL ? -1 : sf_names_add(&known->names, name.text, name.length);
+    if (number >= 0) {
+        known->columns[number] = number < count ? REPEATED : column;
+    }
+    return number >= 0;
+}
+
+static int32_t look_up(const directory *known, sf_cell name) {
+    const int32_t number =
+        name.text == NULL ? -1 : sf_names_find(&known->names, name.text, name.length);
+    return number < 0 ? ABSENT : known->columns[number];
+}
+
+static steadfit_status name_columns(planner *work, const sf_cell *header) {
+    sf_frame *frame = work->frame;
+    for (int32_t j = 0; j < frame->width; j++) {
+        sf_cell name = header[j];
+        char stand_in[32];
+        if (name.length == 0) {
+            name.length = (size_t)snprintf(stand_in, sizeof stand_in, "column %d", j + 1);
+            name.text = stand_in;
+        }
+        char *copy = SF_NEW(&frame->memory, char, (int64_t)name.length + 1);
+        if (copy == NULL || !enter(&work->exact, name, j) ||
+            !enter(&work->loose, sf_loose_key(name, &work->room), j)) {
+            return SF_OUT_OF_MEMORY(work->error);
+        }
+        work->names[j] = memcpy(copy, name.text, name.length);
+        frame->columns[j] =
+            (sf_frame_column){.name = copy, .is_unnamed = header[j].length == 0, .place = -1};
+    }
+    return STEADFIT_OK;
+}
+
+static int32_t find_loosely(planner *work, sf_cell name) {
+    const int32_t column = look_up(&work->loose, sf_loose_key(name, &work->room));
+    return column == REPEATED ? ABSENT : column;
+}
+
+/* By its name, by a name much like it, or for a table without a header by its number. */
+static int32_t find_column(planner *work, sf_cell name) {
+    int32_t column = look_up(&work->exact, name);
+    column = column == ABSENT ? find_loosely(work, name) : column;
+    double number = 0;
+    if (column == ABSENT && work->frame->data->schema->headless_width > 0 &&
+        sf_parse_number(name.text, name.length, &number)) {
+        char full[64];
+        (void)snprintf(full, sizeof full, "column %.*s", (int)name.length, name.text);
+        return look_up(&work->exact, sf_cell_of(full));
+    }
+    return column;
+}
+
+static steadfit_status refuse_repeated(const planner *work, const char *name) {
+    return SF_FAIL(work->error, STEADFIT_BAD_DATA, "%s: several columns are named '%s'", work->file,
+                   sf_excerpt_of_string(name).text);
+}
+
+static const char *header_advice(const planner *work) {
+    double number = 0;
+    int32_t numbers = 0;
+    for (int32_t j = 0; j < work->frame->width; j++) {
+        numbers += sf_parse_number(work->names[j], strlen(work->names[j]), &number);
+    }
+    if (3 * numbers > work->frame->width) {
+        return "; if the first line is no header, give --no-header";
+    }
+    return work->frame->width == 1 ? "; if it has several, give --separator" : "";
+}
+
+static steadfit_status refuse_absent(const planner *work, const char *option, sf_cell name) {
+    return SF_FAIL(work->error, STEADFIT_BAD_ARGUMENT,
+                   "--%s: %s has no column '%s'; its columns are %s%s", option, work->file,
+                   sf_excerpt_of(name.text, name.length).text,
+                   sf_listing_of(work->names, work->frame->width).text, header_advice(work));
+}
+
+static bool is_free(const sf_frame_column *column) {
+    return column->role == SF_ROLE_FEATURE && column->place < 0;
+}
+
+/* The user's column must be there; the one that the model remembers may be absent. */
+static steadfit_status assign(planner *work, sf_role role, const char *option, const char *given,
+                              const char *remembered, sf_frame_column **assigned) {
+    const char *name = given != NULL ? given : remembered;
+    const int32_t j = name == NULL ? ABSENT : find_column(work, sf_cell_of(name));
+    if (j == ABSENT) {
+        return given == NULL ? STEADFIT_OK : refuse_absent(work, option, sf_cell_of(given));
+    }
+    if (j == REPEATED) {
+        return refuse_repeated(work, name);
+    }
+    sf_frame_column *column = &work->frame->columns[j];
+    if (is_free(column)) {
+        column->role = role;
+        *assigned = column;
+    } else if (given != NULL) {
+        return SF_FAIL(work->error, STEADFIT_BAD_ARGUMENT, "--%s: the column '%s' %s", option,
+                       sf_excerpt_of_string(name).text,
+                       column->place >= 0 ? "is a feature of the model, and can have no other role"
+                                          : "has another role already");
+    }
+    return STEADFIT_OK;
+}
+
+/* Passes on the columns that the option lists. SF_DEMAND_NOTHING ignores them. */
+static steadfit_status apply_list(planner *work, const char *option, const char *list,
+                                  sf_demand demand) {
+    sf_frame *frame = work->frame;
+    /* A name may itself hold a comma. */
+    const bool is_one = list != NULL && look_up(&work->exact, sf_cell_of(list)) != ABSENT;
+    for (sf_cell name; sf_list_next(&list, is_one ? "" : ",", &name);) {
+        const int32_t found = find_column(work, name);
+        if (found == ABSENT) {
+            return refuse_absent(work, option, name);
+        }
+        const int32_t last = found == REPEATED ? frame->width - 1 : found;
+        for (int32_t j = found == REPEATED ? 0 : found; j <= last; j++) {
+            sf_frame_column *column = &frame->columns[j];
+            if (j != found && (strlen(column->name) != name.length ||
+                               memcmp(column->name, name.text, name.length) != 0)) {
+                continue;
+            }
+            if (demand != SF_DEMAND_NOTHING && column->demand != SF_DEMAND_NOTHING &&
+                column->demand != demand) {
+                return SF_FAIL(work->error, STEADFIT_BAD_ARGUMENT,
+                               "the column '%s' cannot be both --numeric and --categorical",
+                               sf_excerpt_of_string(column->name).text);
+            }
+            column->role = demand == SF_DEMAND_NOTHING ? SF_ROLE_IGNORED : column->role;
+            column->demand = demand;
+        }
+    }
+    return STEADFIT_OK;
+}
+
+static const char *name_of(sf_schema *schema, const sf_frame_column *column) {
+    return column == NULL ? NULL : sf_schema_keep(schema, column->name);
+}
+
+static steadfit_status assign_roles(planner *work, const sf_schema *trained) {
+    sf_frame *frame = work->frame;
+    const sf_reading_options *options = &frame->options->reading;
+    if (options->weight != NULL && options->count != NULL) {
+        return SF_FAIL(work->error, STEADFIT_BAD_ARGUMENT, "give --weight or --count, not both");
+    }
+    const bool is_given = options->weight != NULL || options->count != NULL;
+    const bool counts = (is_given ? options->count : trained->count) != NULL;
+    SF_TRY(
+        assign(work, SF_ROLE_TARGET, "target", options->target, trained->target, &frame->target));
+    SF_TRY(assign(work, SF_ROLE_ID, "id", options->id, trained->id, &frame->id));
+    SF_TRY(assign(work, SF_ROLE_WEIGHT, counts ? "count" : "weight",
+                  counts ? options->count : options->weight,
+                  counts ? trained->count : trained->weight, &frame->weight));
+    if (frame->model == NULL) {
+        SF_TRY(assign(work, SF_ROLE_GROUP, "group", options->group, NULL, &frame->group));
+    }
+    sf_schema *schema = frame->data->schema;
+    schema->target = name_of(schema, frame->target);
+    schema->id = name_of(schema, frame->id);
+    *(counts ? &schema->count : &schema->weight) = name_of(schema, frame->weight);
+    return schema->memory.failed ? SF_OUT_OF_MEMORY(work->error) : STEADFIT_OK;
+}
+
+static void add_feature(sf_frame *frame, sf_frame_column *column, int32_t place) {
+    column->place = place;
+    frame->features[place] = column;
+}
+
+/* For training, every column without another role is a feature. */
+static steadfit_status plan_training(planner *work) {
+    static const sf_schema NOTHING_REMEMBERED;
+    sf_frame *frame = work->frame;
+    const sf_reading_options *options = &frame->options->reading;
+    if (options->target == NULL && frame->is_file) {
+        return SF_FAIL(work->error, STEADFIT_BAD_ARGUMENT,
+                       "%s is a table, so --target must name the column to predict: %s%s",
+                       work->file, sf_listing_of(work->names, frame->width).text,
+                       header_advice(work));
+    }
+    SF_TRY(apply_list(work, "categorical", options->categorical, SF_DEMAND_LEVELS));
+    SF_TRY(apply_list(work, "numeric", options->numeric, SF_DEMAND_NUMBERS));
+    SF_TRY(apply_list(work, "ignore", options->ignore, SF_DEMAND_NOTHING));
+    SF_TRY(assign_roles(work, &NOTHING_REMEMBERED));
+    for (int32_t j = 0; j < frame->width; j++) {
+        sf_frame_column *column = &frame->columns[j];
+        if (is_free(column)) {
+            if (look_up(&work->exact, sf_cell_of(column->name)) == REPEATED) {
+                return refuse_repeated(work, column->name);
+            }
+            add_feature(frame, column, frame->feature_count++);
+        }
+    }
+    return STEADFIT_OK;
+}
+
+/* Finds the model's columns that have no place yet, and lists those that it cannot find. */
+static steadfit_status match_columns(planner *work, bool loosely, sf_buffer *absent) {
+    sf_frame *frame = work->frame;
+    const sf_schema *trained = frame->model->schema;
+    absent->size = 0;
+    frame->feature_count = 0;
+    for (int64_t k = 0; k < trained->column_count; k++) {
+        const sf_column *wanted = &trained->columns[k];
+        if (!sf_column_is_used(wanted) || frame->features[frame->feature_count++] != NULL) {
+            continue;
+        }
+        const sf_cell name = sf_cell_of(wanted->name);
+        const int32_t j = loosely ? find_loosely(work, name) : look_up(&work->exact, name);
+        if (j == REPEATED) {
+            return refuse_repeated(work, wanted->name);
+        }
+        if (j != ABSENT && is_free(&frame->columns[j])) {
+            add_feature(frame, &frame->columns[j], frame->feature_count - 1);
+            frame->columns[j].encoding = *wanted;
+        } else if (!sf_buffer_append(absent, &wanted->name, sizeof wanted->name)) {
+            return SF_OUT_OF_MEMORY(work->error);
+        }
+    }
+    return STEADFIT_OK;
+}
+
+static steadfit_status plan_scoring(planner *work) {
+    sf_frame *frame = work->frame;
+    SF_SCOPED_BUFFER(absent);
+    SF_TRY(match_columns(work, false, &absent));
+    SF_TRY(match_columns(work, true, &absent));
+    if (absent.size > 0) {
+        return SF_FAIL(work->error, STEADFIT_BAD_DATA,
+                       "%s is missing columns that the model needs: %s", work->file,
+                       sf_listing_of(absent.start, (int64_t)(absent.size / sizeof(char *))).text);
+    }
+    SF_TRY(assign_roles(work, frame->model->schema));
+    for (int32_t j = 0; j < frame->width; j++) {
+        if (is_free(&frame->columns[j])) {
+            frame->columns[j].role = SF_ROLE_IGNORED;
+        }
+    }
+    return STEADFIT_OK;
+}
+
+steadfit_status sf_frame_name_columns(sf_frame *frame, const sf_cell *names, int32_t width) {
+    SF_SCOPED_ARENA(scratch);
+    const int64_t most_features = frame->model == NULL ? width : frame->model->schema->column_count;
+    planner work = {.frame = frame,
+                    .file = frame->data->name,
+                    .error = frame->run->error,
+                    .names = SF_NEW(&scratch, const char *, width),
+                    .exact.columns = SF_NEW(&scratch, int32_t, width),
+                    .loose.columns = SF_NEW(&scratch, int32_t, width)};
+    frame->columns = SF_NEW(&frame->memory, sf_frame_column, width);
+    frame->features = SF_NEW(&frame->memory, sf_frame_column *, most_features);
+    if (scratch.failed || frame->memory.failed) {
+        return SF_OUT_OF_MEMORY(work.error);
+    }
+    frame->width = width;
+    steadfit_status status = name_columns(&work, names);
+    if (status == STEADFIT_OK) {
+        status = frame->model == NULL ? plan_training(&work) : plan_scoring(&work);
+    }
+    sf_names_release(&work.exact.names);
+    sf_names_release(&work.loose.names);
+    sf_buffer_release(&work.room);
+    return status;
+}

@@ -1,0 +1,169 @@
+#include "table/spelling.h"
+
+#include "base/number.h"
+#include "table/dates.h"
+
+#define NO_BREAK_SPACE "\xc2\xa0"
+#define MINUS_SIGN "\xe2\x88\x92"
+
+enum { LONGEST_NUMBER = 400, LONGEST_UNIT = 12 };
+
+/* Drops the prefix, if the cell has it. */
+static bool take(sf_cell *cell, const char *prefix) {
+    const size_t length = strlen(prefix);
+    if (cell->length < length || memcmp(cell->text, prefix, length) != 0) {
+        return false;
+    }
+    *cell = (sf_cell){cell->text + length, cell->length - length};
+    return true;
+}
+
+static bool take_space(sf_cell *cell) {
+    return take(cell, " ") || take(cell, NO_BREAK_SPACE) || take(cell, "\xe2\x80\xaf");
+}
+
+static bool take_currency(sf_cell *cell, sf_cell *unit) {
+    const char *start = cell->text;
+    if (!take(cell, "$") && !take(cell, "€") && !take(cell, "£") && !take(cell, "¥")) {
+        return false;
+    }
+    *unit = (sf_cell){start, (size_t)(cell->text - start)};
+    (void)take_space(cell);
+    return true;
+}
+
+static bool take_minus(sf_cell *cell) {
+    return !take(cell, "+") && (take(cell, "-") || take(cell, MINUS_SIGN));
+}
+
+/* Moves the leading digits to the end of `plain`, and counts them. */
+static size_t move_digits(sf_cell *cell, char **plain) {
+    size_t count = 0;
+    for (; count < cell->length && sf_is_digit(cell->text[count]); count++) {
+        *(*plain)++ = cell->text[count];
+    }
+    *cell = (sf_cell){cell->text + count, cell->length - count};
+    return count;
+}
+
+static void move_thousands(sf_cell *cell, char mark, char **plain) {
+    for (;;) {
+        sf_cell rest = *cell;
+        char *end = *plain;
+        const bool is_separated = take(&rest, mark == '.' ? "," : ".") || take_space(&rest) ||
+                                  take(&rest, "'") || take(&rest, "’");
+        if (!is_separated || move_digits(&rest, &end) != 3) {
+            return;
+        }
+        *cell = rest;
+        *plain = end;
+    }
+}
+
+static void move_exponent(sf_cell *cell, char **plain) {
+    sf_cell rest = *cell;
+    char *end = *plain;
+    if (take(&rest, "e") || take(&rest, "E")) {
+        *end++ = 'e';
+        *end++ = take_minus(&rest) ? '-' : '+';
+        if (move_digits(&rest, &end) > 0) {
+            *cell = rest;
+            *plain = end;
+        }
+    }
+}
+
+static bool take_magnitude(sf_cell *cell, char mark, double *value) {
+    char plain[LONGEST_NUMBER + 2];
+    char *end = plain;
+    const size_t leading = move_digits(cell, &end);
+    if (leading > 0 && leading <= 3 && plain[0] != '0') {
+        move_thousands(cell, mark, &end);
+    }
+    if (take(cell, (const char[]){mark, '\0'})) {
+        *end++ = '.';
+        if (move_digits(cell, &end) == 0 && cell->length > 0) {
+            return false; /* "3. class" */
+        }
+    }
+    move_exponent(cell, &end);
+    return sf_parse_number(plain, (size_t)(end - plain), value);
+}
+
+static bool is_unit(sf_cell cell) {
+    bool has_digit = false;
+    for (size_t k = 0; k < cell.length; k++) {
+        has_digit |= sf_is_digit(cell.text[k]);
+    }
+    return !has_digit && cell.length <= LONGEST_UNIT;
+}
+
+static bool read_amount(sf_cell word, char mark, sf_spelling *spelling) {
+    if (word.length > LONGEST_NUMBER) {
+        return false;
+    }
+    spelling->unit = (sf_cell){word.text, 0};
+    bool is_negative = take_minus(&word);
+    const bool has_currency = take_currency(&word, &spelling->unit);
+    is_negative = is_negative || (has_currency && take_minus(&word));
+    if (!take_magnitude(&word, mark, &spelling->value)) {
+        return false;
+    }
+    (void)take_space(&word);
+    if (!has_currency) {
+        spelling->unit = word;
+    }
+    spelling->value /= (is_negative ? -1 : 1) * (sf_cell_is_spelled(word, "%") ? 100 : 1);
+    return has_currency ? word.length == 0 : is_unit(word);
+}
+
+static bool is_infinity(sf_cell word) {
+    (void)take_minus(&word);
+    return sf_cell_is_spelled(word, "inf") || sf_cell_is_spelled(word, "infinity");
+}
+
+static bool may_be_amount(sf_cell word) {
+    const char first = sf_lower(word.text[0]);
+    return first < 'a' || first > 'z';
+}
+
+sf_spelling sf_read_spelling(sf_cell word, char mark) {
+    sf_spelling spelling = {SF_MEANS_TEXT, NAN, {"", 0}};
+    while (word.length > 0 && may_be_amount(word) && take_space(&word)) {
+    }
+    if (sf_cell_is_missing(word)) {
+        spelling.meaning = SF_MEANS_MISSING;
+    } else if (word.length <= strlen("-infinity") && is_infinity(word)) {
+        spelling.meaning = SF_MEANS_TOO_LARGE;
+    } else if (sf_read_date(word, &spelling.value)) {
+        spelling.meaning = SF_MEANS_DATE;
+    } else if (sf_looks_like_date(word)) {
+        spelling.meaning = SF_MEANS_UNCLEAR_DATE;
+    } else if (!may_be_amount(word)) {
+        return spelling;
+    } else if (read_amount(word, mark, &spelling)) {
+        spelling.meaning = spelling.unit.length > 0 ? SF_MEANS_AMOUNT : SF_MEANS_NUMBER;
+        spelling.meaning = sf_is_usable(spelling.value) ? spelling.meaning : SF_MEANS_TOO_LARGE;
+    } else if (read_amount(word, mark == '.' ? ',' : '.', &spelling)) {
+        spelling.meaning = SF_MEANS_OTHER_MARK;
+    }
+    return spelling;
+}
+
+char sf_vote_on_mark(sf_cell word, sf_mark_votes *votes) {
+    if (word.length == 0 || !may_be_amount(word) ||
+        (memchr(word.text, '.', word.length) == NULL &&
+         memchr(word.text, ',', word.length) == NULL)) {
+        return 0;
+    }
+    sf_spelling with_point;
+    sf_spelling with_comma;
+    const bool fits_point = read_amount(word, '.', &with_point);
+    const bool fits_comma = read_amount(word, ',', &with_comma);
+    votes->points += fits_point && !fits_comma;
+    votes->commas += fits_comma && !fits_point;
+    if (!fits_point || !fits_comma || with_point.value == with_comma.value) {
+        return 0;
+    }
+    return fabs(with_point.value) > fabs(with_comma.value) ? ',' : '.';
+}

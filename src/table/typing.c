@@ -1,0 +1,207 @@
+/* Whether a column is numbers, dates or a category, or of no use to a model. */
+#include "base/error.h"
+#include "base/scalar.h"
+#include "table/contents.h"
+#include "table/levels.h"
+#include "table/steps.h"
+
+/* ---- Row counters ---------------------------------------------------------------------- */
+
+static bool is_lower(char byte) {
+    return byte >= 'a' && byte <= 'z';
+}
+
+/* id, user_id and PassengerId, but not lipid; and what pandas and R call a saved index. */
+static bool is_named_like_id(const sf_frame *frame, const sf_frame_column *column) {
+    static const char *const NAMES[] = {"id",  "unnamed: 0", "rownames", "row", "index",
+                                        "idx", "no",         "nr",       "#"};
+    const sf_cell name = sf_cell_of(column->name);
+    for (size_t k = 0; k < sizeof NAMES / sizeof *NAMES; k++) {
+        if (sf_cell_is_spelled(name, NAMES[k])) {
+            return true;
+        }
+    }
+    if (name.length < 3 || !sf_cell_is_spelled((sf_cell){name.text + name.length - 2, 2}, "id")) {
+        return column->is_unnamed && frame->data->schema->headless_width == 0;
+    }
+    const char before = name.text[name.length - 3];
+    return strchr(" _.-", before) != NULL ||
+           (is_lower(before) && name.text[name.length - 2] == 'I');
+}
+
+/* A series measured once a day or at each age counts its rows too. */
+static bool is_named_like_time(const sf_frame_column *column) {
+    static const char *const PARTS[] = {"time",    "second", "minute", "hour", "day",
+                                        "week",    "month",  "year",   "age",  "period",
+                                        "quarter", "step",   "dose",   "epoch"};
+    for (size_t k = 0; k < sizeof PARTS / sizeof *PARTS; k++) {
+        if (strcasestr(column->name, PARTS[k]) != NULL) {
+            return true;
+        }
+    }
+    return sf_cell_is_spelled(sf_cell_of(column->name), "t");
+}
+
+static double value_at(const sf_frame_column *column, int64_t row) {
+    return sf_value_of(column, sf_frame_cell(column, row));
+}
+
+static bool counts_from_the_start(const sf_frame *frame, const sf_frame_column *column) {
+    const double start = value_at(column, 0);
+    bool counts = start == 0 || start == 1;
+    for (int64_t row = 1; counts && row < frame->rows; row++) {
+        counts = value_at(column, row) == start + (double)row;
+    }
+    return counts;
+}
+
+static bool are_distinct_integers(const sf_frame *frame, const sf_frame_column *column) {
+    bool rises = true;
+    double previous = -INFINITY;
+    for (int64_t row = 0; row < frame->rows; row++) {
+        const double value = value_at(column, row);
+        if (value != trunc(value)) {
+            return false;
+        }
+        rises &= value > previous;
+        previous = value;
+    }
+    SF_SCOPED_NAMES(seen);
+    for (int64_t row = 0; !rises && row < frame->rows; row++) {
+        const double value = value_at(column, row);
+        if (sf_names_add(&seen, (const char *)&value, sizeof value) != row) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* Distinct whole numbers may be prices or years, so the name or the row's own number must agree. */
+static bool is_counter(const sf_frame *frame, const sf_frame_column *column) {
+    enum { FEWEST_ROWS = 20 };
+    if (is_named_like_id(frame, column)) {
+        return frame->rows > 2 && are_distinct_integers(frame, column);
+    }
+    return frame->rows >= FEWEST_ROWS && frame->feature_count > 1 &&
+           counts_from_the_start(frame, column) && !is_named_like_time(column);
+}
+
+/* ---- One column ------------------------------------------------------------------------ */
+
+static void encode_numbers(const sf_frame *frame, sf_frame_column *column, sf_column_kind kind) {
+    sf_contents all = column->contents;
+    for (int32_t word = 0; word < column->words.count; word++) {
+        if (all.copies[word] > 0 && !isnan(all.values[word])) {
+            all.weight += all.weights[word];
+            all.sum += all.weights[word] * all.values[word];
+            all.lowest = sf_min(all.lowest, all.values[word]);
+            all.highest = sf_max(all.highest, all.values[word]);
+        }
+    }
+    const double mean = all.sum / all.weight;
+    const bool has_missing = all.of_meaning[SF_MEANS_MISSING] > 0;
+    column->encoding =
+        (sf_column){.kind = kind,
+                    .fill = sf_clamp(isnan(mean) ? 0 : mean, all.lowest, all.highest),
+                    .unit = all.unit,
+                    .marks_missing = has_missing};
+    if (column->demand == SF_DEMAND_NUMBERS || has_missing) {
+        return;
+    }
+    /* Without an intercept, a constant is the user's own. */
+    if (all.lowest == all.highest && !(frame->options->objective.no_intercept && all.lowest != 0)) {
+        column->encoding = (sf_column){.kind = SF_COLUMN_CONSTANT};
+    } else if (kind == SF_COLUMN_NUMBER && is_counter(frame, column)) {
+        column->encoding = (sf_column){.kind = SF_COLUMN_COUNTER};
+    }
+}
+
+static steadfit_status choose_encoding(const sf_frame *frame, sf_frame_column *column,
+                                       steadfit_error *error) {
+    const bool is_open = column->demand != SF_DEMAND_LEVELS;
+    if (sf_cells_meaning(column, SF_NOT_MISSING) == 0) {
+        column->encoding.kind = SF_COLUMN_EMPTY;
+    } else if (is_open && sf_is_nearly_all(column, SF_CLEAR_DATES)) {
+        SF_TRY(sf_refuse_strays(frame, column, SF_CLEAR_DATES, error));
+        encode_numbers(frame, column, SF_COLUMN_DATE);
+    } else if (column->demand == SF_DEMAND_NUMBERS || (is_open && sf_is_numeric(column))) {
+        SF_TRY(sf_refuse_strays(frame, column, SF_USABLE_NUMBERS, error));
+        encode_numbers(frame, column, SF_COLUMN_NUMBER);
+    } else if (is_open && 2 * sf_cells_meaning(column, SF_ANY_DATES) >
+                              sf_cells_meaning(column, SF_NOT_MISSING)) {
+        column->encoding.kind = SF_COLUMN_UNCLEAR_DATE;
+    } else {
+        column->is_mixed = is_open && 2 * sf_cells_meaning(column, SF_ANY_NUMBERS) >=
+                                          sf_cells_meaning(column, SF_NOT_MISSING);
+        SF_TRY(sf_turn_into_words(frame, column, error));
+        return sf_choose_levels(column, is_open, error);
+    }
+    return STEADFIT_OK;
+}
+
+static steadfit_status follow_encoding(const sf_frame *frame, sf_frame_column *column,
+                                       steadfit_error *error) {
+    const sf_column_kind kind = column->encoding.kind;
+    if (kind != SF_COLUMN_CATEGORY) {
+        return sf_refuse_strays(frame, column,
+                                kind == SF_COLUMN_DATE ? SF_CLEAR_DATES : SF_USABLE_NUMBERS, error);
+    }
+    SF_TRY(sf_turn_into_words(frame, column, error));
+    return sf_match_levels(column, error);
+}
+
+static steadfit_status type_column(const sf_frame *frame, sf_frame_column *column,
+                                   steadfit_error *error) {
+    SF_TRY(sf_read_words(frame, column, error));
+    return frame->model == NULL ? choose_encoding(frame, column, error)
+                                : follow_encoding(frame, column, error);
+}
+
+/* ---- All of them ----------------------------------------------------------------------- */
+
+static steadfit_status record_encodings(const sf_frame *frame) {
+    sf_schema *schema = frame->data->schema;
+    schema->columns = SF_NEW(&schema->memory, sf_column, frame->feature_count);
+    for (int32_t j = 0; !schema->memory.failed && j < frame->feature_count; j++) {
+        const sf_column *encoding = &frame->features[j]->encoding;
+        sf_column *kept = &schema->columns[schema->column_count++];
+        *kept = *encoding;
+        kept->name = sf_schema_keep(schema, frame->features[j]->name);
+        kept->unit = sf_schema_keep(schema, encoding->unit);
+        kept->levels = kept->level_count == 0
+                           ? NULL
+                           : SF_NEW(&schema->memory, const char *, kept->level_count);
+        for (int32_t k = 0; kept->levels != NULL && k < kept->level_count; k++) {
+            kept->levels[k] = sf_schema_keep(schema, encoding->levels[k]);
+        }
+    }
+    return schema->memory.failed ? SF_OUT_OF_MEMORY(frame->run->error) : STEADFIT_OK;
+}
+
+steadfit_status sf_type_columns(sf_frame *frame) {
+    enum { WORK_PER_WORD = 50 };
+    SF_TRY(sf_count_cells(frame, frame->features, frame->feature_count, frame->run->error));
+    SF_TRY(sf_run_poll(frame->run, "encoding", NAN));
+    double work = 0;
+    for (int32_t j = 0; j < frame->feature_count; j++) {
+        work += (double)WORK_PER_WORD * frame->features[j]->words.count;
+    }
+    const int threads = sf_run_threads_for(frame->run, work);
+    steadfit_error first_fault = {STEADFIT_OK, ""};
+    int32_t first_faulty = frame->feature_count;
+#pragma omp parallel for num_threads(threads) schedule(dynamic) if (threads > 1)
+    for (int32_t j = 0; j < frame->feature_count; j++) {
+        steadfit_error fault;
+        if (type_column(frame, frame->features[j], &fault) != STEADFIT_OK) {
+#pragma omp critical(sf_first_fault)
+            if (j < first_faulty) {
+                first_faulty = j;
+                first_fault = fault;
+            }
+        }
+    }
+    if (first_fault.status != STEADFIT_OK) {
+        return SF_FAIL(frame->run->error, first_fault.status, "%s", first_fault.message);
+    }
+    return record_encodings(frame);
+}
