@@ -52,5 +52,6 @@ extern const cli_command fit_command;
 extern const cli_command predict_command;
 extern const cli_command eval_command;
 extern const cli_command show_command;
+extern const cli_command plan_command;
 
 #endif

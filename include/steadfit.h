@@ -165,6 +165,13 @@ STEADFIT_API steadfit_status steadfit_fit(const steadfit_data *data,
                                           const steadfit_options *options, steadfit_model **model,
                                           steadfit_report **report, steadfit_error *error);
 
+/* Needs no data. From the options "loss", "row-norm", "weight-norm" and "epsilon", reports the
+ * rows, penalty and steps that each theorem asks for; from "rows" and "gamma", how long SGD may
+ * run. A fit's own guarantees are in its report, and the option "certify" enforces what they
+ * assume. */
+STEADFIT_API steadfit_status steadfit_plan(const steadfit_options *options,
+                                           steadfit_report **report, steadfit_error *error);
+
 /* ---- Gradient methods ------------------------------------------------------------------ */
 
 /* Fits go on from this model, and take its settings where the options give none. It is borrowed;

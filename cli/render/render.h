@@ -7,6 +7,7 @@
 void render_fit(const json_t *report);
 void render_evaluation(const json_t *report);
 void render_model(const json_t *report);
+void render_plan(const json_t *report);
 
 /* Sections that are shared, or have files of their own. */
 void render_notes(const json_t *report);

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/format.h"
 #include "base/report.h"
+#include "fit/bounding.h"
 #include "fit/huber_scale.h"
 #include "fit/recipe_options.h"
 #include "fit/resume.h"
@@ -113,7 +114,12 @@ steadfit_status sf_train_by_gradients(sf_training *training) {
     sf_watch watch;
     sf_observer observer;
     SF_TRY(sf_watch_start(training, &memory, &watch, &observer));
-    SF_TRY(sf_descend(&view, &training->recipe, observer, training->solution.coefficients));
+    sf_bounding bounding;
+    sf_bounding_start(training, &bounding);
+    const steadfit_status status =
+        sf_descend(&view, &training->recipe, observer, training->solution.coefficients);
+    sf_bounding_finish(&bounding, status == STEADFIT_OK);
+    SF_TRY(status);
     sf_watch_finish(&watch);
     return grade(training);
 }

@@ -127,6 +127,10 @@ static bool is_exact(const sf_training *training) {
 
 steadfit_status sf_training_stability(const sf_training *training, const sf_premises *premises,
                                       sf_stability *stability) {
+    if (training->has_stability) {
+        *stability = training->stability;
+        return STEADFIT_OK;
+    }
     if (!is_exact(training)) {
         return sf_sgd_stability(premises, &training->recipe, &training->run, stability);
     }
@@ -135,18 +139,24 @@ steadfit_status sf_training_stability(const sf_training *training, const sf_prem
     return STEADFIT_OK;
 }
 
+bool sf_training_may_have_bounds(const sf_training *training) {
+    const sf_premises premises = stated_premises(training);
+    if (!is_exact(training)) {
+        return sf_gradient_obstacle(&premises, &training->recipe) == NULL;
+    }
+    const sf_rlm rlm = rlm_of(training);
+    return sf_rlm_obstacle(&premises, &rlm) == NULL;
+}
+
 static steadfit_status list_stability(const sf_training *training, json_t **list) {
     sf_premises premises = stated_premises(training);
-    const sf_rlm rlm = rlm_of(training);
-    /* Reading R can take a pass over the rows, which only a bound that applies repays. */
-    const char *obstacle = is_exact(training) ? sf_rlm_obstacle(&premises, &rlm)
-                                              : sf_gradient_obstacle(&premises, &training->recipe);
-    if (obstacle == NULL) {
+    if (sf_training_may_have_bounds(training)) {
         SF_TRY(sf_training_premises(training, &premises));
     }
     sf_stability stability;
     SF_TRY(sf_training_stability(training, &premises, &stability));
     if (is_exact(training)) {
+        const sf_rlm rlm = rlm_of(training);
         sf_rlm_guarantees(&premises, &rlm, list);
     } else {
         sf_sgd_guarantees(&premises, &training->recipe, &stability, list);

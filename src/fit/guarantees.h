@@ -8,6 +8,9 @@
 /* For a prepared training. Without --certify it may read the rows. */
 steadfit_status sf_training_premises(const sf_training *training, sf_premises *premises);
 
+/* False if no theorem covers the run whatever R is, so that reading it would be wasted. */
+bool sf_training_may_have_bounds(const sf_training *training);
+
 /* For a solved one, whatever its solver. */
 steadfit_status sf_training_stability(const sf_training *training, const sf_premises *premises,
                                       sf_stability *stability);

@@ -7,7 +7,7 @@
 #include "fit/figures.h"
 #include "fit/history.h"
 #include "options/options.h"
-#include "risk/peeks.h"
+#include "risk/gap.h"
 #include "solve/method.h"
 
 /* It points into itself, so it stays where it was prepared. */
@@ -30,6 +30,8 @@ typedef struct sf_training {
     /* For the guarantees. */
     sf_peeks peeks; /* what tuning learned; the options and the recipe tell the rest */
     int64_t clipped_targets;
+    bool has_stability; /* it was found while the solver ran */
+    sf_stability stability;
     const struct sf_selection *selection; /* NULL unless the run was chosen by its bound */
 
     /* The gradient methods. */

@@ -5,6 +5,8 @@
 #include "gradient/recipe.h"
 #include "steadfit.h"
 
+enum { SF_MOST_EPOCHS = 1000000000 };
+
 /* What users call schedules. Some are a recipe's schedule with a step that theory gives. */
 typedef enum sf_step_rule {
     SF_RULE_BY_SOLVER,

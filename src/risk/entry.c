@@ -94,3 +94,17 @@ json_t *sf_no_guarantee(const char *name, const char *reason) {
     return json_pack("{ss ss sb sn s[] ss}", "name", name, "status", "none", "vacuous", false,
                      "value", "assumptions", "reason", reason);
 }
+
+const char *sf_roughness(sf_constants constants) {
+    return isfinite(constants.smoothness) ? NULL : "the loss is not smooth";
+}
+
+const char *sf_small_loss_obstacle(sf_constants constants, double epsilon) {
+    if (!isfinite(constants.smoothness)) {
+        return sf_roughness(constants);
+    }
+    if (constants.at_zero > 1) {
+        return "it needs a loss of at most 1 at w = 0";
+    }
+    return epsilon < 1 ? NULL : "it holds only for an excess risk below 1";
+}

@@ -20,6 +20,12 @@ json_t *sf_no_guarantee(const char *name, const char *reason);
 /* To three digits, so that a statement printed with %.3g stays true. */
 double sf_rounded_up(double bound);
 
+/* Why the theorems for smooth losses do not apply, or NULL. */
+const char *sf_roughness(sf_constants constants);
+
+/* The same for those that need the loss at 0, and the wanted excess risk, to be small too. */
+const char *sf_small_loss_obstacle(sf_constants constants, double epsilon);
+
 /* Reasons that several bounds share. */
 extern const char sf_weighted_rows[];
 extern const char sf_not_lipschitz[];

@@ -103,9 +103,6 @@ const char *sf_recurrence_obstacle(const sf_premises *premises, const sf_recipe 
         return "a loss that is not smooth must be convex, and its gradients neither masked nor "
                "truncated";
     }
-    if (recipe->batch > 1) {
-        return "a loss that is not smooth needs batches of one row";
-    }
     /* No schedule rises. The allowance is for the rounding of 1 / lambda. */
     const bool overshoots = sf_recipe_step(recipe, 1) * recipe->lambda > 1 + 1e-12;
     return overshoots && !recipe->proximal_l2
@@ -193,13 +190,18 @@ static void advance_smooth(sf_recurrence *recurrence, const step_facts *facts, d
 /* Bassily, Feldman, Guzmán and Talwar 2020: a step adds at most (2 step L)^2 to the squared
  * distance. Decay that spares the intercept multiplies that by 2 / (2 - step lambda). */
 static void advance_kinked(sf_recurrence *recurrence, const step_facts *facts, double lipschitz) {
+    const sf_recipe *recipe = recurrence->recipe;
     const bool uneven = facts->free_intercept && !facts->proximal;
-    for (int64_t k = 0; k < recurrence->recipe->rows; k++) {
+    double drift = 0;
+    for (int64_t k = 0, first = 0; first < recipe->rows; k++, first += recipe->batch) {
+        const int64_t size = sf_min_count(recipe->batch, recipe->rows - first);
         const double move = 2 * recurrence->steps[k] * lipschitz;
-        recurrence->drift +=
-            move * move * (uneven ? 2 / (2 - recurrence->steps[k] * facts->lambda) : 1);
-        recurrence->bounds[recurrence->order[k]].iterate += 2 * move;
+        drift += move * move * (uneven ? 2 / (2 - recurrence->steps[k] * facts->lambda) : 1);
+        for (int64_t at = first; at < sf_min_count(first + size, recurrence->tracked); at++) {
+            recurrence->bounds[recurrence->order[at]].iterate += 2 * move / (double)size;
+        }
     }
+    recurrence->drift += drift;
 }
 
 void sf_recurrence_advance(sf_recurrence *recurrence) {

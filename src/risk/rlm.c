@@ -103,10 +103,6 @@ static json_t *uniform(const sf_premises *premises, const sf_rlm *rlm,
     return entry;
 }
 
-static const char *roughness(const sf_constants *constants) {
-    return isfinite(constants->smoothness) ? NULL : "the loss is not smooth";
-}
-
 static const char *smooth_obstacle(const sf_rlm *rlm, const sf_stability *stability) {
     if (stability->obstacle != NULL) {
         return stability->obstacle;
@@ -114,7 +110,7 @@ static const char *smooth_obstacle(const sf_rlm *rlm, const sf_stability *stabil
     if (rlm->l1 > 0 || rlm->has_factors) {
         return "it needs the L2 penalty alone, the same on every column";
     }
-    return roughness(&stability->constants);
+    return sf_roughness(stability->constants);
 }
 
 static json_t *smooth(const sf_premises *premises, const sf_rlm *rlm,
@@ -150,13 +146,6 @@ static json_t *oracle(const sf_premises *premises, const sf_stability *stability
                                        sf_rounded_up(stability->largest)));
 }
 
-static const char *smooth_oracle_obstacle(const sf_constants *constants, double epsilon) {
-    if (constants->at_zero > 1) {
-        return "it needs a loss of at most 1 at w = 0";
-    }
-    return epsilon < 1 ? NULL : "it holds only for an excess risk below 1";
-}
-
 static json_t *smooth_oracle(const sf_premises *premises, const sf_rlm *rlm,
                              const sf_stability *stability) {
     static const char NAME[] = "rlm-smooth-oracle";
@@ -167,7 +156,7 @@ static json_t *smooth_oracle(const sf_premises *premises, const sf_rlm *rlm,
     }
     const double epsilon =
         smooth_oracle_product(constants.smoothness, rlm->lambda) / premises->rows;
-    reason = smooth_oracle_obstacle(&constants, epsilon);
+    reason = sf_small_loss_obstacle(constants, epsilon);
     if (reason != NULL) {
         return sf_no_guarantee(NAME, reason);
     }
@@ -204,10 +193,9 @@ sf_rlm_plan sf_rlm_plan_lipschitz(const sf_premises *premises, double rival_norm
 
 sf_rlm_plan sf_rlm_plan_smooth(const sf_premises *premises, double rival_norm, double epsilon) {
     const sf_constants constants = sf_constants_within(premises, 0);
-    const char *rough = roughness(&constants);
     const double lambda = smooth_oracle_lambda(rival_norm, epsilon);
     return (sf_rlm_plan){
-        .obstacle = rough != NULL ? rough : smooth_oracle_obstacle(&constants, epsilon),
+        .obstacle = sf_small_loss_obstacle(constants, epsilon),
         .rows = sf_count_from(smooth_oracle_product(constants.smoothness, lambda) / epsilon),
         .lambda = lambda};
 }

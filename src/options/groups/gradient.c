@@ -2,7 +2,7 @@
 #include "options/table.h"
 
 static const sf_option_range RATE = {0, 0.99, false, "from 0 to 0.99"};
-static const sf_option_range EPOCHS = {1, 1e9, false, "from 1 to 1000000000"};
+static const sf_option_range EPOCHS = {1, SF_MOST_EPOCHS, false, "from 1 to 1000000000"};
 
 static const sf_choice RULES[] = {{"quadratic", SF_RULE_QUADRATIC},
                                   {"linear", SF_RULE_LINEAR},
@@ -58,7 +58,7 @@ static const sf_option OPTIONS[] = {
      .placeholder = "C",
      .range = &sf_above_zero,
      .otherwise = "from the lengths of the rows",
-     .commands = SF_IN_TRAINING,
+     .commands = SF_IN_TRAINING | SF_IN_PLAN,
      .help = "the step size that the schedule starts from"},
     {.name = "schedule",
      .kind = &sf_choice_option,
