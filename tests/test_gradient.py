@@ -125,7 +125,7 @@ def test_defaults_come_within_a_percent_on_real_data(steadfit, shared_data, name
     problem = (shared_data(name), "--lambda", 1e-4)
     report = steadfit.json("fit", *problem, *SGD)
     excess = 1 - steadfit.json("fit", *problem)["objective"] / report["objective"]
-    assert excess < (0.025 if name.startswith("pendigits") else 0.01)  # it is nearly separable
+    assert excess < 0.01
     assert excess - 1e-6 <= report["optimality_gap"] < excess + 0.01
 
 

@@ -20,6 +20,10 @@ static const double DEFAULT_TOLERANCE = 1e-2;
 /* A run that multiplies the objective by this has diverged, though its numbers are finite. */
 static const double RUNAWAY = 1e4;
 
+/* On unscaled rows a usual penalty is next to none, and a loss that never reaches 0 draws the
+ * weights far out. Such a run may spend this many multiply-adds on its scores. */
+static const double PATIENT_WORK = 4e9;
+
 /* A better gap may take one pass for every few epochs, if that comes to enough to get anywhere. */
 enum { EPOCHS_PER_GAP_PASS = 3, FEWEST_GAP_PASSES = 6 };
 
@@ -47,6 +51,11 @@ static steadfit_status plan_run(sf_training *training, sf_arena *memory, sf_step
         sf_recipe_from_options(options, sf_problem_rows(problem), problem->lambda, problem->l1);
     sf_resume_clock(options->gradient.start, recipe);
     recipe->preconditioned = preconditions(training);
+    if (recipe->preconditioned && problem->loss.kind->never_zero) {
+        const double pass = sf_product_work(problem->design->x) * problem->loss.outputs;
+        recipe->epochs = recipe->planned_epochs =
+            sf_epochs_for_steps(options, recipe->rows, PATIENT_WORK / pass * (double)recipe->rows);
+    }
     SF_TRY(sf_step_view_create(problem, recipe, memory, view));
     recipe->peeks.centers = view->design.centers != NULL;
     recipe->peeks.step = sf_step_needs_sizes(options) && !sf_certifies(options);

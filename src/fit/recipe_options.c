@@ -5,7 +5,8 @@
 #include "base/scalar.h"
 #include "options/table.h"
 
-enum { DEFAULT_STEPS = 2000000, FEWEST_EPOCHS = 10, MOST_EPOCHS = 2000, DESCENT_EPOCHS = 1000 };
+enum { FEWEST_STEPS = 2000000, MOST_STEPS = 15000000 };
+enum { FEWEST_EPOCHS = 10, MOST_EPOCHS = 2000, DESCENT_EPOCHS = 1000 };
 
 static steadfit_status refuse_given(const steadfit_options *options, const char *name,
                                     const char *reason, steadfit_error *error) {
@@ -56,15 +57,22 @@ steadfit_status sf_check_gradient_options(const steadfit_options *options, stead
     return STEADFIT_OK;
 }
 
+int64_t sf_epochs_for_steps(const steadfit_options *options, int64_t rows, double steps) {
+    if (options->gradient.epochs > 0) {
+        return options->gradient.epochs;
+    }
+    const double epochs = ceil(sf_clamp(steps, FEWEST_STEPS, MOST_STEPS) / (double)rows);
+    return options->solving.solver == SF_SOLVER_GD
+               ? DESCENT_EPOCHS
+               : (int64_t)sf_clamp(epochs, FEWEST_EPOCHS, MOST_EPOCHS);
+}
+
 sf_recipe sf_recipe_from_options(const steadfit_options *options, int64_t rows, double lambda,
                                  double l1) {
     const sf_gradient_options *given = &options->gradient;
     const bool descent = options->solving.solver == SF_SOLVER_GD;
     const bool may_stop = given->validation != NULL && given->patience > 0;
-    const double for_steps = ceil(DEFAULT_STEPS / (double)rows);
-    const int64_t usual =
-        descent ? DESCENT_EPOCHS : (int64_t)sf_clamp(for_steps, FEWEST_EPOCHS, MOST_EPOCHS);
-    const int64_t epochs = given->epochs > 0 ? given->epochs : usual;
+    const int64_t epochs = sf_epochs_for_steps(options, rows, 0);
     /* The last iterate is good only once the steps have run down; an average is good any time. */
     const bool averages = may_stop && !descent && !sf_options_given(options, "average");
     return (sf_recipe){.rows = rows,

@@ -8,6 +8,9 @@
 /* Refuses options that the chosen solver would ignore, or that contradict each other. */
 steadfit_status sf_check_gradient_options(const steadfit_options *options, steadfit_error *error);
 
+/* The epochs that were given, or else those that come nearest to this many steps, within limits. */
+int64_t sf_epochs_for_steps(const steadfit_options *options, int64_t rows, double steps);
+
 /* All but the schedule and the step. */
 sf_recipe sf_recipe_from_options(const steadfit_options *options, int64_t rows, double lambda,
                                  double l1);

@@ -61,9 +61,9 @@ static steadfit_status pose_problem(sf_training *training, sf_arena *memory) {
     training->solution =
         (sf_solution){.coefficients = SF_NEW(memory, double, sf_problem_size(problem)),
                       .scores = SF_NEW(memory, double, data->x.rows *outputs)};
-    training->history = sf_history_create(
-        training->options->gradient.trace,
-        sf_recipe_from_options(training->options, data->x.rows, 0, 0).epochs, memory);
+    training->history =
+        sf_history_create(training->options->gradient.trace,
+                          sf_epochs_for_steps(training->options, data->x.rows, INFINITY), memory);
     if (memory->failed) {
         return SF_OUT_OF_MEMORY(training->run.error);
     }
