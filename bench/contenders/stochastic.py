@@ -82,9 +82,8 @@ class VowpalWabbit:
         import vowpalwabbit
 
         text = paths.CACHE / f"{problem.data}.vw"
-        if not text.exists():
-            lines = datasets.text(problem.data).read_text().splitlines(keepends=True)
-            text.write_text("".join(line.replace(" ", " | ", 1) for line in lines))
+        lines = datasets.text(problem.data).read_text().splitlines(keepends=True)
+        text.write_text("".join(line.replace(" ", " | ", 1) for line in lines))
         columns = problem.arrays()[0].shape[1]
         arguments = ["--data", text, "--final_regressor", paths.CACHE / "vw.model", "--quiet"]
         arguments += ["--loss_function", problem.loss, "--l2", problem.penalty, "--noconstant"]

@@ -43,6 +43,12 @@ sf_iterate sf_iterate_create(const sf_kernels *kernels, sf_shape shape, bool ave
 /* Makes v.stored the parameters themselves, and v.sum their weighted sum, in O(size). */
 void sf_iterate_settle(sf_iterate *iterate);
 
+static inline void sf_iterate_keep_scale(sf_iterate *iterate) {
+    if (iterate->scale < iterate->least_scale) {
+        sf_iterate_settle(iterate);
+    }
+}
+
 /* One output's weights . x_row */
 static inline double sf_iterate_dot(const sf_iterate *iterate, int32_t output, const sf_matrix *x,
                                     int64_t row, const sf_upcoming *upcoming) {
@@ -70,9 +76,7 @@ static inline void sf_iterate_multiply(sf_iterate *iterate, double factor, bool 
         iterate->intercepts[k] *= factor;
     }
     iterate->scale *= factor;
-    if (iterate->scale < iterate->least_scale) {
-        sf_iterate_settle(iterate);
-    }
+    sf_iterate_keep_scale(iterate);
 }
 
 /* Moves each penalised parameter towards 0. It costs O(size) beside a sum or a projection. */

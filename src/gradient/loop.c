@@ -98,7 +98,7 @@ static steadfit_status run_epoch(loop *state, int64_t epoch) {
         if (gradients->step_plainly != NULL && steps[0] * recipe->lambda <= MILD_DECAY) {
             gradients->step_plainly(gradients->context, state->rows + first, size, steps,
                                     &state->iterate);
-            sf_iterate_multiply(&state->iterate, 1, false);
+            sf_iterate_keep_scale(&state->iterate);
             batch.position += size;
             continue;
         }
