@@ -182,6 +182,12 @@ def test_a_certified_step_ignores_the_data(steadfit):
     assert first["solver"]["step"] == second["solver"]["step"]
 
 
+def test_guarantees_can_be_left_out(steadfit):
+    run = ("fit", "signs", "--lambda", 0.1, "--solver", "sgd", "--step", 0.1)
+    plain, bare = steadfit.json(*run), steadfit.json(*run, "--no-guarantees")
+    assert (bare["guarantees"], bare["objective"]) == ([], plain["objective"])
+
+
 def test_the_terminal_shows_a_few_lines_and_all_on_request(steadfit):
     def shown(*arguments, **options):
         return " ".join(steadfit.run(*arguments, **options).stdout.split())

@@ -89,6 +89,9 @@ void render_guarantees(const json_t *report) {
     for (size_t i = 0; i < sizeof likely / sizeof(const json_t *); i++) {
         if (is_useful(likely[i])) {
             render_claim(label, likely[i]);
+            if (!applies(stability)) {
+                render_remedies(likely[i]);
+            }
             label = "";
         }
     }

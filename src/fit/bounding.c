@@ -24,7 +24,8 @@ void sf_bounding_start(sf_training *training, sf_bounding *bounding) {
     const sf_recipe *recipe = &training->recipe;
     *bounding = (sf_bounding){.training = training, .recipe = *recipe, .wanted = true};
     training->has_stability = false;
-    const bool is_read = !training->unreported || training->selection != NULL;
+    const bool is_read = training->selection != NULL ||
+                         !(training->unreported || training->options->risk.no_guarantees);
     const bool pays = training->run.threads > 1 && recipe->batch < recipe->rows &&
                       recipe->epochs * recipe->rows >= FEWEST_STEPS;
     /* Whatever fails here is tried again, and reported, when the guarantees are listed. */

@@ -10,6 +10,7 @@
 #include "data/shrink.h"
 #include "fit/cosines.h"
 #include "fit/selection.h"
+#include "model/model.h"
 #include "risk/margin.h"
 #include "risk/recurrence.h"
 #include "risk/rlm.h"
@@ -33,12 +34,13 @@ static double largest_size(int64_t count, const double *values) {
 static sf_peeks peeks_of(const sf_training *training) {
     const sf_loss_kind *loss = training->task.loss;
     const bool certified = sf_certifies(training->options);
+    const steadfit_model *start = training->options->gradient.start;
     sf_peeks peeks = training->peeks;
     peeks.row_norm = !certified;
     peeks.target_bound = !certified && loss->task == SF_REGRESSION;
     peeks.classes = !certified && loss->task == SF_MANY_CLASSES;
     peeks.scaling = training->standardised;
-    peeks.encoding = sf_schema_is_learned(training->data->schema);
+    peeks.encoding = sf_schema_is_learned(start != NULL ? start->schema : training->data->schema);
     peeks.loss_parameter = loss->has_parameter && isnan(training->options->objective.huber_k);
     peeks.groups = training->data->groups != NULL;
     peeks.selection = training->selection != NULL;
@@ -196,6 +198,10 @@ static json_t *enforcement(const sf_training *training) {
 steadfit_status sf_describe_guarantees(const sf_training *training, double threshold,
                                        json_t **summary) {
     json_t *list = json_array();
+    if (training->options->risk.no_guarantees) {
+        sf_json_set(summary, "guarantees", list);
+        return STEADFIT_OK;
+    }
     steadfit_status status = list_stability(training, &list);
     if (status == STEADFIT_OK && training->task.classes.count == 2) {
         status = list_margin(training, threshold, &list);

@@ -19,6 +19,7 @@ typedef struct sf_risk_options {
     const char *classes; /* names, separated by commas */
     double delta;
     bool stop_by_bound;
+    bool no_guarantees;
     sf_plan_options plan;
 } sf_risk_options;
 

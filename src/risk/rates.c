@@ -1,5 +1,3 @@
-/* The rates are those of Shalev-Shwartz and Ben-David 2014, chapters 13 and 14; Rakhlin, Shamir
- * and Sridharan 2012; and Lacoste-Julien, Schmidt and Bach 2012. */
 #include "risk/rates.h"
 
 #include <math.h>

@@ -40,6 +40,12 @@ static const sf_option OPTIONS[] = {
      .commands = SF_IN_TRAINING,
      .help =
          "with --certify, choose among 1, 2, 4, ... up to --epochs by training loss plus bound"},
+    {.name = "no-guarantees",
+     .kind = &sf_switch_option,
+     .field = SF_FIELD(risk.no_guarantees),
+     .excludes = "certify",
+     .commands = SF_IN_TRAINING,
+     .help = "leave the guarantees out of the report"},
     {0},
 };
 
