@@ -123,17 +123,22 @@ static bool has_bottomed_out(const sf_search *search) {
     return search->frugal ? beyond >= 1 : beyond >= 3 && !(rise <= 2 * noise);
 }
 
+/* Weak penalties are the slowest to fit. So once the bottom seems to be passed, a frugal walk looks
+ * there before it goes on, and when the bottom seems near, it shortens its step. */
 static steadfit_status walk_down(sf_search *search) {
     const sf_search_range *range = &search->range;
     for (int place = search->frugal ? range->start : range->top; place >= range->bottom;) {
         SF_TRY(visit(search, place));
+        const bool foresees = search->frugal && search->count >= 3 && place <= range->slack;
+        const double bottom =
+            foresees ? nearbyint(vertex(&search->points[search->count - 2])) : NAN;
+        if (bottom > place + 1 && bottom < search->points[search->count - 2].place) {
+            SF_TRY(visit(search, (int)bottom));
+        }
         if (has_bottomed_out(search)) {
             break;
         }
-        /* Weak penalties are the slowest to fit, so the walk shortens its step near the bottom. */
-        const bool near =
-            search->count >= 3 && vertex(&search->points[search->count - 2]) > place - HALF_DECADE;
-        place -= !search->frugal || (near && place <= range->slack) ? HALF_DECADE : DECADE;
+        place -= !search->frugal || bottom > place - HALF_DECADE ? HALF_DECADE : DECADE;
     }
     return STEADFIT_OK;
 }
@@ -154,7 +159,9 @@ static steadfit_status refine(sf_search *search) {
         }
         const sf_search_point *middle = &search->points[best];
         const double place = nearbyint(vertex(middle));
-        if (place > middle[1].place && place < middle[-1].place && place != middle->place) {
+        const bool close_enough = search->frugal && middle[-1].place - middle[1].place <= DECADE;
+        if (!close_enough && place > middle[1].place && place < middle[-1].place &&
+            place != middle->place) {
             SF_TRY(visit(search, (int)place));
         }
     }

@@ -153,6 +153,7 @@ static steadfit_status solve(sf_training *training) {
     }
     training->goal = sf_exact_goal(problem, sf_training_tolerance(training));
     training->goal.seed = solving->seed;
+    training->goal.estimate_suffices = training->unreported && !sf_certifies(training->options);
     if (solving->max_passes > 0) {
         training->goal.max_passes = (double)solving->max_passes;
     }

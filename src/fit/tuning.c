@@ -116,8 +116,10 @@ steadfit_status sf_tune(sf_training *training, steadfit_status (*solve)(sf_train
     }
     sf_search_range *range = &work.tuning->search.range;
     SF_TRY(sf_search_range_of(problem, independent_rows(training), range));
-    problem->lambda = sf_lambda_at(range->slack) / independent_rows(training);
-    /* One k for every lambda, or their losses could not be compared. */
+    /* One k for every lambda, or their losses could not be compared. It is learned at a penalty
+     * that keeps even wide data from being met exactly. */
+    problem->lambda = sf_lambda_at(range->slack) * (double)(1 + problem->design->x->columns) /
+                      independent_rows(training);
     if (isnan(problem->loss.parameter)) {
         SF_TRY(sf_learn_huber_k(problem, &training->solution));
     }

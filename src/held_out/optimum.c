@@ -17,6 +17,9 @@ static const double AFFORDABLE_HESSIAN = 3e7; /* processor cycles */
 /* Beyond this, leverages keep fewer than five digits. */
 static const double WORST_CONDITION = 1e10;
 
+/* Beyond this, a solve leaves an error that a second one should remove. */
+static const double ONE_STEP_CONDITION = 1e3;
+
 sf_hessian_plan sf_optimum_plan(const sf_problem *problem, bool survey) {
     const sf_hessian_plan exact = {.sample = INFINITY};
     if (!survey || problem->loss.kind->quadratic ||
@@ -29,9 +32,9 @@ sf_hessian_plan sf_optimum_plan(const sf_problem *problem, bool survey) {
 }
 
 static void judge_factor(sf_validator *validator) {
-    const double condition =
+    validator->condition =
         sf_factor_condition(sf_problem_size(&validator->problem), validator->hessian.factor);
-    validator->trusts_factor = condition < WORST_CONDITION;
+    validator->trusts_factor = validator->condition < WORST_CONDITION;
 }
 
 steadfit_status sf_optimum_accept(sf_validator *validator, bool survey) {
@@ -60,7 +63,8 @@ static steadfit_status step_to_optimum(sf_validator *validator, double last_lamb
         sf_problem_evaluate(problem, &validator->passes, point);
     }
     SF_TRY(sf_optimum_accept(validator, survey));
-    for (int count = 0; count < (survey ? 1 : 2) && validator->trusts_factor; count++) {
+    const int steps = survey || validator->condition < ONE_STEP_CONDITION ? 1 : 2;
+    for (int count = 0; count < steps && validator->trusts_factor; count++) {
         sf_hessian_solve(&validator->hessian, point->gradient);
         kernels->add(sf_problem_size(problem), -1, point->gradient, point->coefficients);
         sf_problem_evaluate(problem, &validator->passes, point);

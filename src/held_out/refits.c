@@ -30,7 +30,7 @@ double sf_refit_cost(const sf_validator *validator) {
 
 /* A score's error goes with the root of the gap, or at a kink with the gap itself. */
 double sf_refit_tolerance(const sf_problem *problem) {
-    return problem->loss.kind->envelope != NULL ? 1e-9 : 1e-14;
+    return problem->loss.kind->envelope != NULL ? 1e-9 : 1e-13;
 }
 
 double sf_check_tolerance(const sf_problem *problem) {
@@ -48,7 +48,7 @@ steadfit_status sf_fit_reweighted(const sf_validator *validator, const sf_run *r
         return validator->request.learner(validator->request.learner_context, &problem, solution);
     }
     sf_goal goal = sf_exact_goal(&problem, tolerance);
-    goal.estimate_suffices = true;
+    goal.estimate_suffices = !(tolerance <= sf_refit_tolerance(&problem));
     goal.seed = validator->request.seed;
     return sf_solve_penalised(&problem, &goal, NULL, solution);
 }

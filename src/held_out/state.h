@@ -23,6 +23,7 @@ struct sf_validator {
     double *slopes;
     double *losses;
     sf_hessian hessian;
+    double condition;
     bool trusts_factor;  /* it is at hand, and well enough conditioned */
     double *forms;       /* z' H^-1 z; one output */
     double *fold_starts; /* each fold's last coefficients */

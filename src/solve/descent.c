@@ -17,6 +17,9 @@ static const double OBJECTIVE_NOISE = 1024 * DBL_EPSILON;
 /* A decrement is an estimate, so it must beat the goal by this factor. */
 static const double DECREMENT_MARGIN = 1e-2;
 
+/* Where an estimate suffices, the duality gap may still be only this many times the goal. */
+static const double CASUAL_SLACK = 300;
+
 static double dot(const sf_descent *descent, const double *a, const double *b) {
     return descent->problem->loss.kernels->dot(sf_problem_size(descent->problem), a, b);
 }
@@ -111,8 +114,11 @@ bool sf_descent_settles(sf_descent *descent) {
     descent->decrement = fabs(dot(descent, descent->now.gradient, descent->direction)) / 2;
     /* With a tiny lambda, rounding in the gradient can keep the duality gap out of reach. */
     const bool no_proof = descent->problem->lambda == 0 || sf_descent_is_stuck(descent);
-    const bool casual = descent->goal->estimate_suffices;
+
     const double wanted = sf_goal_gap(descent->goal, descent->now.objective);
+    /* A borrowed Hessian can have curvature that this problem lacks, and hide a slope. */
+    const bool casual =
+        descent->goal->estimate_suffices && gradient_gap(descent) <= CASUAL_SLACK * wanted;
     if (!(casual || no_proof) ||
         !(descent->decrement <= (casual ? 1 : DECREMENT_MARGIN) * wanted)) {
         return false;
@@ -140,6 +146,32 @@ static bool is_good_step(const sf_descent *descent, const sf_point *trial, doubl
     return change <= SUFFICIENT_DECREASE * slope;
 }
 
+static void blend(int64_t count, double share, const double *from, double *to) {
+    for (int64_t i = 0; i < count; i++) {
+        to[i] = from[i] + share * (to[i] - from[i]);
+    }
+}
+
+/* A quadratic's gradient is linear along the line, so a whole step that misses the minimum gives
+ * it for nothing. Short of rounding, that is; then the step is judged as any other. */
+static bool slide_to_minimum(sf_descent *descent, sf_point *trial, double slope) {
+    const sf_problem *problem = descent->problem;
+    const double step = slope / (slope - dot(descent, trial->gradient, descent->direction));
+    const bool clear = -slope > 1e3 * OBJECTIVE_NOISE * trial->objective;
+    if (!problem->loss.kind->quadratic || !clear || !(step > 1e-3 && step < 4) ||
+        fabs(step - 1) < 0.01) {
+        return false;
+    }
+    blend(sf_problem_size(problem), step, descent->now.coefficients, trial->coefficients);
+    blend(sf_problem_size(problem), step, descent->now.gradient, trial->gradient);
+    blend(sf_problem_rows(problem), step, descent->now.scores, trial->scores);
+    sf_point scored = {.coefficients = trial->coefficients, .scores = trial->scores};
+    sf_problem_evaluate_scored(problem, &descent->passes, &scored);
+    trial->objective = scored.objective;
+    descent->step = step;
+    return true;
+}
+
 static void note_progress(sf_descent *descent) {
     const double squares = dot(descent, descent->now.gradient, descent->now.gradient);
     const bool fell = descent->now.objective < descent->least_objective * (1 - OBJECTIVE_NOISE);
@@ -154,7 +186,7 @@ void sf_descent_step(sf_descent *descent, bool search) {
     sf_point trial = descent->before;
     if (!search) {
         move_to(descent, 1, &trial);
-        search = !is_good_step(descent, &trial, slope);
+        search = !slide_to_minimum(descent, &trial, slope) && !is_good_step(descent, &trial, slope);
     }
     if (search) {
         const sf_pass along = {.coefficients = descent->direction, .scores = trial.scores};

@@ -154,7 +154,8 @@ static steadfit_status settle(newton *state, bool *over) {
     if (!sf_descent_settles(descent) && !sf_descent_is_stuck(descent)) {
         return STEADFIT_OK;
     }
-    if (descent->solution->converged && descent->goal->estimate_suffices) {
+    if (descent->solution->converged && descent->goal->estimate_suffices && problem->lambda > 0 &&
+        !sf_descent_is_stuck(descent)) {
         *over = true;
         return STEADFIT_OK;
     }

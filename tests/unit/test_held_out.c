@@ -1,0 +1,362 @@
+/* Held-out scores against brute force: a fit from scratch on a matrix that lacks the rows. */
+#include <math.h>
+#include <string.h>
+
+#include "base/random.h"
+#include "check.h"
+#include "fit/validation.h"
+#include "generated.h"
+#include "held_out/bracket.h"
+#include "held_out/optimum.h"
+
+static const char *const LOSSES[] = {"logistic",      "softmax", "hinge",
+                                     "squared-hinge", "squared", "huber"};
+
+enum { LOSS_COUNT = 6, MOST_ROWS = 6000 };
+
+typedef enum weighing { PLAIN, WEIGHTS, COUNTS, GROUPS } weighing;
+
+typedef struct study {
+    generated rows;
+    const char *loss;
+    double lambda;
+    bool intercept;
+    weighing kind;
+    double weights[MOST_ROWS];
+    int64_t groups[MOST_ROWS];
+
+    steadfit_data *data;
+    steadfit_options *options;
+    sf_task task;
+    sf_training training;
+    sf_validator *validator;
+    steadfit_error error;
+} study;
+
+static steadfit_options *options_of(const study *s, double lambda) {
+    return options_like("loss=%s lambda=%.17g no-intercept=%s tol=%s%s", s->loss, lambda,
+                        s->intercept ? "false" : "true",
+                        strcmp(s->loss, "hinge") == 0 ? "1e-10" : "1e-15",
+                        strcmp(s->loss, "huber") == 0 ? " huber-k=0.5" : "");
+}
+
+static void fit(study *s, int storage, sf_effort effort) {
+    for (int64_t i = 0; i < s->rows.rows; i++) {
+        const double choices[] = {1, i % 9 == 4 ? 0 : 0.2 + 2 * sf_random_unit(1, i),
+                                  (double)(i % 4), (double)(1 + i % 2)};
+        s->weights[i] = choices[s->kind];
+        s->groups[i] = s->kind == GROUPS ? sf_random_below(2, i, s->rows.rows / 3) : i;
+    }
+    s->data = generated_data(&s->rows, storage);
+    assert_ok(steadfit_data_set_weights(s->data, s->weights, s->kind == COUNTS, &s->error),
+              &s->error);
+    if (s->kind == GROUPS) {
+        assert_ok(steadfit_data_set_groups(s->data, s->groups, &s->error), &s->error);
+    }
+    s->options = options_of(s, s->lambda);
+    sf_arena *memory = &s->rows.memory;
+    assert_ok(sf_task_choose(s->data, sf_loss_find(s->loss), NULL, memory, &s->task, &s->error),
+              &s->error);
+    assert_ok(sf_training_prepare(&s->training, s->data, &s->task, s->options, memory, &s->error),
+              &s->error);
+    assert_ok(sf_training_solve(&s->training), &s->error);
+    const sf_held_out_request request = sf_training_request(&s->training);
+    assert_ok(sf_validator_create(&request, effort, &s->validator), &s->error);
+}
+
+static const sf_held_out *measure(study *s) {
+    assert_ok(sf_validator_measure(s->validator, &s->training.solution), &s->error);
+    return sf_validator_result(s->validator);
+}
+
+static void release(study *s) {
+    sf_validator_free(s->validator);
+    steadfit_options_free(s->options);
+    steadfit_data_free(s->data);
+    sf_arena_release(&s->rows.memory);
+}
+
+/* The caller frees the model. */
+static steadfit_model *fit_without(const study *s, int64_t row) {
+    const int64_t d = s->rows.columns;
+    generated rest = {.columns = d};
+    rest.x = SF_NEW(&rest.memory, double, (s->rows.rows * d));
+    rest.y = SF_NEW(&rest.memory, double, s->rows.rows);
+    double *weights = SF_NEW(&rest.memory, double, s->rows.rows);
+    double total = 0;
+    double kept = 0;
+    for (int64_t i = 0; i < s->rows.rows; i++) {
+        const double left = s->kind == COUNTS ? s->weights[i] - 1 : 0;
+        const double weight = s->groups[i] == s->groups[row] ? left : s->weights[i];
+        total += s->weights[i];
+        if (weight > 0) {
+            memcpy(rest.x + rest.rows * d, s->rows.x + i * d, (size_t)d * sizeof(double));
+            rest.y[rest.rows] = s->rows.y[i];
+            kept += weights[rest.rows++] = weight;
+        }
+    }
+    steadfit_error error;
+    steadfit_data *data = generated_data(&rest, 0);
+    steadfit_options *options = options_of(s, s->lambda * total / kept);
+    steadfit_model *model = NULL;
+    assert_ok(steadfit_data_set_weights(data, weights, false, &error), &error);
+    assert_ok(steadfit_fit(data, options, &model, NULL, &error), &error);
+    steadfit_options_free(options);
+    steadfit_data_free(data);
+    sf_arena_release(&rest.memory);
+    return model;
+}
+
+static void brute_force(const study *s, int64_t row, double *scores) {
+    steadfit_model *model = fit_without(s, row);
+    const int64_t d = s->rows.columns;
+    for (int32_t k = 0; k < steadfit_model_outputs(model); k++) {
+        scores[k] = steadfit_model_intercepts(model)[k];
+        for (int64_t j = 0; j < d; j++) {
+            scores[k] += steadfit_model_weights(model)[k * d + j] * s->rows.x[row * d + j];
+        }
+    }
+    steadfit_model_free(model);
+}
+
+/* The root mean square of the estimate's error, as a share of that of the true moves. */
+static double relative_error(const study *s, const sf_held_out *result, int64_t stride) {
+    const int32_t outputs = s->training.problem.loss.outputs;
+    double errors = 0;
+    double moves = 0;
+    for (int64_t i = 0; i < s->rows.rows; i += stride) {
+        double truth[3] = {0};
+        if (s->weights[i] > 0 && !result->alone[i]) {
+            brute_force(s, i, truth);
+            for (int32_t k = 0; k < outputs && k < 3; k++) {
+                errors += pow(result->scores[i * outputs + k] - truth[k], 2);
+                moves += pow(s->training.solution.scores[i * outputs + k] - truth[k], 2);
+            }
+        }
+    }
+    return sqrt(errors / fmax(moves, 1e-4)); /* a copy may leave a hinge's optimum where it is */
+}
+
+static void expect_exact(study *s, int storage) {
+    fit(s, storage, SF_AUDIT);
+    const sf_held_out *result = measure(s);
+    const double error = relative_error(s, result, 2);
+    /* At a tiny lambda F is near its floor for rounding, for the brute force too. */
+    if (result->method != SF_HELD_OUT_EXACT || !(error < (s->lambda < 1e-8 ? 3e-3 : 1e-4))) {
+        fail_msg("%s, lambda %g, %d x %d, kind %d, intercept %d: %s, error %g", s->loss, s->lambda,
+                 (int)s->rows.rows, (int)s->rows.columns, s->kind, s->intercept, result->how,
+                 error);
+    }
+    release(s);
+}
+
+/* Hinge's free intercept need not be unique, so hinge goes without. */
+static bool takes_intercept(int loss, int variant) {
+    return variant % 3 != 0 && strcmp(LOSSES[loss], "hinge") != 0;
+}
+
+static void small_problems_are_exact(void **state) {
+    (void)state;
+    static study s;
+    for (int loss = 0; loss < LOSS_COUNT; loss++) {
+        for (int variant = 0; variant < 8; variant++) {
+            const bool wide = variant >= 4;
+            s = (study){generate(LOSSES[loss], wide ? 24 : 40, wide ? 60 : 5, 0.6, variant),
+                        LOSSES[loss], 0.03, takes_intercept(loss, variant),
+                        .kind = (weighing)(variant % 4)};
+            expect_exact(&s, (loss + variant) % GENERATED_STORAGES);
+        }
+    }
+}
+
+/* A tiny lambda, with a row whose leverage is all but 1, duplicate rows, or separable classes. */
+static void hard_problems_are_exact(void **state) {
+    (void)state;
+    static study s;
+    for (int loss = 0; loss < LOSS_COUNT; loss++) {
+        for (int variant = 0; variant < 4; variant++) {
+            const bool wide = variant == 3;
+            s = (study){generate(LOSSES[loss], wide ? 16 : 36, wide ? 30 : 4, 1, 3), LOSSES[loss],
+                        variant == 2 ? 1e-6 : 1e-9, takes_intercept(loss, 1), .kind = PLAIN};
+            double *x = s.rows.x;
+            for (int64_t i = 0; i < s.rows.rows && !wide; i++) {
+                x[i * 4] = variant == 0 ? i == 6 : x[i * 4];
+                x[i * 4 + 1] =
+                    variant == 2 ? (float)(s.rows.y[i] + x[i * 4 + 1] / 16) : x[i * 4 + 1];
+                if (variant == 1 && i % 3 == 1) {
+                    memcpy(x + i * 4, x + (i - 1) * 4, 4 * sizeof *x);
+                    s.rows.y[i] = s.rows.y[i - 1];
+                }
+            }
+            expect_exact(&s, 2 * (variant % 2));
+        }
+    }
+}
+
+static void least_squares_is_exact_with_dependent_columns(void **state) {
+    (void)state;
+    static study s;
+    for (int kind = PLAIN; kind <= GROUPS; kind++) {
+        s = (study){generate("squared", 40, 5, 0.7, 1), "squared", 0, true, .kind = (weighing)kind};
+        for (int64_t i = 0; i < 40; i++) {
+            s.rows.x[i * 5] = 2 * s.rows.x[i * 5 + 1];
+        }
+        expect_exact(&s, 2);
+    }
+}
+
+static void brackets_hold_the_true_scores(void **state) {
+    (void)state;
+    static study s;
+    for (int variant = 0; variant < 6; variant++) {
+        s = (study){generate("logistic", 120, 6, 0.8, variant), "logistic", 1e-3, variant % 2 == 0,
+                    .kind = (weighing)(variant % 3)};
+        fit(&s, 0, SF_AUDIT);
+        sf_validator *validator = s.validator;
+        /* Stopping short of the optimum exercises the widening. */
+        memcpy(validator->point.coefficients, s.training.solution.coefficients, 6 * sizeof(double));
+        validator->point.coefficients[6 % (6 + s.intercept)] =
+            s.training.solution.coefficients[6 % (6 + s.intercept)] + (variant < 3 ? 0 : 0.01);
+        sf_problem_evaluate(&validator->problem, &validator->passes, &validator->point);
+        assert_ok(sf_optimum_accept(validator, false), &s.error);
+        assert_ok(sf_step_rows(validator, false), &s.error);
+        double ends[2][120];
+        sf_brackets brackets = {.nearest = ends[0], .farthest = ends[1]};
+        assert_ok(sf_bracket(validator, &brackets), &s.error);
+        assert_true(brackets.proven);
+        int finite = 0;
+        for (int64_t i = 0; i < 120; i++) {
+            double truth[3] = {0};
+            if (s.weights[i] > 0) {
+                brute_force(&s, i, truth);
+                assert_true(truth[0] >= fmin(ends[0][i], ends[1][i]) - 1e-7 &&
+                            truth[0] <= fmax(ends[0][i], ends[1][i]) + 1e-7);
+                finite += isfinite(ends[1][i]) != 0;
+            }
+        }
+        assert_true(finite > 60);
+        release(&s);
+    }
+}
+
+/* Too many rows to finish them all. Every row near the cut is checked, and a sample of the rest. */
+static void large_logistic_settles_every_class(void **state) {
+    (void)state;
+    static study s;
+    s = (study){generate("logistic", 2500, 12, 0.9, 0), "logistic", 1e-4, true, .kind = PLAIN};
+    fit(&s, 0, SF_AUDIT);
+    const sf_held_out *result = measure(&s);
+    assert_int_equal(result->method, SF_HELD_OUT_BRACKETED);
+    assert_true(result->loss_high - result->loss_low <= 0.01 * result->loss_low);
+    sf_estimate loss;
+    assert_ok(sf_held_out_loss(&s.training, result, &loss), &s.error);
+    assert_true(result->loss_low <= loss.value && loss.value <= result->loss_high);
+    for (int64_t i = 0; i < s.rows.rows; i++) {
+        double truth[3] = {0};
+        if (fabs(result->scores[i]) < 0.02) {
+            brute_force(&s, i, truth);
+            assert_int_equal(truth[0] > 0, result->scores[i] > 0);
+        }
+    }
+    assert_true(relative_error(&s, result, 100) < 0.01);
+    release(&s);
+}
+
+static void newton_steps_are_close_and_called_approximate(void **state) {
+    (void)state;
+    static study s;
+    for (int loss = 0; loss < LOSS_COUNT; loss++) {
+        for (int kind = PLAIN; kind <= GROUPS && strcmp(LOSSES[loss], "hinge") != 0;
+             kind += GROUPS) {
+            s = (study){generate(LOSSES[loss], 400, 5, 0.8, 2), LOSSES[loss], 0.01, true,
+                        .kind = (weighing)kind};
+            fit(&s, 2, SF_SURVEY);
+            const sf_held_out *result = measure(&s);
+            const bool squared = strcmp(s.loss, "squared") == 0;
+            assert_int_equal(result->method, squared ? SF_HELD_OUT_EXACT : SF_HELD_OUT_APPROXIMATE);
+            assert_true(relative_error(&s, result, 20) < (squared ? 1e-6 : 0.2));
+            release(&s);
+        }
+    }
+}
+
+static void probes_come_near_and_report_their_error(void **state) {
+    (void)state;
+    static study s;
+    for (int variant = 0; variant < 2; variant++) {
+        const char *loss = variant == 0 ? "logistic" : "squared";
+        s = (study){generate(loss, 60, 90, 0.2, 4), loss, 0.05, true,
+                    .kind = variant == 0 ? PLAIN : COUNTS};
+        fit(&s, 2, SF_AUDIT);
+        sf_validator *validator = s.validator;
+        const sf_held_out *result = measure(&s);
+        assert_ok(sf_step_by_probes(validator), &s.error);
+        assert_ok(sf_check_sample(validator), &s.error);
+        const double error = relative_error(&s, result, 1);
+        assert_true(error > 0.01 && error < 0.45);
+        assert_true(result->checked >= 6 && result->check_score_rms > 1e-3 &&
+                    result->check_score_rms < 0.5);
+        release(&s);
+    }
+}
+
+/* With as many folds as groups, cross-validation is leave-one-group-out. */
+static void folds_keep_groups_whole(void **state) {
+    (void)state;
+    static study s;
+    s = (study){generate("squared", 30, 4, 0.8, 5), "squared", 0.1, true, .kind = GROUPS};
+    fit(&s, 0, SF_AUDIT);
+    double train_loss = 0;
+    assert_ok(sf_fold(s.validator, 10, 10, 1e-14, &train_loss), &s.error);
+    assert_true(relative_error(&s, sf_validator_result(s.validator), 1) < 1e-5);
+    release(&s);
+}
+
+static void moves_match_refits(void **state) {
+    (void)state;
+    static study s;
+    for (int variant = 0; variant < 4; variant++) {
+        const int64_t d = variant % 2 == 0 ? 4 : 50;
+        const char *loss = variant < 2 ? "squared" : "hinge";
+        s = (study){generate(loss, 24, d, 0.8, 6), loss, 0.2, false,
+                    .kind = variant == 0 ? GROUPS : PLAIN};
+        fit(&s, 0, SF_AUDIT);
+        const sf_held_out *result = measure(&s);
+        int64_t row = 0;
+        for (int64_t i = 0; i < 24; i++) {
+            row = result->influences[i] > result->influences[row] ? i : row;
+        }
+        double change[50];
+        assert_ok(sf_validator_move(s.validator, row, change), &s.error);
+        steadfit_model *model = fit_without(&s, row);
+        for (int64_t j = 0; j < d; j++) {
+            assert_close(s.training.solution.coefficients[j] + change[j],
+                         steadfit_model_weights(model)[j], variant < 2 ? 1e-8 : 2e-3);
+        }
+        /* Influence is the rise of the summed objective. */
+        sf_passes passes = sf_passes_create(&s.training.design, 1, &s.rows.memory);
+        sf_point refitted = {.coefficients = (double *)steadfit_model_weights(model)};
+        sf_problem_evaluate(&s.training.problem, &passes, &refitted);
+        assert_close(result->influences[row],
+                     s.training.problem.total_weight *
+                         (refitted.objective - s.training.solution.objective),
+                     1e-4);
+        steadfit_model_free(model);
+        release(&s);
+    }
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(small_problems_are_exact),
+        cmocka_unit_test(hard_problems_are_exact),
+        cmocka_unit_test(least_squares_is_exact_with_dependent_columns),
+        cmocka_unit_test(brackets_hold_the_true_scores),
+        cmocka_unit_test(large_logistic_settles_every_class),
+        cmocka_unit_test(newton_steps_are_close_and_called_approximate),
+        cmocka_unit_test(probes_come_near_and_report_their_error),
+        cmocka_unit_test(folds_keep_groups_whole),
+        cmocka_unit_test(moves_match_refits),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
