@@ -14,7 +14,7 @@ typedef struct cli_file_option {
     const char *short_flag; /* such as "-o", or NULL */
     const char *placeholder;
     const char *help;
-    bool replaceable; /* a source that an output may overwrite */
+    bool replaceable; /* a source that the saved model may overwrite */
 } cli_file_option;
 
 /* One run of a command. Whatever is put here is freed when the run ends. */
@@ -49,6 +49,7 @@ typedef struct cli_command {
 } cli_command;
 
 extern const cli_command fit_command;
+extern const cli_command audit_command;
 extern const cli_command predict_command;
 extern const cli_command eval_command;
 extern const cli_command show_command;

@@ -22,12 +22,14 @@ static steadfit_status check_output(cli_session *session, const cli_file_option 
     if (path[0] == '\0' || strcmp(path, "-") == 0) {
         return FAIL(session, STEADFIT_BAD_ARGUMENT, "--%s needs the name of a file", output->name);
     }
+    const bool is_model = strcmp(output->name, "output") == 0;
     bool loses_input = false;
     for (int i = 0; i < MOST_INPUTS && session->inputs[i] != NULL; i++) {
         loses_input |= overwrites(path, session->inputs[i]);
     }
     for (int i = 0; i < MOST_SOURCES; i++) {
-        loses_input |= session->sources[i] != NULL && !session->command->sources[i].replaceable &&
+        loses_input |= session->sources[i] != NULL &&
+                       !(session->command->sources[i].replaceable && is_model) &&
                        overwrites(path, session->sources[i]);
     }
     if (loses_input) {
@@ -42,10 +44,38 @@ static steadfit_status check_output(cli_session *session, const cli_file_option 
     return STEADFIT_OK;
 }
 
+/* Either may not exist yet. */
+static bool is_same_output(const char *first, const char *second) {
+    char copies[2][PATH_MAX];
+    struct stat folders[2];
+    const char *const paths[2] = {first, second};
+    const char *names[2];
+    for (int k = 0; k < 2; k++) {
+        const char *slash = strrchr(paths[k], '/');
+        names[k] = slash != NULL ? slash + 1 : paths[k];
+        (void)snprintf(copies[k], sizeof copies[k], "%s", paths[k]);
+        if (stat(dirname(copies[k]), &folders[k]) != 0) {
+            return false;
+        }
+    }
+    return overwrites(first, second) ||
+           (strcmp(names[0], names[1]) == 0 && folders[0].st_dev == folders[1].st_dev &&
+            folders[0].st_ino == folders[1].st_ino && access(first, F_OK) != 0);
+}
+
 steadfit_status check_outputs(cli_session *session) {
     for (int i = 0; i < MOST_OUTPUTS; i++) {
-        if (session->outputs[i] != NULL) {
-            TRY(check_output(session, &session->command->outputs[i], session->outputs[i]));
+        const cli_file_option *outputs = session->command->outputs;
+        const char *path = session->outputs[i];
+        if (path == NULL) {
+            continue;
+        }
+        TRY(check_output(session, &outputs[i], path));
+        for (int k = 0; k < i; k++) {
+            if (session->outputs[k] != NULL && is_same_output(session->outputs[k], path)) {
+                return FAIL(session, STEADFIT_BAD_ARGUMENT, "--%s and --%s name the same file",
+                            outputs[k].name, outputs[i].name);
+            }
         }
     }
     return STEADFIT_OK;

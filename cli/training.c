@@ -1,5 +1,9 @@
 #include "training.h"
 
+#include <string.h>
+
+#include "render/layout.h"
+
 steadfit_status read_training_files(cli_session *session) {
     steadfit_error *error = &session->error;
     steadfit_options *options = session->options;
@@ -18,4 +22,17 @@ steadfit_status read_training_files(cli_session *session) {
                                       error));
     steadfit_options_set_validation(options, session->validation);
     return STEADFIT_OK;
+}
+
+steadfit_status check_convergence(cli_session *session) {
+    const steadfit_report *report = session->report;
+    const char *solver = steadfit_report_text(report, "solver.name");
+    if (steadfit_report_number(report, "converged") != 0 || strcmp(solver, "exact") != 0) {
+        return STEADFIT_OK;
+    }
+    return FAIL(session, STEADFIT_FIT_FAILED,
+                "the solver stopped at an optimality gap of %s, short of the tolerance %g, so no "
+                "model was written; try a larger --lambda, --tol or --max-passes",
+                digits(steadfit_report_number(report, "optimality_gap"), 2).text,
+                steadfit_report_number(report, "tolerance"));
 }

@@ -1,4 +1,4 @@
-/* Reading what a fit needs: its data, and a model to resume or rows to validate on. */
+/* What the commands that train have in common. */
 #ifndef CLI_TRAINING_H
 #define CLI_TRAINING_H
 
@@ -16,5 +16,8 @@ enum { VALIDATION_SOURCE, RESUME_SOURCE };
 
 /* Reads the first input, and hands the sources to the session's options. */
 steadfit_status read_training_files(cli_session *session);
+
+/* Fails if the report is of an exact solver that missed its tolerance. */
+steadfit_status check_convergence(cli_session *session);
 
 #endif

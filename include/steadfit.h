@@ -10,6 +10,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <stdio.h>
 
 #define STEADFIT_VERSION "0.1.0"
 
@@ -155,6 +156,9 @@ STEADFIT_API const char *steadfit_data_row_id(const steadfit_data *data, int64_t
 /* Sentences on how the data was read, from index 0; NULL past the last. */
 STEADFIT_API const char *steadfit_data_note(const steadfit_data *data, int32_t index);
 
+/* The same by position in the table, where rows that were left out count too. */
+STEADFIT_API const char *steadfit_data_source_id(const steadfit_data *data, int64_t position);
+
 STEADFIT_API void steadfit_data_free(steadfit_data *data);
 
 /* ---- Fitting --------------------------------------------------------------------------- */
@@ -171,6 +175,13 @@ STEADFIT_API steadfit_status steadfit_fit(const steadfit_data *data,
  * assume. */
 STEADFIT_API steadfit_status steadfit_plan(const steadfit_options *options,
                                            steadfit_report **report, steadfit_error *error);
+
+/* Trains the same model, then holds out each row, and runs the experiments that the options
+ * "bootstrap" and "replace" ask for. The report has a fit's entries and more, and the tables
+ * "rows", "coefficients" and, after a bootstrap, "resamples". */
+STEADFIT_API steadfit_status steadfit_audit(const steadfit_data *data,
+                                            const steadfit_options *options, steadfit_model **model,
+                                            steadfit_report **report, steadfit_error *error);
 
 /* ---- Gradient methods ------------------------------------------------------------------ */
 
@@ -211,7 +222,7 @@ typedef struct steadfit_objective {
 
 /* Minimises the mean loss plus the options' penalties (none by default), by SGD or, with the
  * solver "gd", by gradient descent. `parameters` holds the start, and receives the result if the
- * call succeeds. `report` may be NULL. */
+ * call succeeds. `report` may be NULL. The option "replace" adds paired runs to it. */
 STEADFIT_API steadfit_status steadfit_minimise(const steadfit_objective *objective,
                                                const steadfit_options *options, double *parameters,
                                                steadfit_report **report, steadfit_error *error);
@@ -269,7 +280,28 @@ STEADFIT_API const char *steadfit_report_json(steadfit_report *report);
 STEADFIT_API double steadfit_report_number(const steadfit_report *report, const char *path);
 STEADFIT_API const char *steadfit_report_text(const steadfit_report *report, const char *path);
 
+/* A report may also hold tables: named columns of numbers, which are not part of its JSON and
+ * live as long as the handle. NaN stands for no value. An unknown table has length 0. */
+STEADFIT_API int64_t steadfit_report_table_length(const steadfit_report *report, const char *table);
+
+/* NULL past the last column. */
+STEADFIT_API const char *steadfit_report_column_name(const steadfit_report *report,
+                                                     const char *table, int32_t position);
+
+/* NULL for an unknown name. */
+STEADFIT_API const double *steadfit_report_column(const steadfit_report *report, const char *table,
+                                                  const char *name);
+
 STEADFIT_API void steadfit_report_free(steadfit_report *report);
+
+/* ---- Files ----------------------------------------------------------------------------- */
+
+/* Returns false when memory runs out. Errors of the stream need no check. */
+typedef bool (*steadfit_writer)(FILE *stream, const void *context);
+
+/* Writes any file as steadfit_model_save does: after a failure an existing one is untouched. */
+STEADFIT_API steadfit_status steadfit_replace_file(const char *path, steadfit_writer write,
+                                                   const void *context, steadfit_error *error);
 
 #ifdef __cplusplus
 }

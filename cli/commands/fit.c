@@ -1,24 +1,8 @@
-#include <string.h>
-
 #include "interrupt.h"
-#include "render/layout.h"
 #include "render/render.h"
 #include "training.h"
 
 enum { MODEL_OUTPUT };
-
-static steadfit_status check_convergence(cli_session *session) {
-    const steadfit_report *report = session->report;
-    const char *solver = steadfit_report_text(report, "solver.name");
-    if (steadfit_report_number(report, "converged") != 0 || strcmp(solver, "exact") != 0) {
-        return STEADFIT_OK;
-    }
-    return FAIL(session, STEADFIT_FIT_FAILED,
-                "the solver stopped at an optimality gap of %s, short of the tolerance %g, so no "
-                "model was written; try a larger --lambda, --tol or --max-passes",
-                digits(steadfit_report_number(report, "optimality_gap"), 2).text,
-                steadfit_report_number(report, "tolerance"));
-}
 
 static steadfit_status run(cli_session *session) {
     steadfit_error *error = &session->error;

@@ -77,9 +77,13 @@ static void render_solver(const json_t *report) {
 
 static void render_time(const json_t *report) {
     const json_t *seconds = json_object_get(report, "seconds");
+    char audit[LONGEST_FIELD] = "";
+    if (has(seconds, "audit")) {
+        APPEND(audit, ", %s to audit", duration(number_at(seconds, "audit")).text);
+    }
     if (seconds != NULL) {
-        print_field("Time", "%s to read, %s to fit", duration(number_at(seconds, "read")).text,
-                    duration(number_at(seconds, "fit")).text);
+        print_field("Time", "%s to read, %s to fit%s", duration(number_at(seconds, "read")).text,
+                    duration(number_at(seconds, "fit")).text, audit);
     }
 }
 

@@ -5,11 +5,14 @@
 #include <jansson.h>
 
 void render_fit(const json_t *report);
+void render_audit(const json_t *report);
 void render_evaluation(const json_t *report);
 void render_model(const json_t *report);
 void render_plan(const json_t *report);
 
 /* Sections that are shared, or have files of their own. */
+void render_bootstrap(const json_t *report);
+void render_replace(const json_t *report);
 void render_notes(const json_t *report);
 void render_held_out(const json_t *report);
 void render_tuning(const json_t *report);

@@ -1,6 +1,7 @@
-/* steadfit_fit: trains, and turns the result into a model and a report. */
+/* steadfit_fit and steadfit_audit: they train, and turn the result into a model and a report. */
 #include <math.h>
 
+#include "audit/audit.h"
 #include "base/error.h"
 #include "base/report.h"
 #include "data/schema.h"
@@ -52,8 +53,9 @@ static steadfit_status keep_coefficients(const sf_training *training, steadfit_m
     return STEADFIT_OK;
 }
 
+/* `findings` is NULL for a plain fit. */
 static steadfit_status train(const steadfit_data *data, const steadfit_options *options,
-                             steadfit_model *model, steadfit_error *error) {
+                             steadfit_model *model, sf_findings *findings, steadfit_error *error) {
     SF_SCOPED_ARENA(memory);
     const steadfit_model *start = options->gradient.start;
     SF_TRY(start != NULL
@@ -67,6 +69,9 @@ static steadfit_status train(const steadfit_data *data, const steadfit_options *
     SF_TRY(sf_selects_by_bound(options) ? sf_select_by_bound(&training, &memory)
                                         : sf_training_solve(&training));
     SF_TRY(sf_summarise(&training, model->threshold, &model->training));
+    if (findings != NULL) {
+        SF_TRY(sf_audit_training(&training, model->threshold, findings));
+    }
     SF_TRY(keep_coefficients(&training, model));
 
     const sf_schema *schema = start != NULL ? start->schema : data->schema;
@@ -76,22 +81,38 @@ static steadfit_status train(const steadfit_data *data, const steadfit_options *
     return complete ? STEADFIT_OK : SF_OUT_OF_MEMORY(error);
 }
 
+/* Findings stay out of the model, whose file must not give away any row. */
 static steadfit_status report_on(const steadfit_model *model, const steadfit_data *data,
-                                 double seconds, steadfit_report **report, steadfit_error *error) {
+                                 sf_findings *findings, double seconds, steadfit_report **report,
+                                 steadfit_error *error) {
     json_t *root = json_deep_copy(model->training);
-    sf_json_set(&root, "seconds", json_pack("{sf sf}", "read", data->read_seconds, "fit", seconds));
-    return sf_report_create(root, report, error);
+    json_t *times = json_pack("{sf sf}", "read", data->read_seconds, "fit",
+                              seconds - (findings != NULL ? findings->seconds : 0));
+    if (findings != NULL) {
+        sf_json_set(&times, "audit", json_real(findings->seconds));
+        const char *key = NULL;
+        json_t *section = NULL;
+        json_object_foreach(findings->sections, key, section) {
+            sf_json_set(&root, key, json_incref(section));
+        }
+    }
+    sf_json_set(&root, "seconds", times);
+    SF_TRY(sf_report_create(root, report, error));
+    if (findings != NULL) {
+        sf_report_take_tables(*report, &findings->tables);
+    }
+    return STEADFIT_OK;
 }
 
-steadfit_status steadfit_fit(const steadfit_data *data, const steadfit_options *options,
-                             steadfit_model **model, steadfit_report **report,
-                             steadfit_error *error) {
+static steadfit_status fit(const steadfit_data *data, const steadfit_options *options,
+                           sf_findings *findings, steadfit_model **model, steadfit_report **report,
+                           steadfit_error *error) {
     const double start = sf_seconds();
     if (report != NULL) {
         *report = NULL;
     }
     if (data == NULL || model == NULL) {
-        return SF_FAIL(error, STEADFIT_BAD_ARGUMENT, "steadfit_fit needs `data` and `model`");
+        return SF_FAIL(error, STEADFIT_BAD_ARGUMENT, "a fit needs `data` and `model`");
     }
     *model = sf_model_create();
     if (*model == NULL) {
@@ -100,15 +121,33 @@ steadfit_status steadfit_fit(const steadfit_data *data, const steadfit_options *
     steadfit_options *settled = NULL;
     steadfit_status status = sf_resume_options(sf_options_or_defaults(options), &settled, error);
     if (status == STEADFIT_OK) {
-        status = train(data, settled, *model, error);
+        status = train(data, settled, *model, findings, error);
     }
     steadfit_options_free(settled);
     if (status == STEADFIT_OK && report != NULL) {
-        status = report_on(*model, data, sf_seconds() - start, report, error);
+        status = report_on(*model, data, findings, sf_seconds() - start, report, error);
     }
     if (status != STEADFIT_OK) {
         steadfit_model_free(*model);
         *model = NULL;
     }
+    return status;
+}
+
+steadfit_status steadfit_fit(const steadfit_data *data, const steadfit_options *options,
+                             steadfit_model **model, steadfit_report **report,
+                             steadfit_error *error) {
+    return fit(data, options, NULL, model, report, error);
+}
+
+steadfit_status steadfit_audit(const steadfit_data *data, const steadfit_options *options,
+                               steadfit_model **model, steadfit_report **report,
+                               steadfit_error *error) {
+    if (report == NULL) {
+        return SF_FAIL(error, STEADFIT_BAD_ARGUMENT, "steadfit_audit needs `report`");
+    }
+    sf_findings findings = {0};
+    const steadfit_status status = fit(data, options, &findings, model, report, error);
+    sf_findings_release(&findings);
     return status;
 }

@@ -1,6 +1,7 @@
 /* steadfit_minimise: the gradient methods on a caller's own objective. */
 #include <string.h>
 
+#include "audit/replace.h"
 #include "base/error.h"
 #include "base/report.h"
 #include "fit/history.h"
@@ -136,7 +137,15 @@ steadfit_status steadfit_minimise(const steadfit_objective *objective,
         return sf_diverged(&work.recipe, work.recipe.epochs, error);
     }
     if (report != NULL) {
+        json_t *pairs = NULL;
+        if (work.options.audit.replace > 0) {
+            SF_TRY(sf_replace_objective_rows(objective, &work.options, &work.recipe, parameters,
+                                             &work.run, &pairs));
+        }
         json_t *root = summarise(&work, loss, output);
+        if (work.options.audit.replace > 0) {
+            sf_json_set(&root, "replace", pairs);
+        }
         const sf_premises premises = sf_objective_premises(objective, work.options.risk.delta);
         SF_TRY(sf_describe_objective_guarantees(&premises, &work.recipe, loss, &work.run, &root));
         sf_json_set(&root, "seconds", json_pack("{sf}", "fit", sf_seconds() - start));

@@ -9,6 +9,7 @@
 struct steadfit_report {
     json_t *root;
     char *text; /* written on first request */
+    sf_tables tables;
 };
 
 steadfit_status sf_report_create(json_t *root, steadfit_report **report, steadfit_error *error) {
@@ -23,6 +24,11 @@ steadfit_status sf_report_create(json_t *root, steadfit_report **report, steadfi
     }
     (*report)->root = root;
     return STEADFIT_OK;
+}
+
+void sf_report_take_tables(steadfit_report *report, sf_tables *tables) {
+    report->tables = *tables;
+    *tables = (sf_tables){0};
 }
 
 json_t *sf_json_number(double value) {
@@ -96,10 +102,35 @@ const char *steadfit_report_text(const steadfit_report *report, const char *path
     return json_string_value(find(report, path));
 }
 
+static const sf_table *table_named(const steadfit_report *report, const char *name) {
+    return report != NULL ? sf_tables_find(&report->tables, name) : NULL;
+}
+
+int64_t steadfit_report_table_length(const steadfit_report *report, const char *table) {
+    const sf_table *found = table_named(report, table);
+    return found != NULL ? found->length : 0;
+}
+
+const char *steadfit_report_column_name(const steadfit_report *report, const char *table,
+                                        int32_t position) {
+    const sf_table *found = table_named(report, table);
+    const sf_table_column *column = found != NULL && position >= 0 ? found->columns : NULL;
+    for (; column != NULL && position > 0; position--) {
+        column = column->next;
+    }
+    return column != NULL ? column->name : NULL;
+}
+
+const double *steadfit_report_column(const steadfit_report *report, const char *table,
+                                     const char *name) {
+    return sf_table_values(table_named(report, table), name);
+}
+
 void steadfit_report_free(steadfit_report *report) {
     if (report != NULL) {
         json_decref(report->root);
         free(report->text);
+        sf_arena_release(&report->tables.memory);
         free(report);
     }
 }

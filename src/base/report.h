@@ -4,10 +4,14 @@
 
 #include <jansson.h>
 
+#include "base/tables.h"
 #include "steadfit.h"
 
 /* Wraps the tree and takes it over. A NULL tree is reported as lack of memory. */
 steadfit_status sf_report_create(json_t *root, steadfit_report **report, steadfit_error *error);
+
+/* Moves the tables into the report, and leaves none behind. */
+void sf_report_take_tables(steadfit_report *report, sf_tables *tables);
 
 /* JSON has no NaN or infinity: they become null. */
 json_t *sf_json_number(double value);

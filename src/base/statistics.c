@@ -1,10 +1,10 @@
 #include "base/statistics.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 #include "base/arena.h"
 #include "base/error.h"
+#include "base/ranking.h"
 
 /* The normal quantile for SF_CONFIDENCE. */
 static const double Z = 1.959963984540054;
@@ -54,11 +54,16 @@ static moments moments_of(const sf_sample *sample, const double *values) {
     return (moments){mean, variance, 1 / concentration};
 }
 
+sf_estimate sf_mean(const sf_sample *sample, const double *values) {
+    const moments found = moments_of(sample, values);
+    const double margin = Z * sqrt(found.variance);
+    return (sf_estimate){found.mean, found.mean - margin, found.mean + margin};
+}
+
 sf_estimate sf_mean_loss(const sf_sample *sample, const double *losses) {
-    const moments loss = moments_of(sample, losses);
-    const double margin = Z * sqrt(loss.variance);
-    return (sf_estimate){loss.mean, margin > loss.mean ? 0 : loss.mean - margin,
-                         loss.mean + margin};
+    sf_estimate loss = sf_mean(sample, losses);
+    loss.low = loss.low < 0 ? 0 : loss.low;
+    return loss;
 }
 
 double sf_standard_error(sf_estimate mean) {
@@ -77,34 +82,20 @@ sf_estimate sf_rate(const sf_sample *sample, const double *events) {
     return (sf_estimate){rate, rate == 0 ? 0 : center - margin, rate == 1 ? 1 : center + margin};
 }
 
-typedef struct ranked_row {
-    double score;
-    int64_t row;
-} ranked_row;
-
-static int by_score(const void *left, const void *right) {
-    const ranked_row *a = left;
-    const ranked_row *b = right;
-    if (a->score != b->score) {
-        return a->score < b->score ? -1 : 1;
-    }
-    return (a->row > b->row) - (a->row < b->row);
-}
-
 /* A row's placement is the share of the other class that it outscores. */
-static void place_rows(const sf_sample classes[2], const ranked_row *order, const double *labels,
+static void place_rows(const sf_sample classes[2], const sf_ranked *order, const double *labels,
                        double *placements) {
     const int64_t rows = classes[0].rows;
     double below[2] = {0, 0};
     for (int64_t first = 0, end = 0; first < rows; first = end) {
         double tied[2] = {0, 0};
         do {
-            tied[0] += classes[0].weights[order[end].row];
-            tied[1] += classes[1].weights[order[end].row];
-        } while (++end < rows && order[end].score == order[first].score);
+            tied[0] += classes[0].weights[order[end].position];
+            tied[1] += classes[1].weights[order[end].position];
+        } while (++end < rows && order[end].value == order[first].value);
         for (int64_t i = first; i < end; i++) {
-            const int other = labels[order[i].row] <= 0;
-            placements[order[i].row] = below[other] + tied[other] / 2;
+            const int other = labels[order[i].position] <= 0;
+            placements[order[i].position] = below[other] + tied[other] / 2;
         }
         below[0] += tied[0];
         below[1] += tied[1];
@@ -118,17 +109,15 @@ steadfit_status sf_auc(const sf_sample *sample, const double *scores, const doub
                        sf_estimate *auc, steadfit_error *error) {
     const int64_t rows = sample->rows;
     SF_SCOPED_ARENA(memory);
-    ranked_row *order = SF_NEW(&memory, ranked_row, rows);
+    const sf_ranked *order = sf_rank(rows, scores, &memory);
     double *placements = SF_NEW(&memory, double, rows);
     double *weights[2] = {SF_NEW(&memory, double, rows), SF_NEW(&memory, double, rows)};
     if (memory.failed) {
         return SF_OUT_OF_MEMORY(error);
     }
     for (int64_t i = 0; i < rows; i++) {
-        order[i] = (ranked_row){scores[i], i};
         weights[labels[i] > 0][i] = sf_sample_weight(sample, i);
     }
-    qsort(order, (size_t)rows, sizeof *order, by_score);
     const sf_sample classes[2] = {{rows, weights[0], sample->weights_are_counts},
                                   {rows, weights[1], sample->weights_are_counts}};
     place_rows(classes, order, labels, placements);

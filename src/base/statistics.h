@@ -27,7 +27,10 @@ static inline double sf_sample_weight(const sf_sample *sample, int64_t row) {
     return sample->weights == NULL ? 1 : sample->weights[row];
 }
 
-/* The mean of losses, which are never negative, with the normal interval. */
+/* With the normal interval. */
+sf_estimate sf_mean(const sf_sample *sample, const double *values);
+
+/* The same for losses, which are never negative. */
 sf_estimate sf_mean_loss(const sf_sample *sample, const double *losses);
 
 /* The standard error behind such an interval. */

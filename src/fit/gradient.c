@@ -67,10 +67,9 @@ static steadfit_status plan_run(sf_training *training, sf_arena *memory, sf_step
     return sf_choose_steps(options, &sizes, recipe, training->run.error);
 }
 
-static void set_start(sf_training *training) {
+bool sf_gradient_start(const sf_training *training, double *coefficients) {
     const sf_problem *problem = &training->problem;
     const int64_t size = sf_problem_size(problem);
-    double *coefficients = training->solution.coefficients;
     memset(coefficients, 0, (size_t)size * sizeof *coefficients);
     if (training->options->gradient.start != NULL) {
         sf_resume_coefficients(training->options->gradient.start, problem->design, coefficients);
@@ -78,8 +77,15 @@ static void set_start(sf_training *training) {
                is_free_to_adapt(training)) {
         const sf_range all = {0, sf_problem_rows(problem)};
         coefficients[size - 1] = sf_problem_mean(problem, all, problem->targets);
-        training->recipe.peeks.start = true;
+        return true;
     }
+    return false;
+}
+
+static void set_start(sf_training *training) {
+    const int64_t size = sf_problem_size(&training->problem);
+    double *coefficients = training->solution.coefficients;
+    training->recipe.peeks.start |= sf_gradient_start(training, coefficients);
     training->recipe.start_norm =
         sqrt(training->run.kernels->dot(size, coefficients, coefficients));
 }

@@ -53,12 +53,18 @@ typedef struct sf_solving_options {
     uint64_t seed;
 } sf_solving_options;
 
+typedef struct sf_audit_options {
+    int64_t bootstrap; /* resamples */
+    int64_t replace;   /* pairs */
+} sf_audit_options;
+
 struct steadfit_options {
     sf_reading_options reading;
     sf_objective_options objective;
     sf_solving_options solving;
     sf_gradient_options gradient;
     sf_risk_options risk;
+    sf_audit_options audit;
     int64_t threads;                  /* 0: the CPUs that the process may use */
     const struct sf_kernels *kernels; /* NULL: the best that the CPU runs */
     steadfit_monitor monitor;

@@ -1,0 +1,10 @@
+/* An audit's tables as CSV files, with names in place of positions, and nothing for NaN. */
+#ifndef CLI_AUDIT_FILES_H
+#define CLI_AUDIT_FILES_H
+
+#include "session.h"
+
+steadfit_status write_rows(cli_session *session, const char *path);
+steadfit_status write_coefficients(cli_session *session, const char *path);
+
+#endif

@@ -1,0 +1,84 @@
+#include "audit/audit.h"
+
+#include "audit/bootstrap.h"
+#include "audit/coefficients.h"
+#include "audit/culprits.h"
+#include "audit/replace.h"
+#include "audit/rows.h"
+#include "base/error.h"
+#include "base/report.h"
+#include "data/schema.h"
+#include "fit/validation.h"
+
+static steadfit_status read_validator(sf_audit *audit, sf_validator *validator) {
+    const sf_training *training = audit->training;
+    SF_TRY(sf_validator_measure(validator, &training->solution));
+    const sf_held_out *held_out = sf_validator_result(validator);
+    sf_held_out_figures figures;
+    SF_TRY(sf_held_out_sum_up(training, held_out, &figures));
+    sf_json_set(&audit->findings->sections, "loo", sf_held_out_json(training, &figures));
+
+    SF_SCOPED_ARENA(memory);
+    const sf_verdicts unseen =
+        sf_verdicts_of(training, audit->threshold, held_out->scores, &memory);
+    if (memory.failed) {
+        return SF_OUT_OF_MEMORY(training->run.error);
+    }
+    SF_TRY(sf_tabulate_held_out(audit, held_out, &unseen));
+    return sf_name_culprits(audit, validator, &unseen);
+}
+
+static steadfit_status hold_out_rows(sf_audit *audit) {
+    const sf_held_out_request request = sf_training_request(audit->training);
+    sf_validator *validator = NULL;
+    steadfit_status status = sf_validator_create(&request, SF_AUDIT, &validator);
+    if (status == STEADFIT_OK) {
+        status = read_validator(audit, validator);
+    }
+    sf_validator_free(validator);
+    return status;
+}
+
+static steadfit_status run_experiments(sf_audit *audit) {
+    const sf_training *training = audit->training;
+    SF_TRY(sf_tabulate_coefficients(audit));
+    SF_TRY(sf_tabulate_rows(audit));
+    SF_TRY(hold_out_rows(audit));
+    if (training->options->audit.bootstrap > 0) {
+        SF_TRY(sf_bootstrap(audit));
+    }
+    if (training->options->audit.replace > 0) {
+        json_t *section = NULL;
+        SF_TRY(sf_replace_rows(training, &section));
+        sf_json_set(&audit->findings->sections, "replace", section);
+    }
+    sf_json_set(&audit->findings->sections, "coefficients", sf_leading_coefficients(audit));
+    return audit->findings->sections != NULL ? STEADFIT_OK : SF_OUT_OF_MEMORY(training->run.error);
+}
+
+steadfit_status sf_audit_training(const sf_training *training, double threshold,
+                                  sf_findings *findings) {
+    SF_SCOPED_ARENA(memory);
+    const double start = sf_seconds();
+    const steadfit_data *data = training->data;
+    json_t *names = sf_schema_feature_names(data->schema, data->x.columns);
+    findings->sections = json_object();
+    sf_audit audit = {.training = training,
+                      .threshold = threshold,
+                      .findings = findings,
+                      .memory = &memory,
+                      .verdicts =
+                          sf_verdicts_of(training, threshold, training->solution.scores, &memory),
+                      .feature_names = names};
+    const steadfit_status status = names == NULL || memory.failed
+                                       ? SF_OUT_OF_MEMORY(training->run.error)
+                                       : run_experiments(&audit);
+    json_decref(names);
+    findings->seconds = sf_seconds() - start;
+    return status;
+}
+
+void sf_findings_release(sf_findings *findings) {
+    json_decref(findings->sections);
+    sf_arena_release(&findings->tables.memory);
+}

@@ -1,0 +1,14 @@
+/* Measuring a solved training's stability: row by row, and by the experiments that were asked for.
+ */
+#ifndef SF_AUDIT_AUDIT_H
+#define SF_AUDIT_AUDIT_H
+
+#include "audit/findings.h"
+
+/* Start from zeroed findings, and release them after a failure too. */
+steadfit_status sf_audit_training(const sf_training *training, double threshold,
+                                  sf_findings *findings);
+
+void sf_findings_release(sf_findings *findings);
+
+#endif

@@ -1,0 +1,123 @@
+#include "audit/culprits.h"
+
+#include <math.h>
+
+#include "audit/coefficients.h"
+#include "audit/pool.h"
+#include "base/error.h"
+#include "base/ranking.h"
+#include "base/report.h"
+
+/* Where there is no factor, each costs a refit. */
+enum { LISTED = 5 };
+
+static const char *const FIGURES[] = {"loo_score", "loo_probability", "loo_loss", "leverage",
+                                      "influence"};
+
+typedef struct inquiry {
+    const sf_audit *audit;
+    sf_validator *validator;
+    double *change; /* of the coefficients */
+} inquiry;
+
+static json_t *answer(const sf_classes *classes, double value) {
+    if (classes->count == 0 || isnan(value)) {
+        return sf_json_number(value);
+    }
+    return json_string(classes->names[(int32_t)value]);
+}
+
+/* The weight that moves most per standard deviation of its column; null if none moves. */
+static json_t *largest_move(const sf_audit *audit, double *change) {
+    const sf_training *training = audit->training;
+    const int32_t outputs = training->problem.loss.outputs;
+    sf_design_to_raw(&training->design, outputs, change);
+    int64_t most = -1;
+    double largest = 0;
+    for (int64_t at = 0; at < training->data->x.columns * outputs; at++) {
+        const double size = fabs(change[at]) * audit->column_sds[at / outputs];
+        most = size > largest ? at : most;
+        largest = size > largest ? size : largest;
+    }
+    if (most < 0) {
+        return json_null();
+    }
+    json_t *move = sf_name_coefficient(audit, most);
+    sf_json_set(&move, "coefficient", sf_json_number(audit->coefficients[most]));
+    sf_json_set(&move, "without", sf_json_number(audit->coefficients[most] + change[most]));
+    return move;
+}
+
+static json_t *describe_row(const inquiry *work, int64_t row) {
+    const sf_audit *audit = work->audit;
+    const steadfit_data *data = audit->training->data;
+    const int64_t position = sf_data_position(data, row);
+    json_t *entry = json_pack("{sI ss*}", "row", (json_int_t)sf_data_row_number(data, row), "id",
+                              sf_data_id_at(data, position));
+    if (sf_data_line_at(data, position) > 0) {
+        sf_json_set(&entry, "line", json_integer(sf_data_line_at(data, position)));
+    }
+    const char *const answers[] = {"target", "loo_prediction"};
+    for (int k = 0; k < 2; k++) {
+        sf_json_set(&entry, answers[k],
+                    answer(&audit->training->task.classes,
+                           sf_table_values(audit->rows, answers[k])[position]));
+    }
+    for (size_t k = 0; k < sizeof FIGURES / sizeof *FIGURES; k++) {
+        const double *values = sf_table_values(audit->rows, FIGURES[k]);
+        if (values != NULL) {
+            sf_json_set(&entry, FIGURES[k], sf_json_number(values[position]));
+        }
+    }
+    sf_json_set(&entry, "moves", largest_move(audit, work->change));
+    return entry;
+}
+
+static steadfit_status list_largest(const inquiry *work, const char *key, const double *values) {
+    sf_ranked largest[LISTED];
+    const int count = sf_largest(work->audit->training->data->x.rows, values, 0, LISTED, largest);
+    json_t *list = json_array();
+    steadfit_status status = STEADFIT_OK;
+    for (int k = 0; k < count && status == STEADFIT_OK; k++) {
+        status = sf_validator_move(work->validator, largest[k].position, work->change);
+        sf_json_append(&list, describe_row(work, largest[k].position));
+    }
+    sf_json_set(&work->audit->findings->sections, key, list);
+    return status;
+}
+
+static bool takes_part(const sf_training *training, int64_t row) {
+    return sf_problem_share(&training->problem, row) > 0;
+}
+
+steadfit_status sf_name_culprits(const sf_audit *audit, sf_validator *validator,
+                                 const sf_verdicts *unseen) {
+    SF_SCOPED_ARENA(memory);
+    const sf_training *training = audit->training;
+    const steadfit_data *data = training->data;
+    const sf_held_out *held_out = sf_validator_result(validator);
+    const inquiry work = {audit, validator,
+                          SF_NEW(&memory, double, sf_problem_size(&training->problem))};
+    double *values = SF_NEW(&memory, double, data->x.rows);
+    bool *group_seen = SF_NEW(&memory, bool, data->group_count);
+    if (memory.failed) {
+        return SF_OUT_OF_MEMORY(training->run.error);
+    }
+    /* A group's rows share its influence, and the first speaks for them. */
+    for (int64_t i = 0; i < data->x.rows; i++) {
+        if (takes_part(training, i) && !(data->groups != NULL && group_seen[data->groups[i]])) {
+            values[i] = held_out->influences[i];
+            if (data->groups != NULL) {
+                group_seen[data->groups[i]] = true;
+            }
+        }
+    }
+    SF_TRY(list_largest(&work, "influential", values));
+
+    for (int64_t i = 0; i < data->x.rows; i++) {
+        const bool agrees =
+            training->task.classes.count > 0 && unseen->predictions[i] == sf_row_class(training, i);
+        values[i] = takes_part(training, i) && !agrees ? held_out->losses[i] : 0;
+    }
+    return list_largest(&work, "suspects", values);
+}

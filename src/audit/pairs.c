@@ -1,0 +1,178 @@
+#include "audit/pairs.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "base/jobs.h"
+#include "base/random.h"
+#include "base/report.h"
+#include "base/scalar.h"
+#include "base/statistics.h"
+#include "risk/recurrence.h"
+
+/* The first run's output is kept at each mark, so a long run has a mark every few epochs. */
+enum { REPLACE_STREAM = 0x9a12, MOST_MARKS = 50 };
+
+typedef struct experiment {
+    const sf_pairing *pairing;
+    int64_t epochs; /* 1 for the exact solver */
+    int64_t stride;
+    int64_t marks;
+    double *gaps;
+    double *distances; /* pairs x marks */
+    double *bounds;
+} experiment;
+
+typedef struct tracer {
+    const experiment *work;
+    bool is_second;
+    double *first_outputs; /* marks x size */
+    double *distances;
+} tracer;
+
+/* -1 between marks. */
+static int64_t mark_of(const experiment *work, int64_t epoch) {
+    return epoch % work->stride == 0 || epoch == work->epochs ? (epoch - 1) / work->stride : -1;
+}
+
+static void trace(const tracer *self, int64_t mark, const double *output) {
+    const int64_t size = self->work->pairing->size;
+    double *first = self->first_outputs + mark * size;
+    if (!self->is_second) {
+        memcpy(first, output, (size_t)size * sizeof *first);
+        return;
+    }
+    double squares = 0;
+    for (int64_t j = 0; j < size; j++) {
+        squares += (output[j] - first[j]) * (output[j] - first[j]);
+    }
+    self->distances[mark] = sqrt(squares);
+}
+
+static steadfit_status see_epoch(void *context, const sf_epoch *epoch, bool *stop) {
+    const tracer *self = context;
+    const int64_t mark = mark_of(self->work, epoch->number);
+    if (mark >= 0) {
+        trace(self, mark, epoch->output);
+    }
+    *stop = false;
+    return STEADFIT_OK;
+}
+
+static steadfit_status bound_pair(const experiment *work, const sf_side *side, const sf_run *run,
+                                  double *bounds) {
+    SF_SCOPED_ARENA(memory);
+    const sf_pairing *pairing = work->pairing;
+    if (pairing->obstacle != NULL || side->recipe == NULL) {
+        for (int64_t mark = 0; mark < work->marks; mark++) {
+            bounds[mark] = pairing->obstacle != NULL ? NAN : pairing->bound;
+        }
+        return STEADFIT_OK;
+    }
+    sf_recurrence recurrence = sf_recurrence_create(pairing->premises, side->recipe, &memory);
+    if (memory.failed) {
+        return SF_OUT_OF_MEMORY(run->error);
+    }
+    const int64_t place = side->units[0] - (side->units[0] > side->units[1]);
+    for (int64_t epoch = 1; epoch <= work->epochs; epoch++) {
+        sf_recurrence_advance(&recurrence);
+        if (mark_of(work, epoch) >= 0) {
+            bounds[mark_of(work, epoch)] = sf_recurrence_distance(&recurrence, place);
+        }
+    }
+    return STEADFIT_OK;
+}
+
+static steadfit_status run_pair(void *context, int64_t pair, int worker, const sf_run *run) {
+    (void)worker;
+    SF_SCOPED_ARENA(memory);
+    const experiment *work = context;
+    const sf_pairing *pairing = work->pairing;
+    tracer tracing = {.work = work,
+                      .first_outputs = SF_NEW(&memory, double, work->marks * pairing->size),
+                      .distances = work->distances + pair * work->marks};
+    double *coefficients = SF_NEW(&memory, double, pairing->size);
+    if (memory.failed) {
+        return SF_OUT_OF_MEMORY(run->error);
+    }
+    const uint64_t key =
+        sf_random(sf_random(sf_random(pairing->seed, 0), REPLACE_STREAM), (uint64_t)pair);
+    const int64_t first = sf_random_below(key, 0, pairing->units);
+    const int64_t other = sf_random_below(key, 1, pairing->units - 1);
+    sf_side side = {.units = {first, other + (other >= first)}, .observer = {see_epoch, &tracing}};
+    sf_recipe recipe;
+    if (pairing->recipe != NULL) {
+        recipe = *pairing->recipe;
+        recipe.rows = pairing->units - 1;
+        recipe.batch = sf_min_count(recipe.batch, recipe.rows);
+        recipe.seed = sf_random(key, 2);
+        side.recipe = &recipe;
+    }
+    double losses[2][2];
+    for (side.kept = 0; side.kept < 2; side.kept++) {
+        tracing.is_second = side.kept == 1;
+        SF_TRY(pairing->fit(pairing->context, &side, run, coefficients, losses[side.kept]));
+        trace(&tracing, work->marks - 1, coefficients);
+    }
+    work->gaps[pair] = (losses[1][0] - losses[0][0] + losses[0][1] - losses[1][1]) / 2;
+    return bound_pair(work, &side, run, work->bounds + pair * work->marks);
+}
+
+/* Each pair has a bound of its own, so the largest ratio says whether they all held. */
+static json_t *describe_mark(const experiment *work, int64_t mark) {
+    const double pairs = (double)work->pairing->pairs;
+    double mean = 0;
+    double largest = 0;
+    double mean_bound = 0;
+    double largest_bound = work->bounds[mark];
+    double share = isnan(largest_bound) ? NAN : 0;
+    for (int64_t at = mark; at < work->pairing->pairs * work->marks; at += work->marks) {
+        mean += work->distances[at] / pairs;
+        largest = sf_max(largest, work->distances[at]);
+        mean_bound += work->bounds[at] / pairs;
+        largest_bound = sf_max(largest_bound, work->bounds[at]);
+        share = sf_max(share, work->distances[at] / work->bounds[at]);
+    }
+    return json_pack("{so so so so so}", "mean", sf_json_number(mean), "max",
+                     sf_json_number(largest), "mean_bound", sf_json_number(mean_bound), "max_bound",
+                     sf_json_number(largest_bound), "share_of_bound", sf_json_number(share));
+}
+
+static json_t *describe(const experiment *work) {
+    const sf_pairing *pairing = work->pairing;
+    const sf_estimate gap = sf_mean(&(sf_sample){.rows = pairing->pairs}, work->gaps);
+    json_t *section = json_pack(
+        "{sI ss s{so so so sf} so ss*}", "pairs", (json_int_t)pairing->pairs, "unit",
+        pairing->unit_name, "gap", "value", sf_json_number(gap.value), "low",
+        sf_json_number(gap.low), "high", sf_json_number(gap.high), "confidence", SF_CONFIDENCE,
+        "distance", describe_mark(work, work->marks - 1), "no_bound", pairing->obstacle);
+    if (pairing->recipe != NULL) {
+        json_t *epochs = json_array();
+        for (int64_t mark = 0; mark < work->marks; mark++) {
+            json_t *entry = describe_mark(work, mark);
+            sf_json_set(&entry, "epoch",
+                        json_integer(sf_min_count((mark + 1) * work->stride, work->epochs)));
+            sf_json_append(&epochs, entry);
+        }
+        sf_json_set(&section, "epochs", epochs);
+    }
+    return section;
+}
+
+steadfit_status sf_run_pairs(const sf_pairing *pairing, const sf_run *run, json_t **section) {
+    SF_SCOPED_ARENA(memory);
+    experiment work = {.pairing = pairing,
+                       .epochs = pairing->recipe != NULL ? pairing->recipe->epochs : 1};
+    work.stride = (work.epochs + MOST_MARKS - 1) / MOST_MARKS;
+    work.marks = (work.epochs + work.stride - 1) / work.stride;
+    work.gaps = SF_NEW(&memory, double, pairing->pairs);
+    work.distances = SF_NEW(&memory, double, pairing->pairs *work.marks);
+    work.bounds = SF_NEW(&memory, double, pairing->pairs *work.marks);
+    if (memory.failed) {
+        return SF_OUT_OF_MEMORY(run->error);
+    }
+    SF_TRY(sf_run_jobs(run, "running pairs", pairing->pairs, 2 * pairing->cost, run_pair, &work));
+    *section = describe(&work);
+    return STEADFIT_OK;
+}

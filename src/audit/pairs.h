@@ -1,0 +1,51 @@
+/* Paired runs on neighbouring data, for any learner.
+ *
+ * A pair draws two units, a and b, and a seed. One run has a and not b; the other has b in a's
+ * place. Each unit is thus a fresh row to one run and a training row of the other, and the mean
+ * difference in its loss estimates the expected gap of a fit to n - 1 units. */
+#ifndef SF_AUDIT_PAIRS_H
+#define SF_AUDIT_PAIRS_H
+
+#include <jansson.h>
+
+#include "gradient/loop.h"
+#include "risk/premises.h"
+
+/* One run of a pair. */
+typedef struct sf_side {
+    int64_t units[2];
+    int kept;          /* which of the two it has */
+    sf_recipe *recipe; /* for n - 1 rows; NULL for the exact solver */
+    sf_observer observer;
+} sf_side;
+
+/* The row in each of the side's n - 1 places. */
+static inline int64_t sf_side_row(const sf_side *side, int64_t place) {
+    const int64_t row = place + (place >= side->units[1]);
+    return row == side->units[0] ? side->units[side->kept] : row;
+}
+
+/* Fits one side, and gives the fit's loss on each of the two units. */
+typedef steadfit_status sf_fit_side(const void *context, const sf_side *side, const sf_run *run,
+                                    double *coefficients, double losses[2]);
+
+typedef struct sf_pairing {
+    int64_t pairs;
+    int64_t units;
+    const char *unit_name;
+    int64_t size; /* of the coefficients */
+    uint64_t seed;
+    double cost; /* of one run, in processor cycles */
+    sf_fit_side *fit;
+    const void *context;
+
+    const sf_recipe *recipe;     /* of the run on all rows; NULL for the exact solver */
+    const char *obstacle;        /* why the distance has no bound, or NULL */
+    const sf_premises *premises; /* with a recipe: of a run on n - 1 rows */
+    double bound;                /* without one */
+} sf_pairing;
+
+/* Gives the report's "replace", which is NULL if memory ran out. */
+steadfit_status sf_run_pairs(const sf_pairing *pairing, const sf_run *run, json_t **section);
+
+#endif

@@ -1,0 +1,111 @@
+#include "audit/refit.h"
+
+#include <string.h>
+
+#include "base/error.h"
+#include "lasso/lasso.h"
+#include "solve/exact.h"
+
+static const double FITS_PER_TUNING = 5;
+
+/* A lent factor pays if a solve with it costs at most this many passes. */
+static const double DEAREST_SOLVE = 2;
+
+static const sf_hessian_plan EXACT = {.sample = INFINITY};
+
+static bool is_exact(const sf_training *training) {
+    return training->options->solving.solver == SF_SOLVER_EXACT;
+}
+
+double sf_training_cost(const sf_training *training) {
+    const sf_problem *problem = &training->problem;
+    return is_exact(training) ? sf_exact_cost(problem)
+                              : (double)(training->recipe.epochs + 2) *
+                                    sf_pass_cost(problem->design, problem->loss.outputs);
+}
+
+/* Without a penalty the minimiser may not be unique, and a refit would lean towards its start. */
+bool sf_refits_start_warm(const sf_training *training) {
+    return is_exact(training) && training->problem.lambda > 0;
+}
+
+static bool is_worth_lending(const sf_training *training, int64_t refits) {
+    const sf_problem *problem = &training->problem;
+    const double size = (double)sf_problem_size(problem);
+    return sf_refits_start_warm(training) && !sf_needs_lasso(problem) &&
+           problem->loss.kind->envelope == NULL && size < (double)sf_problem_rows(problem) / 4 &&
+           size * size <= DEAREST_SOLVE * sf_pass_cost(problem->design, problem->loss.outputs) &&
+           sf_hessian_cost(problem, EXACT) <= (double)refits * sf_exact_cost(problem) / 4;
+}
+
+steadfit_status sf_hessian_to_lend(const sf_training *original, int64_t refits,
+                                   sf_hessian *hessian) {
+    SF_SCOPED_ARENA(memory);
+    const sf_problem *problem = &original->problem;
+    *hessian = (sf_hessian){.problem = problem};
+    if (!is_worth_lending(original, refits)) {
+        return STEADFIT_OK;
+    }
+    sf_passes passes = sf_passes_create(problem->design, problem->loss.outputs, &memory);
+    sf_point point = {
+        .coefficients = original->solution.coefficients,
+        .scores = original->solution.scores,
+        .curvatures = SF_NEW(&memory, double, (sf_problem_rows(problem) * problem->loss.outputs))};
+    if (memory.failed) {
+        return SF_OUT_OF_MEMORY(original->run.error);
+    }
+    sf_problem_evaluate_scored(problem, &passes, &point);
+    return sf_hessian_update(hessian, EXACT, point.curvatures);
+}
+
+steadfit_status sf_refitter_start(sf_refitter *refitter, int64_t refits) {
+    const sf_training *original = refitter->original;
+    const bool tunes = original->peeks.lambda;
+    refitter->cost = sf_training_cost(original) * (tunes ? FITS_PER_TUNING : 1);
+    return tunes ? STEADFIT_OK : sf_hessian_to_lend(original, refits, &refitter->hessian);
+}
+
+static void start_warm(const sf_refitter *refitter, sf_training *training) {
+    const sf_design *design = &training->design;
+    const int32_t outputs = training->problem.loss.outputs;
+    double *coefficients = training->solution.coefficients;
+    memcpy(coefficients, refitter->start,
+           (size_t)sf_problem_size(&training->problem) * sizeof *coefficients);
+    /* A rare column may have lost all its rows, and only the penalty would move its weight. */
+    for (int64_t j = 0; j < design->x->columns && design->centers != NULL; j++) {
+        if (design->centers[j] == 0) {
+            memset(coefficients + j * outputs, 0, (size_t)outputs * sizeof *coefficients);
+        }
+    }
+    sf_design_from_raw(design, outputs, coefficients);
+    if (refitter->hessian.factor != NULL) {
+        training->solution.preconditioner = &refitter->hessian;
+    }
+}
+
+steadfit_status sf_refit_run(const sf_refitter *refitter, const double *weights, bool are_counts,
+                             uint64_t seed, const sf_run *run, sf_arena *memory, sf_refit *refit) {
+    const sf_training *original = refitter->original;
+    refit->data = *original->data;
+    refit->data.weights = weights;
+    refit->data.weights_are_counts = are_counts;
+    refit->options = *original->options;
+    refit->options.threads = run->threads;
+    refit->options.monitor = run->monitor;
+    refit->options.monitor_context = run->monitor_context;
+    refit->options.solving.seed = seed;
+    refit->options.gradient.trace = false;
+
+    sf_training *training = &refit->training;
+    SF_TRY(sf_training_prepare(training, &refit->data, &original->task, &refit->options, memory,
+                               run->error));
+    training->unreported = true;
+    if (sf_refits_start_warm(original)) {
+        start_warm(refitter, training);
+    }
+    /* No bound holds for weighted rows, so there is none to choose by. */
+    if (original->selection != NULL) {
+        training->problem.lambda = original->problem.lambda;
+    }
+    return sf_training_solve(training);
+}

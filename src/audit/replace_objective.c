@@ -1,0 +1,70 @@
+#include <string.h>
+
+#include "audit/pairs.h"
+#include "audit/replace.h"
+#include "base/error.h"
+#include "gradient/callback.h"
+#include "risk/objective.h"
+#include "risk/recurrence.h"
+
+typedef struct neighbour {
+    const steadfit_objective *objective;
+    const double *start;
+    const sf_side *side;
+} neighbour;
+
+static double loss_in_place(void *context, int64_t place, const double *parameters,
+                            double *gradient) {
+    const neighbour *self = context;
+    return self->objective->loss(self->objective->context, sf_side_row(self->side, place),
+                                 parameters, gradient);
+}
+
+static void project(void *context, double step, double *parameters) {
+    const steadfit_objective *objective = ((const neighbour *)context)->objective;
+    objective->project(objective->context, step, parameters);
+}
+
+static steadfit_status fit_side(const void *context, const sf_side *side, const sf_run *run,
+                                double *parameters, double losses[2]) {
+    neighbour self = *(const neighbour *)context;
+    self.side = side;
+    const steadfit_objective *whole = self.objective;
+    steadfit_objective part = *whole;
+    part.rows--;
+    part.context = &self;
+    part.loss = loss_in_place;
+    part.project = whole->project != NULL ? project : NULL;
+    memcpy(parameters, self.start, (size_t)whole->size * sizeof *parameters);
+    SF_TRY(sf_descend_objective(run, &part, side->recipe, side->observer, parameters));
+    for (int k = 0; k < 2; k++) {
+        losses[k] = whole->loss(whole->context, side->units[k], parameters, NULL);
+    }
+    return STEADFIT_OK;
+}
+
+steadfit_status sf_replace_objective_rows(const steadfit_objective *objective,
+                                          const steadfit_options *options, const sf_recipe *recipe,
+                                          const double *start, const sf_run *run,
+                                          json_t **section) {
+    if (objective->rows < 2) {
+        return SF_FAIL(run->error, STEADFIT_BAD_ARGUMENT, "--replace needs at least two rows");
+    }
+    sf_premises premises = sf_objective_premises(objective, options->risk.delta);
+    premises.rows--;
+    const neighbour context = {.objective = objective, .start = start};
+    const sf_pairing pairing = {.pairs = options->audit.replace,
+                                .units = objective->rows,
+                                .unit_name = "rows",
+                                .size = objective->size,
+                                .seed = options->solving.seed,
+                                .fit = fit_side,
+                                .context = &context,
+                                .recipe = recipe,
+                                .obstacle = sf_recurrence_obstacle(&premises, recipe),
+                                .premises = &premises};
+    /* The caller's functions are promised the caller's thread. */
+    sf_run alone = *run;
+    alone.threads = 1;
+    return sf_run_pairs(&pairing, &alone, section);
+}

@@ -1,0 +1,196 @@
+#include "audit/resamples.h"
+
+#include <string.h>
+
+#include "audit/refit.h"
+#include "base/error.h"
+#include "base/jobs.h"
+#include "base/random.h"
+#include "base/scalar.h"
+
+enum { BOOTSTRAP_STREAM = 0xb007, MOST_JOBS_PER_THREAD = 25 };
+
+/* The numbers that a wave may hold, unless that leaves threads idle. */
+static const double WAVE_BUDGET = 1 << 22;
+
+typedef struct slot {
+    double *coefficients;
+    double *predictions;
+    bool *flips;
+    steadfit_error failure;
+} slot;
+
+typedef struct wave {
+    sf_resamples *resamples;
+    sf_refitter refitter;
+    int64_t capacity;
+    int64_t first;
+    int64_t count;
+    slot *slots;
+    const double **samples; /* scratch */
+} wave;
+
+uint64_t sf_resample_key(uint64_t seed, int64_t number) {
+    return sf_random(sf_random(sf_random(seed, 0), BOOTSTRAP_STREAM), (uint64_t)number);
+}
+
+static void read_settings(const sf_training *training, double settings[SF_SETTING_COUNT]) {
+    settings[SF_CHOSEN_LAMBDA] = training->problem.lambda;
+    settings[SF_CHOSEN_L1] = training->problem.l1;
+    settings[SF_CHOSEN_HUBER_K] = training->problem.loss.parameter;
+}
+
+static steadfit_status keep_refit(const sf_resamples *resamples, const sf_training *training,
+                                  slot *kept, sf_resample *resample) {
+    SF_SCOPED_ARENA(memory);
+    const sf_audit *audit = resamples->audit;
+    const sf_solution *solution = &training->solution;
+    if (!solution->converged && training->options->solving.solver == SF_SOLVER_EXACT) {
+        return SF_FAIL(training->run.error, STEADFIT_FIT_FAILED, "the solver missed its tolerance");
+    }
+    const sf_verdicts verdicts =
+        sf_verdicts_of(training, audit->threshold, solution->scores, &memory);
+    if (memory.failed) {
+        return SF_OUT_OF_MEMORY(training->run.error);
+    }
+    memcpy(kept->coefficients, solution->coefficients,
+           (size_t)sf_problem_size(&training->problem) * sizeof(double));
+    sf_design_to_raw(&training->design, training->problem.loss.outputs, kept->coefficients);
+    const double *chosen = audit->verdicts.predictions;
+    for (int64_t i = 0; i < sf_problem_rows(&training->problem); i++) {
+        kept->predictions[i] = sf_verdict_at(&verdicts, i, chosen[i]);
+        kept->flips[i] = verdicts.predictions[i] != chosen[i];
+    }
+    read_settings(training, resample->settings);
+    return sf_judge_model(&resamples->judge, &verdicts, training->problem.weights,
+                          &resample->on_resample, &resample->on_data, training->run.error);
+}
+
+static steadfit_status fit_resample(void *context, int64_t job, int worker, const sf_run *run) {
+    (void)worker;
+    SF_SCOPED_ARENA(memory);
+    const wave *work = context;
+    const sf_resamples *resamples = work->resamples;
+    const sf_training *original = resamples->audit->training;
+    sf_resample *resample = &resamples->each[work->first + job];
+    const uint64_t key = sf_resample_key(original->options->solving.seed, work->first + job);
+    double *weights = SF_NEW(&memory, double, original->data->x.rows);
+    if (weights == NULL) {
+        return SF_OUT_OF_MEMORY(run->error);
+    }
+    SF_TRY(sf_pool_resample(&resamples->pool, key, weights, &resample->lost_class, run->error));
+
+    /* A row that was drawn twice is one row of twice the weight. Were its draws held out one at a
+     * time, tuning would reward a model for remembering the other. */
+    const bool are_counts = resamples->pool.kind == SF_COPY_UNITS;
+    sf_refit refit;
+    steadfit_status status =
+        sf_refit_run(&work->refitter, weights, are_counts, key, run, &memory, &refit);
+    if (status == STEADFIT_OK) {
+        status = keep_refit(resamples, &refit.training, &work->slots[job], resample);
+    }
+    resample->fitted = status == STEADFIT_OK;
+    if (status == STEADFIT_FIT_FAILED || status == STEADFIT_BAD_DATA) {
+        work->slots[job].failure = *run->error;
+        return STEADFIT_OK;
+    }
+    return status;
+}
+
+static void add_wave(const wave *work) {
+    sf_resamples *resamples = work->resamples;
+    const sf_run *run = &resamples->audit->training->run;
+    const double **predictions = work->samples;
+    const double **coefficients = work->samples + work->capacity;
+    int64_t fitted = 0;
+    for (int64_t job = 0; job < work->count; job++) {
+        const slot *kept = &work->slots[job];
+        if (!resamples->each[work->first + job].fitted) {
+            if (resamples->first_failure.status == STEADFIT_OK) {
+                resamples->first_failure = kept->failure;
+            }
+            continue;
+        }
+        predictions[fitted] = kept->predictions;
+        coefficients[fitted++] = kept->coefficients;
+#pragma omp simd
+        for (int64_t i = 0; i < resamples->predictions.count; i++) {
+            resamples->flips[i] += kept->flips[i];
+        }
+    }
+    sf_spread_add(run, &resamples->predictions, fitted, predictions);
+    sf_spread_add(run, &resamples->coefficients, fitted, coefficients);
+}
+
+/* Turns a wave's progress into that of all resamples. */
+static bool tell_progress(void *context, const char *stage, double done) {
+    const wave *work = context;
+    const sf_run *run = &work->resamples->audit->training->run;
+    const double finished = (double)work->first + done * (double)work->count;
+    return run->monitor == NULL ||
+           run->monitor(run->monitor_context, stage, finished / (double)work->resamples->count);
+}
+
+static steadfit_status fit_waves(wave *work) {
+    const int64_t total = work->resamples->count;
+    SF_TRY(sf_refitter_start(&work->refitter, total));
+    sf_run run = work->resamples->audit->training->run;
+    run.monitor = tell_progress;
+    run.monitor_context = work;
+    for (work->first = 0; work->first < total; work->first += work->count) {
+        work->count = sf_min_count(work->capacity, total - work->first);
+        SF_TRY(sf_run_jobs(&run, "bootstrapping", work->count, work->refitter.cost, fit_resample,
+                           work));
+        add_wave(work);
+    }
+    return STEADFIT_OK;
+}
+
+static wave create_wave(sf_resamples *resamples, sf_arena *memory) {
+    const sf_training *training = resamples->audit->training;
+    const int64_t rows = resamples->predictions.count;
+    const int64_t size = resamples->coefficients.count;
+    const int threads = training->run.threads;
+    const double affordable = WAVE_BUDGET / (double)(rows + size) / threads;
+    const int64_t capacity = sf_min_count(
+        resamples->count, threads * (int64_t)sf_clamp(affordable, 1, MOST_JOBS_PER_THREAD));
+    const wave work = {.resamples = resamples,
+                       .refitter = {.original = training, .start = resamples->audit->coefficients},
+                       .capacity = capacity,
+                       .slots = SF_NEW(memory, slot, capacity),
+                       .samples = SF_NEW(memory, const double *, 2 * capacity)};
+    for (int64_t job = 0; job < capacity && !memory->failed; job++) {
+        work.slots[job].coefficients = SF_NEW(memory, double, size);
+        work.slots[job].predictions = SF_NEW(memory, double, rows);
+        work.slots[job].flips = SF_NEW(memory, bool, rows);
+    }
+    return work;
+}
+
+steadfit_status sf_fit_resamples(const sf_audit *audit, sf_arena *memory, sf_resamples *resamples) {
+    const sf_training *training = audit->training;
+    const int64_t rows = training->data->x.rows;
+    const int64_t count = training->options->audit.bootstrap;
+    double *originals = SF_NEW(memory, double, rows);
+    *resamples =
+        (sf_resamples){.audit = audit,
+                       .judge = sf_judge_create(training, memory),
+                       .count = count,
+                       .each = SF_NEW(memory, sf_resample, count),
+                       .coefficients = sf_spread_create(audit->coefficient_table->length,
+                                                        audit->coefficients, count, memory),
+                       .predictions = sf_spread_create(rows, originals, count, memory),
+                       .flips = SF_NEW(memory, int32_t, rows)};
+    SF_SCOPED_ARENA(scratch);
+    wave work = create_wave(resamples, &scratch);
+    if (memory->failed || scratch.failed) {
+        return SF_OUT_OF_MEMORY(training->run.error);
+    }
+    SF_TRY(sf_pool_create(training, memory, &resamples->pool));
+    for (int64_t i = 0; i < rows; i++) {
+        originals[i] = sf_verdict_at(&audit->verdicts, i, audit->verdicts.predictions[i]);
+    }
+    const steadfit_status status = fit_waves(&work);
+    sf_arena_release(&work.refitter.hessian.memory);
+    return status;
+}

@@ -1,0 +1,34 @@
+#include "base/binomial.h"
+
+/* GCC 12 sees unset variables in its own library's rejection loop. */
+#ifndef __clang__
+#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+#endif
+#include <random>
+
+#include "base/random.h"
+
+namespace {
+
+struct stream {
+    using result_type = uint64_t;
+    uint64_t key;
+    uint64_t position;
+
+    static constexpr result_type min() {
+        return 0;
+    }
+    static constexpr result_type max() {
+        return UINT64_MAX;
+    }
+    result_type operator()() {
+        return sf_random(key, position++);
+    }
+};
+
+} // namespace
+
+int64_t sf_random_binomial(uint64_t key, int64_t trials, double chance) {
+    stream bits{key, 0};
+    return std::binomial_distribution<int64_t>(trials, chance)(bits);
+}
