@@ -20,25 +20,48 @@ static uint64_t mix(uint64_t hash, uint64_t word) {
     return hash ^ hash >> 32;
 }
 
-/* Overlapping loads cover the tail, so there is no loop over single bytes. */
-uint64_t sf_hash(const char *text, size_t length) {
+typedef struct halves {
+    uint64_t front, back;
+} halves;
+
+/* Four overlapping loads cover 4 to 16 bytes, the length of most names, without a branch. */
+static inline halves cover(const char *text, size_t length) {
+    const size_t last = length - 4;
+    const size_t step = length / 8 * 4;
+    return (halves){load(text, 4) << 32 | load(text + step, 4),
+                    load(text + last - step, 4) << 32 | load(text + last, 4)};
+}
+
+static inline uint64_t hash_of(const char *text, size_t length) {
     uint64_t hash = (uint64_t)length << 56;
-    uint64_t tail = 0;
-    if (length >= 8) {
-        for (size_t k = 0; k + 8 < length; k += 8) {
-            hash = mix(hash, load(text + k, 8));
-        }
-        tail = load(text + length - 8, 8);
-    } else if (length >= 4) {
-        tail = load(text, 4) << 32 | load(text + length - 4, 4);
-    } else if (length > 0) {
-        tail = load(text, 1) << 16 ^ load(text + length / 2, 1) << 8 ^ load(text + length - 1, 1);
+    for (; length > 16; length -= 8, text += 8) {
+        hash = mix(hash, load(text, 8));
     }
-    return mix(mix(hash, tail), 0);
+    halves rest = {0, 0};
+    if (length >= 4) {
+        rest = cover(text, length);
+    } else if (length > 0) {
+        rest.front =
+            load(text, 1) << 16 ^ load(text + length / 2, 1) << 8 ^ load(text + length - 1, 1);
+    }
+    return mix(mix(mix(hash, rest.front), rest.back), 0);
+}
+
+uint64_t sf_hash(const char *text, size_t length) {
+    return hash_of(text, length);
+}
+
+static inline bool is_same(const char *a, const char *b, size_t length) {
+    if (length < 4 || length > 16) {
+        return memcmp(a, b, length) == 0;
+    }
+    const halves left = cover(a, length);
+    const halves right = cover(b, length);
+    return ((left.front ^ right.front) | (left.back ^ right.back)) == 0;
 }
 
 /* The slot that holds the name, or the free one that would. */
-static slot *slot_of(const sf_names *names, uint32_t hash, const char *text, size_t length) {
+static inline slot *slot_of(const sf_names *names, uint32_t hash, const char *text, size_t length) {
     for (size_t probe = hash;; probe++) {
         slot *found = &names->slots[probe & (names->slot_count - 1)];
         if (found->number_plus_one == 0) {
@@ -46,7 +69,7 @@ static slot *slot_of(const sf_names *names, uint32_t hash, const char *text, siz
         }
         if (found->hash == hash) {
             const sf_cell name = sf_names_cell(names, found->number_plus_one - 1);
-            if (name.length == length && memcmp(name.text, text, length) == 0) {
+            if (name.length == length && is_same(name.text, text, length)) {
                 return found;
             }
         }
@@ -57,7 +80,7 @@ int32_t sf_names_find(const sf_names *names, const char *text, size_t length) {
     if (names->slots == NULL) {
         return -1;
     }
-    return slot_of(names, (uint32_t)sf_hash(text, length), text, length)->number_plus_one - 1;
+    return slot_of(names, (uint32_t)hash_of(text, length), text, length)->number_plus_one - 1;
 }
 
 static bool double_slots(sf_names *names) {
@@ -114,10 +137,10 @@ bool sf_names_append_all(sf_names *names, const sf_names *more, int32_t first) {
 }
 
 int32_t sf_names_add(sf_names *names, const char *text, size_t length) {
-    if ((size_t)names->count >= names->slot_count / 2 && !double_slots(names)) {
+    if ((size_t)names->count >= names->slot_count / 4 && !double_slots(names)) {
         return -1;
     }
-    const uint32_t hash = (uint32_t)sf_hash(text, length);
+    const uint32_t hash = (uint32_t)hash_of(text, length);
     slot *found = slot_of(names, hash, text, length);
     if (found->number_plus_one == 0) {
         *found = (slot){hash, sf_names_append(names, text, length) + 1};

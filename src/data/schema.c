@@ -105,6 +105,9 @@ static json_t *column_to_json(const sf_column *column) {
         }
         sf_json_set(&json, "levels", levels);
     }
+    if (column->date_order != SF_ORDER_UNKNOWN) {
+        sf_json_set(&json, "day_first", json_boolean(column->date_order == SF_DAY_FIRST));
+    }
     if (column->marks_others) {
         sf_json_set(&json, "marks_others", json_true());
     }
@@ -169,6 +172,10 @@ static bool column_from_json(json_t *json, sf_schema *schema, sf_column *column)
     }
     column->name = sf_schema_keep(schema, column->name);
     column->unit = sf_schema_keep(schema, column->unit);
+    const json_t *day_first = json_object_get(json, "day_first");
+    if (json_is_boolean(day_first)) {
+        column->date_order = json_is_true(day_first) ? SF_DAY_FIRST : SF_MONTH_FIRST;
+    }
     column->marks_others = marks_others != 0;
     column->marks_missing = marks_missing != 0;
     while (column->kind < SF_COLUMN_KINDS && strcmp(kind, KIND_NAMES[column->kind]) != 0) {

@@ -19,6 +19,9 @@ typedef enum sf_column_kind {
     SF_COLUMN_KINDS
 } sf_column_kind;
 
+/* In a date such as 01/02/2024. */
+typedef enum sf_date_order { SF_ORDER_UNKNOWN, SF_DAY_FIRST, SF_MONTH_FIRST } sf_date_order;
+
 /* A table's column without another role. Its features are, in this order: the number, or an
  * indicator for each level; one for all other levels; one for missing cells. */
 typedef struct sf_column {
@@ -26,6 +29,7 @@ typedef struct sf_column {
     sf_column_kind kind;
     double fill;      /* stands in for a missing number or date */
     const char *unit; /* what its numbers were written with, or NULL */
+    sf_date_order date_order;
     const char **levels;
     int32_t level_count;
     bool marks_others;

@@ -1,6 +1,7 @@
 #include "io/chunks.h"
 
 #include <string.h>
+#include <unistd.h>
 
 #include "base/error.h"
 #include "io/digits.h"
@@ -149,6 +150,14 @@ static bool append_rows(sf_storage *whole, sf_storage *part, int64_t first_line)
            append_all(&whole->groups, &part->groups) && append_all(&whole->id_text, &part->id_text);
 }
 
+/* The system grants more than it has, and would end the process without a word. */
+static bool fills_memory(const sf_storage *storage) {
+    const size_t bytes = storage->values.size + storage->indices.size + storage->offsets.size +
+                         storage->targets.size + storage->lines.size + storage->id_text.size;
+    const double memory = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
+    return memory > 0 && (double)bytes > 0.75 * memory;
+}
+
 static steadfit_status merge(sf_reader *reader, const sf_parser *parser, slot *own) {
     steadfit_error *error = reader->run->error;
     const char *name = reader->data->name;
@@ -166,7 +175,8 @@ static steadfit_status merge(sf_reader *reader, const sf_parser *parser, slot *o
                              chunk->fault.message);
     }
     if ((parser->merge != NULL && !parser->merge(parser->context, chunk)) ||
-        !append_rows(&reader->data->storage, &chunk->parsed, reader->line - chunk->line)) {
+        !append_rows(&reader->data->storage, &chunk->parsed, reader->line - chunk->line) ||
+        fills_memory(&reader->data->storage)) {
         return SF_FAIL(error, STEADFIT_NO_MEMORY, "%s, line %lld: out of memory", name,
                        (long long)reader->line);
     }

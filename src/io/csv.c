@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "io/cell_scan.h"
 #include "io/chunks.h"
-#include "io/digits.h"
 
 static bool is_padding(char byte, char separator) {
     return sf_is_blank(byte) && byte != separator;
@@ -14,22 +14,13 @@ static bool ends_cell(char byte, char separator) {
     return byte == separator || sf_is_line_end(byte);
 }
 
-/* The first line end or `stop`, found eight bytes at a time. */
-static char *find_stop(char *at, char stop) {
-    static const uint64_t ONES = 0x0101010101010101U;
-    for (;; at += 8) {
-        const uint64_t bytes = sf_load_bytes(at);
-        const uint64_t stops = bytes ^ ONES * (unsigned char)stop;
-        const uint64_t feeds = bytes ^ ONES * '\n';
-        const uint64_t returns = bytes ^ ONES * '\r';
-        /* The top bit of a zero byte. A borrow spoils only the bytes after the first such. */
-        const uint64_t found = (((stops - ONES) & ~stops) | ((feeds - ONES) & ~feeds) |
-                                ((returns - ONES) & ~returns)) &
-                               ONES << 7;
-        if (found != 0) {
-            return at + __builtin_ctzll(found) / 8;
-        }
+sf_csv sf_csv_on_copy(char separator, const char *text, size_t length, sf_buffer *room) {
+    if (!sf_buffer_reserve(room, length + 1 + SF_TEXT_PADDING)) {
+        return (sf_csv){0};
     }
+    char *copy = memcpy(room->start, text, length);
+    memset(copy + length, '\n', 1 + SF_TEXT_PADDING);
+    return (sf_csv){separator, copy, copy + length, 0};
 }
 
 /* The quote that closes the cell whose text starts at `at`, or NULL. */
@@ -93,7 +84,7 @@ static steadfit_status unquote_rest(sf_csv *csv, char **kept, steadfit_error *fa
 
 static steadfit_status read_quoted(sf_csv *csv, sf_cell *cell, steadfit_error *fault) {
     char *text = csv->at + 1;
-    char *kept = csv->at = find_stop(text, '"');
+    char *kept = csv->at = sf_find_stop(text, '"');
     if (*kept != '"' || kept[1] == '"') {
         SF_TRY(unquote_rest(csv, &kept, fault));
     }
@@ -116,7 +107,7 @@ steadfit_status sf_csv_cell(sf_csv *csv, sf_cell *cell, steadfit_error *fault) {
     if (*text == '"') {
         return read_quoted(csv, cell, fault);
     }
-    csv->at = find_stop(text, csv->separator);
+    csv->at = sf_find_stop(text, csv->separator);
     *cell = sf_cell_trim((sf_cell){text, (size_t)(csv->at - text)});
     return STEADFIT_OK;
 }

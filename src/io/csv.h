@@ -16,6 +16,9 @@ typedef struct sf_csv {
     int64_t line; /* line ends that have been passed */
 } sf_csv;
 
+/* Reads a copy in `room`, and so leaves the text as it is. All NULL when memory runs out. */
+sf_csv sf_csv_on_copy(char separator, const char *text, size_t length, sf_buffer *room);
+
 /* How many bytes, from the start of a record, are sure to be whole records. */
 size_t sf_csv_whole_records(char separator, const char *text, size_t length);
 

@@ -5,7 +5,6 @@
 #include "base/error.h"
 #include "base/scalar.h"
 #include "io/csv.h"
-#include "io/digits.h"
 #include "model/model.h"
 #include "table/fold.h"
 #include "table/frame.h"
@@ -47,17 +46,12 @@ static steadfit_status look_ahead(sf_reader *reader) {
     return STEADFIT_OK;
 }
 
-/* On a copy, since quotes are undone in place. */
 static sf_csv start_reading(scout *work, const sf_dialect *dialect) {
-    sf_buffer *copy = &work->text;
-    const size_t length = dialect->end - dialect->start;
-    if (!sf_buffer_reserve(copy, length + 1 + SF_TEXT_PADDING)) {
-        work->is_out_of_memory = true;
-        return (sf_csv){0};
-    }
-    char *text = memcpy(copy->start, (char *)work->reader->ahead.start + dialect->start, length);
-    memset(text + length, '\n', 1 + SF_TEXT_PADDING);
-    return (sf_csv){dialect->separator, text, text + length, 0};
+    const char *text = (const char *)work->reader->ahead.start + dialect->start;
+    const sf_csv csv =
+        sf_csv_on_copy(dialect->separator, text, dialect->end - dialect->start, &work->text);
+    work->is_out_of_memory |= csv.at == NULL;
+    return csv;
 }
 
 /* A record with a fault counts as one cell, to the end of its line. Whoever reads it in earnest

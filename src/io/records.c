@@ -1,8 +1,8 @@
 #include "io/records.h"
 
 #include "base/error.h"
+#include "io/cell_scan.h"
 #include "io/csv.h"
-#include "io/digits.h"
 
 /* One thread's words of one column, small enough to stay in its cache. */
 typedef struct vocabulary {
@@ -19,7 +19,6 @@ typedef struct layout {
     sf_frame *frame;
     char separator;
     char mark;
-    char bare_mark; /* outside quotes, a separator is no decimal mark */
     int32_t width;
     int32_t *places;           /* of each column in that array, or NO_CELL */
     vocabulary **vocabularies; /* for each thread, and then each column */
@@ -43,8 +42,8 @@ static steadfit_status refuse_bytes(sf_chunk *chunk, const char *column, sf_cell
                    memchr(cell.text, 0, cell.length) != NULL ? "holds a NUL byte" : SF_NOT_UTF8);
 }
 
-static steadfit_status keep_word(const layout *plan, int32_t j, sf_cell cell, sf_chunk *chunk,
-                                 double *kept) {
+static inline steadfit_status keep_word(const layout *plan, int32_t j, sf_cell cell,
+                                        sf_chunk *chunk, double *kept) {
     vocabulary *own = &plan->vocabularies[chunk->thread][j];
     const int32_t known = own->words.count;
     const int32_t word = own->is_varied ? sf_names_append(&own->words, cell.text, cell.length)
@@ -60,31 +59,37 @@ static steadfit_status keep_word(const layout *plan, int32_t j, sf_cell cell, sf
     return STEADFIT_OK;
 }
 
-static bool may_start_number(char byte) {
-    return sf_is_digit(byte) || byte == '-';
+/* Only a matter of speed, as words are read for numbers too. It passes over dates. */
+static bool may_be_long_number(sf_cell cell) {
+    const char first = cell.text[0];
+    return (sf_is_digit(first) || first == '-' || first == '+') &&
+           !(cell.length >= strlen("2024-1-1") && cell.text[4] == '-');
 }
 
-static steadfit_status keep_cell(const layout *plan, int32_t j, sf_cell cell, sf_chunk *chunk,
-                                 double *kept) {
+/* For a cell that is no short number. */
+static inline steadfit_status keep_cell(const layout *plan, int32_t j, sf_cell cell,
+                                        sf_chunk *chunk, double *kept) {
     const char *end = cell.text + cell.length;
     if (cell.length == 0) {
         *kept = sf_word_cell(SF_NO_WORD);
         return STEADFIT_OK;
     }
-    if ((may_start_number(*cell.text) || *cell.text == '+' || *cell.text == plan->mark) &&
-        sf_scan_padded_number(cell.text, end, plan->mark, kept) == end &&
+    if (may_be_long_number(cell) && sf_scan_number(cell.text, end, plan->mark, kept) == end &&
         sf_is_short_number(*kept)) {
         return STEADFIT_OK;
     }
     return keep_word(plan, j, cell, chunk, kept);
 }
 
+/* Any cell, in any column. */
 static steadfit_status parse_cell(const layout *plan, int32_t j, sf_csv *csv, sf_chunk *chunk,
                                   double *row) {
     sf_cell cell;
     SF_TRY(sf_csv_cell(csv, &cell, &chunk->fault));
     if (plan->places[j] != NO_CELL) {
-        return keep_cell(plan, j, cell, chunk, &row[plan->places[j]]);
+        double *kept = &row[plan->places[j]];
+        return sf_read_short_number(cell, plan->mark, kept) ? STEADFIT_OK
+                                                            : keep_cell(plan, j, cell, chunk, kept);
     }
     if (j >= plan->frame->width) {
         return cell.length == 0 ? STEADFIT_OK
@@ -119,25 +124,33 @@ static steadfit_status refuse_width(const layout *plan, sf_csv *csv, size_t coun
         more > 0 ? "; put a cell in quotes if it holds the separator, or give --separator" : "");
 }
 
+static bool is_bare(sf_cell cell) {
+    return cell.length == 0 || (cell.text[0] != '"' && !sf_is_blank(cell.text[0]) &&
+                                !sf_is_blank(cell.text[cell.length - 1]));
+}
+
 static steadfit_status parse_cells(const layout *plan, sf_csv *csv, sf_chunk *chunk, double *row) {
     const char separator = plan->separator;
-    const char mark = plan->bare_mark;
+    const char mark = plan->mark;
+    const int32_t width = plan->width;
+    const int32_t *places = plan->places;
     char *at = csv->at;
     int32_t count = 0;
     for (;; at++) {
-        const int32_t place = plan->places[count];
-        const char *after = place != NO_CELL && may_start_number(*at)
-                                ? sf_scan_padded_number(at, csv->end, mark, &row[place])
-                                : NULL;
-        if (after != NULL && (*after == separator || sf_is_line_end(*after)) &&
-            sf_is_short_number(row[place])) {
-            at += after - at;
+        const int32_t place = places[count];
+        char *start = at;
+        at = sf_find_stop(at, separator);
+        const sf_cell cell = {start, (size_t)(at - start)};
+        if (place != NO_CELL && sf_read_short_number(cell, mark, &row[place])) {
+            /* Most cells end here. */
+        } else if (place != NO_CELL && is_bare(cell)) {
+            SF_TRY(keep_cell(plan, count, cell, chunk, &row[place]));
         } else {
-            csv->at = at;
+            csv->at = start;
             SF_TRY(parse_cell(plan, count, csv, chunk, row));
             at = csv->at;
         }
-        if (++count == plan->width || *at != separator) {
+        if (++count == width || *at != separator) {
             break;
         }
     }
@@ -250,7 +263,6 @@ steadfit_status sf_records_parse(sf_reader *reader, sf_frame *frame, char separa
     const layout plan = {.frame = frame,
                          .separator = separator,
                          .mark = mark,
-                         .bare_mark = (char)(mark == separator ? '.' : mark),
                          .width = width,
                          .places = SF_NEW(&memory, int32_t, width),
                          .vocabularies = SF_NEW(&memory, vocabulary *, threads)};

@@ -5,7 +5,6 @@
 #include "base/error.h"
 #include "io/csv.h"
 #include "io/dialect.h"
-#include "io/digits.h"
 #include "io/records.h"
 #include "model/model.h"
 
@@ -77,12 +76,12 @@ static steadfit_status read_header(sf_reader *reader, const sf_dialect *dialect,
     SF_SCOPED_BUFFER(copy);
     SF_SCOPED_BUFFER(cells);
     const size_t length = dialect->end - dialect->start;
-    if (!sf_buffer_append(&copy, (char *)reader->ahead.start + dialect->start, length) ||
-        !sf_buffer_append(&copy, "\n\n\n\n\n\n\n\n\n", 1 + SF_TEXT_PADDING)) {
+    sf_csv csv = sf_csv_on_copy(dialect->separator, (char *)reader->ahead.start + dialect->start,
+                                length, &copy);
+    const char *text = csv.at;
+    if (text == NULL) {
         return SF_OUT_OF_MEMORY(reader->run->error);
     }
-    char *text = copy.start;
-    sf_csv csv = {dialect->separator, text, text + length, 0};
     SF_TRY(read_first_record(reader, dialect, &csv, &cells));
     *width = (int32_t)(cells.size / sizeof(sf_cell));
     SF_TRY(has_header ? name_by_header(frame, dialect, cells.start, *width)

@@ -7,6 +7,7 @@
 #include "base/number.h"
 #include "base/scalar.h"
 #include "base/text.h"
+#include "table/dates.h"
 
 /* ---- Counting -------------------------------------------------------------------------- */
 
@@ -24,7 +25,9 @@ static bool start_counts(const sf_frame *frame, sf_frame_column *column) {
     return !column->memory.failed;
 }
 
-static inline void count_block(sf_frame_column *column, int64_t first, int64_t end,
+enum { BLOCK_ROWS = 32 };
+
+static inline void count_block(sf_frame_column *column, int64_t first, int64_t last,
                                const double *row_weights, bool are_counts) {
     sf_contents *contents = &column->contents;
     double numbers = 0;
@@ -33,8 +36,11 @@ static inline void count_block(sf_frame_column *column, int64_t first, int64_t e
     double empty = 0;
     double lowest = contents->lowest;
     double highest = contents->highest;
+    const int64_t end = sf_min_count(first + BLOCK_ROWS, last + 1);
     for (int64_t row = first; row < end; row++) {
         const double cell = sf_frame_cell(column, row);
+        /* The processor does not foresee a walk down the columns of a block. */
+        __builtin_prefetch(&column->cells[sf_min_count(row + BLOCK_ROWS, last) * column->stride]);
         const double weight = row_weights == NULL ? 1 : row_weights[row];
         const double copies = are_counts ? weight : 1;
         if (weight == 0) {
@@ -69,7 +75,6 @@ static inline void count_block(sf_frame_column *column, int64_t first, int64_t e
 /* Threads share out the columns, not the rows, so the sums do not depend on their number. */
 steadfit_status sf_count_cells(const sf_frame *frame, sf_frame_column *const *columns,
                                int32_t count, steadfit_error *error) {
-    enum { BLOCK_ROWS = 64 };
     for (int32_t j = 0; j < count; j++) {
         if (!start_counts(frame, columns[j])) {
             return SF_OUT_OF_MEMORY(error);
@@ -80,12 +85,11 @@ steadfit_status sf_count_cells(const sf_frame *frame, sf_frame_column *const *co
 #pragma omp parallel for num_threads(parts) schedule(static, 1) if (parts > 1)
     for (int64_t part = 0; part < parts; part++) {
         for (int64_t first = 0; first < frame->rows; first += BLOCK_ROWS) {
-            const int64_t end = sf_min_count(first + BLOCK_ROWS, frame->rows);
             for (int64_t j = count * part / parts; j < count * (part + 1) / parts; j++) {
                 if (frame->row_weights == NULL) {
-                    count_block(columns[j], first, end, NULL, false);
+                    count_block(columns[j], first, frame->rows - 1, NULL, false);
                 } else {
-                    count_block(columns[j], first, end, frame->row_weights, are_counts);
+                    count_block(columns[j], first, frame->rows - 1, frame->row_weights, are_counts);
                 }
             }
         }
@@ -135,6 +139,13 @@ static sf_spelling read_word(const sf_frame *frame, const sf_frame_column *colum
     return sf_read_spelling(text, column->contents.mark);
 }
 
+static void change_meaning(sf_contents *contents, int32_t word, sf_meaning meaning, double value) {
+    contents->of_meaning[contents->meanings[word]] -= contents->copies[word];
+    contents->of_meaning[meaning] += contents->copies[word];
+    contents->meanings[word] = (uint8_t)meaning;
+    contents->values[word] = value;
+}
+
 static bool is_same(sf_cell a, sf_cell b) {
     return a.length == b.length && memcmp(a.text, b.text, a.length) == 0;
 }
@@ -167,10 +178,7 @@ static steadfit_status settle_unit(const sf_frame *frame, sf_frame_column *colum
     for (int32_t word = 0; word < column->words.count; word++) {
         if (contents->meanings[word] == SF_MEANS_AMOUNT &&
             (unit.length == 0 || !is_same(read_word(frame, column, word).unit, unit))) {
-            contents->meanings[word] = SF_MEANS_TEXT;
-            contents->values[word] = NAN;
-            contents->of_meaning[SF_MEANS_AMOUNT] -= contents->copies[word];
-            contents->of_meaning[SF_MEANS_TEXT] += contents->copies[word];
+            change_meaning(contents, word, SF_MEANS_TEXT, NAN);
         }
     }
     char *copy = SF_NEW(&column->memory, char, (int64_t)unit.length + 1);
@@ -179,6 +187,37 @@ static steadfit_status settle_unit(const sf_frame *frame, sf_frame_column *colum
     }
     contents->unit = unit.length == 0 ? NULL : memcpy(copy, unit.text, unit.length);
     return STEADFIT_OK;
+}
+
+/* A day past the 12th shows the order. Without one, a model remembers it. */
+static sf_date_order find_date_order(const sf_frame_column *column) {
+    double lead_of_days = 0;
+    for (int32_t word = 0; word < column->words.count; word++) {
+        if (column->contents.meanings[word] == SF_MEANS_UNCLEAR_DATE) {
+            const sf_cell text = sf_names_cell(&column->words, word);
+            double days = 0;
+            lead_of_days += column->contents.copies[word] *
+                            ((sf_read_date(text, SF_DAY_FIRST, &days) == SF_CLEAR_DATE) -
+                             (sf_read_date(text, SF_MONTH_FIRST, &days) == SF_CLEAR_DATE));
+        }
+    }
+    if (lead_of_days == 0) {
+        return column->encoding.date_order;
+    }
+    return lead_of_days > 0 ? SF_DAY_FIRST : SF_MONTH_FIRST;
+}
+
+static void settle_dates(sf_frame_column *column) {
+    sf_contents *contents = &column->contents;
+    contents->date_order = find_date_order(column);
+    for (int32_t word = 0; word < column->words.count; word++) {
+        double days = 0;
+        if (contents->meanings[word] == SF_MEANS_UNCLEAR_DATE &&
+            sf_read_date(sf_names_cell(&column->words, word), contents->date_order, &days) ==
+                SF_CLEAR_DATE) {
+            change_meaning(contents, word, SF_MEANS_DATE, days);
+        }
+    }
 }
 
 static bool is_for_levels(const sf_frame_column *column) {
@@ -198,6 +237,9 @@ steadfit_status sf_read_words(const sf_frame *frame, sf_frame_column *column,
         contents->values[word] = is_usable ? spelling.value : NAN;
         contents->of_meaning[spelling.meaning] += contents->copies[word];
         has_amounts |= spelling.meaning == SF_MEANS_AMOUNT;
+    }
+    if (contents->of_meaning[SF_MEANS_UNCLEAR_DATE] > 0) {
+        settle_dates(column);
     }
     if (has_amounts) {
         SF_TRY(settle_unit(frame, column, error));
@@ -288,7 +330,8 @@ steadfit_status sf_refuse_strays(const sf_frame *frame, const sf_frame_column *c
     const sf_meaning meaning = sf_meaning_of(column, sf_frame_cell(column, row));
     const char *advice = advice_on_stray(frame, column);
     if (meanings == SF_CLEAR_DATES) {
-        return sf_refuse_cell(frame, column, row, error, "is not a date like 2024-01-31%s", advice);
+        return sf_refuse_cell(frame, column, row, error,
+                              "is no date, or is unclear (write 2024-01-31)%s", advice);
     }
     if (meaning == SF_MEANS_OTHER_MARK) {
         const bool is_point = column->contents.mark == '.';

@@ -24,6 +24,17 @@ static inline bool take_number(cursor *text, int fewest_digits, int most_digits,
     return digits >= fewest_digits;
 }
 
+/* 12 am is midnight, and 12 pm noon. */
+static void take_half_of_day(cursor *text, int *hour) {
+    cursor rest = *text;
+    (void)take(&rest, " ");
+    const char half = take(&rest, "aApP");
+    if (half != 0 && take(&rest, "mM") && *hour <= 12) {
+        *hour = *hour % 12 + (sf_lower(half) == 'p' ? 12 : 0);
+        *text = rest;
+    }
+}
+
 static bool take_clock(cursor *text, double *seconds) {
     int hour = 0;
     int minute = 0;
@@ -32,13 +43,15 @@ static bool take_clock(cursor *text, double *seconds) {
         (take(text, ":") && !take_number(text, 2, 2, &second))) {
         return false;
     }
-    *seconds = 3600.0 * hour + 60 * minute + second;
+    *seconds = 60.0 * minute + second;
     if (take(text, ".,")) {
         double place = 0.1;
         for (int digit = 0; take_number(text, 1, 1, &digit); place /= 10) {
             *seconds += digit * place;
         }
     }
+    take_half_of_day(text, &hour);
+    *seconds += 3600.0 * hour;
     return hour <= 24 && minute < 60 && second <= 60;
 }
 
@@ -67,40 +80,19 @@ static int days_since_1970(int year, int month, int day) {
            day - 1;
 }
 
-bool sf_read_date(sf_cell word, double *days) {
-    cursor text = {word.text, word.text + word.length};
-    int year = 0;
-    int month = 0;
-    int day = 0;
-    if (!take_number(&text, 4, 4, &year) || !take(&text, "-/.") ||
-        !take_number(&text, 1, 2, &month) || !take(&text, "-/.") ||
-        !take_number(&text, 1, 2, &day) || year < 1 || month < 1 || month > 12 || day < 1) {
-        return false;
-    }
-    const int whole_days = days_since_1970(year, month, day);
-    if (day > 28 && whole_days >= days_since_1970(year + month / 12, month % 12 + 1, 1)) {
-        return false;
-    }
-    double seconds = 0;
-    if (take(&text, "T ") && !(take_clock(&text, &seconds) && take_zone(&text, &seconds))) {
-        return false;
-    }
-    *days = whole_days + seconds / 86400;
-    return text.at == text.end;
-}
-
 static bool is_letter(char byte) {
     return sf_lower(byte) >= 'a' && sf_lower(byte) <= 'z';
 }
 
-static bool take_word_of(cursor *text, const char *const *words) {
-    if (text->end - text->at < 3) {
-        return false;
+/* The word's number from 1, if the text goes on with at least its first three letters; or 0. */
+static int take_word_of(cursor *text, const char *const *words) {
+    if (text->end - text->at < 3 || !is_letter(text->at[0])) {
+        return 0;
     }
     const char first = sf_lower(text->at[0]);
     const char second = sf_lower(text->at[1]);
-    for (; *words != NULL; words++) {
-        const char *word = *words;
+    for (int number = 1; words[number - 1] != NULL; number++) {
+        const char *word = words[number - 1];
         if (word[0] != first || word[1] != second) {
             continue;
         }
@@ -110,55 +102,101 @@ static bool take_word_of(cursor *text, const char *const *words) {
         }
         if (at - text->at >= 3 && (at == text->end || !is_letter(*at))) {
             text->at = at;
-            return true;
+            return number;
         }
     }
-    return false;
+    return 0;
 }
 
-static bool take_gap(cursor *text) {
-    const char *start = text->at;
-    while (take(text, " ,-/.")) {
+/* ---- The three parts of a date --------------------------------------------------------- */
+
+typedef struct part {
+    int number;
+    int digits; /* 0 for the name of a month */
+    char gap;   /* the first byte after it, if that separates */
+} part;
+
+static char take_gap(cursor *text) {
+    const char first = take(text, " ,-/.");
+    while (first != 0 && take(text, " ")) {
     }
-    return text->at > start;
+    return first;
 }
 
-static bool take_month(cursor *text) {
+static bool take_part(cursor *text, part *found) {
     static const char *const MONTHS[] = {"january",  "february", "march",  "april",     "may",
                                          "june",     "july",     "august", "september", "october",
                                          "november", "december", NULL};
-    return take_word_of(text, MONTHS);
+    const char *start = text->at;
+    if (take_number(text, 1, 4, &found->number)) {
+        found->digits = (int)(text->at - start);
+        return found->digits != 3;
+    }
+    found->number = take_word_of(text, MONTHS);
+    return found->number > 0;
 }
 
-/* Whatever follows a day, a month and a year is taken for the time. */
-static bool starts_with_date(cursor text) {
-    int number = 0;
-    if (take_month(&text)) {
-        return take_gap(&text) && take_number(&text, 1, 4, &number);
-    }
-    if (!take_number(&text, 1, 4, &number)) {
-        return false;
-    }
-    const char separator[] = {take(&text, "-/."), '\0'};
-    if (separator[0] != 0 && take_number(&text, 1, 2, &number)) {
-        return take(&text, separator) && take_number(&text, 2, 4, &number) &&
-               (text.at == text.end || take(&text, " ,T"));
-    }
-    (void)take_gap(&text);
-    if (!take_month(&text)) {
-        return false;
-    }
-    (void)take_gap(&text);
-    return take_number(&text, 2, 4, &number);
-}
-
-bool sf_looks_like_date(sf_cell word) {
+static int take_parts(cursor *text, part parts[3]) {
     static const char *const WEEKDAYS[] = {"monday", "tuesday",  "wednesday", "thursday",
                                            "friday", "saturday", "sunday",    NULL};
-    cursor text = {word.text, word.text + word.length};
-    if (take_word_of(&text, WEEKDAYS)) {
-        (void)take_gap(&text);
+    if (take_word_of(text, WEEKDAYS) > 0) {
+        (void)take_gap(text);
     }
+    int count = 0;
+    while (count < 3 && take_part(text, &parts[count])) {
+        if (++count < 3) {
+            parts[count - 1].gap = take_gap(text);
+        }
+    }
+    return count;
+}
+
+static bool has_month_name(const part parts[3]) {
+    return parts[0].digits == 0 || parts[1].digits == 0;
+}
+
+static bool are_joined(const part parts[3]) {
+    return parts[0].gap == parts[1].gap && parts[0].gap != 0 && strchr("-/.", parts[0].gap) != NULL;
+}
+
+static bool count_days(const part parts[3], sf_date_order order, double *days) {
+    const bool is_year_first = parts[0].digits == 4;
+    if (has_month_name(parts)) {
+        order = parts[0].digits == 0 ? SF_MONTH_FIRST : SF_DAY_FIRST;
+    } else if (!are_joined(parts)) {
+        return false;
+    }
+    if (!is_year_first && (parts[2].digits != 4 || order == SF_ORDER_UNKNOWN)) {
+        return false;
+    }
+    const int year = parts[is_year_first ? 0 : 2].number;
+    const int month = parts[is_year_first || order == SF_DAY_FIRST ? 1 : 0].number;
+    const part day = parts[is_year_first ? 2 : order == SF_MONTH_FIRST];
+    if (year < 1 || month < 1 || month > 12 || day.number < 1 || day.digits == 0) {
+        return false;
+    }
+    *days = days_since_1970(year, month, day.number);
+    return day.number <= 28 || *days < days_since_1970(year + month / 12, month % 12 + 1, 1);
+}
+
+sf_date_reading sf_read_date(sf_cell word, sf_date_order order, double *days) {
+    cursor text = {word.text, word.text + word.length};
+    part parts[3] = {{0}};
+    const int count = take_parts(&text, parts);
     double seconds = 0;
-    return starts_with_date(text) || (take_clock(&text, &seconds) && text.end - text.at <= 3);
+    if (count == 1) {
+        text.at = word.text;
+        return take_clock(&text, &seconds) && text.at == text.end ? SF_UNCLEAR_DATE : SF_NO_DATE;
+    }
+    if (count == 3 && count_days(parts, order, days)) {
+        const bool has_time = take(&text, "T") || take_gap(&text);
+        const bool is_sound =
+            !has_time || (take_clock(&text, &seconds) && take_zone(&text, &seconds));
+        *days += seconds / 86400;
+        return is_sound && text.at == text.end ? SF_CLEAR_DATE : SF_UNCLEAR_DATE;
+    }
+    const bool is_date_like = count == 3 && are_joined(parts) && parts[1].digits <= 2 &&
+                              parts[2].digits >= 2 && (text.at == text.end || take(&text, " ,T"));
+    const bool is_named = count >= 2 && (parts[0].digits == 0) != (parts[1].digits == 0);
+    return is_date_like || is_named ? SF_UNCLEAR_DATE : SF_NO_DATE;
 }

@@ -63,6 +63,7 @@ typedef struct sf_contents {
     uint8_t *meanings;
 
     char mark;
+    sf_date_order date_order;
     const char *unit; /* the one that SF_MEANS_AMOUNT stands for; any other makes text */
 } sf_contents;
 

@@ -39,8 +39,9 @@ static bool is_mixed(const sf_frame_column *column, remark *more) {
 }
 
 static bool is_date(const sf_frame_column *column, remark *more) {
-    (void)more;
-    return column->encoding.kind == SF_COLUMN_DATE;
+    static const char *const ORDERS[] = {"", " (day first)", " (month first)"};
+    return column->encoding.kind == SF_COLUMN_DATE &&
+           SAY(more, "%s", ORDERS[column->encoding.date_order]);
 }
 
 static bool has_unit(const sf_frame_column *column, remark *more) {
@@ -125,7 +126,7 @@ static const struct {
     {IN_TRAINING, SF_COLUMN_COUNTER, .lead = "left out as a row counter (--numeric keeps it)"},
     {IN_TRAINING, SF_COLUMN_FREE_TEXT, .lead = "left out as text that differs on nearly every row"},
     {IN_TRAINING, SF_COLUMN_UNCLEAR_DATE,
-     .lead = "left out as dates or times that are not written like 2024-01-31"},
+     .lead = "left out as times, or dates whose order or century is unclear (write 2024-01-31)"},
 };
 
 steadfit_status sf_write_notes(const sf_frame *frame) {

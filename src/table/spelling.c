@@ -118,8 +118,8 @@ static bool read_amount(sf_cell word, char mark, sf_spelling *spelling) {
 }
 
 static bool is_infinity(sf_cell word) {
-    (void)take_minus(&word);
-    return sf_cell_is_spelled(word, "inf") || sf_cell_is_spelled(word, "infinity");
+    return word.length <= strlen("infinity") &&
+           (sf_cell_is_spelled(word, "inf") || sf_cell_is_spelled(word, "infinity"));
 }
 
 static bool may_be_amount(sf_cell word) {
@@ -127,25 +127,32 @@ static bool may_be_amount(sf_cell word) {
     return first < 'a' || first > 'z';
 }
 
+static sf_meaning read_number(sf_cell word, char mark, sf_spelling *spelling) {
+    if (!may_be_amount(word)) {
+        return is_infinity(word) ? SF_MEANS_TOO_LARGE : SF_MEANS_TEXT;
+    }
+    if (read_amount(word, mark, spelling)) {
+        const sf_meaning meaning = spelling->unit.length > 0 ? SF_MEANS_AMOUNT : SF_MEANS_NUMBER;
+        return sf_is_usable(spelling->value) ? meaning : SF_MEANS_TOO_LARGE;
+    }
+    if (read_amount(word, mark == '.' ? ',' : '.', spelling)) {
+        return SF_MEANS_OTHER_MARK;
+    }
+    return take_minus(&word) && is_infinity(word) ? SF_MEANS_TOO_LARGE : SF_MEANS_TEXT;
+}
+
 sf_spelling sf_read_spelling(sf_cell word, char mark) {
-    sf_spelling spelling = {SF_MEANS_TEXT, NAN, {"", 0}};
+    sf_spelling spelling = {SF_MEANS_MISSING, NAN, {"", 0}};
     while (word.length > 0 && may_be_amount(word) && take_space(&word)) {
     }
     if (sf_cell_is_missing(word)) {
-        spelling.meaning = SF_MEANS_MISSING;
-    } else if (word.length <= strlen("-infinity") && is_infinity(word)) {
-        spelling.meaning = SF_MEANS_TOO_LARGE;
-    } else if (sf_read_date(word, &spelling.value)) {
-        spelling.meaning = SF_MEANS_DATE;
-    } else if (sf_looks_like_date(word)) {
-        spelling.meaning = SF_MEANS_UNCLEAR_DATE;
-    } else if (!may_be_amount(word)) {
         return spelling;
-    } else if (read_amount(word, mark, &spelling)) {
-        spelling.meaning = spelling.unit.length > 0 ? SF_MEANS_AMOUNT : SF_MEANS_NUMBER;
-        spelling.meaning = sf_is_usable(spelling.value) ? spelling.meaning : SF_MEANS_TOO_LARGE;
-    } else if (read_amount(word, mark == '.' ? ',' : '.', &spelling)) {
-        spelling.meaning = SF_MEANS_OTHER_MARK;
+    }
+    const sf_date_reading date = sf_read_date(word, SF_ORDER_UNKNOWN, &spelling.value);
+    if (date == SF_NO_DATE) {
+        spelling.meaning = read_number(word, mark, &spelling);
+    } else {
+        spelling.meaning = date == SF_CLEAR_DATE ? SF_MEANS_DATE : SF_MEANS_UNCLEAR_DATE;
     }
     return spelling;
 }

@@ -13,8 +13,8 @@ typedef enum sf_meaning {
     SF_MEANS_AMOUNT,       /* a number with a unit: $12, 12%, 12 kg */
     SF_MEANS_OTHER_MARK,   /* a number, but only with the other decimal mark */
     SF_MEANS_TOO_LARGE,    /* infinite, or beyond sf_is_usable */
-    SF_MEANS_DATE,         /* year first; its value is in days since 1970 */
-    SF_MEANS_UNCLEAR_DATE, /* any other date, or a time of day */
+    SF_MEANS_DATE,         /* its value is in days since 1970 */
+    SF_MEANS_UNCLEAR_DATE, /* or a time of day */
     SF_MEANINGS
 } sf_meaning;
 

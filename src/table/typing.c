@@ -104,6 +104,7 @@ static void encode_numbers(const sf_frame *frame, sf_frame_column *column, sf_co
         (sf_column){.kind = kind,
                     .fill = sf_clamp(isnan(mean) ? 0 : mean, all.lowest, all.highest),
                     .unit = all.unit,
+                    .date_order = all.date_order,
                     .marks_missing = has_missing};
     if (column->demand == SF_DEMAND_NUMBERS || has_missing) {
         return;
