@@ -5,6 +5,7 @@ project(steadfit VERSION ${version} LANGUAGES C CXX)
 
 option(STEADFIT_TESTS "Build the unit tests" ON)
 option(STEADFIT_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
+option(STEADFIT_FUZZ "Build the fuzzers; needs Clang" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)
@@ -23,6 +24,9 @@ if(STEADFIT_SANITIZE)
   add_compile_options(-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
                       -fno-omit-frame-pointer)
   add_link_options(-fsanitize=address,undefined)
+endif()
+if(STEADFIT_FUZZ)
+  add_compile_options(-fsanitize=fuzzer-no-link)
 endif()
 
 include(cmake/dependencies.cmake)
@@ -54,6 +58,10 @@ target_include_directories(steadfit PRIVATE cli)
 target_link_libraries(steadfit PRIVATE steadfit_static PkgConfig::JANSSON m)
 
 add_subdirectory(examples)
+
+if(STEADFIT_FUZZ)
+  add_subdirectory(fuzz)
+endif()
 
 if(STEADFIT_TESTS)
   enable_testing()

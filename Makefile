@@ -5,7 +5,7 @@ VENV = build/venv/bin
 CMAKE_BUILD = MAKEFLAGS=-s cmake --build
 CTEST = ctest --output-on-failure --no-tests=error --timeout 300 --test-dir
 
-.PHONY: all demo test sanitize lint bench clean with-tests
+.PHONY: all demo test sanitize fuzz lint bench clean with-tests
 .NOTPARALLEL:
 
 all:
@@ -29,6 +29,20 @@ sanitize: build/venv/tests.installed
 	$(CMAKE_BUILD) build/sanitize --parallel $(JOBS)
 	$(CTEST) build/sanitize
 	STEADFIT_PROGRAM=build/sanitize/steadfit $(VENV)/python -m pytest -m 'not release_only'
+
+# Each reader runs for FUZZ_SECONDS. An input that fails is kept in build/fuzz.
+FUZZ_SECONDS ?= 60
+fuzz:
+	@scripts/install-packages build fuzz
+	CC=clang CXX=clang++ cmake -S . -B build/fuzz -DCMAKE_BUILD_TYPE=Debug -DSTEADFIT_TESTS=OFF \
+	    -DSTEADFIT_SANITIZE=ON -DSTEADFIT_FUZZ=ON
+	$(CMAKE_BUILD) build/fuzz --parallel $(JOBS) --target fuzz_table fuzz_libsvm fuzz_model
+	for reader in table libsvm model; do \
+	    mkdir -p build/fuzz/corpus/$$reader && \
+	    build/fuzz/fuzz/fuzz_$$reader -max_total_time=$(FUZZ_SECONDS) -timeout=10 -verbosity=0 \
+	        -print_final_stats=1 -artifact_prefix=build/fuzz/ build/fuzz/corpus/$$reader \
+	        fuzz/seeds/$$reader || exit; \
+	done
 
 lint: with-tests build/venv/tests.installed
 	@scripts/install-packages lint

@@ -62,7 +62,9 @@ class Generated:
             with path.with_suffix(".part").open("wb", buffering=0) as file:
                 first = 0
                 while file.tell() < self.megabytes * 10**6:
-                    file.write(self.part(random, first).write_csv(include_header=first == 0).encode())
+                    file.write(
+                        self.part(random, first).write_csv(include_header=first == 0).encode()
+                    )
                     first += ROWS_PER_PART
             path.with_suffix(".part").rename(path)
         return path

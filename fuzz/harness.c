@@ -63,7 +63,8 @@ void check_reader(const uint8_t *bytes, size_t size, const char *const *settings
     steadfit_data *chunked = NULL;
     steadfit_error error;
     if (steadfit_data_read(path, options, NULL, &whole, &error) == STEADFIT_OK) {
-        require(sf_read_in_chunks(path, options, NULL, 16 + size / 8, &chunked, NULL) == STEADFIT_OK);
+        require(sf_read_in_chunks(path, options, NULL, 16 + size / 8, &chunked, NULL) ==
+                STEADFIT_OK);
         require_same_rows(whole, chunked);
         check_schema(path, options, whole);
     } else {

@@ -6,7 +6,8 @@
 
 #include "steadfit.h"
 
-int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size); // NOLINT(readability-identifier-naming)
+int LLVMFuzzerTestOneInput(const uint8_t *bytes,
+                           size_t size); // NOLINT(readability-identifier-naming)
 
 void require(bool promise);
 
