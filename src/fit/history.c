@@ -34,9 +34,8 @@ void sf_describe_history(const sf_history *history, const sf_recipe *recipe, jso
     if (!isnan(history->validation_loss)) {
         sf_json_set(report, "validation",
                     json_pack("{so sI sI}", "loss", sf_json_number(history->validation_loss),
-                              "epoch", (json_int_t)(recipe->earlier_epochs + recipe->epochs),
-                              "last_epoch",
-                              (json_int_t)(recipe->earlier_epochs + history->epochs)));
+                              "epoch", (json_int_t)recipe->earlier_epochs + recipe->epochs,
+                              "last_epoch", (json_int_t)recipe->earlier_epochs + history->epochs));
     }
     if (history->lines != NULL) {
         json_t *trace = json_array();
