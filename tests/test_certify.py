@@ -57,7 +57,9 @@ def test_rows_of_ones_get_their_intercept(steadfit):
     text, rows = "1 1:1 9:1\n-1 2:1\n1\n", np.zeros((3, 10))
     rows[0, [0, 8]] = rows[1, 1] = rows[:, 9] = 1
     for norm in (1.5, 2):
-        steadfit.run("fit", "-", "--certify", norm, "--lambda", 1, "--tol", 1e-12, "-o", "m", input=text)
+        steadfit.run(
+            "fit", "-", "--certify", norm, "--lambda", 1, "--tol", 1e-12, "-o", "m", input=text
+        )
         peer = LogisticRegression(C=1 / 3, fit_intercept=False, tol=1e-12)
         peer.fit(shrunk(rows, norm), [1, -1, 1])
         model = steadfit.json("show", "m")

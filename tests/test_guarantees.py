@@ -115,7 +115,9 @@ def test_the_range_of_softmax_covers_every_score(fit):
 def test_the_smooth_bound_starts_at_four_beta_over_n(fit):
     edge = 4 * (R * R / 4) / N
     assert by_name(fit(f"--lambda {0.99 * edge}"))["rlm-smooth"]["status"] == "none"
-    assert by_name(fit(f"--lambda {1.01 * edge}"))["rlm-smooth"]["factor"] == pytest.approx(24 / 1.01)
+    assert by_name(fit(f"--lambda {1.01 * edge}"))["rlm-smooth"]["factor"] == pytest.approx(
+        24 / 1.01
+    )
 
 
 @pytest.mark.parametrize("loss", CONSTANTS)
@@ -199,7 +201,9 @@ def test_the_mean_gives_the_textbook_formulas(fit, order):
     harmonic = np.sum(0.5 / np.arange(1, steps + 1))
     falling = mean_gamma(fit, f"{run} --lambda 0 --step 0.5 --schedule inverse")
     assert falling == pytest.approx(2 * R**2 * harmonic / N)
-    averaged = mean_gamma(fit, f"{run} --lambda 0 --step 0.01 --schedule constant --average uniform")
+    averaged = mean_gamma(
+        fit, f"{run} --lambda 0 --step 0.01 --schedule constant --average uniform"
+    )
     assert averaged == pytest.approx(0.01 * (steps + 1) * R**2 / N)
     hinge = mean_gamma(fit, f"{run} --lambda 0 --step 0.01 --schedule constant", "hinge")
     assert hinge == pytest.approx(R**2 * 0.01 * (2 * math.sqrt(steps) + 4 * steps / N))
@@ -337,7 +341,9 @@ def test_lambda_is_chosen_on_a_fixed_grid_with_delta_shared(fit):
     alone = fit(f"--lambda {report['lambda']!r} --delta {0.05 / len(runs)!r}")
     assert report["objective"] == pytest.approx(alone["objective"], rel=1e-5)
     found = by_name(report)
-    assert found["gap-mcdiarmid"]["value"] == pytest.approx(by_name(alone)["gap-mcdiarmid"]["value"])
+    assert found["gap-mcdiarmid"]["value"] == pytest.approx(
+        by_name(alone)["gap-mcdiarmid"]["value"]
+    )
     assert found["gap-mcdiarmid"]["value"] == runs[chosen]["gap"]
     assert found["gap-mcdiarmid"]["status"] == "proven"
     assert found["expected-gap"]["status"] == found["rlm-stability"]["status"] == "conditional"

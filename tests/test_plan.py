@@ -23,7 +23,9 @@ def plans(steadfit, *options):
 def write_rows(path, count):
     rng = np.random.default_rng(0)
     x = rng.normal(size=(count, 2))
-    dump_svmlight_file(x, np.sign(x[:, 0] + 2 * rng.normal(size=count)), str(path), zero_based=False)
+    dump_svmlight_file(
+        x, np.sign(x[:, 0] + 2 * rng.normal(size=count)), str(path), zero_based=False
+    )
 
 
 def carry_out(steadfit, way):
