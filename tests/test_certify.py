@@ -105,6 +105,7 @@ def test_declared_classes_need_not_occur(steadfit):
     [
         ("table --target y --weight w", "weights"),
         ("table --target y --group w", "independent"),
+        ("signs --class-weight balanced", "weights"),
         ("signs --scale standard", "learns from the data"),
         ("signs --lambda 0", "lambda = 0"),
         ("numbers", "--target-bound"),
@@ -124,6 +125,10 @@ def test_declared_classes_need_not_occur(steadfit):
 def test_what_cannot_be_certified_is_refused(steadfit, options, reason):
     run = ("fit", "--certify", 1, "--lambda", 0.1, *options.split())
     assert reason in steadfit.refuses(*run, status=2)
+
+
+def test_the_bound_has_no_standard_error(steadfit):
+    assert "--one-se" in steadfit.refuses("fit", "signs", "--certify", 1, "--one-se", status=2)
 
 
 def test_a_certified_run_cannot_be_resumed(steadfit):
@@ -182,6 +187,21 @@ def test_a_certified_step_ignores_the_data(steadfit):
     second = steadfit.json("fit", "-", *run, input="1 1:0.01\n-1 9:0.02\n" * (N // 2))
     assert by_name(first)["sgd-stability"] == by_name(second)["sgd-stability"]
     assert first["solver"]["step"] == second["solver"]["step"]
+
+
+@pytest.mark.parametrize("loss", ["squared", "huber --huber-k 1"])
+def test_a_certified_regressions_bound_ignores_the_data(steadfit, loss):
+    run = f"--certify 5 --target-bound 9 --lambda 1000 --tol 1e-15 --loss {loss}".split()
+    first = steadfit.json("fit", "numbers", *run)
+    second = steadfit.json("fit", "-", *run, input="90 1:1\n-90 9:2\n" * (N // 2))
+    assert by_name(first)["rlm-stability"] == by_name(second)["rlm-stability"]
+
+
+def test_the_lasso_needs_the_l2_penalty_too(steadfit):
+    run = ("fit", "signs", "--no-intercept", "--l1", 0.01)
+    assert "lasso alone" in by_name(steadfit.json(*run))["rlm-stability"]["reason"]
+    found = by_name(steadfit.json(*run, "--certify", 1, "--lambda", 5))
+    assert (found["rlm-stability"]["status"], found["rlm-smooth"]["status"]) == ("proven", "none")
 
 
 def test_guarantees_can_be_left_out(steadfit):

@@ -349,6 +349,7 @@ def test_lambda_is_chosen_on_a_fixed_grid_with_delta_shared(fit):
     assert found["expected-gap"]["status"] == found["rlm-stability"]["status"] == "conditional"
 
 
+@pytest.mark.release_only
 def test_many_rows_earn_a_closer_fit(steadfit):
     rows = "1 1:1\n-1 1:-1\n" * 10000
     run = ("fit", "-", "--certify", 1, "--no-intercept")

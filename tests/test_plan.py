@@ -74,6 +74,7 @@ def test_a_plan_earns_its_guarantee(steadfit, tmp_path, name):
     assert entry.get("rival_norm", B) == pytest.approx(B)
 
 
+@pytest.mark.release_only
 @pytest.mark.parametrize("loss", ["logistic", "hinge"])
 def test_each_rate_reaches_its_error(steadfit, tmp_path, loss):
     write_rows(tmp_path / "DATA", 50)

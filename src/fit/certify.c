@@ -111,7 +111,8 @@ steadfit_status sf_check_declarations(const sf_loss_kind *loss, const steadfit_o
 
 static const char *uncertifiable(const sf_training *training) {
     const steadfit_options *options = training->options;
-    if (training->problem.weights != NULL) {
+    if (training->problem.weights != NULL ||
+        options->objective.class_weight != SF_CLASS_WEIGHT_NONE) {
         return "weights or counts: the theorems are about rows that count equally";
     }
     if (training->data->groups != NULL) {
@@ -124,6 +125,9 @@ static const char *uncertifiable(const sf_training *training) {
     if (options->solving.solver == SF_SOLVER_EXACT && training->problem.lambda == 0 &&
         !sf_lambda_is_open(options)) {
         return "lambda = 0: without the L2 penalty, the minimiser is not stable";
+    }
+    if (options->objective.one_se) {
+        return "--one-se: it chooses lambda by the bound, not by held-out loss";
     }
     if (options->gradient.start != NULL) {
         return "--resume: the start must not depend on the data";

@@ -64,7 +64,7 @@ static sf_premises stated_premises(const sf_training *training) {
                          .size = open_width ? INFINITY : (double)sf_problem_size(problem),
                          .row_norm = risk->row_norm,
                          .target_bound = risk->target_bound,
-                         .weighted = problem->weights != NULL,
+                         .weighted = problem->weights != NULL || training->class_weights != NULL,
                          .free_intercept = problem->free_intercept,
                          .delta = risk->delta,
                          .choices = training->selection != NULL ? training->selection->count : 1,

@@ -237,6 +237,9 @@ static void no_swap_breaks_the_exact_solvers_bound(void **state) {
         setting chosen = draw_problem(&from, true);
         APPEND(chosen.words, " lambda %s", ONE_OF(&from, "0.03", "0.3", "3", "30"));
         APPEND(chosen.words, " %s", ONE_OF(&from, "", "", "tol 0.05"));
+        if (strcmp(chosen.loss, "hinge") != 0 && seed % 4 == 0) {
+            APPEND(chosen.words, " l1 0.02");
+        }
         reached = fmax(reached, search_swaps(&from, &chosen));
     }
     assert_true(reached > 0.9);
