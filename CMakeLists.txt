@@ -1,9 +1,12 @@
 cmake_minimum_required(VERSION 3.20)
 file(STRINGS include/steadfit.h version_line REGEX "define STEADFIT_VERSION")
 string(REGEX MATCH "[0-9]+\\.[0-9]+\\.[0-9]+" version "${version_line}")
-project(steadfit VERSION ${version} LANGUAGES C CXX)
+project(steadfit VERSION ${version} LANGUAGES C CXX
+        DESCRIPTION "Regularised linear models, and how far to trust them")
+include(GNUInstallDirs)
 
 option(STEADFIT_TESTS "Build the unit tests" ON)
+option(STEADFIT_PYTHON "Build the Python extension" OFF)
 option(STEADFIT_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
 option(STEADFIT_FUZZ "Build the fuzzers; needs Clang" OFF)
 
@@ -16,6 +19,8 @@ set(CMAKE_C_VISIBILITY_PRESET hidden)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+# Installed files keep the path to the OpenMP build of OpenBLAS, which is not the system's default.
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 add_compile_definitions(_GNU_SOURCE)
 # The two maths flags let loops with sqrt or a comparison vectorise; they change no result.
 add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion -fno-math-errno
@@ -45,19 +50,32 @@ include(cmake/kernels.cmake OPTIONAL)
 foreach(kind shared static)
   string(TOUPPER ${kind} library_type)
   add_library(steadfit_${kind} ${library_type} ${library_objects})
-  target_include_directories(steadfit_${kind} PUBLIC include)
-  target_link_libraries(steadfit_${kind} PRIVATE ${steadfit_dependencies})
+  target_include_directories(steadfit_${kind} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+  foreach(dependency ${steadfit_dependencies})
+    target_link_libraries(steadfit_${kind} PRIVATE $<BUILD_INTERFACE:${dependency}>)
+  endforeach()
   set_target_properties(steadfit_${kind} PROPERTIES OUTPUT_NAME steadfit)
 endforeach()
 set_target_properties(steadfit_shared PROPERTIES VERSION ${PROJECT_VERSION}
                                                  SOVERSION ${PROJECT_VERSION_MAJOR})
+target_link_options(steadfit_shared PRIVATE
+                    LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map)
 
 file(GLOB_RECURSE program_sources CONFIGURE_DEPENDS cli/*.c cli/*.cpp)
 add_executable(steadfit ${program_sources})
 target_include_directories(steadfit PRIVATE cli)
 target_link_libraries(steadfit PRIVATE steadfit_static PkgConfig::JANSSON m)
 
-add_subdirectory(examples)
+if(SKBUILD)
+  install(TARGETS steadfit DESTINATION ${SKBUILD_SCRIPTS_DIR} COMPONENT python)
+else()
+  include(cmake/install.cmake)
+  add_subdirectory(examples)
+endif()
+
+if(STEADFIT_PYTHON)
+  add_subdirectory(python)
+endif()
 
 if(STEADFIT_FUZZ)
   add_subdirectory(fuzz)

@@ -3,7 +3,11 @@ JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 PYTHON ?= python3
 VENV = build/venv/bin
 CMAKE_BUILD = MAKEFLAGS=-s cmake --build
-CTEST = ctest --output-on-failure --no-tests=error --timeout 300 --test-dir
+# Tests run side by side, so a thread that waits must sleep and not spin.
+SHARING = OMP_WAIT_POLICY=passive OPENBLAS_THREAD_TIMEOUT=4
+CTEST = $(SHARING) ctest --parallel $(JOBS) --output-on-failure --no-tests=error --timeout 300 \
+    --test-dir
+PYTEST = $(SHARING) $(VENV)/python -m pytest --numprocesses $(JOBS) --dist worksteal
 
 .PHONY: all demo test sanitize fuzz lint bench clean with-tests
 .NOTPARALLEL:
@@ -21,14 +25,15 @@ demo: all build/venv/tests.installed
 test: with-tests build/venv/tests.installed
 	$(CMAKE_BUILD) build --parallel $(JOBS)
 	$(CTEST) build
-	$(VENV)/python -m pytest
+	$(PYTEST)
 
 sanitize: build/venv/tests.installed
 	@scripts/install-packages build test
 	cmake -S . -B build/sanitize -DCMAKE_BUILD_TYPE=Debug -DSTEADFIT_SANITIZE=ON
 	$(CMAKE_BUILD) build/sanitize --parallel $(JOBS)
 	$(CTEST) build/sanitize
-	STEADFIT_PROGRAM=build/sanitize/steadfit $(VENV)/python -m pytest -m 'not release_only'
+	STEADFIT_PROGRAM=build/sanitize/steadfit $(PYTEST) -m 'not release_only' \
+	    --ignore-glob='tests/test_python_*.py'
 
 # Each reader runs for FUZZ_SECONDS. An input that fails is kept in build/fuzz.
 FUZZ_SECONDS ?= 60

@@ -1,3 +1,4 @@
+message(STATUS "If a library is not found, scripts/install-packages build installs or names it")
 find_package(PkgConfig REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS C)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson>=2.14)
