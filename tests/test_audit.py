@@ -129,5 +129,6 @@ def test_flipped_fashion_labels_are_found(steadfit, tmp_path):
     header = ",".join(["y", *(f"p{j}" for j in range(784))]).encode() + b"\n"
     options = ("--target", "y", "--scale", "none", "--lambda", 1e-3 * 255**2, "--rows", "rows.csv")
     report = steadfit.json("audit", "-", *options, input=header + table.tobytes())
-    assert roc_auc_score(flipped, pd.read_csv(tmp_path / "rows.csv")["loo_loss"]) >= 0.98
+    found = roc_auc_score(flipped, pd.read_csv(tmp_path / "rows.csv")["loo_loss"])
+    assert found >= 0.98
     assert all(flipped[entry["row"] - 1] for entry in report["suspects"])

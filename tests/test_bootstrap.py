@@ -203,3 +203,13 @@ def test_sgd_varies_about_as_much_as_the_exact_solver(steadfit, tmp_path):
     exact = audit(steadfit, *options)[2]
     sgd = audit(steadfit, *options, "--solver", "sgd", "--epochs", 40)[2]
     assert sgd["sd"].to_numpy() == pytest.approx(exact["sd"].to_numpy(), rel=0.15)
+
+
+@pytest.mark.parametrize("solver", ["exact", "sgd"])
+def test_a_certified_run_keeps_its_choice(steadfit, tmp_path, solver):
+    data = write_libsvm(tmp_path / "data", *make_problem("logistic", 60, 3))
+    options = ("--certify", 2, "--solver", solver, "--bootstrap", 8)
+    report, _, coefficients = audit(steadfit, data, *options)
+    assert report["bootstrap"]["not_repeated"] == ["the choice by the bound"]
+    assert report["bootstrap"]["lambda"]["low"] == report["lambda"]
+    assert (coefficients["sd"] > 0).all()

@@ -83,6 +83,31 @@ static void start_warm(const sf_refitter *refitter, sf_training *training) {
     }
 }
 
+/* A certified run learns nothing but its coefficients, so its shrunk rows serve again. Its choice
+ * by the bound stands too, since no bound holds for weighted rows. */
+static steadfit_status reweigh(const sf_training *original, const sf_run *run, sf_arena *memory,
+                               sf_refit *refit) {
+    sf_training *training = &refit->training;
+    *training = *original;
+    training->data = &refit->data;
+    training->options = &refit->options;
+    training->memory = memory;
+    training->run = *run;
+    training->design.run = &training->run;
+    training->history = (sf_history){0};
+    sf_problem *problem = &training->problem;
+    problem->design = &training->design;
+    problem->weights = refit->data.weights;
+    problem->total_weight = 0;
+    for (int64_t i = 0; i < sf_problem_rows(problem); i++) {
+        problem->total_weight += problem->weights[i];
+    }
+    training->solution = (sf_solution){
+        .coefficients = SF_NEW(memory, double, sf_problem_size(problem)),
+        .scores = SF_NEW(memory, double, (sf_problem_rows(problem) * problem->loss.outputs))};
+    return memory->failed ? SF_OUT_OF_MEMORY(run->error) : STEADFIT_OK;
+}
+
 steadfit_status sf_refit_run(const sf_refitter *refitter, const double *weights, bool are_counts,
                              uint64_t seed, const sf_run *run, sf_arena *memory, sf_refit *refit) {
     const sf_training *original = refitter->original;
@@ -97,15 +122,13 @@ steadfit_status sf_refit_run(const sf_refitter *refitter, const double *weights,
     refit->options.gradient.trace = false;
 
     sf_training *training = &refit->training;
-    SF_TRY(sf_training_prepare(training, &refit->data, &original->task, &refit->options, memory,
-                               run->error));
+    SF_TRY(sf_certifies(original->options)
+               ? reweigh(original, run, memory, refit)
+               : sf_training_prepare(training, &refit->data, &original->task, &refit->options,
+                                     memory, run->error));
     training->unreported = true;
     if (sf_refits_start_warm(original)) {
         start_warm(refitter, training);
-    }
-    /* No bound holds for weighted rows, so there is none to choose by. */
-    if (original->selection != NULL) {
-        training->problem.lambda = original->problem.lambda;
     }
     return sf_training_solve(training);
 }
