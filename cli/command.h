@@ -50,6 +50,7 @@ typedef struct cli_command {
 
 extern const cli_command fit_command;
 extern const cli_command audit_command;
+extern const cli_command path_command;
 extern const cli_command predict_command;
 extern const cli_command eval_command;
 extern const cli_command show_command;

@@ -1,6 +1,6 @@
 /* steadfit: regularised linear models, and how far to trust them.
  *
- * Every fit minimises  F(w, b) = mean loss(w.x + b, y) + (lambda / 2) |w|^2.
+ * Every fit minimises  F(w, b) = mean loss(w.x + b, y) + (lambda / 2) |w|^2 + l1 |w|_1.
  *
  * The library never prints or exits, and keeps no mutable global state. Calls on different
  * handles, and calls that take the same handle as const, may run in several threads at once.
@@ -226,6 +226,12 @@ typedef struct steadfit_objective {
 STEADFIT_API steadfit_status steadfit_minimise(const steadfit_objective *objective,
                                                const steadfit_options *options, double *parameters,
                                                steadfit_report **report, steadfit_error *error);
+
+/* Solves for values of l1 from the smallest that gives the empty model down. The report has each
+ * point's weights and held-out loss under "path". */
+STEADFIT_API steadfit_status steadfit_path(const steadfit_data *data,
+                                           const steadfit_options *options,
+                                           steadfit_report **report, steadfit_error *error);
 
 /* ---- Models ---------------------------------------------------------------------------- */
 

@@ -37,9 +37,14 @@ static void render_problem(const json_t *report) {
     if (has(report, "huber_k")) {
         APPEND(loss, " (k = %s)", digits(number_at(report, "huber_k"), 4).text);
     }
-    print_field("Model", "%s, lambda = %s, %s intercept", loss,
-                digits(number_at(report, "lambda"), 6).text,
-                true_at(report, "intercept") ? "with an" : "no");
+    APPEND(loss, ", lambda = %s", digits(number_at(report, "lambda"), 6).text);
+    if (has(report, "support")) {
+        APPEND(loss, ", l1 = %s", digits(number_at(report, "l1"), 6).text);
+    }
+    print_field("Model", "%s, %s intercept", loss, true_at(report, "intercept") ? "with an" : "no");
+    if (has(report, "support")) {
+        print_field("Support", "%s of the columns", grouped(number_at(report, "support")).text);
+    }
 }
 
 static void render_objective(const json_t *report) {
@@ -94,18 +99,27 @@ void render_notes(const json_t *report) {
     }
 }
 
-void render_fit(const json_t *report) {
+void render_task(const json_t *report) {
     render_data(report);
     render_classes(report);
     render_problem(report);
+}
+
+void render_effort(const json_t *report) {
+    render_solver(report);
+    render_steps(report);
+    render_time(report);
+}
+
+void render_fit(const json_t *report) {
+    render_task(report);
     render_objective(report);
     render_training(report);
     render_held_out(report);
     render_tuning(report);
+    render_l1_choice(report);
     render_guarantees(report);
-    render_solver(report);
-    render_steps(report);
-    render_time(report);
+    render_effort(report);
     render_notes(report);
     render_trace(report);
 }

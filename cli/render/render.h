@@ -6,6 +6,7 @@
 
 void render_fit(const json_t *report);
 void render_audit(const json_t *report);
+void render_path(const json_t *report);
 void render_evaluation(const json_t *report);
 void render_model(const json_t *report);
 void render_plan(const json_t *report);
@@ -13,6 +14,9 @@ void render_plan(const json_t *report);
 /* Sections that are shared, or have files of their own. */
 void render_bootstrap(const json_t *report);
 void render_replace(const json_t *report);
+void render_task(const json_t *report);
+void render_effort(const json_t *report);
+void render_l1_choice(const json_t *report);
 void render_notes(const json_t *report);
 void render_held_out(const json_t *report);
 void render_tuning(const json_t *report);

@@ -8,6 +8,7 @@
 #include "fit/balance.h"
 #include "fit/gradient.h"
 #include "fit/guarantees.h"
+#include "fit/l1_path.h"
 #include "fit/tuning.h"
 #include "fit/validation.h"
 #include "model/describe.h"
@@ -55,6 +56,15 @@ static void describe_problem(const sf_training *training, json_t **summary) {
     sf_describe_classes(summary, &training->task.classes);
 }
 
+static void describe_solver(const sf_training *training, json_t **summary) {
+    const sf_solution *solution = &training->solution;
+    sf_json_set(summary, "solver",
+                json_pack("{ss ss sI sI ss si}", "name", "exact", "method", solution->method,
+                          "iterations", (json_int_t)solution->iterations, "passes",
+                          (json_int_t)ceil(solution->passes), "kernels",
+                          training->run.kernels->name, "threads", training->run.threads));
+}
+
 static void describe_solution(const sf_training *training, json_t **summary) {
     const sf_solution *solution = &training->solution;
     const sf_goal *goal = &training->goal;
@@ -66,16 +76,13 @@ static void describe_solution(const sf_training *training, json_t **summary) {
                 json_string(solution->gap_proven ? "duality gap" : "Newton decrement"));
     sf_json_set(summary, "tolerance", sf_json_number(goal->tolerance));
     sf_json_set(summary, "converged", json_boolean(solution->converged));
-    sf_json_set(summary, "solver",
-                json_pack("{ss ss sI sI ss si}", "name", "exact", "method", solution->method,
-                          "iterations", (json_int_t)solution->iterations, "passes",
-                          (json_int_t)ceil(solution->passes), "kernels",
-                          training->run.kernels->name, "threads", training->run.threads));
+    describe_solver(training, summary);
 }
 
 steadfit_status sf_summarise(const sf_training *training, double threshold, json_t **summary) {
     *summary = json_object();
     describe_problem(training, summary);
+    sf_describe_sparsity(training, summary);
     describe_solution(training, summary);
     sf_json_set(summary, "train", training_figures(training, threshold));
     if (training->held_out != NULL) {
@@ -93,4 +100,21 @@ steadfit_status sf_summarise(const sf_training *training, double threshold, json
     }
     sf_describe_balance(training, summary);
     return *summary != NULL ? STEADFIT_OK : SF_OUT_OF_MEMORY(training->run.error);
+}
+
+json_t *sf_summarise_path(const sf_training *training) {
+    const sf_l1_path *path = training->l1_path;
+    const json_t *notes = training->data->notes;
+    bool converged = true;
+    for (int64_t k = 0; k < path->count; k++) {
+        converged &= path->points[k].converged;
+    }
+    json_t *summary = json_object();
+    describe_problem(training, &summary);
+    sf_json_set(&summary, "tolerance", sf_json_number(training->goal.tolerance));
+    sf_json_set(&summary, "converged", json_boolean(converged));
+    describe_solver(training, &summary);
+    sf_json_set(&summary, "path", sf_l1_path_json(training, true));
+    sf_json_set(&summary, "notes", notes != NULL ? json_deep_copy(notes) : json_array());
+    return summary;
 }

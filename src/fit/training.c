@@ -6,14 +6,16 @@
 #include "base/scalar.h"
 #include "fit/balance.h"
 #include "fit/certify.h"
+#include "fit/factors.h"
 #include "fit/gradient.h"
 #include "fit/guarantees.h"
 #include "fit/huber_scale.h"
+#include "fit/l1_path.h"
 #include "fit/recipe_options.h"
 #include "fit/resume.h"
 #include "fit/tuning.h"
-#include "gradient/progress.h"
 #include "lasso/lasso.h"
+#include "lasso/penalty.h"
 #include "solve/exact.h"
 
 /* Weights that are all 1 are no weights. */
@@ -30,7 +32,8 @@ static const double *weights_of(const steadfit_data *data, double *total) {
 static steadfit_status check_options(const sf_training *training) {
     const sf_objective_options *objective = &training->options->objective;
     steadfit_error *error = training->run.error;
-    if (objective->one_se && !sf_lambda_is_open(training->options)) {
+    if (objective->one_se && !sf_lambda_is_open(training->options) &&
+        !sf_l1_is_open(training->options)) {
         return SF_FAIL(error, STEADFIT_BAD_ARGUMENT, "--one-se needs a penalty that is `auto`");
     }
     if (!isnan(objective->huber_k) && !training->task.loss->has_parameter) {
@@ -38,6 +41,7 @@ static steadfit_status check_options(const sf_training *training) {
                        "--huber-k needs --loss huber, but the loss is %s",
                        training->task.loss->name);
     }
+    SF_TRY(sf_check_l1_options(training->options, error));
     return sf_check_gradient_options(training->options, error);
 }
 
@@ -72,6 +76,10 @@ static steadfit_status pose_problem(sf_training *training, sf_arena *memory) {
         return SF_FAIL(
             training->run.error, STEADFIT_BAD_ARGUMENT,
             "the weights' sum, or the lambda that --C gives, is beyond double precision");
+    }
+    if (training->options->lasso.factors != NULL) {
+        SF_TRY(sf_read_factors(training->options->lasso.factors, data, memory, &problem->factors,
+                               training->run.error));
     }
     return sf_task_encode(&training->task, data, targets, training->run.error);
 }
@@ -142,6 +150,15 @@ static steadfit_status refuse_separable(const sf_training *training) {
                    training->data->name);
 }
 
+void sf_training_set_goal(sf_training *training) {
+    const sf_solving_options *solving = &training->options->solving;
+    training->goal = sf_exact_goal(&training->problem, sf_training_tolerance(training));
+    training->goal.seed = solving->seed;
+    if (solving->max_passes > 0) {
+        training->goal.max_passes = (double)solving->max_passes;
+    }
+}
+
 static steadfit_status solve(sf_training *training) {
     const sf_solving_options *solving = &training->options->solving;
     sf_problem *problem = &training->problem;
@@ -151,25 +168,20 @@ static steadfit_status solve(sf_training *training) {
     if (isnan(problem->loss.parameter)) {
         SF_TRY(sf_learn_huber_k(problem, &training->solution));
     }
-    training->goal = sf_exact_goal(problem, sf_training_tolerance(training));
-    training->goal.seed = solving->seed;
-    training->goal.estimate_suffices = training->unreported && !sf_certifies(training->options);
-    if (solving->max_passes > 0) {
-        training->goal.max_passes = (double)solving->max_passes;
-    }
+    sf_training_set_goal(training);
     SF_TRY(sf_solve_penalised(problem, &training->goal, solving->method, &training->solution));
     return refuse_separable(training);
 }
 
 steadfit_status sf_training_solve(sf_training *training) {
+    if (sf_l1_is_open(training->options)) {
+        return sf_choose_l1(training, solve);
+    }
     const bool tunes = sf_lambda_is_open(training->options) && !sf_certifies(training->options);
     return tunes ? sf_tune(training, solve) : solve(training);
 }
 
 double sf_training_loss(const sf_training *training) {
-    const sf_problem *problem = &training->problem;
-    const double penalty =
-        sf_penalties(training->run.kernels, problem->lambda, problem->l1,
-                     sf_problem_penalised(problem), training->solution.coefficients);
+    const double penalty = sf_lasso_penalty(&training->problem, training->solution.coefficients);
     return sf_max(training->solution.objective - penalty, 0);
 }

@@ -25,6 +25,7 @@ typedef struct sf_training {
     sf_solution solution;
 
     const struct sf_tuning *tuning;      /* NULL unless lambda was chosen by held-out loss */
+    const struct sf_l1_path *l1_path;    /* NULL unless one was traced */
     const sf_held_out_figures *held_out; /* NULL unless rows were held out; the report's "loo" */
 
     /* For the guarantees. */
@@ -46,8 +47,11 @@ steadfit_status sf_training_prepare(sf_training *training, const steadfit_data *
                                     const sf_task *task, const steadfit_options *options,
                                     sf_arena *memory, steadfit_error *error);
 
-/* Fits, after choosing lambda if the options leave it open. */
+/* Fits, after choosing lambda or l1 if the options leave it open. */
 steadfit_status sf_training_solve(sf_training *training);
+
+/* Sets the exact solver's goal from the options. */
+void sf_training_set_goal(sf_training *training);
 
 /* The solution's mean loss, without the penalties. */
 double sf_training_loss(const sf_training *training);

@@ -96,7 +96,7 @@ steadfit_status sf_held_out_loss(const sf_training *training, const sf_held_out 
     return STEADFIT_OK;
 }
 
-static int32_t class_position(const sf_training *training, int64_t row) {
+int32_t sf_class_position(const sf_training *training, int64_t row) {
     const double target = training->problem.targets[row];
     const int32_t positive = training->task.classes.positive;
     if (training->problem.loss.outputs > 1) {
@@ -123,7 +123,7 @@ static steadfit_status sum_up_errors(const sf_training *training, const sf_held_
     figures->errors = 0;
     figures->constant_error = 1;
     for (int64_t i = 0; i < sf_problem_rows(problem); i++) {
-        const int32_t own = class_position(training, i);
+        const int32_t own = sf_class_position(training, i);
         const double weight = problem->weights != NULL ? problem->weights[i] : 1;
         const bool unscored = isnan(result->losses[i]) && !result->alone[i];
         wrong[i] = unscored ? NAN : (double)(result->alone[i] || wrong[i] != own);

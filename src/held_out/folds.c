@@ -4,66 +4,15 @@
 
 #include "base/error.h"
 #include "base/jobs.h"
-#include "base/random.h"
 #include "base/scalar.h"
 #include "held_out/state.h"
 #include "solve/exact.h"
 
 typedef struct folding {
     sf_validator *validator;
-    int32_t folds;
     double tolerance;
     double *train_losses;
 } folding;
-
-/* Deals the shuffled units out class by class, so that every fold has its share of each. */
-static steadfit_status deal(sf_validator *validator, int32_t folds) {
-    SF_SCOPED_ARENA(memory);
-    const sf_problem *problem = &validator->problem;
-    const sf_units *units = &validator->units;
-    int64_t *order = SF_NEW(&memory, int64_t, units->count);
-    int64_t *next = SF_NEW(&memory, int64_t, problem->loss.outputs + 2);
-    validator->fold_of_unit = SF_NEW(&validator->memory, int32_t, units->count);
-    validator->fold_starts = SF_NEW(&validator->memory, double, (folds * sf_problem_size(problem)));
-    if (memory.failed || validator->memory.failed) {
-        return SF_OUT_OF_MEMORY(problem->design->run->error);
-    }
-    for (int64_t unit = 0; unit < units->count; unit++) {
-        order[unit] = unit;
-        next[1 + sf_class_of_row(problem, units->rows[units->starts[unit]])]++;
-    }
-    for (int32_t k = 1; k <= problem->loss.outputs; k++) {
-        next[k] += next[k - 1];
-    }
-    sf_shuffle(sf_random(validator->request.seed, 2), units->count, order);
-    for (int64_t k = 0; k < units->count; k++) {
-        const int32_t class = sf_class_of_row(problem, units->rows[units->starts[order[k]]]);
-        validator->fold_of_unit[order[k]] = (int32_t)(next[class]++ % folds);
-    }
-    return STEADFIT_OK;
-}
-
-/* A counted row's copies go round the folds, starting at its own. Returns the weight kept. */
-static double weigh_fold(const folding *work, int32_t fold, double *weights) {
-    const sf_validator *validator = work->validator;
-    const sf_problem *problem = &validator->problem;
-    const sf_units *units = &validator->units;
-    double kept = problem->total_weight;
-    for (int64_t i = 0; i < sf_problem_rows(problem); i++) {
-        weights[i] = problem->weights != NULL ? problem->weights[i] : 1;
-    }
-    for (int64_t unit = 0; unit < units->count; unit++) {
-        const int32_t turn = (fold + work->folds - validator->fold_of_unit[unit]) % work->folds;
-        for (int64_t k = units->starts[unit]; k < units->starts[unit + 1]; k++) {
-            const int64_t row = units->rows[k];
-            const double copies = round(sf_problem_share(problem, row) / units->leaving[row]);
-            const double leaving = weights[row] * (ceil((copies - turn) / work->folds) / copies);
-            weights[row] -= leaving;
-            kept -= leaving;
-        }
-    }
-    return kept;
-}
 
 static steadfit_status fit_fold(void *context, int64_t fold, int worker, const sf_run *run) {
     (void)worker;
@@ -87,14 +36,14 @@ static steadfit_status fit_fold(void *context, int64_t fold, int worker, const s
     sf_problem fitted = *problem;
     fitted.weights = weights;
     fitted.lambda = fitted.l1 = 0;
-    fitted.total_weight = weigh_fold(work, (int32_t)fold, weights);
+    fitted.total_weight = sf_weigh_fold(problem, units, &validator->folds, (int32_t)fold, weights);
     SF_TRY(sf_fit_reweighted(validator, run, weights, work->tolerance, &solution));
     sf_point point = {.coefficients = solution.coefficients, .scores = solution.scores};
     sf_problem_evaluate_scored(&fitted, &passes, &point);
     work->train_losses[fold] = point.objective;
     for (int64_t unit = 0; unit < units->count; unit++) {
         for (int64_t k = units->starts[unit];
-             k < units->starts[unit + 1] && validator->fold_of_unit[unit] == fold; k++) {
+             k < units->starts[unit + 1] && validator->folds.of_unit[unit] == fold; k++) {
             const int64_t at = units->rows[k] * outputs;
             memcpy(validator->result.scores + at, solution.scores + at,
                    (size_t)outputs * sizeof(double));
@@ -110,12 +59,17 @@ steadfit_status sf_fold(sf_validator *validator, int32_t folds, int32_t used, do
     const int64_t size = sf_problem_size(problem);
     folds = (int32_t)sf_clamp((double)validator->units.count, 2, folds);
     used = used < folds ? used : folds;
-    folding work = {validator, folds, tolerance, SF_NEW(&memory, double, folds)};
+    folding work = {validator, tolerance, SF_NEW(&memory, double, folds)};
     if (memory.failed) {
         return SF_OUT_OF_MEMORY(problem->design->run->error);
     }
-    if (validator->fold_of_unit == NULL) {
-        SF_TRY(deal(validator, folds));
+    if (validator->folds.of_unit == NULL) {
+        validator->folds = sf_deal_folds(problem, &validator->units, folds, validator->request.seed,
+                                         &validator->memory);
+        validator->fold_starts = SF_NEW(&validator->memory, double, (folds * size));
+        if (validator->memory.failed) {
+            return SF_OUT_OF_MEMORY(problem->design->run->error);
+        }
         for (int32_t fold = 0; fold < folds; fold++) {
             memcpy(validator->fold_starts + fold * size, validator->point.coefficients,
                    (size_t)size * sizeof(double));

@@ -27,7 +27,7 @@ struct sf_validator {
     bool trusts_factor;  /* it is at hand, and well enough conditioned */
     double *forms;       /* z' H^-1 z; one output */
     double *fold_starts; /* each fold's last coefficients */
-    int32_t *fold_of_unit;
+    sf_folds folds;
 };
 
 /* Beyond this, 1 - leverage has too few digits left, and the row is refitted. */

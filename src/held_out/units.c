@@ -1,6 +1,9 @@
 #include "held_out/units.h"
 
+#include <math.h>
 #include <string.h>
+
+#include "base/random.h"
 
 enum { UNSEEN = -1, SEVERAL = -2 };
 
@@ -90,4 +93,48 @@ sf_units sf_units_create(const sf_held_out_request *request, sf_arena *memory) {
     }
     gather(request, keys, next, &units);
     return units;
+}
+
+sf_folds sf_deal_folds(const sf_problem *problem, const sf_units *units, int32_t count,
+                       uint64_t seed, sf_arena *memory) {
+    SF_SCOPED_ARENA(scratch);
+    int64_t *order = SF_NEW(&scratch, int64_t, units->count);
+    int64_t *next = SF_NEW(&scratch, int64_t, problem->loss.outputs + 2);
+    const sf_folds folds = {count, SF_NEW(memory, int32_t, units->count)};
+    memory->failed |= scratch.failed;
+    if (memory->failed) {
+        return folds;
+    }
+    for (int64_t unit = 0; unit < units->count; unit++) {
+        order[unit] = unit;
+        next[1 + sf_class_of_row(problem, units->rows[units->starts[unit]])]++;
+    }
+    for (int32_t k = 1; k <= problem->loss.outputs; k++) {
+        next[k] += next[k - 1];
+    }
+    sf_shuffle(sf_random(seed, 2), units->count, order);
+    for (int64_t k = 0; k < units->count; k++) {
+        const int32_t class = sf_class_of_row(problem, units->rows[units->starts[order[k]]]);
+        folds.of_unit[order[k]] = (int32_t)(next[class]++ % count);
+    }
+    return folds;
+}
+
+double sf_weigh_fold(const sf_problem *problem, const sf_units *units, const sf_folds *folds,
+                     int32_t fold, double *weights) {
+    double kept = problem->total_weight;
+    for (int64_t i = 0; i < sf_problem_rows(problem); i++) {
+        weights[i] = problem->weights != NULL ? problem->weights[i] : 1;
+    }
+    for (int64_t unit = 0; unit < units->count; unit++) {
+        const int32_t turn = (fold + folds->count - folds->of_unit[unit]) % folds->count;
+        for (int64_t k = units->starts[unit]; k < units->starts[unit + 1]; k++) {
+            const int64_t row = units->rows[k];
+            const double copies = round(sf_problem_share(problem, row) / units->leaving[row]);
+            const double leaving = weights[row] * (ceil((copies - turn) / folds->count) / copies);
+            weights[row] -= leaving;
+            kept -= leaving;
+        }
+    }
+    return kept;
 }

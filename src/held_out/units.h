@@ -20,6 +20,20 @@ static inline sf_range sf_unit_members(const sf_units *units, int64_t unit) {
     return (sf_range){units->starts[unit], units->starts[unit + 1] - units->starts[unit]};
 }
 
+typedef struct sf_folds {
+    int32_t count;
+    int32_t *of_unit;
+} sf_folds;
+
+/* Deals the shuffled units out class by class, so that every fold has its share of each. */
+sf_folds sf_deal_folds(const sf_problem *problem, const sf_units *units, int32_t count,
+                       uint64_t seed, sf_arena *memory);
+
+/* Writes the weights that are left without the fold, and returns their sum. A counted row's copies
+ * go round the folds, starting at its own. */
+double sf_weigh_fold(const sf_problem *problem, const sf_units *units, const sf_folds *folds,
+                     int32_t fold, double *weights);
+
 /* The row's class, from 0, in an order of the loss's own; 0 for regression. */
 int32_t sf_class_of_row(const sf_problem *problem, int64_t row);
 

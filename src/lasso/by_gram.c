@@ -7,6 +7,7 @@
 #include "lasso/quadratic.h"
 #include "lasso/solver.h"
 #include "solve/cholesky.h"
+#include "solve/hessian.h"
 
 enum { LARGEST_CHOSEN = 4096 };
 
@@ -194,9 +195,25 @@ static sf_quadratic pose_model(sf_lasso *lasso, workspace *work) {
                           .move_cost = 40 + 0.6 * (double)size};
 }
 
+/* The duals are the residuals less their mean, and the intercept's line holds the columns' means.
+ */
+static void step_without_rows(sf_lasso *lasso, const workspace *work) {
+    const sf_kernels *kernels = lasso->smooth.loss.kernels;
+    const int64_t size = lasso->penalty.count;
+    sf_point *now = &lasso->now;
+    now->objective += kernels->dot(size, now->gradient, work->step) +
+                      kernels->dot(size, work->bends, work->step) / 2;
+    kernels->add(size, 1, work->bends, now->gradient);
+    memcpy(lasso->dual_gradient, now->gradient, (size_t)size * sizeof(double));
+    if (lasso->smooth.free_intercept) {
+        kernels->add(size, -now->gradient[size - 1], work->hessian.factor + (size - 1) * size,
+                     lasso->dual_gradient);
+    }
+    lasso->rows_stale = true;
+}
+
 static steadfit_status advance(sf_lasso *lasso, double violation, double target) {
     workspace *work = lasso->workspace;
-    const sf_kernels *kernels = lasso->smooth.loss.kernels;
     const int64_t size = lasso->penalty.count;
     sf_point *now = &lasso->now;
     SF_TRY(keep_up(lasso, work, violation));
@@ -214,9 +231,7 @@ static steadfit_status advance(sf_lasso *lasso, double violation, double target)
         work->step[j] = now->coefficients[j] - lasso->before.coefficients[j];
     }
     if (exact) {
-        now->objective += kernels->dot(size, now->gradient, work->step) + energy(&model) / 2;
-        kernels->add(size, 1, work->bends, now->gradient);
-        lasso->rows_stale = true;
+        step_without_rows(lasso, work);
         return STEADFIT_OK;
     }
     const double change = sf_quadratic_change(&model);

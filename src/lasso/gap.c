@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "lasso/solver.h"
 #include "solve/dual.h"
+#include "solve/hessian.h"
 
 /* What may be left of a free coefficient's v, as a share of the bound on it, is rounding. */
 static const double BALANCED = 1e-12;
@@ -159,14 +160,11 @@ static double dual_loss(sf_lasso *lasso, double scale) {
     const int64_t penalised = sf_problem_penalised(problem);
     const double mean = problem->free_intercept ? now->gradient[penalised] : 0;
     return scale * (2 - scale) * (now->objective - mean * mean / 2) -
-           scale * problem->loss.kernels->dot(penalised, now->gradient, now->coefficients);
+           scale * problem->loss.kernels->dot(penalised, lasso->dual_gradient, now->coefficients);
 }
 
-/* A free intercept comes with centred columns, so balancing changes no other part of v. */
 static bool gram_can_prove(const sf_lasso *lasso, double wanted) {
-    const sf_problem *problem = &lasso->smooth;
-    return lasso->free.count == 0 && wanted > GRAM_ROUNDING_IN_FLOORS * lasso->goal->floor &&
-           (!problem->free_intercept || problem->design->centers != NULL);
+    return lasso->free.count == 0 && wanted > GRAM_ROUNDING_IN_FLOORS * lasso->goal->floor;
 }
 
 steadfit_status sf_lasso_gap(sf_lasso *lasso, double *gap) {
@@ -179,7 +177,7 @@ steadfit_status sf_lasso_gap(sf_lasso *lasso, double *gap) {
         SF_TRY(sf_lasso_find_duals(lasso));
     }
     const double objective = sf_lasso_objective(lasso);
-    const double *gradient = lasso->rows_stale ? lasso->now.gradient : lasso->dual_gradient;
+    const double *gradient = lasso->dual_gradient;
     double bound = 0; /* no loss is negative */
     if (lasso->rows_stale || lasso->dual_state == SF_DUALS_FEASIBLE) {
         if (penalty->l2 > 0) {

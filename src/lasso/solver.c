@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "base/error.h"
-#include "data/subset.h"
 #include "lasso/lasso.h"
 #include "solve/cholesky.h"
 #include "solve/exact.h"
@@ -13,17 +12,21 @@ enum { MOST_IDLE_STEPS = 8 };
 /* The share of the allowed gap that the violation is aimed at, so that a proof seldom fails. */
 static const double MARGIN = 0.6;
 
+steadfit_status sf_lasso_check_loss(const sf_problem *problem) {
+    if (problem->loss.kind->envelope == NULL) {
+        return STEADFIT_OK;
+    }
+    return SF_FAIL(problem->design->run->error, STEADFIT_BAD_ARGUMENT,
+                   "the exact solver takes --l1 and --penalty-factors with a smooth loss only, "
+                   "not with %s; try --loss squared-hinge",
+                   problem->loss.kind->name);
+}
+
 static steadfit_status choose_method(sf_lasso *lasso, const char *name) {
     const sf_problem *problem = &lasso->smooth;
     steadfit_error *error = problem->design->run->error;
     const sf_lasso_method *gram = &sf_lasso_by_gram;
     const sf_lasso_method *columns = &sf_lasso_by_columns;
-    if (problem->loss.kind->envelope != NULL) {
-        return SF_FAIL(error, STEADFIT_BAD_ARGUMENT,
-                       "the exact solver takes --l1 and --penalty-factors with a smooth loss only, "
-                       "not with %s; try --loss squared-hinge",
-                       problem->loss.kind->name);
-    }
     if (name == NULL) {
         lasso->method = sf_lasso_suits_gram(problem, lasso->solves) ? gram : columns;
     } else if (strcmp(name, columns->name) == 0) {
@@ -39,24 +42,6 @@ static steadfit_status choose_method(sf_lasso *lasso, const char *name) {
     } else {
         lasso->method = gram;
     }
-    return STEADFIT_OK;
-}
-
-static steadfit_status find_free_part(sf_lasso *lasso, const double *factors) {
-    const sf_design *design = lasso->smooth.design;
-    sf_free_part *part = &lasso->free;
-    part->columns = SF_NEW(&lasso->memory, int64_t, factors != NULL ? design->x->columns : 0);
-    if (lasso->memory.failed) {
-        return SF_OUT_OF_MEMORY(design->run->error);
-    }
-    for (int64_t j = 0; j < design->x->columns && factors != NULL; j++) {
-        part->columns[part->count] = j;
-        part->count += factors[j] == 0;
-    }
-    SF_TRY(sf_design_subset(design, part->count, part->columns, &lasso->memory, &part->design));
-    part->design.intercept = lasso->smooth.free_intercept;
-    part->problem = lasso->smooth;
-    part->problem.design = &part->design;
     return STEADFIT_OK;
 }
 
@@ -97,6 +82,7 @@ steadfit_status sf_lasso_start(sf_lasso *lasso, const sf_problem *problem, const
     *lasso = (sf_lasso){.smooth = *problem, .goal = goal, .solution = solution, .solves = solves};
     lasso->smooth.lambda = lasso->smooth.l1 = 0;
     lasso->smooth.factors = NULL;
+    SF_TRY(sf_lasso_check_loss(problem));
     SF_TRY(choose_method(lasso, method));
     solution->method = lasso->method->name;
 
@@ -113,7 +99,10 @@ steadfit_status sf_lasso_start(sf_lasso *lasso, const sf_problem *problem, const
     lasso->slopes = SF_NEW(memory, double, scores);
     lasso->duals = SF_NEW(memory, double, scores);
     lasso->dual_gradient = SF_NEW(memory, double, size);
-    SF_TRY(find_free_part(lasso, problem->factors));
+    SF_TRY(sf_free_part_find(&lasso->free, problem, memory));
+    if (lasso->free.count > 0 && all_zero(size, solution->coefficients)) {
+        SF_TRY(sf_free_part_fit(&lasso->free, problem, solution));
+    }
     score_start(lasso);
     return lasso->method->start(lasso);
 }
@@ -204,14 +193,26 @@ void sf_lasso_release(sf_lasso *lasso) {
     sf_arena_release(&lasso->memory);
 }
 
-steadfit_status sf_solve_penalised(const sf_problem *problem, const sf_goal *goal,
-                                   const char *method, sf_solution *solution) {
-    if (!sf_needs_lasso(problem)) {
-        return sf_solve_exactly(problem, goal, method, solution);
-    }
+static steadfit_status solve_by(const char *method, const sf_problem *problem, const sf_goal *goal,
+                                sf_solution *solution) {
     sf_lasso lasso __attribute__((cleanup(sf_lasso_release))) = {0};
     SF_TRY(sf_lasso_start(&lasso, problem, goal, method, 1, solution));
     SF_TRY(sf_lasso_solve(&lasso));
     sf_lasso_catch_up(&lasso);
     return STEADFIT_OK;
+}
+
+steadfit_status sf_solve_penalised(const sf_problem *problem, const sf_goal *goal,
+                                   const char *method, sf_solution *solution) {
+    if (!sf_needs_lasso(problem)) {
+        return sf_solve_exactly(problem, goal, method, solution);
+    }
+    const double passes_before = solution->passes;
+    SF_TRY(solve_by(method, problem, goal, solution));
+    sf_goal rest = *goal;
+    rest.max_passes -= solution->passes - passes_before;
+    /* Centred copies keep digits that a pass loses on a column that lies far from 0. */
+    const bool again = !solution->converged && method == NULL && rest.max_passes > 0 &&
+                       solution->method == sf_lasso_by_gram.name;
+    return again ? solve_by(sf_lasso_by_columns.name, problem, &rest, solution) : STEADFIT_OK;
 }

@@ -3,9 +3,8 @@
 #ifndef SF_LASSO_SOLVER_H
 #define SF_LASSO_SOLVER_H
 
+#include "lasso/free_part.h"
 #include "lasso/penalty.h"
-#include "solve/hessian.h"
-#include "solve/method.h"
 
 typedef struct sf_lasso sf_lasso;
 
@@ -25,14 +24,6 @@ extern const sf_lasso_method sf_lasso_by_gram, sf_lasso_by_columns;
 /* Whether a Gram matrix of all the columns is cheap beside the passes of so many solves. */
 bool sf_lasso_suits_gram(const sf_problem *problem, int64_t solves);
 
-/* The columns with a factor of 0, and the intercept, as a problem of their own. */
-typedef struct sf_free_part {
-    int64_t count;
-    int64_t *columns;
-    sf_design design;
-    sf_problem problem;
-} sf_free_part;
-
 /* It points into itself, so it stays where it was started. */
 struct sf_lasso {
     sf_problem smooth; /* the problem without its penalties */
@@ -50,12 +41,15 @@ struct sf_lasso {
     sf_point before; /* the start of the step in hand; its objective is F */
     double *slopes;  /* each row's, unweighted */
     double damping;  /* the least curvature that a model gives a row */
-    bool rows_stale; /* the loss and gradient came from an exact Gram matrix, not from the rows */
+    bool rows_stale; /* the loss and gradients came from an exact Gram matrix, not from the rows */
 
     double *duals;         /* the slopes' negatives, moved to suit the free coefficients */
     double *dual_gradient; /* the gradient that those stand for */
     enum { SF_DUALS_STALE, SF_DUALS_FEASIBLE, SF_DUALS_INFEASIBLE } dual_state;
 };
+
+/* Refuses a loss with a kink. */
+steadfit_status sf_lasso_check_loss(const sf_problem *problem);
 
 /* Starts from the solution's coefficients. Release the solver even after a failure. */
 steadfit_status sf_lasso_start(sf_lasso *lasso, const sf_problem *problem, const sf_goal *goal,

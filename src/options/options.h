@@ -8,6 +8,7 @@
 #include "base/run.h"
 #include "loss/loss.h"
 #include "options/gradient.h"
+#include "options/lasso.h"
 #include "options/risk.h"
 
 /* Where a default depends on the data, "not given" is NULL, NaN or the choice 0. */
@@ -63,6 +64,7 @@ struct steadfit_options {
     sf_objective_options objective;
     sf_solving_options solving;
     sf_gradient_options gradient;
+    sf_lasso_options lasso;
     sf_risk_options risk;
     sf_audit_options audit;
     int64_t threads;                  /* 0: the CPUs that the process may use */
@@ -84,6 +86,11 @@ static inline bool sf_lambda_is_open(const steadfit_options *options) {
     const bool lasso_alone =
         sf_options_given(options, "l1") && !sf_options_given(options, "lambda");
     return isnan(objective->lambda) && isnan(objective->c) && !lasso_alone;
+}
+
+/* Whether the run is to trace a path over l1. */
+static inline bool sf_l1_is_open(const steadfit_options *options) {
+    return isnan(options->objective.l1) && sf_options_given(options, "l1");
 }
 
 /* The options, or the defaults for NULL. */

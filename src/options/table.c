@@ -2,13 +2,15 @@
 
 #include <string.h>
 
-const char *const sf_command_names[] = {"fit", "predict", "eval", "plan", "audit", NULL};
+const char *const sf_command_names[] = {"fit", "predict", "eval", "plan", "audit", "path", NULL};
 
 /* In the order of the help. */
 static const sf_option_group *const GROUPS[] = {
-    &sf_reading_group,  &sf_objective_group,  &sf_solving_group,
-    &sf_gradient_group, &sf_guarantees_group, &sf_planning_group,
-    &sf_audit_group,    &sf_machine_group,    NULL,
+    &sf_reading_group,  &sf_objective_group,
+    &sf_lasso_group,    &sf_solving_group,
+    &sf_gradient_group, &sf_guarantees_group,
+    &sf_planning_group, &sf_audit_group,
+    &sf_machine_group,  NULL,
 };
 
 bool sf_option_next(sf_option_cursor *cursor) {

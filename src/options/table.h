@@ -16,6 +16,7 @@ enum {
     SF_IN_EVAL = 1 << 2,
     SF_IN_PLAN = 1 << 3,
     SF_IN_AUDIT = 1 << 4,
+    SF_IN_PATH = 1 << 5,
     SF_IN_TRAINING = SF_IN_FIT | SF_IN_AUDIT,
     SF_IN_SCORING = SF_IN_PREDICT | SF_IN_EVAL,
 };
@@ -90,6 +91,7 @@ extern const sf_option_group sf_gradient_group;
 extern const sf_option_group sf_guarantees_group;
 extern const sf_option_group sf_planning_group;
 extern const sf_option_group sf_audit_group;
+extern const sf_option_group sf_lasso_group;
 extern const sf_option_group sf_machine_group;
 
 /* Walks every option:  for (sf_option_cursor at = {0}; sf_option_next(&at);)  */

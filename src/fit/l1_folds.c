@@ -1,0 +1,166 @@
+/* Cross-validation along a path. Each fold is a set of weights on the same rows, and has a warm
+ * path of its own at the same values of l1. */
+#include <string.h>
+
+#include "base/error.h"
+#include "base/jobs.h"
+#include "fit/l1_path.h"
+#include "fit/validation.h"
+#include "lasso/path.h"
+#include "model/predict.h"
+
+/* Held-out losses move by far less than their standard error when folds are solved further. */
+static const double FOLD_TOLERANCE = 1e-4;
+
+/* What a point of a path costs, roughly, in passes. */
+static const double PASSES_PER_POINT = 3;
+
+typedef struct folding {
+    const sf_training *training;
+    const sf_units *units;
+    const sf_l1_path *path;
+    sf_folds folds;
+    sf_held_out *rows;
+    double *sizes;  /* the weight that each fold holds out */
+    double *losses; /* folds x points */
+    double *errors;
+} folding;
+
+double sf_l1_error_rate(const sf_training *training, const double *weights, const double *scores) {
+    const sf_problem *problem = &training->problem;
+    const int32_t outputs = problem->loss.outputs;
+    const sf_range all = {0, training->task.classes.count > 0 ? sf_problem_rows(problem) : 0};
+    double wrong = 0;
+    double total = 0;
+    for (int64_t done = 0; done < all.count; done += SF_BLOCK_ROWS) {
+        const sf_range rows = sf_block_at(all, done, SF_BLOCK_ROWS);
+        double decided[SF_BLOCK_ROWS];
+        sf_decide(&training->task, training->options->objective.threshold, rows.count,
+                  scores + done * outputs, decided);
+        for (int64_t i = done; i < done + rows.count; i++) {
+            const double given = weights != NULL ? weights[i] : 1;
+            const double weight = isnan(scores[i * outputs]) ? 0 : given;
+            wrong += decided[i - done] != sf_class_position(training, i) ? weight : 0;
+            total += weight;
+        }
+    }
+    return total > 0 ? wrong / total : NAN;
+}
+
+static void keep_rows(const folding *work, int32_t fold, const double *scores,
+                      const double *losses) {
+    const sf_units *units = work->units;
+    const int32_t outputs = work->training->problem.loss.outputs;
+    for (int64_t unit = 0; unit < units->count; unit++) {
+        for (int64_t k = units->starts[unit];
+             k < units->starts[unit + 1] && work->folds.of_unit[unit] == fold; k++) {
+            const int64_t row = units->rows[k];
+            work->rows->losses[row] = losses[row];
+            memcpy(work->rows->scores + row * outputs, scores + row * outputs,
+                   (size_t)outputs * sizeof *scores);
+        }
+    }
+}
+
+static steadfit_status trace_fold(void *context, int64_t fold, int worker, const sf_run *run) {
+    (void)worker;
+    SF_SCOPED_ARENA(memory);
+    SF_SCOPED_PATH(walk);
+    const folding *work = context;
+    const sf_training *training = work->training;
+    const sf_problem *whole = &training->problem;
+    const int64_t rows = sf_problem_rows(whole);
+    double *kept = SF_NEW(&memory, double, rows);
+    double *held = SF_NEW(&memory, double, rows);
+    double *losses = SF_NEW(&memory, double, rows);
+    double *slopes = SF_NEW(&memory, double, (rows * whole->loss.outputs));
+    if (memory.failed) {
+        return SF_OUT_OF_MEMORY(run->error);
+    }
+    sf_design design = *whole->design;
+    design.run = run;
+    sf_problem problem = *whole;
+    problem.design = &design;
+    problem.weights = kept;
+    problem.total_weight = sf_weigh_fold(whole, work->units, &work->folds, (int32_t)fold, kept);
+    for (int64_t i = 0; i < rows; i++) {
+        held[i] = (whole->weights != NULL ? whole->weights[i] : 1) - kept[i];
+        work->sizes[fold] += held[i];
+    }
+    sf_goal goal = training->goal;
+    goal.tolerance = sf_min(FOLD_TOLERANCE, 100 * goal.tolerance);
+    SF_TRY(sf_path_start(&walk, &problem, &goal, training->options->solving.method,
+                         work->path->count));
+    for (int64_t k = 0, at = fold * work->path->count; k < work->path->count; k++, at++) {
+        SF_TRY(sf_path_solve(&walk, work->path->points[k].l1));
+        sf_lasso_catch_up(&walk.lasso);
+        const double *scores = walk.solution.scores;
+        whole->loss.kind->evaluate(&whole->loss, rows, scores, whole->targets, losses, slopes,
+                                   NULL);
+        work->losses[at] = run->kernels->dot(rows, held, losses) / work->sizes[fold];
+        work->errors[at] = sf_l1_error_rate(training, held, scores);
+    }
+    if (work->rows != NULL) {
+        keep_rows(work, (int32_t)fold, walk.solution.scores, losses);
+    }
+    return STEADFIT_OK;
+}
+
+/* The standard error comes from the spread between the folds, so it respects groups. */
+static void sum_up(const folding *work, int64_t k, sf_l1_point *point) {
+    const int32_t folds = work->folds.count;
+    const int64_t points = work->path->count;
+    double total = 0;
+    for (int32_t fold = 0; fold < folds; fold++) {
+        total += work->sizes[fold];
+    }
+    point->loss = point->error = 0;
+    for (int32_t fold = 0; fold < folds; fold++) {
+        point->loss += work->sizes[fold] / total * work->losses[fold * points + k];
+        point->error += work->sizes[fold] / total * work->errors[fold * points + k];
+    }
+    double variance = 0;
+    for (int32_t fold = 0; fold < folds; fold++) {
+        const double deviation = work->losses[fold * points + k] - point->loss;
+        variance += work->sizes[fold] / total * deviation * deviation;
+    }
+    point->standard_error = sqrt(variance / (folds - 1));
+}
+
+steadfit_status sf_fold_l1_path(const sf_training *training, const sf_units *units,
+                                sf_l1_path *path, sf_held_out *rows) {
+    SF_SCOPED_ARENA(memory);
+    const sf_problem *problem = &training->problem;
+    const int32_t outputs = problem->loss.outputs;
+    const int32_t folds = path->folds = (int32_t)sf_min_count(path->folds, units->count);
+    if (folds < 2) {
+        return STEADFIT_OK;
+    }
+    const uint64_t seed = training->options->solving.seed;
+    folding work = {.training = training,
+                    .units = units,
+                    .path = path,
+                    .folds = sf_deal_folds(problem, units, folds, seed, &memory),
+                    .rows = rows,
+                    .sizes = SF_NEW(&memory, double, folds),
+                    .losses = SF_NEW(&memory, double, (folds * path->count)),
+                    .errors = SF_NEW(&memory, double, (folds * path->count))};
+    if (memory.failed) {
+        return SF_OUT_OF_MEMORY(training->run.error);
+    }
+    if (rows != NULL) {
+        rows->method = SF_HELD_OUT_K_FOLD;
+        rows->how = "cross-validation";
+        rows->folds = folds;
+        for (int64_t i = 0; i < sf_problem_rows(problem) * outputs; i++) {
+            rows->scores[i] = rows->losses[i / outputs] = NAN;
+        }
+    }
+    /* Coordinate descent uses one thread, so even large folds gain from running side by side. */
+    const double cost = PASSES_PER_POINT * sf_pass_cost(problem->design, outputs);
+    SF_TRY(sf_run_jobs(&training->run, "cross-validating", folds, cost, trace_fold, &work));
+    for (int64_t k = 0; k < path->count; k++) {
+        sum_up(&work, k, &path->points[k]);
+    }
+    return STEADFIT_OK;
+}

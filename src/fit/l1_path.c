@@ -1,0 +1,287 @@
+#include "fit/l1_path.h"
+
+#include <string.h>
+
+#include "base/error.h"
+#include "fit/huber_scale.h"
+#include "fit/validation.h"
+#include "held_out/support.h"
+#include "lasso/path.h"
+
+enum { POINTS_TO_SHOW = 100, POINTS_TO_CHOOSE = 40, ROWS_PER_COLUMN_FOR_STEPS = 5 };
+
+static const double TALL_RATIO = 1e-4;
+static const double WIDE_RATIO = 1e-2;
+
+/* Covers the error in the empty model's gradient, so that the first point is truly empty. */
+static const double TOP_MARGIN = 1e-6;
+
+/* A search ends when l1 has fallen by this much since the best point. */
+static const double PAST_THE_BEST = 10;
+
+steadfit_status sf_check_l1_options(const steadfit_options *options, steadfit_error *error) {
+    static const char *const OF_A_PATH[] = {"path-points", "path-ratio", "path-check",
+                                            "path-folds"};
+    const sf_lasso_options *lasso = &options->lasso;
+    const bool open = sf_l1_is_open(options);
+    const char *fault = NULL;
+    for (size_t k = 0; k < sizeof OF_A_PATH / sizeof *OF_A_PATH && !open; k++) {
+        if (sf_options_given(options, OF_A_PATH[k])) {
+            return SF_FAIL(error, STEADFIT_BAD_ARGUMENT, "--%s needs --l1 auto, or `steadfit path`",
+                           OF_A_PATH[k]);
+        }
+    }
+    if ((open || lasso->factors != NULL) && options->solving.solver != SF_SOLVER_EXACT) {
+        fault = "--penalty-factors, and a path over l1, need the exact solver";
+    } else if (open && sf_certifies(options)) {
+        fault = "--certify cannot cover a path over l1, which depends on the data; give a number";
+    } else if (open && sf_lambda_is_open(options)) {
+        fault = "only one penalty can be chosen at a time; give --lambda a number";
+    } else if (lasso->factors != NULL && sf_lambda_is_open(options)) {
+        fault = "--penalty-factors needs --l1, or a number for --lambda";
+    } else if (sf_options_given(options, "path-folds") && lasso->check != SF_CHECK_BY_SHAPE &&
+               lasso->check != SF_CHECK_BY_FOLDS) {
+        fault = "--path-folds needs --path-check folds";
+    }
+    return fault == NULL ? STEADFIT_OK : SF_FAIL(error, STEADFIT_BAD_ARGUMENT, "%s", fault);
+}
+
+static steadfit_status choose_check(const sf_training *training, sf_path_check *check) {
+    const sf_problem *problem = &training->problem;
+    const bool can_step = problem->loss.outputs == 1 && training->data->groups == NULL;
+    const bool tall =
+        sf_problem_rows(problem) >= ROWS_PER_COLUMN_FOR_STEPS * sf_design_width(problem->design);
+    *check = training->options->lasso.check;
+    if (*check == SF_CHECK_ON_SUPPORT && !can_step) {
+        return SF_FAIL(training->run.error, STEADFIT_BAD_ARGUMENT,
+                       "--path-check leave-one-out takes neither softmax nor groups; folds do");
+    }
+    if (*check == SF_CHECK_BY_SHAPE) {
+        const bool steps = can_step && tall && !sf_options_given(training->options, "path-folds");
+        *check = steps ? SF_CHECK_ON_SUPPORT : SF_CHECK_BY_FOLDS;
+    }
+    return STEADFIT_OK;
+}
+
+static double ratio_of(const sf_training *training) {
+    const sf_matrix *x = training->design.x;
+    const double given = training->options->lasso.ratio;
+    if (!isnan(given)) {
+        return given;
+    }
+    return x->rows > x->columns ? TALL_RATIO : WIDE_RATIO;
+}
+
+/* One k serves the whole path, or its losses could not be compared. It is learned half way down a
+ * path that has the k of the empty model. */
+static steadfit_status learn_huber_k(sf_training *training) {
+    SF_SCOPED_ARENA(memory);
+    SF_SCOPED_PATH(walk);
+    sf_problem *problem = &training->problem;
+    sf_free_part part;
+    SF_TRY(sf_free_part_find(&part, problem, &memory));
+    SF_TRY(sf_learn_huber_k(&part.problem, &training->solution));
+    problem->loss = part.problem.loss;
+    SF_TRY(sf_path_start(&walk, problem, &training->goal, NULL, 1));
+    problem->l1 = walk.top * sqrt(ratio_of(training));
+    memset(training->solution.coefficients, 0, (size_t)sf_problem_size(problem) * sizeof(double));
+    return sf_learn_huber_k(problem, &training->solution);
+}
+
+int64_t sf_support_of(const sf_training *training, const double *coefficients) {
+    const int32_t outputs = training->problem.loss.outputs;
+    int64_t support = 0;
+    for (int64_t j = 0, end = 0; j < training->data->x.columns * outputs; j++) {
+        if (coefficients[j] != 0 && j >= end) {
+            support++;
+            end = (j / outputs + 1) * outputs;
+        }
+    }
+    return support;
+}
+
+static steadfit_status record(const sf_training *training, const sf_path *walk,
+                              sf_l1_point *point) {
+    const sf_solution *solution = &walk->solution;
+    const int32_t outputs = training->problem.loss.outputs;
+    const int64_t size = sf_problem_size(&training->problem);
+    const int64_t support = sf_support_of(training, solution->coefficients);
+    const int64_t count = (support + 1) * outputs;
+    *point = (sf_l1_point){.l1 = walk->lasso.penalty.l1,
+                           .objective = solution->objective,
+                           .gap = solution->gap,
+                           .converged = solution->converged,
+                           .support = support,
+                           .train_loss = sf_max(walk->lasso.now.objective, 0),
+                           .loss = NAN,
+                           .standard_error = NAN,
+                           .error = NAN,
+                           .places = SF_NEW(training->memory, int64_t, count),
+                           .values = SF_NEW(training->memory, double, count)};
+    if (training->memory->failed) {
+        return SF_OUT_OF_MEMORY(training->run.error);
+    }
+    for (int64_t j = 0; j < size; j++) {
+        if (solution->coefficients[j] != 0) {
+            point->places[point->count] = j;
+            point->values[point->count++] = solution->coefficients[j];
+        }
+    }
+    return STEADFIT_OK;
+}
+
+void sf_l1_point_expand(const sf_l1_point *point, int64_t size, double *coefficients) {
+    memset(coefficients, 0, (size_t)size * sizeof *coefficients);
+    for (int64_t k = 0; k < point->count; k++) {
+        coefficients[point->places[k]] = point->values[k];
+    }
+}
+
+/* What leaves together, and room for each row's held-out result. */
+typedef struct holding {
+    sf_held_out_request request;
+    sf_units units;
+    sf_held_out rows;
+} holding;
+
+static steadfit_status start_holding(const sf_training *training, sf_arena *memory, holding *held) {
+    const int64_t rows = sf_problem_rows(&training->problem);
+    held->request = sf_training_request(training);
+    held->units = sf_units_create(&held->request, memory);
+    held->rows =
+        (sf_held_out){.scores = SF_NEW(memory, double, (rows * training->problem.loss.outputs)),
+                      .losses = SF_NEW(memory, double, rows),
+                      .alone = held->units.alone};
+    return memory->failed ? SF_OUT_OF_MEMORY(training->run.error) : STEADFIT_OK;
+}
+
+static steadfit_status step_on_support(sf_training *training, sf_path *walk, holding *held,
+                                       sf_l1_point *point) {
+    training->problem.l1 = point->l1;
+    sf_lasso_catch_up(&walk->lasso);
+    SF_TRY(sf_hold_out_on_support(&held->request, &walk->solution, &held->rows));
+    sf_estimate loss;
+    SF_TRY(sf_held_out_loss(training, &held->rows, &loss));
+    point->loss = loss.value;
+    point->standard_error = sf_standard_error(loss);
+    point->error = sf_l1_error_rate(training, training->problem.weights, held->rows.scores);
+    return STEADFIT_OK;
+}
+
+/* NaN never wins, and a tie goes to the stronger penalty. */
+static void rank_points(sf_l1_path *path) {
+    const sf_l1_point *points = path->points;
+    double least = INFINITY;
+    path->best = -1;
+    for (int64_t k = 0; k < path->count; k++) {
+        path->best = points[k].loss < least ? k : path->best;
+        least = sf_min(least, points[k].loss);
+    }
+    path->within_one_se = path->best;
+    for (int64_t k = path->best - 1; k >= 0; k--) {
+        if (points[k].loss <= least + points[path->best].standard_error) {
+            path->within_one_se = k;
+        }
+    }
+}
+
+static steadfit_status walk_path(sf_training *training, int64_t points, bool to_choose,
+                                 holding *held, sf_l1_path *path) {
+    SF_SCOPED_PATH(walk);
+    const steadfit_options *options = training->options;
+    SF_TRY(
+        sf_path_start(&walk, &training->problem, &training->goal, options->solving.method, points));
+    if (!(walk.top > 0)) {
+        return SF_FAIL(training->run.error, STEADFIT_FIT_FAILED,
+                       "%s: no penalised column is correlated with the target, so every l1 gives "
+                       "the empty model",
+                       training->data->name);
+    }
+    while (path->count < points && !path->stopped_early) {
+        const double done = (double)path->count / (double)(points - 1);
+        sf_l1_point *point = &path->points[path->count++];
+        SF_TRY(sf_run_poll(&training->run, "tracing the path", done));
+        const double share = done > 0 ? pow(ratio_of(training), done) : 1 + TOP_MARGIN;
+        SF_TRY(sf_path_solve(&walk, walk.top * share));
+        SF_TRY(record(training, &walk, point));
+        if (path->check == SF_CHECK_ON_SUPPORT) {
+            SF_TRY(step_on_support(training, &walk, held, point));
+            rank_points(path);
+            if (isnan(point->loss) && options->lasso.check == SF_CHECK_BY_SHAPE) {
+                path->check = SF_CHECK_BY_FOLDS;
+            }
+            path->stopped_early = to_choose && path->best >= 0 && path->count < points &&
+                                  path->points[path->best].l1 > PAST_THE_BEST * point->l1;
+        }
+    }
+    training->solution.method = walk.solution.method;
+    training->solution.iterations += walk.solution.iterations;
+    training->solution.passes += walk.solution.passes;
+    return STEADFIT_OK;
+}
+
+steadfit_status sf_trace_l1_path(sf_training *training, bool to_choose) {
+    SF_SCOPED_ARENA(memory);
+    const sf_lasso_options *given = &training->options->lasso;
+    const int64_t usual = to_choose ? POINTS_TO_CHOOSE : POINTS_TO_SHOW;
+    const int64_t points = given->points > 0 ? given->points : usual;
+    sf_l1_path *path = SF_NEW(training->memory, sf_l1_path, 1);
+    sf_l1_point *listed = SF_NEW(training->memory, sf_l1_point, points);
+    if (training->memory->failed) {
+        return SF_OUT_OF_MEMORY(training->run.error);
+    }
+    *path = (sf_l1_path){.points = listed, .folds = (int32_t)given->folds};
+    training->l1_path = path;
+    SF_TRY(choose_check(training, &path->check));
+    if (isnan(training->problem.loss.parameter)) {
+        SF_TRY(learn_huber_k(training));
+    }
+    sf_training_set_goal(training);
+    holding held = {0};
+    if (path->check != SF_CHECK_NONE) {
+        SF_TRY(start_holding(training, &memory, &held));
+    }
+    SF_TRY(walk_path(training, points, to_choose, &held, path));
+    if (path->check == SF_CHECK_BY_FOLDS) {
+        SF_TRY(sf_fold_l1_path(training, &held.units, path, NULL));
+    }
+    rank_points(path);
+    return STEADFIT_OK;
+}
+
+/* The path keeps no rows, so the chosen point's are held out once more. */
+static steadfit_status sum_up_choice(sf_training *training, sf_l1_point chosen) {
+    const sf_l1_path *path = training->l1_path;
+    sf_held_out_figures *figures = SF_NEW(training->memory, sf_held_out_figures, 1);
+    holding held;
+    SF_TRY(start_holding(training, training->memory, &held));
+    sf_l1_path single = {.count = 1, .points = &chosen, .folds = path->folds};
+    SF_TRY(path->check == SF_CHECK_BY_FOLDS
+               ? sf_fold_l1_path(training, &held.units, &single, &held.rows)
+               : sf_hold_out_on_support(&held.request, &training->solution, &held.rows));
+    training->held_out = figures;
+    return sf_held_out_sum_up(training, &held.rows, figures);
+}
+
+steadfit_status sf_choose_l1(sf_training *training,
+                             steadfit_status (*solve)(sf_training *training)) {
+    if (training->options->lasso.check == SF_CHECK_NONE) {
+        return SF_FAIL(training->run.error, STEADFIT_BAD_ARGUMENT,
+                       "--l1 auto needs held-out losses, which --path-check none leaves out");
+    }
+    SF_TRY(sf_trace_l1_path(training, true));
+    const sf_l1_path *path = training->l1_path;
+    if (path->best < 0) {
+        return SF_FAIL(training->run.error, STEADFIT_FIT_FAILED,
+                       "%s has too few rows to hold any out; give --l1 a number",
+                       training->data->name);
+    }
+    const sf_l1_point *chosen =
+        &path->points[training->options->objective.one_se ? path->within_one_se : path->best];
+    training->problem.l1 = chosen->l1;
+    training->peeks.lambda = true;
+    sf_l1_point_expand(chosen, sf_problem_size(&training->problem),
+                       training->solution.coefficients);
+    SF_TRY(solve(training));
+    return training->unreported ? STEADFIT_OK : sum_up_choice(training, *chosen);
+}

@@ -1,0 +1,69 @@
+/* A training's path over l1, with held-out figures, and the choice that --l1 auto makes on it. */
+#ifndef SF_FIT_L1_PATH_H
+#define SF_FIT_L1_PATH_H
+
+#include "fit/training.h"
+#include "held_out/units.h"
+
+typedef struct sf_l1_point {
+    double l1;
+    double objective;
+    double gap;
+    bool converged;
+    int64_t support; /* columns with a weight that is not 0 */
+    double train_loss;
+    double loss; /* held out; NaN if it was not found */
+    double standard_error;
+    double error;
+
+    int64_t count; /* the coefficients that are not 0 */
+    int64_t *places;
+    double *values;
+} sf_l1_point;
+
+typedef struct sf_l1_path {
+    int64_t count;
+    sf_l1_point *points; /* from the empty model down */
+    sf_path_check check;
+    int32_t folds;
+    int64_t best; /* -1 without a held-out loss */
+    int64_t within_one_se;
+    bool stopped_early;
+} sf_l1_path;
+
+/* Refuses options that need a path, or that a path cannot take. */
+steadfit_status sf_check_l1_options(const steadfit_options *options, steadfit_error *error);
+
+/* Sets the training's `l1_path` and goal, and the effort in its solution. With `to_choose` the
+ * path may stop once the held-out loss has clearly turned. */
+steadfit_status sf_trace_l1_path(sf_training *training, bool to_choose);
+
+/* Sets the training's l1 and `held_out` from its path, and then fits by `solve`. */
+steadfit_status sf_choose_l1(sf_training *training,
+                             steadfit_status (*solve)(sf_training *training));
+
+/* How many of the data's columns have a weight that is not 0. */
+int64_t sf_support_of(const sf_training *training, const double *coefficients);
+
+/* Writes all of a point's coefficients. */
+void sf_l1_point_expand(const sf_l1_point *point, int64_t size, double *coefficients);
+
+/* ---- l1_folds.c ---- */
+
+/* Sets the points' held-out figures by cross-validation, with a path for each fold. If `rows` is
+ * not NULL, its scores and losses get each row's at the last point. */
+steadfit_status sf_fold_l1_path(const sf_training *training, const sf_units *units,
+                                sf_l1_path *path, sf_held_out *rows);
+
+/* The weighted share of wrong classes among rows with a score; NaN for regression. */
+double sf_l1_error_rate(const sf_training *training, const double *weights, const double *scores);
+
+/* ---- l1_report.c ---- */
+
+/* The report's "path", or NULL when memory runs out. */
+json_t *sf_l1_path_json(const sf_training *training, bool with_weights);
+
+/* Adds a fit's "l1", its "support" if that is positive, and the path that it was chosen on. */
+void sf_describe_sparsity(const sf_training *training, json_t **summary);
+
+#endif

@@ -1,0 +1,140 @@
+/* A path as JSON. Weights are listed for the features that are used somewhere on it, in the order
+ * in which they enter. */
+#include <math.h>
+
+#include "base/report.h"
+#include "data/schema.h"
+#include "fit/l1_path.h"
+
+/* The columns that are used, and each column's place among them, from 1. */
+typedef struct entrants {
+    int64_t count;
+    int64_t *columns;
+    int64_t *places;
+} entrants;
+
+static entrants find_entrants(const sf_training *training, sf_arena *memory) {
+    const sf_l1_path *path = training->l1_path;
+    const int64_t width = training->design.x->columns;
+    entrants used = {0, SF_NEW(memory, int64_t, width), SF_NEW(memory, int64_t, width)};
+    for (int64_t k = 0; k < path->count && !memory->failed; k++) {
+        for (int64_t e = 0; e < path->points[k].count; e++) {
+            const int64_t column = path->points[k].places[e] / training->problem.loss.outputs;
+            if (column < width && used.places[column] == 0) {
+                used.columns[used.count] = column;
+                used.places[column] = ++used.count;
+            }
+        }
+    }
+    return used;
+}
+
+static void describe_entrants(const sf_training *training, const entrants *used, json_t **path) {
+    json_auto_t *all = sf_schema_feature_names(training->data->schema, training->data->x.columns);
+    json_t *names = json_array();
+    json_t *positions = json_array();
+    for (int64_t k = 0; k < used->count; k++) {
+        sf_json_append(&names, json_incref(json_array_get(all, (size_t)used->columns[k])));
+        sf_json_append(&positions, json_integer(used->columns[k]));
+    }
+    sf_json_set(path, "features", names);
+    sf_json_set(path, "positions", positions);
+}
+
+/* In the data's own units. Most weights are 0, and share one JSON value. */
+static void describe_weights(const sf_training *training, const sf_l1_point *point,
+                             const entrants *used, double *raw, json_t **entry) {
+    const sf_design *design = &training->design;
+    const int32_t outputs = training->problem.loss.outputs;
+    sf_l1_point_expand(point, sf_problem_size(&training->problem), raw);
+    sf_design_to_raw(design, outputs, raw);
+    json_auto_t *zero = json_real(0);
+    json_auto_t *lists = json_array();
+    json_auto_t *intercepts = json_array();
+    for (int32_t k = 0; k < outputs; k++) {
+        json_t *weights = json_array();
+        for (int64_t j = 0; j < used->count; j++) {
+            const double weight = raw[used->columns[j] * outputs + k];
+            sf_json_append(&weights, weight == 0 ? json_incref(zero) : sf_json_number(weight));
+        }
+        sf_json_append(&lists, weights);
+        sf_json_append(
+            &intercepts,
+            sf_json_number(design->intercept ? raw[design->x->columns * outputs + k] : 0));
+    }
+    sf_json_set(entry, "weights", json_incref(outputs > 1 ? lists : json_array_get(lists, 0)));
+    sf_json_set(entry, "intercept",
+                json_incref(outputs > 1 ? intercepts : json_array_get(intercepts, 0)));
+}
+
+static json_t *describe_point(const sf_l1_path *path, const sf_l1_point *point) {
+    json_t *entry =
+        json_pack("{so sI so so so sb}", "l1", sf_json_number(point->l1), "support",
+                  (json_int_t)point->support, "train_loss", sf_json_number(point->train_loss),
+                  "objective", sf_json_number(point->objective), "optimality_gap",
+                  sf_json_number(point->gap == 0 ? 0 : point->gap / point->objective), "converged",
+                  point->converged);
+    if (path->check != SF_CHECK_NONE) {
+        sf_json_set(&entry, "loo_loss", sf_json_number(point->loss));
+        sf_json_set(&entry, "standard_error", sf_json_number(point->standard_error));
+    }
+    if (!isnan(point->error)) {
+        sf_json_set(&entry, "loo_error", sf_json_number(point->error));
+    }
+    return entry;
+}
+
+static void describe_choice(const sf_l1_path *path, json_t **object) {
+    const bool folded = path->check == SF_CHECK_BY_FOLDS;
+    const char *weak_edge = path->best == path->count - 1 ? "weak" : NULL;
+    const char *edge = path->best == 0 ? "strong" : weak_edge;
+    sf_json_set(object, "method", json_string(folded ? "k-fold" : "approximate"));
+    if (folded) {
+        sf_json_set(object, "folds", json_integer(path->folds));
+    }
+    sf_json_set(object, "best", sf_json_number(path->points[path->best].l1));
+    sf_json_set(object, "one_se", sf_json_number(path->points[path->within_one_se].l1));
+    sf_json_set(object, "edge", edge != NULL ? json_string(edge) : json_null());
+}
+
+json_t *sf_l1_path_json(const sf_training *training, bool with_weights) {
+    SF_SCOPED_ARENA(memory);
+    const sf_l1_path *path = training->l1_path;
+    const entrants used = find_entrants(training, &memory);
+    double *raw = SF_NEW(&memory, double, sf_problem_size(&training->problem));
+    if (memory.failed) {
+        return NULL;
+    }
+    json_t *object = json_object();
+    if (path->best >= 0) {
+        describe_choice(path, &object);
+    }
+    if (with_weights) {
+        describe_entrants(training, &used, &object);
+    }
+    json_t *points = json_array();
+    for (int64_t k = 0; k < path->count; k++) {
+        json_t *entry = describe_point(path, &path->points[k]);
+        if (with_weights) {
+            describe_weights(training, &path->points[k], &used, raw, &entry);
+        }
+        sf_json_append(&points, entry);
+    }
+    sf_json_set(&object, "points", points);
+    return object;
+}
+
+void sf_describe_sparsity(const sf_training *training, json_t **summary) {
+    const sf_problem *problem = &training->problem;
+    sf_json_set(summary, "l1", sf_json_number(problem->l1));
+    if (problem->l1 > 0) {
+        const int64_t support = sf_support_of(training, training->solution.coefficients);
+        sf_json_set(summary, "support", json_integer(support));
+    }
+    if (training->l1_path != NULL) {
+        json_t *path = sf_l1_path_json(training, false);
+        sf_json_set(&path, "rule",
+                    json_string(training->options->objective.one_se ? "one-se" : "best"));
+        sf_json_set(summary, "path", path);
+    }
+}
