@@ -1,0 +1,76 @@
+"""Checks the glmnet and LIBLINEAR lines of the conversion table in docs/lasso.md."""
+
+import json
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+from liblinear.liblinearutil import train
+
+from bench import paths
+from bench.datasets import Matrix, Vector
+
+ROWS, L1, L2 = 300, 0.02, 0.05
+FACTORS = "0,0.5,1,1,1,2,3,4"
+AGREEMENT = 1e-5
+
+
+def ours(table: Path, *options: object) -> Vector:
+    model = table.with_suffix(".model")
+    fit = ["fit", table, "--target", "y", "--l1", L1, "--tol", 1e-13, "-o", model, *options]
+    subprocess.check_output([paths.PROGRAM, *map(str, fit)])
+    shown = json.loads(subprocess.check_output([paths.PROGRAM, "show", model, "--json"]))
+    return np.ravel(shown["weights"])
+
+
+def glmnet(table: Path, family: str) -> Vector:
+    script = paths.ROOT / "bench" / "lasso_peers" / "convert.R"
+    printed = subprocess.check_output(
+        ["Rscript", *map(str, [script, table, family, L1, L2, FACTORS])]
+    )
+    return np.array(printed.split(), dtype=float)
+
+
+def liblinear(x: Matrix, y: Vector, solver: int) -> Vector:
+    model = train(y, x, f"-q -s {solver} -B 1 -R -e 1e-9 -c {1 / (ROWS * L1)}")
+    return np.asarray(model.get_labels()[0] * np.array(model.get_decfun()[0]))
+
+
+def differences(table: Path) -> dict[str, float]:
+    random = np.random.default_rng(0)
+    x = random.normal(size=(ROWS, 8)) * np.linspace(0.5, 2, 8) + 1
+    scores = (x[:, :4] - 1) @ random.normal(size=(4, 3)) + random.normal(size=(ROWS, 3))
+    found = {}
+    for loss, y, family, solver in (
+        ("squared", 3 * scores[:, 0], "gaussian", None),
+        ("logistic", np.sign(scores[:, 0]), "binomial", 6),
+        ("softmax", scores.argmax(axis=1), "multinomial", None),
+        ("squared-hinge", np.sign(scores[:, 0]), None, 5),
+    ):
+        header = ",".join("yabcdefgh")
+        np.savetxt(table, np.column_stack([y, x]), "%.17g", ",", header=header, comments="")
+        if family:
+            weights = ours(table, "--loss", loss, "--lambda", L2, "--penalty-factors", FACTORS)
+            gaps = weights - glmnet(table, family)
+            if loss == "softmax":  # the unpenalised column's weights may all shift together
+                gaps[::8] -= gaps[::8].mean()
+            found[f"glmnet, {family}"] = abs(gaps).max()
+        if solver:
+            weights = ours(table, "--loss", loss, "--scale", "none")
+            found[f"LIBLINEAR -s {solver}"] = abs(weights - liblinear(x, y, solver)).max()
+    return found
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        found = differences(Path(folder) / "table.csv")
+    for peer, difference in found.items():
+        print(f"{peer}: the weights differ by at most {difference:.0e}", file=sys.stderr)
+    if not all(difference <= AGREEMENT for difference in found.values()):
+        sys.exit("the conversion table in docs/lasso.md is wrong")
+
+
+if __name__ == "__main__":
+    main()

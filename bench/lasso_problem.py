@@ -1,0 +1,77 @@
+"""Lasso problems, at one l1 or along a path, and a lower bound on their optima."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit, xlogy
+
+from bench import datasets, paths
+from bench.datasets import Matrix, Vector
+from bench.problem import LOSSES, Problem
+
+PATH_RATIO = 0.01
+REFERENCE_GAP = 1e-8
+
+
+@dataclass(frozen=True)
+class LassoProblem(Problem):
+    """Mean loss + l1 |w|_1, with an intercept. Weights are one line (w, b) for each l1."""
+
+    penalty: float = 0
+    optimum: float = 0  # see `lower_bounds`
+    divisor: int | None = None  # l1 is the empty model's over this; None for the whole path
+
+    def arrays(self) -> tuple[Matrix, Vector]:
+        x, y = datasets.arrays(self.data)
+        return (x.toarray() if self.data == "colon-cancer" else x), y
+
+    def l1s(self) -> Vector:
+        x, y = self.arrays()
+        top = abs(x.T @ (y - y.mean())).max() / len(y) / (2 if self.loss == "logistic" else 1)
+        shares = [1 / self.divisor] if self.divisor else np.geomspace(1, PATH_RATIO, 100)
+        return np.asarray(top * np.asarray(shares))
+
+    def _scores_and_objectives(self, weights: Vector) -> tuple[Vector, Vector]:
+        x, y = self.arrays()
+        lines = weights.reshape(-1, x.shape[1] + 1)
+        scores = (x @ lines[:, :-1].T + lines[:, -1]).T
+        penalties = self.l1s() * abs(lines[:, :-1]).sum(axis=1)
+        return scores, LOSSES[self.loss](scores, y).mean(axis=1) + penalties
+
+    def _dual_values(self, scores: Vector) -> Vector:
+        """Fenchel's lower bounds, at the residuals made feasible."""
+        x, y = self.arrays()
+        duals = y * expit(-y * scores) if self.loss == "logistic" else y - scores
+        up, down = duals.clip(min=0), (-duals).clip(min=0)
+        ratio = up.sum(axis=1, keepdims=True) / down.sum(axis=1, keepdims=True)
+        duals = up * np.minimum(1, 1 / ratio) - down * np.minimum(1, ratio)
+        duals *= np.minimum(1, self.l1s() * len(y) / abs(x.T @ duals.T).max(axis=0))[:, None]
+        if self.loss == "logistic":
+            chances = abs(duals)
+            values = -xlogy(chances, chances) - xlogy(1 - chances, 1 - chances)
+        else:
+            values = duals * (y - duals / 2)
+        return np.asarray(values.mean(axis=1))
+
+    def lower_bounds(self) -> Vector:
+        """Proven here in NumPy. steadfit only supplies a good point to prove them at."""
+        path = paths.CACHE / f"lasso-{self.data}-{self.loss}-{self.divisor}.npy"
+        if not path.exists():
+            from bench.contenders.lasso import SteadfitLasso
+
+            tight = SteadfitLasso().prepare(self)(REFERENCE_GAP / 10)
+            scores, objectives = self._scores_and_objectives(tight.weights)
+            bounds = self._dual_values(scores)
+            if not (objectives - bounds <= REFERENCE_GAP * objectives).all():
+                raise ValueError(f"no tight lower bound for {self}")
+            np.save(path, bounds)
+        return np.asarray(np.load(path))
+
+    def gap(self, weights: Vector) -> float:
+        """The largest (F - F*) / F over the values of l1; infinite if a peer left some out."""
+        bounds = self.lower_bounds()
+        if weights.size != len(bounds) * (self.arrays()[0].shape[1] + 1):
+            return math.inf
+        objectives = self._scores_and_objectives(weights)[1]
+        return float(np.nan_to_num((objectives - bounds) / objectives, nan=math.inf).max())
