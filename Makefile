@@ -54,8 +54,9 @@ lint: with-tests build/venv/tests.installed
 	JOBS=$(JOBS) scripts/lint
 
 # For example: make bench ROWS='exact/logistic-a9a whole'
-bench: all build/venv/bench.installed
+bench: all build/venv/bench.installed build/bench/lasso-venv/installed
 	@scripts/install-packages bench
+	$(VENV)/python -m bench.conversions
 	set -f; $(VENV)/python -m bench $(ROWS)
 
 clean:
@@ -69,4 +70,10 @@ build/venv/%.installed: %/requirements.txt tests/requirements.txt
 	@scripts/install-packages python
 	test -x $(VENV)/pip || $(PYTHON) -m venv build/venv
 	$(VENV)/pip install --quiet --disable-pip-version-check --requirement $<
+	touch $@
+
+build/bench/lasso-venv/installed: bench/lasso_peers/requirements.txt
+	@scripts/install-packages python
+	test -x $(@D)/bin/pip || $(PYTHON) -m venv $(@D)
+	$(@D)/bin/pip install --quiet --disable-pip-version-check --requirement $<
 	touch $@
