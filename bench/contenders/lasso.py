@@ -7,7 +7,6 @@ input it writes the weights to the file "result", and prints the seconds that th
 
 import ctypes
 import json
-import shutil
 import subprocess
 import time
 from ctypes import byref, c_char_p, c_void_p
@@ -112,12 +111,12 @@ class Served:
         return {"glmnet": -7, "adelie": -7, "skglm": -4, "glum": -3}.get(self.peer, -2)
 
     def _write(self, problem: LassoProblem) -> Path:
-        folder = paths.CACHE / "lasso-peer"
-        shutil.rmtree(folder, ignore_errors=True)
-        folder.mkdir()
+        folder = paths.CACHE / f"lasso-{problem.data}{'-dense' * self.dense}"
+        folder.mkdir(exist_ok=True)
         x, y = problem.arrays()
-        y.tofile(folder / "y")
         problem.l1s().tofile(folder / "l1s")
+        if (folder / "y").exists():
+            return folder
         if scipy.sparse.issparse(x) and not self.dense:
             x = x.tocsc()
             x.data.tofile(folder / "values")
@@ -125,6 +124,7 @@ class Served:
             x.indptr.astype(np.int32).tofile(folder / "starts")
         else:
             (x.toarray() if scipy.sparse.issparse(x) else x).T.copy().tofile(folder / "values")
+        y.tofile(folder / "y")  # last, as the sign that the rest is whole
         return folder
 
     def prepare(self, problem: Problem) -> Solve:

@@ -26,7 +26,8 @@ def peers_of(problem: LassoProblem) -> list[Contender]:
     peers += [Served("scikit-learn"), Served("skglm")]
     if problem.data != "imdb":  # glum's Hessian there would take 45 GB
         peers.append(Served("glum"))
-    return peers
+    likely_winner = {"colon-cancer": "skglm", "imdb": "glmnet"}.get(problem.data)
+    return sorted(peers, key=lambda peer: peer.name != likely_winner)
 
 
 @dataclass(frozen=True)
