@@ -169,6 +169,11 @@ STEADFIT_API steadfit_status steadfit_fit(const steadfit_data *data,
                                           const steadfit_options *options, steadfit_model **model,
                                           steadfit_report **report, steadfit_error *error);
 
+/* The exact solver starts from this model's weights, if their shape fits. That changes only its
+ * time. The model is borrowed; NULL takes it away. */
+STEADFIT_API void steadfit_options_set_guess(steadfit_options *options,
+                                             const steadfit_model *model);
+
 /* Needs no data. From the options "loss", "row-norm", "weight-norm" and "epsilon", reports the
  * rows, penalty and steps that each theorem asks for; from "rows" and "gamma", how long SGD may
  * run. A fit's own guarantees are in its report, and the option "certify" enforces what they
@@ -273,6 +278,13 @@ STEADFIT_API steadfit_status steadfit_model_save(const steadfit_model *model, co
                                                  steadfit_error *error);
 STEADFIT_API steadfit_status steadfit_model_load(const char *path, steadfit_model **model,
                                                  steadfit_error *error);
+
+/* The same without a file. The caller releases the text with free(). */
+STEADFIT_API steadfit_status steadfit_model_to_text(const steadfit_model *model, char **text,
+                                                    steadfit_error *error);
+STEADFIT_API steadfit_status steadfit_model_from_text(const char *text, steadfit_model **model,
+                                                      steadfit_error *error);
+
 STEADFIT_API void steadfit_model_free(steadfit_model *model);
 
 /* ---- Reports --------------------------------------------------------------------------- */

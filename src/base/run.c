@@ -1,11 +1,23 @@
 #include "base/run.h"
 
+#include <omp.h>
+#include <pthread.h>
 #include <time.h>
 
 #include "base/error.h"
 
 /* Waking a thread and merging its sums takes about as long as this many multiply-adds. */
 static const double WORK_PER_THREAD = 40000;
+
+static void disband_threads(void) {
+    (void)omp_pause_resource_all(omp_pause_soft);
+}
+
+/* A forked child has none of OpenMP's threads, and GCC's runtime would wait for them for ever.
+ * Ending them first lets both processes start new ones. */
+__attribute__((constructor)) static void survive_forks(void) {
+    (void)pthread_atfork(disband_threads, NULL, NULL);
+}
 
 steadfit_status sf_run_poll(const sf_run *run, const char *stage, double done) {
     if (run->monitor != NULL && !run->monitor(run->monitor_context, stage, done)) {

@@ -173,7 +173,19 @@ static steadfit_status solve(sf_training *training) {
     return refuse_separable(training);
 }
 
+static void take_guess(sf_training *training) {
+    const steadfit_options *options = training->options;
+    const steadfit_model *guess = options->solving.guess;
+    if (guess != NULL && options->solving.solver == SF_SOLVER_EXACT && !sf_certifies(options) &&
+        guess->columns == training->data->x.columns &&
+        sf_task_outputs(&guess->task) == training->problem.loss.outputs) {
+        sf_resume_coefficients(guess, &training->design, training->solution.coefficients);
+        sf_remove_common_shift(&training->problem, training->solution.coefficients);
+    }
+}
+
 steadfit_status sf_training_solve(sf_training *training) {
+    take_guess(training);
     if (sf_l1_is_open(training->options)) {
         return sf_choose_l1(training, solve);
     }

@@ -20,7 +20,7 @@ typedef struct tuner {
     int kept_place;
 } tuner;
 
-static void keep(tuner *work, int place, double loss) {
+static steadfit_status keep(tuner *work, int place, double loss) {
     const sf_held_out *result = sf_validator_result(work->validator);
     const size_t bytes = (size_t)work->training->data->x.rows * sizeof(double);
     double *scores =
@@ -31,7 +31,7 @@ static void keep(tuner *work, int place, double loss) {
     work->kept.losses = losses;
     work->kept_loss = loss;
     work->kept_place = place;
-    sf_validator_lend(work->validator, &work->training->solution);
+    return sf_validator_lend(work->validator, &work->training->solution);
 }
 
 static steadfit_status measure(void *context, sf_search_point *point) {
@@ -48,7 +48,7 @@ static steadfit_status measure(void *context, sf_search_point *point) {
     point->loss = loss.value;
     point->standard_error = sf_standard_error(loss);
     if (loss.value < work->kept_loss) {
-        keep(work, point->place, loss.value);
+        SF_TRY(keep(work, point->place, loss.value));
     }
     return sf_run_poll(&work->training->run, "choosing lambda", NAN);
 }
@@ -57,11 +57,9 @@ static steadfit_status measure(void *context, sf_search_point *point) {
 static steadfit_status settle_on(tuner *work, int place) {
     sf_training *training = work->training;
     training->problem.lambda = sf_lambda_at(place);
-    const bool exact_form =
-        training->problem.loss.kind->quadratic && work->kept.method != SF_HELD_OUT_K_FOLD;
-    if (exact_form || work->kept_place != place) {
+    if (sf_validator_is_precise(work->validator) || work->kept_place != place) {
         SF_TRY(sf_validator_measure(work->validator, &training->solution));
-        keep(work, place, NAN);
+        SF_TRY(keep(work, place, NAN));
     }
     return STEADFIT_OK;
 }

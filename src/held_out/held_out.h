@@ -70,7 +70,10 @@ double sf_validator_survey_cost(const sf_validator *validator);
 steadfit_status sf_validator_survey(sf_validator *validator, double lambda, double *train_loss);
 
 /* Leaves the last survey's coefficients and factor in the solution, as a start, if it has any. */
-void sf_validator_lend(const sf_validator *validator, sf_solution *solution);
+steadfit_status sf_validator_lend(sf_validator *validator, sf_solution *solution);
+
+/* Whether measuring leaves it with the optimum to rounding, as for ridge and for tiny problems. */
+bool sf_validator_is_precise(const sf_validator *validator);
 
 /* Holds out rows around a solution of the request's problem, at the validator's effort. */
 steadfit_status sf_validator_measure(sf_validator *validator, const sf_solution *solution);

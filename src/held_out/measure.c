@@ -91,14 +91,28 @@ steadfit_status sf_validator_survey(sf_validator *validator, double lambda, doub
     return find_losses(validator);
 }
 
-void sf_validator_lend(const sf_validator *validator, sf_solution *solution) {
+steadfit_status sf_validator_lend(sf_validator *validator, sf_solution *solution) {
+    SF_SCOPED_ARENA(memory);
+    const int64_t size = sf_problem_size(&validator->problem);
     const double *start =
         validator->factors ? validator->point.coefficients : validator->fold_starts;
-    if (!validator->reduced && start != NULL) {
-        memcpy(solution->coefficients, start,
-               (size_t)sf_problem_size(&validator->problem) * sizeof *start);
-        solution->preconditioner = validator->trusts_factor ? &validator->hessian : NULL;
+    double *copy = validator->reduced ? SF_NEW(&memory, double, size) : solution->coefficients;
+    if (memory.failed) {
+        return SF_OUT_OF_MEMORY(validator->problem.design->run->error);
     }
+    if (start == NULL) {
+        return STEADFIT_OK;
+    }
+    memcpy(copy, start, (size_t)size * sizeof *start);
+    solution->preconditioner =
+        validator->trusts_factor && !validator->reduced ? &validator->hessian : NULL;
+    return validator->reduced ? sf_span_expand(&validator->span, copy, solution->coefficients)
+                              : STEADFIT_OK;
+}
+
+bool sf_validator_is_precise(const sf_validator *validator) {
+    return validator->factors &&
+           (validator->problem.loss.kind->quadratic || sf_optimum_is_cheap(validator));
 }
 
 steadfit_status sf_validator_step_at(sf_validator *validator, const double *scores) {
@@ -234,7 +248,11 @@ steadfit_status sf_validator_measure(sf_validator *validator, const sf_solution 
     const double lambda = validator->request.problem->lambda;
     if (validator->effort == SF_SURVEY && !(validator->factors && problem->loss.kind->quadratic)) {
         double train_loss = 0;
-        return sf_validator_survey(validator, lambda, &train_loss);
+        SF_TRY(sf_validator_survey(validator, lambda, &train_loss));
+        if (sf_optimum_is_cheap(validator)) {
+            sf_optimum_polish(validator);
+        }
+        return STEADFIT_OK;
     }
     if (!validator->reduced) {
         memcpy(validator->point.coefficients, solution->coefficients,

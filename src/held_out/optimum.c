@@ -8,11 +8,14 @@
 #include "solve/exact.h"
 
 static const double SURVEY_TOLERANCE = 1e-6;
+static const double CHEAP_SURVEY_TOLERANCE = 1e-11;
 static const double PROBE_TOLERANCE = 1e-8;
 
 /* Leverages from a sample of m rows are too large by about width / m. */
 static const double SAMPLE_PER_COLUMN = 24;
 static const double AFFORDABLE_HESSIAN = 3e7; /* processor cycles */
+
+static const double CHEAP_HESSIAN = 3e5;
 
 /* Beyond this, leverages keep fewer than five digits. */
 static const double WORST_CONDITION = 1e10;
@@ -29,6 +32,12 @@ sf_hessian_plan sf_optimum_plan(const sf_problem *problem, bool survey) {
     const double affordable = AFFORDABLE_HESSIAN / sf_gram_row_cost(problem->design, true);
     const double least = SAMPLE_PER_COLUMN * (double)sf_design_width(problem->design);
     return (sf_hessian_plan){.sample = sf_max(least, affordable), .rough = true, .by_rarity = true};
+}
+
+bool sf_optimum_is_cheap(const sf_validator *validator) {
+    const sf_problem *problem = &validator->problem;
+    return validator->factors &&
+           sf_hessian_cost(problem, (sf_hessian_plan){.sample = INFINITY}) <= CHEAP_HESSIAN;
 }
 
 static void judge_factor(sf_validator *validator) {
@@ -51,6 +60,21 @@ steadfit_status sf_optimum_accept(sf_validator *validator, bool survey) {
     return STEADFIT_OK;
 }
 
+static void take_newton_step(sf_validator *validator) {
+    const sf_problem *problem = &validator->problem;
+    sf_point *point = &validator->point;
+    sf_hessian_solve(&validator->hessian, point->gradient);
+    problem->loss.kernels->add(sf_problem_size(problem), -1, point->gradient, point->coefficients);
+    sf_problem_evaluate(problem, &validator->passes, point);
+}
+
+void sf_optimum_polish(sf_validator *validator) {
+    sf_problem_evaluate(&validator->problem, &validator->passes, &validator->point);
+    for (int count = 0; count < 2 && validator->trusts_factor; count++) {
+        take_newton_step(validator);
+    }
+}
+
 /* The Gram matrix of a quadratic serves every lambda, and each Newton step is one pass. */
 static steadfit_status step_to_optimum(sf_validator *validator, double last_lambda, bool survey) {
     const sf_problem *problem = &validator->problem;
@@ -65,9 +89,7 @@ static steadfit_status step_to_optimum(sf_validator *validator, double last_lamb
     SF_TRY(sf_optimum_accept(validator, survey));
     const int steps = survey || validator->condition < ONE_STEP_CONDITION ? 1 : 2;
     for (int count = 0; count < steps && validator->trusts_factor; count++) {
-        sf_hessian_solve(&validator->hessian, point->gradient);
-        kernels->add(sf_problem_size(problem), -1, point->gradient, point->coefficients);
-        sf_problem_evaluate(problem, &validator->passes, point);
+        take_newton_step(validator);
     }
     return STEADFIT_OK;
 }
@@ -76,13 +98,14 @@ static steadfit_status solve_for_optimum(sf_validator *validator, bool survey) {
     const sf_problem *problem = &validator->problem;
     sf_point *point = &validator->point;
     const bool probes = !validator->factors && problem->loss.kind->envelope == NULL;
+    const double loose = sf_optimum_is_cheap(validator) ? CHEAP_SURVEY_TOLERANCE : SURVEY_TOLERANCE;
     const double tight = probes ? PROBE_TOLERANCE : sf_refit_tolerance(problem);
     sf_solution solution = {.coefficients = point->coefficients,
                             .scores = point->scores,
                             .preconditioner =
                                 validator->trusts_factor ? &validator->hessian : NULL};
     SF_TRY(sf_fit_reweighted(validator, problem->design->run, problem->weights,
-                             survey ? SURVEY_TOLERANCE : tight, &solution));
+                             survey ? loose : tight, &solution));
     point->objective = solution.objective;
     if (!survey || problem->loss.kind->quadratic) {
         sf_problem_evaluate_scored(problem, &validator->passes, point);

@@ -35,6 +35,18 @@ static void describe_coefficients(json_t **report, const steadfit_model *model) 
     sf_json_set(report, "intercept", sf_json_numbers(model->intercepts, outputs));
 }
 
+/* A table's columns, which its features were made from. */
+static void describe_inputs(json_t **report, const sf_schema *schema) {
+    if (schema == NULL || schema->origin != SF_FROM_TABLE) {
+        return;
+    }
+    json_t *names = json_array();
+    for (int64_t j = 0; j < schema->column_count; j++) {
+        sf_json_append(&names, json_string(schema->columns[j].name));
+    }
+    sf_json_set(report, "inputs", names);
+}
+
 steadfit_status steadfit_model_describe(const steadfit_model *model, steadfit_report **report,
                                         steadfit_error *error) {
     if (model == NULL) {
@@ -45,6 +57,7 @@ steadfit_status steadfit_model_describe(const steadfit_model *model, steadfit_re
     if (model->task.classes.count == 2 && model->task.loss->probabilities != NULL) {
         sf_json_set(&root, "threshold", sf_json_number(model->threshold));
     }
+    describe_inputs(&root, model->schema);
     describe_coefficients(&root, model);
     if (model->row_limit.norm > 0) {
         sf_json_set(&root, "row_limit", json_real(model->row_limit.norm));

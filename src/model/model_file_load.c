@@ -210,12 +210,14 @@ static steadfit_status explain_syntax(const char *path, FILE *stream, const json
                    sf_excerpt_of_string(fault->text).text);
 }
 
-static steadfit_status parse_file(const char *path, json_t **root, steadfit_error *error) {
-    SF_SCOPED_C_LOCALE(locale);
-    FILE *stream = fopen(path, "re");
+/* Closes the stream, which is NULL if opening failed. */
+static steadfit_status parse_file(const char *path, FILE *stream, json_t **root,
+                                  steadfit_error *error) {
+
     if (stream == NULL) {
         return SF_FAIL(error, STEADFIT_IO_FAILED, "cannot open %s: %s", path, strerror(errno));
     }
+    SF_SCOPED_C_LOCALE(locale);
     json_error_t fault;
     *root = json_load_callback(feed_parser, stream, JSON_REJECT_DUPLICATES, &fault);
     steadfit_status status = STEADFIT_OK;
@@ -249,14 +251,11 @@ static steadfit_status load_tree(const char *path, json_t *root, steadfit_model 
     return status == STEADFIT_OK ? STEADFIT_OK : SF_OUT_OF_MEMORY(error);
 }
 
-steadfit_status steadfit_model_load(const char *path, steadfit_model **model,
-                                    steadfit_error *error) {
-    if (path == NULL || model == NULL) {
-        return SF_FAIL(error, STEADFIT_BAD_ARGUMENT, "`path` or `model` is NULL");
-    }
+static steadfit_status load_stream(const char *path, FILE *stream, steadfit_model **model,
+                                   steadfit_error *error) {
     *model = NULL;
     json_t *root = NULL;
-    SF_TRY(parse_file(path, &root, error));
+    SF_TRY(parse_file(path, stream, &root, error));
     steadfit_model *loaded = sf_model_create();
     const steadfit_status status =
         loaded == NULL ? SF_OUT_OF_MEMORY(error) : load_tree(path, root, loaded, error);
@@ -267,4 +266,20 @@ steadfit_status steadfit_model_load(const char *path, steadfit_model **model,
     }
     *model = loaded;
     return STEADFIT_OK;
+}
+
+steadfit_status steadfit_model_load(const char *path, steadfit_model **model,
+                                    steadfit_error *error) {
+    if (path == NULL || model == NULL) {
+        return SF_FAIL(error, STEADFIT_BAD_ARGUMENT, "`path` or `model` is NULL");
+    }
+    return load_stream(path, fopen(path, "re"), model, error);
+}
+
+steadfit_status steadfit_model_from_text(const char *text, steadfit_model **model,
+                                         steadfit_error *error) {
+    if (text == NULL || model == NULL) {
+        return SF_FAIL(error, STEADFIT_BAD_ARGUMENT, "`text` or `model` is NULL");
+    }
+    return load_stream("the text", fmemopen((void *)text, strlen(text), "r"), model, error);
 }

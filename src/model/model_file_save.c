@@ -1,5 +1,6 @@
 #include <inttypes.h>
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/c_locale.h"
@@ -147,18 +148,45 @@ static bool all_finite(const double *numbers, int64_t count) {
     return finite;
 }
 
-steadfit_status steadfit_model_save(const steadfit_model *model, const char *path,
+static steadfit_status check_finite(const steadfit_model *model, const char *name,
                                     steadfit_error *error) {
-    if (model == NULL || path == NULL) {
-        return SF_FAIL(error, STEADFIT_BAD_ARGUMENT, "`model` or `path` is NULL");
-    }
     const int64_t outputs = sf_task_outputs(&model->task);
     if (!all_finite(model->weights, outputs * model->columns) ||
         !all_finite(model->intercepts, outputs) || !all_finite(model->centers, model->columns) ||
         !all_finite(model->spreads, model->columns) || !isfinite(model->loss_parameter) ||
         !isfinite(model->threshold)) {
         return SF_FAIL(error, STEADFIT_BAD_DATA,
-                       "cannot write %s: the model holds a number that is not finite", path);
+                       "cannot write %s: the model holds a number that is not finite", name);
     }
+    return STEADFIT_OK;
+}
+
+steadfit_status steadfit_model_save(const steadfit_model *model, const char *path,
+                                    steadfit_error *error) {
+    if (model == NULL || path == NULL) {
+        return SF_FAIL(error, STEADFIT_BAD_ARGUMENT, "`model` or `path` is NULL");
+    }
+    SF_TRY(check_finite(model, path, error));
     return sf_replace_file(path, write_model, model, error);
+}
+
+steadfit_status steadfit_model_to_text(const steadfit_model *model, char **text,
+                                       steadfit_error *error) {
+    if (model == NULL || text == NULL) {
+        return SF_FAIL(error, STEADFIT_BAD_ARGUMENT, "`model` or `text` is NULL");
+    }
+    *text = NULL;
+    SF_TRY(check_finite(model, "the text", error));
+    size_t size = 0;
+    FILE *stream = open_memstream(text, &size);
+    if (stream == NULL) {
+        return SF_OUT_OF_MEMORY(error);
+    }
+    const bool written = write_model(stream, model) && !ferror(stream);
+    if (fclose(stream) != 0 || !written) {
+        free(*text);
+        *text = NULL;
+        return SF_OUT_OF_MEMORY(error);
+    }
+    return STEADFIT_OK;
 }

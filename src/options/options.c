@@ -120,6 +120,12 @@ void steadfit_options_set_monitor(steadfit_options *options, steadfit_monitor mo
     }
 }
 
+void steadfit_options_set_guess(steadfit_options *options, const steadfit_model *model) {
+    if (options != NULL) {
+        options->solving.guess = model;
+    }
+}
+
 sf_run sf_options_run(const steadfit_options *options, steadfit_error *error) {
     options = sf_options_or_defaults(options);
     return (sf_run){

@@ -52,6 +52,7 @@ typedef struct sf_solving_options {
     const char *method; /* forces one of the exact solver's methods, which checks the name */
     int64_t max_passes; /* 0: the solver's own limit */
     uint64_t seed;
+    const steadfit_model *guess; /* borrowed, or NULL */
 } sf_solving_options;
 
 typedef struct sf_audit_options {

@@ -6,6 +6,16 @@
 static steadfit_status solve(const sf_problem *problem, const sf_goal *goal,
                              sf_solution *solution) {
     SF_SCOPED_ARENA(memory);
+    const int64_t size = sf_problem_size(problem);
+    if (problem->lambda > 0 &&
+        problem->loss.kernels->dot(size, solution->coefficients, solution->coefficients) > 0) {
+        sf_goal glance = *goal; /* the start may already do */
+        glance.max_passes = 1;
+        SF_TRY(sf_newton_cg.solve(problem, &glance, solution));
+        if (solution->converged) {
+            return STEADFIT_OK;
+        }
+    }
     sf_span reduced;
     SF_TRY(sf_span_find(problem, &memory, &reduced));
     sf_solution inner = {.coefficients = SF_NEW(&memory, double, sf_problem_size(&reduced.problem)),
