@@ -28,6 +28,7 @@ add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion -fn
 if(STEADFIT_SANITIZE)
   add_compile_options(-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
                       -fno-omit-frame-pointer)
+  add_compile_definitions(SF_SANITIZED)
   add_link_options(-fsanitize=address,undefined)
 endif()
 if(STEADFIT_FUZZ)

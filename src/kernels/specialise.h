@@ -4,7 +4,12 @@
 
 #include "kernels/matrix.h"
 
+/* Instrumenting every copy would take the sanitizers minutes, and check the same code again. */
+#ifdef SF_SANITIZED
+#define SF_INLINE static inline
+#else
 #define SF_INLINE static inline __attribute__((always_inline))
+#endif
 
 /* A copy whose storage the compiler knows, so that the accessors' branches fold away. */
 SF_INLINE sf_matrix sf_matrix_known(const sf_matrix *x, sf_value_type type, bool wide_indices) {
