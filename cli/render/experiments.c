@@ -128,7 +128,7 @@ void render_replace(const json_t *report) {
     APPEND(line, "%s on average, at most %s; ", digits(number_at(distance, "mean"), 3).text,
            digits(number_at(distance, "max"), 3).text);
     if (has(distance, "max_bound")) {
-        APPEND(line, "the closest pair came to %s of its bound",
+        APPEND(line, "no pair went past %s of its bound",
                percent(number_at(distance, "share_of_bound")).text);
     } else {
         APPEND(line, "no bound: %s",
