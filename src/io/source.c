@@ -20,7 +20,7 @@
 enum { BLOCK_BYTES = 64 << 10, MAGIC_BYTES = 10, WAIT_MILLISECONDS = 100 };
 
 /* Real data shrinks by a factor of 3 to 100. A stream that repeats itself may never end. */
-enum { MOST_INFLATION = 400, INFLATION_ALLOWANCE = 256 << 20 };
+enum { MOST_INFLATION = 200, INFLATION_ALLOWANCE = 256 << 20 };
 
 struct sf_source {
     const sf_run *run;
