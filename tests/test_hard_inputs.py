@@ -144,7 +144,7 @@ def test_sizes_past_the_limits_are_refused_under_a_cap(steadfit, tmp_path):
 
 @pytest.mark.release_only
 def test_an_endless_compressed_stream_is_refused(steadfit):
-    member = zlib.compress((b"1 1:1" + b" " * 300 + b"\n") * 20_000, wbits=31)
+    member = zlib.compress((b"1 1:1" + b" " * 3000 + b"\n") * 2000, wbits=31)
     with steadfit.start("fit", "-", stdin=subprocess.PIPE, bufsize=0, **CAPPED) as fit:
         with pytest.raises(BrokenPipeError):  # noqa: PT012
             for _ in range(200):

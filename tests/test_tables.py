@@ -172,6 +172,13 @@ def test_dates_are_days(fit, form):
     assert (dated["weights"], dated["intercept"]) == (plain["weights"], plain["intercept"])
 
 
+def test_levels_need_more_rows_where_many_have_just_enough(fit):
+    usual = ["usual"] * 50
+    assert "x=p0" in fit(columns(x=usual + [f"p{k // 2}" for k in range(20)]))["features"]
+    many_pairs = fit(columns(x=usual + [f"p{k // 2}" for k in range(22)]))
+    assert many_pairs["features"] == ["x=usual", "x (other)"]
+
+
 def test_units_and_missing_words(fit):
     values = np.arange(40) ** 2 / 4
     plain = fit(columns(x=values))["weights"]

@@ -7,8 +7,8 @@
 #include "table/contents.h"
 #include "table/fold.h"
 
-/* Pooling levels that occur more often cost accuracy on held-out rows (docs/benchmarks.md). */
-enum { FEWEST_COPIES = 2, MOST_LEVELS = 10000 };
+/* Pooling more than is needed costs accuracy on held-out rows (docs/benchmarks.md). */
+enum { FEWEST_COPIES = 2, SURELY_ENOUGH_COPIES = 10, MOST_LEVELS = 10000 };
 
 /* With this share of different texts, a column names its rows. */
 static const double FREE_TEXT_SHARE = 0.9;
@@ -84,6 +84,24 @@ static int by_falling_copies(const void *left, const void *right) {
     return more != 0 ? (more > 0) - (more < 0) : by_name(left, right);
 }
 
+/* A level with just enough rows would be pooled if one of them were new, so holding those rows out
+ * flatters the model. The bar rises until few rows stand on it. */
+static int copies_needed(const sf_frame_column *column, const sf_texts *texts) {
+    enum { FEW_ROWS = 20, FEW_IS_ONE_IN = 50 };
+    const double rows = sf_cells_meaning(column, SF_NOT_MISSING | 1 << SF_MEANS_MISSING);
+    int needed = FEWEST_COPIES;
+    for (; needed < SURELY_ENOUGH_COPIES; needed++) {
+        double on_the_bar = 0;
+        for (int32_t k = 0; k < texts->names.count; k++) {
+            on_the_bar += texts->copies[k] == needed ? needed : 0;
+        }
+        if (on_the_bar <= FEW_ROWS || on_the_bar <= rows / FEW_IS_ONE_IN) {
+            break;
+        }
+    }
+    return needed;
+}
+
 static steadfit_status keep_frequent(sf_frame_column *column, const sf_texts *texts,
                                      steadfit_error *error) {
     SF_SCOPED_ARENA(scratch);
@@ -91,10 +109,11 @@ static steadfit_status keep_frequent(sf_frame_column *column, const sf_texts *te
     if (kept == NULL) {
         return SF_OUT_OF_MEMORY(error);
     }
+    const int needed = copies_needed(column, texts);
     int32_t count = 0;
     for (int32_t k = 0; k < texts->names.count; k++) {
         kept[count] = (candidate){sf_names_get(&texts->names, k), texts->copies[k]};
-        count += texts->copies[k] >= FEWEST_COPIES;
+        count += texts->copies[k] >= needed;
     }
     if (count > MOST_LEVELS) {
         qsort(kept, (size_t)count, sizeof *kept, by_falling_copies);

@@ -63,7 +63,7 @@ static void columns_and_files_give_the_same_data(void **state) {
     assert_ok(steadfit_data_from_columns(ROWS, COLUMNS, columns, options, NULL, &built, &error),
               &error);
     assert_true(sf_matrix_is_sparse(&built->x) && sf_schema_is_learned(built->schema));
-    assert_int_equal(built->schema->columns[2].level_count, 10000);
+    assert_true(built->schema->columns[2].marks_others);
     assert_int_equal(built->schema->columns[3].kind, SF_COLUMN_FREE_TEXT);
     assert_int_equal(sf_data_source_rows(built), ROWS);
     for (int64_t row = 0; row < built->x.rows; row++) {
