@@ -135,6 +135,7 @@ def test_every_figure_matches_refits(steadfit, tmp_path, loss, role):
         assert summary["flips"] == pytest.approx(flips.mean())
 
 
+@pytest.mark.release_only
 def test_counted_rows_are_drawn_one_copy_at_a_time(steadfit, tmp_path):
     """A log odds ratio has the standard error sqrt(1/a + 1/b + 1/c + 1/d)."""
     counts = np.array([4e9, 1e9, 2e9, 3e9])
@@ -185,6 +186,7 @@ def test_separable_resamples_are_left_out_and_counted(steadfit, tmp_path):
 
 
 @pytest.mark.parametrize("loss", LOSSES)
+@pytest.mark.release_only
 def test_the_default_tolerance_and_any_thread_count_suffice(steadfit, tmp_path, loss):
     x, y = make_problem(loss, 600, 6)
     x[3:, 5] = 0  # a rare column, which some resamples lose

@@ -51,6 +51,7 @@ def test_ridge_pairs_match_the_closed_form(steadfit, tmp_path, role):
         assert found["no_bound"]
 
 
+@pytest.mark.release_only
 def test_the_gap_agrees_with_leave_one_out(steadfit, tmp_path):
     data = write_libsvm(tmp_path / "data", *make_problem("logistic", 150, 8))
     report = steadfit.json("audit", data, "--lambda", 0.01, "--replace", 1000)
