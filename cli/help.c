@@ -7,7 +7,7 @@
 
 enum { HELP_COLUMN = 22, LONGEST_HELP = 1024 };
 
-static void print_synopsis(const cli_command *command) {
+void print_synopsis(const cli_command *command) {
     printf("steadfit %s", command->name);
     for (int i = 0; i < MOST_INPUTS && command->inputs[i] != NULL; i++) {
         printf(" %s", command->inputs[i]);
@@ -16,15 +16,17 @@ static void print_synopsis(const cli_command *command) {
 }
 
 void print_overview(const cli_command *const *commands) {
-    printf("steadfit fits regularised linear models, and says how far to trust them.\n\n");
+    printf("steadfit " PROGRAM_PURPOSE ".\n\n");
     for (; *commands != NULL; commands++) {
         printf("  ");
         print_synopsis(*commands);
         printf("      %s\n      $ %s\n\n", (*commands)->summary, (*commands)->example);
     }
-    printf("DATA is a LIBSVM or CSV file, plain or compressed; - is standard input.\n"
+    printf(DATA_NOTE
+           "\n"
            "'steadfit COMMAND --help' lists its options, and --version describes this build.\n"
-           "Exit status: 0 done, 1 bad data or a failed run, 2 bad usage.\n");
+           "'steadfit --man | man -l -' shows the manual.\n"
+           "Exit status: " EXIT_STATUSES "\n");
 }
 
 static void print_entry(const char *short_flag, const char *name, const char *placeholder,
@@ -42,7 +44,7 @@ static void print_entry(const char *short_flag, const char *name, const char *pl
     print_wrapped(help, HELP_COLUMN);
 }
 
-static void print_option(const json_t *option) {
+void print_option(const json_t *option, entry_printer print) {
     char help[LONGEST_HELP] = "";
     APPEND(help, "%s", text_at(option, "help"));
     const json_t *choices = json_object_get(option, "choices");
@@ -53,7 +55,26 @@ static void print_option(const json_t *option) {
     if (fallback[0] != '\0') {
         APPEND(help, " (default: %s)", fallback);
     }
-    print_entry(NULL, text_at(option, "name"), text_at(option, "placeholder"), help);
+    print(NULL, text_at(option, "name"), text_at(option, "placeholder"), help);
+}
+
+void print_sources(const cli_command *command, entry_printer print) {
+    for (int i = 0; i < MOST_SOURCES && command->sources[i].name != NULL; i++) {
+        const cli_file_option *source = &command->sources[i];
+        print(NULL, source->name, source->placeholder, source->help);
+    }
+}
+
+void print_outputs(const cli_command *command, entry_printer print) {
+    for (int i = 0; i < MOST_OUTPUTS && command->outputs[i].name != NULL; i++) {
+        const cli_file_option *output = &command->outputs[i];
+        print(output->short_flag, output->name, output->placeholder, output->help);
+    }
+    if (command->explains) {
+        print(NULL, "explain", "", "list every guarantee, with its assumptions");
+    }
+    print(NULL, "json", "", "print the result as one JSON object");
+    print("-h", "help", "", "print this help");
 }
 
 void print_command_help(const cli_command *command, const json_t *known) {
@@ -71,22 +92,13 @@ void print_command_help(const cli_command *command, const json_t *known) {
             group = text_at(option, "group");
             printf("\n%s:\n", group);
         }
-        print_option(option);
+        print_option(option, print_entry);
     }
 
-    for (int i = 0; i < MOST_SOURCES && command->sources[i].name != NULL; i++) {
-        const cli_file_option *source = &command->sources[i];
-        printf("%s", i == 0 ? "\nMore input:\n" : "");
-        print_entry(NULL, source->name, source->placeholder, source->help);
+    if (command->sources[0].name != NULL) {
+        printf("\nMore input:\n");
     }
+    print_sources(command, print_entry);
     printf("\nOutput:\n");
-    for (int i = 0; i < MOST_OUTPUTS && command->outputs[i].name != NULL; i++) {
-        const cli_file_option *output = &command->outputs[i];
-        print_entry(output->short_flag, output->name, output->placeholder, output->help);
-    }
-    if (command->explains) {
-        print_entry(NULL, "explain", "", "list every guarantee, with its assumptions");
-    }
-    print_entry(NULL, "json", "", "print the result as one JSON object");
-    print_entry("-h", "help", "", "print this help");
+    print_outputs(command, print_entry);
 }

@@ -9,4 +9,18 @@ void print_overview(const cli_command *const *commands);
 
 void print_command_help(const cli_command *command, const json_t *known);
 
+/* What the help shares with the man page. */
+
+#define PROGRAM_PURPOSE "fits regularised linear models, and says how far to trust them"
+#define DATA_NOTE "DATA is a LIBSVM or CSV file, plain or compressed; - is standard input."
+#define EXIT_STATUSES "0 done, 1 bad data or a failed run, 2 bad usage."
+
+typedef void (*entry_printer)(const char *short_flag, const char *name, const char *placeholder,
+                              const char *help);
+
+void print_synopsis(const cli_command *command);
+void print_option(const json_t *option, entry_printer print);
+void print_sources(const cli_command *command, entry_printer print);
+void print_outputs(const cli_command *command, entry_printer print);
+
 #endif

@@ -4,6 +4,7 @@
 #include "arguments.h"
 #include "help.h"
 #include "interrupt.h"
+#include "manual.h"
 #include "session.h"
 #include "text.h"
 
@@ -22,14 +23,25 @@ static const cli_command *find_command(const char *name) {
     return *command;
 }
 
-static steadfit_status read_arguments(cli_session *session, char **words) {
+static steadfit_status describe_options(cli_session *session, json_t **description) {
     steadfit_report *report = NULL;
     TRY(steadfit_options_describe(&report, &session->error));
-    json_t *description = parse_report(report);
+    *description = parse_report(report);
     steadfit_report_free(report);
-    if (description == NULL) {
-        return OUT_OF_MEMORY(session);
-    }
+    return *description == NULL ? OUT_OF_MEMORY(session) : STEADFIT_OK;
+}
+
+static steadfit_status show_manual(cli_session *session) {
+    json_t *description = NULL;
+    TRY(describe_options(session, &description));
+    print_manual(COMMANDS, json_object_get(description, "options"));
+    json_decref(description);
+    return STEADFIT_OK;
+}
+
+static steadfit_status read_arguments(cli_session *session, char **words) {
+    json_t *description = NULL;
+    TRY(describe_options(session, &description));
     const json_t *known = json_object_get(description, "options");
     const steadfit_status status = parse_arguments(session, known, words);
     if (session->wants_help) {
@@ -66,6 +78,9 @@ static steadfit_status run(cli_session *session, char **words) {
         printf("steadfit %s (kernels: %s, OpenBLAS core: %s)\n", steadfit_version(),
                steadfit_kernels(), steadfit_blas_core());
         return STEADFIT_OK;
+    }
+    if (strcmp(words[0], "--man") == 0) {
+        return show_manual(session);
     }
     session->command = find_command(words[0]);
     if (session->command == NULL) {

@@ -30,7 +30,11 @@ foreach(flag ${private_flags})
   target_link_libraries(steadfit_static INTERFACE $<INSTALL_INTERFACE:${flag}>)
 endforeach()
 
+add_custom_command(OUTPUT steadfit.1 COMMAND steadfit --man > steadfit.1 DEPENDS steadfit)
+add_custom_target(manual ALL DEPENDS steadfit.1)
+
 install(TARGETS steadfit)
+install(FILES ${PROJECT_BINARY_DIR}/steadfit.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(FILES include/steadfit.h TYPE INCLUDE)
 install(FILES LICENSE TYPE DOC)
 
