@@ -15,7 +15,7 @@ ROWS_PER_PART = 100_000
 
 
 def _outcome(random: np.random.Generator, score: np.ndarray) -> np.ndarray:
-    return (score + random.logistic(size=len(score)) > 0).astype(int)
+    return np.asarray(score + random.logistic(size=len(score)) > 0, dtype=int)
 
 
 def numeric_part(random: np.random.Generator, first: int) -> pl.DataFrame:
