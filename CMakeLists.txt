@@ -78,8 +78,8 @@ if(STEADFIT_PYTHON)
   add_subdirectory(python)
 endif()
 
-if(STEADFIT_FUZZ)
-  add_subdirectory(fuzz)
+if(STEADFIT_FUZZ OR STEADFIT_TESTS)
+  add_subdirectory(fuzz EXCLUDE_FROM_ALL)
 endif()
 
 if(STEADFIT_TESTS)

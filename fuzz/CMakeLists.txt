@@ -1,4 +1,5 @@
-# One libFuzzer program for each reader. `make fuzz` builds and runs them.
+# One libFuzzer program for each reader. `make fuzz` builds and runs them; other builds only
+# list them, for the linter.
 foreach(reader table libsvm model)
   add_executable(fuzz_${reader} ${reader}.c harness.c)
   target_link_libraries(fuzz_${reader} PRIVATE steadfit_static steadfit_internal)
