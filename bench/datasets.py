@@ -50,6 +50,8 @@ def _fashion(part: str = "train") -> tuple[NDArray[np.uint8], Vector]:
 
 
 def _make_text(name: str) -> bytes:
+    if name == "heart_scale":
+        return _existing(paths.SHARED_DATA / f"{name}.svm").read_bytes()
     if name != "fashion":
         return lzma.decompress(_existing(paths.SHARED_DATA / f"{name}.svm.xz").read_bytes())
     pixels, targets = _fashion()

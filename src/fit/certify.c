@@ -155,7 +155,7 @@ static steadfit_status check_recipe(const sf_training *training) {
 }
 
 steadfit_status sf_check_certify_options(const sf_training *training) {
-    static const char *const DEPENDENT[] = {"target-bound", "classes", "stop-by-bound", NULL};
+    static const char *const DEPENDENT[] = {"target-bound", "stop-by-bound", NULL};
     steadfit_error *error = training->run.error;
     if (!sf_certifies(training->options)) {
         for (const char *const *name = DEPENDENT; *name != NULL; name++) {

@@ -116,14 +116,16 @@ static void find_gradients(finisher *work) {
                 validator->hessian.factor, width, work->steps, busy);
 }
 
-/* A bound on the distance to the optimum, for a gradient of this length. */
+/* A bound on the distance to the optimum after the step for a gradient of this length. Where the
+ * Hessian is within e^+-u of the matrix, the step leaves e^u - 1 of the distance before it. */
 static double distance_left(const finisher *work, const slot *own, double rest, double gradient) {
     if (!work->validator->problem.loss.kind->self_concordant) {
-        return gradient / (1 - SLOWEST_RATE);
+        return gradient * SLOWEST_RATE / (1 - SLOWEST_RATE);
     }
     const double reach = sqrt(work->finishing->largest_form / rest);
     const double a = exp(reach * own->length) * gradient * reach;
-    return a < 1 && reach > 0 ? -log1p(-a) / reach : INFINITY;
+    const double before = a < 1 && reach > 0 ? -log1p(-a) / reach : INFINITY;
+    return sf_min(before + gradient, expm1(reach * (own->length + before)) * before);
 }
 
 /* Takes the slot's step, by Sherman and Morrison. Returns true if the slot is done with. */
@@ -139,7 +141,7 @@ static bool advance(const finisher *work, int s, slot *own) {
     const double step = sqrt(sf_max(plain, 0) + curvature * along * along / rest);
     const bool rounded = step <= ROUNDING * own->length ||
                          (step < 1e3 * ROUNDING * own->length && step > own->last_step);
-    const double distance = rounded ? 0 : distance_left(work, own, rest, step) + step;
+    const double distance = rounded ? 0 : distance_left(work, own, rest, step);
     const double error = sqrt(validator->forms[own->row] / rest) * distance;
     if (!rounded && !(step <= SLOWEST_RATE * own->last_step && ++own->steps < MOST_STEPS)) {
         work->finishing->errors[own->item] = INFINITY;

@@ -5,6 +5,9 @@
 #include "base/error.h"
 #include "held_out/state.h"
 
+/* In processor cycles. At high leverage a refit is much truer than a step. */
+static const double CHEAP_REFIT = 3e7;
+
 /* -1 if the row is in none. */
 static int64_t unit_of_row(const sf_units *units, int64_t row) {
     for (int64_t unit = 0; unit < units->count; unit++) {
@@ -17,7 +20,8 @@ static int64_t unit_of_row(const sf_units *units, int64_t row) {
     return -1;
 }
 
-/* At the refit the other rows' gradient is 0, so the whole gradient is the unit's own there. */
+/* The Newton step is H^-1 Z' (g + D s), for the slopes g and curvatures D that leave, and the
+ * scores' move s. */
 static steadfit_status move_by_factor(sf_validator *validator, int64_t unit, sf_arena *memory,
                                       double *change) {
     const sf_problem *problem = &validator->problem;
@@ -26,14 +30,19 @@ static steadfit_status move_by_factor(sf_validator *validator, int64_t unit, sf_
     const sf_packer packer = sf_packer_create(problem->design, memory);
     double *packed = SF_NEW(memory, double, width);
     double *slopes = SF_NEW(memory, double, outputs);
+    double *moves = SF_NEW(memory, double, outputs);
     if (memory->failed) {
         return SF_OUT_OF_MEMORY(problem->design->run->error);
     }
     const sf_matrix line = {1, width, SF_DOUBLES, .values = packed};
     for (int64_t k = validator->units.starts[unit]; k < validator->units.starts[unit + 1]; k++) {
         const int64_t row = validator->units.rows[k];
-        problem->loss.kind->evaluate(&problem->loss, 1, validator->result.scores + row * outputs,
-                                     problem->targets + row, NULL, slopes, NULL);
+        for (int32_t output = 0; output < outputs; output++) {
+            const int64_t at = row * outputs + output;
+            moves[output] = validator->result.scores[at] - validator->point.scores[at];
+        }
+        sf_curve(1, outputs, validator->point.curvatures + row * outputs, moves, slopes);
+        problem->loss.kernels->add(outputs, 1, validator->slopes + row * outputs, slopes);
         sf_pack_row(&packer, row, validator->units.leaving[row], false, packed);
         problem->loss.kernels->accumulate(&line, (sf_range){0, 1}, outputs, slopes, change);
     }
@@ -45,7 +54,8 @@ static steadfit_status move_by_refit(sf_validator *validator, int64_t unit, doub
     const sf_problem *problem = &validator->problem;
     sf_refitting refitting = {.count = 1,
                               .units = &unit,
-                              .tolerance = sf_check_tolerance(problem),
+                              .tolerance = validator->trusts_factor ? sf_refit_tolerance(problem)
+                                                                    : sf_check_tolerance(problem),
                               .coefficients = change};
     SF_TRY(sf_refit_units(validator, &refitting));
     problem->loss.kernels->add(sf_problem_size(problem), -1, validator->point.coefficients, change);
@@ -64,7 +74,9 @@ steadfit_status sf_validator_move(sf_validator *validator, int64_t row, double *
     if (unit < 0) {
         return STEADFIT_OK;
     }
-    SF_TRY(validator->trusts_factor ? move_by_factor(validator, unit, &memory, own)
-                                    : move_by_refit(validator, unit, own));
+    const bool cheap_refit =
+        !validator->problem.loss.kind->quadratic && sf_refit_cost(validator) <= CHEAP_REFIT;
+    SF_TRY(validator->trusts_factor && !cheap_refit ? move_by_factor(validator, unit, &memory, own)
+                                                    : move_by_refit(validator, unit, own));
     return validator->reduced ? sf_span_expand(&validator->span, own, change) : STEADFIT_OK;
 }

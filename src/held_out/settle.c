@@ -8,8 +8,8 @@
 #include "held_out/bracket.h"
 
 /* Of the mean loss: what unfinished units may leave uncertain, and what finished ones may. */
-static const double UNFINISHED_SHARE = 0.008;
-static const double FINISHED_SHARE = 0.0015;
+static const double UNFINISHED_SHARE = 0.0085;
+static const double FINISHED_SHARE = 0.0014;
 
 /* Processor cycles: finishing everything is worth about a tenth of a second. */
 static const double AFFORDABLE_FOR_ALL = 6e8;

@@ -1,0 +1,60 @@
+/* One call into the library: what it borrows from Python, and how it fails.
+ * Functions that return false have set a Python exception. */
+#ifndef NATIVE_CALL_H
+#define NATIVE_CALL_H
+
+#include <Python.h>
+
+#include "steadfit.h"
+
+typedef struct call {
+    steadfit_options *options;
+    steadfit_data *data;
+    steadfit_status status;
+    steadfit_error error;
+    struct loan *loans;
+    double next_signal_check;
+} call;
+
+void call_end(call *self);
+
+/* A call that ends with its scope. */
+#define SCOPED_CALL(name) call name __attribute__((cleanup(call_end))) = {0}
+
+/* Runs a function of the library without the GIL, and yields whether it succeeded. */
+#define CALL(self, invocation)                                                                     \
+    __extension__({                                                                                \
+        PyThreadState *call_thread = PyEval_SaveThread();                                          \
+        (self)->status = (invocation);                                                             \
+        PyEval_RestoreThread(call_thread);                                                         \
+        call_succeeded(self);                                                                      \
+    })
+
+/* Turns the status into an exception. */
+bool call_succeeded(const call *self);
+
+/* From a dict of text. Signal handlers run during long work, and an exception cancels it. */
+bool call_set_options(call *self, PyObject *options);
+
+/* Zeroed memory that lasts until the call ends. */
+void *call_allocate(call *self, Py_ssize_t count, size_t size);
+
+typedef struct array {
+    void *start; /* NULL for None */
+    Py_ssize_t count;
+    Py_ssize_t item_size;
+} array;
+
+/* Holds a C-contiguous buffer until the call ends. It must have at least `least` items. */
+bool call_borrow(call *self, PyObject *object, Py_ssize_t least, array *borrowed);
+
+/* The UTF-8 of a tuple's strings, which the tuple keeps alive. */
+const char **call_texts(call *self, PyObject *tuple);
+
+/* Sets `data` from one of these tuples; the model may be NULL.
+ *   ("dense", rows, columns, values)
+ *   ("csr", rows, columns, offsets, indices, values)
+ *   ("table", rows, columns, ((name, numbers, None) or (name, codes, levels), ...)) */
+bool call_set_rows(call *self, PyObject *rows, const steadfit_model *model);
+
+#endif

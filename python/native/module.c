@@ -1,0 +1,315 @@
+/* steadfit._native: the library's functions, with models and reports as capsules.
+ * steadfit/_native.pyi gives their signatures. */
+#include "call.h"
+
+#include <stdlib.h>
+
+static const char MODEL[] = "steadfit.model";
+static const char REPORT[] = "steadfit.report";
+
+static void free_model(PyObject *capsule) {
+    steadfit_model_free(PyCapsule_GetPointer(capsule, MODEL));
+}
+
+static void free_report(PyObject *capsule) {
+    steadfit_report_free(PyCapsule_GetPointer(capsule, REPORT));
+}
+
+static PyObject *wrap_model(steadfit_model *model) {
+    PyObject *capsule = PyCapsule_New(model, MODEL, free_model);
+    if (capsule == NULL) {
+        steadfit_model_free(model);
+    }
+    return capsule;
+}
+
+static PyObject *wrap_report(steadfit_report *report) {
+    PyObject *capsule = PyCapsule_New(report, REPORT, free_report);
+    if (capsule == NULL) {
+        steadfit_report_free(report);
+    }
+    return capsule;
+}
+
+/* Converters for "O&". */
+static int to_model(PyObject *capsule, void *model) {
+    *(steadfit_model **)model = PyCapsule_GetPointer(capsule, MODEL);
+    return *(steadfit_model **)model != NULL;
+}
+
+static int to_model_or_none(PyObject *capsule, void *model) {
+    return capsule == Py_None || to_model(capsule, model);
+}
+
+static int to_report(PyObject *capsule, void *report) {
+    *(steadfit_report **)report = PyCapsule_GetPointer(capsule, REPORT);
+    return *(steadfit_report **)report != NULL;
+}
+
+static PyObject *doubles(const double *values, int64_t count) {
+    return PyByteArray_FromStringAndSize((const char *)values, count * (Py_ssize_t)sizeof *values);
+}
+
+/* Takes the item over. On failure the list is dropped. */
+static void append(PyObject **list, PyObject *item) {
+    if (item == NULL || PyList_Append(*list, item) != 0) {
+        Py_CLEAR(*list);
+    }
+    Py_XDECREF(item);
+}
+
+static bool set_targets(call *self, PyObject *targets, PyObject *names) {
+    array borrowed;
+    if (!call_borrow(self, targets, steadfit_data_rows(self->data), &borrowed)) {
+        return false;
+    }
+    if (names == Py_None) {
+        return CALL(self, steadfit_data_set_targets(self->data, borrowed.start, &self->error));
+    }
+    const char **texts = call_texts(self, names);
+    const int32_t count = (int32_t)PyTuple_Size(names);
+    return texts != NULL && CALL(self, steadfit_data_set_classes(self->data, borrowed.start, count,
+                                                                 texts, &self->error));
+}
+
+static bool set_weights_and_groups(call *self, PyObject *weights, bool are_counts,
+                                   PyObject *groups) {
+    const Py_ssize_t rows = steadfit_data_rows(self->data);
+    array weight_array;
+    array group_array;
+    return call_borrow(self, weights, rows, &weight_array) &&
+           call_borrow(self, groups, rows, &group_array) &&
+           (weights == Py_None ||
+            CALL(self, steadfit_data_set_weights(self->data, weight_array.start, are_counts,
+                                                 &self->error))) &&
+           (groups == Py_None ||
+            CALL(self, steadfit_data_set_groups(self->data, group_array.start, &self->error)));
+}
+
+static PyObject *train(PyObject *module, PyObject *arguments) {
+    (void)module;
+    SCOPED_CALL(self);
+    int audits = 0;
+    int are_counts = 0;
+    PyObject *options = NULL;
+    PyObject *rows = NULL;
+    PyObject *targets = NULL;
+    PyObject *names = NULL;
+    PyObject *weights = NULL;
+    PyObject *groups = NULL;
+    steadfit_model *start = NULL;
+    steadfit_model *guess = NULL;
+    if (!PyArg_ParseTuple(arguments, "pO!O!(OO)(Op)OO&O&", &audits, &PyDict_Type, &options,
+                          &PyTuple_Type, &rows, &targets, &names, &weights, &are_counts, &groups,
+                          to_model_or_none, &start, to_model_or_none, &guess) ||
+        !call_set_options(&self, options) || !call_set_rows(&self, rows, start) ||
+        !set_targets(&self, targets, names) ||
+        !set_weights_and_groups(&self, weights, are_counts, groups)) {
+        return NULL;
+    }
+    steadfit_options_set_start(self.options, start);
+    steadfit_options_set_guess(self.options, guess);
+    steadfit_model *model = NULL;
+    steadfit_report *report = NULL;
+    if (!CALL(&self, (audits ? steadfit_audit : steadfit_fit)(self.data, self.options, &model,
+                                                              &report, &self.error))) {
+        steadfit_model_free(model);
+        steadfit_report_free(report);
+        return NULL;
+    }
+    return Py_BuildValue("NN", wrap_model(model), wrap_report(report));
+}
+
+static PyObject *predict(PyObject *module, PyObject *arguments) {
+    (void)module;
+    SCOPED_CALL(self);
+    steadfit_model *model = NULL;
+    PyObject *options = NULL;
+    PyObject *rows = NULL;
+    PyObject *objects[3] = {NULL};
+    if (!PyArg_ParseTuple(arguments, "O&O!O!OOO", to_model, &model, &PyDict_Type, &options,
+                          &PyTuple_Type, &rows, &objects[0], &objects[1], &objects[2]) ||
+        !call_set_options(&self, options) || !call_set_rows(&self, rows, model)) {
+        return NULL;
+    }
+    const int32_t widths[3] = {1, steadfit_model_outputs(model), steadfit_model_class_count(model)};
+    array outputs[3];
+    for (int k = 0; k < 3; k++) {
+        if (!call_borrow(&self, objects[k], steadfit_data_rows(self.data) * widths[k],
+                         &outputs[k])) {
+            return NULL;
+        }
+    }
+    if (!CALL(&self, steadfit_predict(model, self.data, self.options, outputs[0].start,
+                                      outputs[1].start, outputs[2].start, &self.error))) {
+        return NULL;
+    }
+    PyObject *notes = PyList_New(0);
+    for (int32_t k = 0; notes != NULL && steadfit_data_note(self.data, k) != NULL; k++) {
+        append(&notes, PyUnicode_FromString(steadfit_data_note(self.data, k)));
+    }
+    return notes;
+}
+
+static PyObject *model_parts(PyObject *module, PyObject *capsule) {
+    (void)module;
+    steadfit_model *model = NULL;
+    PyObject *names = to_model(capsule, &model) ? PyList_New(0) : NULL;
+    for (int32_t k = 0; names != NULL && k < steadfit_model_class_count(model); k++) {
+        append(&names, PyUnicode_FromString(steadfit_model_class_name(model, k)));
+    }
+    if (names == NULL) {
+        return NULL;
+    }
+    const int32_t outputs = steadfit_model_outputs(model);
+    return Py_BuildValue(
+        "NNN", doubles(steadfit_model_weights(model), outputs * steadfit_model_columns(model)),
+        doubles(steadfit_model_intercepts(model), outputs), names);
+}
+
+static PyObject *model_describe(PyObject *module, PyObject *capsule) {
+    (void)module;
+    SCOPED_CALL(self);
+    steadfit_model *model = NULL;
+    steadfit_report *report = NULL;
+    return to_model(capsule, &model) &&
+                   CALL(&self, steadfit_model_describe(model, &report, &self.error))
+               ? wrap_report(report)
+               : NULL;
+}
+
+static PyObject *model_save(PyObject *module, PyObject *arguments) {
+    (void)module;
+    SCOPED_CALL(self);
+    steadfit_model *model = NULL;
+    const char *path = NULL;
+    return PyArg_ParseTuple(arguments, "O&y", to_model, &model, &path) &&
+                   CALL(&self, steadfit_model_save(model, path, &self.error))
+               ? Py_NewRef(Py_None)
+               : NULL;
+}
+
+static PyObject *model_load(PyObject *module, PyObject *arguments) {
+    (void)module;
+    SCOPED_CALL(self);
+    steadfit_model *model = NULL;
+    const char *path = NULL;
+    return PyArg_ParseTuple(arguments, "y", &path) &&
+                   CALL(&self, steadfit_model_load(path, &model, &self.error))
+               ? wrap_model(model)
+               : NULL;
+}
+
+static PyObject *model_to_text(PyObject *module, PyObject *capsule) {
+    (void)module;
+    SCOPED_CALL(self);
+    steadfit_model *model = NULL;
+    char *text = NULL;
+    PyObject *result =
+        to_model(capsule, &model) && CALL(&self, steadfit_model_to_text(model, &text, &self.error))
+            ? PyUnicode_FromString(text)
+            : NULL;
+    free(text);
+    return result;
+}
+
+static PyObject *model_from_text(PyObject *module, PyObject *arguments) {
+    (void)module;
+    SCOPED_CALL(self);
+    steadfit_model *model = NULL;
+    const char *text = NULL;
+    return PyArg_ParseTuple(arguments, "s", &text) &&
+                   CALL(&self, steadfit_model_from_text(text, &model, &self.error))
+               ? wrap_model(model)
+               : NULL;
+}
+
+static PyObject *report_json(PyObject *module, PyObject *capsule) {
+    (void)module;
+    steadfit_report *report = NULL;
+    if (!to_report(capsule, &report)) {
+        return NULL;
+    }
+    const char *text = steadfit_report_json(report);
+    return text != NULL ? PyUnicode_FromString(text) : PyErr_NoMemory();
+}
+
+static PyObject *report_number(PyObject *module, PyObject *arguments) {
+    (void)module;
+    steadfit_report *report = NULL;
+    const char *path = NULL;
+    return PyArg_ParseTuple(arguments, "O&s", to_report, &report, &path)
+               ? PyFloat_FromDouble(steadfit_report_number(report, path))
+               : NULL;
+}
+
+static PyObject *report_table(PyObject *module, PyObject *arguments) {
+    (void)module;
+    steadfit_report *report = NULL;
+    const char *table = NULL;
+    PyObject *columns =
+        PyArg_ParseTuple(arguments, "O&s", to_report, &report, &table) ? PyList_New(0) : NULL;
+    for (int32_t k = 0; columns != NULL && steadfit_report_column_name(report, table, k) != NULL;
+         k++) {
+        const char *name = steadfit_report_column_name(report, table, k);
+        append(&columns, Py_BuildValue("sN", name,
+                                       doubles(steadfit_report_column(report, table, name),
+                                               steadfit_report_table_length(report, table))));
+    }
+    return columns;
+}
+
+static PyObject *plan(PyObject *module, PyObject *arguments) {
+    (void)module;
+    SCOPED_CALL(self);
+    PyObject *options = NULL;
+    steadfit_report *report = NULL;
+    return PyArg_ParseTuple(arguments, "O!", &PyDict_Type, &options) &&
+                   call_set_options(&self, options) &&
+                   CALL(&self, steadfit_plan(self.options, &report, &self.error))
+               ? wrap_report(report)
+               : NULL;
+}
+
+static PyObject *describe_options(PyObject *module, PyObject *unused) {
+    (void)module;
+    (void)unused;
+    SCOPED_CALL(self);
+    steadfit_report *report = NULL;
+    return CALL(&self, steadfit_options_describe(&report, &self.error)) ? wrap_report(report)
+                                                                        : NULL;
+}
+
+static PyObject *version(PyObject *module, PyObject *unused) {
+    (void)module;
+    (void)unused;
+    return PyUnicode_FromString(steadfit_version());
+}
+
+#define FUNCTION(name, flags)                                                                      \
+    { #name, name, flags, NULL }
+
+static PyMethodDef functions[] = {
+    FUNCTION(train, METH_VARARGS),
+    FUNCTION(predict, METH_VARARGS),
+    FUNCTION(model_parts, METH_O),
+    FUNCTION(model_describe, METH_O),
+    FUNCTION(model_save, METH_VARARGS),
+    FUNCTION(model_load, METH_VARARGS),
+    FUNCTION(model_to_text, METH_O),
+    FUNCTION(model_from_text, METH_VARARGS),
+    FUNCTION(report_json, METH_O),
+    FUNCTION(report_number, METH_VARARGS),
+    FUNCTION(report_table, METH_VARARGS),
+    FUNCTION(plan, METH_VARARGS),
+    FUNCTION(describe_options, METH_NOARGS),
+    FUNCTION(version, METH_NOARGS),
+    {NULL, NULL, 0, NULL},
+};
+
+static struct PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "steadfit._native",
+                                        .m_methods = functions};
+
+PyMODINIT_FUNC PyInit__native(void) { /* NOLINT(bugprone-reserved-identifier): Python's name */
+    return PyModuleDef_Init(&definition);
+}

@@ -1,0 +1,132 @@
+"""The scikit-learn classifier."""
+
+from collections.abc import Mapping
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import ClassifierMixin
+from sklearn.utils.class_weight import compute_sample_weight
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.multiclass import check_classification_targets
+
+from steadfit import _options
+from steadfit._estimator import Array, Estimator, Targets, uses_gradients
+
+LARGEST_EXACT = 2**53
+
+
+def _are_numbers(labels: Array) -> bool:
+    """Labels that doubles cannot tell apart go as text."""
+    return (
+        labels.size > 0
+        and labels.dtype.kind in "iuf"
+        and -LARGEST_EXACT < float(labels.min()) <= float(labels.max()) < LARGEST_EXACT
+    )
+
+
+def _labels_named(names: list[str]) -> Array:
+    """A saved model's classes: whole numbers, other numbers, or text."""
+    for kind in (int, float):
+        try:
+            labels = np.array([kind(name) for name in names])
+        except ValueError:
+            continue
+        if [str(label).removesuffix(".0") for label in labels] == names:
+            return labels
+    return np.array(names)
+
+
+def _labels_like(y: Array, names: list[str]) -> Array:
+    """The model's classes, with the type that they had in y."""
+    if _are_numbers(y):
+        return np.array([float(name) for name in names]).astype(y.dtype)
+    by_name = {str(label): label for label in np.unique(y)}
+    return np.array(
+        [by_name.get(name, name) for name in names], object if y.dtype == object else None
+    )
+
+
+def _has_probabilities(classifier: "Classifier") -> bool:
+    return classifier.loss in (None, "logistic", "softmax")
+
+
+class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
+    """Logistic and softmax regression, and linear support vector machines.
+
+    Minimises mean loss + (alpha / 2) |w|^2 + l1 |w|_1, so scikit-learn's C is 1 / (alpha n).
+    A DataFrame is encoded and standardised; an array is taken as it is. `class_weight` may also be
+    a dict. With `warm_start`, a fit starts from the last one.
+    """
+
+    __doc__ = (__doc__ or "") + _options.parameter_help()
+    classes_: Array
+
+    @available_if(uses_gradients)  # type: ignore[untyped-decorator]
+    def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
+        """One more epoch, on these rows. The first call must list all the classes."""
+        parameters = self._parameters()
+        if self.__sklearn_is_fitted__():
+            if classes is not None and not np.array_equal(np.unique(classes), self.classes_):
+                raise ValueError(f"classes={classes!r} differs from the first {self.classes_!r}")
+        elif classes is None:
+            raise ValueError("classes must be passed on the first call to partial_fit")
+        else:
+            parameters["classes"] = np.unique(classes)
+        self._train_once_more(parameters, X, y, sample_weight)
+        self.classes_ = parameters.get("classes", self.classes_)
+        return self
+
+    def predict(self, X: Any) -> Array:
+        self._require_fit()
+        return self.classes_[self._predict(X, 0).astype(np.intp)]
+
+    def decision_function(self, X: Any) -> Array:
+        """With two classes, how strongly each row speaks for `classes_[1]`."""
+        self._require_fit()
+        scores = self._predict(X, 1, len(self.coef_))
+        if len(self.classes_) > 2:
+            return scores
+        return scores[:, 1] - scores[:, 0] if len(self.coef_) == 2 else self._sign * scores[:, 0]
+
+    @available_if(_has_probabilities)  # type: ignore[untyped-decorator]
+    def predict_proba(self, X: Any) -> Array:
+        self._require_fit()
+        return self._predict(X, 2, len(self.classes_))
+
+    @available_if(_has_probabilities)  # type: ignore[untyped-decorator]
+    def predict_log_proba(self, X: Any) -> Array:
+        logarithms: Array = np.log(self.predict_proba(X))
+        return logarithms
+
+    def _prepare_targets(
+        self, y: Array, weights: Array | None, parameters: dict[str, Any], resumes: bool
+    ) -> tuple[Targets, Array | None]:
+        numeric = _are_numbers(y)
+        if not (numeric and np.array_equal(np.floor(y), y)) and y.dtype.kind not in "bU":
+            check_classification_targets(y)
+        if isinstance(parameters.get("class_weight"), Mapping):
+            by_class = compute_sample_weight(parameters.pop("class_weight"), y)
+            weights = by_class if weights is None else by_class * weights
+        if not resumes and "loss" not in parameters:
+            labels = parameters.get("classes", y if weights is None else y[weights > 0])
+            count = len(labels.split(",") if isinstance(labels, str) else np.unique(labels))
+            parameters["loss"] = "softmax" if count > 2 else "logistic"
+        if numeric:
+            return (np.ascontiguousarray(y, np.float64), None), weights
+        labels, codes = np.unique(y, return_inverse=True)
+        return (codes.astype(np.int32), tuple(map(str, labels))), weights
+
+    def _keep_coefficients(
+        self, weights: Array, intercepts: Array, names: list[str], y: Array | None
+    ) -> None:
+        if not names:
+            raise ValueError(f"the {self.loss} loss is for steadfit.Regressor")
+        if y is not None:
+            self.classes_ = _labels_like(y, names)
+        elif "classes_" not in self.__dict__:
+            self.classes_ = _labels_named(names)
+        # scikit-learn's scores always speak for the second class.
+        flipped = self.positive is not None and self._summary.entries["positive"] == names[0]
+        self._sign = -1 if flipped and len(intercepts) == 1 else 1
+        self.coef_ = self._sign * weights.reshape(len(intercepts), -1)
+        self.intercept_ = self._sign * intercepts

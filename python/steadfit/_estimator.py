@@ -1,0 +1,231 @@
+"""What the classifier and the regressor share."""
+
+import os
+import warnings
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
+
+from steadfit import _inputs, _native, _options
+from steadfit._handles import Model, Summary
+
+Array = NDArray[Any]
+Targets = tuple[Array, tuple[str, ...] | None]  # numbers, or positions in class names
+
+ARRAY_CHECKS = {"accept_sparse": "csr", "dtype": [np.float64, np.float32]}
+
+
+def uses_gradients(estimator: "Estimator") -> bool:
+    return estimator.solver in ("sgd", "gd")
+
+
+class Estimator(BaseEstimator):  # type: ignore[misc]
+    coef_: Array
+    intercept_: Any
+    alpha_: float
+    n_features_in_: int
+    feature_names_in_: Array
+
+    def __init__(
+        self,
+        loss: str | None = None,
+        *,
+        alpha: float | str | None = None,
+        l1: float | str | None = None,
+        fit_intercept: bool = True,
+        solver: str | None = None,
+        tol: float | None = None,
+        epochs: int | None = None,
+        warm_start: bool = False,
+        n_jobs: int | None = None,
+        random_state: int | np.random.RandomState | None = None,
+        **options: Any,
+    ) -> None:
+        for name in _options.FIT_PARAMETERS:
+            setattr(self, name, options.pop(name, None))
+        if options:
+            raise TypeError(f"{type(self).__name__} has no parameter {next(iter(options))!r}")
+        self.loss = loss
+        self.alpha = alpha
+        self.l1 = l1
+        self.fit_intercept = fit_intercept
+        self.solver = solver
+        self.tol = tol
+        self.epochs = epochs
+        self.warm_start = warm_start
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    _options.declare_parameters(__init__)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "_model" in self.__dict__
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Whole-number weights are counts. Rows of the same group are held out together."""
+        parameters = self._parameters()
+        last = self._model if self.warm_start and self.__sklearn_is_fitted__() else None
+        if uses_gradients(self):
+            self._train(parameters, X, y, sample_weight, groups, start=last)
+        else:
+            self._train(parameters, X, y, sample_weight, groups, guess=last)
+        return self
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes the model file that the command line and `steadfit.load` read."""
+        check_is_fitted(self)
+        _native.model_save(self._model.handle, os.fsencode(path))
+
+    @property
+    def report_(self) -> dict[str, Any]:
+        """What `steadfit fit --json` prints."""
+        check_is_fitted(self)
+        return self._summary.entries
+
+    @property
+    def loo_(self) -> dict[str, Any] | None:
+        """The held-out figures if a penalty was tuned, or else None."""
+        return self.report_.get("loo")
+
+    @property
+    def guarantees_(self) -> list[dict[str, Any]]:
+        guarantees: list[dict[str, Any]] = self.report_["guarantees"]
+        return guarantees
+
+    @property
+    def coef_names_(self) -> list[str]:
+        """The name of each coefficient. A table's text column has one for each level."""
+        check_is_fitted(self)
+        names: list[str] = self._model.describe()["features"]
+        return names
+
+    def _parameters(self) -> dict[str, Any]:
+        own = self.__dict__
+        return {name: own[name] for name in _options.FIT_PARAMETERS if own.get(name) is not None}
+
+    def _prepare_targets(
+        self, y: Array, weights: Array | None, parameters: dict[str, Any], resumes: bool
+    ) -> tuple[Targets, Array | None]:
+        """Also settles the parameters and weights that depend on the targets."""
+        raise NotImplementedError
+
+    def _keep_coefficients(
+        self, weights: Array, intercepts: Array, names: list[str], y: Array | None
+    ) -> None:
+        raise NotImplementedError
+
+    def _keep(self, model: Model, summary: Summary, y: Array | None) -> None:
+        weights, intercepts, names = _native.model_parts(model.handle)
+        self._summary = summary
+        self._keep_coefficients(np.frombuffer(weights), np.frombuffer(intercepts), names, y)
+        self._model = model
+
+    def _training_rows(self, x: Any, parameters: dict[str, Any]) -> _inputs.Rows:
+        if not _inputs.is_table(x):
+            if not _inputs.is_ready(x):
+                x = validate_data(self, x, ensure_all_finite=False, **ARRAY_CHECKS)
+            self.__dict__.pop("feature_names_in_", None)
+            self.n_features_in_ = x.shape[1]
+            return _inputs.matrix_rows(x)
+        if categorical := _inputs.categorical_columns(x):
+            given = _options.as_text(parameters.get("categorical", ())).split(",")
+            parameters["categorical"] = dict.fromkeys(filter(None, given + categorical)).keys()
+        self.feature_names_in_ = np.array([str(name) for name in x.columns], object)
+        self.n_features_in_ = x.shape[1]
+        return _inputs.table_rows(x)
+
+    def _new_rows(self, x: Any) -> _inputs.Rows:
+        """Rows for the model that is there."""
+        by_name = "feature_names_in_" in self.__dict__
+        if by_name and _inputs.is_table(x):
+            return _inputs.table_rows(x)
+        if by_name or not _inputs.is_ready(x) or x.shape[1] != self.n_features_in_:
+            x = validate_data(self, x, reset=False, ensure_all_finite=False, **ARRAY_CHECKS)
+        return (
+            _inputs.named_rows(x, list(self.feature_names_in_))
+            if by_name
+            else _inputs.matrix_rows(x)
+        )
+
+    def _train(
+        self,
+        parameters: dict[str, Any],
+        x: Any,
+        y: Any,
+        sample_weight: Any,
+        groups: Any = None,
+        start: Model | None = None,
+        guess: Model | None = None,
+        command: str = "fit",
+    ) -> object:
+        """Goes on from `start`, while `guess` only saves time. Returns the library's report."""
+        if y is None:
+            raise ValueError(
+                f"{type(self).__name__} requires y to be passed, but the target y is None"
+            )
+        if start is None:
+            self.__dict__.pop("_model", None)  # a failed fit must not leave the last one's model
+        rows = self._training_rows(x, parameters) if start is None else self._new_rows(x)
+        if type(y) is not np.ndarray or y.ndim != 1 or y.dtype.kind == "c":
+            y = column_or_1d(y, warn=True)
+        if len(y) != rows[1]:
+            raise ValueError(f"X and y have inconsistent numbers of samples: {rows[1]}, {len(y)}")
+        weights = _inputs.row_weights(sample_weight, len(y))
+        targets, weights = self._prepare_targets(y, weights, parameters, start is not None)
+        options = _options.to_options(parameters, command)
+        if not self.fit_intercept:
+            options["no-intercept"] = "true"
+        are_counts = weights is not None and bool(np.all(weights == np.floor(weights)))
+        model, report = _native.train(
+            command == "audit",
+            options,
+            rows,
+            targets,
+            (weights, are_counts),
+            _inputs.group_keys(groups, len(y)),
+            start and start.handle,
+            guess and guess.handle,
+        )
+        self._keep(Model(model), Summary(report), y if start is None else None)
+        self.alpha_ = _native.report_number(report, "lambda")
+        self.n_iter_ = max(1, int(_native.report_number(report, "solver.iterations")))
+        if not uses_gradients(self) and not _native.report_number(report, "converged"):
+            gap = _native.report_number(report, "optimality_gap")
+            message = f"the solver stopped at a gap of {gap:.2g}; try a larger alpha or tol"
+            warnings.warn(message, ConvergenceWarning, stacklevel=3)
+        return report
+
+    def _train_once_more(
+        self, parameters: dict[str, Any], x: Any, y: Any, sample_weight: Any
+    ) -> None:
+        start = self._model if self.__sklearn_is_fitted__() else None
+        self._train(parameters | {"epochs": 1}, x, y, sample_weight, start=start)
+
+    def _predict(self, x: Any, position: int, columns: int | None = None) -> Array:
+        """Asks the library for its predictions (0), scores (1) or probabilities (2)."""
+        rows = self._new_rows(x)
+        result = np.empty(rows[1] if columns is None else (rows[1], columns))
+        outputs: list[Array | None] = [None, None, None]
+        outputs[position] = result
+        options = (
+            {} if self.n_jobs is None else _options.to_options({"n_jobs": self.n_jobs}, "predict")
+        )
+        for note in _native.predict(
+            self._model.handle, options, rows, outputs[0], outputs[1], outputs[2]
+        ):
+            warnings.warn(note, stacklevel=3)
+        return result
+
+    def _require_fit(self) -> None:
+        if "_model" not in self.__dict__:
+            check_is_fitted(self)

@@ -1,0 +1,59 @@
+"""audit, plan and load."""
+
+import os
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+
+from steadfit import _native, _options
+from steadfit._classifier import Classifier
+from steadfit._estimator import Estimator
+from steadfit._handles import Model, Summary, parse
+from steadfit._regressor import Regressor
+from steadfit._report import Report
+
+
+def audit(
+    estimator: Estimator,
+    X: Any,
+    y: Any,
+    sample_weight: Any = None,
+    groups: Any = None,
+    **options: Any,
+) -> Report:
+    """Fits a copy of the estimator, and measures how much it depends on single rows.
+
+    `options` are those of `steadfit audit`, such as `bootstrap=200` and `replace=100`.
+    """
+    if not isinstance(estimator, Estimator):
+        raise TypeError("audit needs a steadfit.Classifier or a steadfit.Regressor")
+    fitted = clone(estimator)
+    parameters = fitted._parameters() | options
+    return Report(fitted, fitted._train(parameters, X, y, sample_weight, groups, command="audit"))
+
+
+def plan(**options: Any) -> dict[str, Any]:
+    """The rows, penalty and steps that theory asks for, from the options of `steadfit plan`.
+
+    For example: `plan(loss="logistic", row_norm=1, weight_norm=10, epsilon=0.05)`.
+    """
+    return parse(_native.plan(_options.to_options(options, "plan")))
+
+
+def load(path: str | os.PathLike[str]) -> Classifier | Regressor:
+    """A fitted estimator, from a model that `save` or the command line wrote."""
+    model = Model(_native.model_load(os.fsencode(path)))
+    description = model.describe()
+    kind = Classifier if "classes" in description else Regressor
+    estimator = kind(
+        **_options.from_settings(description["settings"]) | {"loss": description["loss"]}
+    )
+    summary = Summary(None)
+    summary.entries = description["training"]
+    estimator._keep(model, summary, None)
+    estimator.alpha_ = summary.entries["lambda"]
+    estimator.n_features_in_ = len(description.get("inputs", description["features"]))
+    if "inputs" in description:
+        estimator.feature_names_in_ = np.array(description["inputs"], object)
+    return estimator

@@ -1,0 +1,45 @@
+"""The library's models and reports, in forms that can be pickled."""
+
+import json
+from functools import cached_property
+from typing import Any
+
+from steadfit import _native
+
+
+def parse(report: object) -> dict[str, Any]:
+    entries: dict[str, Any] = json.loads(_native.report_json(report))
+    return entries
+
+
+class Model:
+    """Never changes, so copies may share it."""
+
+    def __init__(self, handle: object) -> None:
+        self.handle = handle
+
+    def __getstate__(self) -> str:
+        return _native.model_to_text(self.handle)
+
+    def __setstate__(self, text: str) -> None:
+        self.handle = _native.model_from_text(text)
+
+    def __deepcopy__(self, memo: object) -> "Model":
+        return self
+
+    def describe(self) -> dict[str, Any]:
+        return parse(_native.model_describe(self.handle))
+
+
+class Summary:
+    """A fit's report. Parsing it would take longer than a small fit, so that waits until asked."""
+
+    def __init__(self, handle: object) -> None:
+        self.handle = handle
+
+    @cached_property
+    def entries(self) -> dict[str, Any]:
+        return parse(self.handle)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"entries": self.entries}

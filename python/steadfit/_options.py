@@ -1,0 +1,84 @@
+"""Parameters as the library's options, whose names, defaults and help all come from the library."""
+
+import inspect
+import numbers
+import textwrap
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from steadfit import _native
+from steadfit._handles import parse
+
+# Where scikit-learn has a name of its own.
+RENAMED = {"lambda": "alpha", "threads": "n_jobs", "seed": "random_state"}
+
+# These are about files, or are arguments of fit.
+NOT_PARAMETERS = {"target", "format", "separator", "no-header", "encoding", "no-intercept"}
+
+DESCRIPTIONS = {
+    RENAMED.get(option["name"], option["name"].replace("-", "_")): option
+    for option in parse(_native.describe_options())["options"]
+    if option["name"] not in NOT_PARAMETERS
+}
+FIT_PARAMETERS = [name for name, option in DESCRIPTIONS.items() if "fit" in option["commands"]]
+
+
+def as_text(value: object) -> str:
+    if isinstance(value, str):
+        return value
+    if isinstance(value, bool | np.bool_):
+        return "true" if value else "false"
+    if isinstance(value, Mapping):
+        return ",".join(f"{key}={item}" for key, item in value.items())
+    if isinstance(value, Iterable):
+        return ",".join(map(str, value))
+    return str(value)
+
+
+def _means_all_cpus(n_jobs: object) -> bool:
+    return isinstance(n_jobs, numbers.Integral) and int(n_jobs) < 0
+
+
+def to_options(parameters: Mapping[str, Any], command: str) -> dict[str, str]:
+    """None leaves the library's default."""
+    options = {}
+    for name, value in parameters.items():
+        if name not in DESCRIPTIONS or command not in DESCRIPTIONS[name]["commands"]:
+            raise TypeError(f"{command} has no parameter {name!r}")
+        if isinstance(value, np.random.RandomState):
+            options[DESCRIPTIONS[name]["name"]] = str(value.randint(2**31))
+        elif value is not None and not (name == "n_jobs" and _means_all_cpus(value)):
+            options[DESCRIPTIONS[name]["name"]] = as_text(value)
+    return options
+
+
+def from_settings(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """The parameters behind a saved model's settings."""
+    names = {DESCRIPTIONS[name]["name"]: name for name in FIT_PARAMETERS}
+    parameters = {names[option]: value for option, value in settings.items() if option in names}
+    return parameters | {"fit_intercept": not settings.get("no-intercept", False)}
+
+
+def declare_parameters(init: Callable[..., None]) -> None:
+    """Spells `**options` out in the signature, which is where scikit-learn looks for parameters."""
+    signature = inspect.signature(init)
+    *named, _ = signature.parameters.values()
+    named += [
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None)
+        for name in FIT_PARAMETERS
+        if name not in signature.parameters
+    ]
+    init.__signature__ = signature.replace(parameters=named)  # type: ignore[attr-defined]
+
+
+def parameter_help() -> str:
+    def entry(name: str) -> str:
+        option = DESCRIPTIONS[name]
+        kind = ", ".join(option["choices"]) if option["choices"] else option["kind"]
+        default = option["default"] or option["otherwise"]
+        text = option["help"] + (f" (None: {default})" if default else "")
+        return f"    {name} : {kind}\n" + textwrap.indent(textwrap.fill(text, 80), " " * 8)
+
+    return "\n    Parameters\n    ----------\n" + "\n".join(map(entry, FIT_PARAMETERS)) + "\n"

@@ -1,0 +1,46 @@
+"""The scikit-learn regressor."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import RegressorMixin
+from sklearn.utils.metaestimators import available_if
+
+from steadfit import _options
+from steadfit._estimator import Array, Estimator, Targets, uses_gradients
+
+
+class Regressor(RegressorMixin, Estimator):  # type: ignore[misc]
+    """Ridge, lasso, elastic-net and Huber regression.
+
+    Minimises mean loss + (alpha / 2) |w|^2 + l1 |w|_1, where squared loss is half the squared
+    error, so Ridge's alpha is this alpha times n. A DataFrame is encoded and standardised; an array
+    is taken as it is. With `warm_start`, a fit starts from the last one.
+    """
+
+    __doc__ = (__doc__ or "") + _options.parameter_help()
+
+    @available_if(uses_gradients)  # type: ignore[untyped-decorator]
+    def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """One more epoch, on these rows."""
+        self._train_once_more(self._parameters(), X, y, sample_weight)
+        return self
+
+    def predict(self, X: Any) -> Array:
+        self._require_fit()
+        return self._predict(X, 1)
+
+    def _prepare_targets(
+        self, y: Array, weights: Array | None, parameters: dict[str, Any], resumes: bool
+    ) -> tuple[Targets, Array | None]:
+        if not resumes:
+            parameters.setdefault("loss", "squared")
+        return (np.ascontiguousarray(y, np.float64), None), weights
+
+    def _keep_coefficients(
+        self, weights: Array, intercepts: Array, names: list[str], y: Array | None
+    ) -> None:
+        if names:
+            raise ValueError(f"the {self.loss} loss is for steadfit.Classifier")
+        self.coef_ = weights
+        self.intercept_ = float(intercepts[0])
