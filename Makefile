@@ -9,7 +9,7 @@ CTEST = $(SHARING) ctest --parallel $(JOBS) --output-on-failure --no-tests=error
     --test-dir
 PYTEST = $(SHARING) $(VENV)/python -m pytest --numprocesses $(JOBS) --dist worksteal
 
-.PHONY: all demo test sanitize fuzz lint bench clean with-tests
+.PHONY: all demo test wheel test-wheel sanitize fuzz lint bench clean with-python with-tests
 .NOTPARALLEL:
 
 all:
@@ -22,10 +22,19 @@ demo: all build/venv/tests.installed
 	build/steadfit fit build/demo/train.csv --target diagnosis --lambda 0.01 -o build/demo/model
 	build/steadfit eval build/demo/model build/demo/test.csv
 
-test: with-tests build/venv/tests.installed
+test: with-tests
 	$(CMAKE_BUILD) build --parallel $(JOBS)
 	$(CTEST) build
 	$(PYTEST)
+
+# The sdist and a self-contained wheel, in build/dist.
+wheel: build/venv/scripts.installed
+	@scripts/install-packages build wheel
+	rm -rf build/dist
+	PATH="$(CURDIR)/$(VENV):$$PATH" python scripts/build_wheel.py build/dist
+
+test-wheel: wheel build/venv/tests.installed
+	$(VENV)/python -m pytest tests/installed_wheel.py
 
 sanitize: build/venv/tests.installed
 	@scripts/install-packages build test
@@ -49,12 +58,12 @@ fuzz:
 	        fuzz/seeds/$$reader || exit; \
 	done
 
-lint: with-tests build/venv/tests.installed
+lint: with-tests
 	@scripts/install-packages lint
 	JOBS=$(JOBS) scripts/lint
 
 # For example: make bench ROWS='exact/logistic-a9a whole'
-bench: all build/venv/bench.installed build/bench/lasso-venv/installed
+bench: with-python all build/venv/bench.installed build/bench/lasso-venv/installed
 	@scripts/install-packages bench
 	$(VENV)/python -m bench.conversions
 	set -f; $(VENV)/python -m bench $(ROWS)
@@ -62,7 +71,12 @@ bench: all build/venv/bench.installed build/bench/lasso-venv/installed
 clean:
 	rm -rf build
 
-with-tests:
+with-python: build/venv/tests.installed
+	@scripts/install-packages build python
+	test -f build/compile_commands.json || cmake -S . -B build -DSTEADFIT_TESTS=OFF
+	cmake -S . -B build -DSTEADFIT_PYTHON=ON -DPython_EXECUTABLE="$(CURDIR)/$(VENV)/python"
+
+with-tests: with-python
 	@scripts/install-packages build test
 	cmake -S . -B build -DSTEADFIT_TESTS=ON
 

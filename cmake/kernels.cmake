@@ -28,4 +28,6 @@ endif()
 # AVX-512's eight lanes in plain instructions, so that any CPU can test their loops.
 if(STEADFIT_TESTS)
   add_kernel_set(eight_lanes 8 -O1)
+  # Its lines are the portable set's, so the linter need not read them again.
+  set_target_properties(kernels_eight_lanes PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 endif()
