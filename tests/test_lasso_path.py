@@ -137,3 +137,28 @@ def test_the_table_is_printed_and_saved_in_the_data_s_units(steadfit, loss):
     w = np.array([[float(line[f"weight_x{j}"]) for line in lines] for j in range(12)])
     b = np.array([float(line["intercept"]) for line in lines])
     assert case.mean_loss(w, b) == pytest.approx(float(lines[0]["train_loss"]), rel=1e-9)
+
+
+@pytest.mark.parametrize("loss", ["huber", "logistic", "softmax"])
+def test_a_path_needs_no_intercept_and_learns_huber_s_k(steadfit, loss):
+    case = make_case(loss, 0)
+    case.sparse = True
+    options = ["--loss", loss, "--no-intercept", "--path-points", 4]
+    report = steadfit.json("path", case.write(steadfit), *options)
+    assert report["converged"]
+    assert [point["support"] for point in report["path"]["points"]][::3] == [0, 12]
+    assert loss != "huber" or 0.5 < report["huber_k"] < 4
+
+
+def test_a_constant_target_has_no_path(steadfit):
+    case = make_case("squared", 0)
+    case.y[:] = 0
+    assert "every l1 gives the empty model" in steadfit.refuses("path", *case.arguments(steadfit))
+
+
+def test_the_bootstrap_chooses_l1_again(steadfit):
+    arguments = make_case("logistic", 0).arguments(steadfit)
+    options = ["--l1", "auto", "--path-points", 10, "--bootstrap", 8]
+    report = steadfit.json("audit", *arguments, *options)
+    assert report["bootstrap"]["l1"]
+    assert "selected" in steadfit.run("audit", *arguments, *options).stdout

@@ -103,7 +103,7 @@ def glum(task: Task, tolerance: float) -> Any:
         family="binomial" if task.logistic else "normal",
         l1_ratio=1,
         alpha_search=True,
-        alpha=task.l1s,
+        alpha=list(task.l1s),
         gradient_tol=tolerance,
         max_iter=1000,
     ).fit(task.x, (task.y + 1) / 2 if task.logistic else task.y)

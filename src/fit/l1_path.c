@@ -80,6 +80,9 @@ static steadfit_status learn_huber_k(sf_training *training) {
     sf_problem *problem = &training->problem;
     sf_free_part part;
     SF_TRY(sf_free_part_find(&part, problem, &memory));
+    if (sf_problem_size(&part.problem) == 0) {
+        part.design.intercept = part.problem.free_intercept = true;
+    }
     SF_TRY(sf_learn_huber_k(&part.problem, &training->solution));
     problem->loss = part.problem.loss;
     SF_TRY(sf_path_start(&walk, problem, &training->goal, NULL, 1));

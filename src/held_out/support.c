@@ -35,7 +35,8 @@ static steadfit_status pose_on_support(const sf_problem *whole, const double *co
         columns[count] = j;
         count += coefficients[j] != 0;
     }
-    const bool copied = count <= width / 2;
+    /* A design with no column at all could not be factored. */
+    const bool copied = count <= width / 2 && count + whole->design->intercept > 0;
     *design = *whole->design;
     if (copied) {
         SF_TRY(sf_design_subset(whole->design, count, columns, memory, design));
@@ -58,7 +59,7 @@ static steadfit_status pose_on_support(const sf_problem *whole, const double *co
     return STEADFIT_OK;
 }
 
-/* The row's score after a real fit without it. The mean keeps its divisor, as in the step. */
+/* The row's score after a real fit without it. As in the step, n l1 and n lambda stay fixed. */
 static steadfit_status refit_row(const sf_held_out_request *request, const sf_solution *solution,
                                  int64_t row, double *score) {
     SF_SCOPED_ARENA(memory);
