@@ -46,8 +46,25 @@ SF_INLINE vector shrunk(vector stored, bool shrinks, double threshold) {
     return shrinks ? shrink_lanes(stored, threshold) : stored;
 }
 
-SF_INLINE double dense_dot(const sf_matrix *x, int64_t row, const double *stored, bool shrinks,
-                           double threshold, sf_upcoming upcoming) {
+/* weights += factor x_row, made on the way through a product with the same weights. */
+typedef struct owed_add {
+    bool due;
+    double *weights;
+    int64_t row;
+    double factor;
+} owed_add;
+
+SF_INLINE vector load_weights(const sf_matrix *x, const double *stored, int64_t j, owed_add owed) {
+    vector weights = load(stored + j);
+    if (owed.due) {
+        weights += owed.factor * load_entries(x, owed.row * x->columns + j);
+        store(owed.weights + j, weights);
+    }
+    return weights;
+}
+
+SF_INLINE double dense_sweep(const sf_matrix *x, int64_t row, const double *stored, bool shrinks,
+                             double threshold, sf_upcoming upcoming, owed_add owed) {
     const int64_t d = x->columns;
     vector sums[GROUP] = {{0}};
     int64_t j = 0;
@@ -55,19 +72,29 @@ SF_INLINE double dense_dot(const sf_matrix *x, int64_t row, const double *stored
         ask_for_stride(upcoming, j);
         for (int64_t k = 0; k < GROUP; k++) {
             const int64_t at = j + k * SF_LANES;
-            sums[k] +=
-                load_entries(x, row * d + at) * shrunk(load(stored + at), shrinks, threshold);
+            const vector weights = shrunk(load_weights(x, stored, at, owed), shrinks, threshold);
+            sums[k] += weights * load_entries(x, row * d + at);
         }
     }
     sf_ask_for_rest(upcoming, j);
     for (; j + SF_LANES <= d; j += SF_LANES) {
-        sums[0] += load_entries(x, row * d + j) * shrunk(load(stored + j), shrinks, threshold);
+        const vector weights = shrunk(load_weights(x, stored, j, owed), shrinks, threshold);
+        sums[0] += weights * load_entries(x, row * d + j);
     }
     double tail = 0;
     for (; j < d; j++) {
-        tail += sf_matrix_value(x, row * d + j) * sf_shrink(stored[j], threshold);
+        if (owed.due) {
+            owed.weights[j] += owed.factor * sf_matrix_value(x, owed.row * d + j);
+        }
+        const double weight = shrinks ? sf_shrink(stored[j], threshold) : stored[j];
+        tail += weight * sf_matrix_value(x, row * d + j);
     }
     return sum_lanes((sums[0] + sums[1]) + (sums[2] + sums[3])) + tail;
+}
+
+SF_INLINE double dense_dot(const sf_matrix *x, int64_t row, const double *stored, bool shrinks,
+                           double threshold, sf_upcoming upcoming) {
+    return dense_sweep(x, row, stored, shrinks, threshold, upcoming, (owed_add){0});
 }
 
 SF_INLINE vector gather(const sf_matrix *x, int64_t entry, const double *from) {

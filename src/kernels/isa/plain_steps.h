@@ -1,5 +1,4 @@
-/* Loop bodies for a stretch of plain steps. Each step's update is joined to the next one's score.
- */
+/* Loop bodies for a stretch of plain steps. Each update is joined to the next step's score. */
 #ifndef SF_KERNELS_ISA_PLAIN_STEPS_H
 #define SF_KERNELS_ISA_PLAIN_STEPS_H
 
@@ -11,32 +10,7 @@ SF_INLINE double dense_advance(const sf_matrix *x, const int64_t *rows, double f
     if (factor == 0) {
         return dense_dot(x, rows[1], w, false, 0, upcoming);
     }
-    const int64_t d = x->columns;
-    const int64_t added = rows[0] * d;
-    const int64_t next = rows[1] * d;
-    vector sums[GROUP] = {{0}};
-    int64_t j = 0;
-    for (; j + DENSE_STRIDE <= d; j += DENSE_STRIDE) {
-        ask_for_stride(upcoming, j);
-        for (int64_t k = 0; k < GROUP; k++) {
-            const int64_t at = j + k * SF_LANES;
-            const vector weights = load(w + at) + factor * load_entries(x, added + at);
-            store(w + at, weights);
-            sums[k] += weights * load_entries(x, next + at);
-        }
-    }
-    sf_ask_for_rest(upcoming, j);
-    for (; j + SF_LANES <= d; j += SF_LANES) {
-        const vector weights = load(w + j) + factor * load_entries(x, added + j);
-        store(w + j, weights);
-        sums[0] += weights * load_entries(x, next + j);
-    }
-    double tail = 0;
-    for (; j < d; j++) {
-        w[j] += factor * sf_matrix_value(x, added + j);
-        tail += w[j] * sf_matrix_value(x, next + j);
-    }
-    return sum_lanes((sums[0] + sums[1]) + (sums[2] + sums[3])) + tail;
+    return dense_sweep(x, rows[1], w, false, 0, upcoming, (owed_add){true, w, rows[0], factor});
 }
 
 SF_INLINE double sparse_advance(const sf_matrix *x, bool short_rows, const int64_t *rows,
