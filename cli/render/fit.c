@@ -50,9 +50,13 @@ static void render_problem(const json_t *report) {
 static void render_objective(const json_t *report) {
     const bool at_floor = number_at(report, "optimality_gap") > number_at(report, "tolerance");
     const char *converged = at_floor ? "converged to the floor for rounding" : "converged";
+    /* At a gradient method's noisy point, the bound can be far above the true gap. */
+    const bool loose = has(json_object_get(report, "solver"), "schedule") &&
+                       strcmp(text_at(report, "gap_kind"), "duality gap") == 0;
+    const char *missed = loose ? "not shown to be within the tolerance" : "NOT converged";
     print_field("Objective", "%s, %s", digits(number_at(report, "objective"), 10).text,
-                true_at(report, "converged") ? converged : "NOT converged");
-    print_field("Gap", "%s (relative %s; tolerance %s)",
+                true_at(report, "converged") ? converged : missed);
+    print_field("Gap", "%s%s (relative %s; tolerance %s)", loose ? "at most " : "",
                 digits(number_at(report, "optimality_gap"), 2).text, text_at(report, "gap_kind"),
                 digits(number_at(report, "tolerance"), 3).text);
 }
