@@ -96,6 +96,26 @@ def test_defaults_reach_the_optimum_of_unscaled_weighted_rows(steadfit, tmp_path
         assert report["solver"]["preconditioned"] == (scale == "none")
 
 
+@pytest.mark.parametrize("loss", ["logistic", "softmax", "hinge", "squared-hinge"])
+@pytest.mark.parametrize("solver", ["sgd", "gd"])
+def test_a_strong_penalty_does_not_hold_the_intercept_back(steadfit, tmp_path, loss, solver):
+    x, signal = make_problem("squared", 300, 4)
+    y = np.digitize(signal, [4.5, 5.2] if loss == "softmax" else [4.8]).astype(float)
+    path = write_libsvm(tmp_path / "d.svm", x, y)
+    for penalty in (1, 100):
+        problem = (path, "--loss", loss, "--lambda", penalty)
+        report = steadfit.json("fit", *problem, "--solver", solver, "--epochs", 100)
+        assert report["objective"] < 1.01 * steadfit.json("fit", *problem)["objective"]
+
+
+@pytest.mark.parametrize("order", ["reshuffle", "file"])
+def test_a_last_batch_of_one_row_counts_as_one_row(steadfit, tmp_path, order):
+    x, y = make_problem("squared", 301, 8)
+    problem = (write_csv(tmp_path / "d.csv", x, y), "--target", "y", "--lambda", 1e-3)
+    report = steadfit.json("fit", *problem, *SGD, "--batch", 300, "--epochs", 100, "--order", order)
+    assert report["objective"] < 1.001 * steadfit.json("fit", *problem)["objective"]
+
+
 def test_sparse_counts_are_preconditioned_and_stay_sparse(steadfit, tmp_path):
     random = np.random.default_rng(0)
     x = random.poisson(30, (400, 200)) * (random.random((400, 200)) < 0.03)
@@ -129,6 +149,12 @@ def test_defaults_come_within_a_percent_on_real_data(steadfit, shared_data, name
     assert excess - 1e-6 <= report["optimality_gap"] < excess + 0.01
 
 
+def test_a_loose_gap_is_not_called_a_failure_to_converge(steadfit, signs):
+    text = steadfit.run("fit", signs[0], *SGD, "--lambda", 1e-4, "--epochs", 2).stdout
+    assert "not shown to be within the tolerance" in text
+    assert re.search(r"Gap +at most ", text)
+
+
 def test_a_seed_repeats_and_watching_changes_nothing(steadfit, signs):
     run = (signs[0], *SGD, "--lambda", 0.01, "--epochs", 4, "--dropout", 0.2, "--average", "tail")
     first = fitted(steadfit, *run)
@@ -155,6 +181,16 @@ def test_a_resumed_run_is_one_longer_run(steadfit, tmp_path, loss):
     for more in (1, 3):
         steadfit.run("fit", data, "--resume", "m", "--epochs", more, "-o", "m")
     assert coefficients(steadfit) == pytest.approx(whole, abs=1e-12)
+
+
+def test_a_short_resumed_run_learns_from_new_rows(steadfit, tmp_path):
+    x, y = make_problem("logistic", 2030, 10)
+    old = write_libsvm(tmp_path / "old.svm", x[:30], y[:30])
+    new = write_libsvm(tmp_path / "new.svm", x[30:], y[30:])
+    steadfit.run("fit", old, *SGD, "--lambda", 1e-3, "-o", "m")
+    best = steadfit.json("fit", new, "--lambda", 1e-3)["objective"]
+    assert steadfit.json("eval", "m", new)["loss"] > 1.5 * best
+    assert steadfit.json("fit", new, "--resume", "m", "--epochs", 1)["objective"] < 1.05 * best
 
 
 def test_new_rows_keep_the_models_classes_and_scaling(steadfit, tmp_path):

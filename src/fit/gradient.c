@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/format.h"
 #include "base/report.h"
+#include "base/scalar.h"
 #include "fit/bounding.h"
 #include "fit/huber_scale.h"
 #include "fit/recipe_options.h"
@@ -51,7 +52,7 @@ static steadfit_status plan_run(sf_training *training, sf_arena *memory, sf_step
         sf_recipe_from_options(options, sf_problem_rows(problem), problem->lambda, problem->l1);
     sf_resume_clock(options->gradient.start, recipe);
     recipe->preconditioned = preconditions(training);
-    if (recipe->preconditioned && problem->loss.kind->never_zero) {
+    if (recipe->preconditioned && problem->loss.kind->never_zero && !training->searching) {
         const double pass = sf_product_work(problem->design->x) * problem->loss.outputs;
         recipe->epochs = recipe->planned_epochs =
             sf_epochs_for_steps(options, recipe->rows, PATIENT_WORK / pass * (double)recipe->rows);
@@ -67,19 +68,46 @@ static steadfit_status plan_run(sf_training *training, sf_arena *memory, sf_step
     return sf_choose_steps(options, &sizes, recipe, training->run.error);
 }
 
+/* The logarithms of the classes' shares, less their mean; for two classes, the log odds. */
+static void start_at_class_shares(const sf_problem *problem, double *intercepts) {
+    const int32_t outputs = problem->loss.outputs;
+    const int64_t rows = sf_problem_rows(problem);
+    const double least = 0.5 / (double)rows;
+    for (int64_t i = 0; i < rows; i++) {
+        const double target = problem->targets[i];
+        intercepts[outputs > 1 ? (int32_t)target : 0] +=
+            outputs > 1 || target > 0 ? sf_problem_share(problem, i) : 0;
+    }
+    double level = outputs > 1 ? 0 : log(sf_max(1 - intercepts[0], least));
+    for (int32_t k = 0; k < outputs; k++) {
+        intercepts[k] = log(sf_max(intercepts[k], least));
+        level += outputs > 1 ? intercepts[k] / outputs : 0;
+    }
+    for (int32_t k = 0; k < outputs; k++) {
+        intercepts[k] -= level;
+    }
+}
+
 bool sf_gradient_start(const sf_training *training, double *coefficients) {
     const sf_problem *problem = &training->problem;
     const int64_t size = sf_problem_size(problem);
     memset(coefficients, 0, (size_t)size * sizeof *coefficients);
     if (training->options->gradient.start != NULL) {
         sf_resume_coefficients(training->options->gradient.start, problem->design, coefficients);
-    } else if (problem->loss.kind->task == SF_REGRESSION && problem->free_intercept &&
-               is_free_to_adapt(training)) {
-        const sf_range all = {0, sf_problem_rows(problem)};
-        coefficients[size - 1] = sf_problem_mean(problem, all, problem->targets);
-        return true;
+        return false;
     }
-    return false;
+    if (!problem->free_intercept || !is_free_to_adapt(training)) {
+        return false;
+    }
+    /* A strong penalty allows only short steps, which would not take the intercepts far. */
+    double *intercepts = coefficients + size - problem->loss.outputs;
+    if (problem->loss.kind->never_zero) {
+        start_at_class_shares(problem, intercepts);
+    } else {
+        const sf_range all = {0, sf_problem_rows(problem)};
+        *intercepts = sf_problem_mean(problem, all, problem->targets);
+    }
+    return true;
 }
 
 static void set_start(sf_training *training) {

@@ -143,6 +143,8 @@ steadfit_status sf_choose_steps(const steadfit_options *options, const sf_sizes 
         return step_from_theory(options, sizes, recipe, error);
     }
     recipe->step = isnan(given->step) ? sf_default_step(recipe, sizes) : given->step;
+    /* A step that suits a full batch would throw the weights far off on a few rows. */
+    recipe->prorated = isnan(given->step) && recipe->rows % recipe->batch != 0;
     return STEADFIT_OK;
 }
 

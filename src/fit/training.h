@@ -38,6 +38,7 @@ typedef struct sf_training {
     /* The gradient methods. */
     sf_observer observer; /* optional, and the caller's to set */
     bool unreported;      /* the same; it spares the work on a tight gap */
+    bool searching;       /* runs only compare lambdas, so they are kept short */
     sf_recipe recipe;     /* what ran */
     sf_history history;
 } sf_training;

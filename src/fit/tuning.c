@@ -73,7 +73,9 @@ static steadfit_status search_and_fit(tuner *work,
     search->by_one_se = training->options->objective.one_se;
     search->measure = measure;
     search->context = work;
+    training->searching = true;
     SF_TRY(sf_search_run(search));
+    training->searching = false;
     tuning->chosen = search->by_one_se ? sf_search_within_one_se(search) : sf_search_best(search);
     if (tuning->chosen < 0) {
         training->problem.lambda = sf_lambda_at(search->range.start);

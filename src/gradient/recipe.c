@@ -32,13 +32,13 @@ uint64_t sf_recipe_mask_key(const sf_recipe *recipe, int64_t epoch) {
     return key_of(recipe, MASK_STREAM, recipe->earlier_epochs + epoch);
 }
 
-double sf_recipe_step(const sf_recipe *recipe, int64_t t) {
+static double scheduled_step(const sf_recipe *recipe, int64_t t) {
     const double time = (double)(recipe->earlier_steps + t);
     switch (recipe->schedule) {
     case SF_SCHEDULE_LINEAR:
     case SF_SCHEDULE_QUADRATIC: {
-        const double end = (double)(recipe->earlier_steps + planned_steps(recipe));
-        const double left = (end + 1 - time) * (1 / end);
+        const double end = (double)planned_steps(recipe);
+        const double left = (end + 1 - (double)t) * (1 / end);
         return recipe->step * left * (recipe->schedule == SF_SCHEDULE_QUADRATIC ? left : 1);
     }
     case SF_SCHEDULE_INVERSE:
@@ -50,6 +50,14 @@ double sf_recipe_step(const sf_recipe *recipe, int64_t t) {
     default:
         return recipe->step;
     }
+}
+
+double sf_recipe_step(const sf_recipe *recipe, int64_t t) {
+    const double step = scheduled_step(recipe, t);
+    if (!recipe->prorated || t % sf_recipe_epoch_steps(recipe) != 0) {
+        return step;
+    }
+    return step * (double)((recipe->rows - 1) % recipe->batch + 1) / (double)recipe->batch;
 }
 
 double sf_recipe_weight(const sf_recipe *recipe, int64_t t) {
@@ -78,14 +86,24 @@ double sf_recipe_total_weight(const sf_recipe *recipe) {
     return total;
 }
 
+static void fill_stretch(const sf_recipe *recipe, int64_t first, int64_t count, double *steps,
+                         double *weights) {
+    for (int64_t k = 0; k < count; k++) {
+        steps[k] = sf_recipe_step(recipe, first + k);
+        weights[k] = sf_recipe_weight(recipe, first + k);
+    }
+}
+
 __attribute__((flatten)) void sf_recipe_stretch(const sf_recipe *recipe, int64_t first,
                                                 int64_t count, double *steps, double *weights) {
     /* The same run as one epoch of single rows, which spares each call a division. */
     sf_recipe flat = *recipe;
     flat.rows = planned_steps(recipe);
     flat.batch = flat.planned_epochs = 1;
-    for (int64_t k = 0; k < count; k++) {
-        steps[k] = sf_recipe_step(&flat, first + k);
-        weights[k] = sf_recipe_weight(&flat, first + k);
+    flat.prorated = false;
+    if (recipe->prorated) {
+        fill_stretch(recipe, first, count, steps, weights);
+    } else {
+        fill_stretch(&flat, first, count, steps, weights);
     }
 }

@@ -17,7 +17,7 @@ typedef enum sf_order {
     SF_ORDER_FILE
 } sf_order;
 
-/* With c the recipe's `step`. Here t and T include the steps of earlier runs. */
+/* With c the recipe's `step`. Where there is no T, t includes the steps of earlier runs. */
 typedef enum sf_schedule {
     SF_SCHEDULE_LINEAR,         /* c (T + 1 - t) / T */
     SF_SCHEDULE_QUADRATIC,      /* c ((T + 1 - t) / T)^2 */
@@ -42,7 +42,7 @@ typedef enum sf_clipping { SF_CLIP_SCALE, SF_CLIP_TRUNCATE, SF_CLIP_DROP } sf_cl
 typedef struct sf_recipe_peeks {
     bool step;
     bool centers; /* the steps are taken on centred columns */
-    bool start;   /* a saved model, or an intercept that starts at the targets' mean */
+    bool start;   /* a saved model, or intercepts that start where the targets suggest */
     bool stop;    /* early stopping */
 } sf_recipe_peeks;
 
@@ -58,6 +58,7 @@ typedef struct sf_recipe {
 
     sf_schedule schedule;
     double step;
+    bool prorated; /* a short last batch takes only its share of the step */
     sf_average average;
 
     double lambda;

@@ -14,6 +14,9 @@ static const double BOLDNESS = 1.5;
 /* Once step * lambda * T reaches this, the start is forgotten, and more step only adds noise. */
 static const double FORGETTING = 12;
 
+/* A free intercept forgets its start by the loss's curvature alone, however large lambda is. */
+static const double INTERCEPT_CURVATURE = 3e-3;
+
 sf_sizes sf_sizes_of_bound(const sf_loss *loss, const sf_recipe *recipe, double norm,
                            double target_bound) {
     const sf_loss_constants on_ball =
@@ -91,6 +94,7 @@ steadfit_status sf_sizes_of_rows(const sf_step_view *view, const sf_recipe *reci
         SF_TRY(top_eigenvalue(view, &whole));
     }
     *sizes = sf_sizes_of_bound(&problem->loss, recipe, sqrt(largest), target_bound);
+    sizes->free_intercept = problem->free_intercept;
     sizes->lipschitz *= sqrt(heaviest);
     sizes->mean *= largest > 0 ? mean / largest : 0;
     sizes->whole *= largest > 0 ? whole / largest : 0;
@@ -110,7 +114,8 @@ double sf_default_step(const sf_recipe *recipe, const sf_sizes *sizes) {
     const double decay = recipe->preconditioned ? 0 : recipe->lambda;
     double inverse = gain * gain * alone * row + gain * (1 - alone) * sizes->whole + decay;
     if (alone > 0 || sizes->kinked) {
-        inverse += decay * (double)(recipe->earlier_steps + sf_recipe_steps(recipe)) / FORGETTING;
+        const double pull = sizes->free_intercept ? sf_min(decay, INTERCEPT_CURVATURE) : decay;
+        inverse += pull * (double)(recipe->earlier_steps + sf_recipe_steps(recipe)) / FORGETTING;
     }
     return inverse > 0 ? 1 / inverse : 1;
 }

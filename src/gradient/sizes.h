@@ -6,12 +6,13 @@
 
 /* Of the rows' losses as functions of the parameters, without the penalty. */
 typedef struct sf_sizes {
-    double lipschitz; /* on the recipe's ball; infinite or NaN if there is no bound */
-    bool bounded;     /* the gradients are, even without a ball */
-    bool kinked;      /* there is no curvature, and the next three give the gradients' squares */
-    double largest;   /* curvature of any row */
-    double mean;      /* the rows' mean of it */
-    double whole;     /* curvature of the mean loss; only batches need it */
+    double lipschitz;    /* on the recipe's ball; infinite or NaN if there is no bound */
+    bool bounded;        /* the gradients are, even without a ball */
+    bool kinked;         /* there is no curvature, and the next three give the gradients' squares */
+    double largest;      /* curvature of any row */
+    double mean;         /* the rows' mean of it */
+    double whole;        /* curvature of the mean loss; only batches need it */
+    bool free_intercept; /* some parameter has no penalty to pull it into place */
 } sf_sizes;
 
 /* For rows whose norm is at most `norm`. */
