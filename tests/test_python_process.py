@@ -46,6 +46,8 @@ def output_of(code):
 
 def test_other_threads_run_and_ctrl_c_stops_a_fit():
     code = """
+import signal
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits SIG_IGN
 threading.Timer(0.5, lambda: print("ran", flush=True)).start()
 try:
     fit_for_ever()
