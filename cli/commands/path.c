@@ -94,6 +94,7 @@ const cli_command path_command = {
     .summary = "Trace the lasso from the empty model down, with held-out losses.",
     .example = "steadfit path train.csv --target outcome -o path.csv",
     .inputs = {"DATA"},
-    .outputs = {[TABLE_OUTPUT] = {"output", "-o", "FILE", "save the table and weights as CSV"}},
+    .outputs = {[TABLE_OUTPUT] = {"output", "-o", "FILE", "save the table and weights as CSV",
+                                  false}},
     .run = run,
 };

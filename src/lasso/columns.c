@@ -31,7 +31,7 @@ SF_INLINE void copy_sparse(const sf_matrix *x, sf_range rows, const int32_t *pla
                            const batch *job, int64_t *cursors) {
     int32_t *copied_rows = job->rows;
     double *values = job->values;
-    int64_t wanted[RUN];
+    int64_t wanted[RUN] = {0};
     for (int64_t i = rows.first; i < rows.first + rows.count; i++) {
         const int64_t row_end = sf_matrix_start(x, i + 1);
         for (int64_t entry = sf_matrix_start(x, i); entry < row_end;) {
