@@ -130,3 +130,16 @@ def test_separable_classes_end_at_the_weak_edge(steadfit):
 def test_a_given_lambda_is_a_plain_fit(steadfit, tmp_path):
     data = write_libsvm(tmp_path / "data", *make_problem("logistic", 50, 3))
     assert not {"loo", "tuning"} & steadfit.json("fit", data, "--lambda", 0.1).keys()
+
+
+def test_rare_levels_do_not_lure_the_search_to_no_penalty(steadfit, tmp_path):
+    """Without one of its few rows a level is often separable, which a Newton step cannot see."""
+    random = np.random.default_rng(4)
+    levels = np.eye(40)[np.arange(160) % 40]
+    y = np.where(levels @ random.normal(0, 4, 40) + random.logistic(size=160) > 0, 1, -1)
+    data = write_libsvm(tmp_path / "data", levels, y.astype(float))
+    tuned = steadfit.json("fit", data)
+    exact = steadfit.json("audit", data, "--lambda", tuned["lambda"])["loo"]
+    assert exact["method"] == "exact"
+    assert tuned["tuning"]["edge"] is None
+    assert tuned["loo"]["loss"] == pytest.approx(exact["loss"], rel=0.01)

@@ -88,6 +88,9 @@ steadfit_status sf_validator_survey(sf_validator *validator, double lambda, doub
     *train_loss =
         sf_problem_mean(problem, (sf_range){0, sf_problem_rows(problem)}, validator->losses);
     SF_TRY(step(validator, true));
+    if (!problem->loss.kind->quadratic) {
+        SF_TRY(sf_refit_risky(validator, *train_loss));
+    }
     return find_losses(validator);
 }
 

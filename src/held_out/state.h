@@ -47,6 +47,9 @@ double sf_step_units_cost(const sf_problem *problem, const sf_units *units);
 /* probes.c: the step from leverages estimated at random, with no factor. */
 steadfit_status sf_step_by_probes(sf_validator *validator);
 
+/* risky.c: after a survey's steps, refits the units of high leverage where that matters. */
+steadfit_status sf_refit_risky(sf_validator *validator, double train_loss);
+
 /* settle.c: after the steps, finishes the units that they leave in doubt, and names the method. */
 steadfit_status sf_settle(sf_validator *validator);
 
