@@ -96,6 +96,7 @@ def test_defaults_reach_the_optimum_of_unscaled_weighted_rows(steadfit, tmp_path
         assert report["solver"]["preconditioned"] == (scale == "none")
 
 
+@pytest.mark.release_only
 @pytest.mark.parametrize("loss", ["logistic", "softmax", "hinge", "squared-hinge"])
 @pytest.mark.parametrize("solver", ["sgd", "gd"])
 def test_a_strong_penalty_does_not_hold_the_intercept_back(steadfit, tmp_path, loss, solver):

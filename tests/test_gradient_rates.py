@@ -93,6 +93,7 @@ CELLS = {
 }
 
 
+@pytest.mark.release_only
 @pytest.mark.parametrize("cell", CELLS)
 def test_the_error_stays_under_the_bound(steadfit, tmp_path, cell):
     loss, penalty, fewest_epochs, prescribe = CELLS[cell]
