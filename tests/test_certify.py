@@ -137,9 +137,15 @@ def test_a_certified_run_cannot_be_resumed(steadfit):
     assert "--resume" in steadfit.refuses(*run, "--resume", "model", status=2)
 
 
-@pytest.mark.parametrize("option", ["--classes=0,1,2", "--target-bound=1", "--stop-by-bound"])
+@pytest.mark.parametrize("option", ["--target-bound=1", "--stop-by-bound"])
 def test_declarations_need_certify(steadfit, option):
     assert "needs --certify" in steadfit.refuses("fit", "three", "--lambda", 1, option, status=2)
+
+
+def test_declared_classes_are_no_look_at_the_data(steadfit):
+    report = steadfit.json("fit", "three", "--lambda", 1, "--no-intercept", "--classes", "0,1,2")
+    (remedy,) = by_name(report)["rlm-stability"]["remedies"]
+    assert "--certify R" in remedy
 
 
 SGD = "--solver sgd --epochs 3 --precondition off"

@@ -109,6 +109,15 @@ steadfit_status sf_check_declarations(const sf_loss_kind *loss, const steadfit_o
                    loss->name, missing);
 }
 
+static bool has_free_column(const sf_problem *problem) {
+    for (int64_t j = 0; problem->factors != NULL && j < problem->design->x->columns; j++) {
+        if (problem->factors[j] == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static const char *uncertifiable(const sf_training *training) {
     const steadfit_options *options = training->options;
     if (training->problem.weights != NULL ||
@@ -125,6 +134,9 @@ static const char *uncertifiable(const sf_training *training) {
     if (options->solving.solver == SF_SOLVER_EXACT && training->problem.lambda == 0 &&
         !sf_lambda_is_open(options)) {
         return "lambda = 0: without the L2 penalty, the minimiser is not stable";
+    }
+    if (has_free_column(&training->problem)) {
+        return "a penalty factor of 0: an unpenalised weight is not stable";
     }
     if (options->objective.one_se) {
         return "--one-se: it chooses lambda by the bound, not by held-out loss";

@@ -6,6 +6,7 @@
 #include "base/format.h"
 #include "base/report.h"
 #include "base/scalar.h"
+#include "data/schema.h"
 #include "fit/bounding.h"
 #include "fit/huber_scale.h"
 #include "fit/recipe_options.h"
@@ -44,6 +45,11 @@ static bool preconditions(const sf_training *training) {
            sf_needs_preconditioning(&training->design);
 }
 
+/* A single index 0 in a LIBSVM file moves every column by one place. Its masks must move along. */
+static int32_t mask_shift(const steadfit_data *data) {
+    return data->origin == SF_FROM_LIBSVM ? data->schema->first_index - 1 : 0;
+}
+
 static steadfit_status plan_run(sf_training *training, sf_arena *memory, sf_step_view *view) {
     const steadfit_options *options = training->options;
     const sf_problem *problem = &training->problem;
@@ -51,6 +57,7 @@ static steadfit_status plan_run(sf_training *training, sf_arena *memory, sf_step
     *recipe =
         sf_recipe_from_options(options, sf_problem_rows(problem), problem->lambda, problem->l1);
     sf_resume_clock(options->gradient.start, recipe);
+    recipe->mask_shift = mask_shift(training->data);
     recipe->preconditioned = preconditions(training);
     if (recipe->preconditioned && problem->loss.kind->never_zero && !training->searching) {
         const double pass = sf_product_work(problem->design->x) * problem->loss.outputs;

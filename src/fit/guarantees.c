@@ -1,6 +1,7 @@
 #include "fit/guarantees.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "base/error.h"
 #include "base/report.h"
@@ -38,7 +39,7 @@ static sf_peeks peeks_of(const sf_training *training) {
     sf_peeks peeks = training->peeks;
     peeks.row_norm = !certified;
     peeks.target_bound = !certified && loss->task == SF_REGRESSION;
-    peeks.classes = !certified && loss->task == SF_MANY_CLASSES;
+    peeks.classes = loss->task == SF_MANY_CLASSES && training->options->risk.classes == NULL;
     peeks.scaling = training->standardised;
     peeks.encoding = sf_schema_is_learned(start != NULL ? start->schema : training->data->schema);
     peeks.loss_parameter = loss->has_parameter && isnan(training->options->objective.huber_k);
@@ -66,6 +67,7 @@ static sf_premises stated_premises(const sf_training *training) {
                          .target_bound = risk->target_bound,
                          .weighted = problem->weights != NULL || training->class_weights != NULL,
                          .free_intercept = problem->free_intercept,
+                         .from_table = training->data->origin == SF_FROM_TABLE,
                          .delta = risk->delta,
                          .choices = training->selection != NULL ? training->selection->count : 1,
                          .peeks = peeks_of(training)};
@@ -92,22 +94,30 @@ steadfit_status sf_training_premises(const sf_training *training, sf_premises *p
 
 /* ---- The exact solver ------------------------------------------------------------------ */
 
+static double least_factor(const sf_training *training) {
+    const sf_problem *problem = &training->problem;
+    if (problem->factors == NULL) {
+        return 1;
+    }
+    /* Another row of a LIBSVM file may bring a feature that no name covers. */
+    const bool may_be_unnamed = training->data->origin == SF_FROM_LIBSVM &&
+                                strchr(training->options->lasso.factors, '=') != NULL;
+    double least = may_be_unnamed ? 1 : INFINITY;
+    for (int64_t j = 0; j < problem->design->x->columns; j++) {
+        least = sf_min(least, problem->factors[j]);
+    }
+    return least;
+}
+
 static sf_rlm rlm_of(const sf_training *training) {
     const sf_problem *problem = &training->problem;
-    sf_rlm rlm = {.lambda = problem->lambda,
-                  .l1 = problem->l1,
-                  .least_factor = 1,
-                  .has_factors = problem->factors != NULL,
-                  .tolerance = training->goal.tolerance,
-                  .floor = training->goal.floor,
-                  .reached = training->solution.converged && training->solution.gap_proven};
-    if (rlm.has_factors) {
-        rlm.least_factor = INFINITY;
-        for (int64_t j = 0; j < problem->design->x->columns; j++) {
-            rlm.least_factor = sf_min(rlm.least_factor, problem->factors[j]);
-        }
-    }
-    return rlm;
+    return (sf_rlm){.lambda = problem->lambda,
+                    .l1 = problem->l1,
+                    .least_factor = least_factor(training),
+                    .has_factors = problem->factors != NULL,
+                    .tolerance = training->goal.tolerance,
+                    .floor = training->goal.floor,
+                    .reached = training->solution.converged && training->solution.gap_proven};
 }
 
 double sf_training_tolerance(const sf_training *training) {
@@ -116,7 +126,8 @@ double sf_training_tolerance(const sf_training *training) {
         return given;
     }
     const sf_premises premises = stated_premises(training);
-    const double wanted = sf_rlm_tolerance(&premises, training->problem.lambda, SLACK_SHARE);
+    const double convexity = training->problem.lambda * least_factor(training);
+    const double wanted = sf_rlm_tolerance(&premises, convexity, SLACK_SHARE);
     return sf_min(sf_exact_goal(&training->problem, NAN).tolerance,
                   sf_max(TIGHTEST_TOLERANCE, wanted));
 }

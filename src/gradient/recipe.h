@@ -69,6 +69,7 @@ typedef struct sf_recipe {
     sf_clipping clipping;
     double dropout;          /* the chance of dropping a feature; the rest grow by 1 / (1 - it) */
     double gradient_dropout; /* the same for a coordinate of a row's gradient */
+    int32_t mask_shift;      /* -1 or 0: a column's number in a mask, less its position */
 
     double start_norm;   /* |w_1| */
     bool preconditioned; /* each column has a step of its own, which no theorem covers */

@@ -19,8 +19,9 @@ static sf_row with_new_values(sf_row row, sf_row_buffer *buffer) {
 }
 
 /* An entry that stands for the intercept gets its own factor. */
-static sf_row masked(const sf_iterate *iterate, sf_row row, sf_mask mask, double intercept_factor,
-                     sf_row_buffer *buffer) {
+static sf_row masked(const sf_recipe *recipe, const sf_iterate *iterate, sf_row row, sf_mask mask,
+                     double intercept_factor, sf_row_buffer *buffer) {
+    mask.shift = recipe->mask_shift;
     const int64_t end = sf_matrix_start(row.x, row.number + 1);
     const int64_t count = end - sf_matrix_start(row.x, row.number);
     const bool holds_intercept = iterate->shape.holds_intercept && count > 0;
@@ -35,7 +36,7 @@ static sf_row masked(const sf_iterate *iterate, sf_row row, sf_mask mask, double
 sf_row sf_drop_features(const sf_recipe *recipe, const sf_iterate *iterate, sf_row row,
                         uint64_t epoch_key, int64_t position, sf_row_buffer *buffer) {
     const sf_mask mask = sf_mask_at(epoch_key, position, SF_INPUT_MASK, recipe->dropout);
-    return masked(iterate, row, mask, 1, buffer);
+    return masked(recipe, iterate, row, mask, 1, buffer);
 }
 
 void sf_add_reshaped(const sf_recipe *recipe, sf_row_gradient gradient, double factor,
@@ -53,7 +54,7 @@ void sf_add_reshaped(const sf_recipe *recipe, sf_row_gradient gradient, double f
             sf_mask_at(gradient.epoch_key, gradient.position,
                        SF_FIRST_GRADIENT_MASK + gradient.output, recipe->gradient_dropout);
         const double intercept_factor = mask.gain * sf_mask_keeps(mask, SF_INTERCEPT_COLUMN);
-        row = masked(iterate, row, mask, intercept_factor, buffer);
+        row = masked(recipe, iterate, row, mask, intercept_factor, buffer);
         one *= intercept_factor;
     }
     sf_iterate_add(iterate, gradient.output, row.x, row.number, factor * gradient.slope);

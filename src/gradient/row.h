@@ -27,7 +27,7 @@ sf_row sf_drop_features(const sf_recipe *recipe, const sf_iterate *iterate, sf_r
 
 /* Each position in an epoch has a mask for the input, then one for each output's gradient. An
  * intercept has the same number in a mask, however many columns the data happens to have. */
-enum { SF_INPUT_MASK, SF_FIRST_GRADIENT_MASK, SF_INTERCEPT_COLUMN = -1 };
+enum { SF_INPUT_MASK, SF_FIRST_GRADIENT_MASK, SF_INTERCEPT_COLUMN = -2 };
 
 static inline sf_mask sf_mask_at(uint64_t epoch_key, int64_t position, int32_t which, double rate) {
     return (sf_mask){.key = sf_random(sf_random(epoch_key, (uint64_t)position), (uint64_t)which),

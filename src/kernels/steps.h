@@ -17,11 +17,12 @@ typedef struct sf_lazy_vector {
 typedef struct sf_mask {
     uint64_t key;
     uint32_t cut;
+    int32_t shift; /* is added to the number */
     double gain;
 } sf_mask;
 
 static inline bool sf_mask_keeps(sf_mask mask, int64_t column) {
-    uint32_t bits = ((uint32_t)column ^ (uint32_t)mask.key) * UINT32_C(0x7feb352d);
+    uint32_t bits = ((uint32_t)(column + mask.shift) ^ (uint32_t)mask.key) * UINT32_C(0x7feb352d);
     bits = (bits ^ (bits >> 15) ^ (uint32_t)(mask.key >> 32)) * UINT32_C(0x846ca68b);
     return bits >= mask.cut;
 }

@@ -64,16 +64,32 @@ static void list_conditions(const sf_premises *premises, json_t **assumptions, j
     }
 }
 
+/* `eval` takes the targets as they are, so its loss may be far above the bound. */
+static json_t *with_clipping(const sf_premises *premises, json_t *statement) {
+    if (statement == NULL || premises->loss == NULL ||
+        premises->loss->kind->task != SF_REGRESSION || premises->peeks.target_bound) {
+        return statement;
+    }
+    json_t *whole = sf_json_format("%s, with every target clipped to size %.6g",
+                                   json_string_value(statement), premises->target_bound);
+    json_decref(statement);
+    return whole;
+}
+
 json_t *sf_guarantee(const char *name, double value, double trivial, const sf_premises *premises,
                      json_t *statement) {
     json_t *assumptions = json_pack("[s]", "rows are independent draws from one distribution");
     json_t *remedies = json_array();
+    if (premises->from_table && !premises->peeks.encoding) {
+        sf_json_append(&assumptions, json_string("the table's columns are plain numbers in new "
+                                                 "rows too, with no gaps and no row counter"));
+    }
     list_conditions(premises, &assumptions, &remedies);
     return json_pack("{ss ss sb so so so so so}", "name", name, "status",
                      json_array_size(remedies) == 0 ? "proven" : "conditional", "vacuous",
                      !(value < trivial), "value", sf_json_number(value), "trivial",
-                     sf_json_number(trivial), "statement", statement, "assumptions", assumptions,
-                     "remedies", remedies);
+                     sf_json_number(trivial), "statement", with_clipping(premises, statement),
+                     "assumptions", assumptions, "remedies", remedies);
 }
 
 json_t *sf_likely_guarantee(const char *name, double value, double trivial,

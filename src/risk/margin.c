@@ -158,8 +158,10 @@ json_t *sf_margin_guarantee(const sf_premises *premises, const sf_margins *margi
     const double value =
         bound_at(premises, form_bands(margins, 1, premises->rows, bands), bands, scale);
 
-    /* How w was found does not matter; what x is does. */
+    /* How w was found does not matter; what x is does. A kind of row that training lacked, such as
+     * one with a gap, can be counted as an error. */
     sf_premises any_run = *premises;
+    any_run.from_table = false;
     any_run.peeks =
         (sf_peeks){.encoding = premises->peeks.encoding, .groups = premises->peeks.groups};
     json_t *entry = sf_likely_guarantee(

@@ -25,6 +25,7 @@ typedef struct sf_premises {
     double target_bound; /* Y */
     bool weighted;
     bool free_intercept;
+    bool from_table; /* other cells could have changed the encoding */
 
     double delta;
     double choices; /* the runs that share delta equally; 1 without selection */

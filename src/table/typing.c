@@ -109,8 +109,11 @@ static void encode_numbers(const sf_frame *frame, sf_frame_column *column, sf_co
     if (column->demand == SF_DEMAND_NUMBERS || has_missing) {
         return;
     }
-    /* Without an intercept, a constant is the user's own. */
-    if (all.lowest == all.highest && !(frame->options->objective.no_intercept && all.lowest != 0)) {
+    /* Without an intercept, a constant is the user's own. In a certified run, no single row may
+     * decide whether a column is used. */
+    const bool keeps_constant =
+        sf_certifies(frame->options) || (frame->options->objective.no_intercept && all.lowest != 0);
+    if (all.lowest == all.highest && !keeps_constant) {
         column->encoding = (sf_column){.kind = SF_COLUMN_CONSTANT};
     } else if (kind == SF_COLUMN_NUMBER && is_counter(frame, column)) {
         column->encoding = (sf_column){.kind = SF_COLUMN_COUNTER};
