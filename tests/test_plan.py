@@ -140,6 +140,14 @@ def test_the_terminal_prints_whole_commands(steadfit):
     assert f"  $ {command}" in steadfit.run(*PLAN, *options).stdout.splitlines()
 
 
+def test_the_terminal_says_what_a_plan_is_about(steadfit):
+    lines = steadfit.run(*PLAN, "--epsilon", EPSILON).stdout.splitlines()
+    assert "sgd-strongly-convex, on new rows, for the loss plus the penalty" in lines
+    assert {"rlm-oracle, on new rows", "sgd-lipschitz, on new rows"} <= set(lines)
+    assert not any("more epochs" in line for line in lines)
+    assert "more epochs than fit can run" in steadfit.run(*PLAN, "--epsilon", 1e-6).stdout
+
+
 @pytest.mark.parametrize(
     ("options", "reason"),
     [

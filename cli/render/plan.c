@@ -13,6 +13,8 @@ static void render_command(const json_t *way) {
         fputs("  $ ", stdout);
         print_text(stdout, text_at(way, "command"));
         putchar('\n');
+    } else if (number_at(way, "epochs") >= 1) {
+        print_field("", "that is more epochs than fit can run");
     }
 }
 
@@ -51,8 +53,10 @@ static void render_theorem(const json_t *plan, double delta) {
                text_at(plan, "reason"));
         return;
     }
-    printf("\n%s, on %s\n", text_at(plan, "name"), text_at(plan, "about"));
     const json_t *expected = json_object_get(plan, "in_expectation");
+    const bool is_penalised = has(expected, "steps") && number_at(expected, "lambda") > 0;
+    printf("\n%s, on %s%s\n", text_at(plan, "name"), text_at(plan, "about"),
+           is_penalised ? ", for the loss plus the penalty" : "");
     const json_t *likely = json_object_get(plan, "with_high_probability");
     const bool is_certain = number_at(likely, "runs") == 1 &&
                             number_at(likely, "steps") == number_at(expected, "steps");
