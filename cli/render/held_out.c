@@ -58,8 +58,8 @@ static void render_alone(const json_t *alone) {
     }
     if (json_array_size(classes) > 0) {
         print_field("",
-                    "%s row%s cannot be held out without losing a whole class (%s%s); they count "
-                    "as errors, and not in the loss",
+                    "%s row%s cannot be held out without losing a whole class (%s%s); the loss "
+                    "leaves them out, and the rows of such a class count as errors",
                     grouped(rows).text, plural(rows), names,
                     json_array_size(classes) > MOST_CLASSES_NAMED ? ", ..." : "");
     }

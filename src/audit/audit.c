@@ -61,6 +61,11 @@ steadfit_status sf_audit_training(const sf_training *training, double threshold,
     SF_SCOPED_ARENA(memory);
     const double start = sf_seconds();
     const steadfit_data *data = training->data;
+    if (data->groups != NULL && data->group_count < 2) {
+        return SF_FAIL(training->run.error, STEADFIT_BAD_DATA,
+                       "%s: an audit holds out a group at a time, so it needs at least two groups",
+                       data->name);
+    }
     json_t *names = sf_schema_feature_names(data->schema, data->x.columns);
     findings->sections = json_object();
     sf_audit audit = {.training = training,

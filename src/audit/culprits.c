@@ -3,7 +3,6 @@
 #include <math.h>
 
 #include "audit/coefficients.h"
-#include "audit/pool.h"
 #include "base/error.h"
 #include "base/ranking.h"
 #include "base/report.h"

@@ -77,14 +77,6 @@ int64_t sf_pool_holder(const sf_pool *pool, int64_t unit) {
     return pool->holders[low];
 }
 
-int32_t sf_row_class(const sf_training *training, int64_t row) {
-    const double target = training->problem.targets[row];
-    if (training->task.loss->task == SF_MANY_CLASSES) {
-        return (int32_t)target;
-    }
-    return (target > 0) == (training->task.classes.positive == 1);
-}
-
 /* Copies are shared out by one binomial draw for each row, however many there are. */
 static void draw(const sf_pool *pool, uint64_t key, double *times) {
     if (pool->kind != SF_COPY_UNITS) {

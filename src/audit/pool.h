@@ -27,9 +27,6 @@ static inline int64_t sf_row_holder(const sf_pool *pool, int64_t row) {
     return pool->kind == SF_GROUP_UNITS ? pool->training->data->groups[row] : row;
 }
 
-/* The position of the row's class among the task's. */
-int32_t sf_row_class(const sf_training *training, int64_t row);
-
 /* Draws as many units as there are, with replacement, and writes the data's weights for them.
  * No model can be fitted for a class without rows, so such a class gets one of its units back, and
  * `lost_class` is set. */

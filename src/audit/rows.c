@@ -3,7 +3,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "audit/pool.h"
 #include "base/error.h"
 
 static void add_strided(const sf_audit *audit, const char *name, const char *suffix,

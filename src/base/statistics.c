@@ -45,7 +45,8 @@ static moments moments_of(const sf_sample *sample, const double *values) {
     for (int64_t i = 0; i < sample->rows; i++) {
         const double share = sf_sample_weight(sample, i) / total;
         if (share > 0) {
-            const double squared_shares = share * (sample->weights_are_counts ? 1 / total : share);
+            const double squared_shares =
+                share * share / (sample->counts != NULL ? sample->counts[i] : 1);
             concentration += squared_shares;
             spread += squared_shares * (values[i] - mean) * (values[i] - mean);
         }
@@ -118,8 +119,8 @@ steadfit_status sf_auc(const sf_sample *sample, const double *scores, const doub
     for (int64_t i = 0; i < rows; i++) {
         weights[labels[i] > 0][i] = sf_sample_weight(sample, i);
     }
-    const sf_sample classes[2] = {{rows, weights[0], sample->weights_are_counts},
-                                  {rows, weights[1], sample->weights_are_counts}};
+    const sf_sample classes[2] = {{rows, weights[0], sample->counts},
+                                  {rows, weights[1], sample->counts}};
     place_rows(classes, order, labels, placements);
 
     const moments positives = moments_of(&classes[1], placements);

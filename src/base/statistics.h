@@ -20,7 +20,7 @@ typedef struct sf_estimate {
 typedef struct sf_sample {
     int64_t rows;
     const double *weights; /* NULL for all 1 */
-    bool weights_are_counts;
+    const double *counts;  /* the independent rows that share each weight; NULL for all 1 */
 } sf_sample;
 
 static inline double sf_sample_weight(const sf_sample *sample, int64_t row) {

@@ -21,6 +21,14 @@ static inline int32_t sf_task_outputs(const sf_task *task) {
     return task->loss->task == SF_MANY_CLASSES ? task->classes.count : 1;
 }
 
+/* The position among the classes of a target in the form that the loss reads. */
+static inline int32_t sf_task_class(const sf_task *task, double target) {
+    if (task->loss->task == SF_MANY_CLASSES) {
+        return (int32_t)target;
+    }
+    return target > 0 ? task->classes.positive : 1 - task->classes.positive;
+}
+
 /* Numeric classes from increasing values. Each gets one name, however a file spelled it.
  * False when memory runs out. */
 bool sf_classes_from_numbers(const double *values, int32_t count, sf_arena *memory,

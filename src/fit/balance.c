@@ -4,14 +4,6 @@
 #include "base/format.h"
 #include "base/report.h"
 
-static int32_t class_of(const sf_training *training, int64_t row) {
-    const double target = training->problem.targets[row];
-    if (training->task.loss->task != SF_TWO_CLASSES) {
-        return (int32_t)target;
-    }
-    return target > 0 ? training->task.classes.positive : 1 - training->task.classes.positive;
-}
-
 steadfit_status sf_balance_classes(sf_training *training, sf_arena *memory) {
     if (training->options->objective.class_weight != SF_CLASS_WEIGHT_BALANCED) {
         return STEADFIT_OK;
@@ -30,13 +22,13 @@ steadfit_status sf_balance_classes(sf_training *training, sf_arena *memory) {
     }
     for (int64_t i = 0; i < rows; i++) {
         weights[i] = problem->weights == NULL ? 1 : problem->weights[i];
-        factors[class_of(training, i)] += weights[i];
+        factors[sf_row_class(training, i)] += weights[i];
     }
     for (int32_t k = 0; k < classes; k++) {
         factors[k] = problem->total_weight / classes / factors[k];
     }
     for (int64_t i = 0; i < rows; i++) {
-        weights[i] *= factors[class_of(training, i)];
+        weights[i] *= factors[sf_row_class(training, i)];
     }
     problem->weights = weights;
     training->class_weights = factors;

@@ -40,7 +40,7 @@ double sf_l1_error_rate(const sf_training *training, const double *weights, cons
         for (int64_t i = done; i < done + rows.count; i++) {
             const double given = weights != NULL ? weights[i] : 1;
             const double weight = isnan(scores[i * outputs]) ? 0 : given;
-            wrong += decided[i - done] != sf_class_position(training, i) ? weight : 0;
+            wrong += decided[i - done] != sf_row_class(training, i) ? weight : 0;
             total += weight;
         }
     }

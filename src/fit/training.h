@@ -57,6 +57,10 @@ void sf_training_set_goal(sf_training *training);
 /* The solution's mean loss, without the penalties. */
 double sf_training_loss(const sf_training *training);
 
+static inline int32_t sf_row_class(const sf_training *training, int64_t row) {
+    return sf_task_class(&training->task, training->problem.targets[row]);
+}
+
 static inline bool sf_training_has_intercept(const sf_training *training) {
     return training->design.intercept || training->design.holds_intercept;
 }

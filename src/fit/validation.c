@@ -57,9 +57,8 @@ static observations observe(const sf_training *training, const double *values, s
     const sf_problem *problem = &training->problem;
     const int64_t count = data->groups != NULL ? data->group_count : data->x.rows;
     double *weights = SF_NEW(memory, double, count);
-    observations seen = {{count, weights, data->weights_are_counts && data->groups == NULL},
-                         SF_NEW(memory, double, count),
-                         0};
+    const double *counts = data->weights_are_counts && data->groups == NULL ? data->weights : NULL;
+    observations seen = {{count, weights, counts}, SF_NEW(memory, double, count), 0};
     for (int64_t i = 0; i < data->x.rows && !memory->failed; i++) {
         const double weight = problem->weights != NULL ? problem->weights[i] : 1;
         const int64_t at = data->groups != NULL ? data->groups[i] : i;
@@ -96,43 +95,50 @@ steadfit_status sf_held_out_loss(const sf_training *training, const sf_held_out 
     return STEADFIT_OK;
 }
 
-int32_t sf_class_position(const sf_training *training, int64_t row) {
-    const double target = training->problem.targets[row];
-    const int32_t positive = training->task.classes.positive;
-    if (training->problem.loss.outputs > 1) {
-        return (int32_t)target;
+/* Marks the classes that leave whole with one row or group. `holders` has room for each class. */
+static void mark_lost_classes(const sf_training *training, const sf_held_out *result,
+                              int64_t *holders, bool *lost) {
+    const int32_t *groups = training->data->groups;
+    for (int32_t k = 0; k < training->task.classes.count; k++) {
+        holders[k] = -1;
     }
-    return target > 0 ? positive : 1 - positive;
+    for (int64_t i = 0; i < training->data->x.rows; i++) {
+        if (sf_problem_share(&training->problem, i) > 0) {
+            const int32_t own = sf_row_class(training, i);
+            const int64_t holder = groups != NULL ? groups[i] : i;
+            lost[own] = holders[own] < 0 ? result->alone[i] : lost[own] && holders[own] == holder;
+            holders[own] = holder;
+        }
+    }
 }
 
-/* `wrong` holds a number for each row. A row that is alone in its class counts as an error. */
+/* `wrong` holds a number for each row. A row whose class leaves with it counts as an error; the
+ * other rows of its group have no held-out fit either, and do not count at all. */
 static steadfit_status sum_up_errors(const sf_training *training, const sf_held_out *result,
                                      double *wrong, sf_held_out_figures *figures) {
     const sf_problem *problem = &training->problem;
     const int32_t classes = training->task.classes.count;
     double *shares = SF_NEW(training->memory, double, classes);
-    bool *alone = SF_NEW(training->memory, bool, classes);
+    int64_t *holders = SF_NEW(training->memory, int64_t, classes);
+    bool *lost = SF_NEW(training->memory, bool, classes);
     if (training->memory->failed) {
         return SF_OUT_OF_MEMORY(training->run.error);
     }
     sf_decide(&training->task, training->options->objective.threshold, sf_problem_rows(problem),
               result->scores, wrong);
-    for (int32_t k = 0; k < classes; k++) {
-        alone[k] = true;
-    }
+    mark_lost_classes(training, result, holders, lost);
     figures->errors = 0;
     figures->constant_error = 1;
     for (int64_t i = 0; i < sf_problem_rows(problem); i++) {
-        const int32_t own = sf_class_position(training, i);
+        const int32_t own = sf_row_class(training, i);
         const double weight = problem->weights != NULL ? problem->weights[i] : 1;
-        const bool unscored = isnan(result->losses[i]) && !result->alone[i];
-        wrong[i] = unscored ? NAN : (double)(result->alone[i] || wrong[i] != own);
+        const bool unscored = isnan(result->losses[i]) && !lost[own];
+        wrong[i] = unscored ? NAN : (double)(lost[own] || wrong[i] != own);
         figures->errors += unscored ? 0 : weight * wrong[i];
-        alone[own] &= result->alone[i] || weight == 0;
         shares[own] += sf_problem_share(problem, i);
         figures->constant_error = sf_clamp(1 - shares[own], 0, figures->constant_error);
     }
-    figures->alone_classes = alone;
+    figures->alone_classes = lost;
     return estimate(training, wrong, sf_rate, &figures->error);
 }
 
@@ -186,7 +192,9 @@ steadfit_status sf_held_out_sum_up(const sf_training *training, const sf_held_ou
     sf_estimate excess;
     SF_TRY(estimate(training, values, sf_mean_loss, &excess));
     figures->constant_loss = figures->loss.value - excess.value;
-    figures->has_skill = excess.high < 0;
+    /* Two fits of the same constant differ by what the solver leaves. */
+    const double tolerance = sf_exact_goal(&training->problem, NAN).tolerance;
+    figures->has_skill = excess.high < -tolerance * figures->constant_loss;
     return training->task.classes.count > 0 ? sum_up_errors(training, result, values, figures)
                                             : STEADFIT_OK;
 }

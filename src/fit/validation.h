@@ -7,9 +7,6 @@
 /* The request refers to the training. */
 sf_held_out_request sf_training_request(const sf_training *training);
 
-/* The position of the row's class among the task's. */
-int32_t sf_class_position(const sf_training *training, int64_t row);
-
 /* The mean held-out loss, with its interval. A group counts as one observation. */
 steadfit_status sf_held_out_loss(const sf_training *training, const sf_held_out *result,
                                  sf_estimate *loss);

@@ -70,7 +70,7 @@ steadfit_status sf_fold(sf_validator *validator, int32_t folds, int32_t used, do
         if (validator->memory.failed) {
             return SF_OUT_OF_MEMORY(problem->design->run->error);
         }
-        for (int32_t fold = 0; fold < folds; fold++) {
+        for (int32_t fold = 0; fold < folds && sf_starts_warm(validator); fold++) {
             memcpy(validator->fold_starts + fold * size, validator->point.coefficients,
                    (size_t)size * sizeof(double));
         }

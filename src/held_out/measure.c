@@ -9,6 +9,9 @@
 
 enum { SURVEY_FOLDS = 5, AUDIT_FOLDS = 10 };
 
+/* A fifth of fewer is too noisy to choose by. */
+enum { UNITS_FOR_ONE_SPLIT = 2000 };
+
 /* Held-out losses move far less with the gap than with lambda. */
 static const double SURVEY_FOLD_TOLERANCE = 1e-3;
 
@@ -73,8 +76,10 @@ static bool lacks_scores(const sf_validator *validator) {
 
 static steadfit_status survey_by_folds(sf_validator *validator, double *train_loss) {
     clear_result(validator, NULL);
-    SF_TRY(sf_fold(validator, SURVEY_FOLDS, validator->request.learner != NULL ? 1 : SURVEY_FOLDS,
-                   SURVEY_FOLD_TOLERANCE, train_loss));
+    const bool one_split =
+        validator->request.learner != NULL && validator->units.count >= UNITS_FOR_ONE_SPLIT;
+    SF_TRY(sf_fold(validator, SURVEY_FOLDS, one_split ? 1 : SURVEY_FOLDS, SURVEY_FOLD_TOLERANCE,
+                   train_loss));
     return find_losses(validator);
 }
 

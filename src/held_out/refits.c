@@ -1,4 +1,4 @@
-/* Real refits, each warm-started from the full fit. */
+/* Real refits, each warm-started from the full fit where that cannot show in the result. */
 #include <math.h>
 #include <stdatomic.h>
 #include <string.h>
@@ -21,7 +21,7 @@ typedef struct refit_batch {
 double sf_refit_cost(const sf_validator *validator) {
     const sf_problem *problem = &validator->problem;
     const double size = (double)sf_problem_size(problem);
-    if (validator->trusts_factor) {
+    if (validator->trusts_factor && sf_starts_warm(validator)) {
         return PASSES_FROM_FACTOR *
                (sf_pass_cost(problem->design, problem->loss.outputs) + 2 * size * size + 1e4);
     }
@@ -82,9 +82,7 @@ static steadfit_status refit_unit(void *context, int64_t job, int worker, const 
     double *weights = SF_NEW(&memory, double, rows);
     double *slopes = SF_NEW(&memory, double, outputs);
     sf_solution solution = {.coefficients = SF_NEW(&memory, double, sf_problem_size(problem)),
-                            .scores = SF_NEW(&memory, double, (rows * outputs)),
-                            .preconditioner =
-                                validator->trusts_factor ? &validator->hessian : NULL};
+                            .scores = SF_NEW(&memory, double, (rows * outputs))};
     if (memory.failed) {
         return SF_OUT_OF_MEMORY(run->error);
     }
@@ -97,7 +95,10 @@ static steadfit_status refit_unit(void *context, int64_t job, int worker, const 
         weights[unit_rows[k]] *=
             1 - validator->units.leaving[unit_rows[k]] / sf_problem_share(problem, unit_rows[k]);
     }
-    memcpy(solution.coefficients, validator->point.coefficients, bytes);
+    if (sf_starts_warm(validator)) {
+        memcpy(solution.coefficients, validator->point.coefficients, bytes);
+        solution.preconditioner = validator->trusts_factor ? &validator->hessian : NULL;
+    }
     SF_TRY(sf_fit_reweighted(validator, run, weights, refitting->tolerance, &solution));
     if (!solution.converged) {
         batch->converged = false;

@@ -17,6 +17,9 @@ static const double FREE_FOR_EXACTNESS = 3e11;
 /* What a search for lambda shares among its surveys. */
 static const double SURVEYS = 8;
 
+/* One Newton step does not span the loss of so large a part of the rows. */
+enum { FEW_GROUPS = 10 };
+
 static double factor_cost(const sf_validator *validator, const sf_problem *problem) {
     const bool survey = validator->effort == SF_SURVEY;
     const double hessian = sf_hessian_cost(problem, sf_optimum_plan(problem, survey));
@@ -41,7 +44,9 @@ static steadfit_status choose_route(sf_validator *validator) {
     const bool survey = validator->effort == SF_SURVEY;
     const double by_folds = folds_cost(validator);
     validator->survey_cost = by_folds;
-    if (validator->request.learner != NULL || sf_needs_lasso(whole)) {
+    const bool large_groups = validator->units.largest > 1 && validator->units.count <= FEW_GROUPS;
+    if (validator->request.learner != NULL || sf_needs_lasso(whole) ||
+        sf_problem_size(whole) == 0 || (survey && large_groups && !whole->loss.kind->quadratic)) {
         return STEADFIT_OK;
     }
     double by_span = INFINITY;

@@ -26,14 +26,6 @@ static void add_estimate(evaluation *e, const char *name, sf_estimate estimate) 
     sf_json_set(&e->intervals, name, known ? sf_json_numbers(ends, 2) : json_null());
 }
 
-static int32_t class_of_row(const evaluation *e, int64_t row) {
-    if (e->loss.outputs > 1) {
-        return (int32_t)e->targets[row];
-    }
-    const int32_t positive = e->task->classes.positive;
-    return e->targets[row] > 0 ? positive : 1 - positive;
-}
-
 static steadfit_status add_loss(evaluation *e) {
     SF_SCOPED_ARENA(memory);
     double *losses = SF_NEW(&memory, double, e->sample.rows);
@@ -70,7 +62,7 @@ static steadfit_status add_error_and_confusion(evaluation *e) {
         return SF_OUT_OF_MEMORY(e->error);
     }
     for (int64_t i = 0; i < e->sample.rows; i++) {
-        const int32_t actual = class_of_row(e, i);
+        const int32_t actual = sf_task_class(e->task, e->targets[i]);
         const int32_t predicted = (int32_t)e->predictions[i];
         wrong[i] = actual != predicted;
         cells[actual * classes + predicted] += sf_sample_weight(&e->sample, i);
@@ -102,7 +94,7 @@ static steadfit_status auc_of_class(const evaluation *e, int32_t class, const do
         const int64_t at = i * e->loss.outputs;
         evidence[i] = probabilities == NULL ? sf_positive_score(e->task, e->scores + at)
                                             : probabilities[at + class];
-        labels[i] = class_of_row(e, i) == class;
+        labels[i] = sf_task_class(e->task, e->targets[i]) == class;
     }
     return sf_auc(&e->sample, evidence, labels, auc, e->error);
 }
@@ -168,7 +160,7 @@ steadfit_status steadfit_evaluate(const steadfit_model *model, const steadfit_da
     evaluation e = {
         .task = &model->task,
         .loss = loss,
-        .sample = {rows, data->weights, data->weights_are_counts},
+        .sample = {rows, data->weights, data->weights_are_counts ? data->weights : NULL},
         .targets = SF_NEW(&memory, double, rows),
         .scores = sf_arena_take(&memory, rows, loss.outputs * sizeof(double)),
         .predictions = SF_NEW(&memory, double, rows),
