@@ -143,6 +143,24 @@ def test_sizes_past_the_limits_are_refused_under_a_cap(steadfit, tmp_path):
 
 
 @pytest.mark.release_only
+@pytest.mark.parametrize("form", ["entries", "numbers", "long words"])
+def test_rows_that_would_fill_the_memory_are_refused(steadfit, form):
+    def small_memory():
+        resource.setrlimit(resource.RLIMIT_RSS, (2 << 20, 2 << 20))
+
+    options = [] if form == "entries" else ["--target", "y"]
+    for rows, status in [(5000, 0), (100_000, 1)]:
+        text = {
+            "entries": "1 1:1\n0 1:2\n" * (rows // 2),
+            "numbers": "x,y\n" + "1,1\n2,0\n" * (rows // 2),
+            "long words": "x,y\n" + "".join(f"{k:w>400},{k % 2}\n" for k in range(rows // 20)),
+        }[form]
+        result = steadfit.run("fit", "-", "--lambda", 1, *options, input=text, status=status,
+                              preexec_fn=small_memory)  # fmt: skip
+    assert "three quarters of the memory, which is 2 MiB" in result.stderr
+
+
+@pytest.mark.release_only
 def test_an_endless_compressed_stream_is_refused(steadfit):
     member = zlib.compress((b"1 1:1" + b" " * 3000 + b"\n") * 2000, wbits=31)
     with steadfit.start("fit", "-", stdin=subprocess.PIPE, bufsize=0, **CAPPED) as fit:

@@ -82,6 +82,7 @@ def test_each_form_gives_the_clean_model(fit, seed, form):
         assert saved[key] == clean[key]
 
 
+@pytest.mark.release_only
 @pytest.mark.parametrize("encoding", ["windows-1252", "utf-16"])
 def test_other_encodings_need_the_option(steadfit, fit, encoding):
     text = text_of(sample(0, rows=6000))
@@ -230,6 +231,39 @@ def test_predict_matches_names_and_counts_what_is_new(steadfit, fit):
     assert "'size', 'colour'" in steadfit.refuses("predict", "m", "-", input='"mass, kg",a\n1,2\n')
 
 
+def test_predict_keeps_a_row_whose_every_value_is_missing(steadfit, fit):
+    def scores(table):
+        return steadfit.json("predict", "m", "-", input=table)["scores"]
+
+    fit(columns(a=[1, 4, 2, 8], b=[3, 1, 1, 2]))
+    assert scores("a,b\n1,2\n,\n\n3,4\n,") == scores("a,b\n1,2\nNA,NA\n3,4\nNA,NA")
+    assert scores("k,a,b\nr,1,2\n,,\ns,3,4\n") == scores("a,b\n1,2\n3,4\n")
+    fit(columns(a=[1, 4, 2, 8]))
+    assert scores('a\n1\n""\n\n3\n') == scores("a\n1\nNA\n3\n")
+
+
+def test_the_model_remembers_a_decimal_comma(steadfit, fit):
+    fit("a;y\n1.234,5;1,5\n2.000;2,5\n17;4,5\n")
+    assert "--decimal" in steadfit.refuses("predict", "m", "-", input="a\n1.234\n")
+    saved, plain = (steadfit.json("predict", "m", "-", input=t) for t in ("a\n1.5\n", 'a\n"1,500"'))
+    assert saved["scores"] == plain["scores"]
+
+
+def test_a_percentage_without_its_sign_is_refused(steadfit, fit):
+    cells = [f"{k * k}%" for k in range(30)]
+    table = columns(x=[*cells, 12])
+    assert "line 32, column 'x'" in steadfit.refuses("fit", "-", "--target", "y", input=table)
+    fit(columns(x=[*cells, 0]))
+    assert "no % sign" in steadfit.refuses("predict", "m", "-", input="x\n12\n")
+    first, second = steadfit.json("predict", "m", "-", input="x\n12%\n0.12\n")["scores"]
+    assert first == second
+
+
+def test_a_row_that_spells_the_target_is_no_header(fit):
+    rows = "".join(f"{k * k},{k % 3},{'ny'[k % 2]}\n" for k in range(8))
+    assert fit("a,,y\n" + rows)["weights"] == fit("a,b,y\n" + rows)["weights"]
+
+
 @pytest.mark.parametrize("classes", [2, 3])
 def test_balanced_classes_match_scikit_learn(fit, classes):
     random = np.random.default_rng(classes)
@@ -242,6 +276,7 @@ def test_balanced_classes_match_scikit_learn(fit, classes):
     assert "probabilities" in model["notes"]
 
 
+@pytest.mark.release_only
 @pytest.mark.parametrize(
     ("name", "options", "metric", "least"),
     [

@@ -127,6 +127,9 @@ json_t *sf_schema_to_json(const sf_schema *schema) {
     if (schema->headless_width > 0) {
         sf_json_set(&json, "headless_width", json_integer(schema->headless_width));
     }
+    if (schema->has_decimal_comma) {
+        sf_json_set(&json, "decimal_comma", json_true());
+    }
     json_t *columns = json_array();
     for (int64_t j = 0; j < schema->column_count; j++) {
         sf_json_append(&columns, column_to_json(&schema->columns[j]));
@@ -205,6 +208,7 @@ static steadfit_status table_from_json(json_t *json, int64_t features, sf_schema
     schema->weight = sf_schema_keep(schema, schema->weight);
     schema->count = sf_schema_keep(schema, schema->count);
     schema->missing = sf_schema_keep(schema, schema->missing);
+    schema->has_decimal_comma = json_is_true(json_object_get(json, "decimal_comma"));
     schema->column_count = (int64_t)json_array_size(columns);
     schema->columns = SF_NEW(&schema->memory, sf_column, schema->column_count);
     for (int64_t j = 0; !schema->memory.failed && j < schema->column_count; j++) {

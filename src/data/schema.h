@@ -60,6 +60,7 @@ typedef struct sf_schema {
     const char *target, *id, *weight, *count; /* a table's other columns; NULL where it has none */
     const char *missing;                      /* --missing, or NULL */
     int32_t headless_width;                   /* the columns of a table without a header, or 0 */
+    bool has_decimal_comma;
 } sf_schema;
 
 /* NULL when memory runs out. */

@@ -1,9 +1,11 @@
 #include "io/chunks.h"
 
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/scalar.h"
 #include "io/digits.h"
 
 /* Chunks that each thread parses between two polls of the monitor. */
@@ -117,6 +119,7 @@ static void load(sf_reader *reader, const sf_parser *parser, slot *own) {
     chunk->labels.size = 0;
     chunk->rows = 0;
     chunk->line = 0;
+    chunk->word_bytes = 0;
     chunk->span = (sf_span){INT64_MAX, -1};
     own->is_unreadable = true;
     if (load_text(reader, parser, own) != STEADFIT_OK) {
@@ -150,12 +153,29 @@ static bool append_rows(sf_storage *whole, sf_storage *part, int64_t first_line)
            append_all(&whole->groups, &part->groups) && append_all(&whole->id_text, &part->id_text);
 }
 
+/* The machine's, or less if `ulimit -m` says so. */
+static double usable_memory(void) {
+    const double machine = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
+    struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
+    (void)getrlimit(RLIMIT_RSS, &limit);
+    return sf_min(machine > 0 ? machine : INFINITY, (double)limit.rlim_cur);
+}
+
 /* The system grants more than it has, and would end the process without a word. */
-static bool fills_memory(const sf_storage *storage) {
-    const size_t bytes = storage->values.size + storage->indices.size + storage->offsets.size +
-                         storage->targets.size + storage->lines.size + storage->id_text.size;
-    const double memory = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
-    return memory > 0 && (double)bytes > 0.75 * memory;
+static steadfit_status require_room(const sf_reader *reader) {
+    const sf_storage *kept = &reader->data->storage;
+    const size_t bytes = kept->values.size + kept->indices.size + kept->offsets.size +
+                         kept->targets.size + kept->weights.size + kept->groups.size +
+                         kept->lines.size + kept->id_starts.size + kept->id_text.size +
+                         reader->word_bytes;
+    const double memory = usable_memory();
+    if ((double)bytes <= 0.75 * memory) {
+        return STEADFIT_OK;
+    }
+    return SF_FAIL(reader->run->error, STEADFIT_NO_MEMORY,
+                   "%s, line %lld: the rows so far pass the limit of three quarters of the memory, "
+                   "which is %.0f MiB",
+                   reader->data->name, (long long)reader->line, memory / (1 << 20));
 }
 
 static steadfit_status merge(sf_reader *reader, const sf_parser *parser, slot *own) {
@@ -175,11 +195,12 @@ static steadfit_status merge(sf_reader *reader, const sf_parser *parser, slot *o
                              chunk->fault.message);
     }
     if ((parser->merge != NULL && !parser->merge(parser->context, chunk)) ||
-        !append_rows(&reader->data->storage, &chunk->parsed, reader->line - chunk->line) ||
-        fills_memory(&reader->data->storage)) {
+        !append_rows(&reader->data->storage, &chunk->parsed, reader->line - chunk->line)) {
         return SF_FAIL(error, STEADFIT_NO_MEMORY, "%s, line %lld: out of memory", name,
                        (long long)reader->line);
     }
+    reader->word_bytes += chunk->word_bytes;
+    SF_TRY(require_room(reader));
     reader->rows += chunk->rows;
     sf_span *span = &reader->span;
     span->lowest = chunk->span.lowest < span->lowest ? chunk->span.lowest : span->lowest;

@@ -27,6 +27,7 @@ typedef struct sf_chunk {
     int64_t rows;
     int64_t line; /* lines that are done */
     sf_span span;
+    size_t word_bytes; /* what merging it keeps outside the data's storage */
 
     sf_buffer scratch;    /* the parser's own */
     steadfit_error fault; /* the parser's: the text that follows "FILE, line N" */
@@ -61,6 +62,7 @@ typedef struct sf_reader {
     int64_t rows;
     sf_span span;
     size_t bytes_without_row;
+    size_t word_bytes;
 } sf_reader;
 
 /* Reads until `ahead` holds this many bytes, or all that remain. A line feed follows them. */

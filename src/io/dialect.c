@@ -3,6 +3,7 @@
 #include "io/dialect.h"
 
 #include "base/error.h"
+#include "base/number.h"
 #include "base/scalar.h"
 #include "io/csv.h"
 #include "model/model.h"
@@ -22,6 +23,8 @@ typedef struct scout {
 typedef struct candidate {
     sf_dialect dialect;
     bool is_named;
+    bool has_number;
+    int64_t cells;
     int64_t width; /* its filled cells, as far as the next record has as many */
 } candidate;
 
@@ -76,6 +79,8 @@ static void weigh_record(scout *work, candidate *record) {
     for (size_t k = 0; k < work->cells.size / sizeof *cells; k++) {
         /* pandas and R leave the first name empty. */
         record->width += cells[k].length > 0 || k == 0;
+        double number = 0;
+        record->has_number |= sf_parse_number(cells[k].text, cells[k].length, &number);
         if (work->wanted.length > 0 && !record->is_named &&
             cells[k].length < 8 * work->wanted.length + 64) {
             const sf_cell key = sf_loose_key(cells[k], &work->room);
@@ -88,6 +93,12 @@ static void weigh_record(scout *work, candidate *record) {
 
 static bool beats(const candidate *a, const candidate *b) {
     return a->is_named != b->is_named ? a->is_named : a->width > b->width;
+}
+
+/* A value may spell a name, as y and n do under the target y. */
+static bool is_row_under(const candidate *record, const candidate *header) {
+    return header->is_named && record->has_number && record->cells == header->cells &&
+           2 * header->width > record->width;
 }
 
 static candidate best_record(scout *work, char separator) {
@@ -106,9 +117,10 @@ static candidate best_record(scout *work, char separator) {
         }
         here.start = (size_t)(csv.at - (char *)work->text.start);
         here.line = csv.line;
-        last.width = sf_min_count(last.width, read_record(work, &csv));
-        best = beats(&last, &best) ? last : best;
-        last = (candidate){.dialect = here};
+        const int64_t cells = read_record(work, &csv);
+        last.width = sf_min_count(last.width, cells);
+        best = beats(&last, &best) && !is_row_under(&last, &best) ? last : best;
+        last = (candidate){.dialect = here, .cells = cells};
         weigh_record(work, &last);
         here.titles++;
     }

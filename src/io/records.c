@@ -182,11 +182,30 @@ static steadfit_status parse_record(const layout *plan, sf_csv *csv, sf_chunk *c
     return sf_chunk_add_row(chunk);
 }
 
+/* Where a file holds nothing but a model's features, ",," and "" are how a row with every value
+ * missing is saved. Skipping it would pair the later predictions with the wrong rows. */
+static bool skip_empty(const layout *plan, sf_csv *csv) {
+    const sf_csv start = *csv;
+    if (!sf_csv_skip_empty(csv)) {
+        return false;
+    }
+    int64_t cells = 1;
+    for (const char *at = start.at; at < csv->at; at++) {
+        cells += *at == plan->separator;
+    }
+    const bool is_row = plan->frame->model != NULL && plan->frame->feature_count == plan->width &&
+                        cells == plan->width && (cells > 1 || *start.at == '"');
+    if (is_row) {
+        *csv = start;
+    }
+    return !is_row;
+}
+
 static steadfit_status parse_records(const void *context, sf_chunk *chunk) {
     const layout *plan = context;
     sf_csv csv = {plan->separator, chunk->text, chunk->end, 0};
     for (; csv.at < csv.end; chunk->line = csv.line) {
-        if (!sf_csv_skip_empty(&csv)) {
+        if (!skip_empty(plan, &csv)) {
             SF_TRY(parse_record(plan, &csv, chunk));
         }
     }
@@ -237,10 +256,12 @@ static bool merge_words(const void *context, sf_chunk *chunk) {
         sf_frame_column *column = &frame->columns[j];
         const bool is_feature = column->role == SF_ROLE_FEATURE;
         double *cells = buffer_of(&chunk->parsed, column->role)->start;
+        const size_t before = column->words.text.size + column->words.ends.size;
         if (!share_words(own, column, cells + (is_feature ? column->place : 0),
                          is_feature ? frame->feature_count : 1, chunk->rows)) {
             return false;
         }
+        chunk->word_bytes += column->words.text.size + column->words.ends.size - before;
     }
     return true;
 }

@@ -138,7 +138,10 @@ static steadfit_status read_into(sf_reader *reader, sf_frame *frame) {
     sf_dialect dialect;
     SF_TRY(sf_dialect_find(reader, has_header, &dialect));
     frame->mark = dialect.mark;
-    frame->usual_mark = dialect.separator == ';' ? ',' : '.';
+    reader->data->schema->has_decimal_comma = dialect.mark == ',';
+    /* A few new rows may not show the mark that the training file did. */
+    const bool had_comma = reader->model != NULL && reader->model->schema->has_decimal_comma;
+    frame->usual_mark = dialect.separator == ';' || had_comma ? ',' : '.';
     int32_t width = 0;
     SF_TRY(read_header(reader, &dialect, has_header, frame, &width));
     if (dialect.titles > 0) {

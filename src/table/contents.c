@@ -321,11 +321,29 @@ static const char *advice_on_stray(const sf_frame *frame, const sf_frame_column 
     return "; correct it, or name it with --missing";
 }
 
+/* Among percentages, 0.12 is a fraction, but 12 has most likely lost its sign. */
+static steadfit_status refuse_bare_percentages(const sf_frame *frame, const sf_frame_column *column,
+                                               steadfit_error *error) {
+    const char *unit = frame->model == NULL ? column->contents.unit : column->encoding.unit;
+    if (unit == NULL || strcmp(unit, "%") != 0 || !frame->is_file) {
+        return STEADFIT_OK;
+    }
+    for (int64_t row = 0; row < frame->rows; row++) {
+        const double cell = sf_frame_cell(column, row);
+        if (sf_meaning_of(column, cell) == SF_MEANS_NUMBER && fabs(sf_value_of(column, cell)) > 1 &&
+            (frame->row_weights == NULL || frame->row_weights[row] > 0)) {
+            return sf_refuse_cell(frame, column, row, error,
+                                  "has no %% sign, in a column of percentages; write it with one");
+        }
+    }
+    return STEADFIT_OK;
+}
+
 steadfit_status sf_refuse_strays(const sf_frame *frame, const sf_frame_column *column,
                                  unsigned meanings, steadfit_error *error) {
     const int64_t row = sf_first_row_meaning(frame, column, SF_NOT_MISSING & ~meanings);
     if (row < 0) {
-        return STEADFIT_OK;
+        return refuse_bare_percentages(frame, column, error);
     }
     const sf_meaning meaning = sf_meaning_of(column, sf_frame_cell(column, row));
     const char *advice = advice_on_stray(frame, column);
