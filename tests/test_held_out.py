@@ -97,3 +97,19 @@ def test_sgd_tunes_a_small_table_on_all_of_its_rows(steadfit, tmp_path):
     loo = steadfit.json("fit", data, "--solver", "sgd")["loo"]
     assert loo["errors"] == pytest.approx(40 * loo["error"])
     assert loo["errors"] > 0
+
+
+@pytest.mark.parametrize("penalty", [1e-9, 1e-12, 1e-15])
+def test_wide_ridge_matches_refits_at_a_negligible_penalty(steadfit, tmp_path, penalty):
+    x, y = make_problem("squared", 20, 60)
+    y += 1000
+    data = write_libsvm(tmp_path / "data", x, y)
+    steadfit.run("audit", data, "--lambda", penalty, "--rows", "rows.csv")
+
+    def interpolate(row):
+        rest, targets = np.delete(x, row, 0), np.delete(y, row)
+        weights = np.linalg.lstsq(rest - rest.mean(0), targets - targets.mean(), rcond=1e-10)[0]
+        return targets.mean() + (x[row] - rest.mean(0)) @ weights
+
+    scores = pd.read_csv(tmp_path / "rows.csv")["loo_score"].to_numpy()
+    assert scores == pytest.approx([interpolate(row) for row in range(20)], abs=1e-4)

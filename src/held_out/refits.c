@@ -50,6 +50,11 @@ steadfit_status sf_fit_reweighted(const sf_validator *validator, const sf_run *r
     sf_goal goal = sf_exact_goal(&problem, tolerance);
     goal.estimate_suffices = !(tolerance <= sf_refit_tolerance(&problem));
     goal.seed = validator->request.seed;
+    /* Under a negligible penalty a row's whole effect on F lies below the floor for rounding, and
+     * the fit that saw the row would pass for its refit. */
+    if (validator->factors && problem.lambda > 0 && !goal.estimate_suffices) {
+        goal.floor = 0;
+    }
     return sf_solve_penalised(&problem, &goal, NULL, solution);
 }
 
