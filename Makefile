@@ -19,7 +19,7 @@ all:
 
 demo: all build/venv/tests.installed
 	$(VENV)/python scripts/demo_data.py build/demo
-	build/steadfit fit build/demo/train.csv --target diagnosis --lambda 0.01 -o build/demo/model
+	build/steadfit fit build/demo/train.csv --target diagnosis -o build/demo/model
 	build/steadfit eval build/demo/model build/demo/test.csv
 
 test: with-tests
