@@ -5,11 +5,11 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import ClassifierMixin
-from sklearn.utils.class_weight import compute_sample_weight
+from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 
-from steadfit import _options
+from steadfit import _inputs, _native, _options
 from steadfit._estimator import Array, Estimator, Targets, uses_gradients
 
 LARGEST_EXACT = 2**53
@@ -25,7 +25,9 @@ def _are_numbers(labels: Array) -> bool:
 
 
 def _labels_named(names: list[str]) -> Array:
-    """A saved model's classes: whole numbers, other numbers, or text."""
+    """A saved model's classes: booleans, whole numbers, other numbers, or text."""
+    if names == ["False", "True"]:
+        return np.array([False, True])
     for kind in (int, float):
         try:
             labels = np.array([kind(name) for name in names])
@@ -36,14 +38,31 @@ def _labels_named(names: list[str]) -> Array:
     return np.array(names)
 
 
+def _as_number(name: str) -> float | str:
+    """In a list of classes, the library reads "01" as 1."""
+    try:
+        return float(name)
+    except ValueError:
+        return name
+
+
 def _labels_like(y: Array, names: list[str]) -> Array:
     """The model's classes, with the type that they had in y."""
     if _are_numbers(y):
         return np.array([float(name) for name in names]).astype(y.dtype)
     by_name = {str(label): label for label in np.unique(y)}
+    by_number = {_as_number(name): label for name, label in by_name.items()}
     return np.array(
-        [by_name.get(name, name) for name in names], object if y.dtype == object else None
+        [by_name.get(name, by_number.get(_as_number(name), name)) for name in names],
+        object if y.dtype == object else None,
     )
+
+
+def _class_weights(by_class: Mapping[Any, float], y: Array, known: Any) -> Array:
+    """Each row's weight. `known` lists classes that this batch may lack."""
+    classes = np.unique(y) if known is None or isinstance(known, str) else np.union1d(y, known)
+    weights: Array = compute_class_weight(dict(by_class), classes=classes, y=y)
+    return weights[np.searchsorted(classes, y)]
 
 
 def _has_probabilities(classifier: "Classifier") -> bool:
@@ -65,15 +84,23 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
         """One more epoch, on these rows. The first call must list all the classes."""
         parameters = self._parameters()
+        if parameters.get("class_weight") == "balanced":
+            raise ValueError("one batch cannot tell how to balance; give class_weight as a dict")
         if self.__sklearn_is_fitted__():
-            if classes is not None and not np.array_equal(np.unique(classes), self.classes_):
+            if classes is not None and set(np.unique(classes)) != set(self.classes_):
                 raise ValueError(f"classes={classes!r} differs from the first {self.classes_!r}")
-        elif classes is None:
+            self._train_once_more(parameters, X, y, sample_weight)
+            return self
+        if classes is None:
             raise ValueError("classes must be passed on the first call to partial_fit")
-        else:
-            parameters["classes"] = np.unique(classes)
+        classes = np.unique(classes)
+        if not any("," in str(label) for label in classes):
+            parameters["classes"] = classes
+        elif set(np.unique(y)) != set(classes):  # the library splits its list at commas
+            raise ValueError("if a label has a comma, the first batch must hold every class")
         self._train_once_more(parameters, X, y, sample_weight)
-        self.classes_ = parameters.get("classes", self.classes_)
+        # The library has an order of its own for text that spells numbers.
+        self.classes_ = _labels_like(classes, _native.model_parts(self._model.handle)[2])
         return self
 
     def predict(self, X: Any) -> Array:
@@ -102,10 +129,15 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         self, y: Array, weights: Array | None, parameters: dict[str, Any], resumes: bool
     ) -> tuple[Targets, Array | None]:
         numeric = _are_numbers(y)
+        if not numeric:
+            names, codes = _inputs.distinct(y, "y")
+        if isinstance(positive := parameters.get("positive"), bool | np.bool_):
+            parameters["positive"] = str(int(positive) if numeric else positive)
         if not (numeric and np.array_equal(np.floor(y), y)) and y.dtype.kind not in "bU":
             check_classification_targets(y)
         if isinstance(parameters.get("class_weight"), Mapping):
-            by_class = compute_sample_weight(parameters.pop("class_weight"), y)
+            known = self.classes_ if resumes else parameters.get("classes")
+            by_class = _class_weights(parameters.pop("class_weight"), y, known)
             weights = by_class if weights is None else by_class * weights
         if not resumes and "loss" not in parameters:
             labels = parameters.get("classes", y if weights is None else y[weights > 0])
@@ -113,8 +145,7 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
             parameters["loss"] = "softmax" if count > 2 else "logistic"
         if numeric:
             return (np.ascontiguousarray(y, np.float64), None), weights
-        labels, codes = np.unique(y, return_inverse=True)
-        return (codes.astype(np.int32), tuple(map(str, labels))), weights
+        return (codes.astype(np.int32), tuple(map(str, names))), weights
 
     def _keep_coefficients(
         self, weights: Array, intercepts: Array, names: list[str], y: Array | None
@@ -126,7 +157,9 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         elif "classes_" not in self.__dict__:
             self.classes_ = _labels_named(names)
         # scikit-learn's scores always speak for the second class.
-        flipped = self.positive is not None and self._summary.entries["positive"] == names[0]
-        self._sign = -1 if flipped and len(intercepts) == 1 else 1
+        if y is not None or "_sign" not in self.__dict__:  # a resumed model keeps its sign
+            may_flip = len(intercepts) == 1 and (y is None or self.positive is not None)
+            flipped = may_flip and self._summary.entries.get("positive") == names[0]
+            self._sign = -1 if flipped else 1
         self.coef_ = self._sign * weights.reshape(len(intercepts), -1)
         self.intercept_ = self._sign * intercepts

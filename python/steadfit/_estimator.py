@@ -19,6 +19,33 @@ Targets = tuple[Array, tuple[str, ...] | None]  # numbers, or positions in class
 
 ARRAY_CHECKS = {"accept_sparse": "csr", "dtype": [np.float64, np.float32]}
 
+# The library's notes on columns that it left out although they may hold information.
+LOST_COLUMNS = ("left out as a row counter", "left out as text", "left out as times")
+
+
+def _refuse_unused(parameters: dict[str, Any], is_table: bool, weights: Any, groups: Any) -> None:
+    """The library would pass these over."""
+    if not is_table and (unused := _options.TABLE_PARAMETERS.intersection(parameters)):
+        raise ValueError(f"{min(unused)} needs X to be a pandas DataFrame with text column names")
+    if weights is not None and ("weight" in parameters or "count" in parameters):
+        raise ValueError(
+            "a weight or count column cannot be used with sample_weight or a class_weight dict; "
+            "pass the column as sample_weight"
+        )
+    if groups is not None and "group" in parameters:
+        raise ValueError("give either a group column or groups, not both")
+
+
+def _mark_categories(frame: Any, parameters: dict[str, Any]) -> None:
+    numeric = _options.as_list(parameters.get("numeric", ()))
+    by_dtype = [name for name in _inputs.categorical_columns(frame) if name not in numeric]
+    if not by_dtype:
+        return
+    names = list(dict.fromkeys(_options.as_list(parameters.get("categorical", ())) + by_dtype))
+    if len(names) > 1 and (with_commas := [name for name in names if "," in name]):
+        raise ValueError(f"rename the categorical column {with_commas[0]!r}: its name has a comma")
+    parameters["categorical"] = names
+
 
 def uses_gradients(estimator: "Estimator") -> bool:
     return estimator.solver in ("sgd", "gd")
@@ -131,31 +158,29 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         self._model = model
 
     def _training_rows(self, x: Any, parameters: dict[str, Any]) -> _inputs.Rows:
-        if not _inputs.is_table(x):
+        self._by_name = _inputs.is_table(x)
+        if not self._by_name:
+            self.__dict__.pop("feature_names_in_", None)
             if not _inputs.is_ready(x):
                 x = validate_data(self, x, ensure_all_finite=False, **ARRAY_CHECKS)
-            self.__dict__.pop("feature_names_in_", None)
             self.n_features_in_ = x.shape[1]
             return _inputs.matrix_rows(x)
-        if categorical := _inputs.categorical_columns(x):
-            given = _options.as_text(parameters.get("categorical", ())).split(",")
-            parameters["categorical"] = dict.fromkeys(filter(None, given + categorical)).keys()
+        _mark_categories(x, parameters)
         self.feature_names_in_ = np.array([str(name) for name in x.columns], object)
         self.n_features_in_ = x.shape[1]
         return _inputs.table_rows(x)
 
     def _new_rows(self, x: Any) -> _inputs.Rows:
         """Rows for the model that is there."""
-        by_name = "feature_names_in_" in self.__dict__
-        if by_name and _inputs.is_table(x):
-            return _inputs.table_rows(x)
-        if by_name or not _inputs.is_ready(x) or x.shape[1] != self.n_features_in_:
+        if self._by_name and _inputs.is_table(x):
+            return _inputs.with_booleans(_inputs.table_rows(x), self._model.boolean_columns)
+        has_names = "feature_names_in_" in self.__dict__
+        if has_names or not _inputs.is_ready(x) or x.shape[1] != self.n_features_in_:
             x = validate_data(self, x, reset=False, ensure_all_finite=False, **ARRAY_CHECKS)
-        return (
-            _inputs.named_rows(x, list(self.feature_names_in_))
-            if by_name
-            else _inputs.matrix_rows(x)
-        )
+        if not self._by_name:
+            return _inputs.matrix_rows(x)
+        table = _inputs.named_rows(x, list(self.feature_names_in_))
+        return _inputs.with_booleans(table, self._model.boolean_columns)
 
     def _train(
         self,
@@ -180,12 +205,16 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             y = column_or_1d(y, warn=True)
         if len(y) != rows[1]:
             raise ValueError(f"X and y have inconsistent numbers of samples: {rows[1]}, {len(y)}")
-        weights = _inputs.row_weights(sample_weight, len(y))
-        targets, weights = self._prepare_targets(y, weights, parameters, start is not None)
+        given = _inputs.row_weights(sample_weight, len(y))
+        targets, weights = self._prepare_targets(y, given, parameters, start is not None)
+        _refuse_unused(parameters, self._by_name, weights, groups)
         options = _options.to_options(parameters, command)
-        if not self.fit_intercept:
-            options["no-intercept"] = "true"
-        are_counts = weights is not None and bool(np.all(weights == np.floor(weights)))
+        if not self.fit_intercept or start is not None:
+            options["no-intercept"] = _options.as_text(not self.fit_intercept)
+        # A class's weight makes no copies: they would stay behind when a row is held out.
+        are_counts = (
+            weights is given and given is not None and bool(np.all(given == np.floor(given)))
+        )
         model, report = _native.train(
             command == "audit",
             options,
@@ -203,6 +232,10 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             gap = _native.report_number(report, "optimality_gap")
             message = f"the solver stopped at a gap of {gap:.2g}; try a larger alpha or tol"
             warnings.warn(message, ConvergenceWarning, stacklevel=3)
+        if self._by_name and start is None:
+            for note in self.report_.get("notes", ()):
+                if note.startswith(LOST_COLUMNS):
+                    warnings.warn(note, stacklevel=3)
         return report
 
     def _train_once_more(
@@ -220,6 +253,8 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         options = (
             {} if self.n_jobs is None else _options.to_options({"n_jobs": self.n_jobs}, "predict")
         )
+        if position == 0 and (threshold := self.__dict__.get("threshold")) is not None:
+            options["threshold"] = _options.as_text(threshold)
         for note in _native.predict(
             self._model.handle, options, rows, outputs[0], outputs[1], outputs[2]
         ):

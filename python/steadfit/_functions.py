@@ -28,9 +28,13 @@ def audit(
     """
     if not isinstance(estimator, Estimator):
         raise TypeError("audit needs a steadfit.Classifier or a steadfit.Regressor")
-    fitted = clone(estimator)
+    own = {name: options.pop(name) for name in estimator.get_params() if name in options}
+    fitted = clone(estimator).set_params(**own)
     parameters = fitted._parameters() | options
-    return Report(fitted, fitted._train(parameters, X, y, sample_weight, groups, command="audit"))
+    report = Report(fitted, fitted._train(parameters, X, y, sample_weight, groups, command="audit"))
+    if fitted.id in getattr(X, "columns", ()):
+        report.rows["id"] = X[fitted.id].to_numpy()
+    return report
 
 
 def plan(**options: Any) -> dict[str, Any]:
@@ -53,7 +57,9 @@ def load(path: str | os.PathLike[str]) -> Classifier | Regressor:
     summary.entries = description["training"]
     estimator._keep(model, summary, None)
     estimator.alpha_ = summary.entries["lambda"]
+    estimator.n_iter_ = max(1, summary.entries.get("solver", {}).get("iterations", 1))
+    estimator._by_name = "inputs" in description
     estimator.n_features_in_ = len(description.get("inputs", description["features"]))
-    if "inputs" in description:
+    if estimator._by_name:
         estimator.feature_names_in_ = np.array(description["inputs"], object)
     return estimator

@@ -23,6 +23,9 @@ DESCRIPTIONS = {
     if option["name"] not in NOT_PARAMETERS
 }
 FIT_PARAMETERS = [name for name, option in DESCRIPTIONS.items() if "fit" in option["commands"]]
+TABLE_PARAMETERS = frozenset(
+    name for name in FIT_PARAMETERS if DESCRIPTIONS[name]["group"] == DESCRIPTIONS["id"]["group"]
+)
 
 
 def as_text(value: object) -> str:
@@ -35,6 +38,13 @@ def as_text(value: object) -> str:
     if isinstance(value, Iterable):
         return ",".join(map(str, value))
     return str(value)
+
+
+def as_list(value: object) -> list[str]:
+    """The items of a parameter that is either a list or text such as "a,b"."""
+    if isinstance(value, Iterable) and not isinstance(value, str):
+        return [str(item) for item in value]
+    return [item for item in str(value).split(",") if item]
 
 
 def _means_all_cpus(n_jobs: object) -> bool:

@@ -26,7 +26,9 @@ def _named(positions: Array, names: Array) -> Array:
 
 
 def _table(report: object, name: str, estimator: Estimator) -> Table:
-    table = {column: np.frombuffer(cells) for column, cells in _native.report_table(report, name)}
+    table: Table = {
+        column: np.frombuffer(cells) for column, cells in _native.report_table(report, name)
+    }
     if hasattr(estimator, "classes_"):
         table |= {c: _named(table[c], estimator.classes_) for c in CLASS_COLUMNS if c in table}
     if "feature" in table:
@@ -34,7 +36,7 @@ def _table(report: object, name: str, estimator: Estimator) -> Table:
             table["feature"], np.array([*estimator.coef_names_, "(intercept)"], object)
         )
     if "row" in table:
-        table["row"] = table["row"].astype(np.int64)
+        table["row"] = np.arange(len(table["row"]))  # positions, for iloc
     return table
 
 
@@ -100,9 +102,10 @@ class Report(Mapping[str, Any]):
 
     def _summary(self) -> list[tuple[str, str]]:
         loo = self.loo
-        lines = [
-            ("Model", f"{self['loss']} loss, alpha = {self['lambda']:.4g}, {self['rows']} rows")
-        ]
+        penalty = f"alpha = {self['lambda']:.4g}"
+        if self.get("l1"):
+            penalty += f", l1 = {self['l1']:.4g}"
+        lines = [("Model", f"{self['loss']} loss, {penalty}, {self['rows']} rows")]
         for key in ("error", "loss"):
             if loo.get(key) is not None:
                 ends = " to ".join(map(_cell, loo["intervals"][key] or ["?", "?"]))
@@ -129,7 +132,7 @@ class Report(Mapping[str, Any]):
                 "Most influential rows",
                 self.rows,
                 self.rows["influence"],
-                ("row", "target", "loo_prediction", "loo_loss", "influence"),
+                ("row", "id", "target", "loo_prediction", "loo_loss", "influence"),
             ),
         ):
             shown = [column for column in columns if column in table]
