@@ -259,6 +259,18 @@ def test_a_percentage_without_its_sign_is_refused(steadfit, fit):
     assert first == second
 
 
+@pytest.mark.parametrize("mark", ["-", "—", "."])
+def test_many_placeholders_do_not_lose_a_measurement(steadfit, fit, mark):
+    table, gaps = (columns(x=[k * 1.5 if k % 4 else gap for k in range(40)]) for gap in (mark, ""))
+    assert "--missing" in steadfit.refuses("fit", "-", "--target", "y", input=table)
+    assert fit(table, f"--missing={mark}")["weights"] == fit(gaps)["weights"]
+
+
+def test_units_and_footnotes_do_not_turn_counters_into_features(fit):
+    rows = "".join(f"{k + 1},{k * 7 % 41},{k % 3},{k / 4}\n" for k in range(30))
+    assert fit(f"n,id,x,y\n,,cm,\n{rows}Source: a survey,,,\n")["features"] == ["x"]
+
+
 def test_a_row_that_spells_the_target_is_no_header(fit):
     rows = "".join(f"{k * k},{k % 3},{'ny'[k % 2]}\n" for k in range(8))
     assert fit("a,,y\n" + rows)["weights"] == fit("a,b,y\n" + rows)["weights"]

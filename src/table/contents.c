@@ -291,10 +291,29 @@ bool sf_is_nearly_all(const sf_frame_column *column, unsigned meanings) {
     return 20 * sf_cells_meaning(column, meanings) >= 19 * sf_cells_meaning(column, SF_NOT_MISSING);
 }
 
+/* Such a mark stands for no value, or for 0. Taking it for text would lose the measurement. */
+static double count_placeholders(const sf_frame_column *column) {
+    static const char *const MARKS[] = {"-", "--", "–", "—", ".", ".."};
+    double cells = 0;
+    for (int32_t word = 0; word < column->words.count; word++) {
+        for (size_t k = 0;
+             column->contents.meanings[word] == SF_MEANS_TEXT && k < sizeof MARKS / sizeof *MARKS;
+             k++) {
+            if (is_same(sf_names_cell(&column->words, word), sf_cell_of(MARKS[k]))) {
+                cells += column->contents.copies[word];
+            }
+        }
+    }
+    return cells;
+}
+
 bool sf_is_numeric(const sf_frame_column *column) {
     const double numbers = sf_cells_meaning(column, SF_ANY_NUMBERS);
-    return sf_is_nearly_all(column, SF_ANY_NUMBERS) ||
-           (numbers > 1 && sf_cells_meaning(column, SF_NOT_MISSING) == numbers + 1);
+    if (numbers <= 1) {
+        return sf_is_nearly_all(column, SF_ANY_NUMBERS);
+    }
+    const double cells = sf_cells_meaning(column, SF_NOT_MISSING) - count_placeholders(column);
+    return 20 * numbers >= 19 * cells || cells == numbers + 1;
 }
 
 int64_t sf_first_row_meaning(const sf_frame *frame, const sf_frame_column *column,

@@ -45,7 +45,8 @@ double sf_cells_meaning(const sf_frame_column *column, unsigned meanings);
 /* True if these are at least 95% of the cells that are not missing. */
 bool sf_is_nearly_all(const sf_frame_column *column, unsigned meanings);
 
-/* Nearly all numbers or, where 5% is less than a row, numbers and one lone word. */
+/* Nearly all numbers or, where 5% is less than a row, numbers and one lone word. Dashes and dots
+ * that stand in for numbers do not count against it. */
 bool sf_is_numeric(const sf_frame_column *column);
 
 /* The first row that counts and has one of the meanings, or -1. */

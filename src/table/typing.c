@@ -46,13 +46,20 @@ static double value_at(const sf_frame_column *column, int64_t row) {
     return sf_value_of(column, sf_frame_cell(column, row));
 }
 
+/* Only rows that are left out, such as a line of units or a footnote, lack a value here. */
 static bool counts_from_the_start(const sf_frame *frame, const sf_frame_column *column) {
-    const double start = value_at(column, 0);
-    bool counts = start == 0 || start == 1;
-    for (int64_t row = 1; counts && row < frame->rows; row++) {
-        counts = value_at(column, row) == start + (double)row;
+    double previous = NAN;
+    for (int64_t row = 0; row < frame->rows; row++) {
+        const double value = value_at(column, row);
+        if (isnan(value)) {
+            continue;
+        }
+        if (isnan(previous) ? value != 0 && value != 1 : value != previous + 1) {
+            return false;
+        }
+        previous = value;
     }
-    return counts;
+    return true;
 }
 
 static bool are_distinct_integers(const sf_frame *frame, const sf_frame_column *column) {
@@ -60,6 +67,9 @@ static bool are_distinct_integers(const sf_frame *frame, const sf_frame_column *
     double previous = -INFINITY;
     for (int64_t row = 0; row < frame->rows; row++) {
         const double value = value_at(column, row);
+        if (isnan(value)) {
+            continue;
+        }
         if (value != trunc(value)) {
             return false;
         }
@@ -69,7 +79,8 @@ static bool are_distinct_integers(const sf_frame *frame, const sf_frame_column *
     SF_SCOPED_NAMES(seen);
     for (int64_t row = 0; !rises && row < frame->rows; row++) {
         const double value = value_at(column, row);
-        if (sf_names_add(&seen, (const char *)&value, sizeof value) != row) {
+        const int32_t known = seen.count;
+        if (!isnan(value) && sf_names_add(&seen, (const char *)&value, sizeof value) != known) {
             return false;
         }
     }
