@@ -101,6 +101,25 @@ def test_auto_takes_the_best_point_or_the_one_se_point(steadfit, loss, columns):
     assert simple["support"] <= best["support"] < columns
 
 
+def test_auto_looks_past_a_useless_column_in_large_units(steadfit):
+    """That column has the path to itself for more than a decade."""
+    case = make_case("squared", 0, rows=500, columns=6)
+    case.x[:, 5] = 3000 * np.random.default_rng(1).normal(size=500)
+    report, w, _ = case.fit(steadfit, "auto")
+    assert report["loo"]["has_skill"]
+    assert w[:4].any()
+
+
+def test_separation_within_a_fold_is_not_blamed_on_the_whole_data(steadfit):
+    case = make_case("logistic", 0, rows=20, columns=30)
+    case.x[:, 0] = np.linspace(-1, 1, 20)
+    case.y = np.append(np.sign(case.x[:-1, 0]), -1)
+    case.factors = np.append(0, np.ones(29))
+    assert case.fit(steadfit, 1)[0]["converged"]
+    message = steadfit.refuses("fit", *case.arguments(steadfit), "--l1", "auto")
+    assert "with one fold held out" in message
+
+
 @pytest.mark.parametrize("columns", [20, 300])
 def test_on_noise_the_one_se_rule_keeps_nothing(steadfit, columns):
     case = make_case("logistic", 0, rows=200, columns=columns)

@@ -62,6 +62,15 @@ static void keep_rows(const folding *work, int32_t fold, const double *scores,
     }
 }
 
+/* What is wrong with a fold's rows need not be so of the whole data. */
+static steadfit_status blame_fold(steadfit_status status, steadfit_error *error) {
+    if (status != STEADFIT_FIT_FAILED || error == NULL) {
+        return status;
+    }
+    const steadfit_error cause = *error;
+    return SF_FAIL(error, status, "with one fold held out, %s", cause.message);
+}
+
 static steadfit_status trace_fold(void *context, int64_t fold, int worker, const sf_run *run) {
     (void)worker;
     SF_SCOPED_ARENA(memory);
@@ -89,8 +98,9 @@ static steadfit_status trace_fold(void *context, int64_t fold, int worker, const
     }
     sf_goal goal = training->goal;
     goal.tolerance = sf_min(FOLD_TOLERANCE, 100 * goal.tolerance);
-    SF_TRY(sf_path_start(&walk, &problem, &goal, training->options->solving.method,
-                         work->path->count));
+    const char *method = training->options->solving.method;
+    const steadfit_status start = sf_path_start(&walk, &problem, &goal, method, work->path->count);
+    SF_TRY(blame_fold(start, run->error));
     for (int64_t k = 0, at = fold * work->path->count; k < work->path->count; k++, at++) {
         SF_TRY(sf_path_solve(&walk, work->path->points[k].l1));
         sf_lasso_catch_up(&walk.lasso);

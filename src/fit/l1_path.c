@@ -16,7 +16,7 @@ static const double WIDE_RATIO = 1e-2;
 /* Covers the error in the empty model's gradient, so that the first point is truly empty. */
 static const double TOP_MARGIN = 1e-6;
 
-/* A search ends when l1 has fallen by this much since the best point. */
+/* A search goes on until l1 has fallen by at least this much since the best point. */
 static const double PAST_THE_BEST = 10;
 
 steadfit_status sf_check_l1_options(const steadfit_options *options, steadfit_error *error) {
@@ -188,6 +188,16 @@ static void rank_points(sf_l1_path *path) {
     }
 }
 
+/* A level stretch proves nothing: a useless column in large units can have decades of l1 to itself
+ * before the useful ones enter. */
+static bool is_past_the_best(const sf_l1_path *path, const sf_l1_point *point) {
+    if (path->best < 0) {
+        return false;
+    }
+    const sf_l1_point *best = &path->points[path->best];
+    return best->l1 > PAST_THE_BEST * point->l1 && point->loss > best->loss + best->standard_error;
+}
+
 static steadfit_status walk_path(sf_training *training, int64_t points, bool to_choose,
                                  holding *held, sf_l1_path *path) {
     SF_SCOPED_PATH(walk);
@@ -213,8 +223,8 @@ static steadfit_status walk_path(sf_training *training, int64_t points, bool to_
             if (isnan(point->loss) && options->lasso.check == SF_CHECK_BY_SHAPE) {
                 path->check = SF_CHECK_BY_FOLDS;
             }
-            path->stopped_early = to_choose && path->best >= 0 && path->count < points &&
-                                  path->points[path->best].l1 > PAST_THE_BEST * point->l1;
+            path->stopped_early =
+                to_choose && path->count < points && is_past_the_best(path, point);
         }
     }
     training->solution.method = walk.solution.method;
