@@ -44,18 +44,18 @@ sanitize: build/venv/tests.installed
 	STEADFIT_PROGRAM=build/sanitize/steadfit $(PYTEST) -m 'not release_only' \
 	    --ignore-glob='tests/test_python_*.py'
 
-# Each reader runs for FUZZ_SECONDS. An input that fails is kept in build/fuzz.
+# Each reader runs for FUZZ_SECONDS. An input that fails is kept in build/fuzzing.
 FUZZ_SECONDS ?= 60
 fuzz:
 	@scripts/install-packages build fuzz
-	CC=clang CXX=clang++ cmake -S . -B build/fuzz -DCMAKE_BUILD_TYPE=Debug -DSTEADFIT_TESTS=OFF \
+	CC=clang CXX=clang++ cmake -S . -B build/fuzzing -DCMAKE_BUILD_TYPE=Debug -DSTEADFIT_TESTS=OFF \
 	    -DSTEADFIT_SANITIZE=ON -DSTEADFIT_FUZZ=ON
-	$(CMAKE_BUILD) build/fuzz --parallel $(JOBS) --target fuzz_table fuzz_libsvm fuzz_model
+	$(CMAKE_BUILD) build/fuzzing --parallel $(JOBS) --target fuzz_table fuzz_libsvm fuzz_model
 	for reader in table libsvm model; do \
-	    mkdir -p build/fuzz/corpus/$$reader && \
-	    build/fuzz/fuzz/fuzz_$$reader -max_total_time=$(FUZZ_SECONDS) -timeout=10 -verbosity=0 \
-	        -print_final_stats=1 -artifact_prefix=build/fuzz/ build/fuzz/corpus/$$reader \
-	        fuzz/seeds/$$reader || exit; \
+	    mkdir -p build/fuzzing/corpus/$$reader && \
+	    build/fuzzing/fuzz/fuzz_$$reader -max_total_time=$(FUZZ_SECONDS) -timeout=10 -verbosity=0 \
+	        -print_final_stats=1 -artifact_prefix=build/fuzzing/ \
+	        build/fuzzing/corpus/$$reader fuzz/seeds/$$reader || exit; \
 	done
 
 lint: with-tests
