@@ -101,10 +101,11 @@ def test_auto_takes_the_best_point_or_the_one_se_point(steadfit, loss, columns):
     assert simple["support"] <= best["support"] < columns
 
 
-def test_auto_looks_past_a_useless_column_in_large_units(steadfit):
-    """That column has the path to itself for more than a decade."""
-    case = make_case("squared", 0, rows=500, columns=6)
-    case.x[:, 5] = 3000 * np.random.default_rng(1).normal(size=500)
+@pytest.mark.parametrize("useless", [1, 60])
+def test_auto_looks_past_useless_columns_in_large_units(steadfit, useless):
+    """They have the path to themselves for more than a decade."""
+    case = make_case("squared", 0, rows=500, columns=5 + useless)
+    case.x[:, 5:] = 3000 * np.random.default_rng(1).normal(size=(500, useless))
     report, w, _ = case.fit(steadfit, "auto")
     assert report["loo"]["has_skill"]
     assert w[:4].any()

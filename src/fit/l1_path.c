@@ -16,9 +16,6 @@ static const double WIDE_RATIO = 1e-2;
 /* Covers the error in the empty model's gradient, so that the first point is truly empty. */
 static const double TOP_MARGIN = 1e-6;
 
-/* A search goes on until l1 has fallen by at least this much since the best point. */
-static const double PAST_THE_BEST = 10;
-
 steadfit_status sf_check_l1_options(const steadfit_options *options, steadfit_error *error) {
     static const char *const OF_A_PATH[] = {"path-points", "path-ratio", "path-check",
                                             "path-folds"};
@@ -188,18 +185,9 @@ static void rank_points(sf_l1_path *path) {
     }
 }
 
-/* A level stretch proves nothing: a useless column in large units can have decades of l1 to itself
- * before the useful ones enter. */
-static bool is_past_the_best(const sf_l1_path *path, const sf_l1_point *point) {
-    if (path->best < 0) {
-        return false;
-    }
-    const sf_l1_point *best = &path->points[path->best];
-    return best->l1 > PAST_THE_BEST * point->l1 && point->loss > best->loss + best->standard_error;
-}
-
-static steadfit_status walk_path(sf_training *training, int64_t points, bool to_choose,
-                                 holding *held, sf_l1_path *path) {
+/* To the end: useless columns in large units can have decades of l1 before useful ones enter. */
+static steadfit_status walk_path(sf_training *training, int64_t points, holding *held,
+                                 sf_l1_path *path) {
     SF_SCOPED_PATH(walk);
     const steadfit_options *options = training->options;
     SF_TRY(
@@ -210,7 +198,7 @@ static steadfit_status walk_path(sf_training *training, int64_t points, bool to_
                        "the empty model",
                        training->data->name);
     }
-    while (path->count < points && !path->stopped_early) {
+    while (path->count < points) {
         const double done = (double)path->count / (double)(points - 1);
         sf_l1_point *point = &path->points[path->count++];
         SF_TRY(sf_run_poll(&training->run, "tracing the path", done));
@@ -219,12 +207,9 @@ static steadfit_status walk_path(sf_training *training, int64_t points, bool to_
         SF_TRY(record(training, &walk, point));
         if (path->check == SF_CHECK_ON_SUPPORT) {
             SF_TRY(step_on_support(training, &walk, held, point));
-            rank_points(path);
             if (isnan(point->loss) && options->lasso.check == SF_CHECK_BY_SHAPE) {
                 path->check = SF_CHECK_BY_FOLDS;
             }
-            path->stopped_early =
-                to_choose && path->count < points && is_past_the_best(path, point);
         }
     }
     training->solution.method = walk.solution.method;
@@ -254,7 +239,7 @@ steadfit_status sf_trace_l1_path(sf_training *training, bool to_choose) {
     if (path->check != SF_CHECK_NONE) {
         SF_TRY(start_holding(training, &memory, &held));
     }
-    SF_TRY(walk_path(training, points, to_choose, &held, path));
+    SF_TRY(walk_path(training, points, &held, path));
     if (path->check == SF_CHECK_BY_FOLDS) {
         SF_TRY(sf_fold_l1_path(training, &held.units, path, NULL));
     }

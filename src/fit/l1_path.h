@@ -28,14 +28,13 @@ typedef struct sf_l1_path {
     int32_t folds;
     int64_t best; /* -1 without a held-out loss */
     int64_t within_one_se;
-    bool stopped_early;
 } sf_l1_path;
 
 /* Refuses options that need a path, or that a path cannot take. */
 steadfit_status sf_check_l1_options(const steadfit_options *options, steadfit_error *error);
 
 /* Sets the training's `l1_path` and goal, and the effort in its solution. With `to_choose` the
- * path may stop once the held-out loss has clearly turned. */
+ * path has fewer points by default. */
 steadfit_status sf_trace_l1_path(sf_training *training, bool to_choose);
 
 /* Sets the training's l1 and `held_out` from its path, and then fits by `solve`. */
