@@ -69,7 +69,9 @@ static steadfit_status search_and_fit(tuner *work,
     sf_training *training = work->training;
     sf_tuning *tuning = work->tuning;
     sf_search *search = &tuning->search;
-    search->frugal = sf_validator_survey_cost(work->validator) > CHEAP_SURVEY;
+    /* A gradient method takes millions of steps however few the rows are. */
+    search->frugal = training->options->solving.solver != SF_SOLVER_EXACT ||
+                     sf_validator_survey_cost(work->validator) > CHEAP_SURVEY;
     search->by_one_se = training->options->objective.one_se;
     search->measure = measure;
     search->context = work;
