@@ -56,6 +56,7 @@ static inline void count_block(sf_frame_column *column, int64_t first, int64_t l
         } else if (sf_cell_word(cell) == SF_NO_WORD) {
             empty += copies;
         } else {
+            // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a column with words has counts
             contents->copies[sf_cell_word(cell)] += copies;
             if (row_weights != NULL) {
                 contents->weights[sf_cell_word(cell)] += weight;
