@@ -42,9 +42,9 @@ static void add_gradient(const trial *t, int64_t row, uint64_t key, int64_t posi
     const sf_recipe *r = &t->recipe;
     const sf_loss *loss = &t->problem.loss;
     const int64_t width = sf_design_width(&t->design);
-    double z[MOST];
+    double z[MOST] = {0};
     double scores[3] = {0};
-    double slopes[3];
+    double slopes[3] = {0};
     double squares = 0;
     for (int64_t j = 0; j < width; j++) {
         z[j] = t->z[row * width + j];
