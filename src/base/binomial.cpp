@@ -10,10 +10,12 @@
 
 namespace {
 
-struct stream {
+class stream {
+  public:
     using result_type = uint64_t;
-    uint64_t key;
-    uint64_t position;
+
+    stream(uint64_t own_key, uint64_t start) : key(own_key), position(start) {
+    }
 
     static constexpr result_type min() {
         return 0;
@@ -24,6 +26,10 @@ struct stream {
     result_type operator()() {
         return sf_random(key, position++);
     }
+
+  private:
+    uint64_t key;
+    uint64_t position;
 };
 
 } // namespace

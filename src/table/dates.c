@@ -46,8 +46,9 @@ static bool take_clock(cursor *text, double *seconds) {
     *seconds = 60.0 * minute + second;
     if (take(text, ".,")) {
         double place = 0.1;
-        for (int digit = 0; take_number(text, 1, 1, &digit); place /= 10) {
+        for (int digit = 0; take_number(text, 1, 1, &digit);) {
             *seconds += digit * place;
+            place /= 10;
         }
     }
     take_half_of_day(text, &hour);
