@@ -14,14 +14,6 @@
 
 /* ---- Declared classes ------------------------------------------------------------------ */
 
-static char *without_spaces(char *name) {
-    name += strspn(name, " ");
-    for (size_t end = strlen(name); end > 0 && name[end - 1] == ' '; end--) {
-        name[end - 1] = '\0';
-    }
-    return name;
-}
-
 /* The list as a data set with one row of each class, so that they are named and sorted as a
  * file's would be. */
 static steadfit_status one_of_each(const char *list, sf_arena *memory, steadfit_data *data,
@@ -37,7 +29,7 @@ static steadfit_status one_of_each(const char *list, sf_arena *memory, steadfit_
     int32_t count = 0;
     bool numeric = true;
     for (; rest != NULL && count <= SF_MAX_CLASSES; count++) {
-        const char *name = names[count] = without_spaces(strsep(&rest, ","));
+        const char *name = names[count] = sf_trim_spaces(strsep(&rest, ","));
         if (name[0] == '\0') {
             return SF_FAIL(error, STEADFIT_BAD_ARGUMENT, "--classes '%s' has an empty name",
                            sf_excerpt_of_string(list).text);

@@ -8,16 +8,8 @@
 #include "base/text.h"
 #include "data/schema.h"
 
-static char *trimmed(char *text) {
-    text += strspn(text, " ");
-    for (size_t end = strlen(text); end > 0 && text[end - 1] == ' '; end--) {
-        text[end - 1] = '\0';
-    }
-    return text;
-}
-
 static steadfit_status read_factor(char *text, double *factor, steadfit_error *error) {
-    text = trimmed(text);
+    text = sf_trim_spaces(text);
     if (!sf_parse_number(text, strlen(text), factor) || !isfinite(*factor) || *factor < 0) {
         return SF_FAIL(error, STEADFIT_BAD_ARGUMENT,
                        "--penalty-factors: a factor must be a number from 0 up, not '%s'",
@@ -55,7 +47,7 @@ static steadfit_status read_named(char *list, json_t *given, steadfit_error *err
         }
         char *equals = strrchr(strsep(&list, ","), '=');
         *equals = '\0';
-        const char *name = trimmed(item);
+        const char *name = sf_trim_spaces(item);
         double factor = 0;
         SF_TRY(read_factor(equals + 1, &factor, error));
         if (json_object_get(given, name) != NULL) {
