@@ -59,10 +59,11 @@ char *read_bytes(const char *path, size_t *size) {
 steadfit_options *options_from(const char *settings) {
     steadfit_options *options = steadfit_options_create();
     steadfit_error error;
-    char copy[256];
+    char copy[512];
     (void)snprintf(copy, sizeof copy, "%s", settings);
     char *rest = NULL;
-    for (char *name = strtok_r(copy, "=", &rest); name != NULL; name = strtok_r(NULL, "=", &rest)) {
+    for (char *name = strtok_r(copy, "= ", &rest); name != NULL;
+         name = strtok_r(NULL, "= ", &rest)) {
         assert_ok(steadfit_options_set(options, name, strtok_r(NULL, " ", &rest), &error), &error);
     }
     return options;

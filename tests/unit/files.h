@@ -15,7 +15,7 @@ void write_text(const char *path, const char *text);
 /* With a NUL at the end. The caller frees it. `size` may be NULL. */
 char *read_bytes(const char *path, size_t *size);
 
-/* From "name=value name=value". */
+/* From "name=value name=value"; a space may stand for each "=". */
 steadfit_options *options_from(const char *settings);
 
 /* Both write the text to the file "data" and read it. */

@@ -3,16 +3,12 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "files.h"
+
 steadfit_options *trial_options(const char *words) {
-    steadfit_options *options = steadfit_options_create();
-    steadfit_error error;
-    char copy[512];
-    (void)snprintf(copy, sizeof copy, "threads 1 %s", words);
-    char *rest = NULL;
-    for (char *name = strtok_r(copy, " ", &rest); name != NULL; name = strtok_r(NULL, " ", &rest)) {
-        assert_ok(steadfit_options_set(options, name, strtok_r(NULL, " ", &rest), &error), &error);
-    }
-    return options;
+    char settings[512];
+    (void)snprintf(settings, sizeof settings, "threads 1 %s", words);
+    return options_from(settings);
 }
 
 steadfit_data *trial_data(const trial_rows *rows, trial_scratch *scratch) {
