@@ -28,7 +28,10 @@ static void set_number(json_t **settings, const char *name, double number) {
 static json_t *settings_of(const steadfit_options *options, const sf_wish *wish,
                            const sf_way *way) {
     json_t *settings = json_pack("{ss}", "loss", wish->premises.loss->kind->name);
-    set_number(&settings, "huber-k", options->objective.huber_k);
+    const sf_loss *loss = wish->premises.loss;
+    if (loss->kind->setting != NULL) {
+        set_number(&settings, loss->kind->setting->option, loss->parameter);
+    }
     set_word(&settings, "classes", options->risk.classes);
     set_word(&settings, "no-intercept", options->objective.no_intercept ? "true" : NULL);
     set_number(&settings, "certify", wish->premises.row_norm);
@@ -184,12 +187,10 @@ static steadfit_status settle_loss(const steadfit_options *options, sf_loss *los
     } else if (task.loss == NULL) {
         task.loss = sf_loss_find("logistic");
     }
-    if (!isnan(options->objective.huber_k) && !task.loss->has_parameter) {
-        return SF_FAIL(error, STEADFIT_BAD_ARGUMENT, "--huber-k needs --loss huber");
-    }
+    SF_TRY(sf_check_loss_settings(options, task.loss, error));
     *loss = (sf_loss){.kind = task.loss,
                       .outputs = sf_task_outputs(&task),
-                      .parameter = task.loss->has_parameter ? options->objective.huber_k : 0};
+                      .parameter = sf_loss_parameter(options, task.loss)};
     return sf_check_declarations(task.loss, options, error);
 }
 

@@ -132,8 +132,9 @@ static steadfit_status describe_resamples(const sf_resamples *resamples, json_t 
     SF_TRY(sf_judge_model(&resamples->judge, &audit->verdicts, resamples->judge.weights, &apparent,
                           &same, training->run.error));
     sf_table *table = sf_tables_add(&audit->findings->tables, "resamples", resamples->count);
-    const bool has[SF_SETTING_COUNT] = {true, training->problem.l1 > 0,
-                                        training->task.loss->has_parameter};
+    const bool has[SF_SETTING_COUNT] = {
+        true, training->problem.l1 > 0,
+        isnan(sf_loss_parameter(training->options, training->task.loss))};
     for (sf_setting setting = 0; setting < SF_SETTING_COUNT; setting++) {
         if (has[setting]) {
             sf_json_set(section, SETTING_NAMES[setting],

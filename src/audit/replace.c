@@ -82,7 +82,7 @@ static void swap_in_place(const sf_side *side, sf_arena *memory, variant *own) {
 static steadfit_status solve_exactly(const neighbours *work, const sf_problem *problem,
                                      sf_solution *solution) {
     const double units = (double)work->pool.count;
-    const double tolerance = problem->loss.kind->envelope != NULL
+    const double tolerance = problem->loss.kind->kinked
                                  ? KINKED_TOLERANCE
                                  : sf_min(SHARE_OF_MOVE / units / units, LOOSEST_TOLERANCE);
     sf_goal goal = sf_exact_goal(problem, sf_min(tolerance, work->training->goal.tolerance));

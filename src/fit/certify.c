@@ -87,17 +87,17 @@ steadfit_status sf_check_declarations(const sf_loss_kind *loss, const steadfit_o
                        "--target-bound is for a regression, but the loss is %s", loss->name);
     }
     if (loss->task == SF_REGRESSION && isnan(options->risk.target_bound)) {
-        missing = "--target-bound Y, the largest size of a target";
+        missing = "target-bound Y, the largest size of a target";
     } else if (loss->task == SF_MANY_CLASSES && options->risk.classes == NULL) {
-        missing = "--classes A,B,C, with every class that can occur";
-    } else if (loss->has_parameter && isnan(options->objective.huber_k)) {
-        missing = "--huber-k";
+        missing = "classes A,B,C, with every class that can occur";
+    } else if (isnan(sf_loss_parameter(options, loss))) {
+        missing = loss->setting->option;
     }
     if (missing == NULL) {
         return STEADFIT_OK;
     }
     return SF_FAIL(error, STEADFIT_BAD_ARGUMENT,
-                   "a certified %s loss needs %s: the theorems do not let the data decide that",
+                   "a certified %s loss needs --%s: the theorems do not let the data decide that",
                    loss->name, missing);
 }
 

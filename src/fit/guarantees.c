@@ -42,7 +42,7 @@ static sf_peeks peeks_of(const sf_training *training) {
     peeks.classes = loss->task == SF_MANY_CLASSES && training->options->risk.classes == NULL;
     peeks.scaling = training->standardised;
     peeks.encoding = sf_schema_is_learned(start != NULL ? start->schema : training->data->schema);
-    peeks.loss_parameter = loss->has_parameter && isnan(training->options->objective.huber_k);
+    peeks.loss_parameter = isnan(sf_loss_parameter(training->options, loss));
     peeks.groups = training->data->groups != NULL;
     peeks.selection = training->selection != NULL;
     peeks.step |= training->recipe.peeks.step;

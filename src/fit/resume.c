@@ -8,7 +8,7 @@
 
 /* These belong to one run, or come from the report, which has the values that were really used. */
 static const char *const NOT_INHERITED[] = {"epochs", "trace", "patience", "C",
-                                            "lambda", "l1",    "huber-k",  "positive"};
+                                            "lambda", "l1",    "positive"};
 
 /* A setting that is absent, given anew, or at odds with one that is, is passed over. */
 static steadfit_status inherit(steadfit_options *options, const char *name, const json_t *value,
@@ -60,7 +60,10 @@ steadfit_status sf_resume_options(const steadfit_options *options, steadfit_opti
     SF_TRY(inherit(*merged, "lambda", json_object_get(start->training, "lambda"), error));
     SF_TRY(inherit(*merged, "l1", json_object_get(start->training, "l1"), error));
     SF_TRY(inherit(*merged, "scale", json_object_get(start->training, "scale"), error));
-    return inherit(*merged, "huber-k", json_object_get(start->training, "huber_k"), error);
+    const sf_loss_setting *setting = start->task.loss->setting;
+    return setting == NULL ? STEADFIT_OK
+                           : inherit(*merged, setting->option,
+                                     json_object_get(start->training, setting->key), error);
 }
 
 static bool copy_classes(const sf_classes *from, sf_arena *memory, sf_classes *to) {

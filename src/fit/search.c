@@ -27,10 +27,9 @@ steadfit_status sf_search_range_of(const sf_problem *problem, double rows, sf_se
     if (memory.failed) {
         return SF_OUT_OF_MEMORY(design->run->error);
     }
-    const double curvature =
-        problem->loss.kind->constants(&problem->loss, (sf_loss_domain){1, 1}).curvature;
+    const double curvature = sf_problem_curvature(problem);
     for (int64_t i = 0; i < design->x->rows; i++) {
-        factors[i] = sf_problem_share(problem, i) * sf_min(curvature, 1);
+        factors[i] = sf_problem_share(problem, i) * curvature;
     }
     SF_TRY(sf_gram_diagonal(design, factors, diagonal));
     double trace = 0;

@@ -47,8 +47,9 @@ static void describe_problem(const sf_training *training, json_t **summary) {
     sf_json_set(summary, "rows", json_integer(training->data->x.rows));
     sf_json_set(summary, "columns", json_integer(training->data->x.columns));
     sf_json_set(summary, "loss", json_string(problem->loss.kind->name));
-    if (problem->loss.kind->has_parameter) {
-        sf_json_set(summary, "huber_k", sf_json_number(problem->loss.parameter));
+    if (problem->loss.kind->setting != NULL) {
+        sf_json_set(summary, problem->loss.kind->setting->key,
+                    sf_json_number(problem->loss.parameter));
     }
     sf_json_set(summary, "lambda", sf_json_number(problem->lambda));
     sf_json_set(summary, "scale", json_string(training->standardised ? "standard" : "none"));

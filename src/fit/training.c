@@ -36,11 +36,7 @@ static steadfit_status check_options(const sf_training *training) {
         !sf_l1_is_open(training->options)) {
         return SF_FAIL(error, STEADFIT_BAD_ARGUMENT, "--one-se needs a penalty that is `auto`");
     }
-    if (!isnan(objective->huber_k) && !training->task.loss->has_parameter) {
-        return SF_FAIL(error, STEADFIT_BAD_ARGUMENT,
-                       "--huber-k needs --loss huber, but the loss is %s",
-                       training->task.loss->name);
-    }
+    SF_TRY(sf_check_loss_settings(training->options, training->task.loss, error));
     SF_TRY(sf_check_l1_options(training->options, error));
     return sf_check_gradient_options(training->options, error);
 }
@@ -51,12 +47,14 @@ static steadfit_status pose_problem(sf_training *training, sf_arena *memory) {
     const int32_t outputs = sf_task_outputs(&training->task);
     sf_problem *problem = &training->problem;
     double *targets = SF_NEW(memory, double, data->x.rows);
-    *problem = (sf_problem){.design = &training->design,
-                            .loss = {training->task.loss, outputs,
-                                     training->task.loss->has_parameter ? objective->huber_k : 0,
-                                     training->run.kernels},
-                            .targets = targets,
-                            .free_intercept = training->design.intercept};
+    *problem = (sf_problem){
+        .design = &training->design,
+        .loss = {.kind = training->task.loss,
+                 .outputs = outputs,
+                 .parameter = sf_loss_parameter(training->options, training->task.loss),
+                 .kernels = training->run.kernels},
+        .targets = targets,
+        .free_intercept = training->design.intercept};
     problem->weights = weights_of(data, &problem->total_weight);
     problem->lambda =
         isnan(objective->c) ? objective->lambda : 1 / (objective->c * problem->total_weight);

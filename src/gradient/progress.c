@@ -72,7 +72,7 @@ steadfit_status sf_measure_gap(const sf_problem *problem, sf_solution *solution)
 
 steadfit_status sf_tighten_gap(const sf_problem *problem, const sf_goal *goal,
                                sf_solution *solution) {
-    if (problem->loss.kind->envelope != NULL && (problem->lambda == 0 || problem->l1 > 0)) {
+    if (problem->loss.kind->kinked && (problem->lambda == 0 || problem->l1 > 0)) {
         return STEADFIT_OK;
     }
     SF_SCOPED_ARENA(memory);

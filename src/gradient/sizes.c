@@ -23,8 +23,10 @@ sf_sizes sf_sizes_of_bound(const sf_loss *loss, const sf_recipe *recipe, double 
         loss->kind->constants(loss, (sf_loss_domain){norm * recipe->radius, target_bound});
     const sf_loss_constants anywhere =
         loss->kind->constants(loss, (sf_loss_domain){INFINITY, INFINITY});
-    const bool kinked = isinf(anywhere.curvature);
-    const double curvature = (kinked ? 1 : anywhere.curvature) * norm * norm;
+    const bool kinked = loss->kind->kinked;
+    /* Steps feel a kink as a curvature that is spread over the targets' size. */
+    const double size = loss->kind->task == SF_REGRESSION && target_bound > 0 ? target_bound : 1;
+    const double curvature = (kinked ? 1 / size : anywhere.curvature) * norm * norm;
     return (sf_sizes){.lipschitz = on_ball.slope * norm,
                       .bounded = isfinite(anywhere.slope),
                       .kinked = kinked,
@@ -83,17 +85,21 @@ steadfit_status sf_sizes_of_rows(const sf_step_view *view, const sf_recipe *reci
     double largest = 0;
     double heaviest = 0;
     double target_bound = 0;
+    double mean_target = 0;
     for (int64_t i = 0; i < rows; i++) {
         const double weight = (double)rows * sf_problem_share(problem, i);
         largest = sf_max(largest, weight * squares[i]);
         heaviest = sf_max(heaviest, weight);
         target_bound = sf_max(target_bound, fabs(problem->targets[i]));
+        mean_target += sf_problem_share(problem, i) * fabs(problem->targets[i]);
     }
     double whole = mean;
     if (recipe->batch > 1) {
         SF_TRY(top_eigenvalue(view, &whole));
     }
-    *sizes = sf_sizes_of_bound(&problem->loss, recipe, sqrt(largest), target_bound);
+    /* A kink's slopes do not depend on the targets, so an outlier need not set its steps. */
+    *sizes = sf_sizes_of_bound(&problem->loss, recipe, sqrt(largest),
+                               problem->loss.kind->kinked ? mean_target : target_bound);
     sizes->free_intercept = problem->free_intercept;
     sizes->lipschitz *= sqrt(heaviest);
     sizes->mean *= largest > 0 ? mean / largest : 0;

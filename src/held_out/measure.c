@@ -141,7 +141,7 @@ steadfit_status sf_validator_step_at(sf_validator *validator, const double *scor
 /* A unit whose loss is flat around each of its scores leaves the optimum where it is. */
 static bool can_change(const sf_validator *validator, int64_t unit) {
     const sf_problem *problem = &validator->problem;
-    bool pulls = problem->loss.kind->envelope == NULL;
+    bool pulls = !problem->loss.kind->kinked;
     for (int64_t k = validator->units.starts[unit]; k < validator->units.starts[unit + 1] && !pulls;
          k++) {
         const int64_t row = validator->units.rows[k];
@@ -242,7 +242,7 @@ static steadfit_status audit(sf_validator *validator, const sf_solution *solutio
         done = !lacks_scores(validator);
     } else if (validator->request.learner == NULL) {
         SF_TRY(refit_all(validator, &done));
-        if (!done && sf_steps_singly(validator) && problem->loss.kind->envelope == NULL &&
+        if (!done && sf_steps_singly(validator) && !problem->loss.kind->kinked &&
             problem->lambda > 0 && !sf_needs_lasso(problem)) {
             SF_TRY(audit_by_probes(validator));
             done = !lacks_scores(validator);

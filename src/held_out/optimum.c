@@ -97,7 +97,7 @@ static steadfit_status step_to_optimum(sf_validator *validator, double last_lamb
 static steadfit_status solve_for_optimum(sf_validator *validator, bool survey) {
     const sf_problem *problem = &validator->problem;
     sf_point *point = &validator->point;
-    const bool probes = !validator->factors && problem->loss.kind->envelope == NULL;
+    const bool probes = !validator->factors && !problem->loss.kind->kinked;
     const double loose = sf_optimum_is_cheap(validator) ? CHEAP_SURVEY_TOLERANCE : SURVEY_TOLERANCE;
     const double tight = probes ? PROBE_TOLERANCE : sf_refit_tolerance(problem);
     sf_solution solution = {.coefficients = point->coefficients,

@@ -30,11 +30,11 @@ double sf_refit_cost(const sf_validator *validator) {
 
 /* A score's error goes with the root of the gap, or at a kink with the gap itself. */
 double sf_refit_tolerance(const sf_problem *problem) {
-    return problem->loss.kind->envelope != NULL ? 1e-9 : 1e-13;
+    return problem->loss.kind->kinked ? 1e-9 : 1e-13;
 }
 
 double sf_check_tolerance(const sf_problem *problem) {
-    return problem->loss.kind->envelope != NULL ? 1e-5 : 1e-7;
+    return problem->loss.kind->kinked ? 1e-5 : 1e-7;
 }
 
 steadfit_status sf_fit_reweighted(const sf_validator *validator, const sf_run *run,

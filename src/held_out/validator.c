@@ -60,7 +60,7 @@ static steadfit_status choose_route(sf_validator *validator) {
     if (by_factor > sf_max(2 * by_folds, survey ? FREE_SURVEY : free_audit)) {
         return STEADFIT_OK;
     }
-    validator->factors = whole->loss.kind->envelope == NULL;
+    validator->factors = !whole->loss.kind->kinked;
     if (validator->factors) {
         validator->survey_cost = by_factor + 4 * sf_pass_cost(whole->design, whole->loss.outputs);
     }

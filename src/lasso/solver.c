@@ -13,13 +13,14 @@ enum { MOST_IDLE_STEPS = 8 };
 static const double MARGIN = 0.6;
 
 steadfit_status sf_lasso_check_loss(const sf_problem *problem) {
-    if (problem->loss.kind->envelope == NULL) {
+    if (!problem->loss.kind->kinked) {
         return STEADFIT_OK;
     }
     return SF_FAIL(problem->design->run->error, STEADFIT_BAD_ARGUMENT,
                    "the exact solver takes --l1 and --penalty-factors with a smooth loss only, "
-                   "not with %s; try --loss squared-hinge",
-                   problem->loss.kind->name);
+                   "not with %s; try --loss %s",
+                   problem->loss.kind->name,
+                   problem->loss.kind->task == SF_REGRESSION ? "huber" : "squared-hinge");
 }
 
 static steadfit_status choose_method(sf_lasso *lasso, const char *name) {

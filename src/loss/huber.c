@@ -46,10 +46,17 @@ static sf_loss_constants constants(const sf_loss *loss, sf_loss_domain domain) {
                                .at_zero = at(k, 0, domain.target_bound).value};
 }
 
+static const sf_loss_setting K = {
+    .option = "huber-k",
+    .key = "huber_k",
+    .otherwise = "1.35 robust standard deviations of the residuals",
+    .help = "the residual at which the Huber loss turns linear",
+};
+
 const sf_loss_kind sf_huber = {
     .name = "huber",
     .task = SF_REGRESSION,
-    .has_parameter = true,
+    .setting = &K,
     .evaluate = evaluate,
     .slope = row_slope,
     .conjugate = conjugate,

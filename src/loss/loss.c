@@ -1,6 +1,7 @@
 /* The table of losses. */
 #include "loss/loss.h"
 
+#include <assert.h>
 #include <string.h>
 
 extern const sf_loss_kind sf_logistic, sf_softmax, sf_hinge, sf_squared_hinge, sf_squared, sf_huber;
@@ -8,6 +9,8 @@ extern const sf_loss_kind sf_logistic, sf_softmax, sf_hinge, sf_squared_hinge, s
 const sf_loss_kind *const sf_losses[] = {
     &sf_logistic, &sf_softmax, &sf_hinge, &sf_squared_hinge, &sf_squared, &sf_huber, NULL,
 };
+
+static_assert(sizeof sf_losses <= sizeof(void * [SF_MOST_LOSSES + 1]), "raise SF_MOST_LOSSES");
 
 const sf_loss_kind *sf_loss_find(const char *name) {
     const sf_loss_kind *const *kind = sf_losses;

@@ -30,11 +30,22 @@ typedef struct sf_loss_constants {
 typedef double sf_dual_step(const sf_loss *loss, double target, double dual, double score,
                             double stiffness);
 
+/* A number that shapes a loss. It becomes an option, and a key of the report. */
+typedef struct sf_loss_setting {
+    const char *option;
+    const char *key;
+    bool is_share;         /* between 0 and 1; otherwise above 0 */
+    const char *initial;   /* NULL for a size of residuals, which fit/huber_scale.h learns */
+    const char *otherwise; /* says so in the help */
+    const char *help;
+} sf_loss_setting;
+
 typedef struct sf_loss_kind {
     const char *name;
     sf_loss_task task;
-    bool quadratic; /* the curvature is 1 everywhere */
-    bool has_parameter;
+    const sf_loss_setting *setting; /* NULL for none */
+    bool quadratic;                 /* the curvature is 1 everywhere */
+    bool kinked;                    /* its slope jumps, unless the loss has a `rounding` */
     bool self_concordant; /* one output, and |loss'''| <= loss'', which brackets a refit */
     bool never_zero;      /* so classes that a plane separates have no unpenalised minimiser */
 
@@ -51,9 +62,6 @@ typedef struct sf_loss_kind {
                       const double *targets, double *values);
     sf_dual_step *dual_step; /* NULL with several outputs */
 
-    /* For a loss with a kink: its Moreau envelope, whose `parameter` is the width. */
-    const struct sf_loss_kind *envelope;
-
     /* A probability for each score: the positive class's, or each class's. May be NULL. */
     void (*probabilities)(const sf_loss *loss, int64_t count, const double *scores,
                           double *probabilities);
@@ -64,9 +72,12 @@ typedef struct sf_loss_kind {
 struct sf_loss {
     const sf_loss_kind *kind;
     int32_t outputs;
-    double parameter; /* Huber's k, or an envelope's width */
+    double parameter; /* the value of the kind's setting */
     const struct sf_kernels *kernels;
+    double rounding; /* above 0, `evaluate` rounds a kink over this width */
 };
+
+enum { SF_MOST_LOSSES = 16 };
 
 /* Every loss that users can name, ending with NULL. */
 extern const sf_loss_kind *const sf_losses[];

@@ -10,7 +10,7 @@
 struct steadfit_model {
     sf_arena memory;
     sf_task task;
-    double loss_parameter; /* Huber's k; otherwise 0 */
+    double loss_parameter; /* the value of the loss's setting; 0 without one */
     double threshold;      /* the probability above which the positive class is predicted */
 
     int64_t columns;

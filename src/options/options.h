@@ -34,7 +34,7 @@ typedef struct sf_reading_options {
 
 typedef struct sf_objective_options {
     const sf_loss_kind *loss;
-    double huber_k;
+    double loss_settings[SF_MOST_LOSSES]; /* read them with sf_loss_parameter */
     double lambda;
     double c; /* 1 / (lambda * total weight) */
     double l1;
@@ -93,6 +93,13 @@ static inline bool sf_lambda_is_open(const steadfit_options *options) {
 static inline bool sf_l1_is_open(const steadfit_options *options) {
     return isnan(options->objective.l1) && sf_options_given(options, "l1");
 }
+
+/* The value of the loss's setting: NaN if it is to be learned, and 0 if the loss has none. */
+double sf_loss_parameter(const steadfit_options *options, const sf_loss_kind *loss);
+
+/* Refuses the setting of any other loss. */
+steadfit_status sf_check_loss_settings(const steadfit_options *options, const sf_loss_kind *loss,
+                                       steadfit_error *error);
 
 /* The options, or the defaults for NULL. */
 const steadfit_options *sf_options_or_defaults(const steadfit_options *options);

@@ -82,10 +82,12 @@ typedef struct sf_option_group {
     const char *title;
     bool kept_in_model;
     const sf_option *options; /* ends with a NULL name */
+    void (*fill)(void);       /* optional; writes them, once, before they are first read */
 } sf_option_group;
 
 extern const sf_option_group sf_reading_group;
 extern const sf_option_group sf_objective_group;
+extern const sf_option_group sf_losses_group;
 extern const sf_option_group sf_solving_group;
 extern const sf_option_group sf_gradient_group;
 extern const sf_option_group sf_guarantees_group;

@@ -95,7 +95,7 @@ static double passes_spent(const ascent *state) {
  * or until rows that were set aside may well be out of place. */
 static steadfit_status iterate(ascent *state, const sf_goal *goal, sf_solution *solution) {
     const int64_t rows = sf_problem_rows(&state->raw);
-    const bool smooth = state->raw.loss.kind->envelope == NULL;
+    const bool smooth = !state->raw.loss.kind->kinked;
     const uint64_t key = sf_random(goal->seed, 0);
     double progress_to_check = -1;
     double checked_at = 0;
@@ -168,10 +168,10 @@ static const char *refusal(const sf_problem *problem) {
  * rows that are nearly orthogonal, as in wide data, hardly hinder each other. */
 static double cost(const sf_problem *problem) {
     const sf_matrix *x = problem->design->x;
-    const sf_loss *loss = &problem->loss;
-    const double curvature = loss->kind->constants(loss, (sf_loss_domain){1, 1}).curvature;
+    const double curvature = sf_problem_curvature(problem);
     const double stiffness = mean_row_square(problem) / (problem->lambda * problem->total_weight);
-    const double hindrance = sf_min(curvature, 0.5) * stiffness;
+    const double hindrance =
+        stiffness * (problem->loss.kind->kinked ? curvature / 2 : sf_min(curvature, 0.5));
     const double sweeps = 7 + 2 * (x->columns > x->rows ? sqrt(hindrance) : hindrance);
     return sweeps * sf_dual_sweep_cost(problem);
 }

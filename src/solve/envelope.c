@@ -11,7 +11,6 @@
 
 enum { MOST_ROUNDS = 80 };
 
-static const double FIRST_WIDTH = 1;
 static const double NARROWING = 0.3;
 static const double NARROWEST = 1e-6;
 
@@ -29,8 +28,11 @@ steadfit_status sf_solve_by_envelope(sf_solve *solve_smooth, const sf_problem *p
         return SF_OUT_OF_MEMORY(problem->design->run->error);
     }
     sf_problem smooth = *problem;
-    smooth.loss.kind = problem->loss.kind->envelope;
-    smooth.loss.parameter = FIRST_WIDTH;
+    const sf_loss_kind rounded = {.task = problem->loss.kind->task,
+                                  .evaluate = problem->loss.kind->evaluate};
+    const double unit = sf_problem_kink_width(problem);
+    smooth.loss.kind = &rounded;
+    smooth.loss.rounding = unit;
     smooth.offsets = offsets;
     sf_point point = {.coefficients = solution->coefficients, .scores = solution->scores};
     sf_problem_evaluate(problem, &passes, &point);
@@ -44,7 +46,7 @@ steadfit_status sf_solve_by_envelope(sf_solve *solve_smooth, const sf_problem *p
          round++) {
         const double gap = point.objective - best_bound;
         /* At a kink F feels an error in w to first order, so a stalled gap needs closer solves. */
-        inner_share *= gap > last_gap / 2 && smooth.loss.parameter < 1e-2 ? INNER_SHARE : 1;
+        inner_share *= gap > last_gap / 2 && smooth.loss.rounding < 1e-2 * unit ? INNER_SHARE : 1;
         last_gap = gap;
         const sf_goal inner = {.floor = inner_share * gap,
                                .max_passes = last_pass - solution->passes};
@@ -57,9 +59,9 @@ steadfit_status sf_solve_by_envelope(sf_solve *solve_smooth, const sf_problem *p
         sf_problem_evaluate_scored(problem, &passes, &point);
         converged = point.objective - best_bound <= sf_goal_gap(goal, point.objective);
 
-        smooth.loss.parameter = sf_max(NARROWING * smooth.loss.parameter, NARROWEST);
+        smooth.loss.rounding = sf_max(NARROWING * smooth.loss.rounding, NARROWEST * unit);
         for (int64_t i = 0; i < rows; i++) {
-            offsets[i] = -smooth.loss.parameter * duals[i];
+            offsets[i] = -smooth.loss.rounding * duals[i];
         }
     }
     solution->objective = point.objective;

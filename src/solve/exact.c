@@ -54,7 +54,7 @@ static double baseline_loss(const sf_problem *problem) {
 }
 
 sf_goal sf_exact_goal(const sf_problem *problem, double tolerance) {
-    const bool kinked = problem->loss.kind->envelope != NULL;
+    const bool kinked = problem->loss.kind->kinked;
     if (isnan(tolerance)) {
         tolerance = kinked ? KINKED_TOLERANCE : DEFAULT_TOLERANCE;
     }
@@ -66,7 +66,7 @@ sf_goal sf_exact_goal(const sf_problem *problem, double tolerance) {
 }
 
 static bool goes_by_envelope(const sf_method *method, const sf_problem *problem) {
-    return method->needs_smoothness && problem->loss.kind->envelope != NULL;
+    return method->needs_smoothness && problem->loss.kind->kinked;
 }
 
 static const char *refusal_of(const sf_method *method, const sf_problem *problem) {
@@ -179,7 +179,7 @@ static steadfit_status solve_by_name(const sf_problem *problem, const sf_goal *g
 
 steadfit_status sf_solve_exactly(const sf_problem *problem, const sf_goal *goal, const char *method,
                                  sf_solution *solution) {
-    if (problem->loss.kind->envelope != NULL && problem->lambda == 0) {
+    if (problem->loss.kind->kinked && problem->lambda == 0) {
         return SF_FAIL(problem->design->run->error, STEADFIT_BAD_ARGUMENT,
                        "%s loss needs lambda > 0: without a penalty its minimiser is not unique, "
                        "and no gap can be proven",

@@ -1,5 +1,7 @@
 #include "solve/problem.h"
 
+#include <math.h>
+
 double sf_problem_penalty(const sf_problem *problem, const double *coefficients) {
     if (problem->lambda == 0) {
         return 0;
@@ -35,6 +37,27 @@ double sf_problem_mean(const sf_problem *problem, sf_range rows, const double *v
         }
     }
     return sum / problem->total_weight;
+}
+
+double sf_problem_kink_width(const sf_problem *problem) {
+    if (problem->loss.kind->task != SF_REGRESSION) {
+        return 1;
+    }
+    const sf_range all = {0, sf_problem_rows(problem)};
+    const double mean = sf_problem_mean(problem, all, problem->targets);
+    double distance = 0;
+    for (int64_t i = 0; i < all.count; i++) {
+        distance += sf_problem_share(problem, i) * fabs(problem->targets[i] - mean);
+    }
+    /* Constant targets have only their own size to go by. */
+    const double width = fmax(distance, 1e-6 * fabs(mean));
+    return width > 0 ? width : 1;
+}
+
+double sf_problem_curvature(const sf_problem *problem) {
+    const sf_loss *loss = &problem->loss;
+    return loss->kind->kinked ? 1 / sf_problem_kink_width(problem)
+                              : loss->kind->constants(loss, (sf_loss_domain){1, 1}).curvature;
 }
 
 /* A problem, and its rows' curvatures. */

@@ -50,6 +50,13 @@ void sf_problem_weigh(const sf_problem *problem, sf_range rows, int32_t per_row,
 /* The rows' part of a weighted mean of one number for each row. */
 double sf_problem_mean(const sf_problem *problem, sf_range rows, const double *values);
 
+/* The distance between scores over which a kink's change of slope is felt: 1 for classes, and
+ * otherwise the targets' mean distance from their mean. */
+double sf_problem_kink_width(const sf_problem *problem);
+
+/* The loss's curvature for choosing sizes and methods: its largest, or that of a rounded kink. */
+double sf_problem_curvature(const sf_problem *problem);
+
 /* Coefficients, and what a pass computes from them. */
 typedef struct sf_point {
     double *coefficients;

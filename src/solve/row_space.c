@@ -34,8 +34,7 @@ static steadfit_status solve(const sf_problem *problem, const sf_goal *goal,
 }
 
 static const char *refusal(const sf_problem *problem) {
-    return problem->loss.kind->envelope != NULL ? "it needs a smooth loss"
-                                                : sf_span_refusal(problem->design);
+    return problem->loss.kind->kinked ? "it needs a smooth loss" : sf_span_refusal(problem->design);
 }
 
 static double cost(const sf_problem *problem) {

@@ -25,7 +25,7 @@ static sample evaluated(sample at) {
 
 static sample draw(const sf_loss_kind *kind, uint64_t trial) {
     sample at = {
-        .loss = {kind, kind->task == SF_MANY_CLASSES ? CLASSES : 1, 0.8, sf_kernels_best()}};
+        .loss = {kind, kind->task == SF_MANY_CLASSES ? CLASSES : 1, 0.8, sf_kernels_best(), 0}};
     const double targets[] = {[SF_TWO_CLASSES] = trial % 2 == 0 ? 1 : -1,
                               [SF_MANY_CLASSES] = (double)(trial % CLASSES),
                               [SF_REGRESSION] = generated_normal(1, trial)};
@@ -62,8 +62,8 @@ static void check_derivatives(sample at) {
             assert_close(column[l], (above.slopes[l] - below.slopes[l]) / (2 * step), 1e-7);
         }
     }
-    if (at.loss.kind->envelope != NULL) {
-        at.loss.kind = at.loss.kind->envelope;
+    if (at.loss.kind->kinked && at.loss.rounding == 0) {
+        at.loss.rounding = 0.8;
         check_derivatives(evaluated(at));
     }
 }
@@ -122,7 +122,9 @@ static void check_constants(sample at) {
         zero.scores[k] = 0;
     }
     assert_true(fabs(at.value - evaluated(opposite).value) <= constants.range + 1e-12);
-    assert_close(evaluated(zero).value, constants.at_zero, 1e-14);
+    sample mirrored = zero;
+    mirrored.target = at.loss.kind->task == SF_REGRESSION ? -at.target : at.target;
+    assert_close(fmax(evaluated(zero).value, evaluated(mirrored).value), constants.at_zero, 1e-14);
 }
 
 static void derivatives_match_finite_differences(void **state) {

@@ -146,7 +146,10 @@ static setting draw_problem(dice *from, bool certified) {
     chosen.loss = ONE_OF(from, "logistic", "hinge", "squared-hinge", "squared", "huber", "softmax");
     chosen.loss = !certified && strcmp(chosen.loss, "softmax") == 0 ? "hinge" : chosen.loss;
     const sf_loss_kind *kind = sf_loss_find(chosen.loss);
-    APPEND(chosen.words, "loss %s %s", chosen.loss, kind->has_parameter ? "huber-k 0.7" : "");
+    APPEND(chosen.words, "loss %s", chosen.loss);
+    if (kind->setting != NULL) {
+        APPEND(chosen.words, " %s 0.7", kind->setting->option);
+    }
     if (certified) {
         APPEND(chosen.words, " certify 1.5 no-intercept %s %s", ONE_OF(from, "true", "false"),
                kind->task == SF_REGRESSION    ? "target-bound 1"
@@ -158,7 +161,7 @@ static setting draw_problem(dice *from, bool certified) {
 
 /* With `everything`, every operation is on at once. */
 static void draw_steps(dice *from, bool everything, setting *chosen) {
-    const bool kinked = strcmp(chosen->loss, "hinge") == 0;
+    const bool kinked = sf_loss_find(chosen->loss)->kinked;
     APPEND(chosen->words, " %s epochs %d seed %d precondition off",
            ONE_OF(from, "solver sgd", "solver sgd", "solver sgd batch 2", "solver sgd batch 3",
                   "solver gd"),

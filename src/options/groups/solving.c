@@ -18,7 +18,7 @@ static const sf_option OPTIONS[] = {
      .field = SF_FIELD(solving.tolerance),
      .placeholder = "X",
      .range = &sf_between_zero_and_one,
-     .otherwise = "1e-6, or 1e-4 for hinge; 0.01 for sgd and gd",
+     .otherwise = "1e-6, or 1e-4 for a loss with a kink; 0.01 for sgd and gd",
      .commands = SF_IN_TRAINING | SF_IN_PATH,
      .help = "the largest (F - F*) / F that the exact solver may leave, and that sgd and gd call "
              "converged"},
