@@ -11,7 +11,7 @@ from steadfit._estimator import Array, Estimator, Targets, uses_gradients
 
 
 class Regressor(RegressorMixin, Estimator):  # type: ignore[misc]
-    """Ridge, lasso, elastic-net and Huber regression.
+    """Ridge, lasso, elastic-net, Huber and quantile regression.
 
     Minimises mean loss + (alpha / 2) |w|^2 + l1 |w|_1, where squared loss is half the squared
     error, so Ridge's alpha is this alpha times n. A DataFrame is encoded and standardised; an array

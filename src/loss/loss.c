@@ -4,10 +4,12 @@
 #include <assert.h>
 #include <string.h>
 
-extern const sf_loss_kind sf_logistic, sf_softmax, sf_hinge, sf_squared_hinge, sf_squared, sf_huber;
+extern const sf_loss_kind sf_logistic, sf_softmax, sf_hinge, sf_squared_hinge, sf_squared, sf_huber,
+    sf_quantile;
 
 const sf_loss_kind *const sf_losses[] = {
-    &sf_logistic, &sf_softmax, &sf_hinge, &sf_squared_hinge, &sf_squared, &sf_huber, NULL,
+    &sf_logistic, &sf_softmax, &sf_hinge,    &sf_squared_hinge,
+    &sf_squared,  &sf_huber,   &sf_quantile, NULL,
 };
 
 static_assert(sizeof sf_losses <= sizeof(void * [SF_MOST_LOSSES + 1]), "raise SF_MOST_LOSSES");

@@ -143,7 +143,8 @@ static void draw_row(dice *from, const setting *chosen, trial_rows *rows, int64_
 
 static setting draw_problem(dice *from, bool certified) {
     setting chosen = {.certified = certified};
-    chosen.loss = ONE_OF(from, "logistic", "hinge", "squared-hinge", "squared", "huber", "softmax");
+    chosen.loss = ONE_OF(from, "logistic", "hinge", "squared-hinge", "squared", "huber", "softmax",
+                         "quantile");
     chosen.loss = !certified && strcmp(chosen.loss, "softmax") == 0 ? "hinge" : chosen.loss;
     const sf_loss_kind *kind = sf_loss_find(chosen.loss);
     APPEND(chosen.words, "loss %s", chosen.loss);
