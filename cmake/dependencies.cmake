@@ -12,7 +12,9 @@ find_library(OPENBLAS_LIBRARY NAMES openblaso openblas PATH_SUFFIXES openblas-op
 find_path(OPENBLAS_INCLUDE_DIR cblas.h PATH_SUFFIXES openblas-openmp openblas REQUIRED)
 find_path(LAPACK_INCLUDE_DIR lapack.h PATH_SUFFIXES openblas REQUIRED)
 find_path(FAST_FLOAT_INCLUDE_DIR fast_float/fast_float.h REQUIRED)
-include_directories(SYSTEM ${OPENBLAS_INCLUDE_DIR} ${LAPACK_INCLUDE_DIR} ${FAST_FLOAT_INCLUDE_DIR})
+find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
+include_directories(SYSTEM ${OPENBLAS_INCLUDE_DIR} ${LAPACK_INCLUDE_DIR} ${FAST_FLOAT_INCLUDE_DIR}
+                    ${XXHASH_INCLUDE_DIR})
 
 set(steadfit_dependencies OpenMP::OpenMP_C PkgConfig::JANSSON PkgConfig::LIBARCHIVE PkgConfig::ZLIB
                           PkgConfig::UTF8PROC ${OPENBLAS_LIBRARY} m)

@@ -10,7 +10,7 @@ import sys
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-COMPILED_IN = {"libfast-float-dev"}  # headers alone, which auditwheel cannot see
+COMPILED_IN = {"libfast-float-dev", "libxxhash-dev"}  # headers alone, which auditwheel cannot see
 
 # auditwheel's own launcher looks only in the default site-packages, so --user would break it.
 LAUNCHER = """\
