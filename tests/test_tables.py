@@ -115,13 +115,12 @@ def test_the_model_is_ridge_on_the_documented_encoding(steadfit, fit):
         "size": np.nan_to_num(size, nan=np.nanmean(size)),
         "size (missing)": np.isnan(size),
         "mass, kg": [row[1] for row in rows],
-        **{f"colour={level}": colour == level for level in sorted(COLOURS)},
-        "colour (other)": np.isin(colour, ["pink", "teal"]),
+        **{f"colour={level}": colour == level for level in sorted([*COLOURS, "pink", "teal"])},
         "colour (missing)": colour == "?",
     }
     assert model["features"] == list(x)
     x = np.column_stack(list(x.values()))
-    spreads = np.where(np.isin(range(8), [0, 2]), x.std(axis=0), 0.5)
+    spreads = np.where(np.isin(range(9), [0, 2]), x.std(axis=0), 0.5)
     peer = Ridge(alpha=0.1 * len(rows)).fit(x / spreads, [row[3] for row in rows])
     assert_allclose(model["weights"], peer.coef_ / spreads, rtol=1e-7)
     predictions = steadfit.json("predict", "m", "-", input=text_of(rows))["predictions"]
@@ -173,10 +172,12 @@ def test_dates_are_days(fit, form):
     assert (dated["weights"], dated["intercept"]) == (plain["weights"], plain["intercept"])
 
 
-def test_levels_need_more_rows_where_many_have_just_enough(fit):
-    usual = ["usual"] * 50
-    assert "x=p0" in fit(columns(x=usual + [f"p{k // 2}" for k in range(20)]))["features"]
-    many_pairs = fit(columns(x=usual + [f"p{k // 2}" for k in range(22)]))
+def test_rare_levels_are_pooled_only_among_too_many(fit):
+    usual = ["usual"] * 2000
+    assert len(fit(columns(x=usual + [f"p{k}" for k in range(9999)]))["features"]) == 10_000
+    singles = [f"p{k}" for k in range(10_000)]
+    assert fit(columns(x=[*usual, *singles, "p0"]))["features"] == ["x=p0", "x=usual", "x (other)"]
+    many_pairs = fit(columns(x=usual + singles + singles[:200]))
     assert many_pairs["features"] == ["x=usual", "x (other)"]
 
 
@@ -197,7 +198,7 @@ def test_five_percent_of_words_separate_strays_from_text(steadfit, fit):
     )
     assert "line 40, column 'x': the value '12.5kg'" in message
     mixed = fit(columns(x=[*cells, "a", "a", "1.0", "b"]))
-    assert mixed["features"] == ["x=0", "x=1", "x=2", "x=3", "x=a", "x (other)"]
+    assert mixed["features"] == ["x=0", "x=1", "x=2", "x=3", "x=a", "x=b"]
     assert "mixing numbers with words: 'x'" in mixed["notes"]
 
 

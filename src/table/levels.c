@@ -7,8 +7,8 @@
 #include "table/contents.h"
 #include "table/fold.h"
 
-/* Pooling more than is needed costs accuracy on held-out rows (docs/benchmarks.md). */
-enum { FEWEST_COPIES = 2, SURELY_ENOUGH_COPIES = 10, MOST_LEVELS = 10000 };
+/* Pooling costs accuracy on held-out rows (docs/benchmarks.md), so only too many levels are. */
+enum { MOST_LEVELS = 10000, FEWEST_POOLED_COPIES = 2, SURELY_ENOUGH_COPIES = 10 };
 
 /* With this share of different texts, a column names its rows. */
 static const double FREE_TEXT_SHARE = 0.9;
@@ -86,38 +86,56 @@ static int by_falling_copies(const void *left, const void *right) {
 
 /* A level with just enough rows would be pooled if one of them were new, so holding those rows out
  * flatters the model. The bar rises until few rows stand on it. */
-static int copies_needed(const sf_frame_column *column, const sf_texts *texts) {
-    enum { FEW_ROWS = 20, FEW_IS_ONE_IN = 50 };
+static int pooling_bar(const sf_frame_column *column, const sf_texts *texts) {
+    enum { FEW_IS_ONE_IN = 50 };
     const double rows = sf_cells_meaning(column, SF_NOT_MISSING | 1 << SF_MEANS_MISSING);
-    int needed = FEWEST_COPIES;
+    int needed = FEWEST_POOLED_COPIES;
     for (; needed < SURELY_ENOUGH_COPIES; needed++) {
         double on_the_bar = 0;
         for (int32_t k = 0; k < texts->names.count; k++) {
             on_the_bar += texts->copies[k] == needed ? needed : 0;
         }
-        if (on_the_bar <= FEW_ROWS || on_the_bar <= rows / FEW_IS_ONE_IN) {
+        if (on_the_bar <= rows / FEW_IS_ONE_IN) {
             break;
         }
     }
     return needed;
 }
 
+/* Drops each text of one row that another spells alike. The candidates come most frequent first.
+ * Returns how many stay, or -1 for no memory. */
+static int32_t drop_respellings(int32_t count, candidate *candidates) {
+    SF_SCOPED_BUFFER(room);
+    sf_names keys = {0};
+    int32_t kept = 0;
+    for (int32_t k = 0; k < count && kept >= 0; k++) {
+        const sf_cell key = sf_loose_key(sf_cell_of(candidates[k].name), &room);
+        const int32_t known = keys.count;
+        const int32_t number = key.text == NULL ? -1 : sf_names_add(&keys, key.text, key.length);
+        candidates[kept] = candidates[k];
+        kept = number < 0 ? -1 : kept + (number == known || candidates[k].copies > 1);
+    }
+    sf_names_release(&keys);
+    return kept;
+}
+
 static steadfit_status keep_frequent(sf_frame_column *column, const sf_texts *texts,
-                                     steadfit_error *error) {
+                                     double different, steadfit_error *error) {
     SF_SCOPED_ARENA(scratch);
     candidate *kept = SF_NEW(&scratch, candidate, texts->names.count);
     if (kept == NULL) {
         return SF_OUT_OF_MEMORY(error);
     }
-    const int needed = copies_needed(column, texts);
+    const int needed = different > MOST_LEVELS ? pooling_bar(column, texts) : 1;
     int32_t count = 0;
     for (int32_t k = 0; k < texts->names.count; k++) {
         kept[count] = (candidate){sf_names_get(&texts->names, k), texts->copies[k]};
         count += texts->copies[k] >= needed;
     }
-    if (count > MOST_LEVELS) {
-        qsort(kept, (size_t)count, sizeof *kept, by_falling_copies);
-        count = MOST_LEVELS;
+    qsort(kept, (size_t)count, sizeof *kept, by_falling_copies);
+    count = drop_respellings(count < MOST_LEVELS ? count : MOST_LEVELS, kept);
+    if (count < 0) {
+        return SF_OUT_OF_MEMORY(error);
     }
     qsort(kept, (size_t)count, sizeof *kept, by_name);
     const char **levels = SF_NEW(&column->memory, const char *, count);
@@ -237,7 +255,7 @@ static steadfit_status choose_among(sf_frame_column *column, sf_texts *texts, do
     if (different > free_above) {
         return STEADFIT_OK;
     }
-    SF_TRY(keep_frequent(column, texts, error));
+    SF_TRY(keep_frequent(column, texts, different, error));
     SF_TRY(match(column, texts, error));
     encoding->kind = SF_COLUMN_CATEGORY;
     encoding->marks_others = column->oddities->others.cells > 0;
