@@ -80,6 +80,34 @@ typedef bool (*steadfit_monitor)(void *context, const char *stage, double done);
 STEADFIT_API void steadfit_options_set_monitor(steadfit_options *options, steadfit_monitor monitor,
                                                void *context);
 
+/* ---- Clusters -------------------------------------------------------------------------- */
+
+/* Several processes that each hold a share of one file's rows. The caller supplies the exchanges,
+ * from MPI for example. They are called on the thread that called the library, and cannot fail. */
+typedef struct steadfit_cluster {
+    int32_t rank; /* from 0 */
+    int32_t size;
+    void *context;
+
+    /* Replaces each value by its sum, or its maximum, over the processes. All must get the same
+     * bits. */
+    void (*reduce)(void *context, double *values, int64_t count, bool to_largest);
+
+    /* Process r has the bytes from starts[r] up to starts[r + 1]. Gives all of them to all. */
+    void (*gather)(void *context, void *bytes, const int64_t *starts);
+
+    /* The library counts the exchanges here, and the bytes of their results. */
+    int64_t rounds, bytes;
+} steadfit_cluster;
+
+/* Every process calls this once its other options are set, and then makes the same calls of
+ * steadfit_data_read and steadfit_fit, _audit or _path. Each gets the whole result. A call may fail
+ * on one process alone, as when its memory runs out; the caller must then end the others.
+ * The cluster is borrowed, by the options and by the data that is read with them. */
+STEADFIT_API steadfit_status steadfit_options_set_cluster(steadfit_options *options,
+                                                          steadfit_cluster *cluster,
+                                                          steadfit_error *error);
+
 /* ---- Data ------------------------------------------------------------------------------ */
 
 typedef enum steadfit_type {

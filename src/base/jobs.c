@@ -54,7 +54,12 @@ static void run_job(batch *shared, int number, int threads, sf_job *job, void *c
                     int64_t index) {
     worker self = {shared, number == 0};
     steadfit_error error = {0};
-    const sf_run own = {threads, shared->run->kernels, keep_going, &self, &error};
+    const sf_run own = {.threads = threads,
+                        .kernels = shared->run->kernels,
+                        .monitor = keep_going,
+                        .monitor_context = &self,
+                        .error = &error,
+                        .cluster = shared->run->cluster};
     if (keep_going(&self, NULL, 0)) {
         const steadfit_status status = job(context, index, number, &own);
         if (status != STEADFIT_OK) {
@@ -70,7 +75,7 @@ steadfit_status sf_run_jobs(const sf_run *run, const char *stage, int64_t count,
     const int workers =
         (int)sf_min_count(count, sf_run_threads_for(run, (double)count * job_cost / 4));
     const bool too_few = count < run->threads && job_cost > SHORTEST_SHARED_JOB;
-    if (workers <= 1 || too_few || job_cost > LONGEST_SIDE_JOB) {
+    if (workers <= 1 || too_few || job_cost > LONGEST_SIDE_JOB || run->cluster != NULL) {
         for (int64_t index = 0; index < count; index++) {
             run_job(&shared, 0, run->threads, job, context, index);
         }

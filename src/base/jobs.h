@@ -8,7 +8,8 @@
  * running at once, from 0 up to the parent's threads. */
 typedef steadfit_status sf_job(void *context, int64_t job, int worker, const sf_run *run);
 
-/* Stops at the first failure. `job_cost` is in processor cycles. */
+/* Stops at the first failure. `job_cost` is in processor cycles. In a cluster the jobs run in turn,
+ * since all processes take part in each. */
 steadfit_status sf_run_jobs(const sf_run *run, const char *stage, int64_t count, double job_cost,
                             sf_job *job, void *context);
 

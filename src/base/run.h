@@ -10,6 +10,7 @@ typedef struct sf_run {
     steadfit_monitor monitor;
     void *monitor_context;
     steadfit_error *error;
+    steadfit_cluster *cluster; /* NULL for one process */
 } sf_run;
 
 /* Tells the caller of progress. Call it only on the thread that the caller called from, which is
@@ -18,6 +19,13 @@ steadfit_status sf_run_poll(const sf_run *run, const char *stage, double done);
 
 /* How many threads a job of this many multiply-adds repays. Small jobs stay serial. */
 int sf_run_threads_for(const sf_run *run, double work);
+
+/* For work in which this process needs no other. */
+static inline sf_run sf_run_alone(const sf_run *run) {
+    sf_run alone = *run;
+    alone.cluster = NULL;
+    return alone;
+}
 
 /* A monotonic clock, for reports only: no decision may rest on it, or runs would not repeat. */
 double sf_seconds(void);

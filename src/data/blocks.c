@@ -1,5 +1,7 @@
 #include "data/blocks.h"
 
+#include "data/whole.h"
+
 enum { ROW_OVERHEAD = 16, BLOCK_ENTRIES = 12 * 1024, FEWEST_BLOCK_ROWS = 4 };
 
 static int64_t work_before(const sf_matrix *x, int64_t row) {
@@ -8,6 +10,10 @@ static int64_t work_before(const sf_matrix *x, int64_t row) {
 
 double sf_product_work(const sf_matrix *x) {
     return (double)work_before(x, x->rows);
+}
+
+double sf_whole_product_work(const sf_matrix *x) {
+    return (double)(sf_whole_entries(x) + ROW_OVERHEAD * sf_whole_rows(x));
 }
 
 static int64_t share_start(const sf_matrix *x, int part, int parts) {

@@ -10,6 +10,9 @@ enum { SF_BLOCK_ROWS = 256 };
 /* Multiply-adds of one product with the matrix, counting a few for each row's overhead. */
 double sf_product_work(const sf_matrix *x);
 
+/* The same over all processes' rows. */
+double sf_whole_product_work(const sf_matrix *x);
+
 /* One of `parts` consecutive ranges of about equal work. */
 sf_range sf_share_of_rows(const sf_matrix *x, int part, int parts);
 

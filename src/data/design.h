@@ -7,6 +7,7 @@
 
 #include "base/arena.h"
 #include "base/run.h"
+#include "data/whole.h"
 #include "kernels/kernels.h"
 
 typedef struct sf_design {

@@ -70,6 +70,7 @@ bool sf_entries_put_in_order(sf_matrix *x, sf_arena *memory) {
         }
         offsets[row + 1] = kept;
     }
-    *x = (sf_matrix){x->rows, x->columns, SF_DOUBLES, values, offsets, indices, true, wide};
+    *x = (sf_matrix){x->rows, x->columns, SF_DOUBLES, values,
+                     offsets, indices,    true,       .wide_indices = wide};
     return true;
 }

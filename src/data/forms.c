@@ -165,8 +165,8 @@ steadfit_status sf_inverse_forms(const sf_design *design, const double *factor,
     } else {
         invert_triangle((int)width, factor, &work);
     }
-    return sf_run_jobs(design->run, "holding out rows",
-                       (work.count + SF_BLOCK_ROWS - 1) / SF_BLOCK_ROWS,
+    const sf_run alone = sf_run_alone(design->run);
+    return sf_run_jobs(&alone, "holding out rows", (work.count + SF_BLOCK_ROWS - 1) / SF_BLOCK_ROWS,
                        SF_BLOCK_ROWS * sf_inverse_form_cost(design, rough),
                        picks ? pick_block : multiply_block, &work);
 }

@@ -36,17 +36,8 @@ double sf_outer_row_cost(const sf_design *design) {
     if (!sf_matrix_is_sparse(x) || design->far_centers) {
         return INFINITY;
     }
-    /* The rows' lengths vary, and the cost goes with their squares. */
-    const int64_t step = 1 + x->rows / 512;
-    double pairs = 0;
-    double sampled = 0;
-    for (int64_t i = 0; i < x->rows; i += step) {
-        const double length = (double)(sf_matrix_start(x, i + 1) - sf_matrix_start(x, i));
-        pairs += length * (length + 8) / 2;
-        sampled++;
-    }
     const double per_pair = x->columns <= 400 ? 1.5 : 4; /* the triangle in cache, or not */
-    return 40 + per_pair * pairs / sampled;
+    return 40 + per_pair * sf_row_pairs(x);
 }
 
 double sf_gram_row_cost(const sf_design *design, bool rough) {
@@ -149,6 +140,22 @@ static void merge_line(const sf_gram_work *work, int parts, bool in_floats, int6
     }
 }
 
+/* Only the triangle travels. It is packed into a thread's own, which is left clear again. */
+static void add_other_processes(const sf_gram_work *work, double *gram) {
+    const sf_design *design = work->packer.design;
+    const int64_t width = sf_design_width(design);
+    const int64_t count = width * (width + 1) / 2;
+    double *packed = work->shares[0].triangle;
+    for (int64_t i = 0; i < width; i++) {
+        memcpy(packed + i * (i + 1) / 2, gram + i * width, (size_t)(i + 1) * sizeof *gram);
+    }
+    sf_sum_across(sf_cluster_of(design->x), count, packed);
+    for (int64_t i = 0; i < width; i++) {
+        memcpy(gram + i * width, packed + i * (i + 1) / 2, (size_t)(i + 1) * sizeof *gram);
+    }
+    memset(packed, 0, (size_t)count * sizeof *packed);
+}
+
 steadfit_status sf_gram(const sf_gram_work *work, const double *factors, bool rough, double *gram) {
     SF_SERIAL_BLAS;
     const sf_design *design = work->packer.design;
@@ -185,6 +192,9 @@ steadfit_status sf_gram(const sf_gram_work *work, const double *factors, bool ro
             merge_line(work, parts, route == FLOAT_PANELS, i, gram);
         }
     }
+    if (design->x->whole != NULL && status == STEADFIT_OK) {
+        add_other_processes(work, gram);
+    }
     if (route == OUTER_PRODUCTS) {
         view_triangle(work, gram);
     }
@@ -203,6 +213,7 @@ steadfit_status sf_gram_diagonal(const sf_design *design, const double *factors,
     for (int64_t i = 0; i < x->rows; i++) {
         total += factors[i];
     }
+    total = sf_total(sf_cluster_of(x), total);
     for (int64_t j = 0; j < x->columns; j++) {
         const double offset = means[j] - sf_design_center(design, j);
         const double scale = sf_design_scale(design, j);

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/scalar.h"
 #include "data/blocks.h"
+#include "data/whole.h"
 
 static int64_t heaviest_row(const sf_matrix *x, const double *weights) {
     int64_t heaviest = 0;
@@ -14,6 +15,17 @@ static int64_t heaviest_row(const sf_matrix *x, const double *weights) {
         heaviest = weights[i] > weights[heaviest] ? i : heaviest;
     }
     return heaviest;
+}
+
+static void write_origin(const sf_run *run, const sf_matrix *x, const double *weights,
+                         double *origin) {
+    const int64_t row = heaviest_row(x, weights);
+    const double weight = x->rows == 0 ? -1 : weights != NULL ? weights[row] : 1;
+    memset(origin, 0, (size_t)x->columns * sizeof *origin);
+    if (sf_has_most(sf_cluster_of(x), weight)) {
+        run->kernels->row_add(x, row, 1, origin);
+    }
+    sf_sum_across(sf_cluster_of(x), x->columns, origin);
 }
 
 /* Returns the share's total weight. */
@@ -55,8 +67,7 @@ steadfit_status sf_column_moments(const sf_run *run, const sf_matrix *x, const d
     if (memory.failed) {
         return SF_OUT_OF_MEMORY(run->error);
     }
-    memset(means, 0, (size_t)d * sizeof *means);
-    run->kernels->row_add(x, heaviest_row(x, weights), 1, means);
+    write_origin(run, x, weights, means);
 
 #pragma omp parallel for num_threads(parts) schedule(static, 1)
     for (int part = 0; part < parts; part++) {
@@ -67,6 +78,9 @@ steadfit_status sf_column_moments(const sf_run *run, const sf_matrix *x, const d
         run->kernels->add(d, 1, sums[part].firsts, sums[0].firsts);
         run->kernels->add(d, 1, sums[part].seconds, sums[0].seconds);
     }
+    sf_sum_across(sf_cluster_of(x), 1, totals);
+    sf_sum_across(sf_cluster_of(x), d, sums[0].firsts);
+    sf_sum_across(sf_cluster_of(x), d, sums[0].seconds);
     const double per_weight = totals[0] > 0 ? 1 / totals[0] : 0;
     for (int64_t j = 0; j < d; j++) {
         const double offset = sums[0].firsts[j] * per_weight;

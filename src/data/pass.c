@@ -20,11 +20,13 @@ sf_passes sf_passes_create(const sf_design *design, int32_t outputs, sf_arena *m
     const double work = sf_product_work(x) * outputs;
     const double repaid = sf_max(1, work / (4 * (double)size + 1));
     const int parts = (int)sf_min(sf_run_threads_for(design->run, work), repaid);
-    const sf_passes passes = {.design = design,
-                              .outputs = outputs,
-                              .parts = parts,
-                              .raw_coefficients = SF_NEW(memory, double, size),
-                              .shares = SF_NEW(memory, struct sf_pass_share, parts)};
+    const sf_passes passes = {
+        .design = design,
+        .outputs = outputs,
+        .parts = parts,
+        .raw_coefficients = SF_NEW(memory, double, size),
+        .shares = SF_NEW(memory, struct sf_pass_share, parts),
+        .message = x->whole != NULL ? SF_NEW(memory, double, SF_PASS_TOTALS + size) : NULL};
     const int64_t block_size = sf_min_count(SF_BLOCK_ROWS, x->rows) * outputs;
     for (int part = 0; part < parts && !memory->failed; part++) {
         struct sf_pass_share *share = &passes.shares[part];
@@ -102,6 +104,21 @@ static void run_share(const sf_passes *passes, const sf_pass *pass, struct sf_pa
     share->totals = totals;
 }
 
+static void add_other_processes(const sf_passes *passes, int64_t size, double *sum,
+                                sf_totals *totals) {
+    double *message = passes->message;
+    memcpy(message, totals, sizeof *totals);
+    if (sum != NULL) {
+        memcpy(message + SF_PASS_TOTALS, sum, (size_t)size * sizeof *sum);
+    }
+    sf_sum_across(sf_cluster_of(passes->design->x), SF_PASS_TOTALS + (sum != NULL ? size : 0),
+                  message);
+    memcpy(totals, message, sizeof *totals);
+    if (sum != NULL) {
+        memcpy(sum, message + SF_PASS_TOTALS, (size_t)size * sizeof *sum);
+    }
+}
+
 sf_totals sf_passes_run(sf_passes *passes, sf_pass pass) {
     const sf_design *design = passes->design;
     const int64_t size = sf_design_width(design) * passes->outputs;
@@ -120,6 +137,9 @@ sf_totals sf_passes_run(sf_passes *passes, sf_pass pass) {
         if (pass.sum != NULL) {
             design->run->kernels->add(size, 1, passes->shares[part].sum, pass.sum);
         }
+    }
+    if (passes->message != NULL && pass.map != NULL) {
+        add_other_processes(passes, size, pass.sum, &totals);
     }
     if (pass.sum != NULL) {
         sf_design_view_sum(design, passes->outputs, pass.sum);
@@ -150,6 +170,6 @@ double sf_pass_cost(const sf_design *design, int32_t outputs) {
     const bool sparse = sf_matrix_is_sparse(x);
     const double per_entry = sparse ? 2.5 + 0.6 * outputs : sf_max(1.2, 0.4 * outputs);
     const double per_row = (sparse ? 30 : 10) + 20.0 * outputs;
-    return per_entry * (double)sf_matrix_entries(x) + per_row * (double)x->rows +
+    return per_entry * (double)sf_whole_entries(x) + per_row * (double)sf_whole_rows(x) +
            4.0 * (double)(sf_design_width(design) * outputs);
 }

@@ -39,12 +39,14 @@ typedef struct sf_passes {
     int parts;
     double *raw_coefficients;
     struct sf_pass_share *shares;
-    int64_t count; /* passes so far that read the rows */
+    double *message; /* in a cluster: the totals and the sum, which travel together */
+    int64_t count;   /* passes so far that read the rows */
 } sf_passes;
 
 sf_passes sf_passes_create(const sf_design *design, int32_t outputs, sf_arena *memory);
 
-/* The same threads and kernels give the same bits. */
+/* The totals and the sum are over all processes' rows. The same threads and kernels give the same
+ * bits. */
 sf_totals sf_passes_run(sf_passes *passes, sf_pass pass);
 
 /* sum = Z' factors, for rows x outputs factors. */

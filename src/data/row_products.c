@@ -12,11 +12,12 @@ enum { PANEL_COLUMNS = 256, TILE_ROWS = 256 };
 
 double sf_row_products_cost(const sf_design *design) {
     const sf_matrix *x = design->x;
-    const double entries = (double)sf_matrix_entries(x);
+    const double entries = (double)sf_whole_entries(x);
+    const double rows = (double)sf_whole_rows(x);
     if (sf_matrix_is_sparse(x)) {
-        return (double)x->rows * (entries + 2 * (double)x->columns);
+        return rows * (entries + 2 * (double)x->columns);
     }
-    return entries * (3 + (double)x->rows / 12);
+    return entries * (3 + rows / 12);
 }
 
 static void pack_panel_row(const sf_packer *packer, int64_t row, sf_range columns, double *out) {

@@ -102,5 +102,6 @@ steadfit_status sf_design_subset(const sf_design *design, int64_t count, const i
             run->kernels->row_squares(copy, (sf_range){i, 1}, row_squares + i);
         }
     }
-    return STEADFIT_OK;
+    sf_join_shares(sf_cluster_of(x), copy, memory);
+    return memory->failed ? SF_OUT_OF_MEMORY(run->error) : STEADFIT_OK;
 }

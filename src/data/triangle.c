@@ -5,6 +5,7 @@
 
 #include <math.h>
 #include <stdatomic.h>
+#include <string.h>
 
 #include "base/blas.h"
 #include "base/error.h"
@@ -40,6 +41,26 @@ static void fold_block(const sf_packer *packer, const folder *into, sf_range blo
     fold(into, (int)side, into->panel, (int)block.count, 0);
 }
 
+/* Every process folds the others' triangles into the first one's, so all get the same bits. */
+static steadfit_status fold_processes(const sf_design *design, const folder *into, int64_t side) {
+    SF_SCOPED_ARENA(memory);
+    steadfit_cluster *cluster = sf_cluster_of(design->x);
+    const size_t bytes = (size_t)(side * side) * sizeof(double);
+    double *own = SF_NEW(&memory, double, (side * side));
+    double *other = SF_NEW(&memory, double, (side * side));
+    if (memory.failed) {
+        return SF_OUT_OF_MEMORY(design->run->error);
+    }
+    memcpy(own, into->triangle, bytes);
+    sf_broadcast(cluster, 0, into->triangle, bytes);
+    for (int32_t rank = 1; rank < cluster->size; rank++) {
+        double *next = rank == cluster->rank ? own : other;
+        sf_broadcast(cluster, rank, next, bytes);
+        fold(into, (int)side, next, (int)side, (int)side);
+    }
+    return STEADFIT_OK;
+}
+
 steadfit_status sf_fold_into_triangle(const sf_design *design, const double *weights,
                                       const double *targets, double *triangle) {
     SF_SERIAL_BLAS;
@@ -59,6 +80,9 @@ steadfit_status sf_fold_into_triangle(const sf_design *design, const double *wei
     if (memory.failed) {
         return SF_OUT_OF_MEMORY(design->run->error);
     }
+    if (sf_rank_in(sf_cluster_of(x)) > 0) {
+        memset(triangle, 0, (size_t)(side * side) * sizeof *triangle);
+    }
     _Atomic steadfit_status status = STEADFIT_OK;
 #pragma omp parallel for num_threads(parts) schedule(static, 1)
     for (int part = 0; part < parts; part++) {
@@ -74,5 +98,6 @@ steadfit_status sf_fold_into_triangle(const sf_design *design, const double *wei
     for (int part = 1; part < parts && status == STEADFIT_OK; part++) {
         fold(&folders[0], (int)side, folders[part].triangle, (int)side, (int)side);
     }
-    return status;
+    return status == STEADFIT_OK && x->whole != NULL ? fold_processes(design, &folders[0], side)
+                                                     : status;
 }

@@ -75,7 +75,7 @@ steadfit_status sf_step_rows(sf_validator *validator, bool sampled) {
         wanted[i] = sampled ? importance(validator, i) : sf_problem_share(problem, i);
     }
     if (sampled) {
-        sf_thin_rows(rows, sample_size(problem), UINT64_MAX, wanted);
+        sf_thin_rows(problem->design->x, sample_size(problem), UINT64_MAX, wanted);
         validator->result.method = SF_HELD_OUT_APPROXIMATE;
         validator->result.how = "one Newton step for each row, with sampled leverages";
     }

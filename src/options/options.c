@@ -134,6 +134,7 @@ sf_run sf_options_run(const steadfit_options *options, steadfit_error *error) {
         .monitor = options->monitor,
         .monitor_context = options->monitor_context,
         .error = error,
+        .cluster = options->cluster,
     };
 }
 

@@ -72,7 +72,8 @@ struct steadfit_options {
     const struct sf_kernels *kernels; /* NULL: the best that the CPU runs */
     steadfit_monitor monitor;
     void *monitor_context;
-    json_t *given; /* what the caller set, by name; it owns the text fields above */
+    steadfit_cluster *cluster; /* borrowed, or NULL */
+    json_t *given;             /* what the caller set, by name; it owns the text fields above */
 };
 
 static inline bool sf_certifies(const steadfit_options *options) {

@@ -24,6 +24,7 @@ static void balance_signs(balancing *balance) {
         positive += (fabs(weighted) + weighted) / 2;
         negative += (fabs(weighted) - weighted) / 2;
     }
+    SF_SUM_EACH(sf_problem_cluster(problem), &positive, &negative);
     balance->positive_scale = positive > negative ? negative / positive : 1;
     balance->negative_scale = negative > positive ? positive / negative : 1;
 }
@@ -60,6 +61,8 @@ static steadfit_status balance_classes(balancing *balance, sf_arena *memory, boo
             hessian[k * size + k] += share * p[k] * (1 - p[k]);
         }
     }
+    sf_sum_across(sf_problem_cluster(problem), size, shift);
+    sf_sum_across(sf_problem_cluster(problem), size * size, hessian);
     SF_TRY(sf_cholesky(problem->design->run, size, hessian, feasible));
     if (*feasible) {
         sf_cholesky_solve(size, hessian, shift, 1);

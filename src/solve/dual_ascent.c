@@ -33,8 +33,7 @@ typedef struct ascent {
 } ascent;
 
 static double mean_row_square(const sf_problem *problem) {
-    return sf_problem_mean(problem, (sf_range){0, sf_problem_rows(problem)},
-                           problem->design->row_squares);
+    return sf_problem_whole_mean(problem, problem->design->row_squares);
 }
 
 /* The intercept is the anchor plus the duals' pull, which moving the anchor leaves as it is. */
@@ -172,7 +171,7 @@ static double cost(const sf_problem *problem) {
     const double stiffness = mean_row_square(problem) / (problem->lambda * problem->total_weight);
     const double hindrance =
         stiffness * (problem->loss.kind->kinked ? curvature / 2 : sf_min(curvature, 0.5));
-    const double sweeps = 7 + 2 * (x->columns > x->rows ? sqrt(hindrance) : hindrance);
+    const double sweeps = 7 + 2 * (x->columns > sf_whole_rows(x) ? sqrt(hindrance) : hindrance);
     return sweeps * sf_dual_sweep_cost(problem);
 }
 

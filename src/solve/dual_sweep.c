@@ -40,7 +40,7 @@ struct sf_sweep_share {
 };
 
 static int64_t shared_round_rows(const sf_matrix *x) {
-    const double row_entries = 1 + (double)sf_matrix_entries(x) / (double)x->rows;
+    const double row_entries = 1 + (double)sf_whole_entries(x) / (double)sf_whole_rows(x);
     return 1 + (int64_t)(ROUND_ENTRIES_PER_COLUMN * (double)x->columns / row_entries);
 }
 
@@ -48,7 +48,7 @@ static int useful_parts(const sf_matrix *x) {
     if (!sf_matrix_is_sparse(x) || x->columns < FEWEST_SHARED_COLUMNS) {
         return 1;
     }
-    const int64_t parts = x->rows / (FEWEST_SHARED_ROUNDS * shared_round_rows(x));
+    const int64_t parts = sf_whole_rows(x) / (FEWEST_SHARED_ROUNDS * shared_round_rows(x));
     return parts < 1 ? 1 : (int)sf_min_count(parts, MOST_PARTS);
 }
 
@@ -56,7 +56,8 @@ double sf_dual_sweep_cost(const sf_problem *problem) {
     const sf_matrix *x = problem->design->x;
     const double per_entry = sf_matrix_is_sparse(x) ? 4.5 : 2.4;
     const double idle_threads = useful_parts(x) > 1 ? 1 : 2;
-    return idle_threads * (per_entry * (double)sf_matrix_entries(x) + 120 * (double)x->rows);
+    return idle_threads *
+           (per_entry * (double)sf_whole_entries(x) + 120 * (double)sf_whole_rows(x));
 }
 
 sf_dual_sweeper sf_dual_sweeper_create(const sf_problem *problem, double *w, sf_arena *memory) {

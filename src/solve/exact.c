@@ -35,22 +35,22 @@ static double baseline_loss(const sf_problem *problem) {
         return loss->kind->constants(loss, (sf_loss_domain){0, 1}).at_zero;
     }
     const sf_range all = {0, sf_problem_rows(problem)};
-    const double mean = sf_problem_mean(problem, all, problem->targets);
+    const double mean = sf_problem_whole_mean(problem, problem->targets);
     double scores[SF_BLOCK_ROWS];
     double values[SF_BLOCK_ROWS];
     double slopes[SF_BLOCK_ROWS];
     for (int i = 0; i < SF_BLOCK_ROWS; i++) {
         scores[i] = mean;
     }
-    /* Even a constant target is met only to the rounding of its own size. */
-    double total = 1e4 * DBL_EPSILON * mean * mean;
+    double total = 0;
     for (int64_t done = 0; done < all.count; done += SF_BLOCK_ROWS) {
         const sf_range rows = sf_block_at(all, done, SF_BLOCK_ROWS);
         loss->kind->evaluate(loss, rows.count, scores, problem->targets + done, values, slopes,
                              NULL);
         total += sf_problem_mean(problem, rows, values);
     }
-    return total;
+    /* Even a constant target is met only to the rounding of its own size. */
+    return sf_total(sf_problem_cluster(problem), total) + 1e4 * DBL_EPSILON * mean * mean;
 }
 
 sf_goal sf_exact_goal(const sf_problem *problem, double tolerance) {
@@ -69,7 +69,10 @@ static bool goes_by_envelope(const sf_method *method, const sf_problem *problem)
     return method->needs_smoothness && problem->loss.kind->kinked;
 }
 
-static const char *refusal_of(const sf_method *method, const sf_problem *problem) {
+static const char *refusal_of(const sf_method *method, const sf_problem *problem, bool alone) {
+    if (!alone && !method->shares_rows) {
+        return "it takes one row at a time, which several processes cannot share";
+    }
     return method->refusal != NULL ? method->refusal(problem) : NULL;
 }
 
@@ -85,7 +88,7 @@ static double cost_of(const sf_method *method, const sf_problem *problem) {
     const double cost = method->cost(problem);
     if (problem->lambda == 0) {
         /* Only a factor gives a decrement that can be trusted, and only QR every digit. */
-        const bool wide = sf_problem_size(problem) > sf_problem_rows(problem);
+        const bool wide = sf_problem_size(problem) > sf_problem_whole_rows(problem);
         if (method == &sf_householder && cost < (wide ? AFFORDABLE_QR / 1e3 : AFFORDABLE_QR)) {
             return 0;
         }
@@ -97,10 +100,10 @@ static double cost_of(const sf_method *method, const sf_problem *problem) {
 }
 
 /* The methods that take the problem, cheapest first. */
-static int rank_methods(const sf_problem *problem, candidate ranked[METHOD_COUNT]) {
+static int rank_methods(const sf_problem *problem, bool alone, candidate ranked[METHOD_COUNT]) {
     int count = 0;
     for (int k = 0; k < METHOD_COUNT; k++) {
-        if (refusal_of(METHODS[k], problem) == NULL) {
+        if (refusal_of(METHODS[k], problem, alone) == NULL) {
             const candidate next = {METHODS[k], cost_of(METHODS[k], problem)};
             int place = count++;
             for (; place > 0 && ranked[place - 1].cost > next.cost; place--) {
@@ -112,11 +115,12 @@ static int rank_methods(const sf_problem *problem, candidate ranked[METHOD_COUNT
     return count;
 }
 
+/* It is one process's cost, so that what is chosen by it is the same for any number. */
 double sf_exact_cost(const sf_problem *problem) {
     candidate ranked[METHOD_COUNT];
     const candidate *best = &ranked[0];
-    return rank_methods(problem, ranked) > 0 ? sf_max(best->cost, best->method->cost(problem))
-                                             : INFINITY;
+    return rank_methods(problem, true, ranked) > 0 ? sf_max(best->cost, best->method->cost(problem))
+                                                   : INFINITY;
 }
 
 /* A method whose cost is a guess may spend what the next steady one would, so a wrong guess at
@@ -132,7 +136,7 @@ static double allowance(const candidate *ranked, int count, int place) {
 static steadfit_status solve_by_cost(const sf_problem *problem, const sf_goal *goal,
                                      sf_solution *solution) {
     candidate ranked[METHOD_COUNT];
-    const int count = rank_methods(problem, ranked);
+    const int count = rank_methods(problem, sf_problem_cluster(problem) == NULL, ranked);
     const double pass_cost = sf_pass_cost(problem->design, problem->loss.outputs);
     const double last_pass = solution->passes + goal->max_passes;
     double spent = 0;
@@ -161,7 +165,8 @@ static steadfit_status solve_by_name(const sf_problem *problem, const sf_goal *g
     char names[128] = "";
     for (int k = 0; k < METHOD_COUNT; k++) {
         if (strcmp(METHODS[k]->name, name) == 0) {
-            const char *reason = refusal_of(METHODS[k], problem);
+            const char *reason =
+                refusal_of(METHODS[k], problem, sf_problem_cluster(problem) == NULL);
             if (reason != NULL) {
                 return SF_FAIL(error, STEADFIT_BAD_ARGUMENT,
                                "--method %s cannot fit this problem: %s; %s can", name, reason,

@@ -18,13 +18,13 @@ static bool is_coupled(const sf_problem *problem, sf_hessian_plan plan) {
 }
 
 bool sf_hessian_plan_is_exact(const sf_problem *problem, sf_hessian_plan plan) {
-    return plan.sample >= (double)sf_problem_rows(problem) && !plan.rough &&
+    return plan.sample >= (double)sf_problem_whole_rows(problem) && !plan.rough &&
            (problem->loss.outputs == 1 || !plan.by_output);
 }
 
 double sf_hessian_cost(const sf_problem *problem, sf_hessian_plan plan) {
     const double outputs = problem->loss.outputs;
-    const double rows = (double)sf_problem_rows(problem);
+    const double rows = (double)sf_problem_whole_rows(problem);
     const int64_t width = sf_design_width(problem->design);
     const double gram = sf_min(plan.sample, rows) * sf_gram_row_cost(problem->design, plan.rough) +
                         12 * rows + 4 * (double)width * (double)width;
@@ -59,9 +59,10 @@ static steadfit_status find_rarities(sf_hessian *hessian, const double *curvatur
     sf_design rescaled = *problem->design;
     rescaled.scales = scales;
     SF_TRY(sf_design_row_squares(&rescaled, rarities));
-    const double mean = sf_problem_mean(problem, (sf_range){0, rows}, rarities);
+    const double mean = sf_problem_whole_mean(problem, rarities);
+    const double most = (double)sf_problem_whole_rows(problem);
     for (int64_t i = 0; i < rows; i++) {
-        rarities[i] = 0.25 + 0.75 * (mean > 0 ? sf_min((double)rows, rarities[i] / mean) : 1);
+        rarities[i] = 0.25 + 0.75 * (mean > 0 ? sf_min(most, rarities[i] / mean) : 1);
     }
     hessian->rarities = rarities;
     return STEADFIT_OK;
@@ -71,12 +72,13 @@ static steadfit_status find_rarities(sf_hessian *hessian, const double *curvatur
 static steadfit_status sampled_gram(sf_hessian *hessian, uint64_t number, double *gram) {
     const int64_t rows = sf_problem_rows(hessian->problem);
     sf_problem_weigh(hessian->problem, (sf_range){0, rows}, 1, hessian->row_factors);
-    if (hessian->plan.sample < (double)rows) {
+    if (hessian->plan.sample < (double)sf_problem_whole_rows(hessian->problem)) {
         double *factors = hessian->row_factors;
         for (int64_t i = 0; i < rows && hessian->rarities != NULL; i++) {
             factors[i] *= hessian->rarities[i];
         }
-        sf_thin_rows(rows, hessian->plan.sample, sf_random(0, number), factors);
+        sf_thin_rows(hessian->problem->design->x, hessian->plan.sample, sf_random(0, number),
+                     factors);
         for (int64_t i = 0; i < rows && hessian->rarities != NULL; i++) {
             factors[i] /= hessian->rarities[i];
         }
@@ -215,7 +217,7 @@ steadfit_status sf_hessian_update(sf_hessian *hessian, sf_hessian_plan plan,
     }
     hessian->plan = plan;
     if (plan.by_rarity && hessian->rarities == NULL &&
-        plan.sample < (double)sf_problem_rows(hessian->problem)) {
+        plan.sample < (double)sf_problem_whole_rows(hessian->problem)) {
         SF_TRY(find_rarities(hessian, curvatures));
     }
     SF_TRY(update(hessian, curvatures));

@@ -41,7 +41,8 @@ static void equilibrate(const equations *system, const double *triangle) {
 
 /* Singular values below this are rounding. It grows slowly with the reflections applied. */
 static double noise_level(const equations *system) {
-    return DBL_EPSILON * (4 + system->size + sqrt((double)sf_problem_rows(system->problem)) / 4);
+    return DBL_EPSILON *
+           (4 + system->size + sqrt((double)sf_problem_whole_rows(system->problem)) / 4);
 }
 
 /* Columns are at most of unit length, so 1 / |R^-1| tells how near to singular R is. */
@@ -194,7 +195,7 @@ static const char *refusal(const sf_problem *problem) {
 
 static double cost(const sf_problem *problem) {
     const double size = (double)sf_problem_size(problem);
-    const double rows = (double)sf_problem_rows(problem);
+    const double rows = (double)sf_problem_whole_rows(problem);
     const double decomposing = rows < size ? 60 * sf_cholesky_cost((int64_t)size) : 0;
     return rows * (100 + size * (20 + size / 3)) + decomposing +
            2 * sf_pass_cost(problem->design, 1);
@@ -205,5 +206,6 @@ const sf_method sf_householder = {
     .refusal = refusal,
     .cost = cost,
     .steady = true,
+    .shares_rows = true,
     .solve = solve,
 };

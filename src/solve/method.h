@@ -45,6 +45,8 @@ typedef struct sf_method {
     bool steady;
     /* It follows gradients, so a loss with a kink goes through its envelope. */
     bool needs_smoothness;
+    /* It needs only sums over the rows, so several processes can share them. */
+    bool shares_rows;
     sf_solve *solve;
 } sf_method;
 

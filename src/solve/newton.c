@@ -76,7 +76,7 @@ static sf_hessian_plan better_plan(const sf_problem *problem, sf_hessian_plan pl
     }
     plan.sample *= 4;
     plan.by_rarity = true;
-    plan.rough = plan.rough && plan.sample < 2 * (double)sf_problem_rows(problem);
+    plan.rough = plan.rough && plan.sample < 2 * (double)sf_problem_whole_rows(problem);
     return plan;
 }
 
@@ -93,6 +93,7 @@ static double curvature_drift(const newton *state) {
         moved += fabs(now - sf_own_curvature(outputs, state->factored_curvatures[i]));
         total += now;
     }
+    SF_SUM_EACH(sf_problem_cluster(problem), &moved, &total);
     return moved == 0 ? 0 : moved / total;
 }
 
@@ -121,7 +122,7 @@ static steadfit_status refresh_if_due(newton *state) {
         return refresh(state, better);
     }
     const bool overshot = state->descent.step < 0.5;
-    if (overshot && !plan.by_rarity && plan.sample < (double)sf_problem_rows(problem)) {
+    if (overshot && !plan.by_rarity && plan.sample < (double)sf_problem_whole_rows(problem)) {
         sf_hessian_plan warier = plan;
         warier.by_rarity = true;
         state->steps_with_plan = 0;
@@ -242,5 +243,6 @@ const sf_method sf_newton = {
     .cost = cost,
     .steady = true,
     .needs_smoothness = true,
+    .shares_rows = true,
     .solve = solve,
 };

@@ -32,7 +32,7 @@ typedef struct truncated_newton {
 static steadfit_status update_diagonal(truncated_newton *state) {
     const sf_problem *problem = state->descent.problem;
     const int32_t outputs = problem->loss.outputs;
-    const int64_t rows = sf_problem_rows(problem);
+    const int64_t rows = sf_problem_whole_rows(problem);
     const int64_t width = sf_design_width(problem->design);
     /* One diagonal serves all outputs, which keeps the steps free of a common shift. */
     sf_problem_row_curvatures(problem, state->descent.now.curvatures, state->row_factors);
@@ -163,5 +163,6 @@ const sf_method sf_newton_cg = {
     .name = "newton-cg",
     .cost = cost,
     .needs_smoothness = true,
+    .shares_rows = true,
     .solve = solve,
 };

@@ -23,8 +23,18 @@ typedef struct sf_problem {
     bool free_intercept;
 } sf_problem;
 
+/* This process's rows, which the arrays are for. */
 static inline int64_t sf_problem_rows(const sf_problem *problem) {
     return problem->design->x->rows;
+}
+
+/* All processes' rows, which choices go by. */
+static inline int64_t sf_problem_whole_rows(const sf_problem *problem) {
+    return sf_whole_rows(problem->design->x);
+}
+
+static inline steadfit_cluster *sf_problem_cluster(const sf_problem *problem) {
+    return sf_cluster_of(problem->design->x);
 }
 
 /* The number of coefficients. */
@@ -56,6 +66,12 @@ double sf_problem_kink_width(const sf_problem *problem);
 
 /* The loss's curvature for choosing sizes and methods: its largest, or that of a rounded kink. */
 double sf_problem_curvature(const sf_problem *problem);
+
+/* That mean, over all processes' rows. */
+static inline double sf_problem_whole_mean(const sf_problem *problem, const double *values) {
+    const sf_range own = {0, sf_problem_rows(problem)};
+    return sf_total(sf_problem_cluster(problem), sf_problem_mean(problem, own, values));
+}
 
 /* Coefficients, and what a pass computes from them. */
 typedef struct sf_point {

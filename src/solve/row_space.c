@@ -49,5 +49,6 @@ const sf_method sf_row_space = {
     .refusal = refusal,
     .cost = cost,
     .steady = true,
+    .shares_rows = true,
     .solve = solve,
 };

@@ -7,19 +7,26 @@
 #include "data/row_products.h"
 #include "solve/cholesky.h"
 
+/* Each process of a cluster copies all rows to find their products, up to this many entries. */
+enum { MOST_GATHERED = 1 << 26 };
+
 const char *sf_span_refusal(const sf_design *design) {
-    if (design->x->columns <= design->x->rows) {
+    const int64_t rows = sf_whole_rows(design->x);
+    if (design->x->columns <= rows) {
         return "it needs more columns than rows";
     }
-    return design->x->rows > SF_LARGEST_FACTOR / 2 ? "there are too many rows" : NULL;
+    if (design->x->whole != NULL && sf_whole_entries(design->x) > MOST_GATHERED) {
+        return "every process would need all of the rows";
+    }
+    return rows > SF_LARGEST_FACTOR / 2 ? "there are too many rows" : NULL;
 }
 
 double sf_span_cost(const sf_design *design) {
-    return sf_row_products_cost(design) + 2 * sf_cholesky_cost(design->x->rows);
+    return sf_row_products_cost(design) + 2 * sf_cholesky_cost(sf_whole_rows(design->x));
 }
 
 void sf_span_sketch(const sf_problem *problem, sf_span *sketch) {
-    const int64_t n = sf_problem_rows(problem);
+    const int64_t n = sf_problem_whole_rows(problem);
     *sketch = (sf_span){.whole = problem->design,
                         .x = {.rows = n, .columns = n},
                         .design = {.run = problem->design->run,
@@ -29,9 +36,17 @@ void sf_span_sketch(const sf_problem *problem, sf_span *sketch) {
     sketch->problem.design = &sketch->design;
 }
 
+static steadfit_status multiply_all_rows(const sf_design *design, double *products) {
+    SF_SCOPED_ARENA(memory);
+    const sf_matrix x = sf_gather_whole(design->x, &memory);
+    sf_design whole = *design;
+    whole.x = &x;
+    return memory.failed ? SF_OUT_OF_MEMORY(design->run->error) : sf_row_products(&whole, products);
+}
+
 steadfit_status sf_span_find(const sf_problem *problem, sf_arena *memory, sf_span *reduced) {
     SF_SERIAL_BLAS;
-    const int n = (int)sf_problem_rows(problem);
+    const int n = (int)sf_problem_whole_rows(problem);
     sf_span_sketch(problem, reduced);
     double *factor = reduced->factor = SF_NEW(memory, double, (int64_t)n *n);
     double *rows = SF_NEW(memory, double, (int64_t)n *n);
@@ -40,7 +55,7 @@ steadfit_status sf_span_find(const sf_problem *problem, sf_arena *memory, sf_spa
     if (memory->failed) {
         return SF_OUT_OF_MEMORY(problem->design->run->error);
     }
-    SF_TRY(sf_row_products(problem->design, factor));
+    SF_TRY(multiply_all_rows(problem->design, factor));
     const double default_cut = -1;
     int rank = 0;
     int info = 0;
@@ -50,10 +65,12 @@ steadfit_status sf_span_find(const sf_problem *problem, sf_arena *memory, sf_spa
                (size_t)(i < rank ? i + 1 : rank) * sizeof *rows);
     }
     reduced->x.columns = rank;
-    reduced->x.values = rows;
+    reduced->x.rows = sf_problem_rows(problem);
+    reduced->x.values = rows + sf_first_row(problem->design->x) * rank;
     reduced->design.row_squares = squares;
-    problem->loss.kernels->row_squares(&reduced->x, (sf_range){0, n}, squares);
-    return STEADFIT_OK;
+    problem->loss.kernels->row_squares(&reduced->x, (sf_range){0, reduced->x.rows}, squares);
+    sf_join_shares(sf_problem_cluster(problem), &reduced->x, memory);
+    return memory->failed ? SF_OUT_OF_MEMORY(problem->design->run->error) : STEADFIT_OK;
 }
 
 /* w = (the pivot rows)' L^-T u, where L is the triangle of those rows. */
@@ -62,7 +79,8 @@ steadfit_status sf_span_expand(const sf_span *reduced, double *short_coefficient
     SF_SERIAL_BLAS;
     SF_SCOPED_ARENA(memory);
     const int32_t outputs = reduced->problem.loss.outputs;
-    double *row_factors = SF_NEW(&memory, double, (reduced->x.rows * outputs));
+    const int64_t rows = sf_whole_rows(&reduced->x);
+    double *row_factors = SF_NEW(&memory, double, (rows * outputs));
     sf_passes passes = sf_passes_create(reduced->whole, outputs, &memory);
     if (memory.failed) {
         return SF_OUT_OF_MEMORY(reduced->whole->run->error);
@@ -70,12 +88,12 @@ steadfit_status sf_span_expand(const sf_span *reduced, double *short_coefficient
     const int64_t rank = reduced->x.columns;
     const size_t line_bytes = (size_t)outputs * sizeof(double);
     cblas_dtrsm(CblasRowMajor, CblasLeft, CblasLower, CblasTrans, CblasNonUnit, (int)rank, outputs,
-                1, reduced->factor, (int)reduced->x.rows, short_coefficients, outputs);
+                1, reduced->factor, (int)rows, short_coefficients, outputs);
     for (int64_t i = 0; i < rank; i++) {
         memcpy(row_factors + (int64_t)(reduced->pivots[i] - 1) * outputs,
                short_coefficients + i * outputs, line_bytes);
     }
-    sf_passes_transpose(&passes, row_factors, coefficients);
+    sf_passes_transpose(&passes, row_factors + sf_first_row(&reduced->x) * outputs, coefficients);
     if (reduced->design.intercept) {
         memcpy(coefficients + reduced->whole->x->columns * outputs,
                short_coefficients + rank * outputs, line_bytes);
