@@ -130,7 +130,8 @@ steadfit_status steadfit_minimise(const steadfit_objective *objective,
     }
     const size_t bytes = (size_t)objective->size * sizeof *output;
     memcpy(output, parameters, bytes);
-    const sf_observer observer = {work.options.gradient.trace ? trace_epoch : NULL, &work};
+    const sf_observer observer = {.see = work.options.gradient.trace ? trace_epoch : NULL,
+                                  .context = &work};
     SF_TRY(sf_descend_objective(&work.run, objective, &work.recipe, observer, output));
     const double loss = sf_objective_loss(objective, output);
     if (!isfinite(loss)) {

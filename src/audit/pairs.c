@@ -100,7 +100,8 @@ static steadfit_status run_pair(void *context, int64_t pair, int worker, const s
         sf_random(sf_random(sf_random(pairing->seed, 0), REPLACE_STREAM), (uint64_t)pair);
     const int64_t first = sf_random_below(key, 0, pairing->units);
     const int64_t other = sf_random_below(key, 1, pairing->units - 1);
-    sf_side side = {.units = {first, other + (other >= first)}, .observer = {see_epoch, &tracing}};
+    sf_side side = {.units = {first, other + (other >= first)},
+                    .observer = {.see = see_epoch, .context = &tracing}};
     sf_recipe recipe;
     if (pairing->recipe != NULL) {
         recipe = *pairing->recipe;
@@ -117,6 +118,13 @@ static steadfit_status run_pair(void *context, int64_t pair, int worker, const s
     }
     work->gaps[pair] = (losses[1][0] - losses[0][0] + losses[0][1] - losses[1][1]) / 2;
     return bound_pair(work, &side, run, work->bounds + pair * work->marks);
+}
+
+static void keep_pairs(sf_state *state, void *context) {
+    const experiment *work = context;
+    SF_KEEP_ARRAY(state, work->gaps, work->pairing->pairs);
+    SF_KEEP_ARRAY(state, work->distances, work->pairing->pairs * work->marks);
+    SF_KEEP_ARRAY(state, work->bounds, work->pairing->pairs * work->marks);
 }
 
 /* Each pair has a bound of its own, so the largest ratio says whether they all held. */
@@ -172,7 +180,8 @@ steadfit_status sf_run_pairs(const sf_pairing *pairing, const sf_run *run, json_
     if (memory.failed) {
         return SF_OUT_OF_MEMORY(run->error);
     }
-    SF_TRY(sf_run_jobs(run, "running pairs", pairing->pairs, 2 * pairing->cost, run_pair, &work));
+    SF_TRY(sf_run_kept_jobs(run, "running pairs", pairing->pairs, 2 * pairing->cost, run_pair,
+                            keep_pairs, &work));
     *section = describe(&work);
     return STEADFIT_OK;
 }

@@ -131,17 +131,44 @@ static bool tell_progress(void *context, const char *stage, double done) {
            run->monitor(run->monitor_context, stage, finished / (double)work->resamples->count);
 }
 
+static void keep_wave(sf_state *state, void *context) {
+    const wave *work = context;
+    const sf_resamples *resamples = work->resamples;
+    SF_KEEP_ARRAY(state, resamples->each + work->first, work->count);
+    for (slot *kept = work->slots; kept < work->slots + work->count; kept++) {
+        SF_KEEP_ARRAY(state, kept->coefficients, resamples->coefficients.count);
+        SF_KEEP_ARRAY(state, kept->predictions, resamples->predictions.count);
+        SF_KEEP_ARRAY(state, kept->flips, resamples->predictions.count);
+        SF_KEEP(state, kept->failure);
+    }
+}
+
+static void keep_earlier_waves(sf_state *state, void *context) {
+    wave *work = context;
+    sf_resamples *resamples = work->resamples;
+    work->first = sf_keep_count(state, work->first, resamples->count);
+    SF_KEEP_ARRAY(state, resamples->each, work->first);
+    sf_spread_keep(state, &resamples->coefficients, work->first);
+    sf_spread_keep(state, &resamples->predictions, work->first);
+    SF_KEEP_ARRAY(state, resamples->flips, resamples->predictions.count);
+    SF_KEEP(state, resamples->first_failure);
+}
+
 static steadfit_status fit_waves(wave *work) {
     const int64_t total = work->resamples->count;
     SF_TRY(sf_refitter_start(&work->refitter, total));
     sf_run run = work->resamples->audit->training->run;
     run.monitor = tell_progress;
     run.monitor_context = work;
-    for (work->first = 0; work->first < total; work->first += work->count) {
+    sf_stage stage;
+    SF_TRY(sf_stage_enter(&stage, run.stages, "bootstrap", keep_earlier_waves, work));
+    while (work->first < total) {
         work->count = sf_min_count(work->capacity, total - work->first);
-        SF_TRY(sf_run_jobs(&run, "bootstrapping", work->count, work->refitter.cost, fit_resample,
-                           work));
+        SF_TRY(sf_run_kept_jobs(&run, "bootstrapping", work->count, work->refitter.cost,
+                                fit_resample, keep_wave, work));
         add_wave(work);
+        work->first += work->count;
+        SF_TRY(sf_stage_mark(&stage));
     }
     return STEADFIT_OK;
 }

@@ -70,6 +70,12 @@ void sf_spread_add(const sf_run *run, sf_spread *spread, int64_t count,
     spread->samples += count;
 }
 
+void sf_spread_keep(sf_state *state, sf_spread *spread, int64_t most_samples) {
+    spread->samples = sf_keep_count(state, spread->samples, most_samples);
+    SF_KEEP_ARRAY(state, spread->tails, 2 * spread->tail_length * spread->count);
+    SF_KEEP_ARRAY(state, spread->sums, spread->count);
+}
+
 static double lower_percentile(const sf_spread *spread, const double *tail) {
     const int64_t samples = sf_min_count(spread->samples, spread->ranked_limit);
     const double rank = TAIL_SHARE * (double)(samples + 1);

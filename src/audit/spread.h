@@ -3,8 +3,7 @@
 #ifndef SF_AUDIT_SPREAD_H
 #define SF_AUDIT_SPREAD_H
 
-#include "base/arena.h"
-#include "base/run.h"
+#include "base/stages.h"
 
 typedef struct sf_spread_sums {
     double change; /* from the original */
@@ -40,6 +39,8 @@ sf_spread sf_spread_create(int64_t count, const double *originals, int64_t most_
 /* Each sample has a value for each number. Any thread count gives the same bits. */
 void sf_spread_add(const sf_run *run, sf_spread *spread, int64_t count,
                    const double *const *samples);
+
+void sf_spread_keep(sf_state *state, sf_spread *spread, int64_t most_samples);
 
 sf_variation sf_spread_at(const sf_spread *spread, int64_t position);
 

@@ -17,6 +17,9 @@ typedef struct batch {
     const sf_run *run;
     const char *stage;
     int64_t count;
+    sf_job *job;
+    sf_keeper *keep;
+    void *context;
     _Atomic int64_t finished;
     _Atomic steadfit_status status;
 } batch;
@@ -50,8 +53,7 @@ static bool keep_going(void *context, const char *stage, double done) {
     return shared->status == STEADFIT_OK;
 }
 
-static void run_job(batch *shared, int number, int threads, sf_job *job, void *context,
-                    int64_t index) {
+static void run_job(batch *shared, int number, int threads, int64_t index) {
     worker self = {shared, number == 0};
     steadfit_error error = {0};
     const sf_run own = {.threads = threads,
@@ -61,7 +63,7 @@ static void run_job(batch *shared, int number, int threads, sf_job *job, void *c
                         .error = &error,
                         .cluster = shared->run->cluster};
     if (keep_going(&self, NULL, 0)) {
-        const steadfit_status status = job(context, index, number, &own);
+        const steadfit_status status = shared->job(shared->context, index, number, &own);
         if (status != STEADFIT_OK) {
             fail(shared, status, error.message);
         }
@@ -69,21 +71,48 @@ static void run_job(batch *shared, int number, int threads, sf_job *job, void *c
     }
 }
 
-steadfit_status sf_run_jobs(const sf_run *run, const char *stage, int64_t count, double job_cost,
-                            sf_job *job, void *context) {
-    batch shared = {.run = run, .stage = stage, .count = count};
+static void keep_jobs(sf_state *state, void *context) {
+    batch *shared = context;
+    shared->finished = sf_keep_count(state, shared->finished, shared->count);
+    shared->keep(state, shared->context);
+}
+
+/* Until the jobs are done or a checkpoint is due. Those that are finished are then the first. */
+static void run_stretch(batch *shared, int workers, const sf_stage *kept) {
+    _Atomic int64_t next = shared->finished;
+    if (workers == 1) {
+        run_job(shared, 0, shared->run->threads, next);
+        return;
+    }
+#pragma omp parallel num_threads(workers)
+    for (int64_t index = next++; index < shared->count; index = next++) {
+        run_job(shared, omp_get_thread_num(), 1, index);
+        if (sf_stage_is_due(kept)) {
+            break;
+        }
+    }
+}
+
+steadfit_status sf_run_kept_jobs(const sf_run *run, const char *stage, int64_t count,
+                                 double job_cost, sf_job *job, sf_keeper *keep, void *context) {
+    batch shared = {
+        .run = run, .stage = stage, .count = count, .job = job, .keep = keep, .context = context};
     const int workers =
         (int)sf_min_count(count, sf_run_threads_for(run, (double)count * job_cost / 4));
     const bool too_few = count < run->threads && job_cost > SHORTEST_SHARED_JOB;
-    if (workers <= 1 || too_few || job_cost > LONGEST_SIDE_JOB || run->cluster != NULL) {
-        for (int64_t index = 0; index < count; index++) {
-            run_job(&shared, 0, run->threads, job, context, index);
-        }
-        return shared.status;
+    const bool in_turn =
+        workers <= 1 || too_few || job_cost > LONGEST_SIDE_JOB || run->cluster != NULL;
+    sf_stage kept;
+    SF_TRY(sf_stage_enter(&kept, keep != NULL ? run->stages : NULL, stage, keep_jobs, &shared));
+    while (shared.finished < count) {
+        run_stretch(&shared, in_turn ? 1 : workers, &kept);
+        SF_TRY(shared.status);
+        SF_TRY(shared.finished < count ? sf_stage_offer(&kept) : sf_stage_finish(&kept));
     }
-#pragma omp parallel for num_threads(workers) schedule(dynamic)
-    for (int64_t index = 0; index < count; index++) {
-        run_job(&shared, omp_get_thread_num(), 1, job, context, index);
-    }
-    return shared.status;
+    return STEADFIT_OK;
+}
+
+steadfit_status sf_run_jobs(const sf_run *run, const char *stage, int64_t count, double job_cost,
+                            sf_job *job, void *context) {
+    return sf_run_kept_jobs(run, stage, count, job_cost, job, NULL, context);
 }

@@ -2,7 +2,7 @@
 #ifndef SF_BASE_JOBS_H
 #define SF_BASE_JOBS_H
 
-#include "base/run.h"
+#include "base/stages.h"
 
 /* `run` is the job's own: its threads, error and monitor. `worker` tells apart the jobs that are
  * running at once, from 0 up to the parent's threads. */
@@ -12,5 +12,9 @@ typedef steadfit_status sf_job(void *context, int64_t job, int worker, const sf_
  * since all processes take part in each. */
 steadfit_status sf_run_jobs(const sf_run *run, const char *stage, int64_t count, double job_cost,
                             sf_job *job, void *context);
+
+/* The same, with checkpoints between jobs. `keep` gets `context`, and lists all that jobs write. */
+steadfit_status sf_run_kept_jobs(const sf_run *run, const char *stage, int64_t count,
+                                 double job_cost, sf_job *job, sf_keeper *keep, void *context);
 
 #endif

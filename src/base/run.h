@@ -11,6 +11,7 @@ typedef struct sf_run {
     void *monitor_context;
     steadfit_error *error;
     steadfit_cluster *cluster; /* NULL for one process */
+    struct sf_stages *stages;  /* what a checkpoint keeps; NULL without one, and within a job */
 } sf_run;
 
 /* Tells the caller of progress. Call it only on the thread that the caller called from, which is
@@ -24,10 +25,11 @@ int sf_run_threads_for(const sf_run *run, double work);
 static inline sf_run sf_run_alone(const sf_run *run) {
     sf_run alone = *run;
     alone.cluster = NULL;
+    alone.stages = NULL;
     return alone;
 }
 
-/* A monotonic clock, for reports only: no decision may rest on it, or runs would not repeat. */
+/* A monotonic clock. No result may rest on it, or runs would not repeat. */
 double sf_seconds(void);
 
 #endif

@@ -94,6 +94,19 @@ static double to_three_digits(double value) {
     return exponent >= 0 ? round(value * power) / power : round(value / power) * power;
 }
 
+typedef struct learning {
+    sf_problem *problem;
+    sf_solution *solution;
+    int64_t round;
+} learning;
+
+static void keep_learning(sf_state *state, void *context) {
+    learning *work = context;
+    work->round = sf_keep_count(state, work->round, MOST_ROUNDS);
+    SF_KEEP(state, work->problem->loss.parameter);
+    sf_solution_keep(state, work->problem, work->solution);
+}
+
 steadfit_status sf_learn_huber_k(sf_problem *problem, sf_solution *solution) {
     SF_SCOPED_ARENA(memory);
     weighted *items = SF_NEW(&memory, weighted, sf_problem_rows(problem));
@@ -102,7 +115,11 @@ steadfit_status sf_learn_huber_k(sf_problem *problem, sf_solution *solution) {
     }
     const double spread = spread_of_targets(problem, items);
     problem->loss.parameter = to_three_digits(K_PER_MEDIAN * spread);
-    for (int round = 0; round < MOST_ROUNDS; round++) {
+    learning work = {problem, solution, 0};
+    sf_stage stage;
+    SF_TRY(sf_stage_enter(&stage, problem->design->run->stages, "huber", keep_learning, &work));
+    for (; work.round < MOST_ROUNDS && !stage.finished; work.round++) {
+        SF_TRY(sf_stage_offer(&stage));
         const sf_goal goal = sf_exact_goal(problem, TOLERANCE);
         SF_TRY(sf_solve_penalised(problem, &goal, NULL, solution));
         const double median = median_residual(problem, 0, solution->scores, false, items);
@@ -113,5 +130,5 @@ steadfit_status sf_learn_huber_k(sf_problem *problem, sf_solution *solution) {
             break;
         }
     }
-    return STEADFIT_OK;
+    return sf_stage_finish(&stage);
 }

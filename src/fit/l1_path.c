@@ -185,6 +185,45 @@ static void rank_points(sf_l1_path *path) {
     }
 }
 
+static void keep_point(sf_state *state, const sf_training *training, sf_l1_point *point) {
+    const int64_t size = sf_problem_size(&training->problem);
+    double *const figures[] = {&point->l1,         &point->objective, &point->gap,
+                               &point->train_loss, &point->loss,      &point->standard_error,
+                               &point->error};
+    for (size_t k = 0; k < sizeof figures / sizeof *figures; k++) {
+        SF_KEEP(state, *figures[k]);
+    }
+    point->converged = sf_keep_flag(state, point->converged);
+    point->support = sf_keep_count(state, point->support, size);
+    point->count = sf_keep_count(state, point->count, size);
+    if (sf_is_restoring(state)) {
+        point->places = SF_NEW(training->memory, int64_t, point->count);
+        point->values = SF_NEW(training->memory, double, point->count);
+        sf_state_check_memory(state, training->memory);
+    }
+    sf_keep_positions(state, point->places, point->count, size);
+    SF_KEEP_ARRAY(state, point->values, point->count);
+}
+
+typedef struct walking {
+    const sf_training *training;
+    sf_path *walk;
+    sf_l1_path *path;
+    int64_t points;
+} walking;
+
+static void keep_walking(sf_state *state, void *context) {
+    const walking *work = context;
+    sf_l1_path *path = work->path;
+    path->count = sf_keep_count(state, path->count, work->points);
+    path->check =
+        sf_keep_flag(state, path->check == SF_CHECK_BY_FOLDS) ? SF_CHECK_BY_FOLDS : path->check;
+    for (int64_t k = 0; k < path->count; k++) {
+        keep_point(state, work->training, &path->points[k]);
+    }
+    sf_path_keep(state, work->walk);
+}
+
 /* To the end: useless columns in large units can have decades of l1 before useful ones enter. */
 static steadfit_status walk_path(sf_training *training, int64_t points, holding *held,
                                  sf_l1_path *path) {
@@ -198,6 +237,9 @@ static steadfit_status walk_path(sf_training *training, int64_t points, holding 
                        "the empty model",
                        training->data->name);
     }
+    walking work = {training, &walk, path, points};
+    sf_stage stage;
+    SF_TRY(sf_stage_enter(&stage, training->run.stages, "path", keep_walking, &work));
     while (path->count < points) {
         const double done = (double)path->count / (double)(points - 1);
         sf_l1_point *point = &path->points[path->count++];
@@ -211,6 +253,7 @@ static steadfit_status walk_path(sf_training *training, int64_t points, holding 
                 path->check = SF_CHECK_BY_FOLDS;
             }
         }
+        SF_TRY(sf_stage_mark(&stage));
     }
     training->solution.method = walk.solution.method;
     training->solution.iterations += walk.solution.iterations;

@@ -81,6 +81,21 @@ static double risk_of(const sf_candidate *candidate) {
     return isfinite(candidate->gap) ? candidate->loss + candidate->gap : INFINITY;
 }
 
+typedef struct selecting {
+    sf_training *training;
+    sf_selection *selection;
+    int judged;
+} selecting;
+
+static void keep_selecting(sf_state *state, void *context) {
+    selecting *work = context;
+    sf_selection *selection = work->selection;
+    work->judged = (int)sf_keep_count(state, work->judged, selection->count);
+    selection->chosen = (int)sf_keep_count(state, selection->chosen, selection->count - 1);
+    SF_KEEP_ARRAY(state, selection->candidates, work->judged);
+    sf_solution_keep(state, &work->training->problem, &work->training->solution);
+}
+
 steadfit_status sf_select_by_bound(sf_training *training, sf_arena *memory) {
     sf_selection *selection = SF_NEW(memory, sf_selection, 1);
     steadfit_options *options = SF_NEW(memory, steadfit_options, 1);
@@ -94,12 +109,17 @@ steadfit_status sf_select_by_bound(sf_training *training, sf_arena *memory) {
     training->selection = selection;
     training->unreported = true;
     sf_candidate *candidates = selection->candidates;
-    for (int k = 0; k < selection->count; k++) {
+    selecting work = {training, selection, 0};
+    sf_stage stage;
+    SF_TRY(sf_stage_enter(&stage, training->run.stages, "selection", keep_selecting, &work));
+    while (work.judged < selection->count) {
+        const int k = work.judged++;
         SF_TRY(sf_run_poll(&training->run, "choosing by the bound", (double)k / selection->count));
         SF_TRY(judge(training, options, &candidates[k]));
         if (risk_of(&candidates[k]) < risk_of(&candidates[selection->chosen])) {
             selection->chosen = k;
         }
+        SF_TRY(sf_stage_mark(&stage));
     }
     training->unreported = unreported;
     return run(training, options, &candidates[selection->chosen]);

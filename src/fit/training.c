@@ -157,6 +157,11 @@ void sf_training_set_goal(sf_training *training) {
     }
 }
 
+static void keep_solution(sf_state *state, void *context) {
+    sf_training *training = context;
+    sf_solution_keep(state, &training->problem, &training->solution);
+}
+
 static steadfit_status solve(sf_training *training) {
     const sf_solving_options *solving = &training->options->solving;
     sf_problem *problem = &training->problem;
@@ -167,7 +172,14 @@ static steadfit_status solve(sf_training *training) {
         SF_TRY(sf_learn_huber_k(problem, &training->solution));
     }
     sf_training_set_goal(training);
-    SF_TRY(sf_solve_penalised(problem, &training->goal, solving->method, &training->solution));
+    sf_goal goal = training->goal;
+    goal.stages = training->run.stages;
+    sf_stage stage;
+    SF_TRY(sf_stage_enter(&stage, goal.stages, "exact fit", keep_solution, training));
+    if (!stage.finished) {
+        SF_TRY(sf_solve_penalised(problem, &goal, solving->method, &training->solution));
+        SF_TRY(sf_stage_finish(&stage));
+    }
     return refuse_separable(training);
 }
 

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/scalar.h"
 #include "gradient/progress.h"
 
 static void copy_coefficients(const sf_watch *watch, const double *from, double *to) {
@@ -46,6 +47,17 @@ static steadfit_status see(void *context, const sf_epoch *epoch, bool *stop) {
     return STEADFIT_OK;
 }
 
+static void keep_watch(sf_state *state, void *context) {
+    sf_watch *watch = context;
+    sf_training *training = watch->training;
+    sf_history *history = &training->history;
+    history->epochs = sf_keep_count(state, history->epochs, training->recipe.epochs);
+    SF_KEEP_ARRAY(state, history->lines, sf_min_count(history->epochs, history->capacity));
+    SF_KEEP(state, history->validation_loss);
+    watch->best_epoch = sf_keep_count(state, watch->best_epoch, history->epochs);
+    SF_KEEP_ARRAY(state, watch->best, sf_problem_size(&training->problem));
+}
+
 static steadfit_status pose_validation(sf_watch *watch, const steadfit_data *data,
                                        sf_arena *memory) {
     const sf_training *training = watch->training;
@@ -81,10 +93,11 @@ steadfit_status sf_watch_start(sf_training *training, sf_arena *memory, sf_watch
     *watch = (sf_watch){.training = training};
     *observer = (sf_observer){0};
     training->history.validation_loss = NAN;
+    training->history.epochs = 0;
     if (validation == NULL && training->history.lines == NULL && training->observer.see == NULL) {
         return STEADFIT_OK;
     }
-    *observer = (sf_observer){see, watch};
+    *observer = (sf_observer){see, watch, keep_watch};
     watch->seen.scores = training->solution.scores;
     watch->seen.coefficients = SF_NEW(memory, double, sf_problem_size(&training->problem));
     if (memory->failed) {

@@ -5,7 +5,7 @@
 #ifndef SF_GRADIENT_ITERATE_H
 #define SF_GRADIENT_ITERATE_H
 
-#include "base/arena.h"
+#include "base/stages.h"
 #include "kernels/kernels.h"
 
 typedef struct sf_shape {
@@ -39,6 +39,8 @@ typedef struct sf_iterate {
 /* Starts at 0. */
 sf_iterate sf_iterate_create(const sf_kernels *kernels, sf_shape shape, bool averages,
                              bool projects, sf_arena *memory);
+
+void sf_iterate_keep(sf_state *state, sf_iterate *iterate, bool averages);
 
 /* Makes v.stored the parameters themselves, and v.sum their weighted sum, in O(size). */
 void sf_iterate_settle(sf_iterate *iterate);

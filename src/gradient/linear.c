@@ -238,6 +238,11 @@ static steadfit_status relay_epoch(void *context, const sf_epoch *epoch, bool *s
     return to->observer.see(to->observer.context, &own, stop);
 }
 
+static void relay_keeping(sf_state *state, void *context) {
+    const relay *to = context;
+    to->observer.keep(state, to->observer.context);
+}
+
 steadfit_status sf_descend(const sf_step_view *view, sf_recipe *recipe, sf_observer observer,
                            double *coefficients) {
     SF_SCOPED_ARENA(memory);
@@ -260,7 +265,8 @@ steadfit_status sf_descend(const sf_step_view *view, sf_recipe *recipe, sf_obser
         return SF_OUT_OF_MEMORY(view->design.run->error);
     }
     sf_step_view_enter(view, coefficients, parameters);
-    const sf_observer relayed = {observer.see != NULL ? relay_epoch : NULL, &to};
+    const sf_observer relayed = {observer.see != NULL ? relay_epoch : NULL, &to,
+                                 observer.keep != NULL ? relay_keeping : NULL};
     SF_TRY(sf_follow_recipe(view->design.run, recipe, &gradients, relayed, parameters));
     sf_step_view_leave(view, parameters, coefficients);
     return STEADFIT_OK;

@@ -14,13 +14,32 @@ static const double MILD_DECAY = 0.25;
 
 typedef struct loop {
     const sf_run *run;
-    const sf_recipe *recipe;
+    sf_recipe *recipe;
     const sf_gradients *gradients;
+    sf_observer observer;
+    sf_stage stage;
+    int64_t epoch; /* those that are done */
+    int64_t step;  /* the same, within the epoch */
+    bool has_rows;
     sf_iterate iterate;
     int64_t *rows;
     double unpenalised_step; /* the steps' sum since the last preconditioned penalty */
     int64_t unpenalised_count;
 } loop;
+
+static void keep_loop(sf_state *state, void *context) {
+    loop *own = context;
+    sf_recipe *recipe = own->recipe;
+    recipe->epochs = sf_keep_count(state, recipe->epochs, recipe->epochs);
+    own->epoch = sf_keep_count(state, own->epoch, recipe->epochs);
+    own->step = sf_keep_count(state, own->step, sf_recipe_epoch_steps(recipe));
+    sf_iterate_keep(state, &own->iterate, recipe->average != SF_AVERAGE_NONE);
+    SF_KEEP(state, own->unpenalised_step);
+    SF_KEEP(state, own->unpenalised_count);
+    if (own->observer.keep != NULL) {
+        own->observer.keep(state, own->observer.context);
+    }
+}
 
 static void penalise_by_column(loop *state) {
     sf_iterate *iterate = &state->iterate;
@@ -78,22 +97,27 @@ static inline void take_step(loop *state, const sf_batch *batch, double step) {
     }
 }
 
-static steadfit_status run_epoch(loop *state, int64_t epoch) {
+static steadfit_status run_epoch(loop *state) {
+    const int64_t epoch = state->epoch;
     const sf_recipe *recipe = state->recipe;
     const sf_gradients *gradients = state->gradients;
     const int64_t count = sf_recipe_epoch_steps(recipe);
     const int64_t stretch = (STRETCH + recipe->batch - 1) / recipe->batch;
-    if (epoch == 0 || recipe->order == SF_ORDER_RESHUFFLE ||
+    if (!state->has_rows || recipe->order == SF_ORDER_RESHUFFLE ||
         recipe->order == SF_ORDER_REPLACEMENT) {
         sf_recipe_rows(recipe, epoch, state->rows);
+        state->has_rows = true;
     }
-    sf_batch batch = {.epoch_key = sf_recipe_mask_key(recipe, epoch)};
-    for (int64_t first = 0; first < count; first += stretch) {
+    sf_batch batch = {.position = state->step * recipe->batch,
+                      .epoch_key = sf_recipe_mask_key(recipe, epoch)};
+    for (; state->step < count; state->step += stretch) {
+        const int64_t first = state->step;
         const int64_t done = epoch * count + first;
         const int64_t size = sf_min_count(stretch, count - first);
         double steps[STRETCH];
         double weights[STRETCH];
         SF_TRY(sf_run_poll(state->run, "training", (double)done / (double)sf_recipe_steps(recipe)));
+        SF_TRY(sf_stage_offer(&state->stage));
         sf_recipe_stretch(recipe, done + 1, size, steps, weights);
         if (gradients->step_plainly != NULL && steps[0] * recipe->lambda <= MILD_DECAY) {
             gradients->step_plainly(gradients->context, state->rows + first, size, steps,
@@ -113,6 +137,8 @@ static steadfit_status run_epoch(loop *state, int64_t epoch) {
         }
     }
     sf_iterate_settle(&state->iterate);
+    state->step = 0;
+    state->epoch++;
     return STEADFIT_OK;
 }
 
@@ -138,6 +164,7 @@ steadfit_status sf_follow_recipe(const sf_run *run, sf_recipe *recipe,
     loop state = {.run = run,
                   .recipe = recipe,
                   .gradients = gradients,
+                  .observer = observer,
                   .iterate = sf_iterate_create(run->kernels, gradients->shape,
                                                recipe->average != SF_AVERAGE_NONE,
                                                recipe->radius < INFINITY, &memory),
@@ -151,8 +178,10 @@ steadfit_status sf_follow_recipe(const sf_run *run, sf_recipe *recipe,
     if (sf_recipe_weight(recipe, 0) != 0) {
         sf_iterate_record(iterate, sf_recipe_weight(recipe, 0));
     }
-    for (int64_t number = 1; number <= recipe->epochs; number++) {
-        SF_TRY(run_epoch(&state, number - 1));
+    SF_TRY(sf_stage_enter(&state.stage, run->stages, "epochs", keep_loop, &state));
+    while (state.epoch < recipe->epochs) {
+        SF_TRY(run_epoch(&state));
+        const int64_t number = state.epoch;
         if (!is_finite(iterate)) {
             return sf_diverged(recipe, number, run->error);
         }
@@ -166,5 +195,5 @@ steadfit_status sf_follow_recipe(const sf_run *run, sf_recipe *recipe,
         }
     }
     sf_iterate_output(iterate, parameters);
-    return STEADFIT_OK;
+    return sf_stage_finish(&state.stage);
 }

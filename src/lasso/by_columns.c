@@ -171,11 +171,49 @@ static steadfit_status start(sf_lasso *lasso) {
     return sf_lasso_find_duals(lasso);
 }
 
+/* The copies are made again, from a list of their columns. */
+static void keep_store(sf_state *state, workspace *work) {
+    const int64_t columns = work->store.design->x->columns;
+    int64_t count = 0;
+    for (int64_t j = 0; j < columns; j++) {
+        if (work->store.copies[j] != NULL) {
+            work->missing[count++] = j;
+        }
+    }
+    count = sf_keep_count(state, count, columns);
+    sf_keep_positions(state, work->missing, count, columns);
+    if (sf_is_restoring(state)) {
+        (void)sf_state_check(state, sf_column_store_add(&work->store, count, work->missing));
+    }
+}
+
+static void keep(sf_state *state, sf_lasso *lasso) {
+    workspace *work = lasso->workspace;
+    sf_column_model *model = &work->model;
+    if (!sf_keep_flag(state, model->members != NULL)) {
+        return;
+    }
+    keep_store(state, work);
+    const int64_t size = lasso->penalty.count;
+    const int64_t count = sf_keep_count(state, model->quadratic.penalty.count, size);
+    sf_keep_positions(state, work->chosen, count, size);
+    if (sf_is_restoring(state)) {
+        (void)sf_state_check(state,
+                             sf_column_model_select(model, &work->store, count, work->chosen));
+    }
+    SF_KEEP(state, model->curvature_sum);
+    SF_KEEP(state, model->quadratic.spent);
+}
+
 static void release(sf_lasso *lasso) {
     workspace *work = lasso->workspace;
     sf_arena_release(&work->store.memory);
     sf_arena_release(&work->model.set_memory);
 }
 
-const sf_lasso_method sf_lasso_by_columns = {
-    .name = "columns", .start = start, .advance = advance, .leap = leap, .release = release};
+const sf_lasso_method sf_lasso_by_columns = {.name = "columns",
+                                             .start = start,
+                                             .advance = advance,
+                                             .leap = leap,
+                                             .keep = keep,
+                                             .release = release};

@@ -269,9 +269,21 @@ static steadfit_status start(sf_lasso *lasso) {
     return STEADFIT_OK;
 }
 
+static void keep(sf_state *state, sf_lasso *lasso) {
+    workspace *work = lasso->workspace;
+    const sf_problem *problem = &lasso->smooth;
+    sf_hessian_keep(state, &work->hessian);
+    sf_hessian_plan_keep(state, &work->plan);
+    work->built = work->hessian.factor != NULL;
+    SF_KEEP_ARRAY(state, work->built_at, sf_problem_rows(problem) * problem->loss.outputs);
+    SF_KEEP(state, work->last_violation);
+    SF_KEEP(state, work->last_l1);
+    SF_KEEP(state, work->wasted);
+}
+
 static void release(sf_lasso *lasso) {
     sf_arena_release(&((workspace *)lasso->workspace)->hessian.memory);
 }
 
 const sf_lasso_method sf_lasso_by_gram = {
-    .name = "gram", .start = start, .advance = advance, .release = release};
+    .name = "gram", .start = start, .advance = advance, .keep = keep, .release = release};

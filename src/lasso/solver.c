@@ -184,7 +184,25 @@ steadfit_status sf_lasso_solve(sf_lasso *lasso) {
         }
         SF_TRY(sf_run_poll(lasso->smooth.design->run, "fitting", NAN));
         SF_TRY(lasso->method->advance(lasso, violation, caution * target));
+        SF_TRY(sf_stage_offer(&lasso->stage));
     }
+}
+
+void sf_lasso_keep(sf_state *state, sf_lasso *lasso) {
+    const sf_problem *problem = &lasso->smooth;
+    const int64_t scores = sf_problem_rows(problem) * problem->loss.outputs;
+    sf_solution_keep(state, problem, lasso->solution);
+    SF_KEEP(state, lasso->penalty.l1);
+    SF_KEEP(state, lasso->now.objective);
+    SF_KEEP_ARRAY(state, lasso->now.gradient, lasso->penalty.count);
+    SF_KEEP_ARRAY(state, lasso->now.curvatures, scores);
+    SF_KEEP_ARRAY(state, lasso->slopes, scores);
+    SF_KEEP(state, lasso->damping);
+    lasso->rows_stale = sf_keep_flag(state, lasso->rows_stale);
+    SF_KEEP_ARRAY(state, lasso->duals, scores);
+    SF_KEEP_ARRAY(state, lasso->dual_gradient, lasso->penalty.count);
+    SF_KEEP(state, lasso->dual_state);
+    lasso->method->keep(state, lasso);
 }
 
 void sf_lasso_release(sf_lasso *lasso) {
@@ -194,13 +212,29 @@ void sf_lasso_release(sf_lasso *lasso) {
     sf_arena_release(&lasso->memory);
 }
 
+typedef struct iterate {
+    sf_solution *solution;
+    int64_t size;
+} iterate;
+
+static void keep_iterate(sf_state *state, void *context) {
+    const iterate *now = context;
+    SF_KEEP_ARRAY(state, now->solution->coefficients, now->size);
+    SF_KEEP(state, now->solution->iterations);
+    SF_KEEP(state, now->solution->passes);
+}
+
 static steadfit_status solve_by(const char *method, const sf_problem *problem, const sf_goal *goal,
                                 sf_solution *solution) {
     sf_lasso lasso __attribute__((cleanup(sf_lasso_release))) = {0};
+    iterate now = {solution, sf_problem_size(problem)};
+    sf_stage stage;
+    SF_TRY(sf_stage_enter(&stage, goal->stages, "lasso", keep_iterate, &now));
     SF_TRY(sf_lasso_start(&lasso, problem, goal, method, 1, solution));
+    lasso.stage = stage;
     SF_TRY(sf_lasso_solve(&lasso));
     sf_lasso_catch_up(&lasso);
-    return STEADFIT_OK;
+    return sf_stage_finish(&lasso.stage);
 }
 
 steadfit_status sf_solve_penalised(const sf_problem *problem, const sf_goal *goal,

@@ -16,6 +16,8 @@ typedef struct sf_lasso_method {
     steadfit_status (*advance)(sf_lasso *lasso, double violation, double target);
     /* Tries a guess that keeps the zeros. Absent if a method's own step foresees as much. */
     void (*leap)(sf_lasso *lasso, const double *guess);
+    /* What the workspace hands from one solve to the next. */
+    void (*keep)(sf_state *state, sf_lasso *lasso);
     void (*release)(sf_lasso *lasso);
 } sf_lasso_method;
 
@@ -36,6 +38,7 @@ struct sf_lasso {
     sf_free_part free;
     const sf_lasso_method *method;
     void *workspace;
+    sf_stage stage; /* of a single solve */
 
     sf_point now;    /* of the loss alone; its coefficients and scores are the solution's */
     sf_point before; /* the start of the step in hand; its objective is F */
@@ -57,6 +60,9 @@ steadfit_status sf_lasso_start(sf_lasso *lasso, const sf_problem *problem, const
 
 /* Solves for the present `penalty.l1`. The solution's scores wait for sf_lasso_catch_up. */
 steadfit_status sf_lasso_solve(sf_lasso *lasso);
+
+/* Between solves: all that the next depends on, so that it takes the very same steps. */
+void sf_lasso_keep(sf_state *state, sf_lasso *lasso);
 
 void sf_lasso_release(sf_lasso *lasso);
 

@@ -33,6 +33,13 @@ static bool all_zero(int64_t count, const double *values) {
     return true;
 }
 
+static void keep_iterate(sf_state *state, void *context) {
+    sf_descent *descent = context;
+    SF_KEEP_ARRAY(state, descent->now.coefficients, sf_problem_size(descent->problem));
+    SF_KEEP(state, descent->passes.count);
+    SF_KEEP(state, descent->solution->iterations);
+}
+
 steadfit_status sf_descent_start(sf_descent *descent, const sf_problem *problem,
                                  const sf_goal *goal, sf_solution *solution, sf_arena *memory) {
     const int64_t size = sf_problem_size(problem);
@@ -55,6 +62,7 @@ steadfit_status sf_descent_start(sf_descent *descent, const sf_problem *problem,
     if (memory->failed) {
         return SF_OUT_OF_MEMORY(problem->design->run->error);
     }
+    SF_TRY(sf_stage_enter(&descent->stage, goal->stages, "descent", keep_iterate, descent));
     solution->converged = false;
     if (all_zero(size, solution->coefficients)) {
         memset(solution->scores, 0, (size_t)score_count * sizeof(double));
@@ -103,6 +111,7 @@ steadfit_status sf_descent_check(sf_descent *descent, bool *over) {
         descent->next_proof = estimate * sf_clamp(wanted / solution->gap, 0.01, 0.5);
     }
     *over = solution->converged || (double)descent->passes.count >= descent->goal->max_passes;
+    SF_TRY(sf_stage_offer(&descent->stage));
     return sf_run_poll(run, "fitting", NAN);
 }
 
@@ -220,5 +229,5 @@ steadfit_status sf_descent_finish(sf_descent *descent) {
     }
     solution->objective = descent->now.objective;
     solution->passes += (double)descent->passes.count;
-    return STEADFIT_OK;
+    return sf_stage_finish(&descent->stage);
 }

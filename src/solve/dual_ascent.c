@@ -30,7 +30,17 @@ typedef struct ascent {
     double intercept_anchor;
     double sweeps;          /* in units of all rows */
     double sweep_in_passes; /* the cost of one */
+    sf_solution *solution;
 } ascent;
+
+static void keep_ascent(sf_state *state, void *context) {
+    ascent *own = context;
+    sf_dual_sweeper_keep(state, &own->sweeper);
+    SF_KEEP(state, own->intercept_anchor);
+    SF_KEEP(state, own->sweeps);
+    SF_KEEP(state, own->passes.count);
+    SF_KEEP(state, own->solution->iterations);
+}
 
 static double mean_row_square(const sf_problem *problem) {
     return sf_problem_whole_mean(problem, problem->design->row_squares);
@@ -101,6 +111,8 @@ static steadfit_status iterate(ascent *state, const sf_goal *goal, sf_solution *
     bool last = false;
     solution->converged = false;
     solution->gap_proven = true;
+    sf_stage stage;
+    SF_TRY(sf_stage_enter(&stage, goal->stages, "dual ascent", keep_ascent, state));
     sf_dual_sweeper_recall(&state->sweeper);
     while (!solution->converged && !last) {
         double progress = 0;
@@ -124,9 +136,10 @@ static steadfit_status iterate(ascent *state, const sf_goal *goal, sf_solution *
             progress_to_check = progress * sf_clamp(smooth ? ratio : ratio * ratio, 1e-6, 0.7);
             checked_at = state->sweeps;
         }
+        SF_TRY(sf_stage_offer(&stage));
     }
     solution->passes += passes_spent(state);
-    return STEADFIT_OK;
+    return sf_stage_finish(&stage);
 }
 
 static steadfit_status solve(const sf_problem *problem, const sf_goal *goal,
@@ -134,6 +147,7 @@ static steadfit_status solve(const sf_problem *problem, const sf_goal *goal,
     SF_SCOPED_ARENA(memory);
     ascent state = {.raw_design = *problem->design,
                     .raw = *problem,
+                    .solution = solution,
                     .sweep_in_passes =
                         sf_dual_sweep_cost(problem) / sf_pass_cost(problem->design, 1)};
     state.raw_design.centers = NULL;

@@ -80,6 +80,19 @@ sf_dual_sweeper sf_dual_sweeper_create(const sf_problem *problem, double *w, sf_
     return sweeper;
 }
 
+void sf_dual_sweeper_keep(sf_state *state, sf_dual_sweeper *sweeper) {
+    const int64_t size = sf_problem_size(sweeper->problem);
+    SF_KEEP_ARRAY(state, sweeper->w, size);
+    SF_KEEP_ARRAY(state, sweeper->duals, sf_problem_rows(sweeper->problem));
+    SF_KEEP_ARRAY(state, sweeper->rests, sf_problem_rows(sweeper->problem));
+    SF_KEEP(state, sweeper->least_progress);
+    SF_KEEP(state, sweeper->stalls);
+    sweeper->parts = sf_keep_flag(state, sweeper->parts > 1) ? sweeper->parts : 1;
+    for (int part = 1; part < sweeper->parts && sf_is_restoring(state); part++) {
+        memcpy(sweeper->shares[part].w, sweeper->w, (size_t)size * sizeof(double));
+    }
+}
+
 /* Deals each group of runs out anew for every key. With fixed shares, one thread's duals would
  * be slow to trade weight with another's. */
 static void list_share(const sf_dual_sweeper *sweeper, int part, uint64_t key) {

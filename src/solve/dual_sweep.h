@@ -2,6 +2,7 @@
 #ifndef SF_SOLVE_DUAL_SWEEP_H
 #define SF_SOLVE_DUAL_SWEEP_H
 
+#include "base/stages.h"
 #include "solve/problem.h"
 
 typedef struct sf_dual_sweeper {
@@ -18,6 +19,9 @@ typedef struct sf_dual_sweeper {
 } sf_dual_sweeper;
 
 sf_dual_sweeper sf_dual_sweeper_create(const sf_problem *problem, double *w, sf_arena *memory);
+
+/* Recall the rows after restoring. */
+void sf_dual_sweeper_keep(sf_state *state, sf_dual_sweeper *sweeper);
 
 /* Lists the rows that are not set aside, after a change to `rests`. */
 void sf_dual_sweeper_recall(sf_dual_sweeper *sweeper);

@@ -241,6 +241,36 @@ steadfit_status sf_hessian_repenalise(sf_hessian *hessian) {
     return STEADFIT_OK;
 }
 
+void sf_hessian_plan_keep(sf_state *state, sf_hessian_plan *plan) {
+    SF_KEEP(state, plan->sample);
+    plan->rough = sf_keep_flag(state, plan->rough);
+    plan->by_output = sf_keep_flag(state, plan->by_output);
+    plan->by_rarity = sf_keep_flag(state, plan->by_rarity);
+    plan->unfactored = sf_keep_flag(state, plan->unfactored);
+}
+
+void sf_hessian_keep(sf_state *state, sf_hessian *hessian) {
+    const sf_problem *problem = hessian->problem;
+    const int64_t rows = sf_problem_rows(problem);
+    const int64_t size = sf_problem_size(problem);
+    if (!sf_keep_flag(state, hessian->factor != NULL)) {
+        return;
+    }
+    sf_hessian_plan_keep(state, &hessian->plan);
+    const bool coupled = is_coupled(problem, hessian->plan);
+    const bool has_rarities = sf_keep_flag(state, hessian->rarities != NULL);
+    if (sf_is_restoring(state) && sf_state_check(state, allocate(hessian, coupled)) &&
+        has_rarities) {
+        hessian->rarities = SF_NEW(&hessian->memory, double, rows);
+        sf_state_check_memory(state, &hessian->memory);
+    }
+    SF_KEEP_ARRAY(state, hessian->rarities, rows);
+    SF_KEEP_ARRAY(state, hessian->unpenalised, size);
+    SF_KEEP_ARRAY(state, hessian->factor,
+                  size * (coupled ? size : sf_design_width(problem->design)));
+    SF_KEEP(state, hessian->jitter);
+}
+
 void sf_hessian_solve(const sf_hessian *hessian, double *vector) {
     const sf_problem *problem = hessian->problem;
     const int32_t outputs = problem->loss.outputs;

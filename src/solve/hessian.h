@@ -2,6 +2,7 @@
 #ifndef SF_SOLVE_HESSIAN_H
 #define SF_SOLVE_HESSIAN_H
 
+#include "base/stages.h"
 #include "data/gram.h"
 #include "solve/problem.h"
 
@@ -33,6 +34,9 @@ steadfit_status sf_hessian_update(sf_hessian *hessian, sf_hessian_plan plan,
 
 /* Factors the same Gram matrices again, after the problem's lambda has changed. */
 steadfit_status sf_hessian_repenalise(sf_hessian *hessian);
+
+void sf_hessian_plan_keep(sf_state *state, sf_hessian_plan *plan);
+void sf_hessian_keep(sf_state *state, sf_hessian *hessian);
 
 /* vector = H^-1 vector */
 void sf_hessian_solve(const sf_hessian *hessian, double *vector);

@@ -2,6 +2,7 @@
 #ifndef SF_SOLVE_METHOD_H
 #define SF_SOLVE_METHOD_H
 
+#include "base/stages.h"
 #include "solve/problem.h"
 
 typedef struct sf_goal {
@@ -10,6 +11,9 @@ typedef struct sf_goal {
     double max_passes;
     uint64_t seed;
     bool estimate_suffices; /* the Newton decrement may stand in for a proof, which saves passes */
+    /* Optional: where to keep the iterate. A solve that goes on from there meets the goal too, but
+     * by other steps. */
+    sf_stages *stages;
 } sf_goal;
 
 static inline double sf_goal_gap(const sf_goal *goal, double objective) {
@@ -30,6 +34,9 @@ typedef struct sf_solution {
     int64_t iterations; /* methods add to these two */
     double passes;
 } sf_solution;
+
+/* All of a solution, but for its preconditioner. */
+void sf_solution_keep(sf_state *state, const sf_problem *problem, sf_solution *solution);
 
 /* Missing the goal is an outcome, not a failure: the solution is then the last point reached. */
 typedef steadfit_status sf_solve(const sf_problem *problem, const sf_goal *goal,
