@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/arena.h"
+#include "base/cluster.h"
 #include "base/error.h"
 #include "base/ranking.h"
 
@@ -20,21 +21,24 @@ static double total_weight(const sf_sample *sample) {
     for (int64_t i = 0; i < sample->rows; i++) {
         total += sf_sample_weight(sample, i);
     }
-    return total;
+    return sf_total(sample->cluster, total);
 }
 
 /* Exact when all values are equal, so that a constant has no variance at all. */
 static double weighted_mean(const sf_sample *sample, const double *values, double total) {
     double origin = NAN;
+    for (int64_t i = 0; i < sample->rows && isnan(origin); i++) {
+        origin = sf_sample_weight(sample, i) > 0 ? values[i] : NAN;
+    }
+    origin = sf_first_known(sample->cluster, origin);
     double sum = 0;
     for (int64_t i = 0; i < sample->rows; i++) {
         const double weight = sf_sample_weight(sample, i);
         if (weight > 0) {
-            origin = isnan(origin) ? values[i] : origin;
             sum += weight * (values[i] - origin);
         }
     }
-    return origin + sum / total;
+    return origin + sf_total(sample->cluster, sum) / total;
 }
 
 static moments moments_of(const sf_sample *sample, const double *values) {
@@ -51,6 +55,7 @@ static moments moments_of(const sf_sample *sample, const double *values) {
             spread += squared_shares * (values[i] - mean) * (values[i] - mean);
         }
     }
+    SF_SUM_EACH(sample->cluster, &concentration, &spread);
     const double variance = concentration < 1 ? spread / (1 - concentration) : NAN;
     return (moments){mean, variance, 1 / concentration};
 }
@@ -76,6 +81,7 @@ sf_estimate sf_rate(const sf_sample *sample, const double *events) {
     for (int64_t i = 0; i < sample->rows; i++) {
         happened += sf_sample_weight(sample, i) * events[i];
     }
+    happened = sf_total(sample->cluster, happened);
     const double rate = happened / total_weight(sample);
     const double pull = Z * Z / moments_of(sample, events).effective_rows;
     const double center = (rate + pull / 2) / (1 + pull);
@@ -119,8 +125,8 @@ steadfit_status sf_auc(const sf_sample *sample, const double *scores, const doub
     for (int64_t i = 0; i < rows; i++) {
         weights[labels[i] > 0][i] = sf_sample_weight(sample, i);
     }
-    const sf_sample classes[2] = {{rows, weights[0], sample->counts},
-                                  {rows, weights[1], sample->counts}};
+    const sf_sample classes[2] = {{rows, weights[0], .counts = sample->counts},
+                                  {rows, weights[1], .counts = sample->counts}};
     place_rows(classes, order, labels, placements);
 
     const moments positives = moments_of(&classes[1], placements);

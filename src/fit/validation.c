@@ -58,7 +58,8 @@ static observations observe(const sf_training *training, const double *values, s
     const int64_t count = data->groups != NULL ? data->group_count : data->x.rows;
     double *weights = SF_NEW(memory, double, count);
     const double *counts = data->weights_are_counts && data->groups == NULL ? data->weights : NULL;
-    observations seen = {{count, weights, counts}, SF_NEW(memory, double, count), 0};
+    observations seen = {
+        {count, weights, counts, sf_problem_cluster(problem)}, SF_NEW(memory, double, count), 0};
     for (int64_t i = 0; i < data->x.rows && !memory->failed; i++) {
         const double weight = problem->weights != NULL ? problem->weights[i] : 1;
         const int64_t at = data->groups != NULL ? data->groups[i] : i;
@@ -79,7 +80,8 @@ static steadfit_status estimate(const sf_training *training, const double *value
     if (memory.failed) {
         return SF_OUT_OF_MEMORY(training->run.error);
     }
-    *result = seen.total > 0 ? estimator(&seen.sample, seen.values) : (sf_estimate){NAN, NAN, NAN};
+    *result = sf_any(seen.sample.cluster, seen.total > 0) ? estimator(&seen.sample, seen.values)
+                                                          : (sf_estimate){NAN, NAN, NAN};
     return STEADFIT_OK;
 }
 
@@ -87,17 +89,20 @@ steadfit_status sf_held_out_loss(const sf_training *training, const sf_held_out 
                                  sf_estimate *loss) {
     SF_TRY(estimate(training, result->losses, sf_mean_loss, loss));
     /* A mean that leaves out the rows that the step failed on would flatter the fit. */
+    bool failed = false;
     for (int64_t i = 0; i < training->data->x.rows && result->method != SF_HELD_OUT_K_FOLD; i++) {
-        if (isnan(result->losses[i]) && !result->alone[i]) {
-            *loss = (sf_estimate){NAN, NAN, NAN};
-        }
+        failed |= isnan(result->losses[i]) && !result->alone[i];
+    }
+    if (sf_any(sf_problem_cluster(&training->problem), failed)) {
+        *loss = (sf_estimate){NAN, NAN, NAN};
     }
     return STEADFIT_OK;
 }
 
-/* Marks the classes that leave whole with one row or group. `holders` has room for each class. */
+/* Marks the classes that leave whole with one row or group. `holders` and `tallies` have room
+ * for each class. */
 static void mark_lost_classes(const sf_training *training, const sf_held_out *result,
-                              int64_t *holders, bool *lost) {
+                              int64_t *holders, double *tallies, bool *lost) {
     const int32_t *groups = training->data->groups;
     for (int32_t k = 0; k < training->task.classes.count; k++) {
         holders[k] = -1;
@@ -110,6 +115,14 @@ static void mark_lost_classes(const sf_training *training, const sf_held_out *re
             holders[own] = holder;
         }
     }
+    /* 1 from a process where the class is lost, and 2 from one where it stays. */
+    for (int32_t k = 0; k < training->task.classes.count; k++) {
+        tallies[k] = holders[k] < 0 ? 0 : 2 - lost[k];
+    }
+    sf_sum_across(sf_problem_cluster(&training->problem), training->task.classes.count, tallies);
+    for (int32_t k = 0; k < training->task.classes.count; k++) {
+        lost[k] = tallies[k] == 1;
+    }
 }
 
 /* `wrong` holds a number for each row. A row whose class leaves with it counts as an error; the
@@ -120,13 +133,14 @@ static steadfit_status sum_up_errors(const sf_training *training, const sf_held_
     const int32_t classes = training->task.classes.count;
     double *shares = SF_NEW(training->memory, double, classes);
     int64_t *holders = SF_NEW(training->memory, int64_t, classes);
+    double *tallies = SF_NEW(training->memory, double, classes);
     bool *lost = SF_NEW(training->memory, bool, classes);
     if (training->memory->failed) {
         return SF_OUT_OF_MEMORY(training->run.error);
     }
     sf_decide(&training->task, training->options->objective.threshold, sf_problem_rows(problem),
               result->scores, wrong);
-    mark_lost_classes(training, result, holders, lost);
+    mark_lost_classes(training, result, holders, tallies, lost);
     figures->errors = 0;
     figures->constant_error = 1;
     for (int64_t i = 0; i < sf_problem_rows(problem); i++) {
@@ -136,7 +150,11 @@ static steadfit_status sum_up_errors(const sf_training *training, const sf_held_
         wrong[i] = unscored ? NAN : (double)(lost[own] || wrong[i] != own);
         figures->errors += unscored ? 0 : weight * wrong[i];
         shares[own] += sf_problem_share(problem, i);
-        figures->constant_error = sf_clamp(1 - shares[own], 0, figures->constant_error);
+    }
+    figures->errors = sf_total(sf_problem_cluster(problem), figures->errors);
+    sf_sum_across(sf_problem_cluster(problem), classes, shares);
+    for (int32_t k = 0; k < classes; k++) {
+        figures->constant_error = sf_clamp(1 - shares[k], 0, figures->constant_error);
     }
     figures->alone_classes = lost;
     return estimate(training, wrong, sf_rate, &figures->error);
@@ -147,7 +165,8 @@ static steadfit_status constant_losses(const sf_training *training, double *loss
     SF_SCOPED_ARENA(memory);
     const int64_t rows = sf_problem_rows(&training->problem);
     const int32_t outputs = training->problem.loss.outputs;
-    const sf_matrix no_columns = {.rows = rows, .values = losses};
+    sf_matrix no_columns = {.rows = rows, .values = losses};
+    sf_join_shares(sf_problem_cluster(&training->problem), &no_columns, &memory);
     const sf_design design = {.run = &training->run,
                               .x = &no_columns,
                               .row_squares = SF_NEW(&memory, double, rows),
@@ -189,6 +208,8 @@ steadfit_status sf_held_out_sum_up(const sf_training *training, const sf_held_ou
         values[i] = result->losses[i] - values[i];
         figures->alone_rows += result->alone[i];
     }
+    figures->alone_rows =
+        sf_total_count(sf_problem_cluster(&training->problem), figures->alone_rows);
     sf_estimate excess;
     SF_TRY(estimate(training, values, sf_mean_loss, &excess));
     figures->constant_loss = figures->loss.value - excess.value;

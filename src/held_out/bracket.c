@@ -71,6 +71,7 @@ steadfit_status sf_bracket(const sf_validator *validator, sf_brackets *brackets)
     for (int64_t i = 0; i < sf_problem_rows(problem) && brackets->proven; i++) {
         brackets->largest_form = sf_max(brackets->largest_form, validator->forms[i]);
     }
+    brackets->largest_form = sf_most(sf_problem_cluster(problem), brackets->largest_form);
     for (int64_t k = 0; k < units->starts[units->count]; k++) {
         const int64_t row = units->rows[k];
         if (brackets->proven && !isnan(validator->result.scores[row])) {

@@ -14,28 +14,29 @@ steadfit_status sf_check_sample(sf_validator *validator) {
     const sf_loss *loss = &problem->loss;
     const sf_units *units = &validator->units;
     sf_held_out *result = &validator->result;
-    int64_t *order = SF_NEW(&memory, int64_t, units->count);
+    int64_t *order = SF_NEW(&memory, int64_t, units->place.total);
     double *slopes = SF_NEW(&memory, double, loss->outputs);
     const double affordable =
         sf_clamp(SF_REFIT_BUDGET / 5 / sf_refit_cost(validator), FEWEST, MOST);
     sf_refitting refitting = {
-        .count = sf_min_count(units->count, (int64_t)affordable),
+        .count = sf_min_count(units->place.total, (int64_t)affordable),
         .units = order,
         .tolerance = sf_check_tolerance(problem),
         .scores = SF_NEW(&memory, double, (sf_problem_rows(problem) * loss->outputs))};
     if (memory.failed) {
         return SF_OUT_OF_MEMORY(problem->design->run->error);
     }
-    for (int64_t unit = 0; unit < units->count; unit++) {
+    for (int64_t unit = 0; unit < units->place.total; unit++) {
         order[unit] = unit;
     }
-    sf_shuffle(sf_random(validator->request.seed, 3), units->count, order);
+    sf_shuffle(sf_random(validator->request.seed, 3), units->place.total, order);
     SF_TRY(sf_refit_units(validator, &refitting));
     double squares = 0;
     double excess = 0;
     double rows = 0;
     for (int64_t item = 0; item < refitting.count; item++) {
-        for (int64_t k = units->starts[order[item]]; k < units->starts[order[item] + 1]; k++) {
+        const sf_range members = sf_unit_members(units, order[item]);
+        for (int64_t k = members.first; k < members.first + members.count; k++) {
             const int64_t at = units->rows[k] * loss->outputs;
             const double *target = problem->targets + units->rows[k];
             double values[2];
@@ -48,6 +49,7 @@ steadfit_status sf_check_sample(sf_validator *validator) {
             rows++;
         }
     }
+    SF_SUM_EACH(sf_problem_cluster(problem), &squares, &excess, &rows);
     result->checked = refitting.count;
     result->check_score_rms = sqrt(squares / (rows * loss->outputs));
     result->check_loss_error = excess / rows;

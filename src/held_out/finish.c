@@ -19,14 +19,25 @@ enum { SLOTS = 48, MOST_STEPS = 40 };
 static const double ROUNDING = 1e-9;
 static const double SLOWEST_RATE = 0.85;
 
+/* What all processes must know of a row. */
+typedef struct row_facts {
+    double score;
+    double form;
+    double curvature; /* what leaves with it */
+    double slope;     /* likewise */
+} row_facts;
+
+enum { FACT_COUNT = sizeof(row_facts) / sizeof(double) };
+
 typedef struct slot {
     int64_t item; /* in the finishing's list */
-    int64_t row;
+    int64_t row;  /* -1 if another process has it */
+    row_facts facts;
     int steps;
     double length; /* a bound on |d| */
     double last_step;
     double *change; /* d */
-    double *packed; /* z */
+    double *packed; /* z, and room for the facts */
     double *pulled; /* H^-1 z */
 } slot;
 
@@ -68,28 +79,40 @@ static sf_totals slopes_of_block(const void *context, const sf_block *block) {
     return (sf_totals){{0}};
 }
 
-static double leaving_curvature(const sf_validator *validator, int64_t row) {
-    return validator->units.leaving[row] * validator->point.curvatures[row];
+static void fetch_row(const finisher *work, int64_t unit, slot *own) {
+    const sf_validator *validator = work->validator;
+    const int64_t width = sf_problem_size(&validator->problem);
+    const sf_range members = sf_unit_members(&validator->units, unit);
+    const int64_t row = own->row = members.count > 0 ? validator->units.rows[members.first] : -1;
+    memset(own->packed, 0, (size_t)(width + FACT_COUNT) * sizeof(double));
+    if (row >= 0) {
+        const double leaving = validator->units.leaving[row];
+        const row_facts facts = {validator->point.scores[row], validator->forms[row],
+                                 leaving * validator->point.curvatures[row],
+                                 leaving * validator->slopes[row]};
+        sf_pack_row(&work->packer, row, 1, false, own->packed);
+        memcpy(own->packed + width, &facts, sizeof facts);
+    }
+    sf_sum_across(sf_problem_cluster(&validator->problem), width + FACT_COUNT, own->packed);
+    memcpy(&own->facts, own->packed + width, sizeof own->facts);
 }
 
 /* Starts from the row's Newton step. */
 static void admit(finisher *work, int64_t item) {
     const sf_validator *validator = work->validator;
     slot *own = &work->slots[work->busy++];
-    const int64_t row = work->finishing->rows[item];
+    fetch_row(work, work->finishing->units[item], own);
     const int64_t width = sf_problem_size(&validator->problem);
-    const double rest = 1 - leaving_curvature(validator, row) * validator->forms[row];
-    const double pull = validator->units.leaving[row] * validator->slopes[row] / rest;
-    sf_pack_row(&work->packer, row, 1, false, own->packed);
+    const double rest = 1 - own->facts.curvature * own->facts.form;
+    const double pull = own->facts.slope / rest;
     memcpy(own->pulled, own->packed, (size_t)width * sizeof(double));
     sf_hessian_solve(&validator->hessian, own->pulled);
     for (int64_t j = 0; j < width; j++) {
         own->change[j] = pull * own->pulled[j];
     }
     own->item = item;
-    own->row = row;
     own->steps = 0;
-    own->length = fabs(pull) * sqrt(validator->forms[row] * rest);
+    own->length = fabs(pull) * sqrt(own->facts.form * rest);
     own->last_step = INFINITY;
 }
 
@@ -133,8 +156,8 @@ static bool advance(const finisher *work, int s, slot *own) {
     sf_validator *validator = work->validator;
     const sf_kernels *kernels = validator->problem.loss.kernels;
     const int width = (int)sf_problem_size(&validator->problem);
-    const double curvature = leaving_curvature(validator, own->row);
-    const double rest = 1 - curvature * validator->forms[own->row];
+    const double curvature = own->facts.curvature;
+    const double rest = 1 - curvature * own->facts.form;
     const double along = cblas_ddot(width, own->packed, 1, work->steps + s, work->busy);
     const double plain =
         cblas_ddot(width, work->gradients + s, work->busy, work->steps + s, work->busy);
@@ -142,7 +165,7 @@ static bool advance(const finisher *work, int s, slot *own) {
     const bool rounded = step <= ROUNDING * own->length ||
                          (step < 1e3 * ROUNDING * own->length && step > own->last_step);
     const double distance = rounded ? 0 : distance_left(work, own, rest, step);
-    const double error = sqrt(validator->forms[own->row] / rest) * distance;
+    const double error = sqrt(own->facts.form / rest) * distance;
     if (!rounded && !(step <= SLOWEST_RATE * own->last_step && ++own->steps < MOST_STEPS)) {
         work->finishing->errors[own->item] = INFINITY;
         return true;
@@ -152,14 +175,15 @@ static bool advance(const finisher *work, int s, slot *own) {
     own->length += step;
     own->last_step = step;
 
-    const double score =
-        validator->point.scores[own->row] + kernels->dot(width, own->packed, own->change);
+    const double score = own->facts.score + kernels->dot(width, own->packed, own->change);
     const bool classes = validator->problem.loss.kind->task != SF_REGRESSION;
     const bool undecided = classes && error > 0 && fabs(score - validator->request.cut) <= error;
     if (undecided || !(error <= work->finishing->allowed[own->item])) {
         return false;
     }
-    validator->result.scores[own->row] = score;
+    if (own->row >= 0) {
+        validator->result.scores[own->row] = score;
+    }
     work->finishing->errors[own->item] = error;
     return true;
 }
@@ -194,7 +218,7 @@ steadfit_status sf_finish_rows(sf_validator *validator, const sf_finishing *fini
                      .steps = SF_NEW(&memory, double, (width * SLOTS))};
     for (int s = 0; s < SLOTS; s++) {
         work.slots[s] = (slot){.change = SF_NEW(&memory, double, width),
-                               .packed = SF_NEW(&memory, double, width),
+                               .packed = SF_NEW(&memory, double, width + FACT_COUNT),
                                .pulled = SF_NEW(&memory, double, width)};
     }
     if (memory.failed) {

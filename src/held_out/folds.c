@@ -57,7 +57,7 @@ steadfit_status sf_fold(sf_validator *validator, int32_t folds, int32_t used, do
     SF_SCOPED_ARENA(memory);
     const sf_problem *problem = &validator->problem;
     const int64_t size = sf_problem_size(problem);
-    folds = (int32_t)sf_clamp((double)validator->units.count, 2, folds);
+    folds = (int32_t)sf_clamp((double)validator->units.place.total, 2, folds);
     used = used < folds ? used : folds;
     folding work = {validator, tolerance, SF_NEW(&memory, double, folds)};
     if (memory.failed) {

@@ -83,7 +83,8 @@ steadfit_status sf_validator_measure(sf_validator *validator, const sf_solution 
 steadfit_status sf_validator_step_at(sf_validator *validator, const double *scores);
 
 /* After measuring: how the coefficients of the problem's view change when the row, or its group,
- * leaves. One Newton step where there is a factor, and otherwise a refit. */
+ * leaves. One Newton step where there is a factor, and otherwise a refit. The row is one of the
+ * whole, as in data/whole.h. */
 steadfit_status sf_validator_move(sf_validator *validator, int64_t row, double *change);
 
 #endif

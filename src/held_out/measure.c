@@ -71,13 +71,13 @@ static bool lacks_scores(const sf_validator *validator) {
         lacking |=
             isnan(validator->result.scores[units->rows[k] * validator->problem.loss.outputs]);
     }
-    return lacking;
+    return sf_any(sf_problem_cluster(&validator->problem), lacking);
 }
 
 static steadfit_status survey_by_folds(sf_validator *validator, double *train_loss) {
     clear_result(validator, NULL);
     const bool one_split =
-        validator->request.learner != NULL && validator->units.count >= UNITS_FOR_ONE_SPLIT;
+        validator->request.learner != NULL && validator->units.place.total >= UNITS_FOR_ONE_SPLIT;
     SF_TRY(sf_fold(validator, SURVEY_FOLDS, one_split ? 1 : SURVEY_FOLDS, SURVEY_FOLD_TOLERANCE,
                    train_loss));
     return find_losses(validator);
@@ -90,8 +90,7 @@ steadfit_status sf_validator_survey(sf_validator *validator, double lambda, doub
         return survey_by_folds(validator, train_loss);
     }
     SF_TRY(sf_optimum_find(validator, lambda, true));
-    *train_loss =
-        sf_problem_mean(problem, (sf_range){0, sf_problem_rows(problem)}, validator->losses);
+    *train_loss = sf_problem_whole_mean(problem, validator->losses);
     SF_TRY(step(validator, true));
     if (!problem->loss.kind->quadratic) {
         SF_TRY(sf_refit_risky(validator, *train_loss));
@@ -155,10 +154,11 @@ static bool can_change(const sf_validator *validator, int64_t unit) {
     return pulls;
 }
 
+/* Lists this process's own, and counts them. */
 static int64_t list_changeable(sf_validator *validator, int64_t *listed) {
     int64_t count = 0;
     for (int64_t unit = 0; unit < validator->units.count; unit++) {
-        listed[count] = unit;
+        listed[count] = validator->units.place.first + unit;
         count += can_change(validator, unit);
     }
     return count;
@@ -175,18 +175,22 @@ static steadfit_status refit_all(sf_validator *validator, bool *done) {
         return SF_OUT_OF_MEMORY(problem->design->run->error);
     }
     const double affordable = sf_max(AUDIT_FOLDS, SF_REFIT_BUDGET / sf_refit_cost(validator));
-    *done = validator->reduced || (double)list_changeable(validator, listed) <= affordable;
+    steadfit_cluster *cluster = sf_problem_cluster(problem);
+    *done = validator->reduced ||
+            sf_total(cluster, (double)list_changeable(validator, listed)) <= affordable;
     if (!*done) {
         return STEADFIT_OK;
     }
     SF_TRY(sf_optimum_find(validator, problem->lambda, false));
-    sf_refitting refitting = {list_changeable(validator, listed),
-                              listed,
-                              sf_refit_tolerance(problem),
-                              result->scores,
-                              result->influences,
-                              NULL,
-                              false};
+    sf_place place;
+    listed = sf_gather_across(cluster, listed, list_changeable(validator, listed), sizeof *listed,
+                              &memory, &place);
+    if (memory.failed) {
+        return SF_OUT_OF_MEMORY(problem->design->run->error);
+    }
+    sf_refitting refitting = {
+        place.total, listed, sf_refit_tolerance(problem), result->scores, result->influences,
+        NULL,        false};
     *done = (double)refitting.count <= 2 * affordable;
     if (!*done) {
         return STEADFIT_OK;

@@ -8,12 +8,12 @@
 /* In processor cycles. At high leverage a refit is much truer than a step. */
 static const double CHEAP_REFIT = 3e7;
 
-/* -1 if the row is in none. */
+/* By its number in a list; -1 if the row is in none of this process's. */
 static int64_t unit_of_row(const sf_units *units, int64_t row) {
     for (int64_t unit = 0; unit < units->count; unit++) {
         for (int64_t k = units->starts[unit]; k < units->starts[unit + 1]; k++) {
             if (units->rows[k] == row) {
-                return unit;
+                return units->place.first + unit;
             }
         }
     }
@@ -35,7 +35,8 @@ static steadfit_status move_by_factor(sf_validator *validator, int64_t unit, sf_
         return SF_OUT_OF_MEMORY(problem->design->run->error);
     }
     const sf_matrix line = {1, width, SF_DOUBLES, .values = packed};
-    for (int64_t k = validator->units.starts[unit]; k < validator->units.starts[unit + 1]; k++) {
+    const sf_range members = sf_unit_members(&validator->units, unit);
+    for (int64_t k = members.first; k < members.first + members.count; k++) {
         const int64_t row = validator->units.rows[k];
         for (int32_t output = 0; output < outputs; output++) {
             const int64_t at = row * outputs + output;
@@ -46,6 +47,7 @@ static steadfit_status move_by_factor(sf_validator *validator, int64_t unit, sf_
         sf_pack_row(&packer, row, validator->units.leaving[row], false, packed);
         problem->loss.kernels->accumulate(&line, (sf_range){0, 1}, outputs, slopes, change);
     }
+    sf_sum_across(sf_problem_cluster(problem), sf_problem_size(problem), change);
     sf_hessian_solve(&validator->hessian, change);
     return STEADFIT_OK;
 }
@@ -64,7 +66,9 @@ static steadfit_status move_by_refit(sf_validator *validator, int64_t unit, doub
 
 steadfit_status sf_validator_move(sf_validator *validator, int64_t row, double *change) {
     SF_SCOPED_ARENA(memory);
-    const int64_t unit = unit_of_row(&validator->units, row);
+    const sf_matrix *x = validator->problem.design->x;
+    const int64_t own_unit = unit_of_row(&validator->units, sf_own_row(x, row));
+    const int64_t unit = (int64_t)sf_most(sf_cluster_of(x), (double)own_unit);
     memset(change, 0, (size_t)sf_problem_size(validator->request.problem) * sizeof *change);
     double *own =
         validator->reduced ? SF_NEW(&memory, double, sf_problem_size(&validator->problem)) : change;

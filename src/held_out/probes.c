@@ -28,6 +28,10 @@ static double sign(uint64_t key, int64_t item, int probe) {
     return (sf_random(key, (uint64_t)item) >> probe & 1) != 0 ? 1 : -1;
 }
 
+static double row_sign(const probing *work, int64_t row, int probe) {
+    return sign(work->key, sf_first_row(work->validator->problem.design->x) + row, probe);
+}
+
 static double row_curvature(const probing *work, int64_t row) {
     return sf_problem_share(&work->validator->problem, row) *
            work->validator->point.curvatures[row];
@@ -38,7 +42,7 @@ static sf_totals draw_block(const void *context, const sf_block *block) {
     for (int64_t i = 0; i < block->rows.count; i++) {
         const double root = sqrt(row_curvature(work, block->rows.first + i));
         for (int p = 0; p < PROBES; p++) {
-            block->factors[i * PROBES + p] = root * sign(work->key, block->rows.first + i, p);
+            block->factors[i * PROBES + p] = root * row_sign(work, block->rows.first + i, p);
         }
     }
     return (sf_totals){{0}};
@@ -61,7 +65,7 @@ static sf_totals collect_block(const void *context, const sf_block *block) {
         const double root = sqrt(row_curvature(work, row));
         for (int p = 0; p < PROBES; p++) {
             const double score = block->scores[i * PROBES + p];
-            const double rest = sign(work->key, row, p) - root * score;
+            const double rest = row_sign(work, row, p) - root * score;
             work->form_sums[row] += score * score;
             work->rest_sums[row] += rest * rest;
         }

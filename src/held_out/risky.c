@@ -39,7 +39,8 @@ static int riskiest_first(const void *left, const void *right) {
 static double rise_of(const sf_validator *validator, int64_t unit, double *slopes) {
     const sf_problem *problem = &validator->problem;
     double rise = 0;
-    for (int64_t k = validator->units.starts[unit]; k < validator->units.starts[unit + 1]; k++) {
+    const sf_range members = sf_unit_members(&validator->units, unit);
+    for (int64_t k = members.first; k < members.first + members.count; k++) {
         const int64_t row = validator->units.rows[k];
         const double *scores = validator->result.scores + row * problem->loss.outputs;
         double value = 0;
@@ -62,12 +63,13 @@ static int64_t list_risks(const sf_validator *validator, double *slopes, risk *r
             leverage += validator->result.leverages[units->rows[k]];
         }
         if (leverage > HIGH_LEVERAGE) {
-            const double rise = sf_max(rise_of(validator, unit, slopes), 0);
-            risks[count++] = (risk){unit, rise * sf_min(leverage, 1)};
+            const int64_t listed = units->place.first + unit;
+            const double rise = sf_max(rise_of(validator, listed, slopes), 0);
+            risks[count++] = (risk){listed, rise * sf_min(leverage, 1)};
             *at_stake += rise;
         }
     }
-    qsort(risks, (size_t)count, sizeof *risks, riskiest_first);
+    *at_stake = sf_total(sf_problem_cluster(&validator->problem), *at_stake);
     return count;
 }
 
@@ -88,7 +90,7 @@ static steadfit_status refit_batch(sf_validator *validator, const risk *risks, i
     for (int64_t k = 0; k < count; k++) {
         *change += rise_of(validator, listed[k], slopes);
     }
-    *change = fabs(*change);
+    *change = fabs(sf_total(sf_problem_cluster(&validator->problem), *change));
     validator->result.refitted += count;
     return STEADFIT_OK;
 }
@@ -97,17 +99,25 @@ steadfit_status sf_refit_risky(sf_validator *validator, double train_loss) {
     SF_SCOPED_ARENA(memory);
     const sf_problem *problem = &validator->problem;
     risk *risks = SF_NEW(&memory, risk, validator->units.count);
-    int64_t *listed = SF_NEW(&memory, int64_t, validator->units.count);
     double *slopes = SF_NEW(&memory, double, problem->loss.outputs);
     if (memory.failed) {
         return SF_OUT_OF_MEMORY(problem->design->run->error);
     }
     double at_stake = 0;
     const double each = sf_refit_cost(validator);
-    const int64_t risky = list_risks(validator, slopes, risks, &at_stake);
+    const int64_t own = list_risks(validator, slopes, risks, &at_stake);
+    sf_place place;
+    risks =
+        sf_gather_across(sf_problem_cluster(problem), risks, own, sizeof *risks, &memory, &place);
+    const int64_t risky = place.total;
+    int64_t *listed = SF_NEW(&memory, int64_t, risky);
+    if (memory.failed) {
+        return SF_OUT_OF_MEMORY(problem->design->run->error);
+    }
+    qsort(risks, (size_t)risky, sizeof *risks, riskiest_first);
     const int64_t count = sf_min_count(risky, (int64_t)(BUDGET / each));
     /* Losses spread about as widely as they are large. */
-    const double noise = (train_loss + at_stake) / sqrt((double)validator->units.count);
+    const double noise = (train_loss + at_stake) / sqrt((double)validator->units.place.total);
     const bool trifling = (double)risky * each <= TRIFLING_COST;
     double change = trifling || at_stake > MATERIAL_STAKE * noise ? INFINITY : 0;
     for (int64_t done = 0; done < count && change > MATERIAL_CHANGE * noise;) {

@@ -65,7 +65,7 @@ static void weigh_doubts(settling *work) {
     work->least_loss = 0;
     for (int64_t unit = 0; unit < units->count; unit++) {
         doubt *own = &work->doubts[unit];
-        *own = (doubt){.unit = unit};
+        *own = (doubt){.unit = units->place.first + unit};
         for (int64_t k = units->starts[unit]; k < units->starts[unit + 1]; k++) {
             const int64_t row = units->rows[k];
             const double share = sf_problem_share(problem, row);
@@ -79,17 +79,32 @@ static void weigh_doubts(settling *work) {
         }
         widths += own->width;
     }
+    SF_SUM_EACH(sf_problem_cluster(problem), &total, &widths, &work->least_loss);
     validator->result.loss_low = work->least_loss / total;
     validator->result.loss_high = (work->least_loss + widths) / total;
 }
 
+/* All processes' doubts, or NULL when memory runs out. Unless `all`, those of no size are left out.
+ */
+static doubt *gather_doubts(const settling *work, bool all, int64_t *count) {
+    int64_t kept = 0;
+    for (int64_t unit = 0; unit < work->validator->units.count; unit++) {
+        const doubt own = work->doubts[kept] = work->doubts[unit];
+        kept += all || own.open || own.width != 0;
+    }
+    sf_place place;
+    doubt *doubts = sf_gather_across(sf_problem_cluster(&work->validator->problem), work->doubts,
+                                     kept, sizeof *doubts, work->memory, &place);
+    *count = place.total;
+    return doubts;
+}
+
 /* Sorts the doubts, and counts those that need finishing. */
-static int64_t count_doubtful(const settling *work) {
-    int64_t count = work->validator->units.count;
-    qsort(work->doubts, (size_t)count, sizeof *work->doubts, most_doubtful_first);
-    for (double left = UNFINISHED_SHARE * work->least_loss;
-         count > 0 && !work->doubts[count - 1].open; count--) {
-        left -= work->doubts[count - 1].width;
+static int64_t count_doubtful(const settling *work, doubt *doubts, int64_t count) {
+    qsort(doubts, (size_t)count, sizeof *doubts, most_doubtful_first);
+    for (double left = UNFINISHED_SHARE * work->least_loss; count > 0 && !doubts[count - 1].open;
+         count--) {
+        left -= doubts[count - 1].width;
         if (left < 0) {
             break;
         }
@@ -97,42 +112,63 @@ static int64_t count_doubtful(const settling *work) {
     return count;
 }
 
-static void pin(settling *work, int64_t row, double error) {
+static void pin(settling *work, int64_t unit, double error) {
     const int32_t outputs = work->validator->problem.loss.outputs;
-    for (int64_t at = row * outputs; at < (row + 1) * outputs; at++) {
-        work->brackets.nearest[at] = work->validator->result.scores[at] - error;
-        work->brackets.farthest[at] = work->validator->result.scores[at] + error;
+    const sf_range members = sf_unit_members(&work->validator->units, unit);
+    for (int64_t k = members.first; k < members.first + members.count; k++) {
+        const int64_t row = work->validator->units.rows[k];
+        for (int64_t at = row * outputs; at < (row + 1) * outputs; at++) {
+            work->brackets.nearest[at] = work->validator->result.scores[at] - error;
+            work->brackets.farthest[at] = work->validator->result.scores[at] + error;
+        }
     }
+}
+
+/* The error that finishing may leave in the score of a unit of one row, which is one of `count`.
+ * NaN if it has no step, and 0 if another process has it. */
+static double allowed_error(const settling *work, bool exactly, int64_t unit, int64_t count) {
+    const sf_validator *validator = work->validator;
+    const sf_range members = sf_unit_members(&validator->units, unit);
+    if (members.count == 0) {
+        return 0;
+    }
+    const int64_t row = validator->units.rows[members.first];
+    if (isnan(validator->result.scores[row])) {
+        return NAN;
+    }
+    const double fair = FINISHED_SHARE * work->least_loss /
+                        (2 * (double)count * sf_problem_share(&validator->problem, row));
+    const double scale = 1 + fabs(validator->point.scores[row]);
+    return exactly ? EXACT_ERROR * scale : fair / sf_max(1, fabs(validator->slopes[row]));
 }
 
 /* Iterates the listed units that have a step, and leaves in the list those still to refit. */
 static steadfit_status iterate(settling *work, bool exactly, int64_t *listed, int64_t *count) {
     sf_validator *validator = work->validator;
-    int64_t *rows = SF_NEW(work->memory, int64_t, *count);
+    int64_t *units = SF_NEW(work->memory, int64_t, *count);
     double *allowed = SF_NEW(work->memory, double, *count);
-    sf_finishing finishing = {0, rows, allowed, work->brackets.largest_form,
+    sf_finishing finishing = {0, units, allowed, work->brackets.largest_form,
                               SF_NEW(work->memory, double, *count)};
     if (work->memory->failed) {
         return SF_OUT_OF_MEMORY(validator->problem.design->run->error);
     }
     for (int64_t k = 0; k < *count; k++) {
-        const int64_t row = validator->units.rows[listed[k]];
-        const double fair = FINISHED_SHARE * work->least_loss /
-                            (2 * (double)*count * sf_problem_share(&validator->problem, row));
-        const double scale = 1 + fabs(validator->point.scores[row]);
-        rows[finishing.count] = row;
-        allowed[finishing.count] =
-            exactly ? EXACT_ERROR * scale : fair / sf_max(1, fabs(validator->slopes[row]));
-        finishing.count += !isnan(validator->result.scores[row]);
+        allowed[k] = allowed_error(work, exactly, listed[k], *count);
+    }
+    sf_sum_across(sf_problem_cluster(&validator->problem), *count, allowed);
+    for (int64_t k = 0; k < *count; k++) {
+        units[finishing.count] = listed[k];
+        allowed[finishing.count] = allowed[k];
+        finishing.count += !isnan(allowed[k]);
     }
     SF_TRY(sf_finish_rows(validator, &finishing));
     int64_t left = 0;
     for (int64_t k = 0, item = 0; k < *count; k++) {
-        const int64_t row = validator->units.rows[listed[k]];
-        const double error =
-            item < finishing.count && rows[item] == row ? finishing.errors[item++] : INFINITY;
+        const double error = item < finishing.count && units[item] == listed[k]
+                                 ? finishing.errors[item++]
+                                 : INFINITY;
         if (isfinite(error)) {
-            pin(work, row, error);
+            pin(work, listed[k], error);
         } else {
             listed[left++] = listed[k];
         }
@@ -145,7 +181,6 @@ static steadfit_status iterate(settling *work, bool exactly, int64_t *listed, in
 static steadfit_status refit(settling *work, double budget, const int64_t *listed, int64_t count,
                              bool *complete) {
     sf_validator *validator = work->validator;
-    const sf_units *units = &validator->units;
     sf_refitting refitting = {
         .count = (int64_t)sf_min((double)count, 20 + budget / sf_refit_cost(validator)),
         .units = listed,
@@ -154,9 +189,7 @@ static steadfit_status refit(settling *work, double budget, const int64_t *liste
         .influences = validator->result.influences};
     SF_TRY(sf_refit_units(validator, &refitting));
     for (int64_t k = 0; k < refitting.count; k++) {
-        for (int64_t at = units->starts[listed[k]]; at < units->starts[listed[k] + 1]; at++) {
-            pin(work, units->rows[at], 0);
-        }
+        pin(work, listed[k], 0);
     }
     validator->result.refitted -= count - refitting.count;
     *complete &= refitting.count == count && refitting.converged;
@@ -184,7 +217,7 @@ steadfit_status sf_settle(sf_validator *validator) {
     const sf_problem *problem = &validator->problem;
     const int64_t rows = sf_problem_rows(problem);
     const int64_t scores = rows * problem->loss.outputs;
-    const int64_t units = validator->units.count;
+    const int64_t units = validator->units.place.total;
     settling work = {
         validator,
         &memory,
@@ -192,9 +225,8 @@ steadfit_status sf_settle(sf_validator *validator) {
         SF_NEW(&memory, double, rows),
         SF_NEW(&memory, double, rows),
         SF_NEW(&memory, double, scores),
-        SF_NEW(&memory, doubt, units),
+        SF_NEW(&memory, doubt, validator->units.count),
         0};
-    int64_t *listed = SF_NEW(&memory, int64_t, units);
     if (memory.failed) {
         return SF_OUT_OF_MEMORY(problem->design->run->error);
     }
@@ -210,12 +242,18 @@ steadfit_status sf_settle(sf_validator *validator) {
         !closed_form && (double)units * each_to_finish <=
                             (validator->trusts_factor ? AFFORDABLE_FOR_ALL : SF_REFIT_BUDGET);
     const double budget = work.brackets.proven || closed_form ? PROOF_BUDGET : SF_REFIT_BUDGET / 2;
-    const int64_t wanted = all ? units : count_doubtful(&work);
+    int64_t wanted = 0;
+    doubt *doubts = gather_doubts(&work, all, &wanted);
+    int64_t *listed = SF_NEW(&memory, int64_t, wanted);
+    if (memory.failed) {
+        return SF_OUT_OF_MEMORY(problem->design->run->error);
+    }
+    wanted = all ? wanted : count_doubtful(&work, doubts, wanted);
     int64_t count = validator->result.refitted =
         (int64_t)sf_min((double)wanted, all ? INFINITY : 20 + budget / each_to_settle);
     bool complete = count == wanted;
     for (int64_t k = 0; k < count; k++) {
-        listed[k] = work.doubts[k].unit;
+        listed[k] = doubts[k].unit;
     }
     if (iterates) {
         SF_TRY(iterate(&work, all, listed, &count));

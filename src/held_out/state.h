@@ -58,7 +58,7 @@ steadfit_status sf_settle(sf_validator *validator);
  * score's error, which is proven for logistic, and is infinite where iterating failed. */
 typedef struct sf_finishing {
     int64_t count;
-    const int64_t *rows;
+    const int64_t *units;
     const double *allowed;
     double largest_form;
     double *errors;

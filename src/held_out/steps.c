@@ -19,7 +19,7 @@ static double sample_size(const sf_problem *problem) {
 }
 
 double sf_step_rows_cost(const sf_problem *problem, bool sampled) {
-    const double rows = (double)sf_problem_rows(problem);
+    const double rows = (double)sf_problem_whole_rows(problem);
     const double count = sampled ? sf_min(rows, sample_size(problem)) : rows;
     return count * sf_inverse_form_cost(problem->design, sampled) + 100 * rows;
 }
@@ -59,6 +59,7 @@ static double typical_form(const sf_validator *validator, const double *factors)
             total += stood_for;
         }
     }
+    SF_SUM_EACH(sf_problem_cluster(&validator->problem), &sum, &total);
     return total > 0 ? sum / total : 0;
 }
 
@@ -66,7 +67,7 @@ steadfit_status sf_step_rows(sf_validator *validator, bool sampled) {
     SF_SCOPED_ARENA(memory);
     const sf_problem *problem = &validator->problem;
     const int64_t rows = sf_problem_rows(problem);
-    sampled = sampled && sample_size(problem) < (double)rows;
+    sampled = sampled && sample_size(problem) < (double)sf_problem_whole_rows(problem);
     double *wanted = SF_NEW(&memory, double, rows);
     if (memory.failed) {
         return SF_OUT_OF_MEMORY(problem->design->run->error);

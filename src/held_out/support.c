@@ -59,9 +59,10 @@ static steadfit_status pose_on_support(const sf_problem *whole, const double *co
     return STEADFIT_OK;
 }
 
-/* The row's score after a real fit without it. As in the step, n l1 and n lambda stay fixed. */
+/* The row's score after a real fit without it. As in the step, n l1 and n lambda stay fixed.
+ * The row is -1 if another process has it. */
 static steadfit_status refit_row(const sf_held_out_request *request, const sf_solution *solution,
-                                 int64_t row, double *score) {
+                                 int64_t row, sf_held_out *result) {
     SF_SCOPED_ARENA(memory);
     sf_problem problem = *request->problem;
     const int64_t rows = sf_problem_rows(&problem);
@@ -75,9 +76,13 @@ static steadfit_status refit_row(const sf_held_out_request *request, const sf_so
     for (int64_t i = 0; i < rows; i++) {
         weights[i] = problem.weights != NULL ? problem.weights[i] : 1;
     }
-    const double leaving = weights[row] / (request->copies != NULL ? request->copies[row] : 1);
+    double leaving = 0;
+    if (row >= 0) {
+        leaving = weights[row] / (request->copies != NULL ? request->copies[row] : 1);
+        weights[row] -= leaving;
+    }
+    leaving = sf_total(sf_problem_cluster(&problem), leaving);
     const double growth = problem.total_weight / (problem.total_weight - leaving);
-    weights[row] -= leaving;
     problem.weights = weights;
     problem.total_weight -= leaving;
     problem.lambda *= growth;
@@ -85,7 +90,12 @@ static steadfit_status refit_row(const sf_held_out_request *request, const sf_so
     memcpy(refit.coefficients, solution->coefficients, (size_t)size * sizeof(double));
     const sf_goal goal = sf_exact_goal(&problem, REFIT_TOLERANCE);
     SF_TRY(sf_solve_penalised(&problem, &goal, NULL, &refit));
-    *score = refit.converged ? refit.scores[row] : NAN;
+    if (row >= 0) {
+        double slope = 0;
+        result->scores[row] = refit.converged ? refit.scores[row] : NAN;
+        problem.loss.kind->evaluate(&problem.loss, 1, &result->scores[row], &problem.targets[row],
+                                    &result->losses[row], &slope, NULL);
+    }
     return STEADFIT_OK;
 }
 
@@ -98,10 +108,12 @@ static steadfit_status finish_rows(const sf_held_out_request *request, const sf_
                                    const sf_held_out *stepped, sf_held_out *result) {
     const sf_problem *problem = request->problem;
     const int64_t rows = sf_problem_rows(problem);
-    int64_t doubtful = 0;
+    int64_t own = 0;
     for (int64_t i = 0; i < rows; i++) {
-        doubtful += is_doubtful(stepped, i);
+        own += is_doubtful(stepped, i);
     }
+    const sf_place place = sf_place_of(sf_problem_cluster(problem), own);
+    const int64_t doubtful = place.total;
     /* Folds on the support alone would know which columns the held-out rows had chosen. */
     const bool usable = stepped->method != SF_HELD_OUT_K_FOLD && doubtful <= MOST_REFITS;
     result->method = SF_HELD_OUT_APPROXIMATE;
@@ -110,12 +122,13 @@ static steadfit_status finish_rows(const sf_held_out_request *request, const sf_
     for (int64_t i = 0; i < rows; i++) {
         result->scores[i] = usable ? stepped->scores[i] : NAN;
         result->losses[i] = usable ? stepped->losses[i] : NAN;
-        if (usable && is_doubtful(stepped, i)) {
-            double slope = 0;
-            SF_TRY(refit_row(request, solution, i, &result->scores[i]));
-            problem->loss.kind->evaluate(&problem->loss, 1, &result->scores[i],
-                                         &problem->targets[i], &result->losses[i], &slope, NULL);
+    }
+    for (int64_t k = 0, next = 0; k < doubtful && usable; k++) {
+        const bool is_own = k >= place.first && k < place.first + own;
+        while (is_own && !is_doubtful(stepped, next)) {
+            next++;
         }
+        SF_TRY(refit_row(request, solution, is_own ? next++ : -1, result));
     }
     return STEADFIT_OK;
 }

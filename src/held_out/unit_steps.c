@@ -37,7 +37,7 @@ double sf_step_units_cost(const sf_problem *problem, const sf_units *units) {
     }
     const double per_row =
         size * size / 6 + scores * (size + problem->loss.outputs * (60 + scores / 8));
-    return (double)sf_problem_rows(problem) * per_row + size * size * size / 10;
+    return (double)sf_problem_whole_rows(problem) * per_row + size * size * size / 10;
 }
 
 /* Multiplies one row's numbers by the curvature that leaves with it. */
@@ -130,7 +130,7 @@ static steadfit_status step_batch(void *context, int64_t job, int worker, const 
     cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, (int)count, (int)line, width, 1,
                 space.rows, width, work->inverse, (int)line, 0, space.products, (int)line);
     for (int64_t unit = batch.first; unit < batch.first + batch.count; unit++) {
-        const sf_range members = sf_unit_members(units, unit);
+        const sf_range members = sf_unit_members(units, units->place.first + unit);
         step_unit(work, &space, units->rows + members.first, members.count);
         space.rows += members.count * width;
         space.products += members.count * line;
@@ -167,6 +167,7 @@ steadfit_status sf_step_units(sf_validator *validator) {
     }
     sf_invert_factored(size, validator->hessian.factor, work.inverse);
     const int64_t batches = (units->count + work.units_per_batch - 1) / work.units_per_batch;
-    return sf_run_jobs(run, "holding out rows", batches,
+    const sf_run alone = sf_run_alone(run);
+    return sf_run_jobs(&alone, "holding out rows", batches,
                        sf_step_units_cost(problem, units) / (double)batches, step_batch, &work);
 }

@@ -23,7 +23,8 @@ static int64_t key_of(const sf_held_out_request *request, int64_t row) {
 }
 
 /* Marks the keys that hold the whole of some class. Regression is one class. */
-static void mark_sole_holders(const sf_held_out_request *request, int64_t *holders, bool *sole) {
+static void mark_sole_holders(const sf_held_out_request *request, int64_t *holders, double *tallies,
+                              bool *sole) {
     const sf_problem *problem = request->problem;
     for (int32_t k = 0; k <= problem->loss.outputs; k++) {
         holders[k] = UNSEEN;
@@ -38,7 +39,11 @@ static void mark_sole_holders(const sf_held_out_request *request, int64_t *holde
         }
     }
     for (int32_t k = 0; k <= problem->loss.outputs; k++) {
-        if (holders[k] >= 0) {
+        tallies[k] = (holders[k] != UNSEEN) + (holders[k] == SEVERAL);
+    }
+    sf_sum_across(sf_problem_cluster(problem), problem->loss.outputs + 1, tallies);
+    for (int32_t k = 0; k <= problem->loss.outputs; k++) {
+        if (holders[k] >= 0 && tallies[k] == 1) {
             sole[holders[k]] = true;
         }
     }
@@ -76,13 +81,14 @@ sf_units sf_units_create(const sf_held_out_request *request, sf_arena *memory) {
                       .alone = SF_NEW(memory, bool, rows)};
     SF_SCOPED_ARENA(scratch);
     int64_t *holders = SF_NEW(&scratch, int64_t, problem->loss.outputs + 1);
+    double *tallies = SF_NEW(&scratch, double, problem->loss.outputs + 1);
     int64_t *next = SF_NEW(&scratch, int64_t, keys);
     bool *sole = SF_NEW(&scratch, bool, keys);
     memory->failed |= scratch.failed;
     if (memory->failed) {
         return units;
     }
-    mark_sole_holders(request, holders, sole);
+    mark_sole_holders(request, holders, tallies, sole);
     for (int64_t i = 0; i < rows; i++) {
         const double share = sf_problem_share(problem, i);
         const bool by_copy = request->groups == NULL && request->copies != NULL;
@@ -92,37 +98,50 @@ sf_units sf_units_create(const sf_held_out_request *request, sf_arena *memory) {
         }
     }
     gather(request, keys, next, &units);
+    units.place = sf_place_of(sf_problem_cluster(problem), units.count);
+    units.largest = (int64_t)sf_most(sf_problem_cluster(problem), (double)units.largest);
     return units;
 }
 
 sf_folds sf_deal_folds(const sf_problem *problem, const sf_units *units, int32_t count,
                        uint64_t seed, sf_arena *memory) {
     SF_SCOPED_ARENA(scratch);
-    int64_t *order = SF_NEW(&scratch, int64_t, units->count);
+    const int64_t total = units->place.total;
+    int64_t *order = SF_NEW(&scratch, int64_t, total);
+    int32_t *own_classes = SF_NEW(&scratch, int32_t, units->count);
     int64_t *next = SF_NEW(&scratch, int64_t, problem->loss.outputs + 2);
     const sf_folds folds = {count, SF_NEW(memory, int32_t, units->count)};
+    for (int64_t unit = 0; unit < units->count && !scratch.failed; unit++) {
+        own_classes[unit] = sf_class_of_row(problem, units->rows[units->starts[unit]]);
+    }
+    const int32_t *classes = scratch.failed
+                                 ? NULL
+                                 : sf_gather_across(sf_problem_cluster(problem), own_classes,
+                                                    units->count, sizeof *classes, &scratch, NULL);
     memory->failed |= scratch.failed;
     if (memory->failed) {
         return folds;
     }
-    for (int64_t unit = 0; unit < units->count; unit++) {
+    for (int64_t unit = 0; unit < total; unit++) {
         order[unit] = unit;
-        next[1 + sf_class_of_row(problem, units->rows[units->starts[unit]])]++;
+        next[1 + classes[unit]]++;
     }
     for (int32_t k = 1; k <= problem->loss.outputs; k++) {
         next[k] += next[k - 1];
     }
-    sf_shuffle(sf_random(seed, 2), units->count, order);
-    for (int64_t k = 0; k < units->count; k++) {
-        const int32_t class = sf_class_of_row(problem, units->rows[units->starts[order[k]]]);
-        folds.of_unit[order[k]] = (int32_t)(next[class]++ % count);
+    sf_shuffle(sf_random(seed, 2), total, order);
+    for (int64_t k = 0; k < total; k++) {
+        const int32_t fold = (int32_t)(next[classes[order[k]]]++ % count);
+        if (sf_unit_members(units, order[k]).count > 0) {
+            folds.of_unit[order[k] - units->place.first] = fold;
+        }
     }
     return folds;
 }
 
 double sf_weigh_fold(const sf_problem *problem, const sf_units *units, const sf_folds *folds,
                      int32_t fold, double *weights) {
-    double kept = problem->total_weight;
+    double left = 0;
     for (int64_t i = 0; i < sf_problem_rows(problem); i++) {
         weights[i] = problem->weights != NULL ? problem->weights[i] : 1;
     }
@@ -133,8 +152,8 @@ double sf_weigh_fold(const sf_problem *problem, const sf_units *units, const sf_
             const double copies = round(sf_problem_share(problem, row) / units->leaving[row]);
             const double leaving = weights[row] * (ceil((copies - turn) / folds->count) / copies);
             weights[row] -= leaving;
-            kept -= leaving;
+            left += leaving;
         }
     }
-    return kept;
+    return problem->total_weight - sf_total(sf_problem_cluster(problem), left);
 }

@@ -4,9 +4,11 @@
 
 #include "held_out/held_out.h"
 
-/* Rows of weight 0 are in no unit, and neither are those that are `alone`. */
+/* Rows of weight 0 are in no unit, and neither are those that are `alone`. The arrays are for this
+ * process's units. Lists of units are common to a cluster, and number them from `place.first`. */
 typedef struct sf_units {
     int64_t count;
+    sf_place place;
     int64_t *starts; /* count + 1 positions in `rows` */
     int64_t *rows;
     int64_t largest;
@@ -16,7 +18,12 @@ typedef struct sf_units {
 
 sf_units sf_units_create(const sf_held_out_request *request, sf_arena *memory);
 
-static inline sf_range sf_unit_members(const sf_units *units, int64_t unit) {
+/* Positions in `rows`, by the unit's number in a list. None if another process has it. */
+static inline sf_range sf_unit_members(const sf_units *units, int64_t listed) {
+    const int64_t unit = listed - units->place.first;
+    if (unit < 0 || unit >= units->count) {
+        return (sf_range){0, 0};
+    }
     return (sf_range){units->starts[unit], units->starts[unit + 1] - units->starts[unit]};
 }
 

@@ -32,8 +32,7 @@ static double factor_cost(const sf_validator *validator, const sf_problem *probl
 static double folds_cost(const sf_validator *validator) {
     sf_problem typical = validator->problem;
     if (validator->effort == SF_SURVEY && typical.l1 == 0) {
-        const sf_range all = {0, sf_problem_rows(&typical)};
-        const double squares = sf_problem_mean(&typical, all, typical.design->row_squares);
+        const double squares = sf_problem_whole_mean(&typical, typical.design->row_squares);
         typical.lambda = (squares + 1e-300) / typical.total_weight / 4;
     }
     return (validator->effort == SF_SURVEY ? 2 : 10) * sf_exact_cost(&typical);
@@ -44,7 +43,8 @@ static steadfit_status choose_route(sf_validator *validator) {
     const bool survey = validator->effort == SF_SURVEY;
     const double by_folds = folds_cost(validator);
     validator->survey_cost = by_folds;
-    const bool large_groups = validator->units.largest > 1 && validator->units.count <= FEW_GROUPS;
+    const bool large_groups =
+        validator->units.largest > 1 && validator->units.place.total <= FEW_GROUPS;
     if (validator->request.learner != NULL || sf_needs_lasso(whole) ||
         sf_problem_size(whole) == 0 || (survey && large_groups && !whole->loss.kind->quadratic)) {
         return STEADFIT_OK;

@@ -76,14 +76,9 @@ sf_matrix generated_matrix(generated *problem, int storage) {
         }
         put_index(offsets, wide, cell / problem->columns + 1, entry);
     }
-    return (sf_matrix){problem->rows,
-                       problem->columns,
-                       floats ? SF_FLOATS : SF_DOUBLES,
-                       values,
-                       sparse ? offsets : NULL,
-                       sparse ? indices : NULL,
-                       wide,
-                       wide};
+    return (sf_matrix){problem->rows, problem->columns,        floats ? SF_FLOATS : SF_DOUBLES,
+                       values,        sparse ? offsets : NULL, sparse ? indices : NULL,
+                       wide,          .wide_indices = wide};
 }
 
 steadfit_data *generated_data(generated *problem, int storage) {

@@ -36,8 +36,8 @@ static void test_counts_equal_copies(void **state) {
     const double copied_labels[] = {0, 0, 1, 0, 1, 1, 1, 0};
     sf_estimate counted[5];
     sf_estimate copied[5];
-    estimate_all(&(sf_sample){6, counts, counts}, scores, labels, counted);
-    estimate_all(&(sf_sample){8, NULL, NULL}, copied_scores, copied_labels, copied);
+    estimate_all(&(sf_sample){6, counts, .counts = counts}, scores, labels, counted);
+    estimate_all(&(sf_sample){8, .weights = NULL}, copied_scores, copied_labels, copied);
     for (int i = 0; i < 5; i++) {
         assert_same(counted[i], copied[i]);
     }
@@ -48,11 +48,11 @@ static void test_what_a_sample_cannot_give_is_nan(void **state) {
     (void)state;
     const double scores[] = {1, 2, 3, 4};
     sf_estimate results[5];
-    estimate_all(&(sf_sample){4, NULL, NULL}, scores, (double[]){0, 0, 1, 1}, results);
+    estimate_all(&(sf_sample){4, .weights = NULL}, scores, (double[]){0, 0, 1, 1}, results);
     assert_true(results[2].value == 1 && isnan(results[2].low));
-    estimate_all(&(sf_sample){3, NULL, NULL}, scores, (double[]){1, 1, 1}, results);
+    estimate_all(&(sf_sample){3, .weights = NULL}, scores, (double[]){1, 1, 1}, results);
     assert_true(isnan(results[2].value) && isnan(results[4].value));
-    estimate_all(&(sf_sample){1, NULL, NULL}, scores, (double[]){0}, results);
+    estimate_all(&(sf_sample){1, .weights = NULL}, scores, (double[]){0}, results);
     assert_true(results[0].value == 1 && isnan(results[0].high));
 }
 
@@ -73,7 +73,7 @@ static void test_intervals_cover_the_truth_as_often_as_they_claim(void **state) 
             targets[i] = signals[i] + normal(seed);
             losses[i] = signals[i] * signals[i];
         }
-        const sf_sample sample = {ROWS, weights, NULL};
+        const sf_sample sample = {ROWS, .weights = weights};
         sf_estimate found[5] = {sf_mean_loss(&sample, losses), sf_rate(&sample, labels)};
         steadfit_error error;
         assert_ok(sf_auc(&sample, scores, labels, &found[2], &error), &error);
