@@ -86,7 +86,7 @@ build/venv/%.installed: %/requirements.txt tests/requirements.txt
 	$(VENV)/pip install --quiet --disable-pip-version-check --requirement $<
 	touch $@
 
-build/bench/lasso-venv/installed: bench/lasso_peers/requirements.txt
+build/bench/lasso-venv/installed: bench/served/requirements.txt
 	@scripts/install-packages python
 	test -x $(@D)/bin/pip || $(PYTHON) -m venv $(@D)
 	$(@D)/bin/pip install --quiet --disable-pip-version-check --requirement $<

@@ -26,7 +26,7 @@ def ours(table: Path, *options: object) -> Vector:
 
 
 def glmnet(table: Path, family: str) -> Vector:
-    script = paths.ROOT / "bench" / "lasso_peers" / "convert.R"
+    script = paths.ROOT / "bench" / "served" / "convert.R"
     printed = subprocess.check_output(
         ["Rscript", *map(str, [script, table, family, L1, L2, FACTORS])]
     )

@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from bench import paths
+from bench import generated, paths
 
 Vector: TypeAlias = NDArray[np.float64]
 Matrix: TypeAlias = Any  # a dense array or SciPy CSR; SciPy ships no types
@@ -37,8 +37,8 @@ def _cached(name: str, make: Callable[[], bytes]) -> Path:
     return path
 
 
-def _fashion(part: str = "train") -> tuple[NDArray[np.uint8], Vector]:
-    """Pixels, and classes 0, 2, 4 and 6 against the rest."""
+def _fashion(part: str = "train", ten: bool = False) -> tuple[NDArray[np.uint8], Vector]:
+    """Pixels, and classes 0, 2, 4 and 6 against the rest, or else all ten."""
 
     def read(name: str, header: int) -> NDArray[np.uint8]:
         content = gzip.decompress(_existing(paths.FASHION / name).read_bytes())
@@ -46,7 +46,7 @@ def _fashion(part: str = "train") -> tuple[NDArray[np.uint8], Vector]:
 
     pixels = read(f"{part}-images-idx3-ubyte.gz", 16).reshape(-1, 784)
     labels = read(f"{part}-labels-idx1-ubyte.gz", 8)
-    return pixels, np.where(np.isin(labels, (0, 2, 4, 6)), 1.0, -1.0)
+    return pixels, labels * 1.0 if ten else np.where(np.isin(labels, (0, 2, 4, 6)), 1.0, -1.0)
 
 
 def _make_text(name: str) -> bytes:
@@ -71,28 +71,63 @@ def text(name: str) -> Path:
     return _cached(f"{name}.svm", lambda: _make_text(name))
 
 
+def _table(file: str, target: str) -> tuple[Matrix, Vector]:
+    import pandas as pd
+
+    separator = ";" if file.startswith("wine") else ","
+    table = pd.read_csv(_existing(paths.SHARED_DATA / file), sep=separator)
+    table = table.select_dtypes("number").dropna().astype(float)
+    return np.ascontiguousarray(table.drop(columns=target)), table[target].to_numpy(copy=True)
+
+
+def _standardised(x: Matrix) -> Matrix:
+    spreads = x.std(axis=0)
+    return (x - x.mean(axis=0)) / np.where(spreads > 0, spreads, 1)
+
+
+# What each suffix of a name does to the rows and the targets.
+FORMS: dict[str, Callable[[Matrix, Vector], tuple[Matrix, Vector]]] = {
+    "dense": lambda x, y: (x.toarray(), y),
+    "float": lambda x, y: (x.astype(np.float32), y),
+    "scaled": lambda x, y: (_standardised(x), y),
+    "signs": lambda x, y: (x, np.where(y > 0, 1.0, -1.0)),
+    "classes": lambda x, y: (x, y.argmax(axis=1).astype(float)),
+    "centred": lambda x, y: (x, y - np.median(y)),
+}
+TABLES = {
+    "wine": ("winequality-white.csv", "quality"),
+    "california": ("california_housing.csv.xz", "median_house_value"),
+}
+
+
 def _make_arrays(name: str) -> tuple[Matrix, Vector]:
-    if name in ("fashion", "fashion.t"):
-        pixels, targets = _fashion("t10k" if name.endswith(".t") else "train")
+    # Imported late: the process that times steadfit must not load scikit-learn's OpenMP.
+    from sklearn import datasets as bundled
+
+    base, _, form = name.rpartition("-")
+    if form in FORMS:
+        return FORMS[form](*arrays(base))
+    if name in ("fashion", "fashion.t", "fashion10"):
+        pixels, targets = _fashion("t10k" if name.endswith(".t") else "train", name == "fashion10")
         return pixels / 255, targets
-    if name.endswith("-dense"):
-        sparse, targets = arrays(name.removesuffix("-dense"))
-        return sparse.toarray(), targets
     if name == "fashion-text":
         pixels, targets = _fashion()
         return np.array([float(f"{level / 255:.4g}") for level in range(256)])[pixels], targets
-
-    # Imported late: the process that times steadfit must not load scikit-learn's OpenMP.
-    from sklearn.datasets import load_svmlight_file
-
-    x, y = load_svmlight_file(text(name), zero_based=False)
+    if name in generated.SETS:
+        return generated.SETS[name]()
+    if name in TABLES:
+        return _table(*TABLES[name])
+    if name in ("digits", "breast_cancer"):
+        x, y = getattr(bundled, f"load_{name}")(return_X_y=True)
+        return np.ascontiguousarray(x), y.astype(float)
+    x, y = bundled.load_svmlight_file(text(name), zero_based=False)
     x.indices, x.indptr = x.indices.astype(np.int32), x.indptr.astype(np.int32)
     return x, y
 
 
 @lru_cache(maxsize=1)
 def arrays(name: str) -> tuple[Matrix, Vector]:
-    """Rows and targets in double precision. "fashion-text" has the text file's rounded values."""
+    """Rows and targets, in the FORMS that end the name. "fashion-text" has the file's values."""
     path = _cached(f"{name}.pickle", lambda: pickle.dumps(_make_arrays(name), protocol=4))
     with path.open("rb") as file:
         x, y = pickle.load(file)

@@ -1,7 +1,7 @@
 """Lasso problems, at one l1 or along a path, and a lower bound on their optima."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from scipy.special import expit, xlogy
@@ -19,12 +19,15 @@ class LassoProblem(Problem):
     """Mean loss + l1 |w|_1, with an intercept. Weights are one line (w, b) for each l1."""
 
     penalty: float = 0
-    optimum: float = 0  # see `lower_bounds`
+    intercept: bool = field(default=True, kw_only=True)
     divisor: int | None = None  # l1 is the empty model's over this; None for the whole path
 
     def arrays(self) -> tuple[Matrix, Vector]:
         x, y = datasets.arrays(self.data)
         return (x.toarray() if self.data == "colon-cancer" else x), y
+
+    def prepare(self) -> None:
+        self.lower_bounds()
 
     def l1s(self) -> Vector:
         x, y = self.arrays()

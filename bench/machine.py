@@ -12,7 +12,18 @@ from threadpoolctl import threadpool_limits
 
 from bench import paths
 
-PEER_PACKAGES = ("scikit-learn", "liblinear-official", "scipy", "numpy")
+PEER_PACKAGES = (
+    "scikit-learn",
+    "scikit-learn-intelex",
+    "liblinear-multicore",
+    "snapml",
+    "cyanure",
+    "glum",
+    "skglm",
+    "vowpalwabbit",
+    "scipy",
+    "numpy",
+)
 
 
 def use_threads(count: int) -> None:
@@ -23,9 +34,13 @@ def use_threads(count: int) -> None:
     threadpool_limits(1)  # this process only judges results, and must leave no pool spinning
 
 
+def threads() -> int:
+    return int(os.environ["OMP_NUM_THREADS"])
+
+
 def _hardware() -> str:
     model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
-    return f"{model[1] if model else platform.machine()}, {os.environ['OMP_NUM_THREADS']} threads"
+    return f"{model[1] if model else platform.machine()}, {threads()} threads"
 
 
 def _peers() -> str:

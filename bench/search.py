@@ -3,7 +3,7 @@
 import json
 import math
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 
@@ -16,11 +16,6 @@ LOOSEST_EXPONENT = 2
 DECADES = 12
 BISECTIONS = 3  # settles the tolerance to an eighth of a decade
 CLEARLY_SLOWER = 1.3
-LONGEST_SECONDS = 300.0
-
-
-class NoPeerError(RuntimeError):
-    """No peer reached the tolerance in time."""
 
 
 @dataclass(frozen=True)
@@ -30,40 +25,57 @@ class Finalist:
     seconds: float
 
 
+@dataclass(frozen=True)
+class Field:
+    finalists: list[Finalist]  # the fastest solver, and those too close for a few runs to tell
+    least_memory: int | None  # of any solver, in any trial that it finished
+
+
+def remembered(key: str, measure: Callable[[], Sequence[float]]) -> Sequence[float]:
+    """Measures once for each machine and set of peers, so that a search can be resumed."""
+    key = f"{machine.search_key()}; {key}"
+    known = json.loads(CACHE.read_text()) if CACHE.exists() else {}
+    if key not in known:
+        known[key] = measure()
+        partial = CACHE.with_suffix(".partial")
+        partial.write_text(json.dumps(known, indent=1))
+        partial.replace(CACHE)
+    figures: Sequence[float] = known[key]
+    return figures
+
+
 class Trials(ExitStack):
-    """One solver's time and gap at any tolerance. Each is cached, so a search can be resumed."""
+    """One solver's time and gap at any tolerance."""
 
     def __init__(self, peer: Contender, problem: Problem, timeout: float) -> None:
         super().__init__()
         self._peer, self._problem, self._timeout = peer, problem, timeout
         self._worker: worker.Worker | None = None
+        self.least_memory = math.inf
 
     def at(self, tolerance: float) -> tuple[float, bool]:
         """The seconds (infinite after a timeout), and whether the result is accurate enough."""
-        key = f"{machine.search_key()}; {self._problem}; {self._peer.name}; {tolerance}"
-        known = json.loads(CACHE.read_text()) if CACHE.exists() else {}
-        if key not in known:
-            known[key] = self._measure(tolerance)
-            partial = CACHE.with_suffix(".partial")
-            partial.write_text(json.dumps(known, indent=1))
-            partial.replace(CACHE)
-        seconds, gap = known[key]
+        key = f"{self._problem}; {self._peer.name}; {tolerance}"
+        seconds, gap, memory = remembered(key, lambda: self._measure(tolerance))
+        self.least_memory = min(self.least_memory, memory)
         return seconds, gap <= self._problem.tolerance
 
-    def _measure(self, tolerance: float) -> tuple[float, float]:
-        if self._worker is None:
-            self._worker = self.enter_context(worker.start(self._peer, self._problem))
+    def _measure(self, tolerance: float) -> tuple[float, float, float]:
+        trial = f"  {self._peer.name}, {tolerance}:"
         try:
+            if self._worker is None:
+                self._worker = self.enter_context(worker.start(self._peer, self._problem))
             runs = [self._worker.solve(tolerance, self._timeout)]
-            while len(runs) < 5 and sum(run.seconds for run in runs) < 0.3:
+            while len(runs) < 3 and sum(run.seconds for run in runs) < 0.1:
                 runs.append(self._worker.solve(tolerance, self._timeout))
-            seconds, gap = min(run.seconds for run in runs), self._problem.gap(runs[0].weights)
-        except TimeoutError:
+        except (TimeoutError, worker.FailedError) as error:
             self.close()
             self._worker = None
-            seconds, gap = math.inf, math.inf
-        print(f"  {self._peer.name}, {tolerance}: {seconds:.3g} s, gap {gap:.1e}", file=sys.stderr)
-        return seconds, gap
+            print(trial, str(error) or "too slow", file=sys.stderr)
+            return math.inf, math.inf, math.inf
+        seconds, gap = min(run.seconds for run in runs), self._problem.gap(runs[0].weights)
+        print(trial, f"{seconds:.3g} s, gap {gap:.1e}", file=sys.stderr)
+        return seconds, gap, runs[0].memory(self._problem)
 
 
 def _tolerance(exponent: float) -> float:
@@ -101,17 +113,16 @@ def _loosest(trials: Trials, limit: float, first: int) -> float | None:
     return found
 
 
-def finalists(
-    problem: Problem, peers: Sequence[Contender], limit: float = LONGEST_SECONDS
-) -> list[Finalist]:
-    """The fastest solver, and those too close to it for the search's few runs to tell."""
+def survey(problem: Problem, peers: Sequence[Contender], limit: float) -> Field:
+    """There are no finalists if no solver is accurate enough within `limit` seconds."""
     found = []
+    memory = math.inf
     for peer in peers:
         with Trials(peer, problem, timeout=limit + 0.5) as trials:
             tolerance = _loosest(trials, limit, getattr(peer, "first_exponent", 0))
             if tolerance is not None:
                 found.append(Finalist(peer, tolerance, trials.at(tolerance)[0]))
                 limit = min(limit, CLEARLY_SLOWER * found[-1].seconds)
-    if not found:
-        raise NoPeerError(f"no peer reaches the tolerance of {problem}")
-    return [finalist for finalist in found if finalist.seconds <= limit]
+            memory = min(memory, trials.least_memory)
+    fastest = [finalist for finalist in found if finalist.seconds <= limit]
+    return Field(fastest, int(memory) if math.isfinite(memory) else None)

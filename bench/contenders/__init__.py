@@ -12,7 +12,13 @@ from bench.problem import Problem
 class Run:
     seconds: float
     weights: Vector
-    peak_bytes: int | None = None
+    peak_bytes: int | None = None  # of a whole command
+    data_bytes: int | None = None  # of the rows in a layout of the contender's own
+    growth_bytes: int = 0  # the worker measures it
+
+    def memory(self, problem: Problem) -> int:
+        """A command's peak; or else the rows as the contender takes them, and what it adds."""
+        return self.peak_bytes or (self.data_bytes or problem.data_bytes()) + self.growth_bytes
 
 
 Solve: TypeAlias = Callable[[float], Run]

@@ -1,29 +1,18 @@
-"""The lasso suite's contenders.
-
-A peer that needs another interpreter runs as a server. It finds the problem in a folder of raw
-arrays, with the matrix stored by columns, and prints "ready". For each tolerance on its standard
-input it writes the weights to the file "result", and prints the seconds that they took.
-"""
+"""The lasso suite's contenders."""
 
 import ctypes
 import json
-import subprocess
 import time
 from ctypes import byref, c_char_p, c_void_p
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 import scipy.sparse
 
-from bench import paths
 from bench.contenders import Run, Solve
 from bench.contenders.library import Library
 from bench.lasso_problem import PATH_RATIO, LassoProblem
 from bench.problem import Problem
-
-SERVERS = paths.ROOT / "bench" / "lasso_peers"
-PYTHON = paths.CACHE / "lasso-venv" / "bin" / "python"
 
 
 @dataclass(frozen=True)
@@ -90,58 +79,5 @@ class LiblinearL1:
                 model = liblinear.toPyModel(trained)
                 lines.append(model.label[0] * np.ctypeslib.as_array(model.w, [x.shape[1] + 1]))
             return Run(seconds, np.ravel(lines))
-
-        return solve
-
-
-@dataclass(frozen=True)
-class Served:
-    peer: str
-    variant: str = "plain"
-    dense: bool = False  # even if the data set is sparse
-
-    @property
-    def name(self) -> str:
-        details = [self.variant] * (self.variant != "plain") + ["made dense"] * self.dense
-        return f"{self.peer} ({', '.join(details)})" if details else self.peer
-
-    @property
-    def first_exponent(self) -> int:
-        """glmnet and adelie compare squared changes with their tolerance."""
-        return {"glmnet": -7, "adelie": -7, "skglm": -4, "glum": -3}.get(self.peer, -2)
-
-    def _write(self, problem: LassoProblem) -> Path:
-        folder = paths.CACHE / f"lasso-{problem.data}{'-dense' * self.dense}"
-        folder.mkdir(exist_ok=True)
-        x, y = problem.arrays()
-        problem.l1s().tofile(folder / "l1s")
-        if (folder / "y").exists():
-            return folder
-        if scipy.sparse.issparse(x) and not self.dense:
-            x = x.tocsc()
-            x.data.tofile(folder / "values")
-            x.indices.astype(np.int32).tofile(folder / "rows")
-            x.indptr.astype(np.int32).tofile(folder / "starts")
-        else:
-            (x.toarray() if scipy.sparse.issparse(x) else x).T.copy().tofile(folder / "values")
-        y.tofile(folder / "y")  # last, as the sign that the rest is whole
-        return folder
-
-    def prepare(self, problem: Problem) -> Solve:
-        assert isinstance(problem, LassoProblem)
-        folder = self._write(problem)
-        in_r = self.peer == "glmnet"
-        program = ["Rscript", SERVERS / "serve.R"] if in_r else [PYTHON, SERVERS / "serve.py"]
-        command = map(str, [*program, folder, problem.loss, self.peer, self.variant])
-        server = subprocess.Popen(
-            list(command), stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
-        )
-        requests, answers = server.stdin, server.stdout
-        if requests is None or answers is None or answers.readline().strip() != "ready":
-            raise RuntimeError(f"{self.name} did not start")
-
-        def solve(tolerance: float) -> Run:
-            print(tolerance, file=requests, flush=True)
-            return Run(float(answers.readline()), np.fromfile(folder / "result"))
 
         return solve

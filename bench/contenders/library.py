@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from bench import paths
 from bench.contenders import Run, Solve
 from bench.datasets import Matrix, Vector
-from bench.problem import Problem
+from bench.problem import Problem, joined
 
 TYPE_CODES = {"float32": 1, "float64": 2, "int32": 3, "int64": 4}
 
@@ -55,6 +55,7 @@ class Library:
         settings: dict[str, object],
         function: str = "fit",
         with_intercept: bool = False,
+        outputs: int = 1,
     ) -> Run:
         start = time.perf_counter()
         options = c_void_p(self.c.steadfit_options_create())
@@ -66,9 +67,10 @@ class Library:
         self.c.steadfit_data_free(data)
         seconds = time.perf_counter() - start
 
-        weights = np.ctypeslib.as_array(self.c.steadfit_model_weights(model), x.shape[1:]).copy()
-        if with_intercept:
-            weights = np.append(weights, self.c.steadfit_model_intercepts(model)[0])
+        shape = (outputs, x.shape[1])
+        weights = np.ctypeslib.as_array(self.c.steadfit_model_weights(model), shape)
+        intercepts = np.ctypeslib.as_array(self.c.steadfit_model_intercepts(model), (outputs,))
+        weights = joined(weights, intercepts if with_intercept else None)
         self.c.steadfit_report_free(report)
         self.c.steadfit_model_free(model)
         self.c.steadfit_options_free(options)
@@ -82,5 +84,6 @@ class SteadfitLibrary:
     def prepare(self, problem: Problem) -> Solve:
         library = Library()
         x, y = problem.arrays()
-        settings = {"loss": problem.loss, "lambda": problem.penalty, "no-intercept": "true"}
-        return lambda tolerance: library.fit(x, y, settings | {"tol": tolerance})
+        settings = problem.settings()
+        shape = ("fit", problem.intercept, problem.outputs())
+        return lambda tolerance: library.fit(x, y, settings | {"tol": tolerance}, *shape)

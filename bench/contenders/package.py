@@ -2,34 +2,50 @@
 
 import importlib
 import sys
-import time
+import timeit
 from dataclasses import dataclass
 from typing import Any
 
 from bench import paths
 from bench.contenders import Run, Solve
-from bench.problem import Problem
-
-
-def estimator_for(problem: Problem, tolerance: float) -> Any:
-    if (folder := str(paths.ROOT / "build" / "python")) not in sys.path:
-        sys.path.insert(0, folder)
-    package = importlib.import_module("steadfit")
-    kind = package.Regressor if problem.loss == "squared" else package.Classifier
-    return kind(problem.loss, alpha=problem.penalty, fit_intercept=False, tol=tolerance)
+from bench.contenders.estimators import Fitting
+from bench.contenders.scikit import ScikitLearn
+from bench.problem import HUBER_K, Problem
 
 
 @dataclass(frozen=True)
-class SteadfitPackage:
+class SteadfitPackage(Fitting):
     name = "steadfit from Python"
+
+    def estimator(self, problem: Problem, tolerance: float) -> Any:
+        if (folder := str(paths.ROOT / "build" / "python")) not in sys.path:
+            sys.path.insert(0, folder)
+        package = importlib.import_module("steadfit")
+        numbers = problem.loss in ("squared", "huber", "quantile")
+        return (package.Regressor if numbers else package.Classifier)(
+            problem.loss,
+            alpha=problem.penalty,
+            fit_intercept=problem.intercept,
+            tol=tolerance,
+            **({"huber_k": HUBER_K} if problem.loss == "huber" else {}),
+        )
+
+
+@dataclass(frozen=True)
+class Predicting:
+    """Fits once, and times `predict` on the first rows."""
+
+    fitting: SteadfitPackage | ScikitLearn
+    rows: int
+
+    @property
+    def name(self) -> str:
+        return self.fitting.name
 
     def prepare(self, problem: Problem) -> Solve:
         x, y = problem.arrays()
-
-        def solve(tolerance: float) -> Run:
-            estimator = estimator_for(problem, tolerance)
-            start = time.perf_counter()
-            estimator.fit(x, y)
-            return Run(time.perf_counter() - start, estimator.coef_.ravel())
-
-        return solve
+        fitted = self.fitting.estimator(problem, 1e-7).fit(x, y)
+        weights, rows = self.fitting.weights(fitted, problem), x[: self.rows]
+        calls = 200 if self.rows < 1000 else 1
+        timer = timeit.Timer(lambda: fitted.predict(rows))
+        return lambda _: Run(timer.timeit(calls) / calls, weights)

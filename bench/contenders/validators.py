@@ -1,6 +1,5 @@
 """Peers that tune or resample. Each run's weights end with the intercept."""
 
-import os
 import re
 import subprocess
 import time
@@ -16,11 +15,8 @@ from threadpoolctl import threadpool_limits
 from bench.contenders import Run, Solve
 from bench.contenders.commands import LiblinearCommand
 from bench.datasets import Matrix, Vector
+from bench.machine import threads
 from bench.problem import Problem
-
-
-def _threads() -> int:
-    return int(os.environ["OMP_NUM_THREADS"])
 
 
 def _fitting(estimator: Any, problem: Problem) -> Solve:
@@ -44,7 +40,7 @@ class LogisticCV:
         return f"LogisticRegressionCV{', one process per core' if self.side_by_side else ''}"
 
     def prepare(self, problem: Problem) -> Solve:
-        jobs = _threads() if self.side_by_side else None
+        jobs = threads() if self.side_by_side else None
         if self.side_by_side:
             _start_pool()
         return _fitting(LogisticRegressionCV(scoring="neg_log_loss", n_jobs=jobs), problem)
@@ -102,7 +98,7 @@ class LiblinearSearch:
             output = subprocess.check_output(["liblinear-train", "-s", "0", "-C", text], text=True)
             seconds = time.perf_counter() - start
             c = float(re.findall(r"Best C = (\S+)", output)[0])
-            chosen = Problem(problem.data, problem.loss, 1 / (c * rows), problem.optimum)
+            chosen = Problem(problem.data, problem.loss, 1 / (c * rows))
             return Run(seconds, np.append(LiblinearCommand(0).prepare(chosen)(0.01).weights, 0))
 
         return solve
@@ -119,7 +115,7 @@ def _start_pool() -> None:
     """Starts joblib's processes outside the clock, each with one thread so that none competes."""
     parallel_config("loky", inner_max_num_threads=1)
     threadpool_limits(1)
-    Parallel(_threads())(delayed(LogisticRegression)() for _ in range(8 * _threads()))
+    Parallel(threads())(delayed(LogisticRegression)() for _ in range(8 * threads()))
 
 
 @dataclass(frozen=True)
@@ -141,7 +137,7 @@ class BootstrapLoop:
             start = time.perf_counter()
             weights = whole(tolerance).weights
             refits = (delayed(_refit)(estimator, x, y, seed) for seed in range(self.resamples))
-            Parallel(_threads())(refits)
+            Parallel(threads())(refits)
             return Run(time.perf_counter() - start, weights)
 
         return solve

@@ -1,13 +1,10 @@
 """The lasso and L1 logistic regression: single fits, and paths of 100 points."""
 
-from dataclasses import dataclass
-
-from bench import search
 from bench.contenders import Contender
-from bench.contenders.lasso import LiblinearL1, Served, SteadfitLasso
+from bench.contenders.lasso import LiblinearL1, SteadfitLasso
+from bench.contenders.served import Served
 from bench.lasso_problem import LassoProblem
-from bench.race import Race, time_contender
-from bench.table import Comparison, Timing
+from bench.race import Race
 
 LONGEST_SECONDS = 15.0
 
@@ -30,34 +27,14 @@ def peers_of(problem: LassoProblem) -> list[Contender]:
     return sorted(peers, key=lambda peer: peer.name != likely_winner)
 
 
-@dataclass(frozen=True)
-class LassoRace(Race):
-    """A race that gives up on the peers after LONGEST_SECONDS."""
-
-    def finalists(self) -> list[search.Finalist]:
-        try:
-            return search.finalists(self.problem, self.peers, LONGEST_SECONDS)
-        except search.NoPeerError:
-            return []
-
-    def prepare(self) -> None:
-        assert isinstance(self.problem, LassoProblem)
-        self.problem.lower_bounds()
-        self.finalists()
-
-    def compare(self) -> Comparison:
-        peers = [time_contender(f.peer, self.problem, f.tolerance) for f in self.finalists()]
-        none = Timing("none in time: a lower bound", LONGEST_SECONDS, float("nan"), accurate=False)
-        best = min(peers, key=lambda peer: peer.seconds, default=none)
-        return Comparison(self.work, self.time_ours(), best, self.target)
-
-
-def race(data: str, loss: str, divisor: int | None) -> LassoRace:
+def race(data: str, loss: str, divisor: int | None) -> Race:
     problem = LassoProblem(data, loss, divisor=divisor)
     model = "lasso" if loss == "squared" else "logistic"
     work = f"{model}, {data}, {f'λ_max/{divisor}' if divisor else 'path'}"
     name = f"{loss}-{data}-{divisor or 'path'}"
-    return LassoRace(name, work, problem, SteadfitLasso(), peers_of(problem), target=2)
+    return Race(
+        name, work, problem, SteadfitLasso(), peers_of, 2, LONGEST_SECONDS, weighs_memory=False
+    )
 
 
 ROWS = [

@@ -40,9 +40,9 @@ class Epochs:
         return Comparison(self.work, replace(ours, accurate=accurate), fastest, self.target)
 
 
-FASHION = Problem("fashion", "logistic", 1e-4, optimum=0.1118024312)
-IMDB = Problem("imdb", "logistic", 1e-5, optimum=0.2353965113)
-A9A = Problem("a9a", "logistic", 1e-4, optimum=0.3245069247)
+FASHION = Problem("fashion", "logistic", 1e-4)
+IMDB = Problem("imdb", "logistic", 1e-5)
+A9A = Problem("a9a", "logistic", 1e-4)
 
 OPERATIONS: dict[str, dict[str, object]] = {
     "average": {"average": "uniform"},
@@ -94,8 +94,8 @@ ROWS = [
     in_memory(FASHION, target=5, single=True),
     in_memory(IMDB, target=2),
     in_memory(A9A, target=2),
-    in_memory(Problem("imdb", "hinge", 1e-5, optimum=0.1037805), target=2),
-    in_memory(Problem("a9a", "hinge", 1e-4, optimum=0.3517618), target=2),
+    in_memory(Problem("imdb", "hinge", 1e-5), target=2),
+    in_memory(Problem("a9a", "hinge", 1e-4), target=2),
     whole(epochs=5),
     whole(epochs=1),
     *operations(FASHION),

@@ -1,13 +1,12 @@
 """Tuning, leave-one-out and the bootstrap, judged by the loss on each data set's test rows."""
 
-import json
 import math
 import statistics
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from bench import datasets, machine, race, search, worker
+from bench import datasets, race, search, worker
 from bench.contenders import Contender
 from bench.contenders.auditor import SteadfitCall, SteadfitTunedCommand
 from bench.contenders.validators import (
@@ -43,24 +42,15 @@ def loss_on_test_rows(problem: Problem, weights: Vector) -> float:
 
 
 def measure(contender: Contender, problem: Problem) -> tuple[float, float]:
-    """The median time of as many runs as fill two seconds, and the test loss."""
+    """The median time, and the test loss."""
     with worker.start(contender, problem) as running:
-        runs = [running.solve(math.nan)]
-        while len(runs) < race.MOST_RUNS and sum(r.seconds for r in runs) < race.ENOUGH_SECONDS:
-            runs.append(running.solve(math.nan))
+        runs = race.repeat(running, math.nan)
     seconds = statistics.median(run.seconds for run in runs)
     return seconds, loss_on_test_rows(problem, runs[0].weights)
 
 
 def measure_once(peer: Contender, problem: Problem) -> tuple[float, float]:
-    key = f"{machine.search_key()}; {problem}; {peer.name}"
-    known = json.loads(search.CACHE.read_text()) if search.CACHE.exists() else {}
-    if key not in known:
-        known[key] = measure(peer, problem)
-        partial = search.CACHE.with_suffix(".partial")
-        partial.write_text(json.dumps(known, indent=1))
-        partial.replace(search.CACHE)
-    seconds, loss = known[key]
+    seconds, loss = search.remembered(f"{problem}; {peer.name}", lambda: measure(peer, problem))
     print(f"  {peer.name}: {seconds:.3g} s, test loss {loss}", file=sys.stderr)
     return seconds, loss
 
@@ -103,14 +93,14 @@ class Contest:
 
 def tuning(data: str, loss: str, peers: Sequence[Contender], target: float) -> Contest:
     name = "ridge" if loss == "squared" else loss
-    problem = Problem(data, loss, 0, math.nan)
+    problem = Problem(data, loss, 0)
     return Contest(
         f"tune-{name}-{data}", f"tune {name}, {data}", problem, SteadfitCall("fit"), peers, target
     )
 
 
 def command(data: str) -> Contest:
-    problem = Problem(data, "logistic", 0, math.nan, from_text=True)
+    problem = Problem(data, "logistic", 0, from_text=True)
     work = f"whole command, tuned, {data} as text"
     return Contest(f"whole-{data}", work, problem, SteadfitTunedCommand(), [LiblinearSearch()], 15)
 
@@ -128,7 +118,7 @@ ROWS = [
     Contest(
         "leave-one-out-fashion",
         "fit and exact leave-one-out error, fashion",
-        Problem("fashion", "logistic", 1e-4, math.nan),
+        Problem("fashion", "logistic", 1e-4),
         SteadfitCall("audit"),
         [OneFit("newton-cg"), OneFit("lbfgs")],
         1,
@@ -136,7 +126,7 @@ ROWS = [
     Contest(
         "bootstrap-a9a",
         f"{RESAMPLES} bootstrap fits, a9a",
-        Problem("a9a", "logistic", 1e-4, math.nan),
+        Problem("a9a", "logistic", 1e-4),
         SteadfitCall("audit", RESAMPLES),
         [BootstrapLoop(solver, RESAMPLES) for solver in ("newton-cholesky", "newton-cg", "lbfgs")],
         10,

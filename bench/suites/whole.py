@@ -8,10 +8,10 @@ from bench.race import Race
 def race(problem: Problem, target: float) -> Race:
     work = f"whole command, logistic, {problem.data} as text"
     peers = [LiblinearCommand(0), LiblinearCommand(7)]
-    return Race(problem.data, work, problem, SteadfitCommand(), peers, target)
+    return Race(problem.data, work, problem, SteadfitCommand(), lambda _: peers, target)
 
 
 ROWS = [
-    race(Problem("imdb", "logistic", 1e-5, optimum=0.2353965113, from_text=True), target=5),
-    race(Problem("fashion", "logistic", 1e-4, optimum=0.1118025741, from_text=True), target=20),
+    race(Problem("imdb", "logistic", 1e-5, from_text=True), target=5),
+    race(Problem("fashion", "logistic", 1e-4, from_text=True), target=20),
 ]

@@ -1,4 +1,4 @@
-"""Runs one Python peer of the lasso suite. bench/contenders/lasso.py describes the protocol."""
+"""Runs one Python peer of the lasso suite. bench/contenders/served.py describes the protocol."""
 
 import os
 import sys
@@ -111,7 +111,7 @@ def glum(task: Task, tolerance: float) -> Any:
 
 
 def read_task(folder: Path, loss: str, variant: str) -> Task:
-    y, l1s, values = (np.fromfile(folder / name) for name in ("y", "l1s", "values"))
+    y, l1s, values = (np.fromfile(folder / name) for name in ("y", "penalties", "values"))
     x: Any
     if (folder / "rows").exists():
         rows, starts = (np.fromfile(folder / name, np.int32) for name in ("rows", "starts"))
@@ -132,7 +132,7 @@ def rehearsal(task: Task) -> Task:
 
 
 def main() -> None:
-    folder, loss, peer, variant = sys.argv[1:]
+    folder, loss, peer, variant, _ = sys.argv[1:]
     solve = {"scikit-learn": scikit_learn, "skglm": skglm, "adelie": adelie, "glum": glum}[peer]
     task = read_task(Path(folder), loss, variant)
     warnings.simplefilter("ignore")  # convergence is judged by the objective

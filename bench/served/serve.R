@@ -1,0 +1,38 @@
+# Runs glmnet for the benchmark. bench/contenders/served.py describes the protocol.
+suppressMessages(library(glmnet))
+arguments <- commandArgs(trailingOnly = TRUE)
+place <- function(name) file.path(arguments[1], name)
+read <- function(name, type = "double") readBin(place(name), type, file.size(place(name)) / 4)
+
+y <- read("y")
+penalties <- read("penalties")
+x <- if (file.exists(place("rows"))) {
+  starts <- read("starts", "integer")
+  new("dgCMatrix", x = read("values"), i = read("rows", "integer"), p = starts,
+      Dim = c(length(y), length(starts) - 1L))
+} else {
+  matrix(read("values"), length(y))
+}
+family <- c(logistic = "binomial", softmax = "multinomial", squared = "gaussian")[[arguments[2]]]
+ridge <- arguments[4] == "ridge"
+intercept <- arguments[5] == "True"
+if (family != "gaussian") y <- factor(y)
+# glmnet scales a numeric target to unit size, which weakens a ridge penalty by that size.
+if (ridge && family == "gaussian") penalties <- penalties * sqrt(mean((y - intercept * mean(y))^2))
+covariance <- arguments[4] == "covariance" || (ridge && is.matrix(x) && ncol(x) < nrow(x))
+glmnet.control(fdev = 0, devmax = 1)
+
+cat("ready\n")
+input <- file("stdin", "r")
+while (length(line <- readLines(input, 1)) > 0) {
+  invisible(gc())
+  start <- Sys.time()
+  fit <- glmnet(x, y, family = family, alpha = 1 - ridge, lambda = penalties, intercept = intercept,
+                standardize = FALSE, thresh = as.numeric(line), maxit = 1e7,
+                type.gaussian = if (covariance) "covariance" else "naive")
+  seconds <- as.numeric(Sys.time() - start, units = "secs")
+  weights <- as.matrix(if (is.list(fit$beta)) do.call(cbind, fit$beta) else fit$beta)
+  if (intercept) weights <- rbind(weights, as.vector(fit$a0))
+  writeBin(as.vector(weights), place("result"))
+  cat(seconds, "\n")
+}
