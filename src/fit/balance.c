@@ -24,6 +24,7 @@ steadfit_status sf_balance_classes(sf_training *training, sf_arena *memory) {
         weights[i] = problem->weights == NULL ? 1 : problem->weights[i];
         factors[sf_row_class(training, i)] += weights[i];
     }
+    sf_sum_across(sf_problem_cluster(problem), classes, factors);
     for (int32_t k = 0; k < classes; k++) {
         factors[k] = problem->total_weight / classes / factors[k];
     }

@@ -64,5 +64,6 @@ steadfit_status sf_gather_cosines(const sf_training *training, double threshold,
         }
         sf_margins_add(margins, count, cosines);
     }
+    sf_margins_sum_across(sf_problem_cluster(problem), margins);
     return STEADFIT_OK;
 }

@@ -54,13 +54,13 @@ static steadfit_status plan_run(sf_training *training, sf_arena *memory, sf_step
     const steadfit_options *options = training->options;
     const sf_problem *problem = &training->problem;
     sf_recipe *recipe = &training->recipe;
-    *recipe =
-        sf_recipe_from_options(options, sf_problem_rows(problem), problem->lambda, problem->l1);
+    *recipe = sf_recipe_from_options(options, sf_problem_whole_rows(problem), problem->lambda,
+                                     problem->l1);
     sf_resume_clock(options->gradient.start, recipe);
     recipe->mask_shift = mask_shift(training->data);
     recipe->preconditioned = preconditions(training);
     if (recipe->preconditioned && problem->loss.kind->never_zero && !training->searching) {
-        const double pass = sf_product_work(problem->design->x) * problem->loss.outputs;
+        const double pass = sf_whole_product_work(problem->design->x) * problem->loss.outputs;
         recipe->epochs = recipe->planned_epochs =
             sf_epochs_for_steps(options, recipe->rows, PATIENT_WORK / pass * (double)recipe->rows);
     }
@@ -79,12 +79,13 @@ static steadfit_status plan_run(sf_training *training, sf_arena *memory, sf_step
 static void start_at_class_shares(const sf_problem *problem, double *intercepts) {
     const int32_t outputs = problem->loss.outputs;
     const int64_t rows = sf_problem_rows(problem);
-    const double least = 0.5 / (double)rows;
+    const double least = 0.5 / (double)sf_problem_whole_rows(problem);
     for (int64_t i = 0; i < rows; i++) {
         const double target = problem->targets[i];
         intercepts[outputs > 1 ? (int32_t)target : 0] +=
             outputs > 1 || target > 0 ? sf_problem_share(problem, i) : 0;
     }
+    sf_sum_across(sf_problem_cluster(problem), outputs, intercepts);
     double level = outputs > 1 ? 0 : log(sf_max(1 - intercepts[0], least));
     for (int32_t k = 0; k < outputs; k++) {
         intercepts[k] = log(sf_max(intercepts[k], least));
@@ -111,8 +112,7 @@ bool sf_gradient_start(const sf_training *training, double *coefficients) {
     if (problem->loss.kind->never_zero) {
         start_at_class_shares(problem, intercepts);
     } else {
-        const sf_range all = {0, sf_problem_rows(problem)};
-        *intercepts = sf_problem_mean(problem, all, problem->targets);
+        *intercepts = sf_problem_whole_mean(problem, problem->targets);
     }
     return true;
 }

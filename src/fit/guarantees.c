@@ -24,12 +24,12 @@ static const double TIGHTEST_TOLERANCE = 1e-13;
 
 /* ---- Premises -------------------------------------------------------------------------- */
 
-static double largest_size(int64_t count, const double *values) {
+static double largest_size(const sf_problem *problem, const double *values) {
     double largest = 0;
-    for (int64_t i = 0; i < count; i++) {
+    for (int64_t i = 0; i < sf_problem_rows(problem); i++) {
         largest = sf_max(largest, fabs(values[i]));
     }
-    return largest;
+    return sf_most(sf_problem_cluster(problem), largest);
 }
 
 static sf_peeks peeks_of(const sf_training *training) {
@@ -61,7 +61,7 @@ static sf_premises stated_premises(const sf_training *training) {
         sf_certifies(training->options) && training->data->origin == SF_FROM_LIBSVM;
     return (sf_premises){.loss = &problem->loss,
                          .convex = true,
-                         .rows = (double)sf_problem_rows(problem),
+                         .rows = (double)sf_problem_whole_rows(problem),
                          .size = open_width ? INFINITY : (double)sf_problem_size(problem),
                          .row_norm = risk->row_norm,
                          .target_bound = risk->target_bound,
@@ -82,8 +82,8 @@ static steadfit_status read_extents(const sf_training *training, sf_premises *pr
         return SF_OUT_OF_MEMORY(training->run.error);
     }
     SF_TRY(sf_design_row_squares(problem->design, squares));
-    premises->row_norm = sqrt(largest_size(rows, squares));
-    premises->target_bound = largest_size(rows, problem->targets);
+    premises->row_norm = sqrt(largest_size(problem, squares));
+    premises->target_bound = largest_size(problem, problem->targets);
     return STEADFIT_OK;
 }
 

@@ -44,6 +44,7 @@ double sf_l1_error_rate(const sf_training *training, const double *weights, cons
             total += weight;
         }
     }
+    SF_SUM_EACH(sf_problem_cluster(problem), &wrong, &total);
     return total > 0 ? wrong / total : NAN;
 }
 
@@ -96,6 +97,8 @@ static steadfit_status trace_fold(void *context, int64_t fold, int worker, const
         held[i] = (whole->weights != NULL ? whole->weights[i] : 1) - kept[i];
         work->sizes[fold] += held[i];
     }
+    steadfit_cluster *cluster = sf_problem_cluster(whole);
+    work->sizes[fold] = sf_total(cluster, work->sizes[fold]);
     sf_goal goal = training->goal;
     goal.tolerance = sf_min(FOLD_TOLERANCE, 100 * goal.tolerance);
     const char *method = training->options->solving.method;
@@ -107,7 +110,8 @@ static steadfit_status trace_fold(void *context, int64_t fold, int worker, const
         const double *scores = walk.solution.scores;
         whole->loss.kind->evaluate(&whole->loss, rows, scores, whole->targets, losses, slopes,
                                    NULL);
-        work->losses[at] = run->kernels->dot(rows, held, losses) / work->sizes[fold];
+        work->losses[at] =
+            sf_total(cluster, run->kernels->dot(rows, held, losses)) / work->sizes[fold];
         work->errors[at] = sf_l1_error_rate(training, held, scores);
     }
     if (work->rows != NULL) {
@@ -142,7 +146,7 @@ steadfit_status sf_fold_l1_path(const sf_training *training, const sf_units *uni
     SF_SCOPED_ARENA(memory);
     const sf_problem *problem = &training->problem;
     const int32_t outputs = problem->loss.outputs;
-    const int32_t folds = path->folds = (int32_t)sf_min_count(path->folds, units->count);
+    const int32_t folds = path->folds = (int32_t)sf_min_count(path->folds, units->place.total);
     if (folds < 2) {
         return STEADFIT_OK;
     }

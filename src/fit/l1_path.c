@@ -46,8 +46,8 @@ steadfit_status sf_check_l1_options(const steadfit_options *options, steadfit_er
 static steadfit_status choose_check(const sf_training *training, sf_path_check *check) {
     const sf_problem *problem = &training->problem;
     const bool can_step = problem->loss.outputs == 1 && training->data->groups == NULL;
-    const bool tall =
-        sf_problem_rows(problem) >= ROWS_PER_COLUMN_FOR_STEPS * sf_design_width(problem->design);
+    const bool tall = sf_problem_whole_rows(problem) >=
+                      ROWS_PER_COLUMN_FOR_STEPS * sf_design_width(problem->design);
     *check = training->options->lasso.check;
     if (*check == SF_CHECK_ON_SUPPORT && !can_step) {
         return SF_FAIL(training->run.error, STEADFIT_BAD_ARGUMENT,
@@ -66,7 +66,7 @@ static double ratio_of(const sf_training *training) {
     if (!isnan(given)) {
         return given;
     }
-    return x->rows > x->columns ? TALL_RATIO : WIDE_RATIO;
+    return sf_whole_rows(x) > x->columns ? TALL_RATIO : WIDE_RATIO;
 }
 
 /* One k serves the whole path, or its losses could not be compared. It is learned half way down a

@@ -101,7 +101,7 @@ static double independent_rows(const sf_training *training) {
     for (int64_t i = 0; i < data->x.rows && data->weights != NULL; i++) {
         rows += data->weights_are_counts ? data->weights[i] : data->weights[i] > 0;
     }
-    return rows;
+    return sf_total(sf_cluster_of(&data->x), rows);
 }
 
 steadfit_status sf_tune(sf_training *training, steadfit_status (*solve)(sf_training *training)) {

@@ -1,5 +1,7 @@
 #include "gradient/linear.h"
 
+#include <string.h>
+
 #include "base/error.h"
 
 /* A preconditioned penalty reads every weight, once for this many times as many entries. */
@@ -167,7 +169,7 @@ static sf_gradients by_rows(const sf_step_view *view, const sf_recipe *recipe, s
                      .viewed = view->design.centers != NULL || view->design.scales != NULL,
                      .reshapes = reshapes,
                      .clips_whole = recipe->clip < INFINITY && recipe->clipping != SF_CLIP_TRUNCATE,
-                     .per_weight = (double)x->rows / view->problem->total_weight,
+                     .per_weight = (double)sf_whole_rows(x) / view->problem->total_weight,
                      .input.values = SF_NEW(memory, double, recipe->dropout > 0 ? x->columns : 1),
                      .gradient.values = SF_NEW(memory, double, reshapes ? x->columns : 1),
                      .scores = SF_NEW(memory, double, view->shape.outputs),
@@ -179,6 +181,52 @@ static sf_gradients by_rows(const sf_step_view *view, const sf_recipe *recipe, s
                           .take = take_rows,
                           .apply = apply_rows,
                           .step_plainly = is_plain(source) ? step_plainly : NULL};
+}
+
+/* ---- Batches that lie on several processes --------------------------------------------- */
+
+/* Every process draws the same batch, and adds up the gradients of the rows that it has. */
+typedef struct shared_source {
+    row_source *rows;
+    sf_iterate sum;
+    int64_t *own;       /* this process's rows of the batch, and room to look ahead */
+    int64_t *positions; /* theirs in the epoch */
+} shared_source;
+
+static void take_shared(void *context, const sf_batch *batch, sf_iterate *iterate) {
+    shared_source *source = context;
+    const sf_matrix *x = source->rows->x;
+    const int64_t size = sf_shape_size(iterate->shape);
+    int64_t count = 0;
+    for (int64_t i = 0; i < batch->count; i++) {
+        const int64_t row = sf_own_row(x, batch->rows[i]);
+        source->own[count] = row >= 0 ? row : 0;
+        source->positions[count] = batch->position + i;
+        count += row >= 0;
+    }
+    memset(source->sum.v.stored, 0, (size_t)size * sizeof(double));
+    for (int64_t k = 0; k < count; k++) {
+        const sf_batch single = {source->own + k, 1, source->positions[k], batch->epoch_key};
+        take_rows(source->rows, &single, iterate);
+        apply_rows(source->rows, &single, 1, &source->sum);
+    }
+    sf_sum_across(sf_cluster_of(x), size, source->sum.v.stored);
+}
+
+static void apply_shared(void *context, const sf_batch *batch, double factor, sf_iterate *iterate) {
+    (void)batch;
+    sf_iterate_add_all(iterate, factor, ((const shared_source *)context)->sum.v.stored);
+}
+
+static sf_gradients by_shares(const sf_step_view *view, row_source *rows, sf_arena *memory,
+                              shared_source *source) {
+    const int64_t batch = rows->recipe->batch;
+    *source = (shared_source){
+        .rows = rows,
+        .sum = sf_iterate_create(view->design.run->kernels, view->shape, false, false, memory),
+        .own = SF_NEW(memory, int64_t, batch + SF_LOOKAHEAD),
+        .positions = SF_NEW(memory, int64_t, batch)};
+    return (sf_gradients){.context = source, .take = take_shared, .apply = apply_shared};
 }
 
 /* ---- All rows at once, on several threads ---------------------------------------------- */
@@ -252,9 +300,14 @@ steadfit_status sf_descend(const sf_step_view *view, sf_recipe *recipe, sf_obser
     pass_source passes;
     sf_gradients gradients = is_one_pass(recipe) ? by_passes(view, &memory, &passes)
                                                  : by_rows(view, recipe, &memory, &rows);
+    shared_source shares;
+    if (x->whole != NULL && !is_one_pass(recipe)) {
+        gradients = by_shares(view, &rows, &memory, &shares);
+    }
     gradients.shape = view->shape;
     gradients.penalty_factors = view->penalty_factors;
-    const double step_entries = (double)recipe->batch * sf_product_work(x) / (double)x->rows;
+    const double step_entries =
+        (double)recipe->batch * sf_whole_product_work(x) / (double)recipe->rows;
     gradients.penalty_interval =
         1 + (int64_t)(ENTRIES_PER_PENALISED_WEIGHT * (double)x->columns / step_entries);
 

@@ -81,18 +81,23 @@ steadfit_status sf_sizes_of_rows(const sf_step_view *view, const sf_recipe *reci
         return SF_OUT_OF_MEMORY(view->design.run->error);
     }
     SF_TRY(sf_design_row_squares(&view->design, squares));
-    const double mean = sf_problem_mean(problem, (sf_range){0, rows}, squares);
+    const double mean = sf_problem_whole_mean(problem, squares);
     double largest = 0;
     double heaviest = 0;
     double target_bound = 0;
     double mean_target = 0;
     for (int64_t i = 0; i < rows; i++) {
-        const double weight = (double)rows * sf_problem_share(problem, i);
+        const double weight = (double)sf_problem_whole_rows(problem) * sf_problem_share(problem, i);
         largest = sf_max(largest, weight * squares[i]);
         heaviest = sf_max(heaviest, weight);
         target_bound = sf_max(target_bound, fabs(problem->targets[i]));
         mean_target += sf_problem_share(problem, i) * fabs(problem->targets[i]);
     }
+    steadfit_cluster *cluster = sf_problem_cluster(problem);
+    largest = sf_most(cluster, largest);
+    heaviest = sf_most(cluster, heaviest);
+    target_bound = sf_most(cluster, target_bound);
+    mean_target = sf_total(cluster, mean_target);
     double whole = mean;
     if (recipe->batch > 1) {
         SF_TRY(top_eigenvalue(view, &whole));

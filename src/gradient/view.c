@@ -16,7 +16,8 @@ static const double SMALL_ENTRY = 0.05;
 static const double NEARLY_DENSE = 1.0 / 8;
 
 static bool stays_sparse(const sf_matrix *x) {
-    return (double)sf_matrix_entries(x) < NEARLY_DENSE * (double)x->rows * (double)x->columns;
+    return (double)sf_whole_entries(x) <
+           NEARLY_DENSE * (double)sf_whole_rows(x) * (double)x->columns;
 }
 
 bool sf_needs_preconditioning(const sf_design *design) {
@@ -28,14 +29,22 @@ bool sf_needs_preconditioning(const sf_design *design) {
     for (int64_t i = 0; i < x->rows; i++) {
         longest = design->row_squares[i] > design->row_squares[longest] ? i : longest;
     }
+    if (!sf_has_most(sf_cluster_of(x), x->rows > 0 ? design->row_squares[longest] : -1)) {
+        longest = -1;
+    }
     double largest = 0;
     for (int64_t k = 0; k <= SAMPLED_ROWS; k++) {
-        const int64_t row = k < SAMPLED_ROWS ? k * x->rows / SAMPLED_ROWS : longest;
+        const int64_t row =
+            k < SAMPLED_ROWS ? sf_own_row(x, k * sf_whole_rows(x) / SAMPLED_ROWS) : longest;
+        if (row < 0) {
+            continue;
+        }
         const int64_t end = sf_matrix_start(x, row + 1);
         for (int64_t entry = sf_matrix_start(x, row); entry < end; entry++) {
             largest = sf_max(largest, fabs(sf_matrix_value(x, entry)));
         }
     }
+    largest = sf_most(sf_cluster_of(x), largest);
     return largest > LARGE_ENTRY || (largest > 0 && largest < SMALL_ENTRY);
 }
 
@@ -43,9 +52,14 @@ bool sf_needs_preconditioning(const sf_design *design) {
 static double *filled_shares(const sf_matrix *x, sf_arena *memory) {
     double *shares = stays_sparse(x) ? SF_NEW(memory, double, x->columns) : NULL;
     const int64_t end = shares != NULL ? sf_matrix_start(x, x->rows) : 0;
-    const double share = 1 / (double)x->rows;
     for (int64_t entry = sf_matrix_start(x, 0); entry < end; entry++) {
-        shares[sf_matrix_index(x, entry)] += share;
+        shares[sf_matrix_index(x, entry)]++;
+    }
+    if (shares != NULL) {
+        sf_sum_across(sf_cluster_of(x), x->columns, shares);
+        for (int64_t j = 0; j < x->columns; j++) {
+            shares[j] /= (double)sf_whole_rows(x);
+        }
     }
     return shares;
 }

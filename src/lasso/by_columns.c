@@ -51,7 +51,8 @@ static double crowding_level(const sf_lasso *lasso, const workspace *work) {
             work->steepness[count++] = fabs(lasso->now.gradient[j]) / penalty->factors[j];
         }
     }
-    const int64_t first = 100 + sf_min_count(work->model.rows / 5, penalty->count / 10);
+    const int64_t first =
+        100 + sf_min_count(sf_problem_whole_rows(&lasso->smooth) / 5, penalty->count / 10);
     const int64_t allowed = support > first ? support : first;
     if (count <= allowed) {
         return 0;

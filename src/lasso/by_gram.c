@@ -9,7 +9,7 @@
 #include "solve/cholesky.h"
 #include "solve/hessian.h"
 
-enum { LARGEST_CHOSEN = 4096 };
+enum { LARGEST_CHOSEN = 4096, LARGEST_SHARED = 512 };
 
 /* In passes: what one solve takes, and what a sampled matrix should cost. */
 static const double PASSES_PER_SOLVE = 10;
@@ -47,14 +47,20 @@ static sf_hessian_plan first_plan(const sf_problem *problem, int64_t solves) {
     }
     const sf_hessian_plan rough = {.sample = INFINITY, .rough = true, .unfactored = true};
     const double budget = SAMPLE_PASSES * sqrt((double)solves);
-    const double rows = (double)sf_problem_rows(problem) * budget / cost_in_passes(problem, rough);
+    const double rows =
+        (double)sf_problem_whole_rows(problem) * budget / cost_in_passes(problem, rough);
     const double fewest = FEWEST_ROWS_PER_COLUMN * (double)sf_design_width(problem->design);
     return (sf_hessian_plan){.sample = sf_max(rows, fewest), .rough = true, .unfactored = true};
 }
 
 bool sf_lasso_suits_gram(const sf_problem *problem, int64_t solves) {
     const int64_t size = sf_problem_size(problem);
-    const double entries = (double)sf_matrix_entries(problem->design->x) * problem->loss.outputs;
+    /* In a cluster, the other method has a round of exchange for each coordinate that it visits. */
+    if (sf_problem_cluster(problem) != NULL && size <= LARGEST_SHARED &&
+        size < sf_problem_whole_rows(problem)) {
+        return true;
+    }
+    const double entries = (double)sf_whole_entries(problem->design->x) * problem->loss.outputs;
     const double builds = problem->loss.kind->quadratic ? 1 : 3;
     return size <= LARGEST_CHOSEN && (double)(size * size) <= sf_max(entries, 1e4) &&
            builds * cost_in_passes(problem, first_plan(problem, 1)) <=
@@ -106,6 +112,7 @@ static double drift(const sf_lasso *lasso, const workspace *work) {
         change += fabs(curvature - sf_own_curvature(outputs, work->built_at[i]));
         total += curvature;
     }
+    SF_SUM_EACH(sf_problem_cluster(&lasso->smooth), &change, &total);
     return change / total;
 }
 
@@ -129,7 +136,7 @@ static steadfit_status keep_up(sf_lasso *lasso, workspace *work, double violatio
         return build(lasso, work);
     }
     if (work->wasted > cost + 1) {
-        work->plan.rough &= work->plan.sample < (double)sf_problem_rows(problem);
+        work->plan.rough &= work->plan.sample < (double)sf_problem_whole_rows(problem);
         work->plan.sample *= 3;
         return build(lasso, work);
     }
@@ -187,6 +194,7 @@ static sf_quadratic pose_model(sf_lasso *lasso, workspace *work) {
                           .values = lasso->now.coefficients,
                           .state = work->bends,
                           .state_size = size,
+                          .whole_state_size = size,
                           .source = work->hessian.factor,
                           .bend = bend,
                           .move = move,

@@ -64,7 +64,8 @@ static double bend(const sf_quadratic *quadratic, int64_t j) {
     const double product = model->uniform
                                ? model->curvatures[0] * dot(quadratic->run, &member->column, state)
                                : weighted_dot(&member->column, model->curvatures, state);
-    return product - model->curvature_sum * member->mean * state[model->rows];
+    return sf_total(model->cluster, product) -
+           model->curvature_sum * member->mean * state[model->rows];
 }
 
 static void move(const sf_quadratic *quadratic, int64_t j, double change) {
@@ -77,7 +78,7 @@ static double energy(const sf_quadratic *quadratic) {
     const sf_column_model *model = quadratic->source;
     const sf_column_copy changes = {.count = model->rows, .values = quadratic->state};
     const double mean = quadratic->state[model->rows];
-    return weighted_dot(&changes, model->curvatures, quadratic->state) -
+    return sf_total(model->cluster, weighted_dot(&changes, model->curvatures, quadratic->state)) -
            model->curvature_sum * mean * mean;
 }
 
@@ -90,8 +91,10 @@ static double softmax_bend(const sf_quadratic *quadratic, int64_t j) {
     const sf_column_model *model = quadratic->source;
     const sf_member *member = &model->members[j];
     const int64_t first = member->output * model->rows;
-    return weighted_dot(&member->column, model->curvatures + first, quadratic->state + first) -
-           weighted_dot(&member->column, model->curvatures + first, row_means(quadratic));
+    const double *curvatures = model->curvatures + first;
+    return sf_total(model->cluster,
+                    weighted_dot(&member->column, curvatures, quadratic->state + first) -
+                        weighted_dot(&member->column, curvatures, row_means(quadratic)));
 }
 
 static void softmax_move(const sf_quadratic *quadratic, int64_t j, double change) {
@@ -118,7 +121,7 @@ static double softmax_energy(const sf_quadratic *quadratic) {
             sum += model->curvatures[first + i] * deviation * deviation;
         }
     }
-    return sum;
+    return sf_total(model->cluster, sum);
 }
 
 void sf_column_model_start(sf_column_model *model, sf_lasso *lasso) {
@@ -128,20 +131,25 @@ void sf_column_model_start(sf_column_model *model, sf_lasso *lasso) {
     const int64_t rows = sf_problem_rows(problem);
     const int64_t scores = rows * problem->loss.outputs;
     const int64_t state_size = scores + (single ? 1 : rows);
-    *model = (sf_column_model){.lasso = lasso,
-                               .quadratic = {.run = problem->design->run,
-                                             .state = SF_NEW(memory, double, state_size),
-                                             .state_size = state_size,
-                                             .source = model,
-                                             .bend = single ? bend : softmax_bend,
-                                             .move = single ? move : softmax_move,
-                                             .energy = single ? energy : softmax_energy},
-                               .intercept_follows = single && problem->free_intercept,
-                               .uniform = problem->loss.kind->quadratic && problem->weights == NULL,
-                               .rows = rows,
-                               .slopes = SF_NEW(memory, double, scores),
-                               .curvatures = SF_NEW(memory, double, scores),
-                               .probabilities = single ? NULL : SF_NEW(memory, double, scores)};
+    const int64_t whole_rows = sf_problem_whole_rows(problem);
+    *model = (sf_column_model){
+        .lasso = lasso,
+        .quadratic = {.run = problem->design->run,
+                      .state = SF_NEW(memory, double, state_size),
+                      .state_size = state_size,
+                      .whole_state_size =
+                          single ? whole_rows + 1 : whole_rows * (problem->loss.outputs + 1),
+                      .source = model,
+                      .bend = single ? bend : softmax_bend,
+                      .move = single ? move : softmax_move,
+                      .energy = single ? energy : softmax_energy},
+        .cluster = sf_problem_cluster(problem),
+        .intercept_follows = single && problem->free_intercept,
+        .uniform = problem->loss.kind->quadratic && problem->weights == NULL && rows > 0,
+        .rows = rows,
+        .slopes = SF_NEW(memory, double, scores),
+        .curvatures = SF_NEW(memory, double, scores),
+        .probabilities = single ? NULL : SF_NEW(memory, double, scores)};
 }
 
 steadfit_status sf_column_model_select(sf_column_model *model, const sf_column_store *store,
@@ -166,7 +174,7 @@ steadfit_status sf_column_model_select(sf_column_model *model, const sf_column_s
                                         .output = (int32_t)(coefficients[j] % outputs),
                                         .column = *store->copies[coefficients[j] / outputs]};
         factors[j] = lasso->penalty.factors[coefficients[j]];
-        model->entries += (double)model->members[j].column.count;
+        model->entries += (double)model->members[j].column.whole_count;
     }
     quadratic->penalty = (sf_penalty){lasso->penalty.l1, lasso->penalty.l2, count, factors};
     const double per_entry =
@@ -197,11 +205,13 @@ static void weigh_rows(sf_column_model *model) {
     if (model->intercept_follows) {
         model->slope_sum = sf_problem_mean(problem, all, lasso->slopes);
         model->curvature_sum = sf_problem_mean(problem, all, lasso->now.curvatures);
+        SF_SUM_EACH(model->cluster, &model->slope_sum, &model->curvature_sum);
     }
 }
 
-static void pose_member(const sf_column_model *model, int64_t j) {
-    sf_member *member = &model->members[j];
+/* Leaves its three sums in the arrays that pose_member fills. */
+static void sum_member(const sf_column_model *model, int64_t j) {
+    const sf_member *member = &model->members[j];
     const sf_column_copy *column = &member->column;
     const int64_t first = member->output * model->rows;
     double slope = 0;
@@ -216,9 +226,18 @@ static void pose_member(const sf_column_model *model, int64_t j) {
         sum += curved;
         squares += curved * value;
     }
+    model->gradient[j] = slope;
+    model->start[j] = sum;
+    model->diagonal[j] = squares;
+}
+
+static void pose_member(const sf_column_model *model, int64_t j) {
+    sf_member *member = &model->members[j];
+    const double sum = model->start[j];
+    const double squares = model->diagonal[j];
     member->mean = model->intercept_follows ? sum / model->curvature_sum : 0;
     model->start[j] = model->lasso->now.coefficients[member->coefficient];
-    model->gradient[j] = slope - member->mean * model->slope_sum;
+    model->gradient[j] -= member->mean * model->slope_sum;
     model->diagonal[j] = sf_max(squares - member->mean * sum, LEAST_SPREAD * squares);
 }
 
@@ -228,6 +247,12 @@ double sf_column_model_pose(sf_column_model *model) {
     weigh_rows(model);
     const int threads = sf_run_threads_for(model->quadratic.run, model->entries);
 #pragma omp parallel for num_threads(threads) schedule(dynamic, 8) if (threads > 1)
+    for (int64_t j = 0; j < penalty->count; j++) {
+        sum_member(model, j);
+    }
+    sf_sum_across(model->cluster, penalty->count, model->gradient);
+    sf_sum_across(model->cluster, penalty->count, model->start);
+    sf_sum_across(model->cluster, penalty->count, model->diagonal);
     for (int64_t j = 0; j < penalty->count; j++) {
         pose_member(model, j);
     }

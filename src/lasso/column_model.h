@@ -19,6 +19,7 @@ typedef struct sf_member {
 typedef struct sf_column_model {
     sf_lasso *lasso;
     sf_quadratic quadratic;
+    steadfit_cluster *cluster;
     bool intercept_follows;
     bool uniform; /* all rows have the same weighted curvature */
     int64_t rows;

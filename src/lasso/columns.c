@@ -17,6 +17,7 @@ typedef struct batch {
     int32_t *rows;
     double *values;
     int64_t *cursors; /* parts x count */
+    double *whole_counts;
 } batch;
 
 SF_INLINE void count_entries(const sf_matrix *x, sf_range rows, int32_t *counts) {
@@ -73,7 +74,7 @@ static void copy_share(const sf_column_store *store, const batch *job, int part)
 
 /* Only a full column can lie far from 0 beside its spread, and it can be centred for good. */
 static void apply_view(const sf_design *design, int64_t column, sf_column_copy *copy) {
-    const bool full = copy->count == design->x->rows;
+    const bool full = copy->whole_count == sf_whole_rows(design->x);
     const double scale = sf_design_scale(design, column);
     const double center = full ? sf_design_center(design, column) : 0;
     for (int64_t k = 0; k < copy->count && (scale != 1 || center != 0); k++) {
@@ -94,7 +95,12 @@ static int64_t lay_out(const sf_column_store *store, const batch *job) {
             count += store->counts[part][job->columns[c]];
         }
         job->copies[c].count = count;
+        job->whole_counts[c] = (double)count;
         total += count;
+    }
+    sf_sum_across(sf_cluster_of(x), job->count, job->whole_counts);
+    for (int64_t c = 0; c < job->count; c++) {
+        job->copies[c].whole_count = (int64_t)job->whole_counts[c];
     }
     return total;
 }
@@ -106,7 +112,8 @@ steadfit_status sf_column_store_add(sf_column_store *store, int64_t count, const
     batch job = {.count = count,
                  .columns = columns,
                  .copies = SF_NEW(&store->memory, sf_column_copy, count),
-                 .cursors = SF_NEW(&scratch, int64_t, store->parts * count)};
+                 .cursors = SF_NEW(&scratch, int64_t, store->parts * count),
+                 .whole_counts = SF_NEW(&scratch, double, count)};
     if (scratch.failed || store->memory.failed) {
         return SF_OUT_OF_MEMORY(design->run->error);
     }
@@ -161,7 +168,7 @@ steadfit_status sf_column_store_start(sf_column_store *store, const sf_design *d
     for (int64_t i = 0; i < x->rows; i++) {
         values[i] = 1;
     }
-    *ones = (sf_column_copy){.count = x->rows, .values = values};
+    *ones = (sf_column_copy){.count = x->rows, .whole_count = sf_whole_rows(x), .values = values};
     store->copies[x->columns] = ones;
     if (sparse) {
 #pragma omp parallel for num_threads(store->parts) schedule(static, 1) if (store->parts > 1)

@@ -7,7 +7,8 @@
 /* The design's column is these values less the offset. */
 typedef struct sf_column_copy {
     int64_t count;
-    int32_t *rows; /* NULL if every row has a value */
+    int64_t whole_count; /* over all processes */
+    int32_t *rows;       /* NULL if every row has a value */
     double *values;
     double offset;
 } sf_column_copy;

@@ -23,7 +23,7 @@ typedef struct face {
 
 double sf_quadratic_face_cost(const sf_quadratic *model, int64_t count) {
     const double size = (double)count;
-    const double line = model->move_cost + (double)model->state_size / 4;
+    const double line = model->move_cost + (double)model->whole_state_size / 4;
     return count > LARGEST_FACE
                ? INFINITY
                : 5000 + size * (2 * line + size / 2 * model->bend_cost) + sf_cholesky_cost(count);

@@ -156,7 +156,7 @@ static void extrapolate(sf_quadratic *model, history *past) {
     if (!(sf_quadratic_change(model) < plain)) {
         restore(model, latest);
     }
-    model->spent += 2000 + 6 * (double)(count + model->state_size);
+    model->spent += 2000 + 6 * (double)(count + model->whole_state_size);
 }
 
 /* The sweeps since the start, or since the last factor. */

@@ -20,6 +20,7 @@ struct sf_quadratic {
 
     double *state;
     int64_t state_size;
+    int64_t whole_state_size; /* for costs: over all processes, where each has a part */
     const void *source;
     double (*bend)(const sf_quadratic *model, int64_t j);              /* (H d)_j */
     void (*move)(const sf_quadratic *model, int64_t j, double change); /* updates the state */

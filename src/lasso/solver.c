@@ -69,7 +69,7 @@ static void score_start(sf_lasso *lasso) {
         return;
     }
     if (problem->free_intercept && problem->loss.kind->task == SF_REGRESSION && *intercepts == 0) {
-        *intercepts = sf_problem_mean(problem, (sf_range){0, rows}, problem->targets);
+        *intercepts = sf_problem_whole_mean(problem, problem->targets);
     }
     for (int32_t k = 0; k < outputs; k++) {
         for (int64_t i = 0; i < rows; i++) {

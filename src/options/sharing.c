@@ -15,16 +15,17 @@
 
 /* ---- What is covered ------------------------------------------------------------------- */
 
-/* Lists of what the tests compare with one process. Anything new is refused until it is added. */
+/* The options that the tests compare with one process. Anything new is refused until it is added.
+ */
 static const char SHARED_OPTIONS[] =
     "target ignore categorical numeric missing id weight count format separator decimal no-header "
-    "encoding loss lambda C l1 one-se huber-k no-intercept scale class-weight positive threshold "
+    "encoding loss lambda C l1 one-se no-intercept scale class-weight positive threshold "
     "solver tol method max-passes seed penalty-factors path-points path-ratio path-check "
     "path-folds epochs batch step schedule average order precondition proximal radius clip "
     "clipping dropout gradient-dropout trace delta no-guarantees bootstrap threads kernels ";
-static const char SHARED_LOSSES[] = "logistic softmax squared squared-hinge huber ";
 
-static bool is_listed(const char *list, const char *name) {
+static bool is_shared(const char *name) {
+    const char *list = SHARED_OPTIONS;
     const size_t length = strlen(name);
     while (*list != '\0' && !(strncmp(list, name, length) == 0 && list[length] == ' ')) {
         list = strchr(list, ' ') + 1;
@@ -40,16 +41,17 @@ steadfit_status sf_check_sharing(const steadfit_options *options, steadfit_error
     if (options->cluster == NULL) {
         return STEADFIT_OK;
     }
+    const sf_loss_kind *loss = options->objective.loss;
+    if (loss != NULL && loss->kinked) {
+        return refuse("loss ", loss->name, error);
+    }
+    const char *setting = loss != NULL && loss->setting != NULL ? loss->setting->option : "";
     const char *name = NULL;
     const json_t *value = NULL;
     json_object_foreach(options->given, name, value) {
-        if (!is_listed(SHARED_OPTIONS, name)) {
+        if (!is_shared(name) && strcmp(name, setting) != 0) {
             return refuse(name, "", error);
         }
-    }
-    const sf_loss_kind *loss = options->objective.loss;
-    if (loss != NULL && !is_listed(SHARED_LOSSES, loss->name)) {
-        return refuse("loss ", loss->name, error);
     }
     if (options->gradient.start != NULL || options->gradient.validation != NULL) {
         return refuse(options->gradient.start != NULL ? "resume" : "validation", "", error);

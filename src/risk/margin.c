@@ -49,6 +49,11 @@ void sf_margins_add(sf_margins *margins, int64_t count, const double *cosines) {
     }
 }
 
+void sf_margins_sum_across(steadfit_cluster *cluster, sf_margins *margins) {
+    sf_sum_across(cluster, BINS * (int64_t)(sizeof(sf_margin_bin) / sizeof(double)),
+                  (double *)margins->bins);
+}
+
 static double lower_edge(int bin) {
     const int64_t bits = bin == 0 ? 0 : (int64_t)(FIRST_KEY + bin) << DROPPED_BITS;
     double edge = 0;

@@ -6,6 +6,7 @@
 #include <jansson.h>
 
 #include "base/arena.h"
+#include "base/cluster.h"
 #include "risk/premises.h"
 
 /* A histogram of cosines y w.x / (|w| |x|). The bound needs a normal tail for every row at many
@@ -18,6 +19,9 @@ sf_margins sf_margins_create(sf_arena *memory);
 
 /* NaN, which is 0 / 0, reads as 0. */
 void sf_margins_add(sf_margins *margins, int64_t count, const double *cosines);
+
+/* Adds the other processes' rows. */
+void sf_margins_sum_across(steadfit_cluster *cluster, sf_margins *margins);
 
 /* The entry for `margin-bound`. */
 json_t *sf_margin_guarantee(const sf_premises *premises, const sf_margins *margins);
