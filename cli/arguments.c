@@ -1,6 +1,9 @@
 /* Not getopt_long: it accepts abbreviations, so each new option could break a user's script. */
 #include "arguments.h"
 
+#include <stdlib.h>
+
+#include "flags.h"
 #include "session.h"
 #include "tree.h"
 
@@ -23,6 +26,10 @@ static flag split_flag(const char *word) {
 
 static bool is_named(const flag *given, const char *name) {
     return strncmp(given->text, "--", 2) == 0 && strcmp(given->text + 2, name) == 0;
+}
+
+static bool is_spelled(const flag *given, const char *name, const char *short_flag) {
+    return is_named(given, name) || (short_flag != NULL && strcmp(given->text, short_flag) == 0);
 }
 
 static steadfit_status take_value(cli_session *session, const flag *given, char ***rest,
@@ -63,21 +70,39 @@ static steadfit_status set_option(cli_session *session, const json_t *option, co
                  : STEADFIT_OK;
 }
 
+static steadfit_status refuse_flag(cli_session *session, const json_t *known, const flag *given) {
+    json_auto_t *flags = list_flags(session->command, known);
+    const size_t count = json_array_size(flags);
+    const char **names = flags != NULL ? (const char **)calloc(count, sizeof *names) : NULL;
+    if (names == NULL) {
+        return OUT_OF_MEMORY(session);
+    }
+    for (size_t i = 0; i < count; i++) {
+        names[i] = text_at(json_array_get(flags, i), "name");
+    }
+    const char *nearest =
+        steadfit_nearest(given->text + strspn(given->text, "-"), names, (int64_t)count);
+    free((void *)names);
+    return nearest == NULL ? FAIL(session, STEADFIT_BAD_ARGUMENT, "unknown option %s", given->text)
+                           : FAIL(session, STEADFIT_BAD_ARGUMENT,
+                                  "unknown option %s (did you mean --%s?)", given->text, nearest);
+}
+
 static steadfit_status take_flag(cli_session *session, const json_t *known, const char *word,
                                  char ***rest) {
-    if (strcmp(word, "--json") == 0) {
-        session->wants_json = true;
-        return STEADFIT_OK;
-    }
-    if (strcmp(word, "--explain") == 0 && session->command->explains) {
-        session->wants_explanation = true;
-        return STEADFIT_OK;
-    }
     const flag given = split_flag(word);
+    const cli_switch *own = NULL;
+    for (int i = 0; (own = switch_of(session->command, i)) != NULL; i++) {
+        if (is_spelled(&given, own->name, own->short_flag)) {
+            *(bool *)((char *)session + own->field) = true;
+            return given.attached == NULL
+                       ? STEADFIT_OK
+                       : FAIL(session, STEADFIT_BAD_ARGUMENT, "%s takes no value", given.text);
+        }
+    }
     const cli_file_option *outputs = session->command->outputs;
     for (int i = 0; i < MOST_OUTPUTS && outputs[i].name != NULL; i++) {
-        if (is_named(&given, outputs[i].name) ||
-            (outputs[i].short_flag != NULL && strcmp(given.text, outputs[i].short_flag) == 0)) {
+        if (is_spelled(&given, outputs[i].name, outputs[i].short_flag)) {
             return take_value(session, &given, rest, &session->outputs[i]);
         }
     }
@@ -93,7 +118,7 @@ static steadfit_status take_flag(cli_session *session, const json_t *known, cons
             return set_option(session, option, &given, rest);
         }
     }
-    return FAIL(session, STEADFIT_BAD_ARGUMENT, "unknown option %s", word);
+    return refuse_flag(session, known, &given);
 }
 
 /* The position of the first input that the command still lacks, or -1. */

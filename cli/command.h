@@ -25,6 +25,7 @@ typedef struct cli_session {
     const char *outputs[MOST_OUTPUTS]; /* in the command's order; NULL if not asked for */
     bool wants_json;
     bool wants_help;
+    bool wants_details;
     bool wants_explanation;
     json_t *given; /* the text of each library option that was given */
 
@@ -44,7 +45,8 @@ typedef struct cli_command {
     const char *inputs[MOST_INPUTS];       /* their placeholders */
     cli_file_option sources[MOST_SOURCES]; /* inputs that may be left out */
     cli_file_option outputs[MOST_OUTPUTS];
-    bool explains; /* its report has guarantees, which --explain lists */
+    bool explains;    /* its report has guarantees, which --explain lists */
+    bool has_details; /* and details, which --verbose adds */
     steadfit_status (*run)(cli_session *session);
 } cli_command;
 

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "flags.h"
 #include "text.h"
 #include "tree.h"
 
@@ -26,6 +27,7 @@ void print_overview(const cli_command *const *commands) {
            "\n"
            "'steadfit COMMAND --help' lists its options, and --version describes this build.\n"
            "'steadfit --man | man -l -' shows the manual.\n"
+           "'steadfit --completion bash' (or zsh, or fish) prints a shell's completion.\n"
            "Exit status: " EXIT_STATUSES "\n");
 }
 
@@ -41,7 +43,8 @@ static void print_entry(const char *short_flag, const char *name, const char *pl
         column = 0;
     }
     printf("%*s", HELP_COLUMN - column, "");
-    print_wrapped(help, HELP_COLUMN);
+    print_wrapped(help, HELP_COLUMN, 0);
+    putchar('\n');
 }
 
 void print_option(const json_t *option, entry_printer print) {
@@ -70,11 +73,10 @@ void print_outputs(const cli_command *command, entry_printer print) {
         const cli_file_option *output = &command->outputs[i];
         print(output->short_flag, output->name, output->placeholder, output->help);
     }
-    if (command->explains) {
-        print(NULL, "explain", "", "list every guarantee, with its assumptions");
+    const cli_switch *own = NULL;
+    for (int i = 0; (own = switch_of(command, i)) != NULL; i++) {
+        print(own->short_flag, own->name, "", own->help);
     }
-    print(NULL, "json", "", "print the result as one JSON object");
-    print("-h", "help", "", "print this help");
 }
 
 void print_command_help(const cli_command *command, const json_t *known) {

@@ -5,12 +5,15 @@
 #include <stddef.h>
 #include <sys/time.h>
 
+#include "progress.h"
+
 static atomic_int received;
 static atomic_bool writing_files;
 
 void die_if_interrupted(void) {
     const int number = received;
     if (number != 0) {
+        erase_progress();
         /* A shell stops its script only if the child died of the signal. */
         (void)signal(number, SIG_DFL);
         (void)raise(number);
@@ -34,8 +37,7 @@ static void on_interrupt(int number) {
 
 static bool may_go_on(void *context, const char *stage, double done) {
     (void)context;
-    (void)stage;
-    (void)done;
+    show_progress(stage, done);
     return received == 0;
 }
 
@@ -55,6 +57,7 @@ void watch_for_interrupts(steadfit_options *options) {
             handle(STOPS[i], on_interrupt);
         }
     }
+    start_progress();
     steadfit_options_set_monitor(options, may_go_on, NULL);
 }
 

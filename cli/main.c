@@ -2,9 +2,11 @@
 #include <signal.h>
 
 #include "arguments.h"
+#include "completion.h"
 #include "help.h"
 #include "interrupt.h"
 #include "manual.h"
+#include "progress.h"
 #include "session.h"
 #include "text.h"
 
@@ -15,12 +17,21 @@ static const cli_command *const COMMANDS[] = {
     &eval_command, &show_command,  &plan_command, NULL,
 };
 
-static const cli_command *find_command(const char *name) {
-    const cli_command *const *command = COMMANDS;
-    while (*command != NULL && strcmp((*command)->name, name) != 0) {
-        command++;
+enum { COMMAND_COUNT = sizeof COMMANDS / sizeof(const cli_command *) - 1 };
+
+static steadfit_status choose_command(cli_session *session, const char *word) {
+    const char *names[COMMAND_COUNT + 4] = {"--help", "--version", "--man", "--completion"};
+    for (int i = 0; i < COMMAND_COUNT; i++) {
+        names[4 + i] = COMMANDS[i]->name;
+        if (strcmp(COMMANDS[i]->name, word) == 0) {
+            session->command = COMMANDS[i];
+            return STEADFIT_OK;
+        }
     }
-    return *command;
+    const char *nearest = steadfit_nearest(word, names, sizeof names / sizeof *names);
+    return nearest == NULL ? FAIL(session, STEADFIT_BAD_ARGUMENT, "unknown command '%s'", word)
+                           : FAIL(session, STEADFIT_BAD_ARGUMENT,
+                                  "unknown command '%s' (did you mean '%s'?)", word, nearest);
 }
 
 static steadfit_status describe_options(cli_session *session, json_t **description) {
@@ -37,6 +48,12 @@ static steadfit_status show_manual(cli_session *session) {
     print_manual(COMMANDS, json_object_get(description, "options"));
     json_decref(description);
     return STEADFIT_OK;
+}
+
+static steadfit_status show_completion(cli_session *session, const char *shell) {
+    json_auto_t *description = NULL;
+    TRY(describe_options(session, &description));
+    return print_completion(session, shell, COMMANDS, json_object_get(description, "options"));
 }
 
 static steadfit_status read_arguments(cli_session *session, char **words) {
@@ -70,6 +87,10 @@ static steadfit_status run(cli_session *session, char **words) {
     if (words[0] == NULL) {
         return FAIL(session, STEADFIT_BAD_ARGUMENT, "a command is needed");
     }
+    if (strcmp(words[0], "help") == 0 && words[1] != NULL) {
+        TRY(choose_command(session, words[1]));
+        return run_command(session, (char *[]){"--help", NULL});
+    }
     if (asks_for_help(words[0]) || strcmp(words[0], "help") == 0) {
         print_overview(COMMANDS);
         return STEADFIT_OK;
@@ -82,10 +103,10 @@ static steadfit_status run(cli_session *session, char **words) {
     if (strcmp(words[0], "--man") == 0) {
         return show_manual(session);
     }
-    session->command = find_command(words[0]);
-    if (session->command == NULL) {
-        return FAIL(session, STEADFIT_BAD_ARGUMENT, "unknown command '%s'", words[0]);
+    if (strcmp(words[0], "--completion") == 0) {
+        return show_completion(session, words[1]);
     }
+    TRY(choose_command(session, words[0]));
     return run_command(session, words + 1);
 }
 
@@ -113,6 +134,7 @@ int main(int argc, char **argv) {
 
     cli_session session = {0};
     steadfit_status status = run(&session, argv + (argc > 0));
+    erase_progress();
     die_if_interrupted();
     if (status == STEADFIT_OK) {
         status = flush_output(&session);

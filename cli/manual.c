@@ -86,9 +86,11 @@ void print_manual(const cli_command *const *commands, const json_t *known) {
     for (const cli_command *const *command = commands; *command != NULL; command++) {
         print_synopsis(*command);
     }
-    print_line("", "steadfit --help | --version | --man");
+    print_line("", "steadfit --help | --version | --man | --completion bash|zsh|fish");
     print_line(".fi\n.SH DESCRIPTION\n", DATA_NOTE);
-    printf("Results go to standard output, and messages to standard error.\n.SH COMMANDS\n");
+    printf("Results go to standard output, and messages to standard error.\n"
+           "A terminal gets progress during long work, and colour unless NO_COLOR is set.\n.SH "
+           "COMMANDS\n");
     for (const cli_command *const *command = commands; *command != NULL; command++) {
         print_command(*command);
     }

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "progress.h"
 #include "render/render.h"
 
 static bool overwrites(const char *output, const char *input) {
@@ -91,24 +92,28 @@ json_t *parse_report(steadfit_report *report) {
     return json_loads(steadfit_report_json(report), 0, NULL);
 }
 
-steadfit_status print_report(cli_session *session, void (*render)(const json_t *report)) {
+static steadfit_status print_summary(cli_session *session) {
+    steadfit_report *summary = NULL;
+    TRY(steadfit_summarise(session->report, session->model, session->data, session->options,
+                           &summary, &session->error));
+    json_auto_t *tree = parse_report(summary);
+    steadfit_report_free(summary);
+    const bool printed =
+        tree != NULL && render_summary(json_object_get(tree, "entries"), session->wants_details,
+                                       session->wants_explanation);
+    return printed ? flush_output(session) : OUT_OF_MEMORY(session);
+}
+
+steadfit_status print_report(cli_session *session) {
+    erase_progress();
+    if (!session->wants_json) {
+        return print_summary(session);
+    }
     const char *text = steadfit_report_json(session->report);
     if (text == NULL) {
         return OUT_OF_MEMORY(session);
     }
-    if (session->wants_json) {
-        puts(text);
-    } else {
-        json_t *tree = parse_report(session->report);
-        if (tree == NULL) {
-            return OUT_OF_MEMORY(session);
-        }
-        render(tree);
-        if (session->wants_explanation) {
-            render_explanation(tree);
-        }
-        json_decref(tree);
-    }
+    puts(text);
     return flush_output(session);
 }
 

@@ -30,8 +30,9 @@ steadfit_status load_model_and_data(cli_session *session);
 /* The caller owns the tree. NULL when memory runs out. */
 json_t *parse_report(steadfit_report *report);
 
-/* Prints the session's report, as JSON or by `render`. */
-steadfit_status print_report(cli_session *session, void (*render)(const json_t *report));
+/* Prints the session's report, as JSON or in words. Without a report, the words are on its model.
+ */
+steadfit_status print_report(cli_session *session);
 
 /* Fails if anything printed so far was lost, unless the reader closed the pipe. */
 steadfit_status flush_output(cli_session *session);

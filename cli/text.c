@@ -1,9 +1,10 @@
 #include "text.h"
 
-#include <stdbool.h>
+#include <stdlib.h>
+#include <unistd.h>
 #include <wchar.h>
 
-enum { LINE_WIDTH = 80, ESCAPE_WIDTH = 4 };
+enum { ESCAPE_WIDTH = 4 };
 
 /* These reorder the text around them. */
 static bool changes_direction(wchar_t letter) {
@@ -41,34 +42,28 @@ int text_width(const char *text) {
     return show(NULL, text, strlen(text));
 }
 
-static void pad(const char *text, int width) {
-    const int missing = width - text_width(text);
-    printf("%*s", missing > 0 ? missing : 0, "");
+bool is_terminal(int descriptor) {
+    const char *kind = getenv("TERM");
+    return isatty(descriptor) && kind != NULL && strcmp(kind, "dumb") != 0;
 }
 
-void print_left(const char *text, int width) {
-    print_text(stdout, text);
-    pad(text, width);
+bool wants_colour(void) {
+    const char *refusal = getenv("NO_COLOR");
+    return (refusal == NULL || refusal[0] == '\0') && is_terminal(STDOUT_FILENO);
 }
 
-void print_right(const char *text, int width) {
-    pad(text, width);
-    print_text(stdout, text);
-}
-
-void print_wrapped(const char *text, int indent) {
+void print_wrapped(const char *text, int indent, int hang) {
     int column = indent;
-    while (*text != '\0') {
+    for (bool first = true; *text != '\0'; first = false) {
         const size_t length = strcspn(text, " ");
-        if (column > indent && column + 1 + show(NULL, text, length) > LINE_WIDTH) {
-            printf("\n%*s", indent, "");
-            column = indent;
-        } else if (column > indent) {
+        if (!first && column + 1 + show(NULL, text, length) > LINE_WIDTH) {
+            column = indent + hang;
+            printf("\n%*s", column, "");
+        } else if (!first) {
             putchar(' ');
             column++;
         }
         column += show(stdout, text, length);
         text += length + strspn(text + length, " ");
     }
-    putchar('\n');
 }

@@ -2,8 +2,11 @@
 #ifndef CLI_TEXT_H
 #define CLI_TEXT_H
 
+#include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
+
+enum { LINE_WIDTH = 80 };
 
 /* Adds to the text in an array of char, cutting off what does not fit. */
 #define APPEND(buffer, ...)                                                                        \
@@ -15,10 +18,14 @@ void print_text(FILE *stream, const char *text);
 /* The columns that print_text fills. */
 int text_width(const char *text);
 
-void print_left(const char *text, int width);
-void print_right(const char *text, int width);
+/* One that understands control sequences. */
+bool is_terminal(int descriptor);
 
-/* Prints a paragraph and ends its line. The cursor must be at column `indent` already. */
-void print_wrapped(const char *text, int indent);
+/* On standard output. */
+bool wants_colour(void);
+
+/* Prints a paragraph without its last newline. The cursor must be at column `indent` already;
+ * later lines start `hang` columns further in. */
+void print_wrapped(const char *text, int indent, int hang);
 
 #endif

@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-#include "render/layout.h"
-
 steadfit_status read_training_files(cli_session *session) {
     steadfit_error *error = &session->error;
     steadfit_options *options = session->options;
@@ -31,8 +29,8 @@ steadfit_status check_convergence(cli_session *session) {
         return STEADFIT_OK;
     }
     return FAIL(session, STEADFIT_FIT_FAILED,
-                "the solver stopped at an optimality gap of %s, short of the tolerance %g, so no "
+                "the solver stopped at an optimality gap of %.2g, short of the tolerance %g, so no "
                 "model was written; try a larger --lambda, --tol or --max-passes",
-                digits(steadfit_report_number(report, "optimality_gap"), 2).text,
+                steadfit_report_number(report, "optimality_gap"),
                 steadfit_report_number(report, "tolerance"));
 }

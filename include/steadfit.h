@@ -73,6 +73,10 @@ STEADFIT_API steadfit_status steadfit_options_set(steadfit_options *options, con
 STEADFIT_API steadfit_status steadfit_options_describe(steadfit_report **report,
                                                        steadfit_error *error);
 
+/* The name that a mistyped word was most likely meant to be, or NULL if none is near. */
+STEADFIT_API const char *steadfit_nearest(const char *word, const char *const *names,
+                                          int64_t count);
+
 /* Called often during long work, always on the thread that made the call. `done` is the share
  * of the stage that is finished, or NaN. Returning false cancels the work. */
 typedef bool (*steadfit_monitor)(void *context, const char *stage, double done);
@@ -337,6 +341,20 @@ STEADFIT_API const char *steadfit_report_column_name(const steadfit_report *repo
 /* NULL for an unknown name. */
 STEADFIT_API const double *steadfit_report_column(const steadfit_report *report, const char *table,
                                                   const char *name);
+
+/* Puts the report of a fit, an audit, a path, an evaluation or a plan in plain words; with a NULL
+ * report, the model. Given a fit's model and data too, it takes one pass to rank the columns.
+ * The summary lists "entries" in reading order. Each has
+ *   "heading"  empty if the entry goes on with the one above
+ *   "text"     which may hold users' names, unescaped
+ *   "level"    "summary", "detail" or "guarantee"
+ *   "tone"     "plain", "warning", "aside" or "command"
+ *   "table"    optional: "headings", "numeric" (true for each such column) and "rows" of text */
+STEADFIT_API steadfit_status steadfit_summarise(const steadfit_report *report,
+                                                const steadfit_model *model,
+                                                const steadfit_data *data,
+                                                const steadfit_options *options,
+                                                steadfit_report **summary, steadfit_error *error);
 
 STEADFIT_API void steadfit_report_free(steadfit_report *report);
 

@@ -1,6 +1,5 @@
 #include "audit_files.h"
 #include "interrupt.h"
-#include "render/render.h"
 #include "training.h"
 
 enum { MODEL_OUTPUT, ROWS_OUTPUT, COEFFICIENTS_OUTPUT };
@@ -10,7 +9,7 @@ static steadfit_status run(cli_session *session) {
     const char *const *outputs = session->outputs;
     TRY(read_training_files(session));
     TRY(steadfit_audit(session->data, session->options, &session->model, &session->report, error));
-    TRY(print_report(session, render_audit));
+    TRY(print_report(session));
     TRY(check_convergence(session));
     begin_writing_files();
     if (outputs[ROWS_OUTPUT] != NULL) {
@@ -37,5 +36,6 @@ const cli_command audit_command = {
                 [COEFFICIENTS_OUTPUT] = {"coefficients", NULL, "FILE",
                                          "write CSV with a line for each coefficient", false}},
     .explains = true,
+    .has_details = true,
     .run = run,
 };

@@ -1,11 +1,10 @@
-#include "render/render.h"
 #include "session.h"
 
 static steadfit_status run(cli_session *session) {
     TRY(load_model_and_data(session));
     TRY(steadfit_evaluate(session->model, session->data, session->options, &session->report,
                           &session->error));
-    return print_report(session, render_evaluation);
+    return print_report(session);
 }
 
 const cli_command eval_command = {

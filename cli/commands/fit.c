@@ -1,5 +1,4 @@
 #include "interrupt.h"
-#include "render/render.h"
 #include "training.h"
 
 enum { MODEL_OUTPUT };
@@ -9,7 +8,7 @@ static steadfit_status run(cli_session *session) {
     TRY(read_training_files(session));
     TRY(steadfit_fit(session->data, session->options, &session->model, &session->report, error));
     /* Saving comes last, so that a run that fails in any way replaces no model. */
-    TRY(print_report(session, render_fit));
+    TRY(print_report(session));
     TRY(check_convergence(session));
     if (session->outputs[MODEL_OUTPUT] == NULL) {
         return STEADFIT_OK;
@@ -26,5 +25,6 @@ const cli_command fit_command = {
     .sources = {[VALIDATION_SOURCE] = VALIDATION_OPTION, [RESUME_SOURCE] = RESUME_OPTION},
     .outputs = {[MODEL_OUTPUT] = {"output", "-o", "MODEL", "save the model in this file", false}},
     .explains = true,
+    .has_details = true,
     .run = run,
 };

@@ -1,6 +1,5 @@
 #include "csv.h"
 #include "interrupt.h"
-#include "render/render.h"
 #include "session.h"
 #include "tree.h"
 
@@ -72,7 +71,7 @@ static steadfit_status run(cli_session *session) {
     steadfit_error *error = &session->error;
     TRY(steadfit_data_read(session->inputs[0], session->options, NULL, &session->data, error));
     TRY(steadfit_path(session->data, session->options, &session->report, error));
-    TRY(print_report(session, render_path));
+    TRY(print_report(session));
     if (steadfit_report_number(session->report, "converged") == 0) {
         return FAIL(session, STEADFIT_FIT_FAILED,
                     "some points missed the tolerance; try a larger --path-ratio, --tol or "
@@ -96,5 +95,6 @@ const cli_command path_command = {
     .inputs = {"DATA"},
     .outputs = {[TABLE_OUTPUT] = {"output", "-o", "FILE", "save the table and weights as CSV",
                                   false}},
+    .has_details = true,
     .run = run,
 };

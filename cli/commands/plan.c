@@ -1,9 +1,8 @@
-#include "render/render.h"
 #include "session.h"
 
 static steadfit_status run(cli_session *session) {
     TRY(steadfit_plan(session->options, &session->report, &session->error));
-    return print_report(session, render_plan);
+    return print_report(session);
 }
 
 const cli_command plan_command = {

@@ -1,10 +1,11 @@
-#include "render/render.h"
 #include "session.h"
 
 static steadfit_status run(cli_session *session) {
     TRY(steadfit_model_load(session->inputs[0], &session->model, &session->error));
-    TRY(steadfit_model_describe(session->model, &session->report, &session->error));
-    return print_report(session, render_model);
+    if (session->wants_json) {
+        TRY(steadfit_model_describe(session->model, &session->report, &session->error));
+    }
+    return print_report(session);
 }
 
 const cli_command show_command = {
@@ -13,5 +14,6 @@ const cli_command show_command = {
     .example = "steadfit show outcome.model",
     .inputs = {"MODEL"},
     .explains = true,
+    .has_details = true,
     .run = run,
 };

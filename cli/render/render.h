@@ -1,28 +1,12 @@
-/* Reports, as a person reads them. A section prints nothing if the report lacks its entries. */
+/* Lays the library's summaries out for a terminal: a heading, and its text or table beside it. */
 #ifndef CLI_RENDER_RENDER_H
 #define CLI_RENDER_RENDER_H
 
 #include <jansson.h>
+#include <stdbool.h>
 
-void render_fit(const json_t *report);
-void render_audit(const json_t *report);
-void render_path(const json_t *report);
-void render_evaluation(const json_t *report);
-void render_model(const json_t *report);
-void render_plan(const json_t *report);
-
-/* Sections that are shared, or have files of their own. */
-void render_bootstrap(const json_t *report);
-void render_replace(const json_t *report);
-void render_task(const json_t *report);
-void render_effort(const json_t *report);
-void render_l1_choice(const json_t *report);
-void render_notes(const json_t *report);
-void render_held_out(const json_t *report);
-void render_tuning(const json_t *report);
-void render_steps(const json_t *report);
-void render_trace(const json_t *report);
-void render_guarantees(const json_t *report);
-void render_explanation(const json_t *report);
+/* Prints the entries of the level "summary", and of the others that are asked for.
+ * False when memory runs out. */
+bool render_summary(const json_t *entries, bool details, bool guarantees);
 
 #endif

@@ -9,6 +9,7 @@
 #include "fit/resume.h"
 #include "fit/selection.h"
 #include "fit/summary.h"
+#include "model/effects.h"
 #include "model/predict.h"
 
 static void keep_scaling(const sf_design *design, steadfit_model *model) {
@@ -53,6 +54,16 @@ static steadfit_status keep_coefficients(const sf_training *training, steadfit_m
     return STEADFIT_OK;
 }
 
+static steadfit_status rank_columns(const sf_training *training, const steadfit_model *model,
+                                    sf_findings *findings) {
+    const sf_table *table = sf_tables_find(&findings->tables, "coefficients");
+    json_t *columns = NULL;
+    SF_TRY(sf_leading_columns(&training->run, model, training->data,
+                              sf_table_values(table, "sign_stability"), &columns));
+    sf_json_set(&findings->sections, "leading_columns", columns);
+    return findings->sections != NULL ? STEADFIT_OK : SF_OUT_OF_MEMORY(training->run.error);
+}
+
 /* `findings` is NULL for a plain fit. */
 static steadfit_status train(const steadfit_data *data, const steadfit_options *options,
                              steadfit_model *model, sf_findings *findings, steadfit_error *error) {
@@ -78,7 +89,10 @@ static steadfit_status train(const steadfit_data *data, const steadfit_options *
     model->schema = sf_schema_copy(schema);
     model->settings = sf_options_to_json(options);
     const bool complete = model->settings != NULL && (model->schema != NULL || schema == NULL);
-    return complete ? STEADFIT_OK : SF_OUT_OF_MEMORY(error);
+    if (!complete) {
+        return SF_OUT_OF_MEMORY(error);
+    }
+    return findings != NULL ? rank_columns(&training, model, findings) : STEADFIT_OK;
 }
 
 /* Findings stay out of the model, whose file must not give away any row. */

@@ -26,6 +26,10 @@ steadfit_status sf_report_create(json_t *root, steadfit_report **report, steadfi
     return STEADFIT_OK;
 }
 
+json_t *sf_report_tree(const steadfit_report *report) {
+    return report != NULL ? report->root : NULL;
+}
+
 void sf_report_take_tables(steadfit_report *report, sf_tables *tables) {
     report->tables = *tables;
     *tables = (sf_tables){0};

@@ -10,6 +10,9 @@
 /* Wraps the tree and takes it over. A NULL tree is reported as lack of memory. */
 steadfit_status sf_report_create(json_t *root, steadfit_report **report, steadfit_error *error);
 
+/* Borrowed; NULL for NULL. */
+json_t *sf_report_tree(const steadfit_report *report);
+
 /* Moves the tables into the report, and leaves none behind. */
 void sf_report_take_tables(steadfit_report *report, sf_tables *tables);
 

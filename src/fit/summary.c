@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/report.h"
 #include "base/scalar.h"
+#include "data/schema.h"
 #include "fit/balance.h"
 #include "fit/gradient.h"
 #include "fit/guarantees.h"
@@ -46,6 +47,10 @@ static void describe_problem(const sf_training *training, json_t **summary) {
     const sf_problem *problem = &training->problem;
     sf_json_set(summary, "rows", json_integer(training->data->x.rows));
     sf_json_set(summary, "columns", json_integer(training->data->x.columns));
+    const sf_schema *schema = training->data->schema;
+    if (schema != NULL && schema->target != NULL) {
+        sf_json_set(summary, "target", json_string(schema->target));
+    }
     sf_json_set(summary, "loss", json_string(problem->loss.kind->name));
     if (problem->loss.kind->setting != NULL) {
         sf_json_set(summary, problem->loss.kind->setting->key,

@@ -1,0 +1,155 @@
+#include "model/effects.h"
+
+#include <math.h>
+
+#include "base/error.h"
+#include "base/ranking.h"
+#include "base/report.h"
+#include "data/moments.h"
+#include "data/schema.h"
+
+enum { MOST_LISTED = 20 };
+
+typedef struct spread {
+    const steadfit_model *model;
+    int32_t outputs;
+    double *means; /* of each feature */
+    double *variances;
+} spread;
+
+/* A column's features: perhaps a number, and then indicators of which at most one is set. */
+typedef struct span {
+    const sf_column *column; /* NULL unless the data is a table */
+    int64_t first;
+    int64_t indicators;
+    int64_t end;
+} span;
+
+static span span_of(const sf_column *column, int64_t first) {
+    return column == NULL ? (span){NULL, first, first + 1, first + 1}
+                          : (span){column, first, first + sf_column_is_numeric(column),
+                                   first + sf_column_features(column)};
+}
+
+static double mean_of_indicators(const spread *of, span at, const double *weights) {
+    double mean = 0;
+    for (int64_t j = at.indicators; j < at.end; j++) {
+        mean += of->means[j] * weights[j];
+    }
+    return mean;
+}
+
+static double variance_of_part(const spread *of, span at, const double *weights) {
+    const double mean = mean_of_indicators(of, at, weights);
+    double variance = -mean * mean;
+    for (int64_t j = at.indicators; j < at.end; j++) {
+        variance += of->means[j] * weights[j] * weights[j];
+    }
+    if (at.indicators > at.first) {
+        /* Where the indicator of a missing cell is set, the number is the column's fill. */
+        const double offset = at.column != NULL ? at.column->fill - of->means[at.first] : 0;
+        const double weight = weights[at.first];
+        variance += weight * (weight * of->variances[at.first] + 2 * offset * mean);
+    }
+    return variance;
+}
+
+static double effect_of(const spread *of, span at) {
+    double variance = 0;
+    for (int32_t k = 0; k < of->outputs; k++) {
+        variance += variance_of_part(of, at, of->model->weights + k * of->model->columns);
+    }
+    return variance > 0 ? sqrt(variance) : 0;
+}
+
+/* The feature and output that account for most of the effect. */
+typedef struct driver {
+    int64_t feature;
+    int32_t output;
+    double push; /* on the score, when the feature is a standard deviation higher */
+} driver;
+
+static driver driver_of(const spread *of, span at) {
+    driver best = {at.first, 0, 0};
+    const bool is_category = at.indicators == at.first;
+    for (int32_t k = 0; k < of->outputs; k++) {
+        const double *weights = of->model->weights + k * of->model->columns;
+        const double mean = is_category ? mean_of_indicators(of, at, weights) : 0;
+        for (int64_t j = at.first; j < at.end; j++) {
+            const double push = (weights[j] - mean) * sqrt(of->variances[j]);
+            /* Of two levels that mirror each other, the one that raises the score is named. */
+            const double size = fabs(push) * (push > 0 ? 1 + 1e-9 : 1);
+            if (size > fabs(best.push) * (best.push > 0 ? 1 + 1e-9 : 1)) {
+                best = (driver){j, k, push};
+            }
+        }
+    }
+    return best;
+}
+
+static json_t *condition_of(span at, driver by) {
+    if (by.feature < at.indicators) {
+        const bool is_date = at.column != NULL && at.column->kind == SF_COLUMN_DATE;
+        static const char *const WORDS[2][2] = {{"lower", "higher"}, {"earlier", "later"}};
+        return json_string(WORDS[is_date][by.push > 0]);
+    }
+    const int64_t level = by.feature - at.indicators;
+    const bool is_missing = at.column->marks_missing && by.feature == at.end - 1;
+    const char *other = is_missing ? "missing" : "a rare level";
+    return json_sprintf("%s%s", by.push > 0 ? "" : "not ",
+                        level < at.column->level_count ? at.column->levels[level] : other);
+}
+
+static json_t *describe(const spread *of, span at, double effect, const double *sign_stability) {
+    const steadfit_model *model = of->model;
+    const driver by = driver_of(of, at);
+    const long long index = at.first + (model->schema != NULL ? model->schema->first_index : 0);
+    json_t *entry =
+        json_pack("{so so so ss*}", "column",
+                  at.column != NULL ? json_string(at.column->name) : json_sprintf("%lld", index),
+                  "effect", sf_json_number(effect), "raised_by", condition_of(at, by), "class",
+                  of->outputs > 1 ? model->task.classes.names[by.output] : NULL);
+    if (sign_stability != NULL) {
+        sf_json_set(&entry, "sign_stability",
+                    sf_json_number(sign_stability[by.feature * of->outputs + by.output]));
+    }
+    return entry;
+}
+
+steadfit_status sf_leading_columns(const sf_run *run, const steadfit_model *model,
+                                   const steadfit_data *data, const double *sign_stability,
+                                   json_t **list) {
+    if (data->x.columns != model->columns) {
+        return SF_FAIL(run->error, STEADFIT_BAD_ARGUMENT, "the model was not fitted on this data");
+    }
+    SF_SCOPED_ARENA(memory);
+    const sf_schema *schema = model->schema;
+    const bool is_table = schema != NULL && schema->origin == SF_FROM_TABLE;
+    const int64_t count = is_table ? schema->column_count : model->columns;
+    const spread of = {model, sf_task_outputs(&model->task),
+                       SF_NEW(&memory, double, model->columns),
+                       SF_NEW(&memory, double, model->columns)};
+    double *effects = SF_NEW(&memory, double, count);
+    int64_t *firsts = SF_NEW(&memory, int64_t, is_table ? count : 0);
+    if (memory.failed) {
+        return SF_OUT_OF_MEMORY(run->error);
+    }
+    SF_TRY(sf_column_moments(run, &data->x, data->weights, of.means, of.variances));
+    for (int64_t j = 0, first = 0; j < count; j++) {
+        const span at = span_of(is_table ? &schema->columns[j] : NULL, first);
+        effects[j] = effect_of(&of, at);
+        if (is_table) {
+            firsts[j] = first;
+        }
+        first = at.end;
+    }
+    sf_ranked leading[MOST_LISTED];
+    const int found = sf_largest(count, effects, 0, MOST_LISTED, leading);
+    *list = json_array();
+    for (int k = 0; k < found; k++) {
+        const int64_t j = leading[k].position;
+        const span at = is_table ? span_of(&schema->columns[j], firsts[j]) : span_of(NULL, j);
+        sf_json_append(list, describe(&of, at, leading[k].value, sign_stability));
+    }
+    return *list != NULL ? STEADFIT_OK : SF_OUT_OF_MEMORY(run->error);
+}
