@@ -23,10 +23,10 @@ def test_it_saves_the_model_that_fit_does(steadfit, tmp_path, loss):
     data = write_libsvm(tmp_path / "data", *make_problem(loss, 80, 4))
     options = (data, "--loss", loss, "--lambda", 0.02)
     steadfit.run("fit", *options, "-o", "fitted")
-    experiments = ("--bootstrap", 5, "--replace", 5, "--rows", "rows.csv")
+    experiments = ("--bootstrap", 5, "--replace", 5, "--rows", "rows.csv", "-v")
     shown = steadfit.run("audit", *options, *experiments, "-o", "audited").stdout
     assert (tmp_path / "audited").read_bytes() == (tmp_path / "fitted").read_bytes()
-    assert all(title in shown for title in ("Most influential rows", "Bootstrap", "Paired runs"))
+    assert all(title in shown for title in ("Columns", "Rows", "Resampled", "Swapped"))
     assert "n/a" not in shown
     needed = {"row", "target", "score", "loo_score", "loo_loss", "leverage", "influence"}
     assert needed <= read_rows(tmp_path)[0].keys()

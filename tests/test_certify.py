@@ -223,10 +223,12 @@ def test_the_terminal_shows_a_few_lines_and_all_on_request(steadfit):
     run = ("fit", "-", "--no-intercept", "--lambda", 1e-3, "-o", "model")
     rows = "1 1:1\n-1 1:-1\n" * 200
     brief = shown(*run, input=rows)
-    assert brief.index("margin-bound, proven") < brief.index("rlm-stability, conditional but vac")
-    assert "to prove it: give --certify R" in brief
+    assert "Proven with probability 95%, the error rate on new rows is at most" in brief
+    assert "replacing one training row" not in brief  # that bound is vacuous here
     assert "gap-moments" not in brief
     names = by_name(steadfit.json("show", "model")["training"])
     for full in (shown(*run, "--explain", input=rows), shown("show", "model", "--explain")):
         assert all(f"Guarantee {name}" in full for name in names)
+        assert "rlm-stability, conditional but vacuous" in full
+        assert "to prove it: give --certify R" in full
     assert "training loss gamma gap bound" in shown("fit", "signs", "--certify", 1, "--explain")

@@ -82,7 +82,7 @@ def test_intervals(steadfit):
     assert intervals["auc"] == close(
         special.expit(special.logit(auc) + np.array([-margin, margin]))
     )
-    assert f"{100 * intervals['error'][0]:.4g}% to" in steadfit.run("eval", "m", "t.csv").stdout
+    assert f"{100 * intervals['error'][0]:.1f}% to" in steadfit.run("eval", "m", "t.csv").stdout
 
 
 @pytest.mark.parametrize("loss", ["logistic", "softmax"])

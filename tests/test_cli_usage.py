@@ -91,10 +91,9 @@ def test_default_threads_obey_the_affinity(steadfit):
 
 def test_the_terminal_shows_the_reported_figures(steadfit):
     report = steadfit.json(*FIT, "-o", "m")
-    for text in (steadfit.run(*FIT).stdout, steadfit.run("show", "m").stdout):
+    for text in (steadfit.run(*FIT, "-v").stdout, steadfit.run("show", "m", "--verbose").stdout):
         assert f"{report['objective']:.10g}, converged" in text
         assert f"loss {report['train']['loss']:.4g}" in text
-        assert "no, yes (positive)" in text
-        assert "rlm-stability" in text
+        assert "no, yes; the positive one is yes" in text
     weight = steadfit.json("show", "m")["weights"][0]
-    assert re.search(rf"^size +{weight:.6g}$", steadfit.run("show", "m").stdout, re.MULTILINE)
+    assert re.search(rf"^ +size +{weight:.6g}$", steadfit.run("show", "m").stdout, re.MULTILINE)

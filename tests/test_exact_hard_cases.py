@@ -65,4 +65,4 @@ def test_the_gap_stays_a_bound_at_the_floor_for_rounding(steadfit):
     report = steadfit.json(*arguments, input=rows)
     assert report["converged"]
     assert 1 - reachable / report["objective"] <= report["optimality_gap"] <= 1
-    assert "floor for rounding" in steadfit.run(*arguments, input=rows).stdout
+    assert "floor for rounding" in steadfit.run(*arguments, "-v", input=rows).stdout

@@ -152,8 +152,7 @@ def test_defaults_come_within_a_percent_on_real_data(steadfit, shared_data, name
 
 def test_a_loose_gap_is_not_called_a_failure_to_converge(steadfit, signs):
     text = steadfit.run("fit", signs[0], *SGD, "--lambda", 1e-4, "--epochs", 2).stdout
-    assert "not shown to be within the tolerance" in text
-    assert re.search(r"Gap +at most ", text)
+    assert "not shown to have converged (gap at most " in text
 
 
 def test_a_seed_repeats_and_watching_changes_nothing(steadfit, signs):

@@ -61,7 +61,7 @@ def test_labels_keep_their_signs_in_any_order(steadfit, low, high, shown):
         for text, options in [(libsvm(labels, X[order]), []), (table, ["--target", "y"])]:
             model = fitted(steadfit, text, "--scale", "none", *options)
             assert_allclose(model["weights"], peer.coef_[0], atol=1e-5)
-    assert f"{shown} (positive)" in steadfit.run("fit", "-", "--C", 1, input=libsvm(labels)).stdout
+    assert f"predicts {shown} or" in steadfit.run("fit", "-", "--C", 1, input=libsvm(labels)).stdout
 
 
 @pytest.mark.release_only

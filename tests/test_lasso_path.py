@@ -151,7 +151,7 @@ def test_the_table_is_printed_and_saved_in_the_data_s_units(steadfit, loss):
     arguments = [case.write(steadfit), "--target", "y", "--loss", loss, "--path-points", 6]
     text = steadfit.run("path", *arguments, "-o", "path.csv").stdout
     assert ("approximate" if loss == "squared" else "10-fold") in text
-    assert sum(line.startswith("best ") for line in text.splitlines()) == 1
+    assert sum(line.lstrip().startswith("best ") for line in text.splitlines()) == 1
     with (steadfit.folder / "path.csv").open() as file:
         lines = list(csv.DictReader(file))[-3 if loss == "softmax" else -1 :]
     w = np.array([[float(line[f"weight_x{j}"]) for line in lines] for j in range(12)])
@@ -181,4 +181,4 @@ def test_the_bootstrap_chooses_l1_again(steadfit):
     options = ["--l1", "auto", "--path-points", 10, "--bootstrap", 8]
     report = steadfit.json("audit", *arguments, *options)
     assert report["bootstrap"]["l1"]
-    assert "selected" in steadfit.run("audit", *arguments, *options).stdout
+    assert "selected" in steadfit.run("audit", *arguments, *options, "-v").stdout

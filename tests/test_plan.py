@@ -141,7 +141,8 @@ def test_the_terminal_prints_whole_commands(steadfit):
 
 
 def test_the_terminal_says_what_a_plan_is_about(steadfit):
-    lines = steadfit.run(*PLAN, "--epsilon", EPSILON).stdout.splitlines()
+    text = steadfit.run(*PLAN, "--epsilon", EPSILON).stdout
+    lines = [line.removeprefix("Theorem").strip() for line in text.splitlines()]
     assert "sgd-strongly-convex, on new rows, for the loss plus the penalty" in lines
     assert {"rlm-oracle, on new rows", "sgd-lipschitz, on new rows"} <= set(lines)
     assert not any("more epochs" in line for line in lines)

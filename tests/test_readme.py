@@ -35,7 +35,7 @@ def test_the_demo(steadfit, tmp_path):
     def stable(text):
         """Without what depends on the machine, or on where the solver happened to stop."""
         lines = [re.sub(r"(\d\.\d\d)\d+", r"\1", line) for line in text.splitlines() if line]
-        return [line for line in lines if not line.startswith(("Gap", "Solver", "Time"))]
+        return [line for line in lines if not line.startswith("Model")]
 
     script = ROOT / "scripts" / "demo_data.py"
     subprocess.run([sys.executable, script, tmp_path / "build" / "demo"], check=True)

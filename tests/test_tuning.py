@@ -124,7 +124,7 @@ def test_separable_classes_end_at_the_weak_edge(steadfit):
     assert report["loo"]["error"] == 0
     text = " ".join(steadfit.run("fit", "-", input=rows).stdout.split())
     assert "weak edge" in text
-    assert text.count("optimistic") == 1
+    assert text.count("tuning flatters it") == 1
 
 
 def test_a_given_lambda_is_a_plain_fit(steadfit, tmp_path):
