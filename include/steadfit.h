@@ -136,11 +136,20 @@ STEADFIT_API steadfit_status steadfit_data_from_csr(int64_t rows, int64_t column
                                                     const steadfit_options *options,
                                                     steadfit_data **data, steadfit_error *error);
 
-/* Reads a LIBSVM file or a table, plain or compressed; "-" is standard input. With a model, the
- * file is read as that model's training file was, and its targets may be absent. */
+/* Reads a LIBSVM file or a table, plain or compressed, or maps a cache; "-" is standard input. With
+ * a model, the file is read as that model's training file was, and its targets may be absent. A
+ * cache is refused where its source would be read otherwise than it was. */
 STEADFIT_API steadfit_status steadfit_data_read(const char *path, const steadfit_options *options,
                                                 const steadfit_model *model, steadfit_data **data,
                                                 steadfit_error *error);
+
+/* Reads a file as steadfit_data_read does, but with scratch files in the place of memory, and
+ * replaces `cache` by a cache of it in one step. `like` is the model, or NULL for a cache to train
+ * on. `report` may be NULL. */
+STEADFIT_API steadfit_status steadfit_convert(const char *source, const char *cache,
+                                              const steadfit_options *options,
+                                              const steadfit_model *like, steadfit_report **report,
+                                              steadfit_error *error);
 
 /* A table's column: either `numbers`, with NaN for a missing cell, or `codes`, which are positions
  * in `levels`, with -1 for a missing cell. */

@@ -64,6 +64,20 @@ static steadfit_status rank_columns(const sf_training *training, const steadfit_
     return findings->sections != NULL ? STEADFIT_OK : SF_OUT_OF_MEMORY(training->run.error);
 }
 
+/* A cache adds the options that its source was read with. */
+static json_t *settings_of(const steadfit_options *options, const steadfit_data *data) {
+    json_t *given = sf_options_to_json(options);
+    if (data->settings == NULL) {
+        return given;
+    }
+    json_t *all = json_deep_copy(data->settings);
+    if (json_object_update_new(all, given) != 0) {
+        json_decref(all);
+        return NULL;
+    }
+    return all;
+}
+
 /* `findings` is NULL for a plain fit. */
 static steadfit_status train(const steadfit_data *data, const steadfit_options *options,
                              steadfit_model *model, sf_findings *findings, steadfit_error *error) {
@@ -87,7 +101,7 @@ static steadfit_status train(const steadfit_data *data, const steadfit_options *
 
     const sf_schema *schema = start != NULL ? start->schema : data->schema;
     model->schema = sf_schema_copy(schema);
-    model->settings = sf_options_to_json(options);
+    model->settings = settings_of(options, data);
     const bool complete = model->settings != NULL && (model->schema != NULL || schema == NULL);
     if (!complete) {
         return SF_OUT_OF_MEMORY(error);

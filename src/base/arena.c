@@ -3,11 +3,15 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <unistd.h>
+
+#include "base/buffer.h"
 
 enum { CACHE_LINE = 64, HUGE_PAGE = 2 << 20 };
 
 struct sf_arena_block {
     struct sf_arena_block *next;
+    size_t mapped_bytes; /* 0 on the heap */
 };
 
 static char *align_up(char *address, size_t alignment) {
@@ -25,11 +29,24 @@ static void prefer_huge_pages(char *start, size_t bytes) {
 #endif
 }
 
-void *sf_arena_take(sf_arena *arena, int64_t count, size_t size) {
+/* The mapping outlives its descriptor, of which a process has few. */
+static struct sf_arena_block *map_block(struct sf_spill *spill, size_t bytes) {
+    sf_buffer file = {.spill = spill};
+    if (!sf_buffer_reserve(&file, bytes)) {
+        return NULL;
+    }
+    (void)close(file.descriptor);
+    struct sf_arena_block *block = file.start;
+    block->mapped_bytes = file.capacity;
+    return block;
+}
+
+void *sf_arena_spill(sf_arena *arena, struct sf_spill *spill, int64_t count, size_t size) {
     size_t bytes = 0;
     struct sf_arena_block *block = NULL;
     if (count >= 0 && !__builtin_mul_overflow(count, size, &bytes) && bytes < SIZE_MAX / 4) {
-        block = calloc(1, sizeof *block + CACHE_LINE + bytes);
+        const size_t whole = sizeof *block + CACHE_LINE + bytes;
+        block = spill != NULL && whole > HUGE_PAGE / 2 ? map_block(spill, whole) : calloc(1, whole);
     }
     if (block == NULL) {
         arena->failed = true;
@@ -38,8 +55,12 @@ void *sf_arena_take(sf_arena *arena, int64_t count, size_t size) {
     block->next = arena->blocks;
     arena->blocks = block;
     char *start = align_up((char *)(block + 1), CACHE_LINE);
-    prefer_huge_pages(start, bytes);
+    prefer_huge_pages(start, block->mapped_bytes == 0 ? bytes : 0);
     return start;
+}
+
+void *sf_arena_take(sf_arena *arena, int64_t count, size_t size) {
+    return sf_arena_spill(arena, arena->spill, count, size);
 }
 
 char *sf_arena_copy_text(sf_arena *arena, const char *text) {
@@ -51,7 +72,11 @@ char *sf_arena_copy_text(sf_arena *arena, const char *text) {
 void sf_arena_release(sf_arena *arena) {
     while (arena->blocks != NULL) {
         struct sf_arena_block *next = arena->blocks->next;
-        free(arena->blocks);
+        if (arena->blocks->mapped_bytes > 0) {
+            (void)munmap(arena->blocks, arena->blocks->mapped_bytes);
+        } else {
+            free(arena->blocks);
+        }
         arena->blocks = next;
     }
     arena->failed = false;

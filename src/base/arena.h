@@ -9,12 +9,20 @@
 typedef struct sf_arena {
     struct sf_arena_block *blocks;
     bool failed;
+    struct sf_spill *spill; /* if set, large blocks lie in scratch files */
 } sf_arena;
 
 /* Zeroed memory aligned to a cache line. On overflow or exhaustion: NULL, and `failed` is set. */
 void *sf_arena_take(sf_arena *arena, int64_t count, size_t size) __attribute__((malloc));
 
 #define SF_NEW(arena, type, count) ((type *)sf_arena_take((arena), (count), sizeof(type)))
+
+/* The same for one block that is to lie in a scratch file if it is large; `spill` may be NULL. */
+void *sf_arena_spill(sf_arena *arena, struct sf_spill *spill, int64_t count, size_t size)
+    __attribute__((malloc));
+
+#define SF_NEW_SPILLED(arena, spill, type, count)                                                  \
+    ((type *)sf_arena_spill((arena), (spill), (count), sizeof(type)))
 
 char *sf_arena_copy_text(sf_arena *arena, const char *text);
 

@@ -6,11 +6,20 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+typedef enum sf_buffer_home {
+    SF_ON_HEAP,
+    SF_IN_PAGES,
+    SF_IN_SCRATCH_FILE,
+    SF_IN_BORROWED_FILE /* a part of another's mapping, which is only read */
+} sf_buffer_home;
+
 typedef struct sf_buffer {
     void *start;
     size_t size; /* bytes in use */
     size_t capacity;
-    bool mapped;
+    sf_buffer_home home;
+    int descriptor;         /* of the scratch file */
+    struct sf_spill *spill; /* if set, the array moves to a scratch file once it is large */
 } sf_buffer;
 
 /* Makes room for this many bytes in all, and keeps the first `size`. The array may move. */
@@ -24,8 +33,18 @@ bool sf_buffer_append(sf_buffer *buffer, const void *source, size_t bytes);
 /* Keeps the first `size` bytes where they are, and returns spare pages to the system. */
 void sf_buffer_truncate(sf_buffer *buffer, size_t size);
 
-/* Lets the system take back the memory of the first `size` bytes, whose content is then lost. */
-void sf_buffer_discard(const sf_buffer *buffer, size_t size);
+/* The next two are for a scan from the start, which reports each stretch of bytes as it leaves it.
+ * They act on whole steps of a few megabytes. This one gives back memory or disk, and loses the
+ * content. */
+void sf_buffer_discard(const sf_buffer *buffer, size_t from, size_t to);
+
+/* This one keeps the content: an array in a file just stops being resident. */
+void sf_buffer_passed(const sf_buffer *buffer, size_t from, size_t to);
+
+/* For stretches of an array in a file that are visited in any order: starts reading one in, or
+ * stops keeping it resident. */
+void sf_buffer_fetch(const sf_buffer *buffer, size_t from, size_t to);
+void sf_buffer_drop(const sf_buffer *buffer, size_t from, size_t to);
 
 void sf_buffer_release(sf_buffer *buffer);
 

@@ -39,6 +39,20 @@ sf_range sf_share_of_rows(const sf_matrix *x, int part, int parts) {
     return (sf_range){first, share_start(x, part + 1, parts) - first};
 }
 
+sf_matrix sf_matrix_rows(const sf_matrix *x, sf_range rows) {
+    sf_matrix part = *x;
+    part.rows = rows.count;
+    part.whole = NULL;
+    if (sf_matrix_is_sparse(x)) {
+        part.offsets = (const char *)x->offsets +
+                       rows.first * (x->wide_offsets ? sizeof(int64_t) : sizeof(int32_t));
+    } else {
+        const size_t value_size = x->value_type == SF_FLOATS ? sizeof(float) : sizeof(double);
+        part.values = (const char *)x->values + rows.first * x->columns * value_size;
+    }
+    return part;
+}
+
 int64_t sf_rows_per_block(const sf_matrix *x) {
     const int64_t row_entries = x->rows > 0 ? sf_matrix_entries(x) / x->rows : 0;
     const int64_t rows =

@@ -22,6 +22,9 @@ static inline sf_range sf_even_part(int64_t count, int part, int parts) {
     return (sf_range){first, count * (part + 1) / parts - first};
 }
 
+/* Some of the rows, as a matrix of their own that borrows the same arrays. */
+sf_matrix sf_matrix_rows(const sf_matrix *x, sf_range rows);
+
 /* The most rows, up to SF_BLOCK_ROWS, that a second visit still finds in cache. */
 int64_t sf_rows_per_block(const sf_matrix *x);
 

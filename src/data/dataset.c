@@ -33,7 +33,9 @@ void steadfit_data_free(steadfit_data *data) {
     }
     sf_storage_release(&data->storage);
     sf_schema_free(data->schema);
+    sf_buffer_release(&data->mapping);
     json_decref(data->notes);
+    json_decref(data->settings);
     sf_arena_release(&data->memory);
     free(data);
 }
@@ -87,6 +89,7 @@ steadfit_status sf_data_adopt(const sf_run *run, sf_matrix x, steadfit_data *dat
     if (row_squares == NULL) {
         return SF_OUT_OF_MEMORY(run->error);
     }
+    x.paged = data->storage.spill != NULL ? &data->storage : NULL;
     sf_survey survey = sf_survey_matrix(run, &x, row_squares);
     if (survey.unordered && survey.first_outside_row < 0) {
         if (!sf_entries_put_in_order(&x, &data->memory)) {

@@ -17,6 +17,7 @@ typedef enum sf_origin { SF_FROM_ARRAYS, SF_FROM_LIBSVM, SF_FROM_TABLE } sf_orig
 struct steadfit_data {
     sf_arena memory;
     sf_storage storage;
+    sf_buffer mapping; /* the cache that the arrays lie in, if they do */
     sf_origin origin;
     const char *name; /* the file, for messages; "the data" for arrays */
 
@@ -45,6 +46,7 @@ struct steadfit_data {
 
     struct sf_schema *schema; /* how the file's columns became features; NULL for arrays */
     json_t *notes;            /* sentences on how the file was read; NULL for none */
+    json_t *settings;         /* the options that a cache was converted with; NULL for none */
     double read_seconds;
 };
 

@@ -11,6 +11,7 @@
 #include "base/scalar.h"
 #include "data/blocks.h"
 #include "data/gram.h"
+#include "data/paging.h"
 #include "data/thin.h"
 
 static const double WELL_CONDITIONED = 1e8;
@@ -78,6 +79,7 @@ static steadfit_status pick_block(void *context, int64_t job, int worker, const 
             form += sf_matrix_value(x, entry) * run->kernels->row_dot(x, row, line);
         }
         work->forms[row] = sf_max(form, 0);
+        sf_listed_row_passed(x, work->rows, k);
     }
     return STEADFIT_OK;
 }
@@ -93,6 +95,7 @@ static steadfit_status multiply_block(void *context, int64_t job, int worker, co
     for (int64_t k = 0; k < listed.count; k++) {
         sf_pack_row(&work->packer, work->rows[listed.first + k], 1, in_floats,
                     (char *)panel + k * width * (in_floats ? 4 : 8));
+        sf_listed_row_passed(work->packer.design->x, work->rows, listed.first + k);
     }
     if (in_floats) {
         cblas_strmm(CblasRowMajor, CblasRight, CblasLower, CblasTrans, CblasNonUnit,

@@ -2,11 +2,13 @@
 
 #include <string.h>
 
+#include "data/paging.h"
+
 /* Copies each row's stretch of an array that has `bytes` for each entry. */
 static const void *gather_entries(const sf_matrix *x, int64_t count, const int64_t *rows,
                                   const int64_t *offsets, const char *from, size_t bytes,
                                   sf_arena *memory) {
-    char *to = sf_arena_take(memory, offsets[count], bytes);
+    char *to = sf_arena_spill(memory, sf_spill_of(x), offsets[count], bytes);
     for (int64_t i = 0; i < count && to != NULL && offsets[count] > 0; i++) {
         memcpy(to + offsets[i] * bytes, from + sf_matrix_start(x, rows[i]) * bytes,
                (offsets[i + 1] - offsets[i]) * bytes);

@@ -9,6 +9,7 @@
 #include "base/scalar.h"
 #include "data/blocks.h"
 #include "data/moments.h"
+#include "data/paging.h"
 #include "data/thin.h"
 #include "kernels/prefetch.h"
 
@@ -73,6 +74,7 @@ static void add_panel(const sf_gram_work *work, const struct sf_gram_share *shar
         }
         sf_pack_row(&work->packer, rows[k], sqrt(factors[rows[k]]), in_floats,
                     (char *)share->panel + k * row_bytes);
+        sf_listed_row_passed(design->x, work->rows, listed.first + k);
     }
     if (in_floats) {
         cblas_ssyrk(CblasRowMajor, CblasLower, CblasTrans, width, (int)listed.count, 1,
@@ -92,6 +94,7 @@ static void add_outer_products(const sf_gram_work *work, double *triangle, sf_ra
     for (int64_t k = listed.first; k < listed.first + listed.count; k++) {
         const int64_t row = work->rows[k];
         design->run->kernels->row_outer(design->x, row, factors[row], width, triangle);
+        sf_listed_row_passed(design->x, work->rows, k);
         if (design->intercept) {
             design->run->kernels->row_add(design->x, row, factors[row], intercept_line);
             intercept_line[width - 1] += factors[row];

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/scalar.h"
 #include "data/blocks.h"
+#include "data/paging.h"
 #include "data/whole.h"
 
 static int64_t heaviest_row(const sf_matrix *x, const double *weights) {
@@ -40,6 +41,7 @@ static double sum_share(const sf_run *run, const sf_matrix *x, sf_range share,
         const sf_range block = sf_block_at(share, done, SF_BLOCK_ROWS);
         const double *block_weights = weights != NULL ? weights + block.first : ones;
         run->kernels->moments(x, block, block_weights, sums);
+        sf_rows_passed(x, block);
         /* In the kernel's order, so that a full sparse column's weight equals it to the bit. */
         for (int64_t i = 0; i < block.count; i++) {
             total += block_weights[i];

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/scalar.h"
 #include "data/blocks.h"
+#include "data/paging.h"
 #include "kernels/specialise.h"
 
 SF_INLINE double dense_view_square(const sf_matrix *x, int64_t row, const sf_packer *view,
@@ -55,6 +56,7 @@ steadfit_status sf_design_row_squares(const sf_design *design, double *squares) 
 #pragma omp parallel for num_threads(sf_run_threads_for(design->run, sf_product_work(x)))
     for (int64_t i = 0; i < x->rows; i++) {
         squares[i] = SF_SPECIALISE(view_square, x, i, &view, of_empty_row) + design->intercept;
+        sf_rows_passed(x, (sf_range){i, 1});
     }
     return STEADFIT_OK;
 }

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/scalar.h"
+#include "data/paging.h"
 
 /* What one thread works on. */
 struct sf_pass_share {
@@ -100,6 +101,7 @@ static void run_share(const sf_passes *passes, const sf_pass *pass, struct sf_pa
         if (pass->sum != NULL) {
             block_accumulate(passes, &block, sum);
         }
+        sf_rows_passed(passes->design->x, block.rows);
     }
     share->totals = totals;
 }

@@ -3,6 +3,7 @@
 #include "base/arena.h"
 #include "base/error.h"
 #include "data/blocks.h"
+#include "data/paging.h"
 
 steadfit_status sf_raw_scores(const sf_run *run, const sf_matrix *x, int32_t outputs,
                               const double *weights, const double *intercepts, double *scores) {
@@ -27,6 +28,7 @@ steadfit_status sf_raw_scores(const sf_run *run, const sf_matrix *x, int32_t out
             const sf_range block = sf_block_at(share, done, SF_BLOCK_ROWS);
             double *out = scores + block.first * outputs;
             run->kernels->scores(x, block, outputs, weights, out);
+            sf_rows_passed(x, block);
             for (int64_t i = 0; i < block.count; i++) {
                 for (int32_t k = 0; k < outputs; k++) {
                     out[i * outputs + k] += intercepts[k];

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/scalar.h"
 #include "data/blocks.h"
+#include "data/paging.h"
 #include "kernels/specialise.h"
 
 typedef struct copy {
@@ -65,10 +66,11 @@ steadfit_status sf_design_shrink(sf_design *design, double norm, sf_arena *memor
     }
     const bool only_ones = x->value_type == SF_ONES && !shrinks;
     const int64_t entries = sf_matrix_entries(x) + x->rows * design->intercept;
-    const copy to = {.intercept = design->intercept,
-                     .values = only_ones ? NULL : SF_NEW(memory, double, entries),
-                     .offsets = sparse ? SF_NEW(memory, int64_t, x->rows + 1) : NULL,
-                     .indices = sparse ? SF_NEW(memory, int32_t, entries) : NULL};
+    const copy to = {
+        .intercept = design->intercept,
+        .values = only_ones ? NULL : SF_NEW_SPILLED(memory, sf_spill_of(x), double, entries),
+        .offsets = sparse ? SF_NEW(memory, int64_t, x->rows + 1) : NULL,
+        .indices = sparse ? SF_NEW_SPILLED(memory, sf_spill_of(x), int32_t, entries) : NULL};
     double *squares = SF_NEW(memory, double, x->rows);
     sf_matrix *shrunk = SF_NEW(memory, sf_matrix, 1);
     if (memory->failed) {
@@ -78,6 +80,7 @@ steadfit_status sf_design_shrink(sf_design *design, double norm, sf_arena *memor
     for (int64_t i = 0; i < x->rows; i++) {
         const double factor = sf_row_shrink(limit, design->row_squares[i]);
         SF_SPECIALISE(copy_row, x, i, factor, &to);
+        sf_rows_passed(x, (sf_range){i, 1});
         squares[i] = factor < 1 ? norm * norm : design->row_squares[i] + to.intercept;
     }
     *shrunk = (sf_matrix){.rows = x->rows,
@@ -86,7 +89,8 @@ steadfit_status sf_design_shrink(sf_design *design, double norm, sf_arena *memor
                           .values = to.values,
                           .offsets = to.offsets,
                           .indices = to.indices,
-                          .wide_offsets = true};
+                          .wide_offsets = true,
+                          .paged = x->paged};
     *design = (sf_design){
         .run = design->run, .x = shrunk, .row_squares = squares, .holds_intercept = to.intercept};
     return STEADFIT_OK;

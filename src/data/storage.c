@@ -9,16 +9,26 @@ bool sf_storage_add_id(sf_storage *storage, const char *text, size_t length) {
            sf_buffer_append(&storage->id_text, "", 1);
 }
 
+#define ARRAYS_OF(storage)                                                                         \
+    {                                                                                              \
+        &(storage)->values, &(storage)->indices, &(storage)->offsets, &(storage)->targets,         \
+            &(storage)->weights, &(storage)->groups, &(storage)->lines, &(storage)->id_text,       \
+            &(storage)->id_starts, NULL                                                            \
+    }
+
 static void for_each_array(sf_storage *storage, void (*act)(sf_buffer *)) {
-    act(&storage->values);
-    act(&storage->indices);
-    act(&storage->offsets);
-    act(&storage->targets);
-    act(&storage->weights);
-    act(&storage->groups);
-    act(&storage->lines);
-    act(&storage->id_text);
-    act(&storage->id_starts);
+    sf_buffer *const arrays[] = ARRAYS_OF(storage);
+    for (sf_buffer *const *array = arrays; *array != NULL; array++) {
+        act(*array);
+    }
+}
+
+void sf_storage_spill(sf_storage *storage, struct sf_spill *spill) {
+    sf_buffer *const arrays[] = ARRAYS_OF(storage);
+    for (sf_buffer *const *array = arrays; *array != NULL; array++) {
+        (*array)->spill = spill;
+    }
+    storage->spill = spill;
 }
 
 static void clear(sf_buffer *buffer) {

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "data/blocks.h"
+#include "data/paging.h"
 #include "kernels/specialise.h"
 
 typedef struct selection {
@@ -48,6 +49,7 @@ static int64_t lay_out_sparse(const sf_matrix *x, int threads, const selection *
 #pragma omp parallel for num_threads(threads) schedule(static) if (threads > 1)
     for (int64_t i = 0; i < x->rows; i++) {
         chosen->offsets[i + 1] = SF_SPECIALISE_SPARSE(sparse_count, x, i, chosen->places);
+        sf_rows_passed(x, (sf_range){i, 1});
     }
     for (int64_t i = 0; i < x->rows; i++) {
         chosen->offsets[i + 1] += chosen->offsets[i];
@@ -76,9 +78,9 @@ steadfit_status sf_design_subset(const sf_design *design, int64_t count, const i
         chosen.places = SF_NEW(&scratch, int32_t, x->columns);
         chosen.offsets = SF_NEW(memory, int64_t, x->rows + 1);
         entries = scratch.failed || memory->failed ? 0 : lay_out_sparse(x, threads, &chosen);
-        chosen.indices = SF_NEW(memory, int32_t, entries);
+        chosen.indices = SF_NEW_SPILLED(memory, sf_spill_of(x), int32_t, entries);
     }
-    chosen.values = SF_NEW(memory, double, entries);
+    chosen.values = SF_NEW_SPILLED(memory, sf_spill_of(x), double, entries);
     sf_matrix *copy = SF_NEW(memory, sf_matrix, 1);
     double *row_squares = SF_NEW(memory, double, x->rows);
     *subset = *design;
@@ -94,12 +96,14 @@ steadfit_status sf_design_subset(const sf_design *design, int64_t count, const i
                         .values = chosen.values,
                         .offsets = chosen.offsets,
                         .indices = chosen.indices,
-                        .wide_offsets = true};
+                        .wide_offsets = true,
+                        .paged = x->paged};
     if (count > 0) {
 #pragma omp parallel for num_threads(threads) schedule(static) if (threads > 1)
         for (int64_t i = 0; i < x->rows; i++) {
             SF_SPECIALISE(copy, x, i, &chosen);
             run->kernels->row_squares(copy, (sf_range){i, 1}, row_squares + i);
+            sf_rows_passed(x, (sf_range){i, 1});
         }
     }
     sf_join_shares(sf_cluster_of(x), copy, memory);

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "data/blocks.h"
+#include "data/paging.h"
 #include "kernels/specialise.h"
 
 /* Counts over the whole block, in loops without row boundaries, which vectorise. */
@@ -38,8 +39,8 @@ SF_INLINE void survey_indices(const sf_matrix *x, sf_range rows, sf_survey *surv
     }
 }
 
-static sf_survey survey_share(const sf_run *run, const sf_matrix *x, sf_range share,
-                              double *row_squares) {
+sf_survey sf_survey_rows(const sf_run *run, const sf_matrix *x, sf_range share,
+                         double *row_squares) {
     sf_survey survey = {-1, -1, false, sf_matrix_is_sparse(x)};
     for (int64_t done = 0; done < share.count; done += SF_BLOCK_ROWS) {
         const sf_range block = sf_block_at(share, done, SF_BLOCK_ROWS);
@@ -52,6 +53,7 @@ static sf_survey survey_share(const sf_run *run, const sf_matrix *x, sf_range sh
         if (sf_matrix_is_sparse(x)) {
             SF_SPECIALISE_SPARSE(survey_indices, x, block, &survey);
         }
+        sf_rows_passed(x, block);
     }
     return survey;
 }
@@ -65,7 +67,8 @@ sf_survey sf_survey_matrix(const sf_run *run, const sf_matrix *x, double *row_sq
     const int parts = sf_run_threads_for(run, sf_product_work(x));
 #pragma omp parallel for ordered num_threads(parts) schedule(static, 1)
     for (int part = 0; part < parts; part++) {
-        const sf_survey share = survey_share(run, x, sf_share_of_rows(x, part, parts), row_squares);
+        const sf_survey share =
+            sf_survey_rows(run, x, sf_share_of_rows(x, part, parts), row_squares);
 #pragma omp ordered
         {
             whole.first_nonfinite_row =

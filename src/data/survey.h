@@ -3,7 +3,7 @@
 #define SF_DATA_SURVEY_H
 
 #include "base/run.h"
-#include "kernels/matrix.h"
+#include "kernels/kernels.h"
 
 typedef struct sf_survey {
     int64_t first_nonfinite_row; /* a NaN, an infinity or squares that overflow; -1 for none */
@@ -14,5 +14,9 @@ typedef struct sf_survey {
 
 /* Writes each row's squared norm. The offsets must be known not to decrease. */
 sf_survey sf_survey_matrix(const sf_run *run, const sf_matrix *x, double *row_squares);
+
+/* The same for some of the rows, on the calling thread. */
+sf_survey sf_survey_rows(const sf_run *run, const sf_matrix *x, sf_range share,
+                         double *row_squares);
 
 #endif

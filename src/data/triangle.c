@@ -11,6 +11,7 @@
 #include "base/error.h"
 #include "base/scalar.h"
 #include "data/blocks.h"
+#include "data/paging.h"
 
 enum { REFLECTOR_BLOCK = 16 };
 
@@ -38,6 +39,7 @@ static void fold_block(const sf_packer *packer, const folder *into, sf_range blo
         sf_pack_row(packer, row, factor, false, into->panel + k * side);
         into->panel[k * side + side - 1] = factor * targets[row];
     }
+    sf_rows_passed(packer->design->x, block);
     fold(into, (int)side, into->panel, (int)block.count, 0);
 }
 

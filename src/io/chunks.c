@@ -1,11 +1,9 @@
 #include "io/chunks.h"
 
 #include <string.h>
-#include <sys/resource.h>
-#include <unistd.h>
 
 #include "base/error.h"
-#include "base/scalar.h"
+#include "base/memory.h"
 #include "io/digits.h"
 
 /* Chunks that each thread parses between two polls of the monitor. */
@@ -153,14 +151,6 @@ static bool append_rows(sf_storage *whole, sf_storage *part, int64_t first_line)
            append_all(&whole->groups, &part->groups) && append_all(&whole->id_text, &part->id_text);
 }
 
-/* The machine's, or less if `ulimit -m` says so. */
-static double usable_memory(void) {
-    const double machine = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
-    struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
-    (void)getrlimit(RLIMIT_RSS, &limit);
-    return sf_min(machine > 0 ? machine : INFINITY, (double)limit.rlim_cur);
-}
-
 /* The system grants more than it has, and would end the process without a word. */
 static steadfit_status require_room(const sf_reader *reader) {
     const sf_storage *kept = &reader->data->storage;
@@ -168,14 +158,13 @@ static steadfit_status require_room(const sf_reader *reader) {
                          kept->targets.size + kept->weights.size + kept->groups.size +
                          kept->lines.size + kept->id_starts.size + kept->id_text.size +
                          reader->word_bytes;
-    const double memory = usable_memory();
-    if ((double)bytes <= 0.75 * memory) {
+    if (kept->spill != NULL || (double)bytes <= sf_memory_for_rows()) {
         return STEADFIT_OK;
     }
     return SF_FAIL(reader->run->error, STEADFIT_NO_MEMORY,
                    "%s, line %lld: the rows so far pass the limit of three quarters of the memory, "
-                   "which is %.0f MiB",
-                   reader->data->name, (long long)reader->line, memory / (1 << 20));
+                   "which is %.0f MiB; `steadfit convert` makes a cache, which may be larger",
+                   reader->data->name, (long long)reader->line, sf_usable_memory() / (1 << 20));
 }
 
 static steadfit_status merge(sf_reader *reader, const sf_parser *parser, slot *own) {

@@ -14,10 +14,14 @@ static size_t cut_at_line(const void *context, const char *text, size_t length) 
 }
 
 static void count_from_zero(sf_reader *reader) {
-    const sf_buffer *stored = &reader->data->storage.indices;
-    int32_t *indices = stored->start;
-    for (size_t k = 0; k < stored->size / sizeof *indices; k++) {
-        indices[k]++;
+    const sf_storage *storage = &reader->data->storage;
+    const int64_t *offsets = storage->offsets.start;
+    int32_t *indices = storage->indices.start;
+    for (int64_t row = 0; row < reader->rows; row++) {
+        for (int64_t entry = offsets[row]; entry < offsets[row + 1]; entry++) {
+            indices[entry]++;
+        }
+        sf_storage_passed(storage, offsets[row], offsets[row + 1]);
     }
     reader->span.highest++;
     reader->data->schema->first_index = 0;
@@ -37,6 +41,7 @@ static steadfit_status drop_unknown_features(sf_reader *reader, int64_t columns)
     int64_t kept = 0;
     int64_t entry = 0;
     for (int64_t row = 0; row < reader->rows; row++) {
+        sf_storage_passed(storage, entry, offsets[row + 1]);
         for (; entry < offsets[row + 1]; entry++) {
             squares[row] += indices[entry] < columns ? 0 : values[entry] * values[entry];
             indices[kept] = indices[entry];
@@ -44,6 +49,7 @@ static steadfit_status drop_unknown_features(sf_reader *reader, int64_t columns)
             kept += indices[entry] < columns;
         }
         offsets[row + 1] = kept;
+        sf_storage_passed(storage, offsets[row], kept);
     }
     if (kept == entry) {
         return STEADFIT_OK;
@@ -66,6 +72,7 @@ static void make_dense(sf_storage *storage, sf_matrix *x) {
     const int64_t *offsets = storage->offsets.start;
     const int32_t *indices = storage->indices.start;
     double *values = storage->values.start;
+    size_t spread_from = bytes;
     /* Rows before the first gap are in place already. */
     for (int64_t row = x->rows - 1; offsets[row + 1] < (row + 1) * x->columns; row--) {
         double *dense = values + row * x->columns;
@@ -77,13 +84,18 @@ static void make_dense(sf_storage *storage, sf_matrix *x) {
         }
         const size_t needed = (size_t)offsets[row] * sizeof *indices;
         if (needed + RELEASE_STEP < storage->indices.size) {
+            const size_t spread_to = spread_from;
+            spread_from = (size_t)(row * x->columns) * sizeof *values;
+            sf_buffer_drop(&storage->values, spread_from, spread_to);
+            sf_buffer_drop(&storage->values, 2 * needed, 2 * storage->indices.size);
+            sf_buffer_drop(&storage->indices, needed, storage->indices.size);
             sf_buffer_truncate(&storage->indices, needed);
         }
     }
     sf_buffer_truncate(&storage->values, bytes);
     sf_buffer_release(&storage->indices);
     sf_buffer_release(&storage->offsets);
-    *x = (sf_matrix){.rows = x->rows, .columns = x->columns, .values = values};
+    *x = (sf_matrix){.rows = x->rows, .columns = x->columns, .values = values, .paged = x->paged};
 }
 
 static void choose_storage(steadfit_data *data) {
@@ -122,6 +134,31 @@ static steadfit_status settle_groups(const sf_reader *reader) {
     return steadfit_data_set_groups(data, data->storage.groups.start, error);
 }
 
+steadfit_status sf_libsvm_make_matrix(sf_reader *reader) {
+    steadfit_error *error = reader->run->error;
+    steadfit_data *data = reader->data;
+    const sf_storage *storage = &data->storage;
+    if (reader->model != NULL && reader->model->schema == NULL) {
+        SF_TRY(sf_data_note(data, error,
+                            "the model was trained on arrays; index %d is read as its first column",
+                            data->schema->first_index));
+    }
+    const int64_t width = reader->span.highest + 1;
+    const int64_t columns = reader->model == NULL ? width : reader->model->columns;
+    if (width > columns) {
+        SF_TRY(drop_unknown_features(reader, columns));
+    }
+    const sf_matrix x = {.rows = reader->rows,
+                         .columns = columns,
+                         .values = storage->values.start,
+                         .offsets = storage->offsets.start,
+                         .indices = storage->indices.start,
+                         .wide_offsets = true};
+    SF_TRY(sf_data_adopt(reader->run, x, data));
+    choose_storage(data);
+    return STEADFIT_OK;
+}
+
 steadfit_status sf_libsvm_read(sf_reader *reader) {
     steadfit_error *error = reader->run->error;
     steadfit_data *data = reader->data;
@@ -140,23 +177,6 @@ steadfit_status sf_libsvm_read(sf_reader *reader) {
     if (reader->span.lowest < 0) {
         count_from_zero(reader);
     }
-    if (reader->model != NULL && trained == NULL) {
-        SF_TRY(sf_data_note(data, error,
-                            "the model was trained on arrays; index %d is read as its first column",
-                            data->schema->first_index));
-    }
-    const int64_t width = reader->span.highest + 1;
-    const int64_t columns = reader->model == NULL ? width : reader->model->columns;
-    if (width > columns) {
-        SF_TRY(drop_unknown_features(reader, columns));
-    }
-    const sf_matrix x = {.rows = reader->rows,
-                         .columns = columns,
-                         .values = storage->values.start,
-                         .offsets = storage->offsets.start,
-                         .indices = storage->indices.start,
-                         .wide_offsets = true};
-    SF_TRY(sf_data_adopt(reader->run, x, data));
-    choose_storage(data);
+    SF_TRY(sf_libsvm_make_matrix(reader));
     return settle_groups(reader);
 }

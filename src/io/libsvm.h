@@ -6,6 +6,10 @@
 
 steadfit_status sf_libsvm_read(sf_reader *reader);
 
+/* The last step: makes the data's matrix of the sparse rows in its storage, whose indices count
+ * from 0 and have the reader's span. */
+steadfit_status sf_libsvm_make_matrix(sf_reader *reader);
+
 /* How the lines are parsed. Indices are stored less `first_index`, even if that makes them -1. */
 typedef struct sf_libsvm_rules {
     int32_t first_index;

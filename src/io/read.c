@@ -4,6 +4,8 @@
 
 #include "base/error.h"
 #include "base/number.h"
+#include "cache/file.h"
+#include "cache/read.h"
 #include "data/schema.h"
 #include "io/libsvm.h"
 #include "io/table.h"
@@ -24,6 +26,9 @@ static steadfit_status require_text(sf_reader *reader) {
         fault = "is empty";
     } else if (starts_with(head, "\xff\xfe") || starts_with(head, "\xfe\xff")) {
         fault = "is UTF-16 or UTF-32 text; give --encoding utf-16 or --encoding utf-32";
+    } else if (starts_with(head, SF_CACHE_MAGIC)) {
+        fault = "holds a cache, which is mapped, not read as a stream; give the path of the cache "
+                "itself, uncompressed";
     } else if (starts_with(head, "PK\3\4")) {
         fault = "is a zip archive or a workbook; unpack it, or save the sheet as CSV";
     } else if (memchr(head->start, 0, head->size < HEAD_BYTES ? head->size : HEAD_BYTES) != NULL) {
@@ -133,38 +138,45 @@ static steadfit_status read_file(sf_reader *reader, const char *path,
                                                  : sf_libsvm_read(reader);
 }
 
+steadfit_status sf_read_into(const char *path, const steadfit_options *options,
+                             const steadfit_model *model, size_t chunk_bytes, steadfit_data *data,
+                             steadfit_error *error) {
+    const double start = sf_seconds();
+    options = sf_options_or_defaults(options);
+    const sf_run run = sf_options_run(options, error);
+    sf_reader reader = {
+        .run = &run,
+        .options = &options->reading,
+        .model = model,
+        .data = data,
+        .chunk_bytes = chunk_bytes,
+        .line = 1,
+        .labels = {.data = data, .model = model, .is_word.spill = data->storage.spill}};
+    const steadfit_status status = sf_is_cache(path) ? sf_cache_read(&reader, path, options)
+                                                     : read_file(&reader, path, options);
+    sf_source_close(reader.source);
+    sf_buffer_release(&reader.ahead);
+    sf_labels_release(&reader.labels);
+    data->read_seconds = sf_seconds() - start;
+    return status;
+}
+
 steadfit_status sf_read_in_chunks(const char *path, const steadfit_options *options,
                                   const steadfit_model *model, size_t chunk_bytes,
                                   steadfit_data **data, steadfit_error *error) {
     if (path == NULL || data == NULL) {
         return SF_FAIL(error, STEADFIT_BAD_ARGUMENT, "`path` or `data` is NULL");
     }
-    *data = NULL;
-    const double start = sf_seconds();
-    steadfit_data *created = sf_data_create(sf_source_name(path));
-    if (created == NULL) {
+    *data = sf_data_create(sf_source_name(path));
+    if (*data == NULL) {
         return SF_OUT_OF_MEMORY(error);
     }
-    options = sf_options_or_defaults(options);
-    const sf_run run = sf_options_run(options, error);
-    sf_reader reader = {.run = &run,
-                        .options = &options->reading,
-                        .model = model,
-                        .data = created,
-                        .chunk_bytes = chunk_bytes,
-                        .line = 1,
-                        .labels = {.data = created, .model = model}};
-    const steadfit_status status = read_file(&reader, path, options);
-    sf_source_close(reader.source);
-    sf_buffer_release(&reader.ahead);
-    sf_labels_release(&reader.labels);
+    const steadfit_status status = sf_read_into(path, options, model, chunk_bytes, *data, error);
     if (status != STEADFIT_OK) {
-        steadfit_data_free(created);
-        return status;
+        steadfit_data_free(*data);
+        *data = NULL;
     }
-    created->read_seconds = sf_seconds() - start;
-    *data = created;
-    return STEADFIT_OK;
+    return status;
 }
 
 steadfit_status steadfit_data_read(const char *path, const steadfit_options *options,

@@ -12,4 +12,9 @@ steadfit_status sf_read_in_chunks(const char *path, const steadfit_options *opti
                                   const steadfit_model *model, size_t chunk_bytes,
                                   steadfit_data **data, steadfit_error *error);
 
+/* The same into empty data, which the caller may have set up, and frees even after a failure. */
+steadfit_status sf_read_into(const char *path, const steadfit_options *options,
+                             const steadfit_model *model, size_t chunk_bytes, steadfit_data *data,
+                             steadfit_error *error);
+
 #endif

@@ -38,7 +38,7 @@ static inline void count_block(sf_frame_column *column, int64_t first, int64_t l
     double highest = contents->highest;
     const int64_t end = sf_min_count(first + BLOCK_ROWS, last + 1);
     for (int64_t row = first; row < end; row++) {
-        const double cell = sf_frame_cell(column, row);
+        const double cell = column->cells[row * column->stride];
         /* The processor does not foresee a walk down the columns of a block. */
         __builtin_prefetch(&column->cells[sf_min_count(row + BLOCK_ROWS, last) * column->stride]);
         const double weight = row_weights == NULL ? 1 : row_weights[row];
@@ -92,6 +92,9 @@ steadfit_status sf_count_cells(const sf_frame *frame, sf_frame_column *const *co
                 } else {
                     count_block(columns[j], first, frame->rows - 1, frame->row_weights, are_counts);
                 }
+            }
+            if (count > 0) {
+                sf_cells_passed(columns[0], first, first + BLOCK_ROWS);
             }
         }
     }

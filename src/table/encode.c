@@ -150,11 +150,14 @@ static steadfit_status encode_all(encoder *work, int64_t rows) {
         const int64_t end = sf_min_count(first + step, rows);
         const int threads = sf_run_threads_for(frame->run, (double)(end - first) * work->count);
         SF_TRY(sf_run_poll(frame->run, "encoding", (double)first / (double)rows));
+        const int64_t written = (int64_t)(work->out.values.size / sizeof(double));
         if (!(is_sparse ? encode_sparse : encode_dense)(work, first, end, threads)) {
             return SF_OUT_OF_MEMORY(frame->run->error);
         }
-        sf_buffer_discard(&frame->data->storage.values,
-                          (size_t)(end * frame->feature_count) * sizeof(double));
+        const size_t row_bytes = (size_t)frame->feature_count * sizeof(double);
+        sf_buffer_discard(&frame->data->storage.values, (size_t)first * row_bytes,
+                          (size_t)end * row_bytes);
+        sf_storage_passed(&work->out, written, (int64_t)(work->out.values.size / sizeof(double)));
     }
     return STEADFIT_OK;
 }
@@ -183,6 +186,7 @@ static void swap(sf_buffer *a, sf_buffer *b) {
 
 static steadfit_status replace_cells(encoder *work, int64_t rows) {
     sf_storage *storage = &work->frame->data->storage;
+    sf_storage_spill(&work->out, storage->spill);
     const steadfit_status status = encode_all(work, rows);
     sf_storage_trim(&work->out);
     swap(&storage->values, &work->out.values);

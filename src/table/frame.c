@@ -6,9 +6,11 @@
 #include "table/lists.h"
 #include "table/steps.h"
 
-static void point_at(sf_frame_column *column, double *cells, int64_t stride) {
+static void point_at(sf_frame_column *column, const sf_buffer *array, int32_t place,
+                     int64_t stride) {
     if (column != NULL) {
-        column->cells = cells;
+        column->cells = (double *)array->start + place;
+        column->file = array->spill != NULL ? array : NULL;
         column->stride = stride;
     }
 }
@@ -16,17 +18,20 @@ static void point_at(sf_frame_column *column, double *cells, int64_t stride) {
 void sf_frame_locate_cells(sf_frame *frame) {
     const sf_storage *storage = &frame->data->storage;
     for (int32_t j = 0; j < frame->feature_count; j++) {
-        point_at(frame->features[j], (double *)storage->values.start + j, frame->feature_count);
+        point_at(frame->features[j], &storage->values, j, frame->feature_count);
     }
-    point_at(frame->target, storage->targets.start, 1);
-    point_at(frame->weight, storage->weights.start, 1);
-    point_at(frame->group, storage->groups.start, 1);
+    point_at(frame->target, &storage->targets, 0, 1);
+    point_at(frame->weight, &storage->weights, 0, 1);
+    point_at(frame->group, &storage->groups, 0, 1);
 }
 
 static void empty_cells_holding(double number, const sf_buffer *buffer) {
     double *cells = buffer->start;
     for (size_t k = 0; k < buffer->size / sizeof *cells; k++) {
         cells[k] = cells[k] == number ? sf_word_cell(SF_NO_WORD) : cells[k];
+        if (buffer->spill != NULL) {
+            sf_buffer_passed(buffer, k * sizeof *cells, (k + 1) * sizeof *cells);
+        }
     }
 }
 
@@ -78,7 +83,7 @@ static steadfit_status set_unlabelled_aside(const sf_frame *frame) {
 static steadfit_status keep_groups(const sf_frame *frame) {
     SF_SCOPED_ARENA(scratch);
     steadfit_data *data = frame->data;
-    int64_t *keys = SF_NEW(&scratch, int64_t, data->x.rows);
+    int64_t *keys = SF_NEW_SPILLED(&scratch, data->storage.spill, int64_t, data->x.rows);
     if (keys == NULL) {
         return SF_OUT_OF_MEMORY(frame->run->error);
     }

@@ -91,6 +91,7 @@ typedef struct sf_frame_column {
     sf_names words; /* the same text may stand under several numbers */
     double *cells;
     int64_t stride;
+    const sf_buffer *file; /* the array that holds the cells, if that may lie in a scratch file */
 
     sf_arena memory; /* its own, since columns are studied in parallel */
     sf_contents contents;
@@ -102,7 +103,16 @@ typedef struct sf_frame_column {
     sf_oddities *oddities;
 } sf_frame_column;
 
+/* A scan of the column has left these rows behind; see sf_buffer_passed. */
+static inline void sf_cells_passed(const sf_frame_column *column, int64_t from, int64_t to) {
+    const size_t row_bytes = (size_t)column->stride * sizeof(double);
+    if (column->file != NULL) {
+        sf_buffer_passed(column->file, from * row_bytes, to * row_bytes);
+    }
+}
+
 static inline double sf_frame_cell(const sf_frame_column *column, int64_t row) {
+    sf_cells_passed(column, row, row + 1);
     return column->cells[row * column->stride];
 }
 

@@ -57,8 +57,12 @@ static steadfit_status name_columns(planner *work, const sf_cell *header) {
             return SF_OUT_OF_MEMORY(work->error);
         }
         work->names[j] = memcpy(copy, name.text, name.length);
-        frame->columns[j] =
-            (sf_frame_column){.name = copy, .is_unnamed = header[j].length == 0, .place = -1};
+        struct sf_spill *spill = frame->data->storage.spill;
+        frame->columns[j] = (sf_frame_column){.name = copy,
+                                              .is_unnamed = header[j].length == 0,
+                                              .place = -1,
+                                              .words = {.text.spill = spill, .ends.spill = spill},
+                                              .memory.spill = spill};
     }
     return STEADFIT_OK;
 }

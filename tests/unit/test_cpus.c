@@ -2,12 +2,14 @@
 
 #include <ftw.h>
 #include <limits.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/cpus.h"
+#include "base/memory.h"
 
 static int enter_new_folder(void **state) {
     static char folder[32];
@@ -59,11 +61,28 @@ static void test_version_1_inside_a_container(void **state) {
     assert_int_equal(sf_cpu_quota("groups", "."), 1);
 }
 
+static void test_memory_limits_of_both_versions(void **state) {
+    (void)state;
+    assert_int_equal(mkdir("a", 0700), 0);
+    assert_int_equal(mkdir("memory", 0700), 0);
+    write_file("groups", "4:memory:/hidden\n0::/a\n");
+    write_file("a/memory.max", "max\n");
+    assert_true(isinf(sf_memory_quota("groups", ".")));
+    write_file("memory.max", "8589934592\n");
+    assert_true(sf_memory_quota("groups", ".") == 0x1p33);
+    write_file("a/memory.high", "4294967296\n");
+    assert_true(sf_memory_quota("groups", ".") == 0x1p32);
+    write_file("memory/memory.limit_in_bytes", "1048576\n");
+    assert_true(sf_memory_quota("groups", ".") == 0x1p20);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup_teardown(test_version_2_takes_the_tightest_ancestor,
                                         enter_new_folder, remove_folder),
         cmocka_unit_test_setup_teardown(test_version_1_inside_a_container, enter_new_folder,
+                                        remove_folder),
+        cmocka_unit_test_setup_teardown(test_memory_limits_of_both_versions, enter_new_folder,
                                         remove_folder),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,0 +1,16 @@
+/* How much memory this process may use. */
+#ifndef SF_BASE_MEMORY_H
+#define SF_BASE_MEMORY_H
+
+/* In bytes: the least of the machine's, the container's, and `ulimit -d`, `-m` and `-v`. */
+double sf_usable_memory(void);
+
+/* The part of it that a data set's rows may take. */
+static inline double sf_memory_for_rows(void) {
+    return 0.75 * sf_usable_memory();
+}
+
+/* The container's, or infinity. The arguments are those of sf_cgroup_limit. */
+double sf_memory_quota(const char *membership, const char *root);
+
+#endif

@@ -1,0 +1,26 @@
+/* Scratch files, for arrays that may not fit in memory. The system writes their pages out when it
+ * needs the room. They have no name, so none outlives the process. */
+#ifndef SF_BASE_SPILL_H
+#define SF_BASE_SPILL_H
+
+#include <stdatomic.h>
+
+#include "base/arena.h"
+#include "steadfit.h"
+
+typedef struct sf_spill {
+    const char *folder;
+    atomic_int failure; /* the errno of the last failure, which callers see as lack of memory */
+} sf_spill;
+
+/* In the folder of a file, which need not exist yet, or where that cannot be written in TMPDIR or
+ * /var/tmp; /tmp is often memory itself. NULL when memory runs out. */
+sf_spill *sf_spill_beside(const char *path, sf_arena *memory);
+
+/* The descriptor of a new, empty file, or -1. */
+int sf_spill_open(sf_spill *spill);
+
+/* Passes the status on. If it was a scratch file that failed, the message now says so. */
+steadfit_status sf_spill_explain(sf_spill *spill, steadfit_status status, steadfit_error *error);
+
+#endif

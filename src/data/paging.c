@@ -1,0 +1,17 @@
+#include "data/paging.h"
+
+/* A copy of a matrix still names the original's files, but its arrays lie elsewhere. */
+static void page_array(const sf_buffer *file, const void *array, size_t from, size_t to,
+                       void (*act)(const sf_buffer *, size_t, size_t)) {
+    if (array != NULL && array == file->start) {
+        act(file, from, to);
+    }
+}
+
+void sf_page_rows(const sf_matrix *x, sf_range rows,
+                  void (*act)(const sf_buffer *, size_t, size_t)) {
+    const size_t from = (size_t)sf_matrix_start(x, rows.first);
+    const size_t to = (size_t)sf_matrix_start(x, rows.first + rows.count);
+    page_array(&x->paged->values, x->values, from * sizeof(double), to * sizeof(double), act);
+    page_array(&x->paged->indices, x->indices, from * sizeof(int32_t), to * sizeof(int32_t), act);
+}
