@@ -36,7 +36,7 @@ void sf_state_check_memory(sf_state *state, const sf_arena *memory) {
     }
 }
 
-static steadfit_status misfit(const sf_stages *stages) {
+steadfit_status sf_stages_misfit(const sf_stages *stages) {
     return SF_FAIL(stages->error, STEADFIT_BAD_DATA,
                    "the checkpoint %s does not fit this build of steadfit; remove it to start anew",
                    stages->path);
@@ -44,7 +44,7 @@ static steadfit_status misfit(const sf_stages *stages) {
 
 static bool require(sf_state *state, bool fits) {
     return state->status == STEADFIT_OK &&
-           sf_state_check(state, fits ? STEADFIT_OK : misfit(state->stages));
+           sf_state_check(state, fits ? STEADFIT_OK : sf_stages_misfit(state->stages));
 }
 
 void sf_keep_bytes(sf_state *state, void *bytes, size_t size) {

@@ -120,6 +120,17 @@ static steadfit_status trace_fold(void *context, int64_t fold, int worker, const
     return STEADFIT_OK;
 }
 
+static void keep_folds(sf_state *state, void *context) {
+    const folding *work = context;
+    const sf_problem *problem = &work->training->problem;
+    SF_KEEP_ARRAY(state, work->sizes, work->folds.count);
+    SF_KEEP_ARRAY(state, work->losses, work->folds.count * work->path->count);
+    SF_KEEP_ARRAY(state, work->errors, work->folds.count * work->path->count);
+    if (work->rows != NULL) {
+        sf_held_out_keep(state, problem, work->rows);
+    }
+}
+
 /* The standard error comes from the spread between the folds, so it respects groups. */
 static void sum_up(const folding *work, int64_t k, sf_l1_point *point) {
     const int32_t folds = work->folds.count;
@@ -172,7 +183,8 @@ steadfit_status sf_fold_l1_path(const sf_training *training, const sf_units *uni
     }
     /* Coordinate descent uses one thread, so even large folds gain from running side by side. */
     const double cost = PASSES_PER_POINT * sf_pass_cost(problem->design, outputs);
-    SF_TRY(sf_run_jobs(&training->run, "cross-validating", folds, cost, trace_fold, &work));
+    SF_TRY(sf_run_kept_jobs(&training->run, "cross-validating", folds, cost, trace_fold, keep_folds,
+                            &work));
     for (int64_t k = 0; k < path->count; k++) {
         sum_up(&work, k, &path->points[k]);
     }

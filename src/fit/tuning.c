@@ -18,7 +18,21 @@ typedef struct tuner {
     sf_held_out kept; /* the best survey so far, with arrays of its own */
     double kept_loss;
     int kept_place;
+    sf_stage stage;
+    int64_t surveyed;
+    sf_search_point surveys[SF_SEARCH_POINTS]; /* in the order that they were made */
 } tuner;
+
+static void keep_tuner(sf_state *state, void *context) {
+    tuner *work = context;
+    work->surveyed = sf_keep_count(state, work->surveyed, SF_SEARCH_POINTS);
+    SF_KEEP_ARRAY(state, work->surveys, work->surveyed);
+    sf_held_out_keep(state, &work->training->problem, &work->kept);
+    work->kept.alone = sf_validator_result(work->validator)->alone;
+    SF_KEEP(state, work->kept_loss);
+    SF_KEEP(state, work->kept_place);
+    sf_validator_keep(state, work->validator, &work->training->solution);
+}
 
 static steadfit_status keep(tuner *work, int place, double loss) {
     const sf_held_out *result = sf_validator_result(work->validator);
@@ -34,8 +48,7 @@ static steadfit_status keep(tuner *work, int place, double loss) {
     return sf_validator_lend(work->validator, &work->training->solution);
 }
 
-static steadfit_status measure(void *context, sf_search_point *point) {
-    tuner *work = context;
+static steadfit_status survey(tuner *work, sf_search_point *point) {
     point->loss = point->train_loss = point->standard_error = NAN;
     const steadfit_status status =
         sf_validator_survey(work->validator, sf_lambda_at(point->place), &point->train_loss);
@@ -53,15 +66,29 @@ static steadfit_status measure(void *context, sf_search_point *point) {
     return sf_run_poll(&work->training->run, "choosing lambda", NAN);
 }
 
+/* A resumed search asks for the same points again, and is told what was found before. */
+static steadfit_status measure(void *context, sf_search_point *point) {
+    tuner *work = context;
+    const int asked = work->tuning->search.count;
+    if (asked < work->surveyed) {
+        *point = work->surveys[asked];
+        return STEADFIT_OK;
+    }
+    SF_TRY(survey(work, point));
+    work->surveys[work->surveyed++] = *point;
+    return sf_stage_mark(&work->stage);
+}
+
 /* Leaves the held-out result at the chosen lambda in `kept`, and a start in the solution. */
 static steadfit_status settle_on(tuner *work, int place) {
     sf_training *training = work->training;
     training->problem.lambda = sf_lambda_at(place);
-    if (sf_validator_is_precise(work->validator) || work->kept_place != place) {
+    if (!work->stage.finished &&
+        (sf_validator_is_precise(work->validator) || work->kept_place != place)) {
         SF_TRY(sf_validator_measure(work->validator, &training->solution));
         SF_TRY(keep(work, place, NAN));
     }
-    return STEADFIT_OK;
+    return sf_stage_finish(&work->stage);
 }
 
 static steadfit_status search_and_fit(tuner *work,
@@ -75,6 +102,7 @@ static steadfit_status search_and_fit(tuner *work,
     search->by_one_se = training->options->objective.one_se;
     search->measure = measure;
     search->context = work;
+    SF_TRY(sf_stage_enter(&work->stage, training->run.stages, "search", keep_tuner, work));
     training->searching = true;
     SF_TRY(sf_search_run(search));
     training->searching = false;

@@ -48,6 +48,7 @@ typedef struct finisher {
     sf_passes passes;
     slot slots[SLOTS];
     int busy;
+    int64_t admitted;
     double *coefficients, *gradients, *steps; /* width x busy */
 } finisher;
 
@@ -204,6 +205,28 @@ static void advance_all(finisher *work) {
     }
 }
 
+static void keep_finisher(sf_state *state, void *context) {
+    finisher *work = context;
+    const sf_finishing *finishing = work->finishing;
+    const sf_problem *problem = &work->validator->problem;
+    const int64_t width = sf_design_width(problem->design);
+    work->admitted = sf_keep_count(state, work->admitted, finishing->count);
+    work->busy = (int)sf_keep_count(state, work->busy, sf_min_count(SLOTS, work->admitted));
+    for (slot *own = work->slots; own < work->slots + work->busy; own++) {
+        own->item = sf_keep_count(state, own->item, finishing->count - 1);
+        own->row = sf_keep_count(state, own->row + 1, sf_problem_rows(problem)) - 1;
+        SF_KEEP(state, own->facts);
+        SF_KEEP(state, own->steps);
+        SF_KEEP(state, own->length);
+        SF_KEEP(state, own->last_step);
+        SF_KEEP_ARRAY(state, own->change, width);
+        SF_KEEP_ARRAY(state, own->packed, width);
+        SF_KEEP_ARRAY(state, own->pulled, width);
+    }
+    SF_KEEP_ARRAY(state, finishing->errors, finishing->count);
+    SF_KEEP_ARRAY(state, work->validator->result.scores, sf_problem_rows(problem));
+}
+
 steadfit_status sf_finish_rows(sf_validator *validator, const sf_finishing *finishing) {
     SF_SERIAL_BLAS;
     SF_SCOPED_ARENA(memory);
@@ -224,14 +247,17 @@ steadfit_status sf_finish_rows(sf_validator *validator, const sf_finishing *fini
     if (memory.failed) {
         return SF_OUT_OF_MEMORY(design->run->error);
     }
-    for (int64_t next = 0; next < finishing->count || work.busy > 0;) {
-        while (work.busy < SLOTS && next < finishing->count) {
-            admit(&work, next++);
+    sf_stage stage;
+    SF_TRY(sf_stage_enter(&stage, design->run->stages, "finishing rows", keep_finisher, &work));
+    while (work.admitted < finishing->count || work.busy > 0) {
+        while (work.busy < SLOTS && work.admitted < finishing->count) {
+            admit(&work, work.admitted++);
         }
         find_gradients(&work);
         advance_all(&work);
         SF_TRY(sf_run_poll(design->run, "finishing rows",
-                           (double)(next - work.busy) / (double)finishing->count));
+                           (double)(work.admitted - work.busy) / (double)finishing->count));
+        SF_TRY(sf_stage_offer(&stage));
     }
-    return STEADFIT_OK;
+    return sf_stage_finish(&stage);
 }

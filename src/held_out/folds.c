@@ -52,11 +52,36 @@ static steadfit_status fit_fold(void *context, int64_t fold, int worker, const s
     return STEADFIT_OK;
 }
 
+static void keep_folds(sf_state *state, void *context) {
+    const folding *work = context;
+    const sf_validator *validator = work->validator;
+    const sf_problem *problem = &validator->problem;
+    SF_KEEP_ARRAY(state, work->train_losses, validator->folds.count);
+    SF_KEEP_ARRAY(state, validator->fold_starts, validator->folds.count * sf_problem_size(problem));
+    SF_KEEP_ARRAY(state, validator->result.scores,
+                  sf_problem_rows(problem) * problem->loss.outputs);
+}
+
+steadfit_status sf_start_folds(sf_validator *validator, int32_t folds) {
+    const sf_problem *problem = &validator->problem;
+    const int64_t size = sf_problem_size(problem);
+    validator->folds = sf_deal_folds(problem, &validator->units, folds, validator->request.seed,
+                                     &validator->memory);
+    validator->fold_starts = SF_NEW(&validator->memory, double, (folds * size));
+    if (validator->memory.failed) {
+        return SF_OUT_OF_MEMORY(problem->design->run->error);
+    }
+    for (int32_t fold = 0; fold < folds && sf_starts_warm(validator); fold++) {
+        memcpy(validator->fold_starts + fold * size, validator->point.coefficients,
+               (size_t)size * sizeof(double));
+    }
+    return STEADFIT_OK;
+}
+
 steadfit_status sf_fold(sf_validator *validator, int32_t folds, int32_t used, double tolerance,
                         double *train_loss) {
     SF_SCOPED_ARENA(memory);
     const sf_problem *problem = &validator->problem;
-    const int64_t size = sf_problem_size(problem);
     folds = (int32_t)sf_clamp((double)validator->units.place.total, 2, folds);
     used = used < folds ? used : folds;
     folding work = {validator, tolerance, SF_NEW(&memory, double, folds)};
@@ -64,20 +89,11 @@ steadfit_status sf_fold(sf_validator *validator, int32_t folds, int32_t used, do
         return SF_OUT_OF_MEMORY(problem->design->run->error);
     }
     if (validator->folds.of_unit == NULL) {
-        validator->folds = sf_deal_folds(problem, &validator->units, folds, validator->request.seed,
-                                         &validator->memory);
-        validator->fold_starts = SF_NEW(&validator->memory, double, (folds * size));
-        if (validator->memory.failed) {
-            return SF_OUT_OF_MEMORY(problem->design->run->error);
-        }
-        for (int32_t fold = 0; fold < folds && sf_starts_warm(validator); fold++) {
-            memcpy(validator->fold_starts + fold * size, validator->point.coefficients,
-                   (size_t)size * sizeof(double));
-        }
+        SF_TRY(sf_start_folds(validator, folds));
     }
     /* Folds stop sooner than a fit does. */
-    SF_TRY(sf_run_jobs(problem->design->run, "cross-validating", used, sf_exact_cost(problem) / 4,
-                       fit_fold, &work));
+    SF_TRY(sf_run_kept_jobs(problem->design->run, "cross-validating", used,
+                            sf_exact_cost(problem) / 4, fit_fold, keep_folds, &work));
     *train_loss = 0;
     for (int32_t fold = 0; fold < used; fold++) {
         *train_loss += work.train_losses[fold] / used;

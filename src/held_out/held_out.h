@@ -49,6 +49,9 @@ typedef struct sf_held_out {
     double check_loss_error; /* and its mean loss on them less theirs */
 } sf_held_out;
 
+/* For a checkpoint: the figures, the scores and the losses. */
+void sf_held_out_keep(sf_state *state, const sf_problem *problem, sf_held_out *result);
+
 /* Keeps what can be reused from one lambda to the next. */
 typedef struct sf_validator sf_validator;
 
@@ -71,6 +74,9 @@ steadfit_status sf_validator_survey(sf_validator *validator, double lambda, doub
 
 /* Leaves the last survey's coefficients and factor in the solution, as a start, if it has any. */
 steadfit_status sf_validator_lend(sf_validator *validator, sf_solution *solution);
+
+/* For a checkpoint between surveys: what the next starts from, and what the solution was lent. */
+void sf_validator_keep(sf_state *state, sf_validator *validator, sf_solution *solution);
 
 /* Whether measuring leaves it with the optimum to rounding, as for ridge and for tiny problems. */
 bool sf_validator_is_precise(const sf_validator *validator);

@@ -7,7 +7,7 @@
 #include "held_out/optimum.h"
 #include "lasso/lasso.h"
 
-enum { SURVEY_FOLDS = 5, AUDIT_FOLDS = 10 };
+enum { SURVEY_FOLDS = 5, AUDIT_FOLDS = SF_MOST_FOLDS };
 
 /* A fifth of fewer is too noisy to choose by. */
 enum { UNITS_FOR_ONE_SPLIT = 2000 };
@@ -274,5 +274,11 @@ steadfit_status sf_validator_measure(sf_validator *validator, const sf_solution 
            (size_t)(sf_problem_rows(problem) * problem->loss.outputs) * sizeof(double));
     validator->point.objective = solution->objective;
     validator->problem.lambda = lambda;
-    return audit(validator, solution);
+    sf_stage stage;
+    SF_TRY(sf_stage_enter(&stage, problem->design->run->stages, "held-out rows", sf_keep_measured,
+                          validator));
+    if (!stage.finished) {
+        SF_TRY(audit(validator, solution));
+    }
+    return sf_stage_finish(&stage);
 }

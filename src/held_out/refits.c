@@ -122,10 +122,20 @@ static steadfit_status refit_unit(void *context, int64_t job, int worker, const 
     return STEADFIT_OK;
 }
 
+static void keep_refits(sf_state *state, void *context) {
+    refit_batch *batch = context;
+    const sf_problem *problem = &batch->validator->problem;
+    const sf_refitting *refitting = batch->refitting;
+    batch->converged = sf_keep_flag(state, batch->converged);
+    SF_KEEP_ARRAY(state, refitting->scores, sf_problem_rows(problem) * problem->loss.outputs);
+    SF_KEEP_ARRAY(state, refitting->influences, sf_problem_rows(problem));
+    SF_KEEP_ARRAY(state, refitting->coefficients, sf_problem_size(problem));
+}
+
 steadfit_status sf_refit_units(const sf_validator *validator, sf_refitting *refitting) {
     refit_batch batch = {validator, refitting, true};
-    SF_TRY(sf_run_jobs(validator->problem.design->run, "refitting", refitting->count,
-                       sf_refit_cost(validator), refit_unit, &batch));
+    SF_TRY(sf_run_kept_jobs(validator->problem.design->run, "refitting", refitting->count,
+                            sf_refit_cost(validator), refit_unit, keep_refits, &batch));
     refitting->converged = batch.converged;
     return STEADFIT_OK;
 }

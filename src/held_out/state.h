@@ -89,9 +89,17 @@ double sf_check_tolerance(const sf_problem *problem);
 steadfit_status sf_fit_reweighted(const sf_validator *validator, const sf_run *run,
                                   const double *weights, double tolerance, sf_solution *solution);
 
+enum { SF_MOST_FOLDS = 10 };
+
 /* folds.c: cross-validation. Only the first `used` folds are fitted. */
 steadfit_status sf_fold(sf_validator *validator, int32_t folds, int32_t used, double tolerance,
                         double *train_loss);
+
+/* Deals the folds, and gives each its start. */
+steadfit_status sf_start_folds(sf_validator *validator, int32_t folds);
+
+/* keep.c: for a checkpoint of a validator that has measured. */
+void sf_keep_measured(sf_state *state, void *context);
 
 /* check.c: refits a sample of units, and records how far the estimate was from them. */
 steadfit_status sf_check_sample(sf_validator *validator);
