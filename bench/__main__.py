@@ -6,7 +6,7 @@ import signal
 import sys
 from fnmatch import fnmatch
 
-from bench import machine, search, table
+from bench import machine, publish, search, table
 from bench.datasets import MissingDataError
 from bench.suites import Row, all_rows
 
@@ -21,6 +21,7 @@ def parse_arguments() -> argparse.Namespace:
     mode("--list", action="store_true", help="name the rows")
     mode("--prepare", action="store_true", help="only cache the data and search the peers")
     mode("--ours", action="store_true", help="only time steadfit")
+    mode("--publish", action="store_true", help="write the last results into the manual")
     return parser.parse_args()
 
 
@@ -38,7 +39,7 @@ def select(patterns: list[str]) -> dict[str, Row]:
 def run_row(name: str, row: Row, arguments: argparse.Namespace) -> table.Comparison | None:
     if arguments.ours:
         timing = row.time_ours()
-        print(f"{name}: {timing}, gap {timing.gap:.0e}", flush=True)
+        print(f"{name}: {timing}, {timing.megabytes} MB, gap {timing.gap:.0e}", flush=True)
         return None
     print(name, file=sys.stderr)
     row.prepare()
@@ -53,6 +54,9 @@ def main() -> None:
         return
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that workers are stopped too
     machine.use_threads(arguments.threads)
+    if arguments.publish:
+        publish.publish(list(rows), machine.describe())
+        return
     if arguments.search_again:
         search.CACHE.unlink(missing_ok=True)
     results = []
@@ -60,6 +64,7 @@ def main() -> None:
         try:
             if result := run_row(name, row, arguments):
                 results.append(result)
+                publish.record(name, result)
         except MissingDataError as error:
             print(f"{name}: skipped, because {error}", file=sys.stderr)
     if results:

@@ -46,7 +46,8 @@ def _fashion(part: str = "train", ten: bool = False) -> tuple[NDArray[np.uint8],
 
     pixels = read(f"{part}-images-idx3-ubyte.gz", 16).reshape(-1, 784)
     labels = read(f"{part}-labels-idx1-ubyte.gz", 8)
-    return pixels, labels * 1.0 if ten else np.where(np.isin(labels, (0, 2, 4, 6)), 1.0, -1.0)
+    signs = np.where(np.isin(labels, (0, 2, 4, 6)), 1.0, -1.0)
+    return pixels, labels.astype(np.float64) if ten else signs
 
 
 def _make_text(name: str) -> bytes:

@@ -1,9 +1,10 @@
 """Results, and the Markdown table that shows them."""
 
+import math
 from dataclasses import dataclass
 
 HEADER = (
-    "| work | steadfit | fastest peer | ratio | target | gaps (steadfit, peer) | the peer |\n"
+    "| work | steadfit | fastest peer | ratio | target | MB (steadfit, leanest) | the peer |\n"
     "| --- | ---: | ---: | ---: | --- | --- | --- |"
 )
 
@@ -16,16 +17,19 @@ class Timing:
     accurate: bool
     peak_bytes: int | None = None
 
+    @property
+    def megabytes(self) -> int:
+        return math.ceil((self.peak_bytes or 0) / 1e6)
+
     def __str__(self) -> str:
-        time = f"{self.seconds:.3g} s" if self.seconds >= 0.9995 else f"{1e3 * self.seconds:.3g} ms"
-        return time if self.peak_bytes is None else f"{time}, {self.peak_bytes / 1e6:.0f} MB"
+        return f"{self.seconds:.3g} s" if self.seconds >= 0.9995 else f"{1e3 * self.seconds:.3g} ms"
 
 
 @dataclass(frozen=True)
 class Comparison:
     work: str
     ours: Timing
-    peer: Timing
+    peer: Timing  # the fastest, with the memory of the leanest
     target: float
 
     @property
@@ -33,22 +37,17 @@ class Comparison:
         return self.peer.seconds / self.ours.seconds
 
     def verdict(self) -> str:
-        checks = {
-            "time": self.ratio >= self.target,
-            "memory": (self.ours.peak_bytes or 0) <= (self.peer.peak_bytes or 0),
-            "accuracy": self.ours.accurate,
-        }
+        checks = {"time": self.ratio >= self.target, "accuracy": self.ours.accurate}
         missed = [name for name, passed in checks.items() if not passed]
         return f"**missed** ({', '.join(missed)})" if missed else "met"
 
+    def memory(self) -> str:
+        ours, leanest = self.ours.megabytes, self.peer.megabytes
+        if not ours or not leanest:
+            return str(ours or "")
+        return f"**{ours}**, {leanest}" if ours > leanest else f"{ours}, {leanest}"
+
     def __str__(self) -> str:
-        cells = (
-            self.work,
-            str(self.ours),
-            str(self.peer),
-            f"{self.ratio:.1f}x",
-            f"{self.target:g}x: {self.verdict()}",
-            f"{self.ours.gap:.0e}, {self.peer.gap:.0e}",
-            self.peer.name,
-        )
-        return f"| {' | '.join(cells)} |"
+        verdict = f"{self.target:g}x: {self.verdict()}"
+        cells = (self.work, self.ours, self.peer, f"{self.ratio:.1f}x", verdict, self.memory())
+        return f"| {' | '.join(map(str, cells))} | {self.peer.name} |"

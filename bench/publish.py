@@ -1,0 +1,84 @@
+"""Keeps each row's last result, and writes the manual's table and chart from them."""
+
+import json
+import re
+import statistics
+from fnmatch import fnmatch
+from typing import Any
+
+from bench import paths
+from bench.table import HEADER, Comparison
+
+RESULTS = paths.CACHE / "results.json"
+PAGE = paths.ROOT / "docs" / "benchmarks.md"
+CHART = paths.ROOT / "docs" / "speed.svg"
+BETWEEN_MARKS = re.compile(r"(?<=<!-- results -->\n).*(?=<!-- end of results -->)", re.DOTALL)
+
+# The rows that face a peer. The others compare steadfit with itself.
+SECTIONS = {
+    "Exact fits": ["exact/*"],
+    "Exact fits, data not tuned on": ["fresh/*"],
+    "Lasso": ["lasso/*"],
+    "SGD": ["sgd/logistic-*", "sgd/hinge-*", "sgd/whole-*"],
+    "Tuning and auditing": ["stability/*"],
+    "Commands and tables": ["whole/*", "tables/*"],
+    "Prediction": ["python/predict-*"],
+}
+
+
+def _load() -> dict[str, Any]:
+    return json.loads(RESULTS.read_text()) if RESULTS.exists() else {}
+
+
+def record(name: str, result: Comparison) -> None:
+    entry = {"line": str(result), "ratio": result.ratio}
+    RESULTS.write_text(json.dumps(_load() | {name: entry}, indent=1))
+
+
+def _draw(sections: dict[str, list[float]]) -> None:
+    import matplotlib as mpl
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(8, 3.8), layout="constrained")
+    axes = figure.subplots()
+    for line, ratios in enumerate(sections.values()):
+        heights = [line + 0.13 * (k % 5 - 2) for k in range(len(ratios))]
+        axes.scatter(sorted(ratios), heights, s=22, color="#0072b2", alpha=0.8, linewidths=0)
+        axes.vlines(statistics.geometric_mean(ratios), line - 0.4, line + 0.4, "#d55e00", lw=2.5)
+    axes.axvline(1, color="black", lw=1)
+    axes.axvline(2, color="black", lw=1, ls=":")
+    ticks = [0.5, 1, 2, 5, 10, 20, 50]
+    axes.set_xscale("log")
+    axes.set_xticks(ticks, [f"{tick:g}x" for tick in ticks])
+    axes.set_yticks(range(len(sections)), list(sections))
+    axes.set_xlabel("Fastest peer's time / steadfit's. A dot is a row; a bar, the geometric mean.")
+    axes.minorticks_off()
+    axes.invert_yaxis()
+    axes.spines[["top", "right"]].set_visible(False)
+    with mpl.rc_context({"svg.hashsalt": "", "svg.fonttype": "none"}):
+        figure.savefig(CHART, metadata={"Date": None, "Creator": None})
+
+
+def publish(names: list[str], machine: str) -> None:
+    known = _load()
+    sections = {
+        title: [name for name in names if any(fnmatch(name, pattern) for pattern in patterns)]
+        for title, patterns in SECTIONS.items()
+    }
+    if absent := [name for rows in sections.values() for name in rows if name not in known]:
+        raise SystemExit(f"run these rows first: {' '.join(absent)}")
+    ratios = {title: [known[name]["ratio"] for name in rows] for title, rows in sections.items()}
+    every = [ratio for section in ratios.values() for ratio in section]
+    summary = (
+        f"Of {len(every)} rows, {sum(ratio >= 2 for ratio in every)} reach 2x and"
+        f" {sum(ratio < 1 for ratio in every)} are lost. The geometric mean is"
+        f" {statistics.geometric_mean(every):.1f}x, against a target of 5x."
+    )
+    lines = [summary, "", f"![Ratios of time, by kind of work]({CHART.name})", "", HEADER]
+    for title, rows in sections.items():
+        mean = statistics.geometric_mean(ratios[title])
+        lines.append(f"| **{title}** | | | **{mean:.1f}x** | | | |")
+        lines += [known[name]["line"] for name in rows]
+    text = "\n".join([*lines, "", machine, ""])
+    PAGE.write_text(BETWEEN_MARKS.sub(lambda _: text, PAGE.read_text()))
+    _draw(ratios)
