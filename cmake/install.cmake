@@ -1,5 +1,6 @@
-# What `cmake --install` gives: the program, its manual, the header, both libraries, a CMake
-# package and a pkg-config file. The tree can be moved, since its files name each other relatively.
+# What `cmake --install` gives: the program, its manual and completions, the header, both libraries,
+# a CMake package and a pkg-config file. The tree can be moved, since its files name each other
+# relatively.
 include(CMakePackageConfigHelpers)
 
 # The linker flags that a user of the static library needs, from our own list of dependencies.
@@ -35,6 +36,16 @@ add_custom_target(manual ALL DEPENDS steadfit.1)
 
 install(TARGETS steadfit)
 install(FILES ${PROJECT_BINARY_DIR}/steadfit.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+foreach(place bash=bash-completion/completions/steadfit zsh=zsh/site-functions/_steadfit
+              fish=fish/vendor_completions.d/steadfit.fish)
+  string(REGEX MATCH "(.*)=(.*)/(.*)" place ${place})
+  set(shell ${CMAKE_MATCH_1})
+  install(FILES ${PROJECT_BINARY_DIR}/completion.${shell}
+          DESTINATION ${CMAKE_INSTALL_DATADIR}/${CMAKE_MATCH_2} RENAME ${CMAKE_MATCH_3})
+  add_custom_command(OUTPUT completion.${shell} DEPENDS steadfit
+                     COMMAND steadfit --completion ${shell} > completion.${shell})
+  add_custom_target(completion_${shell} ALL DEPENDS completion.${shell})
+endforeach()
 install(FILES include/steadfit.h TYPE INCLUDE)
 install(FILES LICENSE TYPE DOC)
 

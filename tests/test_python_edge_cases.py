@@ -130,4 +130,5 @@ def test_an_audit_names_its_rows_and_its_penalty():
     report = audit(Regressor(l1=0.1, id="who"), FRAME.assign(who=names), AMOUNT)
     assert report.rows["id"].tolist() == names
     assert report.rows["row"].tolist() == list(range(200))
-    assert "l1 = 0.1" in repr(report)
+    assert "l1 0.1" in repr(report)
+    assert names[report["suspects"][0]["row"]] in repr(report)

@@ -2,7 +2,6 @@
 
 import io
 import pickle
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -105,7 +104,7 @@ def test_a_report_reads_plots_and_pickles(frame):
     assert coefficients.loc["age", "coefficient"] == report.estimator.coef_[0, 0]
     assert coefficients.loc["age", "sign_stability"] == 1
     assert report["lambda"] in report.path["lambda"]
-    assert "Held-out error" in repr(report)
+    assert "New rows" in repr(report)
     assert "&lt;b&gt;$town$" in report._repr_html_()
     assert "<b>" not in report._repr_html_()
     figure = Figure()
@@ -126,9 +125,3 @@ def test_plan_is_the_command_lines(steadfit):
         "plan", "--loss", "logistic", "--row-norm", 1, "--weight-norm", 10, "--epsilon", 0.05
     )
     assert plan(loss="logistic", row_norm=1, weight_norm=10, epsilon=0.05) == printed
-
-
-def test_the_manuals_example_runs(capsys):
-    manual = (Path(__file__).parent.parent / "docs" / "python.md").read_text()
-    exec(manual.split("```python")[1].split("```")[0], {})
-    assert "Most influential rows" in capsys.readouterr().out

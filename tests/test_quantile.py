@@ -5,7 +5,6 @@ import pandas as pd
 import pytest
 from sklearn.linear_model import QuantileRegressor
 from sklearn.metrics import mean_pinball_loss
-
 from tables import make_problem, write_csv, write_libsvm
 
 

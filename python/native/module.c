@@ -234,6 +234,17 @@ static PyObject *report_json(PyObject *module, PyObject *capsule) {
     return text != NULL ? PyUnicode_FromString(text) : PyErr_NoMemory();
 }
 
+static PyObject *report_summary(PyObject *module, PyObject *capsule) {
+    (void)module;
+    SCOPED_CALL(self);
+    steadfit_report *report = NULL;
+    steadfit_report *summary = NULL;
+    return to_report(capsule, &report) &&
+                   CALL(&self, steadfit_summarise(report, NULL, NULL, NULL, &summary, &self.error))
+               ? wrap_report(summary)
+               : NULL;
+}
+
 static PyObject *report_number(PyObject *module, PyObject *arguments) {
     (void)module;
     steadfit_report *report = NULL;
@@ -290,21 +301,14 @@ static PyObject *version(PyObject *module, PyObject *unused) {
     { #name, name, flags, NULL }
 
 static PyMethodDef functions[] = {
-    FUNCTION(train, METH_VARARGS),
-    FUNCTION(predict, METH_VARARGS),
-    FUNCTION(model_parts, METH_O),
-    FUNCTION(model_describe, METH_O),
-    FUNCTION(model_save, METH_VARARGS),
-    FUNCTION(model_load, METH_VARARGS),
-    FUNCTION(model_to_text, METH_O),
-    FUNCTION(model_from_text, METH_VARARGS),
-    FUNCTION(report_json, METH_O),
-    FUNCTION(report_number, METH_VARARGS),
-    FUNCTION(report_table, METH_VARARGS),
-    FUNCTION(plan, METH_VARARGS),
-    FUNCTION(describe_options, METH_NOARGS),
-    FUNCTION(version, METH_NOARGS),
-    {NULL, NULL, 0, NULL},
+    FUNCTION(train, METH_VARARGS),         FUNCTION(predict, METH_VARARGS),
+    FUNCTION(model_parts, METH_O),         FUNCTION(model_describe, METH_O),
+    FUNCTION(model_save, METH_VARARGS),    FUNCTION(model_load, METH_VARARGS),
+    FUNCTION(model_to_text, METH_O),       FUNCTION(model_from_text, METH_VARARGS),
+    FUNCTION(report_json, METH_O),         FUNCTION(report_summary, METH_O),
+    FUNCTION(report_number, METH_VARARGS), FUNCTION(report_table, METH_VARARGS),
+    FUNCTION(plan, METH_VARARGS),          FUNCTION(describe_options, METH_NOARGS),
+    FUNCTION(version, METH_NOARGS),        {NULL, NULL, 0, NULL},
 };
 
 static struct PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "steadfit._native",

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from steadfit import _native, _plots
+from steadfit import _layout, _native, _plots
 from steadfit._estimator import Array, Estimator
+from steadfit._handles import parse
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -36,7 +37,7 @@ def _table(report: object, name: str, estimator: Estimator) -> Table:
             table["feature"], np.array([*estimator.coef_names_, "(intercept)"], object)
         )
     if "row" in table:
-        table["row"] = np.arange(len(table["row"]))  # positions, for iloc
+        table["row"] = table["row"].astype(np.intp)
     return table
 
 
@@ -49,11 +50,13 @@ class Report(Mapping[str, Any]):
 
     A table maps column names to arrays, so `pandas.DataFrame(report.rows)` makes it a frame.
 
-    Attributes: `estimator` (fitted), `rows`, `coefficients`, `resamples`.
+    Attributes: `estimator` (fitted), `summary` (the entries that it prints), `rows`,
+    `coefficients`, `resamples`.
     """
 
     def __init__(self, estimator: Estimator, report: object) -> None:
         self.estimator = estimator
+        self.summary: list[dict[str, Any]] = parse(_native.report_summary(report))["entries"]
         self.rows = _table(report, "rows", estimator)
         self.coefficients = _table(report, "coefficients", estimator)
         self.resamples = _table(report, "resamples", estimator)
@@ -139,12 +142,13 @@ class Report(Mapping[str, Any]):
             order = np.argsort(-ranks, kind="stable")[:LINES_SHOWN]
             yield title, [shown, *([_cell(table[column][k]) for column in shown] for k in order)]
 
+    def text(self, verbose: bool = False, explain: bool = False) -> str:
+        """What `steadfit audit` prints, with `--verbose` and `--explain` if they are true."""
+        shown = {"summary": True, "detail": verbose, "guarantee": explain}
+        return _layout.text(entry for entry in self.summary if shown[entry["level"]])
+
     def __repr__(self) -> str:
-        lines = [f"{label:<18}{text}" for label, text in self._summary()]
-        for title, cells in self._highlights():
-            widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-            lines += ["", title, *("  ".join(map(str.rjust, line, widths)) for line in cells)]
-        return "\n".join(lines)
+        return self.text()
 
     def _repr_html_(self) -> str:
         def table(title: str, lines: list[Any]) -> str:

@@ -22,8 +22,9 @@ static void add_numbering(const sf_audit *audit) {
     const steadfit_data *data = audit->training->data;
     sf_tables *tables = &audit->findings->tables;
     double *numbers = sf_tables_add_column(tables, audit->rows, "row", "");
+    const int64_t first = sf_data_row_number(data, 0) - sf_data_position(data, 0);
     for (int64_t at = 0; numbers != NULL && at < audit->rows->length; at++) {
-        numbers[at] = (double)(at + (data->origin != SF_FROM_ARRAYS));
+        numbers[at] = (double)(first + at);
     }
     double *lines =
         sf_data_line_at(data, 0) > 0 ? sf_tables_add_column(tables, audit->rows, "line", "") : NULL;

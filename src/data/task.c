@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/nearest.h"
 #include "base/number.h"
 #include "base/text.h"
 
@@ -198,9 +199,10 @@ static steadfit_status settle_positive(const char *positive, sf_classes *classes
     }
     classes->positive = find_name(classes, positive);
     if (classes->positive < 0) {
-        return SF_FAIL(error, STEADFIT_BAD_ARGUMENT, "--positive '%s' is not one of the classes %s",
-                       sf_excerpt_of_string(positive).text,
-                       sf_listing_of(classes->names, classes->count).text);
+        return SF_FAIL(
+            error, STEADFIT_BAD_ARGUMENT, "--positive '%s' is not one of the classes %s%s",
+            sf_excerpt_of_string(positive).text, sf_listing_of(classes->names, classes->count).text,
+            sf_suggest(positive, classes->names, classes->count).text);
     }
     return STEADFIT_OK;
 }

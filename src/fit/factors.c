@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/nearest.h"
 #include "base/number.h"
 #include "base/text.h"
 #include "data/schema.h"
@@ -70,6 +71,22 @@ static void assign(const json_t *given, json_t *unused, const char *name, int64_
     (void)json_object_del(unused, name);
 }
 
+static steadfit_status refuse_name(const char *name, const steadfit_data *data,
+                                   steadfit_error *error) {
+    SF_SCOPED_ARENA(memory);
+    const int64_t count = data->schema != NULL ? data->schema->column_count : 0;
+    const char **columns = SF_NEW(&memory, const char *, count);
+    if (memory.failed) {
+        return SF_OUT_OF_MEMORY(error);
+    }
+    for (int64_t c = 0; c < count; c++) {
+        columns[c] = data->schema->columns[c].name;
+    }
+    return SF_FAIL(error, STEADFIT_BAD_ARGUMENT,
+                   "--penalty-factors: %s has no feature named '%s'%s", data->name,
+                   sf_excerpt_of_string(name).text, sf_suggest(name, columns, count).text);
+}
+
 static steadfit_status assign_named(char *list, const steadfit_data *data, double *factors,
                                     steadfit_error *error) {
     json_auto_t *given = json_object();
@@ -88,12 +105,8 @@ static steadfit_status assign_named(char *list, const steadfit_data *data, doubl
     for (int64_t j = 0; j < data->x.columns; j++) {
         assign(given, unused, json_string_value(json_array_get(names, (size_t)j)), 1, factors + j);
     }
-    if (json_object_size(unused) > 0) {
-        return SF_FAIL(error, STEADFIT_BAD_ARGUMENT,
-                       "--penalty-factors: %s has no feature named '%s'", data->name,
-                       sf_excerpt_of_string(json_object_iter_key(json_object_iter(unused))).text);
-    }
-    return STEADFIT_OK;
+    const char *unknown = json_object_iter_key(json_object_iter(unused));
+    return unknown == NULL ? STEADFIT_OK : refuse_name(unknown, data, error);
 }
 
 steadfit_status sf_read_factors(const char *list, const steadfit_data *data, sf_arena *memory,

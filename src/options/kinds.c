@@ -6,9 +6,12 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/nearest.h"
 #include "base/number.h"
 #include "kernels/kernels.h"
 #include "options/table.h"
+
+enum { MOST_WORDS = 32 };
 
 const sf_option_range sf_above_zero = {0, INFINITY, true, "above 0"};
 const sf_option_range sf_from_zero = {0, INFINITY, false, "from 0 up"};
@@ -86,6 +89,8 @@ static steadfit_status parse_text(const sf_option *option, const char *text, voi
 static steadfit_status match_word(const sf_option *option, const char *text, int *position,
                                   json_t **value, steadfit_error *error) {
     char list[400] = "";
+    const char *words[MOST_WORDS];
+    int count = 0;
     const char *word = NULL;
     for (int i = 0; (word = option->kind->word(option, i)) != NULL; i++) {
         if (strcmp(word, text) == 0) {
@@ -93,12 +98,15 @@ static steadfit_status match_word(const sf_option *option, const char *text, int
             *value = json_string(word);
             return STEADFIT_OK;
         }
+        if (count < MOST_WORDS) {
+            words[count++] = word;
+        }
         const char *joint = option->kind->word(option, i + 1) == NULL ? " or " : ", ";
         const size_t used = strlen(list);
         (void)snprintf(list + used, sizeof list - used, "%s%s", i == 0 ? "" : joint, word);
     }
-    return SF_FAIL(error, STEADFIT_BAD_ARGUMENT, "--%s must be %s, not '%s'", option->name, list,
-                   text);
+    return SF_FAIL(error, STEADFIT_BAD_ARGUMENT, "--%s must be %s, not '%s'%s", option->name, list,
+                   text, sf_suggest(text, words, count).text);
 }
 
 static const char *choice_word(const sf_option *option, int position) {

@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "base/error.h"
+#include "base/nearest.h"
 #include "base/number.h"
 #include "base/text.h"
 #include "model/model.h"
@@ -104,9 +105,10 @@ static const char *header_advice(const planner *work) {
 }
 
 static steadfit_status refuse_absent(const planner *work, const char *option, sf_cell name) {
+    const sf_excerpt shown = sf_excerpt_of(name.text, name.length);
     return SF_FAIL(work->error, STEADFIT_BAD_ARGUMENT,
-                   "--%s: %s has no column '%s'; its columns are %s%s", option, work->file,
-                   sf_excerpt_of(name.text, name.length).text,
+                   "--%s: %s has no column '%s'%s; its columns are %s%s", option, work->file,
+                   shown.text, sf_suggest(shown.text, work->names, work->frame->width).text,
                    sf_listing_of(work->names, work->frame->width).text, header_advice(work));
 }
 
