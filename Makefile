@@ -46,12 +46,14 @@ sanitize: build/venv/tests.installed
 
 # Each reader runs for FUZZ_SECONDS. An input that fails is kept in build/fuzzing.
 FUZZ_SECONDS ?= 60
+FUZZ_READERS = table libsvm model checkpoint
+
 fuzz:
 	@scripts/install-packages build fuzz
 	CC=clang CXX=clang++ cmake -S . -B build/fuzzing -DCMAKE_BUILD_TYPE=Debug -DSTEADFIT_TESTS=OFF \
 	    -DSTEADFIT_SANITIZE=ON -DSTEADFIT_FUZZ=ON
-	$(CMAKE_BUILD) build/fuzzing --parallel $(JOBS) --target fuzz_table fuzz_libsvm fuzz_model
-	for reader in table libsvm model; do \
+	$(CMAKE_BUILD) build/fuzzing --parallel $(JOBS) --target $(FUZZ_READERS:%=fuzz_%)
+	for reader in $(FUZZ_READERS); do \
 	    mkdir -p build/fuzzing/corpus/$$reader && \
 	    build/fuzzing/fuzz/fuzz_$$reader -max_total_time=$(FUZZ_SECONDS) -timeout=10 -verbosity=0 \
 	        -print_final_stats=1 -artifact_prefix=build/fuzzing/ \

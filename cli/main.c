@@ -2,6 +2,7 @@
 #include <signal.h>
 
 #include "arguments.h"
+#include "checkpoint.h"
 #include "completion.h"
 #include "help.h"
 #include "interrupt.h"
@@ -80,7 +81,7 @@ static steadfit_status run_command(cli_session *session, char **words) {
     }
     TRY(check_outputs(session));
     watch_for_interrupts(session->options);
-    return session->command->run(session);
+    return run_with_checkpoint(session);
 }
 
 static steadfit_status run(cli_session *session, char **words) {

@@ -45,8 +45,7 @@ static steadfit_status check_output(cli_session *session, const cli_file_option 
     return STEADFIT_OK;
 }
 
-/* Either may not exist yet. */
-static bool is_same_output(const char *first, const char *second) {
+bool is_same_output(const char *first, const char *second) {
     char copies[2][PATH_MAX];
     struct stat folders[2];
     const char *const paths[2] = {first, second};

@@ -279,6 +279,19 @@ STEADFIT_API steadfit_status steadfit_path(const steadfit_data *data,
                                            const steadfit_options *options,
                                            steadfit_report **report, steadfit_error *error);
 
+/* ---- Checkpoints ----------------------------------------------------------------------- */
+
+/* With the option "checkpoint", steadfit_fit, _audit and _path save their progress in that file,
+ * resume from it, and remove it when they succeed. A caller that must first store the results sets
+ * "keep-checkpoint", and removes the file afterwards. */
+
+/* Fails unless a checkpoint can be written here, over nothing but another. `exists` may be NULL. */
+STEADFIT_API steadfit_status steadfit_checkpoint_check(const char *path, bool *exists,
+                                                       steadfit_error *error);
+
+/* Succeeds if there is no file, and refuses one that is not a checkpoint. */
+STEADFIT_API steadfit_status steadfit_checkpoint_remove(const char *path, steadfit_error *error);
+
 /* ---- Models ---------------------------------------------------------------------------- */
 
 STEADFIT_API int64_t steadfit_model_columns(const steadfit_model *model);

@@ -6,6 +6,7 @@
 #include "base/report.h"
 #include "data/schema.h"
 #include "fit/certify.h"
+#include "fit/checkpoint.h"
 #include "fit/resume.h"
 #include "fit/selection.h"
 #include "fit/summary.h"
@@ -80,7 +81,8 @@ static json_t *settings_of(const steadfit_options *options, const steadfit_data 
 
 /* `findings` is NULL for a plain fit. */
 static steadfit_status train(const steadfit_data *data, const steadfit_options *options,
-                             steadfit_model *model, sf_findings *findings, steadfit_error *error) {
+                             sf_stages *stages, steadfit_model *model, sf_findings *findings,
+                             steadfit_error *error) {
     SF_SCOPED_ARENA(memory);
     const steadfit_model *start = options->gradient.start;
     SF_TRY(start != NULL
@@ -91,6 +93,7 @@ static steadfit_status train(const steadfit_data *data, const steadfit_options *
 
     sf_training training;
     SF_TRY(sf_training_prepare(&training, data, &model->task, options, &memory, error));
+    training.run.stages = stages;
     SF_TRY(sf_selects_by_bound(options) ? sf_select_by_bound(&training, &memory)
                                         : sf_training_solve(&training));
     SF_TRY(sf_summarise(&training, model->threshold, &model->training));
@@ -111,8 +114,8 @@ static steadfit_status train(const steadfit_data *data, const steadfit_options *
 
 /* Findings stay out of the model, whose file must not give away any row. */
 static steadfit_status report_on(const steadfit_model *model, const steadfit_data *data,
-                                 sf_findings *findings, double seconds, steadfit_report **report,
-                                 steadfit_error *error) {
+                                 const sf_checkpoint *checkpoint, sf_findings *findings,
+                                 double seconds, steadfit_report **report, steadfit_error *error) {
     json_t *root = json_deep_copy(model->training);
     json_t *times = json_pack("{sf sf}", "read", data->read_seconds, "fit",
                               seconds - (findings != NULL ? findings->seconds : 0));
@@ -124,6 +127,7 @@ static steadfit_status report_on(const steadfit_model *model, const steadfit_dat
             sf_json_set(&root, key, json_incref(section));
         }
     }
+    sf_describe_checkpoint(checkpoint, &root);
     sf_json_set(&root, "seconds", times);
     SF_TRY(sf_report_create(root, report, error));
     if (findings != NULL) {
@@ -146,15 +150,24 @@ static steadfit_status fit(const steadfit_data *data, const steadfit_options *op
     if (*model == NULL) {
         return SF_OUT_OF_MEMORY(error);
     }
+    SF_SCOPED_CHECKPOINT(checkpoint);
     steadfit_options *settled = NULL;
     steadfit_status status = sf_resume_options(sf_options_or_defaults(options), &settled, error);
     if (status == STEADFIT_OK) {
-        status = train(data, settled, *model, findings, error);
+        status = sf_checkpoint_open(&checkpoint, findings != NULL ? "audit" : "fit", data, settled,
+                                    error);
+    }
+    if (status == STEADFIT_OK) {
+        status = train(data, settled, sf_checkpoint_stages(&checkpoint), *model, findings, error);
+    }
+    if (status == STEADFIT_OK && report != NULL) {
+        status =
+            report_on(*model, data, &checkpoint, findings, sf_seconds() - start, report, error);
+    }
+    if (status == STEADFIT_OK) {
+        sf_checkpoint_finish(&checkpoint);
     }
     steadfit_options_free(settled);
-    if (status == STEADFIT_OK && report != NULL) {
-        status = report_on(*model, data, findings, sf_seconds() - start, report, error);
-    }
     if (status != STEADFIT_OK) {
         steadfit_model_free(*model);
         *model = NULL;

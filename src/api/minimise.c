@@ -122,6 +122,11 @@ steadfit_status steadfit_minimise(const steadfit_objective *objective,
     }
     SF_TRY(check_objective(objective, parameters, error));
     SF_TRY(check_options(&work.options, error));
+    if (work.options.checkpoint.path != NULL) {
+        return SF_FAIL(error, STEADFIT_BAD_ARGUMENT,
+                       "--checkpoint cannot tell one caller's loss from another, so "
+                       "steadfit_minimise does not take it");
+    }
     SF_TRY(plan_run(&work, parameters));
     work.history = sf_history_create(work.options.gradient.trace, work.recipe.epochs, &memory);
     double *output = SF_NEW(&memory, double, objective->size);

@@ -2,6 +2,7 @@
 #include "base/error.h"
 #include "base/report.h"
 #include "fit/certify.h"
+#include "fit/checkpoint.h"
 #include "fit/l1_path.h"
 #include "fit/summary.h"
 
@@ -13,12 +14,19 @@ static steadfit_status trace(const steadfit_data *data, steadfit_options *option
                        "a path sets l1 itself; --path-ratio says where it ends");
     }
     SF_TRY(steadfit_options_set(options, "l1", "auto", error));
+    SF_SCOPED_CHECKPOINT(checkpoint);
+    SF_TRY(sf_checkpoint_open(&checkpoint, "path", data, options, error));
     sf_task task;
     sf_training training;
     SF_TRY(sf_task_from_options(data, options, &memory, &task, error));
     SF_TRY(sf_training_prepare(&training, data, &task, options, &memory, error));
+    training.run.stages = sf_checkpoint_stages(&checkpoint);
     SF_TRY(sf_trace_l1_path(&training, false));
     *root = sf_summarise_path(&training);
+    sf_describe_checkpoint(&checkpoint, root);
+    if (*root != NULL) {
+        sf_checkpoint_finish(&checkpoint);
+    }
     return STEADFIT_OK;
 }
 

@@ -1,7 +1,9 @@
 #include "io/replace.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <limits.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -92,32 +94,57 @@ static void inherit_access(int descriptor, const struct stat *old) {
     (void)fchmod(descriptor, mode);
 }
 
-/* The directory is not synced: after a crash the name leads to the old file or the new, and
- * either is whole. */
-static int replace(const char *path, const struct stat *old, content what) {
+static DIR *open_directory_of(const char *target) {
+    char directory[PATH_MAX];
+    (void)snprintf(directory, sizeof directory, "%.*s.", (int)directory_length(target), target);
+    return opendir(directory);
+}
+
+/* Makes a rename outlast a crash. Where that fails, the name still leads to a whole file. */
+static void sync_directory_of(const char *target) {
+    DIR *directory = open_directory_of(target);
+    if (directory != NULL) {
+        (void)fsync(dirfd(directory));
+        (void)closedir(directory);
+    }
+}
+
+typedef struct replacement {
     char target[PATH_MAX];
     char temporary[PATH_MAX];
-    int failure = follow_links(path, target);
+    int descriptor;
+} replacement;
+
+static int begin_replacing(const char *path, bool exists, replacement *work) {
+    const int failure = follow_links(path, work->target);
     if (failure != 0) {
         return failure;
     }
     /* A rename would get round the file's being read-only. */
-    if (old != NULL && faccessat(AT_FDCWD, target, W_OK, AT_EACCESS) != 0) {
+    if (exists && faccessat(AT_FDCWD, work->target, W_OK, AT_EACCESS) != 0) {
         return errno;
     }
-    const int descriptor = create_beside(target, old == NULL ? 0666 : 0600, temporary);
-    if (descriptor < 0) {
-        return errno;
+    work->descriptor = create_beside(work->target, exists ? 0600 : 0666, work->temporary);
+    return work->descriptor < 0 ? errno : 0;
+}
+
+static int replace(const char *path, const struct stat *old, content what) {
+    replacement work = {0};
+    int failure = begin_replacing(path, old != NULL, &work);
+    if (failure != 0) {
+        return failure;
     }
     if (old != NULL) {
-        inherit_access(descriptor, old);
+        inherit_access(work.descriptor, old);
     }
-    failure = write_and_close(descriptor, what, true);
-    if (failure == 0 && rename(temporary, target) != 0) {
+    failure = write_and_close(work.descriptor, what, true);
+    if (failure == 0 && rename(work.temporary, work.target) != 0) {
         failure = errno;
     }
     if (failure != 0) {
-        (void)unlink(temporary);
+        (void)unlink(work.temporary);
+    } else {
+        sync_directory_of(work.target);
     }
     return failure;
 }
@@ -140,12 +167,45 @@ static int write_to(const char *path, content what) {
     return replace(path, &old, what);
 }
 
-steadfit_status sf_replace_file(const char *path, sf_write_content *write_content,
-                                const void *context, steadfit_error *error) {
-    const int failure = write_to(path, (content){write_content, context});
+static steadfit_status outcome(const char *path, int failure, steadfit_error *error) {
     if (failure == 0) {
         return STEADFIT_OK;
     }
     const steadfit_status status = failure == ENOMEM ? STEADFIT_NO_MEMORY : STEADFIT_IO_FAILED;
     return SF_FAIL(error, status, "cannot write %s: %s", path, strerror(failure));
+}
+
+steadfit_status sf_replace_file(const char *path, sf_write_content *write_content,
+                                const void *context, steadfit_error *error) {
+    return outcome(path, write_to(path, (content){write_content, context}), error);
+}
+
+steadfit_status sf_check_replaceable(const char *path, steadfit_error *error) {
+    replacement work = {0};
+    const int failure = begin_replacing(path, access(path, F_OK) == 0, &work);
+    if (failure == 0) {
+        (void)close(work.descriptor);
+        (void)unlink(work.temporary);
+    }
+    return outcome(path, failure, error);
+}
+
+void sf_remove_temporary_files(const char *path,
+                               bool (*is_own)(const char *temporary, const void *context),
+                               const void *context) {
+    char target[PATH_MAX];
+    DIR *directory = follow_links(path, target) == 0 ? open_directory_of(target) : NULL;
+    if (directory == NULL) {
+        return;
+    }
+    for (const struct dirent *entry = NULL; (entry = readdir(directory)) != NULL;) {
+        char found[PATH_MAX];
+        if (fnmatch(".steadfit-*.tmp", entry->d_name, 0) == 0 &&
+            snprintf(found, sizeof found, "%.*s%s", (int)directory_length(target), target,
+                     entry->d_name) < PATH_MAX &&
+            is_own(found, context)) {
+            (void)unlink(found);
+        }
+    }
+    (void)closedir(directory);
 }

@@ -15,4 +15,13 @@ typedef bool sf_write_content(FILE *stream, const void *context);
 steadfit_status sf_replace_file(const char *path, sf_write_content *write_content,
                                 const void *context, steadfit_error *error);
 
+/* Fails as sf_replace_file would for want of a folder or a permission, and changes nothing. */
+steadfit_status sf_check_replaceable(const char *path, steadfit_error *error);
+
+/* A process that is killed while it writes leaves its temporary file. This removes those beside
+ * the path that `is_own` claims. */
+void sf_remove_temporary_files(const char *path,
+                               bool (*is_own)(const char *temporary, const void *context),
+                               const void *context);
+
 #endif

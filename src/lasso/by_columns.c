@@ -123,6 +123,7 @@ static steadfit_status solve_set(sf_lasso *lasso, sf_column_model *model, double
         model->quadratic.spent = 0;
         last_violation = violation;
         SF_TRY(sf_run_poll(lasso->smooth.design->run, "fitting", NAN));
+        SF_TRY(sf_stage_offer(&lasso->stage));
     }
     return STEADFIT_OK;
 }

@@ -60,6 +60,12 @@ typedef struct sf_audit_options {
     int64_t replace;   /* pairs */
 } sf_audit_options;
 
+typedef struct sf_checkpoint_options {
+    const char *path;
+    double interval; /* seconds */
+    bool stays;
+} sf_checkpoint_options;
+
 struct steadfit_options {
     sf_reading_options reading;
     sf_objective_options objective;
@@ -68,6 +74,7 @@ struct steadfit_options {
     sf_lasso_options lasso;
     sf_risk_options risk;
     sf_audit_options audit;
+    sf_checkpoint_options checkpoint;
     int64_t threads;                  /* 0: the CPUs that the process may use */
     const struct sf_kernels *kernels; /* NULL: the best that the CPU runs */
     steadfit_monitor monitor;

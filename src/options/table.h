@@ -94,6 +94,7 @@ extern const sf_option_group sf_guarantees_group;
 extern const sf_option_group sf_planning_group;
 extern const sf_option_group sf_audit_group;
 extern const sf_option_group sf_lasso_group;
+extern const sf_option_group sf_checkpoint_group;
 extern const sf_option_group sf_machine_group;
 
 /* Walks every option:  for (sf_option_cursor at = {0}; sf_option_next(&at);)  */

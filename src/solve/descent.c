@@ -111,7 +111,9 @@ steadfit_status sf_descent_check(sf_descent *descent, bool *over) {
         descent->next_proof = estimate * sf_clamp(wanted / solution->gap, 0.01, 0.5);
     }
     *over = solution->converged || (double)descent->passes.count >= descent->goal->max_passes;
-    SF_TRY(sf_stage_offer(&descent->stage));
+    if (descent->step != 0 && !*over) {
+        SF_TRY(sf_stage_offer(&descent->stage));
+    }
     return sf_run_poll(run, "fitting", NAN);
 }
 

@@ -1,0 +1,246 @@
+/* Each run is stopped as soon as its checkpoint has changed, and started again, until it gets to
+ * the end. So it resumes from nearly every mark, and ends only if each keeps its progress. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/checksum.h"
+#include "files.h"
+#include "generated.h"
+
+enum { MOST_RUNS = 2000 };
+
+typedef enum command { FIT, AUDIT, PATH } command;
+
+typedef struct scenario {
+    command command;
+    const char *loss;
+    int64_t rows, columns;
+    const char *settings;
+    bool validates;
+} scenario;
+
+typedef struct watcher {
+    bool stops;
+    uint64_t found; /* the checkpoint's checksum when the run began */
+    int64_t polls;
+} watcher;
+
+static uint64_t checkpoint_now(void) {
+    uint64_t checksum = 0;
+    FILE *file = fopen("progress", "rb");
+    if (file != NULL) {
+        assert_int_equal(fseek(file, -(long)sizeof checksum, SEEK_END), 0);
+        assert_int_equal(fread(&checksum, sizeof checksum, 1, file), 1);
+        (void)fclose(file);
+    }
+    return checksum;
+}
+
+static bool until_progress(void *context, const char *stage, double done) {
+    (void)stage;
+    (void)done;
+    watcher *watch = context;
+    watch->polls++;
+    return !watch->stops || checkpoint_now() == watch->found;
+}
+
+typedef struct outcome {
+    json_t *report; /* without its timings */
+    uint64_t tables;
+    double weights[512];
+    int64_t polls; /* of the last run */
+    int runs;
+} outcome;
+
+static uint64_t checksum_of_tables(const steadfit_report *report) {
+    static const char *const TABLES[] = {"rows", "coefficients", "resamples"};
+    uint64_t sum = 0;
+    for (size_t t = 0; t < sizeof TABLES / sizeof *TABLES; t++) {
+        const size_t bytes = steadfit_report_table_length(report, TABLES[t]) * sizeof(double);
+        const char *name = NULL;
+        for (int32_t k = 0; (name = steadfit_report_column_name(report, TABLES[t], k)); k++) {
+            sum = sf_checksum(steadfit_report_column(report, TABLES[t], name), bytes, sum);
+        }
+    }
+    return sum;
+}
+
+static steadfit_status attempt(command kind, const steadfit_data *data,
+                               const steadfit_options *options, outcome *result,
+                               steadfit_error *error) {
+    steadfit_model *model = NULL;
+    steadfit_report *report = NULL;
+    const steadfit_status status =
+        kind == PATH
+            ? steadfit_path(data, options, &report, error)
+            : (kind == FIT ? steadfit_fit : steadfit_audit)(data, options, &model, &report, error);
+    if (status == STEADFIT_OK) {
+        result->report = json_loads(steadfit_report_json(report), 0, NULL);
+        (void)json_object_del(result->report, "seconds");
+        (void)json_object_del(result->report, "checkpoint");
+        result->tables = checksum_of_tables(report);
+    }
+    if (model != NULL) {
+        const size_t bytes = steadfit_model_outputs(model) * model->columns * sizeof(double);
+        assert_true(bytes <= sizeof result->weights);
+        memcpy(result->weights, model->weights, bytes);
+    }
+    steadfit_model_free(model);
+    steadfit_report_free(report);
+    return status;
+}
+
+static outcome run_to_the_end(const scenario *plan, int storage, bool stops) {
+    generated rows = generate(plan->loss, plan->rows, plan->columns, 0.6, 1);
+    generated others = generate(plan->loss, 40, plan->columns, 0.6, 2);
+    steadfit_data *data = generated_data(&rows, storage);
+    steadfit_data *validation = generated_data(&others, storage);
+    steadfit_options *options = options_like("loss=%s threads=2 %s %s", plan->loss, plan->settings,
+                                             stops ? "checkpoint=progress checkpoint-every=0" : "");
+    watcher watch;
+    steadfit_options_set_monitor(options, until_progress, &watch);
+    steadfit_options_set_validation(options, plan->validates ? validation : NULL);
+    outcome result = {0};
+    steadfit_error error;
+    steadfit_status status = STEADFIT_CANCELLED;
+    for (; status == STEADFIT_CANCELLED && result.runs < MOST_RUNS; result.runs++) {
+        watch = (watcher){stops, checkpoint_now(), 0};
+        status = attempt(plan->command, data, options, &result, &error);
+    }
+    assert_ok(status, &error);
+    assert_int_not_equal(access("progress", F_OK), 0);
+    result.polls = watch.polls;
+    steadfit_options_free(options);
+    steadfit_data_free(data);
+    steadfit_data_free(validation);
+    sf_arena_release(&rows.memory);
+    sf_arena_release(&others.memory);
+    return result;
+}
+
+static double number_in(const outcome *result, const char *key) {
+    return json_number_value(json_object_get(result->report, key));
+}
+
+static void expect_same(const scenario *plan, const outcome *whole, const outcome *resumed,
+                        const char *key) {
+    if (!json_equal(json_object_get(whole->report, key), json_object_get(resumed->report, key))) {
+        fail_msg("%s %s: \"%s\" differs after resuming", plan->loss, plan->settings, key);
+    }
+}
+
+/* An exact solve that was stopped takes other steps, and all that follows from it may differ. */
+static void compare(const scenario *plan, const outcome *whole, const outcome *resumed,
+                    bool to_the_bit) {
+    const char *key = NULL;
+    const json_t *value = NULL;
+    json_object_foreach(whole->report, key, value) {
+        if (to_the_bit || strcmp(key, "tuning") == 0 || strcmp(key, "path") == 0 ||
+            strcmp(key, "lambda") == 0 || strcmp(key, "converged") == 0) {
+            expect_same(plan, whole, resumed, key);
+        }
+    }
+    if (to_the_bit) {
+        assert_memory_equal(whole->weights, resumed->weights, sizeof whole->weights);
+        assert_true(whole->tables == resumed->tables);
+    } else {
+        assert_close(number_in(resumed, "objective") / number_in(whole, "objective"), 1,
+                     number_in(whole, "tolerance"));
+    }
+}
+
+static void check_all(const scenario *plans, size_t count, bool to_the_bit) {
+    for (size_t k = 0; k < count; k++) {
+        const int storage = (int)(k % GENERATED_STORAGES);
+        const outcome whole = run_to_the_end(&plans[k], storage, false);
+        const outcome resumed = run_to_the_end(&plans[k], storage, true);
+        assert_true(resumed.runs > 2);
+        assert_true(resumed.polls < whole.polls);
+        compare(&plans[k], &whole, &resumed, to_the_bit);
+        json_decref(whole.report);
+        json_decref(resumed.report);
+    }
+}
+
+#define CHECK_ALL(plans, to_the_bit)                                                               \
+    check_all((plans), sizeof(plans) / sizeof *(plans), (to_the_bit))
+
+static void gradient_methods_resume_to_the_bit(void **state) {
+    (void)state;
+    static const scenario PLANS[] = {
+        {FIT, "logistic", 700, 8, "solver=sgd lambda=0.01 epochs=4", false},
+        {FIT, "hinge", 700, 8, "solver=sgd lambda=0.01 epochs=4 average=tail order=shuffle-once",
+         false},
+        {FIT, "softmax", 700, 8, "solver=sgd l1=0.01 epochs=3 batch=7 dropout=0.2", false},
+        {FIT, "squared", 700, 8, "solver=sgd lambda=0.01 epochs=3 radius=0.5 order=replacement",
+         false},
+        {FIT, "logistic", 700, 8, "solver=sgd lambda=0.01 l1=0.001 epochs=3 precondition=on",
+         false},
+        {FIT, "logistic", 300, 8, "solver=sgd lambda=0.001 epochs=30 patience=3 trace=true", true},
+        {FIT, "huber", 100, 8, "solver=gd lambda=0.01 epochs=12", false},
+        {FIT, "logistic", 100, 4, "solver=sgd epochs=3", false},
+        {FIT, "logistic", 30, 4, "solver=sgd epochs=2 certify=3", false},
+        {AUDIT, "logistic", 300, 4, "solver=sgd lambda=0.01 epochs=20 bootstrap=6 replace=4",
+         false},
+    };
+    CHECK_ALL(PLANS, true);
+}
+
+static void paths_resume_to_the_bit(void **state) {
+    (void)state;
+    static const scenario PLANS[] = {
+        {PATH, "logistic", 200, 12, "path-points=12 method=gram", false},
+        {PATH, "squared", 200, 12, "path-points=12 method=gram path-check=none", false},
+        {PATH, "logistic", 60, 150, "path-points=12 path-folds=4 method=columns", false},
+        {PATH, "squared", 60, 150, "path-points=12 lambda=0.01 method=columns", false},
+        {PATH, "softmax", 90, 20, "path-points=8 path-folds=3 method=columns", false},
+        {PATH, "softmax", 90, 6, "path-points=8 path-folds=3 method=gram", false},
+        {PATH, "huber", 200, 6, "path-points=8 penalty-factors=1=0", false},
+    };
+    CHECK_ALL(PLANS, true);
+}
+
+static void exact_fits_resume_within_the_tolerance(void **state) {
+    (void)state;
+    static const scenario PLANS[] = {
+        {FIT, "logistic", 400, 20, "lambda=1e-4 method=newton", false},
+        {FIT, "softmax", 400, 20, "lambda=1e-3 method=newton-cg", false},
+        {FIT, "logistic", 40, 200, "lambda=1e-3 method=row-space", false},
+        {FIT, "hinge", 300, 20, "lambda=0.1 method=dual-ascent", false},
+        {FIT, "hinge", 300, 20, "lambda=0.01 method=newton", false},
+        {FIT, "logistic", 300, 20, "l1=1e-3 method=gram", false},
+        {FIT, "logistic", 60, 200, "l1=0.01 method=columns", false},
+        {FIT, "logistic", 300, 10, "", false},
+        {FIT, "squared", 300, 10, "one-se=true", false},
+        {FIT, "softmax", 40, 150, "", false},
+        {FIT, "hinge", 200, 6, "", false},
+        {FIT, "huber", 200, 6, "", false},
+        {FIT, "logistic", 80, 40, "l1=auto path-points=8 path-folds=3", false},
+        {FIT, "logistic", 60, 4, "certify=3", false},
+    };
+    CHECK_ALL(PLANS, false);
+}
+
+/* Least squares by QR has no iterate, and the others are told that their start will do. */
+static void experiments_resume_to_the_bit(void **state) {
+    (void)state;
+    static const scenario PLANS[] = {
+        {AUDIT, "squared", 300, 10, "lambda=0 bootstrap=110 replace=10", false},
+        {AUDIT, "squared", 100, 5, "bootstrap=8", false},
+        {AUDIT, "logistic", 200, 10, "bootstrap=4", false},
+        {AUDIT, "softmax", 30, 4, "replace=3", false},
+    };
+    CHECK_ALL(PLANS, true);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(gradient_methods_resume_to_the_bit),
+        cmocka_unit_test(paths_resume_to_the_bit),
+        cmocka_unit_test(exact_fits_resume_within_the_tolerance),
+        cmocka_unit_test(experiments_resume_to_the_bit),
+    };
+    return cmocka_run_group_tests(tests, enter_scratch_directory, leave_scratch_directory);
+}
