@@ -5,7 +5,10 @@ enum { MOST_CLASSES_NAMED = 8 };
 
 /* Shares of the gain over a constant guess that is lost on new rows. */
 static const double MODERATE_OVERFIT = 0.15;
-static const double SEVERE_OVERFIT = 0.4;
+static const double LARGE_OVERFIT = 0.4;
+
+/* A model that gains less than this share of the constant's loss has fitted next to nothing. */
+static const double NEGLIGIBLE_GAIN = 0.02;
 
 sf_phrase sf_estimate_phrase(const json_t *figures, const char *key, const char *unit,
                              sf_figure (*format)(double value)) {
@@ -137,22 +140,20 @@ void sf_say_overfit(sf_page *page, const json_t *report) {
                measured(report, train).text);
         return;
     }
-    const double gain =
-        number_at(json_object_get(loo, "constant"), "loss") - number_at(train, "loss");
+    const double constant = number_at(json_object_get(loo, "constant"), "loss");
+    const double gain = constant - number_at(train, "loss");
     const double lost = number_at(loo, "stability") / gain;
     const measure by = measure_of(report);
     const sf_phrase figures =
         sf_phrase_of("%s in training, %s on new rows", measured(report, train).text,
                      by.format(number_at(loo, by.key)).text);
-    if (!(gain > 0) || isnan(lost)) {
+    if (!(gain > NEGLIGIBLE_GAIN * constant) || isnan(lost)) {
         SF_SAY(page, "Overfit", "%s", figures.text);
-    } else if (lost < SEVERE_OVERFIT) {
+    } else if (lost < LARGE_OVERFIT) {
         const char *degree = lost < MODERATE_OVERFIT ? "slight" : "moderate";
         SF_SAY(page, "Overfit", "%s: %s", lost <= 0 ? "none seen" : degree, figures.text);
-    } else if (true_at(loo, "has_skill")) {
-        SF_WARN(page, "Overfit", "large: %s", figures.text);
     } else {
-        SF_SAY(page, "Overfit", "%s", figures.text);
+        SF_WARN(page, "Overfit", "large: %s", figures.text);
     }
 }
 
