@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "session.h"
+#include "progress.h"
 #include "text.h"
 
 static const char *given(const cli_session *session, const char *name) {
@@ -19,6 +20,7 @@ static steadfit_status check_checkpoint(cli_session *session, const char *path) 
     bool exists = false;
     TRY(steadfit_checkpoint_check(path, &exists, &session->error));
     if (exists) {
+        erase_progress();
         fputs("steadfit: resuming from the checkpoint ", stderr);
         print_text(stderr, path);
         fputc('\n', stderr);

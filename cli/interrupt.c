@@ -1,5 +1,6 @@
 #include "interrupt.h"
 
+#include <math.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stddef.h>
@@ -13,7 +14,7 @@ static atomic_bool writing_files;
 void die_if_interrupted(void) {
     const int number = received;
     if (number != 0) {
-        erase_progress();
+        abandon_progress();
         /* A shell stops its script only if the child died of the signal. */
         (void)signal(number, SIG_DFL);
         (void)raise(number);
@@ -63,5 +64,6 @@ void watch_for_interrupts(steadfit_options *options) {
 
 void begin_writing_files(void) {
     writing_files = true;
+    show_progress("writing", NAN);
     die_if_interrupted();
 }

@@ -1,50 +1,84 @@
+/* A thread of its own draws the line, so the clock runs through steps that report nothing. */
 #include "progress.h"
 
 #include <math.h>
+#include <pthread.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "text.h"
 
-static const double QUIET_SECONDS = 1;
-static const double SECONDS_BETWEEN_LINES = 0.2;
+enum { TICKS_PER_SECOND = 5 };
 
-static double started;
-static double due = INFINITY;
+static pthread_mutex_t drawing = PTHREAD_MUTEX_INITIALIZER;
+static const char *_Atomic current_stage; /* NULL for no line */
+static _Atomic double current_share;
 static atomic_bool is_shown;
 
-static double now(void) {
-    struct timespec time;
-    (void)clock_gettime(CLOCK_MONOTONIC, &time);
-    return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
-}
-
-void start_progress(void) {
-    started = now();
-    due = is_terminal(STDERR_FILENO) ? started + QUIET_SECONDS : INFINITY;
-}
-
-void show_progress(const char *stage, double done) {
-    if (due == INFINITY || now() < due) {
-        return;
-    }
-    due = now() + SECONDS_BETWEEN_LINES;
+static bool is_background_job(void) {
     const pid_t foreground = tcgetpgrp(STDERR_FILENO);
-    if (foreground > 0 && foreground != getpgrp()) {
-        return; /* a background job would write over the prompt */
+    return foreground > 0 && foreground != getpgrp();
+}
+
+static void draw(long seconds) {
+    const char *stage = current_stage;
+    const double done = current_share;
+    if (stage == NULL || is_background_job()) {
+        return;
     }
     char share[16] = "";
     if (done >= 0 && done <= 1) {
         APPEND(share, ", %.0f%%", floor(100 * done));
     }
     is_shown = true;
-    fprintf(stderr, "\r%.0f s: %s%s\033[K", floor(now() - started), stage, share);
+    fprintf(stderr, "\r%ld s: %s%s\033[K", seconds, stage, share);
 }
 
-void erase_progress(void) {
+static void *keep_drawing(void *unused) {
+    const struct timespec tick = {.tv_nsec = 1000000000 / TICKS_PER_SECOND};
+    for (long ticks = 1; nanosleep(&tick, NULL) == 0; ticks++) {
+        if (ticks >= TICKS_PER_SECOND) {
+            (void)pthread_mutex_lock(&drawing);
+            draw(ticks / TICKS_PER_SECOND);
+            (void)pthread_mutex_unlock(&drawing);
+        }
+    }
+    return unused;
+}
+
+void start_progress(void) {
+    if (!is_terminal(STDERR_FILENO)) {
+        return;
+    }
+    show_progress("reading", NAN);
+    sigset_t all;
+    sigset_t before;
+    (void)sigfillset(&all);
+    (void)pthread_sigmask(SIG_SETMASK, &all, &before);
+    pthread_t thread;
+    if (pthread_create(&thread, NULL, keep_drawing, NULL) == 0) {
+        (void)pthread_detach(thread);
+    }
+    (void)pthread_sigmask(SIG_SETMASK, &before, NULL);
+}
+
+void show_progress(const char *stage, double done) {
+    current_share = done;
+    current_stage = stage;
+}
+
+void abandon_progress(void) {
     static const char ERASE[] = "\r\033[K";
+    current_stage = NULL;
     if (atomic_exchange(&is_shown, false)) {
         (void)!write(STDERR_FILENO, ERASE, sizeof ERASE - 1);
     }
+}
+
+void erase_progress(void) {
+    (void)pthread_mutex_lock(&drawing);
+    abandon_progress();
+    (void)pthread_mutex_unlock(&drawing);
 }

@@ -4,10 +4,13 @@
 
 void start_progress(void);
 
-/* `done` is the share of the stage that is finished, or NaN. */
+/* `stage` must last. `done` is the share of it that is finished, or NaN. */
 void show_progress(const char *stage, double done);
 
-/* Call it before printing anything. A signal handler may. */
+/* Call it before printing anything. The line stays away until the next show_progress. */
 void erase_progress(void);
+
+/* The same for a signal handler that is about to end the process. */
+void abandon_progress(void);
 
 #endif

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <libgen.h>
 #include <limits.h>
+#include <math.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -97,6 +98,7 @@ static steadfit_status print_summary(cli_session *session) {
                            &summary, &session->error));
     json_auto_t *tree = parse_report(summary);
     steadfit_report_free(summary);
+    erase_progress();
     const bool printed =
         tree != NULL && render_summary(json_object_get(tree, "entries"), session->wants_details,
                                        session->wants_explanation);
@@ -104,7 +106,7 @@ static steadfit_status print_summary(cli_session *session) {
 }
 
 steadfit_status print_report(cli_session *session) {
-    erase_progress();
+    show_progress("reporting", NAN);
     if (!session->wants_json) {
         return print_summary(session);
     }
@@ -112,6 +114,7 @@ steadfit_status print_report(cli_session *session) {
     if (text == NULL) {
         return OUT_OF_MEMORY(session);
     }
+    erase_progress();
     puts(text);
     return flush_output(session);
 }

@@ -1,6 +1,7 @@
 #include <stdlib.h>
 
 #include "csv.h"
+#include "progress.h"
 #include "session.h"
 #include "shortest.h"
 #include "text.h"
@@ -144,6 +145,7 @@ static steadfit_status predict_and_print(cli_session *session, prediction_table 
     TRY(steadfit_predict(table->model, table->data, session->options, table->predictions,
                          table->scores, table->probability_count > 0 ? table->probabilities : NULL,
                          &session->error));
+    erase_progress();
     if (!session->wants_json) {
         print_csv(table);
         for (int32_t k = 0; note(table, k) != NULL; k++) {
