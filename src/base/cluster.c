@@ -143,6 +143,34 @@ void *sf_gather_across(steadfit_cluster *cluster, const void *items, int64_t cou
     return all;
 }
 
+int32_t sf_join_names(steadfit_cluster *cluster, sf_names *names, int32_t first) {
+    if (cluster == NULL) {
+        return 0;
+    }
+    SF_SCOPED_ARENA(memory);
+    const size_t kept = first > 0 ? ((const size_t *)names->ends.start)[first - 1] : 0;
+    const char *own = names->count > first ? sf_names_get(names, first) : NULL;
+    sf_place bytes;
+    const char *all =
+        sf_gather_across(cluster, own, (int64_t)(names->text.size - kept), 1, &memory, &bytes);
+    if (all == NULL) {
+        return -1;
+    }
+    names->count = first;
+    names->text.size = kept;
+    names->ends.size = (size_t)first * sizeof(size_t);
+    int32_t shift = 0;
+    for (int64_t at = 0; at < bytes.total;) {
+        const size_t length = strlen(all + at);
+        if (sf_names_append(names, all + at, length) < 0) {
+            return -1;
+        }
+        shift += at < bytes.first;
+        at += (int64_t)length + 1;
+    }
+    return shift;
+}
+
 void sf_broadcast(steadfit_cluster *cluster, int32_t rank, void *bytes, size_t size) {
     if (cluster != NULL) {
         broadcast_among(cluster, rank, bytes, size);

@@ -9,6 +9,7 @@
 #include <stddef.h>
 
 #include "base/arena.h"
+#include "base/names.h"
 #include "steadfit.h"
 
 enum { SF_MOST_RANKS = 1 << 14 };
@@ -63,6 +64,10 @@ sf_place sf_place_of(steadfit_cluster *cluster, int64_t count);
  * `place` may be NULL. */
 void *sf_gather_across(steadfit_cluster *cluster, const void *items, int64_t count, size_t size,
                        sf_arena *memory, sf_place *place);
+
+/* Replaces the names from number `first` on by all processes', end to end, repeats and all. No
+ * search finds them. Returns how far this process's own have moved, or -1 when memory runs out. */
+int32_t sf_join_names(steadfit_cluster *cluster, sf_names *names, int32_t first);
 
 /* Gives every process the bytes of one. */
 void sf_broadcast(steadfit_cluster *cluster, int32_t rank, void *bytes, size_t size);

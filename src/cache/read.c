@@ -11,6 +11,7 @@
 #include "data/schema.h"
 #include "io/libsvm.h"
 #include "model/model.h"
+#include "options/sharing.h"
 #include "options/table.h"
 
 static bool is_same_text(const char *a, const char *b) {
@@ -262,9 +263,15 @@ static steadfit_status suit(sf_reader *reader, const json_t *description,
 
 steadfit_status sf_cache_read(sf_reader *reader, const char *path,
                               const steadfit_options *options) {
+    steadfit_data *data = reader->data;
+    const sf_cache_share share = {sf_rank_in(data->cluster), sf_ranks_in(data->cluster)};
     json_t *description = NULL;
-    steadfit_status status =
-        sf_cache_map(reader->run, path, (sf_cache_share){0, 1}, reader->data, &description);
+    steadfit_status status = sf_cache_map(reader->run, path, share, data, &description);
+    status = sf_agree(data->cluster, status, reader->run->error);
+    if (status == STEADFIT_OK && data->cluster != NULL && data->group_count > 0) {
+        status = SF_FAIL(reader->run->error, STEADFIT_BAD_ARGUMENT,
+                         "a cache that was converted with --group " SF_NEEDS_ONE_PROCESS);
+    }
     status = status == STEADFIT_OK ? suit(reader, description, options) : status;
     json_decref(description);
     return status;

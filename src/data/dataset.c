@@ -84,6 +84,16 @@ static steadfit_status name_nonfinite_value(const steadfit_data *data, const sf_
                    sf_data_row_number(data, row));
 }
 
+static steadfit_status name_fault(const steadfit_data *data, const sf_matrix *x, sf_survey survey,
+                                  steadfit_error *error) {
+    if (survey.first_outside_row >= 0) {
+        return name_outside_index(data, x, survey.first_outside_row, error);
+    }
+    return survey.first_nonfinite_row >= 0
+               ? name_nonfinite_value(data, x, survey.first_nonfinite_row, error)
+               : STEADFIT_OK;
+}
+
 steadfit_status sf_data_adopt(const sf_run *run, sf_matrix x, steadfit_data *data) {
     double *row_squares = SF_NEW(&data->memory, double, x.rows);
     if (row_squares == NULL) {
@@ -97,13 +107,9 @@ steadfit_status sf_data_adopt(const sf_run *run, sf_matrix x, steadfit_data *dat
         }
         survey = sf_survey_matrix(run, &x, row_squares);
     }
-    if (survey.first_outside_row >= 0) {
-        return name_outside_index(data, &x, survey.first_outside_row, run->error);
-    }
-    if (survey.first_nonfinite_row >= 0) {
-        return name_nonfinite_value(data, &x, survey.first_nonfinite_row, run->error);
-    }
-    if (survey.only_ones) {
+    data->positions_in_file = sf_place_of(data->cluster, x.rows + data->rows_left_out);
+    SF_TRY(sf_agree(data->cluster, name_fault(data, &x, survey, run->error), run->error));
+    if (!sf_any(data->cluster, !survey.only_ones)) {
         x.value_type = SF_ONES;
     }
     data->x = x;
@@ -306,6 +312,7 @@ static steadfit_status check_weights(const steadfit_data *data, const double *we
         }
         total += weights[row];
     }
+    total = sf_total(data->cluster, total);
     if (total == 0) {
         return SF_FAIL(error, STEADFIT_BAD_DATA, "%s: every %s is zero", data->name, noun);
     }
@@ -375,6 +382,9 @@ int64_t sf_data_line_at(const steadfit_data *data, int64_t position) {
 }
 
 const char *sf_data_id_at(const steadfit_data *data, int64_t position) {
+    if (data->all_ids != NULL) {
+        return data->all_ids[data->positions_in_file.first + position];
+    }
     const int64_t *starts = data->storage.id_starts.start;
     return starts == NULL ? NULL : (const char *)data->storage.id_text.start + starts[position];
 }

@@ -4,7 +4,7 @@
 
 #include <jansson.h>
 
-#include "base/arena.h"
+#include "base/cluster.h"
 #include "base/run.h"
 #include "data/storage.h"
 #include "kernels/matrix.h"
@@ -43,6 +43,11 @@ struct steadfit_data {
     const int64_t *positions; /* NULL if no row was left out */
     int64_t rows_left_out;
     int64_t rows_without_target; /* the same, but read with a model they stay, with weight 0 */
+
+    /* Where several processes have read a file, the rest describes this one's share of it. */
+    steadfit_cluster *cluster; /* NULL for one process */
+    sf_place positions_in_file;
+    const char *const *all_ids; /* by position in the file; NULL without ids */
 
     struct sf_schema *schema; /* how the file's columns became features; NULL for arrays */
     json_t *notes;            /* sentences on how the file was read; NULL for none */
@@ -85,7 +90,8 @@ const char *sf_data_id_at(const steadfit_data *data, int64_t position);
 
 /* What messages call a row: files count them from 1, and arrays from 0. */
 static inline long long sf_data_row_number(const steadfit_data *data, int64_t row) {
-    return sf_data_position(data, row) + (data->storage.lines.size > 0);
+    return data->positions_in_file.first + sf_data_position(data, row) +
+           (data->storage.lines.size > 0);
 }
 
 #endif

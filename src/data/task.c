@@ -8,6 +8,7 @@
 #include "base/nearest.h"
 #include "base/number.h"
 #include "base/text.h"
+#include "data/whole.h"
 
 /* With no loss named, more whole numbers than this are a measurement. */
 enum { MOST_IMPLIED_CLASSES = 32 };
@@ -75,6 +76,31 @@ typedef struct census {
     int64_t rows;
 } census;
 
+static inline void enter(census *found, double value) {
+    const int32_t rank = rank_of(found->values, found->count, value);
+    if (rank == found->count || found->values[rank] != value) {
+        memmove(found->values + rank + 1, found->values + rank,
+                (size_t)(found->count++ - rank) * sizeof value);
+        found->values[rank] = value;
+    }
+}
+
+static void add_other_processes(steadfit_cluster *cluster, int32_t limit, sf_arena *scratch,
+                                census *found) {
+    sf_place place;
+    const double *all =
+        sf_gather_across(cluster, found->values, found->count, sizeof *all, scratch, &place);
+    if (all == NULL) {
+        found->values = NULL;
+        return;
+    }
+    found->count = 0;
+    for (int64_t k = 0; k < place.total && found->count <= limit; k++) {
+        enter(found, all[k]);
+    }
+    found->rows = sf_total_count(cluster, found->rows);
+}
+
 static census take_census(const steadfit_data *data, int32_t limit, sf_arena *scratch) {
     census found = {.values = SF_NEW(scratch, double, limit + 1LL)};
     for (int64_t row = 0; found.values != NULL && found.count <= limit && row < data->x.rows;
@@ -83,13 +109,10 @@ static census take_census(const steadfit_data *data, int32_t limit, sf_arena *sc
             continue;
         }
         found.rows++;
-        const double value = data->targets[row] + 0.0; /* -0 becomes 0 */
-        const int32_t rank = rank_of(found.values, found.count, value);
-        if (rank == found.count || found.values[rank] != value) {
-            memmove(found.values + rank + 1, found.values + rank,
-                    (size_t)(found.count++ - rank) * sizeof value);
-            found.values[rank] = value;
-        }
+        enter(&found, data->targets[row] + 0.0); /* -0 becomes 0 */
+    }
+    if (data->cluster != NULL && found.values != NULL) {
+        add_other_processes(data->cluster, limit, scratch, &found);
     }
     return found;
 }
@@ -175,7 +198,8 @@ static steadfit_status settle_classes(const steadfit_data *data, const census *f
         return SF_FAIL(error, STEADFIT_BAD_DATA,
                        "%s has only one class, '%s'%s; a classifier needs at least two", data->name,
                        sf_excerpt_of_string(classes->names[0]).text,
-                       found->rows < data->x.rows ? ", among the rows of positive weight" : "");
+                       found->rows < sf_whole_rows(&data->x) ? ", among the rows of positive weight"
+                                                             : "");
     }
     if (classes->count > 2 && task->loss->task == SF_TWO_CLASSES) {
         return SF_FAIL(error, STEADFIT_BAD_DATA,
@@ -229,7 +253,7 @@ steadfit_status sf_task_choose(const steadfit_data *data, const sf_loss_kind *lo
     SF_SCOPED_ARENA(scratch);
     int32_t limit =
         loss == NULL && data->class_names == NULL ? MOST_IMPLIED_CLASSES : SF_MAX_CLASSES;
-    limit = limit < data->x.rows ? limit : (int32_t)data->x.rows;
+    limit = limit < sf_whole_rows(&data->x) ? limit : (int32_t)sf_whole_rows(&data->x);
     const census found = take_census(data, limit, &scratch);
     if (found.values == NULL) {
         return SF_OUT_OF_MEMORY(error);

@@ -16,6 +16,7 @@
 #include "fit/tuning.h"
 #include "lasso/lasso.h"
 #include "lasso/penalty.h"
+#include "options/sharing.h"
 #include "solve/exact.h"
 
 /* Weights that are all 1 are no weights. */
@@ -26,7 +27,8 @@ static const double *weights_of(const steadfit_data *data, double *total) {
         *total += data->weights[i];
         all_one &= data->weights[i] == 1;
     }
-    return all_one ? NULL : data->weights;
+    *total = sf_total(data->cluster, *total);
+    return sf_any(data->cluster, !all_one) ? data->weights : NULL;
 }
 
 static steadfit_status check_options(const sf_training *training) {
@@ -37,6 +39,12 @@ static steadfit_status check_options(const sf_training *training) {
         return SF_FAIL(error, STEADFIT_BAD_ARGUMENT, "--one-se needs a penalty that is `auto`");
     }
     SF_TRY(sf_check_loss_settings(training->options, training->task.loss, error));
+    if (training->data->cluster != training->run.cluster) {
+        return SF_FAIL(
+            error, STEADFIT_BAD_ARGUMENT,
+            "in a cluster, the data must be read from a file with the fit's own cluster");
+    }
+    SF_TRY(sf_check_sharing(training->options, error));
     SF_TRY(sf_check_l1_options(training->options, error));
     return sf_check_gradient_options(training->options, error);
 }
@@ -63,9 +71,9 @@ static steadfit_status pose_problem(sf_training *training, sf_arena *memory) {
     training->solution =
         (sf_solution){.coefficients = SF_NEW(memory, double, sf_problem_size(problem)),
                       .scores = SF_NEW(memory, double, data->x.rows *outputs)};
-    training->history =
-        sf_history_create(training->options->gradient.trace,
-                          sf_epochs_for_steps(training->options, data->x.rows, INFINITY), memory);
+    training->history = sf_history_create(
+        training->options->gradient.trace,
+        sf_epochs_for_steps(training->options, sf_whole_rows(&data->x), INFINITY), memory);
     if (memory->failed) {
         return SF_OUT_OF_MEMORY(training->run.error);
     }
@@ -136,11 +144,13 @@ static steadfit_status refuse_separable(const sf_training *training) {
     if (problem->lambda > 0 || problem->l1 > 0 || !problem->loss.kind->never_zero) {
         return STEADFIT_OK;
     }
-    for (int64_t i = 0; i < sf_problem_rows(problem); i++) {
-        if (sf_problem_share(problem, i) > 0 &&
-            !wins_own_class(problem, i, training->solution.scores)) {
-            return STEADFIT_OK;
-        }
+    bool errs = false;
+    for (int64_t i = 0; i < sf_problem_rows(problem) && !errs; i++) {
+        errs = sf_problem_share(problem, i) > 0 &&
+               !wins_own_class(problem, i, training->solution.scores);
+    }
+    if (sf_any(sf_problem_cluster(problem), errs)) {
+        return STEADFIT_OK;
     }
     return SF_FAIL(training->run.error, STEADFIT_FIT_FAILED,
                    "%s: the classes are separable, so with lambda = 0 the weights grow without "

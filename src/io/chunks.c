@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/memory.h"
 #include "io/digits.h"
+#include "io/share.h"
 
 /* Chunks that each thread parses between two polls of the monitor. */
 enum { TURNS = 16 };
@@ -108,6 +109,10 @@ static steadfit_status load_text(sf_reader *reader, const sf_parser *parser, slo
 
 /* A failure stays in the slot until the chunks before it are merged: they may fail first. */
 static void load(sf_reader *reader, const sf_parser *parser, slot *own) {
+    if (reader->scans && sf_share_owner(reader) > reader->data->cluster->rank) {
+        reader->ended = true;
+        reader->ahead.size = 0;
+    }
     own->is_loaded = !reader->ended || reader->ahead.size > 0;
     if (!own->is_loaded) {
         return;
@@ -195,6 +200,8 @@ static steadfit_status merge(sf_reader *reader, const sf_parser *parser, slot *o
     span->lowest = chunk->span.lowest < span->lowest ? chunk->span.lowest : span->lowest;
     span->highest = chunk->span.highest > span->highest ? chunk->span.highest : span->highest;
 
+    reader->bytes_kept += chunk->end - chunk->text;
+
     /* An endless stream of blank lines would never run into another limit. */
     reader->bytes_without_row += (size_t)(chunk->end - chunk->text);
     reader->bytes_without_row = chunk->rows > 0 ? 0 : reader->bytes_without_row;
@@ -232,7 +239,25 @@ static steadfit_status take_turns(sf_reader *reader, const sf_parser *parser, sl
     return status;
 }
 
+static steadfit_status go_to_share(sf_reader *reader, const sf_parser *parser, slot *own) {
+    SF_TRY(sf_share_enter(reader));
+    while (reader->scans && sf_share_owner(reader) < reader->data->cluster->rank &&
+           (!reader->ended || reader->ahead.size > 0)) {
+        SF_TRY(sf_run_poll(reader->run, "reading", sf_source_progress(reader->source)));
+        load(reader, parser, own);
+        const steadfit_error *fault = &own->chunk.fault;
+        if (fault->status != STEADFIT_OK) {
+            return SF_FAIL(reader->run->error, fault->status, "%s", fault->message);
+        }
+        reader->bytes_skipped += own->chunk.end - own->chunk.text;
+    }
+    return STEADFIT_OK;
+}
+
 static steadfit_status parse_all(sf_reader *reader, const sf_parser *parser, slot *slots) {
+    if (reader->data->cluster != NULL) {
+        SF_TRY(go_to_share(reader, parser, slots));
+    }
     const int turns = sf_source_may_wait(reader->source) ? 1 : TURNS;
     while (!reader->ended || reader->ahead.size > 0) {
         SF_TRY(sf_run_poll(reader->run, "reading", sf_source_progress(reader->source)));
@@ -256,6 +281,7 @@ steadfit_status sf_reader_parse(sf_reader *reader, const sf_parser *parser) {
         slots[k].chunk.thread = k;
     }
     reader->span = (sf_span){INT64_MAX, -1};
+    const int64_t first_line = reader->line;
     const steadfit_status status = parse_all(reader, parser, slots);
     for (int k = 0; k < reader->run->threads; k++) {
         sf_storage_release(&slots[k].chunk.parsed);
@@ -263,8 +289,9 @@ steadfit_status sf_reader_parse(sf_reader *reader, const sf_parser *parser) {
         sf_buffer_release(&slots[k].chunk.scratch);
         sf_buffer_release(&slots[k].text);
     }
-    SF_TRY(status);
-    if (reader->rows == 0) {
+    steadfit_cluster *cluster = reader->data->cluster;
+    SF_TRY(cluster != NULL ? sf_share_leave(reader, first_line, status) : status);
+    if (!sf_any(cluster, reader->rows > 0)) {
         return SF_FAIL(error, STEADFIT_BAD_DATA, "%s has no rows", reader->data->name);
     }
     sf_storage_trim(&reader->data->storage);

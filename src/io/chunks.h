@@ -63,6 +63,10 @@ typedef struct sf_reader {
     sf_span span;
     size_t bytes_without_row;
     size_t word_bytes;
+
+    /* See io/share.h. */
+    bool scans, needs_scan;
+    int64_t bytes_skipped, bytes_kept;
 } sf_reader;
 
 /* Reads until `ahead` holds this many bytes, or all that remain. A line feed follows them. */
@@ -74,7 +78,8 @@ void sf_reader_skip(sf_reader *reader, size_t bytes, int64_t lines);
 /* Returns `ahead` to the source, to be read again in chunks. */
 steadfit_status sf_reader_put_back(sf_reader *reader);
 
-/* Parses the rest of the file into the data's storage. No rows is an error. */
+/* Parses the rest of the file, or this process's share of it, into the data's storage. A file
+ * without rows is an error. */
 steadfit_status sf_reader_parse(sf_reader *reader, const sf_parser *parser);
 
 /* The bytes up to the last line end that is sure to be complete. */

@@ -66,7 +66,7 @@ size_t sf_csv_whole_records(char separator, const char *text, size_t length) {
 static steadfit_status unquote_rest(sf_csv *csv, char **kept, steadfit_error *fault) {
     const char *close = closing_quote(csv->at, csv->end);
     if (close == NULL) {
-        return SF_FAIL(fault, STEADFIT_BAD_DATA, ": a quote is never closed");
+        return SF_FAIL(fault, STEADFIT_BAD_DATA, SF_OPEN_QUOTE);
     }
     for (; csv->at < close; csv->at += *csv->at == '"' ? 2 : 1) {
         char byte = *csv->at;

@@ -9,6 +9,8 @@
 #include "base/cell.h"
 #include "steadfit.h"
 
+#define SF_OPEN_QUOTE ": a quote is never closed"
+
 typedef struct sf_csv {
     char separator;
     char *at;

@@ -73,6 +73,11 @@ static steadfit_status number_word(sf_labels *labels, sf_cell cell, int64_t line
     return STEADFIT_OK;
 }
 
+static steadfit_status refuse_words(const sf_labels *labels, steadfit_error *error) {
+    return fail_at(labels, labels->first_word_line, first_word(labels),
+                   "is not a number, as other labels are", error);
+}
+
 static steadfit_status add_label(sf_labels *labels, const sf_label *label, int64_t line,
                                  double *target, steadfit_error *error) {
     if (label->type == SF_CELL_NUMBER) {
@@ -85,8 +90,7 @@ static steadfit_status add_label(sf_labels *labels, const sf_label *label, int64
         return give_up_at(labels, line, label->cell, sf_cell_fault(label->type), error);
     }
     if (labels->word_rows > 0 && labels->number_rows > 0 && !expects_text(labels)) {
-        return fail_at(labels, labels->first_word_line, first_word(labels),
-                       "is not a number, as other labels are", error);
+        return refuse_words(labels, error);
     }
     return STEADFIT_OK;
 }
@@ -120,12 +124,38 @@ static steadfit_status turn_numbers_into_words(sf_labels *labels, steadfit_error
     return STEADFIT_OK;
 }
 
+/* Numbers the words of all processes in the order in which the file has them. */
+static steadfit_status join_words(sf_labels *labels, steadfit_error *error) {
+    steadfit_cluster *cluster = labels->data->cluster;
+    const bool is_mixed = sf_any(cluster, labels->number_rows > 0) && labels->word_rows > 0;
+    SF_TRY(sf_agree(cluster, is_mixed ? refuse_words(labels, error) : STEADFIT_OK, error));
+    SF_SCOPED_NAMES(all);
+    all = labels->words;
+    labels->words = (sf_names){0};
+    const int32_t shift = sf_join_names(cluster, &all, 0);
+    for (int32_t k = 0; k < all.count && shift >= 0; k++) {
+        const sf_cell word = sf_names_cell(&all, k);
+        if (sf_names_add(&labels->words, word.text, word.length) < 0) {
+            return SF_OUT_OF_MEMORY(error);
+        }
+    }
+    double *targets = labels->data->storage.targets.start;
+    for (int64_t row = 0; row < labels->word_rows && shift >= 0; row++) {
+        const sf_cell word = sf_names_cell(&all, shift + (int32_t)targets[row]);
+        targets[row] = sf_names_find(&labels->words, word.text, word.length);
+    }
+    return shift >= 0 ? STEADFIT_OK : SF_OUT_OF_MEMORY(error);
+}
+
 steadfit_status sf_labels_finish(sf_labels *labels, steadfit_error *error) {
     steadfit_data *data = labels->data;
+    if (data->cluster != NULL) {
+        SF_TRY(join_words(labels, error));
+    }
     if (data->why_no_targets == NULL && labels->word_rows > 0 && labels->number_rows > 0) {
         SF_TRY(turn_numbers_into_words(labels, error));
     }
-    if (data->why_no_targets != NULL || data->storage.targets.size == 0) {
+    if (data->why_no_targets != NULL || data->storage.targets.start == NULL) {
         sf_buffer_release(&data->storage.targets);
         return STEADFIT_OK;
     }

@@ -63,11 +63,11 @@ static steadfit_status drop_unknown_features(sf_reader *reader, int64_t columns)
 
 /* Spreads the rows in place, from the last to the first. The indices are given back on the way,
  * so the two forms are never held at once. */
-static void make_dense(sf_storage *storage, sf_matrix *x) {
+static bool make_dense(sf_storage *storage, sf_matrix *x) {
     enum { RELEASE_STEP = 1 << 20 };
     const size_t bytes = (size_t)(x->rows * x->columns) * sizeof(double);
     if (!sf_buffer_reserve(&storage->values, bytes)) {
-        return;
+        return false;
     }
     const int64_t *offsets = storage->offsets.start;
     const int32_t *indices = storage->indices.start;
@@ -96,18 +96,23 @@ static void make_dense(sf_storage *storage, sf_matrix *x) {
     sf_buffer_release(&storage->indices);
     sf_buffer_release(&storage->offsets);
     *x = (sf_matrix){.rows = x->rows, .columns = x->columns, .values = values, .paged = x->paged};
+    return true;
 }
 
-static void choose_storage(steadfit_data *data) {
+/* Short of memory, the rows stay sparse. Only the shares of a file must all be alike. */
+static steadfit_status choose_storage(steadfit_data *data, steadfit_error *error) {
     sf_storage *storage = &data->storage;
-    const double sparse_bytes = (double)(storage->values.size + storage->indices.size);
-    const double dense_bytes = (double)data->x.rows * (double)data->x.columns * sizeof(double);
+    double sparse_bytes = (double)(storage->values.size + storage->indices.size);
+    double dense_bytes = (double)data->x.rows * (double)data->x.columns * sizeof(double);
+    SF_SUM_EACH(data->cluster, &sparse_bytes, &dense_bytes);
     if (data->x.value_type == SF_ONES) {
         sf_buffer_release(&storage->values);
         data->x.values = NULL;
-    } else if (dense_bytes > 0 && dense_bytes <= sparse_bytes) {
-        make_dense(storage, &data->x);
+    } else if (dense_bytes > 0 && dense_bytes <= sparse_bytes && !make_dense(storage, &data->x) &&
+               data->cluster != NULL) {
+        return SF_OUT_OF_MEMORY(error);
     }
+    return STEADFIT_OK;
 }
 
 static steadfit_status settle_groups(const sf_reader *reader) {
@@ -115,7 +120,7 @@ static steadfit_status settle_groups(const sf_reader *reader) {
     steadfit_error *error = reader->run->error;
     const char *group = reader->options->group;
     const int64_t qids = (int64_t)(data->storage.groups.size / sizeof(int64_t));
-    if (reader->model != NULL || (group == NULL && qids == 0)) {
+    if (reader->model != NULL || (group == NULL && !sf_any(data->cluster, qids > 0))) {
         return STEADFIT_OK;
     }
     if (group == NULL) {
@@ -155,8 +160,7 @@ steadfit_status sf_libsvm_make_matrix(sf_reader *reader) {
                          .indices = storage->indices.start,
                          .wide_offsets = true};
     SF_TRY(sf_data_adopt(reader->run, x, data));
-    choose_storage(data);
-    return STEADFIT_OK;
+    return choose_storage(data, error);
 }
 
 steadfit_status sf_libsvm_read(sf_reader *reader) {

@@ -7,10 +7,13 @@
 #include "cache/file.h"
 #include "cache/read.h"
 #include "data/schema.h"
+#include "data/shares.h"
 #include "io/libsvm.h"
+#include "io/share.h"
 #include "io/table.h"
 #include "model/model.h"
 #include "options/options.h"
+#include "options/sharing.h"
 
 /* ---- Knowing the format ---------------------------------------------------------------- */
 
@@ -138,9 +141,10 @@ static steadfit_status read_file(sf_reader *reader, const char *path,
                                                  : sf_libsvm_read(reader);
 }
 
-steadfit_status sf_read_into(const char *path, const steadfit_options *options,
-                             const steadfit_model *model, size_t chunk_bytes, steadfit_data *data,
-                             steadfit_error *error) {
+/* `scans` is as in io/share.h. It tells how to read, and afterwards whether to read again. */
+static steadfit_status read_once(const char *path, const steadfit_options *options,
+                                 const steadfit_model *model, size_t chunk_bytes, bool *scans,
+                                 steadfit_data *data, steadfit_error *error) {
     const double start = sf_seconds();
     options = sf_options_or_defaults(options);
     const sf_run run = sf_options_run(options, error);
@@ -151,14 +155,45 @@ steadfit_status sf_read_into(const char *path, const steadfit_options *options,
         .data = data,
         .chunk_bytes = chunk_bytes,
         .line = 1,
+        .scans = *scans,
         .labels = {.data = data, .model = model, .is_word.spill = data->storage.spill}};
     const steadfit_status status = sf_is_cache(path) ? sf_cache_read(&reader, path, options)
                                                      : read_file(&reader, path, options);
     sf_source_close(reader.source);
     sf_buffer_release(&reader.ahead);
     sf_labels_release(&reader.labels);
+    *scans = reader.needs_scan;
     data->read_seconds = sf_seconds() - start;
     return status;
+}
+
+steadfit_status sf_read_into(const char *path, const steadfit_options *options,
+                             const steadfit_model *model, size_t chunk_bytes, steadfit_data *data,
+                             steadfit_error *error) {
+    return read_once(path, options, model, chunk_bytes, &(bool){false}, data, error);
+}
+
+static steadfit_status read_share(const char *path, const steadfit_options *options,
+                                  size_t chunk_bytes, steadfit_data **data, steadfit_error *error) {
+    const double start = sf_seconds();
+    const sf_run run = sf_options_run(options, error);
+    SF_TRY(sf_check_sharing(options, error));
+    SF_TRY(sf_share_check_file(&run, path));
+    steadfit_status status = STEADFIT_OK;
+    bool scans = false;
+    do {
+        steadfit_data_free(*data);
+        *data = sf_data_create(path);
+        if (*data == NULL) {
+            return SF_OUT_OF_MEMORY(error);
+        }
+        (*data)->cluster = run.cluster;
+        status = read_once(path, options, NULL, chunk_bytes, &scans, *data, error);
+    } while (scans);
+    SF_TRY(status);
+    SF_TRY(sf_data_join(*data, error));
+    (*data)->read_seconds = sf_seconds() - start;
+    return STEADFIT_OK;
 }
 
 steadfit_status sf_read_in_chunks(const char *path, const steadfit_options *options,
@@ -167,11 +202,19 @@ steadfit_status sf_read_in_chunks(const char *path, const steadfit_options *opti
     if (path == NULL || data == NULL) {
         return SF_FAIL(error, STEADFIT_BAD_ARGUMENT, "`path` or `data` is NULL");
     }
+    const bool shares = options != NULL && options->cluster != NULL;
+    if (shares && model != NULL) {
+        *data = NULL;
+        return SF_FAIL(error, STEADFIT_BAD_ARGUMENT, "reading for a model " SF_NEEDS_ONE_PROCESS);
+    }
     *data = sf_data_create(sf_source_name(path));
     if (*data == NULL) {
         return SF_OUT_OF_MEMORY(error);
     }
-    const steadfit_status status = sf_read_into(path, options, model, chunk_bytes, *data, error);
+    steadfit_error unwanted;
+    const steadfit_status status =
+        shares ? read_share(path, options, chunk_bytes, data, error != NULL ? error : &unwanted)
+               : sf_read_into(path, options, model, chunk_bytes, *data, error);
     if (status != STEADFIT_OK) {
         steadfit_data_free(*data);
         *data = NULL;

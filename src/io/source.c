@@ -29,6 +29,7 @@ struct sf_source {
     bool owns_descriptor;
     bool may_wait;
     bool ended;
+    bool is_narrowed; /* the next two are then of the part */
     int64_t file_bytes;
     int64_t bytes_read;
 
@@ -76,6 +77,9 @@ static steadfit_status wait_for_bytes(sf_source *source) {
 /* One read, of 0 bytes only at the end. A failure is kept in `file_error`. */
 static steadfit_status read_descriptor(sf_source *source, char *bytes, size_t wanted, size_t *got) {
     *got = 0;
+    if (source->is_narrowed && (int64_t)wanted > source->file_bytes - source->bytes_read) {
+        wanted = (size_t)(source->file_bytes - source->bytes_read);
+    }
     while (!source->ended) {
         if (source->may_wait) {
             SF_TRY(wait_for_bytes(source));
@@ -331,6 +335,48 @@ bool sf_source_put_back(sf_source *source, const char *bytes, size_t size) {
     source->ready = joined;
     source->ready_start = 0;
     return copied;
+}
+
+/* ---- A part of a file ------------------------------------------------------------------ */
+
+bool sf_source_can_narrow(const sf_source *source) {
+    return !source->may_wait && source->compression == NULL && source->encoding == NULL;
+}
+
+/* The first offset after this one at which a line starts, or the end. Negative if a read fails. */
+static int64_t next_line(sf_source *source, int64_t offset) {
+    char last = 0;
+    for (;;) {
+        const ssize_t count = pread(source->descriptor, source->block, BLOCK_BYTES, offset);
+        if (count <= 0) {
+            return count < 0 ? -1 : offset;
+        }
+        for (const char *at = source->block; at < source->block + count; last = *at++, offset++) {
+            if (last == '\n' || (last == '\r' && *at != '\n')) {
+                return offset;
+            }
+        }
+    }
+}
+
+steadfit_status sf_source_narrow(sf_source *source, size_t unused, int part, int parts,
+                                 steadfit_error *error) {
+    unused += source->unread_end - source->unread_start + source->ready.size - source->ready_start;
+    const int64_t start = source->bytes_read - (int64_t)unused;
+    const int64_t each = (source->file_bytes - start) / parts;
+    const int64_t first = part == 0 ? start : next_line(source, start + each * part);
+    const int64_t end =
+        part + 1 == parts ? source->file_bytes : next_line(source, start + each * (part + 1));
+    if (first < 0 || end < 0 || lseek(source->descriptor, first, SEEK_SET) < 0) {
+        return SF_FAIL(error, STEADFIT_IO_FAILED, "cannot read %s: %s", source->name,
+                       strerror(errno));
+    }
+    source->unread_start = source->unread_end = source->ready.size = source->ready_start = 0;
+    source->is_narrowed = true;
+    source->ended = false;
+    source->file_bytes = end > first ? end - first : 0;
+    source->bytes_read = 0;
+    return STEADFIT_OK;
 }
 
 /* ---- The source ------------------------------------------------------------------------ */

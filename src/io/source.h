@@ -25,6 +25,14 @@ steadfit_status sf_source_read(sf_source *source, char *bytes, size_t wanted, si
 /* Makes the bytes the next to be read. False when memory runs out. */
 bool sf_source_put_back(sf_source *source, const char *bytes, size_t size);
 
+/* A file whose bytes are the text. */
+bool sf_source_can_narrow(const sf_source *source);
+
+/* Cuts the rest of such a file into about equal parts, at line ends, and keeps one. The rest starts
+ * `unused` bytes before the next to be read. */
+steadfit_status sf_source_narrow(sf_source *source, size_t unused, int part, int parts,
+                                 steadfit_error *error);
+
 /* A pipe or a terminal. While a read waits, it polls the monitor, so only the caller's own
  * thread may read such a source. */
 bool sf_source_may_wait(const sf_source *source);

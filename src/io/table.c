@@ -7,6 +7,7 @@
 #include "io/dialect.h"
 #include "io/records.h"
 #include "model/model.h"
+#include "table/across.h"
 
 /* ---- The header ------------------------------------------------------------------------ */
 
@@ -109,23 +110,38 @@ static const char *text_at(const sf_frame *frame, const sf_frame_column *column,
     return is_word ? sf_names_get(&column->words, sf_cell_word(cell)) : "";
 }
 
+/* The next column in which the table's last row says so, or the width. */
+static int32_t find_total(const sf_frame *frame, bool has_last_row, int32_t j) {
+    while (j < frame->width &&
+           !(has_last_row && says_total(text_at(frame, &frame->columns[j], frame->rows - 1)))) {
+        j++;
+    }
+    return (int32_t)-sf_most(frame->data->cluster, -j);
+}
+
 /* One row of sums outweighs all the others in a fit. */
 static steadfit_status refuse_totals(const sf_frame *frame) {
-    const int64_t last = frame->rows - 1;
-    for (int32_t j = 0; j < frame->width && last > 0; j++) {
+    steadfit_cluster *cluster = frame->data->cluster;
+    steadfit_error *error = frame->run->error;
+    const sf_place rows = sf_place_of(cluster, frame->rows);
+    const bool has_last = frame->rows > 0 && rows.first + frame->rows == rows.total;
+    const int64_t last = frame->rows - has_last;
+    for (int32_t j = 0; rows.total > 1 && (j = find_total(frame, has_last, j)) < frame->width;
+         j++) {
         const sf_frame_column *column = &frame->columns[j];
-        if (!says_total(text_at(frame, column, last))) {
-            continue;
-        }
         int64_t first = 0;
-        while (!says_total(text_at(frame, column, first))) {
+        while (first < last && !says_total(text_at(frame, column, first))) {
             first++;
         }
-        if (first == last) {
-            return SF_FAIL(frame->run->error, STEADFIT_BAD_DATA,
-                           "%s, line %lld: the last row is a row of totals ('%s'); remove it",
-                           frame->data->name, (long long)sf_data_line_at(frame->data, last),
-                           text_at(frame, column, last));
+        if (!sf_any(cluster, first < last)) {
+            const steadfit_status own =
+                !has_last
+                    ? STEADFIT_OK
+                    : SF_FAIL(error, STEADFIT_BAD_DATA,
+                              "%s, line %lld: the last row is a row of totals ('%s'); remove it",
+                              frame->data->name, (long long)sf_data_line_at(frame->data, last),
+                              text_at(frame, column, last));
+            return sf_agree(cluster, own, error);
         }
     }
     return STEADFIT_OK;
@@ -154,6 +170,7 @@ static steadfit_status read_into(sf_reader *reader, sf_frame *frame) {
     }
     SF_TRY(sf_records_parse(reader, frame, dialect.separator, width));
     sf_frame_locate_cells(frame);
+    SF_TRY(sf_join_columns(frame));
     if (reader->model == NULL) {
         SF_TRY(refuse_totals(frame));
     }

@@ -7,6 +7,7 @@
 #include "base/number.h"
 #include "base/scalar.h"
 #include "base/text.h"
+#include "table/across.h"
 #include "table/dates.h"
 
 /* ---- Counting -------------------------------------------------------------------------- */
@@ -98,7 +99,7 @@ steadfit_status sf_count_cells(const sf_frame *frame, sf_frame_column *const *co
             }
         }
     }
-    return STEADFIT_OK;
+    return sf_sum_counts(frame, columns, count, error);
 }
 
 /* ---- Reading the words ----------------------------------------------------------------- */
@@ -249,7 +250,9 @@ steadfit_status sf_read_words(const sf_frame *frame, sf_frame_column *column,
         SF_TRY(settle_unit(frame, column, error));
     }
     const bool matters = !is_for_levels(column) && sf_is_nearly_all(column, SF_ANY_NUMBERS);
-    return !is_settled && matters ? refuse_doubt(frame, column, error) : STEADFIT_OK;
+    return !is_settled && matters
+               ? sf_agree(frame->data->cluster, refuse_doubt(frame, column, error), error)
+               : STEADFIT_OK;
 }
 
 steadfit_status sf_turn_into_words(const sf_frame *frame, sf_frame_column *column,
@@ -273,7 +276,8 @@ steadfit_status sf_turn_into_words(const sf_frame *frame, sf_frame_column *colum
         }
         column->cells[row * column->stride] = sf_word_cell(first + rank);
     }
-    if (numbers.count == 0) {
+    SF_TRY(sf_join_words(frame, column, first, error));
+    if (column->words.count == first) {
         return STEADFIT_OK;
     }
     column->demand = SF_DEMAND_LEVELS;
@@ -320,11 +324,9 @@ bool sf_is_numeric(const sf_frame_column *column) {
     return 20 * numbers >= 19 * cells || cells == numbers + 1;
 }
 
-int64_t sf_first_row_meaning(const sf_frame *frame, const sf_frame_column *column,
-                             unsigned meanings) {
-    if (sf_cells_meaning(column, meanings) == 0) {
-        return -1;
-    }
+/* The first of this process's rows that counts and has one of the meanings, or -1. */
+static int64_t first_row_meaning(const sf_frame *frame, const sf_frame_column *column,
+                                 unsigned meanings) {
     for (int64_t row = 0; row < frame->rows; row++) {
         if ((meanings >> sf_meaning_of(column, sf_frame_cell(column, row)) & 1) != 0 &&
             (frame->row_weights == NULL || frame->row_weights[row] > 0)) {
@@ -347,10 +349,6 @@ static const char *advice_on_stray(const sf_frame *frame, const sf_frame_column 
 /* Among percentages, 0.12 is a fraction, but 12 has most likely lost its sign. */
 static steadfit_status refuse_bare_percentages(const sf_frame *frame, const sf_frame_column *column,
                                                steadfit_error *error) {
-    const char *unit = frame->model == NULL ? column->contents.unit : column->encoding.unit;
-    if (unit == NULL || strcmp(unit, "%") != 0 || !frame->is_file) {
-        return STEADFIT_OK;
-    }
     for (int64_t row = 0; row < frame->rows; row++) {
         const double cell = sf_frame_cell(column, row);
         if (sf_meaning_of(column, cell) == SF_MEANS_NUMBER && fabs(sf_value_of(column, cell)) > 1 &&
@@ -362,11 +360,11 @@ static steadfit_status refuse_bare_percentages(const sf_frame *frame, const sf_f
     return STEADFIT_OK;
 }
 
-steadfit_status sf_refuse_strays(const sf_frame *frame, const sf_frame_column *column,
-                                 unsigned meanings, steadfit_error *error) {
-    const int64_t row = sf_first_row_meaning(frame, column, SF_NOT_MISSING & ~meanings);
+static steadfit_status refuse_first_stray(const sf_frame *frame, const sf_frame_column *column,
+                                          unsigned meanings, steadfit_error *error) {
+    const int64_t row = first_row_meaning(frame, column, SF_NOT_MISSING & ~meanings);
     if (row < 0) {
-        return refuse_bare_percentages(frame, column, error);
+        return STEADFIT_OK;
     }
     const sf_meaning meaning = sf_meaning_of(column, sf_frame_cell(column, row));
     const char *advice = advice_on_stray(frame, column);
@@ -383,6 +381,18 @@ steadfit_status sf_refuse_strays(const sf_frame *frame, const sf_frame_column *c
     }
     const sf_cell_type type = meaning == SF_MEANS_TOO_LARGE ? SF_CELL_TOO_LARGE : SF_CELL_WORD;
     return sf_refuse_cell(frame, column, row, error, "%s%s", sf_cell_fault(type), advice);
+}
+
+steadfit_status sf_refuse_strays(const sf_frame *frame, const sf_frame_column *column,
+                                 unsigned meanings, steadfit_error *error) {
+    steadfit_cluster *cluster = frame->data->cluster;
+    if (sf_cells_meaning(column, SF_NOT_MISSING & ~meanings) > 0) {
+        SF_TRY(sf_agree(cluster, refuse_first_stray(frame, column, meanings, error), error));
+    }
+    const char *unit = frame->model == NULL ? column->contents.unit : column->encoding.unit;
+    return unit != NULL && strcmp(unit, "%") == 0 && frame->is_file
+               ? sf_agree(cluster, refuse_bare_percentages(frame, column, error), error)
+               : STEADFIT_OK;
 }
 
 steadfit_status sf_refuse_cell(const sf_frame *frame, const sf_frame_column *column, int64_t row,

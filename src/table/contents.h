@@ -49,10 +49,6 @@ bool sf_is_nearly_all(const sf_frame_column *column, unsigned meanings);
  * that stand in for numbers do not count against it. */
 bool sf_is_numeric(const sf_frame_column *column);
 
-/* The first row that counts and has one of the meanings, or -1. */
-int64_t sf_first_row_meaning(const sf_frame *frame, const sf_frame_column *column,
-                             unsigned meanings);
-
 /* Fails on the first cell that is neither missing nor of the meanings, numbers or clear dates. */
 steadfit_status sf_refuse_strays(const sf_frame *frame, const sf_frame_column *column,
                                  unsigned meanings, steadfit_error *error);

@@ -68,7 +68,8 @@ static steadfit_status set_unlabelled_aside(const sf_frame *frame) {
     if (positions == NULL) {
         return SF_OUT_OF_MEMORY(frame->run->error);
     }
-    for (int64_t row = 0, kept = 0; row < frame->rows; row++) {
+    int64_t kept = 0;
+    for (int64_t row = 0; row < frame->rows; row++) {
         if (!isnan(targets[row])) {
             targets[kept] = targets[row];
             weights[kept] = weights[row];
@@ -76,7 +77,7 @@ static steadfit_status set_unlabelled_aside(const sf_frame *frame) {
         }
     }
     data->positions = positions;
-    data->rows_left_out = data->rows_without_target;
+    data->rows_left_out = frame->rows - kept;
     return STEADFIT_OK;
 }
 

@@ -132,9 +132,9 @@ static const struct {
 steadfit_status sf_write_notes(const sf_frame *frame) {
     steadfit_data *data = frame->data;
     steadfit_error *error = frame->run->error;
-    if (data->rows_left_out > 0) {
+    if (data->positions != NULL) {
         SF_TRY(sf_data_note(data, error, "rows left out for having no target: %lld",
-                            (long long)data->rows_left_out));
+                            (long long)data->rows_without_target));
     }
     if (frame->target != NULL && frame->target->is_mixed) {
         SF_TRY(sf_data_note(data, error, "the target mixes numbers with words, so it is text"));

@@ -25,12 +25,16 @@ static int32_t text_at(const sf_frame_column *column, const sf_texts *texts, int
 
 /* ---- Targets --------------------------------------------------------------------------- */
 
-static int64_t first_row_with(const sf_frame_column *column, const sf_texts *texts, int32_t text) {
-    int64_t row = 0;
-    while (text_at(column, texts, row) != text) {
-        row++;
+static steadfit_status refuse_slip(const sf_frame *frame, const sf_texts *texts, int32_t rare,
+                                   int32_t usual, steadfit_error *error) {
+    for (int64_t row = 0; row < frame->rows; row++) {
+        if (text_at(frame->target, texts, row) == rare) {
+            return sf_refuse_cell(frame, frame->target, row, error,
+                                  "looks like the class '%s'; spell them alike",
+                                  sf_excerpt_of_string(sf_names_get(&texts->names, usual)).text);
+        }
     }
-    return row;
+    return STEADFIT_OK;
 }
 
 /* A rare 'Yes' beside 'yes' would silently become a class of its own. */
@@ -51,9 +55,8 @@ static steadfit_status refuse_slips(const sf_frame *frame, const sf_texts *texts
         const int32_t rare = texts->copies[k] < texts->copies[other] ? k : other;
         const int32_t usual = text_of_key[number] = k + other - rare;
         if (texts->copies[rare] > 0 && 10 * texts->copies[rare] <= texts->copies[usual]) {
-            return sf_refuse_cell(frame, frame->target, first_row_with(frame->target, texts, rare),
-                                  error, "looks like the class '%s'; spell them alike",
-                                  sf_excerpt_of_string(sf_names_get(&texts->names, usual)).text);
+            return sf_agree(frame->data->cluster, refuse_slip(frame, texts, rare, usual, error),
+                            error);
         }
     }
     return STEADFIT_OK;
@@ -122,7 +125,6 @@ static bool lacks_target(const sf_frame *frame, int64_t row) {
 static steadfit_status check_weights(const sf_frame *frame, steadfit_error *error) {
     sf_frame_column *column = frame->weight;
     const bool are_counts = frame->data->schema->count != NULL;
-    SF_TRY(study(frame, column, error));
     for (int64_t row = 0; row < frame->rows; row++) {
         const sf_meaning meaning = sf_meaning_of(column, column->cells[row]);
         const char *fault =
@@ -141,7 +143,8 @@ static steadfit_status check_weights(const sf_frame *frame, steadfit_error *erro
 
 static steadfit_status settle_weights(sf_frame *frame, steadfit_error *error) {
     if (frame->weight != NULL) {
-        SF_TRY(check_weights(frame, error));
+        SF_TRY(study(frame, frame->weight, error));
+        SF_TRY(sf_agree(frame->data->cluster, check_weights(frame, error), error));
     } else if (frame->target == NULL || frame->target->contents.of_meaning[SF_MEANS_MISSING] == 0) {
         return STEADFIT_OK;
     }
@@ -156,7 +159,7 @@ static steadfit_status settle_weights(sf_frame *frame, steadfit_error *error) {
         weights[row] = lacks_target(frame, row) ? 0 : weight;
         total += weights[row];
     }
-    if (total == 0) {
+    if (!sf_any(frame->data->cluster, total > 0)) {
         return SF_FAIL(error, STEADFIT_BAD_DATA, "%s: every %s is zero", frame->data->name,
                        frame->data->schema->count != NULL ? "count" : "weight");
     }

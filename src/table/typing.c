@@ -46,41 +46,64 @@ static double value_at(const sf_frame_column *column, int64_t row) {
     return sf_value_of(column, sf_frame_cell(column, row));
 }
 
-/* Only rows that are left out, such as a line of units or a footnote, lack a value here. */
-static bool counts_from_the_start(const sf_frame *frame, const sf_frame_column *column) {
-    double previous = NAN;
-    for (int64_t row = 0; row < frame->rows; row++) {
-        const double value = value_at(column, row);
-        if (isnan(value)) {
-            continue;
-        }
-        if (isnan(previous) ? value != 0 && value != 1 : value != previous + 1) {
-            return false;
-        }
-        previous = value;
+/* How a stretch of a column's values runs. Its ends are NaN if it has none. */
+typedef struct trend {
+    double first, last;
+    bool is_whole, rises, counts;
+} trend;
+
+static void extend(trend *so_far, trend next) {
+    if (isnan(so_far->first)) {
+        *so_far = next;
+    } else if (!isnan(next.first)) {
+        so_far->is_whole &= next.is_whole;
+        so_far->rises &= next.rises && next.first > so_far->last;
+        so_far->counts &= next.counts && next.first == so_far->last + 1;
+        so_far->last = next.last;
     }
-    return true;
 }
 
-static bool are_distinct_integers(const sf_frame *frame, const sf_frame_column *column) {
-    bool rises = true;
-    double previous = -INFINITY;
-    for (int64_t row = 0; row < frame->rows; row++) {
+/* Only rows that are left out, such as a line of units or a footnote, lack a value here. With
+ * `only_counting`, it stops where the values no longer count. */
+static trend trend_of(const sf_frame *frame, const sf_frame_column *column, bool only_counting,
+                      sf_arena *memory) {
+    const trend none = {NAN, NAN, true, true, true};
+    trend own = none;
+    for (int64_t row = 0; row < frame->rows && (only_counting ? own.counts : own.is_whole); row++) {
         const double value = value_at(column, row);
-        if (isnan(value)) {
-            continue;
+        if (!isnan(value)) {
+            extend(&own, (trend){value, value, value == trunc(value), true, true});
         }
-        if (value != trunc(value)) {
-            return false;
-        }
-        rises &= value > previous;
-        previous = value;
     }
+    sf_place shares;
+    const trend *each =
+        sf_gather_across(frame->data->cluster, &own, 1, sizeof own, memory, &shares);
+    trend whole = none;
+    for (int64_t k = 0; k < shares.total && each != NULL; k++) {
+        extend(&whole, each[k]);
+    }
+    return whole;
+}
+
+static bool are_distinct(const sf_frame *frame, const sf_frame_column *column, sf_arena *memory) {
+    double *values = SF_NEW(memory, double, frame->rows);
+    if (memory->failed) {
+        return false;
+    }
+    for (int64_t row = 0; row < frame->rows; row++) {
+        values[row] = value_at(column, row);
+    }
+    sf_place rows;
+    values =
+        sf_gather_across(frame->data->cluster, values, frame->rows, sizeof *values, memory, &rows);
     SF_SCOPED_NAMES(seen);
-    for (int64_t row = 0; !rises && row < frame->rows; row++) {
-        const double value = value_at(column, row);
+    for (int64_t row = 0; row < rows.total && values != NULL; row++) {
         const int32_t known = seen.count;
-        if (!isnan(value) && sf_names_add(&seen, (const char *)&value, sizeof value) != known) {
+        const int32_t number =
+            isnan(values[row]) ? known
+                               : sf_names_add(&seen, (const char *)&values[row], sizeof *values);
+        if (number != known) {
+            memory->failed |= number < 0;
             return false;
         }
     }
@@ -88,13 +111,19 @@ static bool are_distinct_integers(const sf_frame *frame, const sf_frame_column *
 }
 
 /* Distinct whole numbers may be prices or years, so the name or the row's own number must agree. */
-static bool is_counter(const sf_frame *frame, const sf_frame_column *column) {
+static bool is_counter(const sf_frame *frame, sf_frame_column *column) {
     enum { FEWEST_ROWS = 20 };
-    if (is_named_like_id(frame, column)) {
-        return frame->rows > 2 && are_distinct_integers(frame, column);
-    }
-    return frame->rows >= FEWEST_ROWS && frame->feature_count > 1 &&
-           counts_from_the_start(frame, column) && !is_named_like_time(column);
+    SF_SCOPED_ARENA(memory);
+    const int64_t rows = sf_total_count(frame->data->cluster, frame->rows);
+    const bool is_named = is_named_like_id(frame, column);
+    const trend found = trend_of(frame, column, !is_named, &memory);
+    const bool counts =
+        is_named
+            ? rows > 2 && found.is_whole && (found.rises || are_distinct(frame, column, &memory))
+            : rows >= FEWEST_ROWS && frame->feature_count > 1 && found.counts &&
+                  (found.first == 0 || found.first == 1) && !is_named_like_time(column);
+    column->memory.failed |= memory.failed;
+    return counts;
 }
 
 /* ---- One column ------------------------------------------------------------------------ */
@@ -151,7 +180,7 @@ static steadfit_status choose_encoding(const sf_frame *frame, sf_frame_column *c
         SF_TRY(sf_turn_into_words(frame, column, error));
         return sf_choose_levels(column, is_open, error);
     }
-    return STEADFIT_OK;
+    return column->memory.failed ? SF_OUT_OF_MEMORY(error) : STEADFIT_OK;
 }
 
 static steadfit_status follow_encoding(const sf_frame *frame, sf_frame_column *column,
@@ -201,13 +230,16 @@ steadfit_status sf_type_columns(sf_frame *frame) {
     for (int32_t j = 0; j < frame->feature_count; j++) {
         work += (double)WORK_PER_WORD * frame->features[j]->words.count;
     }
-    const int threads = sf_run_threads_for(frame->run, work);
+    /* The processes of a cluster must take the columns in step, and stop at a fault. */
+    const bool in_step = frame->data->cluster != NULL;
+    const int threads = in_step ? 1 : sf_run_threads_for(frame->run, work);
     steadfit_error first_fault = {STEADFIT_OK, ""};
     int32_t first_faulty = frame->feature_count;
 #pragma omp parallel for num_threads(threads) schedule(dynamic) if (threads > 1)
     for (int32_t j = 0; j < frame->feature_count; j++) {
         steadfit_error fault;
-        if (type_column(frame, frame->features[j], &fault) != STEADFIT_OK) {
+        if (!(in_step && first_faulty < j) &&
+            type_column(frame, frame->features[j], &fault) != STEADFIT_OK) {
 #pragma omp critical(sf_first_fault)
             if (j < first_faulty) {
                 first_faulty = j;
