@@ -3,7 +3,8 @@
 #include <pthread.h>
 #include <string.h>
 
-const char *const sf_command_names[] = {"fit", "predict", "eval", "plan", "audit", "path", NULL};
+const char *const sf_command_names[] = {"fit",   "predict", "eval",    "plan",
+                                        "audit", "path",    "convert", NULL};
 
 /* In the order of the help. */
 static const sf_option_group *const GROUPS[] = {

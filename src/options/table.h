@@ -17,6 +17,7 @@ enum {
     SF_IN_PLAN = 1 << 3,
     SF_IN_AUDIT = 1 << 4,
     SF_IN_PATH = 1 << 5,
+    SF_IN_CONVERT = 1 << 6,
     SF_IN_TRAINING = SF_IN_FIT | SF_IN_AUDIT,
     SF_IN_SCORING = SF_IN_PREDICT | SF_IN_EVAL,
 };

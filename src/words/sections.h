@@ -8,7 +8,7 @@
 typedef void sf_section(sf_page *page, const json_t *report);
 
 /* Whole summaries. */
-sf_section sf_say_fit, sf_say_path, sf_say_evaluation, sf_say_plan;
+sf_section sf_say_fit, sf_say_path, sf_say_evaluation, sf_say_plan, sf_say_conversion;
 void sf_say_model(sf_page *page, const steadfit_model *model);
 
 /* The answers. */

@@ -14,6 +14,9 @@ static sf_section *section_for(const json_t *report) {
     if (has(report, "path")) {
         return sf_say_path;
     }
+    if (has(report, "cache_bytes")) {
+        return sf_say_conversion;
+    }
     if (has(report, "loss_name")) {
         return sf_say_evaluation;
     }
@@ -47,7 +50,7 @@ steadfit_status steadfit_summarise(const steadfit_report *report, const steadfit
     if (tree == NULL ? model == NULL : section_for(tree) == NULL) {
         return SF_FAIL(error, STEADFIT_BAD_ARGUMENT,
                        "a summary needs a model, or the report of a fit, an audit, a path, an "
-                       "evaluation or a plan");
+                       "evaluation, a plan or a conversion");
     }
     json_auto_t *ranked = NULL;
     if (has(tree, "train") && !has(tree, "leading_columns") && model != NULL && data != NULL) {

@@ -10,7 +10,7 @@ static const sf_option OPTIONS[] = {
      .field = SF_FIELD(risk.row_norm),
      .placeholder = "R",
      .range = &sf_bounding_sizes,
-     .commands = SF_IN_TRAINING,
+     .commands = SF_IN_TRAINING | SF_IN_CONVERT,
      .help = "enforce what the theorems assume: scale longer rows down to norm R, penalise the "
              "intercept, and learn no setting from the data"},
     {.name = "target-bound",
