@@ -67,6 +67,16 @@ int64_t sf_epochs_for_steps(const steadfit_options *options, int64_t rows, doubl
                : (int64_t)sf_clamp(epochs, FEWEST_EPOCHS, MOST_EPOCHS);
 }
 
+/* By the number of rows alone: the model may not depend on the machine's memory, nor the order on
+ * what the rows hold. */
+static sf_order order_for(const steadfit_options *options, int64_t rows) {
+    enum { MOST_RESHUFFLED = 1000000 };
+    if (sf_options_given(options, "order")) {
+        return options->gradient.order;
+    }
+    return rows > MOST_RESHUFFLED ? SF_ORDER_BLOCKS : SF_ORDER_RESHUFFLE;
+}
+
 sf_recipe sf_recipe_from_options(const steadfit_options *options, int64_t rows, double lambda,
                                  double l1) {
     const sf_gradient_options *given = &options->gradient;
@@ -77,7 +87,7 @@ sf_recipe sf_recipe_from_options(const steadfit_options *options, int64_t rows, 
     const bool averages = may_stop && !descent && !sf_options_given(options, "average");
     return (sf_recipe){.rows = rows,
                        .seed = options->solving.seed,
-                       .order = descent ? SF_ORDER_FILE : given->order,
+                       .order = descent ? SF_ORDER_FILE : order_for(options, rows),
                        .batch = descent ? rows : sf_min_count(given->batch, rows),
                        .epochs = epochs,
                        .planned_epochs = epochs,

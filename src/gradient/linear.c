@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "data/paging.h"
 
 /* A preconditioned penalty reads every weight, once for this many times as many entries. */
 enum { ENTRIES_PER_PENALISED_WEIGHT = 32 };
@@ -305,6 +306,7 @@ steadfit_status sf_descend(const sf_step_view *view, sf_recipe *recipe, sf_obser
         gradients = by_shares(view, &rows, &memory, &shares);
     }
     gradients.shape = view->shape;
+    gradients.paged = sf_is_paged(x) && !is_one_pass(recipe) ? x : NULL;
     gradients.penalty_factors = view->penalty_factors;
     const double step_entries =
         (double)recipe->batch * sf_whole_product_work(x) / (double)recipe->rows;

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/scalar.h"
+#include "gradient/windows.h"
 
 /* Steps whose sizes are worked out together, and between which the caller is not polled. */
 enum { STRETCH = 256 };
@@ -103,8 +104,7 @@ static steadfit_status run_epoch(loop *state) {
     const sf_gradients *gradients = state->gradients;
     const int64_t count = sf_recipe_epoch_steps(recipe);
     const int64_t stretch = (STRETCH + recipe->batch - 1) / recipe->batch;
-    if (!state->has_rows || recipe->order == SF_ORDER_RESHUFFLE ||
-        recipe->order == SF_ORDER_REPLACEMENT) {
+    if (!state->has_rows || sf_recipe_redraws(recipe)) {
         sf_recipe_rows(recipe, epoch, state->rows);
         state->has_rows = true;
     }
@@ -118,6 +118,10 @@ static steadfit_status run_epoch(loop *state) {
         double weights[STRETCH];
         SF_TRY(sf_run_poll(state->run, "training", (double)done / (double)sf_recipe_steps(recipe)));
         SF_TRY(sf_stage_offer(&state->stage));
+        if (gradients->paged != NULL) {
+            sf_turn_windows(gradients->paged, recipe, epoch, state->rows,
+                            (sf_range){batch.position, size * recipe->batch});
+        }
         sf_recipe_stretch(recipe, done + 1, size, steps, weights);
         if (gradients->step_plainly != NULL && steps[0] * recipe->lambda <= MILD_DECAY) {
             gradients->step_plainly(gradients->context, state->rows + first, size, steps,

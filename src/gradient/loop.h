@@ -32,6 +32,8 @@ typedef struct sf_gradients {
      * That has no lazy form, so they come as one proximal step for each `penalty_interval`. */
     const double *penalty_factors;
     int64_t penalty_interval;
+
+    const sf_matrix *paged; /* the rows that `take` visits, if they are larger than memory */
 } sf_gradients;
 
 typedef struct sf_epoch {

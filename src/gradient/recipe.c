@@ -3,8 +3,12 @@
 #include <math.h>
 
 #include "base/random.h"
+#include "base/scalar.h"
 
-enum { ORDER_STREAM, MASK_STREAM };
+enum { ORDER_STREAM, MASK_STREAM, ORIGIN_STREAM };
+
+/* A window is at most a 32nd of the rows, however wide they are. */
+enum { FEWEST_BLOCKS = 4096, WINDOW_BLOCKS = 128, LARGEST_BLOCK = 1024 };
 
 static uint64_t key_of(const sf_recipe *recipe, uint64_t stream, int64_t epoch) {
     return sf_random(sf_random(sf_random(recipe->seed, 0), stream), (uint64_t)epoch);
@@ -14,11 +18,42 @@ static int64_t planned_steps(const sf_recipe *recipe) {
     return recipe->planned_epochs * sf_recipe_epoch_steps(recipe);
 }
 
+sf_row_blocks sf_recipe_blocks(const sf_recipe *recipe, int64_t epoch) {
+    const int64_t size = recipe->rows < FEWEST_BLOCKS
+                             ? 1
+                             : sf_min_count(recipe->rows / FEWEST_BLOCKS, LARGEST_BLOCK);
+    const uint64_t key = key_of(recipe, ORIGIN_STREAM, recipe->earlier_epochs + epoch);
+    return (sf_row_blocks){size, size * WINDOW_BLOCKS, sf_random_below(key, 0, recipe->rows)};
+}
+
+static void shuffle_by_blocks(uint64_t key, sf_row_blocks blocks, int64_t count, int64_t *rows) {
+    const int64_t whole = count / blocks.size;
+    for (int64_t block = 0; block < whole; block++) {
+        rows[block] = block;
+    }
+    sf_shuffle(sf_random(key, 0), whole, rows);
+    /* From the back, so that no block's number is overwritten before its turn. */
+    for (int64_t place = (count - 1) / blocks.size; place >= 0; place--) {
+        const int64_t first = blocks.origin + (place < whole ? rows[place] : whole) * blocks.size;
+        for (int64_t k = 0; k < blocks.size && place * blocks.size + k < count; k++) {
+            rows[place * blocks.size + k] = first + k < count ? first + k : first + k - count;
+        }
+    }
+    for (int64_t start = 0; start < count; start += blocks.window) {
+        sf_shuffle(sf_random(key, 1 + (uint64_t)start), sf_min_count(blocks.window, count - start),
+                   rows + start);
+    }
+}
+
 void sf_recipe_rows(const sf_recipe *recipe, int64_t epoch, int64_t *rows) {
     const int64_t drawn =
         recipe->order == SF_ORDER_SHUFFLE_ONCE ? 0 : recipe->earlier_epochs + epoch;
     const uint64_t key = key_of(recipe, ORDER_STREAM, drawn);
     const int64_t count = recipe->rows;
+    if (recipe->order == SF_ORDER_BLOCKS) {
+        shuffle_by_blocks(key, sf_recipe_blocks(recipe, epoch), count, rows);
+        return;
+    }
     const bool replaces = recipe->order == SF_ORDER_REPLACEMENT;
     for (int64_t i = 0; i < count; i++) {
         rows[i] = replaces ? sf_random_below(key, (uint64_t)i, count) : i;

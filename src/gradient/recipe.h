@@ -14,7 +14,8 @@ typedef enum sf_order {
     SF_ORDER_RESHUFFLE,
     SF_ORDER_SHUFFLE_ONCE,
     SF_ORDER_REPLACEMENT,
-    SF_ORDER_FILE
+    SF_ORDER_FILE,
+    SF_ORDER_BLOCKS /* see sf_row_blocks */
 } sf_order;
 
 /* With c the recipe's `step`. Where there is no T, t includes the steps of earlier runs. */
@@ -83,6 +84,21 @@ static inline int64_t sf_recipe_epoch_steps(const sf_recipe *recipe) {
 static inline int64_t sf_recipe_steps(const sf_recipe *recipe) {
     return recipe->epochs * sf_recipe_epoch_steps(recipe);
 }
+
+static inline bool sf_recipe_redraws(const sf_recipe *recipe) {
+    return recipe->order != SF_ORDER_SHUFFLE_ONCE && recipe->order != SF_ORDER_FILE;
+}
+
+/* An order for rows on disk. The rows are taken as a ring, and cut into
+ * blocks from a random origin on. The blocks are shuffled, a short one staying last, and then the
+ * rows within each window of them. The origin makes each place equally likely for each row. */
+typedef struct sf_row_blocks {
+    int64_t size;   /* in rows, and like the window set by their number alone */
+    int64_t window; /* a multiple of it */
+    int64_t origin;
+} sf_row_blocks;
+
+sf_row_blocks sf_recipe_blocks(const sf_recipe *recipe, int64_t epoch);
 
 /* The n rows of an epoch, counted from 0, in order. Its step k takes those from k * batch on. */
 void sf_recipe_rows(const sf_recipe *recipe, int64_t epoch, int64_t *rows);

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/scalar.h"
 #include "data/moments.h"
+#include "data/paging.h"
 
 enum { SAMPLED_ROWS = 128 };
 
@@ -43,6 +44,7 @@ bool sf_needs_preconditioning(const sf_design *design) {
         for (int64_t entry = sf_matrix_start(x, row); entry < end; entry++) {
             largest = sf_max(largest, fabs(sf_matrix_value(x, entry)));
         }
+        sf_row_passed_alone(x, row);
     }
     largest = sf_most(sf_cluster_of(x), largest);
     return largest > LARGE_ENTRY || (largest > 0 && largest < SMALL_ENTRY);
@@ -51,9 +53,12 @@ bool sf_needs_preconditioning(const sf_design *design) {
 /* The share of the rows that store each column, or NULL if the rows will be written in full. */
 static double *filled_shares(const sf_matrix *x, sf_arena *memory) {
     double *shares = stays_sparse(x) ? SF_NEW(memory, double, x->columns) : NULL;
-    const int64_t end = shares != NULL ? sf_matrix_start(x, x->rows) : 0;
-    for (int64_t entry = sf_matrix_start(x, 0); entry < end; entry++) {
-        shares[sf_matrix_index(x, entry)]++;
+    for (int64_t row = 0; shares != NULL && row < x->rows; row++) {
+        const int64_t end = sf_matrix_start(x, row + 1);
+        for (int64_t entry = sf_matrix_start(x, row); entry < end; entry++) {
+            shares[sf_matrix_index(x, entry)]++;
+        }
+        sf_rows_passed(x, (sf_range){row, 1});
     }
     if (shares != NULL) {
         sf_sum_across(sf_cluster_of(x), x->columns, shares);

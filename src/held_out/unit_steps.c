@@ -7,6 +7,7 @@
 #include "base/jobs.h"
 #include "base/scalar.h"
 #include "data/forms.h"
+#include "data/paging.h"
 #include "held_out/state.h"
 
 enum { BATCH_ROWS = 64, MOST_UNIT_SCORES = 2048 };
@@ -126,6 +127,7 @@ static steadfit_status step_batch(void *context, int64_t job, int worker, const 
     workspace space = work->spaces[worker];
     for (int64_t k = 0; k < count; k++) {
         sf_pack_row(&work->packer, units->rows[first + k], 1, false, space.rows + k * width);
+        sf_rows_passed(work->packer.design->x, (sf_range){units->rows[first + k], 1});
     }
     cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, (int)count, (int)line, width, 1,
                 space.rows, width, work->inverse, (int)line, 0, space.products, (int)line);

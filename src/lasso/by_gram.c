@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "data/paging.h"
 #include "lasso/quadratic.h"
 #include "lasso/solver.h"
 #include "solve/cholesky.h"
@@ -59,6 +60,12 @@ bool sf_lasso_suits_gram(const sf_problem *problem, int64_t solves) {
     if (sf_problem_cluster(problem) != NULL && size <= LARGEST_SHARED &&
         size < sf_problem_whole_rows(problem)) {
         return true;
+    }
+    /* Where the rows do not fit in memory, its copies of their columns may not either. */
+    const sf_design *design = problem->design;
+    if (sf_must_stream(design->x)) {
+        return size <= LARGEST_CHOSEN && size < sf_problem_rows(problem) &&
+               sf_has_room_for_squares(design->x, design->run->threads, (double)size);
     }
     const double entries = (double)sf_whole_entries(problem->design->x) * problem->loss.outputs;
     const double builds = problem->loss.kind->quadratic ? 1 : 3;

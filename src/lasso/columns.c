@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/scalar.h"
 #include "data/blocks.h"
+#include "data/paging.h"
 #include "kernels/specialise.h"
 
 enum { DENSE_TILE = 16, RUN = 256 };
@@ -21,9 +22,13 @@ typedef struct batch {
 } batch;
 
 SF_INLINE void count_entries(const sf_matrix *x, sf_range rows, int32_t *counts) {
-    const int64_t end = sf_matrix_start(x, rows.first + rows.count);
-    for (int64_t entry = sf_matrix_start(x, rows.first); entry < end; entry++) {
-        counts[sf_matrix_index(x, entry)]++;
+    for (int64_t done = 0; done < rows.count; done += SF_BLOCK_ROWS) {
+        const sf_range block = sf_block_at(rows, done, SF_BLOCK_ROWS);
+        const int64_t end = sf_matrix_start(x, block.first + block.count);
+        for (int64_t entry = sf_matrix_start(x, block.first); entry < end; entry++) {
+            counts[sf_matrix_index(x, entry)]++;
+        }
+        sf_rows_passed(x, block);
     }
 }
 
@@ -47,6 +52,7 @@ SF_INLINE void copy_sparse(const sf_matrix *x, sf_range rows, const int32_t *pla
                 values[at] = sf_matrix_value(x, wanted[k]);
             }
         }
+        sf_rows_passed(x, (sf_range){i, 1});
     }
 }
 
@@ -58,6 +64,7 @@ SF_INLINE void copy_dense(const sf_matrix *x, sf_range rows, const batch *job) {
                 job->copies[c].values[i] = sf_matrix_value(x, i * x->columns + job->columns[c]);
             }
         }
+        sf_rows_passed(x, tile);
     }
 }
 
@@ -118,8 +125,9 @@ steadfit_status sf_column_store_add(sf_column_store *store, int64_t count, const
         return SF_OUT_OF_MEMORY(design->run->error);
     }
     const int64_t entries = lay_out(store, &job);
-    job.values = SF_NEW(&store->memory, double, entries);
-    job.rows = SF_NEW(&store->memory, int32_t, sparse ? entries : 0);
+    job.values = SF_NEW_SPILLED(&store->memory, sf_spill_of(design->x), double, entries);
+    job.rows =
+        SF_NEW_SPILLED(&store->memory, sf_spill_of(design->x), int32_t, sparse ? entries : 0);
     if (store->memory.failed) {
         return SF_OUT_OF_MEMORY(design->run->error);
     }

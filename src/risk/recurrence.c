@@ -211,9 +211,8 @@ void sf_recurrence_advance(sf_recurrence *recurrence) {
     const int64_t count = sf_recipe_epoch_steps(recipe);
     sf_recipe_stretch(recipe, recurrence->epochs * count + 1, count, recurrence->steps,
                       recurrence->weights);
-    const bool redrawn =
-        recipe->order == SF_ORDER_RESHUFFLE || recipe->order == SF_ORDER_REPLACEMENT;
-    if (recurrence->tracked == recipe->rows && (redrawn || recurrence->epochs == 0)) {
+    if (recurrence->tracked == recipe->rows &&
+        (sf_recipe_redraws(recipe) || recurrence->epochs == 0)) {
         sf_recipe_rows(recipe, recurrence->epochs, recurrence->order);
     }
     bound_iterates(recurrence, &facts);

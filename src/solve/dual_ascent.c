@@ -10,6 +10,7 @@
 #include "base/error.h"
 #include "base/random.h"
 #include "base/scalar.h"
+#include "data/paging.h"
 #include "solve/dual.h"
 #include "solve/dual_sweep.h"
 #include "solve/method.h"
@@ -173,6 +174,9 @@ static const char *refusal(const sf_problem *problem) {
     }
     if (problem->lambda == 0) {
         return "it needs lambda > 0";
+    }
+    if (sf_must_stream(problem->design->x)) {
+        return "it visits the rows at random, and they do not fit in memory";
     }
     return problem->design->scales != NULL ? "it needs unscaled, varying columns" : NULL;
 }

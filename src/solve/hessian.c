@@ -7,6 +7,7 @@
 #include "base/random.h"
 #include "base/scalar.h"
 #include "data/norms.h"
+#include "data/paging.h"
 #include "data/thin.h"
 #include "solve/cholesky.h"
 
@@ -29,15 +30,15 @@ double sf_hessian_cost(const sf_problem *problem, sf_hessian_plan plan) {
     const double gram = sf_min(plan.sample, rows) * sf_gram_row_cost(problem->design, plan.rough) +
                         12 * rows + 4 * (double)width * (double)width;
     const double factors = plan.unfactored ? 0 : 1;
-    if (is_coupled(problem, plan)) {
-        const int64_t size = sf_problem_size(problem);
-        return size > SF_LARGEST_FACTOR
-                   ? INFINITY
-                   : outputs * (outputs - 1) / 2 * gram + factors * sf_cholesky_cost(size);
+    const bool coupled = is_coupled(problem, plan);
+    const double side = (double)width * (coupled ? outputs : sqrt(outputs));
+    if (side > SF_LARGEST_FACTOR ||
+        !sf_has_room_for_squares(problem->design->x, problem->design->run->threads, side)) {
+        return INFINITY;
     }
-    return (double)width * sqrt(outputs) > SF_LARGEST_FACTOR
-               ? INFINITY
-               : outputs * (gram + factors * sf_cholesky_cost(width));
+    return coupled ? outputs * (outputs - 1) / 2 * gram +
+                         factors * sf_cholesky_cost(sf_problem_size(problem))
+                   : outputs * (gram + factors * sf_cholesky_cost(width));
 }
 
 /* A sample that misses a column's few rows leaves it no curvature, and steps overshoot. A row's

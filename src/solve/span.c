@@ -4,6 +4,7 @@
 
 #include "base/blas.h"
 #include "base/error.h"
+#include "data/paging.h"
 #include "data/row_products.h"
 #include "solve/cholesky.h"
 
@@ -17,6 +18,9 @@ const char *sf_span_refusal(const sf_design *design) {
     }
     if (design->x->whole != NULL && sf_whole_entries(design->x) > MOST_GATHERED) {
         return "every process would need all of the rows";
+    }
+    if (sf_must_stream(design->x)) {
+        return "it multiplies every row by every other, and they do not fit in memory";
     }
     return rows > SF_LARGEST_FACTOR / 2 ? "there are too many rows" : NULL;
 }

@@ -183,7 +183,7 @@ static void pick_recipe(uint64_t *state, sf_recipe *r) {
     const int64_t batches[] = {1, 1, 1, 7, r->rows};
     const bool plain = pick(state, 4) == 0;
     r->seed = *state;
-    r->order = (sf_order)pick(state, 4);
+    r->order = (sf_order)pick(state, 5);
     r->schedule = (sf_schedule)pick(state, 6);
     r->batch = batches[pick(state, 5)];
     /* A first step that forgets the start altogether, as 1 / (lambda t) does. */
@@ -351,7 +351,7 @@ static void minimise_projects_reports_and_refuses(void **unused) {
 static void orders_are_what_they_say(void **unused) {
     (void)unused;
     enum { ROWS = 1000 };
-    for (sf_order order = SF_ORDER_RESHUFFLE; order <= SF_ORDER_FILE; order++) {
+    for (sf_order order = SF_ORDER_RESHUFFLE; order <= SF_ORDER_BLOCKS; order++) {
         const sf_recipe recipe = {.rows = ROWS, .order = order, .seed = 3};
         int64_t first[ROWS];
         int64_t second[ROWS];
@@ -370,6 +370,37 @@ static void orders_are_what_they_say(void **unused) {
         assert_true(order == SF_ORDER_FILE ? in_place == ROWS : in_place < 10);
         assert_int_equal(memcmp(first, second, sizeof first) == 0,
                          order == SF_ORDER_FILE || order == SF_ORDER_SHUFFLE_ONCE);
+    }
+}
+
+static void a_window_holds_few_blocks_and_any_row_may_come_last(void **unused) {
+    (void)unused;
+    enum { ROWS = 3 * 4096 + 2, WINDOW = 3 * 128, EPOCHS = 600, PARTS = 4 };
+    static int64_t rows[ROWS];
+    static int64_t window_of[ROWS];
+    const sf_recipe recipe = {.rows = ROWS, .order = SF_ORDER_BLOCKS, .seed = 5};
+    int last_from[PARTS] = {0};
+    for (int epoch = 0; epoch < EPOCHS; epoch++) {
+        sf_recipe_rows(&recipe, epoch, rows);
+        memset(window_of, 0, sizeof window_of);
+        int neighbours = 0;
+        for (int at = 0; at < ROWS; at++) {
+            window_of[rows[at]] = 1 + at / WINDOW;
+            neighbours += at > 0 && rows[at] == rows[at - 1] + 1;
+        }
+        int stretches = 0;
+        bool has_all = true;
+        for (int row = 0; row < ROWS; row++) {
+            has_all &= window_of[row] > 0;
+            stretches += window_of[row] != window_of[(row + 1) % ROWS];
+        }
+        assert_true(has_all);
+        assert_in_range(stretches, 3800, 4097);
+        assert_in_range(neighbours, 0, 60);
+        last_from[rows[ROWS - 1] * PARTS / ROWS]++;
+    }
+    for (int part = 0; part < PARTS; part++) {
+        assert_in_range(last_from[part], 110, 190);
     }
 }
 
@@ -396,6 +427,7 @@ int main(void) {
         cmocka_unit_test(a_callers_objective_gets_the_same_operations),
         cmocka_unit_test(minimise_projects_reports_and_refuses),
         cmocka_unit_test(orders_are_what_they_say),
+        cmocka_unit_test(a_window_holds_few_blocks_and_any_row_may_come_last),
         cmocka_unit_test(masks_drop_columns_independently),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

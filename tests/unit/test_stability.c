@@ -170,7 +170,7 @@ static void draw_steps(dice *from, bool everything, setting *chosen) {
     APPEND(chosen->words, " step %s", ONE_OF(from, "0.02", "0.1", "0.4", "1"));
     APPEND(chosen->words, " lambda %s", ONE_OF(from, "0", "0.1", "1"));
     APPEND(chosen->words, " order %s",
-           ONE_OF(from, "reshuffle", "shuffle-once", "replacement", "file"));
+           ONE_OF(from, "reshuffle", "shuffle-once", "replacement", "file", "blocks"));
     APPEND(chosen->words, " schedule %s",
            ONE_OF(from, "constant", "linear", "inverse", "inverse-sqrt"));
     APPEND(chosen->words, " average %s",
@@ -305,6 +305,7 @@ static void the_convex_recurrence_is_tight(void **state) {
                                 "solver sgd lambda 0.5 schedule inverse-sqrt average uniform",
                                 "solver sgd lambda 0.5 average tail batch 3",
                                 "solver sgd lambda 0.5 average by-step order shuffle-once",
+                                "solver sgd lambda 0.5 schedule linear order blocks",
                                 "solver gd lambda 0.5 average by-time"};
     for (size_t k = 0; k < sizeof runs / sizeof *runs; k++) {
         char words[200] = "step 0.1 epochs 4 ";

@@ -23,11 +23,10 @@ static const sf_choice AVERAGES[] = {{"none", SF_AVERAGE_NONE},
                                      {"by-time", SF_AVERAGE_BY_TIME},
                                      {0}};
 
-static const sf_choice ORDERS[] = {{"reshuffle", SF_ORDER_RESHUFFLE},
-                                   {"shuffle-once", SF_ORDER_SHUFFLE_ONCE},
-                                   {"replacement", SF_ORDER_REPLACEMENT},
-                                   {"file", SF_ORDER_FILE},
-                                   {0}};
+static const sf_choice ORDERS[] = {
+    {"reshuffle", SF_ORDER_RESHUFFLE},     {"shuffle-once", SF_ORDER_SHUFFLE_ONCE},
+    {"replacement", SF_ORDER_REPLACEMENT}, {"file", SF_ORDER_FILE},
+    {"blocks", SF_ORDER_BLOCKS},           {0}};
 
 static const sf_choice CLIPPINGS[] = {
     {"scale", SF_CLIP_SCALE}, {"truncate", SF_CLIP_TRUNCATE}, {"drop", SF_CLIP_DROP}, {0}};
@@ -81,7 +80,7 @@ static const sf_option OPTIONS[] = {
      .field = SF_FIELD(gradient.order),
      .placeholder = "NAME",
      .choices = ORDERS,
-     .initial = "reshuffle",
+     .otherwise = "reshuffle, or blocks past a million rows",
      .commands = SF_IN_TRAINING,
      .help = "the order of the rows"},
     {.name = "precondition",
