@@ -23,13 +23,20 @@ static inline int64_t sf_random_below(uint64_t key, uint64_t position, int64_t b
     return (int64_t)(((unsigned __int128)sf_random(key, position) * (uint64_t)bound) >> 64);
 }
 
-static inline void sf_shuffle(uint64_t key, int64_t count, int64_t *items) {
+/* Shuffles `count` streaks of `length` items each, and keeps the order within them. */
+static inline void sf_shuffle_streaks(uint64_t key, int64_t count, int64_t length, int64_t *items) {
     for (int64_t i = count - 1; i > 0; i--) {
         const int64_t j = sf_random_below(key, (uint64_t)i, i + 1);
-        const int64_t held = items[i];
-        items[i] = items[j];
-        items[j] = held;
+        for (int64_t k = 0; k < length; k++) {
+            const int64_t held = items[i * length + k];
+            items[i * length + k] = items[j * length + k];
+            items[j * length + k] = held;
+        }
     }
+}
+
+static inline void sf_shuffle(uint64_t key, int64_t count, int64_t *items) {
+    sf_shuffle_streaks(key, count, 1, items);
 }
 
 #endif

@@ -14,13 +14,15 @@
 #include "kernels/prefetch.h"
 
 enum {
-    ROW_AHEAD = 2,
-    RECORD_AHEAD = 6,
+    ROW_AHEAD = 3,
+    RECORD_AHEAD = 7,
     RESTS_ALLOWED = 2,
     MOST_PARTS = 4,
     MOST_STALLS = 3,
     SERIAL_ROUND = 1 << 14
 };
+
+enum { CACHED_ENTRIES = 1 << 20, STREAK_ENTRIES = 256, LONGEST_STREAK = 16 };
 
 /* Fewer columns leave rows too much in common. */
 enum { FEWEST_SHARED_COLUMNS = 16384, FEWEST_SHARED_ROUNDS = 3 };
@@ -197,15 +199,35 @@ static void average_slice(const sf_dual_sweeper *sweeper, int part) {
     }
 }
 
+/* While the active rows overflow the cache, neighbours are visited in short streaks. One wait for
+ * memory then serves several rows, and the order is still random enough. */
+static int64_t streak_of(const sf_dual_sweeper *sweeper) {
+    const sf_matrix *x = sweeper->problem->design->x;
+    const int64_t row_entries = 1 + sf_matrix_entries(x) / x->rows;
+    const bool crowded =
+        sweeper->active_count > x->rows / 8 && sweeper->active_count * row_entries > CACHED_ENTRIES;
+    return crowded
+               ? (int64_t)sf_clamp((double)STREAK_ENTRIES / (double)row_entries, 1, LONGEST_STREAK)
+               : 1;
+}
+
+static void order_share(const sf_dual_sweeper *sweeper, int part, uint64_t key) {
+    struct sf_sweep_share *share = &sweeper->shares[part];
+    const int64_t streak = streak_of(sweeper);
+    if (sweeper->parts > 1 || streak > 1) {
+        list_share(sweeper, part, ~key);
+    }
+    const int64_t skipped = sf_min_count(sf_random_below(~key, UINT64_MAX, streak), share->count);
+    sf_shuffle_streaks(sf_random(key, (uint64_t)part), (share->count - skipped) / streak, streak,
+                       share->active + skipped);
+}
+
 static void visit_share(const sf_dual_sweeper *sweeper, int part, uint64_t key, int round,
                         int rounds) {
     struct sf_sweep_share *share = &sweeper->shares[part];
     if (round == 0) {
         share->gain = 0;
-        if (sweeper->parts > 1) {
-            list_share(sweeper, part, ~key);
-        }
-        sf_shuffle(sf_random(key, (uint64_t)part), share->count, share->active);
+        order_share(sweeper, part, key);
     }
     visit_rows(sweeper, share, sf_even_part(share->count, round, rounds));
     if (round == rounds - 1) {

@@ -10,11 +10,14 @@
 #include "base/error.h"
 #include "base/scalar.h"
 #include "solve/descent.h"
+#include "solve/head_start.h"
 #include "solve/hessian.h"
+
 #include "solve/lbfgs.h"
 
 /* A sample of m rows cuts the gap by about width / m in each step. */
 static const double SAMPLE_PER_COLUMN = 6;
+static const double AMPLE_PER_COLUMN = 1000;
 
 /* What a Hessian may cost, in passes, before it is worth thinning. */
 static const double AFFORDABLE_PASSES = 1;
@@ -56,7 +59,8 @@ static sf_hessian_plan first_plan(const sf_problem *problem) {
     const double least = SAMPLE_PER_COLUMN * (problem->loss.kind->quadratic ? 2 : 1) *
                          (double)sf_design_width(problem->design);
     const double affordable =
-        AFFORDABLE_PASSES * pass_cost / sf_gram_row_cost(problem->design, true);
+        sf_min(AFFORDABLE_PASSES * pass_cost / sf_gram_row_cost(problem->design, true),
+               AMPLE_PER_COLUMN * (double)sf_problem_size(problem));
     const double pairs = outputs > 1 ? outputs * (outputs - 1) / 2.0 : 1;
     const sf_hessian_plan whole = {.sample = sf_max(least, affordable / pairs), .rough = true};
     const sf_hessian_plan parted = {
@@ -217,6 +221,7 @@ static steadfit_status solve(const sf_problem *problem, const sf_goal *goal,
         .history = sf_lbfgs_create(problem->loss.kernels, sf_problem_size(problem), &memory),
         .factored_curvatures = SF_NEW(&memory, double, sf_problem_rows(problem) * outputs),
         .pass_cost = sf_pass_cost(problem->design, outputs)};
+    SF_TRY(sf_take_head_start(problem, solution));
     SF_TRY(sf_descent_start(&state.descent, problem, goal, solution, &memory));
     const steadfit_status status = iterate(&state);
     sf_arena_release(&state.hessian.memory);
