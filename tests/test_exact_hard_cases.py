@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from tables import write_libsvm
+from tables import make_problem, write_libsvm
 
 
 @pytest.mark.parametrize("method", ["newton", "newton-cg"])
@@ -66,3 +66,20 @@ def test_the_gap_stays_a_bound_at_the_floor_for_rounding(steadfit):
     assert report["converged"]
     assert 1 - reachable / report["objective"] <= report["optimality_gap"] <= 1
     assert "floor for rounding" in steadfit.run(*arguments, "-v", input=rows).stdout
+
+
+@pytest.mark.parametrize("loss", ["logistic", "softmax"])
+def test_a_sample_that_misses_a_class_or_a_column_is_only_a_start(steadfit, tmp_path, loss):
+    x, y = make_problem(loss, 20_000, 4)
+    x[5:, 3] = 0
+    rare = np.arange(len(y)) % 7000 == 1
+    y = rare if loss == "logistic" else np.where(rare, 3, y)
+    data = write_libsvm(tmp_path / "data", x, y.astype(float))
+    options = ["--loss", loss, "--lambda", 1e-6, "--tol", 1e-9, "--method"]
+    sampled, plain = (steadfit.json("fit", data, *options, m) for m in ("newton", "newton-cg"))
+    assert sampled["objective"] == pytest.approx(plain["objective"], rel=1e-8)
+
+
+def test_very_tall_data_takes_few_passes(steadfit, tmp_path):
+    data = write_libsvm(tmp_path / "data", *make_problem("logistic", 40_000, 5))
+    assert steadfit.json("fit", data, "--lambda", 1e-3)["solver"]["passes"] <= 6
