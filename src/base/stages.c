@@ -67,6 +67,11 @@ int64_t sf_keep_count(sf_state *state, int64_t count, int64_t most) {
     return state->unread == NULL || require(state, count >= 0 && count <= most) ? count : 0;
 }
 
+double sf_keep_tally(sf_state *state, double tally) {
+    SF_KEEP(state, tally);
+    return state->unread == NULL || require(state, tally >= 0 && tally <= 0x1p53) ? tally : 0;
+}
+
 void sf_keep_positions(sf_state *state, int64_t *positions, int64_t count, int64_t length) {
     SF_KEEP_ARRAY(state, positions, count);
     for (int64_t k = 0; k < count && sf_is_restoring(state); k++) {

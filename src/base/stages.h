@@ -28,6 +28,12 @@ void sf_keep_bytes(sf_state *state, void *bytes, size_t size);
 /* Returns the count, which lies from 0 to `most`. */
 int64_t sf_keep_count(sf_state *state, int64_t count, int64_t most);
 
+/* A tally of work, which has no limit of its own but must be safe to add to and to round. */
+double sf_keep_tally(sf_state *state, double tally);
+
+#define SF_KEEP_TALLY(state, field)                                                                \
+    ((field) = (__typeof__(field))sf_keep_tally((state), (double)(field)))
+
 static inline bool sf_keep_flag(sf_state *state, bool flag) {
     return sf_keep_count(state, flag, 1) != 0;
 }

@@ -71,7 +71,9 @@ static steadfit_status measure(void *context, sf_search_point *point) {
     tuner *work = context;
     const int asked = work->tuning->search.count;
     if (asked < work->surveyed) {
+        const int place = point->place;
         *point = work->surveys[asked];
+        point->place = place;
         return STEADFIT_OK;
     }
     SF_TRY(survey(work, point));

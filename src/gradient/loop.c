@@ -36,7 +36,7 @@ static void keep_loop(sf_state *state, void *context) {
     own->step = sf_keep_count(state, own->step, sf_recipe_epoch_steps(recipe));
     sf_iterate_keep(state, &own->iterate, recipe->average != SF_AVERAGE_NONE);
     SF_KEEP(state, own->unpenalised_step);
-    SF_KEEP(state, own->unpenalised_count);
+    SF_KEEP_TALLY(state, own->unpenalised_count);
     if (own->observer.keep != NULL) {
         own->observer.keep(state, own->observer.context);
     }

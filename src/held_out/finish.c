@@ -216,7 +216,7 @@ static void keep_finisher(sf_state *state, void *context) {
         own->item = sf_keep_count(state, own->item, finishing->count - 1);
         own->row = sf_keep_count(state, own->row + 1, sf_problem_rows(problem)) - 1;
         SF_KEEP(state, own->facts);
-        SF_KEEP(state, own->steps);
+        own->steps = (int)sf_keep_count(state, own->steps, MOST_STEPS);
         SF_KEEP(state, own->length);
         SF_KEEP(state, own->last_step);
         SF_KEEP_ARRAY(state, own->change, width);

@@ -220,8 +220,8 @@ typedef struct iterate {
 static void keep_iterate(sf_state *state, void *context) {
     const iterate *now = context;
     SF_KEEP_ARRAY(state, now->solution->coefficients, now->size);
-    SF_KEEP(state, now->solution->iterations);
-    SF_KEEP(state, now->solution->passes);
+    SF_KEEP_TALLY(state, now->solution->iterations);
+    SF_KEEP_TALLY(state, now->solution->passes);
 }
 
 static steadfit_status solve_by(const char *method, const sf_problem *problem, const sf_goal *goal,

@@ -36,8 +36,8 @@ static bool all_zero(int64_t count, const double *values) {
 static void keep_iterate(sf_state *state, void *context) {
     sf_descent *descent = context;
     SF_KEEP_ARRAY(state, descent->now.coefficients, sf_problem_size(descent->problem));
-    SF_KEEP(state, descent->passes.count);
-    SF_KEEP(state, descent->solution->iterations);
+    SF_KEEP_TALLY(state, descent->passes.count);
+    SF_KEEP_TALLY(state, descent->solution->iterations);
 }
 
 steadfit_status sf_descent_start(sf_descent *descent, const sf_problem *problem,

@@ -39,8 +39,8 @@ static void keep_ascent(sf_state *state, void *context) {
     sf_dual_sweeper_keep(state, &own->sweeper);
     SF_KEEP(state, own->intercept_anchor);
     SF_KEEP(state, own->sweeps);
-    SF_KEEP(state, own->passes.count);
-    SF_KEEP(state, own->solution->iterations);
+    SF_KEEP_TALLY(state, own->passes.count);
+    SF_KEEP_TALLY(state, own->solution->iterations);
 }
 
 static double mean_row_square(const sf_problem *problem) {

@@ -88,7 +88,7 @@ void sf_dual_sweeper_keep(sf_state *state, sf_dual_sweeper *sweeper) {
     SF_KEEP_ARRAY(state, sweeper->duals, sf_problem_rows(sweeper->problem));
     SF_KEEP_ARRAY(state, sweeper->rests, sf_problem_rows(sweeper->problem));
     SF_KEEP(state, sweeper->least_progress);
-    SF_KEEP(state, sweeper->stalls);
+    sweeper->stalls = (int)sf_keep_count(state, sweeper->stalls, INT32_MAX - 1);
     sweeper->parts = sf_keep_flag(state, sweeper->parts > 1) ? sweeper->parts : 1;
     for (int part = 1; part < sweeper->parts && sf_is_restoring(state); part++) {
         memcpy(sweeper->shares[part].w, sweeper->w, (size_t)size * sizeof(double));

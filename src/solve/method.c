@@ -8,6 +8,6 @@ void sf_solution_keep(sf_state *state, const sf_problem *problem, sf_solution *s
     solution->gap_proven = sf_keep_flag(state, solution->gap_proven);
     solution->converged = sf_keep_flag(state, solution->converged);
     solution->method = sf_keep_name(state, solution->method);
-    SF_KEEP(state, solution->iterations);
-    SF_KEEP(state, solution->passes);
+    SF_KEEP_TALLY(state, solution->iterations);
+    SF_KEEP_TALLY(state, solution->passes);
 }
