@@ -1,4 +1,4 @@
-"""Checks the glmnet and LIBLINEAR lines of the conversion table in docs/lasso.md."""
+"""Checks the glmnet and LIBLINEAR lines of the tables in docs/migrating.md."""
 
 import json
 import subprocess
@@ -69,7 +69,7 @@ def main() -> None:
     for peer, difference in found.items():
         print(f"{peer}: the weights differ by at most {difference:.0e}", file=sys.stderr)
     if not all(difference <= AGREEMENT for difference in found.values()):
-        sys.exit("the conversion table in docs/lasso.md is wrong")
+        sys.exit("a table in docs/migrating.md is wrong")
 
 
 if __name__ == "__main__":

@@ -1,28 +1,41 @@
-"""Writes scikit-learn's breast-cancer table as train.csv and test.csv in the given folder."""
+"""Writes the data of the demo and the manual, from scikit-learn's tables, in the given folder."""
 
 import csv
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 
-from sklearn.datasets import load_breast_cancer
+import numpy as np
+from sklearn.datasets import dump_svmlight_file, load_breast_cancer, load_diabetes
 
 CREDIT = (
-    "Data: Breast Cancer Wisconsin (Diagnostic), by Wolberg, Street and Mangasarian,\n"
-    "from the UCI Machine Learning Repository by way of scikit-learn."
+    "Data: Breast Cancer Wisconsin (Diagnostic), by Wolberg, Street and Mangasarian, from the UCI\n"
+    "Machine Learning Repository; and the diabetes table of Efron, Hastie, Johnstone and\n"
+    "Tibshirani. Both by way of scikit-learn."
 )
 
 
+def write_table(path: Path, header: list[str], columns: Iterable[Iterable[object]]) -> None:
+    with path.open("w", newline="") as file:
+        csv.writer(file).writerows([header, *zip(*columns, strict=True)])
+
+
 def main(folder: Path) -> None:
-    table = load_breast_cancer()
-    rows = [
-        [*measurements, table.target_names[target]]
-        for measurements, target in zip(table.data, table.target, strict=True)
-    ]
-    parts = {"train.csv": [row for i, row in enumerate(rows) if i % 4 != 0], "test.csv": rows[::4]}
     folder.mkdir(parents=True, exist_ok=True)
-    for name, part in parts.items():
-        with (folder / name).open("w", newline="") as file:
-            csv.writer(file).writerows([[*table.feature_names, "diagnosis"], *part])
+    cancer = load_breast_cancer()
+    is_test = np.arange(len(cancer.target)) % 4 == 0
+    # LIBSVM files are fitted as they are, so these are standardised.
+    scaled = (cancer.data - cancer.data[~is_test].mean(0)) / cancer.data[~is_test].std(0)
+    for name, rows in (("train", ~is_test), ("test", is_test)):
+        diagnoses = cancer.target_names[cancer.target[rows]]
+        header = [*cancer.feature_names, "diagnosis"]
+        write_table(folder / f"{name}.csv", header, [*cancer.data[rows].T, diagnoses])
+        signs = np.where(diagnoses == "malignant", 1, -1)
+        dump_svmlight_file(scaled[rows], signs, str(folder / f"{name}.svm"), zero_based=False)
+
+    diabetes = load_diabetes(scaled=False)
+    header = [*diabetes.feature_names, "progression"]
+    write_table(folder / "diabetes.csv", header, [*diabetes.data.T, diabetes.target])
     print(CREDIT)
 
 

@@ -98,10 +98,10 @@ def test_a_slip_gets_the_nearest_word(steadfit, arguments, meant):
 
 
 def completed(steadfit, *words):
-    script = f"""source <("$0" --completion bash)
+    script = """source <("$0" --completion bash)
         COMP_WORDS=(steadfit "$@") COMP_CWORD=$#
         [[ $(complete -p steadfit) == *"-F _steadfit "* ]] && _steadfit
-        echo "${{COMPREPLY[*]}}" """
+        echo "${COMPREPLY[*]}" """
     return subprocess.check_output(["bash", "-c", script, steadfit.path, *words], text=True).split()
 
 

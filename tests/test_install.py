@@ -11,8 +11,8 @@ from sklearn.linear_model import LogisticRegression
 pytestmark = pytest.mark.release_only
 
 ROOT = Path(__file__).resolve().parent.parent
-EXAMPLE = re.search(r"```c\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)[1]
 MANUAL = (ROOT / "docs" / "c.md").read_text()
+EXAMPLE = re.search(r"```c\n(.*?)```", MANUAL, re.DOTALL)[1]
 WARNINGS = "-Wall -Wextra -Wpedantic -Werror"
 
 
@@ -62,7 +62,7 @@ def check_blas_is_threaded_by_openmp(binary):
 @pytest.mark.parametrize("static", [False, True])
 def test_the_example_builds_through_pkg_config(libraries, tmp_path, compiler, static):
     (tmp_path / "example.c").write_text(EXAMPLE)
-    command = re.findall(r"^    cc (.*pkg-config.*)", MANUAL, re.MULTILINE)[static]
+    command = re.findall(r"^cc (.*pkg-config.*)", MANUAL, re.MULTILINE)[static]
     run_path = "" if static else '-Wl,-rpath,"$LIBRARIES"'
     shell(
         f"{compiler} {WARNINGS} {command} {run_path}",
@@ -95,6 +95,20 @@ def test_the_program_and_the_files_agree_on_the_version(prefix, libraries):
     assert shell("bin/steadfit --version", prefix).startswith(f"steadfit {version} ")
     assert (libraries / "libsteadfit.so").resolve().name == f"libsteadfit.so.{version}"
     check_blas_is_threaded_by_openmp(prefix / "bin" / "steadfit")
+
+
+@pytest.mark.parametrize(
+    ("name", "path"),
+    [
+        ("bash", "bash-completion/completions/steadfit"),
+        ("zsh", "zsh/site-functions/_steadfit"),
+        ("fish", "fish/vendor_completions.d/steadfit.fish"),
+    ],
+)
+def test_completions_are_where_the_shells_look(prefix, name, path):
+    assert (prefix / "share" / path).read_text() == shell(
+        f"bin/steadfit --completion {name}", prefix
+    )
 
 
 def test_nothing_else_is_installed(prefix, libraries):

@@ -86,7 +86,7 @@ def test_ridge_with_factors_has_its_closed_form(steadfit):
 
 
 def conversions(rows, l1, l2):
-    """The scikit-learn lines of the table in docs/lasso.md."""
+    """The penalties of scikit-learn, as docs/migrating.md converts them."""
     tight = {"tol": 1e-10, "max_iter": 100_000, "random_state": 0}
     mixed = {"C": 1 / (rows * (l1 + l2)), "l1_ratio": l1 / (l1 + l2), "solver": "saga"}
     return {

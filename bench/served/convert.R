@@ -1,4 +1,4 @@
-# Prints glmnet's weights for each of its lines in the conversion table of docs/lasso.md.
+# Prints glmnet's weights for each of its lines in docs/migrating.md.
 suppressMessages(library(glmnet))
 arguments <- commandArgs(trailingOnly = TRUE)
 table <- as.matrix(read.csv(arguments[1]))
