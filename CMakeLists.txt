@@ -67,6 +67,8 @@ add_executable(steadfit ${program_sources})
 target_include_directories(steadfit PRIVATE cli)
 target_link_libraries(steadfit PRIVATE steadfit_static PkgConfig::JANSSON m)
 
+include(cmake/mpi.cmake)
+
 if(SKBUILD)
   install(TARGETS steadfit DESTINATION ${SKBUILD_SCRIPTS_DIR} COMPONENT python)
 else()

@@ -3,6 +3,7 @@
 
 #include "arguments.h"
 #include "checkpoint.h"
+#include "cluster.h"
 #include "completion.h"
 #include "help.h"
 #include "interrupt.h"
@@ -79,7 +80,11 @@ static steadfit_status run_command(cli_session *session, char **words) {
     if (session->wants_help) {
         return STEADFIT_OK;
     }
-    TRY(check_outputs(session));
+    TRY(share_command(session));
+    const steadfit_status outputs = check_outputs(session);
+    if (on_any_rank(outputs != STEADFIT_OK)) {
+        return outputs;
+    }
     watch_for_interrupts(session->options);
     return run_with_checkpoint(session);
 }
@@ -111,19 +116,18 @@ static steadfit_status run(cli_session *session, char **words) {
     return run_command(session, words + 1);
 }
 
-static int explain_failure(const cli_session *session, steadfit_status status) {
+static void explain_failure(const cli_session *session) {
     fputs("steadfit: ", stderr);
     print_text(stderr, session->error.message);
     fputc('\n', stderr);
-    if (status != STEADFIT_BAD_ARGUMENT) {
-        return EXIT_FAILED;
+    if (session->error.status != STEADFIT_BAD_ARGUMENT) {
+        return;
     }
     if (session->command == NULL) {
         fputs("See 'steadfit --help'.\n", stderr);
     } else {
         fprintf(stderr, "See 'steadfit %s --help'.\n", session->command->name);
     }
-    return EXIT_BAD_USAGE;
 }
 
 int main(int argc, char **argv) {
@@ -134,13 +138,17 @@ int main(int argc, char **argv) {
     (void)signal(SIGXFSZ, SIG_IGN);
 
     cli_session session = {0};
-    steadfit_status status = run(&session, argv + (argc > 0));
+    steadfit_status status = join_cluster(&session);
+    status = status == STEADFIT_OK ? run(&session, argv + (argc > 0)) : status;
     erase_progress();
     die_if_interrupted();
     if (status == STEADFIT_OK) {
         status = flush_output(&session);
     }
-    const int exit_status = status == STEADFIT_OK ? EXIT_DONE : explain_failure(&session, status);
+    session.error.status = status;
+    const int failure = status == STEADFIT_BAD_ARGUMENT ? EXIT_BAD_USAGE : EXIT_FAILED;
+    const int exit_status =
+        leave_cluster(&session, status == STEADFIT_OK ? EXIT_DONE : failure, explain_failure);
     release_session(&session);
     return exit_status;
 }

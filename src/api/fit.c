@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/report.h"
 #include "data/schema.h"
+#include "fit/across.h"
 #include "fit/certify.h"
 #include "fit/checkpoint.h"
 #include "fit/resume.h"
@@ -96,6 +97,7 @@ static steadfit_status train(const steadfit_data *data, const steadfit_options *
     training.run.stages = stages;
     SF_TRY(sf_selects_by_bound(options) ? sf_select_by_bound(&training, &memory)
                                         : sf_training_solve(&training));
+    SF_TRY(sf_check_agreement(&training));
     SF_TRY(sf_summarise(&training, model->threshold, &model->training));
     if (findings != NULL) {
         SF_TRY(sf_audit_training(&training, model->threshold, findings));
@@ -128,6 +130,7 @@ static steadfit_status report_on(const steadfit_model *model, const steadfit_dat
         }
     }
     sf_describe_checkpoint(checkpoint, &root);
+    sf_describe_cluster(data->cluster, &root);
     sf_json_set(&root, "seconds", times);
     SF_TRY(sf_report_create(root, report, error));
     if (findings != NULL) {

@@ -8,10 +8,25 @@
 #include "base/error.h"
 #include "base/report.h"
 #include "data/schema.h"
+#include "data/shares.h"
+#include "fit/across.h"
 #include "fit/validation.h"
 
+/* The result for every process's rows. */
+static sf_held_out gather_rows(const sf_problem *problem, sf_held_out result, sf_arena *memory) {
+    const sf_matrix *x = problem->design->x;
+    result.scores = sf_gather_by_row(x, result.scores, problem->loss.outputs, memory);
+    result.losses = sf_gather_by_row(x, result.losses, 1, memory);
+    result.leverages = sf_gather_by_row(x, result.leverages, 1, memory);
+    result.influences = sf_gather_by_row(x, result.influences, 1, memory);
+    result.alone = memory->failed ? NULL
+                                  : sf_gather_across(sf_cluster_of(x), result.alone, x->rows,
+                                                     sizeof *result.alone, memory, NULL);
+    return result;
+}
+
 static steadfit_status read_validator(sf_audit *audit, sf_validator *validator) {
-    const sf_training *training = audit->training;
+    const sf_training *training = audit->share;
     SF_TRY(sf_validator_measure(validator, &training->solution));
     const sf_held_out *held_out = sf_validator_result(validator);
     sf_held_out_figures figures;
@@ -19,17 +34,18 @@ static steadfit_status read_validator(sf_audit *audit, sf_validator *validator) 
     sf_json_set(&audit->findings->sections, "loo", sf_held_out_json(training, &figures));
 
     SF_SCOPED_ARENA(memory);
+    const sf_held_out whole = gather_rows(&training->problem, *held_out, &memory);
     const sf_verdicts unseen =
-        sf_verdicts_of(training, audit->threshold, held_out->scores, &memory);
+        sf_verdicts_of(audit->training, audit->threshold, whole.scores, &memory);
     if (memory.failed) {
         return SF_OUT_OF_MEMORY(training->run.error);
     }
-    SF_TRY(sf_tabulate_held_out(audit, held_out, &unseen));
-    return sf_name_culprits(audit, validator, &unseen);
+    SF_TRY(sf_tabulate_held_out(audit, &whole, &unseen));
+    return sf_name_culprits(audit, validator, &whole, &unseen);
 }
 
 static steadfit_status hold_out_rows(sf_audit *audit) {
-    const sf_held_out_request request = sf_training_request(audit->training);
+    const sf_held_out_request request = sf_training_request(audit->share);
     sf_validator *validator = NULL;
     steadfit_status status = sf_validator_create(&request, SF_AUDIT, &validator);
     if (status == STEADFIT_OK) {
@@ -68,12 +84,13 @@ steadfit_status sf_audit_training(const sf_training *training, double threshold,
     }
     json_t *names = sf_schema_feature_names(data->schema, data->x.columns);
     findings->sections = json_object();
-    sf_audit audit = {.training = training,
+    const sf_training *whole = sf_training_outline(training, &memory);
+    sf_audit audit = {.training = whole,
+                      .share = training,
                       .threshold = threshold,
                       .findings = findings,
                       .memory = &memory,
-                      .verdicts =
-                          sf_verdicts_of(training, threshold, training->solution.scores, &memory),
+                      .verdicts = sf_verdicts_of(whole, threshold, whole->solution.scores, &memory),
                       .feature_names = names};
     const steadfit_status status = names == NULL || memory.failed
                                        ? SF_OUT_OF_MEMORY(training->run.error)

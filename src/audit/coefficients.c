@@ -41,7 +41,7 @@ steadfit_status sf_tabulate_coefficients(sf_audit *audit) {
     if (tables->memory.failed || audit->memory->failed) {
         return SF_OUT_OF_MEMORY(training->run.error);
     }
-    SF_TRY(measure_columns(training, sds));
+    SF_TRY(measure_columns(audit->share, sds));
     memcpy(coefficients, training->solution.coefficients, (size_t)size * sizeof *coefficients);
     sf_design_to_raw(&training->design, outputs, coefficients);
     for (int64_t at = 0; at < size; at++) {

@@ -90,11 +90,10 @@ static bool takes_part(const sf_training *training, int64_t row) {
 }
 
 steadfit_status sf_name_culprits(const sf_audit *audit, sf_validator *validator,
-                                 const sf_verdicts *unseen) {
+                                 const sf_held_out *held_out, const sf_verdicts *unseen) {
     SF_SCOPED_ARENA(memory);
     const sf_training *training = audit->training;
     const steadfit_data *data = training->data;
-    const sf_held_out *held_out = sf_validator_result(validator);
     const inquiry work = {audit, validator,
                           SF_NEW(&memory, double, sf_problem_size(&training->problem))};
     double *values = SF_NEW(&memory, double, data->x.rows);

@@ -8,6 +8,6 @@
 /* Adds the sections "influential" and "suspects". The validator has measured, and the table of
  * rows has its results. */
 steadfit_status sf_name_culprits(const sf_audit *audit, sf_validator *validator,
-                                 const sf_verdicts *unseen);
+                                 const sf_held_out *held_out, const sf_verdicts *unseen);
 
 #endif

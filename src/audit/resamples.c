@@ -7,6 +7,7 @@
 #include "base/jobs.h"
 #include "base/random.h"
 #include "base/scalar.h"
+#include "data/shares.h"
 
 enum { BOOTSTRAP_STREAM = 0xb007, MOST_JOBS_PER_THREAD = 25 };
 
@@ -48,8 +49,11 @@ static steadfit_status keep_refit(const sf_resamples *resamples, const sf_traini
     if (!solution->converged && training->options->solving.solver == SF_SOLVER_EXACT) {
         return SF_FAIL(training->run.error, STEADFIT_FIT_FAILED, "the solver missed its tolerance");
     }
-    const sf_verdicts verdicts =
-        sf_verdicts_of(training, audit->threshold, solution->scores, &memory);
+    const sf_matrix *x = training->design.x;
+    const double *weights = sf_gather_by_row(x, training->problem.weights, 1, &memory);
+    const double *scores =
+        sf_gather_by_row(x, solution->scores, training->problem.loss.outputs, &memory);
+    const sf_verdicts verdicts = sf_verdicts_of(audit->training, audit->threshold, scores, &memory);
     if (memory.failed) {
         return SF_OUT_OF_MEMORY(training->run.error);
     }
@@ -57,13 +61,13 @@ static steadfit_status keep_refit(const sf_resamples *resamples, const sf_traini
            (size_t)sf_problem_size(&training->problem) * sizeof(double));
     sf_design_to_raw(&training->design, training->problem.loss.outputs, kept->coefficients);
     const double *chosen = audit->verdicts.predictions;
-    for (int64_t i = 0; i < sf_problem_rows(&training->problem); i++) {
+    for (int64_t i = 0; i < sf_whole_rows(x); i++) {
         kept->predictions[i] = sf_verdict_at(&verdicts, i, chosen[i]);
         kept->flips[i] = verdicts.predictions[i] != chosen[i];
     }
     read_settings(training, resample->settings);
-    return sf_judge_model(&resamples->judge, &verdicts, training->problem.weights,
-                          &resample->on_resample, &resample->on_data, training->run.error);
+    return sf_judge_model(&resamples->judge, &verdicts, weights, &resample->on_resample,
+                          &resample->on_data, training->run.error);
 }
 
 static steadfit_status fit_resample(void *context, int64_t job, int worker, const sf_run *run) {
@@ -83,9 +87,10 @@ static steadfit_status fit_resample(void *context, int64_t job, int worker, cons
     /* A row that was drawn twice is one row of twice the weight. Were its draws held out one at a
      * time, tuning would reward a model for remembering the other. */
     const bool are_counts = resamples->pool.kind == SF_COPY_UNITS;
+    const double *own_weights = weights + sf_first_row(&resamples->audit->share->data->x);
     sf_refit refit;
     steadfit_status status =
-        sf_refit_run(&work->refitter, weights, are_counts, key, run, &memory, &refit);
+        sf_refit_run(&work->refitter, own_weights, are_counts, key, run, &memory, &refit);
     if (status == STEADFIT_OK) {
         status = keep_refit(resamples, &refit.training, &work->slots[job], resample);
     }
@@ -181,11 +186,12 @@ static wave create_wave(sf_resamples *resamples, sf_arena *memory) {
     const double affordable = WAVE_BUDGET / (double)(rows + size) / threads;
     const int64_t capacity = sf_min_count(
         resamples->count, threads * (int64_t)sf_clamp(affordable, 1, MOST_JOBS_PER_THREAD));
-    const wave work = {.resamples = resamples,
-                       .refitter = {.original = training, .start = resamples->audit->coefficients},
-                       .capacity = capacity,
-                       .slots = SF_NEW(memory, slot, capacity),
-                       .samples = SF_NEW(memory, const double *, 2 * capacity)};
+    const wave work = {
+        .resamples = resamples,
+        .refitter = {.original = resamples->audit->share, .start = resamples->audit->coefficients},
+        .capacity = capacity,
+        .slots = SF_NEW(memory, slot, capacity),
+        .samples = SF_NEW(memory, const double *, 2 * capacity)};
     for (int64_t job = 0; job < capacity && !memory->failed; job++) {
         work.slots[job].coefficients = SF_NEW(memory, double, size);
         work.slots[job].predictions = SF_NEW(memory, double, rows);

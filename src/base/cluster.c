@@ -66,6 +66,12 @@ int32_t sf_first_rank(steadfit_cluster *cluster, bool holds) {
     return isinf(first) ? -1 : (int32_t)first;
 }
 
+int32_t sf_first_to_differ(steadfit_cluster *cluster, uint64_t value) {
+    uint64_t first = value;
+    sf_broadcast(cluster, 0, &first, sizeof first);
+    return sf_first_rank(cluster, value != first);
+}
+
 double sf_first_known(steadfit_cluster *cluster, double value) {
     const int32_t rank = sf_first_rank(cluster, !isnan(value));
     if (rank >= 0) {

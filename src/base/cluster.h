@@ -44,6 +44,9 @@ bool sf_any(steadfit_cluster *cluster, bool holds);
 /* The lowest rank on which it holds, or -1. */
 int32_t sf_first_rank(steadfit_cluster *cluster, bool holds);
 
+/* The lowest rank whose value is not that of rank 0, or -1. */
+int32_t sf_first_to_differ(steadfit_cluster *cluster, uint64_t value);
+
 /* The value of the lowest rank that has one other than NaN. */
 double sf_first_known(steadfit_cluster *cluster, double value);
 

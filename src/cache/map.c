@@ -127,14 +127,14 @@ static bool keep_only(sf_range rows, sf_range positions, steadfit_data *data) {
     return !data->memory.failed;
 }
 
-static steadfit_status page_if_large(const char *path, steadfit_data *data, steadfit_error *error) {
-    sf_matrix *x = &data->x;
+static bool is_large(const sf_matrix *x) {
     const size_t entry_bytes =
         (x->values != NULL ? sizeof(double) : 0) + (x->indices != NULL ? sizeof(int32_t) : 0);
-    if ((double)sf_matrix_entries(x) * (double)entry_bytes <= sf_memory_for_rows()) {
-        return STEADFIT_OK;
-    }
-    x->paged = &data->storage;
+    return (double)sf_matrix_entries(x) * (double)entry_bytes > sf_memory_for_rows();
+}
+
+steadfit_status sf_cache_page(const char *path, steadfit_data *data, steadfit_error *error) {
+    data->x.paged = &data->storage;
     data->storage.spill = sf_spill_beside(path, &data->memory);
     (void)madvise(data->mapping.start, data->mapping.size, MADV_SEQUENTIAL);
     return data->storage.spill == NULL ? SF_OUT_OF_MEMORY(error) : STEADFIT_OK;
@@ -157,6 +157,8 @@ steadfit_status sf_cache_map(const sf_run *run, const char *path, sf_cache_share
     if (share.parts > 1 && !keep_only(rows, positions, data)) {
         return SF_OUT_OF_MEMORY(run->error);
     }
-    SF_TRY(page_if_large(path, data, run->error));
+    if (is_large(&data->x)) {
+        SF_TRY(sf_cache_page(path, data, run->error));
+    }
     return sf_verify_entries(&alone, &file, data);
 }

@@ -15,4 +15,7 @@ typedef struct sf_cache_share {
 steadfit_status sf_cache_map(const sf_run *run, const char *path, sf_cache_share share,
                              steadfit_data *data, json_t **description);
 
+/* Makes passes stream the rows, as they do where the share is too large for the memory. */
+steadfit_status sf_cache_page(const char *path, steadfit_data *data, steadfit_error *error);
+
 #endif

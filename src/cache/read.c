@@ -268,6 +268,11 @@ steadfit_status sf_cache_read(sf_reader *reader, const char *path,
     json_t *description = NULL;
     steadfit_status status = sf_cache_map(reader->run, path, share, data, &description);
     status = sf_agree(data->cluster, status, reader->run->error);
+    /* Streaming decides methods and orders, in which all processes must agree. */
+    if (status == STEADFIT_OK && sf_any(data->cluster, sf_is_paged(&data->x)) &&
+        !sf_is_paged(&data->x)) {
+        status = sf_cache_page(path, data, reader->run->error);
+    }
     if (status == STEADFIT_OK && data->cluster != NULL && data->group_count > 0) {
         status = SF_FAIL(reader->run->error, STEADFIT_BAD_ARGUMENT,
                          "a cache that was converted with --group " SF_NEEDS_ONE_PROCESS);

@@ -8,7 +8,8 @@
 /* The last step of reading a share. Its matrix must not change afterwards. */
 steadfit_status sf_data_join(steadfit_data *data, steadfit_error *error);
 
-/* All processes' numbers for their rows of `x`, `per_row` of each. NULL stays NULL. Check `memory`. */
+/* All processes' numbers for their rows of `x`, `per_row` of each. NULL stays NULL. Check `memory`.
+ */
 double *sf_gather_by_row(const sf_matrix *x, const double *values, int64_t per_row,
                          sf_arena *memory);
 

@@ -54,9 +54,7 @@ steadfit_status sf_share_check_file(const sf_run *run, const char *path) {
         sf_error_set(run->error, status, "%s", fault.message);
     }
     SF_TRY(sf_agree(cluster, status, run->error));
-    uint64_t first = own;
-    sf_broadcast(cluster, 0, &first, sizeof first);
-    const int32_t other = sf_first_rank(cluster, own != first);
+    const int32_t other = sf_first_to_differ(cluster, own);
     return other < 0 ? STEADFIT_OK
                      : SF_FAIL(run->error, STEADFIT_BAD_DATA,
                                "ranks 0 and %d have different files; give all of them the whole of "

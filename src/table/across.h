@@ -1,5 +1,6 @@
 /* A table of which each process has some rows. All of them get every word and the counts of the
- * whole, so each types the columns as one process would. Without a cluster, nothing happens here. */
+ * whole, so each types the columns as one process would. Without a cluster, nothing happens here.
+ */
 #ifndef SF_TABLE_ACROSS_H
 #define SF_TABLE_ACROSS_H
 

@@ -1,0 +1,53 @@
+#include "fit/across.h"
+
+#include "base/error.h"
+#include "base/report.h"
+#include "data/shares.h"
+
+const sf_training *sf_training_outline(const sf_training *share, sf_arena *memory) {
+    const sf_matrix *x = share->design.x;
+    if (x->whole == NULL) {
+        return share;
+    }
+    steadfit_data *data = SF_NEW(memory, steadfit_data, 1);
+    sf_training *whole = SF_NEW(memory, sf_training, 1);
+    if (memory->failed) {
+        return share;
+    }
+    *data = sf_data_outline(share->data, memory);
+    *whole = *share;
+    whole->data = data;
+    whole->design.run = &whole->run;
+    whole->design.x = &data->x;
+    whole->design.row_squares = NULL;
+    whole->problem.design = &whole->design;
+    whole->problem.targets = sf_gather_by_row(x, share->problem.targets, 1, memory);
+    whole->problem.weights = sf_gather_by_row(x, share->problem.weights, 1, memory);
+    whole->solution.scores =
+        sf_gather_by_row(x, share->solution.scores, share->problem.loss.outputs, memory);
+    return memory->failed ? share : whole;
+}
+
+steadfit_status sf_check_agreement(const sf_training *training) {
+    steadfit_cluster *cluster = training->run.cluster;
+    if (cluster == NULL) {
+        return STEADFIT_OK;
+    }
+    const uint64_t own = sf_hash((const char *)training->solution.coefficients,
+                                 (size_t)sf_problem_size(&training->problem) * sizeof(double));
+    const int32_t other = sf_first_to_differ(cluster, own);
+    return other < 0
+               ? STEADFIT_OK
+               : SF_FAIL(training->run.error, STEADFIT_FIT_FAILED,
+                         "ranks 0 and %d reached different models; they need the same builds "
+                         "of steadfit and its libraries, and sums that give all the same bits",
+                         other);
+}
+
+void sf_describe_cluster(const steadfit_cluster *cluster, json_t **report) {
+    if (cluster != NULL) {
+        sf_json_set(report, "cluster",
+                    json_pack("{si sI sI}", "ranks", cluster->size, "rounds",
+                              (json_int_t)cluster->rounds, "bytes", (json_int_t)cluster->bytes));
+    }
+}
