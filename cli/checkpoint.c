@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "session.h"
 #include "progress.h"
+#include "session.h"
 #include "text.h"
 
 static const char *given(const cli_session *session, const char *name) {

@@ -129,6 +129,7 @@ def test_problems_need_no_verbose(steadfit, people, tmp_path):
     unfinished = steadfit.run("fit", *TABLE, "--lambda", 1e-4, "--max-passes", 1, status=1)
     assert unfinished.stdout.splitlines()[1].startswith("Warning    NOT converged")
     assert "Unproven" in steadfit.run("fit", *TABLE, "--certify", 1, "--lambda", 1).stdout
+    assert "no bound was computed" in steadfit.run("fit", *TABLE, "--no-guarantees").stdout
     assert "the model is a constant" in steadfit.run("fit", *TABLE, "--l1", 10).stdout
 
     random = np.random.default_rng(0)

@@ -88,7 +88,7 @@ static driver driver_of(const spread *of, span at) {
 }
 
 static json_t *condition_of(span at, driver by) {
-    if (by.feature < at.indicators) {
+    if (at.column == NULL || by.feature < at.indicators) {
         const bool is_date = at.column != NULL && at.column->kind == SF_COLUMN_DATE;
         static const char *const WORDS[2][2] = {{"lower", "higher"}, {"earlier", "later"}};
         return json_string(WORDS[is_date][by.push > 0]);

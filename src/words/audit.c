@@ -63,7 +63,7 @@ void sf_say_rows_to_check(sf_page *page, const json_t *report) {
     const json_t *influential = json_object_get(report, "influential");
     if (suspects == NULL) {
         if (has(report, "loo")) {
-            SF_ASIDE(page, "Rows", "an audit names the rows to check");
+            SF_ASIDE(page, "Rows", "steadfit audit names the rows to check");
         }
         return;
     }

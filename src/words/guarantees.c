@@ -96,6 +96,8 @@ void sf_say_proven(sf_page *page, const json_t *report) {
     }
     if (proven > 0) {
         SF_ASIDE(page, "", "for independent rows from one source; --explain lists every bound");
+    } else if (json_array_size(json_object_get(report, "guarantees")) == 0) {
+        SF_SAY(page, "Proven", "nothing: no bound was computed");
     } else {
         SF_SAY(page, "Proven", "no useful worst-case bound; --explain says why");
     }

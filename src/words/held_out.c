@@ -91,10 +91,10 @@ static void say_edge(sf_page *page, const json_t *report) {
 static void say_unmeasured(sf_page *page, const json_t *report) {
     const json_t *validation = json_object_get(report, "validation");
     if (validation != NULL) {
-        SF_SAY(page, "New rows", "a loss of %s on the validation rows; an audit adds an interval",
+        SF_SAY(page, "New rows", "a loss of %s on the validation rows",
                sf_rounded(number_at(validation, "loss")).text);
     } else {
-        SF_SAY(page, "New rows", "not measured; an audit measures it, and the overfit");
+        SF_SAY(page, "New rows", "not measured; steadfit audit measures it, and the overfit");
     }
     say_edge(page, report);
 }
