@@ -46,7 +46,7 @@ sanitize: build/venv/tests.installed
 
 # Each reader runs for FUZZ_SECONDS. An input that fails is kept in build/fuzzing.
 FUZZ_SECONDS ?= 60
-FUZZ_READERS = table libsvm model checkpoint
+FUZZ_READERS = table libsvm model checkpoint cache
 
 fuzz:
 	@scripts/install-packages build fuzz
