@@ -47,6 +47,7 @@ add_library(steadfit_objects OBJECT ${library_sources})
 target_link_libraries(steadfit_objects PRIVATE steadfit_internal)
 set(library_objects $<TARGET_OBJECTS:steadfit_objects>)
 include(cmake/kernels.cmake OPTIONAL)
+include(cmake/page.cmake)
 
 foreach(kind shared static)
   string(TOUPPER ${kind} library_type)

@@ -108,3 +108,54 @@ steadfit_status write_coefficients(cli_session *session, const char *path) {
     json_decref(description);
     return status;
 }
+
+/* As a POSIX shell reads it back. */
+static void write_word(FILE *stream, const char *word) {
+    static const char PLAIN[] =
+        "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789%+,-./:=@_";
+    const char *quote = word[0] != '\0' && word[strspn(word, PLAIN)] == '\0' ? "" : "'";
+    fprintf(stream, " %s", quote);
+    for (; *word != '\0'; word++) {
+        fputs(*word == '\'' ? "'\\''" : (char[]){*word, '\0'}, stream);
+    }
+    fputs(quote, stream);
+}
+
+/* The caller frees it. NULL when memory runs out. */
+static char *command_line(const cli_session *session) {
+    char *line = NULL;
+    size_t size = 0;
+    FILE *stream = open_memstream(&line, &size);
+    if (stream == NULL) {
+        return NULL;
+    }
+    fprintf(stream, "steadfit %s", session->command->name);
+    for (char *const *word = session->words; *word != NULL; word++) {
+        write_word(stream, *word);
+    }
+    const bool whole = !ferror(stream);
+    if (fclose(stream) != 0 || !whole) {
+        free(line);
+        return NULL;
+    }
+    return line;
+}
+
+static bool write_text(FILE *stream, const void *text) {
+    fputs(text, stream);
+    return true;
+}
+
+steadfit_status write_page(cli_session *session, const char *path) {
+    char *command = command_line(session);
+    char *page = NULL;
+    steadfit_status status =
+        command != NULL ? steadfit_report_html(session->report, command, &page, &session->error)
+                        : OUT_OF_MEMORY(session);
+    if (status == STEADFIT_OK) {
+        status = steadfit_replace_file(path, write_text, page, &session->error);
+    }
+    free(command);
+    free(page);
+    return status;
+}

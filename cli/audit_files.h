@@ -1,4 +1,5 @@
-/* An audit's tables as CSV files, with names in place of positions, and nothing for NaN. */
+/* An audit's files: its page, and its tables as CSV, with names in place of positions and nothing
+ * for NaN. */
 #ifndef CLI_AUDIT_FILES_H
 #define CLI_AUDIT_FILES_H
 
@@ -6,5 +7,6 @@
 
 steadfit_status write_rows(cli_session *session, const char *path);
 steadfit_status write_coefficients(cli_session *session, const char *path);
+steadfit_status write_page(cli_session *session, const char *path);
 
 #endif

@@ -76,6 +76,7 @@ static steadfit_status run_command(cli_session *session, char **words) {
     if (session->options == NULL || session->given == NULL) {
         return OUT_OF_MEMORY(session);
     }
+    session->words = words;
     TRY(read_arguments(session, words));
     if (session->wants_help) {
         return STEADFIT_OK;

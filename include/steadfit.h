@@ -378,6 +378,13 @@ STEADFIT_API steadfit_status steadfit_summarise(const steadfit_report *report,
                                                 const steadfit_options *options,
                                                 steadfit_report **summary, steadfit_error *error);
 
+/* An audit's report as one self-contained HTML page, which has every chart if the audit had the
+ * option "full". `command` is shown as the way to repeat it, and may be NULL. The caller releases
+ * the text with free(). */
+STEADFIT_API steadfit_status steadfit_report_html(const steadfit_report *report,
+                                                  const char *command, char **text,
+                                                  steadfit_error *error);
+
 STEADFIT_API void steadfit_report_free(steadfit_report *report);
 
 /* ---- Files ----------------------------------------------------------------------------- */

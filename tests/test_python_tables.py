@@ -105,8 +105,8 @@ def test_a_report_reads_plots_and_pickles(frame):
     assert coefficients.loc["age", "sign_stability"] == 1
     assert report["lambda"] in report.path["lambda"]
     assert "New rows" in repr(report)
-    assert "&lt;b&gt;$town$" in report._repr_html_()
-    assert "<b>" not in report._repr_html_()
+    assert "&#60;b&#62;$town$" in report.to_html()
+    assert "<b>" not in report.to_html() + report._repr_html_()
     figure = Figure()
     plots = (report.plot_path, report.plot_coefficients, report.plot_rows)
     for plot, ax in zip(plots, figure.subplots(3), strict=True):

@@ -2,16 +2,22 @@
 #include "interrupt.h"
 #include "training.h"
 
-enum { MODEL_OUTPUT, ROWS_OUTPUT, COEFFICIENTS_OUTPUT };
+enum { MODEL_OUTPUT, PAGE_OUTPUT, ROWS_OUTPUT, COEFFICIENTS_OUTPUT };
 
 static steadfit_status run(cli_session *session) {
     steadfit_error *error = &session->error;
     const char *const *outputs = session->outputs;
+    if (outputs[PAGE_OUTPUT] != NULL && json_object_get(session->given, "full") == NULL) {
+        TRY(steadfit_options_set(session->options, "full", "true", error));
+    }
     TRY(read_training_files(session));
     TRY(steadfit_audit(session->data, session->options, &session->model, &session->report, error));
     TRY(print_report(session));
     TRY(check_convergence(session));
     begin_writing_files();
+    if (outputs[PAGE_OUTPUT] != NULL) {
+        TRY(write_page(session, outputs[PAGE_OUTPUT]));
+    }
     if (outputs[ROWS_OUTPUT] != NULL) {
         TRY(write_rows(session, outputs[ROWS_OUTPUT]));
     }
@@ -27,10 +33,12 @@ static steadfit_status run(cli_session *session) {
 const cli_command audit_command = {
     .name = "audit",
     .summary = "Fit, then measure stability row by row.",
-    .example = "steadfit audit train.csv --target outcome --bootstrap 200 --rows rows.csv",
+    .example = "steadfit audit train.csv --target outcome --html report.html --rows rows.csv",
     .inputs = {"DATA"},
     .sources = {[VALIDATION_SOURCE] = VALIDATION_OPTION, [RESUME_SOURCE] = RESUME_OPTION},
     .outputs = {[MODEL_OUTPUT] = {"output", "-o", "MODEL", "save the model in this file", false},
+                [PAGE_OUTPUT] = {"html", NULL, "FILE",
+                                 "write a report with charts, as one web page", false},
                 [ROWS_OUTPUT] = {"rows", NULL, "FILE", "write CSV with a line for each data row",
                                  false},
                 [COEFFICIENTS_OUTPUT] = {"coefficients", NULL, "FILE",

@@ -245,6 +245,37 @@ static PyObject *report_summary(PyObject *module, PyObject *capsule) {
                : NULL;
 }
 
+static PyObject *report_html(PyObject *module, PyObject *arguments) {
+    (void)module;
+    SCOPED_CALL(self);
+    steadfit_report *report = NULL;
+    const char *command = NULL;
+    char *text = NULL;
+    PyObject *result =
+        PyArg_ParseTuple(arguments, "O&y", to_report, &report, &command) &&
+                CALL(&self, steadfit_report_html(report, command, &text, &self.error))
+            ? PyUnicode_FromString(text)
+            : NULL;
+    free(text);
+    return result;
+}
+
+static bool write_text(FILE *stream, const void *text) {
+    (void)fputs(text, stream);
+    return true;
+}
+
+static PyObject *replace_file(PyObject *module, PyObject *arguments) {
+    (void)module;
+    SCOPED_CALL(self);
+    const char *path = NULL;
+    const char *text = NULL;
+    return PyArg_ParseTuple(arguments, "ys", &path, &text) &&
+                   CALL(&self, steadfit_replace_file(path, write_text, text, &self.error))
+               ? Py_NewRef(Py_None)
+               : NULL;
+}
+
 static PyObject *report_number(PyObject *module, PyObject *arguments) {
     (void)module;
     steadfit_report *report = NULL;
@@ -306,6 +337,7 @@ static PyMethodDef functions[] = {
     FUNCTION(model_save, METH_VARARGS),    FUNCTION(model_load, METH_VARARGS),
     FUNCTION(model_to_text, METH_O),       FUNCTION(model_from_text, METH_VARARGS),
     FUNCTION(report_json, METH_O),         FUNCTION(report_summary, METH_O),
+    FUNCTION(report_html, METH_VARARGS),   FUNCTION(replace_file, METH_VARARGS),
     FUNCTION(report_number, METH_VARARGS), FUNCTION(report_table, METH_VARARGS),
     FUNCTION(plan, METH_VARARGS),          FUNCTION(describe_options, METH_NOARGS),
     FUNCTION(version, METH_NOARGS),        {NULL, NULL, 0, NULL},

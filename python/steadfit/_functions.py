@@ -14,26 +14,47 @@ from steadfit._regressor import Regressor
 from steadfit._report import Report
 
 
+def _as_call(estimator: Estimator, arrays: dict[str, Any], options: dict[str, Any]) -> str:
+    """The call that repeats an audit. The estimator's own repr would shorten long values."""
+    parameters = estimator._parameters()
+    if not estimator.fit_intercept:
+        parameters["fit_intercept"] = False
+    settings = ", ".join(f"{name}={value!r}" for name, value in parameters.items())
+    words = [f"steadfit.{type(estimator).__name__}({settings})", "X", "y"]
+    words += [f"{name}={name}" for name, array in arrays.items() if array is not None]
+    words += [f"{name}={value!r}" for name, value in options.items()]
+    return f"steadfit.audit({', '.join(words)})"
+
+
 def audit(
     estimator: Estimator,
     X: Any,
     y: Any,
     sample_weight: Any = None,
     groups: Any = None,
+    *,
+    html: str | os.PathLike[str] | None = None,
     **options: Any,
 ) -> Report:
     """Fits a copy of the estimator, and measures how much it depends on single rows.
 
     `options` are those of `steadfit audit`, such as `bootstrap=200` and `replace=100`.
+    `html` names a file for the report's page, and implies `full=True`.
     """
     if not isinstance(estimator, Estimator):
         raise TypeError("audit needs a steadfit.Classifier or a steadfit.Regressor")
+    if html is not None:
+        options = {"full": True} | options
     own = {name: options.pop(name) for name in estimator.get_params() if name in options}
     fitted = clone(estimator).set_params(**own)
     parameters = fitted._parameters() | options
-    report = Report(fitted, fitted._train(parameters, X, y, sample_weight, groups, command="audit"))
+    handle = fitted._train(parameters, X, y, sample_weight, groups, command="audit")
+    arrays = {"sample_weight": sample_weight, "groups": groups}
+    report = Report(fitted, handle, _as_call(fitted, arrays, options))
     if fitted.id in getattr(X, "columns", ()):
         report.rows["id"] = X[fitted.id].to_numpy()
+    if html is not None:
+        report.to_html(html)
     return report
 
 

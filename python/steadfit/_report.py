@@ -1,7 +1,9 @@
 """The result of an audit."""
 
 import html
+import os
 from collections.abc import Iterator, Mapping
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -16,7 +18,6 @@ if TYPE_CHECKING:
 Table = dict[str, Array]
 
 CLASS_COLUMNS = ("target", "prediction", "loo_prediction", "class")
-LINES_SHOWN = 5
 
 
 def _named(positions: Array, names: Array) -> Array:
@@ -41,10 +42,6 @@ def _table(report: object, name: str, estimator: Estimator) -> Table:
     return table
 
 
-def _cell(value: object) -> str:
-    return f"{value:.4g}" if isinstance(value, float) else str(value)
-
-
 class Report(Mapping[str, Any]):
     """What `steadfit audit --json` prints, by key, and its tables.
 
@@ -54,7 +51,9 @@ class Report(Mapping[str, Any]):
     `coefficients`, `resamples`.
     """
 
-    def __init__(self, estimator: Estimator, report: object) -> None:
+    def __init__(self, estimator: Estimator, report: object, command: str) -> None:
+        self._handle = report
+        self._command = command
         self.estimator = estimator
         self.summary: list[dict[str, Any]] = parse(_native.report_summary(report))["entries"]
         self.rows = _table(report, "rows", estimator)
@@ -81,8 +80,9 @@ class Report(Mapping[str, Any]):
 
     @property
     def path(self) -> Table:
-        """Training and held-out loss along the penalty that was tuned; empty if none was."""
-        points = self.get("path", {}).get("points") or self.get("tuning", {}).get("curve", [])
+        """Training and held-out loss along the penalty, if it was tuned or the audit was full."""
+        traced = self.get("sweep") or self.get("path", {})
+        points = traced.get("points") or self.get("tuning", {}).get("curve", [])
         return {
             key: np.array([point[key] for point in points], float)
             for key in (points[0] if points else ())
@@ -91,7 +91,7 @@ class Report(Mapping[str, Any]):
     def plot_path(self, ax: "Axes | None" = None) -> "Axes":
         """Fit against stability along the penalty."""
         if not self.path:
-            raise ValueError("no penalty was tuned, so there is no path")
+            raise ValueError("no penalty was tuned, so a path needs full=True")
         penalty = "l1" if "l1" in self.path else "lambda"
         return _plots.path(self.path, penalty, self[penalty], ax)
 
@@ -103,45 +103,6 @@ class Report(Mapping[str, Any]):
         """Leverage against held-out loss, with the most influential rows named."""
         return _plots.rows(self.rows, count, ax)
 
-    def _summary(self) -> list[tuple[str, str]]:
-        loo = self.loo
-        penalty = f"alpha = {self['lambda']:.4g}"
-        if self.get("l1"):
-            penalty += f", l1 = {self['l1']:.4g}"
-        lines = [("Model", f"{self['loss']} loss, {penalty}, {self['rows']} rows")]
-        for key in ("error", "loss"):
-            if loo.get(key) is not None:
-                ends = " to ".join(map(_cell, loo["intervals"][key] or ["?", "?"]))
-                train, constant = _cell(self["train"][key]), _cell(loo["constant"][key])
-                others = f"training {train}; constant guess {constant}"
-                lines.append((f"Held-out {key}", f"{_cell(loo[key])} (95%: {ends}); {others}"))
-        lines.append(("Method", f"{loo['method']}: {loo['how']}"))
-        for bound in self.guarantees:
-            if bound["status"] != "none":
-                status = bound["status"] + ", vacuous" * bound["vacuous"]
-                lines.append((bound["name"], f"{_cell(bound['value'])} ({status})"))
-        return lines
-
-    def _highlights(self) -> Iterator[tuple[str, list[list[str]]]]:
-        weights = self.coefficients["feature"] != "(intercept)"
-        for title, table, ranks, columns in (
-            (
-                "Largest effects",
-                self.coefficients,
-                np.abs(self.coefficients["effect"]) * weights,
-                ("feature", "class", "coefficient", "effect", "low", "high"),
-            ),
-            (
-                "Most influential rows",
-                self.rows,
-                self.rows["influence"],
-                ("row", "id", "target", "loo_prediction", "loo_loss", "influence"),
-            ),
-        ):
-            shown = [column for column in columns if column in table]
-            order = np.argsort(-ranks, kind="stable")[:LINES_SHOWN]
-            yield title, [shown, *([_cell(table[column][k]) for column in shown] for k in order)]
-
     def text(self, verbose: bool = False, explain: bool = False) -> str:
         """What `steadfit audit` prints, with `--verbose` and `--explain` if they are true."""
         shown = {"summary": True, "detail": verbose, "guarantee": explain}
@@ -150,11 +111,26 @@ class Report(Mapping[str, Any]):
     def __repr__(self) -> str:
         return self.text()
 
-    def _repr_html_(self) -> str:
-        def table(title: str, lines: list[Any]) -> str:
-            rows = ("".join(f"<td>{html.escape(cell)}</td>" for cell in line) for line in lines)
-            return f"<table><caption>{title}</caption><tr>{'</tr><tr>'.join(rows)}</tr></table>"
+    @cached_property
+    def _page(self) -> str:
+        return _native.report_html(self._handle, self._command.encode(errors="replace"))
 
-        return table("steadfit audit", self._summary()) + "".join(
-            table(*part) for part in self._highlights()
+    def __getstate__(self) -> dict[str, Any]:
+        """The library's report cannot be pickled, so its page goes in its place."""
+        return self.__dict__ | {"_page": self._page, "_handle": None}
+
+    def to_html(self, path: str | os.PathLike[str] | None = None) -> str:
+        """The page of `steadfit audit --html`, which also replaces the file at `path`, if given.
+
+        It has every chart if the audit had `full=True`.
+        """
+        if path is not None:
+            _native.replace_file(os.fsencode(path), self._page)
+        return self._page
+
+    def _repr_html_(self) -> str:
+        """In a frame, which keeps the page's style from the notebook's."""
+        return (
+            f'<iframe title="steadfit audit" sandbox="allow-scripts" width="100%" height="640" '
+            f'style="border: 0" srcdoc="{html.escape(self._page)}"></iframe>'
         )

@@ -1,12 +1,16 @@
 #include "audit/audit.h"
 
 #include "audit/bootstrap.h"
+#include "audit/budget.h"
 #include "audit/coefficients.h"
 #include "audit/culprits.h"
+#include "audit/learning.h"
 #include "audit/replace.h"
 #include "audit/rows.h"
+#include "audit/sweep.h"
 #include "base/error.h"
 #include "base/report.h"
+#include "data/checksum.h"
 #include "data/schema.h"
 #include "data/shares.h"
 #include "fit/across.h"
@@ -55,19 +59,37 @@ static steadfit_status hold_out_rows(sf_audit *audit) {
     return status;
 }
 
+static steadfit_status complete(const sf_audit *audit) {
+    const unsigned long long checksum = sf_data_checksum(audit->training->data);
+    sf_json_set(&audit->findings->sections, "checksum", json_sprintf("%016llx", checksum));
+    if (sf_resamples_to_fit(audit->training) == 0 &&
+        !sf_options_given(audit->training->options, "bootstrap")) {
+        sf_json_set(&audit->findings->sections, "bootstrap_too_slow", json_true());
+    }
+    if (audit->training->options->solving.solver != SF_SOLVER_EXACT) {
+        SF_TRY(sf_trace_learning(audit));
+    }
+    return sf_sweep_penalty(audit);
+}
+
 static steadfit_status run_experiments(sf_audit *audit) {
     const sf_training *training = audit->training;
     SF_TRY(sf_tabulate_coefficients(audit));
     SF_TRY(sf_tabulate_rows(audit));
     SF_TRY(hold_out_rows(audit));
-    if (training->options->audit.bootstrap > 0) {
+    if (sf_resamples_to_fit(training) > 0) {
         SF_TRY(sf_bootstrap(audit));
     }
-    if (training->options->audit.replace > 0) {
+    if (sf_pairs_to_run(training) > 0) {
         json_t *section = NULL;
         SF_TRY(sf_replace_rows(training, &section));
         sf_json_set(&audit->findings->sections, "replace", section);
     }
+    if (training->options->audit.full) {
+        SF_TRY(complete(audit));
+    }
+    sf_json_set(&audit->findings->sections, "seed",
+                json_integer((json_int_t)training->options->solving.seed));
     sf_json_set(&audit->findings->sections, "coefficients", sf_leading_coefficients(audit));
     return audit->findings->sections != NULL ? STEADFIT_OK : SF_OUT_OF_MEMORY(training->run.error);
 }

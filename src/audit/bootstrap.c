@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "audit/budget.h"
 #include "audit/resamples.h"
 #include "base/error.h"
 #include "base/ranking.h"
@@ -157,6 +158,9 @@ static json_t *steps_not_repeated(const sf_training *training) {
     if (sf_schema_is_learned(training->data->schema)) {
         sf_json_append(&steps, json_string("the table's encoding (its levels, imputed values and "
                                            "dropped columns)"));
+    }
+    if (sf_resamples_keep_lambda(training)) {
+        sf_json_append(&steps, json_string("the choice of lambda (--bootstrap N repeats it)"));
     }
     if (training->selection != NULL) {
         sf_json_append(&steps, json_string("the choice by the bound"));

@@ -10,6 +10,9 @@
 /* Where there is no factor, each costs a refit. */
 enum { LISTED = 5 };
 
+/* Of each kind, for the longer list. */
+enum { WORST = 12 };
+
 static const char *const FIGURES[] = {"loo_score", "loo_probability", "loo_loss", "leverage",
                                       "influence"};
 
@@ -47,8 +50,7 @@ static json_t *largest_move(const sf_audit *audit, double *change) {
     return move;
 }
 
-static json_t *describe_row(const inquiry *work, int64_t row) {
-    const sf_audit *audit = work->audit;
+static json_t *describe_row(const sf_audit *audit, int64_t row) {
     const steadfit_data *data = audit->training->data;
     const int64_t position = sf_data_position(data, row);
     json_t *entry = json_pack("{sI ss*}", "row", (json_int_t)sf_data_row_number(data, row), "id",
@@ -68,7 +70,6 @@ static json_t *describe_row(const inquiry *work, int64_t row) {
             sf_json_set(&entry, FIGURES[k], sf_json_number(values[position]));
         }
     }
-    sf_json_set(&entry, "moves", largest_move(audit, work->change));
     return entry;
 }
 
@@ -79,7 +80,9 @@ static steadfit_status list_largest(const inquiry *work, const char *key, const 
     steadfit_status status = STEADFIT_OK;
     for (int k = 0; k < count && status == STEADFIT_OK; k++) {
         status = sf_validator_move(work->validator, largest[k].position, work->change);
-        sf_json_append(&list, describe_row(work, largest[k].position));
+        json_t *entry = describe_row(work->audit, largest[k].position);
+        sf_json_set(&entry, "moves", largest_move(work->audit, work->change));
+        sf_json_append(&list, entry);
     }
     sf_json_set(&work->audit->findings->sections, key, list);
     return status;
@@ -89,6 +92,25 @@ static bool takes_part(const sf_training *training, int64_t row) {
     return sf_problem_share(&training->problem, row) > 0;
 }
 
+/* The rows of largest held-out loss, and then the others among those of largest influence. */
+static json_t *list_worst(const sf_audit *audit, const double *losses, const double *influences) {
+    const int64_t rows = audit->training->data->x.rows;
+    sf_ranked worst[2 * WORST];
+    const int by_loss = sf_largest(rows, losses, 0, WORST, worst);
+    const int count = by_loss + sf_largest(rows, influences, 0, WORST, worst + by_loss);
+    json_t *list = json_array();
+    for (int k = 0; k < count; k++) {
+        int first = 0;
+        while (worst[first].position != worst[k].position) {
+            first++;
+        }
+        if (first == k) {
+            sf_json_append(&list, describe_row(audit, worst[k].position));
+        }
+    }
+    return list;
+}
+
 steadfit_status sf_name_culprits(const sf_audit *audit, sf_validator *validator,
                                  const sf_held_out *held_out, const sf_verdicts *unseen) {
     SF_SCOPED_ARENA(memory);
@@ -96,7 +118,9 @@ steadfit_status sf_name_culprits(const sf_audit *audit, sf_validator *validator,
     const steadfit_data *data = training->data;
     const inquiry work = {audit, validator,
                           SF_NEW(&memory, double, sf_problem_size(&training->problem))};
-    double *values = SF_NEW(&memory, double, data->x.rows);
+    double *influences = SF_NEW(&memory, double, data->x.rows);
+    double *suspicions = SF_NEW(&memory, double, data->x.rows);
+    double *losses = SF_NEW(&memory, double, data->x.rows);
     bool *group_seen = SF_NEW(&memory, bool, data->group_count);
     if (memory.failed) {
         return SF_OUT_OF_MEMORY(training->run.error);
@@ -104,18 +128,20 @@ steadfit_status sf_name_culprits(const sf_audit *audit, sf_validator *validator,
     /* A group's rows share its influence, and the first speaks for them. */
     for (int64_t i = 0; i < data->x.rows; i++) {
         if (takes_part(training, i) && !(data->groups != NULL && group_seen[data->groups[i]])) {
-            values[i] = held_out->influences[i];
+            influences[i] = held_out->influences[i];
             if (data->groups != NULL) {
                 group_seen[data->groups[i]] = true;
             }
         }
     }
-    SF_TRY(list_largest(&work, "influential", values));
+    SF_TRY(list_largest(&work, "influential", influences));
 
     for (int64_t i = 0; i < data->x.rows; i++) {
         const bool agrees =
             training->task.classes.count > 0 && unseen->predictions[i] == sf_row_class(training, i);
-        values[i] = takes_part(training, i) && !agrees ? held_out->losses[i] : 0;
+        losses[i] = takes_part(training, i) ? held_out->losses[i] : 0;
+        suspicions[i] = agrees ? 0 : losses[i];
     }
-    return list_largest(&work, "suspects", values);
+    sf_json_set(&audit->findings->sections, "worst_rows", list_worst(audit, losses, influences));
+    return list_largest(&work, "suspects", suspicions);
 }

@@ -5,8 +5,8 @@
 #include "audit/findings.h"
 #include "held_out/held_out.h"
 
-/* Adds the sections "influential" and "suspects". The validator has measured, and the table of
- * rows has its results. */
+/* Adds the sections "influential", "suspects" and "worst_rows". The validator has measured, and
+ * the table of rows has its results. */
 steadfit_status sf_name_culprits(const sf_audit *audit, sf_validator *validator,
                                  const sf_held_out *held_out, const sf_verdicts *unseen);
 

@@ -60,7 +60,7 @@ steadfit_status sf_hessian_to_lend(const sf_training *original, int64_t refits,
 
 steadfit_status sf_refitter_start(sf_refitter *refitter, int64_t refits) {
     const sf_training *original = refitter->original;
-    const bool tunes = original->peeks.lambda;
+    const bool tunes = original->peeks.lambda && !refitter->keeps_lambda;
     refitter->cost = sf_training_cost(original) * (tunes ? FITS_PER_TUNING : 1);
     return tunes ? STEADFIT_OK : sf_hessian_to_lend(original, refits, &refitter->hessian);
 }
@@ -120,6 +120,10 @@ steadfit_status sf_refit_run(const sf_refitter *refitter, const double *weights,
     refit->options.monitor_context = run->monitor_context;
     refit->options.solving.seed = seed;
     refit->options.gradient.trace = false;
+    if (refitter->keeps_lambda) {
+        refit->options.objective.lambda = original->problem.lambda;
+        refit->options.objective.one_se = false;
+    }
 
     sf_training *training = &refit->training;
     SF_TRY(sf_certifies(original->options)

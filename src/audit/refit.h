@@ -9,6 +9,7 @@
 typedef struct sf_refitter {
     const sf_training *original;
     const double *start; /* its coefficients, in the data's own units */
+    bool keeps_lambda;   /* rather than choosing it again */
     sf_hessian hessian;  /* its own, if that is worth lending */
     double cost;         /* estimated processor cycles of one refit */
 } sf_refitter;

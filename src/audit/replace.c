@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "audit/budget.h"
 #include "audit/pairs.h"
 #include "audit/pool.h"
 #include "audit/refit.h"
@@ -179,7 +180,7 @@ static steadfit_status find_bound(const neighbours *work, sf_premises *premises,
 static steadfit_status run_pairs(neighbours *work, json_t **section) {
     const sf_training *training = work->training;
     const bool exact = training->options->solving.solver == SF_SOLVER_EXACT;
-    sf_pairing pairing = {.pairs = training->options->audit.replace,
+    sf_pairing pairing = {.pairs = sf_pairs_to_run(training),
                           .units = work->pool.count,
                           .unit_name = sf_pool_unit_name(&work->pool),
                           .size = sf_problem_size(&training->problem),

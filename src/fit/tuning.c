@@ -98,9 +98,10 @@ static steadfit_status search_and_fit(tuner *work,
     sf_training *training = work->training;
     sf_tuning *tuning = work->tuning;
     sf_search *search = &tuning->search;
+    tuning->survey_cost = sf_validator_survey_cost(work->validator);
     /* A gradient method takes millions of steps however few the rows are. */
-    search->frugal = training->options->solving.solver != SF_SOLVER_EXACT ||
-                     sf_validator_survey_cost(work->validator) > CHEAP_SURVEY;
+    search->frugal =
+        training->options->solving.solver != SF_SOLVER_EXACT || tuning->survey_cost > CHEAP_SURVEY;
     search->by_one_se = training->options->objective.one_se;
     search->measure = measure;
     search->context = work;
@@ -166,16 +167,20 @@ steadfit_status sf_tune(sf_training *training, steadfit_status (*solve)(sf_train
     return status;
 }
 
+json_t *sf_curve_point_json(double lambda, double train_loss, double loss, double standard_error) {
+    return json_pack("{sf so so so}", "lambda", lambda, "train_loss", sf_json_number(train_loss),
+                     "loo_loss", sf_json_number(loss), "standard_error",
+                     sf_json_number(standard_error));
+}
+
 json_t *sf_tuning_json(const sf_tuning *tuning) {
     const sf_search *search = &tuning->search;
     const int best = sf_search_best(search);
     json_t *curve = json_array();
     for (int k = 0; k < search->count; k++) {
         const sf_search_point *point = &search->points[k];
-        sf_json_append(&curve, json_pack("{sf so so so}", "lambda", sf_lambda_at(point->place),
-                                         "train_loss", sf_json_number(point->train_loss),
-                                         "loo_loss", sf_json_number(point->loss), "standard_error",
-                                         sf_json_number(point->standard_error)));
+        sf_json_append(&curve, sf_curve_point_json(sf_lambda_at(point->place), point->train_loss,
+                                                   point->loss, point->standard_error));
     }
     if (best < 0) {
         return json_pack("{ss so}", "rule", "none", "curve", curve);

@@ -7,7 +7,8 @@
 
 typedef struct sf_tuning {
     sf_search search;
-    int chosen; /* position in the search's points; -1 if no row could be held out */
+    int chosen;         /* position in the search's points; -1 if no row could be held out */
+    double survey_cost; /* estimated processor cycles of one point, by the exact solver */
 } sf_tuning;
 
 /* Sets the training's lambda, its `tuning` and `held_out`, and then fits by `solve`. */
@@ -15,5 +16,8 @@ steadfit_status sf_tune(sf_training *training, steadfit_status (*solve)(sf_train
 
 /* The report's "tuning", or NULL when memory runs out. */
 json_t *sf_tuning_json(const sf_tuning *tuning);
+
+/* One point of its "curve". */
+json_t *sf_curve_point_json(double lambda, double train_loss, double loss, double standard_error);
 
 #endif

@@ -58,6 +58,7 @@ typedef struct sf_solving_options {
 typedef struct sf_audit_options {
     int64_t bootstrap; /* resamples */
     int64_t replace;   /* pairs */
+    bool full;
 } sf_audit_options;
 
 typedef struct sf_checkpoint_options {

@@ -22,6 +22,12 @@ static const sf_option OPTIONS[] = {
      .commands = SF_IN_AUDIT,
      .help = "run N pairs of fits on data that differs in one row, to measure the expected gap "
              "and the distance between the fits"},
+    {.name = "full",
+     .kind = &sf_switch_option,
+     .field = SF_FIELD(audit.full),
+     .commands = SF_IN_AUDIT,
+     .help = "run every experiment that the HTML report shows, sized to suit the data; --html "
+             "implies it"},
     {0},
 };
 

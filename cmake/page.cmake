@@ -1,0 +1,28 @@
+# The page's style sheet and script become C arrays, each with the digest by which the page's
+# Content-Security-Policy allows it and nothing else.
+function(hex_to_base64 hex result)
+  set(alphabet ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/)
+  string(REGEX MATCHALL "..." dozens "${hex}00") # 256 bits, padded to 22 times 12
+  foreach(dozen ${dozens})
+    foreach(shift 6 0)
+      math(EXPR position "(0x${dozen} >> ${shift}) & 63")
+      string(SUBSTRING ${alphabet} ${position} 1 letter)
+      string(APPEND letters ${letter})
+    endforeach()
+  endforeach()
+  string(REGEX REPLACE ".$" "=" letters ${letters})
+  set(${result} ${letters} PARENT_SCOPE)
+endfunction()
+
+set(assets "#include \"page/assets.h\"\n")
+foreach(kind css js)
+  set(asset ${PROJECT_SOURCE_DIR}/src/page/page.${kind})
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${asset})
+  file(READ ${asset} bytes HEX)
+  string(REGEX REPLACE "(..)" "\\\\x\\1" bytes ${bytes})
+  file(SHA256 ${asset} digest)
+  hex_to_base64(${digest} digest)
+  string(APPEND assets "const sf_asset sf_page_${kind} = {\"${bytes}\", \"sha256-${digest}\"};\n")
+endforeach()
+file(CONFIGURE OUTPUT page_assets.c CONTENT "${assets}" @ONLY)
+target_sources(steadfit_objects PRIVATE ${PROJECT_BINARY_DIR}/page_assets.c)

@@ -1,0 +1,77 @@
+#include "audit/budget.h"
+
+#include "audit/refit.h"
+#include "fit/tuning.h"
+
+/* In the cost model's processor cycles: about ten seconds of one core. */
+static const double BUDGET = 2e10;
+
+/* Measured beyond that model: the delay of a step that waits for the one before, the runs behind
+ * each point of a search, and a path over l1 with its held-out losses. */
+static const double CYCLES_PER_STEP = 200;
+static const double SURVEYS_PER_POINT = 2.5;
+static const double FITS_PER_PATH = 30;
+
+/* Fewer resamples would give no 95% interval, so these may cost several budgets. */
+enum { USUAL_RESAMPLES = 200, FEWEST_RESAMPLES = 40, BUDGETS_FOR_FEWEST = 4 };
+
+enum { USUAL_PAIRS = 20, FEWEST_PAIRS = 3 };
+
+static bool is_exact(const sf_training *training) {
+    return training->options->solving.solver == SF_SOLVER_EXACT;
+}
+
+static double fit_cost(const sf_training *training) {
+    const double steps = is_exact(training) ? 0 : (double)sf_recipe_steps(&training->recipe);
+    return sf_training_cost(training) + CYCLES_PER_STEP * steps;
+}
+
+static double tuning_cost(const sf_training *training) {
+    const sf_tuning *tuning = training->tuning;
+    if (tuning == NULL) {
+        return training->l1_path != NULL ? FITS_PER_PATH * fit_cost(training) : 0;
+    }
+    return SURVEYS_PER_POINT * tuning->search.count *
+           (is_exact(training) ? tuning->survey_cost : fit_cost(training));
+}
+
+bool sf_can_afford(const sf_training *training, double fits) {
+    return fits * fit_cost(training) <= BUDGET;
+}
+
+static bool is_left_open(const sf_training *training, const char *option) {
+    return training->options->audit.full && !sf_options_given(training->options, option);
+}
+
+static int64_t resamples_at(double cost) {
+    for (int64_t count = USUAL_RESAMPLES; count > FEWEST_RESAMPLES; count /= 2) {
+        if ((double)count * cost <= BUDGET) {
+            return count;
+        }
+    }
+    return FEWEST_RESAMPLES * cost <= BUDGETS_FOR_FEWEST * BUDGET ? FEWEST_RESAMPLES : 0;
+}
+
+bool sf_resamples_keep_lambda(const sf_training *training) {
+    return is_left_open(training, "bootstrap") && training->tuning != NULL &&
+           resamples_at(fit_cost(training) + tuning_cost(training)) == 0;
+}
+
+int64_t sf_resamples_to_fit(const sf_training *training) {
+    if (!is_left_open(training, "bootstrap")) {
+        return training->options->audit.bootstrap;
+    }
+    return resamples_at(fit_cost(training) +
+                        (sf_resamples_keep_lambda(training) ? 0 : tuning_cost(training)));
+}
+
+int64_t sf_pairs_to_run(const sf_training *training) {
+    if (!is_left_open(training, "replace") || is_exact(training)) {
+        return training->options->audit.replace;
+    }
+    int64_t pairs = USUAL_PAIRS;
+    while (pairs > FEWEST_PAIRS && !sf_can_afford(training, 2 * (double)pairs)) {
+        pairs--;
+    }
+    return pairs;
+}

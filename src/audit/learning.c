@@ -1,0 +1,158 @@
+#include "audit/learning.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "audit/budget.h"
+#include "audit/refit.h"
+#include "base/error.h"
+#include "base/jobs.h"
+#include "base/report.h"
+#include "base/scalar.h"
+#include "fit/gradient.h"
+#include "fit/validation.h"
+#include "gradient/linear.h"
+#include "gradient/progress.h"
+#include "held_out/units.h"
+
+enum { FOLDS = 5, MOST_MARKS = 40 };
+
+/* Sums over a fold's rows, by weight. */
+typedef struct tally {
+    double weight;
+    double losses[MOST_MARKS];
+} tally;
+
+typedef struct experiment {
+    const sf_training *training;
+    sf_units units;
+    sf_folds folds;
+    int marks;
+    int64_t epochs[MOST_MARKS]; /* from 0, which is the start */
+    tally kept[FOLDS];
+    tally held[FOLDS];
+} experiment;
+
+typedef struct rerun {
+    experiment *work;
+    int64_t fold;
+    int mark;
+    sf_problem kept; /* these two have no penalty */
+    sf_problem held;
+    sf_solution seen;
+} rerun;
+
+/* Evenly on a log scale, which with few epochs is every one. */
+static void place_marks(experiment *work) {
+    const int64_t last = work->training->recipe.epochs;
+    for (work->marks = 1; work->epochs[work->marks - 1] < last; work->marks++) {
+        const double share = (double)work->marks / (MOST_MARKS - 1);
+        const int64_t spaced = llround(pow((double)last, share));
+        const int64_t next = work->epochs[work->marks - 1] + 1;
+        work->epochs[work->marks] = work->marks == 1 || spaced < next ? next : spaced;
+    }
+}
+
+static steadfit_status measure(rerun *self, const sf_problem *rows, tally *sums) {
+    SF_TRY(sf_objective_at(rows, &self->seen));
+    sums->weight = rows->total_weight;
+    sums->losses[self->mark] = rows->total_weight * self->seen.objective;
+    return STEADFIT_OK;
+}
+
+static steadfit_status see_epoch(void *context, const sf_epoch *epoch, bool *stop) {
+    rerun *self = context;
+    experiment *work = self->work;
+    *stop = false;
+    if (epoch->number == work->epochs[self->mark]) {
+        memcpy(self->seen.coefficients, epoch->output,
+               (size_t)sf_problem_size(&self->kept) * sizeof(double));
+        SF_TRY(measure(self, &self->kept, &work->kept[self->fold]));
+        SF_TRY(measure(self, &self->held, &work->held[self->fold]));
+        self->mark++;
+    }
+    return STEADFIT_OK;
+}
+
+static steadfit_status run_fold(void *context, int64_t fold, int worker, const sf_run *run) {
+    (void)worker;
+    SF_SCOPED_ARENA(memory);
+    rerun self = {.work = context, .fold = fold};
+    const sf_training *training = self.work->training;
+    const sf_problem *whole = &training->problem;
+    const int64_t rows = sf_problem_rows(whole);
+    double *kept = SF_NEW(&memory, double, rows);
+    double *held = SF_NEW(&memory, double, rows);
+    double *coefficients = SF_NEW(&memory, double, sf_problem_size(whole));
+    self.seen = (sf_solution){.coefficients = SF_NEW(&memory, double, sf_problem_size(whole)),
+                              .scores = SF_NEW(&memory, double, (rows * whole->loss.outputs))};
+    if (memory.failed) {
+        return SF_OUT_OF_MEMORY(run->error);
+    }
+    sf_design design = training->design;
+    design.run = run;
+    sf_problem problem = *whole;
+    problem.design = &design;
+    problem.weights = kept;
+    problem.total_weight =
+        sf_weigh_fold(whole, &self.work->units, &self.work->folds, (int32_t)fold, kept);
+    for (int64_t i = 0; i < rows; i++) {
+        held[i] = (whole->weights != NULL ? whole->weights[i] : 1) - kept[i];
+    }
+    self.kept = problem;
+    self.kept.lambda = self.kept.l1 = 0;
+    self.held = self.kept;
+    self.held.weights = held;
+    self.held.total_weight = whole->total_weight - problem.total_weight;
+
+    sf_recipe recipe = training->recipe;
+    sf_step_view view;
+    bool stop = false;
+    (void)sf_gradient_start(training, coefficients);
+    SF_TRY(see_epoch(&self, &(sf_epoch){.output = coefficients}, &stop));
+    SF_TRY(sf_step_view_create(&problem, &recipe, &memory, &view));
+    return sf_descend(&view, &recipe, (sf_observer){.see = see_epoch, .context = &self},
+                      coefficients);
+}
+
+static json_t *mean_loss(const tally *folds, int runs, int mark) {
+    double loss = 0;
+    double weight = 0;
+    for (int fold = 0; fold < runs; fold++) {
+        loss += folds[fold].losses[mark];
+        weight += folds[fold].weight;
+    }
+    return sf_json_number(loss / weight);
+}
+
+static json_t *describe(const experiment *work, int runs) {
+    json_t *points = json_array();
+    for (int mark = 0; mark < work->marks; mark++) {
+        sf_json_append(&points, json_pack("{sI so so}", "epoch", (json_int_t)work->epochs[mark],
+                                          "train_loss", mean_loss(work->kept, runs, mark),
+                                          "held_out_loss", mean_loss(work->held, runs, mark)));
+    }
+    return json_pack("{si si so}", "folds", work->folds.count, "runs", runs, "points", points);
+}
+
+steadfit_status sf_trace_learning(const sf_audit *audit) {
+    SF_SCOPED_ARENA(memory);
+    const sf_training *training = audit->training;
+    const sf_held_out_request request = sf_training_request(training);
+    experiment work = {.training = training, .units = sf_units_create(&request, &memory)};
+    const int32_t folds = (int32_t)sf_min_count(FOLDS, work.units.count);
+    if (!memory.failed && folds >= 2) {
+        work.folds = sf_deal_folds(&training->problem, &work.units, folds, request.seed, &memory);
+    }
+    if (memory.failed || folds < 2) {
+        return memory.failed ? SF_OUT_OF_MEMORY(training->run.error) : STEADFIT_OK;
+    }
+    place_marks(&work);
+    const int runs = sf_can_afford(training, folds) ? folds : 1;
+    const steadfit_status status = sf_run_jobs(&training->run, "tracing the learning curve", runs,
+                                               sf_training_cost(training), run_fold, &work);
+    if (status == STEADFIT_OK) {
+        sf_json_set(&audit->findings->sections, "learning", describe(&work, runs));
+    }
+    return status == STEADFIT_FIT_FAILED ? STEADFIT_OK : status;
+}
