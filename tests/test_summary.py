@@ -115,14 +115,15 @@ def test_a_columns_effect_is_the_spread_of_its_part_of_the_score(steadfit, peopl
     assert re.search(r"age [\d.]+ lower site [\d.]+ north", words(steadfit.run("fit", *TABLE)))
 
 
-def test_unscaled_columns_are_ranked_by_effect_and_not_by_weight(steadfit, tmp_path):
+@pytest.mark.parametrize("stride", [1, 1000])
+def test_unscaled_columns_are_ranked_by_effect_and_not_by_weight(steadfit, tmp_path, stride):
     x, y = make_problem("softmax", 200, 6)
-    x *= [1000, 1, 0.01, 1, 1, 1]
+    x = np.kron(x * [1000, 1, 0.01, 1, 1, 1], np.eye(stride)[-1])  # with empty columns between
     data = write_libsvm(tmp_path / "data", x, y)
     leading = steadfit.json("audit", data, "--lambda", 1e-6, "-o", "m")["leading_columns"]
     effects = np.linalg.norm(steadfit.json("show", "m")["weights"], axis=0) * x.std(axis=0)
-    assert [int(c["column"]) - 1 for c in leading] == np.argsort(-effects).tolist()
-    assert [c["effect"] for c in leading] == pytest.approx(-np.sort(-effects))
+    assert [int(c["column"]) - 1 for c in leading] == np.argsort(-effects)[:6].tolist()
+    assert [c["effect"] for c in leading] == pytest.approx(-np.sort(-effects)[:6])
 
 
 def test_problems_need_no_verbose(steadfit, people, tmp_path):

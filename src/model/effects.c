@@ -6,6 +6,7 @@
 #include "base/ranking.h"
 #include "base/report.h"
 #include "data/moments.h"
+#include "data/narrow.h"
 #include "data/schema.h"
 
 enum { MOST_LISTED = 20 };
@@ -13,7 +14,10 @@ enum { MOST_LISTED = 20 };
 typedef struct spread {
     const steadfit_model *model;
     int32_t outputs;
-    double *means; /* of each feature */
+    int64_t width;            /* the features that are measured */
+    const int64_t *positions; /* theirs in the model, or NULL if they are all */
+    const double *weights;    /* outputs x width */
+    double *means;
     double *variances;
 } spread;
 
@@ -57,7 +61,7 @@ static double variance_of_part(const spread *of, span at, const double *weights)
 static double effect_of(const spread *of, span at) {
     double variance = 0;
     for (int32_t k = 0; k < of->outputs; k++) {
-        variance += variance_of_part(of, at, of->model->weights + k * of->model->columns);
+        variance += variance_of_part(of, at, of->weights + k * of->width);
     }
     return variance > 0 ? sqrt(variance) : 0;
 }
@@ -73,7 +77,7 @@ static driver driver_of(const spread *of, span at) {
     driver best = {at.first, 0, 0};
     const bool is_category = at.indicators == at.first;
     for (int32_t k = 0; k < of->outputs; k++) {
-        const double *weights = of->model->weights + k * of->model->columns;
+        const double *weights = of->weights + k * of->width;
         const double mean = is_category ? mean_of_indicators(of, at, weights) : 0;
         for (int64_t j = at.first; j < at.end; j++) {
             const double push = (weights[j] - mean) * sqrt(of->variances[j]);
@@ -103,7 +107,9 @@ static json_t *condition_of(span at, driver by) {
 static json_t *describe(const spread *of, span at, double effect, const double *sign_stability) {
     const steadfit_model *model = of->model;
     const driver by = driver_of(of, at);
-    const long long index = at.first + (model->schema != NULL ? model->schema->first_index : 0);
+    const int64_t shift = of->positions != NULL ? of->positions[at.first] - at.first : 0;
+    const long long index =
+        at.first + shift + (model->schema != NULL ? model->schema->first_index : 0);
     json_t *entry =
         json_pack("{so so so ss*}", "column",
                   at.column != NULL ? json_string(at.column->name) : json_sprintf("%lld", index),
@@ -111,9 +117,31 @@ static json_t *describe(const spread *of, span at, double effect, const double *
                   of->outputs > 1 ? model->task.classes.names[by.output] : NULL);
     if (sign_stability != NULL) {
         sf_json_set(&entry, "sign_stability",
-                    sf_json_number(sign_stability[by.feature * of->outputs + by.output]));
+                    sf_json_number(sign_stability[(by.feature + shift) * of->outputs + by.output]));
     }
     return entry;
+}
+
+static steadfit_status measure(const sf_run *run, const steadfit_data *data, bool may_narrow,
+                               sf_arena *memory, spread *of) {
+    const bool narrows = may_narrow && sf_is_worth_narrowing(&data->x);
+    const sf_matrix x = narrows ? sf_narrow(&data->x, memory, &of->positions) : data->x;
+    double *weights =
+        narrows ? SF_NEW(memory, double, (of->outputs * x.columns)) : of->model->weights;
+    of->width = x.columns;
+    of->weights = weights;
+    of->means = SF_NEW(memory, double, x.columns);
+    of->variances = SF_NEW(memory, double, x.columns);
+    if (memory->failed) {
+        return SF_OUT_OF_MEMORY(run->error);
+    }
+    for (int32_t k = 0; k < of->outputs && of->positions != NULL; k++) {
+        for (int64_t j = 0; j < x.columns; j++) {
+            weights[k * x.columns + j] =
+                of->model->weights[k * of->model->columns + of->positions[j]];
+        }
+    }
+    return sf_column_moments(run, &x, data->weights, of->means, of->variances);
 }
 
 steadfit_status sf_leading_columns(const sf_run *run, const steadfit_model *model,
@@ -125,16 +153,14 @@ steadfit_status sf_leading_columns(const sf_run *run, const steadfit_model *mode
     SF_SCOPED_ARENA(memory);
     const sf_schema *schema = model->schema;
     const bool is_table = schema != NULL && schema->origin == SF_FROM_TABLE;
-    const int64_t count = is_table ? schema->column_count : model->columns;
-    const spread of = {model, sf_task_outputs(&model->task),
-                       SF_NEW(&memory, double, model->columns),
-                       SF_NEW(&memory, double, model->columns)};
+    spread of = {.model = model, .outputs = sf_task_outputs(&model->task)};
+    SF_TRY(measure(run, data, !is_table, &memory, &of));
+    const int64_t count = is_table ? schema->column_count : of.width;
     double *effects = SF_NEW(&memory, double, count);
     int64_t *firsts = SF_NEW(&memory, int64_t, is_table ? count : 0);
     if (memory.failed) {
         return SF_OUT_OF_MEMORY(run->error);
     }
-    SF_TRY(sf_column_moments(run, &data->x, data->weights, of.means, of.variances));
     for (int64_t j = 0, first = 0; j < count; j++) {
         const span at = span_of(is_table ? &schema->columns[j] : NULL, first);
         effects[j] = effect_of(&of, at);

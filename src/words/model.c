@@ -87,7 +87,9 @@ static void say_coefficients(sf_page *page, const steadfit_model *model) {
 }
 
 void sf_say_model(sf_page *page, const steadfit_model *model) {
-    sf_say_fit(page, model->training);
+    if (has(model->training, "train")) {
+        sf_say_fit(page, model->training);
+    }
     page->level = "summary";
     say_settings(page, model->settings);
     say_coefficients(page, model);
