@@ -111,14 +111,19 @@ def test_auto_looks_past_useless_columns_in_large_units(steadfit, useless):
     assert w[:4].any()
 
 
-def test_separation_within_a_fold_is_not_blamed_on_the_whole_data(steadfit):
+def test_a_fold_without_which_the_classes_are_separated_is_left_out(steadfit):
     case = make_case("logistic", 0, rows=20, columns=30)
     case.x[:, 0] = np.linspace(-1, 1, 20)
     case.y = np.append(np.sign(case.x[:-1, 0]), -1)
     case.factors = np.append(0, np.ones(29))
-    assert case.fit(steadfit, 1)[0]["converged"]
-    message = steadfit.refuses("fit", *case.arguments(steadfit), "--l1", "auto")
-    assert "with one fold held out" in message
+    report = case.fit(steadfit, "auto")[0]
+    assert report["converged"]
+    assert (report["path"]["folds"], report["path"]["folds_left_out"]) == (10, 1)
+    assert any("leave out 1 of the 10 folds" in note for note in report["notes"])
+    chosen = next(point for point in report["path"]["points"] if point["l1"] == report["l1"])
+    assert report["loo"]["loss"] == pytest.approx(chosen["loo_loss"], rel=0.01)
+    two_folds = [*case.arguments(steadfit), "--l1", "auto", "--path-folds", 2]
+    assert "too few folds" in steadfit.refuses("fit", *two_folds)
 
 
 @pytest.mark.parametrize("columns", [20, 300])

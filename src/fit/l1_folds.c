@@ -21,7 +21,7 @@ typedef struct folding {
     const sf_l1_path *path;
     sf_folds folds;
     sf_held_out *rows;
-    double *sizes;  /* the weight that each fold holds out */
+    double *sizes;  /* the weight that each fold holds out; NaN if it could not be fitted */
     double *losses; /* folds x points */
     double *errors;
 } folding;
@@ -63,15 +63,6 @@ static void keep_rows(const folding *work, int32_t fold, const double *scores,
     }
 }
 
-/* What is wrong with a fold's rows need not be so of the whole data. */
-static steadfit_status blame_fold(steadfit_status status, steadfit_error *error) {
-    if (status != STEADFIT_FIT_FAILED || error == NULL) {
-        return status;
-    }
-    const steadfit_error cause = *error;
-    return SF_FAIL(error, status, "with one fold held out, %s", cause.message);
-}
-
 static steadfit_status trace_fold(void *context, int64_t fold, int worker, const sf_run *run) {
     (void)worker;
     SF_SCOPED_ARENA(memory);
@@ -103,7 +94,12 @@ static steadfit_status trace_fold(void *context, int64_t fold, int worker, const
     goal.tolerance = sf_min(FOLD_TOLERANCE, 100 * goal.tolerance);
     const char *method = training->options->solving.method;
     const steadfit_status start = sf_path_start(&walk, &problem, &goal, method, work->path->count);
-    SF_TRY(blame_fold(start, run->error));
+    /* Unpenalised columns separate the other rows. No l1 then has a fit to score this fold by. */
+    if (start == STEADFIT_FIT_FAILED) {
+        work->sizes[fold] = NAN;
+        return STEADFIT_OK;
+    }
+    SF_TRY(start);
     for (int64_t k = 0, at = fold * work->path->count; k < work->path->count; k++, at++) {
         SF_TRY(sf_path_solve(&walk, work->path->points[k].l1));
         sf_lasso_catch_up(&walk.lasso);
@@ -149,7 +145,23 @@ static void sum_up(const folding *work, int64_t k, sf_l1_point *point) {
         const double deviation = work->losses[fold * points + k] - point->loss;
         variance += work->sizes[fold] / total * deviation * deviation;
     }
-    point->standard_error = sqrt(variance / (folds - 1));
+    point->standard_error = sqrt(variance / (folds - work->path->folds_left_out - 1));
+}
+
+static steadfit_status leave_out_unfitted(const folding *work, sf_l1_path *path) {
+    for (int32_t fold = 0; fold < path->folds; fold++) {
+        if (isnan(work->sizes[fold])) {
+            work->sizes[fold] = 0;
+            path->folds_left_out++;
+        }
+    }
+    if (path->folds - path->folds_left_out >= 2) {
+        return STEADFIT_OK;
+    }
+    return SF_FAIL(
+        work->training->run.error, STEADFIT_FIT_FAILED,
+        "with a fold held out, the columns with a penalty factor of 0 separate the classes, which "
+        "leaves too few folds; give them a positive factor, or more --path-folds");
 }
 
 steadfit_status sf_fold_l1_path(const sf_training *training, const sf_units *units,
@@ -185,6 +197,7 @@ steadfit_status sf_fold_l1_path(const sf_training *training, const sf_units *uni
     const double cost = PASSES_PER_POINT * sf_pass_cost(problem->design, outputs);
     SF_TRY(sf_run_kept_jobs(&training->run, "cross-validating", folds, cost, trace_fold, keep_folds,
                             &work));
+    SF_TRY(leave_out_unfitted(&work, path));
     for (int64_t k = 0; k < path->count; k++) {
         sum_up(&work, k, &path->points[k]);
     }

@@ -26,7 +26,8 @@ typedef struct sf_l1_path {
     sf_l1_point *points; /* from the empty model down */
     sf_path_check check;
     int32_t folds;
-    int64_t best; /* -1 without a held-out loss */
+    int32_t folds_left_out; /* those of them without which there is no minimum */
+    int64_t best;           /* -1 without a held-out loss */
     int64_t within_one_se;
 } sf_l1_path;
 
@@ -61,6 +62,9 @@ double sf_l1_error_rate(const sf_training *training, const double *weights, cons
 
 /* The report's "path", or NULL when memory runs out. */
 json_t *sf_l1_path_json(const sf_training *training, bool with_weights);
+
+/* Adds a sentence to the report's notes if the training's path left folds out. */
+void sf_note_folds_left_out(const sf_training *training, json_t **summary);
 
 /* Adds a fit's "l1", its "support" if that is positive, and the path that it was chosen on. */
 void sf_describe_sparsity(const sf_training *training, json_t **summary);

@@ -2,6 +2,7 @@
  * in which they enter. */
 #include <math.h>
 
+#include "base/format.h"
 #include "base/report.h"
 #include "data/schema.h"
 #include "fit/l1_path.h"
@@ -91,6 +92,7 @@ static void describe_choice(const sf_l1_path *path, json_t **object) {
     sf_json_set(object, "method", json_string(folded ? "k-fold" : "approximate"));
     if (folded) {
         sf_json_set(object, "folds", json_integer(path->folds));
+        sf_json_set(object, "folds_left_out", json_integer(path->folds_left_out));
     }
     sf_json_set(object, "best", sf_json_number(path->points[path->best].l1));
     sf_json_set(object, "one_se", sf_json_number(path->points[path->within_one_se].l1));
@@ -137,4 +139,18 @@ void sf_describe_sparsity(const sf_training *training, json_t **summary) {
                     json_string(training->options->objective.one_se ? "one-se" : "best"));
         sf_json_set(summary, "path", path);
     }
+}
+
+void sf_note_folds_left_out(const sf_training *training, json_t **summary) {
+    const sf_l1_path *path = training->l1_path;
+    if (path == NULL || path->folds_left_out == 0) {
+        return;
+    }
+    json_t *notes = json_incref(json_object_get(*summary, "notes"));
+    sf_json_append(&notes,
+                   sf_json_format("the held-out figures leave out %d of the %d folds, without "
+                                  "which the unpenalised columns separate the classes; those folds "
+                                  "hold the hardest rows, so the figures are too good",
+                                  path->folds_left_out, path->folds));
+    sf_json_set(summary, "notes", notes);
 }

@@ -105,6 +105,7 @@ steadfit_status sf_summarise(const sf_training *training, double threshold, json
         sf_describe_gradient_run(training, summary);
     }
     sf_describe_balance(training, summary);
+    sf_note_folds_left_out(training, summary);
     return *summary != NULL ? STEADFIT_OK : SF_OUT_OF_MEMORY(training->run.error);
 }
 
@@ -122,5 +123,6 @@ json_t *sf_summarise_path(const sf_training *training) {
     describe_solver(training, &summary);
     sf_json_set(&summary, "path", sf_l1_path_json(training, true));
     sf_json_set(&summary, "notes", notes != NULL ? json_deep_copy(notes) : json_array());
+    sf_note_folds_left_out(training, &summary);
     return summary;
 }
