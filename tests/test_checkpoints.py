@@ -11,7 +11,6 @@ import time
 
 import numpy as np
 import pytest
-
 from tables import make_problem, write_csv, write_libsvm
 
 OFTEN = ["--checkpoint", "progress", "--checkpoint-every", 0]
@@ -72,7 +71,8 @@ def killed_and_whole(steadfit, *command):
 
     assert "resuming from the checkpoint progress" in last.stderr
     marks = resumed.pop("checkpoint")
-    assert marks["resumed"] and not all_marks["resumed"]
+    assert marks["resumed"]
+    assert not all_marks["resumed"]
     assert not checkpoint.exists()
     del whole["seconds"], resumed["seconds"]
     return resumed, whole, all_marks["written"] - marks["written"]

@@ -9,6 +9,7 @@
 #include "base/format.h"
 #include "base/report.h"
 #include "data/checksum.h"
+#include "data/paging.h"
 #include "fit/checkpoint_shares.h"
 #include "io/checkpoint_file.h"
 #include "model/model.h"
@@ -21,12 +22,15 @@ static const char VERSION[] = STEADFIT_VERSION "/1";
 static const struct {
     const char *key;
     const char *fault;
-} PARTS[] = {{"version", "was written by another version of steadfit"},
-             {"command", "belongs to another command"},
-             {"processes", "belongs to a run on another number of processes"},
-             {"data", "belongs to other data: the rows, targets, weights or groups differ"},
-             {"validation", "belongs to a run with other validation data"},
-             {"start", "belongs to a run that started from another model"}};
+} PARTS[] = {
+    {"version", "was written by another version of steadfit"},
+    {"command", "belongs to another command"},
+    {"processes", "belongs to a run on another number of processes"},
+    {"data", "belongs to other data: the rows, targets, weights or groups differ"},
+    {"streams",
+     "belongs to a run with another amount of memory: only one of the two runs streams the rows"},
+    {"validation", "belongs to a run with other validation data"},
+    {"start", "belongs to a run that started from another model"}};
 
 static json_t *as_text(uint64_t checksum) {
     return sf_json_format("%016" PRIx64, checksum);
@@ -67,7 +71,8 @@ static json_t *identify(const char *command, const steadfit_data *data,
                         const steadfit_options *options) {
     const steadfit_data *validation = options->gradient.validation;
     const uint64_t start = add_model(add_model(0, options->gradient.start), options->solving.guess);
-    return json_pack("{ss ss si so so so so}", "version", VERSION, "command", command, "processes",
+    return json_pack("{ss sb ss si so so so so}", "version", VERSION, "streams",
+                     sf_must_stream(&data->x), "command", command, "processes",
                      sf_ranks_in(options->cluster), "data",
                      as_text(checksum_of_shares(data, options->cluster)), "validation",
                      as_text(validation != NULL ? sf_data_checksum(validation) : 0), "start",
