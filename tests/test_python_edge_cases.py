@@ -121,8 +121,13 @@ def test_category_columns_may_be_numeric_or_have_commas():
     assert exact(numeric=["g"]).fit(frame, Y).coef_names_ == ["a", "b", "c", "g"]
     words = frame.assign(**{"town, state": pd.Categorical(np.array(["u", "v"])[Y])})
     assert "town, state=u" in exact().fit(words, Y).coef_names_
-    with pytest.raises(ValueError, match="rename"):
-        exact().fit(frame.assign(**{"x,y": pd.Categorical(Y)}), Y)
+    assert 'x,"y"=1' in exact().fit(frame.assign(**{'x,"y"': pd.Categorical(Y)}), Y).coef_names_
+
+
+def test_a_first_batch_may_lack_a_label_with_a_comma():
+    classes = ["a, b", "c", "d"]
+    model = sgd().partial_fit(X, np.array(classes[1:])[Y], classes)
+    assert list(model.classes_) == classes
 
 
 def test_an_audit_names_its_rows_and_its_penalty():

@@ -39,7 +39,7 @@ def _labels_named(names: list[str]) -> Array:
 
 
 def _as_number(name: str) -> float | str:
-    """In a list of classes, the library reads "01" as 1."""
+    """In a list of classes, the library reads "+1" and "1.0" as 1."""
     try:
         return float(name)
     except ValueError:
@@ -93,11 +93,7 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
             return self
         if classes is None:
             raise ValueError("classes must be passed on the first call to partial_fit")
-        classes = np.unique(classes)
-        if not any("," in str(label) for label in classes):
-            parameters["classes"] = classes
-        elif set(np.unique(y)) != set(classes):  # the library splits its list at commas
-            raise ValueError("if a label has a comma, the first batch must hold every class")
+        classes = parameters["classes"] = np.unique(classes)
         self._train_once_more(parameters, X, y, sample_weight)
         # The library has an order of its own for text that spells numbers.
         self.classes_ = _labels_like(classes, _native.model_parts(self._model.handle)[2])
@@ -141,7 +137,7 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
             weights = by_class if weights is None else by_class * weights
         if not resumes and "loss" not in parameters:
             labels = parameters.get("classes", y if weights is None else y[weights > 0])
-            count = len(labels.split(",") if isinstance(labels, str) else np.unique(labels))
+            count = len(_options.as_list(labels) if isinstance(labels, str) else np.unique(labels))
             parameters["loss"] = "softmax" if count > 2 else "logistic"
         if numeric:
             return (np.ascontiguousarray(y, np.float64), None), weights

@@ -41,10 +41,8 @@ def _mark_categories(frame: Any, parameters: dict[str, Any]) -> None:
     by_dtype = [name for name in _inputs.categorical_columns(frame) if name not in numeric]
     if not by_dtype:
         return
-    names = list(dict.fromkeys(_options.as_list(parameters.get("categorical", ())) + by_dtype))
-    if len(names) > 1 and (with_commas := [name for name in names if "," in name]):
-        raise ValueError(f"rename the categorical column {with_commas[0]!r}: its name has a comma")
-    parameters["categorical"] = names
+    given = _options.as_list(parameters.get("categorical", ()))
+    parameters["categorical"] = list(dict.fromkeys(given + by_dtype))
 
 
 def uses_gradients(estimator: "Estimator") -> bool:

@@ -1,5 +1,6 @@
 """Parameters as the library's options, whose names, defaults and help all come from the library."""
 
+import csv
 import inspect
 import numbers
 import textwrap
@@ -28,15 +29,20 @@ TABLE_PARAMETERS = frozenset(
 )
 
 
+def _as_item(text: str) -> str:
+    """Lists are written as a table's cells are."""
+    return '"' + text.replace('"', '""') + '"' if set(text) & set(',"\r\n') else text
+
+
 def as_text(value: object) -> str:
     if isinstance(value, str):
         return value
     if isinstance(value, bool | np.bool_):
         return "true" if value else "false"
     if isinstance(value, Mapping):
-        return ",".join(f"{key}={item}" for key, item in value.items())
+        return ",".join(_as_item(f"{key}={item}") for key, item in value.items())
     if isinstance(value, Iterable):
-        return ",".join(map(str, value))
+        return ",".join(_as_item(str(item)) for item in value)
     return str(value)
 
 
@@ -44,7 +50,8 @@ def as_list(value: object) -> list[str]:
     """The items of a parameter that is either a list or text such as "a,b"."""
     if isinstance(value, Iterable) and not isinstance(value, str):
         return [str(item) for item in value]
-    return [item for item in str(value).split(",") if item]
+    lines = csv.reader(str(value).splitlines(keepends=True), skipinitialspace=True)
+    return [item for line in lines for item in line if item]
 
 
 def _means_all_cpus(n_jobs: object) -> bool:

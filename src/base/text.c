@@ -76,11 +76,3 @@ sf_listing sf_listing_of(const char *const *names, int64_t count) {
     }
     return listing;
 }
-
-char *sf_trim_spaces(char *text) {
-    text += strspn(text, " ");
-    for (size_t end = strlen(text); end > 0 && text[end - 1] == ' '; end--) {
-        text[end - 1] = '\0';
-    }
-    return text;
-}

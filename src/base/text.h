@@ -25,7 +25,4 @@ typedef struct sf_listing {
 /* 'a', 'b', 'c' and 7 more */
 sf_listing sf_listing_of(const char *const *names, int64_t count);
 
-/* Cuts the trailing spaces off in place, and returns the text past the leading ones. */
-char *sf_trim_spaces(char *text);
-
 #endif

@@ -10,6 +10,7 @@
 #include "data/shrink.h"
 #include "fit/guarantees.h"
 #include "fit/recipe_options.h"
+#include "io/list.h"
 #include "risk/recurrence.h"
 
 /* ---- Declared classes ------------------------------------------------------------------ */
@@ -18,24 +19,29 @@
  * file's would be. */
 static steadfit_status one_of_each(const char *list, sf_arena *memory, steadfit_data *data,
                                    steadfit_error *error) {
-    const int64_t most = (int64_t)strlen(list) + 1;
-    char *rest = sf_arena_copy_text(memory, list);
-    const char **names = SF_NEW(memory, const char *, most);
-    double *numbers = SF_NEW(memory, double, most);
-    double *positions = SF_NEW(memory, double, most);
-    if (memory->failed) {
-        return SF_OUT_OF_MEMORY(error);
-    }
-    int32_t count = 0;
+    sf_list given;
+    SF_TRY(sf_list_read("classes", list, memory, &given, error));
+    const int32_t count = (int32_t)sf_min_count(given.count, SF_MAX_CLASSES + 1);
+    const char **names = SF_NEW(memory, const char *, count);
+    double *numbers = SF_NEW(memory, double, count);
+    double *positions = SF_NEW(memory, double, count);
     bool numeric = true;
-    for (; rest != NULL && count <= SF_MAX_CLASSES; count++) {
-        const char *name = names[count] = sf_trim_spaces(strsep(&rest, ","));
-        if (name[0] == '\0') {
+    for (int32_t k = 0; k < count; k++) {
+        const sf_cell item = given.items[k];
+        char *name = SF_NEW(memory, char, (int64_t)item.length + 1);
+        if (memory->failed) {
+            return SF_OUT_OF_MEMORY(error);
+        }
+        if (item.length == 0) {
             return SF_FAIL(error, STEADFIT_BAD_ARGUMENT, "--classes '%s' has an empty name",
                            sf_excerpt_of_string(list).text);
         }
-        numeric &= sf_parse_number(name, strlen(name), &numbers[count]) && isfinite(numbers[count]);
-        positions[count] = count;
+        names[k] = memcpy(name, item.text, item.length);
+        /* A code such as 01 keeps its spelling, and still matches a target of that value. */
+        const bool is_code = name[0] == '0' && sf_is_digit(name[1]);
+        numeric &=
+            !is_code && sf_parse_number(name, item.length, &numbers[k]) && isfinite(numbers[k]);
+        positions[k] = k;
     }
     *data = (steadfit_data){.name = "--classes",
                             .x.rows = count,

@@ -8,54 +8,54 @@
 #include "base/number.h"
 #include "base/text.h"
 #include "data/schema.h"
+#include "io/list.h"
 
-static steadfit_status read_factor(char *text, double *factor, steadfit_error *error) {
-    text = sf_trim_spaces(text);
-    if (!sf_parse_number(text, strlen(text), factor) || !isfinite(*factor) || *factor < 0) {
+static steadfit_status read_factor(sf_cell cell, double *factor, steadfit_error *error) {
+    cell = sf_cell_trim(cell);
+    if (!sf_parse_number(cell.text, cell.length, factor) || !isfinite(*factor) || *factor < 0) {
         return SF_FAIL(error, STEADFIT_BAD_ARGUMENT,
                        "--penalty-factors: a factor must be a number from 0 up, not '%s'",
-                       sf_excerpt_of_string(text).text);
+                       sf_excerpt_of(cell.text, cell.length).text);
     }
     return STEADFIT_OK;
 }
 
-static steadfit_status read_in_order(char *list, int64_t features, double *factors,
+static steadfit_status read_in_order(sf_list list, int64_t features, double *factors,
                                      steadfit_error *error) {
-    int64_t count = 0;
-    for (; list != NULL; count++) {
+    for (int64_t k = 0; k < list.count; k++) {
         double surplus = 0;
-        SF_TRY(
-            read_factor(strsep(&list, ","), count < features ? &factors[count] : &surplus, error));
+        SF_TRY(read_factor(list.items[k], k < features ? &factors[k] : &surplus, error));
     }
-    if (count != features) {
+    if (list.count != features) {
         return SF_FAIL(error, STEADFIT_BAD_ARGUMENT,
                        "--penalty-factors lists %lld numbers, but there are %lld features; to set "
                        "only some, write NAME=X",
-                       (long long)count, (long long)features);
+                       (long long)list.count, (long long)features);
     }
     return STEADFIT_OK;
 }
 
-/* Fills `given` with each name's factor. A name may hold commas, since an item needs its "=". */
-static steadfit_status read_named(char *list, json_t *given, steadfit_error *error) {
-    while (list != NULL) {
-        char *item = list;
-        list = strchr(list, '=');
-        if (list == NULL) {
-            return SF_FAIL(error, STEADFIT_BAD_ARGUMENT,
-                           "--penalty-factors: '%s' is not of the form NAME=X",
-                           sf_excerpt_of_string(item).text);
+/* Fills `given` with each name's factor. A name runs on over commas until an item has its "=". */
+static steadfit_status read_named(sf_list list, json_t *given, steadfit_error *error) {
+    for (int64_t k = 0; k < list.count; k++) {
+        const sf_cell first = list.items[k];
+        const char *equals = NULL;
+        while ((equals = memrchr(list.items[k].text, '=', list.items[k].length)) == NULL) {
+            if (++k == list.count) {
+                return SF_FAIL(error, STEADFIT_BAD_ARGUMENT,
+                               "--penalty-factors: '%s' is not of the form NAME=X",
+                               sf_excerpt_of(first.text, first.length).text);
+            }
         }
-        char *equals = strrchr(strsep(&list, ","), '=');
-        *equals = '\0';
-        const char *name = sf_trim_spaces(item);
+        const char *end = list.items[k].text + list.items[k].length;
+        const sf_cell name = sf_cell_trim((sf_cell){first.text, (size_t)(equals - first.text)});
         double factor = 0;
-        SF_TRY(read_factor(equals + 1, &factor, error));
-        if (json_object_get(given, name) != NULL) {
+        SF_TRY(read_factor((sf_cell){equals + 1, (size_t)(end - equals) - 1}, &factor, error));
+        if (json_object_getn(given, name.text, name.length) != NULL) {
             return SF_FAIL(error, STEADFIT_BAD_ARGUMENT, "--penalty-factors names '%s' twice",
-                           sf_excerpt_of_string(name).text);
+                           sf_excerpt_of(name.text, name.length).text);
         }
-        if (json_object_set_new(given, name, json_real(factor)) != 0) {
+        if (json_object_setn_new_nocheck(given, name.text, name.length, json_real(factor)) != 0) {
             return SF_OUT_OF_MEMORY(error);
         }
     }
@@ -87,7 +87,7 @@ static steadfit_status refuse_name(const char *name, const steadfit_data *data,
                    sf_excerpt_of_string(name).text, sf_suggest(name, columns, count).text);
 }
 
-static steadfit_status assign_named(char *list, const steadfit_data *data, double *factors,
+static steadfit_status assign_named(sf_list list, const steadfit_data *data, double *factors,
                                     steadfit_error *error) {
     json_auto_t *given = json_object();
     SF_TRY(read_named(list, given, error));
@@ -111,7 +111,9 @@ static steadfit_status assign_named(char *list, const steadfit_data *data, doubl
 
 steadfit_status sf_read_factors(const char *list, const steadfit_data *data, sf_arena *memory,
                                 const double **factors, steadfit_error *error) {
-    char *copy = sf_arena_copy_text(memory, list);
+    SF_SCOPED_ARENA(scratch);
+    sf_list items;
+    SF_TRY(sf_list_read("penalty-factors", list, &scratch, &items, error));
     double *read = SF_NEW(memory, double, data->x.columns + 1);
     if (memory->failed) {
         return SF_OUT_OF_MEMORY(error);
@@ -120,6 +122,6 @@ steadfit_status sf_read_factors(const char *list, const steadfit_data *data, sf_
         read[j] = 1;
     }
     *factors = read;
-    return strchr(copy, '=') != NULL ? assign_named(copy, data, read, error)
-                                     : read_in_order(copy, data->x.columns, read, error);
+    return strchr(list, '=') != NULL ? assign_named(items, data, read, error)
+                                     : read_in_order(items, data->x.columns, read, error);
 }

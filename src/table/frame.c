@@ -2,8 +2,8 @@
 
 #include "base/error.h"
 #include "base/number.h"
+#include "io/list.h"
 #include "model/model.h"
-#include "table/lists.h"
 #include "table/steps.h"
 
 static void point_at(sf_frame_column *column, const sf_buffer *array, int32_t place,
@@ -35,8 +35,15 @@ static void empty_cells_holding(double number, const sf_buffer *buffer) {
     }
 }
 
-static steadfit_status declare_missing(sf_frame *frame, const char *list) {
-    for (sf_cell word; sf_list_next(&list, ",", &word);) {
+static steadfit_status declare_missing(sf_frame *frame, const char *text) {
+    SF_SCOPED_ARENA(memory);
+    sf_list list;
+    SF_TRY(sf_list_read("missing", text, &memory, &list, frame->run->error));
+    for (int64_t k = 0; k < list.count; k++) {
+        const sf_cell word = list.items[k];
+        if (word.length == 0) {
+            continue;
+        }
         double number = 0;
         if (sf_parse_number(word.text, word.length, &number)) {
             empty_cells_holding(number, &frame->data->storage.values);

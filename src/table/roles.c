@@ -5,10 +5,10 @@
 #include "base/nearest.h"
 #include "base/number.h"
 #include "base/text.h"
+#include "io/list.h"
 #include "model/model.h"
 #include "table/fold.h"
 #include "table/frame.h"
-#include "table/lists.h"
 
 enum { ABSENT = -1, REPEATED = -2 };
 
@@ -141,12 +141,21 @@ static steadfit_status assign(planner *work, sf_role role, const char *option, c
 }
 
 /* Passes on the columns that the option lists. SF_DEMAND_NOTHING ignores them. */
-static steadfit_status apply_list(planner *work, const char *option, const char *list,
+static steadfit_status apply_list(planner *work, const char *option, const char *text,
                                   sf_demand demand) {
     sf_frame *frame = work->frame;
-    /* A name may itself hold a comma. */
-    const bool is_one = list != NULL && look_up(&work->exact, sf_cell_of(list)) != ABSENT;
-    for (sf_cell name; sf_list_next(&list, is_one ? "" : ",", &name);) {
+    SF_SCOPED_ARENA(memory);
+    /* A single name needs no quotes, whatever it holds. */
+    sf_cell whole = sf_cell_of(text != NULL ? text : "");
+    sf_list list = {&whole, 1};
+    if (text == NULL || look_up(&work->exact, whole) == ABSENT) {
+        SF_TRY(sf_list_read(option, text, &memory, &list, work->error));
+    }
+    for (int64_t k = 0; k < list.count; k++) {
+        const sf_cell name = list.items[k];
+        if (name.length == 0) {
+            continue;
+        }
         const int32_t found = find_column(work, name);
         if (found == ABSENT) {
             return refuse_absent(work, option, name);
