@@ -1,7 +1,5 @@
 #include "cache/map.h"
 
-#include <sys/mman.h>
-
 #include "base/error.h"
 #include "base/memory.h"
 #include "base/spill.h"
@@ -136,7 +134,6 @@ static bool is_large(const sf_matrix *x) {
 steadfit_status sf_cache_page(const char *path, steadfit_data *data, steadfit_error *error) {
     data->x.paged = &data->storage;
     data->storage.spill = sf_spill_beside(path, &data->memory);
-    (void)madvise(data->mapping.start, data->mapping.size, MADV_SEQUENTIAL);
     return data->storage.spill == NULL ? SF_OUT_OF_MEMORY(error) : STEADFIT_OK;
 }
 

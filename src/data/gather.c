@@ -12,6 +12,7 @@ static const void *gather_entries(const sf_matrix *x, int64_t count, const int64
     for (int64_t i = 0; i < count && to != NULL && offsets[count] > 0; i++) {
         memcpy(to + offsets[i] * bytes, from + sf_matrix_start(x, rows[i]) * bytes,
                (offsets[i + 1] - offsets[i]) * bytes);
+        sf_listed_row_passed(x, rows, i);
     }
     return to;
 }
