@@ -1,4 +1,4 @@
-/* A model that loads must describe itself, and predict a file that it can read. */
+/* A model that loads must describe and summarise itself, and predict a file that it can read. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -22,6 +22,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
     steadfit_report *report = NULL;
     require(steadfit_model_describe(model, &report, NULL) == STEADFIT_OK);
     require(steadfit_report_json(report) != NULL);
+    steadfit_report_free(report);
+    require(steadfit_summarise(NULL, model, NULL, NULL, &report, NULL) == STEADFIT_OK);
     predict(model, "k,g,n,x,d,y\nr,p,1,,31/01/2024,yes\ns,new,2,$5,,no\n");
     predict(model, "1 1:2 3:4\n");
     steadfit_report_free(report);
