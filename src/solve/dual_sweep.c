@@ -24,6 +24,9 @@ enum {
 
 enum { CACHED_ENTRIES = 1 << 20, STREAK_ENTRIES = 256, LONGEST_STREAK = 16 };
 
+/* Longer steps suit a smooth loss. Up to 2, each still gains. */
+static const double OVERRELAXATION = 1.3;
+
 /* Fewer columns leave rows too much in common. */
 enum { FEWEST_SHARED_COLUMNS = 16384, FEWEST_SHARED_ROUNDS = 3 };
 
@@ -154,6 +157,7 @@ static void visit_rows(const sf_dual_sweeper *sweeper, struct sf_sweep_share *sh
     const double per_weight = 1 / (problem->lambda * problem->total_weight);
     double *w = share->w;
     double intercept = problem->design->intercept ? w[x->columns] : 0;
+    const double give = loss->kind->kinked ? 1 : 1 / OVERRELAXATION;
     double gain = 0;
     for (int64_t position = positions.first; position < positions.first + positions.count;
          position++) {
@@ -164,7 +168,7 @@ static void visit_rows(const sf_dual_sweeper *sweeper, struct sf_sweep_share *sh
             reach * (problem->design->row_squares[row] + sweeper->intercept_square);
         const double score = loss->kernels->row_dot(x, row, w) + intercept;
         const double dual = loss->kind->dual_step(loss, problem->targets[row], sweeper->duals[row],
-                                                  score, stiffness);
+                                                  score, stiffness * give);
         prefetch_ahead(sweeper, share, position); /* here, it fills the wait for that step */
         const double change = dual - sweeper->duals[row];
         sweeper->rests[row] = change == 0 ? sweeper->rests[row] + 1 : 0;
@@ -254,6 +258,19 @@ static void run_round(const sf_dual_sweeper *sweeper, uint64_t key, int round, i
     }
 }
 
+/* With a smooth loss, a row set aside too soon costs more sweeps than a few such rows save. */
+static void wake_if_few_rest(sf_dual_sweeper *sweeper) {
+    const int64_t rows = sf_problem_rows(sweeper->problem);
+    if (sweeper->problem->loss.kind->kinked || sweeper->active_count == rows ||
+        sweeper->active_count <= rows / 2) {
+        return;
+    }
+    for (int64_t i = 0; i < rows; i++) {
+        sweeper->rests[i] = sweeper->rests[i] > 0;
+    }
+    sf_dual_sweeper_recall(sweeper);
+}
+
 steadfit_status sf_dual_sweep(sf_dual_sweeper *sweeper, uint64_t key, double *progress) {
     const sf_design *design = sweeper->problem->design;
     const int parts = sweeper->parts;
@@ -272,6 +289,7 @@ steadfit_status sf_dual_sweep(sf_dual_sweeper *sweeper, uint64_t key, double *pr
         *progress += sweeper->shares[part].gain;
         sweeper->active_count += sweeper->shares[part].count;
     }
+    wake_if_few_rest(sweeper);
     /* Threads that overshoot each other make ever larger changes. */
     sweeper->stalls = *progress < 0.9 * sweeper->least_progress ? 0 : sweeper->stalls + 1;
     sweeper->least_progress = sf_min(sweeper->least_progress, *progress);
