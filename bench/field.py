@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from bench.contenders import Contender
 from bench.contenders.liblinear import Liblinear
-from bench.contenders.rivals import Cyanure, Glum, Skglm, SnapMl
+from bench.contenders.rivals import Cyanure, Glum, ScipyHuber, Skglm, SnapMl
 from bench.contenders.scikit import ScikitLearn
 from bench.contenders.served import Served
 from bench.problem import Problem
@@ -64,7 +64,7 @@ SOLVERS: dict[str, list[Contender]] = {
         Glum(),
         GLMNET,
     ],
-    "huber": [Skglm()],
+    "huber": [ScipyHuber(), Skglm()],
     "quantile": [Liblinear(13), ScikitLearn("liblinear", dual=True)],
 }
 

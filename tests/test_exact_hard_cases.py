@@ -83,3 +83,24 @@ def test_a_sample_that_misses_a_class_or_a_column_is_only_a_start(steadfit, tmp_
 def test_very_tall_data_takes_few_passes(steadfit, tmp_path):
     data = write_libsvm(tmp_path / "data", *make_problem("logistic", 40_000, 5))
     assert steadfit.json("fit", data, "--lambda", 1e-3)["solver"]["passes"] <= 6
+
+
+@pytest.mark.parametrize("intercept", [[], ["--no-intercept"]])
+@pytest.mark.parametrize(("loss", "like"), [("hinge", "hinge"), ("quantile", "squared")])
+def test_duals_placed_by_a_sample_reach_the_same_minimum(steadfit, tmp_path, loss, like, intercept):
+    x, y = make_problem(like, 17_000, 3)
+    order = np.argsort(y)
+    data = write_libsvm(tmp_path / "data", x[order], y[order])
+    options = ["--loss", loss, "--lambda", 1e-2, "--tol", 1e-6, *intercept, "--method"]
+    duals, primal = (steadfit.json("fit", data, *options, m) for m in ("dual-ascent", "newton"))
+    assert duals["objective"] == pytest.approx(primal["objective"], rel=1e-6)
+
+
+def test_a_column_that_varies_in_one_row_of_many_is_kept(steadfit, tmp_path):
+    x, y = make_problem("squared", 17_000, 2)
+    x[:, 1] = 5
+    x[100, 1] = 6
+    y[100] += 1000
+    data = write_libsvm(tmp_path / "data", x, y)
+    steadfit.json("fit", data, "--lambda", 0, "-o", "model")
+    assert steadfit.json("show", "model")["weights"][1] == pytest.approx(1000, abs=5)

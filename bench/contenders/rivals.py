@@ -1,13 +1,15 @@
-"""Snap ML, Cyanure, glum and skglm, each as its own documentation states the objective."""
+"""Snap ML, Cyanure, glum, skglm and SciPy, each as its own documentation states the objective."""
 
+import time
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import scipy.optimize
 import scipy.sparse
 
 from bench import machine
-from bench.contenders import Solve
+from bench.contenders import Run, Solve
 from bench.contenders.estimators import MOST_ITERATIONS, Fitting
 from bench.datasets import Matrix, Vector
 from bench.problem import HUBER_K, Problem, joined
@@ -129,3 +131,32 @@ class Skglm(Fitting):
         few = x[:100].asformat(x.format) if scipy.sparse.issparse(x) else x[:100].copy("K")
         self.estimator(problem, 1e-2).fit(few, y[:100])  # compiles it outside the clock
         return super().prepare(problem)
+
+
+@dataclass(frozen=True)
+class ScipyHuber:
+    """As scikit-learn's HuberRegressor works, but without the scale that it also fits."""
+
+    name = "SciPy L-BFGS-B"
+    first_exponent = -5
+
+    def prepare(self, problem: Problem) -> Solve:
+        x, y = problem.arrays()
+        columns = x.shape[1]
+
+        def objective(line: Vector) -> tuple[float, Vector]:
+            w = line[:columns]
+            residuals = x @ w + line[columns:].sum() - y
+            slopes = residuals.clip(-HUBER_K, HUBER_K)
+            value = slopes @ (residuals - slopes / 2) / len(y) + problem.penalty / 2 * w @ w
+            gradient = x.T @ slopes / len(y) + problem.penalty * w
+            return value, np.append(gradient, [slopes.mean()] * problem.intercept)
+
+        def solve(tolerance: float) -> Run:
+            start = time.perf_counter()
+            options = {"ftol": tolerance, "gtol": 0}
+            zeros = np.zeros(columns + problem.intercept)
+            found = scipy.optimize.minimize(objective, zeros, (), "L-BFGS-B", True, options=options)
+            return Run(time.perf_counter() - start, found.x)
+
+        return solve

@@ -34,7 +34,9 @@ steadfit_status sf_design_adapt(sf_design *design, const double *weights, bool c
         return SF_OUT_OF_MEMORY(design->run->error);
     }
     double *variances = scales;
-    SF_TRY(sf_column_moments(design->run, design->x, weights, means, variances));
+    /* Scales change the fit, but any centres near the means will do. */
+    SF_TRY((standardise ? sf_column_moments : sf_rough_moments)(design->run, design->x, weights,
+                                                                means, variances));
     bool rescaled = false;
     for (int64_t j = 0; j < columns; j++) {
         design->far_centers |=

@@ -10,6 +10,8 @@
 #include "data/paging.h"
 #include "data/whole.h"
 
+enum { STRETCH_ROWS = 64, SAMPLE_STRIDE = 16, FEWEST_TO_SAMPLE = 16384 };
+
 static int64_t heaviest_row(const sf_matrix *x, const double *weights) {
     int64_t heaviest = 0;
     for (int64_t i = 1; i < x->rows && weights != NULL; i++) {
@@ -31,14 +33,22 @@ static void write_origin(const sf_run *run, const sf_matrix *x, const double *we
 
 /* Returns the share's total weight. */
 static double sum_share(const sf_run *run, const sf_matrix *x, sf_range share,
-                        const double *weights, const sf_moment_sums *sums) {
-    double ones[SF_BLOCK_ROWS];
-    for (int i = 0; i < SF_BLOCK_ROWS; i++) {
+                        const double *weights, int64_t stride, const sf_moment_sums *sums) {
+    double ones[STRETCH_ROWS];
+    for (int i = 0; i < STRETCH_ROWS; i++) {
         ones[i] = 1;
     }
     double total = 0;
-    for (int64_t done = 0; done < share.count; done += SF_BLOCK_ROWS) {
-        const sf_range block = sf_block_at(share, done, SF_BLOCK_ROWS);
+    const int64_t step = stride * STRETCH_ROWS;
+    const int64_t end = share.first + share.count;
+    /* Stretches start at the same rows of the whole, however it is shared out. */
+    for (int64_t start = share.first - (sf_first_row(x) + share.first) % step; start < end;
+         start += step) {
+        const int64_t first = start > share.first ? start : share.first;
+        const sf_range block = {first, sf_min_count(start + STRETCH_ROWS, end) - first};
+        if (block.count <= 0) {
+            continue;
+        }
         const double *block_weights = weights != NULL ? weights + block.first : ones;
         run->kernels->moments(x, block, block_weights, sums);
         sf_rows_passed(x, block);
@@ -55,11 +65,12 @@ static double sum_share(const sf_run *run, const sf_matrix *x, sf_range share,
     return total;
 }
 
-steadfit_status sf_column_moments(const sf_run *run, const sf_matrix *x, const double *weights,
-                                  double *means, double *variances) {
+/* Of one stretch of rows in every `stride`. */
+static steadfit_status find_moments(const sf_run *run, const sf_matrix *x, const double *weights,
+                                    int64_t stride, double *means, double *variances) {
     SF_SCOPED_ARENA(memory);
     const int64_t d = x->columns;
-    const int parts = sf_run_threads_for(run, sf_product_work(x));
+    const int parts = sf_run_threads_for(run, sf_product_work(x) / (double)stride);
     sf_moment_sums *sums = SF_NEW(&memory, sf_moment_sums, parts);
     double *totals = SF_NEW(&memory, double, parts);
     for (int part = 0; part < parts && !memory.failed; part++) {
@@ -73,7 +84,8 @@ steadfit_status sf_column_moments(const sf_run *run, const sf_matrix *x, const d
 
 #pragma omp parallel for num_threads(parts) schedule(static, 1)
     for (int part = 0; part < parts; part++) {
-        totals[part] = sum_share(run, x, sf_share_of_rows(x, part, parts), weights, &sums[part]);
+        totals[part] =
+            sum_share(run, x, sf_share_of_rows(x, part, parts), weights, stride, &sums[part]);
     }
     for (int part = 1; part < parts; part++) {
         totals[0] += totals[part];
@@ -90,4 +102,21 @@ steadfit_status sf_column_moments(const sf_run *run, const sf_matrix *x, const d
         variances[j] = sf_max(sums[0].seconds[j] * per_weight - offset * offset, 0);
     }
     return STEADFIT_OK;
+}
+
+steadfit_status sf_column_moments(const sf_run *run, const sf_matrix *x, const double *weights,
+                                  double *means, double *variances) {
+    return find_moments(run, x, weights, 1, means, variances);
+}
+
+steadfit_status sf_rough_moments(const sf_run *run, const sf_matrix *x, const double *weights,
+                                 double *means, double *variances) {
+    bool doubtful = weights != NULL || sf_whole_rows(x) < FEWEST_TO_SAMPLE;
+    if (!doubtful) {
+        SF_TRY(find_moments(run, x, NULL, SAMPLE_STRIDE, means, variances));
+    }
+    for (int64_t j = 0; j < x->columns && !doubtful; j++) {
+        doubtful = variances[j] == 0 && means[j] != 0;
+    }
+    return doubtful ? sf_column_moments(run, x, weights, means, variances) : STEADFIT_OK;
 }

@@ -10,4 +10,8 @@
 steadfit_status sf_column_moments(const sf_run *run, const sf_matrix *x, const double *weights,
                                   double *means, double *variances);
 
+/* The same from a sample of the rows. A mean other than 0 with no variance is still exact. */
+steadfit_status sf_rough_moments(const sf_run *run, const sf_matrix *x, const double *weights,
+                                 double *means, double *variances);
+
 #endif

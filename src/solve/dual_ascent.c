@@ -13,7 +13,7 @@
 #include "data/paging.h"
 #include "solve/dual.h"
 #include "solve/dual_sweep.h"
-#include "solve/method.h"
+#include "solve/head_start.h"
 
 /* The constant feature's square, as a share of a typical row's. A larger one stiffens every
  * step, and a smaller one lets the intercept lag. */
@@ -22,6 +22,9 @@ static const double INTERCEPT_SHARE = 0.03;
 /* Sweeps' worth of work between checks, with most rows set aside and without. */
 static const double SHRUNK_PATIENCE = 2;
 static const double FULL_PATIENCE = 8;
+
+/* The scores of a head start are trusted to this many of their standard errors. */
+static const double DOUBT = 8;
 
 typedef struct ascent {
     sf_design raw_design; /* centring only moves the intercept, and would fill sparse rows */
@@ -143,6 +146,54 @@ static steadfit_status iterate(ascent *state, const sf_goal *goal, sf_solution *
     return sf_stage_finish(&stage);
 }
 
+typedef struct placing {
+    const ascent *state;
+    double doubt; /* how far the start's scores may be off */
+} placing;
+
+static sf_totals place_block(const void *context, const sf_block *block) {
+    const placing *work = context;
+    const sf_problem *problem = &work->state->raw;
+    const sf_loss *loss = &problem->loss;
+    for (int64_t i = 0; i < block->rows.count; i++) {
+        const int64_t row = block->rows.first + i;
+        const double target = problem->targets[row];
+        const double dual = -loss->kind->slope(loss->parameter, block->scores[i], target);
+        const bool near_kink = fabs(block->scores[i] - target) < work->doubt;
+        work->state->sweeper.duals[row] = block->factors[i] = dual;
+        work->state->sweeper.rests[row] = near_kink ? 0 : SF_RESTS_ALLOWED;
+    }
+    sf_problem_weigh(problem, block->rows, 1, block->factors);
+    return (sf_totals){{0}};
+}
+
+/* A start tells which side of a kink most rows lie on. Their duals are set, and they rest. */
+static steadfit_status place_duals(ascent *state) {
+    SF_SCOPED_ARENA(memory);
+    const sf_problem *problem = &state->raw;
+    const int64_t size = sf_problem_size(problem);
+    double *w = state->sweeper.w;
+    if (problem->loss.kernels->dot(size, w, w) == 0) {
+        return STEADFIT_OK;
+    }
+    double *sum = SF_NEW(&memory, double, size);
+    if (memory.failed) {
+        return SF_OUT_OF_MEMORY(problem->design->run->error);
+    }
+    const placing work = {state, DOUBT * sqrt(sf_head_start_gap(problem)) *
+                                     sf_problem_kink_width(problem)};
+    sf_passes_run(&state->passes,
+                  (sf_pass){.coefficients = w, .map = place_block, .context = &work, .sum = sum});
+    state->intercept_anchor = problem->free_intercept ? w[size - 1] : 0;
+    for (int64_t j = 0; j < size; j++) {
+        w[j] = sum[j] / problem->lambda;
+    }
+    if (problem->design->intercept) {
+        w[size - 1] = state->intercept_anchor + state->sweeper.intercept_square * w[size - 1];
+    }
+    return STEADFIT_OK;
+}
+
 static steadfit_status solve(const sf_problem *problem, const sf_goal *goal,
                              sf_solution *solution) {
     SF_SCOPED_ARENA(memory);
@@ -163,6 +214,10 @@ static steadfit_status solve(const sf_problem *problem, const sf_goal *goal,
         state.sweeper.intercept_square = typical > 0 ? INTERCEPT_SHARE * typical : 1;
     }
     memset(solution->coefficients, 0, (size_t)sf_problem_size(problem) * sizeof(double));
+    if (problem->loss.kind->kinked && sf_head_start_is_close(problem)) {
+        SF_TRY(sf_take_head_start(solve, &state.raw, solution));
+        SF_TRY(place_duals(&state));
+    }
     SF_TRY(iterate(&state, goal, solution));
     sf_design_from_raw(problem->design, 1, solution->coefficients);
     return STEADFIT_OK;

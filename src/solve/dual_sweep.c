@@ -13,14 +13,7 @@
 #include "base/scalar.h"
 #include "kernels/prefetch.h"
 
-enum {
-    ROW_AHEAD = 3,
-    RECORD_AHEAD = 7,
-    RESTS_ALLOWED = 2,
-    MOST_PARTS = 4,
-    MOST_STALLS = 3,
-    SERIAL_ROUND = 1 << 14
-};
+enum { ROW_AHEAD = 3, RECORD_AHEAD = 7, MOST_PARTS = 4, MOST_STALLS = 3, SERIAL_ROUND = 1 << 14 };
 
 enum { CACHED_ENTRIES = 1 << 20, STREAK_ENTRIES = 256, LONGEST_STREAK = 16 };
 
@@ -111,7 +104,8 @@ static void list_share(const sf_dual_sweeper *sweeper, int part, uint64_t key) {
             group + (part + sf_random_below(key, (uint64_t)group, parts)) % parts * RUN_ROWS;
         for (int64_t row = run; row < sf_min_count(run + RUN_ROWS, rows); row++) {
             active[count] = row;
-            count += (sweeper->rests[row] < RESTS_ALLOWED) & (weights == NULL || weights[row] > 0);
+            count +=
+                (sweeper->rests[row] < SF_RESTS_ALLOWED) & (weights == NULL || weights[row] > 0);
         }
     }
     sweeper->shares[part].count = count;
@@ -131,7 +125,7 @@ static void set_resting_rows_aside(const uint8_t *rests, struct sf_sweep_share *
     for (int64_t position = 0; position < before; position++) {
         const int64_t row = share->active[position];
         share->active[count] = row;
-        count += rests[row] < RESTS_ALLOWED;
+        count += rests[row] < SF_RESTS_ALLOWED;
     }
     share->count = count;
 }

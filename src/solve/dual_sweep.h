@@ -5,6 +5,8 @@
 #include "base/stages.h"
 #include "solve/problem.h"
 
+enum { SF_RESTS_ALLOWED = 2 };
+
 typedef struct sf_dual_sweeper {
     const sf_problem *problem; /* its design neither centres nor scales */
     double *w;

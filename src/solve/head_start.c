@@ -4,20 +4,26 @@
 
 #include "base/error.h"
 #include "base/random.h"
-#include "base/scalar.h"
+
 #include "data/gather.h"
 
-enum { STRIDE = 16, FEWEST_ROWS = 1000, MOST_PASSES = 30 };
+enum { STRIDE = 16, FEWEST_ROWS = 1000, MOST_PASSES = 60 };
 
-/* A sample of m rows leaves a gap of about size / 2m. */
-static const double FEWEST_ROWS_PER_COEFFICIENT = 10;
+static const double USEFUL_GAP = 0.1;
+static const double CLOSE_GAP = 0.01;
 
-static bool repays(const sf_problem *problem, const double *coefficients) {
-    const int64_t size = sf_problem_size(problem);
-    const double sampled = (double)sf_problem_whole_rows(problem) / STRIDE;
-    return !problem->loss.kind->quadratic && problem->offsets == NULL && problem->lambda > 0 &&
-           sampled >= sf_max(FEWEST_ROWS_PER_COEFFICIENT * (double)size, FEWEST_ROWS) &&
-           problem->loss.kernels->dot(size, coefficients, coefficients) == 0;
+double sf_head_start_gap(const sf_problem *problem) {
+    return (double)sf_problem_size(problem) * STRIDE / (double)sf_problem_whole_rows(problem);
+}
+
+static bool has_start_within(const sf_problem *problem, double gap) {
+    return problem->offsets == NULL && problem->lambda > 0 &&
+           sf_problem_whole_rows(problem) / STRIDE >= FEWEST_ROWS &&
+           sf_head_start_gap(problem) <= gap;
+}
+
+bool sf_head_start_is_close(const sf_problem *problem) {
+    return has_start_within(problem, CLOSE_GAP);
 }
 
 /* One row from each stretch of the whole, so that a sorted file is covered evenly. */
@@ -38,8 +44,11 @@ static double *pick(const double *values, int64_t count, const int64_t *rows, sf
     return picked;
 }
 
-steadfit_status sf_take_head_start(const sf_problem *problem, sf_solution *solution) {
-    if (!repays(problem, solution->coefficients)) {
+steadfit_status sf_take_head_start(sf_solve *solve, const sf_problem *problem,
+                                   sf_solution *solution) {
+    const int64_t size = sf_problem_size(problem);
+    if (!has_start_within(problem, USEFUL_GAP) ||
+        problem->loss.kernels->dot(size, solution->coefficients, solution->coefficients) > 0) {
         return STEADFIT_OK;
     }
     SF_SCOPED_ARENA(memory);
@@ -68,12 +77,12 @@ steadfit_status sf_take_head_start(const sf_problem *problem, sf_solution *solut
     if (sample.total_weight == 0) {
         return STEADFIT_OK;
     }
-    const int64_t size = sf_problem_size(problem);
-    const sf_goal goal = {.tolerance = (double)size / (double)sf_whole_rows(&x) / 10,
+    const sf_goal goal = {.tolerance =
+                              sf_head_start_gap(problem) / (problem->loss.kind->kinked ? 1 : 10),
                           .max_passes = MOST_PASSES,
                           .estimate_suffices = true};
     sf_solution start = {.coefficients = solution->coefficients, .scores = solution->scores};
-    SF_TRY(sf_newton.solve(&sample, &goal, &start));
+    SF_TRY(solve(&sample, &goal, &start));
     if (!start.converged) {
         memset(solution->coefficients, 0, (size_t)size * sizeof(double));
     }

@@ -33,6 +33,7 @@ static const double AFFORDABLE_COUPLED = 12;
 static const double PATIENCE = 12;
 
 static const double TYPICAL_PASSES = 14;
+static const double HEAD_START_PASSES = 3; /* at best */
 static const double TYPICAL_REFRESHES = 4;
 
 typedef struct newton {
@@ -52,7 +53,8 @@ static sf_hessian_plan first_plan(const sf_problem *problem) {
     const int32_t outputs = problem->loss.outputs;
     const double pass_cost = sf_pass_cost(problem->design, outputs);
     /* A quadratic needs only one Hessian, and with the exact one only one step. */
-    const double exact_passes = problem->loss.kind->quadratic ? TYPICAL_PASSES : AFFORDABLE_EXACT;
+    const double saved = sf_head_start_is_close(problem) ? HEAD_START_PASSES : TYPICAL_PASSES;
+    const double exact_passes = problem->loss.kind->quadratic ? saved : AFFORDABLE_EXACT;
     if (sf_hessian_cost(problem, EXACT) <= exact_passes * pass_cost) {
         return EXACT;
     }
@@ -221,7 +223,9 @@ static steadfit_status solve(const sf_problem *problem, const sf_goal *goal,
         .history = sf_lbfgs_create(problem->loss.kernels, sf_problem_size(problem), &memory),
         .factored_curvatures = SF_NEW(&memory, double, sf_problem_rows(problem) * outputs),
         .pass_cost = sf_pass_cost(problem->design, outputs)};
-    SF_TRY(sf_take_head_start(problem, solution));
+    if (!problem->loss.kind->quadratic || !sf_hessian_plan_is_exact(problem, first_plan(problem))) {
+        SF_TRY(sf_take_head_start(solve, problem, solution));
+    }
     SF_TRY(sf_descent_start(&state.descent, problem, goal, solution, &memory));
     const steadfit_status status = iterate(&state);
     sf_arena_release(&state.hessian.memory);
