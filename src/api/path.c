@@ -5,6 +5,7 @@
 #include "fit/certify.h"
 #include "fit/checkpoint.h"
 #include "fit/l1_path.h"
+#include "fit/prepare.h"
 #include "fit/summary.h"
 
 static steadfit_status trace(const steadfit_data *data, steadfit_options *options, json_t **root,

@@ -3,6 +3,8 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "fit/prepare.h"
+#include "fit/solving.h"
 #include "lasso/lasso.h"
 #include "solve/exact.h"
 

@@ -4,36 +4,53 @@
 
 #include "data/paging.h"
 
-/* Copies each row's stretch of an array that has `bytes` for each entry. */
-static const void *gather_entries(const sf_matrix *x, int64_t count, const int64_t *rows,
-                                  const int64_t *offsets, const char *from, size_t bytes,
-                                  sf_arena *memory) {
-    char *to = sf_arena_spill(memory, sf_spill_of(x), offsets[count], bytes);
-    for (int64_t i = 0; i < count && to != NULL && offsets[count] > 0; i++) {
-        memcpy(to + offsets[i] * bytes, from + sf_matrix_start(x, rows[i]) * bytes,
-               (offsets[i + 1] - offsets[i]) * bytes);
-        sf_listed_row_passed(x, rows, i);
-    }
-    return to;
+/* One of a matrix's arrays, which has `bytes` for each entry, or 0 if it is absent. */
+typedef struct copying {
+    const char *from;
+    char *to;
+    size_t bytes;
+} copying;
+
+static size_t value_bytes(const sf_matrix *x) {
+    static const size_t BYTES[] = {
+        [SF_DOUBLES] = sizeof(double), [SF_FLOATS] = sizeof(float), [SF_ONES] = 0};
+    return BYTES[x->value_type];
 }
 
 sf_matrix sf_gather_rows(const sf_matrix *x, int64_t count, const int64_t *rows, sf_arena *memory) {
     sf_matrix copy = *x;
     copy.rows = count;
     int64_t *offsets = SF_NEW(memory, int64_t, count + 1);
-    if (offsets == NULL) {
+    if (memory->failed) {
         return copy;
     }
     for (int64_t i = 0; i < count; i++) {
         offsets[i + 1] = offsets[i] + sf_matrix_start(x, rows[i] + 1) - sf_matrix_start(x, rows[i]);
     }
-    if (x->value_type != SF_ONES) {
-        const size_t bytes = x->value_type == SF_DOUBLES ? sizeof(double) : sizeof(float);
-        copy.values = gather_entries(x, count, rows, offsets, x->values, bytes, memory);
+    const size_t index_bytes = x->wide_indices ? sizeof(int64_t) : sizeof(int32_t);
+    copying arrays[] = {{x->values, NULL, value_bytes(x)},
+                        {x->indices, NULL, sf_matrix_is_sparse(x) ? index_bytes : 0}};
+    for (int k = 0; k < 2; k++) {
+        arrays[k].to = arrays[k].bytes > 0
+                           ? sf_arena_spill(memory, sf_spill_of(x), offsets[count], arrays[k].bytes)
+                           : NULL;
     }
+    for (int64_t i = 0; i < count && !memory->failed; i++) {
+        const int64_t entries = offsets[i + 1] - offsets[i];
+        for (const copying *array = arrays; array < arrays + 2 && entries > 0; array++) {
+            if (array->to != NULL) {
+                memcpy(array->to + offsets[i] * array->bytes,
+                       array->from + sf_matrix_start(x, rows[i]) * array->bytes,
+                       entries * array->bytes);
+            }
+        }
+        if (i > 0 && rows[i] > rows[i - 1]) {
+            sf_listed_row_passed(x, rows, i);
+        }
+    }
+    copy.values = arrays[0].to;
     if (sf_matrix_is_sparse(x)) {
-        const size_t bytes = x->wide_indices ? sizeof(int64_t) : sizeof(int32_t);
-        copy.indices = gather_entries(x, count, rows, offsets, x->indices, bytes, memory);
+        copy.indices = arrays[1].to;
         copy.offsets = offsets;
         copy.wide_offsets = true;
     }

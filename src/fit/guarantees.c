@@ -10,7 +10,6 @@
 #include "data/schema.h"
 #include "data/shrink.h"
 #include "fit/cosines.h"
-#include "fit/selection.h"
 #include "model/model.h"
 #include "risk/margin.h"
 #include "risk/recurrence.h"
@@ -220,9 +219,6 @@ steadfit_status sf_describe_guarantees(const sf_training *training, double thres
     sf_json_set(summary, "guarantees", list);
     if (sf_certifies(training->options)) {
         sf_json_set(summary, "certify", enforcement(training));
-    }
-    if (training->selection != NULL) {
-        sf_json_set(summary, "selection", sf_selection_to_json(training->selection));
     }
     return status;
 }

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "fit/goal.h"
 #include "fit/huber_scale.h"
 #include "fit/validation.h"
 #include "held_out/support.h"

@@ -6,6 +6,7 @@
 #include "base/report.h"
 #include "fit/guarantees.h"
 #include "fit/recipe_options.h"
+#include "fit/solving.h"
 
 /* In units of rho^2 / (the loss at 0), fit and bound balance near lambda = 1 / sqrt(n). The grid
  * halves from 16 down to a sixteenth of that. */

@@ -5,20 +5,6 @@
 
 #include "fit/training.h"
 
-typedef struct sf_candidate {
-    double lambda;
-    int64_t epochs; /* 0 for the exact solver */
-    double loss;    /* in training */
-    double gamma;   /* the largest gamma_i; infinite, like the gap, if the run has no bound */
-    double gap;     /* with high probability */
-} sf_candidate;
-
-typedef struct sf_selection {
-    sf_candidate *candidates;
-    int count;
-    int chosen;
-} sf_selection;
-
 /* Whether --certify has something to choose. */
 bool sf_selects_by_bound(const steadfit_options *options);
 

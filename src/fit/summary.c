@@ -10,6 +10,7 @@
 #include "fit/gradient.h"
 #include "fit/guarantees.h"
 #include "fit/l1_path.h"
+#include "fit/selection.h"
 #include "fit/tuning.h"
 #include "fit/validation.h"
 #include "model/describe.h"
@@ -98,6 +99,9 @@ steadfit_status sf_summarise(const sf_training *training, double threshold, json
         sf_json_set(summary, "tuning", sf_tuning_json(training->tuning));
     }
     SF_TRY(sf_describe_guarantees(training, threshold, summary));
+    if (training->selection != NULL) {
+        sf_json_set(summary, "selection", sf_selection_to_json(training->selection));
+    }
 
     const json_t *notes = training->data->notes;
     sf_json_set(summary, "notes", notes != NULL ? json_deep_copy(notes) : json_array());

@@ -1,4 +1,4 @@
-/* One fit, from data and options to coefficients. */
+/* The state of one fit, which prepare.h sets up and solving.h completes. */
 #ifndef SF_FIT_TRAINING_H
 #define SF_FIT_TRAINING_H
 
@@ -42,17 +42,6 @@ typedef struct sf_training {
     sf_recipe recipe;     /* what ran */
     sf_history history;
 } sf_training;
-
-/* Settles the view of the data and the problem. They live in `memory`. */
-steadfit_status sf_training_prepare(sf_training *training, const steadfit_data *data,
-                                    const sf_task *task, const steadfit_options *options,
-                                    sf_arena *memory, steadfit_error *error);
-
-/* Fits, after choosing lambda or l1 if the options leave it open. */
-steadfit_status sf_training_solve(sf_training *training);
-
-/* Sets the exact solver's goal from the options. */
-void sf_training_set_goal(sf_training *training);
 
 /* The solution's mean loss, without the penalties. */
 double sf_training_loss(const sf_training *training);

@@ -4,6 +4,8 @@
 
 #include "base/random.h"
 #include "check.h"
+#include "fit/prepare.h"
+#include "fit/solving.h"
 #include "fit/validation.h"
 #include "generated.h"
 #include "held_out/bracket.h"

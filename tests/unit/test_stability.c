@@ -5,6 +5,8 @@
 
 #include "fit/certify.h"
 #include "fit/guarantees.h"
+#include "fit/prepare.h"
+#include "fit/solving.h"
 #include "risk/recurrence.h"
 #include "trial.h"
 

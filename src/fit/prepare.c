@@ -1,0 +1,120 @@
+#include "fit/prepare.h"
+
+#include <math.h>
+
+#include "base/error.h"
+#include "fit/balance.h"
+#include "fit/certify.h"
+#include "fit/factors.h"
+#include "fit/l1_path.h"
+#include "fit/recipe_options.h"
+#include "fit/resume.h"
+#include "options/sharing.h"
+
+/* Weights that are all 1 are no weights. */
+static const double *weights_of(const steadfit_data *data, double *total) {
+    bool all_one = true;
+    *total = data->weights == NULL ? (double)data->x.rows : 0;
+    for (int64_t i = 0; i < data->x.rows && data->weights != NULL; i++) {
+        *total += data->weights[i];
+        all_one &= data->weights[i] == 1;
+    }
+    *total = sf_total(data->cluster, *total);
+    return sf_any(data->cluster, !all_one) ? data->weights : NULL;
+}
+
+static steadfit_status check_options(const sf_training *training) {
+    const sf_objective_options *objective = &training->options->objective;
+    steadfit_error *error = training->run.error;
+    if (objective->one_se && !sf_lambda_is_open(training->options) &&
+        !sf_l1_is_open(training->options)) {
+        return SF_FAIL(error, STEADFIT_BAD_ARGUMENT, "--one-se needs a penalty that is `auto`");
+    }
+    SF_TRY(sf_check_loss_settings(training->options, training->task.loss, error));
+    if (training->data->cluster != training->run.cluster) {
+        return SF_FAIL(
+            error, STEADFIT_BAD_ARGUMENT,
+            "in a cluster, the data must be read from a file with the fit's own cluster");
+    }
+    SF_TRY(sf_check_sharing(training->options, error));
+    SF_TRY(sf_check_l1_options(training->options, error));
+    return sf_check_gradient_options(training->options, error);
+}
+
+static steadfit_status pose_problem(sf_training *training, sf_arena *memory) {
+    const steadfit_data *data = training->data;
+    const sf_objective_options *objective = &training->options->objective;
+    const int32_t outputs = sf_task_outputs(&training->task);
+    sf_problem *problem = &training->problem;
+    double *targets = SF_NEW(memory, double, data->x.rows);
+    *problem = (sf_problem){
+        .design = &training->design,
+        .loss = {.kind = training->task.loss,
+                 .outputs = outputs,
+                 .parameter = sf_loss_parameter(training->options, training->task.loss),
+                 .kernels = training->run.kernels},
+        .targets = targets,
+        .free_intercept = training->design.intercept};
+    problem->weights = weights_of(data, &problem->total_weight);
+    problem->lambda =
+        isnan(objective->c) ? objective->lambda : 1 / (objective->c * problem->total_weight);
+    problem->lambda = isnan(problem->lambda) ? 0 : problem->lambda;
+    problem->l1 = isnan(objective->l1) ? 0 : objective->l1;
+    training->solution =
+        (sf_solution){.coefficients = SF_NEW(memory, double, sf_problem_size(problem)),
+                      .scores = SF_NEW(memory, double, data->x.rows *outputs)};
+    training->history = sf_history_create(
+        training->options->gradient.trace,
+        sf_epochs_for_steps(training->options, sf_whole_rows(&data->x), INFINITY), memory);
+    if (memory->failed) {
+        return SF_OUT_OF_MEMORY(training->run.error);
+    }
+    if (!isfinite(problem->lambda) || !isfinite(problem->total_weight) ||
+        !isfinite(1 / problem->total_weight)) {
+        return SF_FAIL(
+            training->run.error, STEADFIT_BAD_ARGUMENT,
+            "the weights' sum, or the lambda that --C gives, is beyond double precision");
+    }
+    if (training->options->lasso.factors != NULL) {
+        SF_TRY(sf_read_factors(training->options->lasso.factors, data, memory, &problem->factors,
+                               training->run.error));
+    }
+    return sf_task_encode(&training->task, data, targets, training->run.error);
+}
+
+/* Centring changes where gradient steps lead, so they get it only with the scaling. */
+static steadfit_status adapt_design(sf_training *training, sf_arena *memory) {
+    const steadfit_model *start = training->options->gradient.start;
+    const bool exact = training->options->solving.solver == SF_SOLVER_EXACT;
+    const bool center = training->problem.free_intercept && (exact || training->standardised);
+    if (training->standardised && start != NULL && start->spreads != NULL) {
+        return sf_resume_scaling(start, center, memory, &training->design);
+    }
+    return sf_design_adapt(&training->design, training->problem.weights, center,
+                           training->standardised, memory);
+}
+
+steadfit_status sf_training_prepare(sf_training *training, const steadfit_data *data,
+                                    const sf_task *task, const steadfit_options *options,
+                                    sf_arena *memory, steadfit_error *error) {
+    const sf_objective_options *objective = &options->objective;
+    *training = (sf_training){.data = data,
+                              .options = options,
+                              .memory = memory,
+                              .task = *task,
+                              .run = sf_options_run(options, error),
+                              .standardised = objective->scale == SF_SCALE_BY_ORIGIN
+                                                  ? data->origin == SF_FROM_TABLE
+                                                  : objective->scale == SF_SCALE_STANDARD,
+                              .design = {.run = &training->run,
+                                         .x = &data->x,
+                                         .row_squares = data->row_squares,
+                                         .fixed_spreads = data->fixed_spreads,
+                                         .intercept = !objective->no_intercept}};
+    SF_TRY(check_options(training));
+    SF_TRY(pose_problem(training, memory));
+    SF_TRY(sf_balance_classes(training, memory));
+    SF_TRY(sf_check_certify_options(training));
+    return sf_certifies(options) ? sf_certify_rows(training, memory)
+                                 : adapt_design(training, memory);
+}
