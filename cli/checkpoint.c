@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "cluster.h"
 #include "progress.h"
 #include "session.h"
 #include "text.h"
@@ -34,10 +35,13 @@ steadfit_status run_with_checkpoint(cli_session *session) {
         return session->command->run(session);
     }
     const char *keep = given(session, "keep-checkpoint");
-    TRY(check_checkpoint(session, path));
+    const steadfit_status usable = is_first_rank() ? check_checkpoint(session, path) : STEADFIT_OK;
+    if (on_any_rank(usable != STEADFIT_OK)) {
+        return usable;
+    }
     TRY(steadfit_options_set(session->options, "keep-checkpoint", "true", &session->error));
     TRY(session->command->run(session));
-    return keep != NULL && strcmp(keep, "true") == 0
+    return !is_first_rank() || (keep != NULL && strcmp(keep, "true") == 0)
                ? STEADFIT_OK
                : steadfit_checkpoint_remove(path, &session->error);
 }

@@ -7,15 +7,25 @@ import json
 import os
 import resource
 import signal
+import tempfile
 import time
+from pathlib import Path
 
 import numpy as np
 import pytest
+from ranks import Ranks
 from tables import make_problem, write_csv, write_libsvm
 
 OFTEN = ["--checkpoint", "progress", "--checkpoint-every", 0]
 SGD = ["--solver", "sgd", "--lambda", 0.01, "--epochs", 5]
 KILLS = 3
+
+
+@pytest.fixture
+def tmp_path():
+    """In memory: on a busy disk, thousands of synced writes would take minutes."""
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as folder:
+        yield Path(folder)
 
 
 @pytest.fixture
@@ -46,7 +56,7 @@ def kill_after_progress(process, checkpoint, victim=None):
         except BaseException:
             process.terminate()
             raise
-        errors = process.communicate(timeout=100)[1].decode()
+        errors = str(process.communicate(timeout=100)[1])
     assert "steadfit: the checkpoint" not in errors
     return process.returncode != 0 and checkpoint.exists()
 
@@ -81,9 +91,9 @@ def killed_and_whole(steadfit, *command):
 @pytest.mark.parametrize(
     "command",
     [
-        ["fit", "--solver", "sgd", "--lambda", 0.01, "--epochs", 30, "--average", "tail"],
-        ["fit", "--solver", "gd", "--lambda", 0.01, "--epochs", 200, "--trace"],
-        ["path"],
+        ["fit", "--solver", "sgd", "--lambda", 0.01, "--epochs", 200, "--average", "tail"],
+        ["fit", "--solver", "gd", "--lambda", 0.01, "--epochs", 800, "--trace"],
+        ["path", "--path-points", 300],
         ["audit", "--solver", "sgd", "--lambda", 0.01, "--epochs", 1, "--bootstrap", 150],
     ],
     ids=["sgd", "gd", "path", "bootstrap"],
@@ -96,17 +106,62 @@ def test_a_killed_run_gives_the_same_bits(steadfit, rows, command):
 
 
 def test_a_killed_exact_fit_meets_the_same_tolerance(steadfit, rows):
-    slow = ["--loss", "hinge", "--lambda", 0.003, "--method", "dual-ascent"]
+    slow = ["--loss", "hinge", "--lambda", 0.0003, "--method", "dual-ascent"]
     resumed, whole, _ = killed_and_whole(steadfit, "fit", rows, *slow)
     assert resumed["converged"]
     assert resumed["objective"] == pytest.approx(whole["objective"], rel=whole["tolerance"])
 
 
+@pytest.mark.release_only
 def test_a_killed_search_finds_the_same_curve(steadfit, rows):
     resumed, whole, skipped = killed_and_whole(steadfit, "fit", rows, "--loss", "hinge")
     assert (resumed["tuning"], resumed["lambda"]) == (whole["tuning"], whole["lambda"])
     assert resumed["objective"] == pytest.approx(whole["objective"], rel=whole["tolerance"])
     assert skipped >= KILLS
+
+
+def last_rank(mpirun):
+    return int(Path(f"/proc/{mpirun.pid}/task/{mpirun.pid}/children").read_text().split()[-1])
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        ["fit", "--solver", "sgd", "--batch", 64, "--lambda", 0.01, "--epochs", 60],
+        ["path"],
+        ["audit", "--loss", "squared", "--bootstrap", 60],
+    ],
+    ids=["mini-batches", "path", "bootstrap"],
+)
+@pytest.mark.release_only
+def test_a_cluster_goes_on_after_one_rank_is_killed(steadfit, rows, command):
+    ranks = Ranks(steadfit)
+    checkpoint = steadfit.folder / "progress"
+    again = [*command, rows, *OFTEN]
+    whole = ranks.json(2, *again)
+    kill_repeatedly(lambda: ranks.start(2, *again), checkpoint, last_rank)
+    assert "another number of processes" in steadfit.refuses(*again)
+    last = ranks.run(2, *again, "--json")
+    resumed = json.loads(last.stdout)
+
+    assert last.stderr.count("resuming from") == 1
+    assert resumed["checkpoint"]["written"] <= whole["checkpoint"]["written"] - KILLS
+    assert not checkpoint.exists()
+    differing = {key for key in whole if resumed[key] != whole[key]}
+    assert differing <= {"seconds", "checkpoint", "cluster"}
+
+
+def test_all_ranks_stop_at_a_checkpoint_of_other_data(steadfit, rows):
+    ranks = Ranks(steadfit)
+    command = ["fit", rows, "--lambda", 0.01, *OFTEN, "--keep-checkpoint"]
+    ranks.run(2, *command)
+    x, y = make_problem("logistic", 2000, 12)
+    x[-1] *= -1  # in the second rank's share
+    write_libsvm(steadfit.folder / rows, x, y)
+    (message,) = (line for line in ranks.refuses(2, *command) if "resuming" not in line)
+    assert "other data" in message
+    (message,) = ranks.refuses(2, "fit", rows, "--checkpoint", rows)
+    assert message.startswith(f"steadfit: {rows} exists and is not a checkpoint")
 
 
 @pytest.fixture

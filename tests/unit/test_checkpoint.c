@@ -236,6 +236,7 @@ static void experiments_resume_to_the_bit(void **state) {
 }
 
 int main(void) {
+    (void)setenv("TMPDIR", "/dev/shm", 1); /* thousands of writes are synced */
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(gradient_methods_resume_to_the_bit),
         cmocka_unit_test(paths_resume_to_the_bit),
