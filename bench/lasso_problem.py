@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from scipy.special import expit, xlogy
 
-from bench import datasets, paths
+from bench import datasets
 from bench.datasets import Matrix, Vector
 from bench.problem import LOSSES, Problem
 
@@ -25,9 +25,6 @@ class LassoProblem(Problem):
     def arrays(self) -> tuple[Matrix, Vector]:
         x, y = datasets.arrays(self.data)
         return (x.toarray() if self.data == "colon-cancer" else x), y
-
-    def prepare(self) -> None:
-        self.lower_bounds()
 
     def l1s(self) -> Vector:
         x, y = self.arrays()
@@ -57,23 +54,17 @@ class LassoProblem(Problem):
             values = duals * (y - duals / 2)
         return np.asarray(values.mean(axis=1))
 
-    def lower_bounds(self) -> Vector:
-        """Proven here in NumPy. steadfit only supplies a good point to prove them at."""
-        path = paths.CACHE / f"lasso-{self.data}-{self.loss}-{self.divisor}.npy"
-        if not path.exists():
-            from bench.contenders.lasso import SteadfitLasso
-
-            tight = SteadfitLasso().prepare(self)(REFERENCE_GAP / 10)
-            scores, objectives = self._scores_and_objectives(tight.weights)
-            bounds = self._dual_values(scores)
-            if not (objectives - bounds <= REFERENCE_GAP * objectives).all():
-                raise ValueError(f"no tight lower bound for {self}")
-            np.save(path, bounds)
-        return np.asarray(np.load(path))
+    def optimum_near(self, weights: Vector) -> str:
+        """Lower bounds, proven here in NumPy. steadfit only supplies a point to prove them at."""
+        scores, objectives = self._scores_and_objectives(weights)
+        bounds = self._dual_values(scores)
+        if not (objectives - bounds <= REFERENCE_GAP * objectives).all():
+            raise ValueError(f"no tight lower bound for {self}")
+        return " ".join(map(repr, bounds.tolist()))
 
     def gap(self, weights: Vector) -> float:
         """The largest (F - F*) / F over the values of l1; infinite if a peer left some out."""
-        bounds = self.lower_bounds()
+        bounds = np.loadtxt(self.optimum_path(), ndmin=1)
         if weights.size != len(bounds) * (self.arrays()[0].shape[1] + 1):
             return math.inf
         objectives = self._scores_and_objectives(weights)[1]

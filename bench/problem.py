@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass, replace
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -82,32 +81,20 @@ class Problem:
         losses = LOSSES[self.loss](scores.squeeze(), y)
         return float(losses.mean() + self.penalty / 2 * (penalised**2).sum())
 
-    def prepare(self) -> None:
-        _optimum(self)
+    def optimum_path(self) -> Path:
+        """Where bench/optimum.py leaves F*."""
+        return paths.CACHE / "optima" / repr(replace(self, one_thread=False))
 
     def gap(self, weights: Vector) -> float:
         """(F - F*) / F."""
         if weights.size != self.outputs() * (self.arrays()[0].shape[1] + self.intercept):
             return math.inf
         objective = self.objective(weights)
-        gap = (objective - _optimum(self)) / objective
+        gap = (objective - float(self.optimum_path().read_text())) / objective
         if gap < -self.tolerance / 100:
             raise ValueError(f"{objective!r} is below the supposed optimum of {self}")
         return math.inf if math.isnan(gap) else gap
 
-
-@cache
-def _optimum(problem: Problem) -> float:
-    """NumPy's objective at a fit a thousand times closer. A contender that beats it is an error."""
-    from bench import worker
-    from bench.contenders.library import SteadfitLibrary
-
-    problem = replace(problem, one_thread=False)
-    path = paths.CACHE / "optima" / repr(problem)
-    if not path.exists():
-        problem.arrays()
-        with worker.start(SteadfitLibrary(), problem) as running:
-            optimum = problem.objective(running.solve(problem.tolerance / 1000).weights)
-        path.parent.mkdir(exist_ok=True)
-        path.write_text(repr(optimum))
-    return float(path.read_text())
+    def optimum_near(self, weights: Vector) -> str:
+        """The content of that file, given all but exact weights."""
+        return repr(self.objective(weights))

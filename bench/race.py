@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from bench import search, worker
+from bench import optimum, search, worker
 from bench.contenders import Contender, Run
 from bench.problem import Problem
 from bench.table import Comparison, Timing
@@ -29,6 +29,7 @@ def repeat(running: worker.Worker, tolerance: float) -> list[Run]:
 
 def time_contender(contender: Contender, problem: Problem, tolerance: float) -> Timing:
     """The median time, with the worst gap, and the first run's memory."""
+    optimum.find(problem)
     with worker.start(contender, problem) as running:
         runs = repeat(running, tolerance)
     gap = max(problem.gap(run.weights) for run in (runs[0], runs[-1]))
@@ -56,7 +57,7 @@ class Race:
         return search.survey(self.problem, self.peers(self.problem), self.longest_seconds)
 
     def prepare(self) -> None:
-        self.problem.prepare()
+        optimum.find(self.problem)
         self._field()
 
     def time_ours(self) -> Timing:

@@ -3,7 +3,7 @@
 import statistics
 from dataclasses import dataclass
 
-from bench import worker
+from bench import optimum, worker
 from bench.contenders import Solve
 from bench.contenders.library import Library
 from bench.problem import Problem
@@ -44,6 +44,7 @@ class Overhead:
         return self.compare().ours
 
     def compare(self) -> Comparison:
+        optimum.find(self.problem)
         with worker.start(self.fit, self.problem) as running:
             turns = [(1, 0) if pair % 2 else (0, 1) for pair in range(PAIRS)]
             pairs = [{on: running.solve(on) for on in turn} for turn in turns]

@@ -43,7 +43,7 @@ class Prediction:
     target: float
 
     def prepare(self) -> None:
-        self.problem.prepare()
+        self.problem.arrays()
 
     def _time(self, contender: SteadfitPackage | ScikitLearn) -> Timing:
         timing = time_contender(Predicting(contender, self.rows), self.problem, 1e-7)
