@@ -1,8 +1,8 @@
 """A contender is one way to solve a problem: steadfit, or one solver of a peer."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Protocol, TypeAlias
+from dataclasses import dataclass, field
+from typing import Any, Protocol, TypeAlias
 
 from bench.datasets import Vector
 from bench.problem import Problem
@@ -15,6 +15,7 @@ class Run:
     peak_bytes: int | None = None  # of a whole command
     data_bytes: int | None = None  # of the rows in a layout of the contender's own
     growth_bytes: int = 0  # the worker measures it
+    solver: dict[str, Any] = field(default_factory=dict)  # that part of steadfit's report
 
     def memory(self, problem: Problem) -> int:
         """A command's peak; or else the rows as the contender takes them, and what it adds."""

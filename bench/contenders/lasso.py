@@ -3,7 +3,7 @@
 import ctypes
 import json
 import time
-from ctypes import byref, c_char_p, c_void_p
+from ctypes import byref, c_void_p
 from dataclasses import dataclass
 
 import numpy as np
@@ -22,7 +22,6 @@ class SteadfitLasso:
     def prepare(self, problem: Problem) -> Solve:
         assert isinstance(problem, LassoProblem)
         library = Library()
-        library.c.steadfit_report_json.restype = c_char_p
         x, y = problem.arrays()
         first_l1 = problem.l1s()[0]
 

@@ -1,8 +1,9 @@
 """libsteadfit, called through ctypes."""
 
 import ctypes
+import json
 import time
-from ctypes import POINTER, byref, c_char, c_double, c_int, c_int64, c_void_p
+from ctypes import POINTER, byref, c_char, c_char_p, c_double, c_int, c_int64, c_void_p
 from dataclasses import dataclass
 from typing import Any
 
@@ -29,6 +30,7 @@ class Library:
     def __init__(self) -> None:
         self.c = ctypes.CDLL(str(paths.LIBRARY))
         self.c.steadfit_options_create.restype = c_void_p
+        self.c.steadfit_report_json.restype = c_char_p
         self.c.steadfit_model_weights.restype = POINTER(c_double)
         self.c.steadfit_model_intercepts.restype = POINTER(c_double)
 
@@ -71,10 +73,11 @@ class Library:
         weights = np.ctypeslib.as_array(self.c.steadfit_model_weights(model), shape)
         intercepts = np.ctypeslib.as_array(self.c.steadfit_model_intercepts(model), (outputs,))
         weights = joined(weights, intercepts if with_intercept else None)
+        solver = json.loads(self.c.steadfit_report_json(report))["solver"]
         self.c.steadfit_report_free(report)
         self.c.steadfit_model_free(model)
         self.c.steadfit_options_free(options)
-        return Run(seconds, weights)
+        return Run(seconds, weights, solver=solver)
 
 
 @dataclass(frozen=True)
