@@ -151,6 +151,19 @@ def test_the_path_is_the_lasso_s(audit, l1):
     assert penalties.min() < report["l1"] < penalties.max()
 
 
+def test_a_lasso_s_influences_are_those_of_real_refits(audit):
+    x, y = numbers(30)
+    _, report, _ = audit(x, y, "--l1", 3, "--scale", "none", "--bootstrap", 0)
+
+    def objective(kept):
+        fit = Lasso(3 * len(y) / kept.sum(), tol=1e-12).fit(x[kept], y[kept])
+        return np.sum((fit.predict(x) - y) ** 2) / 2 + 3 * len(y) * np.abs(fit.coef_).sum()
+
+    for row in report["worst_rows"]:
+        rise = objective(np.arange(len(y)) != row["row"] - 1) - objective(np.full(len(y), True))
+        assert row["influence"] == pytest.approx(rise, rel=1e-3, abs=1e-3)
+
+
 def test_coefficients_show_their_spread_per_standard_deviation(audit):
     x, y = numbers()
     page, report, _ = audit(x * 7, y, *QUICK)

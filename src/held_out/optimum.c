@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/scalar.h"
 #include "data/forms.h"
+#include "lasso/lasso.h"
 #include "solve/exact.h"
 
 static const double SURVEY_TOLERANCE = 1e-6;
@@ -106,9 +107,13 @@ static steadfit_status solve_for_optimum(sf_validator *validator, bool survey) {
                                 validator->trusts_factor ? &validator->hessian : NULL};
     SF_TRY(sf_fit_reweighted(validator, problem->design->run, problem->weights,
                              survey ? loose : tight, &solution));
-    point->objective = solution.objective;
-    if (!survey || problem->loss.kind->quadratic) {
+    const bool evaluates = !survey || problem->loss.kind->quadratic;
+    if (evaluates) {
         sf_problem_evaluate_scored(problem, &validator->passes, point);
+    }
+    /* That evaluation knows only the L2 penalty. */
+    if (!evaluates || sf_needs_lasso(problem)) {
+        point->objective = solution.objective;
     }
     return STEADFIT_OK;
 }
