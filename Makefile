@@ -9,7 +9,7 @@ CTEST = $(SHARING) ctest --parallel $(JOBS) --output-on-failure --no-tests=error
     --test-dir
 PYTEST = $(SHARING) $(VENV)/python -m pytest --numprocesses $(JOBS) --dist worksteal
 
-.PHONY: all demo test wheel test-wheel sanitize fuzz lint bench clean with-python with-tests
+.PHONY: all demo picture test wheel test-wheel sanitize fuzz lint bench clean with-python with-tests
 .NOTPARALLEL:
 
 all:
@@ -21,6 +21,11 @@ demo: all build/venv/tests.installed
 	$(VENV)/python scripts/demo_data.py build/demo
 	build/steadfit fit build/demo/train.csv --target diagnosis -o build/demo/model
 	build/steadfit eval build/demo/model build/demo/test.csv
+
+picture: demo
+	@scripts/install-packages test
+	cd build/demo && ../steadfit audit train.csv --target diagnosis --html report.html
+	$(VENV)/python scripts/report_picture.py build/demo/report.html docs/report.png
 
 test: with-tests
 	$(CMAKE_BUILD) build --parallel $(JOBS)

@@ -6,9 +6,11 @@
 /* In the cost model's processor cycles: about ten seconds of one core. */
 static const double BUDGET = 2e10;
 
-/* Measured beyond that model: the delay of a step that waits for the one before, the runs behind
- * each point of a search, and a path over l1 with its held-out losses. */
+/* Measured beyond that model: the delay of a step that waits for the one before, what a resample
+ * spends on each weight, the runs behind each point of a search, and a path over l1 with its
+ * held-out losses. */
 static const double CYCLES_PER_STEP = 200;
+static const double CYCLES_PER_WEIGHT = 400;
 static const double SURVEYS_PER_POINT = 2.5;
 static const double FITS_PER_PATH = 30;
 
@@ -24,6 +26,10 @@ static bool is_exact(const sf_training *training) {
 static double fit_cost(const sf_training *training) {
     const double steps = is_exact(training) ? 0 : (double)sf_recipe_steps(&training->recipe);
     return sf_training_cost(training) + CYCLES_PER_STEP * steps;
+}
+
+static double resample_cost(const sf_training *training) {
+    return fit_cost(training) + CYCLES_PER_WEIGHT * (double)sf_problem_size(&training->problem);
 }
 
 static double tuning_cost(const sf_training *training) {
@@ -54,14 +60,14 @@ static int64_t resamples_at(double cost) {
 
 bool sf_resamples_keep_lambda(const sf_training *training) {
     return is_left_open(training, "bootstrap") && training->tuning != NULL &&
-           resamples_at(fit_cost(training) + tuning_cost(training)) == 0;
+           resamples_at(resample_cost(training) + tuning_cost(training)) == 0;
 }
 
 int64_t sf_resamples_to_fit(const sf_training *training) {
     if (!is_left_open(training, "bootstrap")) {
         return training->options->audit.bootstrap;
     }
-    return resamples_at(fit_cost(training) +
+    return resamples_at(resample_cost(training) +
                         (sf_resamples_keep_lambda(training) ? 0 : tuning_cost(training)));
 }
 
