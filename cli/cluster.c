@@ -61,6 +61,10 @@ static steadfit_status load_module(cli_session *session, long processes) {
 
 steadfit_status join_cluster(cli_session *session) {
     const long processes = launched_processes();
+    /* mpirun gives a rank a terminal to write to, even where its own output goes to a file. */
+    if (processes > 0) {
+        (void)setenv("NO_COLOR", "1", 0);
+    }
     if (processes < 2) {
         return STEADFIT_OK;
     }

@@ -1,4 +1,5 @@
 #include "audit_files.h"
+#include "cluster.h"
 #include "interrupt.h"
 #include "training.h"
 
@@ -7,7 +8,8 @@ enum { MODEL_OUTPUT, PAGE_OUTPUT, ROWS_OUTPUT, COEFFICIENTS_OUTPUT };
 static steadfit_status run(cli_session *session) {
     steadfit_error *error = &session->error;
     const char *const *outputs = session->outputs;
-    if (outputs[PAGE_OUTPUT] != NULL && json_object_get(session->given, "full") == NULL) {
+    if (on_any_rank(outputs[PAGE_OUTPUT] != NULL) &&
+        json_object_get(session->given, "full") == NULL) {
         TRY(steadfit_options_set(session->options, "full", "true", error));
     }
     TRY(read_training_files(session));

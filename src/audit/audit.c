@@ -60,9 +60,16 @@ static steadfit_status hold_out_rows(sf_audit *audit) {
 }
 
 static steadfit_status complete(const sf_audit *audit) {
-    const unsigned long long checksum = sf_data_checksum(audit->training->data);
+    const steadfit_data *data = audit->share->data;
+    const uint64_t own = sf_data_checksum(data);
+    unsigned long long checksum = 0;
+    for (int32_t rank = 0; rank < sf_ranks_in(data->cluster); rank++) {
+        uint64_t part = own;
+        sf_broadcast(data->cluster, rank, &part, sizeof part);
+        checksum = 31 * checksum + part;
+    }
     sf_json_set(&audit->findings->sections, "checksum", json_sprintf("%016llx", checksum));
-    if (sf_resamples_to_fit(audit->training) == 0 &&
+    if (sf_resamples_to_fit(audit->share) == 0 &&
         !sf_options_given(audit->training->options, "bootstrap")) {
         sf_json_set(&audit->findings->sections, "bootstrap_too_slow", json_true());
     }
@@ -73,7 +80,7 @@ static steadfit_status complete(const sf_audit *audit) {
 }
 
 static steadfit_status run_experiments(sf_audit *audit) {
-    const sf_training *training = audit->training;
+    const sf_training *training = audit->share;
     SF_TRY(sf_tabulate_coefficients(audit));
     SF_TRY(sf_tabulate_rows(audit));
     SF_TRY(hold_out_rows(audit));

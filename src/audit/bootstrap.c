@@ -178,7 +178,7 @@ static json_t *describe_draws(const sf_resamples *resamples) {
                      sf_pool_unit_name(&resamples->pool), "lost_class", (json_int_t)lost, "failed",
                      (json_int_t)(resamples->count - fitted), "first_failure",
                      fitted < resamples->count ? resamples->first_failure.message : NULL,
-                     "not_repeated", steps_not_repeated(resamples->audit->training), "confidence",
+                     "not_repeated", steps_not_repeated(resamples->audit->share), "confidence",
                      SF_CONFIDENCE);
 }
 

@@ -72,7 +72,7 @@ int64_t sf_resamples_to_fit(const sf_training *training) {
 }
 
 int64_t sf_pairs_to_run(const sf_training *training) {
-    if (!is_left_open(training, "replace") || is_exact(training)) {
+    if (!is_left_open(training, "replace") || is_exact(training) || training->run.cluster != NULL) {
         return training->options->audit.replace;
     }
     int64_t pairs = USUAL_PAIRS;

@@ -137,10 +137,10 @@ static json_t *describe(const experiment *work, int runs) {
 
 steadfit_status sf_trace_learning(const sf_audit *audit) {
     SF_SCOPED_ARENA(memory);
-    const sf_training *training = audit->training;
+    const sf_training *training = audit->share;
     const sf_held_out_request request = sf_training_request(training);
     experiment work = {.training = training, .units = sf_units_create(&request, &memory)};
-    const int32_t folds = (int32_t)sf_min_count(FOLDS, work.units.count);
+    const int32_t folds = (int32_t)sf_min_count(FOLDS, work.units.place.total);
     if (!memory.failed && folds >= 2) {
         work.folds = sf_deal_folds(&training->problem, &work.units, folds, request.seed, &memory);
     }

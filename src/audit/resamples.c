@@ -187,13 +187,14 @@ static wave create_wave(sf_resamples *resamples, sf_arena *memory) {
     const double affordable = WAVE_BUDGET / (double)(rows + size) / threads;
     const int64_t capacity = sf_min_count(
         resamples->count, threads * (int64_t)sf_clamp(affordable, 1, MOST_JOBS_PER_THREAD));
-    const wave work = {.resamples = resamples,
-                       .refitter = {.original = resamples->audit->share,
-                                    .start = resamples->audit->coefficients,
-                                    .keeps_lambda = sf_resamples_keep_lambda(training)},
-                       .capacity = capacity,
-                       .slots = SF_NEW(memory, slot, capacity),
-                       .samples = SF_NEW(memory, const double *, 2 * capacity)};
+    const wave work = {
+        .resamples = resamples,
+        .refitter = {.original = resamples->audit->share,
+                     .start = resamples->audit->coefficients,
+                     .keeps_lambda = sf_resamples_keep_lambda(resamples->audit->share)},
+        .capacity = capacity,
+        .slots = SF_NEW(memory, slot, capacity),
+        .samples = SF_NEW(memory, const double *, 2 * capacity)};
     for (int64_t job = 0; job < capacity && !memory->failed; job++) {
         work.slots[job].coefficients = SF_NEW(memory, double, size);
         work.slots[job].predictions = SF_NEW(memory, double, rows);
@@ -205,7 +206,7 @@ static wave create_wave(sf_resamples *resamples, sf_arena *memory) {
 steadfit_status sf_fit_resamples(const sf_audit *audit, sf_arena *memory, sf_resamples *resamples) {
     const sf_training *training = audit->training;
     const int64_t rows = training->data->x.rows;
-    const int64_t count = sf_resamples_to_fit(training);
+    const int64_t count = sf_resamples_to_fit(audit->share);
     double *originals = SF_NEW(memory, double, rows);
     *resamples =
         (sf_resamples){.audit = audit,

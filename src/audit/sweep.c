@@ -28,7 +28,7 @@ static steadfit_status rehearse(const sf_training *original, sf_arena *memory, r
     copy->options = *original->options;
     *training = *original;
     training->options = &copy->options;
-    training->run = sf_run_alone(&original->run);
+    training->run.stages = NULL;
     training->design.run = &training->run;
     training->problem.design = &training->design;
     training->memory = memory;
@@ -69,7 +69,7 @@ static steadfit_status sweep_lambda(const sf_audit *audit) {
     SF_SCOPED_ARENA(memory);
     const double given = audit->training->problem.lambda;
     rehearsal copy;
-    SF_TRY(rehearse(audit->training, &memory, &copy));
+    SF_TRY(rehearse(audit->share, &memory, &copy));
     SF_TRY(sf_tune(&copy.training, skip_fit));
     json_auto_t *tuning = sf_tuning_json(copy.training.tuning);
     json_t *points = json_object_get(tuning, "curve");
@@ -158,7 +158,7 @@ static steadfit_status sweep_l1(const sf_audit *audit) {
     const sf_l1_path *path = audit->training->l1_path;
     if (path == NULL) {
         rehearsal copy;
-        SF_TRY(rehearse(audit->training, &memory, &copy));
+        SF_TRY(rehearse(audit->share, &memory, &copy));
         SF_TRY(plan_path(&copy));
         SF_TRY(sf_trace_l1_path(&copy.training, true));
         path = copy.training.l1_path;

@@ -22,7 +22,7 @@ static const char SHARED_OPTIONS[] =
     "encoding loss lambda C l1 one-se no-intercept scale class-weight positive threshold "
     "solver tol method max-passes seed penalty-factors path-points path-ratio path-check "
     "path-folds epochs batch step schedule average order precondition proximal radius clip "
-    "clipping dropout gradient-dropout trace delta no-guarantees bootstrap threads kernels "
+    "clipping dropout gradient-dropout trace delta no-guarantees bootstrap full threads kernels "
     "checkpoint checkpoint-every keep-checkpoint ";
 
 static bool is_shared(const char *name) {

@@ -156,6 +156,13 @@ void sf_say_effort(sf_page *page, const json_t *report) {
         sf_extend(&line, ", %s to audit", sf_duration(number_at(seconds, "audit")).text);
     }
     SF_SAY(page, "Time", "%s", line.text);
+    const json_t *cluster = json_object_get(report, "cluster");
+    if (cluster != NULL) {
+        SF_SAY(page, "Cluster", "%s ranks, which exchanged %s bytes in %s rounds",
+               sf_grouped(number_at(cluster, "ranks")).text,
+               sf_grouped(number_at(cluster, "bytes")).text,
+               sf_grouped(number_at(cluster, "rounds")).text);
+    }
 }
 
 static void say_all(sf_page *page, const json_t *report, const char *level,

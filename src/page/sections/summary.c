@@ -106,7 +106,8 @@ void sf_show_provenance(const sf_document *document) {
                    text_at(document->tree, "checksum"));
         sf_element(out, "p class='note'",
                    "Of the rows as they were read and encoded, with their targets, weights and "
-                   "groups. A rerun on the same data shows the same.");
+                   "groups. A rerun on the same data%s shows the same.",
+                   has(document->tree, "cluster") ? " and as many ranks" : "");
     } else {
         sf_element(out, "span", "none: " SF_NOT_FULL);
     }
