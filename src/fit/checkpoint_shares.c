@@ -13,7 +13,7 @@ static steadfit_status send(const sf_stages *stages, int32_t sender, const void 
     if (sf_buffer_extend(received, size) == NULL) {
         return SF_OUT_OF_MEMORY(stages->error);
     }
-    if (sf_rank_in(stages->cluster) == sender && size > 0) {
+    if (sf_rank_in(stages->cluster) == sender && bytes != NULL) {
         memcpy(received->start, bytes, size);
     }
     sf_broadcast(stages->cluster, sender, received->start, size);

@@ -18,7 +18,7 @@ static void close_file(FILE **file) {
     }
 }
 
-#define SCOPED_FILE(name) FILE *name __attribute__((cleanup(close_file))) = NULL
+#define CLOSED_AT_END __attribute__((cleanup(close_file)))
 
 static bool goes_on_with(FILE *file, const char *text) {
     while (*text != '\0' && getc(file) == (unsigned char)*text) {
@@ -79,7 +79,7 @@ static bool take_apart(sf_buffer *content, json_t **identity) {
 
 steadfit_status sf_checkpoint_file_read(const char *path, json_t **identity, sf_buffer *records,
                                         steadfit_error *error) {
-    SCOPED_FILE(file);
+    FILE *file CLOSED_AT_END = NULL;
     struct stat status;
     *identity = NULL;
     SF_TRY(open_checkpoint(path, &file, error));
@@ -124,7 +124,7 @@ static bool write_content(FILE *stream, const void *context) {
 }
 
 static steadfit_status check_owner(const char *path, const char *line, steadfit_error *error) {
-    SCOPED_FILE(file);
+    FILE *file CLOSED_AT_END = NULL;
     SF_TRY(open_checkpoint(path, &file, error));
     if (file != NULL && !goes_on_with(file, line)) {
         return SF_FAIL(error, STEADFIT_BAD_DATA,
@@ -159,7 +159,7 @@ void sf_checkpoint_file_sweep(const char *path, const json_t *identity) {
 }
 
 steadfit_status steadfit_checkpoint_check(const char *path, bool *exists, steadfit_error *error) {
-    SCOPED_FILE(file);
+    FILE *file CLOSED_AT_END = NULL;
     SF_TRY(open_checkpoint(path, &file, error));
     if (exists != NULL) {
         *exists = file != NULL;
@@ -168,7 +168,7 @@ steadfit_status steadfit_checkpoint_check(const char *path, bool *exists, steadf
 }
 
 steadfit_status steadfit_checkpoint_remove(const char *path, steadfit_error *error) {
-    SCOPED_FILE(file);
+    FILE *file CLOSED_AT_END = NULL;
     SF_TRY(open_checkpoint(path, &file, error));
     if (file == NULL) {
         return STEADFIT_OK;

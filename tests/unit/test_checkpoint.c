@@ -11,14 +11,13 @@
 
 enum { MOST_RUNS = 2000 };
 
-typedef enum command { FIT, AUDIT, PATH } command;
+typedef enum command { FIT, VALIDATED_FIT, AUDIT, PATH } command;
 
 typedef struct scenario {
     command command;
     const char *loss;
     int64_t rows, columns;
     const char *settings;
-    bool validates;
 } scenario;
 
 typedef struct watcher {
@@ -72,10 +71,9 @@ static steadfit_status attempt(command kind, const steadfit_data *data,
                                steadfit_error *error) {
     steadfit_model *model = NULL;
     steadfit_report *report = NULL;
-    const steadfit_status status =
-        kind == PATH
-            ? steadfit_path(data, options, &report, error)
-            : (kind == FIT ? steadfit_fit : steadfit_audit)(data, options, &model, &report, error);
+    const steadfit_status status = kind == PATH ? steadfit_path(data, options, &report, error)
+                                                : (kind == AUDIT ? steadfit_audit : steadfit_fit)(
+                                                      data, options, &model, &report, error);
     if (status == STEADFIT_OK) {
         result->report = json_loads(steadfit_report_json(report), 0, NULL);
         (void)json_object_del(result->report, "seconds");
@@ -101,7 +99,7 @@ static outcome run_to_the_end(const scenario *plan, int storage, bool stops) {
                                              stops ? "checkpoint=progress checkpoint-every=0" : "");
     watcher watch;
     steadfit_options_set_monitor(options, until_progress, &watch);
-    steadfit_options_set_validation(options, plan->validates ? validation : NULL);
+    steadfit_options_set_validation(options, plan->command == VALIDATED_FIT ? validation : NULL);
     outcome result = {0};
     steadfit_error error;
     steadfit_status status = STEADFIT_CANCELLED;
@@ -170,20 +168,17 @@ static void check_all(const scenario *plans, size_t count, bool to_the_bit) {
 static void gradient_methods_resume_to_the_bit(void **state) {
     (void)state;
     static const scenario PLANS[] = {
-        {FIT, "logistic", 700, 8, "solver=sgd lambda=0.01 epochs=4", false},
-        {FIT, "hinge", 700, 8, "solver=sgd lambda=0.01 epochs=4 average=tail order=shuffle-once",
-         false},
-        {FIT, "softmax", 700, 8, "solver=sgd l1=0.01 epochs=3 batch=7 dropout=0.2", false},
-        {FIT, "squared", 700, 8, "solver=sgd lambda=0.01 epochs=3 radius=0.5 order=replacement",
-         false},
-        {FIT, "logistic", 700, 8, "solver=sgd lambda=0.01 l1=0.001 epochs=3 precondition=on",
-         false},
-        {FIT, "logistic", 300, 8, "solver=sgd lambda=0.001 epochs=30 patience=3 trace=true", true},
-        {FIT, "huber", 100, 8, "solver=gd lambda=0.01 epochs=12", false},
-        {FIT, "logistic", 100, 4, "solver=sgd epochs=3", false},
-        {FIT, "logistic", 30, 4, "solver=sgd epochs=2 certify=3", false},
-        {AUDIT, "logistic", 300, 4, "solver=sgd lambda=0.01 epochs=20 bootstrap=6 replace=4",
-         false},
+        {FIT, "logistic", 700, 8, "solver=sgd lambda=0.01 epochs=4"},
+        {FIT, "hinge", 700, 8, "solver=sgd lambda=0.01 epochs=4 average=tail order=shuffle-once"},
+        {FIT, "softmax", 700, 8, "solver=sgd l1=0.01 epochs=3 batch=7 dropout=0.2"},
+        {FIT, "squared", 700, 8, "solver=sgd lambda=0.01 epochs=3 radius=0.5 order=replacement"},
+        {FIT, "logistic", 700, 8, "solver=sgd lambda=0.01 l1=0.001 epochs=3 precondition=on"},
+        {VALIDATED_FIT, "logistic", 300, 8,
+         "solver=sgd lambda=0.001 epochs=30 patience=3 trace=true"},
+        {FIT, "huber", 100, 8, "solver=gd lambda=0.01 epochs=12"},
+        {FIT, "logistic", 100, 4, "solver=sgd epochs=3"},
+        {FIT, "logistic", 30, 4, "solver=sgd epochs=2 certify=3"},
+        {AUDIT, "logistic", 300, 4, "solver=sgd lambda=0.01 epochs=20 bootstrap=6 replace=4"},
     };
     CHECK_ALL(PLANS, true);
 }
@@ -191,13 +186,13 @@ static void gradient_methods_resume_to_the_bit(void **state) {
 static void paths_resume_to_the_bit(void **state) {
     (void)state;
     static const scenario PLANS[] = {
-        {PATH, "logistic", 200, 12, "path-points=12 method=gram", false},
-        {PATH, "squared", 200, 12, "path-points=12 method=gram path-check=none", false},
-        {PATH, "logistic", 60, 150, "path-points=12 path-folds=4 method=columns", false},
-        {PATH, "squared", 60, 150, "path-points=12 lambda=0.01 method=columns", false},
-        {PATH, "softmax", 90, 20, "path-points=8 path-folds=3 method=columns", false},
-        {PATH, "softmax", 90, 6, "path-points=8 path-folds=3 method=gram", false},
-        {PATH, "huber", 200, 6, "path-points=8 penalty-factors=1=0", false},
+        {PATH, "logistic", 200, 12, "path-points=12 method=gram"},
+        {PATH, "squared", 200, 12, "path-points=12 method=gram path-check=none"},
+        {PATH, "logistic", 60, 150, "path-points=12 path-folds=4 method=columns"},
+        {PATH, "squared", 60, 150, "path-points=12 lambda=0.01 method=columns"},
+        {PATH, "softmax", 90, 20, "path-points=8 path-folds=3 method=columns"},
+        {PATH, "softmax", 90, 6, "path-points=8 path-folds=3 method=gram"},
+        {PATH, "huber", 200, 6, "path-points=8 penalty-factors=1=0"},
     };
     CHECK_ALL(PLANS, true);
 }
@@ -205,32 +200,32 @@ static void paths_resume_to_the_bit(void **state) {
 static void exact_fits_resume_within_the_tolerance(void **state) {
     (void)state;
     static const scenario PLANS[] = {
-        {FIT, "logistic", 400, 20, "lambda=1e-4 method=newton", false},
-        {FIT, "softmax", 400, 20, "lambda=1e-3 method=newton-cg", false},
-        {FIT, "logistic", 40, 200, "lambda=1e-3 method=row-space", false},
-        {FIT, "hinge", 300, 20, "lambda=0.1 method=dual-ascent", false},
-        {FIT, "hinge", 300, 20, "lambda=0.01 method=newton", false},
-        {FIT, "logistic", 300, 20, "l1=1e-3 method=gram", false},
-        {FIT, "logistic", 60, 200, "l1=0.01 method=columns", false},
-        {FIT, "logistic", 300, 10, "", false},
-        {FIT, "squared", 300, 10, "one-se=true", false},
-        {FIT, "softmax", 40, 150, "", false},
-        {FIT, "hinge", 200, 6, "", false},
-        {FIT, "huber", 200, 6, "", false},
-        {FIT, "logistic", 80, 40, "l1=auto path-points=8 path-folds=3", false},
-        {FIT, "logistic", 60, 4, "certify=3", false},
+        {FIT, "logistic", 400, 20, "lambda=1e-4 method=newton"},
+        {FIT, "softmax", 400, 20, "lambda=1e-3 method=newton-cg"},
+        {FIT, "logistic", 40, 200, "lambda=1e-3 method=row-space"},
+        {FIT, "hinge", 300, 20, "lambda=0.1 method=dual-ascent"},
+        {FIT, "hinge", 300, 20, "lambda=0.01 method=newton"},
+        {FIT, "logistic", 300, 20, "l1=1e-3 method=gram"},
+        {FIT, "logistic", 60, 200, "l1=0.01 method=columns"},
+        {FIT, "logistic", 300, 10, ""},
+        {FIT, "squared", 300, 10, "one-se=true"},
+        {FIT, "softmax", 40, 150, ""},
+        {FIT, "hinge", 200, 6, ""},
+        {FIT, "huber", 200, 6, ""},
+        {FIT, "logistic", 80, 40, "l1=auto path-points=8 path-folds=3"},
+        {FIT, "logistic", 60, 4, "certify=3"},
     };
     CHECK_ALL(PLANS, false);
 }
 
-/* Least squares by QR has no iterate, and the others are told that their start will do. */
+/* None of these fits is stopped at an iterate: QR has none, and tuning leaves the others solved. */
 static void experiments_resume_to_the_bit(void **state) {
     (void)state;
     static const scenario PLANS[] = {
-        {AUDIT, "squared", 300, 10, "lambda=0 bootstrap=110 replace=10", false},
-        {AUDIT, "squared", 100, 5, "bootstrap=8", false},
-        {AUDIT, "logistic", 200, 10, "bootstrap=4", false},
-        {AUDIT, "softmax", 30, 4, "replace=3", false},
+        {AUDIT, "squared", 300, 10, "lambda=0 bootstrap=110 replace=10"},
+        {AUDIT, "squared", 100, 5, "bootstrap=8"},
+        {AUDIT, "logistic", 200, 10, "bootstrap=4"},
+        {AUDIT, "softmax", 30, 4, "replace=3"},
     };
     CHECK_ALL(PLANS, true);
 }
