@@ -194,6 +194,9 @@ STEADFIT_API int64_t steadfit_data_columns(const steadfit_data *data);
 /* The row's cell in the table's `id` column, or NULL without one. */
 STEADFIT_API const char *steadfit_data_row_id(const steadfit_data *data, int64_t row);
 
+/* The text of a reading option, such as "id", that a cache was converted with; otherwise NULL. */
+STEADFIT_API const char *steadfit_data_setting(const steadfit_data *data, const char *name);
+
 /* Sentences on how the data was read, from index 0; NULL past the last. */
 STEADFIT_API const char *steadfit_data_note(const steadfit_data *data, int32_t index);
 

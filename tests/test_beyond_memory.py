@@ -141,6 +141,15 @@ def test_windows_and_copies_in_scratch_files_change_no_bit(limited, options):
     assert weights_of(limited.program.folder / "a") == weights_of(limited.program.folder / "b")
 
 
+def test_a_full_disk_is_named(limited):
+    def restrict():
+        limited.restrict()
+        resource.setrlimit(resource.RLIMIT_FSIZE, (MIB, MIB))
+
+    copying = ("--certify", 200, "--lambda", 1)
+    assert "scratch files" in limited.program.refuses("fit", "cache", *copying, preexec_fn=restrict)
+
+
 def test_sparse_rows_are_not_visited_at_random(steadfit, tmp_path):
     random = np.random.default_rng(0)
     columns = np.sort(random.integers(0, 400, (3000, 50)) * 50 + np.arange(1, 51))

@@ -152,6 +152,11 @@ def test_new_rows_need_no_targets(steadfit, tmp_path):
     assert steadfit.json("predict", "m", cache) == steadfit.json("predict", "m", "new")
     assert steadfit.refuses("eval", "m", cache) == steadfit.refuses("eval", "m", "new")
 
+    (tmp_path / "new").write_text("key,colour,size,day,team\nk1,red,1,2024-01-01,t1\n")
+    cache = convert(steadfit, "new", "--like", "m", "--id", "key")
+    expected = steadfit.run("predict", "m", "new", "--id", "key").stdout
+    assert steadfit.run("predict", "m", cache).stdout == expected
+
 
 @pytest.mark.parametrize("first", [0, 1])
 @pytest.mark.parametrize(

@@ -126,12 +126,14 @@ static bool print_json(const prediction_table *table) {
     return printed;
 }
 
-/* The name given now, or else the one given to fit. */
+/* The name given now, or else the one given to convert or to fit. */
 static steadfit_status find_id_column(cli_session *session, const char **name) {
     if (steadfit_data_row_id(session->data, 0) == NULL) {
         *name = NULL;
     } else if (has(session->given, "id")) {
         *name = text_at(session->given, "id");
+    } else if (steadfit_data_setting(session->data, "id") != NULL) {
+        *name = steadfit_data_setting(session->data, "id");
     } else {
         TRY(steadfit_model_describe(session->model, &session->report, &session->error));
         const char *kept = steadfit_report_text(session->report, "settings.id");

@@ -4,6 +4,7 @@
 #include "audit/audit.h"
 #include "base/error.h"
 #include "base/report.h"
+#include "base/spill.h"
 #include "data/schema.h"
 #include "fit/across.h"
 #include "fit/certify.h"
@@ -177,7 +178,7 @@ static steadfit_status fit(const steadfit_data *data, const steadfit_options *op
         steadfit_model_free(*model);
         *model = NULL;
     }
-    return status;
+    return sf_spill_explain(data->storage.spill, status, error);
 }
 
 steadfit_status steadfit_fit(const steadfit_data *data, const steadfit_options *options,

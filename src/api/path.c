@@ -1,6 +1,7 @@
 /* steadfit_path: the lasso's or elastic net's solutions from the empty model down. */
 #include "base/error.h"
 #include "base/report.h"
+#include "base/spill.h"
 #include "fit/across.h"
 #include "fit/certify.h"
 #include "fit/checkpoint.h"
@@ -46,7 +47,7 @@ steadfit_status steadfit_path(const steadfit_data *data, const steadfit_options 
     json_t *root = NULL;
     const steadfit_status status = trace(data, own, &root, error);
     steadfit_options_free(own);
-    SF_TRY(status);
+    SF_TRY(sf_spill_explain(data->storage.spill, status, error));
     sf_describe_cluster(data->cluster, &root);
     sf_json_set(&root, "seconds",
                 json_pack("{sf sf}", "read", data->read_seconds, "fit", sf_seconds() - start));

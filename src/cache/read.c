@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/memory.h"
+#include "base/spill.h"
 #include "base/text.h"
 #include "cache/description.h"
 #include "cache/map.h"
@@ -279,5 +280,5 @@ steadfit_status sf_cache_read(sf_reader *reader, const char *path,
     }
     status = status == STEADFIT_OK ? suit(reader, description, options) : status;
     json_decref(description);
-    return status;
+    return sf_spill_explain(data->storage.spill, status, reader->run->error);
 }

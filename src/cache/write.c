@@ -1,5 +1,6 @@
 #include "cache/write.h"
 
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -60,11 +61,24 @@ static bool is_going(const writer *out) {
     return out->status == STEADFIT_OK && !ferror(out->stream);
 }
 
+/* Lets the disk work while the rest is written, which shortens the final sync. */
+static void start_syncing(const writer *out) {
+#ifdef SYNC_FILE_RANGE_WRITE
+    enum { BLOCKS = 32 };
+    if (out->blocks_done % BLOCKS == 0) {
+        (void)sync_file_range(fileno(out->stream),
+                              (off_t)(out->blocks_done - BLOCKS) * SF_CACHE_BLOCK,
+                              (off_t)BLOCKS * SF_CACHE_BLOCK, SYNC_FILE_RANGE_WRITE);
+    }
+#endif
+}
+
 static void finish_block(writer *out) {
     out->checksums[out->blocks_done] = sf_checksum(out->block, out->filled, out->blocks_done);
     (void)fwrite(out->block, 1, out->filled, out->stream);
     out->filled = 0;
     out->blocks_done++;
+    start_syncing(out);
     out->status = sf_run_poll(out->run, "writing",
                               (double)out->blocks_done / (double)sf_cache_blocks(&out->header));
 }

@@ -372,6 +372,10 @@ int64_t steadfit_data_columns(const steadfit_data *data) {
     return data->x.columns;
 }
 
+const char *steadfit_data_setting(const steadfit_data *data, const char *name) {
+    return json_string_value(json_object_get(data->settings, name));
+}
+
 const char *steadfit_data_note(const steadfit_data *data, int32_t index) {
     return index < 0 ? NULL : json_string_value(json_array_get(data->notes, (size_t)index));
 }
