@@ -1,11 +1,12 @@
 """The HTML report in headless Chromium, which STEADFIT_BROWSER may name."""
 
+import html
 import os
 
 import numpy as np
 import pandas as pd
 import pytest
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 # Not any chromium on the path: Ubuntu's is a snap, which cannot read the tests' folders.
 BROWSER = os.environ.get("STEADFIT_BROWSER", "/usr/bin/chromium")
@@ -46,6 +47,9 @@ def visit(browser, steadfit, tmp_path):
     events = []
     context = browser.new_context()
 
+    def note(event):
+        events.append(event)
+
     def open_run(name):
         target = RUNS[name][1]
         table.assign(**{target: targets[target]}).to_csv(tmp_path / "data.csv", index=False)
@@ -54,8 +58,8 @@ def visit(browser, steadfit, tmp_path):
         address = (tmp_path / "page.html").as_uri()
         page = context.new_page()
         for kind in ("console", "pageerror", "dialog"):
-            page.on(kind, lambda event: events.append(event))
-        page.on("request", lambda request: request.url == address or events.append(request))
+            page.on(kind, note)
+        page.on("request", lambda request: request.url == address or note(request))
         page.goto(address)
         return page
 
@@ -97,3 +101,15 @@ def test_the_table_sorts_by_mouse_and_keyboard(visit):
         page.keyboard.press(key)
     assert column(1) == sorted(lines, key=lambda name: int(name.partition("<")[0]))
     assert dict(zip(column(1), column(2), strict=True)) == lines
+
+
+def test_links_stay_within_a_notebook_s_frame(visit, tmp_path):
+    page = visit("regression")
+    inner = html.escape((tmp_path / "page.html").read_text())
+    (tmp_path / "page.html").write_text(
+        f'<iframe sandbox="allow-scripts" srcdoc="{inner}"></iframe>'
+    )
+    page.reload()
+    frame = page.frame_locator("iframe")
+    frame.get_by_role("link", name="Reproduce").click()
+    expect(frame.locator("#provenance")).to_be_in_viewport()

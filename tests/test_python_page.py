@@ -5,10 +5,9 @@ import pickle
 
 import pandas as pd
 import pytest
+import steadfit as package
 from pages import Chart, drawn, field
 from sklearn.datasets import load_diabetes
-
-import steadfit as package
 
 
 def test_python_draws_what_the_program_draws(steadfit, tmp_path):

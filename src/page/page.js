@@ -32,3 +32,11 @@ for (const table of document.querySelectorAll("table.sortable")) {
     heading.append(button);
   }
 }
+
+// In a notebook's frame, a link to a section would load the notebook's own address.
+for (const link of location.protocol === "about:" ? document.querySelectorAll("nav a") : []) {
+  link.addEventListener("click", (event) => {
+    event.preventDefault();
+    document.querySelector(link.getAttribute("href")).scrollIntoView();
+  });
+}

@@ -97,7 +97,7 @@ static void mark_used(sf_chart *chart, const curve *line) {
 static void show_curve(const sf_document *document, const curve *line) {
     const int64_t count = line->count;
     const int64_t best = sf_least_of(count, line->held_out);
-    if (best < 0) {
+    if (count == 0 || best < 0) {
         sf_chart_absent(document->out, "curve", CURVE,
                         count > 0 || sf_is_full(document)
                             ? "no other penalty gave a held-out loss"
