@@ -8,6 +8,7 @@
 #include "base/checksum.h"
 #include "files.h"
 #include "generated.h"
+#include "io/checkpoint_file.h"
 
 enum { MOST_RUNS = 2000 };
 
@@ -230,6 +231,34 @@ static void experiments_resume_to_the_bit(void **state) {
     CHECK_ALL(PLANS, true);
 }
 
+static void another_version_is_neither_used_nor_overwritten(void **state) {
+    (void)state;
+    generated rows = generate("logistic", 50, 3, 1, 1);
+    steadfit_data *data = generated_data(&rows, 0);
+    steadfit_options *options =
+        options_from("checkpoint=old checkpoint-every=0 keep-checkpoint=true");
+    outcome result = {0};
+    steadfit_error error;
+    assert_ok(attempt(FIT, data, options, &result, &error), &error);
+
+    json_auto_t *identity = NULL;
+    SF_SCOPED_BUFFER(records);
+    assert_ok(sf_checkpoint_file_read("old", &identity, &records, &error), &error);
+    assert_int_equal(json_object_set_new(identity, "version", json_string("0.0.1/1")), 0);
+    assert_int_equal(sf_checkpoint_file_write("old", identity, &records, &error),
+                     STEADFIT_BAD_DATA);
+    expect_part(error.message, "another run has written");
+    assert_ok(steadfit_checkpoint_remove("old", &error), &error);
+    assert_ok(sf_checkpoint_file_write("old", identity, &records, &error), &error);
+    assert_int_equal(attempt(FIT, data, options, &result, &error), STEADFIT_BAD_DATA);
+    expect_part(error.message, "another version");
+
+    json_decref(result.report);
+    steadfit_options_free(options);
+    steadfit_data_free(data);
+    sf_arena_release(&rows.memory);
+}
+
 int main(void) {
     (void)setenv("TMPDIR", "/dev/shm", 1); /* thousands of writes are synced */
     const struct CMUnitTest tests[] = {
@@ -237,6 +266,7 @@ int main(void) {
         cmocka_unit_test(paths_resume_to_the_bit),
         cmocka_unit_test(exact_fits_resume_within_the_tolerance),
         cmocka_unit_test(experiments_resume_to_the_bit),
+        cmocka_unit_test(another_version_is_neither_used_nor_overwritten),
     };
     return cmocka_run_group_tests(tests, enter_scratch_directory, leave_scratch_directory);
 }
