@@ -17,6 +17,7 @@ static const double DIAGONAL_SHARE = 0.01;
 static const double ABSURD_FALL = 100;
 
 static const double TYPICAL_PASSES = 70;
+static const double QUADRATIC_PASSES = 30; /* one linear system is the whole problem */
 
 typedef struct truncated_newton {
     sf_descent descent;
@@ -156,7 +157,8 @@ static steadfit_status solve(const sf_problem *problem, const sf_goal *goal,
 }
 
 static double cost(const sf_problem *problem) {
-    return TYPICAL_PASSES * sf_pass_cost(problem->design, problem->loss.outputs);
+    const double passes = problem->loss.kind->quadratic ? QUADRATIC_PASSES : TYPICAL_PASSES;
+    return passes * sf_pass_cost(problem->design, problem->loss.outputs);
 }
 
 const sf_method sf_newton_cg = {
