@@ -21,7 +21,7 @@ steadfit_status sf_check_sample(sf_validator *validator) {
     sf_refitting refitting = {
         .count = sf_min_count(units->place.total, (int64_t)affordable),
         .units = order,
-        .tolerance = sf_check_tolerance(problem),
+        .tolerance = sf_check_tolerance(validator),
         .scores = SF_NEW(&memory, double, (sf_problem_rows(problem) * loss->outputs))};
     if (memory.failed) {
         return SF_OUT_OF_MEMORY(problem->design->run->error);

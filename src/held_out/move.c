@@ -57,7 +57,7 @@ static steadfit_status move_by_refit(sf_validator *validator, int64_t unit, doub
     sf_refitting refitting = {.count = 1,
                               .units = &unit,
                               .tolerance = validator->trusts_factor ? sf_refit_tolerance(problem)
-                                                                    : sf_check_tolerance(problem),
+                                                                    : sf_check_tolerance(validator),
                               .coefficients = change};
     SF_TRY(sf_refit_units(validator, &refitting));
     problem->loss.kernels->add(sf_problem_size(problem), -1, validator->point.coefficients, change);

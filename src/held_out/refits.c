@@ -33,7 +33,14 @@ double sf_refit_tolerance(const sf_problem *problem) {
     return problem->loss.kind->kinked ? 1e-9 : 1e-13;
 }
 
-double sf_check_tolerance(const sf_problem *problem) {
+double sf_check_tolerance(const sf_validator *validator) {
+    const sf_problem *problem = &validator->problem;
+    /* In place of dual ascent, a cluster starts from the full fit. It would stay there unless the
+     * tolerance is below one row's effect on F, which is about 1 / n^2. */
+    if (sf_problem_cluster(problem) != NULL && !validator->factors && !sf_needs_lasso(problem)) {
+        const double rows = (double)sf_problem_whole_rows(problem);
+        return sf_clamp(1e-3 / (rows * rows), 2 * sf_refit_tolerance(problem), 1e-7);
+    }
     return problem->loss.kind->kinked ? 1e-5 : 1e-7;
 }
 

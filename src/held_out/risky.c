@@ -80,7 +80,7 @@ static steadfit_status refit_batch(sf_validator *validator, const risk *risks, i
     sf_refitting refitting = {.count = count,
                               .units = listed,
                               .scores = validator->result.scores,
-                              .tolerance = cheap ? 1e-10 : sf_check_tolerance(&validator->problem)};
+                              .tolerance = cheap ? 1e-10 : sf_check_tolerance(validator)};
     *change = 0;
     for (int64_t k = 0; k < count; k++) {
         listed[k] = risks[k].unit;

@@ -83,7 +83,7 @@ double sf_refit_cost(const sf_validator *validator);
 /* The tolerance at which a refit counts as exact. */
 double sf_refit_tolerance(const sf_problem *problem);
 /* One at which it still shows the effect of a single row. */
-double sf_check_tolerance(const sf_problem *problem);
+double sf_check_tolerance(const sf_validator *validator);
 
 /* Fits the validator's problem on the job's run with these weights. */
 steadfit_status sf_fit_reweighted(const sf_validator *validator, const sf_run *run,
