@@ -72,6 +72,7 @@ lint: with-tests
 # For example: make bench ROWS='exact/logistic-a9a whole'
 bench: with-python all build/venv/bench.installed build/bench/lasso-venv/installed
 	@scripts/install-packages bench
+	cmake -S . -B build && $(CMAKE_BUILD) build --parallel $(JOBS)  # with MPI, if it is new
 	$(VENV)/python -m bench.conversions
 	set -f; $(VENV)/python -m bench $(ROWS)
 

@@ -218,6 +218,7 @@ def test_the_summary_is_printed_once(steadfit, ranks):
     assert len(timed) <= 1, timed
 
 
+@pytest.mark.release_only
 @pytest.mark.parametrize("pack", [gzip.compress, lambda text: lzma.compress(text, preset=0)])
 def test_a_compressed_file_is_shared_too(steadfit, ranks, pack):
     (steadfit.folder / "data").write_bytes(pack(uneven("tall").encode()))
