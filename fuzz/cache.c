@@ -76,7 +76,9 @@ static void audit_and_evaluate(const char *path, steadfit_options *options,
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
     char *sealed = malloc(size + 1);
-    require(sealed != NULL);
+    if (sealed == NULL) {
+        return 0;
+    }
     seal(memcpy(sealed, bytes, size), size);
     const char *path = file_of(sealed, size);
     free(sealed);

@@ -9,26 +9,26 @@ bool sf_storage_add_id(sf_storage *storage, const char *text, size_t length) {
            sf_buffer_append(&storage->id_text, "", 1);
 }
 
-#define ARRAYS_OF(storage)                                                                         \
-    {                                                                                              \
-        &(storage)->values, &(storage)->indices, &(storage)->offsets, &(storage)->targets,         \
-            &(storage)->weights, &(storage)->groups, &(storage)->lines, &(storage)->id_text,       \
-            &(storage)->id_starts, NULL                                                            \
-    }
+enum { ARRAYS = 9 };
+
+static sf_buffer *array_at(sf_storage *storage, int place) {
+    sf_buffer *const arrays[ARRAYS] = {&storage->values,  &storage->indices, &storage->offsets,
+                                       &storage->targets, &storage->weights, &storage->groups,
+                                       &storage->lines,   &storage->id_text, &storage->id_starts};
+    return arrays[place];
+}
 
 static void for_each_array(sf_storage *storage, void (*act)(sf_buffer *)) {
-    sf_buffer *const arrays[] = ARRAYS_OF(storage);
-    for (sf_buffer *const *array = arrays; *array != NULL; array++) {
-        act(*array);
+    for (int place = 0; place < ARRAYS; place++) {
+        act(array_at(storage, place));
     }
 }
 
 void sf_storage_spill(sf_storage *storage, struct sf_spill *spill) {
-    sf_buffer *const arrays[] = ARRAYS_OF(storage);
-    for (sf_buffer *const *array = arrays; *array != NULL; array++) {
-        (*array)->spill = spill;
-    }
     storage->spill = spill;
+    for (int place = 0; place < ARRAYS; place++) {
+        array_at(storage, place)->spill = spill;
+    }
 }
 
 static void clear(sf_buffer *buffer) {
