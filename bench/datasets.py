@@ -21,6 +21,11 @@ class MissingDataError(Exception):
     """A data set that this machine lacks."""
 
 
+def bytes_of(x: Matrix) -> int:
+    parts = [x] if isinstance(x, np.ndarray) else [x.data, x.indices, x.indptr]
+    return sum(part.nbytes for part in parts)
+
+
 def _existing(path: Path) -> Path:
     if not path.is_file():
         raise MissingDataError(f"{path} is missing")

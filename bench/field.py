@@ -13,7 +13,10 @@ from bench.problem import Problem
 MOST_FOR_A_HESSIAN = 5000
 
 INTEL_NEWTON, INTEL_LBFGS = (ScikitLearn(solver, intel=True) for solver in ("newton-cg", "lbfgs"))
-CYANURE = [Cyanure("qning-miso"), Cyanure("catalyst-miso"), Cyanure("qning-ista")]
+CYANURE = [
+    *map(Cyanure, ["qning-miso", "catalyst-miso", "qning-ista"]),
+    *(Cyanure(solver, eager=True) for solver in ("qning-miso", "catalyst-miso")),
+]
 GLMNET = Served("glmnet", "ridge")
 
 SOLVERS: dict[str, list[Contender]] = {
@@ -36,6 +39,7 @@ SOLVERS: dict[str, list[Contender]] = {
         INTEL_LBFGS,
         *CYANURE,
         GLMNET,
+        Served("glmnet", "ridge path"),
     ],
     "hinge": [
         Liblinear(3),
@@ -71,17 +75,12 @@ SOLVERS: dict[str, list[Contender]] = {
 
 def _can_take(peer: Contender, problem: Problem) -> bool:
     rows, columns = problem.arrays()[0].shape
-    penalises_intercept = isinstance(peer, SnapMl) or (
-        isinstance(peer, Liblinear) and peer.solver not in (0, 2, 11)
-    )
     by_rows = isinstance(peer, ScikitLearn) and peer.solver in ("cholesky", "auto")
     factors = by_rows or isinstance(peer, Glum) or "cholesky" in peer.name
     size = min(rows, columns) if by_rows and not peer.name.endswith("auto") else columns
     if factors and size * problem.outputs() > MOST_FOR_A_HESSIAN:
         return False
-    if isinstance(peer, Liblinear) and peer.threaded and problem.one_thread:
-        return False
-    return not (problem.intercept and penalises_intercept)
+    return not (isinstance(peer, Liblinear) and peer.threaded and problem.one_thread)
 
 
 def peers_for(problem: Problem, from_python: bool = False) -> list[Contender]:

@@ -59,9 +59,7 @@ class Problem:
         return int(self.arrays()[1].max()) + 1 if self.loss == "softmax" else 1
 
     def data_bytes(self) -> int:
-        x = self.arrays()[0]
-        parts = [x] if isinstance(x, np.ndarray) else [x.data, x.indices, x.indptr]
-        return sum(part.nbytes for part in parts)
+        return datasets.bytes_of(self.arrays()[0])
 
     def c(self) -> float:
         """The penalty as LIBLINEAR and scikit-learn's classifiers take it."""

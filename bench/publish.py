@@ -31,7 +31,7 @@ def _load() -> dict[str, Any]:
 
 
 def record(name: str, result: Comparison) -> None:
-    entry = {"line": str(result), "ratio": result.ratio}
+    entry = {"line": str(result), "ratio": result.ratio, "accurate": result.ours.accurate}
     RESULTS.write_text(json.dumps(_load() | {name: entry}, indent=1))
 
 
@@ -69,10 +69,12 @@ def publish(names: list[str], machine: str) -> None:
         raise SystemExit(f"run these rows first: {' '.join(absent)}")
     ratios = {title: [known[name]["ratio"] for name in rows] for title, rows in sections.items()}
     every = [ratio for section in ratios.values() for ratio in section]
+    worse = sum(not known[name]["accurate"] for rows in sections.values() for name in rows)
     summary = (
         f"Of {len(every)} rows, {sum(ratio >= 2 for ratio in every)} reach 2x and"
         f" {sum(ratio < 1 for ratio in every)} are lost. The geometric mean is"
         f" {statistics.geometric_mean(every):.1f}x, against a target of 5x."
+        f" These figures are of time alone: in {worse} rows steadfit's result is the worse one."
     )
     lines = [summary, "", f"![Ratios of time, by kind of work]({CHART.name})", "", HEADER]
     for title, rows in sections.items():

@@ -67,7 +67,9 @@ class Race:
     def compare(self) -> Comparison:
         field = self._field()
         peers = [time_contender(f.peer, self.problem, f.tolerance) for f in field.finalists]
-        none = Timing("none in that time", self.longest_seconds, math.nan, accurate=False)
+        none = Timing(
+            "none in that time: a lower bound", self.longest_seconds, math.nan, accurate=False
+        )
         best = min(peers, key=lambda peer: peer.seconds, default=none)
         leanest = field.least_memory if self.weighs_memory else None
         return Comparison(

@@ -9,13 +9,15 @@ from dataclasses import dataclass
 
 from bench import machine, paths, worker
 from bench.contenders import Contender
+from bench.contenders.served import Served
 from bench.problem import Problem
 
 CACHE = paths.CACHE / "search.json"
-LOOSEST_EXPONENT = 2
+LOOSEST_EXPONENT = 4
 DECADES = 12
 BISECTIONS = 3  # settles the tolerance to an eighth of a decade
 CLEARLY_SLOWER = 1.3
+COLD = 2.5  # how much slower the first run in a process may be
 
 
 @dataclass(frozen=True)
@@ -88,7 +90,7 @@ def _loosest(trials: Trials, limit: float, first: int) -> float | None:
         seconds, accurate = trials.at(_tolerance(exponent))
         if accurate or seconds == math.inf:
             break
-        if seconds > limit:
+        if seconds > limit * (COLD if exponent == first else 1):
             return None
     # LIBLINEAR's dual solvers can be accurate enough at tolerances above 1.
     while accurate and exponent >= first and trials.at(_tolerance(exponent + 1))[1]:
@@ -119,10 +121,14 @@ def survey(problem: Problem, peers: Sequence[Contender], limit: float) -> Field:
     memory = math.inf
     for peer in peers:
         with Trials(peer, problem, timeout=limit + 0.5) as trials:
-            tolerance = _loosest(trials, limit, getattr(peer, "first_exponent", 0))
+            first = getattr(peer, "first_exponent", 0)
+            tolerance = _loosest(trials, limit, first)
             if tolerance is not None:
-                found.append(Finalist(peer, tolerance, trials.at(tolerance)[0]))
-                limit = min(limit, CLEARLY_SLOWER * found[-1].seconds)
-            memory = min(memory, trials.least_memory)
+                seconds = trials.at(tolerance)[0]
+                limit = min(limit, CLEARLY_SLOWER * seconds)
+                at_best = seconds / (COLD if tolerance == _tolerance(first) else 1)
+                found.append(Finalist(peer, tolerance, at_best))
+            if not isinstance(peer, Served):  # whose work is in another process
+                memory = min(memory, trials.least_memory)
     fastest = [finalist for finalist in found if finalist.seconds <= limit]
     return Field(fastest, int(memory) if math.isfinite(memory) else None)

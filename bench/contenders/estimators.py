@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from typing import Any
 
 from bench.contenders import Run, Solve
-from bench.datasets import Matrix, Vector
+from bench.datasets import Matrix, Vector, bytes_of
 from bench.problem import Problem, joined
 
 MOST_ITERATIONS = 100_000
@@ -32,6 +32,7 @@ class Fitting(ABC):
             estimator = self.estimator(problem, tolerance)
             start = time.perf_counter()
             estimator.fit(x, y)
-            return Run(time.perf_counter() - start, self.weights(estimator, problem))
+            seconds = time.perf_counter() - start
+            return Run(seconds, self.weights(estimator, problem), data_bytes=bytes_of(x))
 
         return solve

@@ -13,6 +13,9 @@ from bench.contenders import Run, Solve
 from bench.problem import Problem
 
 
+PRIMAL = (0, 2, 11)
+
+
 @dataclass(frozen=True)
 class Liblinear:
     solver: int
@@ -25,7 +28,7 @@ class Liblinear:
 
     @property
     def first_exponent(self) -> int:
-        return -3 if self.solver in (0, 2, 11) else 0
+        return -3 if self.solver in PRIMAL else 0
 
     def prepare(self, problem: Problem) -> Solve:
         from liblinear import liblinear
@@ -39,7 +42,9 @@ class Liblinear:
         converted = convert()
         # Its losses for numbers lack our factor of 1/2.
         options = f"-p 0 -c {problem.c() / 2}" if self.solver >= 11 else f"-c {problem.c()}"
-        options += " -B 1 -R" * problem.intercept + f" -m {machine.threads()}" * self.threaded
+        # The dual solvers penalise an intercept, which a weak penalty may hide.
+        options += (" -B 1" + " -R" * (self.solver in PRIMAL)) * problem.intercept
+        options += f" -m {machine.threads()}" * self.threaded
 
         def solve(tolerance: float) -> Run:
             settings = liblinear.parameter(f"-q -s {self.solver} {options} -e {tolerance}")

@@ -38,9 +38,8 @@ class SnapMl(Fitting):
         import snapml
 
         common = {"regularizer": 1 / problem.c(), "tol": tolerance, "max_iter": MOST_ITERATIONS}
-        common["n_jobs"] = machine.threads()
+        common |= {"n_jobs": machine.threads(), "fit_intercept": problem.intercept}
         if "hinge" in problem.loss:
-            common["regularizer"] /= 2 if problem.loss == "squared-hinge" else 1
             return snapml.SupportVectorMachine(problem.loss.replace("-", "_"), **common)
         kind = snapml.LinearRegression if problem.loss == "squared" else snapml.LogisticRegression
         return kind(dual=self.dual, **common)
@@ -49,11 +48,12 @@ class SnapMl(Fitting):
 @dataclass(frozen=True)
 class Cyanure(Fitting):
     solver: str
+    eager: bool = False  # checks its gap every other epoch
     first_exponent = -1
 
     @property
     def name(self) -> str:
-        return f"Cyanure {self.solver}"
+        return f"Cyanure {self.solver}{', eager' * self.eager}"
 
     def inputs(self, problem: Problem) -> tuple[Matrix, Vector]:
         x, y = problem.arrays()
@@ -73,6 +73,7 @@ class Cyanure(Fitting):
             "verbose": False,
             "safe": False,
         }
+        common |= {"duality_gap_interval": 2} if self.eager else {}
         if problem.loss == "squared":
             return estimators.Regression(**common)
         losses = {"softmax": "multiclass-logistic", "squared-hinge": "sqhinge"}

@@ -14,11 +14,14 @@ x <- if (file.exists(place("rows"))) {
   matrix(read("values"), length(y))
 }
 family <- c(logistic = "binomial", softmax = "multinomial", squared = "gaussian")[[arguments[2]]]
-ridge <- arguments[4] == "ridge"
+ridge <- startsWith(arguments[4], "ridge")
 intercept <- arguments[5] == "True"
 if (family != "gaussian") y <- factor(y)
 # glmnet scales a numeric target to unit size, which weakens a ridge penalty by that size.
 if (ridge && family == "gaussian") penalties <- penalties * sqrt(mean((y - intercept * mean(y))^2))
+# Its manual advises a path, even for one penalty.
+if (arguments[4] == "ridge path") penalties <- penalties * 4^(5:0)
+last <- function(values) if (ridge) values[, ncol(values), drop = FALSE] else values
 covariance <- arguments[4] == "covariance" || (ridge && is.matrix(x) && ncol(x) < nrow(x))
 glmnet.control(fdev = 0, devmax = 1)
 
@@ -31,8 +34,8 @@ while (length(line <- readLines(input, 1)) > 0) {
                 standardize = FALSE, thresh = as.numeric(line), maxit = 1e7,
                 type.gaussian = if (covariance) "covariance" else "naive")
   seconds <- as.numeric(Sys.time() - start, units = "secs")
-  weights <- as.matrix(if (is.list(fit$beta)) do.call(cbind, fit$beta) else fit$beta)
-  if (intercept) weights <- rbind(weights, as.vector(fit$a0))
+  weights <- as.matrix(do.call(cbind, lapply(if (is.list(fit$beta)) fit$beta else list(fit$beta), last)))
+  if (intercept) weights <- rbind(weights, as.vector(last(rbind(fit$a0))))
   writeBin(as.vector(weights), place("result"))
   cat(seconds, "\n")
 }
