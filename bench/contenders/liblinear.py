@@ -12,7 +12,6 @@ from bench import machine
 from bench.contenders import Run, Solve
 from bench.problem import Problem
 
-
 PRIMAL = (0, 2, 11)
 
 

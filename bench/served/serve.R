@@ -20,7 +20,7 @@ if (family != "gaussian") y <- factor(y)
 # glmnet scales a numeric target to unit size, which weakens a ridge penalty by that size.
 if (ridge && family == "gaussian") penalties <- penalties * sqrt(mean((y - intercept * mean(y))^2))
 # Its manual advises a path, even for one penalty.
-if (arguments[4] == "ridge path") penalties <- penalties * 4^(5:0)
+if (arguments[4] == "ridge path") penalties <- penalties * 2^(18:0)
 last <- function(values) if (ridge) values[, ncol(values), drop = FALSE] else values
 covariance <- arguments[4] == "covariance" || (ridge && is.matrix(x) && ncol(x) < nrow(x))
 glmnet.control(fdev = 0, devmax = 1)
