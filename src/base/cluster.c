@@ -118,7 +118,7 @@ static __attribute__((noinline)) void *gather_among(steadfit_cluster *cluster, c
     for (int32_t rank = 0; rank <= cluster->size; rank++) {
         starts[rank] *= (int64_t)size;
     }
-    if (count > 0) {
+    if (items != NULL) {
         memcpy(all + starts[cluster->rank], items, (size_t)count * size);
     }
     gather(cluster, all, starts);
