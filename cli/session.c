@@ -99,9 +99,12 @@ static steadfit_status print_summary(cli_session *session) {
     json_auto_t *tree = parse_report(summary);
     steadfit_report_free(summary);
     erase_progress();
+    /* A model's weights are listed to be looked up, so their names stay whole. */
+    const bool is_report = session->command == &fit_command || session->command == &audit_command;
     const bool printed =
-        tree != NULL && render_summary(json_object_get(tree, "entries"), session->wants_details,
-                                       session->wants_explanation);
+        tree != NULL &&
+        render_summary(json_object_get(tree, "entries"), session->wants_details,
+                       session->wants_explanation, is_report && !session->wants_details);
     return printed ? flush_output(session) : OUT_OF_MEMORY(session);
 }
 

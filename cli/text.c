@@ -42,6 +42,40 @@ int text_width(const char *text) {
     return show(NULL, text, strlen(text));
 }
 
+static bool continues_character(char byte) {
+    return (byte & 0xc0) == 0x80;
+}
+
+int print_abridged(FILE *stream, const char *text, int width) {
+    static const char GAP[] = "...";
+    const size_t length = strlen(text);
+    if (text_width(text) <= width) {
+        return show(stream, text, length);
+    }
+    const int room = width - text_width(GAP);
+    size_t head = 0;
+    for (size_t end = 1; end < length; end++) {
+        if (!continues_character(text[end])) {
+            if (show(NULL, text, end) > room - room / 3) {
+                break;
+            }
+            head = end;
+        }
+    }
+    int used = show(stream, text, head);
+    const char *tail = text + length;
+    for (const char *start = tail - 1; start > text + head; start--) {
+        if (!continues_character(*start)) {
+            if (used + text_width(start) > room) {
+                break;
+            }
+            tail = start;
+        }
+    }
+    used += show(stream, GAP, strlen(GAP));
+    return used + show(stream, tail, strlen(tail));
+}
+
 bool is_terminal(int descriptor) {
     const char *kind = getenv("TERM");
     return isatty(descriptor) && kind != NULL && strcmp(kind, "dumb") != 0;

@@ -15,6 +15,10 @@ enum { LINE_WIDTH = 80 };
 /* Control characters and bytes that are not UTF-8 come out as \xNN. */
 void print_text(FILE *stream, const char *text);
 
+/* The same within `width` columns, with "..." for the middle of a longer text. Returns the columns
+ * that it fills; with a NULL stream it only measures. */
+int print_abridged(FILE *stream, const char *text, int width);
+
 /* The columns that print_text fills. */
 int text_width(const char *text);
 

@@ -12,6 +12,11 @@ FIT_LINES, AUDIT_LINES = 23, 30
 TABLE = ("people.csv", "--target", "outcome")
 
 
+def write_columns(path, **columns):
+    with path.open("w", newline="") as file:
+        csv.writer(file).writerows([columns, *zip(*columns.values(), strict=True)])
+
+
 @pytest.fixture
 def people(tmp_path):
     """A table with a row counter, names, categories and gaps, as a dict of columns."""
@@ -31,8 +36,7 @@ def people(tmp_path):
         **{f"lab{k}": random.normal(size=rows).round(3) for k in range(4)},
         "outcome": np.where(score + random.logistic(size=rows) > 1, "well", "ill"),
     }
-    with (tmp_path / "people.csv").open("w", newline="") as file:
-        csv.writer(file).writerows([columns, *zip(*columns.values(), strict=True)])
+    write_columns(tmp_path / "people.csv", **columns)
     return columns
 
 
@@ -108,8 +112,7 @@ def test_a_columns_effect_is_the_spread_of_its_part_of_the_score(steadfit, peopl
     for entry in leading:
         name = entry["column"]
         alone = {key: cells if key == name else [cells[0]] * 400 for key, cells in people.items()}
-        with (tmp_path / "alone.csv").open("w", newline="") as file:
-            csv.writer(file).writerows([alone, *zip(*alone.values(), strict=True)])
+        write_columns(tmp_path / "alone.csv", **alone)
         lines = csv.DictReader(io.StringIO(steadfit.run("predict", "m", "alone.csv").stdout))
         assert entry["effect"] == pytest.approx(np.std([float(row["score"]) for row in lines]))
     assert re.search(r"age [\d.]+ lower site [\d.]+ north", words(steadfit.run("fit", *TABLE)))
@@ -138,6 +141,7 @@ def test_problems_need_no_verbose(steadfit, people, tmp_path):
     data = write_libsvm(tmp_path / "noise", noise, np.sign(random.normal(size=60)))
     text = words(steadfit.run("audit", data, "--lambda", 1e-3))
     assert "no skill" in text
+    assert "suspect label" not in text
     assert "Overfit large: " in text
 
 
@@ -160,3 +164,49 @@ def test_a_long_name_is_cut_between_characters(steadfit, tmp_path):
         (tmp_path / "t.csv").write_text(f"{name},y\n1,a\n2,b\n4,a\n3,b\n")
         steadfit.run("audit", "t.csv", "--target", "y", "--lambda", 1, "-v", "-o", "m")
         assert "éé" in steadfit.run("show", "m").stdout
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+def test_levels_that_only_remember_a_row_have_no_effect(steadfit, tmp_path, weighted):
+    random = np.random.default_rng(2)
+    x = random.normal(size=200)
+    tickets = [f"t{k}" if k < 120 else "group" for k in range(200)]
+    y = 0.5 * x + random.normal(size=200)
+    write_columns(tmp_path / "t.csv", x=x, ticket=tickets, w=random.uniform(1, 4, 200), y=y)
+    options = ["--weight" if weighted else "--ignore", "w", "--lambda", 1e-4, "-o", "m"]
+    leading = steadfit.json("audit", "t.csv", "--target", "y", *options)["leading_columns"]
+    assert np.std(steadfit.json("show", "m")["weights"]) > 0.5
+    assert leading[0]["column"] == "x"
+    assert leading[1]["effect"] < 0.15
+
+
+def test_a_category_is_named_by_a_level_only_if_that_speaks_for_it(steadfit, tmp_path):
+    rows = np.arange(300)
+    y = 3 * (rows % 7 == 0) + np.sin(rows % 30)
+    kind = np.where(rows % 7 == 0, "rare", "usual")
+    write_columns(tmp_path / "t.csv", kind=kind, shop=[f"s{k % 30}" for k in rows], y=y)
+    leading = steadfit.json("audit", "t.csv", "--target", "y", "--bootstrap", 5)["leading_columns"]
+    assert leading[0]["raised_by"] == "rare"
+    assert leading[1]["raised_by"].startswith("many levels")
+    assert "sign_stability" not in leading[1]
+
+
+def test_long_names_and_ids_fit_the_line(steadfit, tmp_path):
+    x, y = make_problem("logistic", 60, 1)
+    ids = [f"{'record-' * 9}{k:02}" for k in range(60)]
+    write_columns(tmp_path / "t.csv", id=ids, y=y, **{"é" * 90: x[:, 0]})
+    arguments = ("audit", "t.csv", "--target", "y", "--id", "id", "--lambda", 0.1)
+    worst = steadfit.json(*arguments)["suspects"][0]
+    text = steadfit.run(*arguments).stdout
+    assert max(map(len, text.splitlines())) <= 80, text
+    assert re.search(rf"record\S*\.\.\.\S*{worst['id'][-3:]} +{worst['line']} ", text)
+    assert worst["id"] in steadfit.run(*arguments, "--verbose").stdout
+
+
+def test_right_answers_with_timid_scores_are_not_called_skill_less(steadfit, tmp_path):
+    x = np.linspace(-1, 1, 100)
+    data = write_libsvm(tmp_path / "data", x[:, None], np.sign(x))
+    text = words(steadfit.run("audit", data, "--lambda", 1e8, "--no-intercept"))
+    assert "New rows 0.0% wrong" in text
+    assert "no skill" not in text
+    assert "trust only its answers" in text

@@ -1,11 +1,12 @@
 #include "render/render.h"
 
+#include <limits.h>
 #include <stdlib.h>
 
 #include "text.h"
 #include "tree.h"
 
-enum { HEADING_WIDTH = 11, GUTTER = 2, WIDEST_ALIGNED = 48 };
+enum { HEADING_WIDTH = 11, GUTTER = 2, WIDEST_ALIGNED = 48, NARROWEST_CUT = 16 };
 
 #define BOLD "\033[1m"
 #define FAINT "\033[2m"
@@ -34,28 +35,49 @@ static size_t lines_of(const json_t *table) {
 }
 
 /* One very long name sticks out, rather than pushing every line to the right. */
-static int width_of(const json_t *table, size_t column) {
+static int width_of(const json_t *table, size_t column, bool abridged) {
     int width = 0;
     for (size_t line = 0; line < lines_of(table); line++) {
         const int needed = text_width(cell_at(table, line, column));
-        width = needed > width && needed <= WIDEST_ALIGNED ? needed : width;
+        width = needed > width && (abridged || needed <= WIDEST_ALIGNED) ? needed : width;
     }
     return width;
 }
 
-static void print_table_line(const json_t *table, const int *widths, size_t line, int padding) {
+/* Takes `excess` from the widest columns of text. */
+static void narrow(const json_t *table, int *widths, int excess) {
+    const json_t *numeric = json_object_get(table, "numeric");
+    for (; excess > 0; excess--) {
+        int *widest = NULL;
+        for (size_t column = 0; column < json_array_size(numeric); column++) {
+            if (!json_is_true(json_array_get(numeric, column)) &&
+                widths[column] > (widest != NULL ? *widest : NARROWEST_CUT)) {
+                widest = &widths[column];
+            }
+        }
+        if (widest == NULL) {
+            return;
+        }
+        --*widest;
+    }
+}
+
+static void print_table_line(const json_t *table, const int *widths, bool abridged, size_t line,
+                             int padding) {
     const json_t *numeric = json_object_get(table, "numeric");
     begin_colour(line == 0 ? FAINT : NULL);
     for (size_t column = 0; column < json_array_size(numeric); column++) {
         const char *cell = cell_at(table, line, column);
-        const int spare = widths[column] > text_width(cell) ? widths[column] - text_width(cell) : 0;
+        const int room = abridged ? widths[column] : INT_MAX;
+        const int filled = print_abridged(NULL, cell, room);
+        const int spare = widths[column] > filled ? widths[column] - filled : 0;
         const bool to_right = json_is_true(json_array_get(numeric, column));
         if (cell[0] == '\0') {
             padding += spare + GUTTER;
             continue;
         }
         printf("%*s", padding + (to_right ? spare : 0), "");
-        print_text(stdout, cell);
+        print_abridged(stdout, cell, room);
         padding = GUTTER + (to_right ? 0 : spare);
     }
     end_colour(line == 0 ? FAINT : NULL);
@@ -63,7 +85,7 @@ static void print_table_line(const json_t *table, const int *widths, size_t line
 }
 
 /* `cursor` is the column that the line has reached. A wide table gives up its indent. */
-static bool print_table(const json_t *table, int cursor) {
+static bool print_table(const json_t *table, int cursor, bool abridged) {
     const size_t columns = json_array_size(json_object_get(table, "numeric"));
     int *widths = calloc(columns, sizeof *widths);
     if (widths == NULL) {
@@ -71,16 +93,17 @@ static bool print_table(const json_t *table, int cursor) {
     }
     int total = -GUTTER;
     for (size_t column = 0; column < columns; column++) {
-        widths[column] = width_of(table, column);
+        widths[column] = width_of(table, column, abridged);
         total += widths[column] + GUTTER;
     }
     const int indent = HEADING_WIDTH + total <= LINE_WIDTH ? HEADING_WIDTH : GUTTER;
+    narrow(table, widths, abridged ? indent + total - LINE_WIDTH : 0);
     if (cursor > 0 && cursor >= indent) {
         putchar('\n');
         cursor = 0;
     }
     for (size_t line = 0; line < lines_of(table) && !ferror(stdout); line++) {
-        print_table_line(table, widths, line, line == 0 ? indent - cursor : indent);
+        print_table_line(table, widths, abridged, line, line == 0 ? indent - cursor : indent);
     }
     free(widths);
     return true;
@@ -90,7 +113,7 @@ static bool is(const json_t *entry, const char *key, const char *value) {
     return strcmp(text_at(entry, key), value) == 0;
 }
 
-static bool print_entry(const json_t *entry) {
+static bool print_entry(const json_t *entry, bool abridged) {
     const char *heading = text_at(entry, "heading");
     const char *text = text_at(entry, "text");
     if (is(entry, "tone", "command")) { /* on one line, so that it can be copied */
@@ -113,10 +136,10 @@ static bool print_entry(const json_t *entry) {
         putchar('\n');
         cursor = 0;
     }
-    return !has(entry, "table") || print_table(json_object_get(entry, "table"), cursor);
+    return !has(entry, "table") || print_table(json_object_get(entry, "table"), cursor, abridged);
 }
 
-bool render_summary(const json_t *entries, bool details, bool guarantees) {
+bool render_summary(const json_t *entries, bool details, bool guarantees, bool abridged) {
     const char *level = "summary";
     for (size_t i = 0; i < json_array_size(entries); i++) {
         const json_t *entry = json_array_get(entries, i);
@@ -128,7 +151,7 @@ bool render_summary(const json_t *entries, bool details, bool guarantees) {
             putchar('\n');
         }
         level = text_at(entry, "level");
-        if (!print_entry(entry)) {
+        if (!print_entry(entry, abridged)) {
             return false;
         }
     }

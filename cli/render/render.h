@@ -5,8 +5,8 @@
 #include <jansson.h>
 #include <stdbool.h>
 
-/* Prints the entries of the level "summary", and of the others that are asked for.
- * False when memory runs out. */
-bool render_summary(const json_t *entries, bool details, bool guarantees);
+/* Prints the entries of the level "summary", and of the others that are asked for. With
+ * `abridged`, long cells are cut so that tables fit the line. False when memory runs out. */
+bool render_summary(const json_t *entries, bool details, bool guarantees, bool abridged);
 
 #endif

@@ -156,8 +156,7 @@ static steadfit_status describe_resamples(const sf_resamples *resamples, json_t 
 static json_t *steps_not_repeated(const sf_training *training) {
     json_t *steps = json_array();
     if (sf_schema_is_learned(training->data->schema)) {
-        sf_json_append(&steps, json_string("the table's encoding (its levels, imputed values and "
-                                           "dropped columns)"));
+        sf_json_append(&steps, json_string("the table's encoding (such as its levels)"));
     }
     if (sf_resamples_keep_lambda(training)) {
         sf_json_append(&steps, json_string("the choice of lambda (--bootstrap N repeats it)"));

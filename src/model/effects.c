@@ -1,6 +1,7 @@
 #include "model/effects.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "base/error.h"
 #include "base/ranking.h"
@@ -8,8 +9,12 @@
 #include "data/moments.h"
 #include "data/narrow.h"
 #include "data/schema.h"
+#include "data/whole.h"
 
 enum { MOST_LISTED = 20 };
+
+/* A level that accounts for less of its category's variance than this does not speak for it. */
+static const double TELLING_SHARE = 0.25;
 
 typedef struct spread {
     const steadfit_model *model;
@@ -71,23 +76,31 @@ typedef struct driver {
     int64_t feature;
     int32_t output;
     double push; /* on the score, when the feature is a standard deviation higher */
+    bool is_one_of_many;
 } driver;
 
 static driver driver_of(const spread *of, span at) {
-    driver best = {at.first, 0, 0};
+    driver best = {.feature = at.first};
     const bool is_category = at.indicators == at.first;
     for (int32_t k = 0; k < of->outputs; k++) {
         const double *weights = of->weights + k * of->width;
         const double mean = is_category ? mean_of_indicators(of, at, weights) : 0;
         for (int64_t j = at.first; j < at.end; j++) {
-            const double push = (weights[j] - mean) * sqrt(of->variances[j]);
+            /* A level is set against the mean of the other levels. */
+            const double others = is_category ? 1 - of->means[j] : 1;
+            const double push =
+                others > 0 ? (weights[j] - mean) / others * sqrt(of->variances[j]) : 0;
             /* Of two levels that mirror each other, the one that raises the score is named. */
             const double size = fabs(push) * (push > 0 ? 1 + 1e-9 : 1);
             if (size > fabs(best.push) * (best.push > 0 ? 1 + 1e-9 : 1)) {
-                best = (driver){j, k, push};
+                best = (driver){j, k, push, false};
             }
         }
     }
+    best.is_one_of_many =
+        is_category &&
+        best.push * best.push <
+            TELLING_SHARE * variance_of_part(of, at, of->weights + best.output * of->width);
     return best;
 }
 
@@ -100,7 +113,8 @@ static json_t *condition_of(span at, driver by) {
     const int64_t level = by.feature - at.indicators;
     const bool is_missing = at.column->marks_missing && by.feature == at.end - 1;
     const char *other = is_missing ? "missing" : "a rare level";
-    return json_sprintf("%s%s", by.push > 0 ? "" : "not ",
+    return json_sprintf("%s%s%s", by.is_one_of_many ? "many levels, e.g. " : "",
+                        by.push > 0 ? "" : "not ",
                         level < at.column->level_count ? at.column->levels[level] : other);
 }
 
@@ -115,7 +129,7 @@ static json_t *describe(const spread *of, span at, double effect, const double *
                   at.column != NULL ? json_string(at.column->name) : json_sprintf("%lld", index),
                   "effect", sf_json_number(effect), "raised_by", condition_of(at, by), "class",
                   of->outputs > 1 ? model->task.classes.names[by.output] : NULL);
-    if (sign_stability != NULL) {
+    if (sign_stability != NULL && !by.is_one_of_many) {
         sf_json_set(&entry, "sign_stability",
                     sf_json_number(sign_stability[(by.feature + shift) * of->outputs + by.output]));
     }
@@ -144,6 +158,36 @@ static steadfit_status measure(const sf_run *run, const steadfit_data *data, boo
     return sf_column_moments(run, &x, data->weights, of->means, of->variances);
 }
 
+/* The weight of a level that one row has only remembers that row, and tells nothing of another.
+ * Left in, such weights would make any category of many levels look important. */
+static steadfit_status forget_lone_levels(const sf_run *run, const steadfit_data *data,
+                                          sf_arena *memory, spread *of) {
+    double *weights = SF_NEW(memory, double, (of->outputs * of->width));
+    double *unweighted = SF_NEW(memory, double, 2 * of->width);
+    if (memory->failed) {
+        return SF_OUT_OF_MEMORY(run->error);
+    }
+    const double *shares = of->means;
+    if (data->weights != NULL) {
+        SF_TRY(sf_column_moments(run, &data->x, NULL, unweighted, unweighted + of->width));
+        shares = unweighted;
+    }
+    memcpy(weights, of->weights, (size_t)(of->outputs * of->width) * sizeof *weights);
+    const double rows = (double)sf_whole_rows(&data->x);
+    const sf_schema *schema = of->model->schema;
+    span at = {0};
+    for (int64_t column = 0; column < schema->column_count; column++) {
+        at = span_of(&schema->columns[column], at.end);
+        for (int64_t j = at.indicators; j < at.end && at.indicators == at.first; j++) {
+            for (int32_t k = 0; k < of->outputs && shares[j] * rows < 1.5; k++) {
+                weights[k * of->width + j] = 0;
+            }
+        }
+    }
+    of->weights = weights;
+    return STEADFIT_OK;
+}
+
 steadfit_status sf_leading_columns(const sf_run *run, const steadfit_model *model,
                                    const steadfit_data *data, const double *sign_stability,
                                    json_t **list) {
@@ -155,6 +199,10 @@ steadfit_status sf_leading_columns(const sf_run *run, const steadfit_model *mode
     const bool is_table = schema != NULL && schema->origin == SF_FROM_TABLE;
     spread of = {.model = model, .outputs = sf_task_outputs(&model->task)};
     SF_TRY(measure(run, data, !is_table, &memory, &of));
+    /* A counted row stands for many. */
+    if (is_table && !(data->weights != NULL && data->weights_are_counts)) {
+        SF_TRY(forget_lone_levels(run, data, &memory, &of));
+    }
     const int64_t count = is_table ? schema->column_count : of.width;
     double *effects = SF_NEW(&memory, double, count);
     int64_t *firsts = SF_NEW(&memory, int64_t, is_table ? count : 0);

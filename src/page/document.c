@@ -72,3 +72,8 @@ const char *sf_why_no_resamples(const sf_document *document) {
     }
     return "no bootstrap was run (--bootstrap 200 adds one)";
 }
+
+const char *sf_range_name(double resamples) {
+    enum { FEWEST_FOR_95_PERCENT = 39 };
+    return resamples < FEWEST_FOR_95_PERCENT ? "whole range" : "middle 95%";
+}

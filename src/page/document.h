@@ -60,4 +60,7 @@ sf_phrase sf_loss_title(const sf_document *document, const char *prefix);
 /* Why there is no bootstrap. */
 const char *sf_why_no_resamples(const sf_document *document);
 
+/* What a percentile interval from so many resamples spans. */
+const char *sf_range_name(double resamples);
+
 #endif

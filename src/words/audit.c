@@ -2,7 +2,7 @@
 #include "base/report.h"
 #include "words/sections.h"
 
-enum { ROWS_OF_EACH_KIND = 3, COEFFICIENTS_SHOWN = 10 };
+enum { ROWS_OF_EACH_KIND = 3, COEFFICIENTS_SHOWN = 10, LONGEST_SHORT_ID = 16 };
 
 static bool is_classifier(const json_t *report) {
     return has(json_object_get(report, "train"), "error");
@@ -18,9 +18,10 @@ static sf_phrase feature_cell(const json_t *item, const char *key) {
                : sf_plain_cell(item, key);
 }
 
-/* A row goes by its ID, or else its line, or else its position. */
+/* A row goes by its ID, or else its line, or else its position. A long ID may be cut. */
 static sf_phrase place_cell(const json_t *row, const char *key) {
-    const bool named = has(row, "id") || (strcmp(key, "row") == 0 && has(row, "line"));
+    const bool has_short_id = has(row, "id") && strlen(text_at(row, "id")) <= LONGEST_SHORT_ID;
+    const bool named = has_short_id || (strcmp(key, "row") == 0 && has(row, "line"));
     return named || !has(row, key) ? sf_phrase_of("%s", "")
                                    : sf_phrase_of("%.0f", number_at(row, key));
 }
@@ -44,7 +45,8 @@ static bool leads(const json_t *rows, const json_t *row) {
 static json_t *with_reason(const json_t *report, const json_t *row) {
     sf_phrase why = {""};
     if (leads(json_object_get(report, "suspects"), row)) {
-        sf_extend(&why, "%s", is_classifier(report) ? "suspect label" : "badly predicted");
+        const bool can_judge_labels = is_classifier(report) && !sf_lacks_skill(report);
+        sf_extend(&why, "%s", can_judge_labels ? "suspect label" : "badly predicted");
     }
     if (leads(json_object_get(report, "influential"), row)) {
         const char *feature = text_at(json_object_get(row, "moves"), "feature");

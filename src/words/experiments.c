@@ -1,7 +1,8 @@
 /* The sections of --bootstrap and --replace. */
 #include "words/sections.h"
 
-enum { EPOCHS_SHOWN = 10 };
+/* With fewer pairs, a normal interval for the gap would mislead. */
+enum { EPOCHS_SHOWN = 10, PAIRS_FOR_GAP = 20 };
 
 void sf_say_resampling(sf_page *page, const json_t *report) {
     const json_t *bootstrap = json_object_get(report, "bootstrap");
@@ -12,7 +13,9 @@ void sf_say_resampling(sf_page *page, const json_t *report) {
     const double resamples = number_at(bootstrap, "resamples");
     sf_phrase line = sf_phrase_of("%s refit%s", sf_grouped(resamples).text, sf_plural(resamples));
     if (resamples > 0) {
-        sf_extend(&line, ": a %s moves by %s", text_at(predictions, "scale"),
+        const bool classifies = has(predictions, "flips");
+        sf_extend(&line, ": a %s moves by %s",
+                  classifies ? text_at(predictions, "scale") : "prediction",
                   sf_digits(number_at(predictions, "mean_absolute_change"), 2).text);
     }
     if (has(predictions, "flips")) {
@@ -76,6 +79,16 @@ static void say_performance(sf_page *page, const json_t *performance) {
     json_decref(lines);
 }
 
+/* A model that remembers its rows has 63% of them in a resample, and so is corrected too little. */
+static void say_shortfall(sf_page *page, const json_t *report) {
+    const json_t *metrics = json_object_get(json_object_get(report, "bootstrap"), "performance");
+    const json_t *intervals = json_object_get(json_object_get(report, "loo"), "intervals");
+    if (number_at(json_object_get(metrics, "loss"), "corrected") <
+        number_of(json_array_get(json_object_get(intervals, "loss"), 0))) {
+        SF_WARN(page, "", "still too hopeful, beside the held-out figures: trust those");
+    }
+}
+
 static void say_epochs(sf_page *page, const json_t *epochs) {
     const size_t count = json_array_size(epochs);
     const size_t stride = (count + EPOCHS_SHOWN - 1) / EPOCHS_SHOWN;
@@ -96,6 +109,12 @@ static void say_epochs(sf_page *page, const json_t *epochs) {
     json_decref(lines);
 }
 
+sf_phrase sf_nearness_to_bound(const json_t *distance) {
+    const double share = number_at(distance, "share_of_bound");
+    return share < 1e-3 ? sf_phrase_of("the bound is over 1,000 times as large")
+                        : sf_phrase_of("no pair went past %s of its bound", sf_percent(share).text);
+}
+
 void sf_say_paired_runs(sf_page *page, const json_t *report) {
     const json_t *replace = json_object_get(report, "replace");
     if (replace == NULL) {
@@ -104,23 +123,24 @@ void sf_say_paired_runs(sf_page *page, const json_t *report) {
     const json_t *gap = json_object_get(replace, "gap");
     const json_t *distance = json_object_get(replace, "distance");
     const double pairs = number_at(replace, "pairs");
-    SF_SAY(page, "Swapped",
-           "%s pair%s of fits, one of the %s apart: the overfit in loss is %s (95%% interval %s to "
-           "%s)",
-           sf_grouped(pairs).text, sf_plural(pairs), text_at(replace, "unit"),
-           sf_digits(number_at(gap, "value"), 2).text, sf_digits(number_at(gap, "low"), 2).text,
-           sf_digits(number_at(gap, "high"), 2).text);
-    sf_phrase line = sf_phrase_of("the weights move by %s on average, at most %s; ",
-                                  sf_digits(number_at(distance, "mean"), 2).text,
-                                  sf_digits(number_at(distance, "max"), 2).text);
+    sf_phrase line = sf_phrase_of(
+        "%s pair%s of fits that differ in one of the %s: the weights move by %s on average, at "
+        "most %s; ",
+        sf_grouped(pairs).text, sf_plural(pairs), text_at(replace, "unit"),
+        sf_digits(number_at(distance, "mean"), 2).text,
+        sf_digits(number_at(distance, "max"), 2).text);
     if (has(distance, "max_bound")) {
-        sf_extend(&line, "no pair went past %s of its bound",
-                  sf_percent(number_at(distance, "share_of_bound")).text);
+        sf_extend(&line, "%s", sf_nearness_to_bound(distance).text);
     } else {
         sf_extend(&line, "no bound: %s",
                   has(replace, "no_bound") ? text_at(replace, "no_bound") : "it is not finite");
     }
-    SF_SAY(page, "", "%s", line.text);
+    SF_SAY(page, "Swapped", "%s", line.text);
+    if (pairs >= PAIRS_FOR_GAP) {
+        SF_SAY(page, "", "the overfit in loss is %s (95%% interval %s to %s)",
+               sf_digits(number_at(gap, "value"), 2).text, sf_digits(number_at(gap, "low"), 2).text,
+               sf_digits(number_at(gap, "high"), 2).text);
+    }
 }
 
 void sf_say_experiment_tables(sf_page *page, const json_t *report) {
@@ -130,6 +150,7 @@ void sf_say_experiment_tables(sf_page *page, const json_t *report) {
         say_setting(page, bootstrap, "l1", "L1");
         say_setting(page, bootstrap, "huber_k", "Huber's k");
         say_performance(page, json_object_get(bootstrap, "performance"));
+        say_shortfall(page, report);
     }
     say_epochs(page, json_object_get(json_object_get(report, "replace"), "epochs"));
 }

@@ -76,13 +76,21 @@ static void say_conditional(sf_page *page, const json_t *guarantee) {
     SF_SAY(page, "Unproven", "%s", line.text);
 }
 
+/* A bound on the error that a constant guess meets is not worth stating conditions for. */
+static const json_t *margin_bound(const json_t *report) {
+    const json_t *bound = named(report, "margin-bound");
+    const json_t *constant = json_object_get(json_object_get(report, "loo"), "constant");
+    return number_at(bound, "value") >= number_at(constant, "error") && !is_proven(bound) ? NULL
+                                                                                          : bound;
+}
+
 /* The bounds about this very model come first; then the stability. Vacuous ones say nothing. */
 void sf_say_proven(sf_page *page, const json_t *report) {
     const json_t *mcdiarmid = named(report, "gap-mcdiarmid");
     const json_t *moments = named(report, "gap-moments");
     const json_t *exact = named(report, "rlm-stability");
     const json_t *const claims[] = {
-        named(report, "margin-bound"),
+        margin_bound(report),
         number_at(moments, "value") < number_at(mcdiarmid, "value") ? moments : mcdiarmid,
         named(report, "sgd-one-pass"), exact != NULL ? exact : named(report, "sgd-stability")};
     const json_t *conditional = NULL;

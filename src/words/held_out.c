@@ -99,6 +99,14 @@ static void say_unmeasured(sf_page *page, const json_t *report) {
     say_edge(page, report);
 }
 
+bool sf_lacks_skill(const json_t *report) {
+    const json_t *loo = json_object_get(report, "loo");
+    const json_t *errors = json_object_get(json_object_get(loo, "intervals"), "error");
+    const bool errs_less =
+        number_of(json_array_get(errors, 1)) < number_at(json_object_get(loo, "constant"), "error");
+    return loo != NULL && !true_at(loo, "has_skill") && !errs_less;
+}
+
 static void say_constant(sf_page *page, const json_t *report, const json_t *loo) {
     const json_t *constant = json_object_get(loo, "constant");
     sf_phrase line = sf_phrase_of("always guessing the same %s %s",
@@ -109,8 +117,10 @@ static void say_constant(sf_page *page, const json_t *report, const json_t *loo)
         sf_extend(&line, " (RMSE); R squared is %.2f", explained);
     }
     SF_SAY(page, "", "%s", line.text);
-    if (!true_at(loo, "has_skill")) {
+    if (sf_lacks_skill(report)) {
         SF_WARN(page, "", "no skill: the model is not clearly better than that guess");
+    } else if (!true_at(loo, "has_skill")) {
+        SF_WARN(page, "", "trust only its answers: its scores are no better than that guess's");
     }
 }
 

@@ -19,6 +19,12 @@ sf_section sf_say_data, sf_say_new_rows, sf_say_overfit, sf_say_columns, sf_say_
 sf_section sf_say_held_out, sf_say_tuning, sf_say_l1_choice, sf_say_effort, sf_say_steps,
     sf_say_audit_tables, sf_say_experiment_tables, sf_say_guarantees;
 
+/* True if held-out rows show it no better than a constant guess, by loss or by error rate. */
+bool sf_lacks_skill(const json_t *report);
+
+/* Of paired runs that have a bound. */
+sf_phrase sf_nearness_to_bound(const json_t *distance);
+
 /* "19.0% (95% interval 16.5% to 21.7%)", with `unit` after the first figure. */
 sf_phrase sf_estimate_phrase(const json_t *figures, const char *key, const char *unit,
                              sf_figure (*format)(double value));

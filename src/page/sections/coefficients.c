@@ -73,7 +73,16 @@ static void show_effect(FILE *out, const sf_axis *axis, const sf_ticks *ticks,
     }
 }
 
-static void show_note(const sf_document *document, int count, bool resampled) {
+static bool shows_levels(int count, const effect *effects) {
+    bool found = false;
+    for (int k = 0; k < count; k++) {
+        found |= strchr(text_at(effects[k].entry, "feature"), '=') != NULL;
+    }
+    return found;
+}
+
+static void show_note(const sf_document *document, int count, const effect *effects) {
+    const bool resampled = !isnan(effects[0].same_sign);
     const int32_t classes = sf_class_count(document);
     const bool by_class = has(json_array_get(sf_part(document, "coefficients"), 0), "class");
     const double weights = number_at(document->tree, "columns") * (by_class ? classes : 1);
@@ -84,15 +93,19 @@ static void show_note(const sf_document *document, int count, bool resampled) {
         sf_extend(&note, "These are the %d largest of %s weights; --coefficients writes them all. ",
                   count, sf_grouped(weights).text);
     }
+    if (shows_levels(count, effects)) {
+        sf_extend(&note, "A category is split here into its levels; the summary ranks it whole. ");
+    }
     if (classes > 0 && !by_class) {
         sf_extend(&note, "A higher score speaks for class “%s”. ",
                   sf_shortened(text_at(document->tree, "positive")).text);
     }
     if (resampled) {
+        const double resamples = number_at(sf_part(document, "bootstrap"), "resamples");
         sf_extend(&note,
-                  "A line spans the middle 95%% of %s resamples, and a hollow dot is a weight that "
+                  "A line spans the %s of %s resamples, and a hollow dot is a weight that "
                   "keeps its sign in fewer than 95%% of them. ",
-                  sf_grouped(number_at(sf_part(document, "bootstrap"), "resamples")).text);
+                  sf_range_name(resamples), sf_grouped(resamples).text);
     } else {
         sf_extend(&note, "There is no spread to show: %s. ", sf_why_no_resamples(document));
     }
@@ -127,6 +140,6 @@ void sf_show_coefficients(const sf_document *document) {
     sf_markup(out, "<tfoot><tr><td><td class='strip'><svg>");
     sf_draw_ticks(out, &axis, &ticks, true);
     sf_markup(out, "</svg><tr><td><td class='x-title'>%s</table>", axis.title);
-    show_note(document, count, resampled);
+    show_note(document, count, effects);
     sf_markup(out, "</figure>\n");
 }

@@ -1,5 +1,6 @@
 /* A gradient method's learning curve, and its paired runs under their bound. */
 #include "page/document.h"
+#include "words/sections.h"
 
 enum { MOST_EPOCHS_IN_LINE = 30 };
 
@@ -68,8 +69,7 @@ static sf_phrase judge_pairs(const json_t *pairs) {
                                      sf_rounded(number_at(distance, "mean")).text,
                                      sf_rounded(number_at(distance, "max")).text);
     if (has(distance, "max_bound")) {
-        sf_extend(&finding, "; the closest that a pair comes to its bound is %s of it.",
-                  sf_percent(number_at(distance, "share_of_bound")).text);
+        sf_extend(&finding, "; %s.", sf_nearness_to_bound(distance).text);
     } else {
         sf_extend(&finding, "; there is no bound, as %s.",
                   has(pairs, "no_bound") ? text_at(pairs, "no_bound") : "it overflows");

@@ -23,10 +23,11 @@ static void show_ranges(const sf_document *document, const spread *seen) {
     if (ends[0].y == NULL || ends[1].y == NULL) {
         return;
     }
+    const double resamples = number_at(seen->means, "interval_resamples");
     const sf_phrase finding = sf_phrase_of(
-        "Refitted on a resample, a row's %s moves by %s on average, and its 95%% range is %s wide.",
+        "Refitted on a resample, a row's %s moves by %s on average, and its %s is %s wide.",
         seen->noun, amount(seen, number_at(seen->means, "mean_absolute_change")).text,
-        amount(seen, number_at(seen->means, "mean_interval_width")).text);
+        sf_range_name(resamples), amount(seen, number_at(seen->means, "mean_interval_width")).text);
     const sf_phrase up = sf_phrase_of("%s in the resamples", seen->noun);
     const sf_extent extent =
         sf_extent_of(sf_extent_of((sf_extent){0}, rows, ends[0].y), rows, ends[1].y);
@@ -39,11 +40,10 @@ static void show_ranges(const sf_document *document, const spread *seen) {
     sf_draw_cloud(&chart, ends, 2, document->memory);
     sf_draw_diagonal(&chart, (sf_pen){"guide", "no change"});
     sf_chart_close(&chart,
-                   sf_phrase_of("Each row has two dots: the ends of the middle 95%% of what %s "
+                   sf_phrase_of("Each row has two dots: the ends of the %s of what %s "
                                 "resamples gave it. A stable model keeps both near the diagonal. "
                                 "%s",
-                                sf_grouped(number_at(seen->means, "interval_resamples")).text,
-                                SF_CLOUD_NOTE)
+                                sf_range_name(resamples), sf_grouped(resamples).text, SF_CLOUD_NOTE)
                        .text);
 }
 

@@ -79,6 +79,20 @@ static void label_rows(sf_chart *chart, const sf_document *document, const char 
     }
 }
 
+static const char *explain_cloud(const sf_document *document, bool has_leverage) {
+    if (has_leverage) {
+        return "Rows near the top are badly predicted, and rows to the right are unusual enough to "
+               "pull the fit towards them. " SF_CLOUD_NOTE;
+    }
+    if (has(sf_part(document, "loo"), "folds")) {
+        return "Rows near the top are badly predicted. Rows were held out in folds, which give no "
+               "leverages and only rough influences: one is 0 where the rest of the row's fold hid "
+               "its effect, not because it has none. " SF_CLOUD_NOTE;
+    }
+    return "Rows near the top are badly predicted. This fit's rows were held out by a method that "
+           "gives no leverages. " SF_CLOUD_NOTE;
+}
+
 static void show_cloud(const sf_document *document) {
     const char *across = choose_across(document);
     const bool has_leverage = strcmp(across, "leverage") == 0;
@@ -98,11 +112,7 @@ static void show_cloud(const sf_document *document) {
     sf_chart_open(&chart, document->out, judge(document, sf_part(document, "worst_rows")).text);
     sf_draw_cloud(&chart, &rows, 1, document->memory);
     label_rows(&chart, document, across);
-    sf_chart_close(&chart, has_leverage
-                               ? "Rows near the top are badly predicted, and rows to the right are "
-                                 "unusual enough to pull the fit towards them. " SF_CLOUD_NOTE
-                               : "Rows near the top are badly predicted. This fit's rows were held "
-                                 "out by a method that gives no leverages. " SF_CLOUD_NOTE);
+    sf_chart_close(&chart, explain_cloud(document, has_leverage));
 }
 
 /* ---- The table ------------------------------------------------------------------------- */
