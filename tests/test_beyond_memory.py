@@ -87,6 +87,20 @@ def test_a_fit_on_four_times_an_enforced_limit(steadfit, tmp_path):
             (tmp_path / name).unlink(missing_ok=True)
 
 
+@pytest.mark.parametrize("kind", [resource.RLIMIT_DATA, resource.RLIMIT_AS])
+def test_a_limit_too_small_for_openblas_never_hangs(steadfit, tmp_path, kind):
+    (tmp_path / "data").write_bytes(b"".join(table_text(PART, 40)))
+    fit = ("fit", "data", "--target", "y", "--lambda", 1e-3, "--method", "newton")
+
+    def within(mebibytes):
+        return {"preexec_fn": Limited(steadfit, kind, mebibytes * MIB).restrict, "timeout": 30}
+
+    assert "ulimit" in steadfit.refuses(*fit, **within(130))
+    assert "ulimit" in steadfit.refuses(*fit, **within(250))
+    assert "fewer --threads" in steadfit.refuses(*fit, "--threads", 4, **within(450))
+    assert steadfit.json(*fit, env={"OMP_NUM_THREADS": "2"}, **within(450))["converged"]
+
+
 @pytest.fixture(scope="module")
 def limited(program_path, tmp_path_factory):
     program = Program(program_path, tmp_path_factory.mktemp("large"))
