@@ -36,9 +36,11 @@ class Comparison:
     def ratio(self) -> float:
         return self.peer.seconds / self.ours.seconds
 
+    def checks(self) -> dict[str, bool]:
+        return {"time": self.ratio >= self.target, "accuracy": self.ours.accurate}
+
     def verdict(self) -> str:
-        checks = {"time": self.ratio >= self.target, "accuracy": self.ours.accurate}
-        missed = [name for name, passed in checks.items() if not passed]
+        missed = [name for name, passed in self.checks().items() if not passed]
         return f"**missed** ({', '.join(missed)})" if missed else "met"
 
     def memory(self) -> str:

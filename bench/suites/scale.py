@@ -8,6 +8,7 @@ import resource
 import statistics
 import subprocess
 import tempfile
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -126,20 +127,31 @@ def _steps(shape: Shape, size: str) -> dict[str, Measured]:
         }
 
 
-class Unprepared:
-    def prepare(self) -> None:
-        pass
+class Unprepared(ABC):
+    def prepare(self) -> None:  # noqa: B027
+        """The files are too large to keep."""
 
-    def compare(self) -> Comparison:
-        raise NotImplementedError
+    @abstractmethod
+    def compare(self) -> Comparison: ...
 
     def time_ours(self) -> Timing:
         return self.compare().ours
 
 
+class Level(Comparison):
+    """Neither time may pass the other by more than the target, nor the memory its allowance."""
+
+    def checks(self) -> dict[str, bool]:
+        return super().checks() | {
+            "time": max(self.ratio, 1 / self.ratio) <= self.target,
+            "memory": self.ours.megabytes <= self.peer.megabytes,
+        }
+
+
 @dataclass(frozen=True)
 class PerRow(Unprepared):
-    """The time for a million rows, beside that at the smallest size and the memory allowed."""
+    """The time for a million rows, beside that of the size most unlike it, and the memory
+    allowed."""
 
     step: str
     shape: Shape
@@ -150,16 +162,18 @@ class PerRow(Unprepared):
         return f"{self.step}-{self.shape.name}-{self.size}"
 
     def compare(self) -> Comparison:
-        ours, small = (_steps(self.shape, size)[self.step] for size in (self.size, "100k"))
+        ours = _steps(self.shape, self.size)[self.step]
+        times = {n: _steps(self.shape, size)[self.step].total / n for size, n in SIZES.items()}
         rows = SIZES[self.size]
+        other = max(times, key=lambda n: max(times[n] / times[rows], times[rows] / times[n]))
         matrix = rows * self.shape.width * self.shape.entry_bytes
         allowed = int(1.2 * matrix + BYTES_PER_ROW * rows + PROGRAM_BYTES)
         converged = ours.report.get("converged", True)
-        return Comparison(
-            f"{self.step}, {rows:,} {self.shape.name} rows, for each million",
-            Timing("steadfit", ours.total * 1e6 / rows, 0, converged, ours.peak),
-            Timing("at 100,000 rows", small.total * 1e6 / SIZES["100k"], 0, True, allowed),
-            target=0.77,
+        return Level(
+            f"{self.step}, {rows:,} {self.shape.name} rows, for each million, either way",
+            Timing("steadfit", 1e6 * times[rows], 0, converged, ours.peak),
+            Timing(f"at {other:,} rows", 1e6 * times[other], 0, True, allowed),
+            target=1.3,
         )
 
 
