@@ -1,7 +1,7 @@
 /* What a front end needs to write out an audit's tables. */
 #include "base/error.h"
+#include "base/replace.h"
 #include "data/dataset.h"
-#include "io/replace.h"
 
 const char *steadfit_data_source_id(const steadfit_data *data, int64_t position) {
     if (data != NULL && data->all_ids != NULL) {

@@ -49,10 +49,11 @@ static steadfit_status convert(const char *source, const char *cache,
                                const steadfit_options *options, const steadfit_model *like,
                                steadfit_data *data, steadfit_report **report,
                                steadfit_error *error) {
-    data->memory.spill = sf_spill_beside(cache, &data->memory);
+    data->memory.spill = SF_NEW(&data->memory, sf_spill, 1);
     if (data->memory.spill == NULL) {
         return SF_OUT_OF_MEMORY(error);
     }
+    sf_spill_beside(data->memory.spill, cache);
     sf_storage_spill(&data->storage, data->memory.spill);
     SF_TRY(sf_read_into(source, options, like, SF_CHUNK_BYTES, data, error));
 

@@ -3,14 +3,14 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
-#include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/error.h"
 
-sf_spill *sf_spill_beside(const char *path, sf_arena *memory) {
+void sf_spill_beside(sf_spill *spill, const char *path) {
     char own[PATH_MAX];
     if (realpath(path, own) == NULL) {
         (void)snprintf(own, sizeof own, "%s", path);
@@ -20,17 +20,14 @@ sf_spill *sf_spill_beside(const char *path, sf_arena *memory) {
         const char *chosen = secure_getenv("TMPDIR");
         folder = chosen != NULL && chosen[0] != '\0' ? chosen : "/var/tmp";
     }
-    sf_spill *spill = SF_NEW(memory, sf_spill, 1);
-    if (spill != NULL) {
-        spill->folder = sf_arena_copy_text(memory, folder);
-    }
-    return memory->failed ? NULL : spill;
+    (void)snprintf(spill->folder, sizeof spill->folder, "%s", folder);
 }
 
 /* Not O_TMPFILE, which network file systems lack. */
 int sf_spill_open(sf_spill *spill) {
-    char path[PATH_MAX];
-    (void)snprintf(path, sizeof path, "%s/.steadfit-XXXXXX", spill->folder);
+    static const char NAME[] = "/.steadfit-XXXXXX";
+    char path[sizeof spill->folder + sizeof NAME];
+    (void)snprintf(path, sizeof path, "%s%s", spill->folder, NAME);
     const int descriptor = mkostemp(path, O_CLOEXEC);
     if (descriptor < 0) {
         spill->failure = errno;

@@ -3,19 +3,19 @@
 #ifndef SF_BASE_SPILL_H
 #define SF_BASE_SPILL_H
 
+#include <limits.h>
 #include <stdatomic.h>
 
-#include "base/arena.h"
 #include "steadfit.h"
 
 typedef struct sf_spill {
-    const char *folder;
+    char folder[PATH_MAX];
     atomic_int failure; /* the errno of the last failure, which callers see as lack of memory */
 } sf_spill;
 
 /* In the folder of a file, which need not exist yet, or where that cannot be written in TMPDIR or
- * /var/tmp; /tmp is often memory itself. NULL when memory runs out. */
-sf_spill *sf_spill_beside(const char *path, sf_arena *memory);
+ * /var/tmp; /tmp is often memory itself. */
+void sf_spill_beside(sf_spill *spill, const char *path);
 
 /* The descriptor of a new, empty file, or -1. */
 int sf_spill_open(sf_spill *spill);

@@ -133,8 +133,12 @@ static bool is_large(const sf_matrix *x) {
 
 steadfit_status sf_cache_page(const char *path, steadfit_data *data, steadfit_error *error) {
     data->x.paged = &data->storage;
-    data->storage.spill = sf_spill_beside(path, &data->memory);
-    return data->storage.spill == NULL ? SF_OUT_OF_MEMORY(error) : STEADFIT_OK;
+    data->storage.spill = SF_NEW(&data->memory, sf_spill, 1);
+    if (data->storage.spill == NULL) {
+        return SF_OUT_OF_MEMORY(error);
+    }
+    sf_spill_beside(data->storage.spill, path);
+    return STEADFIT_OK;
 }
 
 steadfit_status sf_cache_map(const sf_run *run, const char *path, sf_cache_share share,

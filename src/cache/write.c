@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/replace.h"
 #include "cache/format.h"
-#include "io/replace.h"
 
 typedef struct section {
     const void *start;

@@ -8,7 +8,7 @@
 
 #include "base/checksum.h"
 #include "base/error.h"
-#include "io/replace.h"
+#include "base/replace.h"
 
 static const char KIND[] = "steadfit checkpoint\n";
 

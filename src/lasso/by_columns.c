@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "lasso/column_model.h"
+#include "lasso/coordinates.h"
 
 enum { MOST_STEPS = 30 };
 

@@ -5,7 +5,7 @@
 
 #include "base/error.h"
 #include "data/paging.h"
-#include "lasso/quadratic.h"
+#include "lasso/coordinates.h"
 #include "lasso/solver.h"
 #include "solve/cholesky.h"
 #include "solve/hessian.h"

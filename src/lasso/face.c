@@ -1,9 +1,10 @@
 /* While no sign changes, the model is a plain quadratic, which one linear system minimises. A
  * singular system gives a long step along its null space, which ends where a value reaches 0. */
+#include "lasso/face.h"
+
 #include <string.h>
 
 #include "base/error.h"
-#include "lasso/quadratic.h"
 #include "solve/cholesky.h"
 
 enum { LARGEST_FACE = 4096 };

@@ -31,16 +31,7 @@ struct sf_quadratic {
     double spent; /* the cycles so far */
 };
 
-/* Starts at d = 0, and stops when a sweep finds no violation above `accuracy`. */
-steadfit_status sf_quadratic_minimise(sf_quadratic *model, double accuracy);
-
 /* The model's value now, less its value at d = 0. */
 double sf_quadratic_change(const sf_quadratic *model);
-
-/* Moves to the minimum over the values that are not 0, dropping each that reaches 0 on the way. */
-steadfit_status sf_quadratic_solve_face(sf_quadratic *model);
-
-/* Estimated processor cycles of that, for so many values; infinite if they are too many. */
-double sf_quadratic_face_cost(const sf_quadratic *model, int64_t count);
 
 #endif

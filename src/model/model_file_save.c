@@ -6,9 +6,9 @@
 #include "base/c_locale.h"
 #include "base/error.h"
 #include "base/number.h"
+#include "base/replace.h"
 #include "base/report.h"
 #include "data/schema.h"
-#include "io/replace.h"
 #include "model/model_file.h"
 
 static uint64_t mix(uint64_t hash, const double *numbers, int64_t count) {

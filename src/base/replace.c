@@ -1,4 +1,4 @@
-#include "io/replace.h"
+#include "base/replace.h"
 
 #include <dirent.h>
 #include <errno.h>

@@ -1,6 +1,6 @@
 /* Writing a file so that it is either whole and new, or untouched. */
-#ifndef SF_IO_REPLACE_H
-#define SF_IO_REPLACE_H
+#ifndef SF_BASE_REPLACE_H
+#define SF_BASE_REPLACE_H
 
 #include <stdio.h>
 

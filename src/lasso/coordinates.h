@@ -1,0 +1,10 @@
+/* Minimising a proximal Newton model, one value at a time. */
+#ifndef SF_LASSO_COORDINATES_H
+#define SF_LASSO_COORDINATES_H
+
+#include "lasso/quadratic.h"
+
+/* Starts at d = 0, and stops when a sweep finds no violation above `accuracy`. */
+steadfit_status sf_quadratic_minimise(sf_quadratic *model, double accuracy);
+
+#endif
