@@ -5,6 +5,7 @@
 #include "base/number.h"
 #include "base/report.h"
 #include "fit/certify.h"
+#include "fit/classes.h"
 #include "risk/rates.h"
 #include "risk/rlm.h"
 

@@ -4,14 +4,6 @@
 
 #include "fit/training.h"
 
-/* sf_task_choose, with the classes that --classes declares if it is given. */
-steadfit_status sf_task_from_options(const steadfit_data *data, const steadfit_options *options,
-                                     sf_arena *memory, sf_task *task, steadfit_error *error);
-
-/* The task for a list of classes. `loss` and `positive` may be NULL. */
-steadfit_status sf_task_declare(const char *list, const sf_loss_kind *loss, const char *positive,
-                                sf_arena *memory, sf_task *task, steadfit_error *error);
-
 /* Refuses a loss whose constants the options leave to the data. */
 steadfit_status sf_check_declarations(const sf_loss_kind *loss, const steadfit_options *options,
                                       steadfit_error *error);

@@ -17,33 +17,6 @@ static const double WIDE_RATIO = 1e-2;
 /* Covers the error in the empty model's gradient, so that the first point is truly empty. */
 static const double TOP_MARGIN = 1e-6;
 
-steadfit_status sf_check_l1_options(const steadfit_options *options, steadfit_error *error) {
-    static const char *const OF_A_PATH[] = {"path-points", "path-ratio", "path-check",
-                                            "path-folds"};
-    const sf_lasso_options *lasso = &options->lasso;
-    const bool open = sf_l1_is_open(options);
-    const char *fault = NULL;
-    for (size_t k = 0; k < sizeof OF_A_PATH / sizeof *OF_A_PATH && !open; k++) {
-        if (sf_options_given(options, OF_A_PATH[k])) {
-            return SF_FAIL(error, STEADFIT_BAD_ARGUMENT, "--%s needs --l1 auto, or `steadfit path`",
-                           OF_A_PATH[k]);
-        }
-    }
-    if ((open || lasso->factors != NULL) && options->solving.solver != SF_SOLVER_EXACT) {
-        fault = "--penalty-factors, and a path over l1, need the exact solver";
-    } else if (open && sf_certifies(options)) {
-        fault = "--certify cannot cover a path over l1, which depends on the data; give a number";
-    } else if (open && sf_lambda_is_open(options)) {
-        fault = "only one penalty can be chosen at a time; give --lambda a number";
-    } else if (lasso->factors != NULL && sf_lambda_is_open(options)) {
-        fault = "--penalty-factors needs --l1, or a number for --lambda";
-    } else if (sf_options_given(options, "path-folds") && lasso->check != SF_CHECK_BY_SHAPE &&
-               lasso->check != SF_CHECK_BY_FOLDS) {
-        fault = "--path-folds needs --path-check folds";
-    }
-    return fault == NULL ? STEADFIT_OK : SF_FAIL(error, STEADFIT_BAD_ARGUMENT, "%s", fault);
-}
-
 static steadfit_status choose_check(const sf_training *training, sf_path_check *check) {
     const sf_problem *problem = &training->problem;
     const bool can_step = problem->loss.outputs == 1 && training->data->groups == NULL;

@@ -31,9 +31,6 @@ typedef struct sf_l1_path {
     int64_t within_one_se;
 } sf_l1_path;
 
-/* Refuses options that need a path, or that a path cannot take. */
-steadfit_status sf_check_l1_options(const steadfit_options *options, steadfit_error *error);
-
 /* Sets the training's `l1_path` and goal, and the effort in its solution. With `to_choose` the
  * path has fewer points by default. */
 steadfit_status sf_trace_l1_path(sf_training *training, bool to_choose);

@@ -7,7 +7,6 @@
 #include "fit/balance.h"
 #include "fit/certify.h"
 #include "fit/factors.h"
-#include "fit/l1_path.h"
 #include "fit/recipe_options.h"
 #include "fit/resume.h"
 #include "options/sharing.h"
@@ -24,6 +23,34 @@ static const double *weights_of(const steadfit_data *data, double *total) {
     return sf_any(data->cluster, !all_one) ? data->weights : NULL;
 }
 
+/* Refuses options that need a path, or that a path cannot take. */
+static steadfit_status check_l1_options(const steadfit_options *options, steadfit_error *error) {
+    static const char *const OF_A_PATH[] = {"path-points", "path-ratio", "path-check",
+                                            "path-folds"};
+    const sf_lasso_options *lasso = &options->lasso;
+    const bool open = sf_l1_is_open(options);
+    const char *fault = NULL;
+    for (size_t k = 0; k < sizeof OF_A_PATH / sizeof *OF_A_PATH && !open; k++) {
+        if (sf_options_given(options, OF_A_PATH[k])) {
+            return SF_FAIL(error, STEADFIT_BAD_ARGUMENT, "--%s needs --l1 auto, or `steadfit path`",
+                           OF_A_PATH[k]);
+        }
+    }
+    if ((open || lasso->factors != NULL) && options->solving.solver != SF_SOLVER_EXACT) {
+        fault = "--penalty-factors, and a path over l1, need the exact solver";
+    } else if (open && sf_certifies(options)) {
+        fault = "--certify cannot cover a path over l1, which depends on the data; give a number";
+    } else if (open && sf_lambda_is_open(options)) {
+        fault = "only one penalty can be chosen at a time; give --lambda a number";
+    } else if (lasso->factors != NULL && sf_lambda_is_open(options)) {
+        fault = "--penalty-factors needs --l1, or a number for --lambda";
+    } else if (sf_options_given(options, "path-folds") && lasso->check != SF_CHECK_BY_SHAPE &&
+               lasso->check != SF_CHECK_BY_FOLDS) {
+        fault = "--path-folds needs --path-check folds";
+    }
+    return fault == NULL ? STEADFIT_OK : SF_FAIL(error, STEADFIT_BAD_ARGUMENT, "%s", fault);
+}
+
 static steadfit_status check_options(const sf_training *training) {
     const sf_objective_options *objective = &training->options->objective;
     steadfit_error *error = training->run.error;
@@ -38,7 +65,7 @@ static steadfit_status check_options(const sf_training *training) {
             "in a cluster, the data must be read from a file with the fit's own cluster");
     }
     SF_TRY(sf_check_sharing(training->options, error));
-    SF_TRY(sf_check_l1_options(training->options, error));
+    SF_TRY(check_l1_options(training->options, error));
     return sf_check_gradient_options(training->options, error);
 }
 

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "fit/certify.h"
+#include "fit/classes.h"
 #include "fit/guarantees.h"
 #include "fit/prepare.h"
 #include "fit/solving.h"
