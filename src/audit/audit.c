@@ -73,7 +73,7 @@ static steadfit_status complete(const sf_audit *audit) {
         !sf_options_given(audit->training->options, "bootstrap")) {
         sf_json_set(&audit->findings->sections, "bootstrap_too_slow", json_true());
     }
-    if (audit->training->options->solving.solver != SF_SOLVER_EXACT) {
+    if (!sf_training_is_exact(audit->training)) {
         SF_TRY(sf_trace_learning(audit));
     }
     return sf_sweep_penalty(audit);

@@ -19,12 +19,9 @@ enum { USUAL_RESAMPLES = 200, FEWEST_RESAMPLES = 40, BUDGETS_FOR_FEWEST = 4 };
 
 enum { USUAL_PAIRS = 20, FEWEST_PAIRS = 3 };
 
-static bool is_exact(const sf_training *training) {
-    return training->options->solving.solver == SF_SOLVER_EXACT;
-}
-
 static double fit_cost(const sf_training *training) {
-    const double steps = is_exact(training) ? 0 : (double)sf_recipe_steps(&training->recipe);
+    const double steps =
+        sf_training_is_exact(training) ? 0 : (double)sf_recipe_steps(&training->recipe);
     return sf_training_cost(training) + CYCLES_PER_STEP * steps;
 }
 
@@ -38,7 +35,7 @@ static double tuning_cost(const sf_training *training) {
         return training->l1_path != NULL ? FITS_PER_PATH * fit_cost(training) : 0;
     }
     return SURVEYS_PER_POINT * tuning->search.count *
-           (is_exact(training) ? tuning->survey_cost : fit_cost(training));
+           (sf_training_is_exact(training) ? tuning->survey_cost : fit_cost(training));
 }
 
 bool sf_can_afford(const sf_training *training, double fits) {
@@ -72,7 +69,8 @@ int64_t sf_resamples_to_fit(const sf_training *training) {
 }
 
 int64_t sf_pairs_to_run(const sf_training *training) {
-    if (!is_left_open(training, "replace") || is_exact(training) || training->run.cluster != NULL) {
+    if (!is_left_open(training, "replace") || sf_training_is_exact(training) ||
+        training->run.cluster != NULL) {
         return training->options->audit.replace;
     }
     int64_t pairs = USUAL_PAIRS;

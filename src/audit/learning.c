@@ -97,7 +97,7 @@ static steadfit_status run_fold(void *context, int64_t fold, int worker, const s
     problem.total_weight =
         sf_weigh_fold(whole, &self.work->units, &self.work->folds, (int32_t)fold, kept);
     for (int64_t i = 0; i < rows; i++) {
-        held[i] = (whole->weights != NULL ? whole->weights[i] : 1) - kept[i];
+        held[i] = sf_problem_weight(whole, i) - kept[i];
     }
     self.kept = problem;
     self.kept.lambda = self.kept.l1 = 0;

@@ -15,20 +15,17 @@ static const double DEAREST_SOLVE = 2;
 
 static const sf_hessian_plan EXACT = {.sample = INFINITY};
 
-static bool is_exact(const sf_training *training) {
-    return training->options->solving.solver == SF_SOLVER_EXACT;
-}
-
 double sf_training_cost(const sf_training *training) {
     const sf_problem *problem = &training->problem;
-    return is_exact(training) ? sf_exact_cost(problem)
-                              : (double)(training->recipe.epochs + 2) *
-                                    sf_pass_cost(problem->design, problem->loss.outputs);
+    return sf_training_is_exact(training)
+               ? sf_exact_cost(problem)
+               : (double)(training->recipe.epochs + 2) *
+                     sf_pass_cost(problem->design, problem->loss.outputs);
 }
 
 /* Without a penalty the minimiser may not be unique, and a refit would lean towards its start. */
 bool sf_refits_start_warm(const sf_training *training) {
-    return is_exact(training) && training->problem.lambda > 0;
+    return sf_training_is_exact(training) && training->problem.lambda > 0;
 }
 
 static bool is_worth_lending(const sf_training *training, int64_t refits) {

@@ -41,7 +41,7 @@ static double weight_within(const sf_pool *pool, int64_t holder, int64_t row) {
     if (sf_row_holder(pool, row) != holder) {
         return 0;
     }
-    const double weight = training->problem.weights != NULL ? training->problem.weights[row] : 1;
+    const double weight = sf_problem_weight(&training->problem, row);
     return pool->kind == SF_COPY_UNITS ? weight / training->data->weights[row] : weight;
 }
 
@@ -52,8 +52,7 @@ static void leave_by_weight(const sf_pool *pool, int64_t unit, sf_arena *memory,
     double *weights = SF_NEW(memory, double, rows);
     problem->total_weight = 0;
     for (int64_t i = 0; i < rows && weights != NULL; i++) {
-        weights[i] =
-            (problem->weights != NULL ? problem->weights[i] : 1) - weight_within(pool, holder, i);
+        weights[i] = sf_problem_weight(problem, i) - weight_within(pool, holder, i);
         problem->total_weight += weights[i];
     }
     problem->weights = weights;
@@ -179,7 +178,7 @@ static steadfit_status find_bound(const neighbours *work, sf_premises *premises,
 
 static steadfit_status run_pairs(neighbours *work, json_t **section) {
     const sf_training *training = work->training;
-    const bool exact = training->options->solving.solver == SF_SOLVER_EXACT;
+    const bool exact = sf_training_is_exact(training);
     sf_pairing pairing = {.pairs = sf_pairs_to_run(training),
                           .units = work->pool.count,
                           .unit_name = sf_pool_unit_name(&work->pool),

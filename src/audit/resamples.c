@@ -47,7 +47,7 @@ static steadfit_status keep_refit(const sf_resamples *resamples, const sf_traini
     SF_SCOPED_ARENA(memory);
     const sf_audit *audit = resamples->audit;
     const sf_solution *solution = &training->solution;
-    if (!solution->converged && training->options->solving.solver == SF_SOLVER_EXACT) {
+    if (!solution->converged && sf_training_is_exact(training)) {
         return SF_FAIL(training->run.error, STEADFIT_FIT_FAILED, "the solver missed its tolerance");
     }
     const sf_matrix *x = training->design.x;

@@ -173,8 +173,7 @@ static steadfit_status sweep_l1(const sf_audit *audit) {
 
 steadfit_status sf_sweep_penalty(const sf_audit *audit) {
     const sf_training *training = audit->training;
-    const bool has_path =
-        training->problem.l1 > 0 && training->options->solving.solver == SF_SOLVER_EXACT;
+    const bool has_path = training->problem.l1 > 0 && sf_training_is_exact(training);
     if (!has_path && training->tuning != NULL) {
         return STEADFIT_OK;
     }

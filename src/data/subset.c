@@ -1,5 +1,6 @@
 #include "data/subset.h"
 
+#include "base/arrays.h"
 #include "base/error.h"
 #include "data/blocks.h"
 #include "data/paging.h"
@@ -57,14 +58,6 @@ static int64_t lay_out_sparse(const sf_matrix *x, int threads, const selection *
     return chosen->offsets[x->rows];
 }
 
-static const double *pick(const double *values, const selection *chosen, sf_arena *memory) {
-    double *picked = values != NULL ? SF_NEW(memory, double, chosen->count) : NULL;
-    for (int64_t c = 0; c < chosen->count && picked != NULL; c++) {
-        picked[c] = values[chosen->columns[c]];
-    }
-    return picked;
-}
-
 steadfit_status sf_design_subset(const sf_design *design, int64_t count, const int64_t *columns,
                                  sf_arena *memory, sf_design *subset) {
     SF_SCOPED_ARENA(scratch);
@@ -86,8 +79,8 @@ steadfit_status sf_design_subset(const sf_design *design, int64_t count, const i
     *subset = *design;
     subset->x = copy;
     subset->row_squares = row_squares;
-    subset->centers = pick(design->centers, &chosen, memory);
-    subset->scales = pick(design->scales, &chosen, memory);
+    subset->centers = sf_pick(design->centers, count, columns, memory);
+    subset->scales = sf_pick(design->scales, count, columns, memory);
     if (scratch.failed || memory->failed) {
         return SF_OUT_OF_MEMORY(run->error);
     }

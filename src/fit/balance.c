@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/format.h"
 #include "base/report.h"
+#include "fit/notes.h"
 
 steadfit_status sf_balance_classes(sf_training *training, sf_arena *memory) {
     if (training->options->objective.class_weight != SF_CLASS_WEIGHT_BALANCED) {
@@ -59,9 +60,7 @@ void sf_describe_balance(const sf_training *training, json_t **summary) {
     if (training->class_weights == NULL) {
         return;
     }
-    json_t *notes = json_incref(json_object_get(*summary, "notes"));
-    sf_json_append(&notes, effect_of_balance(training));
-    sf_json_set(summary, "notes", notes);
+    sf_add_note(summary, effect_of_balance(training));
     sf_json_set(summary, "class_weights",
                 sf_json_numbers(training->class_weights, training->task.classes.count));
 }

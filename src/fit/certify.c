@@ -106,7 +106,7 @@ steadfit_status sf_check_certify_options(const sf_training *training) {
         return SF_FAIL(error, STEADFIT_BAD_ARGUMENT, "--certify cannot cover %s", reason);
     }
     SF_TRY(sf_check_declarations(training->task.loss, training->options, error));
-    if (training->options->solving.solver != SF_SOLVER_EXACT) {
+    if (!sf_training_is_exact(training)) {
         return check_recipe(training);
     }
     return training->options->risk.stop_by_bound

@@ -9,6 +9,7 @@
 #include "data/schema.h"
 #include "fit/bounding.h"
 #include "fit/huber_scale.h"
+#include "fit/notes.h"
 #include "fit/recipe_options.h"
 #include "fit/resume.h"
 #include "fit/watch.h"
@@ -181,10 +182,8 @@ void sf_describe_gradient_run(const sf_training *training, json_t **summary) {
     sf_describe_history(&training->history, &training->recipe, summary);
     const double start = training->history.start_objective;
     if (training->solution.objective > start + sf_goal_gap(&training->goal, start)) {
-        json_t *notes = json_incref(json_object_get(*summary, "notes"));
-        sf_json_append(&notes, sf_json_format("the objective rose from %.6g at the start; a --step "
-                                              "below %g or more --epochs may do better",
-                                              start, training->recipe.step));
-        sf_json_set(summary, "notes", notes);
+        sf_add_note(summary, sf_json_format("the objective rose from %.6g at the start; a --step "
+                                            "below %g or more --epochs may do better",
+                                            start, training->recipe.step));
     }
 }

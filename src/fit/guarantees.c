@@ -133,17 +133,13 @@ double sf_training_tolerance(const sf_training *training) {
 
 /* ---- Any solver ------------------------------------------------------------------------ */
 
-static bool is_exact(const sf_training *training) {
-    return training->options->solving.solver == SF_SOLVER_EXACT;
-}
-
 steadfit_status sf_training_stability(const sf_training *training, const sf_premises *premises,
                                       sf_stability *stability) {
     if (training->has_stability) {
         *stability = training->stability;
         return STEADFIT_OK;
     }
-    if (!is_exact(training)) {
+    if (!sf_training_is_exact(training)) {
         return sf_sgd_stability(premises, &training->recipe, &training->run, stability);
     }
     const sf_rlm rlm = rlm_of(training);
@@ -153,7 +149,7 @@ steadfit_status sf_training_stability(const sf_training *training, const sf_prem
 
 bool sf_training_may_have_bounds(const sf_training *training) {
     const sf_premises premises = stated_premises(training);
-    if (!is_exact(training)) {
+    if (!sf_training_is_exact(training)) {
         return sf_gradient_obstacle(&premises, &training->recipe) == NULL;
     }
     const sf_rlm rlm = rlm_of(training);
@@ -167,7 +163,7 @@ static steadfit_status list_stability(const sf_training *training, json_t **list
     }
     sf_stability stability;
     SF_TRY(sf_training_stability(training, &premises, &stability));
-    if (is_exact(training)) {
+    if (sf_training_is_exact(training)) {
         const sf_rlm rlm = rlm_of(training);
         sf_rlm_guarantees(&premises, &rlm, list);
     } else {

@@ -76,8 +76,8 @@ static double median_residual(const sf_problem *problem, double center, const do
     const int64_t rows = sf_problem_rows(problem);
     for (int64_t i = 0; i < rows; i++) {
         const double residual = problem->targets[i] - center - (scores != NULL ? scores[i] : 0);
-        items[i] = (weighted){signed_values ? residual : fabs(residual),
-                              problem->weights != NULL ? problem->weights[i] : 1};
+        items[i] =
+            (weighted){signed_values ? residual : fabs(residual), sf_problem_weight(problem, i)};
     }
     return select_by_weight(sf_problem_cluster(problem), rows, items, problem->total_weight / 2);
 }

@@ -85,7 +85,7 @@ static steadfit_status trace_fold(void *context, int64_t fold, int worker, const
     problem.weights = kept;
     problem.total_weight = sf_weigh_fold(whole, work->units, &work->folds, (int32_t)fold, kept);
     for (int64_t i = 0; i < rows; i++) {
-        held[i] = (whole->weights != NULL ? whole->weights[i] : 1) - kept[i];
+        held[i] = sf_problem_weight(whole, i) - kept[i];
         work->sizes[fold] += held[i];
     }
     steadfit_cluster *cluster = sf_problem_cluster(whole);

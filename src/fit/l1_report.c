@@ -6,6 +6,7 @@
 #include "base/report.h"
 #include "data/schema.h"
 #include "fit/l1_path.h"
+#include "fit/notes.h"
 
 /* The columns that are used, and each column's place among them, from 1. */
 typedef struct entrants {
@@ -146,11 +147,9 @@ void sf_note_folds_left_out(const sf_training *training, json_t **summary) {
     if (path == NULL || path->folds_left_out == 0) {
         return;
     }
-    json_t *notes = json_incref(json_object_get(*summary, "notes"));
-    sf_json_append(&notes,
-                   sf_json_format("the held-out figures leave out %d of the %d folds, without "
-                                  "which the unpenalised columns separate the classes; those folds "
-                                  "hold the hardest rows, so the figures are too good",
-                                  path->folds_left_out, path->folds));
-    sf_json_set(summary, "notes", notes);
+    sf_add_note(summary,
+                sf_json_format("the held-out figures leave out %d of the %d folds, without "
+                               "which the unpenalised columns separate the classes; those folds "
+                               "hold the hardest rows, so the figures are too good",
+                               path->folds_left_out, path->folds));
 }

@@ -113,7 +113,7 @@ static steadfit_status pose_problem(sf_training *training, sf_arena *memory) {
 /* Centring changes where gradient steps lead, so they get it only with the scaling. */
 static steadfit_status adapt_design(sf_training *training, sf_arena *memory) {
     const steadfit_model *start = training->options->gradient.start;
-    const bool exact = training->options->solving.solver == SF_SOLVER_EXACT;
+    const bool exact = sf_training_is_exact(training);
     const bool center = training->problem.free_intercept && (exact || training->standardised);
     if (training->standardised && start != NULL && start->spreads != NULL) {
         return sf_resume_scaling(start, center, memory, &training->design);

@@ -105,7 +105,7 @@ steadfit_status sf_summarise(const sf_training *training, double threshold, json
 
     const json_t *notes = training->data->notes;
     sf_json_set(summary, "notes", notes != NULL ? json_deep_copy(notes) : json_array());
-    if (training->options->solving.solver != SF_SOLVER_EXACT) {
+    if (!sf_training_is_exact(training)) {
         sf_describe_gradient_run(training, summary);
     }
     sf_describe_balance(training, summary);

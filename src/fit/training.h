@@ -46,6 +46,10 @@ typedef struct sf_training {
 /* The solution's mean loss, without the penalties. */
 double sf_training_loss(const sf_training *training);
 
+static inline bool sf_training_is_exact(const sf_training *training) {
+    return training->options->solving.solver == SF_SOLVER_EXACT;
+}
+
 static inline int32_t sf_row_class(const sf_training *training, int64_t row) {
     return sf_task_class(&training->task, training->problem.targets[row]);
 }

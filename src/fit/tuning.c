@@ -100,8 +100,7 @@ static steadfit_status search_and_fit(tuner *work,
     sf_search *search = &tuning->search;
     tuning->survey_cost = sf_validator_survey_cost(work->validator);
     /* A gradient method takes millions of steps however few the rows are. */
-    search->frugal =
-        training->options->solving.solver != SF_SOLVER_EXACT || tuning->survey_cost > CHEAP_SURVEY;
+    search->frugal = !sf_training_is_exact(training) || tuning->survey_cost > CHEAP_SURVEY;
     search->by_one_se = training->options->objective.one_se;
     search->measure = measure;
     search->context = work;

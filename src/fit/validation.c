@@ -61,7 +61,7 @@ static observations observe(const sf_training *training, const double *values, s
     observations seen = {
         {count, weights, counts, sf_problem_cluster(problem)}, SF_NEW(memory, double, count), 0};
     for (int64_t i = 0; i < data->x.rows && !memory->failed; i++) {
-        const double weight = problem->weights != NULL ? problem->weights[i] : 1;
+        const double weight = sf_problem_weight(problem, i);
         const int64_t at = data->groups != NULL ? data->groups[i] : i;
         if (weight > 0 && !isnan(values[i])) {
             weights[at] += weight;
@@ -145,7 +145,7 @@ static steadfit_status sum_up_errors(const sf_training *training, const sf_held_
     figures->constant_error = 1;
     for (int64_t i = 0; i < sf_problem_rows(problem); i++) {
         const int32_t own = sf_row_class(training, i);
-        const double weight = problem->weights != NULL ? problem->weights[i] : 1;
+        const double weight = sf_problem_weight(problem, i);
         const bool unscored = isnan(result->losses[i]) && !lost[own];
         wrong[i] = unscored ? NAN : (double)(lost[own] || wrong[i] != own);
         figures->errors += unscored ? 0 : weight * wrong[i];

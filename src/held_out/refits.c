@@ -101,7 +101,7 @@ static steadfit_status refit_unit(void *context, int64_t job, int worker, const 
     const sf_range members = sf_unit_members(&validator->units, refitting->units[job]);
     const int64_t *unit_rows = validator->units.rows + members.first;
     for (int64_t i = 0; i < rows; i++) {
-        weights[i] = problem->weights != NULL ? problem->weights[i] : 1;
+        weights[i] = sf_problem_weight(problem, i);
     }
     for (int64_t k = 0; k < members.count; k++) {
         weights[unit_rows[k]] *=

@@ -74,7 +74,7 @@ static steadfit_status refit_row(const sf_held_out_request *request, const sf_so
         return SF_OUT_OF_MEMORY(problem.design->run->error);
     }
     for (int64_t i = 0; i < rows; i++) {
-        weights[i] = problem.weights != NULL ? problem.weights[i] : 1;
+        weights[i] = sf_problem_weight(&problem, i);
     }
     double leaving = 0;
     if (row >= 0) {

@@ -143,7 +143,7 @@ double sf_weigh_fold(const sf_problem *problem, const sf_units *units, const sf_
                      int32_t fold, double *weights) {
     double left = 0;
     for (int64_t i = 0; i < sf_problem_rows(problem); i++) {
-        weights[i] = problem->weights != NULL ? problem->weights[i] : 1;
+        weights[i] = sf_problem_weight(problem, i);
     }
     for (int64_t unit = 0; unit < units->count; unit++) {
         const int32_t turn = (fold + folds->count - folds->of_unit[unit]) % folds->count;

@@ -17,7 +17,6 @@ static const double PASSES_PER_SOLVE = 10;
 static const double SAMPLE_PASSES = 2;
 
 static const double FEWEST_ROWS_PER_COLUMN = 4;
-static const double ROUGH_JITTER = 1e-6;
 
 /* A step is slow if it leaves this share of the violation. */
 static const double SLOW = 0.4;
@@ -80,7 +79,7 @@ static steadfit_status assemble(sf_lasso *lasso, workspace *work, bool *finite) 
     *finite = true;
     for (int64_t j = 0; j < size; j++) {
         double *entry = &work->hessian.factor[j * (size + 1)];
-        *entry *= work->plan.rough ? 1 + ROUGH_JITTER : 1;
+        *entry *= work->plan.rough ? 1 + SF_ROUGH_JITTER : 1;
         *finite &= isfinite(*entry) != 0;
     }
     sf_mirror_triangle(size, work->hessian.factor);
@@ -108,21 +107,6 @@ static steadfit_status build(sf_lasso *lasso, workspace *work) {
     return STEADFIT_OK;
 }
 
-/* The share by which the curvatures have changed since the matrix was built. */
-static double drift(const sf_lasso *lasso, const workspace *work) {
-    const int32_t outputs = lasso->smooth.loss.outputs;
-    double change = 0;
-    double total = 0;
-#pragma omp simd reduction(+ : change, total)
-    for (int64_t i = 0; i < sf_problem_rows(&lasso->smooth) * outputs; i++) {
-        const double curvature = sf_own_curvature(outputs, lasso->now.curvatures[i]);
-        change += fabs(curvature - sf_own_curvature(outputs, work->built_at[i]));
-        total += curvature;
-    }
-    SF_SUM_EACH(sf_problem_cluster(&lasso->smooth), &change, &total);
-    return change / total;
-}
-
 static bool is_exact(const sf_problem *problem, const workspace *work) {
     return problem->loss.kind->quadratic && sf_hessian_plan_is_exact(problem, work->plan);
 }
@@ -139,7 +123,8 @@ static steadfit_status keep_up(sf_lasso *lasso, workspace *work, double violatio
     }
     work->wasted += work->last_l1 == lasso->penalty.l1 && violation > SLOW * work->last_violation;
     const double cost = cost_in_passes(problem, work->plan);
-    if (drift(lasso, work) > sf_min(0.2 * sqrt(cost / sqrt((double)lasso->solves)), 0.6)) {
+    const double drift = sf_curvature_drift(problem, work->built_at, lasso->now.curvatures);
+    if (drift > sf_min(0.2 * sqrt(cost / sqrt((double)lasso->solves)), 0.6)) {
         return build(lasso, work);
     }
     if (work->wasted > cost + 1) {

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/arrays.h"
 #include "base/error.h"
 #include "lasso/lasso.h"
 #include "solve/cholesky.h"
@@ -46,14 +47,6 @@ static steadfit_status choose_method(sf_lasso *lasso, const char *name) {
     return STEADFIT_OK;
 }
 
-static bool all_zero(int64_t count, const double *values) {
-    int64_t j = 0;
-    while (j < count && values[j] == 0) {
-        j++;
-    }
-    return j == count;
-}
-
 /* Without weights the scores need no pass. A regression starts at the mean target, since a loss
  * far above its minimum would swamp the digits of sums that are updated from it. */
 static void score_start(sf_lasso *lasso) {
@@ -62,7 +55,7 @@ static void score_start(sf_lasso *lasso) {
     const int64_t rows = sf_problem_rows(problem);
     const int64_t penalised = sf_problem_penalised(problem);
     double *intercepts = lasso->now.coefficients + penalised;
-    if (!all_zero(penalised, lasso->now.coefficients)) {
+    if (!sf_all_zero(penalised, lasso->now.coefficients)) {
         const sf_pass pass = {.coefficients = lasso->now.coefficients, .scores = lasso->now.scores};
         sf_passes_run(&lasso->passes, pass);
         lasso->solution->passes++;
@@ -101,7 +94,7 @@ steadfit_status sf_lasso_start(sf_lasso *lasso, const sf_problem *problem, const
     lasso->duals = SF_NEW(memory, double, scores);
     lasso->dual_gradient = SF_NEW(memory, double, size);
     SF_TRY(sf_free_part_find(&lasso->free, problem, memory));
-    if (lasso->free.count > 0 && all_zero(size, solution->coefficients)) {
+    if (lasso->free.count > 0 && sf_all_zero(size, solution->coefficients)) {
         SF_TRY(sf_free_part_fit(&lasso->free, problem, solution));
     }
     score_start(lasso);

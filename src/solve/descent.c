@@ -4,6 +4,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/arrays.h"
 #include "base/error.h"
 #include "base/scalar.h"
 #include "solve/dual.h"
@@ -22,15 +23,6 @@ static const double CASUAL_SLACK = 300;
 
 static double dot(const sf_descent *descent, const double *a, const double *b) {
     return descent->problem->loss.kernels->dot(sf_problem_size(descent->problem), a, b);
-}
-
-static bool all_zero(int64_t count, const double *values) {
-    for (int64_t i = 0; i < count; i++) {
-        if (values[i] != 0) {
-            return false;
-        }
-    }
-    return true;
 }
 
 static void keep_iterate(sf_state *state, void *context) {
@@ -64,7 +56,7 @@ steadfit_status sf_descent_start(sf_descent *descent, const sf_problem *problem,
     }
     SF_TRY(sf_stage_enter(&descent->stage, goal->stages, "descent", keep_iterate, descent));
     solution->converged = false;
-    if (all_zero(size, solution->coefficients)) {
+    if (sf_all_zero(size, solution->coefficients)) {
         memset(solution->scores, 0, (size_t)score_count * sizeof(double));
         sf_problem_evaluate_scored(problem, &descent->passes, &descent->now);
     } else {

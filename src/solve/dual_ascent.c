@@ -7,6 +7,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/arrays.h"
 #include "base/error.h"
 #include "base/random.h"
 #include "base/scalar.h"
@@ -173,7 +174,7 @@ static steadfit_status place_duals(ascent *state) {
     const sf_problem *problem = &state->raw;
     const int64_t size = sf_problem_size(problem);
     double *w = state->sweeper.w;
-    if (problem->loss.kernels->dot(size, w, w) == 0) {
+    if (sf_all_zero(size, w)) {
         return STEADFIT_OK;
     }
     double *sum = SF_NEW(&memory, double, size);

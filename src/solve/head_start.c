@@ -2,9 +2,9 @@
 
 #include <string.h>
 
+#include "base/arrays.h"
 #include "base/error.h"
 #include "base/random.h"
-
 #include "data/gather.h"
 
 enum { STRIDE = 16, FEWEST_ROWS = 1000, MOST_PASSES = 60 };
@@ -36,19 +36,10 @@ static int64_t list_sample(const sf_matrix *x, int64_t *rows) {
     return count;
 }
 
-static double *pick(const double *values, int64_t count, const int64_t *rows, sf_arena *memory) {
-    double *picked = values != NULL ? SF_NEW(memory, double, count) : NULL;
-    for (int64_t k = 0; k < count && picked != NULL; k++) {
-        picked[k] = values[rows[k]];
-    }
-    return picked;
-}
-
 steadfit_status sf_take_head_start(sf_solve *solve, const sf_problem *problem,
                                    sf_solution *solution) {
     const int64_t size = sf_problem_size(problem);
-    if (!has_start_within(problem, USEFUL_GAP) ||
-        problem->loss.kernels->dot(size, solution->coefficients, solution->coefficients) > 0) {
+    if (!has_start_within(problem, USEFUL_GAP) || !sf_all_zero(size, solution->coefficients)) {
         return STEADFIT_OK;
     }
     SF_SCOPED_ARENA(memory);
@@ -59,10 +50,10 @@ steadfit_status sf_take_head_start(sf_solve *solve, const sf_problem *problem,
     sf_matrix x = sf_gather_rows(design.x, count, rows, &memory);
     sf_problem sample = *problem;
     design.x = &x;
-    design.row_squares = pick(design.row_squares, count, rows, &memory);
+    design.row_squares = sf_pick(design.row_squares, count, rows, &memory);
     sample.design = &design;
-    sample.targets = pick(problem->targets, count, rows, &memory);
-    sample.weights = pick(problem->weights, count, rows, &memory);
+    sample.targets = sf_pick(problem->targets, count, rows, &memory);
+    sample.weights = sf_pick(problem->weights, count, rows, &memory);
     if (!memory.failed) {
         sf_join_shares(cluster, &x, &memory);
     }

@@ -11,9 +11,6 @@
 #include "data/thin.h"
 #include "solve/cholesky.h"
 
-/* About the rounding error of a single-precision Gram matrix, relative to its diagonal. */
-static const double ROUGH_JITTER = 1e-6;
-
 static bool is_coupled(const sf_problem *problem, sf_hessian_plan plan) {
     return problem->loss.outputs > 1 && !plan.by_output;
 }
@@ -105,7 +102,7 @@ static steadfit_status penalise_and_factor(sf_hessian *hessian, int32_t block, b
         unpenalised[i] = again ? unpenalised[i] : matrix[i * (size + 1)];
         matrix[i * (size + 1)] = unpenalised[i] + (penalised ? problem->lambda : 0);
     }
-    double jitter = hessian->plan.rough ? ROUGH_JITTER : 0;
+    double jitter = hessian->plan.rough ? SF_ROUGH_JITTER : 0;
     SF_TRY(sf_cholesky_jittered(hessian->problem->design->run, size, matrix, hessian->diagonal,
                                 &jitter));
     hessian->jitter = sf_max(hessian->jitter, jitter);
@@ -285,4 +282,20 @@ void sf_hessian_solve(const sf_hessian *hessian, double *vector) {
         }
     }
     sf_remove_common_shift(problem, vector);
+}
+
+double sf_curvature_drift(const sf_problem *problem, const double *earlier,
+                          const double *curvatures) {
+    const int32_t outputs = problem->loss.outputs;
+    const int64_t count = sf_problem_rows(problem) * outputs;
+    double moved = 0;
+    double total = 0;
+#pragma omp simd reduction(+ : moved, total)
+    for (int64_t i = 0; i < count; i++) {
+        const double now = sf_own_curvature(outputs, curvatures[i]);
+        moved += fabs(now - sf_own_curvature(outputs, earlier[i]));
+        total += now;
+    }
+    SF_SUM_EACH(sf_problem_cluster(problem), &moved, &total);
+    return moved == 0 ? 0 : moved / total;
 }

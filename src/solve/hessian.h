@@ -6,6 +6,9 @@
 #include "data/gram.h"
 #include "solve/problem.h"
 
+/* About the rounding error of a single-precision Gram matrix, relative to its diagonal. */
+#define SF_ROUGH_JITTER 1e-6
+
 typedef struct sf_hessian_plan {
     double sample;   /* rows to aim at for each Gram matrix; infinite for all */
     bool rough;      /* single precision is allowed */
@@ -45,5 +48,9 @@ bool sf_hessian_plan_is_exact(const sf_problem *problem, sf_hessian_plan plan);
 
 /* Estimated processor cycles of an update; infinite if the matrix is too large. */
 double sf_hessian_cost(const sf_problem *problem, sf_hessian_plan plan);
+
+/* The share of the rows' curvature that has moved since a Hessian was made of `earlier`. */
+double sf_curvature_drift(const sf_problem *problem, const double *earlier,
+                          const double *curvatures);
 
 #endif

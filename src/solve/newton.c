@@ -12,7 +12,6 @@
 #include "solve/descent.h"
 #include "solve/head_start.h"
 #include "solve/hessian.h"
-
 #include "solve/lbfgs.h"
 
 /* A sample of m rows cuts the gap by about width / m in each step. */
@@ -87,20 +86,8 @@ static sf_hessian_plan better_plan(const sf_problem *problem, sf_hessian_plan pl
 }
 
 static double curvature_drift(const newton *state) {
-    const sf_problem *problem = state->descent.problem;
-    const double *curvatures = state->descent.now.curvatures;
-    const int32_t outputs = problem->loss.outputs;
-    const int64_t count = sf_problem_rows(problem) * outputs;
-    double moved = 0;
-    double total = 0;
-#pragma omp simd reduction(+ : moved, total)
-    for (int64_t i = 0; i < count; i++) {
-        const double now = sf_own_curvature(outputs, curvatures[i]);
-        moved += fabs(now - sf_own_curvature(outputs, state->factored_curvatures[i]));
-        total += now;
-    }
-    SF_SUM_EACH(sf_problem_cluster(problem), &moved, &total);
-    return moved == 0 ? 0 : moved / total;
+    return sf_curvature_drift(state->descent.problem, state->factored_curvatures,
+                              state->descent.now.curvatures);
 }
 
 static void note_curvatures(newton *state) {

@@ -16,7 +16,7 @@ typedef struct sf_problem {
     const double *targets;
     const double *weights; /* NULL for all 1 */
     const double *offsets; /* NULL for none; one output only. Stored scores leave them out. */
-    double total_weight;   /* the weights' sum */
+    double total_weight;   /* the weights' sum; a refit without some rows may keep the whole's */
     double lambda;
     double l1;
     const double *factors; /* NULL for all 1; one for each of the design's columns, 0 allowed */
@@ -47,9 +47,13 @@ static inline int64_t sf_problem_penalised(const sf_problem *problem) {
     return sf_problem_size(problem) - (problem->free_intercept ? problem->loss.outputs : 0);
 }
 
+static inline double sf_problem_weight(const sf_problem *problem, int64_t row) {
+    return problem->weights != NULL ? problem->weights[row] : 1;
+}
+
 /* The row's share of the mean. */
 static inline double sf_problem_share(const sf_problem *problem, int64_t row) {
-    return (problem->weights != NULL ? problem->weights[row] : 1) * (1 / problem->total_weight);
+    return sf_problem_weight(problem, row) * (1 / problem->total_weight);
 }
 
 double sf_problem_penalty(const sf_problem *problem, const double *coefficients);

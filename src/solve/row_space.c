@@ -1,4 +1,5 @@
 /* Solves a wide problem in its n x n form. */
+#include "base/arrays.h"
 #include "base/error.h"
 #include "solve/exact.h"
 #include "solve/span.h"
@@ -7,8 +8,7 @@ static steadfit_status solve(const sf_problem *problem, const sf_goal *goal,
                              sf_solution *solution) {
     SF_SCOPED_ARENA(memory);
     const int64_t size = sf_problem_size(problem);
-    if (problem->lambda > 0 &&
-        problem->loss.kernels->dot(size, solution->coefficients, solution->coefficients) > 0) {
+    if (problem->lambda > 0 && !sf_all_zero(size, solution->coefficients)) {
         sf_goal glance = *goal; /* the start may already do */
         glance.max_passes = 1;
         SF_TRY(sf_newton_cg.solve(problem, &glance, solution));
