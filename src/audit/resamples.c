@@ -32,7 +32,8 @@ typedef struct wave {
     const double **samples; /* scratch */
 } wave;
 
-uint64_t sf_resample_key(uint64_t seed, int64_t number) {
+/* The key that resample `number` is drawn with. */
+static uint64_t resample_key(uint64_t seed, int64_t number) {
     return sf_random(sf_random(sf_random(seed, 0), BOOTSTRAP_STREAM), (uint64_t)number);
 }
 
@@ -78,7 +79,7 @@ static steadfit_status fit_resample(void *context, int64_t job, int worker, cons
     const sf_resamples *resamples = work->resamples;
     const sf_training *original = resamples->audit->training;
     sf_resample *resample = &resamples->each[work->first + job];
-    const uint64_t key = sf_resample_key(original->options->solving.seed, work->first + job);
+    const uint64_t key = resample_key(original->options->solving.seed, work->first + job);
     double *weights = SF_NEW(&memory, double, original->data->x.rows);
     if (weights == NULL) {
         return SF_OUT_OF_MEMORY(run->error);

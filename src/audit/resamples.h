@@ -38,9 +38,6 @@ typedef struct sf_resamples {
     steadfit_error first_failure;
 } sf_resamples;
 
-/* The key that resample `number` is drawn with. */
-uint64_t sf_resample_key(uint64_t seed, int64_t number);
-
 steadfit_status sf_fit_resamples(const sf_audit *audit, sf_arena *memory, sf_resamples *resamples);
 
 #endif

@@ -144,8 +144,10 @@ static steadfit_status imply_loss(const steadfit_data *data, const census *found
     return STEADFIT_OK;
 }
 
-bool sf_classes_from_numbers(const double *values, int32_t count, sf_arena *memory,
-                             sf_classes *classes) {
+/* Numeric classes from increasing values. Each gets one name, however a file spelled it.
+ * False when memory runs out. */
+static bool classes_from_numbers(const double *values, int32_t count, sf_arena *memory,
+                                 sf_classes *classes) {
     const char **names = SF_NEW(memory, const char *, count);
     char *text = SF_NEW(memory, char, (int64_t)count *SF_NUMBER_BYTES);
     double *copies = SF_NEW(memory, double, count);
@@ -191,7 +193,7 @@ static steadfit_status settle_classes(const steadfit_data *data, const census *f
     sf_classes *classes = &task->classes;
     if (data->class_names != NULL
             ? !classes_from_codes(data, found, memory, classes)
-            : !sf_classes_from_numbers(found->values, found->count, memory, classes)) {
+            : !classes_from_numbers(found->values, found->count, memory, classes)) {
         return SF_OUT_OF_MEMORY(error);
     }
     if (classes->count < 2) {

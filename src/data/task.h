@@ -29,11 +29,6 @@ static inline int32_t sf_task_class(const sf_task *task, double target) {
     return target > 0 ? task->classes.positive : 1 - task->classes.positive;
 }
 
-/* Numeric classes from increasing values. Each gets one name, however a file spelled it.
- * False when memory runs out. */
-bool sf_classes_from_numbers(const double *values, int32_t count, sf_arena *memory,
-                             sf_classes *classes);
-
 /* Settles the task for training data. `loss` and `positive` are the user's choices, or NULL.
  * The classes live in `memory`, and each has a row of positive weight. */
 steadfit_status sf_task_choose(const steadfit_data *data, const sf_loss_kind *loss,

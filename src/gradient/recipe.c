@@ -112,15 +112,6 @@ double sf_recipe_weight(const sf_recipe *recipe, int64_t t) {
     }
 }
 
-double sf_recipe_total_weight(const sf_recipe *recipe) {
-    const int64_t steps = recipe->average == SF_AVERAGE_NONE ? 0 : sf_recipe_steps(recipe);
-    double total = 0;
-    for (int64_t t = 0; t <= steps; t++) {
-        total += sf_recipe_weight(recipe, t);
-    }
-    return total;
-}
-
 static void fill_stretch(const sf_recipe *recipe, int64_t first, int64_t count, double *steps,
                          double *weights) {
     for (int64_t k = 0; k < count; k++) {

@@ -113,8 +113,6 @@ double sf_recipe_step(const sf_recipe *recipe, int64_t t);
  * sum is 0, as it is without averaging, the output is the last iterate. */
 double sf_recipe_weight(const sf_recipe *recipe, int64_t t);
 
-double sf_recipe_total_weight(const sf_recipe *recipe);
-
 /* The steps and weights of `count` values of t, from `first` on; quicker than one at a time. */
 void sf_recipe_stretch(const sf_recipe *recipe, int64_t first, int64_t count, double *steps,
                        double *weights);

@@ -7,7 +7,8 @@
 
 enum { UNSEEN = -1, SEVERAL = -2 };
 
-int32_t sf_class_of_row(const sf_problem *problem, int64_t row) {
+/* The row's class, from 0, in an order of the loss's own; 0 for regression. */
+static int32_t class_of_row(const sf_problem *problem, int64_t row) {
     switch (problem->loss.kind->task) {
     case SF_TWO_CLASSES:
         return problem->targets[row] > 0;
@@ -30,7 +31,7 @@ static void mark_sole_holders(const sf_held_out_request *request, int64_t *holde
         holders[k] = UNSEEN;
     }
     for (int64_t i = 0; i < sf_problem_rows(problem); i++) {
-        int64_t *holder = &holders[sf_class_of_row(problem, i)];
+        int64_t *holder = &holders[class_of_row(problem, i)];
         const bool copies_stay =
             request->groups == NULL && request->copies != NULL && request->copies[i] > 1;
         if (sf_problem_share(problem, i) > 0) {
@@ -112,7 +113,7 @@ sf_folds sf_deal_folds(const sf_problem *problem, const sf_units *units, int32_t
     int64_t *next = SF_NEW(&scratch, int64_t, problem->loss.outputs + 2);
     const sf_folds folds = {count, SF_NEW(memory, int32_t, units->count)};
     for (int64_t unit = 0; unit < units->count && !scratch.failed; unit++) {
-        own_classes[unit] = sf_class_of_row(problem, units->rows[units->starts[unit]]);
+        own_classes[unit] = class_of_row(problem, units->rows[units->starts[unit]]);
     }
     const int32_t *classes = scratch.failed
                                  ? NULL

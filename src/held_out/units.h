@@ -41,7 +41,4 @@ sf_folds sf_deal_folds(const sf_problem *problem, const sf_units *units, int32_t
 double sf_weigh_fold(const sf_problem *problem, const sf_units *units, const sf_folds *folds,
                      int32_t fold, double *weights);
 
-/* The row's class, from 0, in an order of the loss's own; 0 for regression. */
-int32_t sf_class_of_row(const sf_problem *problem, int64_t row);
-
 #endif

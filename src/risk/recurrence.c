@@ -246,7 +246,8 @@ sf_recurrence sf_recurrence_create(const sf_premises *premises, const sf_recipe 
 
 /* ---- Results --------------------------------------------------------------------------- */
 
-double sf_recurrence_iterate_distance(const sf_recurrence *recurrence, int64_t row) {
+/* The bound for the last iterate so far. */
+static double iterate_distance(const sf_recurrence *recurrence, int64_t row) {
     const double own = recurrence->bounds[recurrence->tracked > 1 ? row : 0].iterate;
     return sf_min(2 * recurrence->weight_norm, own + sqrt(recurrence->drift));
 }
@@ -254,7 +255,7 @@ double sf_recurrence_iterate_distance(const sf_recurrence *recurrence, int64_t r
 /* With a kink the bound never falls, so the last iterate's covers any average. */
 double sf_recurrence_distance(const sf_recurrence *recurrence, int64_t row) {
     if (recurrence->total_weight == 0 || recurrence->drift > 0) {
-        return sf_recurrence_iterate_distance(recurrence, row);
+        return iterate_distance(recurrence, row);
     }
     const double sum = recurrence->bounds[recurrence->tracked > 1 ? row : 0].sum;
     return sf_min(2 * recurrence->weight_norm, sum / recurrence->total_weight);

@@ -38,8 +38,7 @@ sf_recurrence sf_recurrence_create(const sf_premises *premises, const sf_recipe 
 /* One more epoch. */
 void sf_recurrence_advance(sf_recurrence *recurrence);
 
-/* d_i: the bound for the last iterate so far, and for the output if the run ended here. */
-double sf_recurrence_iterate_distance(const sf_recurrence *recurrence, int64_t row);
+/* d_i: the bound for the output, if the run ended here. */
 double sf_recurrence_distance(const sf_recurrence *recurrence, int64_t row);
 
 sf_stability sf_recurrence_stability(const sf_recurrence *recurrence);

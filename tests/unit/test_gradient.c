@@ -96,6 +96,15 @@ static void reference_step(const trial *t, double step, const double *sum, doubl
     }
 }
 
+static double total_weight(const sf_recipe *recipe) {
+    const int64_t steps = recipe->average == SF_AVERAGE_NONE ? 0 : sf_recipe_steps(recipe);
+    double total = 0;
+    for (int64_t t = 0; t <= steps; t++) {
+        total += sf_recipe_weight(recipe, t);
+    }
+    return total;
+}
+
 static void reference(trial *t, double *output) {
     const sf_recipe *r = &t->recipe;
     const int64_t size = sf_problem_size(&t->problem);
@@ -119,7 +128,7 @@ static void reference(trial *t, double *output) {
             }
         }
     }
-    const double total = sf_recipe_total_weight(r);
+    const double total = total_weight(r);
     for (int64_t j = 0; j < size; j++) {
         w[j] = total > 0 ? (double)(average[j] / total) : w[j];
     }
