@@ -1,5 +1,7 @@
 """Quantile loss through fit, tuning, audit and the guarantees."""
 
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -69,3 +71,12 @@ def test_a_setting_needs_its_own_loss(steadfit, tmp_path):
     data = write_libsvm(tmp_path / "data", *make_problem("squared", 20, 2))
     message = steadfit.refuses("fit", data, "--quantile", 0.9, status=2)
     assert "--quantile needs --loss quantile" in message
+
+
+@pytest.mark.parametrize("quantile", [0, 1, 7])
+def test_a_model_with_an_impossible_quantile_is_refused(steadfit, tmp_path, quantile):
+    data = write_libsvm(tmp_path / "data", *make_problem("squared", 20, 2))
+    model = tmp_path / "model"
+    steadfit.json("fit", data, "--loss", "quantile", "--lambda", 0.1, "-o", model)
+    model.write_text(json.dumps(json.loads(model.read_text()) | {"loss_parameter": quantile}))
+    assert "out of range" in steadfit.refuses("eval", model, data)

@@ -149,6 +149,10 @@ static steadfit_status load_row_limit(json_t *json, sf_row_limit *limit, steadfi
     return STEADFIT_OK;
 }
 
+static bool suits_setting(const sf_loss_setting *setting, double value) {
+    return setting == NULL ? value >= 0 : value > 0 && (value < 1 || !setting->is_share);
+}
+
 static steadfit_status load_members(json_t *root, steadfit_model *model, steadfit_error *error) {
     const char *loss = NULL;
     const char *checksum = NULL;
@@ -170,7 +174,8 @@ static steadfit_status load_members(json_t *root, steadfit_model *model, steadfi
         return SF_FAIL(error, STEADFIT_BAD_DATA, "the loss '%s' is unknown",
                        sf_excerpt_of_string(loss).text);
     }
-    if (model->loss_parameter < 0 || model->threshold < 0 || model->threshold > 1) {
+    if (!suits_setting(model->task.loss->setting, model->loss_parameter) || model->threshold < 0 ||
+        model->threshold > 1) {
         return SF_FAIL(error, STEADFIT_BAD_DATA,
                        "\"loss_parameter\" or \"threshold\" is out of range");
     }
