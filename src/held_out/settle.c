@@ -17,7 +17,7 @@ static const double STEPS_TO_FINISH = 8;
 static const double STEPS_TO_SETTLE = 2;
 static const double EXACT_ERROR = 1e-9;
 
-/* A proof is worth far more waiting than a better estimate is. */
+/* A proof is worth far more waiting than a better estimate is, if it can be had. */
 static const double PROOF_BUDGET = 20 * SF_REFIT_BUDGET;
 
 typedef struct doubt {
@@ -241,7 +241,6 @@ steadfit_status sf_settle(sf_validator *validator) {
     const bool all =
         !closed_form && (double)units * each_to_finish <=
                             (validator->trusts_factor ? AFFORDABLE_FOR_ALL : SF_REFIT_BUDGET);
-    const double budget = work.brackets.proven || closed_form ? PROOF_BUDGET : SF_REFIT_BUDGET / 2;
     int64_t wanted = 0;
     doubt *doubts = gather_doubts(&work, all, &wanted);
     int64_t *listed = SF_NEW(&memory, int64_t, wanted);
@@ -249,6 +248,8 @@ steadfit_status sf_settle(sf_validator *validator) {
         return SF_OUT_OF_MEMORY(problem->design->run->error);
     }
     wanted = all ? wanted : count_doubtful(&work, doubts, wanted);
+    const bool provable = work.brackets.proven && (double)wanted * each_to_settle <= PROOF_BUDGET;
+    const double budget = provable || closed_form ? PROOF_BUDGET : SF_REFIT_BUDGET / 2;
     int64_t count = validator->result.refitted =
         (int64_t)sf_min((double)wanted, all ? INFINITY : 20 + budget / each_to_settle);
     bool complete = count == wanted;

@@ -7,6 +7,7 @@
 #include "data/forms.h"
 #include "data/thin.h"
 #include "held_out/state.h"
+#include "solve/cholesky.h"
 
 /* The mean of this many rows' r is known to a few percent. */
 static const double LEAST_SAMPLE = 3000;
@@ -21,7 +22,9 @@ static double sample_size(const sf_problem *problem) {
 double sf_step_rows_cost(const sf_problem *problem, bool sampled) {
     const double rows = (double)sf_problem_whole_rows(problem);
     const double count = sampled ? sf_min(rows, sample_size(problem)) : rows;
-    return count * sf_inverse_form_cost(problem->design, sampled) + 100 * rows;
+    /* Short rows make the forms cheap, and then the whole inverse is most of an audit. */
+    const double inverting = sampled ? 0 : 2 * sf_cholesky_cost(sf_problem_size(problem));
+    return inverting + count * sf_inverse_form_cost(problem->design, sampled) + 100 * rows;
 }
 
 void sf_step_row(sf_validator *validator, int64_t row, double held_out_form) {
