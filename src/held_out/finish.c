@@ -98,23 +98,47 @@ static void fetch_row(const finisher *work, int64_t unit, slot *own) {
     memcpy(&own->facts, own->packed + width, sizeof own->facts);
 }
 
-/* Starts from the row's Newton step. */
-static void admit(finisher *work, int64_t item) {
-    const sf_validator *validator = work->validator;
-    slot *own = &work->slots[work->busy++];
-    fetch_row(work, work->finishing->units[item], own);
-    const int64_t width = sf_problem_size(&validator->problem);
+/* Multiplies `steps`, as width x count, by H^-1. One reading of the factor serves them all. */
+static void solve_steps(const finisher *work, int count) {
+    const int width = (int)sf_problem_size(&work->validator->problem);
+    const double *factor = work->validator->hessian.factor;
+    cblas_dtrsm(CblasRowMajor, CblasLeft, CblasLower, CblasNoTrans, CblasNonUnit, width, count, 1,
+                factor, width, work->steps, count);
+    cblas_dtrsm(CblasRowMajor, CblasLeft, CblasLower, CblasTrans, CblasNonUnit, width, count, 1,
+                factor, width, work->steps, count);
+}
+
+static void start_from_newton_step(int64_t width, slot *own) {
     const double rest = 1 - own->facts.curvature * own->facts.form;
     const double pull = own->facts.slope / rest;
-    memcpy(own->pulled, own->packed, (size_t)width * sizeof(double));
-    sf_hessian_solve(&validator->hessian, own->pulled);
     for (int64_t j = 0; j < width; j++) {
         own->change[j] = pull * own->pulled[j];
     }
-    own->item = item;
     own->steps = 0;
     own->length = fabs(pull) * sqrt(own->facts.form * rest);
     own->last_step = INFINITY;
+}
+
+/* Fills the free slots with the next rows. */
+static void admit(finisher *work) {
+    const int width = (int)sf_problem_size(&work->validator->problem);
+    const int count =
+        (int)sf_min_count(SLOTS - work->busy, work->finishing->count - work->admitted);
+    slot *fresh = work->slots + work->busy;
+    if (count == 0) {
+        return;
+    }
+    for (int s = 0; s < count; s++) {
+        fresh[s].item = work->admitted++;
+        fetch_row(work, work->finishing->units[fresh[s].item], &fresh[s]);
+        cblas_dcopy(width, fresh[s].packed, 1, work->steps + s, count);
+    }
+    solve_steps(work, count);
+    for (int s = 0; s < count; s++) {
+        cblas_dcopy(width, work->steps + s, count, fresh[s].pulled, 1);
+        start_from_newton_step(width, &fresh[s]);
+    }
+    work->busy += count;
 }
 
 static void find_gradients(finisher *work) {
@@ -134,10 +158,7 @@ static void find_gradients(finisher *work) {
     problem->loss.kernels->add(sf_problem_penalised(problem) * busy, problem->lambda,
                                work->coefficients, work->gradients);
     memcpy(work->steps, work->gradients, (size_t)width * busy * sizeof(double));
-    cblas_dtrsm(CblasRowMajor, CblasLeft, CblasLower, CblasNoTrans, CblasNonUnit, width, busy, 1,
-                validator->hessian.factor, width, work->steps, busy);
-    cblas_dtrsm(CblasRowMajor, CblasLeft, CblasLower, CblasTrans, CblasNonUnit, width, busy, 1,
-                validator->hessian.factor, width, work->steps, busy);
+    solve_steps(work, busy);
 }
 
 /* A bound on the distance to the optimum after the step for a gradient of this length. Where the
@@ -250,9 +271,7 @@ steadfit_status sf_finish_rows(sf_validator *validator, const sf_finishing *fini
     sf_stage stage;
     SF_TRY(sf_stage_enter(&stage, design->run->stages, "finishing rows", keep_finisher, &work));
     while (work.admitted < finishing->count || work.busy > 0) {
-        while (work.busy < SLOTS && work.admitted < finishing->count) {
-            admit(&work, work.admitted++);
-        }
+        admit(&work);
         find_gradients(&work);
         advance_all(&work);
         SF_TRY(sf_run_poll(design->run, "finishing rows",
