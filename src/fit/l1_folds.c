@@ -5,7 +5,6 @@
 #include "base/error.h"
 #include "base/jobs.h"
 #include "fit/l1_path.h"
-#include "fit/validation.h"
 #include "lasso/path.h"
 #include "model/predict.h"
 

@@ -6,7 +6,6 @@
 #include "base/scalar.h"
 #include "data/forms.h"
 #include "lasso/lasso.h"
-#include "solve/exact.h"
 
 static const double SURVEY_TOLERANCE = 1e-6;
 static const double CHEAP_SURVEY_TOLERANCE = 1e-11;

@@ -5,7 +5,6 @@
 #include "base/blas.h"
 #include "base/error.h"
 #include "base/jobs.h"
-#include "base/scalar.h"
 #include "data/forms.h"
 #include "data/paging.h"
 #include "held_out/state.h"

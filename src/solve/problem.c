@@ -44,13 +44,17 @@ double sf_problem_kink_width(const sf_problem *problem) {
         return 1;
     }
     const sf_range all = {0, sf_problem_rows(problem)};
-    const double mean = sf_problem_mean(problem, all, problem->targets);
+    double kept = 0; /* below 1 in a refit without some rows */
+    for (int64_t i = 0; i < all.count; i++) {
+        kept += sf_problem_share(problem, i);
+    }
+    const double mean = sf_problem_mean(problem, all, problem->targets) / kept;
     double distance = 0;
     for (int64_t i = 0; i < all.count; i++) {
         distance += sf_problem_share(problem, i) * fabs(problem->targets[i] - mean);
     }
     /* Constant targets have only their own size to go by. */
-    const double width = fmax(distance, 1e-6 * fabs(mean));
+    const double width = fmax(distance / kept, 1e-6 * fabs(mean));
     return width > 0 ? width : 1;
 }
 
