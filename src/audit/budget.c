@@ -3,7 +3,9 @@
 #include "audit/refit.h"
 #include "fit/tuning.h"
 
-/* In the cost model's processor cycles: about ten seconds of one core. */
+/* In the cost model's processor cycles: about two seconds of one core, and ten. An experiment
+ * grows only within the first. The second is for work without which a chart would say less. */
+static const double AIM = 4e9;
 static const double BUDGET = 2e10;
 
 /* Measured beyond that model: the delay of a step that waits for the one before, what a resample
@@ -48,7 +50,7 @@ static bool is_left_open(const sf_training *training, const char *option) {
 
 static int64_t resamples_at(double cost) {
     for (int64_t count = USUAL_RESAMPLES; count > FEWEST_RESAMPLES; count /= 2) {
-        if ((double)count * cost <= BUDGET) {
+        if ((double)count * cost <= AIM) {
             return count;
         }
     }
@@ -57,7 +59,7 @@ static int64_t resamples_at(double cost) {
 
 bool sf_resamples_keep_lambda(const sf_training *training) {
     return is_left_open(training, "bootstrap") && training->tuning != NULL &&
-           resamples_at(resample_cost(training) + tuning_cost(training)) == 0;
+           FEWEST_RESAMPLES * (resample_cost(training) + tuning_cost(training)) > AIM;
 }
 
 int64_t sf_resamples_to_fit(const sf_training *training) {
@@ -74,7 +76,7 @@ int64_t sf_pairs_to_run(const sf_training *training) {
         return training->options->audit.replace;
     }
     int64_t pairs = USUAL_PAIRS;
-    while (pairs > FEWEST_PAIRS && !sf_can_afford(training, 2 * (double)pairs)) {
+    while (pairs > FEWEST_PAIRS && 2 * (double)pairs * fit_cost(training) > AIM) {
         pairs--;
     }
     return pairs;
