@@ -6,8 +6,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "api/read.h"
 #include "data/schema.h"
-#include "io/read.h"
 #include "model/model.h"
 
 void require(bool promise) {

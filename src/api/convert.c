@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "api/read.h"
 #include "base/error.h"
 #include "base/report.h"
 #include "base/spill.h"
@@ -11,7 +12,6 @@
 #include "cache/file.h"
 #include "cache/write.h"
 #include "io/chunks.h"
-#include "io/read.h"
 #include "options/options.h"
 
 static steadfit_status check_paths(const char *source, const char *cache, steadfit_error *error) {

@@ -8,7 +8,7 @@
 #include "base/number.h"
 #include "base/text.h"
 #include "data/schema.h"
-#include "io/list.h"
+#include "scan/list.h"
 
 static steadfit_status read_factor(sf_cell cell, double *factor, steadfit_error *error) {
     cell = sf_cell_trim(cell);

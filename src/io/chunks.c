@@ -4,8 +4,8 @@
 
 #include "base/error.h"
 #include "base/memory.h"
-#include "io/digits.h"
 #include "io/share.h"
+#include "scan/digits.h"
 
 /* Chunks that each thread parses between two polls of the monitor. */
 enum { TURNS = 16 };
@@ -17,17 +17,6 @@ typedef struct slot {
     bool is_loaded;
     bool is_unreadable; /* `chunk.fault` is about the file, and is a whole message */
 } slot;
-
-size_t sf_whole_lines(const char *text, size_t length) {
-    /* A final CR may be half of a CRLF. */
-    if (length > 0 && text[length - 1] == '\r') {
-        length--;
-    }
-    while (length > 0 && !sf_is_line_end(text[length - 1])) {
-        length--;
-    }
-    return length;
-}
 
 steadfit_status sf_chunk_add_row(sf_chunk *chunk) {
     chunk->rows++;

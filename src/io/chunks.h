@@ -82,7 +82,4 @@ steadfit_status sf_reader_put_back(sf_reader *reader);
  * without rows is an error. */
 steadfit_status sf_reader_parse(sf_reader *reader, const sf_parser *parser);
 
-/* The bytes up to the last line end that is sure to be complete. */
-size_t sf_whole_lines(const char *text, size_t length);
-
 #endif

@@ -5,8 +5,8 @@
 #include "base/error.h"
 #include "base/number.h"
 #include "base/scalar.h"
-#include "io/csv.h"
 #include "model/model.h"
+#include "scan/csv.h"
 #include "table/fold.h"
 #include "table/frame.h"
 

@@ -7,6 +7,7 @@
 #include "data/schema.h"
 #include "model/model.h"
 #include "options/options.h"
+#include "scan/lines.h"
 
 static size_t cut_at_line(const void *context, const char *text, size_t length) {
     (void)context;

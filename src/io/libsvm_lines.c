@@ -5,8 +5,8 @@
 #include "base/number.h"
 #include "base/text.h"
 #include "data/entries.h"
-#include "io/digits.h"
 #include "io/libsvm.h"
+#include "scan/digits.h"
 
 /* A line that is being parsed, and the room for its entries. */
 typedef struct line {

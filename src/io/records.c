@@ -1,8 +1,8 @@
 #include "io/records.h"
 
 #include "base/error.h"
-#include "io/cell_scan.h"
-#include "io/csv.h"
+#include "scan/cell_scan.h"
+#include "scan/csv.h"
 
 /* One thread's words of one column, small enough to stay in its cache. */
 typedef struct vocabulary {

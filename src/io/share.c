@@ -10,8 +10,8 @@
 #include "base/cluster.h"
 #include "base/error.h"
 #include "base/scalar.h"
-#include "io/csv.h"
 #include "options/sharing.h"
+#include "scan/csv.h"
 
 /* ---- The file -------------------------------------------------------------------------- */
 

@@ -3,10 +3,10 @@
 #include <stdio.h>
 
 #include "base/error.h"
-#include "io/csv.h"
 #include "io/dialect.h"
 #include "io/records.h"
 #include "model/model.h"
+#include "scan/csv.h"
 #include "table/across.h"
 
 /* ---- The header ------------------------------------------------------------------------ */

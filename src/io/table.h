@@ -1,4 +1,4 @@
-/* Tables in text. io/dialect.c finds the header, io/csv.c splits the records, io/records.c turns
+/* Tables in text. io/dialect.c finds the header, scan/csv.c splits the records, io/records.c turns
  * them into cells, and table/frame.h takes it from there. */
 #ifndef SF_IO_TABLE_H
 #define SF_IO_TABLE_H

@@ -2,8 +2,8 @@
 
 #include "base/error.h"
 #include "base/number.h"
-#include "io/list.h"
 #include "model/model.h"
+#include "scan/list.h"
 #include "table/steps.h"
 
 static void point_at(sf_frame_column *column, const sf_buffer *array, int32_t place,

@@ -5,8 +5,8 @@
 #include "base/nearest.h"
 #include "base/number.h"
 #include "base/text.h"
-#include "io/list.h"
 #include "model/model.h"
+#include "scan/list.h"
 #include "table/fold.h"
 #include "table/frame.h"
 

@@ -7,8 +7,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "api/read.h"
 #include "data/schema.h"
-#include "io/read.h"
 
 static char scratch[4096];
 

@@ -5,7 +5,7 @@
 
 #include "data/schema.h"
 #include "files.h"
-#include "io/cell_scan.h"
+#include "scan/cell_scan.h"
 
 enum { ROWS = 40000, COLUMNS = 5, LEVELS = 20000 };
 

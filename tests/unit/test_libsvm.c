@@ -5,7 +5,7 @@
 #include "data/schema.h"
 #include "files.h"
 #include "io/chunks.h"
-#include "io/digits.h"
+#include "scan/digits.h"
 
 static const char *const LINE_ENDS[] = {"\n", "\r\n", "\r"};
 static const size_t CHUNK_SIZES[] = {1, 37, 1000, SF_CHUNK_BYTES};

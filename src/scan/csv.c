@@ -1,10 +1,10 @@
-#include "io/csv.h"
+#include "scan/csv.h"
 
 #include <string.h>
 
 #include "base/error.h"
-#include "io/cell_scan.h"
-#include "io/chunks.h"
+#include "scan/cell_scan.h"
+#include "scan/lines.h"
 
 static bool is_padding(char byte, char separator) {
     return sf_is_blank(byte) && byte != separator;

@@ -1,8 +1,8 @@
-#include "io/list.h"
+#include "scan/list.h"
 
 #include "base/error.h"
-#include "io/csv.h"
-#include "io/digits.h"
+#include "scan/csv.h"
+#include "scan/digits.h"
 
 steadfit_status sf_list_read(const char *option, const char *text, sf_arena *memory, sf_list *list,
                              steadfit_error *error) {

@@ -1,10 +1,10 @@
 /* The two steps that take most of a table's reading time, 16 bytes at once. Finding a cell's end
  * does not wait for its number, so the processor works on several cells together, and neither step
  * branches on a length. Both need SF_TEXT_PADDING. */
-#ifndef SF_IO_CELL_SCAN_H
-#define SF_IO_CELL_SCAN_H
+#ifndef SF_SCAN_CELL_SCAN_H
+#define SF_SCAN_CELL_SCAN_H
 
-#include "io/digits.h"
+#include "scan/digits.h"
 
 #ifdef __SSE2__
 #include <emmintrin.h>

@@ -1,6 +1,6 @@
 /* Reading a data file of any format. */
-#ifndef SF_IO_READ_H
-#define SF_IO_READ_H
+#ifndef SF_API_READ_H
+#define SF_API_READ_H
 
 #include <stddef.h>
 

@@ -1,7 +1,7 @@
 /* The short numbers that fill most files, read eight bytes at a time. Their lengths vary, so a
  * loop over the digits mispredicts a branch on nearly each of them. */
-#ifndef SF_IO_DIGITS_H
-#define SF_IO_DIGITS_H
+#ifndef SF_SCAN_DIGITS_H
+#define SF_SCAN_DIGITS_H
 
 #include <stdint.h>
 #include <string.h>

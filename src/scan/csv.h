@@ -1,7 +1,7 @@
 /* The syntax of a table: separators, quotes and line ends, after RFC 4180. Blanks around a cell
  * are dropped, and a quote has a meaning only at the start of a cell. */
-#ifndef SF_IO_CSV_H
-#define SF_IO_CSV_H
+#ifndef SF_SCAN_CSV_H
+#define SF_SCAN_CSV_H
 
 #include <stdint.h>
 

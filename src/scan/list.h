@@ -1,7 +1,7 @@
 /* The items of an option such as --ignore A,B. They are written as a table's cells are, so one that
  * holds a comma goes in double quotes. A line end also parts them. */
-#ifndef SF_IO_LIST_H
-#define SF_IO_LIST_H
+#ifndef SF_SCAN_LIST_H
+#define SF_SCAN_LIST_H
 
 #include "base/arena.h"
 #include "base/cell.h"

@@ -1,21 +1,14 @@
-#include "io/read.h"
+#include "io/formats.h"
 
 #include <string.h>
 
 #include "base/error.h"
 #include "base/number.h"
-#include "cache/file.h"
-#include "cache/read.h"
 #include "data/schema.h"
-#include "data/shares.h"
 #include "io/libsvm.h"
-#include "io/share.h"
 #include "io/table.h"
 #include "model/model.h"
 #include "options/options.h"
-#include "options/sharing.h"
-
-/* ---- Knowing the format ---------------------------------------------------------------- */
 
 static bool starts_with(const sf_buffer *head, const char *magic) {
     return head->size >= strlen(magic) && memcmp(head->start, magic, strlen(magic)) == 0;
@@ -29,9 +22,6 @@ static steadfit_status require_text(sf_reader *reader) {
         fault = "is empty";
     } else if (starts_with(head, "\xff\xfe") || starts_with(head, "\xfe\xff")) {
         fault = "is UTF-16 or UTF-32 text; give --encoding utf-16 or --encoding utf-32";
-    } else if (starts_with(head, SF_CACHE_MAGIC)) {
-        fault = "holds a cache, which is mapped, not read as a stream; give the path of the cache "
-                "itself, uncompressed";
     } else if (starts_with(head, "PK\3\4")) {
         fault = "is a zip archive or a workbook; unpack it, or save the sheet as CSV";
     } else if (memchr(head->start, 0, head->size < HEAD_BYTES ? head->size : HEAD_BYTES) != NULL) {
@@ -128,102 +118,9 @@ static steadfit_status settle_format(sf_reader *reader) {
     return data->schema == NULL ? SF_OUT_OF_MEMORY(error) : STEADFIT_OK;
 }
 
-/* ---- Reading --------------------------------------------------------------------------- */
-
-static steadfit_status read_file(sf_reader *reader, const char *path,
-                                 const steadfit_options *options) {
-    enum { MAGIC_BYTES = 4 };
-    SF_TRY(sf_source_open(reader->run, path, reader->options->encoding, &reader->source));
-    SF_TRY(sf_reader_look_ahead(reader, reader->chunk_bytes + MAGIC_BYTES));
+steadfit_status sf_read_text(sf_reader *reader, const steadfit_options *options) {
     SF_TRY(require_text(reader));
     SF_TRY(settle_format(reader));
     return reader->data->origin == SF_FROM_TABLE ? sf_table_read(reader, options)
                                                  : sf_libsvm_read(reader);
-}
-
-/* `scans` is as in io/share.h. It tells how to read, and afterwards whether to read again. */
-static steadfit_status read_once(const char *path, const steadfit_options *options,
-                                 const steadfit_model *model, size_t chunk_bytes, bool *scans,
-                                 steadfit_data *data, steadfit_error *error) {
-    const double start = sf_seconds();
-    options = sf_options_or_defaults(options);
-    const sf_run run = sf_options_run(options, error);
-    sf_reader reader = {
-        .run = &run,
-        .options = &options->reading,
-        .model = model,
-        .data = data,
-        .chunk_bytes = chunk_bytes,
-        .line = 1,
-        .scans = *scans,
-        .labels = {.data = data, .model = model, .is_word.spill = data->storage.spill}};
-    const steadfit_status status = sf_is_cache(path) ? sf_cache_read(&reader, path, options)
-                                                     : read_file(&reader, path, options);
-    sf_source_close(reader.source);
-    sf_buffer_release(&reader.ahead);
-    sf_labels_release(&reader.labels);
-    *scans = reader.needs_scan;
-    data->read_seconds = sf_seconds() - start;
-    return status;
-}
-
-steadfit_status sf_read_into(const char *path, const steadfit_options *options,
-                             const steadfit_model *model, size_t chunk_bytes, steadfit_data *data,
-                             steadfit_error *error) {
-    return read_once(path, options, model, chunk_bytes, &(bool){false}, data, error);
-}
-
-static steadfit_status read_share(const char *path, const steadfit_options *options,
-                                  size_t chunk_bytes, steadfit_data **data, steadfit_error *error) {
-    const double start = sf_seconds();
-    const sf_run run = sf_options_run(options, error);
-    SF_TRY(sf_check_sharing(options, error));
-    SF_TRY(sf_share_check_file(&run, path));
-    steadfit_status status = STEADFIT_OK;
-    bool scans = false;
-    do {
-        steadfit_data_free(*data);
-        *data = sf_data_create(path);
-        if (*data == NULL) {
-            return SF_OUT_OF_MEMORY(error);
-        }
-        (*data)->cluster = run.cluster;
-        status = read_once(path, options, NULL, chunk_bytes, &scans, *data, error);
-    } while (scans);
-    SF_TRY(status);
-    SF_TRY(sf_data_join(*data, error));
-    (*data)->read_seconds = sf_seconds() - start;
-    return STEADFIT_OK;
-}
-
-steadfit_status sf_read_in_chunks(const char *path, const steadfit_options *options,
-                                  const steadfit_model *model, size_t chunk_bytes,
-                                  steadfit_data **data, steadfit_error *error) {
-    if (path == NULL || data == NULL) {
-        return SF_FAIL(error, STEADFIT_BAD_ARGUMENT, "`path` or `data` is NULL");
-    }
-    const bool shares = options != NULL && options->cluster != NULL;
-    if (shares && model != NULL) {
-        *data = NULL;
-        return SF_FAIL(error, STEADFIT_BAD_ARGUMENT, "reading for a model " SF_NEEDS_ONE_PROCESS);
-    }
-    *data = sf_data_create(sf_source_name(path));
-    if (*data == NULL) {
-        return SF_OUT_OF_MEMORY(error);
-    }
-    steadfit_error unwanted;
-    const steadfit_status status =
-        shares ? read_share(path, options, chunk_bytes, data, error != NULL ? error : &unwanted)
-               : sf_read_into(path, options, model, chunk_bytes, *data, error);
-    if (status != STEADFIT_OK) {
-        steadfit_data_free(*data);
-        *data = NULL;
-    }
-    return status;
-}
-
-steadfit_status steadfit_data_read(const char *path, const steadfit_options *options,
-                                   const steadfit_model *model, steadfit_data **data,
-                                   steadfit_error *error) {
-    return sf_read_in_chunks(path, options, model, SF_CHUNK_BYTES, data, error);
 }

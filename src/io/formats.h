@@ -1,0 +1,10 @@
+/* Telling a text file's format, and handing the file to that format's reader. */
+#ifndef SF_IO_FORMATS_H
+#define SF_IO_FORMATS_H
+
+#include "io/chunks.h"
+
+/* The reader's source is open, and its first chunk is in `ahead`. */
+steadfit_status sf_read_text(sf_reader *reader, const steadfit_options *options);
+
+#endif
