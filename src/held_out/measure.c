@@ -224,7 +224,14 @@ static steadfit_status audit_by_folds(sf_validator *validator, const sf_solution
         const double rise = sf_max(result->losses[row] - validator->losses[row], 0);
         result->influences[row] = problem->total_weight * validator->units.leaving[row] * rise / 2;
     }
-    return validator->request.learner == NULL ? sf_check_sample(validator) : STEADFIT_OK;
+    if (validator->request.learner != NULL) {
+        return STEADFIT_OK;
+    }
+    /* Refits are compared with the optimum, so it must be as close as they are. */
+    if (!validator->factors && !problem->loss.kind->kinked) {
+        SF_TRY(sf_optimum_find(validator, problem->lambda, false));
+    }
+    return sf_check_sample(validator);
 }
 
 static steadfit_status audit_by_probes(sf_validator *validator) {

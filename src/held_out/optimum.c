@@ -99,7 +99,8 @@ static steadfit_status solve_for_optimum(sf_validator *validator, bool survey) {
     sf_point *point = &validator->point;
     const bool probes = !validator->factors && !problem->loss.kind->kinked;
     const double loose = sf_optimum_is_cheap(validator) ? CHEAP_SURVEY_TOLERANCE : SURVEY_TOLERANCE;
-    const double tight = probes ? PROBE_TOLERANCE : sf_refit_tolerance(problem);
+    const double tight = probes ? sf_min(PROBE_TOLERANCE, sf_check_tolerance(validator))
+                                : sf_refit_tolerance(problem);
     sf_solution solution = {.coefficients = point->coefficients,
                             .scores = point->scores,
                             .preconditioner =

@@ -35,13 +35,16 @@ double sf_refit_tolerance(const sf_problem *problem) {
 
 double sf_check_tolerance(const sf_validator *validator) {
     const sf_problem *problem = &validator->problem;
-    /* In place of dual ascent, a cluster starts from the full fit. It would stay there unless the
-     * tolerance is below one row's effect on F, which is about 1 / n^2. */
-    if (sf_problem_cluster(problem) != NULL && !validator->factors && !sf_needs_lasso(problem)) {
+    if (problem->loss.kind->kinked) {
+        return 1e-5;
+    }
+    /* With no factor to step by, a refit must be closer than one row's effect on F, which is about
+     * 1 / n^2. Otherwise it stays at its start, or differs from it by the solver's noise. */
+    if (!validator->factors && sf_starts_warm(validator)) {
         const double rows = (double)sf_problem_whole_rows(problem);
         return sf_clamp(1e-3 / (rows * rows), 2 * sf_refit_tolerance(problem), 1e-7);
     }
-    return problem->loss.kind->kinked ? 1e-5 : 1e-7;
+    return 1e-7;
 }
 
 steadfit_status sf_fit_reweighted(const sf_validator *validator, const sf_run *run,
