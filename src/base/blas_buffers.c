@@ -55,7 +55,7 @@ steadfit_status sf_reserve_blas_buffers(const sf_run *run) {
     (void)pthread_mutex_unlock(&reserving);
     return fits ? STEADFIT_OK
                 : SF_FAIL(run->error, STEADFIT_NO_MEMORY,
-                          "out of memory: `ulimit -d` or `-v` leaves no room for the %d MiB that "
-                          "OpenBLAS takes for each thread; raise the limit%s",
+                          "out of memory: `ulimit -d` or `-v` leaves no room for the further %d "
+                          "MiB that OpenBLAS takes for each thread; raise the limit%s",
                           BUFFER_MIB, run->threads > 1 ? ", or give fewer --threads" : "");
 }
