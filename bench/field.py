@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from bench.contenders import Contender
 from bench.contenders.liblinear import Liblinear
 from bench.contenders.rivals import Cyanure, Glum, ScipyHuber, Skglm, SnapMl
@@ -84,8 +86,11 @@ def _can_take(peer: Contender, problem: Problem) -> bool:
 
 
 def peers_for(problem: Problem, from_python: bool = False) -> list[Contender]:
-    return [
+    """The likely winner first, which shortens the search."""
+    peers = [
         replace(peer, converts=from_python) if isinstance(peer, Liblinear) else peer
         for peer in SOLVERS[problem.loss]
         if _can_take(peer, problem)
     ]
+    dense = isinstance(problem.arrays()[0], np.ndarray)
+    return sorted(peers, key=lambda peer: not (dense and peer == INTEL_LBFGS))

@@ -15,6 +15,7 @@ from bench.problem import Problem
 CACHE = paths.CACHE / "search.json"
 LOOSEST_EXPONENT = 4
 DECADES = 12
+STALLED_DECADES = 5
 BISECTIONS = 3  # settles the tolerance to an eighth of a decade
 CLEARLY_SLOWER = 1.3
 COLD = 2.5  # how much slower the first run in a process may be
@@ -54,13 +55,20 @@ class Trials(ExitStack):
         self._peer, self._problem, self._timeout = peer, problem, timeout
         self._worker: worker.Worker | None = None
         self.least_memory = math.inf
+        self._gaps: list[float] = []
 
     def at(self, tolerance: float) -> tuple[float, bool]:
         """The seconds (infinite after a timeout), and whether the result is accurate enough."""
         key = f"{self._problem}; {self._peer.name}; {tolerance}"
         seconds, gap, memory = remembered(key, lambda: self._measure(tolerance))
         self.least_memory = min(self.least_memory, memory)
+        self._gaps.append(gap)
         return seconds, gap <= self._problem.tolerance
+
+    def have_stalled(self) -> bool:
+        """Whether the gap no longer falls, as when the solver penalises the intercept."""
+        last = self._gaps[-STALLED_DECADES:]
+        return len(last) == STALLED_DECADES and min(last) > 0.99 * last[0]
 
     def _measure(self, tolerance: float) -> tuple[float, float, float]:
         trial = f"  {self._peer.name}, {tolerance}:"
@@ -90,7 +98,7 @@ def _loosest(trials: Trials, limit: float, first: int) -> float | None:
         seconds, accurate = trials.at(_tolerance(exponent))
         if accurate or seconds == math.inf:
             break
-        if seconds > limit * (COLD if exponent == first else 1):
+        if seconds > limit * (COLD if exponent == first else 1) or trials.have_stalled():
             return None
     # LIBLINEAR's dual solvers can be accurate enough at tolerances above 1.
     while accurate and exponent >= first and trials.at(_tolerance(exponent + 1))[1]:
