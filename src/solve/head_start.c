@@ -22,6 +22,10 @@ static bool has_start_within(const sf_problem *problem, double gap) {
            sf_head_start_gap(problem) <= gap;
 }
 
+bool sf_has_head_start(const sf_problem *problem) {
+    return has_start_within(problem, USEFUL_GAP);
+}
+
 bool sf_head_start_is_close(const sf_problem *problem) {
     return has_start_within(problem, CLOSE_GAP);
 }
@@ -39,7 +43,7 @@ static int64_t list_sample(const sf_matrix *x, int64_t *rows) {
 steadfit_status sf_take_head_start(sf_solve *solve, const sf_problem *problem,
                                    sf_solution *solution) {
     const int64_t size = sf_problem_size(problem);
-    if (!has_start_within(problem, USEFUL_GAP) || !sf_all_zero(size, solution->coefficients)) {
+    if (!sf_has_head_start(problem) || !sf_all_zero(size, solution->coefficients)) {
         return STEADFIT_OK;
     }
     SF_SCOPED_ARENA(memory);

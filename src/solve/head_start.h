@@ -7,6 +7,8 @@
 /* The share of F that such a start is likely to leave as its gap. */
 double sf_head_start_gap(const sf_problem *problem);
 
+bool sf_has_head_start(const sf_problem *problem);
+
 /* Whether there is one, and a step or two will finish it. */
 bool sf_head_start_is_close(const sf_problem *problem);
 

@@ -32,7 +32,8 @@ static const double AFFORDABLE_COUPLED = 12;
 static const double PATIENCE = 12;
 
 static const double TYPICAL_PASSES = 14;
-static const double HEAD_START_PASSES = 3; /* at best */
+static const double PASSES_FROM_HEAD_START = 7;
+static const double PASSES_FROM_CLOSE_START = 3;
 static const double TYPICAL_REFRESHES = 4;
 
 typedef struct newton {
@@ -48,12 +49,20 @@ typedef struct newton {
 
 static const sf_hessian_plan EXACT = {.sample = INFINITY};
 
+static double passes_to_come(const sf_problem *problem) {
+    if (sf_head_start_is_close(problem)) {
+        return PASSES_FROM_CLOSE_START;
+    }
+    return sf_has_head_start(problem) ? PASSES_FROM_HEAD_START : TYPICAL_PASSES;
+}
+
 static sf_hessian_plan first_plan(const sf_problem *problem) {
     const int32_t outputs = problem->loss.outputs;
     const double pass_cost = sf_pass_cost(problem->design, outputs);
     /* A quadratic needs only one Hessian, and with the exact one only one step. */
-    const double saved = sf_head_start_is_close(problem) ? HEAD_START_PASSES : TYPICAL_PASSES;
-    const double exact_passes = problem->loss.kind->quadratic ? saved : AFFORDABLE_EXACT;
+
+    const double exact_passes =
+        problem->loss.kind->quadratic ? passes_to_come(problem) : AFFORDABLE_EXACT;
     if (sf_hessian_cost(problem, EXACT) <= exact_passes * pass_cost) {
         return EXACT;
     }
