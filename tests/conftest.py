@@ -6,12 +6,16 @@ folder of public data sets (default: ../shared/data).
 
 import json
 import os
+import signal
 import subprocess
 from pathlib import Path
 
 import pytest
 
 ROOT = Path(__file__).resolve().parent.parent
+
+# A background job ignores Ctrl-C, and so would the programs that it starts. A handler they drop.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 # A sanitizer's default exit status is 1, which a test of bad input would take for a clean refusal.
 SANITIZER_OPTIONS = {"ASAN_OPTIONS": "exitcode=99", "UBSAN_OPTIONS": "exitcode=99"}

@@ -110,11 +110,8 @@ def test_an_output_that_is_an_input_is_refused(steadfit, tmp_path):
 
 
 def test_ctrl_c_while_waiting_for_input(steadfit, model):
-    def as_in_the_foreground():
-        signal.signal(signal.SIGINT, signal.SIG_DFL)
-
     arguments = ["fit", "-", "--lambda", 1, "-o", model]
-    with steadfit.start(*arguments, stdin=subprocess.PIPE, preexec_fn=as_in_the_foreground) as fit:
+    with steadfit.start(*arguments, stdin=subprocess.PIPE) as fit:
         fit.stdin.write(GOOD.encode() * 10000)  # more than a pipe holds, so it has begun to read
         fit.stdin.flush()
         fit.send_signal(signal.SIGINT)

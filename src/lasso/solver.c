@@ -19,7 +19,7 @@ steadfit_status sf_lasso_check_loss(const sf_problem *problem) {
     }
     return SF_FAIL(problem->design->run->error, STEADFIT_BAD_ARGUMENT,
                    "the exact solver takes --l1 and --penalty-factors with a smooth loss only, "
-                   "not with %s; try --loss %s",
+                   "not with %s; try --solver sgd, or --loss %s",
                    problem->loss.kind->name,
                    problem->loss.kind->task == SF_REGRESSION ? "huber" : "squared-hinge");
 }
