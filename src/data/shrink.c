@@ -79,7 +79,11 @@ steadfit_status sf_design_shrink(sf_design *design, double norm, sf_arena *memor
 #pragma omp parallel for num_threads(sf_run_threads_for(design->run, sf_product_work(x)))
     for (int64_t i = 0; i < x->rows; i++) {
         const double factor = sf_row_shrink(limit, design->row_squares[i]);
-        SF_SPECIALISE(copy_row, x, i, factor, &to);
+        if (sparse) {
+            SF_SPECIALISE_SPARSE(sparse_copy_row, x, i, factor, &to);
+        } else {
+            SF_SPECIALISE_DENSE(dense_copy_row, x, i, factor, &to);
+        }
         sf_rows_passed(x, (sf_range){i, 1});
         squares[i] = factor < 1 ? norm * norm : design->row_squares[i] + to.intercept;
     }

@@ -98,7 +98,7 @@ static steadfit_status load_text(sf_reader *reader, const sf_parser *parser, slo
 
 /* A failure stays in the slot until the chunks before it are merged: they may fail first. */
 static void load(sf_reader *reader, const sf_parser *parser, slot *own) {
-    if (reader->scans && sf_share_owner(reader) > reader->data->cluster->rank) {
+    if (reader->scans && sf_share_owner(reader) > sf_rank_in(reader->data->cluster)) {
         reader->ended = true;
         reader->ahead.size = 0;
     }

@@ -160,7 +160,7 @@ steadfit_status steadfit_evaluate(const steadfit_model *model, const steadfit_da
     evaluation e = {
         .task = &model->task,
         .loss = loss,
-        .sample = {rows, data->weights, data->weights_are_counts ? data->weights : NULL},
+        .sample = {rows, data->weights, data->weights_are_counts ? data->weights : NULL, NULL},
         .targets = SF_NEW(&memory, double, rows),
         .scores = sf_arena_take(&memory, rows, loss.outputs * sizeof(double)),
         .predictions = SF_NEW(&memory, double, rows),

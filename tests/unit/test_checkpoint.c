@@ -91,13 +91,14 @@ static steadfit_status attempt(command kind, const steadfit_data *data,
     return status;
 }
 
-static outcome run_to_the_end(const scenario *plan, int storage, bool stops) {
+static outcome run_to_the_end(const scenario *plan, int storage, int threads, bool stops) {
     generated rows = generate(plan->loss, plan->rows, plan->columns, 0.6, 1);
     generated others = generate(plan->loss, 40, plan->columns, 0.6, 2);
     steadfit_data *data = generated_data(&rows, storage);
     steadfit_data *validation = generated_data(&others, storage);
-    steadfit_options *options = options_like("loss=%s threads=2 %s %s", plan->loss, plan->settings,
-                                             stops ? "checkpoint=progress checkpoint-every=0" : "");
+    steadfit_options *options =
+        options_like("loss=%s threads=%d %s %s", plan->loss, threads, plan->settings,
+                     stops ? "checkpoint=progress checkpoint-every=0" : "");
     watcher watch;
     steadfit_options_set_monitor(options, until_progress, &watch);
     steadfit_options_set_validation(options, plan->command == VALIDATED_FIT ? validation : NULL);
@@ -153,10 +154,11 @@ static void compare(const scenario *plan, const outcome *whole, const outcome *r
 static void check_all(const scenario *plans, size_t count, bool to_the_bit) {
     for (size_t k = 0; k < count; k++) {
         const int storage = (int)(k % GENERATED_STORAGES);
-        const outcome whole = run_to_the_end(&plans[k], storage, false);
-        const outcome resumed = run_to_the_end(&plans[k], storage, true);
-        assert_true(resumed.runs > 2);
-        assert_true(resumed.polls < whole.polls);
+        const int threads = 2 - (int)(k % 2);
+        const outcome whole = run_to_the_end(&plans[k], storage, threads, false);
+        const outcome resumed = run_to_the_end(&plans[k], storage, threads, true);
+        /* Only the first thread polls, and how many jobs fall to it is up to the scheduler. */
+        assert_true(threads > 1 || (resumed.runs > 2 && resumed.polls < whole.polls));
         compare(&plans[k], &whole, &resumed, to_the_bit);
         json_decref(whole.report);
         json_decref(resumed.report);

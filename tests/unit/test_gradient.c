@@ -145,11 +145,12 @@ static void pose(trial *t, const char *loss, int storage, const sf_kernels *kern
     kernels->row_squares(&t->x, (sf_range){0, t->x.rows}, squares);
     t->design = (sf_design){.run = &t->run, .x = &t->x, .row_squares = squares, .intercept = true};
     const sf_loss_kind *kind = sf_loss_find(loss);
-    t->problem = (sf_problem){.design = &t->design,
-                              .loss = {kind, kind->task == SF_MANY_CLASSES ? 3 : 1, 0.7, kernels},
-                              .targets = t->data.y,
-                              .total_weight = (double)t->x.rows,
-                              .free_intercept = true};
+    t->problem =
+        (sf_problem){.design = &t->design,
+                     .loss = {kind, kind->task == SF_MANY_CLASSES ? 3 : 1, 0.7, kernels, 0},
+                     .targets = t->data.y,
+                     .total_weight = (double)t->x.rows,
+                     .free_intercept = true};
     t->recipe = (sf_recipe){.rows = t->x.rows,
                             .batch = 1,
                             .epochs = 3,
