@@ -36,10 +36,10 @@ SOLVERS: dict[str, list[Contender]] = {
         GLMNET,
     ],
     "softmax": [
+        *CYANURE,
         *map(ScikitLearn, ["newton-cg", "newton-cholesky", "lbfgs"]),
         INTEL_NEWTON,
         INTEL_LBFGS,
-        *CYANURE,
         GLMNET,
         Served("glmnet", "ridge path"),
     ],

@@ -29,6 +29,7 @@ NOT_RUN = {
     r"make\b": "it would run these tests, or build in the checkout; CI runs the targets",
     r"mpirun ": "it needs a CPU for each rank; test_cluster.py runs it with fewer",
     r"sudo ": "it changes the system; test_install.py installs in a folder of its own",
+    r"python3 -m venv ": "it makes an environment for pip",
     r"pip install ": "it needs a package registry; `make test-wheel` covers it",
     r"cc .*pkg-config": "it needs an installed library; test_install.py runs it",
     r"build/examples/network ": "it needs pendigits; test_gradient.py runs it where that is there",
