@@ -6,7 +6,6 @@
 #include "base/error.h"
 #include "base/scalar.h"
 
-/* g' H^-1 g, for the gradient that the solver left. */
 static steadfit_status leftover_squares(const sf_validator *validator, double *squares) {
     SF_SCOPED_ARENA(memory);
     const sf_problem *problem = &validator->problem;
@@ -25,14 +24,13 @@ static steadfit_status leftover_squares(const sf_validator *validator, double *s
  * curvature stays within e^+-u of itself, and the true move lies between s u / (e^u - 1) and
  * s u / (1 - e^-u). Here |g| is the length of the gradient that leaves, and v of what the solver
  * left, which widens both ends. */
-static void prove_row(const sf_validator *validator, double leftover, int64_t row,
-                      sf_brackets *brackets) {
+static void prove_row(const sf_validator *validator, int64_t row, sf_brackets *brackets) {
     const double score = validator->point.scores[row];
     const double move = validator->result.scores[row] - score;
     const double rest = 1 - validator->result.leverages[row];
     const double root = sqrt(validator->forms[row] / rest);
     const double pull = fabs(validator->units.leaving[row] * validator->slopes[row]) * root;
-    const double residue = sqrt(leftover / rest);
+    const double residue = sqrt(brackets->leftover / rest);
     const double a = (pull + residue) * sqrt(brackets->largest_form / rest);
     const double outwards = validator->slopes[row] < 0 ? -1 : 1;
     if (root == 0) {
@@ -64,9 +62,8 @@ steadfit_status sf_bracket(const sf_validator *validator, sf_brackets *brackets)
     const sf_units *units = &validator->units;
     brackets->proven = problem->loss.kind->self_concordant && sf_steps_singly(validator) &&
                        validator->trusts_factor;
-    double leftover = 0;
     if (brackets->proven) {
-        SF_TRY(leftover_squares(validator, &leftover));
+        SF_TRY(leftover_squares(validator, &brackets->leftover));
     }
     for (int64_t i = 0; i < sf_problem_rows(problem) && brackets->proven; i++) {
         brackets->largest_form = sf_max(brackets->largest_form, validator->forms[i]);
@@ -75,7 +72,7 @@ steadfit_status sf_bracket(const sf_validator *validator, sf_brackets *brackets)
     for (int64_t k = 0; k < units->starts[units->count]; k++) {
         const int64_t row = units->rows[k];
         if (brackets->proven && !isnan(validator->result.scores[row])) {
-            prove_row(validator, leftover, row, brackets);
+            prove_row(validator, row, brackets);
         } else {
             guess_row(validator, row, brackets);
         }

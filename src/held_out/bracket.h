@@ -10,6 +10,7 @@ typedef struct sf_brackets {
     double *farthest;
     bool proven; /* otherwise they are a rule of thumb, which only ranks the doubt */
     double largest_form;
+    double leftover; /* g' H^-1 g, for the gradient that the solver left */
 } sf_brackets;
 
 steadfit_status sf_bracket(const sf_validator *validator, sf_brackets *brackets);

@@ -11,7 +11,7 @@
 #include "base/blas.h"
 #include "base/error.h"
 #include "base/scalar.h"
-#include "held_out/state.h"
+#include "held_out/optimum.h"
 
 enum { SLOTS = 48, MOST_STEPS = 40 };
 
@@ -83,8 +83,7 @@ static sf_totals slopes_of_block(const void *context, const sf_block *block) {
 static void fetch_row(const finisher *work, int64_t unit, slot *own) {
     const sf_validator *validator = work->validator;
     const int64_t width = sf_problem_size(&validator->problem);
-    const sf_range members = sf_unit_members(&validator->units, unit);
-    const int64_t row = own->row = members.count > 0 ? validator->units.rows[members.first] : -1;
+    const int64_t row = own->row = sf_unit_first_row(&validator->units, unit);
     memset(own->packed, 0, (size_t)(width + FACT_COUNT) * sizeof(double));
     if (row >= 0) {
         const double leaving = validator->units.leaving[row];
@@ -96,16 +95,6 @@ static void fetch_row(const finisher *work, int64_t unit, slot *own) {
     }
     sf_sum_across(sf_problem_cluster(&validator->problem), width + FACT_COUNT, own->packed);
     memcpy(&own->facts, own->packed + width, sizeof own->facts);
-}
-
-/* Multiplies `steps`, as width x count, by H^-1. One reading of the factor serves them all. */
-static void solve_steps(const finisher *work, int count) {
-    const int width = (int)sf_problem_size(&work->validator->problem);
-    const double *factor = work->validator->hessian.factor;
-    cblas_dtrsm(CblasRowMajor, CblasLeft, CblasLower, CblasNoTrans, CblasNonUnit, width, count, 1,
-                factor, width, work->steps, count);
-    cblas_dtrsm(CblasRowMajor, CblasLeft, CblasLower, CblasTrans, CblasNonUnit, width, count, 1,
-                factor, width, work->steps, count);
 }
 
 static void start_from_newton_step(int64_t width, slot *own) {
@@ -133,7 +122,7 @@ static void admit(finisher *work) {
         fetch_row(work, work->finishing->units[fresh[s].item], &fresh[s]);
         cblas_dcopy(width, fresh[s].packed, 1, work->steps + s, count);
     }
-    solve_steps(work, count);
+    sf_optimum_solve(work->validator, count, work->steps);
     for (int s = 0; s < count; s++) {
         cblas_dcopy(width, work->steps + s, count, fresh[s].pulled, 1);
         start_from_newton_step(width, &fresh[s]);
@@ -158,7 +147,7 @@ static void find_gradients(finisher *work) {
     problem->loss.kernels->add(sf_problem_penalised(problem) * busy, problem->lambda,
                                work->coefficients, work->gradients);
     memcpy(work->steps, work->gradients, (size_t)width * busy * sizeof(double));
-    solve_steps(work, busy);
+    sf_optimum_solve(validator, busy, work->steps);
 }
 
 /* A bound on the distance to the optimum after the step for a gradient of this length. Where the

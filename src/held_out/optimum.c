@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "base/blas.h"
 #include "base/error.h"
 #include "base/scalar.h"
 #include "data/forms.h"
@@ -22,6 +23,9 @@ static const double WORST_CONDITION = 1e10;
 
 /* Beyond this, a solve leaves an error that a second one should remove. */
 static const double ONE_STEP_CONDITION = 1e3;
+
+/* A thread that solves for fewer only waits for the factor. */
+enum { FEWEST_COLUMNS = 16 };
 
 sf_hessian_plan sf_optimum_plan(const sf_problem *problem, bool survey) {
     const sf_hessian_plan exact = {.sample = INFINITY};
@@ -58,6 +62,23 @@ steadfit_status sf_optimum_accept(sf_validator *validator, bool survey) {
         judge_factor(validator);
     }
     return STEADFIT_OK;
+}
+
+void sf_optimum_solve(const sf_validator *validator, int count, double *columns) {
+    SF_SERIAL_BLAS;
+    const int width = (int)sf_problem_size(&validator->problem);
+    const double *factor = validator->hessian.factor;
+    const int threads =
+        sf_run_threads_for(validator->problem.design->run, (double)width * width * count / 4);
+    const int parts = (int)sf_min_count(threads, 1 + count / FEWEST_COLUMNS);
+#pragma omp parallel for num_threads(parts) schedule(static, 1) if (parts > 1)
+    for (int part = 0; part < parts; part++) {
+        const sf_range own = sf_even_part(count, part, parts);
+        cblas_dtrsm(CblasRowMajor, CblasLeft, CblasLower, CblasNoTrans, CblasNonUnit, width,
+                    (int)own.count, 1, factor, width, columns + own.first, count);
+        cblas_dtrsm(CblasRowMajor, CblasLeft, CblasLower, CblasTrans, CblasNonUnit, width,
+                    (int)own.count, 1, factor, width, columns + own.first, count);
+    }
 }
 
 static void take_newton_step(sf_validator *validator) {

@@ -27,6 +27,12 @@ static inline sf_range sf_unit_members(const sf_units *units, int64_t listed) {
     return (sf_range){units->starts[unit], units->starts[unit + 1] - units->starts[unit]};
 }
 
+/* -1 if another process has the unit. */
+static inline int64_t sf_unit_first_row(const sf_units *units, int64_t listed) {
+    const sf_range members = sf_unit_members(units, listed);
+    return members.count > 0 ? units->rows[members.first] : -1;
+}
+
 typedef struct sf_folds {
     int32_t count;
     int32_t *of_unit;

@@ -228,6 +228,7 @@ static void experiments_resume_to_the_bit(void **state) {
         {AUDIT, "squared", 300, 10, "lambda=0 bootstrap=110 replace=10"},
         {AUDIT, "squared", 100, 5, "bootstrap=8"},
         {AUDIT, "logistic", 200, 10, "bootstrap=4"},
+        {AUDIT, "logistic", 1200, 30, ""},
         {AUDIT, "softmax", 30, 4, "replace=3"},
     };
     CHECK_ALL(PLANS, true);

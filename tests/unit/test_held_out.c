@@ -3,13 +3,15 @@
 #include <string.h>
 
 #include "base/random.h"
+#include "base/ranking.h"
 #include "check.h"
 #include "fit/prepare.h"
 #include "fit/solving.h"
 #include "fit/validation.h"
 #include "generated.h"
-#include "held_out/bracket.h"
+#include "held_out/doubts.h"
 #include "held_out/optimum.h"
+#include "held_out/ripples.h"
 
 static const char *const LOSSES[] = {"logistic",      "softmax", "hinge",
                                      "squared-hinge", "squared", "huber"};
@@ -207,36 +209,119 @@ static void least_squares_is_exact_with_dependent_columns(void **state) {
     }
 }
 
+/* Takes each row's Newton step from a point this far short of the optimum. */
+static void step_near_optimum(study *s, double miss) {
+    sf_validator *validator = s->validator;
+    memcpy(validator->point.coefficients, s->training.solution.coefficients,
+           (size_t)sf_problem_size(&validator->problem) * sizeof(double));
+    validator->point.coefficients[0] += miss;
+    sf_problem_evaluate(&validator->problem, &validator->passes, &validator->point);
+    assert_ok(sf_optimum_accept(validator, false), &s->error);
+    assert_ok(sf_step_rows(validator, false), &s->error);
+}
+
+/* Returns the median width of the brackets, as a share of the true move. */
+static double expect_within(const study *s, const sf_brackets *brackets, const double *truths) {
+    SF_SCOPED_ARENA(memory);
+    double shares[MOST_ROWS];
+    int64_t count = 0;
+    for (int64_t i = 0; i < s->rows.rows; i++) {
+        const double low = fmin(brackets->nearest[i], brackets->farthest[i]);
+        const double high = fmax(brackets->nearest[i], brackets->farthest[i]);
+        const double move = fabs(truths[i] - s->training.solution.scores[i]);
+        if (s->weights[i] > 0) {
+            assert_true(truths[i] >= low - 1e-7 && truths[i] <= high + 1e-7);
+            shares[count] = (high - low) / move;
+            count += move > 0.03;
+        }
+    }
+    return sf_rank(count, shares, &memory)[count / 2].value;
+}
+
 static void brackets_hold_the_true_scores(void **state) {
     (void)state;
+    enum { ROWS = 120, COLUMNS = 6 };
     static study s;
-    for (int variant = 0; variant < 6; variant++) {
-        s = (study){generate("logistic", 120, 6, 0.8, variant), "logistic", 1e-3, variant % 2 == 0,
-                    .kind = (weighing)(variant % 3)};
-        fit(&s, 0, SF_AUDIT);
-        sf_validator *validator = s.validator;
-        /* Stopping short of the optimum exercises the widening. */
-        memcpy(validator->point.coefficients, s.training.solution.coefficients, 6 * sizeof(double));
-        validator->point.coefficients[6 % (6 + s.intercept)] =
-            s.training.solution.coefficients[6 % (6 + s.intercept)] + (variant < 3 ? 0 : 0.01);
-        sf_problem_evaluate(&validator->problem, &validator->passes, &validator->point);
-        assert_ok(sf_optimum_accept(validator, false), &s.error);
-        assert_ok(sf_step_rows(validator, false), &s.error);
-        double ends[2][120];
-        sf_brackets brackets = {.nearest = ends[0], .farthest = ends[1]};
-        assert_ok(sf_bracket(validator, &brackets), &s.error);
-        assert_true(brackets.proven);
-        int finite = 0;
-        for (int64_t i = 0; i < 120; i++) {
-            double truth[3] = {0};
-            if (s.weights[i] > 0) {
-                brute_force(&s, i, truth);
-                assert_true(truth[0] >= fmin(ends[0][i], ends[1][i]) - 1e-7 &&
-                            truth[0] <= fmax(ends[0][i], ends[1][i]) + 1e-7);
-                finite += isfinite(ends[1][i]) != 0;
-            }
+    double narrowing = 0;
+    for (int variant = 0; variant < 12; variant++) {
+        s = (study){generate("logistic", ROWS, COLUMNS, 0.8, variant), "logistic",
+                    variant < 6 ? 1e-3 : 0.03, variant % 2 == 0, .kind = (weighing)(variant % 3)};
+        fit(&s, variant % GENERATED_STORAGES, SF_AUDIT);
+        double truths[ROWS + 2] = {0};
+        for (int64_t i = 0; i < ROWS; i++) {
+            brute_force(&s, i, truths + i);
         }
-        assert_true(finite > 60);
+        for (int short_of_it = 0; short_of_it < 2; short_of_it++) {
+            step_near_optimum(&s, 0.01 * short_of_it);
+            sf_doubts doubts = sf_doubts_create(s.validator, &s.rows.memory);
+            assert_ok(sf_bracket(s.validator, &doubts.brackets), &s.error);
+            assert_true(doubts.brackets.proven);
+            const double before = expect_within(&s, &doubts.brackets, truths);
+            assert_ok(sf_tighten_widest(&doubts, INFINITY), &s.error);
+            const double after = expect_within(&s, &doubts.brackets, truths);
+            assert_true(after <= before && after < (short_of_it ? 2 : 0.5));
+            narrowing += after / before / 24;
+        }
+        release(&s);
+    }
+    assert_true(narrowing < 0.8); /* with so few columns a step does move most rows far */
+}
+
+static sf_ripple plain_ripple(const study *s, const sf_watched *watched, int64_t row) {
+    SF_SCOPED_ARENA(memory);
+    const sf_validator *validator = s->validator;
+    const int64_t width = sf_problem_size(&validator->problem);
+    const sf_packer packer = sf_packer_create(validator->problem.design, &memory);
+    double *direction = SF_NEW(&memory, double, width);
+    double *other = SF_NEW(&memory, double, width);
+    sf_pack_row(&packer, row, 1, false, direction);
+    sf_hessian_solve(&validator->hessian, direction);
+    sf_ripple ripple = {0};
+    for (const int64_t *j = watched->rows; j < watched->rows + watched->count; j++) {
+        sf_pack_row(&packer, *j, *j != row, false, other);
+        const double move = fabs(validator->problem.loss.kernels->dot(width, other, direction));
+        const double curvature = validator->point.curvatures[*j] / (double)s->rows.rows;
+        ripple.squares += curvature * pow(move, 2);
+        ripple.rooted += curvature * pow(move, 2) * sqrt(validator->forms[*j]);
+        ripple.cubes += curvature * pow(move, 3);
+        ripple.fourths += curvature * pow(move, 4);
+        ripple.largest = fmax(ripple.largest, move);
+    }
+    for (int64_t j = 0; j < s->rows.columns; j++) {
+        ripple.penalty += s->lambda * pow(direction[j], 2);
+    }
+    return ripple;
+}
+
+static void expect_just_above(double high, double low) {
+    assert_true(high >= low * (1 - 1e-10) && high <= low * 1.01);
+}
+
+/* Whatever the storage and the precision, and with a column too large for floats to serve. */
+static void ripples_bound_their_sums(void **state) {
+    (void)state;
+    static study s;
+    for (int variant = 0; variant < 2 * GENERATED_STORAGES; variant++) {
+        s = (study){generate("logistic", 900, 40, 0.5, 1), "logistic", 1e-3, true, .kind = PLAIN};
+        for (int64_t i = 0; i < s.rows.rows && variant % 2 == 1; i++) {
+            s.rows.x[i * 40] *= 0x1p20;
+        }
+        fit(&s, variant / 2, SF_AUDIT);
+        step_near_optimum(&s, 0);
+        const sf_watched watched = sf_watch_rows(s.validator, &s.rows.memory);
+        assert_in_range(watched.count, 100, 800);
+        const int64_t units[] = {watched.rows[0], 7, 8, 450, 899};
+        sf_ripple found[5];
+        assert_ok(sf_find_ripples(s.validator, &watched, 5, units, found), &s.error);
+        for (int k = 0; k < 5; k++) {
+            const sf_ripple plain = plain_ripple(&s, &watched, units[k]);
+            expect_just_above(plain.squares, found[k].squares);
+            expect_just_above(found[k].rooted, plain.rooted);
+            expect_just_above(found[k].cubes, plain.cubes);
+            expect_just_above(found[k].fourths, plain.fourths);
+            expect_just_above(found[k].largest, plain.largest);
+            expect_just_above(found[k].penalty, plain.penalty);
+        }
         release(&s);
     }
 }
@@ -354,6 +439,7 @@ int main(void) {
         cmocka_unit_test(hard_problems_are_exact),
         cmocka_unit_test(least_squares_is_exact_with_dependent_columns),
         cmocka_unit_test(brackets_hold_the_true_scores),
+        cmocka_unit_test(ripples_bound_their_sums),
         cmocka_unit_test(large_logistic_settles_every_class),
         cmocka_unit_test(newton_steps_are_close_and_called_approximate),
         cmocka_unit_test(probes_come_near_and_report_their_error),
