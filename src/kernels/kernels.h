@@ -18,6 +18,8 @@ typedef struct sf_moment_sums {
     double *seconds;
 } sf_moment_sums;
 
+enum { SF_TILE = 16 };
+
 /* Arrays with a number for each row start at the range's first row. With several outputs, a
  * column's numbers lie side by side, and so do a row's. */
 typedef struct sf_kernels {
@@ -41,6 +43,10 @@ typedef struct sf_kernels {
     /* Adds factor x_row x_row' to a row-major lower triangle. Sparse only. */
     void (*row_outer)(const sf_matrix *x, int64_t row, double factor, int64_t stride,
                       double *triangle);
+
+    /* sums += the sum of values[k] times row rows[k] - first_row of a panel, SF_TILE wide */
+    void (*tile_dot)(int64_t count, const int32_t *rows, const double *values, int64_t first_row,
+                     const double *panel, double *sums);
 
     double (*dot)(int64_t count, const double *a, const double *b);
     /* b += factor a */

@@ -163,6 +163,31 @@ static void check_exp_and_log(const sf_kernels *kernels, const sf_matrix *x, con
     }
 }
 
+static void check_tile_dot(const sf_kernels *kernels, const sf_matrix *x, const double *panel) {
+    (void)x;
+    static const int32_t LISTED[] = {FIRST, FIRST + 1, FIRST + 4, FIRST + 5, ROWS - 1};
+    static const double VALUES[] = {0.5, -3, 0.1, 7, -1};
+    for (int count = 0; count <= 5; count++) {
+        double sums[SF_TILE];
+        memcpy(sums, panel, sizeof sums);
+        kernels->tile_dot(count, LISTED, VALUES, FIRST, panel, sums);
+        for (int t = 0; t < SF_TILE; t++) {
+            long double expected = panel[t];
+            for (int k = 0; k < count; k++) {
+                expected += (long double)VALUES[k] * panel[(LISTED[k] - FIRST) * SF_TILE + t];
+            }
+            assert_close(sums[t], (double)expected, CLOSE);
+        }
+    }
+}
+
+static void tile_dots_match(void **state) {
+    (void)state;
+    double panel[COUNT * SF_TILE];
+    fill(panel, sizeof panel / sizeof *panel, 3);
+    on_every_set(check_tile_dot, NULL, panel);
+}
+
 static void products_match(void **state) {
     (void)state;
     on_every_storage(check_products);
@@ -189,9 +214,8 @@ static void exp_and_log_match(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(products_match),
-        cmocka_unit_test(rows_match),
-        cmocka_unit_test(second_moments_match),
+        cmocka_unit_test(products_match),    cmocka_unit_test(rows_match),
+        cmocka_unit_test(tile_dots_match),   cmocka_unit_test(second_moments_match),
         cmocka_unit_test(exp_and_log_match),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -55,6 +55,27 @@ static void row_outer(const sf_matrix *x, int64_t row, double factor, int64_t st
     SF_SPECIALISE_SPARSE(sparse_row_outer, x, row, factor, stride, triangle);
 }
 
+static void tile_dot(int64_t count, const int32_t *rows, const double *values, int64_t first_row,
+                     const double *panel, double *sums) {
+    enum { VECTORS = SF_TILE / SF_LANES };
+    vector held[2][VECTORS] = {{{0}}};
+    int64_t k = 0;
+    for (; k + 2 <= count; k += 2) {
+        for (int half = 0; half < 2; half++) {
+            const double *line = panel + (rows[k + half] - first_row) * SF_TILE;
+            for (int64_t v = 0; v < VECTORS; v++) {
+                held[half][v] += values[k + half] * load(line + v * SF_LANES);
+            }
+        }
+    }
+    for (int64_t v = 0; v < VECTORS; v++) {
+        if (k < count) {
+            held[0][v] += values[k] * load(panel + (rows[k] - first_row) * SF_TILE + v * SF_LANES);
+        }
+        store(sums + v * SF_LANES, load(sums + v * SF_LANES) + (held[0][v] + held[1][v]));
+    }
+}
+
 static double dot(int64_t count, const double *a, const double *b) {
     return dense_row_dot(&(sf_matrix){.columns = count, .values = a}, 0, b);
 }
@@ -122,6 +143,7 @@ const sf_kernels SF_SET = {
     .row_add = row_add,
     .row_pack = row_pack,
     .row_outer = row_outer,
+    .tile_dot = tile_dot,
     .dot = dot,
     .add = add,
     .exp = exp_each,
