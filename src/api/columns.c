@@ -2,7 +2,8 @@
 #include "base/error.h"
 #include "base/number.h"
 #include "model/model.h"
-#include "table/frame.h"
+#include "table/finish.h"
+#include "table/roles.h"
 
 static bool is_text(const char *text) {
     return text != NULL && sf_is_utf8(text, strlen(text));

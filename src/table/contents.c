@@ -5,102 +5,10 @@
 
 #include "base/error.h"
 #include "base/number.h"
-#include "base/scalar.h"
 #include "base/text.h"
 #include "table/across.h"
+#include "table/counts.h"
 #include "table/dates.h"
-
-/* ---- Counting -------------------------------------------------------------------------- */
-
-static bool start_counts(const sf_frame *frame, sf_frame_column *column) {
-    sf_contents *contents = &column->contents;
-    const int32_t words = column->words.count;
-    *contents = (sf_contents){.lowest = INFINITY, .highest = -INFINITY};
-    if (words > 0) {
-        contents->copies = SF_NEW(&column->memory, double, words);
-        contents->weights =
-            frame->row_weights == NULL ? contents->copies : SF_NEW(&column->memory, double, words);
-        contents->values = SF_NEW(&column->memory, double, words);
-        contents->meanings = SF_NEW(&column->memory, uint8_t, words);
-    }
-    return !column->memory.failed;
-}
-
-enum { BLOCK_ROWS = 32 };
-
-static inline void count_block(sf_frame_column *column, int64_t first, int64_t last,
-                               const double *row_weights, bool are_counts) {
-    sf_contents *contents = &column->contents;
-    double numbers = 0;
-    double total = 0;
-    double sum = 0;
-    double empty = 0;
-    double lowest = contents->lowest;
-    double highest = contents->highest;
-    const int64_t end = sf_min_count(first + BLOCK_ROWS, last + 1);
-    for (int64_t row = first; row < end; row++) {
-        const double cell = column->cells[row * column->stride];
-        /* The processor does not foresee a walk down the columns of a block. */
-        __builtin_prefetch(&column->cells[sf_min_count(row + BLOCK_ROWS, last) * column->stride]);
-        const double weight = row_weights == NULL ? 1 : row_weights[row];
-        const double copies = are_counts ? weight : 1;
-        if (weight == 0) {
-            contents->has_empty_cells |= isnan(cell) && sf_cell_word(cell) == SF_NO_WORD;
-            continue;
-        }
-        if (!isnan(cell)) {
-            numbers += copies;
-            total += weight;
-            sum += weight * cell;
-            lowest = sf_min(lowest, cell);
-            highest = sf_max(highest, cell);
-        } else if (sf_cell_word(cell) == SF_NO_WORD) {
-            empty += copies;
-        } else {
-            // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a column with words has counts
-            contents->copies[sf_cell_word(cell)] += copies;
-            if (row_weights != NULL) {
-                contents->weights[sf_cell_word(cell)] += weight;
-            }
-        }
-    }
-    contents->has_empty_cells |= empty > 0;
-    contents->plain_numbers += numbers;
-    contents->weight += total;
-    contents->sum += sum;
-    contents->lowest = lowest;
-    contents->highest = highest;
-    contents->of_meaning[SF_MEANS_NUMBER] += numbers;
-    contents->of_meaning[SF_MEANS_MISSING] += empty;
-}
-
-/* Threads share out the columns, not the rows, so the sums do not depend on their number. */
-steadfit_status sf_count_cells(const sf_frame *frame, sf_frame_column *const *columns,
-                               int32_t count, steadfit_error *error) {
-    for (int32_t j = 0; j < count; j++) {
-        if (!start_counts(frame, columns[j])) {
-            return SF_OUT_OF_MEMORY(error);
-        }
-    }
-    const bool are_counts = frame->data->schema->count != NULL;
-    const int parts = count < 2 ? 1 : sf_run_threads_for(frame->run, (double)frame->rows * count);
-#pragma omp parallel for num_threads(parts) schedule(static, 1) if (parts > 1)
-    for (int64_t part = 0; part < parts; part++) {
-        for (int64_t first = 0; first < frame->rows; first += BLOCK_ROWS) {
-            for (int64_t j = count * part / parts; j < count * (part + 1) / parts; j++) {
-                if (frame->row_weights == NULL) {
-                    count_block(columns[j], first, frame->rows - 1, NULL, false);
-                } else {
-                    count_block(columns[j], first, frame->rows - 1, frame->row_weights, are_counts);
-                }
-            }
-            if (count > 0) {
-                sf_cells_passed(columns[0], first, first + BLOCK_ROWS);
-            }
-        }
-    }
-    return sf_sum_counts(frame, columns, count, error);
-}
 
 /* ---- Reading the words ----------------------------------------------------------------- */
 
@@ -235,7 +143,15 @@ steadfit_status sf_read_words(const sf_frame *frame, sf_frame_column *column,
     sf_contents *contents = &column->contents;
     const bool is_settled = settle_mark(frame, column);
     bool has_amounts = false;
+    double texts = 0;
     for (int32_t word = 0; word < column->words.count; word++) {
+        if (frame->missing_words.count == 0 &&
+            sf_is_plainly_text(sf_names_cell(&column->words, word))) {
+            contents->meanings[word] = SF_MEANS_TEXT;
+            contents->values[word] = NAN;
+            texts += contents->copies[word];
+            continue;
+        }
         const sf_spelling spelling = read_word(frame, column, word);
         const bool is_usable = (1 << spelling.meaning & (SF_USABLE_NUMBERS | SF_CLEAR_DATES)) != 0;
         contents->meanings[word] = (uint8_t)spelling.meaning;
@@ -243,6 +159,7 @@ steadfit_status sf_read_words(const sf_frame *frame, sf_frame_column *column,
         contents->of_meaning[spelling.meaning] += contents->copies[word];
         has_amounts |= spelling.meaning == SF_MEANS_AMOUNT;
     }
+    contents->of_meaning[SF_MEANS_TEXT] += texts;
     if (contents->of_meaning[SF_MEANS_UNCLEAR_DATE] > 0) {
         settle_dates(column);
     }

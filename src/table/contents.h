@@ -1,15 +1,11 @@
-/* Finding out what a table's columns hold. Each function but the first works on one column, and
- * may run beside others on other columns. */
+/* Finding out what a table's columns hold. Each function works on one column, and may run beside
+ * others on other columns. */
 #ifndef SF_TABLE_CONTENTS_H
 #define SF_TABLE_CONTENTS_H
 
 #include "table/frame.h"
 
-/* Counts the numbers and each word of the columns, in one pass over the rows. */
-steadfit_status sf_count_cells(const sf_frame *frame, sf_frame_column *const *columns,
-                               int32_t count, steadfit_error *error);
-
-/* Then reads each word. That completes the column's contents. */
+/* Reads each word, once the cells are counted. That completes the column's contents. */
 steadfit_status sf_read_words(const sf_frame *frame, sf_frame_column *column,
                               steadfit_error *error);
 

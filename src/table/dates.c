@@ -85,28 +85,54 @@ static bool is_letter(char byte) {
     return sf_lower(byte) >= 'a' && sf_lower(byte) <= 'z';
 }
 
-/* The word's number from 1, if the text goes on with at least its first three letters; or 0. */
-static int take_word_of(cursor *text, const char *const *words) {
-    if (text->end - text->at < 3 || !is_letter(text->at[0])) {
-        return 0;
+enum { NAME_BYTES = 12, MONTHS = 12, NAMES = MONTHS + 7 };
+
+static const char MONTHS_THEN_DAYS[NAMES][NAME_BYTES] = {
+    "january",   "february",  "march",   "april",    "may",      "june",   "july",
+    "august",    "september", "october", "november", "december", "monday", "tuesday",
+    "wednesday", "thursday",  "friday",  "saturday", "sunday"};
+
+static inline uint32_t first_three(const char *text) {
+    return (uint8_t)text[0] | (uint32_t)(uint8_t)text[1] << 8 | (uint32_t)(uint8_t)text[2] << 16;
+}
+
+static inline uint64_t sieve_bit(uint32_t letters) {
+    return UINT64_C(1) << (letters * 0x9e3779b9U >> 26);
+}
+
+/* The number from 1 of the name that starts with the same three letters, or 0. */
+static inline int name_like(const char *text, const char *end) {
+    const uint32_t start = end - text < 3 ? 0 : first_three(text) | first_three("   ");
+    uint64_t sieve = 0; /* a constant, once the loop is unrolled */
+#pragma GCC unroll 32
+    for (int k = 0; k < NAMES; k++) {
+        sieve |= sieve_bit(first_three(MONTHS_THEN_DAYS[k]));
     }
-    const char first = sf_lower(text->at[0]);
-    const char second = sf_lower(text->at[1]);
-    for (int number = 1; words[number - 1] != NULL; number++) {
-        const char *word = words[number - 1];
-        if (word[0] != first || word[1] != second) {
-            continue;
-        }
-        const char *at = text->at;
-        for (; at < text->end && *word != '\0' && sf_lower(*at) == *word; at++) {
-            word++;
-        }
-        if (at - text->at >= 3 && (at == text->end || !is_letter(*at))) {
-            text->at = at;
-            return number;
+    for (int k = 0; k < NAMES && (sieve & sieve_bit(start)) != 0; k++) {
+        if (start == first_three(MONTHS_THEN_DAYS[k])) {
+            return k + 1;
         }
     }
     return 0;
+}
+
+/* The number of a month or else of a day, if the text goes on with at least its first three
+ * letters; or 0. */
+static int take_name(cursor *text, bool is_month) {
+    const int number = name_like(text->at, text->end);
+    if (number == 0 || (number <= MONTHS) != is_month) {
+        return 0;
+    }
+    const char *name = MONTHS_THEN_DAYS[number - 1];
+    const char *at = text->at;
+    for (; at < text->end && *name != '\0' && sf_lower(*at) == *name; at++) {
+        name++;
+    }
+    if (at < text->end && is_letter(*at)) {
+        return 0;
+    }
+    text->at = at;
+    return number;
 }
 
 /* ---- The three parts of a date --------------------------------------------------------- */
@@ -125,22 +151,17 @@ static char take_gap(cursor *text) {
 }
 
 static bool take_part(cursor *text, part *found) {
-    static const char *const MONTHS[] = {"january",  "february", "march",  "april",     "may",
-                                         "june",     "july",     "august", "september", "october",
-                                         "november", "december", NULL};
     const char *start = text->at;
     if (take_number(text, 1, 4, &found->number)) {
         found->digits = (int)(text->at - start);
         return found->digits != 3;
     }
-    found->number = take_word_of(text, MONTHS);
+    found->number = take_name(text, true);
     return found->number > 0;
 }
 
 static int take_parts(cursor *text, part parts[3]) {
-    static const char *const WEEKDAYS[] = {"monday", "tuesday",  "wednesday", "thursday",
-                                           "friday", "saturday", "sunday",    NULL};
-    if (take_word_of(text, WEEKDAYS) > 0) {
+    if (take_name(text, false) > 0) {
         (void)take_gap(text);
     }
     int count = 0;
@@ -178,6 +199,11 @@ static bool count_days(const part parts[3], sf_date_order order, double *days) {
     }
     *days = days_since_1970(year, month, day.number);
     return day.number <= 28 || *days < days_since_1970(year + month / 12, month % 12 + 1, 1);
+}
+
+bool sf_may_be_date(sf_cell word) {
+    return word.length > 0 &&
+           (sf_is_digit(word.text[0]) || name_like(word.text, word.text + word.length) > 0);
 }
 
 sf_date_reading sf_read_date(sf_cell word, sf_date_order order, double *days) {

@@ -1,11 +1,12 @@
-/* From typed cells to the matrix. */
+#include "table/encode.h"
+
 #include "base/error.h"
 #include "base/scalar.h"
-#include "table/steps.h"
+#include "kernels/kernels.h"
 
-/* Rows are encoded in rounds. Between them the caller may cancel, and used cells are given back,
- * so that the cells and the matrix are never both held in full. */
-enum { CELLS_PER_ROUND = 1 << 21 };
+/* Rows are encoded in rounds, between which the caller may cancel. A thread's part of a round goes
+ * to its own buffers, which stay in the cache, and from there to its place in the matrix. */
+enum { CELLS_PER_PART = 1 << 17 };
 
 /* An even indicator's standard deviation. Its own would magnify a rare level, and leave it nearly
  * unpenalised (docs/benchmarks.md has the measurement). */
@@ -14,150 +15,239 @@ static const double INDICATOR_SPREAD = 0.5;
 /* All that the inner loop needs of a column. A feature of -1 is none. */
 typedef struct coder {
     int32_t place;
-    int32_t first, others, missing;
+    int32_t first, missing;
     double fill;
-    const double *values;  /* of the words, in a numeric column */
-    const int32_t *levels; /* of the words, in a category */
+    const double *values;    /* of the words, in a numeric column */
+    const int32_t *features; /* of an empty cell and then of the words, in a category */
 } coder;
+
+/* One thread's rows of a round. */
+typedef struct part {
+    sf_range rows;
+    double *values;
+    int32_t *indices;
+    int64_t first_entry, entries;
+} part;
 
 typedef struct encoder {
     const sf_frame *frame;
+    sf_arena *memory;
     coder *coders;
     int32_t count;
     int64_t features;
-    bool is_identity;
+    int64_t most_entries; /* in a row */
+    bool is_identity, has_levels, is_sparse;
+
+    /* The values overwrite the cells that they came from, unless they outgrow them. That spares
+     * the system from clearing new pages, which takes as long as encoding does. */
+    bool is_in_place;
+    int64_t entries;
     sf_storage out;
 } encoder;
+
+static const int32_t *features_of_words(const encoder *work, const sf_frame_column *column,
+                                        const coder *code) {
+    const sf_column *encoding = &column->encoding;
+    const int32_t others = encoding->marks_others ? code->first + encoding->level_count : -1;
+    int32_t *features = SF_NEW(work->memory, int32_t, column->words.count + 1LL);
+    for (int32_t word = SF_NO_WORD; features != NULL && word < column->words.count; word++) {
+        const int32_t level = word == SF_NO_WORD ? SF_MISSING_LEVEL : column->level_of_word[word];
+        const int32_t unlisted = level == SF_OTHER_LEVEL ? others : code->missing;
+        features[word + 1] = level >= 0 ? code->first + level : unlisted;
+    }
+    return features;
+}
 
 static void add_coder(encoder *work, const sf_frame_column *column) {
     const sf_column *encoding = &column->encoding;
     const bool is_numeric = sf_column_is_numeric(encoding);
     const int32_t first = (int32_t)work->features;
     work->features += sf_column_features(encoding);
-    work->coders[work->count++] =
-        (coder){.place = column->place,
-                .first = first,
-                .others = encoding->marks_others ? first + encoding->level_count : -1,
-                .missing = encoding->marks_missing ? (int32_t)work->features - 1 : -1,
-                .fill = encoding->fill,
-                .values = column->contents.values,
-                .levels = is_numeric ? NULL : column->level_of_word};
+    coder *code = &work->coders[work->count++];
+    *code = (coder){.place = column->place,
+                    .first = first,
+                    .missing = encoding->marks_missing ? (int32_t)work->features - 1 : -1,
+                    .fill = encoding->fill,
+                    .values = column->contents.values};
+    code->features = is_numeric ? NULL : features_of_words(work, column, code);
+    work->most_entries += 1 + (is_numeric && encoding->marks_missing);
+    work->has_levels |= !is_numeric;
     work->is_identity &= is_numeric && !encoding->marks_missing && column->words.count == 0 &&
                          !column->contents.has_empty_cells;
 }
 
-/* One row's destination: all of its features, or the list of those that are not 0. */
+/* ---- A row ----------------------------------------------------------------------------- */
+
+/* The rows' destination: all of their features, or the list of those that are not 0. */
 typedef struct row_writer {
-    enum { DENSE, SPARSE, COUNT_ONLY } form;
+    bool is_sparse;
     double *values;
     int32_t *indices;
     int64_t entries;
 } row_writer;
 
-static inline void put(row_writer *out, int32_t feature, double value) {
-    if (feature < 0) {
-        return;
-    }
-    if (out->form == DENSE) {
-        out->values[feature] = value;
-    } else if (out->form == COUNT_ONLY) {
-        out->entries += value != 0;
-    } else if (value != 0) {
+static inline void put(row_writer *out, int32_t feature, double value, bool is_wanted) {
+    if (out->is_sparse) {
         out->values[out->entries] = value;
-        out->indices[out->entries++] = feature;
+        out->indices[out->entries] = feature;
+        out->entries += is_wanted;
+    } else if (feature >= 0) {
+        out->values[out->entries + feature] = value;
     }
 }
 
-static inline __attribute__((always_inline)) int64_t encode_row(const encoder *work, int64_t row,
-                                                                row_writer out) {
-    const sf_frame *frame = work->frame;
-    const double *cells = (const double *)frame->data->storage.values.start +
-                          sf_data_position(frame->data, row) * frame->feature_count;
-    for (const coder *code = work->coders; code < work->coders + work->count; code++) {
+static inline __attribute__((always_inline)) void encode_row(const coder *coders, int32_t count,
+                                                             const double *cells, row_writer *out) {
+    for (const coder *code = coders; code < coders + count; code++) {
         double cell = cells[code->place];
-        const int32_t word = sf_cell_word(cell);
-        if (code->levels != NULL) {
-            const int32_t level = word == SF_NO_WORD ? SF_MISSING_LEVEL : code->levels[word];
-            const int32_t unlisted = level == SF_OTHER_LEVEL ? code->others : code->missing;
-            put(&out, level >= 0 ? code->first + level : unlisted, 1);
+        if (code->features != NULL) {
+            const int32_t feature = code->features[sf_cell_word(cell) + 1];
+            put(out, feature, 1, feature >= 0);
             continue;
         }
-        cell = isnan(cell) && word != SF_NO_WORD ? code->values[word] : cell;
-        put(&out, code->first, isnan(cell) ? code->fill : cell);
         if (isnan(cell)) {
-            put(&out, code->missing, 1);
+            cell = sf_cell_word(cell) != SF_NO_WORD ? code->values[sf_cell_word(cell)] : cell;
+            if (isnan(cell)) {
+                put(out, code->first, code->fill, code->fill != 0);
+                put(out, code->missing, 1, code->missing >= 0);
+                continue;
+            }
         }
+        put(out, code->first, cell, cell != 0);
     }
-    return out.entries;
 }
 
-static bool encode_dense(encoder *work, int64_t first, int64_t end, int threads) {
-    const size_t row_bytes = (size_t)work->features * sizeof(double);
-    if (sf_buffer_extend(&work->out.values, (size_t)(end - first) * row_bytes) == NULL) {
-        return false;
-    }
-#pragma omp parallel for num_threads(threads) schedule(static) if (threads > 1)
-    for (int64_t row = first; row < end; row++) {
-        double *values = (double *)work->out.values.start + row * work->features;
-        memset(values, 0, row_bytes);
-        (void)encode_row(work, row, (row_writer){.form = DENSE, .values = values});
-    }
-    return true;
-}
+/* ---- A round --------------------------------------------------------------------------- */
 
-static bool encode_sparse(encoder *work, int64_t first, int64_t end, int threads) {
-    sf_storage *out = &work->out;
-    int64_t *offsets = out->offsets.start;
-#pragma omp parallel for num_threads(threads) schedule(static) if (threads > 1)
-    for (int64_t row = first; row < end; row++) {
-        offsets[row + 1] = encode_row(work, row, (row_writer){.form = COUNT_ONLY});
-    }
-    for (int64_t row = first; row < end; row++) {
-        offsets[row + 1] += offsets[row];
-    }
-    const size_t entries = (size_t)(offsets[end] - offsets[first]);
-    if (sf_buffer_extend(&out->values, entries * sizeof(double)) == NULL ||
-        sf_buffer_extend(&out->indices, entries * sizeof(int32_t)) == NULL) {
-        return false;
-    }
-#pragma omp parallel for num_threads(threads) schedule(static) if (threads > 1)
-    for (int64_t row = first; row < end; row++) {
-        (void)encode_row(work, row,
-                         (row_writer){SPARSE, (double *)out->values.start + offsets[row],
-                                      (int32_t *)out->indices.start + offsets[row], 0});
-    }
-    return true;
-}
-
-static steadfit_status encode_all(encoder *work, int64_t rows) {
+/* Leaves the rows' offsets counting from the part's start. */
+static inline __attribute__((always_inline)) void encode_part(const encoder *work, part *own,
+                                                              bool is_sparse) {
     const sf_frame *frame = work->frame;
-    const size_t sparse_bytes = (size_t)work->count * (sizeof(double) + sizeof(int32_t));
-    bool has_levels = false;
-    for (int32_t j = 0; j < work->count; j++) {
-        has_levels |= work->coders[j].levels != NULL;
+    const double *cells = frame->data->storage.values.start;
+    int64_t *offsets = work->out.offsets.start;
+    row_writer out = {is_sparse, own->values, own->indices, 0};
+    if (!is_sparse) {
+        memset(out.values, 0, (size_t)(own->rows.count * work->features) * sizeof *out.values);
     }
-    const bool is_sparse = has_levels && sparse_bytes < (size_t)work->features * sizeof(double);
-    if (is_sparse) {
-        int64_t *offsets =
-            sf_buffer_extend(&work->out.offsets, (size_t)(rows + 1) * sizeof *offsets);
-        if (offsets == NULL) {
-            return SF_OUT_OF_MEMORY(frame->run->error);
+    for (int64_t row = own->rows.first; row < own->rows.first + own->rows.count; row++) {
+        encode_row(work->coders, work->count,
+                   cells + sf_data_position(frame->data, row) * frame->feature_count, &out);
+        if (is_sparse) {
+            offsets[row + 1] = out.entries;
+        } else {
+            out.entries += work->features;
         }
-        offsets[0] = 0;
     }
-    const int64_t step = 1 + CELLS_PER_ROUND / (frame->feature_count + 1);
-    for (int64_t first = 0; first < rows; first += step) {
-        const int64_t end = sf_min_count(first + step, rows);
-        const int threads = sf_run_threads_for(frame->run, (double)(end - first) * work->count);
-        SF_TRY(sf_run_poll(frame->run, "encoding", (double)first / (double)rows));
-        const int64_t written = (int64_t)(work->out.values.size / sizeof(double));
-        if (!(is_sparse ? encode_sparse : encode_dense)(work, first, end, threads)) {
-            return SF_OUT_OF_MEMORY(frame->run->error);
+    own->entries = out.entries;
+}
+
+static void place_part(const encoder *work, const part *own) {
+    const sf_buffer *values =
+        work->is_in_place ? &work->frame->data->storage.values : &work->out.values;
+    memcpy((double *)values->start + own->first_entry, own->values,
+           (size_t)own->entries * sizeof *own->values);
+    if (work->is_sparse) {
+        memcpy((int32_t *)work->out.indices.start + own->first_entry, own->indices,
+               (size_t)own->entries * sizeof *own->indices);
+        int64_t *ends = (int64_t *)work->out.offsets.start + own->rows.first + 1;
+        for (int64_t row = 0; row < own->rows.count; row++) {
+            ends[row] += own->first_entry;
         }
+    }
+}
+
+/* Gives the cells back on the way, so that they and the values are never both held in full. */
+static bool leave_cells(encoder *work) {
+    enum { STEP = 1 << 22 };
+    const sf_buffer *cells = &work->frame->data->storage.values;
+    const size_t bytes = (size_t)work->entries * sizeof(double);
+    work->is_in_place = false;
+    for (size_t done = 0; done < bytes; done += STEP) {
+        const size_t step = bytes - done < STEP ? bytes - done : STEP;
+        if (!sf_buffer_append(&work->out.values, (const char *)cells->start + done, step)) {
+            return false;
+        }
+        sf_buffer_discard(cells, done, done + step);
+    }
+    return true;
+}
+
+static bool make_room(encoder *work, int64_t entries, int64_t used_cells) {
+    sf_storage *out = &work->out;
+    if (work->is_in_place && work->entries + entries > used_cells && !leave_cells(work)) {
+        return false;
+    }
+    work->entries += entries;
+    return (work->is_in_place ||
+            sf_buffer_extend(&out->values, (size_t)entries * sizeof(double)) != NULL) &&
+           (!work->is_sparse ||
+            sf_buffer_extend(&out->indices, (size_t)entries * sizeof(int32_t)) != NULL);
+}
+
+static bool encode_round(encoder *work, part *parts, int count, int64_t first, int64_t end) {
+    const sf_frame *frame = work->frame;
+#pragma omp parallel for num_threads(count) schedule(static, 1) if (count > 1)
+    for (int k = 0; k < count; k++) {
+        const int64_t start = first + (end - first) * k / count;
+        parts[k].rows = (sf_range){start, first + (end - first) * (k + 1) / count - start};
+        if (work->is_sparse) {
+            encode_part(work, &parts[k], true);
+        } else {
+            encode_part(work, &parts[k], false);
+        }
+    }
+    const int64_t written = work->entries;
+    int64_t entries = 0;
+    for (int k = 0; k < count; k++) {
+        parts[k].first_entry = written + entries;
+        entries += parts[k].entries;
+    }
+    if (!make_room(work, entries, end * frame->feature_count)) {
+        return false;
+    }
+#pragma omp parallel for num_threads(count) schedule(static, 1) if (count > 1)
+    for (int k = 0; k < count; k++) {
+        place_part(work, &parts[k]);
+    }
+    if (!work->is_in_place) {
         const size_t row_bytes = (size_t)frame->feature_count * sizeof(double);
         sf_buffer_discard(&frame->data->storage.values, (size_t)first * row_bytes,
                           (size_t)end * row_bytes);
-        sf_storage_passed(&work->out, written, (int64_t)(work->out.values.size / sizeof(double)));
+        sf_storage_passed(&work->out, written, work->entries);
+    }
+    return true;
+}
+
+/* ---- The matrix ------------------------------------------------------------------------ */
+
+static steadfit_status encode_all(encoder *work, int64_t rows) {
+    const sf_frame *frame = work->frame;
+    const int count = sf_run_threads_for(frame->run, (double)rows * work->count);
+    const int64_t rows_per_part =
+        1 + sf_min_count(CELLS_PER_PART / (frame->feature_count + 1), rows / count);
+    /* An entry that is not wanted is written too. */
+    const int64_t room =
+        1 + rows_per_part * (work->is_sparse ? work->most_entries : work->features);
+    part *parts = SF_NEW(work->memory, part, count);
+    for (int k = 0; parts != NULL && k < count; k++) {
+        parts[k].values = SF_NEW(work->memory, double, room);
+        parts[k].indices = SF_NEW(work->memory, int32_t, work->is_sparse ? room : 0);
+    }
+    int64_t *offsets = !work->is_sparse ? NULL
+                                        : sf_buffer_extend(&work->out.offsets,
+                                                           (size_t)(rows + 1) * sizeof *offsets);
+    if (work->memory->failed || (work->is_sparse && offsets == NULL)) {
+        return SF_OUT_OF_MEMORY(frame->run->error);
+    }
+    if (offsets != NULL) {
+        offsets[0] = 0;
+    }
+    for (int64_t first = 0; first < rows; first += count * rows_per_part) {
+        SF_TRY(sf_run_poll(frame->run, "encoding", (double)first / (double)rows));
+        if (!encode_round(work, parts, count, first,
+                          sf_min_count(first + count * rows_per_part, rows))) {
+            return SF_OUT_OF_MEMORY(frame->run->error);
+        }
     }
     return STEADFIT_OK;
 }
@@ -172,7 +262,7 @@ static steadfit_status fix_spreads(const encoder *work) {
         spreads[feature] = INDICATOR_SPREAD;
     }
     for (const coder *code = work->coders; code < work->coders + work->count; code++) {
-        spreads[code->first] = code->levels == NULL ? 0 : INDICATOR_SPREAD;
+        spreads[code->first] = code->features == NULL ? 0 : INDICATOR_SPREAD;
     }
     data->fixed_spreads = spreads;
     return STEADFIT_OK;
@@ -186,10 +276,17 @@ static void swap(sf_buffer *a, sf_buffer *b) {
 
 static steadfit_status replace_cells(encoder *work, int64_t rows) {
     sf_storage *storage = &work->frame->data->storage;
+    const size_t sparse_bytes = (size_t)work->count * (sizeof(double) + sizeof(int32_t));
+    work->is_sparse = work->has_levels && sparse_bytes < (size_t)work->features * sizeof(double);
+    work->is_in_place = storage->spill == NULL;
     sf_storage_spill(&work->out, storage->spill);
     const steadfit_status status = encode_all(work, rows);
     sf_storage_trim(&work->out);
-    swap(&storage->values, &work->out.values);
+    if (work->is_in_place) {
+        sf_buffer_truncate(&storage->values, (size_t)work->entries * sizeof(double));
+    } else {
+        swap(&storage->values, &work->out.values);
+    }
     swap(&storage->indices, &work->out.indices);
     swap(&storage->offsets, &work->out.offsets);
     sf_storage_release(&work->out);
@@ -205,15 +302,21 @@ steadfit_status sf_encode_rows(const sf_frame *frame) {
                        SF_MAX_FILE_COLUMNS);
     }
     encoder work = {.frame = frame,
+                    .memory = &scratch,
                     .coders = SF_NEW(&scratch, coder, frame->feature_count),
                     .is_identity = data->positions == NULL};
-    if (work.coders == NULL) {
-        return SF_OUT_OF_MEMORY(frame->run->error);
-    }
-    for (int32_t j = 0; j < frame->feature_count; j++) {
-        if (sf_column_features(&frame->features[j]->encoding) > 0) {
-            add_coder(&work, frame->features[j]);
+    for (int32_t j = 0; j < frame->feature_count && !scratch.failed; j++) {
+        sf_frame_column *column = frame->features[j];
+        if (sf_column_features(&column->encoding) > 0) {
+            add_coder(&work, column);
+        } else {
+            /* The words of free text may outweigh the matrix. */
+            sf_names_release(&column->words);
+            sf_arena_release(&column->memory);
         }
+    }
+    if (scratch.failed) {
+        return SF_OUT_OF_MEMORY(frame->run->error);
     }
     const int64_t rows = frame->rows - data->rows_left_out;
     if (!work.is_identity || work.count < frame->feature_count) {

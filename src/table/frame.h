@@ -1,5 +1,5 @@
 /* A table on its way to becoming data, whether it comes from a file or from a caller's columns.
- * The source names the columns, fills in their cells, and leaves the rest to sf_frame_finish.
+ * The source names the columns (roles.h), fills in their cells, and leaves the rest to finish.h.
  * Only a whole column shows its type, so a cell holds a number or a word, whichever it was. */
 #ifndef SF_TABLE_FRAME_H
 #define SF_TABLE_FRAME_H
@@ -142,15 +142,8 @@ typedef struct sf_frame {
     const double *row_weights; /* 0 for a row that nothing is learned from; NULL for all 1 */
 } sf_frame;
 
-/* Gives the columns their names, and their roles by the options and the model. An empty name gets
- * a stand-in. */
-steadfit_status sf_frame_name_columns(sf_frame *frame, const sf_cell *names, int32_t width);
-
 /* Points the columns at their cells, once the storage has its size. */
 void sf_frame_locate_cells(sf_frame *frame);
-
-/* Types and encodes the cells, and completes the data. */
-steadfit_status sf_frame_finish(sf_frame *frame);
 
 void sf_frame_release(sf_frame *frame);
 

@@ -57,17 +57,25 @@ static double fewest_different(const sf_frame_column *column, double cells) {
     SF_SCOPED_ARENA(scratch);
     const uint64_t bits = 64 + 16 * (uint64_t)cells;
     uint8_t *seen = SF_NEW(&scratch, uint8_t, (int64_t)(bits / 8));
-    double different = 0;
-    for (int32_t word = 0; seen != NULL && word < column->words.count; word++) {
-        if (column->contents.copies[word] > 0 &&
-            column->contents.meanings[word] != SF_MEANS_MISSING) {
-            const sf_cell text = sf_names_cell(&column->words, word);
-            const uint64_t bit = (sf_hash(text.text, text.length) >> 32) * (bits >> 3) >> 29;
-            different += (seen[bit / 8] >> bit % 8 & 1) == 0;
-            seen[bit / 8] |= (uint8_t)(1 << bit % 8);
+    int64_t different = 0;
+    for (int32_t word = 0; seen != NULL && word < column->words.count;) {
+        /* Several are fetched at once. */
+        uint64_t places[64];
+        size_t count = 0;
+        for (; count < sizeof places / sizeof *places && word < column->words.count; word++) {
+            if (column->contents.copies[word] > 0 &&
+                column->contents.meanings[word] != SF_MEANS_MISSING) {
+                const sf_cell text = sf_names_cell(&column->words, word);
+                places[count] = (sf_hash(text.text, text.length) >> 32) * (bits >> 3) >> 29;
+                __builtin_prefetch(&seen[places[count++] / 8]);
+            }
+        }
+        for (const uint64_t *bit = places; bit < places + count; bit++) {
+            different += (seen[*bit / 8] >> *bit % 8 & 1) == 0;
+            seen[*bit / 8] |= (uint8_t)(1 << *bit % 8);
         }
     }
-    return different;
+    return (double)different;
 }
 
 typedef struct candidate {

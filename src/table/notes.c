@@ -1,9 +1,8 @@
-/* One sentence for each thing that happened to columns, so that a wide table has no more notes
- * than a narrow one. */
+#include "table/notes.h"
+
 #include <stdio.h>
 
 #include "base/error.h"
-#include "table/steps.h"
 
 typedef struct remark {
     char text[200];

@@ -1,4 +1,5 @@
-/* What each column of a table is for. */
+#include "table/roles.h"
+
 #include <stdio.h>
 
 #include "base/error.h"
@@ -8,7 +9,6 @@
 #include "model/model.h"
 #include "scan/list.h"
 #include "table/fold.h"
-#include "table/frame.h"
 
 enum { ABSENT = -1, REPEATED = -2 };
 

@@ -1,10 +1,11 @@
-/* The columns that speak of a row as a whole: its target, its weight and its group. */
+#include "table/rows.h"
+
 #include "base/error.h"
 #include "model/model.h"
 #include "table/contents.h"
+#include "table/counts.h"
 #include "table/fold.h"
 #include "table/levels.h"
-#include "table/steps.h"
 
 static steadfit_status study(const sf_frame *frame, sf_frame_column *column,
                              steadfit_error *error) {

@@ -141,6 +141,10 @@ static sf_meaning read_number(sf_cell word, char mark, sf_spelling *spelling) {
     return take_minus(&word) && is_infinity(word) ? SF_MEANS_TOO_LARGE : SF_MEANS_TEXT;
 }
 
+bool sf_is_plainly_text(sf_cell word) {
+    return word.length > strlen("infinity") && !may_be_amount(word) && !sf_may_be_date(word);
+}
+
 sf_spelling sf_read_spelling(sf_cell word, char mark) {
     sf_spelling spelling = {SF_MEANS_MISSING, NAN, {"", 0}};
     while (word.length > 0 && may_be_amount(word) && take_space(&word)) {

@@ -24,6 +24,9 @@ typedef struct sf_spelling {
     sf_cell unit;
 } sf_spelling;
 
+/* A shortcut for names and sentences: if true, sf_read_spelling would find text. */
+bool sf_is_plainly_text(sf_cell word);
+
 /* `mark` is the decimal mark. The other of point and comma may group thousands. */
 sf_spelling sf_read_spelling(sf_cell word, char mark);
 

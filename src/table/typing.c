@@ -1,9 +1,10 @@
-/* Whether a column is numbers, dates or a category, or of no use to a model. */
+#include "table/typing.h"
+
 #include "base/error.h"
 #include "base/scalar.h"
 #include "table/contents.h"
+#include "table/counts.h"
 #include "table/levels.h"
-#include "table/steps.h"
 
 /* ---- Row counters ---------------------------------------------------------------------- */
 
