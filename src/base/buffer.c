@@ -100,14 +100,6 @@ bool sf_buffer_reserve(sf_buffer *buffer, size_t capacity) {
     return buffer->spill != NULL ? grow_in_file(buffer, capacity) : grow_large(buffer, capacity);
 }
 
-void *sf_buffer_extend(sf_buffer *buffer, size_t bytes) {
-    if (bytes > SIZE_MAX / 4 || !sf_buffer_reserve(buffer, buffer->size + bytes)) {
-        return NULL;
-    }
-    buffer->size += bytes;
-    return (char *)buffer->start + buffer->size - bytes;
-}
-
 bool sf_buffer_append(sf_buffer *buffer, const void *source, size_t bytes) {
     void *target = sf_buffer_extend(buffer, bytes);
     if (target == NULL || bytes == 0) {

@@ -5,6 +5,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 typedef enum sf_buffer_home {
     SF_ON_HEAP,
@@ -26,7 +27,14 @@ typedef struct sf_buffer {
 bool sf_buffer_reserve(sf_buffer *buffer, size_t capacity);
 
 /* Adds uninitialised bytes and returns the first of them, or NULL when memory runs out. */
-void *sf_buffer_extend(sf_buffer *buffer, size_t bytes);
+static inline void *sf_buffer_extend(sf_buffer *buffer, size_t bytes) {
+    const bool fits = buffer->start != NULL && bytes <= buffer->capacity - buffer->size;
+    if (!fits && (bytes > SIZE_MAX / 4 || !sf_buffer_reserve(buffer, buffer->size + bytes))) {
+        return NULL;
+    }
+    buffer->size += bytes;
+    return (char *)buffer->start + buffer->size - bytes;
+}
 
 bool sf_buffer_append(sf_buffer *buffer, const void *source, size_t bytes);
 

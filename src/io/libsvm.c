@@ -169,7 +169,8 @@ steadfit_status sf_libsvm_read(sf_reader *reader) {
     steadfit_data *data = reader->data;
     sf_storage *storage = &data->storage;
     const sf_schema *trained = reader->model == NULL ? NULL : reader->model->schema;
-    const sf_libsvm_rules rules = {trained == NULL ? 1 : trained->first_index, trained != NULL};
+    const sf_libsvm_rules rules = {trained == NULL ? 1 : trained->first_index, trained != NULL,
+                                   sf_bulk_scanner_for(reader->run)};
     data->schema->first_index = rules.first_index;
 
     const int64_t first_offset = 0;

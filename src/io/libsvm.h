@@ -3,6 +3,7 @@
 #define SF_IO_LIBSVM_H
 
 #include "io/chunks.h"
+#include "scan/bulk.h"
 
 steadfit_status sf_libsvm_read(sf_reader *reader);
 
@@ -14,6 +15,7 @@ steadfit_status sf_libsvm_make_matrix(sf_reader *reader);
 typedef struct sf_libsvm_rules {
     int32_t first_index;
     bool first_index_is_known;
+    const sf_bulk_scanner *scanner; /* or NULL */
 } sf_libsvm_rules;
 
 /* An sf_parser's `parse`, for those rules. */

@@ -3,10 +3,15 @@
 
 #include "base/error.h"
 #include "base/number.h"
+#include "base/scalar.h"
 #include "base/text.h"
 #include "data/entries.h"
 #include "io/libsvm.h"
 #include "scan/digits.h"
+
+enum { LONGEST_BULK_LINE = 1 << 17 };
+
+_Static_assert(SF_MAX_FILE_COLUMNS > 99999999, "the scanner takes any index of eight digits");
 
 /* A line that is being parsed, and the room for its entries. */
 typedef struct line {
@@ -16,8 +21,6 @@ typedef struct line {
     int32_t *indices;
     double *values;
     int64_t count;
-    bool is_unordered;
-    bool has_zeros;
 } line;
 
 static bool ends_row(char byte) {
@@ -66,14 +69,10 @@ static steadfit_status explain_entry(sf_chunk *chunk, const char *text) {
 
 static steadfit_status parse_entries(line *row) {
     const char *const end = row->chunk->end;
-    const int32_t first_index = row->rules->first_index;
     int32_t *const indices = row->indices;
     double *const values = row->values;
     int64_t count = 0;
-    int64_t previous = -1;
-    bool is_unordered = false;
-    bool has_zeros = false;
-    const char *at = skip_blanks(row->at);
+    const char *at = row->at;
     while (!ends_row(*at)) {
         const char *const start = at;
         uint64_t leading = 0;
@@ -89,17 +88,47 @@ static steadfit_status parse_entries(line *row) {
         if (at == NULL || !sf_is_usable(values[count]) || !(sf_is_blank(*at) || ends_row(*at))) {
             return explain_entry(row->chunk, start);
         }
-        is_unordered |= index <= previous;
-        has_zeros |= values[count] == 0;
-        previous = index;
-        indices[count++] = (int32_t)index - first_index;
+        indices[count++] = (int32_t)index;
         at = skip_blanks(at);
     }
     row->at = at;
     row->count = count;
-    row->is_unordered = is_unordered;
-    row->has_zeros = has_zeros;
     return STEADFIT_OK;
+}
+
+/* The values that the scanner declined: long ones, and those with an exponent. */
+static bool read_other_values(const sf_cell_run *cells, double *values) {
+    for (int64_t k = 0; k < cells->count; k++) {
+        const sf_cell cell = sf_cell_in_run(cells, k);
+        if (isnan(values[k]) &&
+            !(sf_parse_number(cell.text, cell.length, &values[k]) && sf_is_usable(values[k]))) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* False for a line that is short, irregular or faulty. */
+static bool parse_entries_in_bulk(line *row) {
+    const sf_bulk_scanner *scanner = row->rules->scanner;
+    const int32_t bytes = (int32_t)sf_min_count(row->chunk->end + 1 - row->at, LONGEST_BULK_LINE);
+    sf_buffer *room = &row->chunk->scratch;
+    if (scanner == NULL ||
+        !sf_buffer_reserve(room, (size_t)(bytes + SF_SPARE_STOPS) * sizeof(int32_t))) {
+        return false;
+    }
+    int32_t *stops = room->start;
+    const int64_t pairs = scanner->split_pairs(row->at, bytes, stops);
+    const sf_cell_run indices = {row->at, stops, 2, pairs};
+    const sf_cell_run values = {row->at, stops + 1, 2, pairs};
+    if (pairs < SF_SHORTEST_RUN || !scanner->read_indices(&indices, row->indices) ||
+        !(scanner->read_numbers(&values, '.', row->values, 1) ||
+          read_other_values(&values, row->values))) {
+        return false;
+    }
+    row->at += stops[2 * pairs];
+    row->count = pairs;
+    return true;
 }
 
 static steadfit_status sort_entries(line *row) {
@@ -144,6 +173,34 @@ static steadfit_status widen_span(const line *row) {
     }
     span->lowest = lowest < span->lowest ? lowest : span->lowest;
     span->highest = highest > span->highest ? highest : span->highest;
+    return STEADFIT_OK;
+}
+
+/* The loops have no early exit, so that they vectorise. */
+static steadfit_status tidy_entries(line *row) {
+    const int64_t count = row->count;
+    const int32_t first_index = row->rules->first_index;
+    int32_t *const indices = row->indices;
+    int32_t descents = 0;
+    for (int64_t k = 1; k < count; k++) {
+        descents |= indices[k] <= indices[k - 1];
+    }
+    for (int64_t k = 0; k < count; k++) {
+        indices[k] -= first_index;
+    }
+    double zeros = 0;
+    for (int64_t k = 0; k < count; k++) {
+        zeros = row->values[k] == 0 ? 1 : zeros;
+    }
+    if (descents != 0) {
+        SF_TRY(sort_entries(row));
+    }
+    if (count > 0) {
+        SF_TRY(widen_span(row));
+    }
+    if (zeros != 0) {
+        drop_zeros(row);
+    }
     return STEADFIT_OK;
 }
 
@@ -199,16 +256,11 @@ static steadfit_status parse_row(line *row) {
     const int64_t start = (int64_t)(parsed->values.size / sizeof(double));
     row->indices = (int32_t *)parsed->indices.start + start;
     row->values = (double *)parsed->values.start + start;
-    SF_TRY(parse_entries(row));
-    if (row->is_unordered) {
-        SF_TRY(sort_entries(row));
+    row->at = skip_blanks(row->at);
+    if (!parse_entries_in_bulk(row)) {
+        SF_TRY(parse_entries(row));
     }
-    if (row->count > 0) {
-        SF_TRY(widen_span(row));
-    }
-    if (row->has_zeros) {
-        drop_zeros(row);
-    }
+    SF_TRY(tidy_entries(row));
     const int64_t end = start + row->count;
     parsed->indices.size = (size_t)end * sizeof(int32_t);
     parsed->values.size = (size_t)end * sizeof(double);

@@ -8,6 +8,8 @@
 #include "model/model.h"
 #include "scan/csv.h"
 #include "table/across.h"
+#include "table/finish.h"
+#include "table/roles.h"
 
 /* ---- The header ------------------------------------------------------------------------ */
 

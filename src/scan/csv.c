@@ -40,11 +40,26 @@ static bool opens_cell(const char *text, const char *quote, char separator) {
     return quote == text || ends_cell(quote[-1], separator);
 }
 
+/* A late place that is outside quotes, whatever precedes it; or else the text's start. A quote with
+ * other text before it and no quote after it either closes a cell or means nothing. */
+static const char *outside_quotes(char separator, const char *text, const char *end) {
+    const char *quote = memrchr(text, '"', (size_t)(end - text));
+    if (quote == NULL) {
+        return end;
+    }
+    while (quote != NULL &&
+           (opens_cell(text, quote, separator) || quote[-1] == '"' || quote[1] == '"')) {
+        quote = memrchr(text, '"', (size_t)(quote - text));
+    }
+    return quote == NULL ? text : quote + 1;
+}
+
 /* Jumps from quote to quote, so text without quotes costs one memchr. Seeks line ends only in the
  * stretches that reach `near`. */
-static size_t last_record_end(char separator, const char *text, const char *end, const char *near) {
+static size_t last_record_end(char separator, const char *text, const char *from, const char *end,
+                              const char *near) {
     size_t whole = 0;
-    for (const char *at = text; at < end;) {
+    for (const char *at = from; at < end;) {
         const char *quote = memchr(at, '"', (size_t)(end - at));
         const char *stop = quote == NULL ? end : quote + 1;
         const size_t lines = stop < near ? 0 : sf_whole_lines(at, (size_t)(stop - at));
@@ -58,8 +73,11 @@ static size_t last_record_end(char separator, const char *text, const char *end,
 }
 
 size_t sf_csv_whole_records(char separator, const char *text, size_t length) {
-    const size_t whole = last_record_end(separator, text, text + length, text + length / 16 * 15);
-    return whole > 0 ? whole : last_record_end(separator, text, text + length, text);
+    const char *end = text + length;
+    const char *near = text + length / 16 * 15;
+    const size_t whole =
+        last_record_end(separator, text, outside_quotes(separator, text, near), end, near);
+    return whole > 0 ? whole : last_record_end(separator, text, text, end, text);
 }
 
 /* Goes on from a doubled quote or a line end inside a quoted cell, to its closing quote. */

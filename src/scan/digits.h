@@ -10,7 +10,7 @@
 #include "base/number.h"
 
 /* The text must end in a byte that is no part of a number, and this many more must be readable. */
-enum { SF_TEXT_PADDING = 24 };
+enum { SF_TEXT_PADDING = 64 };
 
 /* Eight bytes, with the first in the lowest place. */
 static inline uint64_t sf_load_bytes(const char *text) {
