@@ -5,6 +5,9 @@
 
 #include "base/scalar.h"
 
+/* Of the mean loss: units that could not leave more uncertain all together need no sorting. */
+static const double UNLISTED_SHARE = 0.003;
+
 sf_doubts sf_doubts_create(sf_validator *validator, sf_arena *memory) {
     const int64_t rows = sf_problem_rows(&validator->problem);
     const int64_t scores = rows * validator->problem.loss.outputs;
@@ -67,10 +70,15 @@ void sf_weigh_doubts(sf_doubts *doubts) {
 
 sf_doubt_list sf_list_doubts(sf_doubts *doubts, bool all) {
     sf_weigh_doubts(doubts);
+    const sf_units *all_units = &doubts->validator->units;
+    const double slight = UNLISTED_SHARE * doubts->least_loss / (double)all_units->place.total;
+    double unlisted = 0;
     int64_t kept = 0;
-    for (int64_t unit = 0; unit < doubts->validator->units.count; unit++) {
+    for (int64_t unit = 0; unit < all_units->count; unit++) {
         const sf_doubt own = doubts->own[kept] = doubts->own[unit];
-        kept += all || own.open || own.width != 0;
+        const bool listed = all || own.open || !(own.width <= slight);
+        kept += listed;
+        unlisted += listed ? 0 : own.width;
     }
     sf_place place;
     sf_doubt *sorted = sf_gather_across(sf_problem_cluster(&doubts->validator->problem),
@@ -83,13 +91,14 @@ sf_doubt_list sf_list_doubts(sf_doubts *doubts, bool all) {
     for (int64_t k = 0; k < place.total; k++) {
         units[k] = sorted[k].unit;
     }
-    return (sf_doubt_list){place.total, sorted, units};
+    return (sf_doubt_list){place.total, sorted, units,
+                           sf_total(sf_problem_cluster(&doubts->validator->problem), unlisted)};
 }
 
 int64_t sf_count_doubtful(const sf_doubts *doubts, const sf_doubt_list *list, double share) {
     int64_t count = list->count;
-    for (double left = share * doubts->least_loss; count > 0 && !list->doubts[count - 1].open;
-         count--) {
+    for (double left = share * doubts->least_loss - list->unlisted;
+         count > 0 && !list->doubts[count - 1].open; count--) {
         left -= list->doubts[count - 1].width;
         if (left < 0) {
             break;

@@ -36,9 +36,10 @@ typedef struct sf_doubt_list {
     int64_t count;
     const sf_doubt *doubts; /* until they are weighed again */
     int64_t *units;
+    double unlisted; /* the sum of the widths that are left out */
 } sf_doubt_list;
 
-/* Weighs the doubts first. Unless `all`, those of no size are left out. Check the memory. */
+/* Weighs the doubts first. Unless `all`, the slightest are left out. Check the memory. */
 sf_doubt_list sf_list_doubts(sf_doubts *doubts, bool all);
 
 /* How many must be resolved, for the rest to leave at most this share of the loss uncertain. */
