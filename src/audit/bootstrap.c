@@ -10,8 +10,6 @@
 #include "base/statistics.h"
 #include "data/schema.h"
 
-static const char *const SETTING_NAMES[SF_SETTING_COUNT] = {"lambda", "l1", "huber_k"};
-
 static void tabulate_coefficients(const sf_resamples *resamples) {
     sf_tables *tables = &resamples->audit->findings->tables;
     sf_table *table = resamples->audit->coefficient_table;
@@ -80,11 +78,10 @@ static double quantile(int64_t count, const sf_ranked *sorted, double level) {
     return below + (rank - floor(rank)) * (sorted[(int64_t)ceil(rank)].value - below);
 }
 
-static json_t *tabulate_setting(const sf_resamples *resamples, sf_table *table,
-                                sf_setting setting) {
+static json_t *tabulate_setting(const sf_resamples *resamples, sf_table *table, sf_setting setting,
+                                const char *key) {
     SF_SCOPED_ARENA(memory);
-    double *column = sf_tables_add_column(&resamples->audit->findings->tables, table,
-                                          SETTING_NAMES[setting], "");
+    double *column = sf_tables_add_column(&resamples->audit->findings->tables, table, key, "");
     double *values = SF_NEW(&memory, double, resamples->count);
     int64_t count = 0;
     for (int64_t k = 0; k < resamples->count && column != NULL && values != NULL; k++) {
@@ -133,13 +130,16 @@ static steadfit_status describe_resamples(const sf_resamples *resamples, json_t 
     SF_TRY(sf_judge_model(&resamples->judge, &audit->verdicts, resamples->judge.weights, &apparent,
                           &same, training->run.error));
     sf_table *table = sf_tables_add(&audit->findings->tables, "resamples", resamples->count);
-    const bool has[SF_SETTING_COUNT] = {
-        true, training->problem.l1 > 0,
-        isnan(sf_loss_parameter(training->options, training->task.loss))};
+    const sf_loss_kind *loss = training->task.loss;
+    const char *const keys[SF_SETTING_COUNT] = {
+        [SF_CHOSEN_LAMBDA] = "lambda",
+        [SF_CHOSEN_L1] = training->problem.l1 > 0 ? "l1" : NULL,
+        [SF_CHOSEN_LOSS_SETTING] =
+            isnan(sf_loss_parameter(training->options, loss)) ? loss->setting->key : NULL};
     for (sf_setting setting = 0; setting < SF_SETTING_COUNT; setting++) {
-        if (has[setting]) {
-            sf_json_set(section, SETTING_NAMES[setting],
-                        tabulate_setting(resamples, table, setting));
+        if (keys[setting] != NULL) {
+            sf_json_set(section, keys[setting],
+                        tabulate_setting(resamples, table, setting, keys[setting]));
         }
     }
     json_t *metrics = json_object();

@@ -1,5 +1,5 @@
-/* The replace-one experiment of audit/pairs.h. The penalties, the scaling, Huber's k, the step
- * sizes and the number of epochs stay those of the run on all rows, as the bounds assume.
+/* The replace-one experiment of audit/pairs.h. The penalties, the scaling, the loss's setting, the
+ * step sizes and the number of epochs stay those of the run on all rows, as the bounds assume.
  *
  * Both functions give the report's "replace", which is NULL if memory ran out. */
 #ifndef SF_AUDIT_REPLACE_H

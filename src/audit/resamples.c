@@ -40,7 +40,7 @@ static uint64_t resample_key(uint64_t seed, int64_t number) {
 static void read_settings(const sf_training *training, double settings[SF_SETTING_COUNT]) {
     settings[SF_CHOSEN_LAMBDA] = training->problem.lambda;
     settings[SF_CHOSEN_L1] = training->problem.l1;
-    settings[SF_CHOSEN_HUBER_K] = training->problem.loss.parameter;
+    settings[SF_CHOSEN_LOSS_SETTING] = training->problem.loss.parameter;
 }
 
 static steadfit_status keep_refit(const sf_resamples *resamples, const sf_training *training,

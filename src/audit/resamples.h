@@ -12,7 +12,7 @@
 typedef enum sf_setting {
     SF_CHOSEN_LAMBDA,
     SF_CHOSEN_L1,
-    SF_CHOSEN_HUBER_K,
+    SF_CHOSEN_LOSS_SETTING,
     SF_SETTING_COUNT
 } sf_setting;
 

@@ -8,7 +8,7 @@
 #include "base/scalar.h"
 #include "data/schema.h"
 #include "fit/bounding.h"
-#include "fit/huber_scale.h"
+#include "fit/loss_setting.h"
 #include "fit/notes.h"
 #include "fit/recipe_options.h"
 #include "fit/resume.h"
@@ -151,7 +151,7 @@ static steadfit_status grade(sf_training *training) {
 steadfit_status sf_train_by_gradients(sf_training *training) {
     SF_SCOPED_ARENA(memory);
     if (isnan(training->problem.loss.parameter)) {
-        SF_TRY(sf_learn_huber_k(&training->problem, &training->solution));
+        SF_TRY(sf_learn_setting(&training->problem, &training->solution));
     }
     const double tolerance = training->options->solving.tolerance;
     training->goal =

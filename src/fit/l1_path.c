@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 #include "fit/goal.h"
-#include "fit/huber_scale.h"
+#include "fit/loss_setting.h"
 #include "fit/validation.h"
 #include "held_out/support.h"
 #include "lasso/path.h"
@@ -43,9 +43,9 @@ static double ratio_of(const sf_training *training) {
     return sf_whole_rows(x) > x->columns ? TALL_RATIO : WIDE_RATIO;
 }
 
-/* One k serves the whole path, or its losses could not be compared. It is learned half way down a
- * path that has the k of the empty model. */
-static steadfit_status learn_huber_k(sf_training *training) {
+/* One setting of the loss serves the whole path, or its losses could not be compared. It is learned
+ * half way down a path that has the setting of the empty model. */
+static steadfit_status learn_setting(sf_training *training) {
     SF_SCOPED_ARENA(memory);
     SF_SCOPED_PATH(walk);
     sf_problem *problem = &training->problem;
@@ -54,12 +54,12 @@ static steadfit_status learn_huber_k(sf_training *training) {
     if (sf_problem_size(&part.problem) == 0) {
         part.design.intercept = part.problem.free_intercept = true;
     }
-    SF_TRY(sf_learn_huber_k(&part.problem, &training->solution));
+    SF_TRY(sf_learn_setting(&part.problem, &training->solution));
     problem->loss = part.problem.loss;
     SF_TRY(sf_path_start(&walk, problem, &training->goal, NULL, 1));
     problem->l1 = walk.top * sqrt(ratio_of(training));
     memset(training->solution.coefficients, 0, (size_t)sf_problem_size(problem) * sizeof(double));
-    return sf_learn_huber_k(problem, &training->solution);
+    return sf_learn_setting(problem, &training->solution);
 }
 
 int64_t sf_support_of(const sf_training *training, const double *coefficients) {
@@ -249,7 +249,7 @@ steadfit_status sf_trace_l1_path(sf_training *training, bool to_choose) {
     training->l1_path = path;
     SF_TRY(choose_check(training, &path->check));
     if (isnan(training->problem.loss.parameter)) {
-        SF_TRY(learn_huber_k(training));
+        SF_TRY(learn_setting(training));
     }
     sf_training_set_goal(training);
     holding held = {0};

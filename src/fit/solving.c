@@ -5,8 +5,8 @@
 #include "base/error.h"
 #include "fit/goal.h"
 #include "fit/gradient.h"
-#include "fit/huber_scale.h"
 #include "fit/l1_path.h"
+#include "fit/loss_setting.h"
 #include "fit/resume.h"
 #include "fit/tuning.h"
 #include "lasso/lasso.h"
@@ -54,7 +54,7 @@ static steadfit_status solve(sf_training *training) {
         return sf_train_by_gradients(training);
     }
     if (isnan(problem->loss.parameter)) {
-        SF_TRY(sf_learn_huber_k(problem, &training->solution));
+        SF_TRY(sf_learn_setting(problem, &training->solution));
     }
     sf_training_set_goal(training);
     sf_goal goal = training->goal;

@@ -5,7 +5,7 @@
 
 #include "base/error.h"
 #include "base/report.h"
-#include "fit/huber_scale.h"
+#include "fit/loss_setting.h"
 #include "fit/validation.h"
 
 /* Surveys of more processor cycles than this are rationed. */
@@ -148,12 +148,12 @@ steadfit_status sf_tune(sf_training *training, steadfit_status (*solve)(sf_train
     }
     sf_search_range *range = &work.tuning->search.range;
     SF_TRY(sf_search_range_of(problem, independent_rows(training), range));
-    /* One k for every lambda, or their losses could not be compared. It is learned at a penalty
-     * that keeps even wide data from being met exactly. */
+    /* One setting of the loss for every lambda, or their losses could not be compared. It is
+     * learned at a penalty that keeps even wide data from being met exactly. */
     problem->lambda = sf_lambda_at(range->slack) * (double)(1 + problem->design->x->columns) /
                       independent_rows(training);
     if (isnan(problem->loss.parameter)) {
-        SF_TRY(sf_learn_huber_k(problem, &training->solution));
+        SF_TRY(sf_learn_setting(problem, &training->solution));
     }
     training->tuning = work.tuning;
     training->peeks.lambda = true;

@@ -49,6 +49,8 @@ static sf_loss_constants constants(const sf_loss *loss, sf_loss_domain domain) {
 static const sf_loss_setting K = {
     .option = "huber-k",
     .key = "huber_k",
+    .title = "Huber's k",
+    .per_median_residual = 1.35 / 0.6744897501960817, /* the normal's third quartile */
     .otherwise = "1.35 robust standard deviations of the residuals",
     .help = "the residual at which the Huber loss turns linear",
 };

@@ -34,9 +34,11 @@ typedef double sf_dual_step(const sf_loss *loss, double target, double dual, dou
 typedef struct sf_loss_setting {
     const char *option;
     const char *key;
-    bool is_share;         /* between 0 and 1; otherwise above 0 */
-    const char *initial;   /* NULL for a size of residuals, which fit/huber_scale.h learns */
-    const char *otherwise; /* says so in the help */
+    const char *title;          /* as a sentence names it */
+    bool is_share;              /* between 0 and 1; otherwise above 0 */
+    const char *initial;        /* NULL if it is learned from the data, */
+    double per_median_residual; /* as this multiple of the residuals' median size */
+    const char *otherwise;      /* says so in the help */
     const char *help;
 } sf_loss_setting;
 

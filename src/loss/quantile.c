@@ -31,6 +31,7 @@ static sf_loss_constants constants(const sf_loss *loss, sf_loss_domain domain) {
 static const sf_loss_setting QUANTILE = {
     .option = "quantile",
     .key = "quantile",
+    .title = "the quantile",
     .is_share = true,
     .initial = "0.5",
     .help = "the share of the targets that quantile loss puts below the prediction",

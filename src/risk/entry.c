@@ -7,6 +7,7 @@
 #include "base/report.h"
 
 const char sf_weighted_rows[] = "the rows have weights";
+const char sf_no_penalty[] = "it needs lambda > 0";
 const char sf_not_lipschitz[] = "this loss is Lipschitz only on a bounded set";
 
 typedef struct condition {
@@ -23,8 +24,6 @@ static const condition CONDITIONS[] = {
      "scale the columns by constants known beforehand"},
     {PEEK(encoding), "the table's encoding is fixed, though it was learned from the data",
      "encode the table as numbers, by rules fixed beforehand"},
-    {PEEK(loss_parameter), "Huber's k is fixed, though it was learned from the data",
-     "give --huber-k"},
     {PEEK(lambda), "the penalty is fixed, though it was tuned on the data",
      "fix the penalty beforehand, or let --certify choose lambda"},
     {PEEK(step), "the step size is fixed, though it was read off the data", "give --step"},
@@ -55,6 +54,13 @@ static void list_conditions(const sf_premises *premises, json_t **assumptions, j
             sf_json_format("no target is larger than Y = %.4g, which was read off the data",
                            premises->target_bound));
         sf_json_append(remedies, json_string("give --target-bound Y"));
+    }
+    if (peeks->loss_parameter) {
+        const sf_loss_setting *setting = premises->loss->kind->setting;
+        sf_json_append(
+            assumptions,
+            sf_json_format("%s is fixed, though it was learned from the data", setting->title));
+        sf_json_append(remedies, sf_json_format("give --%s", setting->option));
     }
     for (size_t k = 0; k < sizeof CONDITIONS / sizeof CONDITIONS[0]; k++) {
         if (*(const bool *)((const char *)peeks + CONDITIONS[k].flag)) {
@@ -96,7 +102,12 @@ json_t *sf_likely_guarantee(const char *name, double value, double trivial,
                             const sf_premises *premises, json_t *statement) {
     sf_premises shared = *premises;
     shared.peeks.selection = false;
-    json_t *entry = sf_guarantee(name, value, trivial, &shared, statement);
+    json_t *whole = statement != NULL
+                        ? sf_json_format("with probability %.10g%%, %s",
+                                         100 * (1 - premises->delta), json_string_value(statement))
+                        : NULL;
+    json_decref(statement);
+    json_t *entry = sf_guarantee(name, value, trivial, &shared, whole);
     sf_json_set(&entry, "delta", sf_json_number(premises->delta));
     return entry;
 }

@@ -11,7 +11,8 @@
 json_t *sf_guarantee(const char *name, double value, double trivial, const sf_premises *premises,
                      json_t *statement);
 
-/* The same for a bound that holds with probability 1 - sf_delta_share(premises). */
+/* The same for a bound that holds with probability 1 - sf_delta_share(premises). The statement
+ * gets that of all runs together put in front. */
 json_t *sf_likely_guarantee(const char *name, double value, double trivial,
                             const sf_premises *premises, json_t *statement);
 
@@ -28,6 +29,7 @@ const char *sf_small_loss_obstacle(sf_constants constants, double epsilon);
 
 /* Reasons that several bounds share. */
 extern const char sf_weighted_rows[];
+extern const char sf_no_penalty[];
 extern const char sf_not_lipschitz[];
 
 #endif

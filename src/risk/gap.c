@@ -73,10 +73,8 @@ static json_t *likely_gap(const char *name,
     const double value = bound(premises, stability);
     json_t *entry = sf_likely_guarantee(
         name, value, sf_trivial_bound(stability->constants), premises,
-        sf_json_format("with probability %.10g%%, the loss on new rows is at most %.3g: the "
-                       "training loss plus %.3g",
-                       100 * (1 - premises->delta), sf_rounded_up(training_loss + value),
-                       sf_rounded_up(value)));
+        sf_json_format("the loss on new rows is at most %.3g: the training loss plus %.3g",
+                       sf_rounded_up(training_loss + value), sf_rounded_up(value)));
     sf_json_set(&entry, "risk", sf_json_number(training_loss + value));
     return entry;
 }

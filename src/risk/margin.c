@@ -169,10 +169,10 @@ json_t *sf_margin_guarantee(const sf_premises *premises, const sf_margins *margi
     any_run.from_table = false;
     any_run.peeks =
         (sf_peeks){.encoding = premises->peeks.encoding, .groups = premises->peeks.groups};
-    json_t *entry = sf_likely_guarantee(
-        NAME, value, 1, &any_run,
-        sf_json_format("with probability %.10g%%, the error rate on new rows is at most %.3g%%",
-                       100 * (1 - premises->delta), sf_rounded_up(100 * sf_min(value, 1))));
+    json_t *entry =
+        sf_likely_guarantee(NAME, value, 1, &any_run,
+                            sf_json_format("the error rate on new rows is at most %.3g%%",
+                                           sf_rounded_up(100 * sf_min(value, 1))));
     sf_json_set(&entry, "scale", sf_json_number(scale));
     return entry;
 }

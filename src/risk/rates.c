@@ -84,17 +84,13 @@ static sf_way lipschitz(const sf_wish *wish, const char *solver) {
     return way;
 }
 
-static const char *weakness(double lambda) {
-    return lambda > 0 ? NULL : "it needs lambda > 0";
-}
-
 static sf_way strongly_convex(const sf_wish *wish, const char *solver) {
     const bool descent = is_descent(solver);
     const double lambda = strong_lambda(wish);
     const double rho = whole_constants(wish, lambda).lipschitz;
     sf_way way =
         stepping(wish, solver, lambda, (descent ? 2 : 15) * rho * rho / (lambda * wish->epsilon));
-    way.obstacle = weakness(lambda);
+    way.obstacle = lambda > 0 ? NULL : sf_no_penalty;
     way.step = 1 / lambda;
     way.schedule = descent ? "strong-shifted" : "strong";
     way.average = descent ? "by-time" : "tail";
@@ -123,7 +119,7 @@ static sf_way smooth_and_strongly_convex(const sf_wish *wish, const char *solver
         descent ? beta / lambda * log(beta * pow(wish->weight_norm, 2) / (2 * wish->epsilon))
                 : 2 * beta * pow(constants.lipschitz / lambda, 2) / wish->epsilon;
     sf_way way = stepping(wish, solver, lambda, steps);
-    way.obstacle = lambda > 0 ? sf_roughness(constants) : weakness(lambda);
+    way.obstacle = lambda > 0 ? sf_roughness(constants) : sf_no_penalty;
     way.step = 1 / (descent ? beta : lambda);
     way.schedule = descent ? "constant" : "strong";
     way.average = "none";

@@ -246,19 +246,12 @@ sf_recurrence sf_recurrence_create(const sf_premises *premises, const sf_recipe 
 
 /* ---- Results --------------------------------------------------------------------------- */
 
-/* The bound for the last iterate so far. */
-static double iterate_distance(const sf_recurrence *recurrence, int64_t row) {
-    const double own = recurrence->bounds[recurrence->tracked > 1 ? row : 0].iterate;
-    return sf_min(2 * recurrence->weight_norm, own + sqrt(recurrence->drift));
-}
-
 /* With a kink the bound never falls, so the last iterate's covers any average. */
 double sf_recurrence_distance(const sf_recurrence *recurrence, int64_t row) {
-    if (recurrence->total_weight == 0 || recurrence->drift > 0) {
-        return iterate_distance(recurrence, row);
-    }
-    const double sum = recurrence->bounds[recurrence->tracked > 1 ? row : 0].sum;
-    return sf_min(2 * recurrence->weight_norm, sum / recurrence->total_weight);
+    const sf_row_bounds own = recurrence->bounds[recurrence->tracked > 1 ? row : 0];
+    const bool by_last = recurrence->total_weight == 0 || recurrence->drift > 0;
+    return sf_min(2 * recurrence->weight_norm, by_last ? own.iterate + sqrt(recurrence->drift)
+                                                       : own.sum / recurrence->total_weight);
 }
 
 /* Hardt, Recht and Singer, Theorem 3.12: the replaced row is unlikely to come early, when the

@@ -6,9 +6,7 @@
 #include "base/report.h"
 #include "base/scalar.h"
 #include "risk/entry.h"
-
-/* The solver's floor depends on the targets, but is below this share of the largest loss at 0. */
-static const double LARGEST_FLOOR = 4e-15;
+#include "solve/exact.h"
 
 static double smooth_oracle_lambda(double rival_norm, double epsilon) {
     return 2 * epsilon / (3 * rival_norm * rival_norm);
@@ -36,10 +34,11 @@ static double convexity(const sf_rlm *rlm) {
     return rlm->lambda * rlm->least_factor;
 }
 
-/* e: how far from the minimiser the solver may stop. F* is at most the loss at 0. */
+/* e: how far from the minimiser the solver may stop. F* is at most the loss at 0, and so is the
+ * loss of a constant, which the solver's floor goes by. */
 static double solver_distance(const sf_premises *premises, const sf_rlm *rlm) {
     const double at_zero = sf_constants_within(premises, 0).at_zero;
-    const double floor = sf_max(rlm->floor, LARGEST_FLOOR * at_zero);
+    const double floor = sf_max(rlm->floor, sf_exact_floor_share(premises->loss) * at_zero);
     const double largest_gap = (rlm->tolerance * at_zero + floor) / (1 - rlm->tolerance);
     return sqrt(2 * largest_gap / convexity(rlm));
 }
@@ -56,7 +55,7 @@ const char *sf_rlm_obstacle(const sf_premises *premises, const sf_rlm *rlm) {
     }
     if (rlm->lambda == 0) {
         return rlm->l1 > 0 ? "the lasso alone is not uniformly stable; it needs lambda > 0"
-                           : "it needs lambda > 0";
+                           : sf_no_penalty;
     }
     if (rlm->least_factor == 0) {
         return "a column is not penalised";

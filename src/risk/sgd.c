@@ -95,11 +95,10 @@ static void one_pass(const sf_premises *premises, const sf_recipe *recipe, json_
     sf_json_append(
         list, recipe->schedule != SF_SCHEDULE_CONSTANT
                   ? sf_no_guarantee(LIKELY, "it needs --schedule constant")
-                  : sf_likely_guarantee(
-                        LIKELY, likely, trivial, premises,
-                        sf_json_format("with probability %.10g%%, the loss on new rows is at most "
-                                       "%.3g above that of the best weights in the ball",
-                                       100 * (1 - premises->delta), sf_rounded_up(likely))));
+                  : sf_likely_guarantee(LIKELY, likely, trivial, premises,
+                                        sf_json_format("the loss on new rows is at most %.3g above "
+                                                       "that of the best weights in the ball",
+                                                       sf_rounded_up(likely))));
     sf_json_append(list, sf_guarantee(EXPECTED, mean, trivial, premises,
                                       sf_json_format("averaged over training sets, the loss on new "
                                                      "rows is at most %.3g above that of the best "

@@ -53,15 +53,18 @@ static double baseline_loss(const sf_problem *problem) {
     return sf_total(sf_problem_cluster(problem), total) + 1e4 * DBL_EPSILON * mean * mean;
 }
 
+/* A row at a kink passes its score's rounding on to F in full. */
+double sf_exact_floor_share(const sf_loss *loss) {
+    return (loss->kind->kinked ? 4096 : 16) * DBL_EPSILON;
+}
+
 sf_goal sf_exact_goal(const sf_problem *problem, double tolerance) {
     const bool kinked = problem->loss.kind->kinked;
     if (isnan(tolerance)) {
         tolerance = kinked ? KINKED_TOLERANCE : DEFAULT_TOLERANCE;
     }
-    /* A row at a kink passes its score's rounding on to F in full. */
-    const double rounding = (kinked ? 4096 : 16) * DBL_EPSILON;
     return (sf_goal){.tolerance = tolerance,
-                     .floor = rounding * baseline_loss(problem),
+                     .floor = sf_exact_floor_share(&problem->loss) * baseline_loss(problem),
                      .max_passes = DEFAULT_MAX_PASSES};
 }
 

@@ -15,4 +15,7 @@ double sf_exact_cost(const sf_problem *problem);
 steadfit_status sf_solve_exactly(const sf_problem *problem, const sf_goal *goal, const char *method,
                                  sf_solution *solution);
 
+/* The goal's floor for rounding, as a share of the loss of a constant score. */
+double sf_exact_floor_share(const sf_loss *loss);
+
 #endif

@@ -1,4 +1,5 @@
 /* The sections of --bootstrap and --replace. */
+#include "loss/loss.h"
 #include "words/sections.h"
 
 /* With fewer pairs, a normal interval for the gap would mislead. */
@@ -148,7 +149,10 @@ void sf_say_experiment_tables(sf_page *page, const json_t *report) {
     if (number_at(bootstrap, "resamples") > 0) {
         say_setting(page, bootstrap, "lambda", "Lambda");
         say_setting(page, bootstrap, "l1", "L1");
-        say_setting(page, bootstrap, "huber_k", "Huber's k");
+        const sf_loss_kind *loss = sf_loss_find(text_at(report, "loss"));
+        if (loss != NULL && loss->setting != NULL) {
+            say_setting(page, bootstrap, loss->setting->key, loss->setting->title);
+        }
         say_performance(page, json_object_get(bootstrap, "performance"));
         say_shortfall(page, report);
     }

@@ -1,6 +1,6 @@
 /* Fits and re-estimates in turn, starting from the spread of the targets, which outliers cannot
  * inflate as they would the residuals of least squares. */
-#include "fit/huber_scale.h"
+#include "fit/loss_setting.h"
 
 #include <math.h>
 
@@ -12,14 +12,12 @@
 
 enum { MOST_ROUNDS = 20 };
 
-/* 1.35 / the normal distribution's third quartile, which turns a median size into k. */
-static const double K_PER_MEDIAN = 1.35 / 0.6744897501960817;
 static const double SETTLED = 0.02;
 
-/* When most rows are met exactly, the median would take k to 0. */
+/* When most rows are met exactly, the median would take the setting to 0. */
 static const double SMALLEST_SHARE = 1e-3;
 
-/* Tight, and k keeps three digits, so that storage and threads seldom show in it. */
+/* Tight, and the setting keeps three digits, so that storage and threads seldom show in it. */
 static const double TOLERANCE = 1e-9;
 
 typedef struct weighted {
@@ -115,17 +113,18 @@ static void keep_learning(sf_state *state, void *context) {
     sf_solution_keep(state, work->problem, work->solution);
 }
 
-steadfit_status sf_learn_huber_k(sf_problem *problem, sf_solution *solution) {
+steadfit_status sf_learn_setting(sf_problem *problem, sf_solution *solution) {
     SF_SCOPED_ARENA(memory);
     weighted *items = SF_NEW(&memory, weighted, sf_problem_rows(problem));
     if (memory.failed) {
         return SF_OUT_OF_MEMORY(problem->design->run->error);
     }
+    const double per_median = problem->loss.kind->setting->per_median_residual;
     const double spread = spread_of_targets(problem, items);
-    problem->loss.parameter = to_three_digits(K_PER_MEDIAN * spread);
+    problem->loss.parameter = to_three_digits(per_median * spread);
     learning work = {problem, solution, 0};
     sf_stage stage;
-    SF_TRY(sf_stage_enter(&stage, problem->design->run->stages, "huber", keep_learning, &work));
+    SF_TRY(sf_stage_enter(&stage, problem->design->run->stages, "setting", keep_learning, &work));
     for (; work.round < MOST_ROUNDS && !stage.finished; work.round++) {
         SF_TRY(sf_stage_offer(&stage));
         const sf_goal goal = sf_exact_goal(problem, TOLERANCE);
@@ -133,7 +132,7 @@ steadfit_status sf_learn_huber_k(sf_problem *problem, sf_solution *solution) {
         const double median = median_residual(problem, 0, solution->scores, false, items);
         const double before = problem->loss.parameter;
         problem->loss.parameter =
-            to_three_digits(K_PER_MEDIAN * sf_max(median, SMALLEST_SHARE * spread));
+            to_three_digits(per_median * sf_max(median, SMALLEST_SHARE * spread));
         if (fabs(problem->loss.parameter - before) <= SETTLED * before) {
             break;
         }
