@@ -24,7 +24,7 @@ def test_optimality_conditions_and_gap(steadfit, method, loss, seed):
         case.factors = np.append([0, 0], random.uniform(0.2, 3, 10))
     l1 = 0.03 * case.top()
 
-    report, w, b = case.fit(steadfit, l1, "--method", method, "--tol", 1e-11)
+    report, w, b = case.fit(steadfit, l1, "--method", method, "--tol", 1e-13)
     assert report["converged"]
     assert report["gap_kind"] == "duality gap"
     assert case.violation(w, b, l1) < 1e-5 * l1

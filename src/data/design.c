@@ -54,33 +54,46 @@ steadfit_status sf_design_adapt(sf_design *design, const double *weights, bool c
 }
 
 static void scale_columns(const sf_design *design, int32_t outputs, double *values) {
-    for (int32_t k = 0; k < outputs && design->scales != NULL; k++) {
-        for (int64_t j = 0; j < design->x->columns; j++) {
+    for (int64_t j = 0; j < design->x->columns && design->scales != NULL; j++) {
+        for (int32_t k = 0; k < outputs; k++) {
             values[j * outputs + k] *= design->scales[j];
         }
     }
 }
 
-/* intercepts += sign * centers . weights */
-static void shift_intercepts(const sf_design *design, int32_t outputs, double sign, double *raw) {
+static void negate(int32_t count, double *values) {
+    for (int32_t k = 0; k < count; k++) {
+        values[k] = -values[k];
+    }
+}
+
+/* intercepts += centers . weights */
+static void shift_intercepts(const sf_design *design, int32_t outputs, double *raw) {
+    const sf_kernels *kernels = design->run->kernels;
     const int64_t columns = design->x->columns;
-    for (int32_t k = 0; k < outputs && design->centers != NULL; k++) {
-        double shift = 0;
-#pragma omp simd reduction(+ : shift)
-        for (int64_t j = 0; j < columns; j++) {
-            shift += design->centers[j] * raw[j * outputs + k];
-        }
-        raw[columns * outputs + k] += sign * shift;
+    if (outputs == 1) {
+        raw[columns] += kernels->dot(columns, design->centers, raw);
+    } else {
+        const sf_matrix weights = {.rows = columns, .columns = outputs, .values = raw};
+        kernels->accumulate(&weights, (sf_range){0, columns}, 1, design->centers,
+                            raw + columns * outputs);
     }
 }
 
 void sf_design_to_raw(const sf_design *design, int32_t outputs, double *coefficients) {
     scale_columns(design, outputs, coefficients);
-    shift_intercepts(design, outputs, -1, coefficients);
+    if (design->centers != NULL) {
+        double *intercepts = coefficients + design->x->columns * outputs;
+        negate(outputs, intercepts);
+        shift_intercepts(design, outputs, coefficients);
+        negate(outputs, intercepts);
+    }
 }
 
 void sf_design_from_raw(const sf_design *design, int32_t outputs, double *coefficients) {
-    shift_intercepts(design, outputs, 1, coefficients);
+    if (design->centers != NULL) {
+        shift_intercepts(design, outputs, coefficients);
+    }
     for (int64_t j = 0; j < design->x->columns && design->scales != NULL; j++) {
         for (int32_t k = 0; k < outputs; k++) {
             double *coefficient = &coefficients[j * outputs + k];
@@ -90,12 +103,13 @@ void sf_design_from_raw(const sf_design *design, int32_t outputs, double *coeffi
 }
 
 void sf_design_view_sum(const sf_design *design, int32_t outputs, double *sum) {
-    const int64_t columns = design->x->columns;
-    for (int32_t k = 0; k < outputs && design->centers != NULL; k++) {
-        const double total = sum[columns * outputs + k];
-        for (int64_t j = 0; j < columns; j++) {
-            sum[j * outputs + k] -= design->centers[j] * total;
-        }
+    if (design->centers != NULL) {
+        const sf_matrix centers = {
+            .rows = 1, .columns = design->x->columns, .values = design->centers};
+        double *totals = sum + centers.columns * outputs;
+        negate(outputs, totals);
+        design->run->kernels->accumulate(&centers, (sf_range){0, 1}, outputs, totals, sum);
+        negate(outputs, totals);
     }
     scale_columns(design, outputs, sum);
 }
@@ -111,13 +125,9 @@ sf_packer sf_packer_create(const sf_design *design, sf_arena *memory) {
     return (sf_packer){design, centers, scales};
 }
 
-void sf_pack_row(const sf_packer *packer, int64_t row, double factor, bool to_floats, void *out) {
+void sf_pack_rows(const sf_packer *packer, int64_t count, const int64_t *rows,
+                  const double *factors, bool to_floats, void *out) {
     const sf_design *design = packer->design;
-    design->run->kernels->row_pack(design->x, row, packer->centers, packer->scales, factor,
-                                   to_floats, out);
-    if (design->intercept && to_floats) {
-        ((float *)out)[design->x->columns] = (float)factor;
-    } else if (design->intercept) {
-        ((double *)out)[design->x->columns] = factor;
-    }
+    const sf_packing packing = {packer->centers, packer->scales, design->intercept, to_floats};
+    design->run->kernels->pack(design->x, count, rows, factors, &packing, out);
 }

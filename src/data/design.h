@@ -57,7 +57,13 @@ typedef struct sf_packer {
 
 sf_packer sf_packer_create(const sf_design *design, sf_arena *memory);
 
-/* out = factor * z_row */
-void sf_pack_row(const sf_packer *packer, int64_t row, double factor, bool to_floats, void *out);
+/* Line k of `out` = factors[k] * z_rows[k] */
+void sf_pack_rows(const sf_packer *packer, int64_t count, const int64_t *rows,
+                  const double *factors, bool to_floats, void *out);
+
+static inline void sf_pack_row(const sf_packer *packer, int64_t row, double factor, bool to_floats,
+                               void *out) {
+    sf_pack_rows(packer, 1, &row, &factor, to_floats, out);
+}
 
 #endif

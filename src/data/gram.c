@@ -10,11 +10,9 @@
 #include "data/blocks.h"
 #include "data/moments.h"
 #include "data/paging.h"
-#include "data/thin.h"
-#include "kernels/prefetch.h"
 
 /* Rows packed for one call of syrk: about the depth that BLAS blocks for. */
-enum { PANEL_ROWS = 256, PREFETCH_AHEAD = 2 };
+enum { PANEL_ROWS = 256 };
 
 /* Threads' own triangles may always take this much; beyond it, a quarter of the data's size. */
 static const double FREE_BYTES = 256e6;
@@ -52,7 +50,6 @@ sf_gram_work sf_gram_work_create(const sf_design *design, sf_arena *memory) {
     const int parts = (int)sf_min(design->run->threads, affordable);
     const sf_gram_work work = {.packer = sf_packer_create(design, memory),
                                .parts = parts,
-                               .rows = SF_NEW(memory, int64_t, design->x->rows + 1),
                                .shares = SF_NEW(memory, struct sf_gram_share, parts)};
     const int64_t panel_rows = sf_min_count(PANEL_ROWS, design->x->rows);
     for (int part = 0; part < parts && !memory->failed; part++) {
@@ -63,18 +60,20 @@ sf_gram_work sf_gram_work_create(const sf_design *design, sf_arena *memory) {
 }
 
 static void add_panel(const sf_gram_work *work, const struct sf_gram_share *share, sf_range listed,
-                      const double *factors, bool in_floats) {
+                      const sf_row_sample *sample, bool in_floats) {
     const sf_design *design = work->packer.design;
     const int width = (int)sf_design_width(design);
     const int64_t row_bytes = (int64_t)width * (in_floats ? 4 : 8);
-    const int64_t *rows = work->rows + listed.first;
+    double roots[PANEL_ROWS];
     for (int64_t k = 0; k < listed.count; k++) {
-        if (k + PREFETCH_AHEAD < listed.count) {
-            sf_prefetch_row(design->x, rows[k + PREFETCH_AHEAD]);
-        }
-        sf_pack_row(&work->packer, rows[k], sqrt(factors[rows[k]]), in_floats,
-                    (char *)share->panel + k * row_bytes);
-        sf_listed_row_passed(design->x, work->rows, listed.first + k);
+        roots[k] = sqrt(sample->factors[listed.first + k]);
+    }
+    /* Far-flung rows of a mapped file would hold many pages each, if packed all at once. */
+    const int64_t step = sf_is_paged(design->x) ? 1 : listed.count;
+    for (int64_t k = 0; k < listed.count; k += step) {
+        sf_pack_rows(&work->packer, step, sample->rows + listed.first + k, roots + k, in_floats,
+                     (char *)share->panel + k * row_bytes);
+        sf_listed_row_passed(design->x, sample->rows, listed.first + k);
     }
     if (in_floats) {
         cblas_ssyrk(CblasRowMajor, CblasLower, CblasTrans, width, (int)listed.count, 1,
@@ -87,17 +86,18 @@ static void add_panel(const sf_gram_work *work, const struct sf_gram_share *shar
 
 /* Of the raw rows (x, 1); view_triangle centres and scales the sum. */
 static void add_outer_products(const sf_gram_work *work, double *triangle, sf_range listed,
-                               const double *factors) {
+                               const sf_row_sample *sample) {
     const sf_design *design = work->packer.design;
     const int64_t width = sf_design_width(design);
     double *intercept_line = triangle + design->x->columns * width;
     for (int64_t k = listed.first; k < listed.first + listed.count; k++) {
-        const int64_t row = work->rows[k];
-        design->run->kernels->row_outer(design->x, row, factors[row], width, triangle);
-        sf_listed_row_passed(design->x, work->rows, k);
+        const int64_t row = sample->rows[k];
+        const double factor = sample->factors[k];
+        design->run->kernels->row_outer(design->x, row, factor, width, triangle);
+        sf_listed_row_passed(design->x, sample->rows, k);
         if (design->intercept) {
-            design->run->kernels->row_add(design->x, row, factors[row], intercept_line);
-            intercept_line[width - 1] += factors[row];
+            design->run->kernels->row_add(design->x, row, factor, intercept_line);
+            intercept_line[width - 1] += factor;
         }
     }
 }
@@ -159,11 +159,12 @@ static void add_other_processes(const sf_gram_work *work, double *gram) {
     memset(packed, 0, (size_t)count * sizeof *packed);
 }
 
-steadfit_status sf_gram(const sf_gram_work *work, const double *factors, bool rough, double *gram) {
+steadfit_status sf_gram(const sf_gram_work *work, const sf_row_sample *sample, bool rough,
+                        double *gram) {
     SF_SERIAL_BLAS;
     const sf_design *design = work->packer.design;
     const int64_t width = sf_design_width(design);
-    const int64_t count = sf_list_positive(design->x->rows, factors, work->rows);
+    const int64_t count = sample->count;
     const double outer_cost = sf_outer_row_cost(design);
     const double panel_cost = sf_panel_row_cost(design, rough);
     const gram_route panels = rough ? FLOAT_PANELS : DOUBLE_PANELS;
@@ -181,9 +182,9 @@ steadfit_status sf_gram(const sf_gram_work *work, const double *factors, bool ro
                  done += PANEL_ROWS) {
                 const sf_range listed = sf_block_at(share, done, PANEL_ROWS);
                 if (route == OUTER_PRODUCTS) {
-                    add_outer_products(work, work->shares[part].triangle, listed, factors);
+                    add_outer_products(work, work->shares[part].triangle, listed, sample);
                 } else {
-                    add_panel(work, &work->shares[part], listed, factors, route == FLOAT_PANELS);
+                    add_panel(work, &work->shares[part], listed, sample, route == FLOAT_PANELS);
                 }
                 if (part == 0 && (done / PANEL_ROWS) % (1 + (int64_t)(1e5 / panel_cost)) == 0) {
                     status = sf_run_poll(design->run, "fitting", NAN);

@@ -3,20 +3,21 @@
 #define SF_DATA_GRAM_H
 
 #include "data/design.h"
+#include "data/thin.h"
 
 /* The memory that repeated Gram matrices of one design need. */
 typedef struct sf_gram_work {
     sf_packer packer;
     int parts;
-    int64_t *rows;
     struct sf_gram_share *shares;
 } sf_gram_work;
 
 sf_gram_work sf_gram_work_create(const sf_design *design, sf_arena *memory);
 
-/* gram (width x width) = sum of factor_i z_i z_i', for factors >= 0. Rows whose factor is 0 cost
- * nothing. `rough` allows single precision, which serves a preconditioner. */
-steadfit_status sf_gram(const sf_gram_work *work, const double *factors, bool rough, double *gram);
+/* gram (width x width) = the sample's sum of factor z z', for factors >= 0. `rough` allows single
+ * precision, which serves a preconditioner. */
+steadfit_status sf_gram(const sf_gram_work *work, const sf_row_sample *sample, bool rough,
+                        double *gram);
 
 /* Estimated processor cycles for each row that has a factor. */
 double sf_gram_row_cost(const sf_design *design, bool rough);

@@ -1,5 +1,7 @@
 #include "data/norms.h"
 
+#include <math.h>
+
 #include "base/error.h"
 #include "base/scalar.h"
 #include "data/blocks.h"
@@ -58,5 +60,22 @@ steadfit_status sf_design_row_squares(const sf_design *design, double *squares) 
         squares[i] = SF_SPECIALISE(view_square, x, i, &view, of_empty_row) + design->intercept;
         sf_rows_passed(x, (sf_range){i, 1});
     }
+    return STEADFIT_OK;
+}
+
+steadfit_status sf_design_longest_row(const sf_design *design, double *length) {
+    SF_SCOPED_ARENA(memory);
+    const sf_matrix *x = design->x;
+    const bool raw = design->centers == NULL && design->scales == NULL;
+    double *squares = SF_NEW(&memory, double, raw ? 0 : x->rows);
+    if (memory.failed) {
+        return SF_OUT_OF_MEMORY(design->run->error);
+    }
+    if (!raw) {
+        SF_TRY(sf_design_row_squares(design, squares));
+    }
+    const double largest =
+        design->run->kernels->largest_size(x->rows, raw ? design->row_squares : squares);
+    *length = sqrt(sf_most(sf_cluster_of(x), largest) + (raw && design->intercept));
     return STEADFIT_OK;
 }

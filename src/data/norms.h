@@ -8,4 +8,7 @@
  * or scales them. */
 steadfit_status sf_design_row_squares(const sf_design *design, double *squares);
 
+/* The largest |z|, over all processes' rows. */
+steadfit_status sf_design_longest_row(const sf_design *design, double *length);
+
 #endif

@@ -65,13 +65,15 @@ static void block_accumulate(const sf_passes *passes, const sf_block *block, dou
     const sf_design *design = passes->design;
     const int32_t outputs = passes->outputs;
     design->run->kernels->accumulate(design->x, block->rows, outputs, block->factors, sum);
-    for (int32_t k = 0; k < outputs && design->intercept; k++) {
-        double total = 0;
-#pragma omp simd reduction(+ : total)
+    double *totals = sum + design->x->columns * outputs;
+    if (design->intercept && outputs == 1) {
+        *totals += design->run->kernels->sum(block->rows.count, block->factors);
+    } else if (design->intercept) {
         for (int64_t i = 0; i < block->rows.count; i++) {
-            total += block->factors[i * outputs + k];
+            for (int32_t k = 0; k < outputs; k++) {
+                totals[k] += block->factors[i * outputs + k];
+            }
         }
-        sum[design->x->columns * outputs + k] += total;
     }
 }
 

@@ -27,8 +27,9 @@ static void pack_panel_row(const sf_packer *packer, int64_t row, sf_range column
                              .value_type = x->value_type,
                              .values = (const char *)x->values +
                                        (row * x->columns + columns.first) * item_size};
-    packer->design->run->kernels->row_pack(&piece, 0, packer->centers + columns.first,
-                                           packer->scales + columns.first, 1, false, out);
+    const sf_packing packing = {.centers = packer->centers + columns.first,
+                                .scales = packer->scales + columns.first};
+    packer->design->run->kernels->pack(&piece, 1, &(int64_t){0}, &(double){1}, &packing, out);
 }
 
 /* The lines of the triangle that belong to these rows. */

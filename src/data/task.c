@@ -33,9 +33,14 @@ static steadfit_status require_targets(const steadfit_data *data, steadfit_error
 static int32_t rank_of(const double *values, int32_t count, double value) {
     int32_t low = 0;
     for (; count > 1; count -= count / 2) {
-        low += values[low + count / 2 - 1] < value ? count / 2 : 0;
+        low += (values[low + count / 2 - 1] < value) * (count / 2);
     }
-    return low + (count == 1 && values[low] < value);
+    return count == 1 ? low + (values[low] < value) : 0;
+}
+
+/* The short way for two classes: 1 for the positive one, -1 for the other, and 0 for neither. */
+static double sign_of(const double values[2], int32_t positive, double value) {
+    return (value == values[positive]) - (value == values[1 - positive]);
 }
 
 static int compare_names(const void *left, const void *right) {
@@ -109,7 +114,10 @@ static census take_census(const steadfit_data *data, int32_t limit, sf_arena *sc
             continue;
         }
         found.rows++;
-        enter(&found, data->targets[row] + 0.0); /* -0 becomes 0 */
+        const double target = data->targets[row] + 0.0; /* -0 becomes 0 */
+        if (found.count != 2 || sign_of(found.values, 1, target) == 0) {
+            enter(&found, target);
+        }
     }
     if (data->cluster != NULL && found.values != NULL) {
         add_other_processes(data->cluster, limit, scratch, &found);
@@ -302,8 +310,13 @@ steadfit_status sf_task_encode(const sf_task *task, const steadfit_data *data, d
     }
     const bool is_text = data->class_name_count > 0;
     const bool is_signed = task->loss->task == SF_TWO_CLASSES;
+    const bool by_sign = is_signed && !is_text && classes->values != NULL;
     for (int64_t row = 0; row < data->x.rows; row++) {
         const double target = data->targets[row];
+        targets[row] = by_sign ? sign_of(classes->values, classes->positive, target) : 0;
+        if (targets[row] != 0) {
+            continue;
+        }
         int32_t position = is_text ? class_of_code[(int32_t)target] : find_number(classes, target);
         if (position < 0) {
             if (row_counts(data, row)) {

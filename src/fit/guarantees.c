@@ -24,11 +24,8 @@ static const double TIGHTEST_TOLERANCE = 1e-13;
 /* ---- Premises -------------------------------------------------------------------------- */
 
 static double largest_size(const sf_problem *problem, const double *values) {
-    double largest = 0;
-    for (int64_t i = 0; i < sf_problem_rows(problem); i++) {
-        largest = sf_max(largest, fabs(values[i]));
-    }
-    return sf_most(sf_problem_cluster(problem), largest);
+    return sf_most(sf_problem_cluster(problem),
+                   problem->loss.kernels->largest_size(sf_problem_rows(problem), values));
 }
 
 static sf_peeks peeks_of(const sf_training *training) {
@@ -74,14 +71,7 @@ static sf_premises stated_premises(const sf_training *training) {
 
 static steadfit_status read_extents(const sf_training *training, sf_premises *premises) {
     const sf_problem *problem = &training->problem;
-    const int64_t rows = sf_problem_rows(problem);
-    SF_SCOPED_ARENA(memory);
-    double *squares = SF_NEW(&memory, double, rows);
-    if (squares == NULL) {
-        return SF_OUT_OF_MEMORY(training->run.error);
-    }
-    SF_TRY(sf_design_row_squares(problem->design, squares));
-    premises->row_norm = sqrt(largest_size(problem, squares));
+    SF_TRY(sf_design_longest_row(problem->design, &premises->row_norm));
     premises->target_bound = largest_size(problem, problem->targets);
     return STEADFIT_OK;
 }

@@ -20,6 +20,13 @@ typedef struct sf_moment_sums {
 
 enum { SF_TILE = 16 };
 
+typedef struct sf_packing {
+    const double *centers;
+    const double *scales;
+    bool with_constant; /* a line ends with its factor */
+    bool to_floats;
+} sf_packing;
+
 /* Arrays with a number for each row start at the range's first row. With several outputs, a
  * column's numbers lie side by side, and so do a row's. */
 typedef struct sf_kernels {
@@ -37,9 +44,9 @@ typedef struct sf_kernels {
 
     double (*row_dot)(const sf_matrix *x, int64_t row, const double *w);
     void (*row_add)(const sf_matrix *x, int64_t row, double factor, double *w);
-    /* out = factor (x_row - centers) scales, as dense floats or doubles */
-    void (*row_pack)(const sf_matrix *x, int64_t row, const double *centers, const double *scales,
-                     double factor, bool to_floats, void *out);
+    /* Line k of `out` = factors[k] (x_rows[k] - centers) scales, as dense floats or doubles */
+    void (*pack)(const sf_matrix *x, int64_t count, const int64_t *rows, const double *factors,
+                 const sf_packing *packing, void *out);
     /* Adds factor x_row x_row' to a row-major lower triangle. Sparse only. */
     void (*row_outer)(const sf_matrix *x, int64_t row, double factor, int64_t stride,
                       double *triangle);
@@ -49,6 +56,8 @@ typedef struct sf_kernels {
                      const double *panel, double *sums);
 
     double (*dot)(int64_t count, const double *a, const double *b);
+    double (*sum)(int64_t count, const double *values);
+    double (*largest_size)(int64_t count, const double *values); /* 0 of none */
     /* b += factor a */
     void (*add)(int64_t count, double factor, const double *a, double *b);
     /* In place, within 4 ulp. */

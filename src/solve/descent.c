@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "base/scalar.h"
 #include "solve/dual.h"
+#include "solve/intercept_gap.h"
 #include "solve/line_search.h"
 
 enum { MOST_IDLE_STEPS = 4 };
@@ -36,7 +37,7 @@ steadfit_status sf_descent_start(sf_descent *descent, const sf_problem *problem,
                                  const sf_goal *goal, sf_solution *solution, sf_arena *memory) {
     const int64_t size = sf_problem_size(problem);
     const int64_t score_count = sf_problem_rows(problem) * problem->loss.outputs;
-    double *curvatures = SF_NEW(memory, double, score_count);
+    double *curvatures = problem->loss.kind->quadratic ? NULL : SF_NEW(memory, double, score_count);
     *descent =
         (sf_descent){.problem = problem,
                      .goal = goal,
@@ -75,7 +76,12 @@ static double gradient_gap(const sf_descent *descent) {
 static steadfit_status duality_gap(sf_descent *descent, double *gap) {
     const sf_problem *problem = descent->problem;
     *gap = gradient_gap(descent);
-    if (problem->free_intercept && *gap > 0 && problem->loss.kind->conjugate != NULL) {
+    if (!problem->free_intercept || *gap == 0 || problem->loss.kind->conjugate == NULL) {
+        return STEADFIT_OK;
+    }
+    const sf_unbalanced point = {.scores = descent->now.scores, .residual = descent->now.gradient};
+    SF_TRY(sf_intercept_gap(problem, point, gap));
+    if (!(*gap <= sf_goal_gap(descent->goal, descent->now.objective))) {
         double bound = 0;
         SF_TRY(sf_dual_bound_at_scores(problem, &descent->passes, descent->now.scores, &bound));
         *gap = sf_max(descent->now.objective - bound, 0);
@@ -149,6 +155,10 @@ static bool is_good_step(const sf_descent *descent, const sf_point *trial, doubl
     return change <= SUFFICIENT_DECREASE * slope;
 }
 
+static bool is_clear_slope(const sf_descent *descent, double slope) {
+    return -slope > 1e3 * OBJECTIVE_NOISE * descent->now.objective;
+}
+
 static void blend(int64_t count, double share, const double *from, double *to) {
     for (int64_t i = 0; i < count; i++) {
         to[i] = from[i] + share * (to[i] - from[i]);
@@ -160,9 +170,8 @@ static void blend(int64_t count, double share, const double *from, double *to) {
 static bool slide_to_minimum(sf_descent *descent, sf_point *trial, double slope) {
     const sf_problem *problem = descent->problem;
     const double step = slope / (slope - dot(descent, trial->gradient, descent->direction));
-    const bool clear = -slope > 1e3 * OBJECTIVE_NOISE * trial->objective;
-    if (!problem->loss.kind->quadratic || !clear || !(step > 1e-3 && step < 4) ||
-        fabs(step - 1) < 0.01) {
+    if (!problem->loss.kind->quadratic || !is_clear_slope(descent, slope) ||
+        !(step > 1e-3 && step < 4) || fabs(step - 1) < 0.01) {
         return false;
     }
     blend(sf_problem_size(problem), step, descent->now.coefficients, trial->coefficients);
@@ -187,13 +196,21 @@ static void note_progress(sf_descent *descent) {
 void sf_descent_step(sf_descent *descent, bool search) {
     const double slope = dot(descent, descent->now.gradient, descent->direction);
     sf_point trial = descent->before;
+    bool overshot = false;
     if (!search) {
         move_to(descent, 1, &trial);
         search = !slide_to_minimum(descent, &trial, slope) && !is_good_step(descent, &trial, slope);
+        overshot = isfinite(trial.objective) && is_clear_slope(descent, slope);
     }
     if (search) {
-        const sf_pass along = {.coefficients = descent->direction, .scores = trial.scores};
-        sf_passes_run(&descent->passes, along);
+        if (overshot) { /* the failed step shows how the scores move */
+            const int64_t count =
+                sf_problem_rows(descent->problem) * descent->problem->loss.outputs;
+            descent->problem->loss.kernels->add(count, -1, descent->now.scores, trial.scores);
+        } else {
+            sf_passes_run(&descent->passes,
+                          (sf_pass){.coefficients = descent->direction, .scores = trial.scores});
+        }
         const sf_line line = {&descent->now, descent->direction, trial.scores, slope};
         move_to(descent, sf_line_minimum(descent->problem, &descent->passes, &line), &trial);
     }

@@ -1,6 +1,7 @@
 #include "solve/dual.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "base/error.h"
 #include "base/scalar.h"
@@ -9,13 +10,14 @@
 typedef struct balancing {
     const sf_problem *problem;
     const double *duals;
+    const double *excess;  /* the duals' mean, where more rows than these count; otherwise NULL */
     double positive_scale; /* one output */
     double negative_scale;
     double *shift; /* several outputs; NULL if none is needed */
 } balancing;
 
 /* Shrinks whichever sign outweighs the other. Every domain holds 0, so the duals stay inside. */
-static void balance_signs(balancing *balance) {
+static bool balance_signs(balancing *balance) {
     const sf_problem *problem = balance->problem;
     double positive = 0;
     double negative = 0;
@@ -25,8 +27,11 @@ static void balance_signs(balancing *balance) {
         negative += (fabs(weighted) - weighted) / 2;
     }
     SF_SUM_EACH(sf_problem_cluster(problem), &positive, &negative);
-    balance->positive_scale = positive > negative ? negative / positive : 1;
-    balance->negative_scale = negative > positive ? positive / negative : 1;
+    const double positive_left = balance->excess != NULL ? positive - *balance->excess : negative;
+    const double negative_left = balance->excess != NULL ? negative + *balance->excess : positive;
+    balance->positive_scale = positive_left < positive ? positive_left / positive : 1;
+    balance->negative_scale = negative_left < negative ? negative_left / negative : 1;
+    return positive_left >= 0 && negative_left >= 0;
 }
 
 static void probabilities_of(const sf_problem *problem, int64_t row, const double *duals,
@@ -62,6 +67,9 @@ static steadfit_status balance_classes(balancing *balance, sf_arena *memory, boo
         }
     }
     sf_sum_across(sf_problem_cluster(problem), size, shift);
+    if (balance->excess != NULL) {
+        memcpy(shift, balance->excess, (size_t)size * sizeof *shift);
+    }
     sf_sum_across(sf_problem_cluster(problem), size * size, hessian);
     SF_TRY(sf_cholesky(problem->design->run, size, hessian, feasible));
     if (*feasible) {
@@ -77,7 +85,7 @@ static steadfit_status plan_balance(balancing *balance, sf_arena *memory, bool *
     const sf_problem *problem = balance->problem;
     *feasible = true;
     if (problem->free_intercept && problem->loss.outputs == 1) {
-        balance_signs(balance);
+        *feasible = balance_signs(balance);
     } else if (problem->free_intercept) {
         SF_TRY(balance_classes(balance, memory, feasible));
     }
@@ -105,14 +113,15 @@ static void balance_rows(const balancing *balance, sf_range rows, double *p, dou
     }
 }
 
-steadfit_status sf_duals_balance(const sf_problem *problem, double *duals, bool *feasible) {
+steadfit_status sf_duals_shed(const sf_problem *problem, const double *excess, double *duals,
+                              bool *feasible) {
     SF_SCOPED_ARENA(memory);
     double *p = SF_NEW(&memory, double, problem->loss.outputs);
     double *move = SF_NEW(&memory, double, problem->loss.outputs);
     if (memory.failed) {
         return SF_OUT_OF_MEMORY(problem->design->run->error);
     }
-    balancing balance = {problem, duals, 1, 1, NULL};
+    balancing balance = {problem, duals, excess, 1, 1, NULL};
     SF_TRY(plan_balance(&balance, &memory, feasible));
     if (*feasible) {
         balance_rows(&balance, (sf_range){0, sf_problem_rows(problem)}, p, move, duals);
@@ -141,7 +150,7 @@ steadfit_status sf_dual_bound(const sf_problem *problem, sf_passes *passes, cons
     if (memory.failed) {
         return SF_OUT_OF_MEMORY(problem->design->run->error);
     }
-    balancing balance = {problem, duals, 1, 1, NULL};
+    balancing balance = {problem, duals, NULL, 1, 1, NULL};
     bool feasible = true;
     SF_TRY(plan_balance(&balance, &memory, &feasible));
     *bound = 0; /* no loss is negative */

@@ -15,6 +15,7 @@
 #include "solve/dual.h"
 #include "solve/dual_sweep.h"
 #include "solve/head_start.h"
+#include "solve/intercept_gap.h"
 
 /* The constant feature's square, as a share of a typical row's. A larger one stiffens every
  * step, and a smaller one lets the intercept lag. */
@@ -82,6 +83,24 @@ static sf_totals check_block(const void *context, const sf_block *block) {
         {sf_problem_mean(problem, rows, values), sf_problem_mean(problem, rows, gaps)}};
 }
 
+static steadfit_status prove_with_intercept(ascent *state, double wanted, sf_solution *solution) {
+    SF_SCOPED_ARENA(memory);
+    const int64_t size = sf_problem_size(&state->raw);
+    double *residual = SF_NEW(&memory, double, size); /* 0, as w matches the duals */
+    if (memory.failed) {
+        return SF_OUT_OF_MEMORY(state->raw_design.run->error);
+    }
+    residual[size - 1] = -sf_problem_whole_mean(&state->raw, state->sweeper.duals);
+    const sf_unbalanced point = {solution->scores, state->sweeper.duals, solution->gap, residual};
+    SF_TRY(sf_intercept_gap(&state->raw, point, &solution->gap));
+    if (!(solution->gap <= wanted)) {
+        double bound = 0;
+        SF_TRY(sf_dual_bound(&state->raw, &state->passes, state->sweeper.duals, &bound));
+        solution->gap = sf_max(solution->objective - bound, 0);
+    }
+    return STEADFIT_OK;
+}
+
 static steadfit_status check(ascent *state, const sf_goal *goal, bool last, sf_solution *solution) {
     const sf_pass pass = {.coefficients = state->sweeper.w,
                           .scores = solution->scores,
@@ -92,9 +111,7 @@ static steadfit_status check(ascent *state, const sf_goal *goal, bool last, sf_s
     solution->gap = sf_max(totals.of[1], 0);
     const double wanted = sf_goal_gap(goal, solution->objective);
     if (state->raw.free_intercept && (last || solution->gap <= wanted)) {
-        double bound = 0;
-        SF_TRY(sf_dual_bound(&state->raw, &state->passes, state->sweeper.duals, &bound));
-        solution->gap = sf_max(solution->objective - bound, 0);
+        SF_TRY(prove_with_intercept(state, wanted, solution));
     }
     solution->converged = solution->gap <= wanted;
     sf_dual_sweeper_recall(&state->sweeper);

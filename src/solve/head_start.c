@@ -4,8 +4,8 @@
 
 #include "base/arrays.h"
 #include "base/error.h"
-#include "base/random.h"
 #include "data/gather.h"
+#include "data/thin.h"
 
 enum { STRIDE = 16, FEWEST_ROWS = 1000, MOST_PASSES = 60 };
 
@@ -30,16 +30,6 @@ bool sf_head_start_is_close(const sf_problem *problem) {
     return has_start_within(problem, CLOSE_GAP);
 }
 
-/* One row from each stretch of the whole, so that a sorted file is covered evenly. */
-static int64_t list_sample(const sf_matrix *x, int64_t *rows) {
-    int64_t count = 0;
-    for (int64_t k = sf_first_row(x) / STRIDE; k * STRIDE < sf_first_row(x) + x->rows; k++) {
-        rows[count] = sf_own_row(x, k * STRIDE + sf_random_below(0, (uint64_t)k, STRIDE));
-        count += rows[count] >= 0;
-    }
-    return count;
-}
-
 steadfit_status sf_take_head_start(sf_solve *solve, const sf_problem *problem,
                                    sf_solution *solution) {
     const int64_t size = sf_problem_size(problem);
@@ -50,7 +40,7 @@ steadfit_status sf_take_head_start(sf_solve *solve, const sf_problem *problem,
     steadfit_cluster *cluster = sf_problem_cluster(problem);
     sf_design design = *problem->design;
     int64_t *rows = SF_NEW(&memory, int64_t, design.x->rows / STRIDE + 3);
-    const int64_t count = rows != NULL ? list_sample(design.x, rows) : 0;
+    const int64_t count = rows != NULL ? sf_list_evenly(design.x, STRIDE, rows) : 0;
     sf_matrix x = sf_gather_rows(design.x, count, rows, &memory);
     sf_problem sample = *problem;
     design.x = &x;

@@ -8,7 +8,6 @@
 #include "base/scalar.h"
 #include "data/norms.h"
 #include "data/paging.h"
-#include "data/thin.h"
 #include "solve/cholesky.h"
 
 static bool is_coupled(const sf_problem *problem, sf_hessian_plan plan) {
@@ -48,8 +47,8 @@ static steadfit_status find_rarities(sf_hessian *hessian, const double *curvatur
         return SF_OUT_OF_MEMORY(problem->design->run->error);
     }
     double *scales = hessian->diagonal;
-    sf_problem_row_curvatures(problem, curvatures, hessian->row_factors);
-    SF_TRY(sf_gram_diagonal(problem->design, hessian->row_factors, scales));
+    sf_problem_row_curvatures(problem, curvatures, hessian->sample.factors);
+    SF_TRY(sf_gram_diagonal(problem->design, hessian->sample.factors, scales));
     for (int64_t j = 0; j < problem->design->x->columns; j++) {
         const double curvature = scales[j] + problem->lambda;
         scales[j] = curvature > 0 ? sf_design_scale(problem->design, j) / sqrt(curvature) : 0;
@@ -66,22 +65,20 @@ static steadfit_status find_rarities(sf_hessian *hessian, const double *curvatur
     return STEADFIT_OK;
 }
 
-/* The Gram matrix for the unweighted curvatures in `row_factors`. */
-static steadfit_status sampled_gram(sf_hessian *hessian, uint64_t number, double *gram) {
-    const int64_t rows = sf_problem_rows(hessian->problem);
-    sf_problem_weigh(hessian->problem, (sf_range){0, rows}, 1, hessian->row_factors);
-    if (hessian->plan.sample < (double)sf_problem_whole_rows(hessian->problem)) {
-        double *factors = hessian->row_factors;
-        for (int64_t i = 0; i < rows && hessian->rarities != NULL; i++) {
-            factors[i] *= hessian->rarities[i];
-        }
-        sf_thin_rows(hessian->problem->design->x, hessian->plan.sample, sf_random(0, number),
-                     factors);
-        for (int64_t i = 0; i < rows && hessian->rarities != NULL; i++) {
-            factors[i] /= hessian->rarities[i];
-        }
+/* The sample comes with a factor for each of the candidates, or for each row if that is NULL. */
+static void thin(const sf_hessian *hessian, const sf_row_sample *candidates, double size,
+                 uint64_t number, sf_row_sample *sample) {
+    const sf_matrix *x = hessian->problem->design->x;
+    const int64_t *rows = candidates != NULL ? candidates->rows : NULL;
+    const double *rarities = size < (double)sf_whole_rows(x) ? hessian->rarities : NULL;
+    sample->count = candidates != NULL ? candidates->count : x->rows;
+    for (int64_t i = 0; i < sample->count && rarities != NULL; i++) {
+        sample->factors[i] *= rarities[rows != NULL ? rows[i] : i];
     }
-    return sf_gram(&hessian->gram_work, hessian->row_factors, hessian->plan.rough, gram);
+    sf_thin_sample(x, rows, size, sf_random(0, number), sample);
+    for (int64_t i = 0; i < sample->count && rarities != NULL; i++) {
+        sample->factors[i] /= rarities[sample->rows[i]];
+    }
 }
 
 /* Matrix number `block` holds the loss's part alone, or if `again`, its last factor. */
@@ -112,14 +109,12 @@ static steadfit_status penalise_and_factor(sf_hessian *hessian, int32_t block, b
 static steadfit_status update_by_output(sf_hessian *hessian, const double *curvatures) {
     const sf_problem *problem = hessian->problem;
     const int32_t outputs = problem->loss.outputs;
-    const int64_t rows = sf_problem_rows(problem);
     const int64_t width = sf_design_width(problem->design);
     for (int32_t k = 0; k < outputs; k++) {
         double *matrix = hessian->factor + k * width * width;
-        for (int64_t i = 0; i < rows; i++) {
-            hessian->row_factors[i] = sf_own_curvature(outputs, curvatures[i * outputs + k]);
-        }
-        SF_TRY(sampled_gram(hessian, (uint64_t)k, matrix));
+        sf_problem_output_curvatures(problem, curvatures, k, hessian->sample.factors);
+        thin(hessian, NULL, hessian->plan.sample, (uint64_t)k, &hessian->sample);
+        SF_TRY(sf_gram(&hessian->gram_work, &hessian->sample, hessian->plan.rough, matrix));
         SF_TRY(penalise_and_factor(hessian, k, false));
     }
     return STEADFIT_OK;
@@ -162,20 +157,40 @@ static void stiffen_common_shifts(const sf_hessian *hessian) {
     }
 }
 
+/* Rows whose class is sure matter to no pair, so they are thinned once for all the pairs. */
+static void choose_candidates(sf_hessian *hessian, const double *probabilities) {
+    const sf_problem *problem = hessian->problem;
+    const double pairs = problem->loss.outputs * (problem->loss.outputs - 1.0) / 2;
+    sf_row_sample *candidates = &hessian->candidates;
+    double *curvatures = hessian->sample.factors;
+    sf_problem_row_curvatures(problem, probabilities, curvatures);
+    memcpy(candidates->factors, curvatures, (size_t)sf_problem_rows(problem) * sizeof(double));
+    thin(hessian, NULL, pairs * hessian->plan.sample, 0, candidates);
+    for (int64_t i = 0; i < candidates->count; i++) {
+        const int64_t row = candidates->rows[i];
+        candidates->factors[i] =
+            candidates->factors[i] / curvatures[row] * sf_problem_share(problem, row);
+    }
+}
+
 /* diag(p) - p p' is the sum over pairs of classes of p_k p_l (e_k - e_l)(e_k - e_l)'. */
 static steadfit_status update_coupled(sf_hessian *hessian, const double *probabilities) {
     const sf_problem *problem = hessian->problem;
     const int32_t outputs = problem->loss.outputs;
-    const int64_t rows = sf_problem_rows(problem);
     const int64_t size = sf_problem_size(problem);
+    const sf_row_sample *candidates = &hessian->candidates;
+    choose_candidates(hessian, probabilities);
     memset(hessian->factor, 0, (size_t)(size * size) * sizeof(double));
     for (int32_t k = 1; k < outputs; k++) {
         for (int32_t l = 0; l < k; l++) {
-            for (int64_t i = 0; i < rows; i++) {
-                hessian->row_factors[i] =
-                    probabilities[i * outputs + k] * probabilities[i * outputs + l];
+            for (int64_t i = 0; i < candidates->count; i++) {
+                const double *own = probabilities + candidates->rows[i] * outputs;
+                hessian->sample.factors[i] = candidates->factors[i] * own[k] * own[l];
             }
-            SF_TRY(sampled_gram(hessian, (uint64_t)k * outputs + l, hessian->gram));
+            thin(hessian, candidates, hessian->plan.sample, (uint64_t)k * outputs + l,
+                 &hessian->sample);
+            SF_TRY(
+                sf_gram(&hessian->gram_work, &hessian->sample, hessian->plan.rough, hessian->gram));
             add_class_pair(hessian, k, l);
         }
     }
@@ -183,6 +198,10 @@ static steadfit_status update_coupled(sf_hessian *hessian, const double *probabi
         stiffen_common_shifts(hessian);
     }
     return penalise_and_factor(hessian, 0, false);
+}
+
+static sf_row_sample create_sample(int64_t rows, sf_arena *memory) {
+    return (sf_row_sample){0, SF_NEW(memory, int64_t, rows + 1), SF_NEW(memory, double, rows + 1)};
 }
 
 static steadfit_status allocate(sf_hessian *hessian, bool coupled) {
@@ -193,7 +212,8 @@ static steadfit_status allocate(sf_hessian *hessian, bool coupled) {
     sf_arena_release(memory);
     hessian->rarities = NULL;
     hessian->gram_work = sf_gram_work_create(problem->design, memory);
-    hessian->row_factors = SF_NEW(memory, double, sf_problem_rows(problem));
+    hessian->sample = create_sample(sf_problem_rows(problem), memory);
+    hessian->candidates = create_sample(coupled ? sf_problem_rows(problem) : 0, memory);
     hessian->gram = SF_NEW(memory, double, coupled ? width *width : 0);
     hessian->diagonal = SF_NEW(memory, double, size);
     hessian->unpenalised = SF_NEW(memory, double, size);
@@ -287,10 +307,10 @@ void sf_hessian_solve(const sf_hessian *hessian, double *vector) {
 double sf_curvature_drift(const sf_problem *problem, const double *earlier,
                           const double *curvatures) {
     const int32_t outputs = problem->loss.outputs;
-    const int64_t count = sf_problem_rows(problem) * outputs;
+    const int64_t count = problem->loss.kind->quadratic ? 0 : sf_problem_rows(problem) * outputs;
     double moved = 0;
     double total = 0;
-#pragma omp simd reduction(+ : moved, total)
+#pragma omp simd simdlen(8) reduction(+ : moved, total)
     for (int64_t i = 0; i < count; i++) {
         const double now = sf_own_curvature(outputs, curvatures[i]);
         moved += fabs(now - sf_own_curvature(outputs, earlier[i]));

@@ -22,16 +22,18 @@ typedef struct sf_hessian {
     sf_hessian_plan plan;
     sf_arena memory;
     sf_gram_work gram_work;
-    double *row_factors;
-    double *rarities;    /* about 1 on average; NULL until a plan asks for them */
-    double *gram;        /* one pair of classes at a time */
-    double *diagonal;    /* scratch */
-    double *unpenalised; /* the diagonal, before lambda was added */
-    double *factor;      /* one matrix, or one for each output */
-    double jitter;       /* the share that the diagonal was raised by */
+    sf_row_sample sample;
+    sf_row_sample candidates; /* for the pairs of classes, with what each row stands for */
+    double *rarities;         /* about 1 on average; NULL until a plan asks for them */
+    double *gram;             /* one pair of classes at a time */
+    double *diagonal;         /* scratch */
+    double *unpenalised;      /* the diagonal, before lambda was added */
+    double *factor;           /* one matrix, or one for each output */
+    double jitter;            /* the share that the diagonal was raised by */
 } sf_hessian;
 
-/* Start from {.problem = problem}, and release `memory` at the end. */
+/* Start from {.problem = problem}, and release `memory` at the end. A quadratic loss needs no
+ * curvatures. */
 steadfit_status sf_hessian_update(sf_hessian *hessian, sf_hessian_plan plan,
                                   const double *curvatures);
 

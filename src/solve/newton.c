@@ -101,8 +101,10 @@ static double curvature_drift(const newton *state) {
 
 static void note_curvatures(newton *state) {
     const sf_problem *problem = state->descent.problem;
-    memcpy(state->factored_curvatures, state->descent.now.curvatures,
-           (size_t)(sf_problem_rows(problem) * problem->loss.outputs) * sizeof(double));
+    if (!problem->loss.kind->quadratic) {
+        memcpy(state->factored_curvatures, state->descent.now.curvatures,
+               (size_t)(sf_problem_rows(problem) * problem->loss.outputs) * sizeof(double));
+    }
     state->age = 0;
 }
 
@@ -213,12 +215,14 @@ static steadfit_status solve(const sf_problem *problem, const sf_goal *goal,
                              sf_solution *solution) {
     SF_SCOPED_ARENA(memory);
     const int32_t outputs = problem->loss.outputs;
-    newton state = {
-        .hessian = {.problem = problem},
-        .borrowed = solution->preconditioner,
-        .history = sf_lbfgs_create(problem->loss.kernels, sf_problem_size(problem), &memory),
-        .factored_curvatures = SF_NEW(&memory, double, sf_problem_rows(problem) * outputs),
-        .pass_cost = sf_pass_cost(problem->design, outputs)};
+    const int64_t curvature_count =
+        problem->loss.kind->quadratic ? 0 : sf_problem_rows(problem) * outputs;
+    newton state = {.hessian = {.problem = problem},
+                    .borrowed = solution->preconditioner,
+                    .history =
+                        sf_lbfgs_create(problem->loss.kernels, sf_problem_size(problem), &memory),
+                    .factored_curvatures = SF_NEW(&memory, double, curvature_count),
+                    .pass_cost = sf_pass_cost(problem->design, outputs)};
     if (!problem->loss.kind->quadratic || !sf_hessian_plan_is_exact(problem, first_plan(problem))) {
         SF_TRY(sf_take_head_start(solve, problem, solution));
     }

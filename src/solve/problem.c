@@ -1,6 +1,7 @@
 #include "solve/problem.h"
 
 #include <math.h>
+#include <string.h>
 
 double sf_problem_penalty(const sf_problem *problem, const double *coefficients) {
     if (problem->lambda == 0) {
@@ -27,15 +28,10 @@ void sf_problem_weigh(const sf_problem *problem, sf_range rows, int32_t per_row,
 }
 
 double sf_problem_mean(const sf_problem *problem, sf_range rows, const double *values) {
-    double sum = 0;
-    if (problem->weights != NULL) {
-        sum = problem->loss.kernels->dot(rows.count, problem->weights + rows.first, values);
-    } else {
-#pragma omp simd reduction(+ : sum)
-        for (int64_t i = 0; i < rows.count; i++) {
-            sum += values[i];
-        }
-    }
+    const sf_kernels *kernels = problem->loss.kernels;
+    const double sum = problem->weights != NULL
+                           ? kernels->dot(rows.count, problem->weights + rows.first, values)
+                           : kernels->sum(rows.count, values);
     return sum / problem->total_weight;
 }
 
@@ -44,14 +40,19 @@ double sf_problem_kink_width(const sf_problem *problem) {
         return 1;
     }
     const sf_range all = {0, sf_problem_rows(problem)};
-    double kept = 0; /* below 1 in a refit without some rows */
-    for (int64_t i = 0; i < all.count; i++) {
-        kept += sf_problem_share(problem, i);
-    }
+    const double weight = problem->weights != NULL
+                              ? problem->loss.kernels->sum(all.count, problem->weights)
+                              : (double)all.count;
+    const double kept = weight / problem->total_weight; /* below 1 in a refit without some rows */
     const double mean = sf_problem_mean(problem, all, problem->targets) / kept;
     double distance = 0;
-    for (int64_t i = 0; i < all.count; i++) {
-        distance += sf_problem_share(problem, i) * fabs(problem->targets[i] - mean);
+    for (int64_t done = 0; done < all.count; done += SF_BLOCK_ROWS) {
+        const sf_range rows = sf_block_at(all, done, SF_BLOCK_ROWS);
+        double distances[SF_BLOCK_ROWS];
+        for (int64_t i = 0; i < rows.count; i++) {
+            distances[i] = fabs(problem->targets[done + i] - mean);
+        }
+        distance += sf_problem_mean(problem, rows, distances);
     }
     /* Constant targets have only their own size to go by. */
     const double width = fmax(distance / kept, 1e-6 * fabs(mean));
@@ -136,8 +137,12 @@ void sf_curve(int64_t rows, int32_t outputs, const double *curvatures, const dou
 static sf_totals curve_block(const void *context, const sf_block *block) {
     const curved_problem *curved = context;
     const int32_t outputs = curved->problem->loss.outputs;
-    sf_curve(block->rows.count, outputs, curved->read + block->rows.first * outputs, block->scores,
-             block->factors);
+    if (curved->problem->loss.kind->quadratic) {
+        memcpy(block->factors, block->scores, (size_t)block->rows.count * sizeof(double));
+    } else {
+        sf_curve(block->rows.count, outputs, curved->read + block->rows.first * outputs,
+                 block->scores, block->factors);
+    }
     sf_problem_weigh(curved->problem, block->rows, outputs, block->factors);
     return (sf_totals){{0}};
 }
@@ -151,9 +156,30 @@ void sf_problem_hessian_product(const sf_problem *problem, sf_passes *passes,
     add_penalty_gradient(problem, vector, product);
 }
 
+void sf_problem_output_curvatures(const sf_problem *problem, const double *curvatures,
+                                  int32_t output, double *result) {
+    const int32_t outputs = problem->loss.outputs;
+    const int64_t rows = sf_problem_rows(problem);
+    const sf_problem own = *problem; /* so that the loops need not read it again */
+    if (problem->loss.kind->quadratic) {
+        for (int64_t i = 0; i < rows; i++) {
+            result[i] = sf_problem_share(&own, i);
+        }
+        return;
+    }
+    for (int64_t i = 0; i < rows; i++) {
+        result[i] =
+            sf_problem_share(&own, i) * sf_own_curvature(outputs, curvatures[i * outputs + output]);
+    }
+}
+
 void sf_problem_row_curvatures(const sf_problem *problem, const double *curvatures,
                                double *result) {
     const int32_t outputs = problem->loss.outputs;
+    if (outputs == 1) {
+        sf_problem_output_curvatures(problem, curvatures, 0, result);
+        return;
+    }
     for (int64_t i = 0; i < sf_problem_rows(problem); i++) {
         double sum = 0;
         for (int32_t k = 0; k < outputs; k++) {

@@ -105,7 +105,11 @@ static inline double sf_own_curvature(int32_t outputs, double given) {
     return outputs == 1 ? given : given * (1 - given);
 }
 
-/* One weighted curvature for each row: the mean of those entries. */
+/* That entry for each row, weighted. Here and above, a quadratic loss needs no curvatures. */
+void sf_problem_output_curvatures(const sf_problem *problem, const double *curvatures,
+                                  int32_t output, double *result);
+
+/* The mean of those over the outputs. */
 void sf_problem_row_curvatures(const sf_problem *problem, const double *curvatures, double *result);
 
 /* Softmax ignores a shift of all of a column's weights. This takes the shift out of a vector,

@@ -96,8 +96,9 @@ static void check_rows(const sf_kernels *kernels, const sf_matrix *x, const doub
         float packed_floats[MOST_COLUMNS];
         memcpy(added, w, sizeof w);
         kernels->row_add(x, i, 0.7, added);
-        kernels->row_pack(x, i, w, scales, 0.7, false, packed);
-        kernels->row_pack(x, i, w, scales, 0.7, true, packed_floats);
+        kernels->pack(x, 1, &i, &(double){0.7}, &(sf_packing){w, scales, false, false}, packed);
+        kernels->pack(x, 1, &i, &(double){0.7}, &(sf_packing){w, scales, false, true},
+                      packed_floats);
         double dot = 0;
         double square = 0;
         for (int64_t j = 0; j < d; j++) {

@@ -5,8 +5,12 @@
 #include "kernels/isa/vector.h"
 #include "kernels/kernels.h"
 
-/* Rows handled together: they share each load of w, and give memory several streams. */
+/* Rows handled together share each load of w. They are taken a quarter of a block apart, so that
+ * memory sees four long streams: neighbouring short rows would defeat its prefetcher. */
 enum { GROUP = 4 };
+
+/* A shorter row costs less to add than to skip. */
+enum { SKIPPED_COLUMNS = 48 };
 
 SF_INLINE double dense_row_dot(const sf_matrix *x, int64_t row, const double *w) {
     const int64_t d = x->columns;
@@ -41,14 +45,14 @@ SF_INLINE void dense_row_add(const sf_matrix *x, int64_t row, double factor, dou
 }
 
 /* Each row's product with w, or with itself if `with_itself`, for `count` rows at once. */
-SF_INLINE void dense_group_products(const sf_matrix *x, int64_t row, int count, bool with_itself,
-                                    const double *w, double *products) {
+SF_INLINE void dense_group_products(const sf_matrix *x, int64_t row, int count, int64_t apart,
+                                    bool with_itself, const double *w, double *products) {
     const int64_t d = x->columns;
     vector sums[GROUP] = {{0}};
     int64_t j = 0;
     for (; j + SF_LANES <= d; j += SF_LANES) {
         for (int k = 0; k < count; k++) {
-            const vector entries = load_entries(x, (row + k) * d + j);
+            const vector entries = load_entries(x, (row + k * apart) * d + j);
             sums[k] += entries * (with_itself ? entries : load(w + j));
         }
     }
@@ -58,23 +62,23 @@ SF_INLINE void dense_group_products(const sf_matrix *x, int64_t row, int count, 
     }
     for (; j < d; j++) {
         for (int k = 0; k < count; k++) {
-            const double entry = sf_matrix_value(x, (row + k) * d + j);
+            const double entry = sf_matrix_value(x, (row + k * apart) * d + j);
             totals[k] += entry * (with_itself ? entry : w[j]);
         }
     }
     for (int k = 0; k < count; k++) {
-        products[k] = totals[k];
+        products[k * apart] = totals[k];
     }
 }
 
 SF_INLINE void dense_products(const sf_matrix *x, sf_range rows, bool with_itself, const double *w,
                               double *products) {
-    int64_t i = 0;
-    for (; i + GROUP <= rows.count; i += GROUP) {
-        dense_group_products(x, rows.first + i, GROUP, with_itself, w, products + i);
+    const int64_t apart = rows.count / GROUP;
+    for (int64_t i = 0; i < apart; i++) {
+        dense_group_products(x, rows.first + i, GROUP, apart, with_itself, w, products + i);
     }
-    for (; i < rows.count; i++) {
-        dense_group_products(x, rows.first + i, 1, with_itself, w, products + i);
+    for (int64_t i = GROUP * apart; i < rows.count; i++) {
+        dense_group_products(x, rows.first + i, 1, 0, with_itself, w, products + i);
     }
 }
 
@@ -91,11 +95,11 @@ SF_INLINE void dense_group_add(const sf_matrix *x, const int64_t rows[GROUP],
     const int64_t d = x->columns;
     int64_t j = 0;
     for (; j + SF_LANES <= d; j += SF_LANES) {
-        vector total = load(sum + j);
-        for (int k = 0; k < GROUP; k++) {
+        vector total = factors[0] * load_entries(x, rows[0] * d + j);
+        for (int k = 1; k < GROUP; k++) {
             total += factors[k] * load_entries(x, rows[k] * d + j);
         }
-        store(sum + j, total);
+        store(sum + j, load(sum + j) + total);
     }
     for (; j < d; j++) {
         double total = 0;
@@ -106,13 +110,27 @@ SF_INLINE void dense_group_add(const sf_matrix *x, const int64_t rows[GROUP],
     }
 }
 
-SF_INLINE void dense_accumulate(const sf_matrix *x, sf_range rows, const double *factors,
-                                double *sum) {
+SF_INLINE void add_every_row(const sf_matrix *x, int64_t first, int64_t apart,
+                             const double *factors, double *sum) {
+    for (int64_t i = 0; i < apart; i++) {
+        int64_t rows[GROUP];
+        double own_factors[GROUP];
+        for (int k = 0; k < GROUP; k++) {
+            rows[k] = first + i + k * apart;
+            own_factors[k] = factors[i + k * apart];
+        }
+        dense_group_add(x, rows, own_factors, sum);
+    }
+}
+
+SF_INLINE void add_rows_with_factors(const sf_matrix *x, int64_t first, int64_t apart,
+                                     const double *factors, double *sum) {
     int64_t waiting_rows[GROUP] = {0};
     double waiting_factors[GROUP] = {0};
     int waiting = 0;
-    for (int64_t i = 0; i < rows.count; i++) {
-        waiting_rows[waiting] = rows.first + i;
+    for (int64_t turn = 0; turn < GROUP * apart; turn++) {
+        const int64_t i = turn / GROUP + turn % GROUP * apart;
+        waiting_rows[waiting] = first + i;
         waiting_factors[waiting] = factors[i];
         waiting += factors[i] != 0;
         if (waiting == GROUP) {
@@ -125,7 +143,20 @@ SF_INLINE void dense_accumulate(const sf_matrix *x, sf_range rows, const double 
     }
 }
 
-SF_INLINE void dense_group_moments(const sf_matrix *x, int64_t row, int count,
+SF_INLINE void dense_accumulate(const sf_matrix *x, sf_range rows, const double *factors,
+                                double *sum) {
+    const int64_t apart = rows.count / GROUP;
+    if (x->columns < SKIPPED_COLUMNS) {
+        add_every_row(x, rows.first, apart, factors, sum);
+    } else {
+        add_rows_with_factors(x, rows.first, apart, factors, sum);
+    }
+    for (int64_t i = GROUP * apart; i < rows.count; i++) {
+        dense_row_add(x, rows.first + i, factors[i], sum);
+    }
+}
+
+SF_INLINE void dense_group_moments(const sf_matrix *x, int64_t row, int count, int64_t apart,
                                    const double *weights, sf_moment_sums sums) {
     const int64_t d = x->columns;
 #pragma omp simd
@@ -133,9 +164,9 @@ SF_INLINE void dense_group_moments(const sf_matrix *x, int64_t row, int count,
         double first = 0;
         double second = 0;
         for (int k = 0; k < count; k++) {
-            const double deviation = sf_matrix_value(x, (row + k) * d + j) - sums.shifts[j];
-            first += weights[k] * deviation;
-            second += weights[k] * deviation * deviation;
+            const double deviation = sf_matrix_value(x, (row + k * apart) * d + j) - sums.shifts[j];
+            first += weights[k * apart] * deviation;
+            second += weights[k * apart] * deviation * deviation;
         }
         sums.firsts[j] += first;
         sums.seconds[j] += second;
@@ -144,12 +175,12 @@ SF_INLINE void dense_group_moments(const sf_matrix *x, int64_t row, int count,
 
 SF_INLINE void dense_moments(const sf_matrix *x, sf_range rows, const double *weights,
                              sf_moment_sums sums) {
-    int64_t i = 0;
-    for (; i + GROUP <= rows.count; i += GROUP) {
-        dense_group_moments(x, rows.first + i, GROUP, weights + i, sums);
+    const int64_t apart = rows.count / GROUP;
+    for (int64_t i = 0; i < apart; i++) {
+        dense_group_moments(x, rows.first + i, GROUP, apart, weights + i, sums);
     }
-    for (; i < rows.count; i++) {
-        dense_group_moments(x, rows.first + i, 1, weights + i, sums);
+    for (int64_t i = GROUP * apart; i < rows.count; i++) {
+        dense_group_moments(x, rows.first + i, 1, 0, weights + i, sums);
     }
 }
 
@@ -164,8 +195,17 @@ SF_INLINE void put_packed(bool to_floats, void *out, int64_t column, double valu
 SF_INLINE void dense_row_pack(const sf_matrix *x, int64_t row, const double *centers,
                               const double *scales, double factor, bool to_floats, void *out) {
     const int64_t d = x->columns;
-#pragma omp simd
-    for (int64_t j = 0; j < d; j++) {
+    int64_t j = 0;
+    for (; j + SF_LANES <= d; j += SF_LANES) {
+        const vector centered = load_entries(x, row * d + j) - load(centers + j);
+        const vector packed = factor * load(scales + j) * centered;
+        if (to_floats) {
+            store_floats((float *)out + j, packed);
+        } else {
+            store((double *)out + j, packed);
+        }
+    }
+    for (; j < d; j++) {
         const double centered = sf_matrix_value(x, row * d + j) - centers[j];
         put_packed(to_floats, out, j, factor * scales[j] * centered);
     }

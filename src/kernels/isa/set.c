@@ -5,6 +5,7 @@
 #include "kernels/isa/dense.h"
 #include "kernels/isa/outputs.h"
 #include "kernels/isa/sparse.h"
+#include "kernels/prefetch.h"
 
 static void scores(const sf_matrix *x, sf_range rows, int32_t outputs, const double *w,
                    double *result) {
@@ -41,12 +42,41 @@ static void row_add(const sf_matrix *x, int64_t row, double factor, double *w) {
     SF_SPECIALISE(row_add, x, row, factor, w);
 }
 
-static void row_pack(const sf_matrix *x, int64_t row, const double *centers, const double *scales,
-                     double factor, bool to_floats, void *out) {
-    if (to_floats) {
-        SF_SPECIALISE(row_pack, x, row, centers, scales, factor, true, out);
+SF_INLINE void pack_lines(const sf_matrix *x, bool sparse, int64_t count, const int64_t *rows,
+                          const double *factors, sf_packing packing, bool to_floats, char *out) {
+    const int64_t line_bytes = (x->columns + packing.with_constant) * (to_floats ? 4 : 8);
+    const int64_t ahead = line_bytes < 512 ? 8 : 2;
+    for (int64_t k = 0; k < count; k++, out += line_bytes) {
+        if (k + ahead < count) {
+            sf_prefetch_row(x, rows[k + ahead]);
+        }
+        if (sparse) {
+            sparse_row_pack(x, rows[k], packing.centers, packing.scales, factors[k], to_floats,
+                            out);
+        } else {
+            dense_row_pack(x, rows[k], packing.centers, packing.scales, factors[k], to_floats, out);
+        }
+        if (packing.with_constant) {
+            put_packed(to_floats, out, x->columns, factors[k]);
+        }
+    }
+}
+
+SF_INLINE void pack_as(const sf_matrix *x, int64_t count, const int64_t *rows,
+                       const double *factors, sf_packing packing, bool to_floats, void *out) {
+    if (sf_matrix_is_sparse(x)) {
+        SF_SPECIALISE_SPARSE(pack_lines, x, true, count, rows, factors, packing, to_floats, out);
     } else {
-        SF_SPECIALISE(row_pack, x, row, centers, scales, factor, false, out);
+        SF_SPECIALISE_DENSE(pack_lines, x, false, count, rows, factors, packing, to_floats, out);
+    }
+}
+
+static void pack(const sf_matrix *x, int64_t count, const int64_t *rows, const double *factors,
+                 const sf_packing *packing, void *out) {
+    if (packing->to_floats) {
+        pack_as(x, count, rows, factors, *packing, true, out);
+    } else {
+        pack_as(x, count, rows, factors, *packing, false, out);
     }
 }
 
@@ -78,6 +108,30 @@ static void tile_dot(int64_t count, const int32_t *rows, const double *values, i
 
 static double dot(int64_t count, const double *a, const double *b) {
     return dense_row_dot(&(sf_matrix){.columns = count, .values = a}, 0, b);
+}
+
+static double sum_of(int64_t count, const double *values) {
+    vector sums[GROUP] = {{0}};
+    int64_t i = 0;
+    for (; i + (int64_t)GROUP * SF_LANES <= count; i += (int64_t)GROUP * SF_LANES) {
+        for (int64_t k = 0; k < GROUP; k++) {
+            sums[k] += load(values + i + k * SF_LANES);
+        }
+    }
+    double sum = sum_lanes((sums[0] + sums[1]) + (sums[2] + sums[3]));
+    for (; i < count; i++) {
+        sum += values[i];
+    }
+    return sum;
+}
+
+static double largest_size(int64_t count, const double *values) {
+    double largest = 0;
+#pragma omp simd reduction(max : largest)
+    for (int64_t i = 0; i < count; i++) {
+        largest = sf_max(largest, fabs(values[i]));
+    }
+    return largest;
 }
 
 static void add(int64_t count, double factor, const double *a, double *b) {
@@ -141,10 +195,12 @@ const sf_kernels SF_SET = {
     .moments = moments,
     .row_dot = row_dot,
     .row_add = row_add,
-    .row_pack = row_pack,
+    .pack = pack,
     .row_outer = row_outer,
     .tile_dot = tile_dot,
     .dot = dot,
+    .sum = sum_of,
+    .largest_size = largest_size,
     .add = add,
     .exp = exp_each,
     .log = log_each,

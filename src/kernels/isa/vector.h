@@ -49,11 +49,12 @@ SF_INLINE vector load_entries(const sf_matrix *x, int64_t entry) {
 }
 
 SF_INLINE double sum_lanes(vector value) {
-    double sum = value[0];
-    for (int lane = 1; lane < SF_LANES; lane++) {
-        sum += value[lane];
+    typedef double pair __attribute__((vector_size(2 * sizeof(double))));
+    pair sum = {value[0], value[1]};
+    for (int lane = 2; lane < SF_LANES; lane += 2) {
+        sum += (pair){value[lane], value[lane + 1]};
     }
-    return sum;
+    return sum[0] + sum[1];
 }
 
 #endif
