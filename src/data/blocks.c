@@ -2,7 +2,7 @@
 
 #include "data/whole.h"
 
-enum { ROW_OVERHEAD = 16, BLOCK_ENTRIES = 12 * 1024, FEWEST_BLOCK_ROWS = 4 };
+enum { ROW_OVERHEAD = 16, BLOCK_ENTRIES = 24 * 1024, FEWEST_BLOCK_ROWS = 4 };
 
 static int64_t work_before(const sf_matrix *x, int64_t row) {
     return sf_matrix_start(x, row) - sf_matrix_start(x, 0) + ROW_OVERHEAD * row;

@@ -3,6 +3,9 @@
 #include <string.h>
 
 #include "data/paging.h"
+#include "kernels/prefetch.h"
+
+enum { ROWS_AHEAD = 8 };
 
 /* One of a matrix's arrays, which has `bytes` for each entry, or 0 if it is absent. */
 typedef struct copying {
@@ -36,6 +39,7 @@ sf_matrix sf_gather_rows(const sf_matrix *x, int64_t count, const int64_t *rows,
                            : NULL;
     }
     for (int64_t i = 0; i < count && !memory->failed; i++) {
+        sf_prefetch_row(x, rows[sf_min_count(i + ROWS_AHEAD, count - 1)]);
         const int64_t entries = offsets[i + 1] - offsets[i];
         for (const copying *array = arrays; array < arrays + 2 && entries > 0; array++) {
             if (array->to != NULL) {

@@ -172,7 +172,8 @@ void sf_passes_transpose(sf_passes *passes, const double *factors, double *sum) 
 double sf_pass_cost(const sf_design *design, int32_t outputs) {
     const sf_matrix *x = design->x;
     const bool sparse = sf_matrix_is_sparse(x);
-    const double per_entry = sparse ? 2.5 + 0.6 * outputs : sf_max(1.2, 0.4 * outputs);
+    const double reading = x->value_type == SF_FLOATS ? 0.7 : 1;
+    const double per_entry = sparse ? 2.5 + 0.6 * outputs : sf_max(reading, 0.4 * outputs);
     const double per_row = (sparse ? 30 : 10) + 20.0 * outputs;
     return per_entry * (double)sf_whole_entries(x) + per_row * (double)sf_whole_rows(x) +
            4.0 * (double)(sf_design_width(design) * outputs);

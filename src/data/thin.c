@@ -21,11 +21,8 @@ static double sure_factor(const sf_matrix *x, int64_t count, const double *facto
 }
 
 /* Multiples of the golden ratio cost less than random draws, and spread more evenly. */
-static uint64_t even_draw(uint64_t key, uint64_t place) {
-    return key + place * UINT64_C(0x9e3779b97f4a7c15);
-}
-
-static bool is_kept(uint64_t draw, double factor, double sure) {
+static bool is_kept(uint64_t key, uint64_t place, double factor, double sure) {
+    const uint64_t draw = key + place * UINT64_C(0x9e3779b97f4a7c15);
     return (double)(int64_t)(draw >> 1) * (0x1p-63 * sure) < factor;
 }
 
@@ -38,12 +35,12 @@ void sf_thin_sample(const sf_matrix *x, const int64_t *candidates, double size, 
     for (int64_t k = 0; k < all.count; k++) {
         const int64_t row = candidates != NULL ? candidates[k] : k;
         const double factor = all.factors[k];
-        all.rows[count] = row;
-        all.factors[count] = sf_max(factor, sure);
         /* A second thinning must not repeat the pattern of the first. */
         const uint64_t place = (uint64_t)(first + row);
-        count += is_kept(candidates != NULL ? sf_random(key, place) : even_draw(key, place), factor,
-                         sure);
+        if (is_kept(key, candidates != NULL ? place * place : place, factor, sure)) {
+            all.rows[count] = row;
+            all.factors[count++] = sf_max(factor, sure);
+        }
     }
     sample->count = count;
 }
@@ -52,8 +49,8 @@ void sf_thin_rows(const sf_matrix *x, double size, uint64_t key, double *factors
     const int64_t first = sf_first_row(x);
     const double sure = sure_factor(x, x->rows, factors, size);
     for (int64_t i = 0; i < x->rows; i++) {
-        factors[i] = is_kept(even_draw(key, (uint64_t)(first + i)), factors[i], sure) *
-                     sf_max(factors[i], sure);
+        factors[i] =
+            is_kept(key, (uint64_t)(first + i), factors[i], sure) * sf_max(factors[i], sure);
     }
 }
 

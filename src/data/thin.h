@@ -4,7 +4,7 @@
 
 #include "kernels/matrix.h"
 
-/* Some rows in their order, each with a factor. The arrays have room for one row more than all. */
+/* Some rows in their order, each with a factor.  */
 typedef struct sf_row_sample {
     int64_t count;
     int64_t *rows;

@@ -44,7 +44,29 @@ typedef struct sf_plain_steps {
     double intercept_lambda;
 } sf_plain_steps;
 
+/* Steps of dual coordinate ascent, each on one row's dual. */
+typedef struct sf_dual_steps {
+    const int64_t *rows; /* may be read SF_LOOKAHEAD past their end */
+    int64_t count;
+    double (*step)(double parameter, double target, double dual, double score, double stiffness);
+    double parameter;
+    const double *targets;
+    const double *weights; /* NULL for all 1 */
+    const double *row_squares;
+    double intercept_square; /* of the constant feature that carries the intercept */
+    double reach;            /* a dual of weight 1 adds this much of its row to w */
+    double give;             /* the share of its stiffness that a step reckons with */
+    double gearing;          /* w moves this many times as far as the duals say */
+    double *duals;
+    uint8_t *rests; /* visits running that left the dual alone */
+    double *w;
+    double *intercept;
+} sf_dual_steps;
+
 typedef struct sf_step_kernels {
+    /* Returns the sum of the steps' squared lengths in w, before the gearing. */
+    double (*dual_steps)(const sf_matrix *x, const sf_dual_steps *steps);
+
     /* The commonest run in one loop, which spares short rows the calls and long ones a pass. */
     void (*plain_steps)(const sf_matrix *x, const sf_plain_steps *steps);
 

@@ -32,10 +32,10 @@ static void conjugate(const sf_loss *loss, int64_t count, const double *duals,
     sf_squared.conjugate(loss, count, duals, targets, values);
 }
 
-static double dual_step(const sf_loss *loss, double target, double dual, double score,
+static double dual_step(double parameter, double target, double dual, double score,
                         double stiffness) {
-    const double unconfined = sf_squared.dual_step(loss, target, dual, score, stiffness);
-    return sf_clamp(unconfined, -loss->parameter, loss->parameter);
+    const double unconfined = sf_squared.dual_step(parameter, target, dual, score, stiffness);
+    return sf_clamp(unconfined, -parameter, parameter);
 }
 
 static sf_loss_constants constants(const sf_loss *loss, sf_loss_domain domain) {

@@ -56,7 +56,7 @@ static inline void sf_kinked_conjugate(const sf_loss *loss, int64_t count, const
 /* An empty row has no stiffness, and its dual goes straight to a bound. */
 SF_INLINE double sf_kinked_dual_step(sf_dual_range range, double dual, double residual,
                                      double stiffness) {
-    return sf_clamp(dual + residual / sf_max(stiffness, 1e-300), range.low, range.high);
+    return sf_clamp(dual + residual * (1 / sf_max(stiffness, 1e-300)), range.low, range.high);
 }
 
 #endif

@@ -75,9 +75,9 @@ static void conjugate(const sf_loss *loss, int64_t count, const double *duals,
 
 /* One Newton step towards the dual that the score asks for, with the largest curvature on the
  * way. It never passes the maximum, and needs one exp where solving for it needs several. */
-static double dual_step(const sf_loss *loss, double target, double dual, double score,
+static double dual_step(double parameter, double target, double dual, double score,
                         double stiffness) {
-    (void)loss;
+    (void)parameter;
     const double held = target * dual;
     const double wanted = sigmoid(-target * score, exp(sf_max(-fabs(score), LOWEST_EXPONENT)));
     const double nearest_half = sf_clamp(0.5, sf_min(held, wanted), sf_max(held, wanted));

@@ -26,8 +26,9 @@ typedef struct sf_loss_constants {
 } sf_loss_constants;
 
 /* One row's step of dual coordinate ascent. With a = -slope, maximise over the new a
- *   -conjugate(-a) - (a - dual) score - stiffness (a - dual)^2 / 2. */
-typedef double sf_dual_step(const sf_loss *loss, double target, double dual, double score,
+ *   -conjugate(-a) - (a - dual) score - stiffness (a - dual)^2 / 2.
+ * Only the score comes late, so a division that does not wait for it is free. */
+typedef double sf_dual_step(double parameter, double target, double dual, double score,
                             double stiffness);
 
 /* A number that shapes a loss. It becomes an option, and a key of the report. */

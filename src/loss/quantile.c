@@ -15,9 +15,9 @@ static void evaluate(const sf_loss *loss, int64_t count, const double *scores,
     sf_evaluate_kinked(duals_of, loss, count, scores, targets, values, slopes, curvatures);
 }
 
-static double dual_step(const sf_loss *loss, double target, double dual, double score,
+static double dual_step(double parameter, double target, double dual, double score,
                         double stiffness) {
-    return sf_kinked_dual_step(duals_of(loss->parameter, target), dual, target - score, stiffness);
+    return sf_kinked_dual_step(duals_of(parameter, target), dual, target - score, stiffness);
 }
 
 static sf_loss_constants constants(const sf_loss *loss, sf_loss_domain domain) {

@@ -24,10 +24,10 @@ static void conjugate(const sf_loss *loss, int64_t count, const double *duals,
     }
 }
 
-static double dual_step(const sf_loss *loss, double target, double dual, double score,
+static double dual_step(double parameter, double target, double dual, double score,
                         double stiffness) {
-    (void)loss;
-    return dual + (target - score - dual) / (1 + stiffness);
+    (void)parameter;
+    return dual + (target - dual - score) * (1 / (1 + stiffness));
 }
 
 static sf_loss_constants constants(const sf_loss *loss, sf_loss_domain domain) {

@@ -27,10 +27,10 @@ static void conjugate(const sf_loss *loss, int64_t count, const double *duals,
     }
 }
 
-static double dual_step(const sf_loss *loss, double target, double dual, double score,
+static double dual_step(double parameter, double target, double dual, double score,
                         double stiffness) {
-    (void)loss;
-    const double unconfined = dual + (target - score - dual / 2) / (0.5 + stiffness);
+    (void)parameter;
+    const double unconfined = dual + (target - dual / 2 - score) * (1 / (0.5 + stiffness));
     return target * sf_max(target * unconfined, 0);
 }
 

@@ -11,9 +11,8 @@
 #include "base/error.h"
 #include "base/random.h"
 #include "base/scalar.h"
-#include "kernels/prefetch.h"
 
-enum { ROW_AHEAD = 3, RECORD_AHEAD = 7, MOST_PARTS = 4, MOST_STALLS = 3, SERIAL_ROUND = 1 << 14 };
+enum { MOST_PARTS = 4, MOST_STALLS = 3, SERIAL_ROUND = 1 << 14 };
 
 enum { CACHED_ENTRIES = 1 << 20, STREAK_ENTRIES = 256, LONGEST_STREAK = 16 };
 
@@ -72,8 +71,8 @@ sf_dual_sweeper sf_dual_sweeper_create(const sf_problem *problem, double *w, sf_
                                      .least_progress = INFINITY};
     for (int part = 0; part < parts && !memory->failed; part++) {
         sweeper.shares[part].w = part == 0 ? w : SF_NEW(memory, double, sf_problem_size(problem));
-        sweeper.shares[part].active =
-            SF_NEW(memory, int64_t, part == 0 ? rows + 1 : rows / parts + RUN_ROWS + 1);
+        sweeper.shares[part].active = SF_NEW(
+            memory, int64_t, (part == 0 ? rows : rows / parts + RUN_ROWS) + 1 + SF_LOOKAHEAD);
     }
     return sweeper;
 }
@@ -130,54 +129,29 @@ static void set_resting_rows_aside(const uint8_t *rests, struct sf_sweep_share *
     share->count = count;
 }
 
-SF_INLINE void prefetch_ahead(const sf_dual_sweeper *sweeper, const struct sf_sweep_share *share,
-                              int64_t position) {
-    const sf_problem *problem = sweeper->problem;
-    if (position + RECORD_AHEAD < share->count) {
-        const int64_t row = share->active[position + RECORD_AHEAD];
-        sf_prefetch_offset(problem->design->x, row);
-        __builtin_prefetch(&sweeper->duals[row]);
-        __builtin_prefetch(&problem->targets[row]);
-        __builtin_prefetch(&problem->design->row_squares[row]);
-        sf_prefetch_row(problem->design->x, share->active[position + ROW_AHEAD]);
-    }
-}
-
 static void visit_rows(const sf_dual_sweeper *sweeper, struct sf_sweep_share *share,
                        sf_range positions) {
     const sf_problem *problem = sweeper->problem;
-    const sf_matrix *x = problem->design->x;
+    const sf_design *design = problem->design;
     const sf_loss *loss = &problem->loss;
-    const double per_weight = 1 / (problem->lambda * problem->total_weight);
-    double *w = share->w;
-    double intercept = problem->design->intercept ? w[x->columns] : 0;
-    const double give = loss->kind->kinked ? 1 : 1 / OVERRELAXATION;
-    double gain = 0;
-    for (int64_t position = positions.first; position < positions.first + positions.count;
-         position++) {
-        const int64_t row = share->active[position];
-        const double reach =
-            problem->weights != NULL ? problem->weights[row] * per_weight : per_weight;
-        const double stiffness =
-            reach * (problem->design->row_squares[row] + sweeper->intercept_square);
-        const double score = loss->kernels->row_dot(x, row, w) + intercept;
-        const double dual = loss->kind->dual_step(loss, problem->targets[row], sweeper->duals[row],
-                                                  score, stiffness * give);
-        prefetch_ahead(sweeper, share, position); /* here, it fills the wait for that step */
-        const double change = dual - sweeper->duals[row];
-        sweeper->rests[row] = change == 0 ? sweeper->rests[row] + 1 : 0;
-        if (change != 0) {
-            const double move = sweeper->parts * reach * change;
-            sweeper->duals[row] = dual;
-            loss->kernels->row_add(x, row, move, w);
-            intercept += move * sweeper->intercept_square;
-            gain += reach * stiffness * change * change;
-        }
-    }
-    if (problem->design->intercept) {
-        w[x->columns] = intercept;
-    }
-    share->gain += gain * problem->lambda / 2;
+    double no_intercept = 0;
+    const sf_dual_steps steps = {.rows = share->active + positions.first,
+                                 .count = positions.count,
+                                 .step = loss->kind->dual_step,
+                                 .parameter = loss->parameter,
+                                 .targets = problem->targets,
+                                 .weights = problem->weights,
+                                 .row_squares = design->row_squares,
+                                 .intercept_square = sweeper->intercept_square,
+                                 .reach = 1 / (problem->lambda * problem->total_weight),
+                                 .give = loss->kind->kinked ? 1 : 1 / OVERRELAXATION,
+                                 .gearing = sweeper->parts,
+                                 .duals = sweeper->duals,
+                                 .rests = sweeper->rests,
+                                 .w = share->w,
+                                 .intercept = design->intercept ? share->w + design->x->columns
+                                                                : &no_intercept};
+    share->gain += loss->kernels->steps->dual_steps(design->x, &steps) * problem->lambda / 2;
 }
 
 /* Sets this thread's slice of every copy to the copies' mean. */

@@ -10,6 +10,9 @@
 #include "data/paging.h"
 #include "solve/cholesky.h"
 
+/* About how many pairs of classes one uncertain row can serve. */
+static const double PAIRS_PER_ROW = 3;
+
 static bool is_coupled(const sf_problem *problem, sf_hessian_plan plan) {
     return problem->loss.outputs > 1 && !plan.by_output;
 }
@@ -165,7 +168,7 @@ static void choose_candidates(sf_hessian *hessian, const double *probabilities) 
     double *curvatures = hessian->sample.factors;
     sf_problem_row_curvatures(problem, probabilities, curvatures);
     memcpy(candidates->factors, curvatures, (size_t)sf_problem_rows(problem) * sizeof(double));
-    thin(hessian, NULL, pairs * hessian->plan.sample, 0, candidates);
+    thin(hessian, NULL, sf_max(pairs / PAIRS_PER_ROW, 1) * hessian->plan.sample, 0, candidates);
     for (int64_t i = 0; i < candidates->count; i++) {
         const int64_t row = candidates->rows[i];
         candidates->factors[i] =
@@ -201,7 +204,7 @@ static steadfit_status update_coupled(sf_hessian *hessian, const double *probabi
 }
 
 static sf_row_sample create_sample(int64_t rows, sf_arena *memory) {
-    return (sf_row_sample){0, SF_NEW(memory, int64_t, rows + 1), SF_NEW(memory, double, rows + 1)};
+    return (sf_row_sample){0, SF_NEW(memory, int64_t, rows), SF_NEW(memory, double, rows)};
 }
 
 static steadfit_status allocate(sf_hessian *hessian, bool coupled) {

@@ -19,7 +19,7 @@ static const double SAMPLE_PER_COLUMN = 6;
 static const double AMPLE_PER_COLUMN = 1000;
 
 /* What a Hessian may cost, in passes, before it is worth thinning. */
-static const double AFFORDABLE_PASSES = 1;
+static const double AFFORDABLE_PASSES = 2;
 
 /* The share of the curvature that may move before the Hessian is out of date. */
 static const double TOLERATED_DRIFT = 0.4;

@@ -95,7 +95,7 @@ static void check_dual_step(sample at) {
     double dual = 0;
     for (int count = 0; count < 60 && at.loss.kind->dual_step != NULL; count++) {
         const double next =
-            at.loss.kind->dual_step(&at.loss, at.target, dual, at.scores[0], stiffness);
+            at.loss.kind->dual_step(at.loss.parameter, at.target, dual, at.scores[0], stiffness);
         assert_true(dual_gain(&at, dual, next, stiffness) >= -1e-14);
         at.scores[0] += stiffness * (next - dual);
         dual = next;

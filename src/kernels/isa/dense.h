@@ -94,6 +94,7 @@ SF_INLINE void dense_group_add(const sf_matrix *x, const int64_t rows[GROUP],
                                const double factors[GROUP], double *sum) {
     const int64_t d = x->columns;
     int64_t j = 0;
+#pragma GCC unroll 2
     for (; j + SF_LANES <= d; j += SF_LANES) {
         vector total = factors[0] * load_entries(x, rows[0] * d + j);
         for (int k = 1; k < GROUP; k++) {

@@ -7,12 +7,22 @@
 #include "kernels/isa/sparse.h"
 #include "kernels/prefetch.h"
 
+/* Kept apart, since its many variables would crowd the other loops out of the registers. */
+__attribute__((noinline)) static void of_outputs(const sf_matrix *x, sf_range rows, bool transposed,
+                                                 int32_t outputs, const double *in, double *out) {
+    if (transposed) {
+        product_with_outputs(x, rows, true, outputs, in, out);
+    } else {
+        product_with_outputs(x, rows, false, outputs, in, out);
+    }
+}
+
 static void scores(const sf_matrix *x, sf_range rows, int32_t outputs, const double *w,
                    double *result) {
     if (outputs == 1) {
         SF_SPECIALISE(scores, x, rows, w, result);
     } else {
-        product_with_outputs(x, rows, false, outputs, w, result);
+        of_outputs(x, rows, false, outputs, w, result);
     }
 }
 
@@ -21,7 +31,7 @@ static void accumulate(const sf_matrix *x, sf_range rows, int32_t outputs, const
     if (outputs == 1) {
         SF_SPECIALISE(accumulate, x, rows, factors, sum);
     } else {
-        product_with_outputs(x, rows, true, outputs, factors, sum);
+        of_outputs(x, rows, true, outputs, factors, sum);
     }
 }
 

@@ -1,4 +1,5 @@
 /* The step kernels of one kernel set. */
+#include "kernels/isa/dual_steps.h"
 #include "kernels/isa/plain_steps.h"
 
 static double dot(const sf_matrix *x, int64_t row, const double *stored, double threshold,
@@ -66,7 +67,8 @@ static void clamp(const sf_matrix *x, int64_t row, double bound, double *out) {
     SF_SPECIALISE_VALUES(clamp_row, x, false, row, bound, out);
 }
 
-const sf_step_kernels SF_STEPS_OF(SF_SET) = {.plain_steps = plain_steps,
+const sf_step_kernels SF_STEPS_OF(SF_SET) = {.dual_steps = dual_steps,
+                                             .plain_steps = plain_steps,
                                              .dot = dot,
                                              .add = add,
                                              .settle = settle,

@@ -1,0 +1,41 @@
+/* The loop body for a stretch of dual coordinate ascent. */
+#ifndef SF_KERNELS_ISA_DUAL_STEPS_H
+#define SF_KERNELS_ISA_DUAL_STEPS_H
+
+#include "kernels/isa/advance.h"
+
+SF_INLINE void ask_for_record(const sf_dual_steps *steps, int64_t row) {
+    __builtin_prefetch(steps->duals + row);
+    __builtin_prefetch(steps->rests + row);
+    __builtin_prefetch(steps->targets + row);
+    __builtin_prefetch(steps->row_squares + row);
+}
+
+SF_INLINE double take_dual_steps(const sf_matrix *x, row_kind kind, sf_dual_steps steps) {
+    double intercept = *steps.intercept;
+    double squares = 0;
+    double product = first_product(x, kind, steps.rows[0], steps.w);
+    for (int64_t k = 0; k < steps.count; k++) {
+        const int64_t row = steps.rows[k];
+        const double reach = steps.weights != NULL ? steps.weights[row] * steps.reach : steps.reach;
+        const double stiffness = reach * (steps.row_squares[row] + steps.intercept_square);
+        const double dual = steps.step(steps.parameter, steps.targets[row], steps.duals[row],
+                                       product + intercept, stiffness * steps.give);
+        ask_for_record(&steps, steps.rows[k + SF_LOOKAHEAD / 2]);
+        const double change = dual - steps.duals[row];
+        const double move = steps.gearing * reach * change;
+        steps.duals[row] = dual;
+        steps.rests[row] = (uint8_t)((steps.rests[row] + 1) * (change == 0));
+        product = advance(x, kind, steps.rows + k, move, steps.w);
+        intercept += move * steps.intercept_square;
+        squares += reach * stiffness * change * change;
+    }
+    *steps.intercept = intercept;
+    return squares;
+}
+
+static double dual_steps(const sf_matrix *x, const sf_dual_steps *steps) {
+    return FOR_KIND_OF_ROW(take_dual_steps, x, *steps);
+}
+
+#endif
