@@ -189,6 +189,25 @@ static void tile_dots_match(void **state) {
     on_every_set(check_tile_dot, NULL, panel);
 }
 
+static void check_reductions(const sf_kernels *kernels, const sf_matrix *x, const double *dense) {
+    (void)x;
+    double sum = 0;
+    double largest = 0;
+    for (int count = 0; count < MOST_COLUMNS; count++) {
+        assert_close(kernels->sum(count, dense), sum, CLOSE);
+        assert_true(kernels->largest_size(count, dense) == largest);
+        sum += dense[count];
+        largest = fmax(largest, fabs(dense[count]));
+    }
+}
+
+static void reductions_match(void **state) {
+    (void)state;
+    double values[MOST_COLUMNS];
+    fill(values, MOST_COLUMNS, 8);
+    on_every_set(check_reductions, NULL, values);
+}
+
 static void products_match(void **state) {
     (void)state;
     on_every_storage(check_products);
@@ -215,9 +234,9 @@ static void exp_and_log_match(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(products_match),    cmocka_unit_test(rows_match),
-        cmocka_unit_test(tile_dots_match),   cmocka_unit_test(second_moments_match),
-        cmocka_unit_test(exp_and_log_match),
+        cmocka_unit_test(products_match),   cmocka_unit_test(rows_match),
+        cmocka_unit_test(tile_dots_match),  cmocka_unit_test(second_moments_match),
+        cmocka_unit_test(reductions_match), cmocka_unit_test(exp_and_log_match),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,0 +1,112 @@
+/* What rests on a sample of the rows: thinned sums, and the gap with a free intercept. */
+#include <math.h>
+
+#include "base/random.h"
+#include "check.h"
+#include "data/thin.h"
+#include "generated.h"
+#include "solve/exact.h"
+#include "solve/intercept_gap.h"
+
+enum { ROWS = 1500, COLUMNS = 4, MOST_OUTPUTS = 3, MOST_SIZE = (COLUMNS + 1) * MOST_OUTPUTS };
+
+static void thinning_twice_keeps_every_rows_expected_factor(void **state) {
+    (void)state;
+    enum { COUNT = 60, KEYS = 20000, FIRST_SIZE = 30, SECOND_SIZE = 10 };
+    const sf_matrix x = {.rows = COUNT};
+    double means[COUNT] = {0};
+    double kept = 0;
+    for (uint64_t key = 0; key < KEYS; key++) {
+        int64_t rows[2][COUNT];
+        double factors[COUNT];
+        for (int i = 0; i < COUNT; i++) {
+            factors[i] = i % 7 == 0 ? 0 : 1 + i % 4;
+        }
+        sf_row_sample first = {COUNT, rows[0], factors};
+        sf_thin_sample(&x, NULL, FIRST_SIZE, sf_random(1, key), &first);
+        sf_row_sample second = {first.count, rows[1], factors};
+        sf_thin_sample(&x, first.rows, SECOND_SIZE, sf_random(2, key), &second);
+        for (int64_t k = 0; k < second.count; k++) {
+            means[second.rows[k]] += second.factors[k] / KEYS;
+        }
+        kept += (double)second.count / KEYS;
+    }
+    assert_true(fabs(kept - SECOND_SIZE) < 0.1);
+    for (int i = 0; i < COUNT; i++) {
+        assert_true(i % 7 == 0 ? means[i] == 0 : fabs(means[i] / (1 + i % 4) - 1) < 0.1);
+    }
+}
+
+/* At points around the optimum. */
+static void check_gaps(const sf_problem *problem) {
+    static double scores[ROWS * MOST_OUTPUTS];
+
+    SF_SCOPED_ARENA(memory);
+    const int64_t size = sf_problem_size(problem);
+    const int64_t penalised = sf_problem_penalised(problem);
+    double optimum[MOST_SIZE] = {0};
+    sf_solution best = {.coefficients = optimum, .scores = scores};
+    const sf_goal goal = {.tolerance = 1e-14, .max_passes = 200};
+    assert_int_equal(sf_solve_exactly(problem, &goal, "newton", &best), STEADFIT_OK);
+
+    sf_passes passes = sf_passes_create(problem->design, problem->loss.outputs, &memory);
+    int beyond_gradient = 0;
+    for (uint64_t trial = 0; trial < 30; trial++) {
+        double coefficients[MOST_SIZE];
+        double gradient[MOST_SIZE];
+        for (int64_t j = 0; j < size; j++) {
+            const double reach = j < penalised ? 3e-5 * (double)(trial % 3 * (trial % 10)) : 1e-3;
+            coefficients[j] = optimum[j] + reach * generated_normal(trial, j);
+        }
+        sf_point point = {coefficients, scores, gradient, NULL, 0};
+        sf_problem_evaluate(problem, &passes, &point);
+        const double excess = point.objective - best.objective;
+        double gap = 0;
+        const sf_unbalanced unbalanced = {.scores = scores, .residual = gradient};
+        assert_int_equal(sf_intercept_gap(problem, unbalanced, &gap), STEADFIT_OK);
+        assert_true(excess <= gap && gap < 0.01 * best.objective);
+        beyond_gradient +=
+            excess > problem->loss.kernels->dot(size, gradient, gradient) / (2 * problem->lambda);
+    }
+    assert_true(beyond_gradient > 0); /* so a gap that ignored the intercept would have failed */
+}
+
+static void few_rows_prove_a_true_gap(void **state) {
+    (void)state;
+    static const char *const LOSSES[] = {"logistic", "softmax", "squared-hinge", "squared",
+                                         "huber"};
+    static double weights[ROWS];
+    static double squares[ROWS];
+    double total = 0;
+    for (int i = 0; i < ROWS; i++) {
+        total += weights[i] = i % 3;
+    }
+    steadfit_error error;
+    const sf_run run = {.threads = 1, .kernels = sf_kernels_best(), .error = &error};
+    for (int trial = 0; trial < 10; trial++) {
+        const char *name = LOSSES[trial / 2];
+        generated made = generate(name, ROWS, COLUMNS, 1, (uint64_t)trial);
+        const sf_matrix x = {.rows = ROWS, .columns = COLUMNS, .values = made.x};
+        run.kernels->row_squares(&x, (sf_range){0, ROWS}, squares);
+        sf_design design = {.run = &run, .x = &x, .row_squares = squares, .intercept = true};
+        assert_ok(sf_design_adapt(&design, NULL, true, trial % 2 == 1, &made.memory), &error);
+        const sf_loss_kind *kind = sf_loss_find(name);
+        check_gaps(&(sf_problem){
+            .design = &design,
+            .loss = {kind, kind->task == SF_MANY_CLASSES ? MOST_OUTPUTS : 1, 0.5, run.kernels, 0},
+            .targets = made.y,
+            .weights = trial % 2 == 1 ? weights : NULL,
+            .total_weight = trial % 2 == 1 ? total : ROWS,
+            .lambda = 5,
+            .free_intercept = true});
+        sf_arena_release(&made.memory);
+    }
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(thinning_twice_keeps_every_rows_expected_factor),
+        cmocka_unit_test(few_rows_prove_a_true_gap),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
