@@ -1,4 +1,4 @@
-/* The inner loops, in one table for each instruction set. All sums are double. */
+/* The inner loops, in one table for each instruction set. All sums are double, but for a tile's. */
 #ifndef SF_KERNELS_KERNELS_H
 #define SF_KERNELS_KERNELS_H
 
@@ -18,7 +18,7 @@ typedef struct sf_moment_sums {
     double *seconds;
 } sf_moment_sums;
 
-enum { SF_TILE = 16 };
+enum { SF_TILE = 32 };
 
 typedef struct sf_packing {
     const double *centers;
@@ -51,9 +51,10 @@ typedef struct sf_kernels {
     void (*row_outer)(const sf_matrix *x, int64_t row, double factor, int64_t stride,
                       double *triangle);
 
-    /* sums += the sum of values[k] times row rows[k] - first_row of a panel, SF_TILE wide */
+    /* sums += the sum of values[k] times row rows[k] - first_row of a panel, SF_TILE wide. One
+     * call's terms are added in single precision. */
     void (*tile_dot)(int64_t count, const int32_t *rows, const double *values, int64_t first_row,
-                     const double *panel, double *sums);
+                     const float *panel, double *sums);
 
     double (*dot)(int64_t count, const double *a, const double *b);
     double (*sum)(int64_t count, const double *values);

@@ -164,20 +164,24 @@ static void check_exp_and_log(const sf_kernels *kernels, const sf_matrix *x, con
     }
 }
 
-static void check_tile_dot(const sf_kernels *kernels, const sf_matrix *x, const double *panel) {
+static void check_tile_dot(const sf_kernels *kernels, const sf_matrix *x, const double *dense) {
     (void)x;
+    float panel[COUNT * SF_TILE];
+    for (int k = 0; k < COUNT * SF_TILE; k++) {
+        panel[k] = (float)dense[k];
+    }
     static const int32_t LISTED[] = {FIRST, FIRST + 1, FIRST + 4, FIRST + 5, ROWS - 1};
     static const double VALUES[] = {0.5, -3, 0.1, 7, -1};
     for (int count = 0; count <= 5; count++) {
         double sums[SF_TILE];
-        memcpy(sums, panel, sizeof sums);
+        memcpy(sums, dense, sizeof sums);
         kernels->tile_dot(count, LISTED, VALUES, FIRST, panel, sums);
         for (int t = 0; t < SF_TILE; t++) {
-            long double expected = panel[t];
+            long double expected = dense[t];
             for (int k = 0; k < count; k++) {
                 expected += (long double)VALUES[k] * panel[(LISTED[k] - FIRST) * SF_TILE + t];
             }
-            assert_close(sums[t], (double)expected, CLOSE);
+            assert_close(sums[t], (double)expected, 1e-5);
         }
     }
 }

@@ -96,23 +96,29 @@ static void row_outer(const sf_matrix *x, int64_t row, double factor, int64_t st
 }
 
 static void tile_dot(int64_t count, const int32_t *rows, const double *values, int64_t first_row,
-                     const double *panel, double *sums) {
-    enum { VECTORS = SF_TILE / SF_LANES };
-    vector held[2][VECTORS] = {{{0}}};
-    int64_t k = 0;
-    for (; k + 2 <= count; k += 2) {
-        for (int half = 0; half < 2; half++) {
-            const double *line = panel + (rows[k + half] - first_row) * SF_TILE;
-            for (int64_t v = 0; v < VECTORS; v++) {
-                held[half][v] += values[k + half] * load(line + v * SF_LANES);
-            }
+                     const float *panel, double *sums) {
+    typedef float floats __attribute__((vector_size(sizeof(vector))));
+    enum { FLOATS = 2 * SF_LANES, VECTORS = SF_TILE / FLOATS };
+    floats held[VECTORS];
+    for (int v = 0; v < VECTORS; v++) {
+        held[v] = (floats){0};
+    }
+    for (int64_t k = 0; k < count; k++) {
+        const float *line = panel + (rows[k] - first_row) * SF_TILE;
+        const float value = (float)values[k];
+        for (int64_t v = 0; v < VECTORS; v++) {
+            floats part;
+            memcpy(&part, line + v * FLOATS, sizeof part);
+            held[v] += value * part;
         }
     }
+    float totals[SF_TILE];
     for (int64_t v = 0; v < VECTORS; v++) {
-        if (k < count) {
-            held[0][v] += values[k] * load(panel + (rows[k] - first_row) * SF_TILE + v * SF_LANES);
-        }
-        store(sums + v * SF_LANES, load(sums + v * SF_LANES) + (held[0][v] + held[1][v]));
+        const floats part = held[v];
+        memcpy(totals + v * FLOATS, &part, sizeof part);
+    }
+    for (int t = 0; t < SF_TILE; t += SF_LANES) {
+        store(sums + t, load(sums + t) + load_floats(totals + t));
     }
 }
 
