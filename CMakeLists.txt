@@ -68,6 +68,10 @@ add_executable(steadfit ${program_sources})
 target_include_directories(steadfit PRIVATE cli)
 target_link_libraries(steadfit PRIVATE steadfit_static PkgConfig::JANSSON m)
 
+# To make room for the installed path, CMake would end the built one in an empty entry, which has
+# the loader search the current folder for libraries.
+set_target_properties(steadfit steadfit_shared PROPERTIES BUILD_WITH_INSTALL_RPATH ON)
+
 include(cmake/mpi.cmake)
 
 if(SKBUILD)

@@ -13,6 +13,7 @@ set_target_properties(
              PREFIX ""
              SUFFIX .abi3.so
              LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/steadfit
+             BUILD_WITH_INSTALL_RPATH ON
              INSTALL_RPATH_USE_LINK_PATH ON)
 
 file(GLOB modules CONFIGURE_DEPENDS steadfit/*.py steadfit/*.pyi steadfit/py.typed)

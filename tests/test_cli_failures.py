@@ -117,3 +117,8 @@ def test_ctrl_c_while_waiting_for_input(steadfit, model):
         fit.send_signal(signal.SIGINT)
         assert fit.wait(timeout=10) == -signal.SIGINT
         assert fit.stderr.read() == b""
+
+
+def test_no_library_is_loaded_from_the_current_folder(steadfit, tmp_path):
+    (tmp_path / "libjansson.so.4").write_text("came with the data")
+    assert steadfit.run("--version").stdout.startswith("steadfit")
