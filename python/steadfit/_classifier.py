@@ -20,8 +20,21 @@ def _are_numbers(labels: Array) -> bool:
     return (
         labels.size > 0
         and labels.dtype.kind in "iuf"
-        and -LARGEST_EXACT < float(labels.min()) <= float(labels.max()) < LARGEST_EXACT
+        and -LARGEST_EXACT < labels.item(labels.argmin())
+        and labels.item(labels.argmax()) < LARGEST_EXACT
     )
+
+
+def _are_whole(numbers: Array) -> bool:
+    return numbers.dtype.kind != "f" or not np.count_nonzero(np.floor(numbers) != numbers)
+
+
+def _has_third_class(labels: Array) -> bool:
+    """Without sorting, which takes as long as a fit of narrow rows."""
+    if labels.size < 3:
+        return False
+    unlike_first = labels != labels[0]
+    return bool(np.count_nonzero(unlike_first & (labels != labels[unlike_first.argmax()])))
 
 
 def _labels_named(names: list[str]) -> Array:
@@ -48,7 +61,7 @@ def _as_number(name: str) -> float | str:
 
 def _labels_like(y: Array, names: list[str]) -> Array:
     """The model's classes, with the type that they had in y."""
-    if _are_numbers(y):
+    if y.dtype.kind in "iuf" and all(abs(float(name)) < LARGEST_EXACT for name in names):
         return np.array([float(name) for name in names]).astype(y.dtype)
     by_name = {str(label): label for label in np.unique(y)}
     by_number = {_as_number(name): label for name, label in by_name.items()}
@@ -129,7 +142,7 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
             names, codes = _inputs.distinct(y, "y")
         if isinstance(positive := parameters.get("positive"), bool | np.bool_):
             parameters["positive"] = str(int(positive) if numeric else positive)
-        if not (numeric and np.array_equal(np.floor(y), y)) and y.dtype.kind not in "bU":
+        if not (numeric and _are_whole(y)) and y.dtype.kind not in "bU":
             check_classification_targets(y)
         if isinstance(parameters.get("class_weight"), Mapping):
             known = self.classes_ if resumes else parameters.get("classes")
@@ -137,8 +150,8 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
             weights = by_class if weights is None else by_class * weights
         if not resumes and "loss" not in parameters:
             labels = parameters.get("classes", y if weights is None else y[weights > 0])
-            count = len(_options.as_list(labels) if isinstance(labels, str) else np.unique(labels))
-            parameters["loss"] = "softmax" if count > 2 else "logistic"
+            listed = _options.as_list(labels) if isinstance(labels, str) else labels
+            parameters["loss"] = "softmax" if _has_third_class(np.asarray(listed)) else "logistic"
         if numeric:
             return (np.ascontiguousarray(y, np.float64), None), weights
         return (codes.astype(np.int32), tuple(map(str, names))), weights

@@ -37,6 +37,8 @@ def _as_item(text: str) -> str:
 def as_text(value: object) -> str:
     if isinstance(value, str):
         return value
+    if type(value) in (int, float):  # the checks below are slow
+        return str(value)
     if isinstance(value, bool | np.bool_):
         return "true" if value else "false"
     if isinstance(value, Mapping):
