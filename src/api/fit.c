@@ -121,7 +121,7 @@ static steadfit_status train(const steadfit_data *data, const steadfit_options *
 static steadfit_status report_on(const steadfit_model *model, const steadfit_data *data,
                                  const sf_checkpoint *checkpoint, sf_findings *findings,
                                  double seconds, steadfit_report **report, steadfit_error *error) {
-    json_t *root = json_deep_copy(model->training);
+    json_t *root = json_copy(model->training); /* neither changes what they share */
     json_t *times = json_pack("{sf sf}", "read", data->read_seconds, "fit",
                               seconds - (findings != NULL ? findings->seconds : 0));
     if (findings != NULL) {

@@ -102,18 +102,18 @@ static double gibbs_error(int count, const band *bands, double scale) {
     return total;
 }
 
-/* The largest t with kl(observed | t) <= budget, rounded up. */
+/* The largest t with kl(observed | t) <= budget, rounded up. The divergence is convex in t, so
+ * Newton's steps from above stay above. */
 static double inverse_kl(double observed, double budget) {
     const double q = sf_clamp(observed, 1e-300, 1 - 1e-15);
     const double entropy = -q * log(q) - (1 - q) * log1p(-q);
-    double low = q;
-    double high = sf_min(1, q + sqrt(budget / 2)); /* Pinsker's inequality */
-    while (high - low > 1e-7 * high) {
-        const double middle = (low + high) / 2;
-        const double kl = -entropy - q * log(middle) - (1 - q) * log1p(-middle);
-        *(kl <= budget ? &low : &high) = middle;
+    /* By Pinsker's inequality, and by leaving out the term -q log t. */
+    double high = sf_min(q + sqrt(budget / 2), -expm1(-(budget + entropy) / (1 - q)));
+    for (double step = 1; step > 1e-7 * high && high < 1 - 1e-9; high -= step) {
+        const double kl = -entropy - q * log(high) - (1 - q) * log1p(-high);
+        step = sf_max(kl - budget, 0) * high * (1 - high) / (high - q);
     }
-    return high;
+    return sf_min(high * (1 + 1e-9), 1);
 }
 
 static double bound_at(const sf_premises *premises, int count, const band *bands, double scale) {
@@ -134,15 +134,17 @@ static double best_scale(const sf_premises *premises, int count, const band *ban
             best = octave;
         }
     }
-    for (int halving = 1; halving <= 6; halving++) {
-        const double center = best;
-        for (int side = -1; side <= 1; side += 2) {
-            const double octave = center + ldexp(side, -halving);
-            const double bound = bound_at(premises, count, bands, exp2(octave));
-            if (bound < least) {
-                least = bound;
-                best = octave;
-            }
+    static const double REACHES[] = {0.4, 0.05};
+    for (int round = 0; round < 2; round++) { /* to the lowest point of a parabola */
+        const double reach = REACHES[round];
+        const double below = bound_at(premises, count, bands, exp2(best - reach));
+        const double above = bound_at(premises, count, bands, exp2(best + reach));
+        const double bend = sf_max(below + above - 2 * least, 1e-300);
+        const double octave = best + sf_clamp(reach * (below - above) / (2 * bend), -0.5, 0.5);
+        const double bound = bound_at(premises, count, bands, exp2(octave));
+        if (bound < least) {
+            least = bound;
+            best = octave;
         }
     }
     return exp2(best);
