@@ -1,4 +1,4 @@
-"""A category with thousands of rare levels, which makes the Hessian too large to factor."""
+"""Categories with thousands of rare levels. Two of them make the Hessian too large to factor."""
 
 import numpy as np
 import pandas as pd
@@ -20,9 +20,27 @@ def audit(steadfit, path, table, penalty):
     return steadfit.json("audit", path, "--target", "y", "--lambda", penalty, "--bootstrap", 0)
 
 
-def test_an_audit_probes_the_leverages(steadfit, tmp_path, table):
-    report = audit(steadfit, tmp_path / "data.csv", table, 1e-4)
+def test_an_audit_of_one_is_bracketed(steadfit, tmp_path, table):
+    report = audit(steadfit, tmp_path / "data.csv", table, 1e-3)
     assert report["columns"] == LEVELS
+    assert report["loo"]["method"] == "bracketed"
+
+
+def test_squared_loss_has_the_closed_form_of_shrunken_means(steadfit, tmp_path, table):
+    table["y"] = (table["y"] == "yes") + np.random.default_rng(1).normal(size=ROWS)
+    table.to_csv(tmp_path / "data.csv", index=False)
+    options = ["--target", "y", "--lambda", 1e-4, "--no-intercept", "--scale", "none"]
+    loo = steadfit.json("audit", "data.csv", *options)["loo"]
+    by_user = table.groupby("user")["y"]
+    others = by_user.transform("count") - 1
+    held_out = (by_user.transform("sum") - table["y"]) / (others + ROWS * 1e-4)
+    assert loo["method"] == "exact"
+    assert loo["loss"] == pytest.approx(((held_out - table["y"]) ** 2).mean() / 2, rel=1e-9)
+
+
+def test_an_audit_of_two_probes_the_leverages(steadfit, tmp_path, table):
+    table["item"] = [f"i{k}" for k in np.random.default_rng(1).integers(5000, size=ROWS)]
+    report = audit(steadfit, tmp_path / "data.csv", table, 1e-4)
     assert "randomised leverages" in report["loo"]["how"]
     assert report["loo"]["has_skill"]
 

@@ -33,7 +33,8 @@ static bool is_worth_lending(const sf_training *training, int64_t refits) {
     const double size = (double)sf_problem_size(problem);
     return sf_refits_start_warm(training) && !sf_needs_lasso(problem) &&
            !problem->loss.kind->kinked && size < (double)sf_problem_whole_rows(problem) / 4 &&
-           size * size <= DEAREST_SOLVE * sf_pass_cost(problem->design, problem->loss.outputs) &&
+           sf_hessian_solve_cost(problem) <=
+               DEAREST_SOLVE * sf_pass_cost(problem->design, problem->loss.outputs) &&
            sf_hessian_cost(problem, EXACT) <= (double)refits * sf_exact_cost(problem) / 4;
 }
 

@@ -78,6 +78,7 @@ steadfit_status sf_design_subset(const sf_design *design, int64_t count, const i
     double *row_squares = SF_NEW(memory, double, x->rows);
     *subset = *design;
     subset->x = copy;
+    subset->levels = (sf_range){0, 0};
     subset->row_squares = row_squares;
     subset->centers = sf_pick(design->centers, count, columns, memory);
     subset->scales = sf_pick(design->scales, count, columns, memory);

@@ -4,6 +4,7 @@
 
 #include "base/blas_buffers.h"
 #include "base/error.h"
+#include "data/levels.h"
 #include "fit/balance.h"
 #include "fit/certify.h"
 #include "fit/factors.h"
@@ -147,6 +148,9 @@ steadfit_status sf_training_prepare(sf_training *training, const steadfit_data *
     SF_TRY(pose_problem(training, memory));
     SF_TRY(sf_balance_classes(training, memory));
     SF_TRY(sf_check_certify_options(training));
-    return sf_certifies(options) ? sf_certify_rows(training, memory)
-                                 : adapt_design(training, memory);
+    SF_TRY((sf_certifies(options) ? sf_certify_rows : adapt_design)(training, memory));
+    if (sf_training_is_exact(training)) {
+        training->design.levels = sf_find_levels(training->design.x);
+    }
+    return STEADFIT_OK;
 }

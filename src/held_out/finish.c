@@ -11,7 +11,8 @@
 #include "base/blas.h"
 #include "base/error.h"
 #include "base/scalar.h"
-#include "held_out/optimum.h"
+#include "held_out/factor.h"
+#include "held_out/state.h"
 
 enum { SLOTS = 48, MOST_STEPS = 40 };
 
@@ -53,8 +54,7 @@ typedef struct finisher {
 } finisher;
 
 double sf_finish_row_cost(const sf_problem *problem) {
-    const double width = (double)sf_design_width(problem->design);
-    return sf_pass_cost(problem->design, SLOTS) / SLOTS + width * width;
+    return sf_pass_cost(problem->design, SLOTS) / SLOTS + sf_hessian_solve_cost(problem);
 }
 
 static sf_totals slopes_of_block(const void *context, const sf_block *block) {
@@ -122,7 +122,7 @@ static void admit(finisher *work) {
         fetch_row(work, work->finishing->units[fresh[s].item], &fresh[s]);
         cblas_dcopy(width, fresh[s].packed, 1, work->steps + s, count);
     }
-    sf_optimum_solve(work->validator, count, work->steps);
+    sf_factor_solve(&work->validator->hessian, count, work->steps);
     for (int s = 0; s < count; s++) {
         cblas_dcopy(width, work->steps + s, count, fresh[s].pulled, 1);
         start_from_newton_step(width, &fresh[s]);
@@ -147,7 +147,7 @@ static void find_gradients(finisher *work) {
     problem->loss.kernels->add(sf_problem_penalised(problem) * busy, problem->lambda,
                                work->coefficients, work->gradients);
     memcpy(work->steps, work->gradients, (size_t)width * busy * sizeof(double));
-    sf_optimum_solve(validator, busy, work->steps);
+    sf_factor_solve(&validator->hessian, busy, work->steps);
 }
 
 /* A bound on the distance to the optimum after the step for a gradient of this length. Where the

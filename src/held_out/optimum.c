@@ -2,10 +2,9 @@
 
 #include <math.h>
 
-#include "base/blas.h"
 #include "base/error.h"
 #include "base/scalar.h"
-#include "data/forms.h"
+#include "held_out/factor.h"
 #include "lasso/lasso.h"
 
 static const double SURVEY_TOLERANCE = 1e-6;
@@ -23,9 +22,6 @@ static const double WORST_CONDITION = 1e10;
 
 /* Beyond this, a solve leaves an error that a second one should remove. */
 static const double ONE_STEP_CONDITION = 1e3;
-
-/* A thread that solves for fewer only waits for the factor. */
-enum { FEWEST_COLUMNS = 16 };
 
 sf_hessian_plan sf_optimum_plan(const sf_problem *problem, bool survey) {
     const sf_hessian_plan exact = {.sample = INFINITY};
@@ -45,8 +41,7 @@ bool sf_optimum_is_cheap(const sf_validator *validator) {
 }
 
 static void judge_factor(sf_validator *validator) {
-    validator->condition =
-        sf_factor_condition(sf_problem_size(&validator->problem), validator->hessian.factor);
+    validator->condition = sf_factor_condition_of(&validator->hessian);
     validator->trusts_factor = validator->condition < WORST_CONDITION;
 }
 
@@ -62,23 +57,6 @@ steadfit_status sf_optimum_accept(sf_validator *validator, bool survey) {
         judge_factor(validator);
     }
     return STEADFIT_OK;
-}
-
-void sf_optimum_solve(const sf_validator *validator, int count, double *columns) {
-    SF_SERIAL_BLAS;
-    const int width = (int)sf_problem_size(&validator->problem);
-    const double *factor = validator->hessian.factor;
-    const int threads =
-        sf_run_threads_for(validator->problem.design->run, (double)width * width * count / 4);
-    const int parts = (int)sf_min_count(threads, 1 + count / FEWEST_COLUMNS);
-#pragma omp parallel for num_threads(parts) schedule(static, 1) if (parts > 1)
-    for (int part = 0; part < parts; part++) {
-        const sf_range own = sf_even_part(count, part, parts);
-        cblas_dtrsm(CblasRowMajor, CblasLeft, CblasLower, CblasNoTrans, CblasNonUnit, width,
-                    (int)own.count, 1, factor, width, columns + own.first, count);
-        cblas_dtrsm(CblasRowMajor, CblasLeft, CblasLower, CblasTrans, CblasNonUnit, width,
-                    (int)own.count, 1, factor, width, columns + own.first, count);
-    }
 }
 
 static void take_newton_step(sf_validator *validator) {

@@ -16,9 +16,6 @@ bool sf_optimum_is_cheap(const sf_validator *validator);
 /* After finding it, takes the coefficients, and them alone, to the last digits. */
 void sf_optimum_polish(sf_validator *validator);
 
-/* Multiplies the columns, width x count, by H^-1. One reading of the factor serves many. */
-void sf_optimum_solve(const sf_validator *validator, int count, double *columns);
-
 /* Takes the point's scores as they are, and computes what follows from them. */
 steadfit_status sf_optimum_accept(sf_validator *validator, bool survey);
 

@@ -20,10 +20,9 @@ typedef struct refit_batch {
 
 double sf_refit_cost(const sf_validator *validator) {
     const sf_problem *problem = &validator->problem;
-    const double size = (double)sf_problem_size(problem);
     if (validator->trusts_factor && sf_starts_warm(validator)) {
-        return PASSES_FROM_FACTOR *
-               (sf_pass_cost(problem->design, problem->loss.outputs) + 2 * size * size + 1e4);
+        return PASSES_FROM_FACTOR * (sf_pass_cost(problem->design, problem->loss.outputs) +
+                                     2 * sf_hessian_solve_cost(problem) + 1e4);
     }
     return sf_exact_cost(problem) + 1e5;
 }

@@ -9,7 +9,7 @@
 #include "base/jobs.h"
 #include "base/scalar.h"
 #include "data/paging.h"
-#include "held_out/optimum.h"
+#include "held_out/factor.h"
 
 /* The watched rows are cut into a fixed number of stretches, whose sums are added in order. */
 enum { STRETCHES = 16 };
@@ -60,9 +60,8 @@ sf_watched sf_watch_rows(const sf_validator *validator, sf_arena *memory) {
         }
     }
     watched.unwatched_form = sf_most(cluster, watched.unwatched_form);
-    const double width = (double)sf_design_width(problem->design);
     watched.cost = sf_total(cluster, (double)watched.count) * product_cost(problem->design) +
-                   width * width / 4;
+                   sf_hessian_solve_cost(problem) / 4;
     return watched;
 }
 
@@ -161,7 +160,7 @@ static void find_directions(const rippling *work, const int64_t *units, double *
         }
     }
     sf_sum_across(sf_problem_cluster(problem), (int64_t)width * work->count, work->directions);
-    sf_optimum_solve(validator, work->count, work->directions);
+    sf_factor_solve(&validator->hessian, work->count, work->directions);
 }
 
 /* The squared norm of a direction's first entries. */
@@ -216,7 +215,7 @@ steadfit_status sf_find_ripples(const sf_validator *validator, const sf_watched 
     const sf_design *design = validator->problem.design;
     const int64_t width = sf_design_width(design);
     const int64_t block_rows = (int64_t)design->run->threads * SF_BLOCK_ROWS;
-    const bool packs = !sf_matrix_is_sparse(design->x) || design->far_centers;
+    const bool packs = !sf_matrix_is_sparse(design->x);
     double *packed = SF_NEW(&memory, double, width);
     float *floats = SF_NEW(&memory, float, packs ? width *count : 0);
     rippling work = {.validator = validator,

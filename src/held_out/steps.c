@@ -4,8 +4,8 @@
 
 #include "base/error.h"
 #include "base/scalar.h"
-#include "data/forms.h"
 #include "data/thin.h"
+#include "held_out/factor.h"
 #include "held_out/state.h"
 #include "solve/cholesky.h"
 
@@ -16,15 +16,17 @@ static const double LEAST_SAMPLE = 3000;
 static const double AFFORDABLE = 3e7;
 
 static double sample_size(const sf_problem *problem) {
-    return sf_max(LEAST_SAMPLE, AFFORDABLE / sf_inverse_form_cost(problem->design, true));
+    return sf_max(LEAST_SAMPLE, AFFORDABLE / sf_factor_form_cost(problem, true));
 }
 
 double sf_step_rows_cost(const sf_problem *problem, bool sampled) {
     const double rows = (double)sf_problem_whole_rows(problem);
     const double count = sampled ? sf_min(rows, sample_size(problem)) : rows;
     /* Short rows make the forms cheap, and then the whole inverse is most of an audit. */
-    const double inverting = sampled ? 0 : 2 * sf_cholesky_cost(sf_problem_size(problem));
-    return inverting + count * sf_inverse_form_cost(problem->design, sampled) + 100 * rows;
+    const double inverting = sampled || sf_hessian_is_arrow(problem)
+                                 ? 0
+                                 : 2 * sf_cholesky_cost(sf_problem_size(problem));
+    return inverting + count * sf_factor_form_cost(problem, sampled) + 100 * rows;
 }
 
 void sf_step_row(sf_validator *validator, int64_t row, double held_out_form) {
@@ -83,8 +85,7 @@ steadfit_status sf_step_rows(sf_validator *validator, bool sampled) {
         validator->result.method = SF_HELD_OUT_APPROXIMATE;
         validator->result.how = "one Newton step for each row, with sampled leverages";
     }
-    SF_TRY(sf_inverse_forms(problem->design, validator->hessian.factor, wanted, sampled,
-                            validator->forms));
+    SF_TRY(sf_factor_forms(&validator->hessian, wanted, sampled, validator->forms));
     const double typical = sampled ? typical_form(validator, wanted) : 0;
     for (int64_t i = 0; i < rows; i++) {
         if (validator->units.leaving[i] > 0) {

@@ -5,8 +5,8 @@
 #include "base/blas.h"
 #include "base/error.h"
 #include "base/jobs.h"
-#include "data/forms.h"
 #include "data/paging.h"
+#include "held_out/factor.h"
 #include "held_out/state.h"
 
 enum { BATCH_ROWS = 64, MOST_UNIT_SCORES = 2048 };
@@ -166,7 +166,7 @@ steadfit_status sf_step_units(sf_validator *validator) {
     if (memory.failed) {
         return SF_OUT_OF_MEMORY(run->error);
     }
-    sf_invert_factored(size, validator->hessian.factor, work.inverse);
+    sf_factor_invert(&validator->hessian, work.inverse);
     const int64_t batches = (units->count + work.units_per_batch - 1) / work.units_per_batch;
     const sf_run alone = sf_run_alone(run);
     return sf_run_jobs(&alone, "holding out rows", batches,

@@ -119,6 +119,19 @@ void sf_cholesky_solve(int64_t size, const double *factor, double *vector, int32
     }
 }
 
+void sf_cholesky_solve_many(int64_t size, const double *factor, int count, double *columns,
+                            int stride) {
+    SF_SERIAL_BLAS;
+    if (count == 1 || size == 0) { /* for one column BLAS would mostly copy the factor */
+        sf_cholesky_solve(size, factor, columns, stride);
+        return;
+    }
+    cblas_dtrsm(CblasRowMajor, CblasLeft, CblasLower, CblasNoTrans, CblasNonUnit, (int)size, count,
+                1, factor, (int)size, columns, stride);
+    cblas_dtrsm(CblasRowMajor, CblasLeft, CblasLower, CblasTrans, CblasNonUnit, (int)size, count, 1,
+                factor, (int)size, columns, stride);
+}
+
 double sf_cholesky_cost(int64_t size) {
     const double side = (double)size;
     return side * side * (side / 30 + 8);

@@ -25,6 +25,10 @@ void sf_mirror_triangle(int64_t size, double *triangle);
 /* vector = (L L')^-1 vector, for a vector whose entries lie `stride` apart. */
 void sf_cholesky_solve(int64_t size, const double *factor, double *vector, int32_t stride);
 
+/* The same for the first `count` columns of a matrix, whose lines lie `stride` apart. */
+void sf_cholesky_solve_many(int64_t size, const double *factor, int count, double *columns,
+                            int stride);
+
 /* Estimated processor cycles of factoring. */
 double sf_cholesky_cost(int64_t size);
 

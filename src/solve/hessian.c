@@ -22,7 +22,7 @@ bool sf_hessian_plan_is_exact(const sf_problem *problem, sf_hessian_plan plan) {
            (problem->loss.outputs == 1 || !plan.by_output);
 }
 
-double sf_hessian_cost(const sf_problem *problem, sf_hessian_plan plan) {
+static double triangle_cost(const sf_problem *problem, sf_hessian_plan plan) {
     const double outputs = problem->loss.outputs;
     const double rows = (double)sf_problem_whole_rows(problem);
     const int64_t width = sf_design_width(problem->design);
@@ -38,6 +38,21 @@ double sf_hessian_cost(const sf_problem *problem, sf_hessian_plan plan) {
     return coupled ? outputs * (outputs - 1) / 2 * gram +
                          factors * sf_cholesky_cost(sf_problem_size(problem))
                    : outputs * (gram + factors * sf_cholesky_cost(width));
+}
+
+bool sf_hessian_is_arrow(const sf_problem *problem) {
+    const double cost = sf_arrow_cost(problem);
+    return isfinite(cost) && cost < triangle_cost(problem, (sf_hessian_plan){.sample = INFINITY});
+}
+
+double sf_hessian_cost(const sf_problem *problem, sf_hessian_plan plan) {
+    return !plan.unfactored && sf_hessian_is_arrow(problem) ? sf_arrow_cost(problem)
+                                                            : triangle_cost(problem, plan);
+}
+
+double sf_hessian_solve_cost(const sf_problem *problem) {
+    const double size = (double)sf_problem_size(problem);
+    return sf_hessian_is_arrow(problem) ? sf_arrow_solve_cost(problem) : size * size;
 }
 
 /* A sample that misses a column's few rows leaves it no curvature, and steps overshoot. A row's
@@ -214,6 +229,11 @@ static steadfit_status allocate(sf_hessian *hessian, bool coupled) {
     const int64_t size = sf_problem_size(problem);
     sf_arena_release(memory);
     hessian->rarities = NULL;
+    if (!hessian->plan.unfactored && sf_hessian_is_arrow(problem)) {
+        hessian->arrow = sf_arrow_create(problem, memory);
+        hessian->factor = memory->failed ? NULL : hessian->arrow->factor;
+        return memory->failed ? SF_OUT_OF_MEMORY(problem->design->run->error) : STEADFIT_OK;
+    }
     hessian->gram_work = sf_gram_work_create(problem->design, memory);
     hessian->sample = create_sample(sf_problem_rows(problem), memory);
     hessian->candidates = create_sample(coupled ? sf_problem_rows(problem) : 0, memory);
@@ -226,6 +246,11 @@ static steadfit_status allocate(sf_hessian *hessian, bool coupled) {
 
 static steadfit_status update(sf_hessian *hessian, const double *curvatures) {
     hessian->jitter = 0;
+    if (hessian->arrow != NULL) {
+        hessian->plan = (sf_hessian_plan){.sample = INFINITY};
+        SF_TRY(sf_arrow_build(hessian->arrow, curvatures));
+        return sf_arrow_factor(hessian->arrow, &hessian->jitter);
+    }
     return is_coupled(hessian->problem, hessian->plan) ? update_coupled(hessian, curvatures)
                                                        : update_by_output(hessian, curvatures);
 }
@@ -233,11 +258,13 @@ static steadfit_status update(sf_hessian *hessian, const double *curvatures) {
 steadfit_status sf_hessian_update(sf_hessian *hessian, sf_hessian_plan plan,
                                   const double *curvatures) {
     const bool coupled = is_coupled(hessian->problem, plan);
-    if (hessian->factor == NULL || coupled != is_coupled(hessian->problem, hessian->plan)) {
+    const bool fits =
+        hessian->factor != NULL && coupled == is_coupled(hessian->problem, hessian->plan);
+    hessian->plan = plan;
+    if (!fits) {
         SF_TRY(allocate(hessian, coupled));
     }
-    hessian->plan = plan;
-    if (plan.by_rarity && hessian->rarities == NULL &&
+    if (plan.by_rarity && hessian->arrow == NULL && hessian->rarities == NULL &&
         plan.sample < (double)sf_problem_whole_rows(hessian->problem)) {
         SF_TRY(find_rarities(hessian, curvatures));
     }
@@ -256,6 +283,9 @@ steadfit_status sf_hessian_update(sf_hessian *hessian, sf_hessian_plan plan,
 steadfit_status sf_hessian_repenalise(sf_hessian *hessian) {
     const sf_problem *problem = hessian->problem;
     hessian->jitter = 0;
+    if (hessian->arrow != NULL) {
+        return sf_arrow_factor(hessian->arrow, &hessian->jitter);
+    }
     for (int32_t k = 0; k < (is_coupled(problem, hessian->plan) ? 1 : problem->loss.outputs); k++) {
         SF_TRY(penalise_and_factor(hessian, k, true));
     }
@@ -287,8 +317,9 @@ void sf_hessian_keep(sf_state *state, sf_hessian *hessian) {
     }
     SF_KEEP_ARRAY(state, hessian->rarities, rows);
     SF_KEEP_ARRAY(state, hessian->unpenalised, size);
+    const int64_t triangles = size * (coupled ? size : sf_design_width(problem->design));
     SF_KEEP_ARRAY(state, hessian->factor,
-                  size * (coupled ? size : sf_design_width(problem->design)));
+                  hessian->arrow != NULL ? hessian->arrow->size : triangles);
     SF_KEEP(state, hessian->jitter);
 }
 
@@ -297,7 +328,9 @@ void sf_hessian_solve(const sf_hessian *hessian, double *vector) {
     const int32_t outputs = problem->loss.outputs;
     const int64_t width = sf_design_width(problem->design);
     sf_remove_common_shift(problem, vector);
-    if (is_coupled(problem, hessian->plan)) {
+    if (hessian->arrow != NULL) {
+        sf_arrow_solve(hessian->arrow, 1, vector, 1);
+    } else if (is_coupled(problem, hessian->plan)) {
         sf_cholesky_solve(width * outputs, hessian->factor, vector, 1);
     } else {
         for (int32_t k = 0; k < outputs; k++) {

@@ -4,7 +4,7 @@
 
 #include "base/stages.h"
 #include "data/gram.h"
-#include "solve/problem.h"
+#include "solve/arrow.h"
 
 /* About the rounding error of a single-precision Gram matrix, relative to its diagonal. */
 #define SF_ROUGH_JITTER 1e-6
@@ -30,6 +30,7 @@ typedef struct sf_hessian {
     double *unpenalised;      /* the diagonal, before lambda was added */
     double *factor;           /* one matrix, or one for each output */
     double jitter;            /* the share that the diagonal was raised by */
+    sf_arrow *arrow; /* if not NULL, it holds `factor`, and is exact whatever was planned */
 } sf_hessian;
 
 /* Start from {.problem = problem}, and release `memory` at the end. A quadratic loss needs no
@@ -50,6 +51,10 @@ bool sf_hessian_plan_is_exact(const sf_problem *problem, sf_hessian_plan plan);
 
 /* Estimated processor cycles of an update; infinite if the matrix is too large. */
 double sf_hessian_cost(const sf_problem *problem, sf_hessian_plan plan);
+
+/* Whether a factor takes the form of solve/arrow.h, and the cycles of a solve with either form. */
+bool sf_hessian_is_arrow(const sf_problem *problem);
+double sf_hessian_solve_cost(const sf_problem *problem);
 
 /* The share of the rows' curvature that has moved since a Hessian was made of `earlier`. */
 double sf_curvature_drift(const sf_problem *problem, const double *earlier,

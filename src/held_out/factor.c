@@ -1,0 +1,58 @@
+#include "held_out/factor.h"
+
+#include <string.h>
+
+#include "base/scalar.h"
+#include "data/forms.h"
+#include "solve/cholesky.h"
+
+/* A thread that solves for fewer only waits for the factor. */
+enum { FEWEST_COLUMNS = 16 };
+
+void sf_factor_solve(const sf_hessian *hessian, int count, double *columns) {
+    const sf_problem *problem = hessian->problem;
+    const int threads =
+        sf_run_threads_for(problem->design->run, sf_hessian_solve_cost(problem) * count / 4);
+    const int parts = (int)sf_min_count(threads, 1 + count / FEWEST_COLUMNS);
+#pragma omp parallel for num_threads(parts) schedule(static, 1) if (parts > 1)
+    for (int part = 0; part < parts; part++) {
+        const sf_range own = sf_even_part(count, part, parts);
+        if (hessian->arrow != NULL) {
+            sf_arrow_solve(hessian->arrow, (int)own.count, columns + own.first, count);
+        } else {
+            sf_cholesky_solve_many(sf_problem_size(problem), hessian->factor, (int)own.count,
+                                   columns + own.first, count);
+        }
+    }
+}
+
+steadfit_status sf_factor_forms(const sf_hessian *hessian, const double *wanted, bool rough,
+                                double *forms) {
+    return hessian->arrow != NULL
+               ? sf_arrow_forms(hessian->arrow, wanted, forms)
+               : sf_inverse_forms(hessian->problem->design, hessian->factor, wanted, rough, forms);
+}
+
+double sf_factor_form_cost(const sf_problem *problem, bool rough) {
+    return sf_hessian_is_arrow(problem) ? sf_arrow_form_cost(problem)
+                                        : sf_inverse_form_cost(problem->design, rough);
+}
+
+void sf_factor_invert(const sf_hessian *hessian, double *inverse) {
+    const int64_t size = sf_problem_size(hessian->problem);
+    if (hessian->arrow == NULL) {
+        sf_invert_factored(size, hessian->factor, inverse);
+        return;
+    }
+    memset(inverse, 0, (size_t)(size * size) * sizeof *inverse);
+    for (int64_t j = 0; j < size; j++) {
+        inverse[j * (size + 1)] = 1;
+    }
+    sf_factor_solve(hessian, (int)size, inverse);
+}
+
+double sf_factor_condition_of(const sf_hessian *hessian) {
+    return hessian->arrow != NULL
+               ? sf_arrow_condition(hessian->arrow)
+               : sf_factor_condition(sf_problem_size(hessian->problem), hessian->factor);
+}
