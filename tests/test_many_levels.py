@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from ranks import Ranks
 
 LEVELS, ROWS = 9000, 20_000
 
@@ -36,6 +37,14 @@ def test_squared_loss_has_the_closed_form_of_shrunken_means(steadfit, tmp_path, 
     held_out = (by_user.transform("sum") - table["y"]) / (others + ROWS * 1e-4)
     assert loo["method"] == "exact"
     assert loo["loss"] == pytest.approx(((held_out - table["y"]) ** 2).mean() / 2, rel=1e-9)
+
+
+def test_processes_agree_on_the_levels(steadfit, tmp_path, table):
+    table[-3000:].sort_values("user").to_csv(tmp_path / "data.csv", index=False)
+    arguments = ["audit", "data.csv", "--target", "y", "--lambda", 1e-3]
+    shared, alone = Ranks(steadfit).json(2, *arguments)["loo"], steadfit.json(*arguments)["loo"]
+    assert shared["loss_bracket"] == pytest.approx(alone["loss_bracket"], rel=1e-6)
+    assert shared["errors"] == alone["errors"]
 
 
 def test_an_audit_of_two_probes_the_leverages(steadfit, tmp_path, table):
