@@ -69,12 +69,20 @@ static steadfit_status decompose(equations *system, sf_arena *memory) {
     double *u = SF_NEW(memory, double, (int64_t)n *n);
     double *scratch = SF_NEW(memory, double, scratch_size);
     int *integers = SF_NEW(memory, int, (int64_t)8 * n);
+    double *copy = SF_NEW(memory, double, (int64_t)n *n);
     if (memory->failed) {
         return SF_OUT_OF_MEMORY(error);
     }
     int info = 0;
+    memcpy(copy, system->matrix, (size_t)n * n * sizeof *copy);
     LAPACK_dgesdd("O", &n, &n, system->matrix, &n, system->singular_values, NULL, &n, u, &n,
                   scratch, &scratch_size, integers, &info);
+    if (info !=
+        0) { /* equal singular values, as of a category's levels, can defeat the quick way */
+        memcpy(system->matrix, copy, (size_t)n * n * sizeof *copy);
+        LAPACK_dgesvd("O", "A", &n, &n, system->matrix, &n, system->singular_values, NULL, &n, u,
+                      &n, scratch, &scratch_size, &info);
+    }
     if (info != 0) {
         return SF_FAIL(error, STEADFIT_FIT_FAILED, "the singular value decomposition failed");
     }
