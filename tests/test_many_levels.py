@@ -65,3 +65,29 @@ def test_a_row_moves_its_own_level_however_slightly(steadfit, tmp_path, table, c
         # Indicators are doubled, so in the data's units it is twice as large again.
         move = abs(entry["moves"]["without"] - entry["moves"]["coefficient"])
         assert 1 < move * ROWS * 0.1 < 4
+
+
+def few_rows_each(path, rows):
+    random = np.random.default_rng(0)
+    level = (500 * random.random(rows) ** 2).astype(int)
+    y = random.normal(size=500)[level] + random.normal(size=rows)
+    table = pd.DataFrame({"user": [f"u{k}" for k in level], "y": y})
+    table.to_csv(path, index=False)
+    return table
+
+
+@pytest.mark.parametrize("intercept", [False, True])
+def test_a_negligible_penalty_does_not_let_a_level_remember_its_only_row(
+    steadfit, tmp_path, intercept
+):
+    table = few_rows_each(tmp_path / "data.csv", 500)
+    options = ["--target", "y", "--lambda", 1e-15, *["--no-intercept"] * (not intercept)]
+    loo = steadfit.json("audit", "data.csv", *options)["loo"]
+    by_user = table.groupby("user")["y"]
+    others = by_user.transform("count") - 1
+    means = by_user.mean()
+    # The least penalty puts the intercept at the mean of the other levels' means.
+    unseen = (means.sum() - table["y"]) / (len(means) - 1) * intercept
+    held_out = ((by_user.transform("sum") - table["y"]) / others).where(others > 0, unseen)
+    assert loo["method"] == "exact"
+    assert loo["loss"] == pytest.approx(((held_out - table["y"]) ** 2).mean() / 2, rel=1e-3)

@@ -12,6 +12,10 @@
 
 static const double PASSES_FROM_FACTOR = 10;
 
+/* A fall of F by so many tolerances is followed to about 1% of the move. */
+static const double CLEAR_FALL = 1e4;
+static const double SLIGHT_MOVE = 1e-3;
+
 typedef struct refit_batch {
     const sf_validator *validator;
     const sf_refitting *refitting;
@@ -83,6 +87,27 @@ static double influence(const sf_validator *validator, sf_range members,
     return problem->total_weight * sf_max(objective - validator->point.objective, 0);
 }
 
+/* A row that is alone in a column can move far and yet lower F by no more than a weak penalty on
+ * that weight. The fit that saw it would then pass for an exact refit. So may one with no step. */
+static bool hides_in_tolerance(const sf_validator *validator, sf_range members, double tolerance) {
+    if (!validator->factors || tolerance > sf_refit_tolerance(&validator->problem)) {
+        return false;
+    }
+    const int32_t outputs = validator->problem.loss.outputs;
+    double fall = 0;
+    double moves = 0;
+    for (int64_t k = members.first; k < members.first + members.count; k++) {
+        const int64_t row = validator->units.rows[k];
+        for (int64_t at = row * outputs; at < (row + 1) * outputs; at++) {
+            const double move = validator->result.scores[at] - validator->point.scores[at];
+            fall += validator->units.leaving[row] * validator->slopes[at] * move / 2;
+            moves += fabs(move) / (1 + fabs(validator->point.scores[at]));
+        }
+    }
+    SF_SUM_EACH(sf_problem_cluster(&validator->problem), &fall, &moves);
+    return !(moves <= SLIGHT_MOVE || fall > CLEAR_FALL * tolerance * validator->point.objective);
+}
+
 static steadfit_status refit_unit(void *context, int64_t job, int worker, const sf_run *run) {
     (void)worker;
     SF_SCOPED_ARENA(memory);
@@ -109,7 +134,8 @@ static steadfit_status refit_unit(void *context, int64_t job, int worker, const 
         weights[unit_rows[k]] *=
             1 - validator->units.leaving[unit_rows[k]] / sf_problem_share(problem, unit_rows[k]);
     }
-    if (sf_starts_warm(validator)) {
+    if (sf_starts_warm(validator) &&
+        !hides_in_tolerance(validator, members, refitting->tolerance)) {
         memcpy(solution.coefficients, validator->point.coefficients, bytes);
         solution.preconditioner = validator->trusts_factor ? &validator->hessian : NULL;
     }

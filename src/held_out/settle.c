@@ -146,6 +146,9 @@ steadfit_status sf_settle(sf_validator *validator) {
     int64_t count = validator->result.refitted =
         (int64_t)sf_min((double)wanted, all ? INFINITY : 20 + budget / each_to_settle);
     bool complete = count == wanted;
+    if (!complete && !work.brackets.proven && isinf(list.doubts[count].width)) {
+        return STEADFIT_OK; /* some unit would be left without scores, so folds must do it all */
+    }
     if (iterates) {
         SF_TRY(iterate(&work, all, list.units, &count));
     }

@@ -107,9 +107,11 @@ steadfit_status sf_check_sample(sf_validator *validator);
 /* Refits that a thorough result may always spend, in processor cycles: a few seconds. */
 #define SF_REFIT_BUDGET 2e10
 
-/* Without a penalty a refit may have many minimisers, among them the fit that saw the rows. */
+/* Without a penalty a refit may have many minimisers, among them the fit that saw the rows. Under
+ * one too weak to condition the Hessian, that fit would pass for the minimiser. */
 static inline bool sf_starts_warm(const sf_validator *validator) {
-    return validator->problem.lambda > 0 || validator->problem.l1 > 0;
+    return (validator->problem.lambda > 0 || validator->problem.l1 > 0) &&
+           (validator->trusts_factor || !validator->factors);
 }
 
 static inline bool sf_steps_singly(const sf_validator *validator) {
