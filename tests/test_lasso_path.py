@@ -29,6 +29,40 @@ def test_every_point_is_optimal_from_the_empty_model_down(steadfit, loss, method
     assert case.fit(steadfit, 0.999 * l1s[0], "--tol", 1e-12)[0]["support"] > free_column
 
 
+@pytest.mark.parametrize("loss", ["squared", "logistic"])
+@pytest.mark.parametrize("kind", ["plain", "no intercept", "tiny", "huge", "nearly dependent"])
+def test_sparse_paths_go_beyond_single_precision(steadfit, loss, kind):
+    """Rows this sparse get a Gram matrix of floats, in several blocks and tiles."""
+    case = make_case(loss, 3, rows=2200, columns=90)
+    random = np.random.default_rng(3)
+    case.x *= random.random(case.x.shape) < np.geomspace(0.4, 0.02, 90)
+    case.x[:, 7] = random.normal(size=2200) + 1
+    case.sparse, case.intercept = True, kind != "no intercept"
+    if kind == "nearly dependent":
+        case.x[:, 4] = case.x[:, 0] * (1 + 1e-4 * case.y)
+    case.x *= {"tiny": 1e-25, "huge": 1e25}.get(kind, 1)
+    options = ["--path-points", 12, "--path-ratio", 1e-5, "--path-check", "none", "--threads", 2]
+    path = case.path(steadfit, "--method", "columns", "--tol", 1e-8, *options)
+    assert path["points"][-1]["support"] > 85
+    for point in path["points"]:
+        w, b = case.model_at(path, point)
+        assert point["converged"]
+        slopes = case.gradients(w, b)[0] / point["l1"]
+        np.testing.assert_allclose(slopes[w != 0], -np.sign(w[w != 0]), atol=1e-2)
+        assert abs(slopes).max() < 1.01
+
+
+@pytest.mark.parametrize(("ratio", "method"), [(0.5, "columns"), (1e-3, "gram")])
+def test_a_path_goes_over_to_the_gram_matrix_when_most_columns_are_in(steadfit, ratio, method):
+    case = make_case("logistic", 1, rows=600, columns=40)
+    options = ["--path-points", 12, "--path-ratio", ratio, "--path-check", "none"]
+    report = steadfit.json("path", *case.arguments(steadfit), *options)
+    assert report["solver"]["method"] == method
+    for point in report["path"]["points"]:
+        w, b = case.model_at(report["path"], point)
+        assert case.violation(w, b, point["l1"]) < 1e-3 * point["l1"]
+
+
 def refitted_losses(case, l1):
     """Each row's loss under scikit-learn's fit without it, with n l1 and n lambda held fixed."""
     rows, scores = len(case.y), []

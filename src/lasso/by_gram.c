@@ -5,21 +5,18 @@
 
 #include "base/error.h"
 #include "data/paging.h"
-#include "lasso/coordinates.h"
+#include "lasso/matrix_model.h"
 #include "lasso/solver.h"
 #include "solve/cholesky.h"
 #include "solve/hessian.h"
 
-enum { LARGEST_CHOSEN = 4096, LARGEST_SHARED = 512 };
+enum { LARGEST_CHOSEN = 4096, LARGEST_SHARED = 512, SHORT_ROW = 20 };
 
 /* In passes: what one solve takes, and what a sampled matrix should cost. */
 static const double PASSES_PER_SOLVE = 10;
 static const double SAMPLE_PASSES = 2;
 
 static const double FEWEST_ROWS_PER_COLUMN = 4;
-
-/* A step is slow if it leaves this share of the violation. */
-static const double SLOW = 0.4;
 
 typedef struct workspace {
     sf_hessian hessian; /* its `factor` is the matrix: whole, symmetric and not factored */
@@ -29,10 +26,7 @@ typedef struct workspace {
     double last_violation;
     double last_l1;
     double wasted; /* passes of slow steps since the matrix was built */
-    double *diagonal;
-    double *bends;
-    double *step;
-    double *gradient_change;
+    sf_matrix_model model;
 } workspace;
 
 static double cost_in_passes(const sf_problem *problem, sf_hessian_plan plan) {
@@ -53,24 +47,39 @@ static sf_hessian_plan first_plan(const sf_problem *problem, int64_t solves) {
     return (sf_hessian_plan){.sample = sf_max(rows, fewest), .rough = true, .unfactored = true};
 }
 
-bool sf_lasso_suits_gram(const sf_problem *problem, int64_t solves) {
+sf_gram_use sf_lasso_use_of_gram(const sf_problem *problem, int64_t solves) {
     const int64_t size = sf_problem_size(problem);
-    /* In a cluster, the other method has a round of exchange for each coordinate that it visits. */
+    /* In a cluster, the other method has more rounds of exchange. */
     if (sf_problem_cluster(problem) != NULL && size <= LARGEST_SHARED &&
         size < sf_problem_whole_rows(problem)) {
-        return true;
+        return SF_GRAM_AT_ONCE;
     }
     /* Where the rows do not fit in memory, its copies of their columns may not either. */
     const sf_design *design = problem->design;
     if (sf_must_stream(design->x)) {
-        return size <= LARGEST_CHOSEN && size < sf_problem_rows(problem) &&
-               sf_has_room_for_squares(design->x, design->run->threads, (double)size);
+        const bool fits = size <= LARGEST_CHOSEN && size < sf_problem_rows(problem) &&
+                          sf_has_room_for_squares(design->x, design->run->threads, (double)size);
+        return fits ? SF_GRAM_AT_ONCE : SF_GRAM_NEVER;
     }
-    const double entries = (double)sf_whole_entries(problem->design->x) * problem->loss.outputs;
-    const double builds = problem->loss.kind->quadratic ? 1 : 3;
-    return size <= LARGEST_CHOSEN && (double)(size * size) <= sf_max(entries, 1e4) &&
-           builds * cost_in_passes(problem, first_plan(problem, 1)) <=
-               10 * PASSES_PER_SOLVE * sqrt((double)solves);
+    const double entries = (double)sf_whole_entries(design->x) * problem->loss.outputs;
+    if (size > LARGEST_CHOSEN || (double)(size * size) > sf_max(entries, 1e4)) {
+        return SF_GRAM_NEVER;
+    }
+    /* The other method copies columns, and then needs a pass or two for each solve. */
+    if (problem->loss.kind->quadratic) {
+        const double cost = cost_in_passes(problem, first_plan(problem, solves));
+        return cost <= 3 * PASSES_PER_SOLVE + 1.5 * (double)solves ? SF_GRAM_AT_ONCE
+                                                                   : SF_GRAM_NEVER;
+    }
+    /* With several outputs it has no matrix of its own. */
+    const bool single = problem->loss.outputs == 1;
+    const double cost = cost_in_passes(problem, first_plan(problem, 1));
+    if (cost > (single ? 1 : 3) * PASSES_PER_SOLVE * sqrt((double)solves)) {
+        return SF_GRAM_NEVER;
+    }
+    /* Leaving columns out of a step saves little where the rows' losses take most of it. */
+    const bool long_rows = entries > SHORT_ROW * (double)sf_problem_whole_rows(problem);
+    return single && solves > 1 && long_rows ? SF_GRAM_WHEN_CROWDED : SF_GRAM_AT_ONCE;
 }
 
 static steadfit_status assemble(sf_lasso *lasso, workspace *work, bool *finite) {
@@ -121,10 +130,11 @@ static steadfit_status keep_up(sf_lasso *lasso, workspace *work, double violatio
     if (is_exact(problem, work)) {
         return STEADFIT_OK;
     }
-    work->wasted += work->last_l1 == lasso->penalty.l1 && violation > SLOW * work->last_violation;
+    work->wasted +=
+        work->last_l1 == lasso->penalty.l1 && violation > SF_SLOW_STEP * work->last_violation;
     const double cost = cost_in_passes(problem, work->plan);
     const double drift = sf_curvature_drift(problem, work->built_at, lasso->now.curvatures);
-    if (drift > sf_min(0.2 * sqrt(cost / sqrt((double)lasso->solves)), 0.6)) {
+    if (drift > sf_drift_limit(cost, lasso->solves)) {
         return build(lasso, work);
     }
     if (work->wasted > cost + 1) {
@@ -135,75 +145,15 @@ static steadfit_status keep_up(sf_lasso *lasso, workspace *work, double violatio
     return STEADFIT_OK;
 }
 
-static double bend(const sf_quadratic *model, int64_t j) {
-    return model->state[j];
-}
-
-static void move(const sf_quadratic *model, int64_t j, double change) {
-    const double *line = (const double *)model->source + j * model->state_size;
-    model->run->kernels->add(model->state_size, change, line, model->state);
-}
-
-static double energy(const sf_quadratic *model) {
-    double sum = 0;
-#pragma omp simd reduction(+ : sum)
-    for (int64_t j = 0; j < model->state_size; j++) {
-        sum += (model->values[j] - model->start[j]) * model->state[j];
-    }
-    return sum;
-}
-
-/* BFGS: makes the matrix agree with the gradient's change over `share` of the model's step. */
-static void learn(const sf_lasso *lasso, workspace *work, double share) {
-    const sf_kernels *kernels = lasso->smooth.loss.kernels;
-    const int64_t size = lasso->penalty.count;
-    double *seen = work->gradient_change;
-    for (int64_t j = 0; j < size; j++) {
-        seen[j] = (lasso->now.gradient[j] - seen[j]) / share;
-    }
-    const double expected = kernels->dot(size, work->step, work->bends);
-    const double found = kernels->dot(size, work->step, seen);
-    if (!(expected > 0 && found > 0.1 * expected && found < 1e6 * expected)) {
-        return;
-    }
-    for (int64_t j = 0; j < size; j++) {
-        double *line = work->hessian.factor + j * size;
-        kernels->add(size, -work->bends[j] / expected, work->bends, line);
-        kernels->add(size, seen[j] / found, seen, line);
-    }
-}
-
-static sf_quadratic pose_model(sf_lasso *lasso, workspace *work) {
-    const int64_t size = lasso->penalty.count;
-    for (int64_t j = 0; j < size; j++) {
-        work->diagonal[j] = sf_max(work->hessian.factor[j * (size + 1)], 0);
-    }
-    return (sf_quadratic){.run = lasso->smooth.design->run,
-                          .penalty = lasso->penalty,
-                          .start = lasso->before.coefficients,
-                          .gradient = lasso->now.gradient,
-                          .diagonal = work->diagonal,
-                          .values = lasso->now.coefficients,
-                          .state = work->bends,
-                          .state_size = size,
-                          .whole_state_size = size,
-                          .source = work->hessian.factor,
-                          .bend = bend,
-                          .move = move,
-                          .energy = energy,
-                          .bend_cost = 8,
-                          .move_cost = 40 + 0.6 * (double)size};
-}
-
 /* The duals are the residuals less their mean, and the intercept's line holds the columns' means.
  */
 static void step_without_rows(sf_lasso *lasso, const workspace *work) {
     const sf_kernels *kernels = lasso->smooth.loss.kernels;
     const int64_t size = lasso->penalty.count;
     sf_point *now = &lasso->now;
-    now->objective += kernels->dot(size, now->gradient, work->step) +
-                      kernels->dot(size, work->bends, work->step) / 2;
-    kernels->add(size, 1, work->bends, now->gradient);
+    now->objective += kernels->dot(size, now->gradient, work->model.step) +
+                      kernels->dot(size, work->model.bends, work->model.step) / 2;
+    kernels->add(size, 1, work->model.bends, now->gradient);
     memcpy(lasso->dual_gradient, now->gradient, (size_t)size * sizeof(double));
     if (lasso->smooth.free_intercept) {
         kernels->add(size, -now->gradient[size - 1], work->hessian.factor + (size - 1) * size,
@@ -214,7 +164,6 @@ static void step_without_rows(sf_lasso *lasso, const workspace *work) {
 
 static steadfit_status advance(sf_lasso *lasso, double violation, double target) {
     workspace *work = lasso->workspace;
-    const int64_t size = lasso->penalty.count;
     sf_point *now = &lasso->now;
     SF_TRY(keep_up(lasso, work, violation));
     work->last_violation = violation;
@@ -222,27 +171,29 @@ static steadfit_status advance(sf_lasso *lasso, double violation, double target)
     const bool exact = is_exact(&lasso->smooth, work);
 
     sf_lasso_mark(lasso);
-    sf_quadratic model = pose_model(lasso, work);
-    SF_TRY(sf_quadratic_minimise(&model, sf_max(target / 4, (exact ? 1e-10 : 1e-3) * violation)));
+    sf_quadratic model = {.run = lasso->smooth.design->run,
+                          .penalty = lasso->penalty,
+                          .start = lasso->before.coefficients,
+                          .gradient = now->gradient,
+                          .values = now->coefficients};
+    work->model.matrix = work->hessian.factor;
+    SF_TRY(sf_matrix_model_step(&work->model, &model,
+                                sf_max(target / 4, (exact ? 1e-10 : 1e-3) * violation)));
     lasso->solution->iterations++;
     lasso->solution->passes +=
         model.spent / sf_pass_cost(lasso->smooth.design, lasso->smooth.loss.outputs) / 100;
-    for (int64_t j = 0; j < size; j++) {
-        work->step[j] = now->coefficients[j] - lasso->before.coefficients[j];
-    }
     if (exact) {
         step_without_rows(lasso, work);
         return STEADFIT_OK;
     }
     const double change = sf_quadratic_change(&model);
-    memcpy(work->gradient_change, now->gradient, (size_t)size * sizeof(double));
     sf_lasso_evaluate(lasso, SF_LASSO_RESCORE | SF_LASSO_GRADIENT);
     const double share = sf_lasso_backtrack(lasso, change);
     if (share < 1) {
         sf_lasso_evaluate(lasso, SF_LASSO_RESCORE | SF_LASSO_GRADIENT);
         work->wasted += 1 - log(share) / 2;
     }
-    learn(lasso, work, share);
+    sf_matrix_model_learn(&work->model, model.run, now->gradient, share);
     return STEADFIT_OK;
 }
 
@@ -254,10 +205,7 @@ static steadfit_status start(sf_lasso *lasso) {
         .hessian = {.problem = problem},
         .plan = first_plan(problem, lasso->solves),
         .built_at = SF_NEW(memory, double, sf_problem_rows(problem) * problem->loss.outputs),
-        .diagonal = SF_NEW(memory, double, size),
-        .bends = SF_NEW(memory, double, size),
-        .step = SF_NEW(memory, double, size),
-        .gradient_change = SF_NEW(memory, double, size)};
+        .model = sf_matrix_model_create(size, memory)};
     workspace *work = SF_NEW(memory, workspace, 1);
     lasso->now.gradient = SF_NEW(memory, double, size);
     if (memory->failed) {

@@ -9,29 +9,8 @@
 
 enum { GROUP = 4 };
 
-/* Below this share of a column's squares, its spread is lost in rounding. */
-static const double LEAST_SPREAD = 1e-13;
-
-/* The column as a matrix of one row, which the kernels take. */
-static sf_matrix as_row(const sf_column_copy *column, const int64_t ends[2]) {
-    return (sf_matrix){.rows = 1,
-                       .columns = column->count,
-                       .values = column->values,
-                       .offsets = column->rows != NULL ? ends : NULL,
-                       .indices = column->rows,
-                       .wide_offsets = true};
-}
-
-static double dot(const sf_run *run, const sf_column_copy *column, const double *vector) {
-    const int64_t ends[2] = {0, column->count};
-    const sf_matrix row = as_row(column, ends);
-    return run->kernels->row_dot(&row, 0, vector);
-}
-
 static void add(const sf_run *run, const sf_column_copy *column, double factor, double *vector) {
-    const int64_t ends[2] = {0, column->count};
-    const sf_matrix row = as_row(column, ends);
-    run->kernels->row_add(&row, 0, factor, vector);
+    sf_column_add(run, column, (sf_range){0, column->count}, factor, vector);
 }
 
 static double weighted_dot(const sf_column_copy *column, const double *weights,
@@ -61,9 +40,10 @@ static double bend(const sf_quadratic *quadratic, int64_t j) {
     const sf_column_model *model = quadratic->source;
     const sf_member *member = &model->members[j];
     const double *state = quadratic->state;
-    const double product = model->uniform
-                               ? model->curvatures[0] * dot(quadratic->run, &member->column, state)
-                               : weighted_dot(&member->column, model->curvatures, state);
+    const double product =
+        model->uniform
+            ? model->curvatures[0] * sf_column_dot(quadratic->run, &member->column, state)
+            : weighted_dot(&member->column, model->curvatures, state);
     return sf_total(model->cluster, product) -
            model->curvature_sum * member->mean * state[model->rows];
 }
@@ -105,7 +85,7 @@ static void softmax_move(const sf_quadratic *quadratic, int64_t j, double change
     double *means = row_means(quadratic);
     add(quadratic->run, column, change, quadratic->state + first);
     for (int64_t k = 0; k < column->count; k++) {
-        const int64_t i = column->rows != NULL ? column->rows[k] : k;
+        const int64_t i = sf_column_row(column, k);
         means[i] += change * column->values[k] * probabilities[i];
     }
 }
@@ -154,7 +134,7 @@ void sf_column_model_start(sf_column_model *model, sf_lasso *lasso) {
 
 steadfit_status sf_column_model_select(sf_column_model *model, const sf_column_store *store,
                                        int64_t count, const int64_t *coefficients) {
-    const sf_lasso *lasso = model->lasso;
+    sf_lasso *lasso = model->lasso;
     const int32_t outputs = lasso->smooth.loss.outputs;
     sf_quadratic *quadratic = &model->quadratic;
     sf_arena *memory = &model->set_memory;
@@ -175,6 +155,11 @@ steadfit_status sf_column_model_select(sf_column_model *model, const sf_column_s
                                         .column = *store->copies[coefficients[j] / outputs]};
         factors[j] = lasso->penalty.factors[coefficients[j]];
         model->entries += (double)model->members[j].column.whole_count;
+        lasso->live[j] = coefficients[j];
+    }
+    lasso->live_count = count;
+    if (model->intercept_follows) {
+        lasso->live[lasso->live_count++] = lasso->penalty.count - 1;
     }
     quadratic->penalty = (sf_penalty){lasso->penalty.l1, lasso->penalty.l2, count, factors};
     const double per_entry =
@@ -184,8 +169,14 @@ steadfit_status sf_column_model_select(sf_column_model *model, const sf_column_s
     return STEADFIT_OK;
 }
 
-static void weigh_rows(sf_column_model *model) {
-    const sf_lasso *lasso = model->lasso;
+double sf_column_model_step_cost(const sf_column_model *model) {
+    const double rows = (double)sf_problem_whole_rows(&model->lasso->smooth);
+    return 2 * model->quadratic.bend_cost * (double)model->quadratic.penalty.count + 50 * rows;
+}
+
+void sf_column_model_weigh(sf_column_model *model) {
+    sf_lasso *lasso = model->lasso;
+    sf_lasso_damp(lasso);
     const sf_problem *problem = &lasso->smooth;
     const int32_t outputs = problem->loss.outputs;
     const sf_range all = {0, model->rows};
@@ -218,7 +209,7 @@ static void sum_member(const sf_column_model *model, int64_t j) {
     double sum = 0;
     double squares = 0;
     for (int64_t k = 0; k < column->count; k++) {
-        const int64_t i = first + (column->rows != NULL ? column->rows[k] : k);
+        const int64_t i = first + sf_column_row(column, k);
         const double value = column->values[k];
         const double rest = model->probabilities != NULL ? 1 - model->probabilities[i] : 1;
         const double curved = value * model->curvatures[i] * rest;
@@ -236,15 +227,22 @@ static void pose_member(const sf_column_model *model, int64_t j) {
     const double sum = model->start[j];
     const double squares = model->diagonal[j];
     member->mean = model->intercept_follows ? sum / model->curvature_sum : 0;
-    model->start[j] = model->lasso->now.coefficients[member->coefficient];
     model->gradient[j] -= member->mean * model->slope_sum;
-    model->diagonal[j] = sf_max(squares - member->mean * sum, LEAST_SPREAD * squares);
+    model->diagonal[j] = sf_centred_squares(squares, member->mean, sum);
+}
+
+/* Sets the start, and returns the violation there. */
+static double finish_posing(sf_column_model *model) {
+    const sf_penalty *penalty = &model->quadratic.penalty;
+    for (int64_t j = 0; j < penalty->count; j++) {
+        model->start[j] = model->lasso->now.coefficients[model->members[j].coefficient];
+    }
+    return sf_max(sf_penalty_violation(penalty, model->start, model->gradient),
+                  fabs(model->slope_sum));
 }
 
 double sf_column_model_pose(sf_column_model *model) {
     const sf_penalty *penalty = &model->quadratic.penalty;
-    sf_lasso_damp(model->lasso);
-    weigh_rows(model);
     const int threads = sf_run_threads_for(model->quadratic.run, model->entries);
 #pragma omp parallel for num_threads(threads) schedule(dynamic, 8) if (threads > 1)
     for (int64_t j = 0; j < penalty->count; j++) {
@@ -257,8 +255,70 @@ double sf_column_model_pose(sf_column_model *model) {
         pose_member(model, j);
     }
     model->quadratic.spent += model->quadratic.bend_cost * (double)penalty->count;
-    return sf_max(sf_penalty_violation(penalty, model->start, model->gradient),
-                  fabs(model->slope_sum));
+    return finish_posing(model);
+}
+
+double sf_column_model_borrow_gradient(sf_column_model *model) {
+    for (int64_t j = 0; j < model->quadratic.penalty.count; j++) {
+        model->gradient[j] = model->lasso->now.gradient[model->members[j].coefficient];
+    }
+    return finish_posing(model);
+}
+
+static bool is_above(const sf_column_model *model, int64_t j, double level) {
+    return model->lasso->now.coefficients[model->members[j].coefficient] != 0 ||
+           fabs(model->gradient[j]) >= level * model->quadratic.penalty.factors[j];
+}
+
+double sf_column_model_measure(sf_column_model *model, double level) {
+    const sf_run *run = model->quadratic.run;
+    const int64_t count = model->quadratic.penalty.count;
+    double *products = model->start;
+    const int threads = sf_run_threads_for(run, model->entries);
+#pragma omp parallel for num_threads(threads) schedule(dynamic, 4) if (threads > 1)
+    for (int64_t j = 0; j < count; j++) {
+        const sf_column_copy *column = &model->members[j].column;
+        products[j] = is_above(model, j, level) ? sf_column_dot(run, column, model->slopes) : 0;
+    }
+    sf_sum_across(model->cluster, count, products);
+    for (int64_t j = 0; j < count; j++) {
+        if (is_above(model, j, level)) {
+            model->gradient[j] = products[j] - model->members[j].mean * model->slope_sum;
+        }
+    }
+    model->quadratic.spent += model->quadratic.bend_cost * (double)count / 2;
+    return finish_posing(model);
+}
+
+static void follow_in_part(const sf_column_model *model, const sf_column_store *store, int part) {
+    const sf_quadratic *quadratic = &model->quadratic;
+    const sf_range rows = store->shares[part];
+    memset(quadratic->state + rows.first, 0, (size_t)rows.count * sizeof(double));
+    for (int64_t j = 0; j < quadratic->penalty.count; j++) {
+        const sf_member *member = &model->members[j];
+        const double change = quadratic->values[j] - model->start[j];
+        if (change != 0) {
+            sf_column_add(quadratic->run, &member->column,
+                          sf_column_store_part(store, member->coefficient, part), change,
+                          quadratic->state);
+        }
+    }
+}
+
+void sf_column_model_follow(sf_column_model *model, const sf_column_store *store) {
+    sf_quadratic *quadratic = &model->quadratic;
+    const int threads =
+        (int)sf_min_count(store->parts, sf_run_threads_for(quadratic->run, model->entries));
+#pragma omp parallel for num_threads(threads) schedule(static) if (threads > 1)
+    for (int part = 0; part < store->parts; part++) {
+        follow_in_part(model, store, part);
+    }
+    if (model->intercept_follows) {
+        const double sum =
+            quadratic->run->kernels->dot(model->rows, model->curvatures, quadratic->state);
+        quadratic->state[model->rows] = sf_total(model->cluster, sum) / model->curvature_sum;
+    }
+    quadratic->spent += quadratic->move_cost * (double)quadratic->penalty.count / 2;
 }
 
 void sf_column_model_guess(sf_column_model *model, const double *guess) {

@@ -37,6 +37,11 @@ typedef struct sf_column_model {
     double entries;
 } sf_column_model;
 
+/* A column's weighted squares about its mean. A spread below this share is lost in rounding. */
+static inline double sf_centred_squares(double squares, double mean, double sum) {
+    return sf_max(squares - mean * sum, 1e-13 * squares);
+}
+
 /* Its arrays live in the solver's memory, which the caller checks, but for `set_memory`. */
 void sf_column_model_start(sf_column_model *model, sf_lasso *lasso);
 
@@ -44,8 +49,25 @@ void sf_column_model_start(sf_column_model *model, sf_lasso *lasso);
 steadfit_status sf_column_model_select(sf_column_model *model, const sf_column_store *store,
                                        int64_t count, const int64_t *coefficients);
 
-/* Poses the model at the solver's point, and returns the working set's violation there. */
+/* Estimated processor cycles of a step, but for minimising the model. */
+double sf_column_model_step_cost(const sf_column_model *model);
+
+/* Takes the rows' slopes and curvatures from the solver's point. One of the next three follows;
+ * each returns the working set's violation there. */
+void sf_column_model_weigh(sf_column_model *model);
+
+/* Poses the whole model. */
 double sf_column_model_pose(sf_column_model *model);
+
+/* For one output, with the Hessian held elsewhere: sets only the start and the gradient, which is
+ * the solver's own. */
+double sf_column_model_borrow_gradient(sf_column_model *model);
+
+/* The same from the columns. A member at 0 keeps a gradient that is below `level`. */
+double sf_column_model_measure(sf_column_model *model, double level);
+
+/* Sets the state from values that were found with such a Hessian. */
+void sf_column_model_follow(sf_column_model *model, const sf_column_store *store);
 
 /* Sets the model's values to a guess at all the coefficients, without posing it. */
 void sf_column_model_guess(sf_column_model *model, const double *guess);

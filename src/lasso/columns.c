@@ -8,7 +8,50 @@
 #include "data/paging.h"
 #include "kernels/specialise.h"
 
-enum { DENSE_TILE = 16, RUN = 256 };
+enum { DENSE_TILE = 16, RUN = 1024, GROUP = 4, AHEAD = 8 };
+
+int64_t sf_column_entries_before(const sf_column_copy *column, int64_t row) {
+    if (column->rows == NULL) {
+        return row;
+    }
+    int64_t low = 0;
+    for (int64_t high = column->count; low < high;) {
+        const int64_t middle = low + (high - low) / 2;
+        low = column->rows[middle] < row ? middle + 1 : low;
+        high = column->rows[middle] < row ? high : middle;
+    }
+    return low;
+}
+
+/* A sparse column's entries as a matrix of one row, which the kernels take. */
+static sf_matrix as_row(const sf_column_copy *column, const int64_t ends[2]) {
+    return (sf_matrix){.rows = 1,
+                       .values = column->values,
+                       .offsets = ends,
+                       .indices = column->rows,
+                       .wide_offsets = true};
+}
+
+double sf_column_dot(const sf_run *run, const sf_column_copy *column, const double *vector) {
+    if (column->rows == NULL) {
+        return run->kernels->dot(column->count, column->values, vector);
+    }
+    const int64_t ends[2] = {0, column->count};
+    const sf_matrix row = as_row(column, ends);
+    return run->kernels->row_dot(&row, 0, vector);
+}
+
+void sf_column_add(const sf_run *run, const sf_column_copy *column, sf_range entries, double factor,
+                   double *vector) {
+    if (column->rows == NULL) {
+        run->kernels->add(entries.count, factor, column->values + entries.first,
+                          vector + entries.first);
+        return;
+    }
+    const int64_t ends[2] = {entries.first, entries.first + entries.count};
+    const sf_matrix row = as_row(column, ends);
+    run->kernels->row_add(&row, 0, factor, vector);
+}
 
 /* The columns that are being copied. A thread writes column c's next entry at cursors[c]. */
 typedef struct batch {
@@ -21,6 +64,14 @@ typedef struct batch {
     double *whole_counts;
 } batch;
 
+/* Where one thread puts a sparse batch. */
+typedef struct writer {
+    const int32_t *places;
+    int64_t *cursors;
+    int32_t *rows;
+    double *values;
+} writer;
+
 SF_INLINE void count_entries(const sf_matrix *x, sf_range rows, int32_t *counts) {
     for (int64_t done = 0; done < rows.count; done += SF_BLOCK_ROWS) {
         const sf_range block = sf_block_at(rows, done, SF_BLOCK_ROWS);
@@ -32,24 +83,63 @@ SF_INLINE void count_entries(const sf_matrix *x, sf_range rows, int32_t *counts)
     }
 }
 
-/* Lists the wanted entries first, without a branch that could not be predicted. */
-SF_INLINE void copy_sparse(const sf_matrix *x, sf_range rows, const int32_t *places,
-                           const batch *job, int64_t *cursors) {
-    int32_t *copied_rows = job->rows;
-    double *values = job->values;
-    int64_t wanted[RUN] = {0};
+/* Lists the wanted entries without a branch that could not be predicted. Here and below a group's
+ * loads come first, since a load may have to wait to learn where the store before it goes. */
+SF_INLINE int list_wanted(const sf_matrix *x, sf_range entries, const bool *wanted,
+                          int32_t *listed) {
+    int found = 0;
+    int k = 0;
+    for (; k + 2 * GROUP <= entries.count; k += 2 * GROUP) {
+        int flags[2 * GROUP];
+        for (int g = 0; g < 2 * GROUP; g++) {
+            flags[g] = wanted[sf_matrix_index(x, entries.first + k + g)];
+        }
+        for (int g = 0; g < 2 * GROUP; g++) {
+            listed[found] = k + g;
+            found += flags[g];
+        }
+    }
+    for (; k < entries.count; k++) {
+        listed[found] = k;
+        found += wanted[sf_matrix_index(x, entries.first + k)];
+    }
+    return found;
+}
+
+/* The processor's own prefetching cannot follow so many columns. */
+SF_INLINE void copy_group(const sf_matrix *x, int64_t row, int64_t first, const int32_t *listed,
+                          int count, const writer *to) {
+    int64_t *cursors[GROUP];
+    int64_t targets[GROUP];
+    double values[GROUP];
+    for (int g = 0; g < count; g++) {
+        cursors[g] = to->cursors + to->places[sf_matrix_index(x, first + listed[g])];
+        targets[g] = *cursors[g];
+        values[g] = sf_matrix_value(x, first + listed[g]);
+    }
+    for (int g = 0; g < count; g++) {
+        *cursors[g] = targets[g] + 1;
+        to->rows[targets[g]] = (int32_t)row;
+        to->values[targets[g]] = values[g];
+        __builtin_prefetch(to->rows + targets[g] + AHEAD, 1);
+        __builtin_prefetch(to->values + targets[g] + AHEAD / 2, 1);
+    }
+}
+
+SF_INLINE void copy_sparse(const sf_matrix *x, sf_range rows, const bool *wanted, writer to) {
+    int32_t listed[RUN] = {0};
     for (int64_t i = rows.first; i < rows.first + rows.count; i++) {
-        const int64_t row_end = sf_matrix_start(x, i + 1);
-        for (int64_t entry = sf_matrix_start(x, i); entry < row_end;) {
-            int found = 0;
-            for (const int64_t end = sf_min_count(entry + RUN, row_end); entry < end; entry++) {
-                wanted[found] = entry;
-                found += places[sf_matrix_index(x, entry)] != 0;
+        const int64_t start = sf_matrix_start(x, i);
+        const sf_range row = {start, sf_matrix_start(x, i + 1) - start};
+        for (int64_t done = 0; done < row.count; done += RUN) {
+            const sf_range entries = sf_block_at(row, done, RUN);
+            const int found = list_wanted(x, entries, wanted, listed);
+            int k = 0;
+            for (; k + GROUP <= found; k += GROUP) {
+                copy_group(x, i, entries.first, listed + k, GROUP, &to);
             }
-            for (int k = 0; k < found; k++) {
-                const int64_t at = cursors[places[sf_matrix_index(x, wanted[k])] - 1]++;
-                copied_rows[at] = (int32_t)i;
-                values[at] = sf_matrix_value(x, wanted[k]);
+            for (; k < found; k++) {
+                copy_group(x, i, entries.first, listed + k, 1, &to);
             }
         }
         sf_rows_passed(x, (sf_range){i, 1});
@@ -70,10 +160,10 @@ SF_INLINE void copy_dense(const sf_matrix *x, sf_range rows, const batch *job) {
 
 static void copy_share(const sf_column_store *store, const batch *job, int part) {
     const sf_matrix *x = store->design->x;
-    const sf_range rows = sf_share_of_rows(x, part, store->parts);
+    const sf_range rows = store->shares[part];
     if (sf_matrix_is_sparse(x)) {
-        int64_t *cursors = job->cursors + part * job->count;
-        SF_SPECIALISE_SPARSE(copy_sparse, x, rows, store->places, job, cursors);
+        const writer to = {store->places, job->cursors + part * job->count, job->rows, job->values};
+        SF_SPECIALISE_SPARSE(copy_sparse, x, rows, store->wanted, to);
     } else {
         SF_SPECIALISE_DENSE(copy_dense, x, rows, job);
     }
@@ -112,6 +202,17 @@ static int64_t lay_out(const sf_column_store *store, const batch *job) {
     return total;
 }
 
+sf_range sf_column_store_part(const sf_column_store *store, int64_t column, int part) {
+    if (store->copies[column]->rows == NULL) {
+        return store->shares[part];
+    }
+    sf_range entries = {0, store->counts[part][column]};
+    for (int earlier = 0; earlier < part; earlier++) {
+        entries.first += store->counts[earlier][column];
+    }
+    return entries;
+}
+
 steadfit_status sf_column_store_add(sf_column_store *store, int64_t count, const int64_t *columns) {
     SF_SCOPED_ARENA(scratch);
     const sf_design *design = store->design;
@@ -125,9 +226,9 @@ steadfit_status sf_column_store_add(sf_column_store *store, int64_t count, const
         return SF_OUT_OF_MEMORY(design->run->error);
     }
     const int64_t entries = lay_out(store, &job);
-    job.values = SF_NEW_SPILLED(&store->memory, sf_spill_of(design->x), double, entries);
-    job.rows =
-        SF_NEW_SPILLED(&store->memory, sf_spill_of(design->x), int32_t, sparse ? entries : 0);
+    job.values = SF_NEW_SPILLED(&store->memory, sf_spill_of(design->x), double, entries + AHEAD);
+    job.rows = SF_NEW_SPILLED(&store->memory, sf_spill_of(design->x), int32_t,
+                              sparse ? entries + AHEAD : 0);
     if (store->memory.failed) {
         return SF_OUT_OF_MEMORY(design->run->error);
     }
@@ -135,7 +236,8 @@ steadfit_status sf_column_store_add(sf_column_store *store, int64_t count, const
         job.copies[c].values = job.values + first;
         job.copies[c].rows = sparse ? job.rows + first : NULL;
         store->copies[columns[c]] = &job.copies[c];
-        store->places[columns[c]] = (int32_t)(c + 1);
+        store->places[columns[c]] = (int32_t)c;
+        store->wanted[columns[c]] = true;
     }
 #pragma omp parallel num_threads(store->parts) if (store->parts > 1)
     {
@@ -146,7 +248,7 @@ steadfit_status sf_column_store_add(sf_column_store *store, int64_t count, const
 #pragma omp for schedule(static, 8)
         for (int64_t c = 0; c < count; c++) {
             apply_view(design, columns[c], &job.copies[c]);
-            store->places[columns[c]] = 0;
+            store->wanted[columns[c]] = false;
         }
     }
     return STEADFIT_OK;
@@ -164,9 +266,12 @@ steadfit_status sf_column_store_start(sf_column_store *store, const sf_design *d
     }
     store->copies = SF_NEW(memory, sf_column_copy *, x->columns + 1);
     store->places = SF_NEW(memory, int32_t, x->columns);
+    store->wanted = SF_NEW(memory, bool, x->columns);
     store->counts = SF_NEW(memory, int32_t *, store->parts);
-    for (int part = 0; part < store->parts && sparse && !memory->failed; part++) {
-        store->counts[part] = SF_NEW(memory, int32_t, x->columns);
+    store->shares = SF_NEW(memory, sf_range, store->parts);
+    for (int part = 0; part < store->parts && !memory->failed; part++) {
+        store->shares[part] = sf_share_of_rows(x, part, store->parts);
+        store->counts[part] = SF_NEW(memory, int32_t, sparse ? x->columns : 0);
     }
     sf_column_copy *ones = SF_NEW(memory, sf_column_copy, 1);
     double *values = SF_NEW(memory, double, x->rows);
@@ -181,8 +286,7 @@ steadfit_status sf_column_store_start(sf_column_store *store, const sf_design *d
     if (sparse) {
 #pragma omp parallel for num_threads(store->parts) schedule(static, 1) if (store->parts > 1)
         for (int part = 0; part < store->parts; part++) {
-            SF_SPECIALISE_SPARSE(count_entries, x, sf_share_of_rows(x, part, store->parts),
-                                 store->counts[part]);
+            SF_SPECIALISE_SPARSE(count_entries, x, store->shares[part], store->counts[part]);
         }
     }
     return STEADFIT_OK;

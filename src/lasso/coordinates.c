@@ -166,7 +166,7 @@ static bool factor_repays(const sf_quadratic *model, stretch *recent, sweep_resu
     return spent > cost || (spent > PATIENCE * cost && gain > 0 && to_come > gain * cost);
 }
 
-steadfit_status sf_quadratic_minimise(sf_quadratic *model, double accuracy) {
+steadfit_status sf_quadratic_minimise(sf_quadratic *model, double accuracy, double limit) {
     SF_SCOPED_ARENA(memory);
     const int64_t count = model->penalty.count;
     history past = {0};
@@ -193,7 +193,7 @@ steadfit_status sf_quadratic_minimise(sf_quadratic *model, double accuracy) {
         } else if (last.violation > accuracy && sweeps + 1 < MOST_SWEEPS) {
             extrapolate(model, &past);
         }
-        if (last.violation <= accuracy) {
+        if (last.violation <= accuracy || model->spent > limit) {
             break;
         }
         if (sweeps % SWEEPS_BETWEEN_ZEROS == SWEEPS_BETWEEN_ZEROS - 1) {

@@ -22,10 +22,11 @@ sf_penalty sf_penalty_of(const sf_problem *problem, sf_arena *memory) {
     return (sf_penalty){problem->l1, problem->lambda, sf_problem_size(problem), factors};
 }
 
-double sf_penalty_value(const sf_penalty *penalty, const double *coefficients) {
+double sf_penalty_value(const sf_penalty *penalty, int64_t count, const int64_t *listed,
+                        const double *coefficients) {
     double sum = 0;
-#pragma omp simd reduction(+ : sum)
-    for (int64_t j = 0; j < penalty->count; j++) {
+    for (int64_t k = 0; k < count; k++) {
+        const int64_t j = listed[k];
         sum += penalty->factors[j] * unit_value(penalty->l1, penalty->l2, coefficients[j]);
     }
     return sum;

@@ -16,9 +16,11 @@ typedef struct sf_penalty {
 
 sf_penalty sf_penalty_of(const sf_problem *problem, sf_arena *memory);
 
-double sf_penalty_value(const sf_penalty *penalty, const double *coefficients);
+/* Over the listed coefficients. */
+double sf_penalty_value(const sf_penalty *penalty, int64_t count, const int64_t *listed,
+                        const double *coefficients);
 
-/* The same, straight from a problem: both penalties, with their factors. */
+/* Over all, straight from a problem: both penalties, with their factors. */
 double sf_lasso_penalty(const sf_problem *problem, const double *coefficients);
 
 /* A slope in the units of l1, so that coefficients with different factors compare. */

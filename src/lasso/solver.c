@@ -13,6 +13,9 @@ enum { MOST_IDLE_STEPS = 8 };
 /* The share of the allowed gap that the violation is aimed at, so that a proof seldom fails. */
 static const double MARGIN = 0.6;
 
+/* A step reads its columns twice, so beyond this share one pass over all the rows is cheaper. */
+static const double CROWDED = 0.5;
+
 steadfit_status sf_lasso_check_loss(const sf_problem *problem) {
     if (!problem->loss.kind->kinked) {
         return STEADFIT_OK;
@@ -30,7 +33,9 @@ static steadfit_status choose_method(sf_lasso *lasso, const char *name) {
     const sf_lasso_method *gram = &sf_lasso_by_gram;
     const sf_lasso_method *columns = &sf_lasso_by_columns;
     if (name == NULL) {
-        lasso->method = sf_lasso_suits_gram(problem, lasso->solves) ? gram : columns;
+        const sf_gram_use use = sf_lasso_use_of_gram(problem, lasso->solves);
+        lasso->method = use == SF_GRAM_AT_ONCE ? gram : columns;
+        lasso->may_hand_over = use == SF_GRAM_WHEN_CROWDED;
     } else if (strcmp(name, columns->name) == 0) {
         lasso->method = columns;
     } else if (strcmp(name, gram->name) != 0) {
@@ -71,6 +76,23 @@ static void score_start(sf_lasso *lasso) {
     }
 }
 
+static steadfit_status start_method(sf_lasso *lasso) {
+    lasso->solution->method = lasso->method->name;
+    lasso->live_count = lasso->penalty.count;
+    for (int64_t j = 0; j < lasso->live_count; j++) {
+        lasso->live[j] = j;
+    }
+    return lasso->method->start(lasso);
+}
+
+static steadfit_status hand_over(sf_lasso *lasso) {
+    lasso->method->release(lasso);
+    lasso->workspace = NULL;
+    lasso->method = &sf_lasso_by_gram;
+    lasso->may_hand_over = false;
+    return start_method(lasso);
+}
+
 steadfit_status sf_lasso_start(sf_lasso *lasso, const sf_problem *problem, const sf_goal *goal,
                                const char *method, int64_t solves, sf_solution *solution) {
     *lasso = (sf_lasso){.smooth = *problem, .goal = goal, .solution = solution, .solves = solves};
@@ -78,7 +100,6 @@ steadfit_status sf_lasso_start(sf_lasso *lasso, const sf_problem *problem, const
     lasso->smooth.factors = NULL;
     SF_TRY(sf_lasso_check_loss(problem));
     SF_TRY(choose_method(lasso, method));
-    solution->method = lasso->method->name;
 
     sf_arena *memory = &lasso->memory;
     const int64_t size = sf_problem_size(problem);
@@ -93,12 +114,13 @@ steadfit_status sf_lasso_start(sf_lasso *lasso, const sf_problem *problem, const
     lasso->slopes = SF_NEW(memory, double, scores);
     lasso->duals = SF_NEW(memory, double, scores);
     lasso->dual_gradient = SF_NEW(memory, double, size);
+    lasso->live = SF_NEW(memory, int64_t, size);
     SF_TRY(sf_free_part_find(&lasso->free, problem, memory));
     if (lasso->free.count > 0 && sf_all_zero(size, solution->coefficients)) {
         SF_TRY(sf_free_part_fit(&lasso->free, problem, solution));
     }
     score_start(lasso);
-    return lasso->method->start(lasso);
+    return start_method(lasso);
 }
 
 /* The violation at which the gap should meet the goal. Shrinking the duals by a share r costs
@@ -109,8 +131,8 @@ static double violation_to_prove(const sf_lasso *lasso, double objective) {
     const double loss = lasso->now.objective;
     const double share = sf_min(sf_min(1, sqrt(gap / loss)), gap / fabs(objective - loss));
     double support = 1;
-    for (int64_t j = 0; j < penalty->count && penalty->l2 > 0; j++) {
-        support += lasso->now.coefficients[j] != 0;
+    for (int64_t k = 0; k < lasso->live_count && penalty->l2 > 0; k++) {
+        support += lasso->now.coefficients[lasso->live[k]] != 0;
     }
     return sf_max(share * penalty->l1, sqrt(2 * penalty->l2 * gap / support));
 }
@@ -156,6 +178,9 @@ steadfit_status sf_lasso_solve(sf_lasso *lasso) {
     const double last_pass = solution->passes + lasso->goal->max_passes;
     progress made = {INFINITY, INFINITY, 0};
     double caution = 1;
+    if (lasso->may_hand_over && lasso->crowding > CROWDED) {
+        SF_TRY(hand_over(lasso));
+    }
     for (;;) {
         const double objective = sf_lasso_objective(lasso);
         const double violation =
@@ -184,6 +209,11 @@ steadfit_status sf_lasso_solve(sf_lasso *lasso) {
 void sf_lasso_keep(sf_state *state, sf_lasso *lasso) {
     const sf_problem *problem = &lasso->smooth;
     const int64_t scores = sf_problem_rows(problem) * problem->loss.outputs;
+    if (sf_keep_flag(state, lasso->method == &sf_lasso_by_gram) && lasso->may_hand_over &&
+        !sf_state_check(state, hand_over(lasso))) {
+        return;
+    }
+    SF_KEEP(state, lasso->crowding);
     sf_solution_keep(state, problem, lasso->solution);
     SF_KEEP(state, lasso->penalty.l1);
     SF_KEEP(state, lasso->now.objective);

@@ -23,8 +23,11 @@ typedef struct sf_lasso_method {
 
 extern const sf_lasso_method sf_lasso_by_gram, sf_lasso_by_columns;
 
-/* Whether a Gram matrix of all the columns is cheap beside the passes of so many solves. */
-bool sf_lasso_suits_gram(const sf_problem *problem, int64_t solves);
+/* Whether a Gram matrix of all the columns suits so many solves. It may do so only once a working
+ * set holds much of the data. */
+typedef enum sf_gram_use { SF_GRAM_NEVER, SF_GRAM_WHEN_CROWDED, SF_GRAM_AT_ONCE } sf_gram_use;
+
+sf_gram_use sf_lasso_use_of_gram(const sf_problem *problem, int64_t solves);
 
 /* It points into itself, so it stays where it was started. */
 struct sf_lasso {
@@ -38,10 +41,14 @@ struct sf_lasso {
     sf_free_part free;
     const sf_lasso_method *method;
     void *workspace;
-    sf_stage stage; /* of a single solve */
+    bool may_hand_over; /* to the Gram matrix */
+    double crowding;    /* the share of the data's entries that the working set holds */
+    sf_stage stage;     /* of a single solve */
 
     sf_point now;    /* of the loss alone; its coefficients and scores are the solution's */
     sf_point before; /* the start of the step in hand; its objective is F */
+    int64_t *live;   /* in increasing order, the coefficients that may move; the others are 0 */
+    int64_t live_count;
     double *slopes;  /* each row's, unweighted */
     double damping;  /* the least curvature that a model gives a row */
     bool rows_stale; /* the loss and gradients came from an exact Gram matrix, not from the rows */

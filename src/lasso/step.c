@@ -46,7 +46,8 @@ void sf_lasso_catch_up(sf_lasso *lasso) {
 }
 
 double sf_lasso_objective(const sf_lasso *lasso) {
-    return lasso->now.objective + sf_penalty_value(&lasso->penalty, lasso->now.coefficients);
+    return lasso->now.objective + sf_penalty_value(&lasso->penalty, lasso->live_count, lasso->live,
+                                                   lasso->now.coefficients);
 }
 
 void sf_lasso_damp(sf_lasso *lasso) {
@@ -62,15 +63,26 @@ static int64_t score_count(const sf_lasso *lasso) {
 }
 
 void sf_lasso_mark(sf_lasso *lasso) {
-    memcpy(lasso->before.coefficients, lasso->now.coefficients,
-           (size_t)lasso->penalty.count * sizeof(double));
+    for (int64_t k = 0; k < lasso->live_count; k++) {
+        lasso->before.coefficients[lasso->live[k]] = lasso->now.coefficients[lasso->live[k]];
+    }
     memcpy(lasso->before.scores, lasso->now.scores, (size_t)score_count(lasso) * sizeof(double));
     lasso->before.objective = sf_lasso_objective(lasso);
 }
 
-static void pull_back(int64_t count, const double *start, double share, double *values) {
-    for (int64_t i = 0; i < count; i++) {
-        values[i] = share > 0 ? start[i] + share * (values[i] - start[i]) : start[i];
+static double pulled_back(double start, double share, double value) {
+    return share > 0 ? start + share * (value - start) : start;
+}
+
+static void pull_back(sf_lasso *lasso, double share) {
+    const sf_point *before = &lasso->before;
+    const sf_point *now = &lasso->now;
+    for (int64_t k = 0; k < lasso->live_count; k++) {
+        const int64_t j = lasso->live[k];
+        now->coefficients[j] = pulled_back(before->coefficients[j], share, now->coefficients[j]);
+    }
+    for (int64_t i = 0; i < score_count(lasso); i++) {
+        now->scores[i] = pulled_back(before->scores[i], share, now->scores[i]);
     }
 }
 
@@ -81,8 +93,7 @@ double sf_lasso_backtrack(sf_lasso *lasso, double model_change) {
     double step = 1;
     for (int cuts = 0; step > 0 && !(sf_lasso_objective(lasso) <= level + step * slope); cuts++) {
         const double share = cuts < MOST_CUTS ? CUT : 0;
-        pull_back(lasso->penalty.count, before->coefficients, share, lasso->now.coefficients);
-        pull_back(score_count(lasso), before->scores, share, lasso->now.scores);
+        pull_back(lasso, share);
         sf_lasso_evaluate(lasso, 0);
         step *= share;
     }

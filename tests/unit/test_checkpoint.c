@@ -193,6 +193,7 @@ static void paths_resume_to_the_bit(void **state) {
         {PATH, "squared", 200, 12, "path-points=12 method=gram path-check=none"},
         {PATH, "logistic", 60, 150, "path-points=12 path-folds=4 method=columns"},
         {PATH, "squared", 60, 150, "path-points=12 lambda=0.01 method=columns"},
+        {PATH, "logistic", 300, 40, "path-points=10 path-ratio=0.01 path-check=none"},
         {PATH, "softmax", 90, 20, "path-points=8 path-folds=3 method=columns"},
         {PATH, "softmax", 90, 6, "path-points=8 path-folds=3 method=gram"},
         {PATH, "huber", 200, 6, "path-points=8 penalty-factors=1=0"},

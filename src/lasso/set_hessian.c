@@ -1,0 +1,290 @@
+#include "lasso/set_hessian.h"
+
+#include <string.h>
+
+#include "base/error.h"
+#include "data/paging.h"
+#include "lasso/column_gram.h"
+#include "solve/cholesky.h"
+#include "solve/hessian.h"
+
+enum { MOST_COLUMNS = 4096 };
+
+/* Squares that single precision misses by this share have left its range. */
+static const double OUT_OF_RANGE = 1e-3;
+
+static const sf_problem *problem_of(const sf_set_hessian *hessian) {
+    return &hessian->model->lasso->smooth;
+}
+
+static int64_t member_count(const sf_set_hessian *hessian) {
+    return hessian->model->quadratic.penalty.count;
+}
+
+void sf_set_hessian_start(sf_set_hessian *hessian, sf_column_model *model,
+                          const sf_column_store *store) {
+    sf_arena *memory = &model->lasso->memory;
+    const int64_t width = sf_design_width(model->lasso->smooth.design);
+    const int64_t most = sf_min_count(width, MOST_COLUMNS);
+    *hessian = (sf_set_hessian){.model = model,
+                                .store = store,
+                                .built_at = SF_NEW(memory, double, model->rows),
+                                .weights = SF_NEW(memory, double, model->rows),
+                                .columns = SF_NEW(memory, int64_t, most),
+                                .slots = SF_NEW(memory, int32_t, width),
+                                .sums = SF_NEW(memory, double, most)};
+}
+
+void sf_set_hessian_release(sf_set_hessian *hessian) {
+    sf_arena_release(&hessian->set_memory);
+    sf_arena_release(&hessian->triangle_memory);
+}
+
+static bool can_serve(const sf_set_hessian *hessian) {
+    const sf_column_model *model = hessian->model;
+    const sf_design *design = problem_of(hessian)->design;
+    const int64_t count = member_count(hessian);
+    /* In a cluster, each visit to a column is also a round of exchange. */
+    const bool faster = model->cluster != NULL ||
+                        sf_matrix_model_visit_cost(count) < 2 * model->quadratic.bend_cost;
+    return problem_of(hessian)->loss.outputs == 1 && count > 0 && count <= MOST_COLUMNS && faster &&
+           sf_has_room_for_squares(design->x, design->run->threads, (double)count);
+}
+
+steadfit_status sf_set_hessian_review(sf_set_hessian *hessian) {
+    const sf_design *design = problem_of(hessian)->design;
+    const sf_member *members = hessian->model->members;
+    const int64_t count = member_count(hessian);
+    sf_arena *memory = &hessian->set_memory;
+    sf_arena_release(memory);
+    hessian->held = (sf_matrix_model){0};
+    hessian->cost = INFINITY;
+    if (!can_serve(hessian)) {
+        return STEADFIT_OK;
+    }
+    double *emptiness = SF_NEW(memory, double, count);
+    sf_column_copy *copies = SF_NEW(memory, sf_column_copy, count);
+    for (int64_t j = 0; j < count && !memory->failed; j++) {
+        emptiness[j] = -(double)members[j].column.whole_count;
+    }
+    hessian->fullest = memory->failed ? NULL : sf_rank(count, emptiness, memory);
+    if (memory->failed) {
+        return SF_OUT_OF_MEMORY(design->run->error);
+    }
+    for (int64_t k = 0; k < count; k++) {
+        copies[k] = members[hessian->fullest[k].position].column;
+    }
+    hessian->cost = sf_column_gram_plan(design, copies, 0, count, !hessian->needs_digits).cost;
+    return STEADFIT_OK;
+}
+
+/* Forgets all products, and takes the present curvatures for the next. */
+static void clear(sf_set_hessian *hessian) {
+    const sf_column_model *model = hessian->model;
+    for (int64_t a = 0; a < hessian->count; a++) {
+        hessian->slots[hessian->columns[a]] = 0;
+    }
+    hessian->count = 0;
+    hessian->wasted = 0;
+    hessian->rough = false;
+    hessian->weight_sum = model->curvature_sum;
+    memcpy(hessian->built_at, model->lasso->now.curvatures, (size_t)model->rows * sizeof(double));
+    memcpy(hessian->weights, model->curvatures, (size_t)model->rows * sizeof(double));
+}
+
+static int64_t count_newcomers(const sf_set_hessian *hessian) {
+    int64_t newcomers = 0;
+    for (int64_t j = 0; j < member_count(hessian); j++) {
+        newcomers += hessian->slots[hessian->model->members[j].coefficient] == 0;
+    }
+    return newcomers;
+}
+
+/* Makes room for all the lines, and keeps the first of them. */
+static bool grow_triangle(sf_set_hessian *hessian, int64_t kept) {
+    sf_arena memory = {0};
+    double *triangle = SF_NEW(&memory, double, sf_packed_start(hessian->count));
+    if (triangle != NULL && kept > 0) {
+        memcpy(triangle, hessian->triangle, (size_t)sf_packed_start(kept) * sizeof *triangle);
+    }
+    sf_arena_release(&hessian->triangle_memory);
+    hessian->triangle_memory = memory;
+    hessian->triangle = triangle;
+    return triangle != NULL;
+}
+
+/* The weighted sums and squares of the plan's new columns, in double precision. */
+static void sum_columns(const sf_set_hessian *hessian, sf_gram_plan plan, double *squares) {
+    const int threads = sf_run_threads_for(plan.design->run, hessian->model->entries);
+#pragma omp parallel for num_threads(threads) schedule(dynamic, 4) if (threads > 1)
+    for (int64_t a = plan.first; a < plan.count; a++) {
+        const sf_column_copy *column = &plan.columns[a];
+        double sum = 0;
+        double square = 0;
+#pragma omp simd reduction(+ : sum, square)
+        for (int64_t k = 0; k < column->count; k++) {
+            const double weighted = hessian->weights[sf_column_row(column, k)] * column->values[k];
+            sum += weighted;
+            square += weighted * column->values[k];
+        }
+        hessian->sums[a] = sum;
+        squares[a] = square;
+    }
+    sf_sum_across(hessian->model->cluster, plan.count - plan.first, hessian->sums + plan.first);
+    sf_sum_across(hessian->model->cluster, plan.count - plan.first, squares + plan.first);
+}
+
+/* Gives each member a line. */
+static steadfit_status cover_members(sf_set_hessian *hessian) {
+    SF_SCOPED_ARENA(scratch);
+    sf_column_model *model = hessian->model;
+    const sf_design *design = problem_of(hessian)->design;
+    const int64_t first = hessian->count;
+    for (int64_t k = 0; k < member_count(hessian); k++) {
+        const int64_t column = model->members[hessian->fullest[k].position].coefficient;
+        if (hessian->slots[column] == 0) {
+            hessian->columns[hessian->count++] = column;
+            hessian->slots[column] = (int32_t)hessian->count;
+        }
+    }
+    const int64_t count = hessian->count;
+    if (count == first) {
+        return STEADFIT_OK;
+    }
+    sf_column_copy *copies = SF_NEW(&scratch, sf_column_copy, count);
+    double *squares = SF_NEW(&scratch, double, count);
+    if (scratch.failed || !grow_triangle(hessian, first)) {
+        return SF_OUT_OF_MEMORY(design->run->error);
+    }
+    for (int64_t a = 0; a < count; a++) {
+        copies[a] = *hessian->store->copies[hessian->columns[a]];
+    }
+    const sf_gram_plan plan =
+        sf_column_gram_plan(design, copies, first, count, !hessian->needs_digits);
+    model->quadratic.spent += plan.cost;
+    hessian->rough |= plan.rough;
+    SF_TRY(sf_column_gram(plan, hessian->weights, hessian->triangle));
+    sum_columns(hessian, plan, squares);
+    for (int64_t a = first; a < count && plan.rough; a++) {
+        double *entry = hessian->triangle + sf_packed_start(a) + a;
+        hessian->needs_digits |= !(fabs(*entry - squares[a]) <= OUT_OF_RANGE * squares[a]);
+        *entry = squares[a] * (1 + SF_ROUGH_JITTER);
+    }
+    return STEADFIT_OK;
+}
+
+static bool make_room_for_matrix(sf_set_hessian *hessian) {
+    const int64_t size = member_count(hessian);
+    if (!sf_set_hessian_in_use(hessian)) {
+        hessian->held = sf_matrix_model_create(size, &hessian->set_memory);
+        hessian->held.matrix = SF_NEW(&hessian->set_memory, double, (size * size));
+    }
+    return !hessian->set_memory.failed;
+}
+
+/* Where the intercept follows each move, the columns are centred. */
+static void unpack_line(const sf_set_hessian *hessian, int64_t j) {
+    sf_member *members = hessian->model->members;
+    const int64_t a = hessian->slots[members[j].coefficient] - 1;
+    const double mean =
+        hessian->model->intercept_follows ? hessian->sums[a] / hessian->weight_sum : 0;
+    double *line = hessian->held.matrix + j * hessian->held.size;
+    for (int64_t k = 0; k < j; k++) {
+        const int64_t b = hessian->slots[members[k].coefficient] - 1;
+        const int64_t place = a > b ? sf_packed_start(a) + b : sf_packed_start(b) + a;
+        line[k] = hessian->triangle[place] - mean * hessian->sums[b];
+    }
+    line[j] = sf_centred_squares(hessian->triangle[sf_packed_start(a) + a], mean, hessian->sums[a]);
+    members[j].mean = mean;
+}
+
+/* Leaves no matrix in use. The next one will be in double precision, if that repays. */
+static steadfit_status give_up(sf_set_hessian *hessian) {
+    hessian->needs_digits = true;
+    clear(hessian);
+    return sf_set_hessian_review(hessian);
+}
+
+static steadfit_status build(sf_set_hessian *hessian) {
+    const sf_run *run = problem_of(hessian)->design->run;
+    const int64_t size = member_count(hessian);
+    SF_TRY(cover_members(hessian));
+    if (hessian->rough && hessian->needs_digits) {
+        return give_up(hessian);
+    }
+    if (!make_room_for_matrix(hessian)) {
+        return SF_OUT_OF_MEMORY(run->error);
+    }
+    const int threads = sf_run_threads_for(run, (double)(size * size));
+#pragma omp parallel for num_threads(threads) schedule(static, 32) if (threads > 1)
+    for (int64_t j = 0; j < size; j++) {
+        unpack_line(hessian, j);
+    }
+    sf_mirror_triangle(size, hessian->held.matrix);
+    return STEADFIT_OK;
+}
+
+static double cost_in_steps(const sf_set_hessian *hessian) {
+    return hessian->cost / sf_column_model_step_cost(hessian->model);
+}
+
+static bool has_drifted(const sf_set_hessian *hessian) {
+    const sf_lasso *lasso = hessian->model->lasso;
+    return !lasso->smooth.loss.kind->quadratic &&
+           sf_curvature_drift(&lasso->smooth, hessian->built_at, lasso->now.curvatures) >
+               sf_drift_limit(cost_in_steps(hessian), lasso->solves);
+}
+
+steadfit_status sf_set_hessian_prepare(sf_set_hessian *hessian) {
+    const int64_t most = sf_min_count(2 * member_count(hessian), MOST_COLUMNS);
+    const bool in_use = sf_set_hessian_in_use(hessian);
+    if (hessian->count == 0 || has_drifted(hessian) ||
+        (!in_use && hessian->count + count_newcomers(hessian) > most)) {
+        hessian->was_slow = false;
+        clear(hessian);
+    } else if (hessian->wasted > cost_in_steps(hessian)) {
+        if (hessian->was_slow && hessian->rough) {
+            return give_up(hessian);
+        }
+        hessian->was_slow = true;
+        clear(hessian);
+    } else if (in_use) {
+        return STEADFIT_OK;
+    }
+    return build(hessian);
+}
+
+void sf_set_hessian_keep(sf_state *state, sf_set_hessian *hessian) {
+    sf_column_model *model = hessian->model;
+    const int64_t width = sf_design_width(problem_of(hessian)->design);
+    hessian->needs_digits = sf_keep_flag(state, hessian->needs_digits);
+    SF_KEEP(state, hessian->cost);
+    hessian->count = sf_keep_count(state, hessian->count, sf_min_count(width, MOST_COLUMNS));
+    if (hessian->count == 0) {
+        return;
+    }
+    sf_keep_positions(state, hessian->columns, hessian->count, width);
+    if (sf_is_restoring(state)) {
+        (void)grow_triangle(hessian, 0);
+        sf_state_check_memory(state, &hessian->triangle_memory);
+        for (int64_t a = 0; a < hessian->count; a++) {
+            hessian->slots[hessian->columns[a]] = (int32_t)(a + 1);
+        }
+    }
+    SF_KEEP_ARRAY(state, hessian->triangle, sf_packed_start(hessian->count));
+    SF_KEEP_ARRAY(state, hessian->sums, hessian->count);
+    SF_KEEP_ARRAY(state, hessian->built_at, model->rows);
+    SF_KEEP_ARRAY(state, hessian->weights, model->rows);
+    SF_KEEP(state, hessian->weight_sum);
+    SF_KEEP(state, hessian->wasted);
+    hessian->rough = sf_keep_flag(state, hessian->rough);
+    hessian->was_slow = sf_keep_flag(state, hessian->was_slow);
+    if (sf_keep_flag(state, sf_set_hessian_in_use(hessian))) {
+        (void)make_room_for_matrix(hessian);
+        sf_state_check_memory(state, &hessian->set_memory);
+        SF_KEEP_ARRAY(state, hessian->held.matrix, hessian->held.size * hessian->held.size);
+        for (int64_t j = 0; j < hessian->held.size; j++) {
+            SF_KEEP(state, model->members[j].mean);
+        }
+    }
+}
