@@ -31,10 +31,12 @@ sf_judge sf_judge_create(const sf_training *training, sf_arena *memory) {
                                                                  (classes->count == 2 && probable)},
                             .weights = ones_unless(training->problem.weights, rows, memory),
                             .classes = SF_NEW(memory, double, rows),
-                            .signs = SF_NEW(memory, double, rows)};
+                            .signs = SF_NEW(memory, double, rows),
+                            .positives = SF_NEW(memory, double, rows)};
     for (int64_t i = 0; i < rows && classes->count > 0 && !memory->failed; i++) {
         judge.classes[i] = sf_row_class(training, i);
-        judge.signs[i] = judge.classes[i] == classes->positive ? 1 : -1;
+        judge.positives[i] = judge.classes[i] == classes->positive;
+        judge.signs[i] = 2 * judge.positives[i] - 1;
     }
     return judge;
 }
@@ -61,33 +63,31 @@ static void terms_of(const sf_judge *judge, const sf_verdicts *verdicts, sf_metr
                                      problem->targets + first, terms, scratch, NULL);
         return;
     }
-    for (int64_t i = 0; i < rows.count; i++) {
-        const int64_t row = first + i;
-        if (metric == SF_ERROR) {
-            terms[i] = verdicts->predictions[row] != judge->classes[row];
-        } else if (verdicts->probability_count > 1) {
-            terms[i] = brier_term(judge, verdicts, row);
-        } else {
-            const double miss = metric == SF_R2
-                                    ? verdicts->scores[row] - problem->targets[row]
-                                    : verdicts->probabilities[row] - (judge->signs[row] + 1) / 2;
-            terms[i] = miss * miss;
+    const double *classes = judge->classes + first;
+    if (metric == SF_ERROR) {
+        const double *predictions = verdicts->predictions + first;
+#pragma omp simd
+        for (int64_t i = 0; i < rows.count; i++) {
+            terms[i] = predictions[i] != classes[i] ? 1 : 0;
+        }
+    } else if (verdicts->probability_count > 1) {
+        for (int64_t i = 0; i < rows.count; i++) {
+            terms[i] = brier_term(judge, verdicts, first + i);
+        }
+    } else {
+        const double *guesses =
+            (metric == SF_R2 ? verdicts->scores : verdicts->probabilities) + first;
+        const double *truths = (metric == SF_R2 ? problem->targets : judge->positives) + first;
+#pragma omp simd
+        for (int64_t i = 0; i < rows.count; i++) {
+            terms[i] = (guesses[i] - truths[i]) * (guesses[i] - truths[i]);
         }
     }
 }
 
-static double sum_of(int64_t count, const double *values) {
-    double sum = 0;
-#pragma omp simd reduction(+ : sum)
-    for (int64_t i = 0; i < count; i++) {
-        sum += values[i];
-    }
-    return sum;
-}
-
 static double target_variance(const sf_problem *problem, const double *weights) {
     const int64_t rows = sf_problem_rows(problem);
-    const double total = sum_of(rows, weights);
+    const double total = problem->loss.kernels->sum(rows, weights);
     const double mean = problem->loss.kernels->dot(rows, weights, problem->targets) / total;
     double squares = 0;
     bool varies = false;
@@ -103,26 +103,32 @@ static double target_variance(const sf_problem *problem, const double *weights) 
 }
 
 /* Each positive row beats the negative ones below it, and half of those that tie with it. */
-static double area_under_curve(const sf_judge *judge, const sf_ranked *order,
-                               const double *weights) {
+static void find_areas(const sf_judge *judge, const sf_ranked *order,
+                       const double *const weights[2], sf_performance *results[2]) {
     const int64_t rows = sf_problem_rows(&judge->training->problem);
-    double negatives = 0;
-    double negatives_below = 0;
-    double positives = 0;
-    double positives_below = 0;
-    double wins = 0;
+    double negatives[2] = {0};
+    double negatives_below[2] = {0};
+    double positives[2] = {0};
+    double positives_below[2] = {0};
+    double wins[2] = {0};
     for (int64_t i = 0; i < rows; i++) {
-        const double weight = weights[order[i].position];
-        const double positive = weight * (judge->signs[order[i].position] + 1) / 2;
-        positives += positive;
-        negatives += weight - positive;
-        if (i + 1 == rows || order[i + 1].value != order[i].value) {
-            wins += (positives - positives_below) * (negatives + negatives_below) / 2;
-            positives_below = positives;
-            negatives_below = negatives;
+        const bool ends_tie = i + 1 == rows || order[i + 1].value != order[i].value;
+        for (int side = 0; side < 2; side++) {
+            const double weight = weights[side][order[i].position];
+            const double positive = weight * judge->positives[order[i].position];
+            positives[side] += positive;
+            negatives[side] += weight - positive;
+        }
+        for (int side = 0; side < 2 && ends_tie; side++) {
+            wins[side] += (positives[side] - positives_below[side]) *
+                          (negatives[side] + negatives_below[side]) / 2;
+            positives_below[side] = positives[side];
+            negatives_below[side] = negatives[side];
         }
     }
-    return wins / positives / negatives;
+    for (int side = 0; side < 2; side++) {
+        results[side]->of[SF_AUC] = wins[side] / positives[side] / negatives[side];
+    }
 }
 
 static void take_means(const sf_judge *judge, const sf_verdicts *verdicts, sf_metric metric,
@@ -139,19 +145,16 @@ static void take_means(const sf_judge *judge, const sf_verdicts *verdicts, sf_me
         }
     }
     for (int side = 0; side < 2; side++) {
-        sums[side]->of[metric] /= sum_of(all.count, weights[side]);
+        sums[side]->of[metric] /= problem->loss.kernels->sum(all.count, weights[side]);
     }
 }
 
-static void finish(const sf_judge *judge, const sf_verdicts *verdicts, const sf_ranked *order,
-                   const double *weights, sf_performance *result) {
+static void finish(const sf_judge *judge, const sf_verdicts *verdicts, const double *weights,
+                   sf_performance *result) {
     const sf_problem *problem = &judge->training->problem;
     const bool regression = judge->applies[SF_R2];
     if (regression) {
         result->of[SF_R2] = 1 - result->of[SF_R2] / target_variance(problem, weights);
-    }
-    if (judge->applies[SF_AUC]) {
-        result->of[SF_AUC] = area_under_curve(judge, order, weights);
     }
     if (judge->applies[SF_CALIBRATION_SLOPE]) {
         const sf_loss loss = {.kind = sf_loss_find(regression ? "squared" : "logistic"),
@@ -183,8 +186,11 @@ steadfit_status sf_judge_model(const sf_judge *judge, const sf_verdicts *verdict
             take_means(judge, verdicts, metric, weights, scratch, results);
         }
     }
+    if (judge->applies[SF_AUC]) {
+        find_areas(judge, order, weights, results);
+    }
     for (int side = 0; side < 2; side++) {
-        finish(judge, verdicts, order, weights[side], results[side]);
+        finish(judge, verdicts, weights[side], results[side]);
     }
     return STEADFIT_OK;
 }

@@ -24,6 +24,7 @@ typedef struct sf_judge {
     const double *weights; /* the data's own; never NULL */
     double *classes;       /* each row's position */
     double *signs;         /* with two classes: +1 for the positive one, otherwise -1 */
+    double *positives;     /* the same as 1 or 0 */
 } sf_judge;
 
 /* NaN where a metric does not apply, or has no finite value. */

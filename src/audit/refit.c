@@ -3,15 +3,21 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "data/paging.h"
+#include "data/thin.h"
 #include "fit/prepare.h"
 #include "fit/solving.h"
 #include "lasso/lasso.h"
 #include "solve/exact.h"
+#include "solve/excerpt.h"
 
 static const double FITS_PER_TUNING = 5;
 
 /* A lent factor pays if a solve with it costs at most this many passes. */
 static const double DEAREST_SOLVE = 2;
+
+/* Entries of data that each thread may copy. */
+static const double LARGEST_COPY = 1 << 22;
 
 static const sf_hessian_plan EXACT = {.sample = INFINITY};
 
@@ -108,6 +114,39 @@ static steadfit_status reweigh(const sf_training *original, const sf_run *run, s
     return memory->failed ? SF_OUT_OF_MEMORY(run->error) : STEADFIT_OK;
 }
 
+/* Tuning and gradient methods go by the rows' numbers, and a ridge takes too few passes. */
+static bool is_worth_copying(const sf_training *training) {
+    const sf_matrix *x = training->design.x;
+    return sf_training_is_exact(training) && !sf_lambda_is_open(training->options) &&
+           !sf_l1_is_open(training->options) && training->problem.weights != NULL &&
+           !training->problem.loss.kind->quadratic && !sf_must_stream(x) &&
+           (double)sf_whole_entries(x) <= LARGEST_COPY;
+}
+
+/* A resample lacks over a third of the rows, which every pass would read in vain. */
+static steadfit_status solve_drawn_rows(sf_training *training) {
+    SF_SCOPED_ARENA(memory);
+    const sf_problem whole = training->problem;
+    int64_t *rows = SF_NEW(&memory, int64_t, sf_problem_rows(&whole) + 1);
+    const int64_t count =
+        rows != NULL ? sf_list_positive(sf_problem_rows(&whole), whole.weights, rows) : 0;
+    sf_passes passes = sf_passes_create(whole.design, whole.loss.outputs, &memory);
+    sf_excerpt drawn;
+    sf_excerpt_rows(&whole, count, rows, &memory, &drawn);
+    if (memory.failed) {
+        return SF_OUT_OF_MEMORY(training->run.error);
+    }
+    training->problem = drawn.problem;
+    const steadfit_status status = sf_training_solve(training);
+    const sf_loss learned = training->problem.loss;
+    training->problem = whole;
+    training->problem.loss = learned;
+    SF_TRY(status);
+    sf_passes_run(&passes, (sf_pass){.coefficients = training->solution.coefficients,
+                                     .scores = training->solution.scores});
+    return STEADFIT_OK;
+}
+
 steadfit_status sf_refit_run(const sf_refitter *refitter, const double *weights, bool are_counts,
                              uint64_t seed, const sf_run *run, sf_arena *memory, sf_refit *refit) {
     const sf_training *original = refitter->original;
@@ -134,5 +173,5 @@ steadfit_status sf_refit_run(const sf_refitter *refitter, const double *weights,
     if (sf_refits_start_warm(original)) {
         start_warm(refitter, training);
     }
-    return sf_training_solve(training);
+    return is_worth_copying(training) ? solve_drawn_rows(training) : sf_training_solve(training);
 }

@@ -4,8 +4,8 @@
 
 #include "base/arrays.h"
 #include "base/error.h"
-#include "data/gather.h"
 #include "data/thin.h"
+#include "solve/excerpt.h"
 
 enum { STRIDE = 16, FEWEST_ROWS = 1000, MOST_PASSES = 60 };
 
@@ -38,22 +38,15 @@ steadfit_status sf_take_head_start(sf_solve *solve, const sf_problem *problem,
     }
     SF_SCOPED_ARENA(memory);
     steadfit_cluster *cluster = sf_problem_cluster(problem);
-    sf_design design = *problem->design;
-    int64_t *rows = SF_NEW(&memory, int64_t, design.x->rows / STRIDE + 3);
-    const int64_t count = rows != NULL ? sf_list_evenly(design.x, STRIDE, rows) : 0;
-    sf_matrix x = sf_gather_rows(design.x, count, rows, &memory);
-    sf_problem sample = *problem;
-    design.x = &x;
-    design.row_squares = sf_pick(design.row_squares, count, rows, &memory);
-    sample.design = &design;
-    sample.targets = sf_pick(problem->targets, count, rows, &memory);
-    sample.weights = sf_pick(problem->weights, count, rows, &memory);
-    if (!memory.failed) {
-        sf_join_shares(cluster, &x, &memory);
-    }
+    const sf_matrix *x = problem->design->x;
+    int64_t *rows = SF_NEW(&memory, int64_t, x->rows / STRIDE + 3);
+    const int64_t count = rows != NULL ? sf_list_evenly(x, STRIDE, rows) : 0;
+    sf_excerpt excerpt;
+    sf_excerpt_rows(problem, count, rows, &memory, &excerpt);
     if (memory.failed) {
-        return SF_OUT_OF_MEMORY(design.run->error);
+        return SF_OUT_OF_MEMORY(problem->design->run->error);
     }
+    sf_problem sample = excerpt.problem;
     double weight = sample.weights == NULL ? (double)count : 0;
     for (int64_t k = 0; k < count && sample.weights != NULL; k++) {
         weight += sample.weights[k];
