@@ -89,6 +89,15 @@ static steadfit_status name_fault(const steadfit_data *data, const sf_matrix *x,
                : STEADFIT_OK;
 }
 
+static void set_matrix(sf_matrix x, const double *row_squares, bool only_ones,
+                       steadfit_data *data) {
+    if (!sf_any(data->cluster, !only_ones)) {
+        x.value_type = SF_ONES;
+    }
+    data->x = x;
+    data->row_squares = row_squares;
+}
+
 steadfit_status sf_data_adopt(const sf_run *run, sf_matrix x, steadfit_data *data) {
     double *row_squares = SF_NEW(&data->memory, double, x.rows);
     if (row_squares == NULL) {
@@ -104,12 +113,15 @@ steadfit_status sf_data_adopt(const sf_run *run, sf_matrix x, steadfit_data *dat
     }
     data->positions_in_file = sf_place_of(data->cluster, x.rows + data->rows_left_out);
     SF_TRY(sf_agree(data->cluster, name_fault(data, &x, survey, run->error), run->error));
-    if (!sf_any(data->cluster, !survey.only_ones)) {
-        x.value_type = SF_ONES;
-    }
-    data->x = x;
-    data->row_squares = row_squares;
+    set_matrix(x, row_squares, survey.only_ones, data);
     return STEADFIT_OK;
+}
+
+void sf_data_adopt_sound(sf_matrix x, const double *row_squares, bool only_ones,
+                         steadfit_data *data) {
+    x.paged = data->storage.spill != NULL ? &data->storage : NULL;
+    data->positions_in_file = sf_place_of(data->cluster, x.rows + data->rows_left_out);
+    set_matrix(x, row_squares, only_ones, data);
 }
 
 /* ---- Accessors ------------------------------------------------------------------------- */

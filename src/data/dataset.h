@@ -61,6 +61,10 @@ steadfit_data *sf_data_create(const char *name);
 /* Checks `x`, which has sound offsets, and makes it the data's matrix. */
 steadfit_status sf_data_adopt(const sf_run *run, sf_matrix x, steadfit_data *data);
 
+/* For a matrix that needs no check, whose maker has measured its rows. */
+void sf_data_adopt_sound(sf_matrix x, const double *row_squares, bool only_ones,
+                         steadfit_data *data);
+
 /* Checks one weight for each row, and borrows them. */
 steadfit_status sf_data_adopt_weights(steadfit_data *data, const double *weights, bool are_counts,
                                       steadfit_error *error);

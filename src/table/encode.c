@@ -26,7 +26,9 @@ typedef struct part {
     sf_range rows;
     double *values;
     int32_t *indices;
+    int64_t *offsets;
     int64_t first_entry, entries;
+    bool has_more_than_ones; /* in any round */
 } part;
 
 typedef struct encoder {
@@ -43,6 +45,8 @@ typedef struct encoder {
     bool is_in_place;
     int64_t entries;
     sf_storage out;
+    double *row_squares;
+    bool only_ones;
 } encoder;
 
 static const int32_t *features_of_words(const encoder *work, const sf_frame_column *column,
@@ -102,43 +106,60 @@ static inline __attribute__((always_inline)) void encode_row(const coder *coders
         double cell = cells[code->place];
         if (code->features != NULL) {
             const int32_t feature = code->features[sf_cell_word(cell) + 1];
-            put(out, feature, 1, feature >= 0);
+            if (feature >= 0) {
+                put(out, feature, 1, true);
+            }
             continue;
         }
-        if (isnan(cell)) {
-            cell = sf_cell_word(cell) != SF_NO_WORD ? code->values[sf_cell_word(cell)] : cell;
-            if (isnan(cell)) {
-                put(out, code->first, code->fill, code->fill != 0);
-                put(out, code->missing, 1, code->missing >= 0);
-                continue;
-            }
+        if (code->values != NULL && isnan(cell) && sf_cell_word(cell) != SF_NO_WORD) {
+            cell = code->values[sf_cell_word(cell)];
         }
-        put(out, code->first, cell, cell != 0);
+        if (__builtin_expect(isnan(cell), 0)) {
+            put(out, code->first, code->fill, code->fill != 0);
+            put(out, code->missing, 1, code->missing >= 0);
+        } else {
+            put(out, code->first, cell, islessgreater(cell, 0));
+        }
     }
 }
 
 /* ---- A round --------------------------------------------------------------------------- */
 
-/* Leaves the rows' offsets counting from the part's start. */
 static inline __attribute__((always_inline)) void encode_part(const encoder *work, part *own,
                                                               bool is_sparse) {
     const sf_frame *frame = work->frame;
     const double *cells = frame->data->storage.values.start;
-    int64_t *offsets = work->out.offsets.start;
+    const coder *coders = work->coders;
+    const int32_t count = work->count;
+    const int64_t width = frame->feature_count;
     row_writer out = {is_sparse, own->values, own->indices, 0};
     if (!is_sparse) {
         memset(out.values, 0, (size_t)(own->rows.count * work->features) * sizeof *out.values);
     }
     for (int64_t row = own->rows.first; row < own->rows.first + own->rows.count; row++) {
-        encode_row(work->coders, work->count,
-                   cells + sf_data_position(frame->data, row) * frame->feature_count, &out);
+        encode_row(coders, count, cells + sf_data_position(frame->data, row) * width, &out);
         if (is_sparse) {
-            offsets[row + 1] = out.entries;
+            own->offsets[row + 1 - own->rows.first] = out.entries;
         } else {
             out.entries += work->features;
         }
     }
     own->entries = out.entries;
+}
+
+/* While the rows are in the cache. */
+static void measure_part(const encoder *work, part *own) {
+    const sf_matrix x = {.rows = own->rows.count,
+                         .columns = work->features,
+                         .values = own->values,
+                         .offsets = work->is_sparse ? own->offsets : NULL,
+                         .indices = own->indices,
+                         .wide_offsets = true};
+    work->frame->run->kernels->row_squares(&x, (sf_range){0, x.rows},
+                                           work->row_squares + own->rows.first);
+    for (int64_t k = 0; k < own->entries && !own->has_more_than_ones; k++) {
+        own->has_more_than_ones = own->values[k] != 1;
+    }
 }
 
 static void place_part(const encoder *work, const part *own) {
@@ -151,7 +172,7 @@ static void place_part(const encoder *work, const part *own) {
                (size_t)own->entries * sizeof *own->indices);
         int64_t *ends = (int64_t *)work->out.offsets.start + own->rows.first + 1;
         for (int64_t row = 0; row < own->rows.count; row++) {
-            ends[row] += own->first_entry;
+            ends[row] = own->first_entry + own->offsets[row + 1];
         }
     }
 }
@@ -195,12 +216,14 @@ static bool encode_round(encoder *work, part *parts, int count, int64_t first, i
         } else {
             encode_part(work, &parts[k], false);
         }
+        measure_part(work, &parts[k]);
     }
     const int64_t written = work->entries;
     int64_t entries = 0;
     for (int k = 0; k < count; k++) {
         parts[k].first_entry = written + entries;
         entries += parts[k].entries;
+        work->only_ones &= !parts[k].has_more_than_ones;
     }
     if (!make_room(work, entries, end * frame->feature_count)) {
         return false;
@@ -223,8 +246,9 @@ static bool encode_round(encoder *work, part *parts, int count, int64_t first, i
 static steadfit_status encode_all(encoder *work, int64_t rows) {
     const sf_frame *frame = work->frame;
     const int count = sf_run_threads_for(frame->run, (double)rows * work->count);
+    /* Buffers as large as a small table would cost more to fault in than to fill. */
     const int64_t rows_per_part =
-        1 + sf_min_count(CELLS_PER_PART / (frame->feature_count + 1), rows / count);
+        1 + sf_min_count(CELLS_PER_PART / (frame->feature_count + 1), rows / count / 8);
     /* An entry that is not wanted is written too. */
     const int64_t room =
         1 + rows_per_part * (work->is_sparse ? work->most_entries : work->features);
@@ -232,11 +256,13 @@ static steadfit_status encode_all(encoder *work, int64_t rows) {
     for (int k = 0; parts != NULL && k < count; k++) {
         parts[k].values = SF_NEW(work->memory, double, room);
         parts[k].indices = SF_NEW(work->memory, int32_t, work->is_sparse ? room : 0);
+        parts[k].offsets = SF_NEW(work->memory, int64_t, rows_per_part + 1);
     }
     int64_t *offsets = !work->is_sparse ? NULL
                                         : sf_buffer_extend(&work->out.offsets,
                                                            (size_t)(rows + 1) * sizeof *offsets);
-    if (work->memory->failed || (work->is_sparse && offsets == NULL)) {
+    work->row_squares = SF_NEW(&frame->data->memory, double, rows);
+    if (work->memory->failed || work->row_squares == NULL || (work->is_sparse && offsets == NULL)) {
         return SF_OUT_OF_MEMORY(frame->run->error);
     }
     if (offsets != NULL) {
@@ -278,6 +304,7 @@ static steadfit_status replace_cells(encoder *work, int64_t rows) {
     sf_storage *storage = &work->frame->data->storage;
     const size_t sparse_bytes = (size_t)work->count * (sizeof(double) + sizeof(int32_t));
     work->is_sparse = work->has_levels && sparse_bytes < (size_t)work->features * sizeof(double);
+    work->only_ones = work->is_sparse;
     work->is_in_place = storage->spill == NULL;
     sf_storage_spill(&work->out, storage->spill);
     const steadfit_status status = encode_all(work, rows);
@@ -328,5 +355,9 @@ steadfit_status sf_encode_rows(const sf_frame *frame) {
                          .offsets = data->storage.offsets.start,
                          .indices = data->storage.indices.start,
                          .wide_offsets = data->storage.offsets.start != NULL};
-    return sf_data_adopt(frame->run, x, data);
+    if (work.row_squares == NULL) {
+        return sf_data_adopt(frame->run, x, data);
+    }
+    sf_data_adopt_sound(x, work.row_squares, work.only_ones, data);
+    return STEADFIT_OK;
 }
