@@ -96,7 +96,7 @@ static steadfit_status parse_entries(line *row) {
     return STEADFIT_OK;
 }
 
-/* The values that the scanner declined: long ones, and those with an exponent. */
+/* The values that the scanner declined: mostly those with an exponent. */
 static bool read_other_values(const sf_cell_run *cells, double *values) {
     for (int64_t k = 0; k < cells->count; k++) {
         const sf_cell cell = sf_cell_in_run(cells, k);
@@ -113,7 +113,8 @@ static bool parse_entries_in_bulk(line *row) {
     const sf_bulk_scanner *scanner = row->rules->scanner;
     const int32_t bytes = (int32_t)sf_min_count(row->chunk->end + 1 - row->at, LONGEST_BULK_LINE);
     sf_buffer *room = &row->chunk->scratch;
-    if (scanner == NULL ||
+    const bool was_short = row->count < SF_SHORTEST_RUN; /* the line before */
+    if (scanner == NULL || was_short ||
         !sf_buffer_reserve(room, (size_t)(bytes + SF_SPARE_STOPS) * sizeof(int32_t))) {
         return false;
     }
@@ -276,7 +277,7 @@ steadfit_status sf_libsvm_parse(const void *context, sf_chunk *chunk) {
         !sf_buffer_reserve(&chunk->parsed.values, most_entries * sizeof(double))) {
         return SF_OUT_OF_MEMORY(&chunk->fault);
     }
-    line row = {.rules = context, .chunk = chunk, .at = chunk->text};
+    line row = {.rules = context, .chunk = chunk, .at = chunk->text, .count = SF_SHORTEST_RUN};
     for (; row.at < chunk->end; chunk->line++) {
         row.at = skip_blanks(row.at);
         if (!ends_row(*row.at)) {

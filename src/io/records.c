@@ -13,7 +13,7 @@ enum { NO_CELL = -1 };
 /* What one thread knows of one column. */
 typedef struct column_notes {
     sf_vocabulary vocabulary;
-    bool has_few_numbers; /* short ones, in its last block */
+    bool has_few_numbers; /* that the scanner can read, in its last block */
 } column_notes;
 
 /* A record's cells are gathered in one array: the features, then the target, weight and group. */
@@ -243,6 +243,11 @@ static sf_csv csv_at(const block *lines, sf_cell raw) {
     return (sf_csv){lines->plan->separator, lines->text + (raw.text - lines->text), lines->end, 0};
 }
 
+/* A guess, from where printf would put it. */
+static bool has_exponent(sf_cell number) {
+    return number.length > 4 && sf_lower(number.text[number.length - 4]) == 'e';
+}
+
 /* Reads the listed rows one by one. Returns how many the scanner could have read. */
 static int64_t keep_others(block *lines, int32_t j, const sf_cell_run *cells, int64_t count,
                            double *kept, int64_t stride) {
@@ -264,9 +269,7 @@ static int64_t keep_others(block *lines, int32_t j, const sf_cell_run *cells, in
             status = sf_csv_cell(&csv, &plain, &chunk->fault);
             status =
                 status == STEADFIT_OK ? keep_word(plan, j, plain, false, chunk, place) : status;
-        } else if (sf_read_short_number(cell, plan->mark, place)) {
-            numbers += cell.length == raw.length;
-        } else {
+        } else if (!sf_read_short_number(cell, plan->mark, place)) {
             status = keep_cell(plan, j, cell, lines->split.is_ascii, chunk, place);
             if (notes->has_few_numbers && !notes->vocabulary.is_varied) {
                 sf_vocabulary_remember(&notes->vocabulary, raw, *place);
@@ -276,6 +279,7 @@ static int64_t keep_others(block *lines, int32_t j, const sf_cell_run *cells, in
             lines->rows = row;
             break;
         }
+        numbers += !isnan(*place) && cell.length == raw.length && !has_exponent(cell);
     }
     return numbers;
 }

@@ -6,7 +6,7 @@
 #ifdef SF_X86_KERNELS
 #include <immintrin.h>
 
-#define WIDE __attribute__((target("avx2,bmi,pclmul,popcnt")))
+#define WIDE __attribute__((target("avx2,fma,bmi,pclmul,popcnt")))
 #define WIDE_INLINE static inline __attribute__((always_inline)) WIDE
 
 /* ---- Stops: a bit for each of 64 bytes (Langdale and Lemire, 2019) ---------------------- */
@@ -86,7 +86,7 @@ WIDE static bool split_records(sf_cell text, char separator, int32_t *stops, sf_
     uint64_t doubled = 0;
     bool has_quotes = false;
     __m256i least = _mm256_set1_epi8(1);
-    for (size_t offset = 0; offset < text.length; offset += 64) {
+    for (size_t offset = 0; offset < text.length && strays == 0; offset += 64) {
         const size_t left = text.length - offset;
         const uint64_t within = left < 64 ? (UINT64_C(1) << left) - 1 : ~UINT64_C(0);
         const stretch bytes = load_stretch(text.text + offset);
@@ -142,11 +142,21 @@ WIDE static int64_t split_pairs(const char *text, int32_t most_bytes, int32_t *s
 
 /* ---- Numbers: four cells at once, each in a lane of 64 bits ----------------------------- */
 
-/* The first 16 bytes of four cells, with '0' taken from each. */
+/* The steps are inlined for each number of eight-byte words that the longest cell needs. */
+enum { MOST_WORDS = 3 };
+
+/* The first bytes of four cells, with '0' taken from each. */
 typedef struct four_cells {
-    __m256i front, back;
+    __m256i words[MOST_WORDS];
     __m256i bits; /* eight for each byte of the cell */
 } four_cells;
+
+/* Their digits, without the mark and padded with zeros. A minus has become a leading zero. */
+typedef struct four_numbers {
+    __m256i words[MOST_WORDS];
+    __m256i whole; /* digits before the mark */
+    __m256i flags; /* the sign bit, or all bits for a cell that is declined */
+} four_numbers;
 
 WIDE_INLINE __m256i lanes_of(int64_t value) {
     return _mm256_set1_epi64x(value);
@@ -161,20 +171,29 @@ static int64_t place_of_four(int64_t first, int64_t count) {
     return sf_min_count(first, count - 4);
 }
 
-WIDE_INLINE four_cells load_cells(const sf_cell_run *run, int64_t first) {
-    const char *text = run->text;
+/* Sets two words from `word` on, or the last. */
+WIDE_INLINE void load_words(const sf_cell_run *run, int64_t first, int word, four_cells *cells) {
+    const char *text = run->text + 1 + 8 * word;
     const int64_t stride = run->stride;
     const int32_t *stops = run->stops + place_of_four(first, run->count) * stride;
-    const int32_t *const each[] = {stops, stops + stride, stops + 2 * stride, stops + 3 * stride};
-    const __m256i bounds =
-        _mm256_unpacklo_epi64(load_halves(each[0], each[2]), load_halves(each[1], each[3]));
-    const __m256i even = load_halves(text + 1 + *each[0], text + 1 + *each[2]);
-    const __m256i odd = load_halves(text + 1 + *each[1], text + 1 + *each[3]);
+    const __m256i even = load_halves(text + stops[0], text + stops[2 * stride]);
+    const __m256i odd = load_halves(text + stops[stride], text + stops[3 * stride]);
+    cells->words[word] = _mm256_unpacklo_epi64(even, odd) ^ _mm256_set1_epi8('0');
+    if (word + 1 < MOST_WORDS) {
+        cells->words[word + 1] = _mm256_unpackhi_epi64(even, odd) ^ _mm256_set1_epi8('0');
+    }
+}
+
+/* Leaves out the last word. */
+WIDE_INLINE void load_cells(const sf_cell_run *run, int64_t first, four_cells *cells) {
+    const int64_t stride = run->stride;
+    const int32_t *stops = run->stops + place_of_four(first, run->count) * stride;
+    const __m256i bounds = _mm256_unpacklo_epi64(load_halves(stops, stops + 2 * stride),
+                                                 load_halves(stops + stride, stops + 3 * stride));
     /* In the high half of a lane, its stop and the complement of the one before: the length. */
     const __m256i lengths = _mm256_add_epi32(bounds, _mm256_slli_epi64(~bounds, 32));
-    return (four_cells){_mm256_unpacklo_epi64(even, odd) ^ _mm256_set1_epi8('0'),
-                        _mm256_unpackhi_epi64(even, odd) ^ _mm256_set1_epi8('0'),
-                        _mm256_slli_epi64(_mm256_srli_epi64(lengths, 32), 3)};
+    load_words(run, first, 0, cells);
+    cells->bits = _mm256_slli_epi64(_mm256_srli_epi64(lengths, 32), 3);
 }
 
 WIDE_INLINE __m256i above_nine(__m256i digits) {
@@ -200,95 +219,123 @@ WIDE_INLINE __m256d falling_powers(__m256i k) {
     return (__m256d)_mm256_slli_epi64(_mm256_permutevar8x32_epi32(high_halves, k), 32);
 }
 
-/* Four numbers as 16 digits each, without their marks. A minus has become a leading zero. */
-typedef struct four_numbers {
-    __m256i front, back;
-    __m256i whole; /* digits before the mark */
-    __m256i flags; /* the sign bit, or all bits for a cell that is no number */
-} four_numbers;
-
-/* With `are_short`, no cell passes eight bytes. */
-WIDE_INLINE four_numbers drop_marks(four_cells cells, char mark, bool are_short) {
+WIDE_INLINE void drop_marks(const four_cells *cells, char mark, int words, four_numbers *numbers) {
     const __m256i none = _mm256_setzero_si256();
-    const __m256i past_front = _mm256_sllv_epi64(~none, cells.bits);
-    const __m256i past_back =
-        are_short ? ~none : _mm256_sllv_epi64(~none, _mm256_subs_epu16(cells.bits, lanes_of(64)));
-    const __m256i minus = equal_to(cells.front, '-' ^ '0') & lanes_of(0xff);
-    __m256i front = cells.front & ~(past_front | minus);
-    __m256i back = cells.back & ~past_back;
-
-    /* The bytes before the mark or the end, by subtracting 1 from 128 bits. */
-    const __m256i front_ends = equal_to(front, (char)(mark ^ '0')) | past_front;
-    const __m256i back_ends = equal_to(back, (char)(mark ^ '0')) | past_back;
-    const __m256i front_whole = (front_ends - 1) & ~front_ends;
-    const __m256i back_whole =
-        are_short ? none : _mm256_andnot_si256(back_ends, back_ends + (front_ends == 0));
-    const __m256i whole =
-        _mm256_sad_epu8(_mm256_abs_epi8(_mm256_add_epi8(front_whole, back_whole)), none);
-
-    const __m256i shifted = _mm256_srli_epi64(front, 8) | _mm256_slli_epi64(back, 56);
-    front = _mm256_blendv_epi8(shifted, front, front_whole);
-    back = are_short ? none : _mm256_blendv_epi8(_mm256_srli_epi64(back, 8), back, back_whole);
-
-    const __m256i mark_bits = (cells.bits > _mm256_slli_epi64(whole, 3)) & 8;
-    __m256i is_number = (above_nine(front) | (are_short ? none : above_nine(back))) == 0;
-    is_number &= cells.bits > mark_bits + (minus & 8);
-
-    is_number &= are_short ? ~none : _mm256_cmpgt_epi64(lanes_of(16 * 8), cells.bits);
-    return (four_numbers){front, back, whole, _mm256_slli_epi64(minus, 63) | ~is_number};
+    const __m256i minus = equal_to(cells->words[0], '-' ^ '0') & lanes_of(0xff);
+    __m256i bytes[MOST_WORDS + 1];
+    bytes[words] = none;
+    __m256i before_mark[MOST_WORDS];
+    __m256i whole = none;
+    /* The bits below the first mark or the end, by subtracting 1 from all the words as one. */
+    __m256i borrow = ~none;
+    for (int k = 0; k < words; k++) {
+        const __m256i past_end = _mm256_sllv_epi64(
+            ~none, k == 0 ? cells->bits : _mm256_subs_epu16(cells->bits, lanes_of(64LL * k)));
+        bytes[k] = cells->words[k] & ~(past_end | (k == 0 ? minus : none));
+        const __m256i ends = equal_to(bytes[k], (char)(mark ^ '0')) | past_end;
+        before_mark[k] = (ends + borrow) & ~ends;
+        borrow &= ends == 0;
+        whole = _mm256_sub_epi8(whole, before_mark[k]);
+    }
+    whole = numbers->whole = _mm256_sad_epu8(whole, none);
+    __m256i faults = none;
+    for (int k = 0; k < words; k++) {
+        const __m256i shifted =
+            _mm256_srli_epi64(bytes[k], 8) | _mm256_slli_epi64(bytes[k + 1], 56);
+        numbers->words[k] = _mm256_blendv_epi8(shifted, bytes[k], before_mark[k]);
+        faults |= above_nine(numbers->words[k]);
+    }
+    const __m256i mark_bits = (cells->bits > _mm256_slli_epi64(whole, 3)) & 8;
+    __m256i is_number = (faults == 0) & (cells->bits > mark_bits + (minus & 8));
+    if (words == MOST_WORDS) {
+        is_number &= (cells->bits <= 64LL * MOST_WORDS) & (whole < 16);
+    }
+    numbers->flags = _mm256_slli_epi64(minus, 63) | ~is_number;
 }
 
-/* Exact, for the reason that sf_read_short_number gives. */
-WIDE_INLINE __m256d values_of(four_numbers numbers, bool are_short) {
-    const __m256i eights = join_in_eights(numbers.front, are_short ? numbers.front : numbers.back);
-    __m256d digits = _mm256_cvtepi32_pd(_mm256_castsi256_si128(eights));
-    __m256d divisors = falling_powers(numbers.whole);
-    const __m256d has_eight = (__m256d)_mm256_slli_epi64(numbers.whole, 60);
-    if (are_short) {
-        divisors = _mm256_blendv_pd(divisors, _mm256_set1_pd(1), has_eight);
-    } else {
-        digits = digits * 1e8 + _mm256_cvtepi32_pd(_mm256_extracti128_si256(eights, 1));
-        divisors = _mm256_blendv_pd(divisors * 1e8, divisors, has_eight);
+/* Rounds (high + low + rest) / divisor, for whole numbers `high` and `low` whose sum is below 2^54,
+ * and a rest below 1. The remainder of a first quotient is below 32, so it and its own quotient err
+ * by less than the margin. Where the margin could change the result, the cell is declined. */
+WIDE_INLINE __m256d divide_long(__m256d high, __m256d low, __m256d rest, __m256d divisors) {
+    const __m256d inverses = 1 / divisors;
+    const __m256d sum = high + low;
+    const __m256d first = (sum + rest) * inverses;
+    const __m256d remainder =
+        _mm256_fnmadd_pd(first, divisors, sum) + (((high - sum) + low) + rest);
+    const __m256d margin = _mm256_min_pd(sum + rest, _mm256_set1_pd(0x1p-42));
+    const __m256d least = _mm256_fmadd_pd(remainder - margin, inverses, first);
+    const __m256d most = _mm256_fmadd_pd(remainder + margin, inverses, first);
+    return (__m256d)((__m256i)most | (least != most) | (most >= 1e15));
+}
+
+/* Up to 15 digits are exact, for the reason that sf_read_short_number gives. */
+WIDE_INLINE __m256d magnitudes_of(const four_numbers *numbers, int words) {
+    const __m256i eights = join_in_eights(numbers->words[0], numbers->words[words > 1]);
+    const __m256d front = _mm256_cvtepi32_pd(_mm256_castsi256_si128(eights));
+    const __m256d powers = falling_powers(numbers->whole);
+    const __m256d has_eight = (__m256d)_mm256_slli_epi64(numbers->whole, 60);
+    if (words == 1) {
+        return front / _mm256_blendv_pd(powers, _mm256_set1_pd(1), has_eight);
     }
-    return (__m256d)((__m256i)(digits / divisors) | numbers.flags);
+    const __m256d middle = _mm256_cvtepi32_pd(_mm256_extracti128_si256(eights, 1));
+    const __m256d divisors = _mm256_blendv_pd(powers * 1e8, powers, has_eight);
+    if (words == 2) {
+        return (front * 1e8 + middle) / divisors;
+    }
+    const __m128i back =
+        _mm256_castsi256_si128(join_in_eights(numbers->words[2], numbers->words[2]));
+    return divide_long(front * 1e8, middle, _mm256_cvtepi32_pd(back) * 1e-8, divisors);
 }
 
 /* In one loop the steps would form a longer chain than the processor can overlap with the next. */
 enum { BATCH = 16 };
 
-WIDE_INLINE bool convert_batch(const four_cells *cells, int64_t first, int64_t fours, int64_t count,
-                               char mark, bool are_short, double *values, int64_t stride) {
+typedef struct batch {
+    int64_t first, fours;
+    four_cells cells[BATCH];
+} batch;
+
+WIDE_INLINE bool convert_batch(const sf_cell_run *run, batch *part, char mark, int words,
+                               double *values, int64_t stride) {
+    const int64_t fours = part->fours;
     four_numbers numbers[BATCH];
-    __m256i flags = _mm256_setzero_si256();
     for (int64_t k = 0; k < fours; k++) {
-        numbers[k] = drop_marks(cells[k], mark, are_short);
-        flags |= numbers[k].flags;
+        if (words == MOST_WORDS) {
+            load_words(run, part->first + 4 * k, MOST_WORDS - 1, &part->cells[k]);
+        }
+        drop_marks(&part->cells[k], mark, words, &numbers[k]);
     }
+    __m256i declined = _mm256_setzero_si256();
     for (int64_t k = 0; k < fours; k++) {
-        const __m256d four = values_of(numbers[k], are_short);
-        double *place = values + place_of_four(first + 4 * k, count) * stride;
+        const __m256d four =
+            (__m256d)((__m256i)magnitudes_of(&numbers[k], words) | numbers[k].flags);
+        declined |= (__m256i)_mm256_cmp_pd(four, four, _CMP_UNORD_Q);
+        double *place = values + place_of_four(part->first + 4 * k, run->count) * stride;
         for (int lane = 0; lane < 4; lane++) {
             place[lane * stride] = four[lane];
         }
     }
-    return _mm256_testz_si256(flags, lanes_of(1));
+    return _mm256_testz_si256(declined, declined);
 }
 
 WIDE static bool read_numbers(const sf_cell_run *cells, char mark, double *values, int64_t stride) {
     const sf_cell_run run = *cells;
     bool are_numbers = true;
-    for (int64_t first = 0; first < run.count; first += 4 * BATCH) {
-        const int64_t fours = sf_min_count(BATCH, (run.count - first + 3) / 4);
-        four_cells batch[BATCH];
-        __m256i spare_bits = _mm256_setzero_si256();
-        for (int64_t k = 0; k < fours; k++) {
-            batch[k] = load_cells(&run, first + 4 * k);
-            spare_bits |= 64 - batch[k].bits;
+    batch part;
+    for (part.first = 0; part.first < run.count; part.first += 4LL * BATCH) {
+        part.fours = sf_min_count(BATCH, (run.count - part.first + 3) / 4);
+        __m256i longest = _mm256_setzero_si256();
+        for (int64_t k = 0; k < part.fours; k++) {
+            load_cells(&run, part.first + 4 * k, &part.cells[k]);
+            longest = _mm256_max_epi32(longest, part.cells[k].bits);
         }
-        are_numbers &=
-            _mm256_movemask_pd((__m256d)spare_bits) == 0
-                ? convert_batch(batch, first, fours, run.count, mark, true, values, stride)
-                : convert_batch(batch, first, fours, run.count, mark, false, values, stride);
+        if (_mm256_movemask_epi8(longest > 8LL * 8) == 0) {
+            are_numbers &= convert_batch(&run, &part, mark, 1, values, stride);
+        } else if (_mm256_movemask_epi8(longest > 8LL * 15) == 0) {
+            are_numbers &= convert_batch(&run, &part, mark, 2, values, stride);
+        } else {
+            are_numbers &= convert_batch(&run, &part, mark, MOST_WORDS, values, stride);
+        }
     }
     return are_numbers;
 }
@@ -297,9 +344,10 @@ WIDE static bool read_indices(const sf_cell_run *cells, int32_t *indices) {
     const sf_cell_run run = *cells;
     __m256i faults = _mm256_setzero_si256();
     for (int64_t k = 0; k < run.count; k += 4) {
-        const four_cells four = load_cells(&run, k);
+        four_cells four;
+        load_cells(&run, k, &four);
         const __m256i spare_bits = lanes_of(64) - four.bits;
-        const __m256i digits = _mm256_sllv_epi64(four.front, spare_bits);
+        const __m256i digits = _mm256_sllv_epi64(four.words[0], spare_bits);
         faults |= above_nine(digits) | _mm256_srli_epi64(spare_bits, 6);
         _mm_storeu_si128((__m128i *)(indices + place_of_four(k, run.count)),
                          _mm256_castsi256_si128(join_in_eights(digits, digits)));
@@ -310,8 +358,7 @@ WIDE static bool read_indices(const sf_cell_run *cells, int32_t *indices) {
 const sf_bulk_scanner *sf_bulk_scanner_for(const sf_run *run) {
     static const sf_bulk_scanner AVX2 = {split_records, split_pairs, read_numbers, read_indices};
     const bool runs = run->kernels != sf_kernels_find("portable") &&
-                      __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi") &&
-                      __builtin_cpu_supports("pclmul");
+                      __builtin_cpu_supports("bmi") && __builtin_cpu_supports("pclmul");
     return runs ? &AVX2 : NULL;
 }
 

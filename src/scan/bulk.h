@@ -44,7 +44,8 @@ typedef struct sf_bulk_scanner {
      * pairs, or 0 unless colons and single spaces alternate and the end is within `most_bytes`. */
     int64_t (*split_pairs)(const char *text, int32_t most_bytes, int32_t *stops);
 
-    /* Reads decimals of up to 15 bytes, exactly. Any other cell gives NaN, and the result false. */
+    /* Reads decimals below 1e15 without an exponent, correctly rounded: nearly all of up to 24
+     * bytes. Any other cell gives NaN, and the result false. */
     bool (*read_numbers)(const sf_cell_run *cells, char mark, double *values, int64_t stride);
 
     /* False unless every cell is one to eight digits. */

@@ -24,22 +24,38 @@ static void write_near_number(uint64_t *seed, int longest, char *text) {
     }
 }
 
+/* Halfway between two doubles, to as many digits as fit: the hardest to round. */
+static void write_near_tie(uint64_t *seed, char text[25]) {
+    const double below =
+        ldexp((double)(next_bits(seed) >> 12 | 1ULL << 52), -3 - next_below(seed, 80));
+    char all[64];
+    (void)snprintf(all, sizeof all, "%.24Lf",
+                   ((long double)below + nextafter(below, INFINITY)) / 2);
+    (void)snprintf(text, 25, "%.*s", 24 - next_below(seed, 8), all);
+}
+
 static void numbers_have_the_bits_of_strtod(void **state) {
     (void)state;
-    enum { MOST = 70, LONGEST = 18 };
+    enum { MOST = 70, LONGEST = 26 };
     const sf_bulk_scanner *scanner = sf_bulk_scanner_for(&(sf_run){.kernels = sf_kernels_best()});
     if (scanner == NULL) {
         skip();
         return;
     }
     uint64_t seed = 1;
+    int missed = 0;
     for (int trial = 0; trial < 4000; trial++) {
         const int count = SF_SHORTEST_RUN + trial % (MOST - SF_SHORTEST_RUN);
+        const bool has_ties = trial % 4 == 0;
         char text[MOST * (LONGEST + 1) + SF_TEXT_PADDING] = "";
         int32_t stops[MOST + SF_SPARE_STOPS] = {-1};
         for (int k = 0; k < count; k++) {
             char *cell = text + (stops[k] + 1);
-            write_near_number(&seed, trial % 2 == 0 ? 8 : LONGEST, cell);
+            if (has_ties) {
+                write_near_tie(&seed, cell);
+            } else {
+                write_near_number(&seed, (int[]){8, 15, LONGEST}[trial % 3], cell);
+            }
             stops[k + 1] = stops[k] + 1 + (int32_t)strlen(cell);
         }
         double values[MOST];
@@ -50,15 +66,18 @@ static void numbers_have_the_bits_of_strtod(void **state) {
             const char *cell = text + (stops[k] + 1);
             char *end = NULL;
             const double truth = strtod(cell, &end);
-            if (end > cell && *end == '\0' && strlen(cell) <= 15 && strpbrk(cell, "e ") == NULL) {
-                assert_memory_equal(&values[k], &truth, sizeof truth);
-            } else {
-                assert_true(isnan(values[k]));
+            const bool is_plain = end > cell && *end == '\0' && strpbrk(cell, "e ") == NULL;
+            if (isnan(values[k])) {
                 are_all = false;
+                missed += !has_ties && is_plain && strlen(cell) <= 24 && strcspn(cell, ".") < 16;
+            } else {
+                assert_true(is_plain && fabs(truth) < 1e15);
+                assert_memory_equal(&values[k], &truth, sizeof truth);
             }
         }
         assert_int_equal(said_all, are_all);
     }
+    assert_in_range(missed, 0, 20);
 }
 
 static void expect_same_bytes(const sf_buffer *a, const sf_buffer *b) {
