@@ -150,7 +150,7 @@ steadfit_status sf_trace_learning(const sf_audit *audit) {
     place_marks(&work);
     const int runs = sf_can_afford(training, folds) ? folds : 1;
     const steadfit_status status = sf_run_jobs(&training->run, "tracing the learning curve", runs,
-                                               sf_training_cost(training), run_fold, &work);
+                                               sf_training_job_cost(training), run_fold, &work);
     if (status == STEADFIT_OK) {
         sf_json_set(&audit->findings->sections, "learning", describe(&work, runs));
     }

@@ -3,6 +3,8 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/jobs.h"
+#include "base/scalar.h"
 #include "data/paging.h"
 #include "data/thin.h"
 #include "fit/prepare.h"
@@ -27,6 +29,11 @@ double sf_training_cost(const sf_training *training) {
                ? sf_exact_cost(problem)
                : (double)(training->recipe.epochs + 2) *
                      sf_pass_cost(problem->design, problem->loss.outputs);
+}
+
+double sf_training_job_cost(const sf_training *training) {
+    const bool serial = !sf_training_is_exact(training) && !sf_must_stream(training->design.x);
+    return sf_min(sf_training_cost(training), serial ? SF_SERIAL_JOB : INFINITY);
 }
 
 /* Without a penalty the minimiser may not be unique, and a refit would lean towards its start. */
@@ -67,7 +74,7 @@ steadfit_status sf_hessian_to_lend(const sf_training *original, int64_t refits,
 steadfit_status sf_refitter_start(sf_refitter *refitter, int64_t refits) {
     const sf_training *original = refitter->original;
     const bool tunes = original->peeks.lambda && !refitter->keeps_lambda;
-    refitter->cost = sf_training_cost(original) * (tunes ? FITS_PER_TUNING : 1);
+    refitter->cost = sf_training_job_cost(original) * (tunes ? FITS_PER_TUNING : 1);
     return tunes ? STEADFIT_OK : sf_hessian_to_lend(original, refits, &refitter->hessian);
 }
 

@@ -11,7 +11,7 @@ typedef struct sf_refitter {
     const double *start; /* its coefficients, in the data's own units */
     bool keeps_lambda;   /* rather than choosing it again */
     sf_hessian hessian;  /* its own, if that is worth lending */
-    double cost;         /* estimated processor cycles of one refit */
+    double cost;         /* of one refit, as a job */
 } sf_refitter;
 
 /* It points into itself. */
@@ -35,5 +35,8 @@ steadfit_status sf_hessian_to_lend(const sf_training *original, int64_t refits,
 
 /* Estimated processor cycles of one run of the training's solver, without tuning. */
 double sf_training_cost(const sf_training *training);
+
+/* The same as base/jobs.h is to be told. A gradient method's steps follow one another. */
+double sf_training_job_cost(const sf_training *training);
 
 #endif

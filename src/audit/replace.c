@@ -184,7 +184,7 @@ static steadfit_status run_pairs(neighbours *work, json_t **section) {
                           .unit_name = sf_pool_unit_name(&work->pool),
                           .size = sf_problem_size(&training->problem),
                           .seed = training->options->solving.seed,
-                          .cost = sf_training_cost(training),
+                          .cost = sf_training_job_cost(training),
                           .fit = fit_side,
                           .context = work,
                           .recipe = exact ? NULL : &training->recipe};

@@ -1,13 +1,15 @@
 #include "base/jobs.h"
 
 #include <omp.h>
+#include <sched.h>
 #include <stdatomic.h>
 #include <stddef.h>
+#include <time.h>
 
 #include "base/error.h"
 #include "base/scalar.h"
 
-/* While the caller's thread waits for another's last job, it cannot ask whether to cancel. */
+/* Longer jobs keep all threads busy themselves, and one at a time they take less memory. */
 static const double LONGEST_SIDE_JOB = 1e9;
 
 /* Below this, threads within a job gain too little to make up for a shortage of jobs. */
@@ -77,6 +79,21 @@ static void keep_jobs(sf_state *state, void *context) {
     shared->keep(state, shared->context);
 }
 
+/* Only the caller's thread may ask whether to cancel, so it goes on asking. A short wait is not
+ * worth a sleep. */
+static void wait_for_others(batch *shared, const _Atomic int *idle) {
+    const double patience_ends = sf_seconds() + 0.01;
+    worker self = {shared, true};
+    while (*idle < omp_get_num_threads()) {
+        if (sf_seconds() < patience_ends) {
+            (void)sched_yield();
+        } else {
+            (void)keep_going(&self, NULL, 0);
+            (void)nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL);
+        }
+    }
+}
+
 /* Until the jobs are done or a checkpoint is due. Those that are finished are then the first. */
 static void run_stretch(batch *shared, int workers, const sf_stage *kept) {
     _Atomic int64_t next = shared->finished;
@@ -84,11 +101,18 @@ static void run_stretch(batch *shared, int workers, const sf_stage *kept) {
         run_job(shared, 0, shared->run->threads, next);
         return;
     }
+    _Atomic int idle = 0;
 #pragma omp parallel num_threads(workers)
-    for (int64_t index = next++; index < shared->count; index = next++) {
-        run_job(shared, omp_get_thread_num(), 1, index);
-        if (sf_stage_is_due(kept)) {
-            break;
+    {
+        for (int64_t index = next++; index < shared->count; index = next++) {
+            run_job(shared, omp_get_thread_num(), 1, index);
+            if (sf_stage_is_due(kept)) {
+                break;
+            }
+        }
+        idle++;
+        if (omp_get_thread_num() == 0) {
+            wait_for_others(shared, &idle);
         }
     }
 }
