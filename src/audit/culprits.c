@@ -16,11 +16,17 @@ enum { WORST = 12 };
 static const char *const FIGURES[] = {"loo_score", "loo_probability", "loo_loss", "leverage",
                                       "influence"};
 
+/* The rows of both short lists, each once, and how the coefficients change without them. */
 typedef struct inquiry {
-    const sf_audit *audit;
-    sf_validator *validator;
-    double *change; /* of the coefficients */
+    int count;
+    int64_t rows[2 * LISTED];
+    double *changes;
 } inquiry;
+
+typedef struct short_list {
+    int count;
+    int places[LISTED]; /* in the inquiry */
+} short_list;
 
 static json_t *answer(const sf_classes *classes, double value) {
     if (classes->count == 0 || isnan(value)) {
@@ -30,10 +36,9 @@ static json_t *answer(const sf_classes *classes, double value) {
 }
 
 /* The weight that moves most per standard deviation of its column; null if none moves. */
-static json_t *largest_move(const sf_audit *audit, double *change) {
+static json_t *largest_move(const sf_audit *audit, const double *change) {
     const sf_training *training = audit->training;
     const int32_t outputs = training->problem.loss.outputs;
-    sf_design_to_raw(&training->design, outputs, change);
     int64_t most = -1;
     double largest = 0;
     for (int64_t at = 0; at < training->data->x.columns * outputs; at++) {
@@ -73,19 +78,28 @@ static json_t *describe_row(const sf_audit *audit, int64_t row) {
     return entry;
 }
 
-static steadfit_status list_largest(const inquiry *work, const char *key, const double *values) {
+static short_list list_largest(const sf_audit *audit, const double *values, inquiry *asked) {
     sf_ranked largest[LISTED];
-    const int count = sf_largest(work->audit->training->data->x.rows, values, 0, LISTED, largest);
-    json_t *list = json_array();
-    steadfit_status status = STEADFIT_OK;
-    for (int k = 0; k < count && status == STEADFIT_OK; k++) {
-        status = sf_validator_move(work->validator, largest[k].position, work->change);
-        json_t *entry = describe_row(work->audit, largest[k].position);
-        sf_json_set(&entry, "moves", largest_move(work->audit, work->change));
-        sf_json_append(&list, entry);
+    short_list list = {sf_largest(audit->training->data->x.rows, values, 0, LISTED, largest), {0}};
+    for (int k = 0; k < list.count; k++) {
+        asked->rows[asked->count] = largest[k].position;
+        while (asked->rows[list.places[k]] != largest[k].position) {
+            list.places[k]++;
+        }
+        asked->count += list.places[k] == asked->count;
     }
-    sf_json_set(&work->audit->findings->sections, key, list);
-    return status;
+    return list;
+}
+
+static json_t *describe_list(const sf_audit *audit, const inquiry *asked, short_list list) {
+    const int64_t size = sf_problem_size(&audit->training->problem);
+    json_t *entries = json_array();
+    for (int k = 0; k < list.count; k++) {
+        json_t *entry = describe_row(audit, asked->rows[list.places[k]]);
+        sf_json_set(&entry, "moves", largest_move(audit, asked->changes + list.places[k] * size));
+        sf_json_append(&entries, entry);
+    }
+    return entries;
 }
 
 static bool takes_part(const sf_training *training, int64_t row) {
@@ -116,8 +130,8 @@ steadfit_status sf_name_culprits(const sf_audit *audit, sf_validator *validator,
     SF_SCOPED_ARENA(memory);
     const sf_training *training = audit->training;
     const steadfit_data *data = training->data;
-    const inquiry work = {audit, validator,
-                          SF_NEW(&memory, double, sf_problem_size(&training->problem))};
+    const int64_t size = sf_problem_size(&training->problem);
+    inquiry asked = {.changes = SF_NEW(&memory, double, (size * 2 * LISTED))};
     double *influences = SF_NEW(&memory, double, data->x.rows);
     double *suspicions = SF_NEW(&memory, double, data->x.rows);
     double *losses = SF_NEW(&memory, double, data->x.rows);
@@ -134,14 +148,22 @@ steadfit_status sf_name_culprits(const sf_audit *audit, sf_validator *validator,
             }
         }
     }
-    SF_TRY(list_largest(&work, "influential", influences));
-
     for (int64_t i = 0; i < data->x.rows; i++) {
         const bool agrees =
             training->task.classes.count > 0 && unseen->predictions[i] == sf_row_class(training, i);
         losses[i] = takes_part(training, i) ? held_out->losses[i] : 0;
         suspicions[i] = agrees ? 0 : losses[i];
     }
-    sf_json_set(&audit->findings->sections, "worst_rows", list_worst(audit, losses, influences));
-    return list_largest(&work, "suspects", suspicions);
+    const short_list influential = list_largest(audit, influences, &asked);
+    const short_list suspects = list_largest(audit, suspicions, &asked);
+    SF_TRY(sf_validator_moves(validator, asked.count, asked.rows, asked.changes));
+    for (int k = 0; k < asked.count; k++) {
+        sf_design_to_raw(&training->design, training->problem.loss.outputs,
+                         asked.changes + k * size);
+    }
+    json_t **sections = &audit->findings->sections;
+    sf_json_set(sections, "influential", describe_list(audit, &asked, influential));
+    sf_json_set(sections, "worst_rows", list_worst(audit, losses, influences));
+    sf_json_set(sections, "suspects", describe_list(audit, &asked, suspects));
+    return STEADFIT_OK;
 }

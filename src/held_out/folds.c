@@ -5,7 +5,6 @@
 #include "base/error.h"
 #include "base/jobs.h"
 #include "base/scalar.h"
-#include "data/paging.h"
 #include "held_out/state.h"
 #include "solve/exact.h"
 
@@ -92,10 +91,9 @@ steadfit_status sf_fold(sf_validator *validator, int32_t folds, int32_t used, do
     if (validator->folds.of_unit == NULL) {
         SF_TRY(sf_start_folds(validator, folds));
     }
-    /* Folds stop sooner than a fit does. Another learner's steps follow one another. */
-    const bool serial = validator->request.learner != NULL && !sf_must_stream(problem->design->x);
-    SF_TRY(sf_run_kept_jobs(problem->design->run, "cross-validating", used,
-                            serial ? SF_SERIAL_JOB : sf_exact_cost(problem) / 4, fit_fold,
+    /* Folds stop sooner than a fit does. */
+    const double cost = sf_refit_job_cost(validator, sf_exact_cost(problem) / 4);
+    SF_TRY(sf_run_kept_jobs(problem->design->run, "cross-validating", used, cost, fit_fold,
                             keep_folds, &work));
     *train_loss = 0;
     for (int32_t fold = 0; fold < used; fold++) {

@@ -88,9 +88,10 @@ steadfit_status sf_validator_measure(sf_validator *validator, const sf_solution 
  * posed on a lasso's support. Folds stand in where the Hessian is too large. */
 steadfit_status sf_validator_step_at(sf_validator *validator, const double *scores);
 
-/* After measuring: how the coefficients of the problem's view change when the row, or its group,
- * leaves. One Newton step where there is a factor, and otherwise a refit. The row is one of the
- * whole, as in data/whole.h. */
-steadfit_status sf_validator_move(sf_validator *validator, int64_t row, double *change);
+/* After measuring: how the coefficients of the problem's view change when each row, or its group,
+ * leaves. One Newton step where there is a factor, and otherwise a refit. The rows are of the
+ * whole, as in data/whole.h, have a held-out fit, and `changes` has a line for each. */
+steadfit_status sf_validator_moves(sf_validator *validator, int count, const int64_t *rows,
+                                   double *changes);
 
 #endif

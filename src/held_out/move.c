@@ -52,35 +52,49 @@ static steadfit_status move_by_factor(sf_validator *validator, int64_t unit, sf_
     return STEADFIT_OK;
 }
 
-static steadfit_status move_by_refit(sf_validator *validator, int64_t unit, double *change) {
+static steadfit_status move_units(sf_validator *validator, int count, const int64_t *units,
+                                  sf_arena *memory, double *changes) {
     const sf_problem *problem = &validator->problem;
-    sf_refitting refitting = {.count = 1,
-                              .units = &unit,
+    const int64_t size = sf_problem_size(problem);
+    const bool cheap_refit =
+        !problem->loss.kind->quadratic && sf_refit_cost(validator) <= CHEAP_REFIT;
+    if (validator->trusts_factor && !cheap_refit) {
+        for (int k = 0; k < count; k++) {
+            SF_TRY(move_by_factor(validator, units[k], memory, changes + k * size));
+        }
+        return STEADFIT_OK;
+    }
+    sf_refitting refitting = {.count = count,
+                              .units = units,
                               .tolerance = validator->trusts_factor ? sf_refit_tolerance(problem)
                                                                     : sf_check_tolerance(validator),
-                              .coefficients = change};
+                              .coefficients = changes};
     SF_TRY(sf_refit_units(validator, &refitting));
-    problem->loss.kernels->add(sf_problem_size(problem), -1, validator->point.coefficients, change);
+    for (int k = 0; k < count; k++) {
+        problem->loss.kernels->add(size, -1, validator->point.coefficients, changes + k * size);
+    }
     return STEADFIT_OK;
 }
 
-steadfit_status sf_validator_move(sf_validator *validator, int64_t row, double *change) {
+steadfit_status sf_validator_moves(sf_validator *validator, int count, const int64_t *rows,
+                                   double *changes) {
     SF_SCOPED_ARENA(memory);
     const sf_matrix *x = validator->problem.design->x;
-    const int64_t own_unit = unit_of_row(&validator->units, sf_own_row(x, row));
-    const int64_t unit = (int64_t)sf_most(sf_cluster_of(x), (double)own_unit);
-    memset(change, 0, (size_t)sf_problem_size(validator->request.problem) * sizeof *change);
-    double *own =
-        validator->reduced ? SF_NEW(&memory, double, sf_problem_size(&validator->problem)) : change;
+    const int64_t size = sf_problem_size(&validator->problem);
+    const int64_t whole_size = sf_problem_size(validator->request.problem);
+    int64_t *units = SF_NEW(&memory, int64_t, count);
+    double *own = validator->reduced ? SF_NEW(&memory, double, (count * size)) : changes;
     if (memory.failed) {
         return SF_OUT_OF_MEMORY(validator->problem.design->run->error);
     }
-    if (unit < 0) {
-        return STEADFIT_OK;
+    for (int k = 0; k < count; k++) {
+        const int64_t own_unit = unit_of_row(&validator->units, sf_own_row(x, rows[k]));
+        units[k] = (int64_t)sf_most(sf_cluster_of(x), (double)own_unit);
     }
-    const bool cheap_refit =
-        !validator->problem.loss.kind->quadratic && sf_refit_cost(validator) <= CHEAP_REFIT;
-    SF_TRY(validator->trusts_factor && !cheap_refit ? move_by_factor(validator, unit, &memory, own)
-                                                    : move_by_refit(validator, unit, own));
-    return validator->reduced ? sf_span_expand(&validator->span, own, change) : STEADFIT_OK;
+    memset(changes, 0, (size_t)(count * whole_size) * sizeof *changes);
+    SF_TRY(move_units(validator, count, units, &memory, own));
+    for (int k = 0; k < count && validator->reduced; k++) {
+        SF_TRY(sf_span_expand(&validator->span, own + k * size, changes + k * whole_size));
+    }
+    return STEADFIT_OK;
 }

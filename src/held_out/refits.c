@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/jobs.h"
 #include "base/scalar.h"
+#include "data/paging.h"
 #include "held_out/state.h"
 #include "lasso/lasso.h"
 #include "solve/exact.h"
@@ -29,6 +30,13 @@ double sf_refit_cost(const sf_validator *validator) {
                                      2 * sf_hessian_solve_cost(problem) + 1e4);
     }
     return sf_exact_cost(problem) + 1e5;
+}
+
+/* Another learner's steps follow one another. */
+double sf_refit_job_cost(const sf_validator *validator, double exact_cost) {
+    return validator->request.learner != NULL && !sf_must_stream(validator->problem.design->x)
+               ? SF_SERIAL_JOB
+               : exact_cost;
 }
 
 /* A score's error goes with the root of the gap, or at a kink with the gap itself. */
@@ -152,7 +160,8 @@ static steadfit_status refit_unit(void *context, int64_t job, int worker, const 
         }
     }
     if (refitting->coefficients != NULL) {
-        memcpy(refitting->coefficients, solution.coefficients, bytes);
+        memcpy(refitting->coefficients + job * sf_problem_size(problem), solution.coefficients,
+               bytes);
     }
     return STEADFIT_OK;
 }
@@ -164,13 +173,14 @@ static void keep_refits(sf_state *state, void *context) {
     batch->converged = sf_keep_flag(state, batch->converged);
     SF_KEEP_ARRAY(state, refitting->scores, sf_problem_rows(problem) * problem->loss.outputs);
     SF_KEEP_ARRAY(state, refitting->influences, sf_problem_rows(problem));
-    SF_KEEP_ARRAY(state, refitting->coefficients, sf_problem_size(problem));
+    SF_KEEP_ARRAY(state, refitting->coefficients, refitting->count * sf_problem_size(problem));
 }
 
 steadfit_status sf_refit_units(const sf_validator *validator, sf_refitting *refitting) {
     refit_batch batch = {validator, refitting, true};
     SF_TRY(sf_run_kept_jobs(validator->problem.design->run, "refitting", refitting->count,
-                            sf_refit_cost(validator), refit_unit, keep_refits, &batch));
+                            sf_refit_job_cost(validator, sf_refit_cost(validator)), refit_unit,
+                            keep_refits, &batch));
     refitting->converged = batch.converged;
     return STEADFIT_OK;
 }

@@ -74,12 +74,14 @@ typedef struct sf_refitting {
     double tolerance;
     double *scores;
     double *influences;   /* may be NULL */
-    double *coefficients; /* may be NULL; for a single unit */
+    double *coefficients; /* may be NULL; a line for each unit */
     bool converged;
 } sf_refitting;
 
 steadfit_status sf_refit_units(const sf_validator *validator, sf_refitting *refitting);
 double sf_refit_cost(const sf_validator *validator);
+/* What base/jobs.h is to be told of fits that would cost the exact solver so much. */
+double sf_refit_job_cost(const sf_validator *validator, double exact_cost);
 /* The tolerance at which a refit counts as exact. */
 double sf_refit_tolerance(const sf_problem *problem);
 /* One at which it still shows the effect of a single row. */

@@ -416,7 +416,7 @@ static void moves_match_refits(void **state) {
             row = result->influences[i] > result->influences[row] ? i : row;
         }
         double change[50];
-        assert_ok(sf_validator_move(s.validator, row, change), &s.error);
+        assert_ok(sf_validator_moves(s.validator, 1, &row, change), &s.error);
         steadfit_model *model = fit_without(&s, row);
         for (int64_t j = 0; j < d; j++) {
             assert_close(s.training.solution.coefficients[j] + change[j],
