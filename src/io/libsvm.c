@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "data/schema.h"
+#include "io/libsvm_lines.h"
 #include "model/model.h"
 #include "options/options.h"
 #include "scan/lines.h"

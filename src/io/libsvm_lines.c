@@ -1,4 +1,5 @@
-/* From the lines of a LIBSVM file to sparse rows. */
+#include "io/libsvm_lines.h"
+
 #include <string.h>
 
 #include "base/error.h"
@@ -6,7 +7,6 @@
 #include "base/scalar.h"
 #include "base/text.h"
 #include "data/entries.h"
-#include "io/libsvm.h"
 #include "scan/digits.h"
 
 enum { LONGEST_BULK_LINE = 1 << 17 };

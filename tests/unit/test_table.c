@@ -134,6 +134,30 @@ static void rows_know_their_group_and_line(void **state) {
     steadfit_data_free(data);
 }
 
+/* The matrix overwrites the cells until the indicators of the later rows' gaps outgrow them. */
+static void a_matrix_may_outgrow_its_cells(void **state) {
+    (void)state;
+    enum { ROWS = 400, LEVELS = 10, COLUMNS = 2 + LEVELS };
+    static double expected[ROWS][COLUMNS];
+    FILE *file = fopen("data", "w");
+    (void)fputs("x,c,y\n", file);
+    for (int row = 0; row < ROWS; row++) {
+        const bool is_gap = row >= ROWS / 2;
+        (void)fprintf(file, "%s,c%d,0\n", is_gap ? "" : (const char *[]){"1", "2"}[row % 2],
+                      row % LEVELS);
+        expected[row][0] = is_gap ? 1.5 : 1 + row % 2;
+        expected[row][1] = is_gap;
+        expected[row][2 + row % LEVELS] = 1;
+    }
+    assert_int_equal(fclose(file), 0);
+    steadfit_data *data = NULL;
+    steadfit_error error;
+    assert_ok(read_chunked("target=y", 1, SF_CHUNK_BYTES, &data, &error), &error);
+    assert_true(sf_matrix_is_sparse(&data->x));
+    expect_matrix(data, ROWS, COLUMNS, &expected[0][0]);
+    steadfit_data_free(data);
+}
+
 static void bad_tables_are_explained(void **state) {
     (void)state;
     static const char *const CASES[][3] = {
@@ -198,6 +222,7 @@ int main(void) {
         cmocka_unit_test(random_tables_survive_any_chunks_and_threads),
         cmocka_unit_test(a_model_matches_columns_by_name),
         cmocka_unit_test(rows_know_their_group_and_line),
+        cmocka_unit_test(a_matrix_may_outgrow_its_cells),
         cmocka_unit_test(bad_tables_are_explained),
         cmocka_unit_test(scrambled_text_reads_alike_in_any_chunks),
     };
