@@ -231,14 +231,23 @@ static void pose_member(const sf_column_model *model, int64_t j) {
     model->diagonal[j] = sf_centred_squares(squares, member->mean, sum);
 }
 
-/* Sets the start, and returns the violation there. */
+/* Taking the slopes' sum away moves a column's gradient by about that sum times its spread. */
+static double intercept_violation(const sf_column_model *model, const double *diagonal) {
+    double largest = 0;
+    for (int64_t j = 0; j < model->quadratic.penalty.count; j++) {
+        largest = sf_max(largest, diagonal[j]);
+    }
+    const bool known = model->intercept_follows && largest > 0;
+    return fabs(model->slope_sum) * (known ? sqrt(largest / model->curvature_sum) : 1);
+}
+
+/* Sets the start, and returns the members' violation there. */
 static double finish_posing(sf_column_model *model) {
     const sf_penalty *penalty = &model->quadratic.penalty;
     for (int64_t j = 0; j < penalty->count; j++) {
         model->start[j] = model->lasso->now.coefficients[model->members[j].coefficient];
     }
-    return sf_max(sf_penalty_violation(penalty, model->start, model->gradient),
-                  fabs(model->slope_sum));
+    return sf_penalty_violation(penalty, model->start, model->gradient);
 }
 
 double sf_column_model_pose(sf_column_model *model) {
@@ -255,7 +264,7 @@ double sf_column_model_pose(sf_column_model *model) {
         pose_member(model, j);
     }
     model->quadratic.spent += model->quadratic.bend_cost * (double)penalty->count;
-    return finish_posing(model);
+    return sf_max(finish_posing(model), intercept_violation(model, model->diagonal));
 }
 
 double sf_column_model_borrow_gradient(sf_column_model *model) {
@@ -270,7 +279,7 @@ static bool is_above(const sf_column_model *model, int64_t j, double level) {
            fabs(model->gradient[j]) >= level * model->quadratic.penalty.factors[j];
 }
 
-double sf_column_model_measure(sf_column_model *model, double level) {
+double sf_column_model_measure(sf_column_model *model, const double *diagonal, double level) {
     const sf_run *run = model->quadratic.run;
     const int64_t count = model->quadratic.penalty.count;
     double *products = model->start;
@@ -287,7 +296,7 @@ double sf_column_model_measure(sf_column_model *model, double level) {
         }
     }
     model->quadratic.spent += model->quadratic.bend_cost * (double)count / 2;
-    return finish_posing(model);
+    return sf_max(finish_posing(model), intercept_violation(model, diagonal));
 }
 
 static void follow_in_part(const sf_column_model *model, const sf_column_store *store, int part) {

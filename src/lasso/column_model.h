@@ -63,8 +63,8 @@ double sf_column_model_pose(sf_column_model *model);
  * the solver's own. */
 double sf_column_model_borrow_gradient(sf_column_model *model);
 
-/* The same from the columns. A member at 0 keeps a gradient that is below `level`. */
-double sf_column_model_measure(sf_column_model *model, double level);
+/* The same from the columns, given that Hessian's diagonal. A member at 0 keeps a gradient that is below `level`. */
+double sf_column_model_measure(sf_column_model *model, const double *diagonal, double level);
 
 /* Sets the state from values that were found with such a Hessian. */
 void sf_column_model_follow(sf_column_model *model, const sf_column_store *store);

@@ -92,7 +92,7 @@ static void pose(sf_working_set *set, bool by_matrix, descent *now) {
         /* Members that lie far below l1 keep the gradient that the matrix foresaw. */
         run->kernels->add(held->size, now->share, held->bends, model->gradient);
         now->violation =
-            sf_column_model_measure(model, SF_URGENT * lasso->penalty.l1 - now->last_violation);
+            sf_column_model_measure(model, held->diagonal, SF_URGENT * lasso->penalty.l1 - now->last_violation);
         sf_matrix_model_learn(held, run, model->gradient, now->share);
     } else if (by_matrix && isinf(now->last_violation) &&
                now->violation > FAR_TO_GO * now->accuracy &&
