@@ -62,11 +62,14 @@ static steadfit_status learn_setting(sf_training *training) {
     return sf_learn_setting(problem, &training->solution);
 }
 
-int64_t sf_support_of(const sf_training *training, const double *coefficients) {
+/* Among the listed coefficients, which are in order, or without a list among the first so many. */
+static int64_t support_among(const sf_training *training, const double *coefficients, int64_t count,
+                             const int64_t *listed) {
     const int32_t outputs = training->problem.loss.outputs;
     int64_t support = 0;
-    for (int64_t j = 0, end = 0; j < training->data->x.columns * outputs; j++) {
-        if (coefficients[j] != 0 && j >= end) {
+    for (int64_t k = 0, end = 0; k < count; k++) {
+        const int64_t j = listed != NULL ? listed[k] : k;
+        if (coefficients[j] != 0 && j >= end && j < training->data->x.columns * outputs) {
             support++;
             end = (j / outputs + 1) * outputs;
         }
@@ -74,19 +77,25 @@ int64_t sf_support_of(const sf_training *training, const double *coefficients) {
     return support;
 }
 
+int64_t sf_support_of(const sf_training *training, const double *coefficients) {
+    return support_among(training, coefficients,
+                         training->data->x.columns * training->problem.loss.outputs, NULL);
+}
+
 static steadfit_status record(const sf_training *training, const sf_path *walk,
                               sf_l1_point *point) {
     const sf_solution *solution = &walk->solution;
     const int32_t outputs = training->problem.loss.outputs;
-    const int64_t size = sf_problem_size(&training->problem);
-    const int64_t support = sf_support_of(training, solution->coefficients);
+    const sf_lasso *lasso = &walk->lasso;
+    const int64_t support =
+        support_among(training, solution->coefficients, lasso->live_count, lasso->live);
     const int64_t count = (support + 1) * outputs;
-    *point = (sf_l1_point){.l1 = walk->lasso.penalty.l1,
+    *point = (sf_l1_point){.l1 = lasso->penalty.l1,
                            .objective = solution->objective,
                            .gap = solution->gap,
                            .converged = solution->converged,
                            .support = support,
-                           .train_loss = sf_max(walk->lasso.now.objective, 0),
+                           .train_loss = sf_max(lasso->now.objective, 0),
                            .loss = NAN,
                            .standard_error = NAN,
                            .error = NAN,
@@ -95,7 +104,8 @@ static steadfit_status record(const sf_training *training, const sf_path *walk,
     if (training->memory->failed) {
         return SF_OUT_OF_MEMORY(training->run.error);
     }
-    for (int64_t j = 0; j < size; j++) {
+    for (int64_t k = 0; k < lasso->live_count; k++) {
+        const int64_t j = lasso->live[k];
         if (solution->coefficients[j] != 0) {
             point->places[point->count] = j;
             point->values[point->count++] = solution->coefficients[j];

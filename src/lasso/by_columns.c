@@ -68,7 +68,7 @@ static steadfit_status find_crowding(const sf_lasso *lasso, const workspace *wor
 }
 
 static steadfit_status select_listed(workspace *work, int64_t count) {
-    SF_TRY(sf_column_model_select(&work->set.model, &work->set.store, count, work->listed));
+    SF_TRY(sf_column_model_select(&work->set.model, count, work->listed));
     return sf_set_hessian_review(&work->set.hessian);
 }
 
@@ -106,7 +106,7 @@ static steadfit_status advance(sf_lasso *lasso, double violation, double target)
     if (violation > UNSETTLED * l1) {
         accuracy = sf_max(accuracy, l1 / 20);
     }
-    SF_TRY(sf_working_set_solve(&work->set, violation, accuracy, new_l1));
+    SF_TRY(sf_working_set_solve(&work->set, violation, accuracy, target, new_l1));
     lasso->crowding =
         work->set.model.entries / sf_max((double)sf_whole_entries(lasso->smooth.design->x), 1);
     return sf_lasso_find_duals(lasso);
@@ -130,8 +130,8 @@ static steadfit_status start(sf_lasso *lasso) {
     sf_arena *memory = &lasso->memory;
     workspace *work = lasso->workspace = SF_NEW(memory, workspace, 1);
     if (work != NULL) {
-        sf_column_model_start(&work->set.model, lasso);
-        sf_set_hessian_start(&work->set.hessian, &work->set.model, &work->set.store);
+        sf_column_model_start(&work->set.model, lasso, &work->set.store);
+        sf_set_hessian_start(&work->set.hessian, &work->set.model);
         work->outlook = sf_outlook_create(lasso);
         work->listed = SF_NEW(memory, int64_t, lasso->penalty.count);
     }

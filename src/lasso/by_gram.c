@@ -97,7 +97,7 @@ static steadfit_status assemble(sf_lasso *lasso, workspace *work, bool *finite) 
 
 static steadfit_status build(sf_lasso *lasso, workspace *work) {
     const sf_problem *problem = &lasso->smooth;
-    sf_lasso_damp(lasso);
+    sf_lasso_damp(lasso, (sf_range){0, sf_problem_rows(problem)});
     bool finite = false;
     SF_TRY(assemble(lasso, work, &finite));
     if (!finite && work->plan.rough) {

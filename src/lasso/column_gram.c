@@ -141,6 +141,9 @@ static steadfit_status by_panels(gram_job *job) {
     for (int part = 0; part < job->parts; part++) {
         add_panels(job, part, &shares[part]);
     }
+    const int64_t start = sf_packed_start(job->first);
+    memset(job->triangle + start, 0,
+           (size_t)(sf_packed_start(job->count) - start) * sizeof(double));
     for (int part = 0; part < job->parts; part++) {
         for (int64_t a = job->first; a < job->count; a++) {
             job->run->kernels->add(a + 1, 1, shares[part].lines + (a - job->first) * job->count,

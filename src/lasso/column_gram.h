@@ -22,7 +22,7 @@ typedef struct sf_gram_plan {
 sf_gram_plan sf_column_gram_plan(const sf_design *design, const sf_column_copy *columns,
                                  int64_t first, int64_t count, bool may_be_rough);
 
-/* Fills those lines, which must be 0, with the sums of weight_i x_ia x_ib over all processes' rows.
+/* Fills those lines with the sums of weight_i x_ia x_ib over all processes' rows.
  * No weight may be negative. */
 steadfit_status sf_column_gram(sf_gram_plan plan, const double *weights, double *triangle);
 

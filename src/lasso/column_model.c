@@ -5,6 +5,7 @@
 
 #include <string.h>
 
+#include "base/each.h"
 #include "base/error.h"
 
 enum { GROUP = 4 };
@@ -104,7 +105,7 @@ static double softmax_energy(const sf_quadratic *quadratic) {
     return sf_total(model->cluster, sum);
 }
 
-void sf_column_model_start(sf_column_model *model, sf_lasso *lasso) {
+void sf_column_model_start(sf_column_model *model, sf_lasso *lasso, const sf_column_store *store) {
     const sf_problem *problem = &lasso->smooth;
     sf_arena *memory = &lasso->memory;
     const bool single = problem->loss.outputs == 1;
@@ -114,6 +115,7 @@ void sf_column_model_start(sf_column_model *model, sf_lasso *lasso) {
     const int64_t whole_rows = sf_problem_whole_rows(problem);
     *model = (sf_column_model){
         .lasso = lasso,
+        .store = store,
         .quadratic = {.run = problem->design->run,
                       .state = SF_NEW(memory, double, state_size),
                       .state_size = state_size,
@@ -132,11 +134,12 @@ void sf_column_model_start(sf_column_model *model, sf_lasso *lasso) {
         .probabilities = single ? NULL : SF_NEW(memory, double, scores)};
 }
 
-steadfit_status sf_column_model_select(sf_column_model *model, const sf_column_store *store,
-                                       int64_t count, const int64_t *coefficients) {
+steadfit_status sf_column_model_select(sf_column_model *model, int64_t count,
+                                       const int64_t *coefficients) {
     sf_lasso *lasso = model->lasso;
     const int32_t outputs = lasso->smooth.loss.outputs;
     sf_quadratic *quadratic = &model->quadratic;
+    const sf_column_store *store = model->store;
     sf_arena *memory = &model->set_memory;
     sf_arena_release(memory);
     double *factors = SF_NEW(memory, double, count);
@@ -174,34 +177,47 @@ double sf_column_model_step_cost(const sf_column_model *model) {
     return 2 * model->quadratic.bend_cost * (double)model->quadratic.penalty.count + 50 * rows;
 }
 
-void sf_column_model_weigh(sf_column_model *model) {
-    sf_lasso *lasso = model->lasso;
-    sf_lasso_damp(lasso);
+static sf_totals weigh_block(const void *context, const sf_block *block) {
+    const sf_column_model *model = context;
+    const sf_lasso *lasso = model->lasso;
     const sf_problem *problem = &lasso->smooth;
     const int32_t outputs = problem->loss.outputs;
-    const sf_range all = {0, model->rows};
+    const sf_range rows = block->rows;
+    const size_t bytes = (size_t)rows.count * sizeof(double);
+    sf_lasso_damp(lasso, rows);
     for (int32_t k = 0; k < outputs; k++) {
-        const int64_t first = k * all.count;
-        for (int64_t i = 0; i < all.count; i++) {
-            model->slopes[first + i] = lasso->slopes[i * outputs + k];
-            model->curvatures[first + i] = lasso->now.curvatures[i * outputs + k];
+        const int64_t first = k * model->rows + rows.first;
+        if (outputs == 1) {
+            memcpy(model->slopes + first, lasso->slopes + first, bytes);
+            memcpy(model->curvatures + first, lasso->now.curvatures + first, bytes);
+        } else {
+            for (int64_t i = 0; i < rows.count; i++) {
+                const int64_t score = (rows.first + i) * outputs + k;
+                model->slopes[first + i] = lasso->slopes[score];
+                model->curvatures[first + i] = lasso->now.curvatures[score];
+            }
+            memcpy(model->probabilities + first, model->curvatures + first, bytes);
         }
-        if (outputs > 1) {
-            memcpy(model->probabilities + first, model->curvatures + first,
-                   (size_t)all.count * sizeof(double));
-        }
-        sf_problem_weigh(problem, all, 1, model->slopes + first);
-        sf_problem_weigh(problem, all, 1, model->curvatures + first);
+        sf_problem_weigh(problem, rows, 1, model->slopes + first);
+        sf_problem_weigh(problem, rows, 1, model->curvatures + first);
     }
-    if (model->intercept_follows) {
-        model->slope_sum = sf_problem_mean(problem, all, lasso->slopes);
-        model->curvature_sum = sf_problem_mean(problem, all, lasso->now.curvatures);
-        SF_SUM_EACH(model->cluster, &model->slope_sum, &model->curvature_sum);
+    if (!model->intercept_follows) {
+        return (sf_totals){{0}};
     }
+    return (sf_totals){{sf_problem_mean(problem, rows, lasso->slopes + rows.first),
+                        sf_problem_mean(problem, rows, lasso->now.curvatures + rows.first)}};
+}
+
+void sf_column_model_weigh(sf_column_model *model) {
+    const sf_totals sums =
+        sf_passes_run(&model->lasso->passes, (sf_pass){.map = weigh_block, .context = model});
+    model->slope_sum = sums.of[0];
+    model->curvature_sum = sums.of[1];
 }
 
 /* Leaves its three sums in the arrays that pose_member fills. */
-static void sum_member(const sf_column_model *model, int64_t j) {
+static void sum_member(const void *context, int64_t j) {
+    const sf_column_model *model = context;
     const sf_member *member = &model->members[j];
     const sf_column_copy *column = &member->column;
     const int64_t first = member->output * model->rows;
@@ -244,19 +260,19 @@ static double intercept_violation(const sf_column_model *model, const double *di
 /* Sets the start, and returns the members' violation there. */
 static double finish_posing(sf_column_model *model) {
     const sf_penalty *penalty = &model->quadratic.penalty;
+    double worst = 0;
     for (int64_t j = 0; j < penalty->count; j++) {
         model->start[j] = model->lasso->now.coefficients[model->members[j].coefficient];
+        worst =
+            sf_max(worst, sf_penalty_violation(penalty, j, model->start[j], model->gradient[j]));
     }
-    return sf_penalty_violation(penalty, model->start, model->gradient);
+    return worst;
 }
 
 double sf_column_model_pose(sf_column_model *model) {
     const sf_penalty *penalty = &model->quadratic.penalty;
     const int threads = sf_run_threads_for(model->quadratic.run, model->entries);
-#pragma omp parallel for num_threads(threads) schedule(dynamic, 8) if (threads > 1)
-    for (int64_t j = 0; j < penalty->count; j++) {
-        sum_member(model, j);
-    }
+    sf_for_each(threads, penalty->count, 1, sum_member, model);
     sf_sum_across(model->cluster, penalty->count, model->gradient);
     sf_sum_across(model->cluster, penalty->count, model->start);
     sf_sum_across(model->cluster, penalty->count, model->diagonal);
@@ -274,24 +290,35 @@ double sf_column_model_borrow_gradient(sf_column_model *model) {
     return finish_posing(model);
 }
 
-static bool is_above(const sf_column_model *model, int64_t j, double level) {
+typedef struct measuring {
+    const sf_column_model *model;
+    double level;
+} measuring;
+
+static bool is_measured(const measuring *job, int64_t j) {
+    const sf_column_model *model = job->model;
     return model->lasso->now.coefficients[model->members[j].coefficient] != 0 ||
-           fabs(model->gradient[j]) >= level * model->quadratic.penalty.factors[j];
+           fabs(model->gradient[j]) >= job->level * model->quadratic.penalty.factors[j];
+}
+
+/* Leaves the product where the start will be. */
+static void measure_member(const void *context, int64_t j) {
+    const sf_column_model *model = ((const measuring *)context)->model;
+    model->start[j] =
+        is_measured(context, j)
+            ? sf_column_dot(model->quadratic.run, &model->members[j].column, model->slopes)
+            : 0;
 }
 
 double sf_column_model_measure(sf_column_model *model, const double *diagonal, double level) {
     const sf_run *run = model->quadratic.run;
     const int64_t count = model->quadratic.penalty.count;
     double *products = model->start;
-    const int threads = sf_run_threads_for(run, model->entries);
-#pragma omp parallel for num_threads(threads) schedule(dynamic, 4) if (threads > 1)
-    for (int64_t j = 0; j < count; j++) {
-        const sf_column_copy *column = &model->members[j].column;
-        products[j] = is_above(model, j, level) ? sf_column_dot(run, column, model->slopes) : 0;
-    }
+    const measuring job = {model, level};
+    sf_for_each(sf_run_threads_for(run, model->entries), count, 1, measure_member, &job);
     sf_sum_across(model->cluster, count, products);
     for (int64_t j = 0; j < count; j++) {
-        if (is_above(model, j, level)) {
+        if (is_measured(&job, j)) {
             model->gradient[j] = products[j] - model->members[j].mean * model->slope_sum;
         }
     }
@@ -299,7 +326,9 @@ double sf_column_model_measure(sf_column_model *model, const double *diagonal, d
     return sf_max(finish_posing(model), intercept_violation(model, diagonal));
 }
 
-static void follow_in_part(const sf_column_model *model, const sf_column_store *store, int part) {
+static void follow_in_part(const void *context, int64_t part) {
+    const sf_column_model *model = context;
+    const sf_column_store *store = model->store;
     const sf_quadratic *quadratic = &model->quadratic;
     const sf_range rows = store->shares[part];
     memset(quadratic->state + rows.first, 0, (size_t)rows.count * sizeof(double));
@@ -308,20 +337,17 @@ static void follow_in_part(const sf_column_model *model, const sf_column_store *
         const double change = quadratic->values[j] - model->start[j];
         if (change != 0) {
             sf_column_add(quadratic->run, &member->column,
-                          sf_column_store_part(store, member->coefficient, part), change,
+                          sf_column_store_part(store, member->coefficient, (int)part), change,
                           quadratic->state);
         }
     }
 }
 
-void sf_column_model_follow(sf_column_model *model, const sf_column_store *store) {
+void sf_column_model_follow(sf_column_model *model) {
     sf_quadratic *quadratic = &model->quadratic;
-    const int threads =
-        (int)sf_min_count(store->parts, sf_run_threads_for(quadratic->run, model->entries));
-#pragma omp parallel for num_threads(threads) schedule(static) if (threads > 1)
-    for (int part = 0; part < store->parts; part++) {
-        follow_in_part(model, store, part);
-    }
+    const int parts = model->store->parts;
+    const int threads = sf_run_threads_for(quadratic->run, model->entries);
+    sf_for_each(threads < parts ? threads : parts, parts, 1, follow_in_part, model);
     if (model->intercept_follows) {
         const double sum =
             quadratic->run->kernels->dot(model->rows, model->curvatures, quadratic->state);

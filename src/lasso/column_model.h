@@ -18,6 +18,7 @@ typedef struct sf_member {
  * own minimum, which is what centring the columns would achieve. */
 typedef struct sf_column_model {
     sf_lasso *lasso;
+    const sf_column_store *store;
     sf_quadratic quadratic;
     steadfit_cluster *cluster;
     bool intercept_follows;
@@ -43,11 +44,11 @@ static inline double sf_centred_squares(double squares, double mean, double sum)
 }
 
 /* Its arrays live in the solver's memory, which the caller checks, but for `set_memory`. */
-void sf_column_model_start(sf_column_model *model, sf_lasso *lasso);
+void sf_column_model_start(sf_column_model *model, sf_lasso *lasso, const sf_column_store *store);
 
 /* Makes these coefficients the working set. The store must hold their columns. */
-steadfit_status sf_column_model_select(sf_column_model *model, const sf_column_store *store,
-                                       int64_t count, const int64_t *coefficients);
+steadfit_status sf_column_model_select(sf_column_model *model, int64_t count,
+                                       const int64_t *coefficients);
 
 /* Estimated processor cycles of a step, but for minimising the model. */
 double sf_column_model_step_cost(const sf_column_model *model);
@@ -63,11 +64,12 @@ double sf_column_model_pose(sf_column_model *model);
  * the solver's own. */
 double sf_column_model_borrow_gradient(sf_column_model *model);
 
-/* The same from the columns, given that Hessian's diagonal. A member at 0 keeps a gradient that is below `level`. */
+/* The same from the columns, given that Hessian's diagonal. A member at 0 keeps a gradient that is
+ * below `level`. */
 double sf_column_model_measure(sf_column_model *model, const double *diagonal, double level);
 
 /* Sets the state from values that were found with such a Hessian. */
-void sf_column_model_follow(sf_column_model *model, const sf_column_store *store);
+void sf_column_model_follow(sf_column_model *model);
 
 /* Sets the model's values to a guess at all the coefficients, without posing it. */
 void sf_column_model_guess(sf_column_model *model, const double *guess);

@@ -169,13 +169,15 @@ static bool factor_repays(const sf_quadratic *model, stretch *recent, sweep_resu
 steadfit_status sf_quadratic_minimise(sf_quadratic *model, double accuracy, double limit) {
     SF_SCOPED_ARENA(memory);
     const int64_t count = model->penalty.count;
-    history past = {0};
-    for (int slot = 0; slot < DEPTH; slot++) {
-        past.outcomes[slot] = SF_NEW(&memory, double, count + model->state_size);
-        past.moves[slot] = SF_NEW(&memory, double, count);
-    }
+    const int64_t slot_size = 2 * count + model->state_size;
+    double *slots = SF_NEW(&memory, double, (DEPTH * slot_size));
     if (memory.failed) {
         return SF_OUT_OF_MEMORY(model->run->error);
+    }
+    history past = {0};
+    for (int slot = 0; slot < DEPTH; slot++) {
+        past.moves[slot] = slots + slot * slot_size;
+        past.outcomes[slot] = past.moves[slot] + count;
     }
     memcpy(model->values, model->start, (size_t)count * sizeof(double));
     memset(model->state, 0, (size_t)model->state_size * sizeof(double));
@@ -187,13 +189,18 @@ steadfit_status sf_quadratic_minimise(sf_quadratic *model, double accuracy, doub
             last = sweep(model, ZEROS, past.moves[past.next]);
             past.held = past.next = 0;
         } else if (last.violation > accuracy && factor_repays(model, &recent, last, accuracy)) {
+            if (model->spent + sf_quadratic_face_cost(model, last.support) > limit) {
+                model->cut_short = true;
+                break;
+            }
             SF_TRY(sf_quadratic_solve_face(model));
             recent = (stretch){.spent_before = model->spent};
             past.held = past.next = 0;
         } else if (last.violation > accuracy && sweeps + 1 < MOST_SWEEPS) {
             extrapolate(model, &past);
         }
-        if (last.violation <= accuracy || model->spent > limit) {
+        model->cut_short = last.violation > accuracy && model->spent > limit;
+        if (last.violation <= accuracy || model->cut_short) {
             break;
         }
         if (sweeps % SWEEPS_BETWEEN_ZEROS == SWEEPS_BETWEEN_ZEROS - 1) {

@@ -4,8 +4,8 @@
 
 #include "lasso/quadratic.h"
 
-/* Starts at d = 0, and stops when a sweep finds no violation above `accuracy`, or when the model's
- * `spent` has passed `limit`. */
+/* Starts at d = 0, and stops when a sweep finds no violation above `accuracy`, or is cut short when
+ * the model's `spent` would pass `limit`. */
 steadfit_status sf_quadratic_minimise(sf_quadratic *model, double accuracy, double limit);
 
 #endif

@@ -131,6 +131,27 @@ static sf_totals conjugate_block(const void *context, const sf_block *block) {
     return (sf_totals){{sf_problem_mean(problem, block->rows, block->scratch[0])}};
 }
 
+/* The coefficients that are not live lie between those that are. */
+static double steepest_of_others(const sf_lasso *lasso) {
+    double steepest = 0;
+    for (int64_t k = 0, first = 0; k <= lasso->live_count; k++) {
+        const int64_t end = k < lasso->live_count ? lasso->live[k] : lasso->penalty.count;
+        steepest = sf_penalty_steepest(&lasso->penalty, (sf_range){first, end - first},
+                                       lasso->dual_gradient, steepest);
+        first = end + 1;
+    }
+    return steepest;
+}
+
+static double steepest_of_all(const sf_lasso *lasso) {
+    double steepest = lasso->steepest_other;
+    for (int64_t k = 0; k < lasso->live_count; k++) {
+        steepest = sf_penalty_steepest(&lasso->penalty, (sf_range){lasso->live[k], 1},
+                                       lasso->dual_gradient, steepest);
+    }
+    return steepest;
+}
+
 steadfit_status sf_lasso_find_duals(sf_lasso *lasso) {
     const sf_problem *problem = &lasso->smooth;
     const int64_t count = sf_problem_rows(problem) * problem->loss.outputs;
@@ -144,6 +165,7 @@ steadfit_status sf_lasso_find_duals(sf_lasso *lasso) {
     sf_passes_run(&lasso->passes,
                   (sf_pass){.map = weigh_block, .context = &slopes, .sum = lasso->dual_gradient});
     lasso->solution->passes++;
+    lasso->steepest_other = steepest_of_others(lasso);
     lasso->dual_state = feasible ? SF_DUALS_FEASIBLE : SF_DUALS_INFEASIBLE;
     return STEADFIT_OK;
 }
@@ -185,7 +207,7 @@ steadfit_status sf_lasso_gap(sf_lasso *lasso, double *gap) {
             bound = sf_max(bound, dual_loss(lasso, 1) - sf_penalty_conjugate(penalty, gradient));
         }
         if (penalty->l1 > 0 && objective - bound > wanted) {
-            const double scale = sf_min(1, penalty->l1 / sf_penalty_steepest(penalty, gradient));
+            const double scale = sf_min(1, penalty->l1 / steepest_of_all(lasso));
             bound = sf_max(bound, dual_loss(lasso, scale));
         }
     }

@@ -5,10 +5,8 @@
 #include "base/error.h"
 #include "base/ranking.h"
 
-/* No trend is trusted to bring in a gradient below this share of the level. */
-static const double FLATTEST = 0.7;
-
-/* Nor to keep one out for good: l1 is taken to gain on it by at least this share of its fall. */
+/* No trend is trusted to keep a coefficient out for good: l1 is taken to gain on its gradient by
+ * at least this share of its own fall. */
 static const double SLOWEST_APPROACH = 0.2;
 
 sf_outlook sf_outlook_create(sf_lasso *lasso) {
@@ -34,25 +32,49 @@ static double entry_of(const sf_outlook *outlook, const sf_lasso *lasso, int64_t
     return l1 - (l1 - size) / sf_max(1 - trend, SLOWEST_APPROACH);
 }
 
-void sf_outlook_renew(sf_outlook *outlook, const sf_lasso *lasso, int64_t count, double level) {
-    const double *coefficients = lasso->now.coefficients;
+/* Lists the live coefficients, and the others that could enter above the level. The test spares
+ * most of them a division. */
+static void list_candidates(sf_outlook *outlook, const sf_lasso *lasso, int64_t count,
+                            double level) {
     const double *gradient = lasso->now.gradient;
     const double *factors = lasso->penalty.factors;
-    const double least = level * (outlook->earlier_l1 > outlook->gradient_l1 ? FLATTEST : 1);
+    const double l1 = outlook->gradient_l1;
+    const bool has_trend = outlook->earlier_l1 > l1;
+    const double *earlier = has_trend ? outlook->earlier : gradient;
+    const double stretch = has_trend ? (l1 - level) / (outlook->earlier_l1 - l1) : 0;
+    const double slack = has_trend ? (1 - SLOWEST_APPROACH) * (l1 - level) : 0;
     int64_t listed = 0;
-    outlook->support = 0;
-    for (int64_t j = 0; j < count; j++) {
-        if (fabs(gradient[j]) >= least * factors[j] || coefficients[j] != 0) {
-            const bool in = coefficients[j] != 0 || factors[j] == 0;
-            outlook->candidates[listed] = j;
-            outlook->entries[listed] = in ? INFINITY : entry_of(outlook, lasso, j);
-            outlook->support += in;
-            listed += outlook->entries[listed] > level;
+    for (int64_t k = 0, j = 0; j < count; k++, j++) {
+        const int64_t end = k < lasso->live_count ? sf_min_count(lasso->live[k], count) : count;
+        for (; j < end; j++) {
+            const double size = fabs(gradient[j]);
+            const double foreseen = fabs(gradient[j] + stretch * (gradient[j] - earlier[j]));
+            if (sf_max(foreseen, size - slack * factors[j]) > level * factors[j]) {
+                outlook->candidates[listed++] = j;
+            }
+        }
+        if (j < count) {
+            outlook->candidates[listed++] = j;
         }
     }
     outlook->count = listed;
+}
+
+void sf_outlook_renew(sf_outlook *outlook, const sf_lasso *lasso, int64_t count, double level) {
+    list_candidates(outlook, lasso, count, level);
+    int64_t kept = 0;
+    outlook->support = 0;
+    for (int64_t k = 0; k < outlook->count; k++) {
+        const int64_t j = outlook->candidates[k];
+        const bool in = lasso->now.coefficients[j] != 0 || lasso->penalty.factors[j] == 0;
+        outlook->candidates[kept] = j;
+        outlook->entries[kept] = in ? INFINITY : entry_of(outlook, lasso, j);
+        outlook->support += in;
+        kept += outlook->entries[kept] > level;
+    }
+    outlook->count = kept;
     if (outlook->earlier != NULL && outlook->gradient_l1 != lasso->penalty.l1) {
-        memcpy(outlook->earlier, gradient, (size_t)count * sizeof *gradient);
+        memcpy(outlook->earlier, lasso->now.gradient, (size_t)count * sizeof(double));
         outlook->earlier_l1 = outlook->gradient_l1;
     }
     outlook->gradient_l1 = lasso->penalty.l1;

@@ -27,7 +27,8 @@ steadfit_status sf_path_start(sf_path *path, const sf_problem *problem, const sf
     SF_TRY(sf_lasso_check_loss(problem));
     SF_TRY(fit_empty_model(problem, &path->solution));
     SF_TRY(sf_lasso_start(&path->lasso, problem, goal, method, points, &path->solution));
-    path->top = sf_penalty_steepest(&path->lasso.penalty, path->lasso.now.gradient);
+    path->top =
+        sf_penalty_steepest(&path->lasso.penalty, (sf_range){0, size}, path->lasso.now.gradient, 0);
     path->lasso.penalty.l1 = NAN;
     return STEADFIT_OK;
 }
@@ -37,7 +38,8 @@ static void extrapolate(const sf_path *path, double l1) {
     const sf_penalty *penalty = &path->lasso.penalty;
     const double *last = path->solution.coefficients;
     const double stretch = (l1 - penalty->l1) / (penalty->l1 - path->earlier_l1);
-    for (int64_t j = 0; j < penalty->count; j++) {
+    for (int64_t k = 0; k < path->lasso.live_count; k++) {
+        const int64_t j = path->lasso.live[k];
         const double guess = last[j] + stretch * (last[j] - path->earlier[j]);
         path->guess[j] = guess * last[j] > 0 || penalty->factors[j] == 0 ? guess : 0;
     }

@@ -46,24 +46,9 @@ double sf_lasso_penalty(const sf_problem *problem, const double *coefficients) {
     return sum;
 }
 
-double sf_penalty_violation(const sf_penalty *penalty, const double *coefficients,
-                            const double *gradient) {
-    double worst = 0;
-    for (int64_t j = 0; j < penalty->count; j++) {
-        const double excess =
-            coefficients[j] == 0
-                ? fabs(gradient[j]) - penalty->factors[j] * penalty->l1
-                : fabs(gradient[j] + sf_penalty_slope(penalty, j, coefficients[j]));
-        if (excess > 0) {
-            worst = sf_max(worst, sf_penalty_relative(penalty, j, excess));
-        }
-    }
-    return worst;
-}
-
-double sf_penalty_steepest(const sf_penalty *penalty, const double *gradient) {
-    double steepest = 0;
-    for (int64_t j = 0; j < penalty->count; j++) {
+double sf_penalty_steepest(const sf_penalty *penalty, sf_range among, const double *gradient,
+                           double steepest) {
+    for (int64_t j = among.first; j < among.first + among.count; j++) {
         if (fabs(gradient[j]) > steepest * penalty->factors[j] && penalty->factors[j] > 0) {
             steepest = fabs(gradient[j]) / penalty->factors[j];
         }

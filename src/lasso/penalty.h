@@ -33,12 +33,18 @@ static inline double sf_penalty_slope(const sf_penalty *penalty, int64_t j, doub
     return penalty->factors[j] * (copysign(penalty->l1, value) + penalty->l2 * value);
 }
 
-/* How far the loss's gradient is from what a minimum needs, at worst, in the units of l1. */
-double sf_penalty_violation(const sf_penalty *penalty, const double *coefficients,
-                            const double *gradient);
+/* How far the loss's slope at one value is from what a minimum needs, in the units of l1. It is
+ * negative if there is room to spare. */
+static inline double sf_penalty_violation(const sf_penalty *penalty, int64_t j, double value,
+                                          double slope) {
+    const double excess = value == 0 ? fabs(slope) - penalty->factors[j] * penalty->l1
+                                     : fabs(slope + sf_penalty_slope(penalty, j, value));
+    return sf_penalty_relative(penalty, j, excess);
+}
 
-/* The largest |gradient| / factor among the penalised coefficients. */
-double sf_penalty_steepest(const sf_penalty *penalty, const double *gradient);
+/* The largest of `steepest` and |gradient| / factor, among a range's penalised coefficients. */
+double sf_penalty_steepest(const sf_penalty *penalty, sf_range among, const double *gradient,
+                           double steepest);
 
 /* The convex conjugate at `vector`, over the penalised coefficients. It needs l2 > 0. */
 double sf_penalty_conjugate(const sf_penalty *penalty, const double *vector);

@@ -28,7 +28,8 @@ struct sf_quadratic {
 
     double bend_cost; /* estimated processor cycles of one call */
     double move_cost;
-    double spent; /* the cycles so far */
+    double spent;   /* the cycles so far */
+    bool cut_short; /* the last minimising was, by a limit on those */
 };
 
 /* The model's value now, less its value at d = 0. */

@@ -2,10 +2,10 @@
 
 #include <string.h>
 
+#include "base/each.h"
 #include "base/error.h"
 #include "data/paging.h"
 #include "lasso/column_gram.h"
-#include "solve/cholesky.h"
 #include "solve/hessian.h"
 
 enum { MOST_COLUMNS = 4096 };
@@ -21,13 +21,11 @@ static int64_t member_count(const sf_set_hessian *hessian) {
     return hessian->model->quadratic.penalty.count;
 }
 
-void sf_set_hessian_start(sf_set_hessian *hessian, sf_column_model *model,
-                          const sf_column_store *store) {
+void sf_set_hessian_start(sf_set_hessian *hessian, sf_column_model *model) {
     sf_arena *memory = &model->lasso->memory;
     const int64_t width = sf_design_width(model->lasso->smooth.design);
     const int64_t most = sf_min_count(width, MOST_COLUMNS);
     *hessian = (sf_set_hessian){.model = model,
-                                .store = store,
                                 .built_at = SF_NEW(memory, double, model->rows),
                                 .weights = SF_NEW(memory, double, model->rows),
                                 .columns = SF_NEW(memory, int64_t, most),
@@ -37,7 +35,8 @@ void sf_set_hessian_start(sf_set_hessian *hessian, sf_column_model *model,
 
 void sf_set_hessian_release(sf_set_hessian *hessian) {
     sf_arena_release(&hessian->set_memory);
-    sf_arena_release(&hessian->triangle_memory);
+    sf_arena_release(&hessian->triangle.memory);
+    sf_arena_release(&hessian->square.memory);
 }
 
 static bool can_serve(const sf_set_hessian *hessian) {
@@ -100,17 +99,19 @@ static int64_t count_newcomers(const sf_set_hessian *hessian) {
     return newcomers;
 }
 
-/* Makes room for all the lines, and keeps the first of them. */
-static bool grow_triangle(sf_set_hessian *hessian, int64_t kept) {
-    sf_arena memory = {0};
-    double *triangle = SF_NEW(&memory, double, sf_packed_start(hessian->count));
-    if (triangle != NULL && kept > 0) {
-        memcpy(triangle, hessian->triangle, (size_t)sf_packed_start(kept) * sizeof *triangle);
+/* Keeps the first values. Pages beyond those that are needed stay untouched. */
+static bool make_room(sf_reserve *reserve, int64_t needed, int64_t kept) {
+    if (needed > reserve->capacity) {
+        sf_reserve larger = {.capacity =
+                                 sf_min_count(4 * needed, (int64_t)MOST_COLUMNS * MOST_COLUMNS)};
+        larger.values = SF_NEW(&larger.memory, double, larger.capacity);
+        if (larger.values != NULL && kept > 0) {
+            memcpy(larger.values, reserve->values, (size_t)kept * sizeof(double));
+        }
+        sf_arena_release(&reserve->memory);
+        *reserve = larger;
     }
-    sf_arena_release(&hessian->triangle_memory);
-    hessian->triangle_memory = memory;
-    hessian->triangle = triangle;
-    return triangle != NULL;
+    return !reserve->memory.failed;
 }
 
 /* The weighted sums and squares of the plan's new columns, in double precision. */
@@ -153,49 +154,83 @@ static steadfit_status cover_members(sf_set_hessian *hessian) {
     }
     sf_column_copy *copies = SF_NEW(&scratch, sf_column_copy, count);
     double *squares = SF_NEW(&scratch, double, count);
-    if (scratch.failed || !grow_triangle(hessian, first)) {
+    if (scratch.failed ||
+        !make_room(&hessian->triangle, sf_packed_start(count), sf_packed_start(first))) {
         return SF_OUT_OF_MEMORY(design->run->error);
     }
     for (int64_t a = 0; a < count; a++) {
-        copies[a] = *hessian->store->copies[hessian->columns[a]];
+        copies[a] = *model->store->copies[hessian->columns[a]];
     }
     const sf_gram_plan plan =
         sf_column_gram_plan(design, copies, first, count, !hessian->needs_digits);
     model->quadratic.spent += plan.cost;
     hessian->rough |= plan.rough;
-    SF_TRY(sf_column_gram(plan, hessian->weights, hessian->triangle));
+    SF_TRY(sf_column_gram(plan, hessian->weights, hessian->triangle.values));
     sum_columns(hessian, plan, squares);
     for (int64_t a = first; a < count && plan.rough; a++) {
-        double *entry = hessian->triangle + sf_packed_start(a) + a;
+        double *entry = hessian->triangle.values + sf_packed_start(a) + a;
         hessian->needs_digits |= !(fabs(*entry - squares[a]) <= OUT_OF_RANGE * squares[a]);
         *entry = squares[a] * (1 + SF_ROUGH_JITTER);
     }
     return STEADFIT_OK;
 }
 
-static bool make_room_for_matrix(sf_set_hessian *hessian) {
+static bool hold_matrix(sf_set_hessian *hessian) {
     const int64_t size = member_count(hessian);
-    if (!sf_set_hessian_in_use(hessian)) {
+    if (!sf_set_hessian_in_use(hessian) && make_room(&hessian->square, size * size, 0)) {
         hessian->held = sf_matrix_model_create(size, &hessian->set_memory);
-        hessian->held.matrix = SF_NEW(&hessian->set_memory, double, (size * size));
+        hessian->held.matrix = hessian->square.values;
     }
-    return !hessian->set_memory.failed;
+    return sf_set_hessian_in_use(hessian) && !hessian->set_memory.failed;
 }
 
-/* Where the intercept follows each move, the columns are centred. */
-static void unpack_line(const sf_set_hessian *hessian, int64_t j) {
-    sf_member *members = hessian->model->members;
-    const int64_t a = hessian->slots[members[j].coefficient] - 1;
-    const double mean =
-        hessian->model->intercept_follows ? hessian->sums[a] / hessian->weight_sum : 0;
-    double *line = hessian->held.matrix + j * hessian->held.size;
-    for (int64_t k = 0; k < j; k++) {
-        const int64_t b = hessian->slots[members[k].coefficient] - 1;
-        const int64_t place = a > b ? sf_packed_start(a) + b : sf_packed_start(b) + a;
-        line[k] = hessian->triangle[place] - mean * hessian->sums[b];
+typedef struct unpacking {
+    const sf_set_hessian *hessian;
+    int32_t *slots;   /* of the members */
+    int32_t *members; /* in the slots, from 1 */
+} unpacking;
+
+/* Neighbouring slots share the triangle's cache lines, so the lines are made in their order. Where
+ * the intercept follows each move, the columns are centred. */
+static void unpack_line(const void *context, int64_t a) {
+    const unpacking *job = context;
+    const sf_set_hessian *hessian = job->hessian;
+    const int64_t j = job->members[a] - 1;
+    if (j < 0) {
+        return;
     }
-    line[j] = sf_centred_squares(hessian->triangle[sf_packed_start(a) + a], mean, hessian->sums[a]);
-    members[j].mean = mean;
+    const double *triangle = hessian->triangle.values;
+    const double *sums = hessian->sums;
+    const double mean = hessian->model->intercept_follows ? sums[a] / hessian->weight_sum : 0;
+    double by_slot[MOST_COLUMNS];
+    memcpy(by_slot, triangle + sf_packed_start(a), (size_t)a * sizeof(double));
+    for (int64_t b = a, place = sf_packed_start(a) + a; b < hessian->count; place += ++b) {
+        by_slot[b] = triangle[place];
+    }
+    double *line = hessian->held.matrix + j * hessian->held.size;
+    for (int64_t k = 0; k < hessian->held.size; k++) {
+        line[k] = by_slot[job->slots[k]] - mean * sums[job->slots[k]];
+    }
+    line[j] = sf_centred_squares(by_slot[a], mean, sums[a]);
+    hessian->model->members[j].mean = mean;
+}
+
+static steadfit_status unpack(sf_set_hessian *hessian) {
+    SF_SCOPED_ARENA(memory);
+    const sf_run *run = problem_of(hessian)->design->run;
+    const int64_t size = member_count(hessian);
+    const unpacking job = {hessian, SF_NEW(&memory, int32_t, size),
+                           SF_NEW(&memory, int32_t, hessian->count)};
+    if (memory.failed || !hold_matrix(hessian)) {
+        return SF_OUT_OF_MEMORY(run->error);
+    }
+    for (int32_t j = 0; j < size; j++) {
+        job.slots[j] = hessian->slots[hessian->model->members[j].coefficient] - 1;
+        job.members[job.slots[j]] = j + 1;
+    }
+    sf_for_each(sf_run_threads_for(run, (double)(size * size)), hessian->count, 32, unpack_line,
+                &job);
+    return STEADFIT_OK;
 }
 
 /* Leaves no matrix in use. The next one will be in double precision, if that repays. */
@@ -206,22 +241,8 @@ static steadfit_status give_up(sf_set_hessian *hessian) {
 }
 
 static steadfit_status build(sf_set_hessian *hessian) {
-    const sf_run *run = problem_of(hessian)->design->run;
-    const int64_t size = member_count(hessian);
     SF_TRY(cover_members(hessian));
-    if (hessian->rough && hessian->needs_digits) {
-        return give_up(hessian);
-    }
-    if (!make_room_for_matrix(hessian)) {
-        return SF_OUT_OF_MEMORY(run->error);
-    }
-    const int threads = sf_run_threads_for(run, (double)(size * size));
-#pragma omp parallel for num_threads(threads) schedule(static, 32) if (threads > 1)
-    for (int64_t j = 0; j < size; j++) {
-        unpack_line(hessian, j);
-    }
-    sf_mirror_triangle(size, hessian->held.matrix);
-    return STEADFIT_OK;
+    return hessian->rough && hessian->needs_digits ? give_up(hessian) : unpack(hessian);
 }
 
 static double cost_in_steps(const sf_set_hessian *hessian) {
@@ -265,13 +286,13 @@ void sf_set_hessian_keep(sf_state *state, sf_set_hessian *hessian) {
     }
     sf_keep_positions(state, hessian->columns, hessian->count, width);
     if (sf_is_restoring(state)) {
-        (void)grow_triangle(hessian, 0);
-        sf_state_check_memory(state, &hessian->triangle_memory);
+        (void)make_room(&hessian->triangle, sf_packed_start(hessian->count), 0);
+        sf_state_check_memory(state, &hessian->triangle.memory);
         for (int64_t a = 0; a < hessian->count; a++) {
             hessian->slots[hessian->columns[a]] = (int32_t)(a + 1);
         }
     }
-    SF_KEEP_ARRAY(state, hessian->triangle, sf_packed_start(hessian->count));
+    SF_KEEP_ARRAY(state, hessian->triangle.values, sf_packed_start(hessian->count));
     SF_KEEP_ARRAY(state, hessian->sums, hessian->count);
     SF_KEEP_ARRAY(state, hessian->built_at, model->rows);
     SF_KEEP_ARRAY(state, hessian->weights, model->rows);
@@ -280,7 +301,8 @@ void sf_set_hessian_keep(sf_state *state, sf_set_hessian *hessian) {
     hessian->rough = sf_keep_flag(state, hessian->rough);
     hessian->was_slow = sf_keep_flag(state, hessian->was_slow);
     if (sf_keep_flag(state, sf_set_hessian_in_use(hessian))) {
-        (void)make_room_for_matrix(hessian);
+        (void)hold_matrix(hessian);
+        sf_state_check_memory(state, &hessian->square.memory);
         sf_state_check_memory(state, &hessian->set_memory);
         SF_KEEP_ARRAY(state, hessian->held.matrix, hessian->held.size * hessian->held.size);
         for (int64_t j = 0; j < hessian->held.size; j++) {

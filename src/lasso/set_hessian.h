@@ -7,9 +7,15 @@
 #include "lasso/column_model.h"
 #include "lasso/matrix_model.h"
 
+/* An array that is used again as the set grows, since fresh pages cost more than filling them. */
+typedef struct sf_reserve {
+    double *values;
+    int64_t capacity;
+    sf_arena memory;
+} sf_reserve;
+
 typedef struct sf_set_hessian {
     sf_column_model *model;
-    const sf_column_store *store;
 
     /* The Gram matrix of the columns that have been members since the curvatures were taken. */
     double *built_at; /* those curvatures */
@@ -19,14 +25,14 @@ typedef struct sf_set_hessian {
     int64_t *columns;
     int32_t *slots; /* each column's place among them, from 1 */
     double *sums;   /* of the weighted columns */
-    double *triangle;
-    sf_arena triangle_memory;
+    sf_reserve triangle;
 
     double wasted;     /* slow steps since the curvatures were taken */
     bool was_slow;     /* such steps were the reason for taking them */
     bool rough;        /* some lines are in single precision */
     bool needs_digits; /* none may be from now on */
 
+    sf_reserve square;
     sf_arena set_memory;
     sf_matrix_model held; /* the members' part of it; without a matrix, none is in use */
     sf_ranked *fullest;   /* the members, from the fullest column down */
@@ -36,8 +42,7 @@ typedef struct sf_set_hessian {
 } sf_set_hessian;
 
 /* Its arrays live in the solver's memory, which the caller checks. */
-void sf_set_hessian_start(sf_set_hessian *hessian, sf_column_model *model,
-                          const sf_column_store *store);
+void sf_set_hessian_start(sf_set_hessian *hessian, sf_column_model *model);
 
 void sf_set_hessian_release(sf_set_hessian *hessian);
 

@@ -47,9 +47,9 @@ static steadfit_status step_by_columns(sf_working_set *set, double budget, desce
     const double before = quadratic->spent;
     SF_TRY(sf_quadratic_minimise(quadratic, sf_max(now->accuracy, forcing * now->violation),
                                  before + budget));
-    set->swept += quadratic->spent - before;
+    set->swept += quadratic->cut_short ? budget : quadratic->spent - before;
     now->change = sf_quadratic_change(quadratic);
-    now->solved = exact && quadratic->spent <= before + budget;
+    now->solved = exact && !quadratic->cut_short;
     return STEADFIT_OK;
 }
 
@@ -63,7 +63,7 @@ static steadfit_status step_by_matrix(sf_working_set *set, descent *now) {
     model->quadratic.spent = quadratic.spent;
     now->change = sf_quadratic_change(&quadratic);
     now->solved = exact && (!hessian->rough || now->new_l1);
-    sf_column_model_follow(model, &set->store);
+    sf_column_model_follow(model);
     return STEADFIT_OK;
 }
 
@@ -91,8 +91,8 @@ static void pose(sf_working_set *set, bool by_matrix, descent *now) {
     if (now->share > 0) {
         /* Members that lie far below l1 keep the gradient that the matrix foresaw. */
         run->kernels->add(held->size, now->share, held->bends, model->gradient);
-        now->violation =
-            sf_column_model_measure(model, held->diagonal, SF_URGENT * lasso->penalty.l1 - now->last_violation);
+        now->violation = sf_column_model_measure(
+            model, held->diagonal, SF_URGENT * lasso->penalty.l1 - now->last_violation);
         sf_matrix_model_learn(held, run, model->gradient, now->share);
     } else if (by_matrix && isinf(now->last_violation) &&
                now->violation > FAR_TO_GO * now->accuracy &&
@@ -104,16 +104,15 @@ static void pose(sf_working_set *set, bool by_matrix, descent *now) {
 }
 
 steadfit_status sf_working_set_solve(sf_working_set *set, double violation, double accuracy,
-                                     bool new_l1) {
+                                     double target, bool new_l1) {
     sf_lasso *lasso = set->model.lasso;
     descent now = {
         .accuracy = accuracy, .violation = violation, .last_violation = INFINITY, .new_l1 = new_l1};
     sf_column_model *model = &set->model;
     const double pass_cost = sf_pass_cost(lasso->smooth.design, lasso->smooth.loss.outputs);
     for (int steps = 0; steps < MOST_STEPS && !now.solved; steps++) {
-        const double budget = sf_set_hessian_in_use(&set->hessian)
-                                  ? 0
-                                  : sweeping_budget(set, now.violation / now.accuracy);
+        const double budget =
+            sf_set_hessian_in_use(&set->hessian) ? 0 : sweeping_budget(set, now.violation / target);
         pose(set, budget == 0, &now);
         if (steps > 0 && now.violation <= now.accuracy) {
             break;

@@ -15,9 +15,10 @@ typedef struct sf_working_set {
     double swept; /* cycles of sweeps over the columns, which a matrix would have saved */
 } sf_working_set;
 
-/* Brings the members' violation down to `accuracy`, and leaves the solver's gradient stale.
+/* Brings the members' violation down to `accuracy`, on the way to `target`, and leaves the
+ * solver's gradient stale.
  * `new_l1` says that this is the first attempt at the present l1. */
 steadfit_status sf_working_set_solve(sf_working_set *set, double violation, double accuracy,
-                                     bool new_l1);
+                                     double target, bool new_l1);
 
 #endif

@@ -79,6 +79,7 @@ static void score_start(sf_lasso *lasso) {
 static steadfit_status start_method(sf_lasso *lasso) {
     lasso->solution->method = lasso->method->name;
     lasso->live_count = lasso->penalty.count;
+    lasso->steepest_other = 0;
     for (int64_t j = 0; j < lasso->live_count; j++) {
         lasso->live[j] = j;
     }
@@ -137,6 +138,17 @@ static double violation_to_prove(const sf_lasso *lasso, double objective) {
     return sf_max(share * penalty->l1, sqrt(2 * penalty->l2 * gap / support));
 }
 
+static double violation_of(const sf_lasso *lasso) {
+    const sf_point *now = &lasso->now;
+    double worst = sf_max(lasso->steepest_other - lasso->penalty.l1, 0);
+    for (int64_t k = 0; k < lasso->live_count; k++) {
+        const int64_t j = lasso->live[k];
+        worst = sf_max(worst, sf_penalty_violation(&lasso->penalty, j, now->coefficients[j],
+                                                   now->gradient[j]));
+    }
+    return worst;
+}
+
 /* Counts the steps in a row that have gained nothing beyond rounding. */
 typedef struct progress {
     double least_objective;
@@ -183,8 +195,7 @@ steadfit_status sf_lasso_solve(sf_lasso *lasso) {
     }
     for (;;) {
         const double objective = sf_lasso_objective(lasso);
-        const double violation =
-            sf_penalty_violation(&lasso->penalty, lasso->now.coefficients, lasso->now.gradient);
+        const double violation = violation_of(lasso);
         const double target = violation_to_prove(lasso, objective);
         const bool over = is_stuck(&made, objective, violation) || solution->passes >= last_pass;
         if (violation <= caution * target || over) {
@@ -225,6 +236,7 @@ void sf_lasso_keep(sf_state *state, sf_lasso *lasso) {
     SF_KEEP_ARRAY(state, lasso->duals, scores);
     SF_KEEP_ARRAY(state, lasso->dual_gradient, lasso->penalty.count);
     SF_KEEP(state, lasso->dual_state);
+    SF_KEEP(state, lasso->steepest_other);
     lasso->method->keep(state, lasso);
 }
 

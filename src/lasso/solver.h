@@ -49,8 +49,9 @@ struct sf_lasso {
     sf_point before; /* the start of the step in hand; its objective is F */
     int64_t *live;   /* in increasing order, the coefficients that may move; the others are 0 */
     int64_t live_count;
-    double *slopes;  /* each row's, unweighted */
-    double damping;  /* the least curvature that a model gives a row */
+    double steepest_other; /* the largest |dual gradient| / factor among those others */
+    double *slopes;        /* each row's, unweighted */
+    double damping;        /* the least curvature that a model gives a row */
     bool rows_stale; /* the loss and gradients came from an exact Gram matrix, not from the rows */
 
     double *duals;         /* the slopes' negatives, moved to suit the free coefficients */
@@ -87,7 +88,7 @@ void sf_lasso_catch_up(sf_lasso *lasso);
 double sf_lasso_objective(const sf_lasso *lasso);
 
 /* Raises the curvatures to the damping, before a model is made of them. */
-void sf_lasso_damp(sf_lasso *lasso);
+void sf_lasso_damp(const sf_lasso *lasso, sf_range rows);
 
 /* Makes the present point the start of a step. */
 void sf_lasso_mark(sf_lasso *lasso);

@@ -50,10 +50,10 @@ double sf_lasso_objective(const sf_lasso *lasso) {
                                                    lasso->now.coefficients);
 }
 
-void sf_lasso_damp(sf_lasso *lasso) {
-    const int64_t rows = lasso->smooth.loss.outputs == 1 ? sf_problem_rows(&lasso->smooth) : 0;
+void sf_lasso_damp(const sf_lasso *lasso, sf_range rows) {
+    const int64_t end = lasso->smooth.loss.outputs == 1 ? rows.first + rows.count : 0;
     const double least = sf_max(lasso->damping, LEAST_DAMPING);
-    for (int64_t i = 0; i < rows; i++) {
+    for (int64_t i = rows.first; i < end; i++) {
         lasso->now.curvatures[i] = sf_max(lasso->now.curvatures[i], least);
     }
 }
