@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/each.h"
 #include "base/scalar.h"
 #include "data/paging.h"
 
@@ -77,7 +78,15 @@ static void block_accumulate(const sf_passes *passes, const sf_block *block, dou
     }
 }
 
-static void run_share(const sf_passes *passes, const sf_pass *pass, struct sf_pass_share *share) {
+typedef struct running {
+    const sf_passes *passes;
+    const sf_pass *pass;
+} running;
+
+static void run_share(const void *context, int64_t part) {
+    const sf_passes *passes = ((const running *)context)->passes;
+    const sf_pass *pass = ((const running *)context)->pass;
+    struct sf_pass_share *share = &passes->shares[part];
     const int32_t outputs = passes->outputs;
     double *sum = share->sum != NULL ? share->sum : pass->sum;
     if (pass->sum != NULL) {
@@ -131,10 +140,10 @@ sf_totals sf_passes_run(sf_passes *passes, sf_pass pass) {
         sf_design_to_raw(design, passes->outputs, passes->raw_coefficients);
         pass.coefficients = passes->raw_coefficients;
     }
-#pragma omp parallel for num_threads(passes->parts) schedule(static, 1) if (passes->parts > 1)
-    for (int part = 0; part < passes->parts; part++) {
-        run_share(passes, &pass, &passes->shares[part]);
-    }
+    /* A few long rows repay threads only if they are read. */
+    const bool reads = pass.coefficients != NULL || pass.sum != NULL;
+    const int threads = reads || design->x->rows > SF_BLOCK_ROWS ? passes->parts : 1;
+    sf_for_each(threads, passes->parts, 1, run_share, &(running){passes, &pass});
     sf_totals totals = passes->shares[0].totals;
     for (int part = 1; part < passes->parts; part++) {
         add_totals(passes->shares[part].totals, &totals);
@@ -148,7 +157,7 @@ sf_totals sf_passes_run(sf_passes *passes, sf_pass pass) {
     if (pass.sum != NULL) {
         sf_design_view_sum(design, passes->outputs, pass.sum);
     }
-    passes->count += pass.coefficients != NULL || pass.sum != NULL;
+    passes->count += reads;
     return totals;
 }
 
