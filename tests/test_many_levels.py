@@ -47,6 +47,14 @@ def test_processes_agree_on_the_levels(steadfit, tmp_path, table):
     assert shared["errors"] == alone["errors"]
 
 
+def test_a_checkpoint_keeps_the_eliminated_hessian(steadfit, tmp_path, table):
+    table[-3000:].to_csv(tmp_path / "data.csv", index=False)
+    arguments = ["audit", "data.csv", "--target", "y", "--checkpoint", "kept"]
+    arguments += ["--checkpoint-every", 0, "--keep-checkpoint"]
+    first, resumed = steadfit.json(*arguments), steadfit.json(*arguments)
+    assert (resumed["loo"], resumed["influential"]) == (first["loo"], first["influential"])
+
+
 def test_an_audit_of_two_probes_the_leverages(steadfit, tmp_path, table):
     table["item"] = [f"i{k}" for k in np.random.default_rng(1).integers(5000, size=ROWS)]
     report = audit(steadfit, tmp_path / "data.csv", table, 1e-4)

@@ -229,10 +229,10 @@ void sf_arrow_solve(const sf_arrow *arrow, int count, double *columns, int strid
     const double *centers = arrow->packer.centers + arrow->levels.first;
     const double *scales = arrow->packer.scales + arrow->levels.first;
     double *levels = columns + arrow->levels.first * stride;
-    double *intercepts = design->centers != NULL ? columns + design->x->columns * stride : NULL;
+    double *intercepts = columns + design->x->columns * stride;
     for (int64_t level = 0; level < arrow->levels.count; level++) {
         double *line = levels + level * stride;
-        for (int s = 0; s < count && intercepts != NULL; s++) {
+        for (int s = 0; s < count && design->centers != NULL; s++) {
             line[s] += centers[level] * scales[level] * intercepts[s];
         }
         scale_line(count, arrow->inverse[level], line, line);
@@ -247,7 +247,7 @@ void sf_arrow_solve(const sf_arrow *arrow, int count, double *columns, int strid
     for (int64_t level = 0; level < arrow->levels.count; level++) {
         double *line = levels + level * stride;
         scale_line(count, arrow->inverse[level], line, line);
-        for (int s = 0; s < count && intercepts != NULL; s++) {
+        for (int s = 0; s < count && design->centers != NULL; s++) {
             intercepts[s] += centers[level] * scales[level] * line[s];
         }
     }
