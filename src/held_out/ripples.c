@@ -148,32 +148,45 @@ static steadfit_status sum_stretch(void *context, int64_t job, int worker, const
     return STEADFIT_OK;
 }
 
-static void find_directions(const rippling *work, const int64_t *units, double *packed) {
+static void find_directions(const rippling *work, const int64_t *units) {
     const sf_validator *validator = work->validator;
-    const sf_problem *problem = &validator->problem;
-    const int width = (int)sf_design_width(problem->design);
+    const sf_design *design = validator->problem.design;
+    const sf_matrix *x = design->x;
     for (int s = 0; s < work->count; s++) {
-        work->own_rows[s] = sf_unit_first_row(&validator->units, units[s]);
-        if (work->own_rows[s] >= 0) {
-            sf_pack_row(&work->packer, work->own_rows[s], 1, false, packed);
-            cblas_dcopy(width, packed, 1, work->directions + s, work->count);
+        const int64_t row = work->own_rows[s] = sf_unit_first_row(&validator->units, units[s]);
+        if (row < 0) {
+            continue;
+        }
+        const int64_t first = sf_matrix_start(x, row);
+        for (int64_t entry = first; entry < sf_matrix_start(x, row + 1); entry++) {
+            const int64_t j = sf_matrix_is_sparse(x) ? sf_matrix_index(x, entry) : entry - first;
+            work->directions[j * work->count + s] = sf_matrix_value(x, entry);
+        }
+        if (design->intercept) {
+            work->directions[x->columns * work->count + s] = 1;
         }
     }
-    sf_sum_across(sf_problem_cluster(problem), (int64_t)width * work->count, work->directions);
+    sf_sum_across(sf_cluster_of(x), sf_design_width(design) * work->count, work->directions);
+    sf_design_view_sum(design, work->count, work->directions);
     sf_factor_solve(&validator->hessian, work->count, work->directions);
 }
 
-/* The squared norm of a direction's first entries. */
-static double squares_of(const rippling *work, int s, int64_t entries) {
-    return cblas_ddot((int)entries, work->directions + s, work->count, work->directions + s,
-                      work->count);
+/* Adds the squares of these entries to each direction's sum. */
+static void add_squares(const rippling *work, int64_t first, int64_t end, double *sums) {
+    for (int64_t j = first; j < end; j++) {
+        const double *line = work->directions + j * work->count;
+#pragma omp simd
+        for (int s = 0; s < work->count; s++) {
+            sums[s] += line[s] * line[s];
+        }
+    }
 }
 
 /* Rounding z and d to floats and adding up n products, in any order, errs by at most
  * (n + 2) u / (1 - (n + 2) u) |z| |d|, with u = 2^-24. The spare 1% covers that denominator and
  * the norms' own rounding. Over all rows the errors have a length of at most that of a row whose
  * squared norm is H's trace. */
-static void try_floats(rippling *work, float *room) {
+static void try_floats(rippling *work, const double *squares, float *room) {
     const sf_validator *validator = work->validator;
     const int64_t width = sf_design_width(work->packer.design);
     const double rounding = 1.01 * (double)(width + 2) * FLT_EPSILON / 2;
@@ -185,7 +198,7 @@ static void try_floats(rippling *work, float *room) {
     double errors = 0;
     double forms = 0;
     for (int s = 0; s < work->count; s++) {
-        work->slacks[s] = rounding * (sqrt(squares_of(work, s, width)) + LEAST_NORM);
+        work->slacks[s] = rounding * (sqrt(squares[s]) + LEAST_NORM);
         errors += work->slacks[s] * work->slacks[s] * trace;
         forms += work->own_rows[s] >= 0 ? validator->forms[work->own_rows[s]] : 0;
     }
@@ -216,7 +229,7 @@ steadfit_status sf_find_ripples(const sf_validator *validator, const sf_watched 
     const int64_t width = sf_design_width(design);
     const int64_t block_rows = (int64_t)design->run->threads * SF_BLOCK_ROWS;
     const bool packs = !sf_matrix_is_sparse(design->x);
-    double *packed = SF_NEW(&memory, double, width);
+    double *squares = SF_NEW(&memory, double, count);
     float *floats = SF_NEW(&memory, float, packs ? width *count : 0);
     rippling work = {.validator = validator,
                      .watched = watched,
@@ -231,13 +244,15 @@ steadfit_status sf_find_ripples(const sf_validator *validator, const sf_watched 
     if (memory.failed) {
         return SF_OUT_OF_MEMORY(design->run->error);
     }
-    find_directions(&work, units, packed);
+    find_directions(&work, units);
+    const int64_t penalised = sf_problem_penalised(&validator->problem);
+    add_squares(&work, 0, penalised, squares);
     for (int s = 0; s < count; s++) {
-        const double squares = squares_of(&work, s, sf_problem_penalised(&validator->problem));
-        ripples[s] = (sf_ripple){.penalty = validator->problem.lambda * squares};
+        ripples[s] = (sf_ripple){.penalty = validator->problem.lambda * squares[s]};
     }
     if (packs) {
-        try_floats(&work, floats);
+        add_squares(&work, penalised, width, squares);
+        try_floats(&work, squares, floats);
     } else {
         sf_design_to_raw(design, count, work.directions);
     }
