@@ -26,6 +26,9 @@ static const double FLOAT_DECADES = 15;
 /* Added to each norm, so that the allowance for rounding covers underflow too. */
 static const double LEAST_NORM = 1e-12;
 
+/* Wide directions do not stay in cache, and are walked several times. */
+static const double CYCLES_PER_ENTRY = 25;
+
 static double curvature_of(const sf_validator *validator, int64_t row) {
     return sf_problem_share(&validator->problem, row) * validator->point.curvatures[row];
 }
@@ -33,7 +36,7 @@ static double curvature_of(const sf_validator *validator, int64_t row) {
 static double product_cost(const sf_design *design) {
     const sf_matrix *x = design->x;
     const double entries = (double)sf_whole_entries(x) / (double)sf_whole_rows(x);
-    return 4 + entries * (sf_matrix_is_sparse(x) ? 0.6 : 0.1);
+    return 8 + entries * (sf_matrix_is_sparse(x) ? 0.6 : 0.1);
 }
 
 sf_watched sf_watch_rows(const sf_validator *validator, sf_arena *memory) {
@@ -61,7 +64,8 @@ sf_watched sf_watch_rows(const sf_validator *validator, sf_arena *memory) {
     }
     watched.unwatched_form = sf_most(cluster, watched.unwatched_form);
     watched.cost = sf_total(cluster, (double)watched.count) * product_cost(problem->design) +
-                   sf_hessian_solve_cost(problem) / 4;
+                   sf_hessian_solve_cost(problem) / 4 +
+                   CYCLES_PER_ENTRY * (double)sf_problem_size(problem);
     return watched;
 }
 

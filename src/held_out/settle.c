@@ -16,6 +16,9 @@ static const double EXACT_ERROR = 1e-9;
 /* A proof is worth far more waiting than a better estimate is, if it can be had. */
 static const double PROOF_BUDGET = 20 * SF_REFIT_BUDGET;
 
+/* Less, since it is spent before it is known whether the proof can be completed. */
+static const double TIGHTENING_BUDGET = 5 * SF_REFIT_BUDGET;
+
 static void pin(sf_doubts *work, int64_t unit, double error) {
     const int32_t outputs = work->validator->problem.loss.outputs;
     const sf_range members = sf_unit_members(&work->validator->units, unit);
@@ -134,7 +137,7 @@ steadfit_status sf_settle(sf_validator *validator) {
         !closed_form && (double)units * each_to_finish <=
                             (validator->trusts_factor ? AFFORDABLE_FOR_ALL : SF_REFIT_BUDGET);
     if (work.brackets.proven && !all) {
-        SF_TRY(sf_tighten_widest(&work, PROOF_BUDGET));
+        SF_TRY(sf_tighten_widest(&work, TIGHTENING_BUDGET));
     }
     const sf_doubt_list list = sf_list_doubts(&work, all);
     if (memory.failed) {
