@@ -14,6 +14,8 @@
 /* Rows packed for one call of syrk: about the depth that BLAS blocks for. */
 enum { PANEL_ROWS = 256 };
 
+enum { NARROW_WIDTH = 20 };
+
 /* Threads' own triangles may always take this much; beyond it, a quarter of the data's size. */
 static const double FREE_BYTES = 256e6;
 
@@ -25,8 +27,16 @@ struct sf_gram_share {
 
 typedef enum gram_route { OUTER_PRODUCTS, FLOAT_PANELS, DOUBLE_PANELS } gram_route;
 
+/* BLAS would spend longer rearranging such a panel than our kernels take for the whole square. */
+static bool is_narrow(const sf_design *design, bool in_floats) {
+    return !in_floats && sf_design_width(design) <= NARROW_WIDTH;
+}
+
 double sf_panel_row_cost(const sf_design *design, bool rough) {
     const double width = (double)sf_design_width(design);
+    if (is_narrow(design, rough)) {
+        return 20 + width + width * width / 6;
+    }
     return 40 + 3 * width + width * width / (rough ? 24 : 12);
 }
 
@@ -75,7 +85,11 @@ static void add_panel(const sf_gram_work *work, const struct sf_gram_share *shar
                      (char *)share->panel + k * row_bytes);
         sf_listed_row_passed(design->x, sample->rows, listed.first + k);
     }
-    if (in_floats) {
+    if (is_narrow(design, in_floats)) {
+        const sf_matrix panel = {.rows = listed.count, .columns = width, .values = share->panel};
+        design->run->kernels->accumulate(&panel, (sf_range){0, listed.count}, width, share->panel,
+                                         share->triangle);
+    } else if (in_floats) {
         cblas_ssyrk(CblasRowMajor, CblasLower, CblasTrans, width, (int)listed.count, 1,
                     share->panel, width, 1, share->triangle, width);
     } else {
@@ -130,7 +144,9 @@ static void view_triangle(const sf_gram_work *work, double *gram) {
 
 static void merge_line(const sf_gram_work *work, int parts, bool in_floats, int64_t i,
                        double *gram) {
-    const int64_t start = i * sf_design_width(work->packer.design);
+    const sf_design *design = work->packer.design;
+    const int64_t start = i * sf_design_width(design);
+    const int64_t written = is_narrow(design, in_floats) ? sf_design_width(design) : i + 1;
     memset(gram + start, 0, (size_t)(i + 1) * sizeof *gram);
     for (int part = 0; part < parts; part++) {
         /* A line is a one-row matrix. Clearing it leaves the triangle ready for its next use. */
@@ -138,8 +154,8 @@ static void merge_line(const sf_gram_work *work, int parts, bool in_floats, int6
         char *line = (char *)work->shares[part].triangle + start * item_size;
         const sf_matrix row = {
             .columns = i + 1, .value_type = in_floats ? SF_FLOATS : SF_DOUBLES, .values = line};
-        work->packer.design->run->kernels->row_add(&row, 0, 1, gram + start);
-        memset(line, 0, (size_t)((i + 1) * item_size));
+        design->run->kernels->row_add(&row, 0, 1, gram + start);
+        memset(line, 0, (size_t)(written * item_size));
     }
 }
 

@@ -183,7 +183,10 @@ static void choose_candidates(sf_hessian *hessian, const double *probabilities) 
     double *curvatures = hessian->sample.factors;
     sf_problem_row_curvatures(problem, probabilities, curvatures);
     memcpy(candidates->factors, curvatures, (size_t)sf_problem_rows(problem) * sizeof(double));
-    thin(hessian, NULL, sf_max(pairs / PAIRS_PER_ROW, 1) * hessian->plan.sample, 0, candidates);
+    const double sample = hessian->plan.sample;
+    const double most = (double)sf_problem_whole_rows(problem) / 2;
+    thin(hessian, NULL, sf_max(sample, sf_min(pairs / PAIRS_PER_ROW * sample, most)), 0,
+         candidates);
     for (int64_t i = 0; i < candidates->count; i++) {
         const int64_t row = candidates->rows[i];
         candidates->factors[i] =
