@@ -34,8 +34,13 @@ SF_INLINE void survey_indices(const sf_matrix *x, sf_range rows, sf_survey *surv
             }
         }
     }
-    for (int64_t entry = start; entry < end && survey->only_ones; entry++) {
-        survey->only_ones = sf_matrix_value(x, entry) == 1;
+    if (survey->only_ones) {
+        double distance = 0;
+#pragma omp simd simdlen(8) reduction(+ : distance)
+        for (int64_t entry = start; entry < end; entry++) {
+            distance += fabs(sf_matrix_value(x, entry) - 1);
+        }
+        survey->only_ones = distance == 0;
     }
 }
 

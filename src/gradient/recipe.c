@@ -1,6 +1,7 @@
 #include "gradient/recipe.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "base/random.h"
 #include "base/scalar.h"
@@ -116,8 +117,11 @@ static void fill_stretch(const sf_recipe *recipe, int64_t first, int64_t count, 
                          double *weights) {
     for (int64_t k = 0; k < count; k++) {
         steps[k] = sf_recipe_step(recipe, first + k);
+    }
+    for (int64_t k = 0; k < count && recipe->average != SF_AVERAGE_NONE; k++) {
         weights[k] = sf_recipe_weight(recipe, first + k);
     }
+    if (recipe->average == SF_AVERAGE_NONE) { memset(weights, 0, (size_t)count * sizeof *weights); }
 }
 
 __attribute__((flatten)) void sf_recipe_stretch(const sf_recipe *recipe, int64_t first,
