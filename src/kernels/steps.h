@@ -57,15 +57,24 @@ typedef struct sf_dual_steps {
     double reach;            /* a dual of weight 1 adds this much of its row to w */
     double give;             /* the share of its stiffness that a step reckons with */
     double gearing;          /* w moves this many times as far as the duals say */
+    double near, far;        /* distances of a score from its target; see `rests` */
     double *duals;
-    uint8_t *rests; /* visits running that left the dual alone */
+    uint8_t *rests; /* visits running that left the dual alone: none that is near, and twice one
+                       that is far */
     double *w;
     double *intercept;
 } sf_dual_steps;
 
+/* Sums over the steps that moved a dual. */
+typedef struct sf_dual_tally {
+    double count;
+    double lengths; /* squared, in w, before the gearing */
+    double shifts;  /* squared, of the row's own score */
+} sf_dual_tally;
+
 typedef struct sf_step_kernels {
-    /* Returns the sum of the steps' squared lengths in w, before the gearing. */
-    double (*dual_steps)(const sf_matrix *x, const sf_dual_steps *steps);
+    /* Adds to the tally. */
+    void (*dual_steps)(const sf_matrix *x, const sf_dual_steps *steps, sf_dual_tally *tally);
 
     /* The commonest run in one loop, which spares short rows the calls and long ones a pass. */
     void (*plain_steps)(const sf_matrix *x, const sf_plain_steps *steps);

@@ -48,10 +48,6 @@ static void keep_ascent(sf_state *state, void *context) {
     SF_KEEP_TALLY(state, own->solution->iterations);
 }
 
-static double mean_row_square(const sf_problem *problem) {
-    return sf_problem_whole_mean(problem, problem->design->row_squares);
-}
-
 /* The intercept is the anchor plus the duals' pull, which moving the anchor leaves as it is. */
 static void move_anchor(ascent *state) {
     double *intercept = &state->sweeper.w[state->raw_design.x->columns];
@@ -69,15 +65,17 @@ static sf_totals check_block(const void *context, const sf_block *block) {
     const sf_range rows = block->rows;
     const double *duals = state->sweeper.duals + rows.first;
     uint8_t *rests = state->sweeper.rests + rows.first;
+    const double *targets = problem->targets + rows.first;
+    const double near_kink = state->sweeper.near;
     double *values = block->scratch[0];
     double *gaps = block->scratch[1];
     double *slopes = block->scratch[2];
-    loss->kind->evaluate(loss, rows.count, block->scores, problem->targets + rows.first, values,
-                         slopes, NULL);
-    loss->kind->conjugate(loss, rows.count, duals, problem->targets + rows.first, gaps);
+    loss->kind->evaluate(loss, rows.count, block->scores, targets, values, slopes, NULL);
+    loss->kind->conjugate(loss, rows.count, duals, targets, gaps);
     for (int64_t i = 0; i < rows.count; i++) {
         gaps[i] += values[i] + duals[i] * block->scores[i];
-        rests[i] = (uint8_t)(rests[i] * (duals[i] == -slopes[i]));
+        const bool near = fabs(block->scores[i] - targets[i]) < near_kink;
+        rests[i] = (uint8_t)(rests[i] * ((duals[i] == -slopes[i]) & !near));
     }
     return (sf_totals){
         {sf_problem_mean(problem, rows, values), sf_problem_mean(problem, rows, gaps)}};
@@ -153,9 +151,9 @@ static steadfit_status iterate(ascent *state, const sf_goal *goal, sf_solution *
             state->sweeper.active_count < rows / 2 ? SHRUNK_PATIENCE : FULL_PATIENCE;
         if (!(progress > progress_to_check) || state->sweeps - checked_at >= patience || last) {
             SF_TRY(check(state, goal, last, solution));
-            /* Progress falls like the gap if the loss is smooth, and like its square if not. */
+            /* Progress falls like the gap if the loss is smooth, and somewhat faster if not. */
             const double ratio = sf_goal_gap(goal, solution->objective) / solution->gap;
-            progress_to_check = progress * sf_clamp(smooth ? ratio : ratio * ratio, 1e-6, 0.7);
+            progress_to_check = progress * sf_clamp(smooth ? ratio : pow(ratio, 1.25), 1e-6, 0.7);
             checked_at = state->sweeps;
         }
         SF_TRY(sf_stage_offer(&stage));
@@ -228,7 +226,7 @@ static steadfit_status solve(const sf_problem *problem, const sf_goal *goal,
         return SF_OUT_OF_MEMORY(problem->design->run->error);
     }
     if (problem->free_intercept) {
-        const double typical = mean_row_square(problem);
+        const double typical = sf_problem_whole_mean(problem, problem->design->row_squares);
         state.sweeper.intercept_square = typical > 0 ? INTERCEPT_SHARE * typical : 1;
     }
     memset(solution->coefficients, 0, (size_t)sf_problem_size(problem) * sizeof(double));
@@ -254,14 +252,10 @@ static const char *refusal(const sf_problem *problem) {
     return problem->design->scales != NULL ? "it needs unscaled, varying columns" : NULL;
 }
 
-/* Sweeps grow with the stiffness of a row against the loss's own, |x|^2 beta / (lambda n), but
- * rows that are nearly orthogonal, as in wide data, hardly hinder each other. */
+/* Rows that are nearly orthogonal, as in wide data, hinder each other less. */
 static double cost(const sf_problem *problem) {
     const sf_matrix *x = problem->design->x;
-    const double curvature = sf_problem_curvature(problem);
-    const double stiffness = mean_row_square(problem) / (problem->lambda * problem->total_weight);
-    const double hindrance =
-        stiffness * (problem->loss.kind->kinked ? curvature / 2 : sf_min(curvature, 0.5));
+    const double hindrance = sf_dual_hindrance(problem);
     const double sweeps = 7 + 2 * (x->columns > sf_whole_rows(x) ? sqrt(hindrance) : hindrance);
     return sweeps * sf_dual_sweep_cost(problem);
 }

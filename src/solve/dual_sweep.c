@@ -1,4 +1,4 @@
-/* On very wide sparse data threads share a sweep without racing. Each takes its own rows for a
+/* On sparse data threads share a sweep without racing. Each takes its own rows for a
  * short round, on its own copy of w, which it moves T times as far, as if the other T - 1 did
  * likewise; then the copies are averaged (after CoCoA+: Ma, Smith, Jaggi, Jordan, Richtarik and
  * Takac 2015). That method also damps each step T times, to be safe however alike the rows are.
@@ -19,11 +19,18 @@ enum { CACHED_ENTRIES = 1 << 20, STREAK_ENTRIES = 256, LONGEST_STREAK = 16 };
 /* Longer steps suit a smooth loss. Up to 2, each still gains. */
 static const double OVERRELAXATION = 1.3;
 
-/* Fewer columns leave rows too much in common. */
+/* Distances from a kink, in units of how far the last sweep's steps shifted their scores. A row
+ * that is near may soon cross, and one that is far need not be seen twice. */
+static const double NEAR_SHIFTS = 0.3;
+static const double FAR_SHIFTS = 1.2;
+
+/* Fewer columns leave rows too much in common, unless the loss is smooth and they hinder little. */
+static const double SLIGHT_HINDRANCE = 0.75;
 enum { FEWEST_SHARED_COLUMNS = 16384, FEWEST_SHARED_ROUNDS = 3 };
 
 /* A thread's entries in a round, for each column that it must then average. */
 static const double ROUND_ENTRIES_PER_COLUMN = 4;
+static const double LEAST_ROUND_ENTRIES = 16000;
 
 /* Rows go to threads in runs: long enough to own their cache lines, and short enough that each
  * thread sees all parts of a sorted file. */
@@ -33,16 +40,30 @@ struct sf_sweep_share {
     double *w; /* the first share's is the sweeper's own */
     int64_t *active;
     int64_t count;
-    double gain;
+    sf_dual_tally tally;
 };
 
 static int64_t shared_round_rows(const sf_matrix *x) {
     const double row_entries = 1 + (double)sf_whole_entries(x) / (double)sf_whole_rows(x);
-    return 1 + (int64_t)(ROUND_ENTRIES_PER_COLUMN * (double)x->columns / row_entries);
+    return 1 +
+           (int64_t)(sf_max(ROUND_ENTRIES_PER_COLUMN * (double)x->columns, LEAST_ROUND_ENTRIES) /
+                     row_entries);
 }
 
-static int useful_parts(const sf_matrix *x) {
-    if (!sf_matrix_is_sparse(x) || x->columns < FEWEST_SHARED_COLUMNS) {
+double sf_dual_hindrance(const sf_problem *problem) {
+    const double curvature = sf_problem_curvature(problem);
+    const double row_square = sf_problem_whole_mean(problem, problem->design->row_squares);
+    return row_square / (problem->lambda * problem->total_weight) *
+           (problem->loss.kind->kinked ? curvature / 2 : sf_min(curvature, 0.5));
+}
+
+static int useful_parts(const sf_problem *problem) {
+    const sf_matrix *x = problem->design->x;
+    if (!sf_matrix_is_sparse(x)) {
+        return 1;
+    }
+    if (x->columns < FEWEST_SHARED_COLUMNS &&
+        (problem->loss.kind->kinked || sf_dual_hindrance(problem) > SLIGHT_HINDRANCE)) {
         return 1;
     }
     const int64_t parts = sf_whole_rows(x) / (FEWEST_SHARED_ROUNDS * shared_round_rows(x));
@@ -52,15 +73,14 @@ static int useful_parts(const sf_matrix *x) {
 double sf_dual_sweep_cost(const sf_problem *problem) {
     const sf_matrix *x = problem->design->x;
     const double per_entry = sf_matrix_is_sparse(x) ? 4.5 : 2.4;
-    const double idle_threads = useful_parts(x) > 1 ? 1 : 2;
+    const double idle_threads = useful_parts(problem) > 1 ? 1 : 2;
     return idle_threads *
            (per_entry * (double)sf_whole_entries(x) + 120 * (double)sf_whole_rows(x));
 }
 
 sf_dual_sweeper sf_dual_sweeper_create(const sf_problem *problem, double *w, sf_arena *memory) {
     const int64_t rows = sf_problem_rows(problem);
-    const int parts =
-        (int)sf_min_count(useful_parts(problem->design->x), problem->design->run->threads);
+    const int parts = (int)sf_min_count(useful_parts(problem), problem->design->run->threads);
     const sf_dual_sweeper sweeper = {.problem = problem,
                                      .w = w,
                                      .duals = SF_NEW(memory, double, rows),
@@ -82,6 +102,7 @@ void sf_dual_sweeper_keep(sf_state *state, sf_dual_sweeper *sweeper) {
     SF_KEEP_ARRAY(state, sweeper->w, size);
     SF_KEEP_ARRAY(state, sweeper->duals, sf_problem_rows(sweeper->problem));
     SF_KEEP_ARRAY(state, sweeper->rests, sf_problem_rows(sweeper->problem));
+    SF_KEEP(state, sweeper->near);
     SF_KEEP(state, sweeper->least_progress);
     sweeper->stalls = (int)sf_keep_count(state, sweeper->stalls, INT32_MAX - 1);
     sweeper->parts = sf_keep_flag(state, sweeper->parts > 1) ? sweeper->parts : 1;
@@ -135,23 +156,25 @@ static void visit_rows(const sf_dual_sweeper *sweeper, struct sf_sweep_share *sh
     const sf_design *design = problem->design;
     const sf_loss *loss = &problem->loss;
     double no_intercept = 0;
-    const sf_dual_steps steps = {.rows = share->active + positions.first,
-                                 .count = positions.count,
-                                 .step = loss->kind->dual_step,
-                                 .parameter = loss->parameter,
-                                 .targets = problem->targets,
-                                 .weights = problem->weights,
-                                 .row_squares = design->row_squares,
-                                 .intercept_square = sweeper->intercept_square,
-                                 .reach = 1 / (problem->lambda * problem->total_weight),
-                                 .give = loss->kind->kinked ? 1 : 1 / OVERRELAXATION,
-                                 .gearing = sweeper->parts,
-                                 .duals = sweeper->duals,
-                                 .rests = sweeper->rests,
-                                 .w = share->w,
-                                 .intercept = design->intercept ? share->w + design->x->columns
-                                                                : &no_intercept};
-    share->gain += loss->kernels->steps->dual_steps(design->x, &steps) * problem->lambda / 2;
+    const sf_dual_steps steps = {
+        .rows = share->active + positions.first,
+        .count = positions.count,
+        .step = loss->kind->dual_step,
+        .parameter = loss->parameter,
+        .targets = problem->targets,
+        .weights = problem->weights,
+        .row_squares = design->row_squares,
+        .intercept_square = sweeper->intercept_square,
+        .reach = 1 / (problem->lambda * problem->total_weight),
+        .give = loss->kind->kinked ? 1 : 1 / OVERRELAXATION,
+        .gearing = sweeper->parts,
+        .near = sweeper->near,
+        .far = sweeper->near > 0 ? FAR_SHIFTS / NEAR_SHIFTS * sweeper->near : INFINITY,
+        .duals = sweeper->duals,
+        .rests = sweeper->rests,
+        .w = share->w,
+        .intercept = design->intercept ? share->w + design->x->columns : &no_intercept};
+    loss->kernels->steps->dual_steps(design->x, &steps, &share->tally);
 }
 
 /* Sets this thread's slice of every copy to the copies' mean. */
@@ -198,7 +221,7 @@ static void visit_share(const sf_dual_sweeper *sweeper, int part, uint64_t key, 
                         int rounds) {
     struct sf_sweep_share *share = &sweeper->shares[part];
     if (round == 0) {
-        share->gain = 0;
+        share->tally = (sf_dual_tally){0};
         order_share(sweeper, part, key);
     }
     visit_rows(sweeper, share, sf_even_part(share->count, round, rounds));
@@ -239,6 +262,23 @@ static void wake_if_few_rest(sf_dual_sweeper *sweeper) {
     sf_dual_sweeper_recall(sweeper);
 }
 
+/* Returns about what the dual gained. */
+static double take_stock(sf_dual_sweeper *sweeper) {
+    sf_dual_tally all = {0};
+    sweeper->active_count = 0;
+    for (const struct sf_sweep_share *share = sweeper->shares;
+         share < sweeper->shares + sweeper->parts; share++) {
+        all.count += share->tally.count;
+        all.lengths += share->tally.lengths;
+        all.shifts += share->tally.shifts;
+        sweeper->active_count += share->count;
+    }
+    if (sweeper->problem->loss.kind->kinked) {
+        sweeper->near = NEAR_SHIFTS * sqrt(all.shifts / (1 + all.count));
+    }
+    return all.lengths * sweeper->problem->lambda / 2;
+}
+
 steadfit_status sf_dual_sweep(sf_dual_sweeper *sweeper, uint64_t key, double *progress) {
     const sf_design *design = sweeper->problem->design;
     const int parts = sweeper->parts;
@@ -251,12 +291,7 @@ steadfit_status sf_dual_sweep(sf_dual_sweeper *sweeper, uint64_t key, double *pr
         run_round(sweeper, key, round, rounds);
         SF_TRY(sf_run_poll(design->run, "fitting", NAN));
     }
-    *progress = 0;
-    sweeper->active_count = 0;
-    for (int part = 0; part < parts; part++) {
-        *progress += sweeper->shares[part].gain;
-        sweeper->active_count += sweeper->shares[part].count;
-    }
+    *progress = take_stock(sweeper);
     wake_if_few_rest(sweeper);
     /* Threads that overshoot each other make ever larger changes. */
     sweeper->stalls = *progress < 0.9 * sweeper->least_progress ? 0 : sweeper->stalls + 1;

@@ -14,6 +14,7 @@ typedef struct sf_dual_sweeper {
     uint8_t *rests; /* visits running that left the dual alone; after a few a row is set aside */
     int64_t active_count;
     double intercept_square; /* of the constant feature that carries the intercept */
+    double near;             /* a row whose score is this near a kink is not set aside */
     int parts;
     struct sf_sweep_share *shares;
     double least_progress; /* of a sweep, and the sweeps since it last fell */
@@ -30,6 +31,9 @@ void sf_dual_sweeper_recall(sf_dual_sweeper *sweeper);
 
 /* Visits each active row once, in the key's order. `progress` is about what the dual gained. */
 steadfit_status sf_dual_sweep(sf_dual_sweeper *sweeper, uint64_t key, double *progress);
+
+/* The stiffness of a typical row against the loss's own, |x|^2 beta / (lambda n). */
+double sf_dual_hindrance(const sf_problem *problem);
 
 /* Estimated processor cycles of a sweep over all rows, as if all threads were busy with it. */
 double sf_dual_sweep_cost(const sf_problem *problem);

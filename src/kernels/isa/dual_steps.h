@@ -11,9 +11,9 @@ SF_INLINE void ask_for_record(const sf_dual_steps *steps, int64_t row) {
     __builtin_prefetch(steps->row_squares + row);
 }
 
-SF_INLINE double take_dual_steps(const sf_matrix *x, row_kind kind, sf_dual_steps steps) {
+SF_INLINE sf_dual_tally take_dual_steps(const sf_matrix *x, row_kind kind, sf_dual_steps steps,
+                                        sf_dual_tally tally) {
     double intercept = *steps.intercept;
-    double squares = 0;
     double product = first_product(x, kind, steps.rows[0], steps.w);
     for (int64_t k = 0; k < steps.count; k++) {
         const int64_t row = steps.rows[k];
@@ -25,17 +25,22 @@ SF_INLINE double take_dual_steps(const sf_matrix *x, row_kind kind, sf_dual_step
         const double change = dual - steps.duals[row];
         const double move = steps.gearing * reach * change;
         steps.duals[row] = dual;
-        steps.rests[row] = (uint8_t)((steps.rests[row] + 1) * (change == 0));
+        const double distance = fabs(product + intercept - steps.targets[row]);
+        const bool rests = (change == 0) & (distance >= steps.near);
+        steps.rests[row] = (uint8_t)((steps.rests[row] + 1 + (distance > steps.far)) * rests);
         product = advance(x, kind, steps.rows + k, move, steps.w);
         intercept += move * steps.intercept_square;
-        squares += reach * stiffness * change * change;
+        const double shift = stiffness * change;
+        tally.count += change != 0;
+        tally.lengths += reach * change * shift;
+        tally.shifts += shift * shift;
     }
     *steps.intercept = intercept;
-    return squares;
+    return tally;
 }
 
-static double dual_steps(const sf_matrix *x, const sf_dual_steps *steps) {
-    return FOR_KIND_OF_ROW(take_dual_steps, x, *steps);
+static void dual_steps(const sf_matrix *x, const sf_dual_steps *steps, sf_dual_tally *tally) {
+    *tally = FOR_KIND_OF_ROW(take_dual_steps, x, *steps, *tally);
 }
 
 #endif
