@@ -80,6 +80,12 @@ static void numbers_have_the_bits_of_strtod(void **state) {
     assert_in_range(missed, 0, 20);
 }
 
+/* Overwriting the last would make the file system write it out. */
+static FILE *new_file(void) {
+    (void)remove("data");
+    return fopen("data", "w");
+}
+
 static void expect_same_bytes(const sf_buffer *a, const sf_buffer *b) {
     assert_int_equal(a->size, b->size);
     assert_true(a->size == 0 || memcmp(a->start, b->start, a->size) == 0);
@@ -140,7 +146,7 @@ static void tables_read_as_they_do_by_the_cell(void **state) {
     uint64_t seed = 2;
     int sound = 0;
     for (int trial = 0; trial < 600; trial++) {
-        FILE *file = fopen("data", "w");
+        FILE *file = new_file();
         (void)fputs("x,word,id,unused,y", file);
         for (int row = 0; row < 120; row++) {
             const char *end =
@@ -182,7 +188,7 @@ static void sparse_rows_read_as_they_do_by_the_entry(void **state) {
     uint64_t seed = 3;
     int sound = 0;
     for (int trial = 0; trial < 600; trial++) {
-        FILE *file = fopen("data", "w");
+        FILE *file = new_file();
         for (int row = 0; row < 12; row++) {
             (void)fprintf(file, "%d%s", row % 2, trial % 7 == 0 ? " qid:3" : "");
             for (int k = next_below(&seed, 24), index = 0; k > 0; k--) {
