@@ -18,7 +18,11 @@ typedef struct sf_run {
  * thread 0 of a parallel region. */
 steadfit_status sf_run_poll(const sf_run *run, const char *stage, double done);
 
-/* How many threads a job of this many multiply-adds repays. Small jobs stay serial. */
+/* Readies this many threads for the parallel region that follows, and returns their number. */
+int sf_start_threads(int count);
+
+/* How many threads a job of this many multiply-adds repays. It readies them. Small jobs stay
+ * serial. */
 int sf_run_threads_for(const sf_run *run, double work);
 
 /* For work in which this process needs no other. */

@@ -254,7 +254,7 @@ static steadfit_status parse_all(sf_reader *reader, const sf_parser *parser, slo
         while (count < reader->run->threads && (!reader->ended || reader->ahead.size > 0)) {
             load(reader, parser, &slots[count++]);
         }
-        SF_TRY(take_turns(reader, parser, slots, count, turns));
+        SF_TRY(take_turns(reader, parser, slots, sf_start_threads(count), turns));
     }
     return STEADFIT_OK;
 }
