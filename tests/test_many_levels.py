@@ -40,7 +40,7 @@ def test_squared_loss_has_the_closed_form_of_shrunken_means(steadfit, tmp_path, 
 
 
 def test_processes_agree_on_the_levels(steadfit, tmp_path, table):
-    table[-1500:].sort_values("user").to_csv(tmp_path / "data.csv", index=False)
+    table[-3000:].sort_values("user").to_csv(tmp_path / "data.csv", index=False)
     arguments = ["audit", "data.csv", "--target", "y", "--lambda", 1e-3]
     shared, alone = Ranks(steadfit).json(2, *arguments)["loo"], steadfit.json(*arguments)["loo"]
     assert shared["loss_bracket"] == pytest.approx(alone["loss_bracket"], rel=1e-6)
