@@ -9,7 +9,6 @@ from typing import Any
 from bench import paths
 from bench.contenders import Run, Solve
 from bench.contenders.estimators import Fitting
-from bench.contenders.scikit import ScikitLearn
 from bench.problem import HUBER_K, Problem
 
 
@@ -35,7 +34,7 @@ class SteadfitPackage(Fitting):
 class Predicting:
     """Fits once, and times `predict` on the first rows."""
 
-    fitting: SteadfitPackage | ScikitLearn
+    fitting: Fitting
     rows: int
 
     @property
@@ -43,8 +42,8 @@ class Predicting:
         return self.fitting.name
 
     def prepare(self, problem: Problem) -> Solve:
-        x, y = problem.arrays()
-        fitted = self.fitting.estimator(problem, 1e-7).fit(x, y)
+        x, y = self.fitting.inputs(problem)
+        fitted = self.fitting.estimator(problem, 1e-3).fit(x, y)
         weights, rows = self.fitting.weights(fitted, problem), x[: self.rows]
         calls = 200 if self.rows < 1000 else 1
         timer = timeit.Timer(lambda: fitted.predict(rows))

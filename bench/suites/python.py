@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass, replace
 
+from bench.contenders.estimators import Fitting
 from bench.contenders.library import SteadfitLibrary
 from bench.contenders.package import Predicting, SteadfitPackage
+from bench.contenders.rivals import SnapMl
 from bench.contenders.scikit import ScikitLearn
 from bench.problem import Problem
 from bench.race import time_contender
@@ -11,6 +13,7 @@ from bench.table import Comparison, Timing
 
 HEART = Problem("heart_scale-dense", "logistic", 1e-2)
 FASHION = Problem("fashion", "logistic", 1e-4)
+PREDICTORS: list[Fitting] = [ScikitLearn("newton-cg"), ScikitLearn("lbfgs", intel=True), SnapMl()]
 
 
 @dataclass(frozen=True)
@@ -45,16 +48,17 @@ class Prediction:
     def prepare(self) -> None:
         self.problem.arrays()
 
-    def _time(self, contender: SteadfitPackage | ScikitLearn) -> Timing:
-        timing = time_contender(Predicting(contender, self.rows), self.problem, 1e-7)
-        return replace(timing, name=contender.name, peak_bytes=None)
+    def _time(self, contender: Fitting) -> Timing:
+        timing = time_contender(Predicting(contender, self.rows), self.problem, 0)
+        return replace(timing, name=contender.name, peak_bytes=None, accurate=True)
 
     def time_ours(self) -> Timing:
         return self._time(SteadfitPackage())
 
     def compare(self) -> Comparison:
         work = f"predict, {self.problem.data}, {self.rows:,} row{'s' * (self.rows > 1)}, Python"
-        return Comparison(work, self.time_ours(), self._time(ScikitLearn("newton-cg")), self.target)
+        fastest = min(map(self._time, PREDICTORS), key=lambda peer: peer.seconds)
+        return Comparison(work, self.time_ours(), fastest, self.target)
 
 
 ROWS = [
