@@ -21,16 +21,19 @@ typedef struct sf_upcoming {
 
 /* The row of a list that is due, while its first is at work. */
 SF_INLINE sf_upcoming sf_upcoming_row(const sf_matrix *x, const int64_t *rows) {
-    enum { LONG_ROW = 256 };
+    enum { LONG_ROW = 256, CACHED_ENTRIES = 1 << 19 };
     const bool sparse = sf_matrix_is_sparse(x);
     const int64_t row = rows[sparse ? 4 : x->columns < LONG_ROW ? 8 : 2];
     const int64_t start = sf_matrix_start(x, row);
     const int64_t value_size = x->value_type == SF_DOUBLES ? 8 : x->value_type == SF_FLOATS ? 4 : 0;
     const int64_t index_size = !sparse ? 0 : x->wide_indices ? 8 : 4;
+    /* The hardware fetches a long row from the cache faster by itself. */
+    const bool needless =
+        !sparse && x->columns >= LONG_ROW && x->rows * x->columns < CACHED_ENTRIES;
     sf_prefetch_offset(x, rows[SF_LOOKAHEAD]);
     return (sf_upcoming){value_size > 0 ? (const char *)x->values + start * value_size : "",
                          sparse ? (const char *)x->indices + start * index_size : "", value_size,
-                         index_size, sf_matrix_start(x, row + 1) - start};
+                         index_size, needless ? 0 : sf_matrix_start(x, row + 1) - start};
 }
 
 SF_INLINE void sf_ask_for_piece(sf_upcoming upcoming, int64_t entry) {

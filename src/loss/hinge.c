@@ -3,7 +3,8 @@
 
 static sf_dual_range duals_of(double parameter, double target) {
     (void)parameter;
-    return (sf_dual_range){sf_min(target, 0), sf_max(target, 0)};
+    /* A minimum or maximum would compile to a branch, which the labels defeat. */
+    return (sf_dual_range){(target - 1) / 2, (target + 1) / 2};
 }
 
 static double row_slope(double parameter, double score, double target) {

@@ -6,6 +6,7 @@
 #ifndef SF_LOSS_KINKED_H
 #define SF_LOSS_KINKED_H
 
+#include <float.h>
 #include <math.h>
 
 #include "base/scalar.h"
@@ -17,7 +18,7 @@ typedef struct sf_dual_range {
 } sf_dual_range;
 
 SF_INLINE sf_loss_point sf_kinked_at(sf_dual_range range, double residual) {
-    const double dual = (residual > 0 ? range.high : 0.0) + (residual < 0 ? range.low : 0.0);
+    const double dual = sf_clamp(residual * DBL_MAX, range.low, range.high); /* without a branch */
     return (sf_loss_point){fabs(dual * residual), -dual, 0};
 }
 

@@ -79,9 +79,14 @@ static double dual_step(double parameter, double target, double dual, double sco
                         double stiffness) {
     (void)parameter;
     const double held = target * dual;
-    const double wanted = sigmoid(-target * score, exp(sf_max(-fabs(score), LOWEST_EXPONENT)));
-    const double nearest_half = sf_clamp(0.5, sf_min(held, wanted), sf_max(held, wanted));
-    return target * (held + (wanted - held) / (1 + stiffness * nearest_half * (1 - nearest_half)));
+    const double margin = target * score;
+    const double at_half = copysign(0.25, (held - 0.5) * margin); /* negative if not on the way */
+    const double odds = exp(sf_clamp(margin, LOWEST_EXPONENT, -LOWEST_EXPONENT));
+    /* The dual asked for is 1 / total. Terms are multiplied by total^2, to leave one division. */
+    const double total = 1 + odds;
+    const double curvature = sf_max(odds, sf_max(held * (1 - held), at_half) * (total * total));
+    const double inertia = sf_min(stiffness * curvature, DBL_MAX / 2);
+    return target * (total + held * inertia) / (total * total + inertia);
 }
 
 static void probabilities(const sf_loss *loss, int64_t count, const double *scores,

@@ -1,4 +1,6 @@
 /* max(0, 1 - y p)^2 */
+#include <math.h>
+
 #include "base/scalar.h"
 #include "loss/pointwise.h"
 
@@ -31,7 +33,7 @@ static double dual_step(double parameter, double target, double dual, double sco
                         double stiffness) {
     (void)parameter;
     const double unconfined = dual + (target - dual / 2 - score) * (1 / (0.5 + stiffness));
-    return target * sf_max(target * unconfined, 0);
+    return (unconfined + target * fabs(unconfined)) / 2; /* 0 if its sign is not the target's */
 }
 
 static sf_loss_constants constants(const sf_loss *loss, sf_loss_domain domain) {
