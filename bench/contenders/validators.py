@@ -19,8 +19,9 @@ from bench.machine import threads
 from bench.problem import Problem
 
 
-def _fitting(estimator: Any, problem: Problem) -> Solve:
+def _fitting(estimator: Any, problem: Problem, negative: int = -1) -> Solve:
     x, y = problem.arrays()
+    y = np.where(y == -1, negative, y)
     warnings.simplefilter("ignore")  # the result is judged by its test loss
 
     def solve(_: float) -> Run:
@@ -61,15 +62,7 @@ class Bbai:
     def prepare(self, problem: Problem) -> Solve:
         from bbai.glm import LogisticRegression as Tuned  # importing it starts its engine
 
-        x, y = problem.arrays()
-        classes = (y > 0).astype(float)
-
-        def solve(_: float) -> Run:
-            start = time.perf_counter()
-            tuned = Tuned().fit(x, classes)
-            return Run(time.perf_counter() - start, np.append(tuned.coef_, tuned.intercept_))
-
-        return solve
+        return _fitting(Tuned(), problem, negative=0)
 
 
 @dataclass(frozen=True)
