@@ -13,7 +13,7 @@ static const char *given(const cli_session *session, const char *name) {
 
 static steadfit_status check_checkpoint(cli_session *session, const char *path) {
     for (int i = 0; i < MOST_OUTPUTS; i++) {
-        if (session->outputs[i] != NULL && is_same_output(session->outputs[i], path)) {
+        if (session->outputs[i] != NULL && steadfit_same_output(session->outputs[i], path)) {
             return FAIL(session, STEADFIT_BAD_ARGUMENT, "--%s and --checkpoint name the same file",
                         session->command->outputs[i].name);
         }

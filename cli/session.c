@@ -46,24 +46,6 @@ static steadfit_status check_output(cli_session *session, const cli_file_option 
     return STEADFIT_OK;
 }
 
-bool is_same_output(const char *first, const char *second) {
-    char copies[2][PATH_MAX];
-    struct stat folders[2];
-    const char *const paths[2] = {first, second};
-    const char *names[2];
-    for (int k = 0; k < 2; k++) {
-        const char *slash = strrchr(paths[k], '/');
-        names[k] = slash != NULL ? slash + 1 : paths[k];
-        (void)snprintf(copies[k], sizeof copies[k], "%s", paths[k]);
-        if (stat(dirname(copies[k]), &folders[k]) != 0) {
-            return false;
-        }
-    }
-    return overwrites(first, second) ||
-           (strcmp(names[0], names[1]) == 0 && folders[0].st_dev == folders[1].st_dev &&
-            folders[0].st_ino == folders[1].st_ino && access(first, F_OK) != 0);
-}
-
 steadfit_status check_outputs(cli_session *session) {
     for (int i = 0; i < MOST_OUTPUTS; i++) {
         const cli_file_option *outputs = session->command->outputs;
@@ -73,7 +55,7 @@ steadfit_status check_outputs(cli_session *session) {
         }
         TRY(check_output(session, &outputs[i], path));
         for (int k = 0; k < i; k++) {
-            if (session->outputs[k] != NULL && is_same_output(session->outputs[k], path)) {
+            if (session->outputs[k] != NULL && steadfit_same_output(session->outputs[k], path)) {
                 return FAIL(session, STEADFIT_BAD_ARGUMENT, "--%s and --%s name the same file",
                             outputs[k].name, outputs[i].name);
             }

@@ -24,9 +24,6 @@
 /* Refuses, before any work, an output that would overwrite an input or has no folder to go in. */
 steadfit_status check_outputs(cli_session *session);
 
-/* Either file may not exist yet. */
-bool is_same_output(const char *first, const char *second);
-
 /* Loads the model that the first input names, and reads the second input for it. */
 steadfit_status load_model_and_data(cli_session *session);
 

@@ -295,6 +295,9 @@ STEADFIT_API steadfit_status steadfit_checkpoint_check(const char *path, bool *e
 /* Succeeds if there is no file, and refuses one that is not a checkpoint. */
 STEADFIT_API steadfit_status steadfit_checkpoint_remove(const char *path, steadfit_error *error);
 
+/* Whether writing to both paths would lose one of the two files. Neither need exist yet. */
+STEADFIT_API bool steadfit_same_output(const char *first, const char *second);
+
 /* ---- Models ---------------------------------------------------------------------------- */
 
 STEADFIT_API int64_t steadfit_model_columns(const steadfit_model *model);

@@ -240,6 +240,10 @@ def test_no_other_file_is_overwritten_or_removed(steadfit, rows):
     assert {name: content(steadfit.folder / name) for name in before} == before
     same = ["--checkpoint", "new", "-o", "./new"]
     assert "name the same file" in steadfit.refuses("fit", rows, *same, status=2)
+    for name in "one", "two":
+        (steadfit.folder / name).symlink_to("absent")
+    same = ["--checkpoint", "one", "-o", "two"]
+    assert "name the same file" in steadfit.refuses("fit", rows, *same, status=2)
 
 
 def test_a_path_that_cannot_be_written_fails_before_the_data_is_read(steadfit):

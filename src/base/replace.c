@@ -68,6 +68,35 @@ static int follow_links(const char *path, char target[PATH_MAX]) {
     return ELOOP;
 }
 
+/* A regular file, or else the folder and name that a new one would have. */
+typedef struct destination {
+    struct stat place;
+    char name[NAME_MAX + 1];
+} destination;
+
+static bool find_destination(const char *path, destination *found) {
+    char target[PATH_MAX];
+    *found = (destination){0};
+    if (stat(path, &found->place) == 0) {
+        return S_ISREG(found->place.st_mode);
+    }
+    if (follow_links(path, target) != 0) {
+        return false;
+    }
+    char *name = target + directory_length(target);
+    (void)snprintf(found->name, sizeof found->name, "%.*s", NAME_MAX, name);
+    *name = '\0';
+    return stat(name == target ? "." : target, &found->place) == 0;
+}
+
+bool steadfit_same_output(const char *first, const char *second) {
+    destination one;
+    destination other;
+    return first != NULL && second != NULL && find_destination(first, &one) &&
+           find_destination(second, &other) && one.place.st_dev == other.place.st_dev &&
+           one.place.st_ino == other.place.st_ino && strcmp(one.name, other.name) == 0;
+}
+
 /* Not mkstemp, whose mode ignores the umask. Returns the descriptor, or -1. */
 static int create_beside(const char *target, mode_t mode, char temporary[PATH_MAX]) {
     enum { MOST_ATTEMPTS = 10000 };
