@@ -73,7 +73,9 @@ static int useful_parts(const sf_problem *problem) {
 double sf_dual_sweep_cost(const sf_problem *problem) {
     const sf_matrix *x = problem->design->x;
     const double per_entry = sf_matrix_is_sparse(x) ? 4.5 : 2.4;
-    const double idle_threads = useful_parts(problem) > 1 ? 1 : 2;
+    /* Sharing a narrow sweep gains too little to reckon on. */
+    const bool shared = x->columns >= FEWEST_SHARED_COLUMNS && useful_parts(problem) > 1;
+    const double idle_threads = shared ? 1 : 2;
     return idle_threads *
            (per_entry * (double)sf_whole_entries(x) + 120 * (double)sf_whole_rows(x));
 }
