@@ -215,6 +215,11 @@ void sf_column_model_weigh(sf_column_model *model) {
     model->curvature_sum = sums.of[1];
 }
 
+/* Threads take members by whole cache lines of results, if there are enough to share evenly. */
+static int64_t chunk_of(const sf_column_model *model) {
+    return model->quadratic.penalty.count >= 128 ? 8 : 1;
+}
+
 /* Leaves its three sums in the arrays that pose_member fills. */
 static void sum_member(const void *context, int64_t j) {
     const sf_column_model *model = context;
@@ -272,7 +277,7 @@ static double finish_posing(sf_column_model *model) {
 double sf_column_model_pose(sf_column_model *model) {
     const sf_penalty *penalty = &model->quadratic.penalty;
     const int threads = sf_run_threads_for(model->quadratic.run, model->entries);
-    sf_for_each(threads, penalty->count, 1, sum_member, model);
+    sf_for_each(threads, penalty->count, chunk_of(model), sum_member, model);
     sf_sum_across(model->cluster, penalty->count, model->gradient);
     sf_sum_across(model->cluster, penalty->count, model->start);
     sf_sum_across(model->cluster, penalty->count, model->diagonal);
@@ -315,7 +320,8 @@ double sf_column_model_measure(sf_column_model *model, const double *diagonal, d
     const int64_t count = model->quadratic.penalty.count;
     double *products = model->start;
     const measuring job = {model, level};
-    sf_for_each(sf_run_threads_for(run, model->entries), count, 1, measure_member, &job);
+    sf_for_each(sf_run_threads_for(run, model->entries), count, chunk_of(model), measure_member,
+                &job);
     sf_sum_across(model->cluster, count, products);
     for (int64_t j = 0; j < count; j++) {
         if (is_measured(&job, j)) {

@@ -8,7 +8,7 @@
 #include "lasso/column_gram.h"
 #include "solve/hessian.h"
 
-enum { MOST_COLUMNS = 4096 };
+enum { MOST_COLUMNS = 4096, ROUGH_ROWS = 2 };
 
 /* Squares that single precision misses by this share have left its range. */
 static const double OUT_OF_RANGE = 1e-3;
@@ -50,6 +50,12 @@ static bool can_serve(const sf_set_hessian *hessian) {
            sf_has_room_for_squares(design->x, design->run->threads, (double)count);
 }
 
+/* With few rows for each member the matrix is all but singular, and single precision blurs that. */
+static bool may_be_rough(const sf_set_hessian *hessian) {
+    return !hessian->needs_digits &&
+           sf_problem_whole_rows(problem_of(hessian)) >= ROUGH_ROWS * member_count(hessian);
+}
+
 steadfit_status sf_set_hessian_review(sf_set_hessian *hessian) {
     const sf_design *design = problem_of(hessian)->design;
     const sf_member *members = hessian->model->members;
@@ -58,6 +64,7 @@ steadfit_status sf_set_hessian_review(sf_set_hessian *hessian) {
     sf_arena_release(memory);
     hessian->held = (sf_matrix_model){0};
     hessian->cost = INFINITY;
+    hessian->step_cost = sf_column_model_step_cost(hessian->model);
     if (!can_serve(hessian)) {
         return STEADFIT_OK;
     }
@@ -73,7 +80,7 @@ steadfit_status sf_set_hessian_review(sf_set_hessian *hessian) {
     for (int64_t k = 0; k < count; k++) {
         copies[k] = members[hessian->fullest[k].position].column;
     }
-    hessian->cost = sf_column_gram_plan(design, copies, 0, count, !hessian->needs_digits).cost;
+    hessian->cost = sf_column_gram_plan(design, copies, 0, count, may_be_rough(hessian)).cost;
     return STEADFIT_OK;
 }
 
@@ -85,6 +92,7 @@ static void clear(sf_set_hessian *hessian) {
     }
     hessian->count = 0;
     hessian->wasted = 0;
+    hessian->damping = model->lasso->damping;
     hessian->rough = false;
     hessian->weight_sum = model->curvature_sum;
     memcpy(hessian->built_at, model->lasso->now.curvatures, (size_t)model->rows * sizeof(double));
@@ -162,15 +170,18 @@ static steadfit_status cover_members(sf_set_hessian *hessian) {
         copies[a] = *model->store->copies[hessian->columns[a]];
     }
     const sf_gram_plan plan =
-        sf_column_gram_plan(design, copies, first, count, !hessian->needs_digits);
+        sf_column_gram_plan(design, copies, first, count, may_be_rough(hessian));
     model->quadratic.spent += plan.cost;
     hessian->rough |= plan.rough;
     SF_TRY(sf_column_gram(plan, hessian->weights, hessian->triangle.values));
     sum_columns(hessian, plan, squares);
     for (int64_t a = first; a < count && plan.rough; a++) {
         double *entry = hessian->triangle.values + sf_packed_start(a) + a;
-        hessian->needs_digits |= !(fabs(*entry - squares[a]) <= OUT_OF_RANGE * squares[a]);
-        *entry = squares[a] * (1 + SF_ROUGH_JITTER);
+        const double error = fabs(*entry - squares[a]);
+        hessian->needs_digits |= !(error <= OUT_OF_RANGE * squares[a]);
+        /* Products with a like column are wrong alike, which must not make the matrix indefinite.
+         */
+        *entry = squares[a] * (1 + SF_ROUGH_JITTER) + 2 * error;
     }
     return STEADFIT_OK;
 }
@@ -245,15 +256,15 @@ static steadfit_status build(sf_set_hessian *hessian) {
     return hessian->rough && hessian->needs_digits ? give_up(hessian) : unpack(hessian);
 }
 
-static double cost_in_steps(const sf_set_hessian *hessian) {
-    return hessian->cost / sf_column_model_step_cost(hessian->model);
-}
-
+/* The damping is no part of the curvatures' sum, yet it alone bounds a step where they are flat. */
 static bool has_drifted(const sf_set_hessian *hessian) {
     const sf_lasso *lasso = hessian->model->lasso;
-    return !lasso->smooth.loss.kind->quadratic &&
+    if (lasso->smooth.loss.kind->quadratic) {
+        return false;
+    }
+    return lasso->damping != hessian->damping ||
            sf_curvature_drift(&lasso->smooth, hessian->built_at, lasso->now.curvatures) >
-               sf_drift_limit(cost_in_steps(hessian), lasso->solves);
+               sf_drift_limit(hessian->cost / hessian->step_cost, lasso->solves);
 }
 
 steadfit_status sf_set_hessian_prepare(sf_set_hessian *hessian) {
@@ -263,7 +274,7 @@ steadfit_status sf_set_hessian_prepare(sf_set_hessian *hessian) {
         (!in_use && hessian->count + count_newcomers(hessian) > most)) {
         hessian->was_slow = false;
         clear(hessian);
-    } else if (hessian->wasted > cost_in_steps(hessian)) {
+    } else if (hessian->wasted > hessian->cost) {
         if (hessian->was_slow && hessian->rough) {
             return give_up(hessian);
         }
@@ -280,6 +291,7 @@ void sf_set_hessian_keep(sf_state *state, sf_set_hessian *hessian) {
     const int64_t width = sf_design_width(problem_of(hessian)->design);
     hessian->needs_digits = sf_keep_flag(state, hessian->needs_digits);
     SF_KEEP(state, hessian->cost);
+    SF_KEEP(state, hessian->step_cost);
     hessian->count = sf_keep_count(state, hessian->count, sf_min_count(width, MOST_COLUMNS));
     if (hessian->count == 0) {
         return;
@@ -298,6 +310,7 @@ void sf_set_hessian_keep(sf_state *state, sf_set_hessian *hessian) {
     SF_KEEP_ARRAY(state, hessian->weights, model->rows);
     SF_KEEP(state, hessian->weight_sum);
     SF_KEEP(state, hessian->wasted);
+    SF_KEEP(state, hessian->damping);
     hessian->rough = sf_keep_flag(state, hessian->rough);
     hessian->was_slow = sf_keep_flag(state, hessian->was_slow);
     if (sf_keep_flag(state, sf_set_hessian_in_use(hessian))) {

@@ -21,13 +21,14 @@ typedef struct sf_set_hessian {
     double *built_at; /* those curvatures */
     double *weights;  /* the same, weighted */
     double weight_sum;
+    double damping;
     int64_t count;
     int64_t *columns;
     int32_t *slots; /* each column's place among them, from 1 */
     double *sums;   /* of the weighted columns */
     sf_reserve triangle;
 
-    double wasted;     /* slow steps since the curvatures were taken */
+    double wasted;     /* cycles of slow steps since the curvatures were taken */
     bool was_slow;     /* such steps were the reason for taking them */
     bool rough;        /* some lines are in single precision */
     bool needs_digits; /* none may be from now on */
@@ -39,6 +40,7 @@ typedef struct sf_set_hessian {
     /* Estimated processor cycles of a new matrix. Infinite if it is too large, or if sweeps over
      * it would cost more than those over the columns. */
     double cost;
+    double step_cost; /* those of the last step */
 } sf_set_hessian;
 
 /* Its arrays live in the solver's memory, which the caller checks. */

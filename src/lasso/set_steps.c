@@ -10,8 +10,10 @@ enum { MOST_STEPS = 30 };
 /* Sweeps over the columns that divide the violation by e. */
 static const double SWEEPS_PER_NAT = 3;
 
-/* A matrix's model is minimised to this share of the violation. */
+/* A model is minimised to a share of the violation. That of a matrix starts here, and loosens as
+ * minimising takes more of a step's time. */
 static const double MATRIX_FORCING = 3e-3;
+static const double LOOSEST_FORCING = 0.1;
 
 /* With the violation so many times the accuracy, the duals' gradient is as good as the loss's. */
 static const double FAR_TO_GO = 30;
@@ -43,7 +45,7 @@ static steadfit_status step_by_columns(sf_working_set *set, double budget, desce
     const bool exact = set->model.lasso->smooth.loss.kind->quadratic;
     /* A Newton step's own error is about the square of the violation, both as shares. */
     const double forcing =
-        exact ? 1e-10 : sf_clamp(now->violation / now->last_violation / 2, 0.02, 0.1);
+        exact ? 1e-10 : sf_clamp(now->violation / now->last_violation / 2, 0.02, LOOSEST_FORCING);
     const double before = quadratic->spent;
     SF_TRY(sf_quadratic_minimise(quadratic, sf_max(now->accuracy, forcing * now->violation),
                                  before + budget));
@@ -58,8 +60,11 @@ static steadfit_status step_by_matrix(sf_working_set *set, descent *now) {
     sf_set_hessian *hessian = &set->hessian;
     const bool exact = set->model.lasso->smooth.loss.kind->quadratic;
     sf_quadratic quadratic = model->quadratic;
-    const double forced = (exact ? 1e-10 : MATRIX_FORCING) * now->violation;
+    const double reading = sf_column_model_step_cost(model);
+    const double forcing = sf_min(MATRIX_FORCING * hessian->step_cost / reading, LOOSEST_FORCING);
+    const double forced = (exact ? 1e-10 : forcing) * now->violation;
     SF_TRY(sf_matrix_model_step(&hessian->held, &quadratic, sf_max(now->accuracy / 4, forced)));
+    hessian->step_cost = reading + quadratic.spent - model->quadratic.spent;
     model->quadratic.spent = quadratic.spent;
     now->change = sf_quadratic_change(&quadratic);
     now->solved = exact && (!hessian->rough || now->new_l1);
@@ -72,7 +77,9 @@ static steadfit_status take_step(sf_working_set *set, double budget, descent *no
     if (budget > 0) {
         return step_by_columns(set, budget, now);
     }
-    hessian->wasted += now->share > 0 && now->violation > SF_SLOW_STEP * now->last_violation;
+    if (now->share > 0 && now->violation > SF_SLOW_STEP * now->last_violation) {
+        hessian->wasted += hessian->step_cost;
+    }
     SF_TRY(sf_set_hessian_prepare(hessian));
     if (sf_set_hessian_in_use(hessian)) {
         return step_by_matrix(set, now);
@@ -123,7 +130,7 @@ steadfit_status sf_working_set_solve(sf_working_set *set, double violation, doub
         sf_lasso_evaluate(lasso, 0);
         const double share = sf_lasso_backtrack(lasso, now.change);
         now.share = sf_set_hessian_in_use(&set->hessian) ? share : 0;
-        set->hessian.wasted += share < 1 ? 1 - log(share) / 2 : 0;
+        set->hessian.wasted += share < 1 ? set->hessian.step_cost * (1 - log(share) / 2) : 0;
         now.last_violation = now.violation;
         lasso->solution->iterations++;
         lasso->solution->passes += model->quadratic.spent / pass_cost;

@@ -99,6 +99,7 @@ steadfit_status sf_lasso_start(sf_lasso *lasso, const sf_problem *problem, const
     *lasso = (sf_lasso){.smooth = *problem, .goal = goal, .solution = solution, .solves = solves};
     lasso->smooth.lambda = lasso->smooth.l1 = 0;
     lasso->smooth.factors = NULL;
+    lasso->damping = SF_LEAST_DAMPING;
     SF_TRY(sf_lasso_check_loss(problem));
     SF_TRY(choose_method(lasso, method));
 

@@ -29,6 +29,8 @@ typedef enum sf_gram_use { SF_GRAM_NEVER, SF_GRAM_WHEN_CROWDED, SF_GRAM_AT_ONCE 
 
 sf_gram_use sf_lasso_use_of_gram(const sf_problem *problem, int64_t solves);
 
+#define SF_LEAST_DAMPING 1e-12
+
 /* It points into itself, so it stays where it was started. */
 struct sf_lasso {
     sf_problem smooth; /* the problem without its penalties */

@@ -7,7 +7,6 @@ enum { MOST_CUTS = 40 };
 
 static const double CUT = 0.4;
 static const double ENOUGH = 0.01;
-static const double LEAST_DAMPING = 1e-12;
 
 /* The last steps before a proof change F by less than the rounding of its sum. */
 static const double ROUNDING = 1e-13;
@@ -52,7 +51,7 @@ double sf_lasso_objective(const sf_lasso *lasso) {
 
 void sf_lasso_damp(const sf_lasso *lasso, sf_range rows) {
     const int64_t end = lasso->smooth.loss.outputs == 1 ? rows.first + rows.count : 0;
-    const double least = sf_max(lasso->damping, LEAST_DAMPING);
+    const double least = lasso->damping;
     for (int64_t i = rows.first; i < end; i++) {
         lasso->now.curvatures[i] = sf_max(lasso->now.curvatures[i], least);
     }
@@ -99,9 +98,9 @@ double sf_lasso_backtrack(sf_lasso *lasso, double model_change) {
     }
     /* A step that was far too long leant on rows where the loss is straight. */
     if (step < CUT) {
-        lasso->damping = sf_min(sf_max(lasso->damping, LEAST_DAMPING) / sf_max(step, 1e-9), 1);
+        lasso->damping = sf_min(lasso->damping / sf_max(step, 1e-9), 1);
     } else if (step == 1) {
-        lasso->damping /= 4;
+        lasso->damping = sf_max(lasso->damping / 4, SF_LEAST_DAMPING);
     }
     return step;
 }
