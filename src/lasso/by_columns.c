@@ -55,7 +55,8 @@ static bool are_members(const workspace *work, double level) {
 }
 
 /* The levels that keep the newcomers to as many as the support has, or a first allowance. That of
- * the working set leaves a matrix of it smaller than the data. */
+ * the working set leaves room for a matrix of it, unless so many want to enter that it would soon
+ * be outgrown. */
 static steadfit_status find_crowding(const sf_lasso *lasso, const workspace *work, double *to_copy,
                                      double *to_join) {
     const sf_matrix *x = lasso->smooth.design->x;
@@ -64,6 +65,10 @@ static steadfit_status find_crowding(const sf_lasso *lasso, const workspace *wor
         100 + sf_min((double)sf_whole_rows(x) / 5, (double)lasso->penalty.count / 10);
     const double joining = sf_min(first, 100 + 0.5 * sqrt((double)sf_whole_entries(x)));
     SF_TRY(sf_outlook_crowding(&work->outlook, lasso, (int64_t)sf_max(support, first), to_copy));
+    if (*to_copy > lasso->penalty.l1) {
+        *to_join = *to_copy;
+        return STEADFIT_OK;
+    }
     return sf_outlook_crowding(&work->outlook, lasso, (int64_t)sf_max(support, joining), to_join);
 }
 

@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "base/each.h"
 #include "base/error.h"
 #include "lasso/coordinates.h"
 
@@ -61,23 +60,7 @@ steadfit_status sf_matrix_model_step(const sf_matrix_model *model, sf_quadratic 
     return STEADFIT_OK;
 }
 
-/* The step's products with the change of the gradient that was foreseen, and that was seen. */
-typedef struct lesson {
-    const sf_matrix_model *model;
-    const sf_kernels *kernels;
-    const double *seen;
-    double expected;
-    double found;
-} lesson;
-
-static void correct_line(const void *context, int64_t j) {
-    const lesson *from = context;
-    const sf_matrix_model *model = from->model;
-    double *line = model->matrix + j * model->size;
-    from->kernels->add(model->size, -model->bends[j] / from->expected, model->bends, line);
-    from->kernels->add(model->size, from->seen[j] / from->found, from->seen, line);
-}
-
+/* On one thread, since the sweeps that follow want the lines in its cache. */
 void sf_matrix_model_learn(const sf_matrix_model *model, const sf_run *run, const double *gradient,
                            double share) {
     const sf_kernels *kernels = run->kernels;
@@ -88,8 +71,12 @@ void sf_matrix_model_learn(const sf_matrix_model *model, const sf_run *run, cons
     }
     const double expected = kernels->dot(size, model->step, model->bends);
     const double found = kernels->dot(size, model->step, seen);
-    if (expected > 0 && found > 0.1 * expected && found < 1e6 * expected) {
-        sf_for_each(sf_run_threads_for(run, (double)(size * size)), size, 32, correct_line,
-                    &(lesson){model, kernels, seen, expected, found});
+    if (!(expected > 0 && found > 0.1 * expected && found < 1e6 * expected)) {
+        return;
+    }
+    for (int64_t j = 0; j < size; j++) {
+        double *line = model->matrix + j * size;
+        kernels->add(size, -model->bends[j] / expected, model->bends, line);
+        kernels->add(size, seen[j] / found, seen, line);
     }
 }

@@ -10,6 +10,9 @@
 
 enum { MOST_COLUMNS = 4096, ROUGH_ROWS = 2 };
 
+/* A matrix has no more entries than the data, or than this. */
+static const double SMALL_MATRIX = 1e6;
+
 /* Squares that single precision misses by this share have left its range. */
 static const double OUT_OF_RANGE = 1e-3;
 
@@ -46,8 +49,11 @@ static bool can_serve(const sf_set_hessian *hessian) {
     /* In a cluster, each visit to a column is also a round of exchange. */
     const bool faster = model->cluster != NULL ||
                         sf_matrix_model_visit_cost(count) < 2 * model->quadratic.bend_cost;
-    return problem_of(hessian)->loss.outputs == 1 && count > 0 && count <= MOST_COLUMNS && faster &&
-           sf_has_room_for_squares(design->x, design->run->threads, (double)count);
+    const bool fits =
+        count <= MOST_COLUMNS &&
+        (double)(count * count) <= sf_max((double)sf_whole_entries(design->x), SMALL_MATRIX) &&
+        sf_has_room_for_squares(design->x, design->run->threads, (double)count);
+    return problem_of(hessian)->loss.outputs == 1 && count > 0 && faster && fits;
 }
 
 /* With few rows for each member the matrix is all but singular, and single precision blurs that. */

@@ -100,7 +100,9 @@ static void pose(sf_working_set *set, bool by_matrix, descent *now) {
         run->kernels->add(held->size, now->share, held->bends, model->gradient);
         now->violation = sf_column_model_measure(
             model, held->diagonal, SF_URGENT * lasso->penalty.l1 - now->last_violation);
-        sf_matrix_model_learn(held, run, model->gradient, now->share);
+        if (now->violation > now->accuracy) {
+            sf_matrix_model_learn(held, run, model->gradient, now->share);
+        }
     } else if (by_matrix && isinf(now->last_violation) &&
                now->violation > FAR_TO_GO * now->accuracy &&
                lasso->dual_state == SF_DUALS_FEASIBLE) {
