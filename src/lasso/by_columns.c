@@ -175,7 +175,7 @@ static void keep(sf_state *state, sf_lasso *lasso) {
     keep_store(state, work);
     const int64_t size = lasso->penalty.count;
     const int64_t count = sf_keep_count(state, model->quadratic.penalty.count, size);
-    for (int64_t j = 0; j < count && !sf_is_restoring(state); j++) {
+    for (int64_t j = 0; j < count && model->members != NULL; j++) {
         work->listed[j] = model->members[j].coefficient;
     }
     sf_keep_positions(state, work->listed, count, size);
