@@ -9,7 +9,7 @@
 #include "data/entries.h"
 #include "scan/digits.h"
 
-enum { LONGEST_BULK_LINE = 1 << 17 };
+enum { LONGEST_BULK_LINE = 1 << 17, SHORTEST_ENTRY = sizeof "1:1 " - 1 };
 
 _Static_assert(SF_MAX_FILE_COLUMNS > 99999999, "the scanner takes any index of eight digits");
 
@@ -122,7 +122,9 @@ static bool parse_entries_in_bulk(line *row) {
     const int64_t pairs = scanner->split_pairs(row->at, bytes, stops);
     const sf_cell_run indices = {row->at, stops, 2, pairs};
     const sf_cell_run values = {row->at, stops + 1, 2, pairs};
-    if (pairs < SF_SHORTEST_RUN || !scanner->read_indices(&indices, row->indices) ||
+    /* The scanner writes every pair, and those with an empty half could outnumber the room. */
+    const bool fits = pairs * SHORTEST_ENTRY <= stops[2 * pairs] + 1;
+    if (pairs < SF_SHORTEST_RUN || !fits || !scanner->read_indices(&indices, row->indices) ||
         !(scanner->read_numbers(&values, '.', row->values, 1) ||
           read_other_values(&values, row->values))) {
         return false;
@@ -272,7 +274,7 @@ static steadfit_status parse_row(line *row) {
 }
 
 steadfit_status sf_libsvm_parse(const void *context, sf_chunk *chunk) {
-    const size_t most_entries = (size_t)(chunk->end - chunk->text) / strlen("1:1 ") + 2;
+    const size_t most_entries = (size_t)(chunk->end - chunk->text) / SHORTEST_ENTRY + 2;
     if (!sf_buffer_reserve(&chunk->parsed.indices, most_entries * sizeof(int32_t)) ||
         !sf_buffer_reserve(&chunk->parsed.values, most_entries * sizeof(double))) {
         return SF_OUT_OF_MEMORY(&chunk->fault);

@@ -206,11 +206,26 @@ static void sparse_rows_read_as_they_do_by_the_entry(void **state) {
     assert_in_range(sound, 200, 550);
 }
 
+static void entries_with_an_empty_half_are_refused(void **state) {
+    (void)state;
+    static const char *const ENTRIES[] = {" :", " 1:", " :1"};
+    for (int k = 0; k < 3; k++) {
+        FILE *file = new_file();
+        (void)fputs("1", file);
+        for (int entry = 0; entry < 40000; entry++) {
+            (void)fputs(ENTRIES[k], file);
+        }
+        assert_int_equal(fclose(file), 0);
+        assert_false(reads_alike("format=libsvm", 0));
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(numbers_have_the_bits_of_strtod),
         cmocka_unit_test(tables_read_as_they_do_by_the_cell),
         cmocka_unit_test(sparse_rows_read_as_they_do_by_the_entry),
+        cmocka_unit_test(entries_with_an_empty_half_are_refused),
     };
     return cmocka_run_group_tests(tests, enter_scratch_directory, leave_scratch_directory);
 }
