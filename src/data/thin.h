@@ -4,7 +4,7 @@
 
 #include "kernels/matrix.h"
 
-/* Some rows in their order, each with a factor.  */
+/* Some rows in their order, each with a factor. */
 typedef struct sf_row_sample {
     int64_t count;
     int64_t *rows;

@@ -118,10 +118,13 @@ static void fill_stretch(const sf_recipe *recipe, int64_t first, int64_t count, 
     for (int64_t k = 0; k < count; k++) {
         steps[k] = sf_recipe_step(recipe, first + k);
     }
-    for (int64_t k = 0; k < count && recipe->average != SF_AVERAGE_NONE; k++) {
+    if (recipe->average == SF_AVERAGE_NONE) {
+        memset(weights, 0, (size_t)count * sizeof *weights);
+        return;
+    }
+    for (int64_t k = 0; k < count; k++) {
         weights[k] = sf_recipe_weight(recipe, first + k);
     }
-    if (recipe->average == SF_AVERAGE_NONE) { memset(weights, 0, (size_t)count * sizeof *weights); }
 }
 
 __attribute__((flatten)) void sf_recipe_stretch(const sf_recipe *recipe, int64_t first,

@@ -11,8 +11,7 @@
 /* The duals that the scores ask for. */
 void sf_duals_at(const sf_problem *problem, const double *scores, double *duals);
 
-/* Moves the duals so that their mean falls by `excess`, or to 0 if that is NULL, if it can be done.
- */
+/* Moves the duals, where it can, so that their mean falls by `excess`, or to 0 if that is NULL. */
 steadfit_status sf_duals_shed(const sf_problem *problem, const double *excess, double *duals,
                               bool *feasible);
 

@@ -77,8 +77,8 @@ static steadfit_status decompose(equations *system, sf_arena *memory) {
     memcpy(copy, system->matrix, (size_t)n * n * sizeof *copy);
     LAPACK_dgesdd("O", &n, &n, system->matrix, &n, system->singular_values, NULL, &n, u, &n,
                   scratch, &scratch_size, integers, &info);
-    if (info !=
-        0) { /* equal singular values, as of a category's levels, can defeat the quick way */
+    /* Equal singular values, as of a category's levels, can defeat the quick way. */
+    if (info != 0) {
         memcpy(system->matrix, copy, (size_t)n * n * sizeof *copy);
         LAPACK_dgesvd("O", "A", &n, &n, system->matrix, &n, system->singular_values, NULL, &n, u,
                       &n, scratch, &scratch_size, &info);

@@ -17,8 +17,7 @@ typedef struct sf_unbalanced {
     const double *residual; /* r, whose intercepts' entries are minus the duals' mean */
 } sf_unbalanced;
 
-/* The gap is infinite if the few rows cannot do it. sf_dual_bound, with all rows, may be tighter.
- */
+/* Infinite if the few rows cannot shed it. sf_dual_bound, with all rows, may be tighter. */
 steadfit_status sf_intercept_gap(const sf_problem *problem, sf_unbalanced point, double *gap);
 
 #endif

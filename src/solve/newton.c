@@ -60,7 +60,6 @@ static sf_hessian_plan first_plan(const sf_problem *problem) {
     const int32_t outputs = problem->loss.outputs;
     const double pass_cost = sf_pass_cost(problem->design, outputs);
     /* A quadratic needs only one Hessian, and with the exact one only one step. */
-
     const double exact_passes =
         problem->loss.kind->quadratic ? passes_to_come(problem) : AFFORDABLE_EXACT;
     if (sf_hessian_cost(problem, EXACT) <= exact_passes * pass_cost) {
