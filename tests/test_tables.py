@@ -191,6 +191,36 @@ def test_units_and_missing_words(fit):
     assert fit(columns(x=["-", -99, *values]), "--missing=-,-99")["weights"] == gaps
 
 
+@pytest.mark.parametrize(
+    ("negative", "positive"),
+    [
+        ("({:,.2f})", "{:,.2f}"),
+        ("{:.2f}-", "{:.2f}"),
+        ("(${:,.2f})", "${:,.2f}"),
+        ("$ ({:,.2f})", "$ {:,.2f}"),
+        ("({} €)", "{} €"),
+        ("{}- €", "{} €"),
+    ],
+)
+def test_negatives_as_accountants_write_them(fit, negative, positive):
+    for values in (-(np.arange(1, 41) ** 2) * 1.25, np.arange(-20, 20) ** 3 / 4):
+        model = fit(columns(x=[(negative if v < 0 else positive).format(abs(v)) for v in values]))
+        assert model["weights"] == fit(columns(x=values))["weights"]
+        assert "read as negative: 'x'" in model["notes"]
+
+
+def test_a_target_may_have_such_negatives(fit):
+    model = fit("x;y\n1;(1.002,5)\n2;3,5-\n4;7\n")
+    assert model["weights"] == fit("x,y\n1,-1002.5\n2,-3.5\n4,7\n")["weights"]
+    assert "in the target, numbers such as (12)" in model["notes"]
+
+
+@pytest.mark.parametrize("form", ["({}) low", "(-{})", "(+{})", "({}"])
+def test_other_brackets_are_text(fit, form):
+    levels = [form.format(k) for k in (1, 2)]
+    assert fit(columns(x=levels * 20))["features"] == [f"x={level}" for level in levels]
+
+
 def test_five_percent_of_words_separate_strays_from_text(steadfit, fit):
     cells = [k % 4 for k in range(38)]
     message = steadfit.refuses(

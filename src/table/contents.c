@@ -47,7 +47,7 @@ static steadfit_status refuse_doubt(const sf_frame *frame, const sf_frame_column
 static sf_spelling read_word(const sf_frame *frame, const sf_frame_column *column, int32_t word) {
     const sf_cell text = sf_names_cell(&column->words, word);
     if (sf_names_find(&frame->missing_words, text.text, text.length) >= 0) {
-        return (sf_spelling){SF_MEANS_MISSING, NAN, {"", 0}};
+        return (sf_spelling){SF_MEANS_MISSING, NAN, .unit = {"", 0}};
     }
     return sf_read_spelling(text, column->contents.mark);
 }
@@ -158,6 +158,7 @@ steadfit_status sf_read_words(const sf_frame *frame, sf_frame_column *column,
         contents->values[word] = is_usable ? spelling.value : NAN;
         contents->of_meaning[spelling.meaning] += contents->copies[word];
         has_amounts |= spelling.meaning == SF_MEANS_AMOUNT;
+        contents->has_accounting_negatives |= is_usable && spelling.is_accounting_negative;
     }
     contents->of_meaning[SF_MEANS_TEXT] += texts;
     if (contents->of_meaning[SF_MEANS_UNCLEAR_DATE] > 0) {

@@ -57,6 +57,7 @@ typedef struct sf_contents {
     double weight, sum;     /* of those, with the rows' weights */
     double lowest, highest; /* and their range */
     bool has_empty_cells;   /* in any row */
+    bool has_accounting_negatives;
 
     /* For each word. */
     double *copies, *weights, *values;

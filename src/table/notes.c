@@ -49,6 +49,11 @@ static bool has_unit(const sf_frame_column *column, remark *more) {
                                strcmp(unit, "%") == 0 ? ", as a fraction" : "");
 }
 
+static bool has_accounting_negatives(const sf_frame_column *column, remark *more) {
+    (void)more;
+    return column->encoding.kind == SF_COLUMN_NUMBER && column->contents.has_accounting_negatives;
+}
+
 static bool has_missing(const sf_frame_column *column, remark *more) {
     const double cells = column->contents.of_meaning[SF_MEANS_MISSING];
     return cells > 0 && sf_column_is_used(&column->encoding) && SAY(more, " (%.0f)", cells);
@@ -101,6 +106,8 @@ static steadfit_status note(const sf_frame *frame, const char *lead, concerns te
                      : sf_data_note(frame->data, frame->run->error, "%s: %s", lead, list);
 }
 
+#define ACCOUNTING_NEGATIVES "numbers such as (12) or 12- are read as negative"
+
 enum { IN_TRAINING = 1, IN_SCORING = 2 };
 
 static const struct {
@@ -113,6 +120,7 @@ static const struct {
     {IN_TRAINING, .test = is_mixed, .lead = "read as text, for mixing numbers with words"},
     {IN_TRAINING, .test = is_date, .lead = "dates, read as days since 1970"},
     {IN_TRAINING, .test = has_unit, .lead = "numbers with a unit"},
+    {IN_TRAINING | IN_SCORING, .test = has_accounting_negatives, .lead = ACCOUNTING_NEGATIVES},
     {IN_TRAINING, .test = has_missing, .lead = "missing cells, imputed and given an indicator"},
     {IN_SCORING, .test = has_missing, .lead = "missing cells, imputed"},
     {IN_SCORING, .test = has_unseen, .lead = "unseen levels, or rare in training"},
@@ -137,6 +145,10 @@ steadfit_status sf_write_notes(const sf_frame *frame) {
     }
     if (frame->target != NULL && frame->target->is_mixed) {
         SF_TRY(sf_data_note(data, error, "the target mixes numbers with words, so it is text"));
+    }
+    if (frame->target != NULL && frame->target->contents.has_accounting_negatives &&
+        data->class_names == NULL) {
+        SF_TRY(sf_data_note(data, error, "in the target, " ACCOUNTING_NEGATIVES));
     }
     for (size_t k = 0; k < sizeof NOTES / sizeof *NOTES; k++) {
         if ((NOTES[k].when & (frame->model == NULL ? IN_TRAINING : IN_SCORING)) != 0) {

@@ -32,8 +32,12 @@ static bool take_currency(sf_cell *cell, sf_cell *unit) {
     return true;
 }
 
-static bool take_minus(sf_cell *cell) {
-    return !take(cell, "+") && (take(cell, "-") || take(cell, MINUS_SIGN));
+/* '+', '-', an opening bracket, or 0. */
+static char take_sign(sf_cell *cell) {
+    if (take(cell, "+") || take(cell, "-") || take(cell, "(")) {
+        return cell->text[-1];
+    }
+    return take(cell, MINUS_SIGN) ? '-' : 0;
 }
 
 /* Moves the leading digits to the end of `plain`, and counts them. */
@@ -65,8 +69,9 @@ static void move_exponent(sf_cell *cell, char **plain) {
     char *end = *plain;
     if (take(&rest, "e") || take(&rest, "E")) {
         *end++ = 'e';
-        *end++ = take_minus(&rest) ? '-' : '+';
-        if (move_digits(&rest, &end) > 0) {
+        const char sign = take_sign(&rest);
+        *end++ = sign == '-' ? '-' : '+';
+        if (sign != '(' && move_digits(&rest, &end) > 0) {
             *cell = rest;
             *plain = end;
         }
@@ -98,17 +103,36 @@ static bool is_unit(sf_cell cell) {
     return !has_digit && cell.length <= LONGEST_UNIT;
 }
 
+/* Drops the bracket or minus that ends an accountant's negative. Only a symbol may stand beside it:
+ * "(1) low" is a label. */
+static bool take_closing(sf_cell *rest, const char *closing) {
+    sf_cell unit = *rest;
+    if (!take(&unit, closing) && (unit.length == 0 || unit.text[--unit.length] != *closing)) {
+        return false;
+    }
+    sf_cell other = unit;
+    (void)take_space(&other);
+    (void)(take(&other, "%") || take_currency(&other, &(sf_cell){0}));
+    *rest = other.length == 0 ? unit : *rest;
+    return other.length == 0;
+}
+
 static bool read_amount(sf_cell word, char mark, sf_spelling *spelling) {
     if (word.length > LONGEST_NUMBER) {
         return false;
     }
     spelling->unit = (sf_cell){word.text, 0};
-    bool is_negative = take_minus(&word);
+    char sign = take_sign(&word);
     const bool has_currency = take_currency(&word, &spelling->unit);
-    is_negative = is_negative || (has_currency && take_minus(&word));
-    if (!take_magnitude(&word, mark, &spelling->value)) {
+    if (has_currency && sign == 0) {
+        sign = take_sign(&word);
+    }
+    if (!take_magnitude(&word, mark, &spelling->value) ||
+        (sign == '(' && !take_closing(&word, ")"))) {
         return false;
     }
+    spelling->is_accounting_negative = sign == '(' || (sign == 0 && take_closing(&word, "-"));
+    const bool is_negative = sign == '-' || spelling->is_accounting_negative;
     (void)take_space(&word);
     if (!has_currency) {
         spelling->unit = word;
@@ -138,7 +162,7 @@ static sf_meaning read_number(sf_cell word, char mark, sf_spelling *spelling) {
     if (read_amount(word, mark == '.' ? ',' : '.', spelling)) {
         return SF_MEANS_OTHER_MARK;
     }
-    return take_minus(&word) && is_infinity(word) ? SF_MEANS_TOO_LARGE : SF_MEANS_TEXT;
+    return take_sign(&word) == '-' && is_infinity(word) ? SF_MEANS_TOO_LARGE : SF_MEANS_TEXT;
 }
 
 bool sf_is_plainly_text(sf_cell word) {
@@ -146,7 +170,7 @@ bool sf_is_plainly_text(sf_cell word) {
 }
 
 sf_spelling sf_read_spelling(sf_cell word, char mark) {
-    sf_spelling spelling = {SF_MEANS_MISSING, NAN, {"", 0}};
+    sf_spelling spelling = {SF_MEANS_MISSING, NAN, .unit = {"", 0}};
     while (word.length > 0 && may_be_amount(word) && take_space(&word)) {
     }
     if (sf_cell_is_missing(word)) {

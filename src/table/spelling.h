@@ -22,6 +22,7 @@ typedef struct sf_spelling {
     sf_meaning meaning;
     double value;
     sf_cell unit;
+    bool is_accounting_negative; /* (12.5) or 12.5- */
 } sf_spelling;
 
 /* A shortcut for names and sentences: if true, sf_read_spelling would find text. */
