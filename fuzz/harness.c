@@ -36,6 +36,33 @@ static void require_same_rows(const steadfit_data *data, const steadfit_data *ot
     }
 }
 
+static void require_same_bytes(const sf_buffer *a, const sf_buffer *b) {
+    require(a->size == b->size && (a->size == 0 || memcmp(a->start, b->start, a->size) == 0));
+}
+
+static void require_same_storage(const steadfit_data *data, const steadfit_data *other) {
+    require_same_bytes(&data->storage.values, &other->storage.values);
+    require_same_bytes(&data->storage.indices, &other->storage.indices);
+    require_same_bytes(&data->storage.targets, &other->storage.targets);
+    require_same_bytes(&data->storage.lines, &other->storage.lines);
+}
+
+/* The portable kernels do without the bulk scanner. `data` is NULL if `error` refused the file. */
+static void check_by_cell(const char *path, steadfit_options *options, const steadfit_data *data,
+                          const steadfit_error *error) {
+    require(steadfit_options_set(options, "kernels", "portable", NULL) == STEADFIT_OK);
+    steadfit_data *plain = NULL;
+    steadfit_error refusal;
+    const steadfit_status status = steadfit_data_read(path, options, NULL, &plain, &refusal);
+    require((status == STEADFIT_OK) == (data != NULL));
+    if (data == NULL) {
+        require(strcmp(refusal.message, error->message) == 0);
+        return;
+    }
+    require_same_storage(data, plain);
+    steadfit_data_free(plain);
+}
+
 /* Rows that training skips may hold anything, so the model is allowed to refuse them. */
 static void check_schema(const char *path, const steadfit_options *options,
                          const steadfit_data *data) {
@@ -66,10 +93,12 @@ void check_reader(const uint8_t *bytes, size_t size, const char *const *settings
         require(sf_read_in_chunks(path, options, NULL, 16 + size / 8, &chunked, NULL) ==
                 STEADFIT_OK);
         require_same_rows(whole, chunked);
+        require_same_storage(whole, chunked);
         check_schema(path, options, whole);
     } else {
         require(error.status != STEADFIT_NO_MEMORY && strlen(error.message) > 0);
     }
+    check_by_cell(path, options, whole, &error);
     steadfit_data_free(whole);
     steadfit_data_free(chunked);
     steadfit_options_free(options);
