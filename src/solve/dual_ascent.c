@@ -17,8 +17,9 @@
 #include "solve/head_start.h"
 #include "solve/intercept_gap.h"
 
-/* The constant feature's square, as a share of a typical row's. A larger one stiffens every
- * step, and a smaller one lets the intercept lag. */
+/* The constant feature's square, as a share of a typical row's, or under a strong penalty of
+ * the square that would stiffen a step as much as the loss does. A larger one stiffens every step,
+ * and a smaller one lets the intercept lag. */
 static const double INTERCEPT_SHARE = 0.03;
 
 /* Sweeps' worth of work between checks, with most rows set aside and without. */
@@ -227,7 +228,8 @@ static steadfit_status solve(const sf_problem *problem, const sf_goal *goal,
     }
     if (problem->free_intercept) {
         const double typical = sf_problem_whole_mean(problem, problem->design->row_squares);
-        state.sweeper.intercept_square = typical > 0 ? INTERCEPT_SHARE * typical : 1;
+        const double even = problem->lambda * problem->total_weight / sf_problem_curvature(problem);
+        state.sweeper.intercept_square = INTERCEPT_SHARE * sf_max(typical, even);
     }
     memset(solution->coefficients, 0, (size_t)sf_problem_size(problem) * sizeof(double));
     if (problem->loss.kind->kinked && sf_head_start_is_close(problem)) {
@@ -255,7 +257,7 @@ static const char *refusal(const sf_problem *problem) {
 /* Rows that are nearly orthogonal, as in wide data, hinder each other less. */
 static double cost(const sf_problem *problem) {
     const sf_matrix *x = problem->design->x;
-    const double hindrance = sf_dual_hindrance(problem);
+    const double hindrance = sf_problem_hindrance(problem);
     const double sweeps = 7 + 2 * (x->columns > sf_whole_rows(x) ? sqrt(hindrance) : hindrance);
     return sweeps * sf_dual_sweep_cost(problem);
 }

@@ -50,20 +50,13 @@ static int64_t shared_round_rows(const sf_matrix *x) {
                      row_entries);
 }
 
-double sf_dual_hindrance(const sf_problem *problem) {
-    const double curvature = sf_problem_curvature(problem);
-    const double row_square = sf_problem_whole_mean(problem, problem->design->row_squares);
-    return row_square / (problem->lambda * problem->total_weight) *
-           (problem->loss.kind->kinked ? curvature / 2 : sf_min(curvature, 0.5));
-}
-
 static int useful_parts(const sf_problem *problem) {
     const sf_matrix *x = problem->design->x;
     if (!sf_matrix_is_sparse(x)) {
         return 1;
     }
     if (x->columns < FEWEST_SHARED_COLUMNS &&
-        (problem->loss.kind->kinked || sf_dual_hindrance(problem) > SLIGHT_HINDRANCE)) {
+        (problem->loss.kind->kinked || sf_problem_hindrance(problem) > SLIGHT_HINDRANCE)) {
         return 1;
     }
     const int64_t parts = sf_whole_rows(x) / (FEWEST_SHARED_ROUNDS * shared_round_rows(x));

@@ -32,9 +32,6 @@ void sf_dual_sweeper_recall(sf_dual_sweeper *sweeper);
 /* Visits each active row once, in the key's order. `progress` is about what the dual gained. */
 steadfit_status sf_dual_sweep(sf_dual_sweeper *sweeper, uint64_t key, double *progress);
 
-/* The stiffness of a typical row against the loss's own, |x|^2 beta / (lambda n). */
-double sf_dual_hindrance(const sf_problem *problem);
-
 /* Estimated processor cycles of a sweep over all rows, as if all threads were busy with it. */
 double sf_dual_sweep_cost(const sf_problem *problem);
 

@@ -156,9 +156,17 @@ static steadfit_status solve(const sf_problem *problem, const sf_goal *goal,
     return iterate(&state);
 }
 
+/* A strong penalty bounds the condition number, and so the passes. It helps Newton's method as
+ * much, so it is counted only where that is out of the running. */
 static double cost(const sf_problem *problem) {
+    const double pass_cost = sf_pass_cost(problem->design, problem->loss.outputs);
     const double passes = problem->loss.kind->quadratic ? QUADRATIC_PASSES : TYPICAL_PASSES;
-    return passes * sf_pass_cost(problem->design, problem->loss.outputs);
+    if (problem->lambda == 0 || problem->design->scales != NULL || problem->loss.kind->kinked ||
+        sf_newton.cost(problem) < passes * pass_cost) {
+        return passes * pass_cost;
+    }
+    const double condition = sf_problem_hindrance(problem) * problem->total_weight;
+    return sf_min(passes, 3 + 3 * pow(condition, 0.25)) * pass_cost;
 }
 
 const sf_method sf_newton_cg = {

@@ -77,6 +77,9 @@ static inline double sf_problem_whole_mean(const sf_problem *problem, const doub
     return sf_total(sf_problem_cluster(problem), sf_problem_mean(problem, own, values));
 }
 
+/* The stiffness of a typical unscaled row against the loss's own: about |x|^2 beta / (lambda n). */
+double sf_problem_hindrance(const sf_problem *problem);
+
 /* Coefficients, and what a pass computes from them. */
 typedef struct sf_point {
     double *coefficients;

@@ -226,6 +226,23 @@ static void shared_sweeps_converge_and_repeat(void **state) {
     }
 }
 
+static void a_strong_penalty_does_not_hold_the_intercept_back(void **state) {
+    (void)state;
+    for (int loss = 0; loss < LOSS_COUNT; loss++) {
+        if (strcmp(LOSSES[loss], "softmax") == 0) {
+            continue;
+        }
+        generated problem = generate(LOSSES[loss], 2000, 20, 0.2, 3);
+        for (int64_t i = 0; i < problem.rows; i += 3) {
+            problem.y[i] = 1;
+        }
+        const outcome best = fit(&problem, 0, NULL, LOSSES[loss], 1000, "method=newton");
+        assert_optimal(
+            fit(&problem, 2, NULL, LOSSES[loss], 1000, "method=dual-ascent max-passes=100"), best);
+        sf_arena_release(&problem.memory);
+    }
+}
+
 static void wild_scales_reach_the_same_unpenalised_optimum(void **state) {
     (void)state;
     for (int loss = 0; loss < LOSS_COUNT; loss++) {
@@ -278,6 +295,7 @@ int main(void) {
         cmocka_unit_test(methods_agree_and_their_gaps_are_true),
         cmocka_unit_test(weight_k_equals_k_copies),
         cmocka_unit_test(shared_sweeps_converge_and_repeat),
+        cmocka_unit_test(a_strong_penalty_does_not_hold_the_intercept_back),
         cmocka_unit_test(wild_scales_reach_the_same_unpenalised_optimum),
         cmocka_unit_test(every_method_can_be_cancelled),
     };
