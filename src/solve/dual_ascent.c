@@ -26,6 +26,8 @@ static const double INTERCEPT_SHARE = 0.03;
 static const double SHRUNK_PATIENCE = 2;
 static const double FULL_PATIENCE = 8;
 
+static const double WIDE_HINDRANCE = 100;
+
 /* The scores of a head start are trusted to this many of their standard errors. */
 static const double DOUBT = 8;
 
@@ -254,11 +256,13 @@ static const char *refusal(const sf_problem *problem) {
     return problem->design->scales != NULL ? "it needs unscaled, varying columns" : NULL;
 }
 
-/* Rows that are nearly orthogonal, as in wide data, hinder each other less. */
+/* Rows that are nearly orthogonal, as in wide data, hinder each other less, and only so much
+ * however weak the penalty. */
 static double cost(const sf_problem *problem) {
     const sf_matrix *x = problem->design->x;
     const double hindrance = sf_problem_hindrance(problem);
-    const double sweeps = 7 + 2 * (x->columns > sf_whole_rows(x) ? sqrt(hindrance) : hindrance);
+    const bool wide = x->columns > sf_whole_rows(x);
+    const double sweeps = 7 + 2 * (wide ? sf_min(sqrt(hindrance), WIDE_HINDRANCE) : hindrance);
     return sweeps * sf_dual_sweep_cost(problem);
 }
 

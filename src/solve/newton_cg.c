@@ -16,6 +16,7 @@ static const double DIAGONAL_SHARE = 0.01;
  * direction, along which more steps would only overflow. */
 static const double ABSURD_FALL = 100;
 
+static const double CYCLES_PER_COEFFICIENT = 16; /* for the vectors of one step */
 static const double TYPICAL_PASSES = 70;
 static const double QUADRATIC_PASSES = 30; /* one linear system is the whole problem */
 
@@ -156,17 +157,18 @@ static steadfit_status solve(const sf_problem *problem, const sf_goal *goal,
     return iterate(&state);
 }
 
-/* A strong penalty bounds the condition number, and so the passes. It helps Newton's method as
- * much, so it is counted only where that is out of the running. */
+/* A strong penalty bounds the condition number, and so the passes. It helps Newton's method
+ * and sparse dual ascent as much, so it is counted only where they are out of the running. */
 static double cost(const sf_problem *problem) {
-    const double pass_cost = sf_pass_cost(problem->design, problem->loss.outputs);
+    const double pass_cost = sf_pass_cost(problem->design, problem->loss.outputs) +
+                             CYCLES_PER_COEFFICIENT * (double)sf_problem_size(problem);
     const double passes = problem->loss.kind->quadratic ? QUADRATIC_PASSES : TYPICAL_PASSES;
     if (problem->lambda == 0 || problem->design->scales != NULL || problem->loss.kind->kinked ||
-        sf_newton.cost(problem) < passes * pass_cost) {
+        sf_matrix_is_sparse(problem->design->x) || sf_newton.cost(problem) < passes * pass_cost) {
         return passes * pass_cost;
     }
     const double condition = sf_problem_hindrance(problem) * problem->total_weight;
-    return sf_min(passes, 3 + 3 * pow(condition, 0.25)) * pass_cost;
+    return sf_min(passes, 5 + 4 * pow(condition, 0.25)) * pass_cost;
 }
 
 const sf_method sf_newton_cg = {
