@@ -96,6 +96,20 @@ def test_duals_placed_by_a_sample_reach_the_same_minimum(steadfit, tmp_path, los
     assert duals["objective"] == pytest.approx(primal["objective"], rel=1e-6)
 
 
+@pytest.mark.parametrize("weight", [1, 1000])
+@pytest.mark.parametrize("loss", ["logistic", "hinge"])
+def test_the_duals_intercept_keeps_pace_under_a_strong_penalty(steadfit, tmp_path, loss, weight):
+    random = np.random.default_rng(0)
+    x = random.normal(size=(2000, 2))
+    table = np.c_[x, x[:, 0] + random.normal(size=2000) > 1, weight * random.integers(1, 3, 2000)]
+    np.savetxt(tmp_path / "data.csv", table, "%g", ",", header="a,b,y,w", comments="")
+    fit = ["fit", "data.csv", "--target", "y", "--weight", "w", "--scale", "none", "--loss", loss]
+    fit += ["--lambda", 10, "--method"]
+    duals, primal = (steadfit.json(*fit, method) for method in ("dual-ascent", "newton"))
+    assert duals["objective"] == pytest.approx(primal["objective"], rel=1e-4)
+    assert duals["solver"]["iterations"] <= 40
+
+
 def test_a_column_that_varies_in_one_row_of_many_is_kept(steadfit, tmp_path):
     x, y = make_problem("squared", 17_000, 2)
     x[:, 1] = 5

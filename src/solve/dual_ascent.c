@@ -18,8 +18,8 @@
 #include "solve/intercept_gap.h"
 
 /* The constant feature's square, as a share of a typical row's, or under a strong penalty of
- * the square that would stiffen a step as much as the loss does. A larger one stiffens every step,
- * and a smaller one lets the intercept lag. */
+ * the square that would stiffen the heaviest row's step as much as the loss does. A larger one
+ * stiffens every step, and a smaller one lets the intercept lag. */
 static const double INTERCEPT_SHARE = 0.03;
 
 /* Sweeps' worth of work between checks, with most rows set aside and without. */
@@ -213,6 +213,17 @@ static steadfit_status place_duals(ascent *state) {
     return STEADFIT_OK;
 }
 
+static double free_intercept_square(const sf_problem *problem) {
+    const double typical = sf_problem_whole_mean(problem, problem->design->row_squares);
+    const double heaviest =
+        problem->weights != NULL
+            ? problem->loss.kernels->largest_size(sf_problem_rows(problem), problem->weights)
+            : 1;
+    const double even =
+        problem->lambda * problem->total_weight / heaviest / sf_problem_curvature(problem);
+    return INTERCEPT_SHARE * sf_max(typical, even);
+}
+
 static steadfit_status solve(const sf_problem *problem, const sf_goal *goal,
                              sf_solution *solution) {
     SF_SCOPED_ARENA(memory);
@@ -229,9 +240,7 @@ static steadfit_status solve(const sf_problem *problem, const sf_goal *goal,
         return SF_OUT_OF_MEMORY(problem->design->run->error);
     }
     if (problem->free_intercept) {
-        const double typical = sf_problem_whole_mean(problem, problem->design->row_squares);
-        const double even = problem->lambda * problem->total_weight / sf_problem_curvature(problem);
-        state.sweeper.intercept_square = INTERCEPT_SHARE * sf_max(typical, even);
+        state.sweeper.intercept_square = free_intercept_square(problem);
     }
     memset(solution->coefficients, 0, (size_t)sf_problem_size(problem) * sizeof(double));
     if (problem->loss.kind->kinked && sf_head_start_is_close(problem)) {
