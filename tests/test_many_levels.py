@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from ranks import Ranks
+from scipy.special import expit
 
 LEVELS, ROWS = 9000, 20_000
 
@@ -99,3 +100,21 @@ def test_a_negligible_penalty_does_not_let_a_level_remember_its_only_row(
     held_out = ((by_user.transform("sum") - table["y"]) / others).where(others > 0, unseen)
     assert loo["method"] == "exact"
     assert loo["loss"] == pytest.approx(((held_out - table["y"]) ** 2).mean() / 2, rel=1e-3)
+
+
+def test_a_weak_penalty_does_not_stop_logistic_refits_short(steadfit, tmp_path):
+    table = few_rows_each(tmp_path / "data.csv", 500)
+    table["y"] = (table["y"] > 0).astype(int)
+    table.to_csv(tmp_path / "data.csv", index=False)
+    options = ["--target", "y", "--lambda", 1e-9, "--no-intercept", "--scale", "none"]
+    loo = steadfit.json("audit", "data.csv", *options, "--bootstrap", 0)["loo"]
+    by_user = table.groupby("user")["y"]
+    ones = (by_user.transform("sum") - table["y"]).to_numpy()
+    zeros = by_user.transform("count").to_numpy() - 1 - ones
+    held_out = np.zeros(500)
+    for step in 32 * 0.5 ** np.arange(50):  # each level's weight, by bisection
+        slope = zeros * expit(held_out) - ones * expit(-held_out) + 500 * 1e-9 * held_out
+        held_out -= step * np.sign(slope)
+    losses = np.logaddexp(0, (1 - 2 * table["y"]) * held_out)
+    assert loo["method"] == "exact"
+    assert loo["loss"] == pytest.approx(losses.mean(), rel=2e-8)

@@ -13,6 +13,11 @@ static const double STEPS_TO_FINISH = 8;
 static const double STEPS_TO_SETTLE = 2;
 static const double EXACT_ERROR = 1e-9;
 
+/* A refit's score counts as exact in a bracket. The rows that need one are those that little holds
+ * in place, such as the only row of a level, and the usual gap would let them stop visibly short.
+ */
+static const double BRACKETED_TOLERANCE = 1e-18;
+
 /* A proof is worth far more waiting than a better estimate is, if it can be had. */
 static const double PROOF_BUDGET = 20 * SF_REFIT_BUDGET;
 
@@ -90,7 +95,8 @@ static steadfit_status refit(sf_doubts *work, double budget, const int64_t *list
     sf_refitting refitting = {
         .count = (int64_t)sf_min((double)count, 20 + budget / sf_refit_cost(validator)),
         .units = listed,
-        .tolerance = sf_refit_tolerance(&validator->problem),
+        .tolerance =
+            work->brackets.proven ? BRACKETED_TOLERANCE : sf_refit_tolerance(&validator->problem),
         .scores = validator->result.scores,
         .influences = validator->result.influences};
     SF_TRY(sf_refit_units(validator, &refitting));
