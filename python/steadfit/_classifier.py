@@ -20,7 +20,7 @@ def _are_numbers(labels: Array) -> bool:
     return (
         labels.size > 0
         and labels.dtype.kind in "iuf"
-        and -LARGEST_EXACT < labels.item(labels.argmin())
+        and labels.item(labels.argmin()) > -LARGEST_EXACT
         and labels.item(labels.argmax()) < LARGEST_EXACT
     )
 
