@@ -109,9 +109,11 @@ static double inverse_kl(double observed, double budget) {
     const double entropy = -q * log(q) - (1 - q) * log1p(-q);
     /* By Pinsker's inequality, and by leaving out the term -q log t. */
     double high = sf_min(q + sqrt(budget / 2), -expm1(-(budget + entropy) / (1 - q)));
-    for (double step = 1; step > 1e-7 * high && high < 1 - 1e-9; high -= step) {
+    double step = 1;
+    while (step > 1e-7 * high && high < 1 - 1e-9) {
         const double kl = -entropy - q * log(high) - (1 - q) * log1p(-high);
         step = sf_max(kl - budget, 0) * high * (1 - high) / (high - q);
+        high -= step;
     }
     return sf_min(high * (1 + 1e-9), 1);
 }
