@@ -72,6 +72,18 @@ static double gradient_gap(const sf_descent *descent) {
     return squares == 0 ? 0 : squares / (2 * descent->problem->lambda);
 }
 
+/* What that overlooks under a strong penalty: a free intercept has only the loss's curvature. */
+static double intercept_shortfall(const sf_descent *descent) {
+    const sf_problem *problem = descent->problem;
+    const double curvature = sf_problem_curvature(problem);
+    if (!problem->free_intercept || !(problem->lambda > curvature)) {
+        return 0;
+    }
+    const double *slopes = descent->now.gradient + sf_problem_penalised(problem);
+    const double squares = problem->loss.kernels->dot(problem->loss.outputs, slopes, slopes);
+    return squares * (1 / curvature - 1 / problem->lambda) / 2;
+}
+
 /* An envelope has no conjugate here: its caller proves the gap of the loss itself. */
 static steadfit_status duality_gap(sf_descent *descent, double *gap) {
     const sf_problem *problem = descent->problem;
@@ -99,9 +111,9 @@ steadfit_status sf_descent_check(sf_descent *descent, bool *over) {
     const double wanted = sf_goal_gap(descent->goal, descent->now.objective);
     const double estimate = gradient_gap(descent);
     if (descent->goal->estimate_suffices) {
-        solution->gap = estimate;
+        solution->gap = estimate + intercept_shortfall(descent);
         solution->gap_proven = false;
-        solution->converged = estimate <= wanted;
+        solution->converged = solution->gap <= wanted;
     } else if (estimate <= sf_min(wanted, descent->next_proof)) {
         SF_TRY(duality_gap(descent, &solution->gap));
         solution->gap_proven = true;
