@@ -61,7 +61,7 @@ sf_gram_plan sf_column_gram_plan(const sf_design *design, const sf_column_copy *
 /* Whether to go on with this share of the work. */
 static bool goes_on(gram_job *job, int part, double share, double *unpolled) {
     *unpolled += job->cost * share;
-    if (part == 0 && *unpolled > POLL_COST) {
+    if (part == 0 && *unpolled > POLL_COST && job->status == STEADFIT_OK) {
         *unpolled = 0;
         job->status = sf_run_poll(job->run, "fitting", NAN);
     }
