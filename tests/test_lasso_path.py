@@ -52,6 +52,33 @@ def test_sparse_paths_go_beyond_single_precision(steadfit, loss, kind):
         assert abs(slopes).max() < 1.01
 
 
+SHORT_PATH = ["--path-points", 15, "--path-ratio", 0.01, "--path-check", "none", "--tol", 1e-9]
+
+
+@pytest.mark.parametrize("loss", ["squared", "logistic", "huber"])
+def test_the_columns_units_change_no_objective(steadfit, loss):
+    """In small enough units, l1 is below the rounding of the intercept's slope."""
+    case = make_case(loss, 2, rows=200, columns=20)
+    expected = case.path(steadfit, *SHORT_PATH)["points"]
+    case.x *= 1e-20
+    points = case.path(steadfit, "--method", "columns", *SHORT_PATH)["points"]
+    for point, plain in zip(points, expected, strict=True):
+        assert point["converged"]
+        assert point["objective"] == pytest.approx(plain["objective"], rel=1e-8)
+
+
+@pytest.mark.parametrize("loss", ["logistic", "squared-hinge"])
+def test_an_unpenalised_column_may_all_but_separate_the_classes(steadfit, loss):
+    case = make_case(loss, 7, rows=200, columns=20)
+    case.x[:, 2:] += 5 * case.x[:, :1]
+    case.x[:, 0] += 2 * case.y
+    case.factors = np.append([0, 0], np.ones(18))
+    path = case.path(steadfit, "--method", "columns", *SHORT_PATH)
+    for point in path["points"]:
+        assert point["converged"]
+        assert case.violation(*case.model_at(path, point), point["l1"]) < 1e-3 * point["l1"]
+
+
 @pytest.mark.parametrize(("ratio", "method"), [(0.5, "columns"), (1e-3, "gram")])
 def test_a_path_goes_over_to_the_gram_matrix_when_most_columns_are_in(steadfit, ratio, method):
     case = make_case("logistic", 1, rows=600, columns=40)

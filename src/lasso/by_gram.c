@@ -145,8 +145,7 @@ static steadfit_status keep_up(sf_lasso *lasso, workspace *work, double violatio
     return STEADFIT_OK;
 }
 
-/* The duals are the residuals less their mean, and the intercept's line holds the columns' means.
- */
+/* The duals are the centred residuals, and the intercept's line holds the columns' means. */
 static void step_without_rows(sf_lasso *lasso, const workspace *work) {
     const sf_kernels *kernels = lasso->smooth.loss.kernels;
     const int64_t size = lasso->penalty.count;

@@ -15,7 +15,8 @@ static const double SWEEPS_PER_NAT = 3;
 static const double MATRIX_FORCING = 3e-3;
 static const double LOOSEST_FORCING = 0.1;
 
-/* With the violation so many times the accuracy, the duals' gradient is as good as the loss's. */
+/* With the violation so many times the accuracy, the duals' gradient is as good as the loss's.
+ * Not so with unpenalised columns, for which the duals may have to move far. */
 static const double FAR_TO_GO = 30;
 
 /* The cycles that sweeps over the columns may still take before a matrix is the better buy. Those
@@ -26,7 +27,7 @@ static double sweeping_budget(const sf_working_set *set, double reduction) {
     const double sweeps =
         SWEEPS_PER_NAT * log(sf_clamp(reduction, 2, 1e6)) * sqrt((double)set->model.lasso->solves);
     const double budget = set->hessian.cost - set->swept;
-    return budget > sweep * sweeps ? budget : 0;
+    return isinf(budget) || budget > sweep * sweeps ? budget : 0;
 }
 
 /* The state of the steps on one working set. */
@@ -104,7 +105,7 @@ static void pose(sf_working_set *set, bool by_matrix, descent *now) {
             sf_matrix_model_learn(held, run, model->gradient, now->share);
         }
     } else if (by_matrix && isinf(now->last_violation) &&
-               now->violation > FAR_TO_GO * now->accuracy &&
+               now->violation > FAR_TO_GO * now->accuracy && lasso->free.count == 0 &&
                lasso->dual_state == SF_DUALS_FEASIBLE) {
         now->violation = sf_column_model_borrow_gradient(model);
     } else {
@@ -125,6 +126,10 @@ steadfit_status sf_working_set_solve(sf_working_set *set, double violation, doub
         pose(set, budget == 0, &now);
         if (steps > 0 && now.violation <= now.accuracy) {
             break;
+        }
+        /* The solver asks again, so its violation is the larger: balancing the duals adds to it. */
+        if (!new_l1 && now.violation <= now.accuracy) {
+            now.accuracy = LOOSEST_FORCING * now.violation;
         }
         SF_TRY(take_step(set, budget, &now));
         sf_lasso_mark(lasso);

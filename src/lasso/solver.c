@@ -13,6 +13,9 @@ enum { MOST_IDLE_STEPS = 8 };
 /* The share of the allowed gap that the violation is aimed at, so that a proof seldom fails. */
 static const double MARGIN = 0.6;
 
+/* Of the mean slope, as a share of the loss's root, which is about the slopes' size. */
+static const double SLOPE_ROUNDING = 1e-14;
+
 /* A step reads its columns twice, so beyond this share one pass over all the rows is cheaper. */
 static const double CROWDED = 0.5;
 
@@ -139,13 +142,21 @@ static double violation_to_prove(const sf_lasso *lasso, double objective) {
     return sf_max(share * penalty->l1, sqrt(2 * penalty->l2 * gap / support));
 }
 
+/* The intercept's slope is not in the columns' units, so its rounding alone can dwarf a tiny l1. */
+static bool is_settled_intercept(const sf_lasso *lasso, int64_t j) {
+    return j >= sf_problem_penalised(&lasso->smooth) &&
+           fabs(lasso->now.gradient[j]) <= SLOPE_ROUNDING * sqrt(lasso->now.objective);
+}
+
 static double violation_of(const sf_lasso *lasso) {
     const sf_point *now = &lasso->now;
     double worst = sf_max(lasso->steepest_other - lasso->penalty.l1, 0);
     for (int64_t k = 0; k < lasso->live_count; k++) {
         const int64_t j = lasso->live[k];
-        worst = sf_max(worst, sf_penalty_violation(&lasso->penalty, j, now->coefficients[j],
-                                                   now->gradient[j]));
+        if (!is_settled_intercept(lasso, j)) {
+            worst = sf_max(worst, sf_penalty_violation(&lasso->penalty, j, now->coefficients[j],
+                                                       now->gradient[j]));
+        }
     }
     return worst;
 }
@@ -199,7 +210,9 @@ steadfit_status sf_lasso_solve(sf_lasso *lasso) {
         const double violation = violation_of(lasso);
         const double target = violation_to_prove(lasso, objective);
         const bool over = is_stuck(&made, objective, violation) || solution->passes >= last_pass;
-        if (violation <= caution * target || over) {
+        /* With the duals at hand, trying a proof takes no pass. */
+        const double enough = lasso->dual_state == SF_DUALS_FEASIBLE ? target : 0;
+        if (violation <= sf_max(caution * target, enough) || over) {
             SF_TRY(sf_lasso_gap(lasso, &solution->gap));
             solution->objective = sf_lasso_objective(lasso);
             const double wanted = sf_goal_gap(lasso->goal, solution->objective);
@@ -210,7 +223,7 @@ steadfit_status sf_lasso_solve(sf_lasso *lasso) {
                 return STEADFIT_OK;
             }
             const double needed = MARGIN * violation * wanted / solution->gap;
-            caution = sf_max(needed / target, caution / 100);
+            caution = sf_min(caution, sf_max(needed / target, caution / 100));
         }
         SF_TRY(sf_run_poll(lasso->smooth.design->run, "fitting", NAN));
         SF_TRY(lasso->method->advance(lasso, violation, caution * target));
