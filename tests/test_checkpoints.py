@@ -284,3 +284,23 @@ def test_a_short_run_writes_none(steadfit, rows):
     report = steadfit.json("fit", rows, "--checkpoint", "progress", "--keep-checkpoint")
     assert report["checkpoint"] == {"resumed": False, "written": 0}
     assert os.listdir(steadfit.folder) == [rows]
+
+
+def test_a_path_resumes_with_too_little_memory_for_its_matrix(steadfit, rows):
+    def resident_limit(size):
+        return lambda: resource.setrlimit(resource.RLIMIT_RSS, (size, size))
+
+    steadfit.run("convert", rows, "-o", "cache")
+    free = ",".join(f"{j}=0" for j in range(3, 13))
+    command = ["path", "cache", "--method", "columns", "--penalty-factors", free, *OFTEN]
+    command += ["--path-points", 300, "--path-check", "none"]
+    whole = steadfit.json(*command)["path"]["points"]
+    kill_repeatedly(
+        lambda: steadfit.start(*command, preexec_fn=resident_limit(100_000)),
+        steadfit.folder / "progress",
+    )
+    resumed = steadfit.json(*command, preexec_fn=resident_limit(4096))
+    assert resumed["checkpoint"]["resumed"]
+    for point, expected in zip(resumed["path"]["points"], whole, strict=True):
+        assert point["converged"]
+        assert point["objective"] == pytest.approx(expected["objective"], rel=1e-6)

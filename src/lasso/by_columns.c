@@ -72,11 +72,6 @@ static steadfit_status find_crowding(const sf_lasso *lasso, const workspace *wor
     return sf_outlook_crowding(&work->outlook, lasso, (int64_t)sf_max(support, joining), to_join);
 }
 
-static steadfit_status select_listed(workspace *work, int64_t count) {
-    SF_TRY(sf_column_model_select(&work->set.model, count, work->listed));
-    return sf_set_hessian_review(&work->set.hessian);
-}
-
 /* `left_out` gets a bound on the violations outside the set. */
 static steadfit_status choose_set(sf_lasso *lasso, workspace *work, double *left_out) {
     const double l1 = lasso->penalty.l1;
@@ -98,7 +93,8 @@ static steadfit_status choose_set(sf_lasso *lasso, workspace *work, double *left
         lasso->solution->passes++;
     }
     *left_out = level - l1;
-    return select_listed(work, list_above(work, level));
+    SF_TRY(sf_column_model_select(&work->set.model, list_above(work, level), work->listed));
+    return sf_set_hessian_review(&work->set.hessian);
 }
 
 static steadfit_status advance(sf_lasso *lasso, double violation, double target) {
@@ -180,7 +176,7 @@ static void keep(sf_state *state, sf_lasso *lasso) {
     }
     sf_keep_positions(state, work->listed, count, size);
     if (sf_is_restoring(state)) {
-        (void)sf_state_check(state, select_listed(work, count));
+        (void)sf_state_check(state, sf_column_model_select(model, count, work->listed));
     }
     SF_KEEP(state, model->curvature_sum);
     SF_KEEP(state, model->quadratic.spent);

@@ -8,7 +8,8 @@
 #include "lasso/column_gram.h"
 #include "solve/hessian.h"
 
-enum { MOST_COLUMNS = 4096, ROUGH_ROWS = 2 };
+/* Former members keep their lines, up to SLOTS_PER_MEMBER lines for each present one. */
+enum { MOST_COLUMNS = 4096, SLOTS_PER_MEMBER = 2, ROUGH_ROWS = 2 };
 
 /* A matrix has no more entries than the data, or than this. */
 static const double SMALL_MATRIX = 1e6;
@@ -42,18 +43,33 @@ void sf_set_hessian_release(sf_set_hessian *hessian) {
     sf_arena_release(&hessian->square.memory);
 }
 
-static bool can_serve(const sf_set_hessian *hessian) {
-    const sf_column_model *model = hessian->model;
+static bool fits(const sf_set_hessian *hessian) {
     const sf_design *design = problem_of(hessian)->design;
+    const double count = (double)member_count(hessian);
+    return count <= MOST_COLUMNS &&
+           count * count <= sf_max((double)sf_whole_entries(design->x), SMALL_MATRIX) &&
+           sf_has_room_for_squares(design->x, design->run->threads, SLOTS_PER_MEMBER * count);
+}
+
+static bool could_repay(const sf_set_hessian *hessian) {
+    const sf_column_model *model = hessian->model;
     const int64_t count = member_count(hessian);
     /* In a cluster, each visit to a column is also a round of exchange. */
     const bool faster = model->cluster != NULL ||
                         sf_matrix_model_visit_cost(count) < 2 * model->quadratic.bend_cost;
-    const bool fits =
-        count <= MOST_COLUMNS &&
-        (double)(count * count) <= sf_max((double)sf_whole_entries(design->x), SMALL_MATRIX) &&
-        sf_has_room_for_squares(design->x, design->run->threads, (double)count);
-    return problem_of(hessian)->loss.outputs == 1 && count > 0 && faster && fits;
+    return problem_of(hessian)->loss.outputs == 1 && count > 0 && faster;
+}
+
+static void forget_products(sf_set_hessian *hessian) {
+    for (int64_t a = 0; a < hessian->count; a++) {
+        hessian->slots[hessian->columns[a]] = 0;
+    }
+    hessian->count = 0;
+}
+
+static void empty(sf_reserve *reserve) {
+    sf_arena_release(&reserve->memory);
+    *reserve = (sf_reserve){0};
 }
 
 /* With few rows for each member the matrix is all but singular, and single precision blurs that. */
@@ -71,7 +87,13 @@ steadfit_status sf_set_hessian_review(sf_set_hessian *hessian) {
     hessian->held = (sf_matrix_model){0};
     hessian->cost = INFINITY;
     hessian->step_cost = sf_column_model_step_cost(hessian->model);
-    if (!can_serve(hessian)) {
+    if (!fits(hessian)) {
+        forget_products(hessian);
+        empty(&hessian->triangle);
+        empty(&hessian->square);
+        return STEADFIT_OK;
+    }
+    if (!could_repay(hessian)) {
         return STEADFIT_OK;
     }
     double *emptiness = SF_NEW(memory, double, count);
@@ -93,10 +115,7 @@ steadfit_status sf_set_hessian_review(sf_set_hessian *hessian) {
 /* Forgets all products, and takes the present curvatures for the next. */
 static void clear(sf_set_hessian *hessian) {
     const sf_column_model *model = hessian->model;
-    for (int64_t a = 0; a < hessian->count; a++) {
-        hessian->slots[hessian->columns[a]] = 0;
-    }
-    hessian->count = 0;
+    forget_products(hessian);
     hessian->wasted = 0;
     hessian->damping = model->lasso->damping;
     hessian->rough = false;
@@ -185,8 +204,7 @@ static steadfit_status cover_members(sf_set_hessian *hessian) {
         double *entry = hessian->triangle.values + sf_packed_start(a) + a;
         const double error = fabs(*entry - squares[a]);
         hessian->needs_digits |= !(error <= OUT_OF_RANGE * squares[a]);
-        /* Products with a like column are wrong alike, which must not make the matrix indefinite.
-         */
+        /* Products with a like column err alike, which must not make the matrix indefinite. */
         *entry = squares[a] * (1 + SF_ROUGH_JITTER) + 2 * error;
     }
     return STEADFIT_OK;
@@ -274,7 +292,7 @@ static bool has_drifted(const sf_set_hessian *hessian) {
 }
 
 steadfit_status sf_set_hessian_prepare(sf_set_hessian *hessian) {
-    const int64_t most = sf_min_count(2 * member_count(hessian), MOST_COLUMNS);
+    const int64_t most = sf_min_count(SLOTS_PER_MEMBER * member_count(hessian), MOST_COLUMNS);
     const bool in_use = sf_set_hessian_in_use(hessian);
     if (hessian->count == 0 || has_drifted(hessian) ||
         (!in_use && hessian->count + count_newcomers(hessian) > most)) {
@@ -292,12 +310,9 @@ steadfit_status sf_set_hessian_prepare(sf_set_hessian *hessian) {
     return build(hessian);
 }
 
-void sf_set_hessian_keep(sf_state *state, sf_set_hessian *hessian) {
+static void keep_products(sf_state *state, sf_set_hessian *hessian) {
     sf_column_model *model = hessian->model;
     const int64_t width = sf_design_width(problem_of(hessian)->design);
-    hessian->needs_digits = sf_keep_flag(state, hessian->needs_digits);
-    SF_KEEP(state, hessian->cost);
-    SF_KEEP(state, hessian->step_cost);
     hessian->count = sf_keep_count(state, hessian->count, sf_min_count(width, MOST_COLUMNS));
     if (hessian->count == 0) {
         return;
@@ -327,5 +342,18 @@ void sf_set_hessian_keep(sf_state *state, sf_set_hessian *hessian) {
         for (int64_t j = 0; j < hessian->held.size; j++) {
             SF_KEEP(state, model->members[j].mean);
         }
+    }
+}
+
+void sf_set_hessian_keep(sf_state *state, sf_set_hessian *hessian) {
+    hessian->needs_digits = sf_keep_flag(state, hessian->needs_digits);
+    if (sf_is_restoring(state)) {
+        (void)sf_state_check(state, sf_set_hessian_review(hessian));
+    }
+    SF_KEEP(state, hessian->step_cost);
+    keep_products(state, hessian);
+    /* This run may have less memory than the one that saved. */
+    if (sf_is_restoring(state) && !fits(hessian)) {
+        (void)sf_state_check(state, sf_set_hessian_review(hessian));
     }
 }
