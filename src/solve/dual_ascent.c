@@ -26,6 +26,7 @@ static const double INTERCEPT_SHARE = 0.03;
 static const double SHRUNK_PATIENCE = 2;
 static const double FULL_PATIENCE = 8;
 
+/* Nearly orthogonal rows hinder each other only so much, however weak the penalty. */
 static const double WIDE_HINDRANCE = 100;
 
 /* The scores of a head start are trusted to this many of their standard errors. */
@@ -265,8 +266,7 @@ static const char *refusal(const sf_problem *problem) {
     return problem->design->scales != NULL ? "it needs unscaled, varying columns" : NULL;
 }
 
-/* Rows that are nearly orthogonal, as in wide data, hinder each other less, and only so much
- * however weak the penalty. */
+/* Rows that are nearly orthogonal, as in wide data, hinder each other less. */
 static double cost(const sf_problem *problem) {
     const sf_matrix *x = problem->design->x;
     const double hindrance = sf_problem_hindrance(problem);
