@@ -82,9 +82,8 @@ static json_t *classes_to_json(const sf_classes *classes) {
                      "positive", classes->count == 2 ? classes->names[classes->positive] : NULL);
 }
 
-/* Copies, because dumping a tree marks it, and a const model may be in use on other threads. */
-static json_t *copy_of(const json_t *json) {
-    return json == NULL ? json_object() : json_deep_copy(json);
+static json_t *shared(json_t *json) {
+    return json == NULL ? json_object() : json_incref(json);
 }
 
 /* Everything but the long lists. */
@@ -99,7 +98,7 @@ static json_t *head_to_json(const steadfit_model *model) {
         classes->count == 0 ? json_null() : classes_to_json(classes), "threshold", model->threshold,
         "features", (json_int_t)model->columns, "schema",
         model->schema == NULL ? json_null() : sf_schema_to_json(model->schema), "settings",
-        copy_of(model->settings), "training", copy_of(model->training), "checksum", checksum);
+        shared(model->settings), "training", shared(model->training), "checksum", checksum);
 }
 
 static bool write_head(FILE *stream, const steadfit_model *model) {
