@@ -70,9 +70,10 @@ def publish(names: list[str], machine: str) -> None:
     ratios = {title: [known[name]["ratio"] for name in rows] for title, rows in sections.items()}
     every = [ratio for section in ratios.values() for ratio in section]
     worse = sum(not known[name]["accurate"] for rows in sections.values() for name in rows)
+    lost = sum(ratio < 1 for ratio in every)
     summary = (
         f"Of {len(every)} rows, {sum(ratio >= 2 for ratio in every)} reach 2x and"
-        f" {sum(ratio < 1 for ratio in every)} are lost. The geometric mean is"
+        f" {lost} {'is' if lost == 1 else 'are'} lost. The geometric mean is"
         f" {statistics.geometric_mean(every):.1f}x, against a target of 5x."
         f" These figures are of time alone: in {worse} rows steadfit's result is the worse one."
     )
