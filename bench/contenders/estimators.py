@@ -13,6 +13,10 @@ MOST_ITERATIONS = 100_000
 
 
 class Fitting(ABC):
+    @property
+    @abstractmethod
+    def name(self) -> str: ...
+
     @abstractmethod
     def estimator(self, problem: Problem, tolerance: float) -> Any: ...
 
