@@ -291,14 +291,8 @@ static steadfit_status name_unknown_class(const sf_task *task, const steadfit_da
                    sf_listing_of(task->classes.names, task->classes.count).text);
 }
 
-steadfit_status sf_task_encode(const sf_task *task, const steadfit_data *data, double *targets,
-                               steadfit_error *error) {
-    SF_TRY(require_targets(data, error));
-    if (task->loss->task == SF_REGRESSION) {
-        SF_TRY(require_numbers(data, task->loss, error));
-        memcpy(targets, data->targets, (size_t)data->x.rows * sizeof *targets);
-        return STEADFIT_OK;
-    }
+static steadfit_status encode_classes(const sf_task *task, const steadfit_data *data,
+                                      double *targets, steadfit_error *error) {
     SF_SCOPED_ARENA(scratch);
     const sf_classes *classes = &task->classes;
     int32_t *class_of_code = SF_NEW(&scratch, int32_t, data->class_name_count);
@@ -327,4 +321,16 @@ steadfit_status sf_task_encode(const sf_task *task, const steadfit_data *data, d
         targets[row] = is_signed ? 2 * (position == classes->positive) - 1 : position;
     }
     return STEADFIT_OK;
+}
+
+steadfit_status sf_task_encode(const sf_task *task, const steadfit_data *data, sf_arena *memory,
+                               const double **targets, steadfit_error *error) {
+    SF_TRY(require_targets(data, error));
+    if (task->loss->task == SF_REGRESSION) {
+        *targets = data->targets;
+        return require_numbers(data, task->loss, error);
+    }
+    double *encoded = SF_NEW(memory, double, data->x.rows);
+    *targets = encoded;
+    return encoded != NULL ? encode_classes(task, data, encoded, error) : SF_OUT_OF_MEMORY(error);
 }

@@ -35,9 +35,10 @@ steadfit_status sf_task_choose(const steadfit_data *data, const sf_loss_kind *lo
                                const char *positive, sf_arena *memory, sf_task *task,
                                steadfit_error *error);
 
-/* Writes each row's target as loss/loss.h defines it. A class that the task lacks is an error,
- * unless its row has weight 0. */
-steadfit_status sf_task_encode(const sf_task *task, const steadfit_data *data, double *targets,
-                               steadfit_error *error);
+/* Each row's target as loss/loss.h defines it: the data's own numbers for a regression, and
+ * otherwise an array in `memory`. A class that the task lacks is an error, unless its row has
+ * weight 0. */
+steadfit_status sf_task_encode(const sf_task *task, const steadfit_data *data, sf_arena *memory,
+                               const double **targets, steadfit_error *error);
 
 #endif

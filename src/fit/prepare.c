@@ -75,16 +75,12 @@ static steadfit_status pose_problem(sf_training *training, sf_arena *memory) {
     const sf_objective_options *objective = &training->options->objective;
     const int32_t outputs = sf_task_outputs(&training->task);
     sf_problem *problem = &training->problem;
-    const bool as_given = training->task.loss->task == SF_REGRESSION && data->targets != NULL &&
-                          data->class_names == NULL;
-    double *targets = SF_NEW(memory, double, as_given ? 0 : data->x.rows);
     *problem = (sf_problem){
         .design = &training->design,
         .loss = {.kind = training->task.loss,
                  .outputs = outputs,
                  .parameter = sf_loss_parameter(training->options, training->task.loss),
                  .kernels = training->run.kernels},
-        .targets = as_given ? data->targets : targets,
         .free_intercept = training->design.intercept};
     problem->weights = weights_of(data, &problem->total_weight);
     problem->lambda =
@@ -110,8 +106,7 @@ static steadfit_status pose_problem(sf_training *training, sf_arena *memory) {
         SF_TRY(sf_read_factors(training->options->lasso.factors, data, memory, &problem->factors,
                                training->run.error));
     }
-    return as_given ? STEADFIT_OK
-                    : sf_task_encode(&training->task, data, targets, training->run.error);
+    return sf_task_encode(&training->task, data, memory, &problem->targets, training->run.error);
 }
 
 /* Centring changes where gradient steps lead, so they get it only with the scaling. */

@@ -67,7 +67,6 @@ static steadfit_status pose_validation(sf_watch *watch, const steadfit_data *dat
                        "the validation data has %lld columns, but the training data has %lld",
                        (long long)data->x.columns, (long long)training->design.x->columns);
     }
-    double *targets = SF_NEW(memory, double, data->x.rows);
     watch->validation_scores =
         SF_NEW(memory, double, data->x.rows * training->problem.loss.outputs);
     watch->best = SF_NEW(memory, double, sf_problem_size(&training->problem));
@@ -79,12 +78,11 @@ static steadfit_status pose_validation(sf_watch *watch, const steadfit_data *dat
     watch->validation_design.row_squares = data->row_squares;
     watch->validation = (sf_problem){.design = &watch->validation_design,
                                      .loss = training->problem.loss,
-                                     .targets = targets,
                                      .weights = data->weights};
     for (int64_t i = 0; i < data->x.rows; i++) {
         watch->validation.total_weight += data->weights != NULL ? data->weights[i] : 1;
     }
-    return sf_task_encode(&training->task, data, targets, error);
+    return sf_task_encode(&training->task, data, memory, &watch->validation.targets, error);
 }
 
 steadfit_status sf_watch_start(sf_training *training, sf_arena *memory, sf_watch *watch,

@@ -11,7 +11,7 @@ typedef struct evaluation {
     const sf_task *task;
     sf_loss loss;
     sf_sample sample;
-    double *targets; /* as the loss reads them */
+    const double *targets; /* as the loss reads them */
     double *scores;
     double *predictions;
     json_t *report;
@@ -161,7 +161,6 @@ steadfit_status steadfit_evaluate(const steadfit_model *model, const steadfit_da
         .task = &model->task,
         .loss = loss,
         .sample = {rows, data->weights, data->weights_are_counts ? data->weights : NULL, NULL},
-        .targets = SF_NEW(&memory, double, rows),
         .scores = sf_arena_take(&memory, rows, loss.outputs * sizeof(double)),
         .predictions = SF_NEW(&memory, double, rows),
         .error = error,
@@ -171,7 +170,7 @@ steadfit_status steadfit_evaluate(const steadfit_model *model, const steadfit_da
     }
     double threshold = 0;
     SF_TRY(sf_model_threshold(model, options, &threshold, error));
-    SF_TRY(sf_task_encode(e.task, data, e.targets, error));
+    SF_TRY(sf_task_encode(e.task, data, &memory, &e.targets, error));
     SF_TRY(sf_model_scores(model, data, &run, e.scores));
     sf_decide(e.task, threshold, rows, e.scores, e.predictions);
 

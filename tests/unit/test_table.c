@@ -107,9 +107,11 @@ static void a_model_matches_columns_by_name(void **state) {
     for (size_t k = 0; k < 2; k++) {
         data = read_text(UNLABELLED[k][0], "", model);
         expect_matrix(data, 1, 2, (double[]){6, 5});
-        double target = 0;
+        SF_SCOPED_ARENA(memory);
+        const double *targets = NULL;
         steadfit_error error;
-        assert_int_equal(sf_task_encode(&model->task, data, &target, &error), STEADFIT_BAD_DATA);
+        assert_int_equal(sf_task_encode(&model->task, data, &memory, &targets, &error),
+                         STEADFIT_BAD_DATA);
         expect_part(error.message, UNLABELLED[k][1]);
         steadfit_data_free(data);
     }

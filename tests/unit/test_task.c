@@ -15,8 +15,8 @@ static void expect_task(const char *text, const char *settings, const char *loss
         steadfit_data_free(data);
         return;
     }
-    double targets[16];
-    assert_ok(sf_task_encode(&task, data, targets, &error), &error);
+    const double *targets = NULL;
+    assert_ok(sf_task_encode(&task, data, &memory, &targets, &error), &error);
     char outcome[256];
     char *at = outcome + sprintf(outcome, "%s", task.loss->name);
     for (int32_t k = 0; k < task.classes.count; k++) {
@@ -73,11 +73,13 @@ static void test_data_gets_the_models_classes(void **state) {
     steadfit_model *model = untrained_model(train, "softmax");
     steadfit_data *numbers = read_text("y\n2.0\n1\n", "", model);
     steadfit_data *unseen = read_text("y\n1\nfew\n", "", model);
-    double targets[2];
+    SF_SCOPED_ARENA(memory);
+    const double *targets = NULL;
     steadfit_error error;
-    assert_ok(sf_task_encode(&model->task, numbers, targets, &error), &error);
+    assert_ok(sf_task_encode(&model->task, numbers, &memory, &targets, &error), &error);
     assert_true(targets[0] == 1 && targets[1] == 0);
-    assert_int_equal(sf_task_encode(&model->task, unseen, targets, &error), STEADFIT_BAD_DATA);
+    assert_int_equal(sf_task_encode(&model->task, unseen, &memory, &targets, &error),
+                     STEADFIT_BAD_DATA);
     expect_part(error.message, "row 2: the class 'few' is not one of the model's");
     steadfit_data_free(unseen);
     steadfit_data_free(numbers);
