@@ -7,7 +7,6 @@
 #include "base/arrays.h"
 #include "base/error.h"
 #include "base/scalar.h"
-#include "solve/dual.h"
 #include "solve/intercept_gap.h"
 #include "solve/line_search.h"
 
@@ -92,13 +91,9 @@ static steadfit_status duality_gap(sf_descent *descent, double *gap) {
         return STEADFIT_OK;
     }
     const sf_unbalanced point = {.scores = descent->now.scores, .residual = descent->now.gradient};
-    SF_TRY(sf_intercept_gap(problem, point, gap));
-    if (!(*gap <= sf_goal_gap(descent->goal, descent->now.objective))) {
-        double bound = 0;
-        SF_TRY(sf_dual_bound_at_scores(problem, &descent->passes, descent->now.scores, &bound));
-        *gap = sf_max(descent->now.objective - bound, 0);
-    }
-    return STEADFIT_OK;
+    const double objective = descent->now.objective;
+    return sf_intercept_gap_or_pass(problem, &descent->passes, point, objective,
+                                    sf_goal_gap(descent->goal, objective), gap);
 }
 
 steadfit_status sf_descent_check(sf_descent *descent, bool *over) {

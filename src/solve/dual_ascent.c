@@ -12,7 +12,6 @@
 #include "base/random.h"
 #include "base/scalar.h"
 #include "data/paging.h"
-#include "solve/dual.h"
 #include "solve/dual_sweep.h"
 #include "solve/head_start.h"
 #include "solve/intercept_gap.h"
@@ -94,13 +93,8 @@ static steadfit_status prove_with_intercept(ascent *state, double wanted, sf_sol
     }
     residual[size - 1] = -sf_problem_whole_mean(&state->raw, state->sweeper.duals);
     const sf_unbalanced point = {solution->scores, state->sweeper.duals, solution->gap, residual};
-    SF_TRY(sf_intercept_gap(&state->raw, point, &solution->gap));
-    if (!(solution->gap <= wanted)) {
-        double bound = 0;
-        SF_TRY(sf_dual_bound(&state->raw, &state->passes, state->sweeper.duals, &bound));
-        solution->gap = sf_max(solution->objective - bound, 0);
-    }
-    return STEADFIT_OK;
+    return sf_intercept_gap_or_pass(&state->raw, &state->passes, point, solution->objective, wanted,
+                                    &solution->gap);
 }
 
 static steadfit_status check(ascent *state, const sf_goal *goal, bool last, sf_solution *solution) {

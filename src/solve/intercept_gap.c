@@ -115,3 +115,17 @@ steadfit_status sf_intercept_gap(const sf_problem *problem, sf_unbalanced point,
     }
     return STEADFIT_OK;
 }
+
+steadfit_status sf_intercept_gap_or_pass(const sf_problem *problem, sf_passes *passes,
+                                         sf_unbalanced point, double objective, double wanted,
+                                         double *gap) {
+    SF_TRY(sf_intercept_gap(problem, point, gap));
+    if (*gap <= wanted) {
+        return STEADFIT_OK;
+    }
+    double bound = 0;
+    SF_TRY(point.duals != NULL ? sf_dual_bound(problem, passes, point.duals, &bound)
+                               : sf_dual_bound_at_scores(problem, passes, point.scores, &bound));
+    *gap = sf_max(objective - bound, 0);
+    return STEADFIT_OK;
+}

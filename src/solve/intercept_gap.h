@@ -17,7 +17,12 @@ typedef struct sf_unbalanced {
     const double *residual; /* r, whose intercepts' entries are minus the duals' mean */
 } sf_unbalanced;
 
-/* Infinite if the few rows cannot shed it. sf_dual_bound, with all rows, may be tighter. */
+/* Infinite if the few rows cannot shed it. */
 steadfit_status sf_intercept_gap(const sf_problem *problem, sf_unbalanced point, double *gap);
+
+/* That gap if it is at most `wanted`. Otherwise the gap that all rows prove, which takes a pass. */
+steadfit_status sf_intercept_gap_or_pass(const sf_problem *problem, sf_passes *passes,
+                                         sf_unbalanced point, double objective, double wanted,
+                                         double *gap);
 
 #endif
