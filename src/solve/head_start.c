@@ -47,11 +47,7 @@ steadfit_status sf_take_head_start(sf_solve *solve, const sf_problem *problem,
         return SF_OUT_OF_MEMORY(problem->design->run->error);
     }
     sf_problem sample = excerpt.problem;
-    double weight = sample.weights == NULL ? (double)count : 0;
-    for (int64_t k = 0; k < count && sample.weights != NULL; k++) {
-        weight += sample.weights[k];
-    }
-    sample.total_weight = sf_total(cluster, weight);
+    sample.total_weight = sf_total(cluster, sf_problem_own_weight(&sample));
     if (sample.total_weight == 0) {
         return STEADFIT_OK;
     }

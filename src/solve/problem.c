@@ -35,14 +35,18 @@ double sf_problem_mean(const sf_problem *problem, sf_range rows, const double *v
     return sum / problem->total_weight;
 }
 
+double sf_problem_own_weight(const sf_problem *problem) {
+    const int64_t rows = sf_problem_rows(problem);
+    return problem->weights != NULL ? problem->loss.kernels->sum(rows, problem->weights)
+                                    : (double)rows;
+}
+
 double sf_problem_kink_width(const sf_problem *problem) {
     if (problem->loss.kind->task != SF_REGRESSION) {
         return 1;
     }
     const sf_range all = {0, sf_problem_rows(problem)};
-    const double weight = problem->weights != NULL
-                              ? problem->loss.kernels->sum(all.count, problem->weights)
-                              : (double)all.count;
+    const double weight = sf_problem_own_weight(problem);
     const double kept = weight / problem->total_weight; /* below 1 in a refit without some rows */
     const double mean = sf_problem_mean(problem, all, problem->targets) / kept;
     double distance = 0;

@@ -64,6 +64,9 @@ void sf_problem_weigh(const sf_problem *problem, sf_range rows, int32_t per_row,
 /* The rows' part of a weighted mean of one number for each row. */
 double sf_problem_mean(const sf_problem *problem, sf_range rows, const double *values);
 
+/* The summed weight of the rows that this process holds. */
+double sf_problem_own_weight(const sf_problem *problem);
+
 /* The distance between scores over which a kink's change of slope is felt: 1 for classes, and
  * otherwise the targets' mean distance from their mean. */
 double sf_problem_kink_width(const sf_problem *problem);
