@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/scalar.h"
+#include "data/blocks.h"
 #include "table/across.h"
 
 enum { BLOCK_ROWS = 32, TILE_COLUMNS = 4 };
@@ -140,9 +141,9 @@ steadfit_status sf_count_cells(const sf_frame *frame, sf_frame_column *const *co
     }
     const int parts = count < 2 ? 1 : sf_run_threads_for(frame->run, (double)frame->rows * count);
 #pragma omp parallel for num_threads(parts) schedule(static, 1) if (parts > 1)
-    for (int64_t part = 0; part < parts; part++) {
-        const int64_t first = count * part / parts;
-        count_columns(frame, columns + first, count * (part + 1) / parts - first);
+    for (int part = 0; part < parts; part++) {
+        const sf_range share = sf_even_part(count, part, parts);
+        count_columns(frame, columns + share.first, share.count);
     }
     return sf_sum_counts(frame, columns, count, error);
 }

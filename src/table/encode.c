@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/scalar.h"
+#include "data/blocks.h"
 #include "kernels/kernels.h"
 
 /* Rows are encoded in rounds, between which the caller may cancel. A thread's part of a round goes
@@ -209,8 +210,8 @@ static bool encode_round(encoder *work, part *parts, int count, int64_t first, i
     const sf_frame *frame = work->frame;
 #pragma omp parallel for num_threads(count) schedule(static, 1) if (count > 1)
     for (int k = 0; k < count; k++) {
-        const int64_t start = first + (end - first) * k / count;
-        parts[k].rows = (sf_range){start, first + (end - first) * (k + 1) / count - start};
+        parts[k].rows = sf_even_part(end - first, k, count);
+        parts[k].rows.first += first;
         if (work->is_sparse) {
             encode_part(work, &parts[k], true);
         } else {
