@@ -1,5 +1,5 @@
-/* The layout of a cache (docs/formats.md): a header, the sections, and a checksum for each block
- * of those. Numbers are little-endian, and the arrays are used where they lie. */
+/* The layout of a cache (docs/saved-files.md): a header, the sections, and a checksum for each
+ * block of those. Numbers are little-endian, and the arrays are used where they lie. */
 #ifndef SF_CACHE_FORMAT_H
 #define SF_CACHE_FORMAT_H
 

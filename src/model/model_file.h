@@ -1,4 +1,4 @@
-/* What the writer and the loader of model files share. docs/formats.md describes the file. */
+/* What the writer and the loader of model files share. docs/saved-files.md describes the file. */
 #ifndef SF_MODEL_MODEL_FILE_H
 #define SF_MODEL_MODEL_FILE_H
 
