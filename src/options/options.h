@@ -42,6 +42,7 @@ typedef struct sf_objective_options {
     bool no_intercept;
     sf_scale scale;
     sf_class_weight class_weight;
+    int64_t min_level_rows;
     const char *positive;
     double threshold;
 } sf_objective_options;
