@@ -15,10 +15,12 @@ CHART = paths.ROOT / "docs" / "speed.svg"
 BETWEEN_MARKS = re.compile(r"(?<=<!-- results -->\n).*(?=<!-- end of results -->)", re.DOTALL)
 
 # The rows that face a peer. The others compare steadfit with itself.
-SECTIONS = {
+FITS_TO_ONE_OBJECTIVE = {
     "Exact fits": ["exact/*"],
     "Exact fits, data not tuned on": ["fresh/*"],
     "Lasso": ["lasso/*"],
+}
+SECTIONS = FITS_TO_ONE_OBJECTIVE | {
     "SGD": ["sgd/logistic-*", "sgd/hinge-*", "sgd/whole-*"],
     "Tuning and auditing": ["stability/*"],
     "Commands and tables": ["whole/*", "tables/*"],
@@ -59,6 +61,15 @@ def _draw(sections: dict[str, list[float]]) -> None:
         figure.savefig(CHART, metadata={"Date": None, "Creator": None})
 
 
+def _tally(ratios: list[float]) -> str:
+    lost = sum(ratio < 1 for ratio in ratios)
+    return (
+        f"the geometric mean is {statistics.geometric_mean(ratios):.1f}x;"
+        f" {sum(ratio >= 2 for ratio in ratios)} reach 2x and"
+        f" {lost} {'is' if lost == 1 else 'are'} lost"
+    )
+
+
 def publish(names: list[str], machine: str) -> None:
     known = _load()
     sections = {
@@ -70,11 +81,11 @@ def publish(names: list[str], machine: str) -> None:
     ratios = {title: [known[name]["ratio"] for name in rows] for title, rows in sections.items()}
     every = [ratio for section in ratios.values() for ratio in section]
     worse = sum(not known[name]["accurate"] for rows in sections.values() for name in rows)
-    lost = sum(ratio < 1 for ratio in every)
+    fits = [ratio for title in FITS_TO_ONE_OBJECTIVE for ratio in ratios[title]]
     summary = (
-        f"Of {len(every)} rows, {sum(ratio >= 2 for ratio in every)} reach 2x and"
-        f" {lost} {'is' if lost == 1 else 'are'} lost. The geometric mean is"
-        f" {statistics.geometric_mean(every):.1f}x, against a target of 5x."
+        f"Over the {len(fits)} exact and lasso fits, which reach the same objective as the peer,"
+        f" {_tally(fits)}. The target is a mean of 5x. Over all {len(every)} rows, which include"
+        f" work whose results differ, {_tally(every)}."
         f" These figures are of time alone: in {worse} rows steadfit's result is the worse one."
     )
     lines = [summary, "", f"![Ratios of time, by kind of work]({CHART.name})", "", HEADER]
