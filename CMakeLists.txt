@@ -60,7 +60,8 @@ foreach(kind shared static)
 endforeach()
 set_target_properties(steadfit_shared PROPERTIES VERSION ${PROJECT_VERSION}
                                                  SOVERSION ${PROJECT_VERSION_MAJOR})
-target_link_options(steadfit_shared PRIVATE
+# Workers outlive a call, so their code must not be unloaded.
+target_link_options(steadfit_shared PRIVATE LINKER:-z,nodelete
                     LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map)
 
 file(GLOB_RECURSE program_sources CONFIGURE_DEPENDS cli/*.c cli/*.cpp)

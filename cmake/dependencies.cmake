@@ -1,5 +1,6 @@
 message(STATUS "If a library is not found, scripts/install-packages build installs or names it")
 find_package(PkgConfig REQUIRED)
+# For `omp simd`, and for the thread counts that OpenBLAS and the host set. The pool is our own.
 find_package(OpenMP REQUIRED COMPONENTS C)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson>=2.14)
 pkg_check_modules(LIBARCHIVE REQUIRED IMPORTED_TARGET libarchive)
@@ -17,4 +18,4 @@ include_directories(SYSTEM ${OPENBLAS_INCLUDE_DIR} ${LAPACK_INCLUDE_DIR} ${FAST_
                     ${XXHASH_INCLUDE_DIR})
 
 set(steadfit_dependencies OpenMP::OpenMP_C PkgConfig::JANSSON PkgConfig::LIBARCHIVE PkgConfig::ZLIB
-                          PkgConfig::UTF8PROC ${OPENBLAS_LIBRARY} m)
+                          PkgConfig::UTF8PROC ${OPENBLAS_LIBRARY} ${CMAKE_DL_LIBS} m)

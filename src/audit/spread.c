@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "base/parallel.h"
 #include "base/scalar.h"
 #include "base/statistics.h"
 
@@ -58,15 +59,26 @@ static void add_block(const sf_spread *spread, int64_t first, bool ranked, const
     }
 }
 
+typedef struct addition {
+    const sf_spread *spread;
+    int64_t count;
+    const double *const *samples;
+} addition;
+
+static void add_to_block(const void *context, int64_t block) {
+    const addition *job = context;
+    const sf_spread *spread = job->spread;
+    for (int64_t k = 0; k < job->count; k++) {
+        add_block(spread, block * BLOCK, spread->samples + k < spread->ranked_limit,
+                  job->samples[k]);
+    }
+}
+
 void sf_spread_add(const sf_run *run, sf_spread *spread, int64_t count,
                    const double *const *samples) {
     const int threads = sf_run_threads_for(run, 4 * (double)count * (double)spread->count);
-#pragma omp parallel for num_threads(threads) schedule(static) if (threads > 1)
-    for (int64_t first = 0; first < spread->count; first += BLOCK) {
-        for (int64_t k = 0; k < count; k++) {
-            add_block(spread, first, spread->samples + k < spread->ranked_limit, samples[k]);
-        }
-    }
+    sf_for_each(threads, (spread->count + BLOCK - 1) / BLOCK, 1, add_to_block,
+                &(addition){spread, count, samples});
     spread->samples += count;
 }
 

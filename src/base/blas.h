@@ -5,22 +5,22 @@
 
 #include <cblas.h>
 #include <lapack.h>
-#include <omp.h>
 
-/* OpenBLAS's OpenMP build takes its thread count from the calling thread's setting. */
-static inline int sf_blas_confine(void) {
-    const int before = omp_get_max_threads();
-    omp_set_num_threads(1);
-    return before;
-}
+#include "steadfit.h"
 
-static inline void sf_blas_restore(const int *before) {
-    omp_set_num_threads(*before);
-}
+/* Every call goes through this, and has its value. It waits while OpenBLAS can take no further
+ * caller, so it must not be nested. */
+#define SF_BLAS(call)                                                                              \
+    __extension__({                                                                                \
+        const int sf_hosts_threads __attribute__((cleanup(sf_blas_leave), unused)) =               \
+            sf_blas_enter();                                                                       \
+        call;                                                                                      \
+    })
 
-/* Confines BLAS until the scope ends. Our parallel regions name their own thread counts. */
-#define SF_SERIAL_BLAS                                                                             \
-    const int sf_callers_threads __attribute__((cleanup(sf_blas_restore), unused)) =               \
-        sf_blas_confine()
+int sf_blas_enter(void);
+void sf_blas_leave(const int *hosts_threads);
+
+/* Comes before a fit's first call. Fails if `ulimit -d` or `-v` leaves OpenBLAS no room to work. */
+steadfit_status sf_blas_prepare(steadfit_error *error);
 
 #endif

@@ -1,12 +1,10 @@
 #include "base/jobs.h"
 
-#include <omp.h>
-#include <sched.h>
 #include <stdatomic.h>
 #include <stddef.h>
-#include <time.h>
 
 #include "base/error.h"
+#include "base/parallel.h"
 #include "base/scalar.h"
 
 /* Longer jobs keep all threads busy themselves, and one at a time they take less memory. */
@@ -79,41 +77,40 @@ static void keep_jobs(sf_state *state, void *context) {
     shared->keep(state, shared->context);
 }
 
-/* Only the caller's thread may ask whether to cancel, so it goes on asking. A short wait is not
- * worth a sleep. */
-static void wait_for_others(batch *shared, const _Atomic int *idle) {
-    const double patience_ends = sf_seconds() + 0.01;
-    worker self = {shared, true};
-    while (*idle < omp_get_num_threads()) {
-        if (sf_seconds() < patience_ends) {
-            (void)sched_yield();
-        } else {
-            (void)keep_going(&self, NULL, 0);
-            (void)nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL);
+typedef struct stretch {
+    batch *shared;
+    const sf_stage *kept;
+    _Atomic int64_t *next;
+    atomic_bool *is_over;
+} stretch;
+
+static void take_jobs(const void *context, int64_t number) {
+    const stretch *self = context;
+    while (!*self->is_over) {
+        const int64_t index = (*self->next)++;
+        if (index < self->shared->count) {
+            run_job(self->shared, (int)number, 1, index);
+        }
+        if (index >= self->shared->count || sf_stage_is_due(self->kept)) {
+            *self->is_over = true;
         }
     }
+}
+
+/* Only the caller's thread may ask whether to cancel, so it goes on asking. */
+static void poll_caller(const void *context) {
+    (void)keep_going(&(worker){((const stretch *)context)->shared, true}, NULL, 0);
 }
 
 /* Until the jobs are done or a checkpoint is due. Those that are finished are then the first. */
 static void run_stretch(batch *shared, int workers, const sf_stage *kept) {
     _Atomic int64_t next = shared->finished;
+    atomic_bool is_over = false;
     if (workers == 1) {
         run_job(shared, 0, shared->run->threads, next);
-        return;
-    }
-    _Atomic int idle = 0;
-#pragma omp parallel num_threads(workers)
-    {
-        for (int64_t index = next++; index < shared->count; index = next++) {
-            run_job(shared, omp_get_thread_num(), 1, index);
-            if (sf_stage_is_due(kept)) {
-                break;
-            }
-        }
-        idle++;
-        if (omp_get_thread_num() == 0) {
-            wait_for_others(shared, &idle);
-        }
+    } else {
+        sf_for_each_part_polling(workers, take_jobs, poll_caller,
+                                 &(stretch){shared, kept, &next, &is_over});
     }
 }
 

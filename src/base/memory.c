@@ -33,14 +33,17 @@ static void read_own_quota(void) {
                      sf_memory_quota("/proc/self/cgroup", "/sys/fs/cgroup"));
 }
 
+static double limit_on(int resource) {
+    struct rlimit limit;
+    const bool is_set = getrlimit(resource, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY;
+    return is_set ? (double)limit.rlim_cur : INFINITY;
+}
+
+double sf_mapping_limit(void) {
+    return fmin(limit_on(RLIMIT_DATA), limit_on(RLIMIT_AS));
+}
+
 double sf_usable_memory(void) {
-    static const int LIMITS[] = {RLIMIT_DATA, RLIMIT_RSS, RLIMIT_AS};
     (void)pthread_once(&own_quota_read, read_own_quota);
-    double least = own_quota;
-    for (size_t k = 0; k < sizeof LIMITS / sizeof *LIMITS; k++) {
-        struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
-        (void)getrlimit(LIMITS[k], &limit);
-        least = fmin(least, (double)limit.rlim_cur);
-    }
-    return least;
+    return fmin(own_quota, fmin(sf_mapping_limit(), limit_on(RLIMIT_RSS)));
 }

@@ -5,7 +5,10 @@
 /* In bytes: the least of the machine's, the container's, and `ulimit -d`, `-m` and `-v`. */
 double sf_usable_memory(void);
 
-/* The part of it that a data set's rows may take. */
+/* The lesser of `ulimit -d` and `-v`, which count what is mapped though never touched. */
+double sf_mapping_limit(void);
+
+/* The part of the usable memory that a data set's rows may take. */
 static inline double sf_memory_for_rows(void) {
     return 0.75 * sf_usable_memory();
 }

@@ -14,15 +14,11 @@ typedef struct sf_run {
     struct sf_stages *stages;  /* what a checkpoint keeps; NULL without one, and within a job */
 } sf_run;
 
-/* Tells the caller of progress. Call it only on the thread that the caller called from, which is
- * thread 0 of a parallel region. */
+/* Tells the caller of progress. Call it only on the thread that the caller called from, which runs
+ * part 0 of a parallel loop. */
 steadfit_status sf_run_poll(const sf_run *run, const char *stage, double done);
 
-/* Readies this many threads for the parallel region that follows, and returns their number. */
-int sf_start_threads(int count);
-
-/* How many threads a job of this many multiply-adds repays. It readies them. Small jobs stay
- * serial. */
+/* How many threads a job of this many multiply-adds repays. Small jobs stay serial. */
 int sf_run_threads_for(const sf_run *run, double work);
 
 /* For work in which this process needs no other. */

@@ -28,12 +28,11 @@ typedef struct form_work {
 } form_work;
 
 void sf_invert_factored(int64_t size, const double *factor, double *inverse) {
-    SF_SERIAL_BLAS;
     const int n = (int)size;
     int info = 0;
     memcpy(inverse, factor, (size_t)(size * size) * sizeof *inverse);
     if (size > 0) {
-        LAPACK_dpotri("U", &n, inverse, &n, &info);
+        SF_BLAS(LAPACK_dpotri("U", &n, inverse, &n, &info));
     }
     for (int64_t i = 0; i < size; i++) {
         for (int64_t j = 0; j < i; j++) {
@@ -46,7 +45,8 @@ double sf_factor_condition(int64_t size, const double *factor) {
     double largest = 1;
     for (int64_t i = 0; i < size; i++) {
         const double *line = factor + i * size;
-        largest = sf_max(largest, cblas_ddot((int)i + 1, line, 1, line, 1) / (line[i] * line[i]));
+        largest = sf_max(largest,
+                         SF_BLAS(cblas_ddot((int)i + 1, line, 1, line, 1)) / (line[i] * line[i]));
     }
     return largest;
 }
@@ -85,7 +85,6 @@ static steadfit_status pick_block(void *context, int64_t job, int worker, const 
 }
 
 static steadfit_status multiply_block(void *context, int64_t job, int worker, const sf_run *run) {
-    SF_SERIAL_BLAS;
     const form_work *work = context;
     const int width = (int)sf_design_width(work->packer.design);
     const bool in_floats = work->floats != NULL;
@@ -98,11 +97,11 @@ static steadfit_status multiply_block(void *context, int64_t job, int worker, co
         sf_listed_row_passed(work->packer.design->x, work->rows, listed.first + k);
     }
     if (in_floats) {
-        cblas_strmm(CblasRowMajor, CblasRight, CblasLower, CblasTrans, CblasNonUnit,
-                    (int)listed.count, width, 1, work->floats, width, panel, width);
+        SF_BLAS(cblas_strmm(CblasRowMajor, CblasRight, CblasLower, CblasTrans, CblasNonUnit,
+                            (int)listed.count, width, 1, work->floats, width, panel, width));
     } else {
-        cblas_dtrmm(CblasRowMajor, CblasRight, CblasLower, CblasTrans, CblasNonUnit,
-                    (int)listed.count, width, 1, work->matrix, width, panel, width);
+        SF_BLAS(cblas_dtrmm(CblasRowMajor, CblasRight, CblasLower, CblasTrans, CblasNonUnit,
+                            (int)listed.count, width, 1, work->matrix, width, panel, width));
     }
     const sf_matrix whitened = {listed.count, width, in_floats ? SF_FLOATS : SF_DOUBLES,
                                 .values = panel};
@@ -128,7 +127,7 @@ static void invert_for_raw_rows(const sf_design *design, const double *factor, d
 static void invert_triangle(int width, const double *factor, form_work *work) {
     int info = 0;
     memcpy(work->matrix, factor, (size_t)width * width * sizeof *factor);
-    LAPACK_dtrtri("U", "N", &width, work->matrix, &width, &info);
+    SF_BLAS(LAPACK_dtrtri("U", "N", &width, work->matrix, &width, &info));
     for (int64_t i = 0; i < width && work->floats != NULL; i++) {
         for (int64_t j = 0; j <= i; j++) {
             work->floats[i * width + j] = (float)sf_clamp(work->matrix[i * width + j], -1e38, 1e38);
@@ -141,7 +140,6 @@ static void invert_triangle(int width, const double *factor, form_work *work) {
 
 steadfit_status sf_inverse_forms(const sf_design *design, const double *factor,
                                  const double *wanted, bool rough, double *forms) {
-    SF_SERIAL_BLAS;
     SF_SCOPED_ARENA(memory);
     const int64_t width = sf_design_width(design);
     if (width == 0) {

@@ -6,6 +6,7 @@
 
 #include "base/blas.h"
 #include "base/error.h"
+#include "base/parallel.h"
 #include "base/scalar.h"
 #include "data/blocks.h"
 #include "data/moments.h"
@@ -90,11 +91,11 @@ static void add_panel(const sf_gram_work *work, const struct sf_gram_share *shar
         design->run->kernels->accumulate(&panel, (sf_range){0, listed.count}, width, share->panel,
                                          share->triangle);
     } else if (in_floats) {
-        cblas_ssyrk(CblasRowMajor, CblasLower, CblasTrans, width, (int)listed.count, 1,
-                    share->panel, width, 1, share->triangle, width);
+        SF_BLAS(cblas_ssyrk(CblasRowMajor, CblasLower, CblasTrans, width, (int)listed.count, 1,
+                            share->panel, width, 1, share->triangle, width));
     } else {
-        cblas_dsyrk(CblasRowMajor, CblasLower, CblasTrans, width, (int)listed.count, 1,
-                    share->panel, width, 1, share->triangle, width);
+        SF_BLAS(cblas_dsyrk(CblasRowMajor, CblasLower, CblasTrans, width, (int)listed.count, 1,
+                            share->panel, width, 1, share->triangle, width));
     }
 }
 
@@ -175,9 +176,40 @@ static void add_other_processes(const sf_gram_work *work, double *gram) {
     memset(packed, 0, (size_t)count * sizeof *packed);
 }
 
+typedef struct gram_job {
+    const sf_gram_work *work;
+    const sf_row_sample *sample;
+    gram_route route;
+    int parts;
+    int64_t panels_per_poll;
+    double *gram;
+    _Atomic steadfit_status *status;
+} gram_job;
+
+static void add_part(const void *context, int64_t part) {
+    const gram_job *job = context;
+    const sf_gram_work *work = job->work;
+    const sf_range share = sf_even_part(job->sample->count, (int)part, job->parts);
+    for (int64_t done = 0; done < share.count && *job->status == STEADFIT_OK; done += PANEL_ROWS) {
+        const sf_range listed = sf_block_at(share, done, PANEL_ROWS);
+        if (job->route == OUTER_PRODUCTS) {
+            add_outer_products(work, work->shares[part].triangle, listed, job->sample);
+        } else {
+            add_panel(work, &work->shares[part], listed, job->sample, job->route == FLOAT_PANELS);
+        }
+        if (part == 0 && (done / PANEL_ROWS) % job->panels_per_poll == 0) {
+            *job->status = sf_run_poll(work->packer.design->run, "fitting", NAN);
+        }
+    }
+}
+
+static void merge_parts(const void *context, int64_t line) {
+    const gram_job *job = context;
+    merge_line(job->work, job->parts, job->route == FLOAT_PANELS, line, job->gram);
+}
+
 steadfit_status sf_gram(const sf_gram_work *work, const sf_row_sample *sample, bool rough,
                         double *gram) {
-    SF_SERIAL_BLAS;
     const sf_design *design = work->packer.design;
     const int64_t width = sf_design_width(design);
     const int64_t count = sample->count;
@@ -188,30 +220,10 @@ steadfit_status sf_gram(const sf_gram_work *work, const sf_row_sample *sample, b
     const double cost = (double)count * sf_min(outer_cost, panel_cost);
     const int parts = (int)sf_min_count(work->parts, sf_run_threads_for(design->run, cost / 2));
     _Atomic steadfit_status status = STEADFIT_OK;
-
-#pragma omp parallel num_threads(parts) if (parts > 1)
-    {
-#pragma omp for schedule(static, 1)
-        for (int part = 0; part < parts; part++) {
-            const sf_range share = sf_even_part(count, part, parts);
-            for (int64_t done = 0; done < share.count && status == STEADFIT_OK;
-                 done += PANEL_ROWS) {
-                const sf_range listed = sf_block_at(share, done, PANEL_ROWS);
-                if (route == OUTER_PRODUCTS) {
-                    add_outer_products(work, work->shares[part].triangle, listed, sample);
-                } else {
-                    add_panel(work, &work->shares[part], listed, sample, route == FLOAT_PANELS);
-                }
-                if (part == 0 && (done / PANEL_ROWS) % (1 + (int64_t)(1e5 / panel_cost)) == 0) {
-                    status = sf_run_poll(design->run, "fitting", NAN);
-                }
-            }
-        }
-#pragma omp for schedule(static, 8)
-        for (int64_t i = 0; i < width; i++) {
-            merge_line(work, parts, route == FLOAT_PANELS, i, gram);
-        }
-    }
+    const gram_job job = {work, sample, route, parts, 1 + (int64_t)(1e5 / panel_cost),
+                          gram, &status};
+    sf_for_each_part(parts, add_part, &job);
+    sf_for_each(parts, width, 8, merge_parts, &job);
     if (design->x->whole != NULL && status == STEADFIT_OK) {
         add_other_processes(work, gram);
     }

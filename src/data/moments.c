@@ -5,6 +5,7 @@
 
 #include "base/arena.h"
 #include "base/error.h"
+#include "base/parallel.h"
 #include "base/scalar.h"
 #include "data/blocks.h"
 #include "data/paging.h"
@@ -65,6 +66,22 @@ static double sum_share(const sf_run *run, const sf_matrix *x, sf_range share,
     return total;
 }
 
+typedef struct moments_job {
+    const sf_run *run;
+    const sf_matrix *x;
+    const double *weights;
+    int64_t stride;
+    int parts;
+    const sf_moment_sums *sums;
+    double *totals;
+} moments_job;
+
+static void sum_part(const void *context, int64_t part) {
+    const moments_job *job = context;
+    job->totals[part] = sum_share(job->run, job->x, sf_share_of_rows(job->x, (int)part, job->parts),
+                                  job->weights, job->stride, &job->sums[part]);
+}
+
 /* Of one stretch of rows in every `stride`. */
 static steadfit_status find_moments(const sf_run *run, const sf_matrix *x, const double *weights,
                                     int64_t stride, double *means, double *variances) {
@@ -82,11 +99,7 @@ static steadfit_status find_moments(const sf_run *run, const sf_matrix *x, const
     }
     write_origin(run, x, weights, means);
 
-#pragma omp parallel for num_threads(parts) schedule(static, 1)
-    for (int part = 0; part < parts; part++) {
-        totals[part] =
-            sum_share(run, x, sf_share_of_rows(x, part, parts), weights, stride, &sums[part]);
-    }
+    sf_for_each_part(parts, sum_part, &(moments_job){run, x, weights, stride, parts, sums, totals});
     for (int part = 1; part < parts; part++) {
         totals[0] += totals[part];
         run->kernels->add(d, 1, sums[part].firsts, sums[0].firsts);

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/error.h"
+#include "base/parallel.h"
 #include "base/scalar.h"
 #include "data/blocks.h"
 #include "data/paging.h"
@@ -37,6 +38,25 @@ SF_INLINE double sparse_view_square(const sf_matrix *x, int64_t row, const sf_pa
     return stored + sf_max(of_empty_row - replaced, 0);
 }
 
+typedef struct squares_job {
+    const sf_packer *view;
+    double of_empty_row;
+    int parts;
+    double *squares;
+} squares_job;
+
+static void square_part(const void *context, int64_t part) {
+    const squares_job *job = context;
+    const sf_design *design = job->view->design;
+    const sf_matrix *x = design->x;
+    const sf_range rows = sf_share_of_rows(x, (int)part, job->parts);
+    for (int64_t i = rows.first; i < rows.first + rows.count; i++) {
+        job->squares[i] =
+            SF_SPECIALISE(view_square, x, i, job->view, job->of_empty_row) + design->intercept;
+        sf_rows_passed(x, (sf_range){i, 1});
+    }
+}
+
 steadfit_status sf_design_row_squares(const sf_design *design, double *squares) {
     const sf_matrix *x = design->x;
     if (design->centers == NULL && design->scales == NULL) {
@@ -55,11 +75,8 @@ steadfit_status sf_design_row_squares(const sf_design *design, double *squares) 
         const double empty = view.centers[j] * view.scales[j];
         of_empty_row += empty * empty;
     }
-#pragma omp parallel for num_threads(sf_run_threads_for(design->run, sf_product_work(x)))
-    for (int64_t i = 0; i < x->rows; i++) {
-        squares[i] = SF_SPECIALISE(view_square, x, i, &view, of_empty_row) + design->intercept;
-        sf_rows_passed(x, (sf_range){i, 1});
-    }
+    const int parts = sf_run_threads_for(design->run, sf_product_work(x));
+    sf_for_each_part(parts, square_part, &(squares_job){&view, of_empty_row, parts, squares});
     return STEADFIT_OK;
 }
 

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "base/each.h"
+#include "base/parallel.h"
 #include "base/scalar.h"
 #include "data/paging.h"
 

@@ -5,6 +5,7 @@
 
 #include "base/blas.h"
 #include "base/error.h"
+#include "base/parallel.h"
 #include "base/scalar.h"
 #include "data/blocks.h"
 
@@ -36,15 +37,38 @@ static void pack_panel_row(const sf_packer *packer, int64_t row, sf_range column
 static void add_tile(const double *panel, int depth, sf_range rows, int n, double *products) {
     const double *own = panel + rows.first * depth;
     double *lines = products + rows.first * n;
-    cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasTrans, (int)rows.count, (int)rows.first, depth, 1,
-                own, depth, panel, depth, 1, lines, n);
-    cblas_dsyrk(CblasRowMajor, CblasLower, CblasNoTrans, (int)rows.count, depth, 1, own, depth, 1,
-                lines + rows.first, n);
+    SF_BLAS(cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasTrans, (int)rows.count, (int)rows.first,
+                        depth, 1, own, depth, panel, depth, 1, lines, n));
+    SF_BLAS(cblas_dsyrk(CblasRowMajor, CblasLower, CblasNoTrans, (int)rows.count, depth, 1, own,
+                        depth, 1, lines + rows.first, n));
+}
+
+typedef struct panel_job {
+    const sf_packer *packer;
+    sf_range columns;
+    int64_t tile_rows;
+    int64_t tiles;
+    double *panel;
+    double *products;
+} panel_job;
+
+static void pack_row(const void *context, int64_t i) {
+    const panel_job *job = context;
+    pack_panel_row(job->packer, i, job->columns, job->panel + i * job->columns.count);
+}
+
+/* The last tiles are the longest, so they go first. */
+static void multiply_tile(const void *context, int64_t item, int thread) {
+    (void)thread;
+    const panel_job *job = context;
+    const int64_t count = job->packer->design->x->rows;
+    const sf_range rows =
+        sf_block_at((sf_range){0, count}, (job->tiles - 1 - item) * job->tile_rows, job->tile_rows);
+    add_tile(job->panel, (int)job->columns.count, rows, (int)count, job->products);
 }
 
 static steadfit_status dense_products(const sf_packer *packer, int threads, double *panel,
                                       double *products) {
-    SF_SERIAL_BLAS;
     const sf_matrix *x = packer->design->x;
     const int64_t tile_rows =
         threads == 1 ? x->rows : sf_min_count(TILE_ROWS, 16 + x->rows / (4 * threads));
@@ -52,27 +76,29 @@ static steadfit_status dense_products(const sf_packer *packer, int threads, doub
     memset(products, 0, (size_t)(x->rows * x->rows) * sizeof *products);
     for (int64_t done = 0; done < x->columns; done += PANEL_COLUMNS) {
         const sf_range columns = sf_block_at((sf_range){0, x->columns}, done, PANEL_COLUMNS);
-#pragma omp parallel num_threads(threads) if (threads > 1)
-        {
-#pragma omp for schedule(static)
-            for (int64_t i = 0; i < x->rows; i++) {
-                pack_panel_row(packer, i, columns, panel + i * columns.count);
-            }
-#pragma omp for schedule(dynamic)
-            for (int64_t tile = tiles - 1; tile >= 0; tile--) {
-                const sf_range rows =
-                    sf_block_at((sf_range){0, x->rows}, tile * tile_rows, tile_rows);
-                add_tile(panel, (int)columns.count, rows, (int)x->rows, products);
-            }
-        }
+        const panel_job job = {packer, columns, tile_rows, tiles, panel, products};
+        sf_for_each(threads, x->rows, 1 + x->rows / threads, pack_row, &job);
+        sf_for_each_dynamic(threads, tiles, multiply_tile, &job);
         SF_TRY(sf_run_poll(packer->design->run, "fitting", NAN));
     }
     return STEADFIT_OK;
 }
 
+typedef struct lines_job {
+    const sf_packer *packer;
+    int64_t first;
+    double *scratch;
+    double *products;
+} lines_job;
+
 /* Row i of the view, turned into raw coefficients, scores the rows up to i. */
-static void sparse_line(const sf_packer *packer, int64_t i, double *coefficients, double *line) {
+static void sparse_line(const void *context, int64_t item, int thread) {
+    const lines_job *job = context;
+    const sf_packer *packer = job->packer;
     const sf_design *design = packer->design;
+    const int64_t i = job->first + item;
+    double *coefficients = job->scratch + thread * (design->x->columns + 1);
+    double *line = job->products + i * design->x->rows;
     sf_pack_row(packer, i, 1, false, coefficients);
     coefficients[design->x->columns] = 0;
     sf_design_to_raw(design, 1, coefficients);
@@ -86,12 +112,8 @@ static steadfit_status sparse_products(const sf_packer *packer, int threads, dou
                                        double *products) {
     const sf_matrix *x = packer->design->x;
     for (int64_t first = 0; first < x->rows; first += TILE_ROWS) {
-        const int64_t end = sf_min_count(first + TILE_ROWS, x->rows);
-#pragma omp parallel for num_threads(threads) schedule(dynamic)
-        for (int64_t i = first; i < end; i++) {
-            sparse_line(packer, i, scratch + omp_get_thread_num() * (x->columns + 1),
-                        products + i * x->rows);
-        }
+        sf_for_each_dynamic(threads, sf_min_count(TILE_ROWS, x->rows - first), sparse_line,
+                            &(lines_job){packer, first, scratch, products});
         SF_TRY(sf_run_poll(packer->design->run, "fitting", NAN));
     }
     return STEADFIT_OK;

@@ -2,8 +2,36 @@
 
 #include "base/arena.h"
 #include "base/error.h"
+#include "base/parallel.h"
 #include "data/blocks.h"
 #include "data/paging.h"
+
+typedef struct scoring {
+    const sf_run *run;
+    const sf_matrix *x;
+    int32_t outputs;
+    int parts;
+    const double *weights;
+    const double *intercepts;
+    double *scores;
+} scoring;
+
+static void score_part(const void *context, int64_t part) {
+    const scoring *job = context;
+    const int32_t outputs = job->outputs;
+    const sf_range share = sf_share_of_rows(job->x, (int)part, job->parts);
+    for (int64_t done = 0; done < share.count; done += SF_BLOCK_ROWS) {
+        const sf_range block = sf_block_at(share, done, SF_BLOCK_ROWS);
+        double *out = job->scores + block.first * outputs;
+        job->run->kernels->scores(job->x, block, outputs, job->weights, out);
+        sf_rows_passed(job->x, block);
+        for (int64_t i = 0; i < block.count; i++) {
+            for (int32_t k = 0; k < outputs; k++) {
+                out[i * outputs + k] += job->intercepts[k];
+            }
+        }
+    }
+}
 
 steadfit_status sf_raw_scores(const sf_run *run, const sf_matrix *x, int32_t outputs,
                               const double *weights, const double *intercepts, double *scores) {
@@ -21,20 +49,7 @@ steadfit_status sf_raw_scores(const sf_run *run, const sf_matrix *x, int32_t out
         weights = by_column;
     }
     const int parts = sf_run_threads_for(run, sf_product_work(x) * outputs);
-#pragma omp parallel for num_threads(parts) schedule(static, 1)
-    for (int part = 0; part < parts; part++) {
-        const sf_range share = sf_share_of_rows(x, part, parts);
-        for (int64_t done = 0; done < share.count; done += SF_BLOCK_ROWS) {
-            const sf_range block = sf_block_at(share, done, SF_BLOCK_ROWS);
-            double *out = scores + block.first * outputs;
-            run->kernels->scores(x, block, outputs, weights, out);
-            sf_rows_passed(x, block);
-            for (int64_t i = 0; i < block.count; i++) {
-                for (int32_t k = 0; k < outputs; k++) {
-                    out[i * outputs + k] += intercepts[k];
-                }
-            }
-        }
-    }
+    sf_for_each_part(parts, score_part,
+                     &(scoring){run, x, outputs, parts, weights, intercepts, scores});
     return STEADFIT_OK;
 }

@@ -3,6 +3,7 @@
 #include <stdint.h>
 
 #include "base/error.h"
+#include "base/parallel.h"
 #include "base/scalar.h"
 #include "data/blocks.h"
 #include "data/paging.h"
@@ -52,6 +53,33 @@ static bool any_too_long(const sf_design *design, sf_row_limit limit) {
     return sf_row_shrink(limit, largest) < 1;
 }
 
+typedef struct shrinking {
+    const sf_design *design;
+    double norm;
+    const copy *to;
+    int parts;
+    double *squares;
+} shrinking;
+
+static void shrink_part(const void *context, int64_t part) {
+    const shrinking *job = context;
+    const sf_design *design = job->design;
+    const sf_matrix *x = design->x;
+    const sf_row_limit limit = {job->norm, design->intercept};
+    const sf_range rows = sf_share_of_rows(x, (int)part, job->parts);
+    for (int64_t i = rows.first; i < rows.first + rows.count; i++) {
+        const double factor = sf_row_shrink(limit, design->row_squares[i]);
+        if (sf_matrix_is_sparse(x)) {
+            SF_SPECIALISE_SPARSE(sparse_copy_row, x, i, factor, job->to);
+        } else {
+            SF_SPECIALISE_DENSE(dense_copy_row, x, i, factor, job->to);
+        }
+        sf_rows_passed(x, (sf_range){i, 1});
+        job->squares[i] =
+            factor < 1 ? job->norm * job->norm : design->row_squares[i] + design->intercept;
+    }
+}
+
 steadfit_status sf_design_shrink(sf_design *design, double norm, sf_arena *memory) {
     const sf_matrix *x = design->x;
     const sf_row_limit limit = {norm, design->intercept};
@@ -76,17 +104,8 @@ steadfit_status sf_design_shrink(sf_design *design, double norm, sf_arena *memor
     if (memory->failed) {
         return SF_OUT_OF_MEMORY(design->run->error);
     }
-#pragma omp parallel for num_threads(sf_run_threads_for(design->run, sf_product_work(x)))
-    for (int64_t i = 0; i < x->rows; i++) {
-        const double factor = sf_row_shrink(limit, design->row_squares[i]);
-        if (sparse) {
-            SF_SPECIALISE_SPARSE(sparse_copy_row, x, i, factor, &to);
-        } else {
-            SF_SPECIALISE_DENSE(dense_copy_row, x, i, factor, &to);
-        }
-        sf_rows_passed(x, (sf_range){i, 1});
-        squares[i] = factor < 1 ? norm * norm : design->row_squares[i] + to.intercept;
-    }
+    const int parts = sf_run_threads_for(design->run, sf_product_work(x));
+    sf_for_each_part(parts, shrink_part, &(shrinking){design, norm, &to, parts, squares});
     *shrunk = (sf_matrix){.rows = x->rows,
                           .columns = x->columns + to.intercept,
                           .value_type = only_ones ? SF_ONES : SF_DOUBLES,

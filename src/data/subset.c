@@ -2,6 +2,7 @@
 
 #include "base/arrays.h"
 #include "base/error.h"
+#include "base/parallel.h"
 #include "data/blocks.h"
 #include "data/paging.h"
 #include "kernels/specialise.h"
@@ -42,16 +43,43 @@ SF_INLINE void sparse_copy(const sf_matrix *x, int64_t row, const selection *cho
     }
 }
 
+typedef struct subset_job {
+    const sf_design *design;
+    const selection *chosen;
+    int parts;
+    const sf_matrix *copy;
+    double *row_squares;
+} subset_job;
+
+static void count_part(const void *context, int64_t part) {
+    const subset_job *job = context;
+    const sf_matrix *x = job->design->x;
+    const sf_range rows = sf_share_of_rows(x, (int)part, job->parts);
+    for (int64_t i = rows.first; i < rows.first + rows.count; i++) {
+        job->chosen->offsets[i + 1] = SF_SPECIALISE_SPARSE(sparse_count, x, i, job->chosen->places);
+        sf_rows_passed(x, (sf_range){i, 1});
+    }
+}
+
+static void copy_part(const void *context, int64_t part) {
+    const subset_job *job = context;
+    const sf_matrix *x = job->design->x;
+    const sf_range rows = sf_share_of_rows(x, (int)part, job->parts);
+    for (int64_t i = rows.first; i < rows.first + rows.count; i++) {
+        SF_SPECIALISE(copy, x, i, job->chosen);
+        job->design->run->kernels->row_squares(job->copy, (sf_range){i, 1}, job->row_squares + i);
+        sf_rows_passed(x, (sf_range){i, 1});
+    }
+}
+
 /* Sets the places and offsets, and returns the number of entries. */
-static int64_t lay_out_sparse(const sf_matrix *x, int threads, const selection *chosen) {
+static int64_t lay_out_sparse(const sf_design *design, int threads, const selection *chosen) {
+    const sf_matrix *x = design->x;
     for (int64_t c = 0; c < chosen->count; c++) {
         chosen->places[chosen->columns[c]] = (int32_t)(c + 1);
     }
-#pragma omp parallel for num_threads(threads) schedule(static) if (threads > 1)
-    for (int64_t i = 0; i < x->rows; i++) {
-        chosen->offsets[i + 1] = SF_SPECIALISE_SPARSE(sparse_count, x, i, chosen->places);
-        sf_rows_passed(x, (sf_range){i, 1});
-    }
+    sf_for_each_part(threads, count_part,
+                     &(subset_job){.design = design, .chosen = chosen, .parts = threads});
     for (int64_t i = 0; i < x->rows; i++) {
         chosen->offsets[i + 1] += chosen->offsets[i];
     }
@@ -70,7 +98,7 @@ steadfit_status sf_design_subset(const sf_design *design, int64_t count, const i
     if (sparse) {
         chosen.places = SF_NEW(&scratch, int32_t, x->columns);
         chosen.offsets = SF_NEW(memory, int64_t, x->rows + 1);
-        entries = scratch.failed || memory->failed ? 0 : lay_out_sparse(x, threads, &chosen);
+        entries = scratch.failed || memory->failed ? 0 : lay_out_sparse(design, threads, &chosen);
         chosen.indices = SF_NEW_SPILLED(memory, sf_spill_of(x), int32_t, entries);
     }
     chosen.values = SF_NEW_SPILLED(memory, sf_spill_of(x), double, entries);
@@ -93,12 +121,8 @@ steadfit_status sf_design_subset(const sf_design *design, int64_t count, const i
                         .wide_offsets = true,
                         .paged = x->paged};
     if (count > 0) {
-#pragma omp parallel for num_threads(threads) schedule(static) if (threads > 1)
-        for (int64_t i = 0; i < x->rows; i++) {
-            SF_SPECIALISE(copy, x, i, &chosen);
-            run->kernels->row_squares(copy, (sf_range){i, 1}, row_squares + i);
-            sf_rows_passed(x, (sf_range){i, 1});
-        }
+        sf_for_each_part(threads, copy_part,
+                         &(subset_job){design, &chosen, threads, copy, row_squares});
     }
     sf_join_shares(sf_cluster_of(x), copy, memory);
     return memory->failed ? SF_OUT_OF_MEMORY(run->error) : STEADFIT_OK;

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "base/parallel.h"
 #include "data/blocks.h"
 #include "data/paging.h"
 #include "kernels/specialise.h"
@@ -67,21 +68,31 @@ static int64_t earlier_row(int64_t row, int64_t later_row) {
     return row >= 0 ? row : later_row;
 }
 
+typedef struct survey_job {
+    const sf_run *run;
+    const sf_matrix *x;
+    double *row_squares;
+    int parts;
+    sf_survey *shares;
+} survey_job;
+
+static void survey_part(const void *context, int64_t part) {
+    const survey_job *job = context;
+    job->shares[part] = sf_survey_rows(
+        job->run, job->x, sf_share_of_rows(job->x, (int)part, job->parts), job->row_squares);
+}
+
 sf_survey sf_survey_matrix(const sf_run *run, const sf_matrix *x, double *row_squares) {
-    sf_survey whole = {-1, -1, false, sf_matrix_is_sparse(x)};
     const int parts = sf_run_threads_for(run, sf_product_work(x));
-#pragma omp parallel for ordered num_threads(parts) schedule(static, 1)
-    for (int part = 0; part < parts; part++) {
-        const sf_survey share =
-            sf_survey_rows(run, x, sf_share_of_rows(x, part, parts), row_squares);
-#pragma omp ordered
-        {
-            whole.first_nonfinite_row =
-                earlier_row(whole.first_nonfinite_row, share.first_nonfinite_row);
-            whole.first_outside_row = earlier_row(whole.first_outside_row, share.first_outside_row);
-            whole.unordered |= share.unordered;
-            whole.only_ones &= share.only_ones;
-        }
+    sf_survey shares[parts];
+    sf_for_each_part(parts, survey_part, &(survey_job){run, x, row_squares, parts, shares});
+    sf_survey whole = {-1, -1, false, sf_matrix_is_sparse(x)};
+    for (const sf_survey *share = shares; share < shares + parts; share++) {
+        whole.first_nonfinite_row =
+            earlier_row(whole.first_nonfinite_row, share->first_nonfinite_row);
+        whole.first_outside_row = earlier_row(whole.first_outside_row, share->first_outside_row);
+        whole.unordered |= share->unordered;
+        whole.only_ones &= share->only_ones;
     }
     return whole;
 }

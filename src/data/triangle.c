@@ -9,6 +9,7 @@
 
 #include "base/blas.h"
 #include "base/error.h"
+#include "base/parallel.h"
 #include "base/scalar.h"
 #include "data/blocks.h"
 #include "data/paging.h"
@@ -26,8 +27,8 @@ typedef struct folder {
 static void fold(const folder *into, int side, double *rows, int count, int triangular) {
     const int block = side < REFLECTOR_BLOCK ? side : REFLECTOR_BLOCK;
     int info = 0;
-    LAPACK_dtplqt(&side, &count, &triangular, &block, into->triangle, &side, rows, &side,
-                  into->reflectors, &block, into->scratch, &info);
+    SF_BLAS(LAPACK_dtplqt(&side, &count, &triangular, &block, into->triangle, &side, rows, &side,
+                          into->reflectors, &block, into->scratch, &info));
 }
 
 static void fold_block(const sf_packer *packer, const folder *into, sf_range block,
@@ -63,9 +64,31 @@ static steadfit_status fold_processes(const sf_design *design, const folder *int
     return STEADFIT_OK;
 }
 
+typedef struct folding {
+    const sf_packer *packer;
+    const double *weights;
+    const double *targets;
+    int parts;
+    const folder *folders;
+    _Atomic steadfit_status *status;
+} folding;
+
+static void fold_part(const void *context, int64_t part) {
+    const folding *job = context;
+    const sf_design *design = job->packer->design;
+    const sf_range share = sf_share_of_rows(design->x, (int)part, job->parts);
+    for (int64_t done = 0; done < share.count && *job->status == STEADFIT_OK;
+         done += SF_BLOCK_ROWS) {
+        fold_block(job->packer, &job->folders[part], sf_block_at(share, done, SF_BLOCK_ROWS),
+                   job->weights, job->targets);
+        if (part == 0) {
+            *job->status = sf_run_poll(design->run, "fitting", (double)done / (double)share.count);
+        }
+    }
+}
+
 steadfit_status sf_fold_into_triangle(const sf_design *design, const double *weights,
                                       const double *targets, double *triangle) {
-    SF_SERIAL_BLAS;
     SF_SCOPED_ARENA(memory);
     const sf_matrix *x = design->x;
     const int64_t side = sf_design_width(design) + 1;
@@ -86,17 +109,8 @@ steadfit_status sf_fold_into_triangle(const sf_design *design, const double *wei
         memset(triangle, 0, (size_t)(side * side) * sizeof *triangle);
     }
     _Atomic steadfit_status status = STEADFIT_OK;
-#pragma omp parallel for num_threads(parts) schedule(static, 1)
-    for (int part = 0; part < parts; part++) {
-        const sf_range share = sf_share_of_rows(x, part, parts);
-        for (int64_t done = 0; done < share.count && status == STEADFIT_OK; done += SF_BLOCK_ROWS) {
-            fold_block(&packer, &folders[part], sf_block_at(share, done, SF_BLOCK_ROWS), weights,
-                       targets);
-            if (part == 0) {
-                status = sf_run_poll(design->run, "fitting", (double)done / (double)share.count);
-            }
-        }
-    }
+    sf_for_each_part(parts, fold_part,
+                     &(folding){&packer, weights, targets, parts, folders, &status});
     for (int part = 1; part < parts && status == STEADFIT_OK; part++) {
         fold(&folders[0], (int)side, folders[part].triangle, (int)side, (int)side);
     }

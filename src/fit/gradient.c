@@ -165,12 +165,7 @@ steadfit_status sf_train_by_gradients(sf_training *training) {
     sf_watch watch;
     sf_observer observer;
     SF_TRY(sf_watch_start(training, &memory, &watch, &observer));
-    sf_bounding bounding;
-    sf_bounding_start(training, &bounding);
-    const steadfit_status status =
-        sf_descend(&view, &training->recipe, observer, training->solution.coefficients);
-    sf_bounding_finish(&bounding, status == STEADFIT_OK);
-    SF_TRY(status);
+    SF_TRY(sf_descend_and_bound(training, &view, observer));
     sf_watch_finish(&watch);
     return grade(training);
 }

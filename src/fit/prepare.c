@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "base/blas_buffers.h"
+#include "base/blas.h"
 #include "base/error.h"
 #include "data/levels.h"
 #include "fit/balance.h"
@@ -139,7 +139,7 @@ steadfit_status sf_training_prepare(sf_training *training, const steadfit_data *
                                          .fixed_spreads = data->fixed_spreads,
                                          .intercept = !objective->no_intercept}};
     SF_TRY(check_options(training));
-    SF_TRY(sf_reserve_blas_buffers(&training->run));
+    SF_TRY(sf_blas_prepare(error));
     SF_TRY(pose_problem(training, memory));
     SF_TRY(sf_balance_classes(training, memory));
     SF_TRY(sf_check_certify_options(training));

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/parallel.h"
 #include "base/scalar.h"
 #include "data/forms.h"
 #include "solve/cholesky.h"
@@ -9,21 +10,31 @@
 /* A thread that solves for fewer only waits for the factor. */
 enum { FEWEST_COLUMNS = 16 };
 
+typedef struct solving {
+    const sf_hessian *hessian;
+    int count;
+    int parts;
+    double *columns;
+} solving;
+
+static void solve_part(const void *context, int64_t part) {
+    const solving *job = context;
+    const sf_hessian *hessian = job->hessian;
+    const sf_range own = sf_even_part(job->count, (int)part, job->parts);
+    if (hessian->arrow != NULL) {
+        sf_arrow_solve(hessian->arrow, (int)own.count, job->columns + own.first, job->count);
+    } else {
+        sf_cholesky_solve_many(sf_problem_size(hessian->problem), hessian->factor, (int)own.count,
+                               job->columns + own.first, job->count);
+    }
+}
+
 void sf_factor_solve(const sf_hessian *hessian, int count, double *columns) {
     const sf_problem *problem = hessian->problem;
     const int threads =
         sf_run_threads_for(problem->design->run, sf_hessian_solve_cost(problem) * count / 4);
     const int parts = (int)sf_min_count(threads, 1 + count / FEWEST_COLUMNS);
-#pragma omp parallel for num_threads(parts) schedule(static, 1) if (parts > 1)
-    for (int part = 0; part < parts; part++) {
-        const sf_range own = sf_even_part(count, part, parts);
-        if (hessian->arrow != NULL) {
-            sf_arrow_solve(hessian->arrow, (int)own.count, columns + own.first, count);
-        } else {
-            sf_cholesky_solve_many(sf_problem_size(problem), hessian->factor, (int)own.count,
-                                   columns + own.first, count);
-        }
-    }
+    sf_for_each_part(parts, solve_part, &(solving){hessian, count, parts, columns});
 }
 
 steadfit_status sf_factor_forms(const sf_hessian *hessian, const double *wanted, bool rough,

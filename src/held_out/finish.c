@@ -120,11 +120,11 @@ static void admit(finisher *work) {
     for (int s = 0; s < count; s++) {
         fresh[s].item = work->admitted++;
         fetch_row(work, work->finishing->units[fresh[s].item], &fresh[s]);
-        cblas_dcopy(width, fresh[s].packed, 1, work->steps + s, count);
+        SF_BLAS(cblas_dcopy(width, fresh[s].packed, 1, work->steps + s, count));
     }
     sf_factor_solve(&work->validator->hessian, count, work->steps);
     for (int s = 0; s < count; s++) {
-        cblas_dcopy(width, work->steps + s, count, fresh[s].pulled, 1);
+        SF_BLAS(cblas_dcopy(width, work->steps + s, count, fresh[s].pulled, 1));
         start_from_newton_step(width, &fresh[s]);
     }
     work->busy += count;
@@ -169,9 +169,9 @@ static bool advance(const finisher *work, int s, slot *own) {
     const int width = (int)sf_problem_size(&validator->problem);
     const double curvature = own->facts.curvature;
     const double rest = 1 - curvature * own->facts.form;
-    const double along = cblas_ddot(width, own->packed, 1, work->steps + s, work->busy);
+    const double along = SF_BLAS(cblas_ddot(width, own->packed, 1, work->steps + s, work->busy));
     const double plain =
-        cblas_ddot(width, work->gradients + s, work->busy, work->steps + s, work->busy);
+        SF_BLAS(cblas_ddot(width, work->gradients + s, work->busy, work->steps + s, work->busy));
     const double step = sqrt(sf_max(plain, 0) + curvature * along * along / rest);
     const bool rounded = step <= ROUNDING * own->length ||
                          (step < 1e3 * ROUNDING * own->length && step > own->last_step);
@@ -181,7 +181,7 @@ static bool advance(const finisher *work, int s, slot *own) {
         work->finishing->errors[own->item] = INFINITY;
         return true;
     }
-    cblas_daxpy(width, -1, work->steps + s, work->busy, own->change, 1);
+    SF_BLAS(cblas_daxpy(width, -1, work->steps + s, work->busy, own->change, 1));
     kernels->add(width, -curvature * along / rest, own->pulled, own->change);
     own->length += step;
     own->last_step = step;
@@ -238,7 +238,6 @@ static void keep_finisher(sf_state *state, void *context) {
 }
 
 steadfit_status sf_finish_rows(sf_validator *validator, const sf_finishing *finishing) {
-    SF_SERIAL_BLAS;
     SF_SCOPED_ARENA(memory);
     const sf_design *design = validator->problem.design;
     const int64_t width = sf_design_width(design);

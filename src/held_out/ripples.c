@@ -114,17 +114,17 @@ static void find_moves(const rippling *work, sf_range listed, int worker, double
     if (in_floats) {
         const sf_matrix packed = {listed.count, width, SF_FLOATS, .values = panel};
         design->run->kernels->row_squares(&packed, (sf_range){0, listed.count}, squares);
-        cblas_sgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, (int)listed.count, work->count,
-                    width, 1, panel, width, work->floats, work->count, 0, (float *)moves,
-                    work->count);
+        SF_BLAS(cblas_sgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, (int)listed.count,
+                            work->count, width, 1, panel, width, work->floats, work->count, 0,
+                            (float *)moves, work->count));
     } else if (panel != NULL) {
-        cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, (int)listed.count, work->count,
-                    width, 1, panel, width, work->directions, work->count, 0, moves, work->count);
+        SF_BLAS(cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, (int)listed.count,
+                            work->count, width, 1, panel, width, work->directions, work->count, 0,
+                            moves, work->count));
     }
 }
 
 static steadfit_status sum_stretch(void *context, int64_t job, int worker, const sf_run *run) {
-    SF_SERIAL_BLAS;
     (void)run;
     const rippling *work = context;
     const sf_range stretch = sf_even_part(work->watched->count, (int)job, STRETCHES);
@@ -197,7 +197,7 @@ static void try_floats(rippling *work, const double *squares, float *room) {
     double trace = 0;
     for (int64_t j = 0; j < width; j++) {
         const double *line = validator->hessian.factor + j * width;
-        trace += cblas_ddot((int)j + 1, line, 1, line, 1);
+        trace += SF_BLAS(cblas_ddot((int)j + 1, line, 1, line, 1));
     }
     double errors = 0;
     double forms = 0;
@@ -227,7 +227,6 @@ static void merge(const sf_ripple *more, sf_ripple *ripple) {
 
 steadfit_status sf_find_ripples(const sf_validator *validator, const sf_watched *watched, int count,
                                 const int64_t *units, sf_ripple *ripples) {
-    SF_SERIAL_BLAS;
     SF_SCOPED_ARENA(memory);
     const sf_design *design = validator->problem.design;
     const int64_t width = sf_design_width(design);

@@ -88,13 +88,13 @@ static void step_unit(const stepping *work, const workspace *space, const int64_
     const int one = 1;
     int info = 0;
     pose_system(work, space, rows, count);
-    LAPACK_dgetrf(&side, &side, space->system, &side, space->pivots, &info);
+    SF_BLAS(LAPACK_dgetrf(&side, &side, space->system, &side, space->pivots, &info));
     bool regular = true;
     for (int64_t at = 0; at < side; at++) {
         regular &= fabs(space->system[at * (side + 1)]) > sqrt(1 - SF_LEVERAGE_LIMIT);
     }
-    LAPACK_dgetrs("T", &side, &one, space->system, &side, space->pivots, space->moves, &side,
-                  &info);
+    SF_BLAS(LAPACK_dgetrs("T", &side, &one, space->system, &side, space->pivots, space->moves,
+                          &side, &info));
     double rise = 0;
     for (int64_t j = 0; j < count; j++) {
         const double *move = space->moves + j * outputs;
@@ -113,7 +113,6 @@ static void step_unit(const stepping *work, const workspace *space, const int64_
 
 static steadfit_status step_batch(void *context, int64_t job, int worker, const sf_run *run) {
     (void)run;
-    SF_SERIAL_BLAS;
     const stepping *work = context;
     const sf_problem *problem = &work->validator->problem;
     const sf_units *units = &work->validator->units;
@@ -128,8 +127,8 @@ static steadfit_status step_batch(void *context, int64_t job, int worker, const 
         sf_pack_row(&work->packer, units->rows[first + k], 1, false, space.rows + k * width);
         sf_rows_passed(work->packer.design->x, (sf_range){units->rows[first + k], 1});
     }
-    cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, (int)count, (int)line, width, 1,
-                space.rows, width, work->inverse, (int)line, 0, space.products, (int)line);
+    SF_BLAS(cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, (int)count, (int)line, width, 1,
+                        space.rows, width, work->inverse, (int)line, 0, space.products, (int)line));
     for (int64_t unit = batch.first; unit < batch.first + batch.count; unit++) {
         const sf_range members = sf_unit_members(units, units->place.first + unit);
         step_unit(work, &space, units->rows + members.first, members.count);

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/memory.h"
+#include "base/parallel.h"
 #include "io/share.h"
 #include "scan/digits.h"
 
@@ -203,28 +204,44 @@ static steadfit_status merge(sf_reader *reader, const sf_parser *parser, slot *o
 
 /* ---- The pipeline ---------------------------------------------------------------------- */
 
+typedef struct pipeline {
+    sf_reader *reader;
+    const sf_parser *parser;
+    slot *slots;
+    int count;
+    int steps;
+    steadfit_status *status;
+} pipeline;
+
+static void parse_step(const void *context, int64_t step, int thread) {
+    (void)thread;
+    const pipeline *line = context;
+    slot *own = &line->slots[step % line->count];
+    if (own->is_loaded && own->chunk.fault.status == STEADFIT_OK) {
+        (void)line->parser->parse(line->parser->context, &own->chunk);
+    }
+}
+
+static void merge_step(const void *context, int64_t step, int thread) {
+    (void)thread;
+    const pipeline *line = context;
+    slot *own = &line->slots[step % line->count];
+    if (own->is_loaded && *line->status == STEADFIT_OK) {
+        *line->status = merge(line->reader, line->parser, own);
+    }
+    own->is_loaded = false;
+    if (*line->status == STEADFIT_OK && step + line->count < line->steps) {
+        load(line->reader, line->parser, own);
+    }
+}
+
 /* Parses `turns` chunks in each loaded slot, and leaves the slots empty. */
 static steadfit_status take_turns(sf_reader *reader, const sf_parser *parser, slot *slots,
                                   int count, int turns) {
     steadfit_status status = STEADFIT_OK;
     const int steps = count * turns;
-#pragma omp parallel for ordered schedule(static, 1) num_threads(count) if (count > 1)
-    for (int step = 0; step < steps; step++) {
-        slot *own = &slots[step % count];
-        if (own->is_loaded && own->chunk.fault.status == STEADFIT_OK) {
-            (void)parser->parse(parser->context, &own->chunk);
-        }
-#pragma omp ordered
-        {
-            if (own->is_loaded && status == STEADFIT_OK) {
-                status = merge(reader, parser, own);
-            }
-            own->is_loaded = false;
-            if (status == STEADFIT_OK && step + count < steps) {
-                load(reader, parser, own);
-            }
-        }
-    }
+    sf_for_each_ordered(count, steps, parse_step, merge_step,
+                        &(pipeline){reader, parser, slots, count, steps, &status});
     return status;
 }
 
@@ -254,7 +271,7 @@ static steadfit_status parse_all(sf_reader *reader, const sf_parser *parser, slo
         while (count < reader->run->threads && (!reader->ended || reader->ahead.size > 0)) {
             load(reader, parser, &slots[count++]);
         }
-        SF_TRY(take_turns(reader, parser, slots, sf_start_threads(count), turns));
+        SF_TRY(take_turns(reader, parser, slots, count, turns));
     }
     return STEADFIT_OK;
 }

@@ -9,6 +9,7 @@
 
 #include "base/blas.h"
 #include "base/error.h"
+#include "base/parallel.h"
 #include "base/scalar.h"
 #include "data/blocks.h"
 
@@ -93,8 +94,16 @@ static void pack_column(const sf_column_copy *column, sf_range rows, const doubl
     *cursor = k;
 }
 
-static void add_panels(gram_job *job, int part, const panel_share *share) {
-    SF_SERIAL_BLAS;
+typedef struct panel_work {
+    gram_job *job;
+    const panel_share *shares;
+} panel_work;
+
+static void add_panels(const void *context, int64_t item) {
+    const panel_work *work = context;
+    gram_job *job = work->job;
+    const int part = (int)item;
+    const panel_share *share = &work->shares[part];
     const sf_range own = sf_even_part(job->rows, part, job->parts);
     const int old = (int)job->first;
     const int count = (int)job->count;
@@ -116,11 +125,12 @@ static void add_panels(gram_job *job, int part, const panel_share *share) {
                         share->panel + c * PANEL_ROWS);
         }
         if (old > 0) {
-            cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasTrans, count - old, old, (int)rows.count,
-                        1, joining, PANEL_ROWS, share->panel, PANEL_ROWS, 1, share->lines, count);
+            SF_BLAS(cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasTrans, count - old, old,
+                                (int)rows.count, 1, joining, PANEL_ROWS, share->panel, PANEL_ROWS,
+                                1, share->lines, count));
         }
-        cblas_dsyrk(CblasRowMajor, CblasLower, CblasNoTrans, count - old, (int)rows.count, 1,
-                    joining, PANEL_ROWS, 1, share->lines + old, count);
+        SF_BLAS(cblas_dsyrk(CblasRowMajor, CblasLower, CblasNoTrans, count - old, (int)rows.count,
+                            1, joining, PANEL_ROWS, 1, share->lines + old, count));
     }
 }
 
@@ -137,10 +147,7 @@ static steadfit_status by_panels(gram_job *job) {
     if (memory.failed) {
         return SF_OUT_OF_MEMORY(job->run->error);
     }
-#pragma omp parallel for num_threads(job->parts) schedule(static, 1) if (job->parts > 1)
-    for (int part = 0; part < job->parts; part++) {
-        add_panels(job, part, &shares[part]);
-    }
+    sf_for_each_part(job->parts, add_panels, &(panel_work){job, shares});
     const int64_t start = sf_packed_start(job->first);
     memset(job->triangle + start, 0,
            (size_t)(sf_packed_start(job->count) - start) * sizeof(double));
@@ -156,11 +163,13 @@ static steadfit_status by_panels(gram_job *job) {
 /* ---- Tiles: each is one thread's ---- */
 
 typedef struct tile_work {
+    gram_job *job;
     int64_t blocks;
     int64_t *ends;      /* blocks + 1 lines: each column's entries before that block */
     int32_t *every_row; /* of a block */
     float *panels;      /* for each thread, TILE_ROWS x SF_TILE, and 0 between uses */
     double *sums;       /* for each thread, columns x SF_TILE, likewise */
+    double *unpolled;   /* for each thread */
 } tile_work;
 
 static void scatter_tile(const gram_job *job, sf_range tile, sf_range rows, const int64_t *ends,
@@ -211,10 +220,30 @@ static void add_tile(const gram_job *job, const tile_work *work, sf_range tile, 
     }
 }
 
+static void find_ends(const void *context, int64_t c) {
+    const tile_work *work = context;
+    const gram_job *job = work->job;
+    for (int64_t block = 1; block <= work->blocks; block++) {
+        work->ends[block * job->count + c] =
+            sf_column_entries_before(&job->columns[c], sf_min_count(block * TILE_ROWS, job->rows));
+    }
+}
+
+static void take_tile(const void *context, int64_t item, int thread) {
+    const tile_work *work = context;
+    gram_job *job = work->job;
+    const sf_range tile = sf_block_at((sf_range){0, job->count}, item * SF_TILE, SF_TILE);
+    if (goes_on(job, thread, (double)tile.count / (double)job->count, &work->unpolled[thread])) {
+        add_tile(job, work, tile, thread);
+    }
+}
+
 static steadfit_status by_tiles(gram_job *job) {
     SF_SCOPED_ARENA(memory);
     const int64_t blocks = (job->rows + TILE_ROWS - 1) / TILE_ROWS;
-    const tile_work work = {.blocks = blocks,
+    const tile_work work = {.job = job,
+                            .unpolled = SF_NEW(&memory, double, job->parts),
+                            .blocks = blocks,
                             .ends = SF_NEW(&memory, int64_t, (blocks + 1) * job->count),
                             .every_row = SF_NEW(&memory, int32_t, TILE_ROWS),
                             .panels =
@@ -226,25 +255,8 @@ static steadfit_status by_tiles(gram_job *job) {
     for (int32_t i = 0; i < TILE_ROWS; i++) {
         work.every_row[i] = i;
     }
-#pragma omp parallel num_threads(job->parts) if (job->parts > 1)
-    {
-#pragma omp for schedule(dynamic, 16)
-        for (int64_t c = 0; c < job->count; c++) {
-            for (int64_t block = 1; block <= blocks; block++) {
-                work.ends[block * job->count + c] = sf_column_entries_before(
-                    &job->columns[c], sf_min_count(block * TILE_ROWS, job->rows));
-            }
-        }
-        double unpolled = 0;
-#pragma omp for schedule(dynamic)
-        for (int64_t first = 0; first < job->count; first += SF_TILE) {
-            const sf_range tile = sf_block_at((sf_range){0, job->count}, first, SF_TILE);
-            if (goes_on(job, omp_get_thread_num(), (double)tile.count / (double)job->count,
-                        &unpolled)) {
-                add_tile(job, &work, tile, omp_get_thread_num());
-            }
-        }
-    }
+    sf_for_each(job->parts, job->count, 16, find_ends, &work);
+    sf_for_each_dynamic(job->parts, (job->count + SF_TILE - 1) / SF_TILE, take_tile, &work);
     return job->status;
 }
 

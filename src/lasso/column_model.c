@@ -5,8 +5,8 @@
 
 #include <string.h>
 
-#include "base/each.h"
 #include "base/error.h"
+#include "base/parallel.h"
 
 enum { GROUP = 4 };
 

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/parallel.h"
 #include "base/scalar.h"
 #include "data/blocks.h"
 #include "data/paging.h"
@@ -55,6 +56,7 @@ void sf_column_add(const sf_run *run, const sf_column_copy *column, sf_range ent
 
 /* The columns that are being copied. A thread writes column c's next entry at cursors[c]. */
 typedef struct batch {
+    const sf_column_store *store;
     int64_t count;
     const int64_t *columns;
     sf_column_copy *copies;
@@ -158,7 +160,9 @@ SF_INLINE void copy_dense(const sf_matrix *x, sf_range rows, const batch *job) {
     }
 }
 
-static void copy_share(const sf_column_store *store, const batch *job, int part) {
+static void copy_share(const void *context, int64_t part) {
+    const batch *job = context;
+    const sf_column_store *store = job->store;
     const sf_matrix *x = store->design->x;
     const sf_range rows = store->shares[part];
     if (sf_matrix_is_sparse(x)) {
@@ -213,11 +217,18 @@ sf_range sf_column_store_part(const sf_column_store *store, int64_t column, int 
     return entries;
 }
 
+static void finish_column(const void *context, int64_t c) {
+    const batch *job = context;
+    apply_view(job->store->design, job->columns[c], &job->copies[c]);
+    job->store->wanted[job->columns[c]] = false;
+}
+
 steadfit_status sf_column_store_add(sf_column_store *store, int64_t count, const int64_t *columns) {
     SF_SCOPED_ARENA(scratch);
     const sf_design *design = store->design;
     const bool sparse = sf_matrix_is_sparse(design->x);
-    batch job = {.count = count,
+    batch job = {.store = store,
+                 .count = count,
                  .columns = columns,
                  .copies = SF_NEW(&store->memory, sf_column_copy, count),
                  .cursors = SF_NEW(&scratch, int64_t, store->parts * count),
@@ -239,19 +250,14 @@ steadfit_status sf_column_store_add(sf_column_store *store, int64_t count, const
         store->places[columns[c]] = (int32_t)c;
         store->wanted[columns[c]] = true;
     }
-#pragma omp parallel num_threads(store->parts) if (store->parts > 1)
-    {
-#pragma omp for schedule(static, 1)
-        for (int part = 0; part < store->parts; part++) {
-            copy_share(store, &job, part);
-        }
-#pragma omp for schedule(static, 8)
-        for (int64_t c = 0; c < count; c++) {
-            apply_view(design, columns[c], &job.copies[c]);
-            store->wanted[columns[c]] = false;
-        }
-    }
+    sf_for_each_part(store->parts, copy_share, &job);
+    sf_for_each(store->parts, count, 8, finish_column, &job);
     return STEADFIT_OK;
+}
+
+static void count_share(const void *context, int64_t part) {
+    const sf_column_store *store = context;
+    SF_SPECIALISE_SPARSE(count_entries, store->design->x, store->shares[part], store->counts[part]);
 }
 
 steadfit_status sf_column_store_start(sf_column_store *store, const sf_design *design) {
@@ -284,10 +290,7 @@ steadfit_status sf_column_store_start(sf_column_store *store, const sf_design *d
     *ones = (sf_column_copy){.count = x->rows, .whole_count = sf_whole_rows(x), .values = values};
     store->copies[x->columns] = ones;
     if (sparse) {
-#pragma omp parallel for num_threads(store->parts) schedule(static, 1) if (store->parts > 1)
-        for (int part = 0; part < store->parts; part++) {
-            SF_SPECIALISE_SPARSE(count_entries, x, store->shares[part], store->counts[part]);
-        }
+        sf_for_each_part(store->parts, count_share, store);
     }
     return STEADFIT_OK;
 }

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "base/each.h"
 #include "base/error.h"
+#include "base/parallel.h"
 #include "data/paging.h"
 #include "lasso/column_gram.h"
 #include "solve/hessian.h"
@@ -147,23 +147,35 @@ static bool make_room(sf_reserve *reserve, int64_t needed, int64_t kept) {
     return !reserve->memory.failed;
 }
 
+typedef struct summing {
+    const sf_set_hessian *hessian;
+    const sf_gram_plan *plan;
+    double *squares;
+} summing;
+
+static void sum_column(const void *context, int64_t item, int thread) {
+    (void)thread;
+    const summing *job = context;
+    const int64_t a = job->plan->first + item;
+    const sf_column_copy *column = &job->plan->columns[a];
+    const double *weights = job->hessian->weights;
+    double sum = 0;
+    double square = 0;
+#pragma omp simd reduction(+ : sum, square)
+    for (int64_t k = 0; k < column->count; k++) {
+        const double weighted = weights[sf_column_row(column, k)] * column->values[k];
+        sum += weighted;
+        square += weighted * column->values[k];
+    }
+    job->hessian->sums[a] = sum;
+    job->squares[a] = square;
+}
+
 /* The weighted sums and squares of the plan's new columns, in double precision. */
 static void sum_columns(const sf_set_hessian *hessian, sf_gram_plan plan, double *squares) {
     const int threads = sf_run_threads_for(plan.design->run, hessian->model->entries);
-#pragma omp parallel for num_threads(threads) schedule(dynamic, 4) if (threads > 1)
-    for (int64_t a = plan.first; a < plan.count; a++) {
-        const sf_column_copy *column = &plan.columns[a];
-        double sum = 0;
-        double square = 0;
-#pragma omp simd reduction(+ : sum, square)
-        for (int64_t k = 0; k < column->count; k++) {
-            const double weighted = hessian->weights[sf_column_row(column, k)] * column->values[k];
-            sum += weighted;
-            square += weighted * column->values[k];
-        }
-        hessian->sums[a] = sum;
-        squares[a] = square;
-    }
+    sf_for_each_dynamic(threads, plan.count - plan.first, sum_column,
+                        &(summing){hessian, &plan, squares});
     sf_sum_across(hessian->model->cluster, plan.count - plan.first, hessian->sums + plan.first);
     sf_sum_across(hessian->model->cluster, plan.count - plan.first, squares + plan.first);
 }

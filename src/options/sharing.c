@@ -93,7 +93,7 @@ static bool introduce(const steadfit_options *options, member *own) {
                     .kernels = hash_of(sf_options_run(options, NULL).kernels->name),
                     .blas = hash_of(openblas_get_corename()),
                     .machine = hash_of(machine)};
-    (void)sched_getaffinity(0, sizeof own->cpus, &own->cpus);
+    own->cpus = sf_allowed_cpus();
     free(given);
     return true;
 }

@@ -106,13 +106,12 @@ static void scale_line(int count, double factor, const double *line, double *sca
 
 static void add_panel(const sf_arrow *arrow, int64_t lines, double sign, double *triangle) {
     if (arrow->others > 0) {
-        cblas_dsyrk(CblasRowMajor, CblasLower, CblasTrans, arrow->others, (int)lines, sign,
-                    arrow->panel, arrow->others, 1, triangle, arrow->others);
+        SF_BLAS(cblas_dsyrk(CblasRowMajor, CblasLower, CblasTrans, arrow->others, (int)lines, sign,
+                            arrow->panel, arrow->others, 1, triangle, arrow->others));
     }
 }
 
 steadfit_status sf_arrow_build(const sf_arrow *arrow, const double *curvatures) {
-    SF_SERIAL_BLAS;
     const sf_design *design = arrow->packer.design;
     const int others = arrow->others;
     const int64_t sums = arrow->inverse - arrow->corner;
@@ -149,7 +148,6 @@ static double penalised_corner(const sf_arrow *arrow, int k) {
 }
 
 steadfit_status sf_arrow_factor(const sf_arrow *arrow, double *jitter) {
-    SF_SERIAL_BLAS;
     const int others = arrow->others;
     const sf_range levels = {0, arrow->levels.count};
     memcpy(arrow->factor, arrow->corner, (size_t)others * others * sizeof(double));
@@ -193,12 +191,12 @@ static void multiply_border(const sf_arrow *arrow, bool transposed, int count, c
     const int others = arrow->others;
     const enum CBLAS_TRANSPOSE side = transposed ? CblasTrans : CblasNoTrans;
     if (count == 1) {
-        cblas_dgemv(CblasRowMajor, side, levels, others, -1, arrow->border, others, in, in_stride,
-                    1, out, out_stride);
+        SF_BLAS(cblas_dgemv(CblasRowMajor, side, levels, others, -1, arrow->border, others, in,
+                            in_stride, 1, out, out_stride));
     } else {
-        cblas_dgemm(CblasRowMajor, side, CblasNoTrans, transposed ? others : levels, count,
-                    transposed ? levels : others, -1, arrow->border, others, in, in_stride, 1, out,
-                    out_stride);
+        SF_BLAS(cblas_dgemm(CblasRowMajor, side, CblasNoTrans, transposed ? others : levels, count,
+                            transposed ? levels : others, -1, arrow->border, others, in, in_stride,
+                            1, out, out_stride));
     }
 }
 
@@ -224,7 +222,6 @@ static void solve_others(const sf_arrow *arrow, int count, double *columns, int 
 }
 
 void sf_arrow_solve(const sf_arrow *arrow, int count, double *columns, int stride) {
-    SF_SERIAL_BLAS;
     const sf_design *design = arrow->packer.design;
     const double *centers = arrow->packer.centers + arrow->levels.first;
     const double *scales = arrow->packer.scales + arrow->levels.first;
@@ -263,7 +260,6 @@ typedef struct form_work {
 /* For a row with v in its level and r elsewhere, the form is v^2 / D + |L^-1 (r - B' v / D)|^2,
  * where S = L L'. */
 static steadfit_status form_block(void *context, int64_t job, int worker, const sf_run *run) {
-    SF_SERIAL_BLAS;
     const form_work *work = context;
     const sf_arrow *arrow = work->arrow;
     const sf_matrix *x = arrow->packer.design->x;
@@ -284,8 +280,8 @@ static steadfit_status form_block(void *context, int64_t job, int worker, const 
     }
     sf_rows_passed(x, rows);
     if (others > 0) {
-        cblas_dtrsm(CblasRowMajor, CblasRight, CblasLower, CblasTrans, CblasNonUnit, (int)count,
-                    others, 1, arrow->factor, others, panel, others);
+        SF_BLAS(cblas_dtrsm(CblasRowMajor, CblasRight, CblasLower, CblasTrans, CblasNonUnit,
+                            (int)count, others, 1, arrow->factor, others, panel, others));
     }
     for (int64_t k = 0; k < count; k++) {
         work->forms[listed[k]] += run->kernels->dot(others, panel + k * others, panel + k * others);

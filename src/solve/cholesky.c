@@ -5,6 +5,7 @@
 
 #include "base/blas.h"
 #include "base/error.h"
+#include "base/parallel.h"
 #include "base/scalar.h"
 
 /* Up to WHOLE a matrix goes to LAPACK in one piece. Beyond, threads share tiles of it. */
@@ -12,7 +13,7 @@ enum { WHOLE = 256, TILE = 96, COPY_TILE = 32 };
 
 static bool factor_tile(int size, double *tile, int stride) {
     int info = 0;
-    LAPACK_dpotrf("U", &size, tile, &stride, &info);
+    SF_BLAS(LAPACK_dpotrf("U", &size, tile, &stride, &info));
     /* OpenBLAS's own dpotrf lets NaN through, and any NaN reaches the diagonal. */
     for (int64_t i = 0; i < size && info == 0; i++) {
         info = !isfinite(tile[i * (stride + 1)]);
@@ -20,35 +21,51 @@ static bool factor_tile(int size, double *tile, int stride) {
     return info == 0;
 }
 
+/* The strips of rows under a factored tile. */
+typedef struct panel {
+    int size;
+    double *triangle;
+    int64_t corner;
+    int64_t strips;
+} panel;
+
+static void solve_strip(const void *context, int64_t strip, int thread) {
+    (void)thread;
+    const panel *under = context;
+    const int size = under->size;
+    const int64_t corner = under->corner;
+    const int64_t first = corner + (strip + 1) * TILE;
+    SF_BLAS(cblas_dtrsm(CblasRowMajor, CblasRight, CblasLower, CblasTrans, CblasNonUnit,
+                        (int)sf_min_count(TILE, size - first), TILE, 1,
+                        under->triangle + corner * (size + 1), size,
+                        under->triangle + first * size + corner, size));
+}
+
+/* The last strips are the longest, so they go first. */
+static void update_strip(const void *context, int64_t item, int thread) {
+    (void)thread;
+    const panel *under = context;
+    const int size = under->size;
+    const int64_t corner = under->corner;
+    const int64_t rest = corner + TILE;
+    const int64_t first = rest + (under->strips - 1 - item) * TILE;
+    const int lines = (int)sf_min_count(TILE, size - first);
+    double *line = under->triangle + first * size;
+    SF_BLAS(cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasTrans, lines, (int)(first - rest), TILE,
+                        -1, line + corner, size, under->triangle + rest * size + corner, size, 1,
+                        line + rest, size));
+    SF_BLAS(cblas_dsyrk(CblasRowMajor, CblasLower, CblasNoTrans, lines, TILE, -1, line + corner,
+                        size, 1, line + first, size));
+}
+
 /* Solves the panel under a factored tile, and takes its square from the rest of the matrix. */
 static void update_rest(int threads, int size, double *triangle, int64_t corner) {
-    const double *tile = triangle + corner * (size + 1);
-    const int64_t rest = corner + TILE;
-    const int64_t strips = (size - rest + TILE - 1) / TILE;
-#pragma omp parallel num_threads(threads)
-    {
-#pragma omp for schedule(dynamic)
-        for (int64_t first = rest; first < size; first += TILE) {
-            cblas_dtrsm(CblasRowMajor, CblasRight, CblasLower, CblasTrans, CblasNonUnit,
-                        (int)sf_min_count(TILE, size - first), TILE, 1, tile, size,
-                        triangle + first * size + corner, size);
-        }
-#pragma omp for schedule(dynamic)
-        for (int64_t strip = strips - 1; strip >= 0; strip--) {
-            const int64_t first = rest + strip * TILE;
-            const int lines = (int)sf_min_count(TILE, size - first);
-            double *line = triangle + first * size;
-            cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasTrans, lines, (int)(first - rest), TILE,
-                        -1, line + corner, size, triangle + rest * size + corner, size, 1,
-                        line + rest, size);
-            cblas_dsyrk(CblasRowMajor, CblasLower, CblasNoTrans, lines, TILE, -1, line + corner,
-                        size, 1, line + first, size);
-        }
-    }
+    const panel under = {size, triangle, corner, (size - corner - 1) / TILE};
+    sf_for_each_dynamic(threads, under.strips, solve_strip, &under);
+    sf_for_each_dynamic(threads, under.strips, update_strip, &under);
 }
 
 steadfit_status sf_cholesky(const sf_run *run, int64_t size, double *triangle, bool *positive) {
-    SF_SERIAL_BLAS;
     int64_t corner = 0;
     *positive = true;
     for (; size - corner > WHOLE && *positive; corner += TILE) {
@@ -110,26 +127,24 @@ steadfit_status sf_cholesky_jittered(const sf_run *run, int64_t size, double *tr
 }
 
 void sf_cholesky_solve(int64_t size, const double *factor, double *vector, int32_t stride) {
-    SF_SERIAL_BLAS;
     if (size > 0) {
-        cblas_dtrsv(CblasRowMajor, CblasLower, CblasNoTrans, CblasNonUnit, (int)size, factor,
-                    (int)size, vector, stride);
-        cblas_dtrsv(CblasRowMajor, CblasLower, CblasTrans, CblasNonUnit, (int)size, factor,
-                    (int)size, vector, stride);
+        SF_BLAS(cblas_dtrsv(CblasRowMajor, CblasLower, CblasNoTrans, CblasNonUnit, (int)size,
+                            factor, (int)size, vector, stride));
+        SF_BLAS(cblas_dtrsv(CblasRowMajor, CblasLower, CblasTrans, CblasNonUnit, (int)size, factor,
+                            (int)size, vector, stride));
     }
 }
 
 void sf_cholesky_solve_many(int64_t size, const double *factor, int count, double *columns,
                             int stride) {
-    SF_SERIAL_BLAS;
     if (count == 1 || size == 0) { /* for one column BLAS would mostly copy the factor */
         sf_cholesky_solve(size, factor, columns, stride);
         return;
     }
-    cblas_dtrsm(CblasRowMajor, CblasLeft, CblasLower, CblasNoTrans, CblasNonUnit, (int)size, count,
-                1, factor, (int)size, columns, stride);
-    cblas_dtrsm(CblasRowMajor, CblasLeft, CblasLower, CblasTrans, CblasNonUnit, (int)size, count, 1,
-                factor, (int)size, columns, stride);
+    SF_BLAS(cblas_dtrsm(CblasRowMajor, CblasLeft, CblasLower, CblasNoTrans, CblasNonUnit, (int)size,
+                        count, 1, factor, (int)size, columns, stride));
+    SF_BLAS(cblas_dtrsm(CblasRowMajor, CblasLeft, CblasLower, CblasTrans, CblasNonUnit, (int)size,
+                        count, 1, factor, (int)size, columns, stride));
 }
 
 double sf_cholesky_cost(int64_t size) {

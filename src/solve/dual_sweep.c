@@ -9,6 +9,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/parallel.h"
 #include "base/random.h"
 #include "base/scalar.h"
 
@@ -173,9 +174,10 @@ static void visit_rows(const sf_dual_sweeper *sweeper, struct sf_sweep_share *sh
 }
 
 /* Sets this thread's slice of every copy to the copies' mean. */
-static void average_slice(const sf_dual_sweeper *sweeper, int part) {
+static void average_slice(const void *context, int64_t part) {
+    const sf_dual_sweeper *sweeper = context;
     const int parts = sweeper->parts;
-    const sf_range slice = sf_even_part(sf_problem_size(sweeper->problem), part, parts);
+    const sf_range slice = sf_even_part(sf_problem_size(sweeper->problem), (int)part, parts);
     for (int64_t done = 0; done < slice.count; done += SF_BLOCK_ROWS) {
         const sf_range block = sf_block_at(slice, done, SF_BLOCK_ROWS);
         double mean[SF_BLOCK_ROWS] = {0};
@@ -212,35 +214,31 @@ static void order_share(const sf_dual_sweeper *sweeper, int part, uint64_t key) 
                        share->active + skipped);
 }
 
-static void visit_share(const sf_dual_sweeper *sweeper, int part, uint64_t key, int round,
-                        int rounds) {
+typedef struct sweep_round {
+    const sf_dual_sweeper *sweeper;
+    uint64_t key;
+    int round;
+    int rounds;
+} sweep_round;
+
+static void visit_share(const void *context, int64_t part) {
+    const sweep_round *now = context;
+    const sf_dual_sweeper *sweeper = now->sweeper;
     struct sf_sweep_share *share = &sweeper->shares[part];
-    if (round == 0) {
+    if (now->round == 0) {
         share->tally = (sf_dual_tally){0};
-        order_share(sweeper, part, key);
+        order_share(sweeper, (int)part, now->key);
     }
-    visit_rows(sweeper, share, sf_even_part(share->count, round, rounds));
-    if (round == rounds - 1) {
+    visit_rows(sweeper, share, sf_even_part(share->count, now->round, now->rounds));
+    if (now->round == now->rounds - 1) {
         set_resting_rows_aside(sweeper->rests, share);
     }
 }
 
 static void run_round(const sf_dual_sweeper *sweeper, uint64_t key, int round, int rounds) {
-    const int parts = sweeper->parts;
-    if (parts == 1) {
-        visit_share(sweeper, 0, key, round, rounds);
-        return;
-    }
-#pragma omp parallel num_threads(parts)
-    {
-#pragma omp for schedule(static, 1)
-        for (int part = 0; part < parts; part++) {
-            visit_share(sweeper, part, key, round, rounds);
-        }
-#pragma omp for schedule(static, 1) nowait
-        for (int part = 0; part < parts; part++) {
-            average_slice(sweeper, part);
-        }
+    sf_for_each_part(sweeper->parts, visit_share, &(sweep_round){sweeper, key, round, rounds});
+    if (sweeper->parts > 1) {
+        sf_for_each_part(sweeper->parts, average_slice, sweeper);
     }
 }
 

@@ -29,7 +29,7 @@ static void equilibrate(const equations *system, const double *triangle) {
     for (int64_t j = 0; j < size; j++) {
         const double center =
             j < design->x->columns ? sf_design_center(design, j) * sf_design_scale(design, j) : 0;
-        const double length = hypot(cblas_dnrm2((int)j + 1, triangle + j, (int)size + 1),
+        const double length = hypot(SF_BLAS(cblas_dnrm2((int)j + 1, triangle + j, (int)size + 1)),
                                     center * sqrt(system->problem->total_weight));
         system->column_scales[j] = length > 0 ? 1 / length : 1;
         for (int64_t i = 0; i <= j; i++) {
@@ -55,8 +55,9 @@ static bool is_clearly_regular(const equations *system, sf_arena *memory) {
     }
     double reciprocal = 0;
     int info = 0;
-    LAPACK_dtrcon("1", "L", "N", &n, system->matrix, &n, &reciprocal, scratch, integers, &info);
-    const double norm = LAPACK_dlantr("1", "L", "N", &n, &n, system->matrix, &n, scratch);
+    SF_BLAS(LAPACK_dtrcon("1", "L", "N", &n, system->matrix, &n, &reciprocal, scratch, integers,
+                          &info));
+    const double norm = SF_BLAS(LAPACK_dlantr("1", "L", "N", &n, &n, system->matrix, &n, scratch));
     return reciprocal * norm > 100 * noise_level(system);
 }
 
@@ -75,18 +76,19 @@ static steadfit_status decompose(equations *system, sf_arena *memory) {
     }
     int info = 0;
     memcpy(copy, system->matrix, (size_t)n * n * sizeof *copy);
-    LAPACK_dgesdd("O", &n, &n, system->matrix, &n, system->singular_values, NULL, &n, u, &n,
-                  scratch, &scratch_size, integers, &info);
+    SF_BLAS(LAPACK_dgesdd("O", &n, &n, system->matrix, &n, system->singular_values, NULL, &n, u, &n,
+                          scratch, &scratch_size, integers, &info));
     /* Equal singular values, as of a category's levels, can defeat the quick way. */
     if (info != 0) {
         memcpy(system->matrix, copy, (size_t)n * n * sizeof *copy);
-        LAPACK_dgesvd("O", "A", &n, &n, system->matrix, &n, system->singular_values, NULL, &n, u,
-                      &n, scratch, &scratch_size, &info);
+        SF_BLAS(LAPACK_dgesvd("O", "A", &n, &n, system->matrix, &n, system->singular_values, NULL,
+                              &n, u, &n, scratch, &scratch_size, &info));
     }
     if (info != 0) {
         return SF_FAIL(error, STEADFIT_FIT_FAILED, "the singular value decomposition failed");
     }
-    cblas_dgemv(CblasRowMajor, CblasTrans, n, n, 1, u, n, system->right_side, 1, 0, scratch, 1);
+    SF_BLAS(cblas_dgemv(CblasRowMajor, CblasTrans, n, n, 1, u, n, system->right_side, 1, 0, scratch,
+                        1));
     memcpy(system->right_side, scratch, (size_t)n * sizeof *scratch);
     while (system->rank > 0 && system->singular_values[system->rank - 1] <= noise_level(system)) {
         system->rank--;
@@ -110,7 +112,7 @@ static void shorten(const equations *system, double *coefficients) {
                 kernels->add(size, -kernels->dot(size, other, idle), other, idle);
             }
         }
-        cblas_dscal((int)size, 1 / cblas_dnrm2((int)size, idle, 1), idle, 1);
+        SF_BLAS(cblas_dscal((int)size, 1 / cblas_dnrm2((int)size, idle, 1), idle, 1));
         kernels->add(size, -kernels->dot(size, idle, coefficients), idle, coefficients);
     }
 }
@@ -119,13 +121,13 @@ static void back_substitute(const equations *system, double *coefficients) {
     const int n = system->size;
     if (system->singular_values == NULL) {
         memcpy(coefficients, system->right_side, (size_t)n * sizeof *coefficients);
-        cblas_dtrsv(CblasRowMajor, CblasUpper, CblasNoTrans, CblasNonUnit, n, system->matrix, n,
-                    coefficients, 1);
+        SF_BLAS(cblas_dtrsv(CblasRowMajor, CblasUpper, CblasNoTrans, CblasNonUnit, n,
+                            system->matrix, n, coefficients, 1));
     } else {
         memset(coefficients, 0, (size_t)n * sizeof *coefficients);
         for (int64_t k = 0; k < system->rank; k++) {
-            cblas_daxpy(n, system->right_side[k] / system->singular_values[k],
-                        system->matrix + k * n, 1, coefficients, 1);
+            SF_BLAS(cblas_daxpy(n, system->right_side[k] / system->singular_values[k],
+                                system->matrix + k * n, 1, coefficients, 1));
         }
     }
     for (int j = 0; j < n; j++) {
@@ -142,13 +144,13 @@ static double newton_decrement(const equations *system, double *gradient) {
     }
     double squares = 0;
     if (system->singular_values == NULL) {
-        cblas_dtrsv(CblasRowMajor, CblasUpper, CblasTrans, CblasNonUnit, n, system->matrix, n,
-                    gradient, 1);
-        squares = cblas_ddot(n, gradient, 1, gradient, 1);
+        SF_BLAS(cblas_dtrsv(CblasRowMajor, CblasUpper, CblasTrans, CblasNonUnit, n, system->matrix,
+                            n, gradient, 1));
+        squares = SF_BLAS(cblas_ddot(n, gradient, 1, gradient, 1));
     }
     for (int64_t k = 0; system->singular_values != NULL && k < system->rank; k++) {
-        const double part =
-            cblas_ddot(n, system->matrix + k * n, 1, gradient, 1) / system->singular_values[k];
+        const double part = SF_BLAS(cblas_ddot(n, system->matrix + k * n, 1, gradient, 1)) /
+                            system->singular_values[k];
         squares += part * part;
     }
     return squares * system->problem->total_weight / 2;
@@ -156,7 +158,6 @@ static double newton_decrement(const equations *system, double *gradient) {
 
 static steadfit_status solve(const sf_problem *problem, const sf_goal *goal,
                              sf_solution *solution) {
-    SF_SERIAL_BLAS;
     SF_SCOPED_ARENA(memory);
     const int64_t size = sf_problem_size(problem);
     double *triangle = SF_NEW(&memory, double, (size + 1) * (size + 1));

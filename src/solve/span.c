@@ -49,7 +49,6 @@ static steadfit_status multiply_all_rows(const sf_design *design, double *produc
 }
 
 steadfit_status sf_span_find(const sf_problem *problem, sf_arena *memory, sf_span *reduced) {
-    SF_SERIAL_BLAS;
     const int n = (int)sf_problem_whole_rows(problem);
     sf_span_sketch(problem, reduced);
     double *factor = reduced->factor = SF_NEW(memory, double, (int64_t)n *n);
@@ -63,7 +62,8 @@ steadfit_status sf_span_find(const sf_problem *problem, sf_arena *memory, sf_spa
     const double default_cut = -1;
     int rank = 0;
     int info = 0;
-    LAPACK_dpstrf("U", &n, factor, &n, reduced->pivots, &rank, &default_cut, squares, &info);
+    SF_BLAS(
+        LAPACK_dpstrf("U", &n, factor, &n, reduced->pivots, &rank, &default_cut, squares, &info));
     for (int64_t i = 0; i < n && rank > 0; i++) {
         memcpy(rows + (int64_t)(reduced->pivots[i] - 1) * rank, factor + i * n,
                (size_t)(i < rank ? i + 1 : rank) * sizeof *rows);
@@ -80,7 +80,6 @@ steadfit_status sf_span_find(const sf_problem *problem, sf_arena *memory, sf_spa
 /* w = (the pivot rows)' L^-T u, where L is the triangle of those rows. */
 steadfit_status sf_span_expand(const sf_span *reduced, double *short_coefficients,
                                double *coefficients) {
-    SF_SERIAL_BLAS;
     SF_SCOPED_ARENA(memory);
     const int32_t outputs = reduced->problem.loss.outputs;
     const int64_t rows = sf_whole_rows(&reduced->x);
@@ -91,8 +90,8 @@ steadfit_status sf_span_expand(const sf_span *reduced, double *short_coefficient
     }
     const int64_t rank = reduced->x.columns;
     const size_t line_bytes = (size_t)outputs * sizeof(double);
-    cblas_dtrsm(CblasRowMajor, CblasLeft, CblasLower, CblasTrans, CblasNonUnit, (int)rank, outputs,
-                1, reduced->factor, (int)rows, short_coefficients, outputs);
+    SF_BLAS(cblas_dtrsm(CblasRowMajor, CblasLeft, CblasLower, CblasTrans, CblasNonUnit, (int)rank,
+                        outputs, 1, reduced->factor, (int)rows, short_coefficients, outputs));
     for (int64_t i = 0; i < rank; i++) {
         memcpy(row_factors + (int64_t)(reduced->pivots[i] - 1) * outputs,
                short_coefficients + i * outputs, line_bytes);

@@ -1,6 +1,7 @@
 #include "table/counts.h"
 
 #include "base/error.h"
+#include "base/parallel.h"
 #include "base/scalar.h"
 #include "data/blocks.h"
 #include "table/across.h"
@@ -131,6 +132,19 @@ static void count_columns(const sf_frame *frame, sf_frame_column *const *columns
     }
 }
 
+typedef struct counting {
+    const sf_frame *frame;
+    sf_frame_column *const *columns;
+    int32_t count;
+    int parts;
+} counting;
+
+static void count_part(const void *context, int64_t part) {
+    const counting *job = context;
+    const sf_range share = sf_even_part(job->count, (int)part, job->parts);
+    count_columns(job->frame, job->columns + share.first, share.count);
+}
+
 /* Threads share out the columns, not the rows, so the sums do not depend on their number. */
 steadfit_status sf_count_cells(const sf_frame *frame, sf_frame_column *const *columns,
                                int32_t count, steadfit_error *error) {
@@ -140,10 +154,6 @@ steadfit_status sf_count_cells(const sf_frame *frame, sf_frame_column *const *co
         }
     }
     const int parts = count < 2 ? 1 : sf_run_threads_for(frame->run, (double)frame->rows * count);
-#pragma omp parallel for num_threads(parts) schedule(static, 1) if (parts > 1)
-    for (int part = 0; part < parts; part++) {
-        const sf_range share = sf_even_part(count, part, parts);
-        count_columns(frame, columns + share.first, share.count);
-    }
+    sf_for_each_part(parts, count_part, &(counting){frame, columns, count, parts});
     return sf_sum_counts(frame, columns, count, error);
 }

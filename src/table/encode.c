@@ -1,6 +1,7 @@
 #include "table/encode.h"
 
 #include "base/error.h"
+#include "base/parallel.h"
 #include "base/scalar.h"
 #include "data/blocks.h"
 #include "kernels/kernels.h"
@@ -206,19 +207,33 @@ static bool make_room(encoder *work, int64_t entries, int64_t used_cells) {
             sf_buffer_extend(&out->indices, (size_t)entries * sizeof(int32_t)) != NULL);
 }
 
+typedef struct round_job {
+    const encoder *work;
+    part *parts;
+} round_job;
+
+static void encode_and_measure(const void *context, int64_t k) {
+    const round_job *job = context;
+    if (job->work->is_sparse) {
+        encode_part(job->work, &job->parts[k], true);
+    } else {
+        encode_part(job->work, &job->parts[k], false);
+    }
+    measure_part(job->work, &job->parts[k]);
+}
+
+static void place(const void *context, int64_t k) {
+    const round_job *job = context;
+    place_part(job->work, &job->parts[k]);
+}
+
 static bool encode_round(encoder *work, part *parts, int count, int64_t first, int64_t end) {
     const sf_frame *frame = work->frame;
-#pragma omp parallel for num_threads(count) schedule(static, 1) if (count > 1)
     for (int k = 0; k < count; k++) {
         parts[k].rows = sf_even_part(end - first, k, count);
         parts[k].rows.first += first;
-        if (work->is_sparse) {
-            encode_part(work, &parts[k], true);
-        } else {
-            encode_part(work, &parts[k], false);
-        }
-        measure_part(work, &parts[k]);
     }
+    sf_for_each_part(count, encode_and_measure, &(round_job){work, parts});
     const int64_t written = work->entries;
     int64_t entries = 0;
     for (int k = 0; k < count; k++) {
@@ -229,10 +244,7 @@ static bool encode_round(encoder *work, part *parts, int count, int64_t first, i
     if (!make_room(work, entries, end * frame->feature_count)) {
         return false;
     }
-#pragma omp parallel for num_threads(count) schedule(static, 1) if (count > 1)
-    for (int k = 0; k < count; k++) {
-        place_part(work, &parts[k]);
-    }
+    sf_for_each_part(count, place, &(round_job){work, parts});
     if (!work->is_in_place) {
         const size_t row_bytes = (size_t)frame->feature_count * sizeof(double);
         sf_buffer_discard(&frame->data->storage.values, (size_t)first * row_bytes,

@@ -1,6 +1,7 @@
 #include "table/typing.h"
 
 #include "base/error.h"
+#include "base/parallel.h"
 #include "base/scalar.h"
 #include "table/contents.h"
 #include "table/counts.h"
@@ -223,6 +224,26 @@ static steadfit_status record_encodings(const sf_frame *frame) {
     return schema->memory.failed ? SF_OUT_OF_MEMORY(frame->run->error) : STEADFIT_OK;
 }
 
+/* A thread takes columns in rising order, and stops at its first fault. */
+typedef struct typing_fault {
+    int64_t column;
+    steadfit_error error;
+} typing_fault;
+
+typedef struct typing_job {
+    const sf_frame *frame;
+    typing_fault *faults; /* for each thread */
+} typing_job;
+
+static void type_feature(const void *context, int64_t j, int thread) {
+    const typing_job *job = context;
+    typing_fault *fault = &job->faults[thread];
+    if (fault->error.status == STEADFIT_OK) {
+        fault->column = j;
+        fault->error.status = type_column(job->frame, job->frame->features[j], &fault->error);
+    }
+}
+
 steadfit_status sf_type_columns(sf_frame *frame) {
     enum { WORK_PER_WORD = 50 };
     SF_TRY(sf_count_cells(frame, frame->features, frame->feature_count, frame->run->error));
@@ -234,22 +255,21 @@ steadfit_status sf_type_columns(sf_frame *frame) {
     /* The processes of a cluster must take the columns in step, and stop at a fault. */
     const bool in_step = frame->data->cluster != NULL;
     const int threads = in_step ? 1 : sf_run_threads_for(frame->run, work);
-    steadfit_error first_fault = {STEADFIT_OK, ""};
-    int32_t first_faulty = frame->feature_count;
-#pragma omp parallel for num_threads(threads) schedule(dynamic) if (threads > 1)
-    for (int32_t j = 0; j < frame->feature_count; j++) {
-        steadfit_error fault;
-        if (!(in_step && first_faulty < j) &&
-            type_column(frame, frame->features[j], &fault) != STEADFIT_OK) {
-#pragma omp critical(sf_first_fault)
-            if (j < first_faulty) {
-                first_faulty = j;
-                first_fault = fault;
-            }
+    SF_SCOPED_ARENA(memory);
+    typing_fault *faults = SF_NEW(&memory, typing_fault, threads);
+    if (faults == NULL) {
+        return SF_OUT_OF_MEMORY(frame->run->error);
+    }
+    sf_for_each_dynamic(threads, frame->feature_count, type_feature, &(typing_job){frame, faults});
+    const typing_fault *first = NULL;
+    for (const typing_fault *fault = faults; fault < faults + threads; fault++) {
+        if (fault->error.status != STEADFIT_OK &&
+            (first == NULL || fault->column < first->column)) {
+            first = fault;
         }
     }
-    if (first_fault.status != STEADFIT_OK) {
-        return SF_FAIL(frame->run->error, first_fault.status, "%s", first_fault.message);
+    if (first != NULL) {
+        return SF_FAIL(frame->run->error, first->error.status, "%s", first->error.message);
     }
     return record_encodings(frame);
 }
