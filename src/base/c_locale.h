@@ -1,5 +1,4 @@
-/* The "C" locale, on this thread, until the scope ends. Jansson reads and prints numbers in the
- * current locale, and repairs only decimal points of one byte. */
+/* The "C" locale, on this thread, until the scope ends. */
 #ifndef SF_BASE_C_LOCALE_H
 #define SF_BASE_C_LOCALE_H
 

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/json_text.h"
 
 struct steadfit_report {
     json_t *root;
@@ -66,7 +67,7 @@ const char *steadfit_report_json(steadfit_report *report) {
         return NULL;
     }
     if (report->text == NULL) {
-        report->text = json_dumps(report->root, JSON_INDENT(2));
+        report->text = sf_json_dump(report->root, JSON_INDENT(2));
     }
     return report->text;
 }

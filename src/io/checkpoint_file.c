@@ -8,6 +8,7 @@
 
 #include "base/checksum.h"
 #include "base/error.h"
+#include "base/json_text.h"
 #include "base/replace.h"
 
 static const char KIND[] = "steadfit checkpoint\n";
@@ -72,7 +73,7 @@ static bool take_apart(sf_buffer *content, json_t **identity) {
     if (checksum != checksum_of(line, length, end + 1, content->size)) {
         return false;
     }
-    *identity = json_loadb(line, length, 0, NULL);
+    *identity = sf_json_load(line, length);
     memmove(line, end + 1, content->size);
     return *identity != NULL;
 }
@@ -109,7 +110,7 @@ typedef struct content {
 } content;
 
 static char *line_of(const json_t *identity) {
-    return json_dumps(identity, JSON_COMPACT | JSON_SORT_KEYS);
+    return sf_json_dump(identity, JSON_COMPACT | JSON_SORT_KEYS);
 }
 
 static bool write_content(FILE *stream, const void *context) {

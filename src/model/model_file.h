@@ -6,9 +6,10 @@
 
 #define SF_MODEL_FORMAT "steadfit model"
 
-enum { SF_MODEL_VERSION = 1, SF_CHECKSUM_BYTES = 17 };
+enum { SF_MODEL_VERSION = 2, SF_CHECKSUM_BYTES = 17 };
 
-/* Sixteen hexadecimal digits that change with any one of the model's fitted numbers. */
-void sf_model_checksum(const steadfit_model *model, char text[SF_CHECKSUM_BYTES]);
+/* Sixteen hexadecimal digits, by the rule of the version that `head` names. `head` has the file's
+ * members but for the checksum and the long lists, which are taken from the model. */
+void sf_model_checksum(const steadfit_model *model, json_t *head, char text[SF_CHECKSUM_BYTES]);
 
 #endif

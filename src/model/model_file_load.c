@@ -4,8 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/c_locale.h"
 #include "base/error.h"
+#include "base/json_text.h"
 #include "base/number.h"
 #include "base/text.h"
 #include "data/schema.h"
@@ -119,7 +119,7 @@ static steadfit_status load_classes(json_t *json, steadfit_model *model, steadfi
     return STEADFIT_OK;
 }
 
-static steadfit_status load_numbers(const json_t *root, const char *checksum, steadfit_model *model,
+static steadfit_status load_numbers(const json_t *root, steadfit_model *model,
                                     steadfit_error *error) {
     sf_arena *memory = &model->memory;
     SF_TRY(load_weights(json_object_get(root, "weights"), model, error));
@@ -129,12 +129,25 @@ static steadfit_status load_numbers(const json_t *root, const char *checksum, st
         SF_TRY(load_list(root, "centers", model->columns, memory, &model->centers, error));
         SF_TRY(load_list(root, "spreads", model->columns, memory, &model->spreads, error));
     }
-    char actual[SF_CHECKSUM_BYTES];
-    sf_model_checksum(model, actual);
-    if (strcmp(actual, checksum) != 0) {
-        return SF_FAIL(error, STEADFIT_BAD_DATA, "its numbers do not match its checksum");
-    }
     return STEADFIT_OK;
+}
+
+static steadfit_status verify(json_t *root, const char *checksum, const steadfit_model *model,
+                              steadfit_error *error) {
+    static const char *const APART[] = {"checksum", "centers", "spreads", "intercepts", "weights"};
+    json_auto_t *head = json_copy(root);
+    if (json_object_size(head) != json_object_size(root)) {
+        return SF_OUT_OF_MEMORY(error);
+    }
+    for (size_t k = 0; k < sizeof APART / sizeof *APART; k++) {
+        (void)json_object_del(head, APART[k]);
+    }
+    char actual[SF_CHECKSUM_BYTES];
+    sf_model_checksum(model, head, actual);
+    return strcmp(actual, checksum) == 0
+               ? STEADFIT_OK
+               : SF_FAIL(error, STEADFIT_BAD_DATA,
+                         "it does not match its checksum, so it has changed since it was saved");
 }
 
 static steadfit_status load_row_limit(json_t *json, sf_row_limit *limit, steadfit_error *error) {
@@ -181,32 +194,22 @@ static steadfit_status load_members(json_t *root, steadfit_model *model, steadfi
     }
     SF_TRY(load_classes(classes, model, error));
     SF_TRY(load_row_limit(json_object_get(root, "row_limit"), &model->row_limit, error));
-    SF_TRY(load_numbers(root, checksum, model, error));
+    SF_TRY(load_numbers(root, model, error));
+    SF_TRY(verify(root, checksum, model, error));
     return json_is_null(schema) ? STEADFIT_OK
                                 : sf_schema_from_json(schema, features, &model->schema, error);
 }
 
 /* ---- The file -------------------------------------------------------------------------- */
 
-static size_t feed_parser(void *bytes, size_t wanted, void *stream) {
-    return fread(bytes, 1, wanted, stream);
-}
-
-/* A file that is cut inside a token or a character has its fault in its last few bytes. */
-static bool is_truncated(FILE *stream, const json_error_t *fault) {
-    const enum json_error_code code = json_error_code(fault);
-    const long unread = ftell(stream) - fault->position;
-    return code == json_error_premature_end_of_input ||
-           (feof(stream) && unread >= 0 && unread <= (code == json_error_invalid_utf8 ? 3 : 0));
-}
-
-static steadfit_status explain_syntax(const char *path, FILE *stream, const json_error_t *fault,
+static steadfit_status explain_syntax(const char *path, const sf_json_fault *found,
                                       steadfit_error *error) {
+    const json_error_t *fault = &found->syntax;
     if (fault->text[0] == '\0' || json_error_code(fault) == json_error_out_of_memory) {
         return SF_OUT_OF_MEMORY(error);
     }
     const char *verdict = "the model is damaged";
-    if (is_truncated(stream, fault)) {
+    if (found->is_truncated) {
         verdict = fault->position == 0 ? "the model file is empty" : "the model is truncated";
     } else if (fault->line == 1) {
         verdict = "this is not a steadfit model, or it is damaged";
@@ -218,18 +221,16 @@ static steadfit_status explain_syntax(const char *path, FILE *stream, const json
 /* Closes the stream, which is NULL if opening failed. */
 static steadfit_status parse_file(const char *path, FILE *stream, json_t **root,
                                   steadfit_error *error) {
-
     if (stream == NULL) {
         return SF_FAIL(error, STEADFIT_IO_FAILED, "cannot open %s: %s", path, strerror(errno));
     }
-    SF_SCOPED_C_LOCALE(locale);
-    json_error_t fault;
-    *root = json_load_callback(feed_parser, stream, JSON_REJECT_DUPLICATES, &fault);
+    sf_json_fault fault;
+    *root = sf_json_read(stream, &fault);
     steadfit_status status = STEADFIT_OK;
     if (*root == NULL && ferror(stream)) {
         status = SF_FAIL(error, STEADFIT_IO_FAILED, "cannot read %s: %s", path, strerror(errno));
     } else if (*root == NULL) {
-        status = explain_syntax(path, stream, &fault, error);
+        status = explain_syntax(path, &fault, error);
     }
     (void)fclose(stream);
     return status;

@@ -1,37 +1,14 @@
-#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/c_locale.h"
 #include "base/error.h"
+#include "base/json_text.h"
 #include "base/number.h"
 #include "base/replace.h"
 #include "base/report.h"
 #include "data/schema.h"
 #include "model/model_file.h"
-
-static uint64_t mix(uint64_t hash, const double *numbers, int64_t count) {
-    for (int64_t k = 0; numbers != NULL && k < count; k++) {
-        const double number = numbers[k] + 0.0; /* JSON tools may rewrite -0.0 as 0 */
-        uint64_t bits = 0;
-        memcpy(&bits, &number, sizeof bits);
-        hash = (hash ^ bits) * 0x9e3779b97f4a7c15U;
-        hash ^= hash >> 32;
-    }
-    return hash;
-}
-
-void sf_model_checksum(const steadfit_model *model, char text[SF_CHECKSUM_BYTES]) {
-    const int64_t outputs = sf_task_outputs(&model->task);
-    uint64_t hash = mix(1, model->intercepts, outputs);
-    hash = mix(hash, model->centers, model->columns);
-    hash = mix(hash, model->spreads, model->columns);
-    hash = mix(hash, model->weights, outputs * model->columns);
-    const double limit[] = {model->row_limit.norm, model->row_limit.counts_intercept};
-    hash = mix(hash, limit, model->row_limit.norm > 0 ? 2 : 0);
-    (void)snprintf(text, SF_CHECKSUM_BYTES, "%016" PRIx64, hash);
-}
 
 /* Jansson's printf takes several times as long on a long list, and gives 17 digits where fewer
  * say the same. */
@@ -89,36 +66,35 @@ static json_t *shared(json_t *json) {
 /* Everything but the long lists. */
 static json_t *head_to_json(const steadfit_model *model) {
     const sf_classes *classes = &model->task.classes;
-    char checksum[SF_CHECKSUM_BYTES];
-    sf_model_checksum(model, checksum);
-    return json_pack(
-        "{s:s, s:i, s:s, s:s, s:f, s:o, s:f, s:I, s:o, s:o, s:o, s:s}", "format", SF_MODEL_FORMAT,
+    json_t *head = json_pack(
+        "{s:s, s:i, s:s, s:s, s:f, s:o, s:f, s:I, s:o, s:o, s:o}", "format", SF_MODEL_FORMAT,
         "version", SF_MODEL_VERSION, "written_by", "steadfit " STEADFIT_VERSION, "loss",
         model->task.loss->name, "loss_parameter", model->loss_parameter, "classes",
         classes->count == 0 ? json_null() : classes_to_json(classes), "threshold", model->threshold,
         "features", (json_int_t)model->columns, "schema",
         model->schema == NULL ? json_null() : sf_schema_to_json(model->schema), "settings",
-        shared(model->settings), "training", shared(model->training), "checksum", checksum);
-}
-
-static bool write_head(FILE *stream, const steadfit_model *model) {
-    SF_SCOPED_C_LOCALE(locale);
-    SF_SCOPED_BUFFER(text);
-    json_t *head = head_to_json(model);
+        shared(model->settings), "training", shared(model->training));
     if (model->row_limit.norm > 0) {
         sf_json_set(&head, "row_limit",
                     json_pack("{sf sb}", "norm", model->row_limit.norm, "counts_intercept",
                               model->row_limit.counts_intercept));
     }
-    const size_t size = head == NULL ? 0 : json_dumpb(head, NULL, 0, JSON_INDENT(2));
-    const bool dumped = size > 0 && sf_buffer_reserve(&text, size) &&
-                        json_dumpb(head, text.start, size, JSON_INDENT(2)) == size;
-    json_decref(head);
-    if (dumped) {
-        /* The object stays open for the lists. */
-        (void)fwrite(text.start, 1, size - strlen("\n}"), stream);
+    char checksum[SF_CHECKSUM_BYTES];
+    sf_model_checksum(model, head, checksum);
+    sf_json_set(&head, "checksum", json_string(checksum));
+    return head;
+}
+
+static bool write_head(FILE *stream, const steadfit_model *model) {
+    json_auto_t *head = head_to_json(model);
+    char *text = sf_json_dump(head, JSON_INDENT(2));
+    if (text == NULL) {
+        return false;
     }
-    return dumped;
+    /* The object stays open for the lists. */
+    (void)fwrite(text, 1, strlen(text) - strlen("\n}"), stream);
+    free(text);
+    return true;
 }
 
 static bool write_model(FILE *stream, const void *context) {

@@ -142,7 +142,8 @@ static void every_truncation_is_refused(void **state) {
 static void damage_is_refused(void **state) {
     (void)state;
     static const char *const EDITS[][3] = {
-        {"\"version\": 1", "\"version\": 2", "needs a newer steadfit"},
+        {"\"version\": 1", "\"version\": 3", "needs a newer steadfit"},
+        {"\"version\": 1", "\"version\": 2", "checksum"},
         {"steadfit model", "other", "not a steadfit model"},
         {"\"logistic\"", "logistic", "bad, line 5: the model is damaged"},
         {"\"logistic\"", "\"probit\"", "the loss 'probit' is unknown"},
