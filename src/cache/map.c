@@ -1,6 +1,7 @@
 #include "cache/map.h"
 
 #include "base/error.h"
+#include "base/json_text.h"
 #include "base/memory.h"
 #include "base/spill.h"
 #include "cache/description.h"
@@ -12,7 +13,7 @@ static steadfit_status read_description(const sf_cache_file *file, steadfit_data
     const char *text = sf_cache_section(file, SF_SECTION_DESCRIPTION);
     const uint64_t size = file->header->sizes[SF_SECTION_DESCRIPTION];
     SF_TRY(sf_cache_check(file, text, 1, 0, (int64_t)size, error));
-    *description = json_loadb(text, size, JSON_REJECT_DUPLICATES, NULL);
+    *description = sf_json_load(text, size);
     const steadfit_status status = sf_cache_take_description(*description, data);
     if (status == STEADFIT_NO_MEMORY) {
         return SF_OUT_OF_MEMORY(error);

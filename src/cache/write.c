@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/json_text.h"
 #include "base/replace.h"
 #include "cache/format.h"
 
@@ -133,7 +134,7 @@ static steadfit_status write_sections(writer *out, const char *path) {
 
 steadfit_status sf_cache_write(const sf_run *run, steadfit_data *data, const json_t *description,
                                const char *path, uint64_t *bytes) {
-    char *text = description == NULL ? NULL : json_dumps(description, JSON_COMPACT);
+    char *text = sf_json_dump(description, JSON_COMPACT);
     if (text == NULL) {
         return SF_OUT_OF_MEMORY(run->error);
     }

@@ -2,11 +2,13 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/checksum.h"
 #include "base/error.h"
 #include "base/format.h"
+#include "base/json_text.h"
 #include "base/report.h"
 #include "data/checksum.h"
 #include "data/paging.h"
@@ -85,13 +87,11 @@ typedef struct phrase {
 
 static phrase describe_option(const json_t *options, const char *name) {
     const json_t *value = json_object_get(options, name);
-    char shown[120] = "";
+    char *shown = sf_json_dump(value, JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
     phrase result;
-    if (value != NULL) {
-        (void)json_dumpb(value, shown, sizeof shown - 1, JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
-    }
-    (void)snprintf(result.text, sizeof result.text, "%s--%s%s%s", value != NULL ? "" : "no ", name,
-                   value != NULL ? " " : "", shown);
+    (void)snprintf(result.text, sizeof result.text, "%s--%s%s%.119s", value != NULL ? "" : "no ",
+                   name, value != NULL ? " " : "", shown != NULL ? shown : "");
+    free(shown);
     return result;
 }
 

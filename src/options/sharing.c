@@ -9,6 +9,7 @@
 #include "base/cluster.h"
 #include "base/cpus.h"
 #include "base/error.h"
+#include "base/json_text.h"
 #include "base/names.h"
 #include "base/scalar.h"
 #include "kernels/kernels.h"
@@ -85,7 +86,7 @@ static uint64_t hash_of(const char *text) {
 static bool introduce(const steadfit_options *options, member *own) {
     char machine[256] = "";
     (void)gethostname(machine, sizeof machine - 1);
-    char *given = json_dumps(options->given, JSON_SORT_KEYS);
+    char *given = sf_json_dump(options->given, JSON_SORT_KEYS);
     if (given == NULL) {
         return false;
     }
