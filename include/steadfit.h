@@ -170,6 +170,14 @@ STEADFIT_API steadfit_status steadfit_data_from_columns(int64_t rows, int32_t co
                                                         steadfit_data **data,
                                                         steadfit_error *error);
 
+/* The same for a table that goes on with the columns of `sparse`, which has no missing cell. They
+ * are copied under these names, always as numbers, and stay sparse. With a model, they must be its
+ * last columns. `column_count` may be 0. */
+STEADFIT_API steadfit_status steadfit_data_from_sparse_columns(
+    int32_t column_count, const steadfit_column *columns, const steadfit_data *sparse,
+    const char *const *names, const steadfit_options *options, const steadfit_model *model,
+    steadfit_data **data, steadfit_error *error);
+
 /* Copies one number for each row: a regression target, or a class. */
 STEADFIT_API steadfit_status steadfit_data_set_targets(steadfit_data *data, const double *targets,
                                                        steadfit_error *error);
@@ -321,6 +329,13 @@ STEADFIT_API steadfit_status steadfit_predict(const steadfit_model *model,
                                               const steadfit_options *options, double *predictions,
                                               double *scores, double *probabilities,
                                               steadfit_error *error);
+
+/* Reports the table "columns", with each one's "effect": the standard deviation, over these rows,
+ * of its part of the score. A table has a line for each of the model's "inputs". */
+STEADFIT_API steadfit_status steadfit_effects(const steadfit_model *model,
+                                              const steadfit_data *data,
+                                              const steadfit_options *options,
+                                              steadfit_report **report, steadfit_error *error);
 
 /* Reports test metrics, with intervals. */
 STEADFIT_API steadfit_status steadfit_evaluate(const steadfit_model *model,

@@ -10,6 +10,7 @@
 #include "data/narrow.h"
 #include "data/schema.h"
 #include "data/whole.h"
+#include "options/options.h"
 
 enum { MOST_LISTED = 20 };
 
@@ -188,21 +189,62 @@ static steadfit_status forget_lone_levels(const sf_run *run, const steadfit_data
     return STEADFIT_OK;
 }
 
-steadfit_status sf_leading_columns(const sf_run *run, const steadfit_model *model,
-                                   const steadfit_data *data, const double *sign_stability,
-                                   json_t **list) {
+static bool has_table(const steadfit_model *model) {
+    return model->schema != NULL && model->schema->origin == SF_FROM_TABLE;
+}
+
+static steadfit_status spread_of(const sf_run *run, const steadfit_model *model,
+                                 const steadfit_data *data, bool may_narrow, sf_arena *memory,
+                                 spread *of) {
     if (data->x.columns != model->columns) {
         return SF_FAIL(run->error, STEADFIT_BAD_ARGUMENT, "the model was not fitted on this data");
     }
+    *of = (spread){.model = model, .outputs = sf_task_outputs(&model->task)};
+    SF_TRY(measure(run, data, may_narrow, memory, of));
+    /* A counted row stands for many. */
+    if (has_table(model) && !(data->weights != NULL && data->weights_are_counts)) {
+        SF_TRY(forget_lone_levels(run, data, memory, of));
+    }
+    return STEADFIT_OK;
+}
+
+steadfit_status steadfit_effects(const steadfit_model *model, const steadfit_data *data,
+                                 const steadfit_options *options, steadfit_report **report,
+                                 steadfit_error *error) {
+    if (model == NULL || data == NULL || report == NULL) {
+        return SF_FAIL(error, STEADFIT_BAD_ARGUMENT, "`model`, `data` or `report` is NULL");
+    }
+    *report = NULL;
+    SF_SCOPED_ARENA(memory);
+    const sf_run run = sf_options_run(sf_options_or_defaults(options), error);
+    spread of = {0};
+    SF_TRY(spread_of(&run, model, data, false, &memory, &of));
+    const int64_t count = has_table(model) ? model->schema->column_count : model->columns;
+    sf_tables tables = {0};
+    double *effects =
+        sf_tables_add_column(&tables, sf_tables_add(&tables, "columns", count), "effect", "");
+    span at = {0};
+    for (int64_t j = 0; j < count && effects != NULL; j++) {
+        at = span_of(has_table(model) ? &model->schema->columns[j] : NULL, at.end);
+        effects[j] = effect_of(&of, at);
+    }
+    const steadfit_status status =
+        sf_report_create(tables.memory.failed ? NULL : json_object(), report, error);
+    if (status == STEADFIT_OK) {
+        sf_report_take_tables(*report, &tables);
+    }
+    sf_arena_release(&tables.memory);
+    return status;
+}
+
+steadfit_status sf_leading_columns(const sf_run *run, const steadfit_model *model,
+                                   const steadfit_data *data, const double *sign_stability,
+                                   json_t **list) {
     SF_SCOPED_ARENA(memory);
     const sf_schema *schema = model->schema;
-    const bool is_table = schema != NULL && schema->origin == SF_FROM_TABLE;
-    spread of = {.model = model, .outputs = sf_task_outputs(&model->task)};
-    SF_TRY(measure(run, data, !is_table, &memory, &of));
-    /* A counted row stands for many. */
-    if (is_table && !(data->weights != NULL && data->weights_are_counts)) {
-        SF_TRY(forget_lone_levels(run, data, &memory, &of));
-    }
+    const bool is_table = has_table(model);
+    spread of = {0};
+    SF_TRY(spread_of(run, model, data, !is_table, &memory, &of));
     const int64_t count = is_table ? schema->column_count : of.width;
     double *effects = SF_NEW(&memory, double, count);
     int64_t *firsts = SF_NEW(&memory, int64_t, is_table ? count : 0);
