@@ -11,6 +11,10 @@
 static const char *const KIND_NAMES[SF_COLUMN_KINDS] = {
     "number", "date", "category", "empty", "constant", "counter", "free text", "unclear date"};
 
+const char *sf_column_kind_name(sf_column_kind kind) {
+    return KIND_NAMES[kind];
+}
+
 sf_schema *sf_schema_create(sf_origin origin) {
     sf_schema *schema = calloc(1, sizeof *schema);
     if (schema != NULL) {

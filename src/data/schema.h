@@ -63,6 +63,8 @@ typedef struct sf_schema {
     bool has_decimal_comma;
 } sf_schema;
 
+const char *sf_column_kind_name(sf_column_kind kind);
+
 /* NULL when memory runs out. */
 sf_schema *sf_schema_create(sf_origin origin);
 

@@ -41,10 +41,15 @@ static void describe_inputs(json_t **report, const sf_schema *schema) {
         return;
     }
     json_t *names = json_array();
+    json_t *encodings = json_array();
     for (int64_t j = 0; j < schema->column_count; j++) {
-        sf_json_append(&names, json_string(schema->columns[j].name));
+        const sf_column *column = &schema->columns[j];
+        sf_json_append(&names, json_string(column->name));
+        sf_json_append(&encodings, json_pack("{ss sI}", "kind", sf_column_kind_name(column->kind),
+                                             "features", (json_int_t)sf_column_features(column)));
     }
     sf_json_set(report, "inputs", names);
+    sf_json_set(report, "encodings", encodings);
 }
 
 steadfit_status steadfit_model_describe(const steadfit_model *model, steadfit_report **report,
