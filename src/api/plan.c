@@ -184,7 +184,8 @@ static steadfit_status settle_loss(const steadfit_options *options, sf_loss *los
     SF_SCOPED_ARENA(memory);
     sf_task task = {.loss = options->objective.loss};
     if (options->risk.classes != NULL) {
-        SF_TRY(sf_task_declare(options->risk.classes, task.loss, NULL, &memory, &task, error));
+        SF_TRY(
+            sf_task_declare(options->risk.classes, false, task.loss, NULL, &memory, &task, error));
     } else if (task.loss == NULL) {
         task.loss = sf_loss_find("logistic");
     }

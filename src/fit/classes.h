@@ -10,7 +10,8 @@ steadfit_status sf_task_from_options(const steadfit_data *data, const steadfit_o
                                      sf_arena *memory, sf_task *task, steadfit_error *error);
 
 /* The task for a list of classes. `loss` and `positive` may be NULL. */
-steadfit_status sf_task_declare(const char *list, const sf_loss_kind *loss, const char *positive,
-                                sf_arena *memory, sf_task *task, steadfit_error *error);
+steadfit_status sf_task_declare(const char *list, bool are_text, const sf_loss_kind *loss,
+                                const char *positive, sf_arena *memory, sf_task *task,
+                                steadfit_error *error);
 
 #endif
