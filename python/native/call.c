@@ -56,6 +56,7 @@ static bool run_signal_handlers(void *context, const char *stage, double done) {
 }
 
 bool call_set_options(call *self, PyObject *options) {
+    steadfit_options_free(self->options);
     self->options = steadfit_options_create();
     if (self->options == NULL) {
         PyErr_NoMemory();

@@ -33,7 +33,8 @@ void call_end(call *self);
 /* Turns the status into an exception. */
 bool call_succeeded(const call *self);
 
-/* From a dict of text. Signal handlers run during long work, and an exception cancels it. */
+/* From a dict of text, in the place of any earlier ones. Signal handlers run during long work, and
+ * an exception cancels it. */
 bool call_set_options(call *self, PyObject *options);
 
 /* Zeroed memory that lasts until the call ends. */
@@ -54,7 +55,8 @@ const char **call_texts(call *self, PyObject *tuple);
 /* Sets `data` from one of these tuples; the model may be NULL.
  *   ("dense", rows, columns, values)
  *   ("csr", rows, columns, offsets, indices, values)
- *   ("table", rows, columns, ((name, numbers, None) or (name, codes, levels), ...)) */
+ *   ("table", rows, columns, ((name, numbers, None) or (name, codes, levels), ...))
+ * A table may go on with a "csr" tuple of further columns, and their names. */
 bool call_set_rows(call *self, PyObject *rows, const steadfit_model *model);
 
 #endif

@@ -92,6 +92,7 @@ static PyObject *train(PyObject *module, PyObject *arguments) {
     int audits = 0;
     int are_counts = 0;
     PyObject *options = NULL;
+    PyObject *table_options = NULL;
     PyObject *rows = NULL;
     PyObject *targets = NULL;
     PyObject *names = NULL;
@@ -99,10 +100,15 @@ static PyObject *train(PyObject *module, PyObject *arguments) {
     PyObject *groups = NULL;
     steadfit_model *start = NULL;
     steadfit_model *guess = NULL;
-    if (!PyArg_ParseTuple(arguments, "pO!O!(OO)(Op)OO&O&", &audits, &PyDict_Type, &options,
-                          &PyTuple_Type, &rows, &targets, &names, &weights, &are_counts, &groups,
-                          to_model_or_none, &start, to_model_or_none, &guess) ||
-        !call_set_options(&self, options) || !call_set_rows(&self, rows, start) ||
+    if (!PyArg_ParseTuple(arguments, "pO!OO!(OO)(Op)OO&O&", &audits, &PyDict_Type, &options,
+                          &table_options, &PyTuple_Type, &rows, &targets, &names, &weights,
+                          &are_counts, &groups, to_model_or_none, &start, to_model_or_none,
+                          &guess)) {
+        return NULL;
+    }
+    const bool is_table = table_options != Py_None;
+    if (!call_set_options(&self, is_table ? table_options : options) ||
+        !call_set_rows(&self, rows, start) || (is_table && !call_set_options(&self, options)) ||
         !set_targets(&self, targets, names) ||
         !set_weights_and_groups(&self, weights, are_counts, groups)) {
         return NULL;
@@ -111,13 +117,18 @@ static PyObject *train(PyObject *module, PyObject *arguments) {
     steadfit_options_set_guess(self.options, guess);
     steadfit_model *model = NULL;
     steadfit_report *report = NULL;
+    steadfit_report *effects = NULL;
     if (!CALL(&self, (audits ? steadfit_audit : steadfit_fit)(self.data, self.options, &model,
-                                                              &report, &self.error))) {
+                                                              &report, &self.error)) ||
+        (is_table &&
+         !CALL(&self, steadfit_effects(model, self.data, self.options, &effects, &self.error)))) {
+        steadfit_report_free(effects);
         steadfit_model_free(model);
         steadfit_report_free(report);
         return NULL;
     }
-    return Py_BuildValue("NN", wrap_model(model), wrap_report(report));
+    return Py_BuildValue("NNN", wrap_model(model), wrap_report(report),
+                         is_table ? wrap_report(effects) : Py_NewRef(Py_None));
 }
 
 static PyObject *predict(PyObject *module, PyObject *arguments) {
@@ -285,6 +296,15 @@ static PyObject *report_number(PyObject *module, PyObject *arguments) {
                : NULL;
 }
 
+static PyObject *report_text(PyObject *module, PyObject *arguments) {
+    (void)module;
+    steadfit_report *report = NULL;
+    const char *path = NULL;
+    return PyArg_ParseTuple(arguments, "O&s", to_report, &report, &path)
+               ? Py_BuildValue("z", steadfit_report_text(report, path))
+               : NULL;
+}
+
 static PyObject *report_table(PyObject *module, PyObject *arguments) {
     (void)module;
     steadfit_report *report = NULL;
@@ -332,15 +352,25 @@ static PyObject *version(PyObject *module, PyObject *unused) {
     { #name, name, flags, NULL }
 
 static PyMethodDef functions[] = {
-    FUNCTION(train, METH_VARARGS),         FUNCTION(predict, METH_VARARGS),
-    FUNCTION(model_parts, METH_O),         FUNCTION(model_describe, METH_O),
-    FUNCTION(model_save, METH_VARARGS),    FUNCTION(model_load, METH_VARARGS),
-    FUNCTION(model_to_text, METH_O),       FUNCTION(model_from_text, METH_VARARGS),
-    FUNCTION(report_json, METH_O),         FUNCTION(report_summary, METH_O),
-    FUNCTION(report_html, METH_VARARGS),   FUNCTION(replace_file, METH_VARARGS),
-    FUNCTION(report_number, METH_VARARGS), FUNCTION(report_table, METH_VARARGS),
-    FUNCTION(plan, METH_VARARGS),          FUNCTION(describe_options, METH_NOARGS),
-    FUNCTION(version, METH_NOARGS),        {NULL, NULL, 0, NULL},
+    FUNCTION(train, METH_VARARGS),
+    FUNCTION(predict, METH_VARARGS),
+    FUNCTION(model_parts, METH_O),
+    FUNCTION(model_describe, METH_O),
+    FUNCTION(model_save, METH_VARARGS),
+    FUNCTION(model_load, METH_VARARGS),
+    FUNCTION(model_to_text, METH_O),
+    FUNCTION(model_from_text, METH_VARARGS),
+    FUNCTION(report_json, METH_O),
+    FUNCTION(report_summary, METH_O),
+    FUNCTION(report_html, METH_VARARGS),
+    FUNCTION(replace_file, METH_VARARGS),
+    FUNCTION(report_number, METH_VARARGS),
+    FUNCTION(report_text, METH_VARARGS),
+    FUNCTION(report_table, METH_VARARGS),
+    FUNCTION(plan, METH_VARARGS),
+    FUNCTION(describe_options, METH_NOARGS),
+    FUNCTION(version, METH_NOARGS),
+    {NULL, NULL, 0, NULL},
 };
 
 static struct PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "steadfit._native",

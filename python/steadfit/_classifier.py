@@ -9,7 +9,7 @@ from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 
-from steadfit import _inputs, _native, _options
+from steadfit import _inputs, _options
 from steadfit._estimator import Array, Estimator, Targets, uses_gradients
 
 LARGEST_EXACT = 2**53
@@ -22,6 +22,12 @@ def _are_numbers(labels: Array) -> bool:
         and labels.dtype.kind in "iuf"
         and labels.item(labels.argmin()) > -LARGEST_EXACT
         and labels.item(labels.argmax()) < LARGEST_EXACT
+    )
+
+
+def _has_long_numbers(labels: Any) -> bool:
+    return (
+        isinstance(labels, np.ndarray) and labels.dtype.kind in "iuf" and not _are_numbers(labels)
     )
 
 
@@ -92,6 +98,7 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
 
     __doc__ = (__doc__ or "") + _options.parameter_help()
     classes_: Array
+    _ranks: Array | None = None  # where each of the library's classes stands, if in another order
 
     @available_if(uses_gradients)  # type: ignore[untyped-decorator]
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
@@ -108,36 +115,44 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
             raise ValueError("classes must be passed on the first call to partial_fit")
         classes = parameters["classes"] = np.unique(classes)
         self._train_once_more(parameters, X, y, sample_weight)
-        # The library has an order of its own for text that spells numbers.
-        self.classes_ = _labels_like(classes, _native.model_parts(self._model.handle)[2])
         return self
 
     def predict(self, X: Any) -> Array:
         self._require_fit()
-        return self.classes_[self._predict(X, 0).astype(np.intp)]
+        return self._library_classes()[self._predict(X, 0).astype(np.intp)]
 
     def decision_function(self, X: Any) -> Array:
         """With two classes, how strongly each row speaks for `classes_[1]`."""
         self._require_fit()
-        scores = self._predict(X, 1, len(self.coef_))
+        scores = self._by_class(self._predict(X, 1, len(self.__dict__["coef_"])))
         if len(self.classes_) > 2:
             return scores
-        return scores[:, 1] - scores[:, 0] if len(self.coef_) == 2 else self._sign * scores[:, 0]
+        return scores[:, 1] - scores[:, 0] if scores.shape[1] == 2 else self._sign * scores[:, 0]
 
     @available_if(_has_probabilities)  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Any) -> Array:
         self._require_fit()
-        return self._predict(X, 2, len(self.classes_))
+        return self._by_class(self._predict(X, 2, len(self.classes_)))
 
     @available_if(_has_probabilities)  # type: ignore[untyped-decorator]
     def predict_log_proba(self, X: Any) -> Array:
         logarithms: Array = np.log(self.predict_proba(X))
         return logarithms
 
+    def _library_classes(self) -> Array:
+        return self.classes_ if self._ranks is None else self.classes_[self._ranks]
+
+    def _by_class(self, values: Array) -> Array:
+        """Puts the last axis in the order of `classes_`, unless it is a single score."""
+        if self._ranks is None or values.shape[-1] == 1:
+            return values
+        return values[..., np.argsort(self._ranks)]
+
     def _prepare_targets(
         self, y: Array, weights: Array | None, parameters: dict[str, Any], resumes: bool
     ) -> tuple[Targets, Array | None]:
-        numeric = _are_numbers(y)
+        declared = parameters.get("classes")
+        numeric = _are_numbers(y) and not _has_long_numbers(declared)
         if not numeric:
             names, codes = _inputs.distinct(y, "y")
         if isinstance(positive := parameters.get("positive"), bool | np.bool_):
@@ -145,30 +160,44 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         if not (numeric and _are_whole(y)) and y.dtype.kind not in "bU":
             check_classification_targets(y)
         if isinstance(parameters.get("class_weight"), Mapping):
-            known = self.classes_ if resumes else parameters.get("classes")
+            known = self.classes_ if resumes else declared
             by_class = _class_weights(parameters.pop("class_weight"), y, known)
             weights = by_class if weights is None else by_class * weights
-        if not resumes and "loss" not in parameters:
+        if not resumes:
             labels = parameters.get("classes", y if weights is None else y[weights > 0])
-            listed = _options.as_list(labels) if isinstance(labels, str) else labels
-            parameters["loss"] = "softmax" if _has_third_class(np.asarray(listed)) else "logistic"
+            listed = np.asarray(_options.as_list(labels) if isinstance(labels, str) else labels)
+            if "loss" not in parameters:
+                parameters["loss"] = "softmax" if _has_third_class(listed) else "logistic"
+            if (
+                not numeric
+                and listed.size
+                and _has_long_numbers(listed)
+                and not _has_third_class(listed)
+            ):
+                parameters.setdefault("positive", str(listed.max()))  # not the last as text
         if numeric:
             return (np.ascontiguousarray(y, np.float64), None), weights
         return (codes.astype(np.int32), tuple(map(str, names))), weights
 
-    def _keep_coefficients(
+    def _keep_classes(self, labels: Array) -> None:
+        """The library sorts large numbers as text, and a file's text may spell numbers."""
+        if (labels[1:] > labels[:-1]).all():
+            self.classes_, self._ranks = labels, None
+        else:
+            self.classes_, self._ranks = np.unique(labels, return_inverse=True)
+
+    def _coefficients(
         self, weights: Array, intercepts: Array, names: list[str], y: Array | None
-    ) -> None:
+    ) -> tuple[Array, Any]:
         if not names:
             raise ValueError(f"the {self.loss} loss is for steadfit.Regressor")
-        if y is not None:
-            self.classes_ = _labels_like(y, names)
-        elif "classes_" not in self.__dict__:
-            self.classes_ = _labels_named(names)
-        # scikit-learn's scores always speak for the second class.
-        if y is not None or "_sign" not in self.__dict__:  # a resumed model keeps its sign
-            may_flip = len(intercepts) == 1 and (y is None or self.positive is not None)
-            flipped = may_flip and self._summary.entries.get("positive") == names[0]
-            self._sign = -1 if flipped else 1
-        self.coef_ = self._sign * weights.reshape(len(intercepts), -1)
-        self.intercept_ = self._sign * intercepts
+        if y is not None or "classes_" not in self.__dict__:  # a resumed model keeps its classes
+            self._keep_classes(_labels_named(names) if y is None else _labels_like(y, names))
+            # scikit-learn's scores always speak for the second class.
+            self._sign = 1
+            if len(intercepts) == 1 and (
+                y is None or self.positive is not None or self._ranks is not None
+            ):
+                first = names[0 if self._ranks is None else self._ranks.argmin()]
+                self._sign = -1 if self._summary.entries.get("positive") == first else 1
+        return self._sign * self._by_class(weights.T).T, self._sign * self._by_class(intercepts)

@@ -9,18 +9,16 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
+from sklearn.utils.validation import check_is_fitted, validate_data
 
-from steadfit import _inputs, _native, _options
+from steadfit import _inputs, _native, _options, _tables
 from steadfit._handles import Model, Summary
 
 Array = NDArray[Any]
 Targets = tuple[Array, tuple[str, ...] | None]  # numbers, or positions in class names
 
-ARRAY_CHECKS = {"accept_sparse": "csr", "dtype": [np.float64, np.float32]}
-
-# The library's notes on columns that it left out although they may hold information.
-LOST_COLUMNS = ("left out as a row counter", "left out as text", "left out as times")
+ARRAY_CHECKS = {"accept_sparse": "csr", "ensure_all_finite": False}
+FLOATS = [np.float64, np.float32]
 
 
 def _refuse_unused(parameters: dict[str, Any], is_table: bool, weights: Any, groups: Any) -> None:
@@ -36,13 +34,21 @@ def _refuse_unused(parameters: dict[str, Any], is_table: bool, weights: Any, gro
         raise ValueError("give either a group column or groups, not both")
 
 
-def _mark_categories(frame: Any, parameters: dict[str, Any]) -> None:
-    numeric = _options.as_list(parameters.get("numeric", ()))
-    by_dtype = [name for name in _inputs.categorical_columns(frame) if name not in numeric]
-    if not by_dtype:
-        return
-    given = _options.as_list(parameters.get("categorical", ()))
-    parameters["categorical"] = list(dict.fromkeys(given + by_dtype))
+def _read_only(name: str) -> Any:
+    """Predictions come from the library's model, which a change to these would not reach."""
+
+    def read(estimator: "Estimator") -> Any:
+        if name not in estimator.__dict__:
+            raise AttributeError(f"{type(estimator).__name__} has no {name} before it is fitted")
+        value = estimator.__dict__[name]
+        if isinstance(value, np.ndarray):
+            value.setflags(write=False)  # here, because a copy or a pickle forgets it
+        return value
+
+    def refuse(_estimator: "Estimator", _value: Any) -> None:
+        raise AttributeError(f"{name} cannot be set: predictions come from the fitted model")
+
+    return property(read, refuse)
 
 
 def uses_gradients(estimator: "Estimator") -> bool:
@@ -50,11 +56,13 @@ def uses_gradients(estimator: "Estimator") -> bool:
 
 
 class Estimator(BaseEstimator):  # type: ignore[misc]
-    coef_: Array
-    intercept_: Any
+    coef_: Array = _read_only("coef_")
+    intercept_: Any = _read_only("intercept_")
     alpha_: float
     n_features_in_: int
     feature_names_in_: Array
+    _layout: _tables.Layout | None = None
+    _effects: Array | None = None
 
     def __init__(
         self,
@@ -132,7 +140,15 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         """The name of each coefficient. A table's text column has one for each level."""
         check_is_fitted(self)
         names: list[str] = self._model.describe()["features"]
-        return names
+        return names if self._layout is None else self._layout.coefficient_names(names)
+
+    @property
+    def feature_importances_(self) -> Array:
+        """For each column of the frame, the standard deviation of its part of the score."""
+        check_is_fitted(self)
+        if self._effects is None:
+            raise AttributeError("feature_importances_ is measured by a fit on a pandas DataFrame")
+        return self._effects
 
     def _parameters(self) -> dict[str, Any]:
         own = self.__dict__
@@ -144,41 +160,61 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         """Also settles the parameters and weights that depend on the targets."""
         raise NotImplementedError
 
-    def _keep_coefficients(
+    def _coefficients(
         self, weights: Array, intercepts: Array, names: list[str], y: Array | None
-    ) -> None:
+    ) -> tuple[Array, Any]:
+        """`coef_` and `intercept_`, from the library's. Also settles the classes."""
         raise NotImplementedError
 
     def _keep(self, model: Model, summary: Summary, y: Array | None) -> None:
         weights, intercepts, names = _native.model_parts(model.handle)
         self._summary = summary
-        self._keep_coefficients(np.frombuffer(weights), np.frombuffer(intercepts), names, y)
+        offsets = np.frombuffer(intercepts)
+        slopes = np.frombuffer(weights).reshape(len(offsets), -1)
+        self._layout = self._effects = None
+        if self._by_name:
+            self._layout = _tables.Layout(self.feature_names_in_, model.inputs)
+            slopes = self._layout.coefficients(slopes)
+        self.__dict__["coef_"], self.__dict__["intercept_"] = self._coefficients(
+            slopes, offsets, names, y
+        )
         self._model = model
 
     def _training_rows(self, x: Any, parameters: dict[str, Any]) -> _inputs.Rows:
-        self._by_name = _inputs.is_table(x)
+        self._by_name = _tables.is_table(x)
         if not self._by_name:
             self.__dict__.pop("feature_names_in_", None)
             if not _inputs.is_ready(x):
-                x = validate_data(self, x, ensure_all_finite=False, **ARRAY_CHECKS)
+                _inputs.refuse_hidden_gaps(x, "X")
+                x = validate_data(self, x, dtype=FLOATS, **ARRAY_CHECKS)
             self.n_features_in_ = x.shape[1]
             return _inputs.matrix_rows(x)
-        _mark_categories(x, parameters)
+        _tables.mark_categories(x, parameters)
         self.feature_names_in_ = np.array([str(name) for name in x.columns], object)
         self.n_features_in_ = x.shape[1]
-        return _inputs.table_rows(x)
+        return _tables.frame_rows(x, parameters, None)
 
     def _new_rows(self, x: Any) -> _inputs.Rows:
         """Rows for the model that is there."""
-        if self._by_name and _inputs.is_table(x):
-            return _inputs.with_booleans(_inputs.table_rows(x), self._model.boolean_columns)
+        if self._by_name:
+            return _tables.with_booleans(self._new_table(x), self._model.boolean_columns)
         has_names = "feature_names_in_" in self.__dict__
         if has_names or not _inputs.is_ready(x) or x.shape[1] != self.n_features_in_:
-            x = validate_data(self, x, reset=False, ensure_all_finite=False, **ARRAY_CHECKS)
-        if not self._by_name:
-            return _inputs.matrix_rows(x)
-        table = _inputs.named_rows(x, list(self.feature_names_in_))
-        return _inputs.with_booleans(table, self._model.boolean_columns)
+            _inputs.refuse_hidden_gaps(x, "X")
+            x = validate_data(self, x, reset=False, dtype=FLOATS, **ARRAY_CHECKS)
+        return _inputs.matrix_rows(x)
+
+    def _new_table(self, x: Any) -> _inputs.Rows:
+        # Where a number may mean missing, the library must see every cell.
+        may_be_sparse = self._model.inputs if self.missing is None else ()
+        if _tables.is_table(x):
+            return _tables.frame_rows(x, {}, may_be_sparse)
+        gaps = _inputs.hidden_gaps(x)
+        x = validate_data(
+            self, x, reset=False, dtype=[*FLOATS, np.int64, np.uint64], **ARRAY_CHECKS
+        )
+        x = x if gaps is None else np.where(gaps, np.nan, x)
+        return _tables.array_rows(x, self.feature_names_in_, may_be_sparse)
 
     def _train(
         self,
@@ -199,8 +235,9 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         if start is None:
             self.__dict__.pop("_model", None)  # a failed fit must not leave the last one's model
         rows = self._training_rows(x, parameters) if start is None else self._new_rows(x)
-        if type(y) is not np.ndarray or y.ndim != 1 or y.dtype.kind == "c":
-            y = column_or_1d(y, warn=True)
+        if hasattr(x, "iloc"):
+            _inputs.warn_of_other_orders(x, y=y, sample_weight=sample_weight, groups=groups)
+        y = _inputs.targets(y)
         if len(y) != rows[1]:
             raise ValueError(f"X and y have inconsistent numbers of samples: {rows[1]}, {len(y)}")
         given = _inputs.row_weights(sample_weight, len(y))
@@ -213,9 +250,14 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         are_counts = (
             weights is given and given is not None and bool(np.all(given == np.floor(given)))
         )
-        model, report = _native.train(
+        table_options = options if self._by_name else None
+        if self._by_name and start is None and given is not None:
+            rows = _tables.with_weights(rows, given)
+            table_options = options | {"count" if are_counts else "weight": _tables.WEIGHT_COLUMN}
+        model, report, effects = _native.train(
             command == "audit",
             options,
+            table_options,
             rows,
             targets,
             (weights, are_counts),
@@ -223,17 +265,19 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             start and start.handle,
             guess and guess.handle,
         )
-        self._keep(Model(model), Summary(report), y if start is None else None)
+        labels = declared if isinstance(declared := parameters.get("classes"), np.ndarray) else y
+        self._keep(Model(model), Summary(report), labels if start is None else None)
         self.alpha_ = _native.report_number(report, "lambda")
         self.n_iter_ = max(1, int(_native.report_number(report, "solver.iterations")))
         if not uses_gradients(self) and not _native.report_number(report, "converged"):
             gap = _native.report_number(report, "optimality_gap")
             message = f"the solver stopped at a gap of {gap:.2g}; try a larger alpha or tol"
             warnings.warn(message, ConvergenceWarning, stacklevel=3)
-        if self._by_name and start is None:
-            for note in self.report_.get("notes", ()):
-                if note.startswith(LOST_COLUMNS):
-                    warnings.warn(note, stacklevel=3)
+        if self._layout is not None:
+            [(_, by_input)] = _native.report_table(effects, "columns")
+            self._effects = self._layout.by_column(np.frombuffer(by_input))
+            for sentence in _tables.lost_columns(self._model.inputs) if start is None else ():
+                warnings.warn(sentence, stacklevel=3)
         return report
 
     def _train_once_more(

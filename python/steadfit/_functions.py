@@ -52,7 +52,8 @@ def audit(
     arrays = {"sample_weight": sample_weight, "groups": groups}
     report = Report(fitted, handle, _as_call(fitted, arrays, options))
     if fitted.id in getattr(X, "columns", ()):
-        report.rows["id"] = X[fitted.id].to_numpy()
+        ids = X[fitted.id]  # a gap would turn whole numbers into floats
+        report.rows["id"] = (ids.astype(object) if ids.hasnans else ids).to_numpy()
     if html is not None:
         report.to_html(html)
     return report
@@ -76,11 +77,11 @@ def load(path: str | os.PathLike[str]) -> Classifier | Regressor:
     )
     summary = Summary(None)
     summary.entries = description["training"]
-    estimator._keep(model, summary, None)
     estimator.alpha_ = summary.entries["lambda"]
     estimator.n_iter_ = max(1, summary.entries.get("solver", {}).get("iterations", 1))
     estimator._by_name = "inputs" in description
     estimator.n_features_in_ = len(description.get("inputs", description["features"]))
     if estimator._by_name:
         estimator.feature_names_in_ = np.array(description["inputs"], object)
+    estimator._keep(model, summary, None)
     return estimator

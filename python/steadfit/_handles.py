@@ -2,7 +2,7 @@
 
 import json
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from steadfit import _native
 
@@ -10,6 +10,14 @@ from steadfit import _native
 def parse(report: object) -> dict[str, Any]:
     entries: dict[str, Any] = json.loads(_native.report_json(report))
     return entries
+
+
+class Input(NamedTuple):
+    """A table's column, as the model encodes it."""
+
+    name: str
+    kind: str
+    features: int
 
 
 class Model:
@@ -29,6 +37,17 @@ class Model:
 
     def describe(self) -> dict[str, Any]:
         return parse(_native.model_describe(self.handle))
+
+    @cached_property
+    def inputs(self) -> list[Input]:
+        """Entry by entry, since the whole description takes long to parse."""
+        description = _native.model_describe(self.handle)
+        found: list[Input] = []
+        while (name := _native.report_text(description, f"inputs.{len(found)}")) is not None:
+            kind = _native.report_text(description, f"encodings.{len(found)}.kind")
+            features = _native.report_number(description, f"encodings.{len(found)}.features")
+            found.append(Input(name, str(kind), int(features)))
+        return found
 
     @cached_property
     def boolean_columns(self) -> set[str]:

@@ -1,23 +1,17 @@
-"""Arrays, sparse matrices and data frames, in the forms that the library borrows."""
+"""Arrays, sparse matrices and what goes with their rows, in the forms that the library borrows."""
 
-from collections.abc import Sequence
+import warnings
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
-from sklearn.utils.validation import check_array
+from sklearn.utils.validation import check_array, column_or_1d
 
 Rows: TypeAlias = tuple[Any, ...]  # native/call.h has the forms
 
 FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
-SECONDS_PER_DAY = 86400
-
-
-def is_table(x: Any) -> bool:
-    """A pandas frame with text for column names. Without such names it is just an array."""
-    columns = getattr(x, "columns", None)
-    return hasattr(x, "iloc") and columns is not None and any(isinstance(c, str) for c in columns)
+INDICES = (np.dtype(np.int32), np.dtype(np.int64))
 
 
 def is_ready(x: Any) -> bool:
@@ -27,63 +21,68 @@ def is_ready(x: Any) -> bool:
     return x.ndim == 2 and x.dtype in FLOATS and 0 not in x.shape
 
 
-def _contiguous(array: NDArray[Any]) -> NDArray[Any]:
+def contiguous(array: NDArray[Any]) -> NDArray[Any]:
     return array if array.flags.c_contiguous and array.flags.aligned else array.copy(order="C")
+
+
+def _indices(array: NDArray[Any]) -> NDArray[Any]:
+    return contiguous(
+        array if array.dtype in INDICES else array.astype(np.int64, casting="same_kind")
+    )
 
 
 def matrix_rows(x: Any) -> Rows:
     if isinstance(x, np.ndarray):
-        return ("dense", *x.shape, _contiguous(x))
-    return ("csr", *x.shape, *map(_contiguous, (x.indptr, x.indices, x.data)))
+        return ("dense", *x.shape, contiguous(x))
+    return ("csr", *x.shape, _indices(x.indptr), _indices(x.indices), contiguous(x.data))
 
 
-def _column(name: object, cells: Any) -> tuple[str, NDArray[Any], tuple[str, ...] | None]:
-    """Booleans are levels, as "True" and "False" are in a file."""
-    if cells.dtype.kind == "c":
-        raise ValueError(f"the column {name!r} holds complex numbers")
-    if cells.dtype.kind == "m":
-        cells = cells.dt.total_seconds() / SECONDS_PER_DAY
-    if cells.dtype.kind in "iuf":
-        return str(name), _contiguous(cells.to_numpy(np.float64, na_value=np.nan)), None
-    codes, levels = cells.factorize()
-    return str(name), codes.astype(np.int32), tuple(map(str, levels))
+def hidden_gaps(values: Any) -> NDArray[np.bool_] | None:
+    """The missing values that would turn into numbers: masked ones, and NaT. None for none."""
+    if isinstance(values, np.ma.MaskedArray) and values.mask.any():
+        return np.ma.getmaskarray(values)
+    dtypes = [values.dtype] if hasattr(values, "dtype") else getattr(values, "dtypes", ())
+    if not any(isinstance(dtype, np.dtype) and dtype.kind in "mM" for dtype in dtypes):
+        return None
+    gaps: NDArray[np.bool_] = np.asarray(values != values)
+    return gaps if gaps.any() else None
 
 
-def table_rows(frame: Any) -> Rows:
-    return ("table", *frame.shape, tuple(_column(name, cells) for name, cells in frame.items()))
+def refuse_hidden_gaps(values: Any, name: str) -> None:
+    if (gaps := hidden_gaps(values)) is not None:
+        row = np.nonzero(np.atleast_1d(gaps))[0][0]
+        raise ValueError(f"{name} has missing values (masked or NaT), first in row {row}")
 
 
-def named_rows(x: Any, names: Sequence[str]) -> Rows:
-    """A matrix of numbers, for a model that was fitted on a table."""
-    columns = np.array((x.toarray() if sparse.issparse(x) else x).T, np.float64, order="C")
-    return ("table", *x.shape, tuple((n, c, None) for n, c in zip(names, columns, strict=True)))
+def warn_of_other_orders(x: Any, **others: Any) -> None:
+    """pandas would match these by index."""
+    for name, other in others.items():
+        if (
+            hasattr(other, "iloc")
+            and len(other) == len(x)
+            and not other.index.equals(x.index)
+            and set(other.index) == set(x.index)
+        ):
+            warnings.warn(
+                f"X and {name} have the same index in another order, but rows are matched by "
+                f"position; to match them by index, pass {name}.loc[X.index]",
+                stacklevel=4,
+            )
 
 
-def with_booleans(table: Rows, names: set[str]) -> Rows:
-    """Reads 0 and 1 in these columns as False and True, which `to_numpy` turns into them."""
-    columns = list(table[3])
-    for j, (name, cells, levels) in enumerate(columns):
-        if levels is None and name in names and np.isin(cells[~np.isnan(cells)], (0, 1)).all():
-            columns[j] = name, np.nan_to_num(cells, nan=-1).astype(np.int32), ("False", "True")
-    return (*table[:3], tuple(columns))
-
-
-def categorical_columns(frame: Any) -> list[str]:
-    """Their dtype says what the library could not tell from levels that look like numbers.
-
-    The library's lists are split at commas, so a name with one is left out if its levels are words.
-    """
-    return [
-        str(name)
-        for name, dtype in frame.dtypes.items()
-        if dtype.name == "category"
-        and not ("," in str(name) and all(str(level)[:1].isalpha() for level in dtype.categories))
-    ]
+def targets(y: Any) -> NDArray[Any]:
+    if type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind not in "cmM":
+        return y
+    array = np.asanyarray(y)  # scikit-learn would make floats of pandas's nullable integers
+    refuse_hidden_gaps(array, "y")
+    flat: NDArray[Any] = column_or_1d(array, warn=True)
+    return flat
 
 
 def row_weights(sample_weight: Any, rows: int) -> NDArray[np.float64] | None:
     if sample_weight is None:
         return None
+    refuse_hidden_gaps(sample_weight, "sample_weight")
     if np.isscalar(sample_weight):
         sample_weight = np.full(rows, sample_weight)
     weights: NDArray[np.float64] = check_array(
@@ -111,6 +110,7 @@ def distinct(values: NDArray[Any], name: str) -> tuple[NDArray[Any], NDArray[np.
 def group_keys(groups: Any, rows: int) -> NDArray[np.int64] | None:
     if groups is None:
         return None
+    refuse_hidden_gaps(groups, "groups")
     keys = distinct(np.asarray(groups), "groups")[1].astype(np.int64)
     if keys.shape != (rows,):
         raise ValueError(f"groups has the shape {keys.shape}, but there are {rows} rows")

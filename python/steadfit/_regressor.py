@@ -37,10 +37,9 @@ class Regressor(RegressorMixin, Estimator):  # type: ignore[misc]
             parameters.setdefault("loss", "squared")
         return (np.ascontiguousarray(y, np.float64), None), weights
 
-    def _keep_coefficients(
+    def _coefficients(
         self, weights: Array, intercepts: Array, names: list[str], y: Array | None
-    ) -> None:
+    ) -> tuple[Array, Any]:
         if names:
             raise ValueError(f"the {self.loss} loss is for steadfit.Classifier")
-        self.coef_ = weights
-        self.intercept_ = float(intercepts[0])
+        return weights[0], float(intercepts[0])

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from steadfit import _layout, _native, _plots
+from steadfit._classifier import Classifier
 from steadfit._estimator import Array, Estimator
 from steadfit._handles import parse
 
@@ -31,12 +32,12 @@ def _table(report: object, name: str, estimator: Estimator) -> Table:
     table: Table = {
         column: np.frombuffer(cells) for column, cells in _native.report_table(report, name)
     }
-    if hasattr(estimator, "classes_"):
-        table |= {c: _named(table[c], estimator.classes_) for c in CLASS_COLUMNS if c in table}
+    if isinstance(estimator, Classifier):
+        classes = estimator._library_classes()
+        table |= {c: _named(table[c], classes) for c in CLASS_COLUMNS if c in table}
     if "feature" in table:
-        table["feature"] = _named(
-            table["feature"], np.array([*estimator.coef_names_, "(intercept)"], object)
-        )
+        features = estimator._model.describe()["features"]
+        table["feature"] = _named(table["feature"], np.array([*features, "(intercept)"], object))
     if "row" in table:
         table["row"] = table["row"].astype(np.intp)
     return table

@@ -1,0 +1,191 @@
+"""Data frames as the library's tables, and its features back in a frame's order."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from steadfit import _inputs, _options
+from steadfit._handles import Input
+from steadfit._inputs import Rows
+
+Column: TypeAlias = tuple[str, NDArray[Any], tuple[str, ...] | None]  # numbers, or codes and levels
+
+SECONDS_PER_DAY = 86400
+LEAST_LONG_NUMBER = 10**15  # from here on the library keeps a whole number exact, given as text
+WEIGHT_COLUMN = "(sample_weight)"
+
+WHY_LEFT_OUT = {
+    "counter": "a row counter (numeric= keeps it)",
+    "free text": "text that differs on nearly every row",
+    "unclear date": "times, or dates whose order or century is unclear (write 2024-01-31)",
+}
+
+
+def is_table(x: Any) -> bool:
+    """A pandas frame with text for column names. Without such names it is just an array."""
+    columns = getattr(x, "columns", None)
+    return hasattr(x, "iloc") and columns is not None and any(isinstance(c, str) for c in columns)
+
+
+def _library_name(name: object, position: int) -> str:
+    return str(name).strip(" \t") or f"column {position + 1}"
+
+
+def _is_long(numbers: NDArray[np.float64]) -> bool:
+    return bool((np.abs(numbers) >= LEAST_LONG_NUMBER).any())
+
+
+def _column(name: str, cells: Any) -> Column:
+    """Booleans are levels, as "True" and "False" are in a file."""
+    kind = cells.dtype.kind
+    if kind == "c":
+        raise ValueError(f"the column {name!r} holds complex numbers")
+    if kind in "iufm":
+        amounts = cells.dt.total_seconds() / SECONDS_PER_DAY if kind == "m" else cells
+        numbers = amounts.to_numpy(np.float64, na_value=np.nan)
+        if kind in "fm" or not _is_long(numbers):
+            return name, _inputs.contiguous(numbers), None
+    codes, levels = cells.factorize()
+    return name, codes.astype(np.int32), tuple(map(str, levels))
+
+
+def _can_stay_sparse(cells: Any) -> bool:
+    """A missing cell is imputed, so only zeros may be left unstored."""
+    return (
+        hasattr(cells.dtype, "fill_value")
+        and cells.dtype.kind in "iufb"
+        and str(cells.dtype.fill_value) in ("0", "0.0", "False")
+        and bool(np.isfinite(cells.array.sp_values).all())
+    )
+
+
+def _sparse_matrix(columns: Iterable[Any], rows: int) -> Any:
+    arrays = [cells.array for cells in columns]
+    values = np.concatenate([array.sp_values for array in arrays], dtype=np.float64)
+    indices = np.concatenate([array.sp_index.to_int_index().indices for array in arrays])
+    offsets = np.cumsum([0, *(array.npoints for array in arrays)])
+    return sparse.csc_array((values, indices, offsets), (rows, len(arrays))).tocsr()
+
+
+def _table(rows: int, columns: Sequence[Column], more: Any, more_names: Sequence[str]) -> Rows:
+    table = ("table", rows, len(columns), tuple(columns))
+    return (*table, _inputs.matrix_rows(more), tuple(more_names)) if more_names else table
+
+
+def _last_numbers(inputs: Sequence[Input], available: Mapping[str, Any]) -> list[str]:
+    """The library takes sparse columns only as a model's last ones."""
+    names = []
+    for name, kind, features in reversed(inputs):
+        if (kind, features) != ("number", 1) or name not in available:
+            break
+        names.append(name)
+    return names[::-1]
+
+
+def _named_in(parameters: Mapping[str, Any]) -> set[str]:
+    given = _options.TABLE_PARAMETERS.intersection(parameters)
+    names = {str(parameters[key]) for key in given}
+    return names.union(*(_options.as_list(parameters[key]) for key in given))
+
+
+def frame_rows(frame: Any, parameters: Mapping[str, Any], inputs: Sequence[Input] | None) -> Rows:
+    """With a model, only the last of its `inputs` may stay sparse."""
+    items = [(_library_name(name, j), cells) for j, (name, cells) in enumerate(frame.items())]
+    stored = {name: cells for name, cells in items if _can_stay_sparse(cells)}
+    if stored:
+        # A column with a role needs its cells, and so does any in which a number may mean missing.
+        named = stored if "missing" in parameters else _named_in(parameters)
+        stored = {name: cells for name, cells in stored.items() if name not in named}
+        if inputs is not None:
+            stored = {name: stored[name] for name in _last_numbers(inputs, stored)}
+    columns = [_column(name, cells) for name, cells in items if stored.get(name) is not cells]
+    more = _sparse_matrix(stored.values(), len(frame)) if stored else None
+    return _table(len(frame), columns, more, list(stored))
+
+
+def _array_column(name: str, cells: NDArray[Any]) -> Column:
+    numbers = cells.astype(np.float64)
+    if cells.dtype.kind == "f" or not _is_long(numbers):
+        return name, numbers, None
+    levels, codes = np.unique(cells, return_inverse=True)
+    return name, codes.astype(np.int32), tuple(map(str, levels))
+
+
+def array_rows(x: Any, names: Iterable[str], inputs: Sequence[Input]) -> Rows:
+    """A matrix of numbers, for a model that was fitted on a table."""
+    places = {_library_name(name, j): j for j, name in enumerate(names)}
+    last, more = [], None
+    if sparse.issparse(x):
+        last = _last_numbers(inputs, places) if np.isfinite(x.data).all() else []
+        more = x[:, [places.pop(name) for name in last]].astype(np.float64)
+        x = x[:, list(places.values())].toarray()
+    columns = [_array_column(name, cells) for name, cells in zip(places, x.T, strict=True)]
+    return _table(len(x), columns, more, last)
+
+
+def with_booleans(table: Rows, names: set[str]) -> Rows:
+    """Reads 0 and 1 in these columns as False and True, which `to_numpy` turns into them."""
+    columns = list(table[3])
+    for j, (name, cells, levels) in enumerate(columns):
+        if levels is None and name in names and np.isin(cells[~np.isnan(cells)], (0, 1)).all():
+            columns[j] = name, np.nan_to_num(cells, nan=-1).astype(np.int32), ("False", "True")
+    return (*table[:3], tuple(columns), *table[4:])
+
+
+def with_weights(table: Rows, weights: NDArray[np.float64]) -> Rows:
+    """As a column they reach the encoding, which then learns nothing from a row of weight 0."""
+    return (*table[:2], table[2] + 1, (*table[3], (WEIGHT_COLUMN, weights, None)), *table[4:])
+
+
+def mark_categories(frame: Any, parameters: dict[str, Any]) -> None:
+    """Their dtype says what the library could not tell from levels that look like numbers."""
+    numeric = _options.as_list(parameters.get("numeric", ()))
+    for name, dtype in frame.dtypes.items():
+        if dtype.name == "category" and str(name) not in numeric:
+            parameters["categorical"] = [*_options.as_list(parameters.get("categorical", ())), name]
+
+
+def lost_columns(inputs: Sequence[Input]) -> list[str]:
+    """A sentence for each kind of column that was left out although it may hold information."""
+    lost: dict[str, list[str]] = {}
+    for name, kind, _ in inputs:
+        if kind in WHY_LEFT_OUT:
+            lost.setdefault(kind, []).append(repr(name))
+    return [f"left out as {WHY_LEFT_OUT[kind]}: {', '.join(names)}" for kind, names in lost.items()]
+
+
+class Layout:
+    """Puts what the library lists by input or by feature in the order of a frame's columns.
+
+    A column without features gets one place too. So a list with as many entries as there are
+    columns has exactly one for each, as scikit-learn's selectors take for granted.
+    """
+
+    def __init__(self, names: Iterable[str], inputs: Sequence[Input]) -> None:
+        spans, first = {}, 0
+        for position, (name, _, features) in enumerate(inputs):
+            spans[name] = position, range(first, first + features)
+            first += features
+        self._inputs: list[int] = []  # -1 stands for none, here and below
+        self._features: list[int] = []
+        self._unused: list[str] = []
+        for j, name in enumerate(names):
+            position, span = spans.pop(_library_name(name, j), (-1, range(0)))
+            self._inputs.append(position)
+            self._features += span or [-1]
+            if not span:
+                self._unused.append(name)
+
+    def by_column(self, values: NDArray[np.float64]) -> NDArray[np.float64]:
+        return np.append(values, 0)[self._inputs]
+
+    def coefficients(self, weights: NDArray[np.float64]) -> NDArray[np.float64]:
+        """`weights` has a row for each output."""
+        return np.hstack([weights, np.zeros((len(weights), 1))]).take(self._features, axis=1)
+
+    def coefficient_names(self, features: Sequence[str]) -> list[str]:
+        unused = iter(self._unused)
+        return [features[k] if k >= 0 else next(unused) for k in self._features]

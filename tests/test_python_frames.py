@@ -1,0 +1,260 @@
+"""What a frame says must reach the model, and what the model says must match the frame."""
+
+import copy
+import pickle
+import tracemalloc
+import warnings
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse
+from sklearn.feature_selection import SelectFromModel
+from sklearn.metrics import get_scorer
+from steadfit import Classifier, Regressor, audit, load
+
+pytestmark = pytest.mark.release_only
+
+RANDOM = np.random.default_rng(0)
+X = RANDOM.normal(size=(200, 3))
+NOISE = RANDOM.normal(size=200)
+AMOUNT = 3 * X[:, 1] + 0.3 * NOISE
+Y = (AMOUNT > 0).astype(int)
+LEVEL = RANDOM.integers(0, 3, 200)
+TOWN = np.array(["u", "v", "w"])[LEVEL]
+FRAME = pd.DataFrame(X, columns=["a", "b", "c"])
+
+
+def exact(kind=Regressor, **parameters):
+    return kind(**{"alpha": 1e-3, "tol": 1e-13} | parameters)
+
+
+def reloaded(model, folder):
+    model.save(folder / "model")
+    return load(folder / "model")
+
+
+@pytest.mark.filterwarnings("ignore:left out")
+@pytest.mark.parametrize(
+    ("cells", "parameters"),
+    [
+        (1.0, {}),
+        (np.nan, {}),
+        (np.arange(200), {}),
+        ([f"text {k}" for k in range(200)], {}),
+        (NOISE, {"ignore": " first"}),
+        (LEVEL + 1, {"weight": " first"}),
+        (LEVEL, {"id": " first"}),
+    ],
+)
+@pytest.mark.parametrize("kind", [Classifier, Regressor])
+def test_a_column_without_features_shifts_no_other(kind, cells, parameters):
+    frame = FRAME.copy()
+    frame.insert(0, " first", cells)
+    parameters = {role: name.strip() for role, name in parameters.items()}
+    selector = SelectFromModel(exact(kind, **parameters), max_features=1).fit(frame, Y)
+    assert selector.get_feature_names_out().tolist() == ["b"]
+    assert selector.estimator_.coef_names_ == frame.columns.tolist()
+    assert np.ravel(selector.estimator_.coef_)[0] == 0
+
+
+@pytest.mark.parametrize("output", ["default", "pandas"])
+def test_levels_never_make_up_for_columns_that_were_left_out(output):
+    frame = pd.DataFrame({"one": 1, "two": 2, "b": X[:, 1], "code": pd.Categorical(LEVEL)})
+    selector = SelectFromModel(exact(), max_features=1).set_output(transform=output)
+    with pytest.raises((IndexError, ValueError)):
+        selector.fit_transform(frame, AMOUNT)
+    selector.set_params(importance_getter="feature_importances_").fit(frame, AMOUNT)
+    assert selector.get_feature_names_out().tolist() == ["b"]
+
+
+@pytest.mark.filterwarnings("ignore:missing cells")
+def test_an_importance_is_the_spread_of_the_columns_part_of_the_score():
+    frame = FRAME.assign(a=np.where(NOISE > 1, np.nan, 1000 * X[:, 0]), one=1, town=TOWN)
+    model = exact().fit(frame, AMOUNT + LEVEL + X[:, 0])
+    first = frame.iloc[[0] * 200].reset_index(drop=True)
+    spreads = [model.predict(first.assign(**{name: frame[name]})).std() for name in frame]
+    np.testing.assert_allclose(model.feature_importances_, spreads, atol=1e-9)
+    assert not hasattr(model.fit(X, AMOUNT), "feature_importances_")
+
+
+def test_an_audit_names_features_past_a_column_that_was_left_out():
+    table = audit(exact(), FRAME.assign(a=1), AMOUNT).coefficients
+    assert table["feature"][np.argmax(table["coefficient"])] == "b"
+
+
+@pytest.mark.parametrize("scale", [1, 0.37])
+def test_weights_reach_the_encoding(tmp_path, scale):
+    counts = np.arange(200) % 4
+    frame = FRAME.assign(
+        a=np.where(NOISE > 1, np.nan, np.where(counts == 0, 1e4, X[:, 0] + counts)),
+        town=np.where(counts == 0, "secret", TOWN),
+    )
+    weighted = exact().fit(frame, AMOUNT, scale * counts)
+    repeated = exact().fit(frame.loc[frame.index.repeat(counts)], AMOUNT.repeat(counts))
+    assert weighted.coef_names_ == repeated.coef_names_
+    np.testing.assert_allclose(weighted.coef_, repeated.coef_, atol=1e-8)
+    loaded = reloaded(weighted, tmp_path)
+    assert "secret" not in (tmp_path / "model").read_text()
+    np.testing.assert_allclose(loaded.fit(frame, AMOUNT, scale * counts).coef_, weighted.coef_)
+
+
+@pytest.mark.parametrize("dtype", ["int64", "uint64", "Int64", "category"])
+def test_large_whole_numbers_stay_apart(dtype):
+    frame = pd.DataFrame({"key": pd.Series(2**60 + LEVEL).astype(dtype)})
+    model = exact(alpha=1e-9, categorical="key").fit(frame, LEVEL)
+    assert model.coef_names_ == [f"key={2**60 + k}" for k in range(3)]
+    np.testing.assert_allclose(model.predict(frame), LEVEL, atol=1e-6)
+    with pytest.warns(UserWarning, match="feature names"):
+        np.testing.assert_allclose(model.predict(2**60 + LEVEL[:, None]), LEVEL, atol=1e-6)
+    groups = np.arange(200) // 4
+    keyed = FRAME.assign(key=pd.Series(2**60 + groups).astype(dtype))
+    expected = Regressor().fit(FRAME, AMOUNT, groups=groups).loo_["loss"]
+    assert Regressor(group="key").fit(keyed, AMOUNT).loo_["loss"] == pytest.approx(expected)
+
+
+def test_large_whole_numbers_are_still_amounts():
+    frame = pd.DataFrame({"time": (1e17 * (9 + X[:, 1])).astype(np.int64)})
+    assert exact(alpha=0).fit(frame, X[:, 1]).coef_ == pytest.approx([1e-17], rel=1e-9, abs=0)
+
+
+@pytest.mark.parametrize("method", ["fit", "partial_fit"])
+@pytest.mark.parametrize(
+    "classes",
+    [
+        ["10", "2"],
+        ["2.1", "2.10"],
+        ["1", "1.0", "10", "2"],
+        [9 * 10**16, 10**17],
+        [-(2**60) - 1, -(2**60), 5],
+        [9, 2**60, 2**60 + 1],
+    ],
+)
+def test_classes_are_sorted_and_everything_follows_them(tmp_path, classes, method):
+    codes = np.arange(200) % len(classes)
+    x, y = 4 * np.eye(len(classes))[codes] + 0.3 * X[:, :1], np.array(classes)[codes]
+    model = Classifier(solver="sgd", alpha=1e-3)
+    model.fit(x, y) if method == "fit" else model.partial_fit(x, y, classes).partial_fit(x, y)
+    assert model.classes_.tolist() == classes
+    assert get_scorer("roc_auc_ovr")(model, x, y) == 1
+    for each in (model, reloaded(model, tmp_path)):
+        assert each.classes_.tolist() == sorted(each.classes_)
+        assert each.predict(x).astype(str).tolist() == y.astype(str).tolist()
+        assert (each.classes_[each.predict_proba(x).argmax(1)] == each.predict(x)).all()
+        scores = x @ each.coef_.T + each.intercept_
+        np.testing.assert_allclose(each.decision_function(x), scores.squeeze())
+        best = scores.argmax(1) if len(classes) > 2 else (scores[:, 0] > 0).astype(int)
+        assert (each.classes_[best] == each.predict(x)).all()
+
+
+@pytest.mark.parametrize("dtype", ["int64", "Int64"])
+def test_large_labels_keep_their_threshold_and_their_rows(dtype):
+    y = pd.Series(np.array([10**17 - 1, 10**17])[Y], dtype=dtype)
+    report = audit(exact(Classifier, alpha=0.1, threshold=0.9), X, y)
+    likely = report.estimator.predict_proba(X)[:, 1] > 0.9
+    assert (report.estimator.predict(X) == 10**17).tolist() == likely.tolist()
+    assert report.rows["target"].tolist() == y.tolist()
+
+
+MASKED = np.ma.masked_array(AMOUNT, np.arange(200) == 7)
+DAYS = np.where(np.arange(200) == 7, np.timedelta64("NaT", "D"), LEVEL.astype("m8[D]"))
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        {"X": MASKED[:, None]},
+        {"X": DAYS[:, None]},
+        {"X": pd.DataFrame(DAYS)},
+        {"y": MASKED},
+        {"y": DAYS},
+        {"y": pd.Series(DAYS)},
+        {"y": pd.Series(pd.Timestamp("2020-01-01") + DAYS)},
+        {"y": list(DAYS)},
+        {"sample_weight": abs(MASKED)},
+        {"groups": MASKED},
+    ],
+)
+def test_a_missing_value_is_never_a_number(arguments):
+    with pytest.raises(ValueError, match="row 7"):
+        exact().fit(**{"X": X, "y": AMOUNT} | arguments)
+
+
+@pytest.mark.filterwarnings("ignore:X does not have valid", "ignore:missing cells")
+def test_a_mask_holds_in_new_rows():
+    masked = np.ma.masked_greater(X, 2)
+    with pytest.raises(ValueError, match="masked"):
+        exact().fit(np.ma.masked_array(X), AMOUNT).predict(masked)
+    model = exact().fit(FRAME, AMOUNT)
+    np.testing.assert_array_equal(model.predict(masked), model.predict(FRAME.mask(FRAME > 2)))
+
+
+@pytest.mark.parametrize("name", ["y", "sample_weight", "groups"])
+def test_the_same_index_in_another_order_is_pointed_out(name):
+    values = pd.Series(LEVEL + 1)
+    with pytest.warns(UserWarning, match=f"X and {name} have the same index") as caught:
+        exact().fit(FRAME, **{"y": AMOUNT, name: values[::-1]})
+    assert caught[0].filename == __file__
+    with warnings.catch_warnings(action="error"):
+        exact().fit(FRAME, **{"y": AMOUNT, name: values})
+        exact().fit(FRAME, **{"y": AMOUNT, name: values.set_axis(range(1, 201))})
+
+
+@pytest.mark.parametrize("dtype", ["i2", "u2", "u4", "u8", ">i4", ">i8"])
+def test_indices_of_any_type_are_read_as_they_are(dtype):
+    matrix = sparse.csr_array(X)
+    matrix.indices, matrix.indptr = matrix.indices.astype(dtype), matrix.indptr.astype(dtype)
+    expected = exact().fit(X, AMOUNT).predict(X)
+    np.testing.assert_allclose(exact().fit(matrix, AMOUNT).predict(matrix), expected, atol=1e-6)
+
+
+def test_coefficients_cannot_be_changed():
+    fitted = exact(Classifier).fit(X, Y)
+    for model in (fitted, copy.deepcopy(fitted), pickle.loads(pickle.dumps(fitted))):
+        for name in ("coef_", "intercept_"):
+            with pytest.raises(AttributeError, match="cannot be set"):
+                setattr(model, name, 0)
+            with pytest.raises(ValueError, match="read-only"):
+                getattr(model, name)[0] = 0
+
+
+def sparse_frame(rows, columns, density):
+    matrix = sparse.random_array((rows, columns), density=density, random_state=0).tocsr()
+    names = [f"word {j}" for j in range(columns)]
+    return matrix, pd.DataFrame.sparse.from_spmatrix(matrix, columns=names)
+
+
+@pytest.mark.parametrize("parameters", [{}, {"ignore": "word 2"}, {"missing": "0"}])
+@pytest.mark.parametrize("others", [{}, {"one": 1}, {"town": TOWN, "a": FRAME["a"].mask(Y > 0)}])
+@pytest.mark.parametrize("weights", [None, LEVEL])
+@pytest.mark.filterwarnings("ignore:missing cells", "ignore:unseen")
+def test_a_sparse_frame_gives_the_dense_ones_model(tmp_path, weights, others, parameters):
+    _, words = sparse_frame(200, 6, 0.2)
+    frame, dense = words.assign(**others), words.sparse.to_dense().assign(**others)
+    ours, expected = (exact(**parameters).fit(x, AMOUNT, weights) for x in (frame, dense))
+    assert ours.coef_names_ == expected.coef_names_
+    np.testing.assert_allclose(ours.coef_, expected.coef_, atol=1e-6)
+    np.testing.assert_allclose(ours.feature_importances_, expected.feature_importances_, atol=1e-6)
+    gaps = dense.assign(**{"word 3": np.nan})
+    for model in (ours, expected, reloaded(ours, tmp_path)):
+        for x, same in ((frame[frame.columns[::-1]], dense), (gaps, gaps)):
+            np.testing.assert_allclose(model.predict(x), expected.predict(same), atol=1e-6)
+
+
+@pytest.mark.filterwarnings("ignore:X does not have valid")
+def test_a_sparse_frame_is_never_made_dense():
+    matrix, frame = sparse_frame(20_000, 400, 0.002)
+    y = matrix @ np.arange(400)
+    tracemalloc.start()
+    model = exact(alpha=1e-9).fit(frame, y)
+    predictions = model.predict(frame), model.predict(matrix)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 20_000 * 400 * 8 / 10
+    np.testing.assert_allclose(predictions, [y, y], atol=1e-3)
+
+
+def test_sparse_columns_may_not_repeat_a_name():
+    _, frame = sparse_frame(200, 3, 0.2)
+    with pytest.raises(ValueError, match="several columns are named 'a'"):
+        exact().fit(frame.set_axis(["a", "b", "a"], axis=1), AMOUNT)
