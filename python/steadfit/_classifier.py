@@ -181,7 +181,7 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
 
     def _keep_classes(self, labels: Array) -> None:
         """The library sorts large numbers as text, and a file's text may spell numbers."""
-        if (labels[1:] > labels[:-1]).all():
+        if (listed := labels.tolist()) == sorted(listed):
             self.classes_, self._ranks = labels, None
         else:
             self.classes_, self._ranks = np.unique(labels, return_inverse=True)

@@ -19,6 +19,7 @@ Targets = tuple[Array, tuple[str, ...] | None]  # numbers, or positions in class
 
 ARRAY_CHECKS = {"accept_sparse": "csr", "ensure_all_finite": False}
 FLOATS = [np.float64, np.float32]
+SMALL_PREDICTION = 10_000  # in products of a cell and a coefficient
 
 
 def _refuse_unused(parameters: dict[str, Any], is_table: bool, weights: Any, groups: Any) -> None:
@@ -189,10 +190,11 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
                 x = validate_data(self, x, dtype=FLOATS, **ARRAY_CHECKS)
             self.n_features_in_ = x.shape[1]
             return _inputs.matrix_rows(x)
-        _tables.mark_categories(x, parameters)
-        self.feature_names_in_ = np.array([str(name) for name in x.columns], object)
+        items = _tables.items_of(x)
+        _tables.mark_categories(items, parameters)
+        self.feature_names_in_ = np.array([str(name) for name in x.columns.tolist()], object)
         self.n_features_in_ = x.shape[1]
-        return _tables.frame_rows(x, parameters, None)
+        return _tables.frame_rows(items, parameters, None)
 
     def _new_rows(self, x: Any) -> _inputs.Rows:
         """Rows for the model that is there."""
@@ -208,7 +210,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         # Where a number may mean missing, the library must see every cell.
         may_be_sparse = self._model.inputs if self.missing is None else ()
         if _tables.is_table(x):
-            return _tables.frame_rows(x, {}, may_be_sparse)
+            return _tables.frame_rows(_tables.items_of(x), {}, may_be_sparse)
         gaps = _inputs.hidden_gaps(x)
         x = validate_data(
             self, x, reset=False, dtype=[*FLOATS, np.int64, np.uint64], **ARRAY_CHECKS
@@ -292,9 +294,11 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         result = np.empty(rows[1] if columns is None else (rows[1], columns))
         outputs: list[Array | None] = [None, None, None]
         outputs[position] = result
-        options = (
-            {} if self.n_jobs is None else _options.to_options({"n_jobs": self.n_jobs}, "predict")
-        )
+        if self.n_jobs is not None:
+            options = _options.to_options({"n_jobs": self.n_jobs}, "predict")
+        else:  # counting the CPUs takes longer than a small prediction
+            is_small = rows[1] * self.__dict__["coef_"].size <= SMALL_PREDICTION
+            options = {"threads": "1"} if is_small else {}
         if position == 0 and (threshold := self.__dict__.get("threshold")) is not None:
             options["threshold"] = _options.as_text(threshold)
         for note in _native.predict(

@@ -12,6 +12,7 @@ from steadfit._handles import Input
 from steadfit._inputs import Rows
 
 Column: TypeAlias = tuple[str, NDArray[Any], tuple[str, ...] | None]  # numbers, or codes and levels
+Items: TypeAlias = list[tuple[str, Any]]  # a frame's columns, under the library's names
 
 SECONDS_PER_DAY = 86400
 LEAST_LONG_NUMBER = 10**15  # from here on the library keeps a whole number exact, given as text
@@ -91,9 +92,13 @@ def _named_in(parameters: Mapping[str, Any]) -> set[str]:
     return names.union(*(_options.as_list(parameters[key]) for key in given))
 
 
-def frame_rows(frame: Any, parameters: Mapping[str, Any], inputs: Sequence[Input] | None) -> Rows:
+def items_of(frame: Any) -> Items:
+    return [(_library_name(name, j), cells) for j, (name, cells) in enumerate(frame.items())]
+
+
+def frame_rows(items: Items, parameters: Mapping[str, Any], inputs: Sequence[Input] | None) -> Rows:
     """With a model, only the last of its `inputs` may stay sparse."""
-    items = [(_library_name(name, j), cells) for j, (name, cells) in enumerate(frame.items())]
+    rows = len(items[0][1])
     stored = {name: cells for name, cells in items if _can_stay_sparse(cells)}
     if stored:
         # A column with a role needs its cells, and so does any in which a number may mean missing.
@@ -102,8 +107,8 @@ def frame_rows(frame: Any, parameters: Mapping[str, Any], inputs: Sequence[Input
         if inputs is not None:
             stored = {name: stored[name] for name in _last_numbers(inputs, stored)}
     columns = [_column(name, cells) for name, cells in items if stored.get(name) is not cells]
-    more = _sparse_matrix(stored.values(), len(frame)) if stored else None
-    return _table(len(frame), columns, more, list(stored))
+    more = _sparse_matrix(stored.values(), rows) if stored else None
+    return _table(rows, columns, more, list(stored))
 
 
 def _array_column(name: str, cells: NDArray[Any]) -> Column:
@@ -140,12 +145,16 @@ def with_weights(table: Rows, weights: NDArray[np.float64]) -> Rows:
     return (*table[:2], table[2] + 1, (*table[3], (WEIGHT_COLUMN, weights, None)), *table[4:])
 
 
-def mark_categories(frame: Any, parameters: dict[str, Any]) -> None:
+def mark_categories(items: Items, parameters: dict[str, Any]) -> None:
     """Their dtype says what the library could not tell from levels that look like numbers."""
-    numeric = _options.as_list(parameters.get("numeric", ()))
-    for name, dtype in frame.dtypes.items():
-        if dtype.name == "category" and str(name) not in numeric:
-            parameters["categorical"] = [*_options.as_list(parameters.get("categorical", ())), name]
+    by_option: dict[str, list[str]] = {}
+    for name, cells in items:
+        if hasattr(cells.dtype, "categories"):
+            by_option.setdefault("categorical", []).append(name)
+    for option, names in by_option.items():
+        numeric = _options.as_list(parameters.get("numeric", ()))
+        given = _options.as_list(parameters.get(option, ()))
+        parameters[option] = given + [name for name in names if name not in numeric]
 
 
 def lost_columns(inputs: Sequence[Input]) -> list[str]:
