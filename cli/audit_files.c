@@ -13,7 +13,7 @@ typedef struct column {
 } column;
 
 typedef struct sheet {
-    const cli_session *session;
+    cli_session *session;
     const char *table;
     bool has_ids;
     const json_t *features;
@@ -49,8 +49,7 @@ static void write_cell(csv_writer *csv, const sheet *source, column_kind kind, d
 }
 
 /* IDs follow the first column. Their heading is ours, so that it cannot clash with another. */
-static bool write_sheet(FILE *stream, const void *context) {
-    const sheet *source = context;
+static steadfit_status write_sheet(FILE *stream, const sheet *source) {
     const steadfit_report *report = source->session->report;
     int32_t count = 0;
     while (steadfit_report_column_name(report, source->table, count) != NULL) {
@@ -58,7 +57,7 @@ static bool write_sheet(FILE *stream, const void *context) {
     }
     column *columns = calloc((size_t)count + 1, sizeof *columns);
     if (columns == NULL) {
-        return false;
+        return OUT_OF_MEMORY(source->session);
     }
     csv_writer csv = csv_start(stream);
     for (int32_t k = 0; k < count; k++) {
@@ -82,20 +81,20 @@ static bool write_sheet(FILE *stream, const void *context) {
         csv_end_line(&csv);
     }
     free(columns);
-    return true;
+    return STEADFIT_OK;
 }
 
-steadfit_status write_rows(cli_session *session, const char *path) {
+steadfit_status write_rows(cli_session *session, FILE *stream) {
     const sheet rows = {.session = session,
                         .table = "rows",
                         .has_ids = steadfit_data_source_id(session->data, 0) != NULL};
-    return steadfit_replace_file(path, write_sheet, &rows, &session->error);
+    return write_sheet(stream, &rows);
 }
 
-steadfit_status write_coefficients(cli_session *session, const char *path) {
+steadfit_status write_coefficients(cli_session *session, FILE *stream) {
     steadfit_report *shown = NULL;
     TRY(steadfit_model_describe(session->model, &shown, &session->error));
-    json_t *description = parse_report(shown);
+    json_auto_t *description = parse_report(shown);
     steadfit_report_free(shown);
     if (description == NULL) {
         return OUT_OF_MEMORY(session);
@@ -103,10 +102,7 @@ steadfit_status write_coefficients(cli_session *session, const char *path) {
     const sheet coefficients = {.session = session,
                                 .table = "coefficients",
                                 .features = json_object_get(description, "features")};
-    const steadfit_status status =
-        steadfit_replace_file(path, write_sheet, &coefficients, &session->error);
-    json_decref(description);
-    return status;
+    return write_sheet(stream, &coefficients);
 }
 
 /* As a POSIX shell reads it back. */
@@ -141,19 +137,14 @@ static char *command_line(const cli_session *session) {
     return line;
 }
 
-static bool write_text(FILE *stream, const void *text) {
-    fputs(text, stream);
-    return true;
-}
-
-steadfit_status write_page(cli_session *session, const char *path) {
+steadfit_status write_page(cli_session *session, FILE *stream) {
     char *command = command_line(session);
     char *page = NULL;
-    steadfit_status status =
+    const steadfit_status status =
         command != NULL ? steadfit_report_html(session->report, command, &page, &session->error)
                         : OUT_OF_MEMORY(session);
     if (status == STEADFIT_OK) {
-        status = steadfit_replace_file(path, write_text, page, &session->error);
+        fputs(page, stream);
     }
     free(command);
     free(page);

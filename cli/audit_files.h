@@ -5,8 +5,8 @@
 
 #include "session.h"
 
-steadfit_status write_rows(cli_session *session, const char *path);
-steadfit_status write_coefficients(cli_session *session, const char *path);
-steadfit_status write_page(cli_session *session, const char *path);
+steadfit_status write_rows(cli_session *session, FILE *stream);
+steadfit_status write_coefficients(cli_session *session, FILE *stream);
+steadfit_status write_page(cli_session *session, FILE *stream);
 
 #endif

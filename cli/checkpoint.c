@@ -3,9 +3,7 @@
 #include <string.h>
 
 #include "cluster.h"
-#include "progress.h"
-#include "session.h"
-#include "text.h"
+#include "outputs.h"
 
 static const char *given(const cli_session *session, const char *name) {
     return json_string_value(json_object_get(session->given, name));
@@ -21,10 +19,7 @@ static steadfit_status check_checkpoint(cli_session *session, const char *path) 
     bool exists = false;
     TRY(steadfit_checkpoint_check(path, &exists, &session->error));
     if (exists) {
-        erase_progress();
-        fputs("steadfit: resuming from the checkpoint ", stderr);
-        print_text(stderr, path);
-        fputc('\n', stderr);
+        print_message("resuming from the checkpoint ", path, "");
     }
     return STEADFIT_OK;
 }
@@ -32,7 +27,7 @@ static steadfit_status check_checkpoint(cli_session *session, const char *path) 
 steadfit_status run_with_checkpoint(cli_session *session) {
     const char *path = given(session, "checkpoint");
     if (path == NULL) {
-        return session->command->run(session);
+        return run_and_commit(session);
     }
     const char *keep = given(session, "keep-checkpoint");
     const steadfit_status usable = is_first_rank() ? check_checkpoint(session, path) : STEADFIT_OK;
@@ -40,8 +35,11 @@ steadfit_status run_with_checkpoint(cli_session *session) {
         return usable;
     }
     TRY(steadfit_options_set(session->options, "keep-checkpoint", "true", &session->error));
-    TRY(session->command->run(session));
-    return !is_first_rank() || (keep != NULL && strcmp(keep, "true") == 0)
-               ? STEADFIT_OK
-               : steadfit_checkpoint_remove(path, &session->error);
+    TRY(run_and_commit(session));
+    /* The results are in place, so the run can no longer fail. */
+    if (is_first_rank() && (keep == NULL || strcmp(keep, "true") != 0) &&
+        steadfit_checkpoint_remove(path, &session->error) != STEADFIT_OK) {
+        print_message("warning: ", session->error.message, "");
+    }
+    return STEADFIT_OK;
 }

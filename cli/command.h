@@ -36,6 +36,7 @@ typedef struct cli_session {
     steadfit_model *start;
     steadfit_model *model;
     steadfit_report *report;
+    steadfit_draft *drafts[MOST_OUTPUTS];
     steadfit_error error;
 } cli_session;
 

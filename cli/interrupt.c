@@ -11,6 +11,10 @@
 static atomic_int received;
 static atomic_bool writing_files;
 
+bool was_interrupted(void) {
+    return received != 0;
+}
+
 void die_if_interrupted(void) {
     const int number = received;
     if (number != 0) {
@@ -63,7 +67,8 @@ void watch_for_interrupts(steadfit_options *options) {
 }
 
 void begin_writing_files(void) {
-    writing_files = true;
-    show_progress("writing", NAN);
-    die_if_interrupted();
+    if (!atomic_exchange(&writing_files, true)) {
+        show_progress("writing", NAN);
+        die_if_interrupted();
+    }
 }

@@ -8,6 +8,7 @@
 #include "help.h"
 #include "interrupt.h"
 #include "manual.h"
+#include "outputs.h"
 #include "progress.h"
 #include "session.h"
 #include "text.h"

@@ -21,9 +21,6 @@
         }                                                                                          \
     } while (0)
 
-/* Refuses, before any work, an output that would overwrite an input or has no folder to go in. */
-steadfit_status check_outputs(cli_session *session);
-
 /* Loads the model that the first input names, and reads the second input for it. */
 steadfit_status load_model_and_data(cli_session *session);
 
@@ -33,6 +30,9 @@ json_t *parse_report(steadfit_report *report);
 /* Prints the session's report, as JSON or in words. Without a report, the words are on its model.
  */
 steadfit_status print_report(cli_session *session);
+
+/* A line on standard error. `text` may hold anything that a user wrote. */
+void print_message(const char *before, const char *text, const char *after);
 
 /* Fails if anything printed so far was lost, unless the reader closed the pipe. */
 steadfit_status flush_output(cli_session *session);

@@ -28,6 +28,7 @@ typedef struct steadfit_options steadfit_options;
 typedef struct steadfit_data steadfit_data;
 typedef struct steadfit_model steadfit_model;
 typedef struct steadfit_report steadfit_report;
+typedef struct steadfit_draft steadfit_draft;
 
 /* ---- Errors ---------------------------------------------------------------------------- */
 
@@ -348,7 +349,8 @@ STEADFIT_API steadfit_status steadfit_model_describe(const steadfit_model *model
                                                      steadfit_report **report,
                                                      steadfit_error *error);
 
-/* Replaces the file in one step; after a failure an existing file is untouched. */
+/* Replaces the file in one step, and keeps who may use it; after a failure an existing file is
+ * untouched. One that cannot be renamed over, such as a mount point, gets a finished copy. */
 STEADFIT_API steadfit_status steadfit_model_save(const steadfit_model *model, const char *path,
                                                  steadfit_error *error);
 STEADFIT_API steadfit_status steadfit_model_load(const char *path, steadfit_model **model,
@@ -359,6 +361,10 @@ STEADFIT_API steadfit_status steadfit_model_to_text(const steadfit_model *model,
                                                     steadfit_error *error);
 STEADFIT_API steadfit_status steadfit_model_from_text(const char *text, steadfit_model **model,
                                                       steadfit_error *error);
+
+/* Writes that text. The caller checks the stream for errors. */
+STEADFIT_API steadfit_status steadfit_model_write(const steadfit_model *model, FILE *stream,
+                                                  steadfit_error *error);
 
 STEADFIT_API void steadfit_model_free(steadfit_model *model);
 
@@ -416,6 +422,30 @@ typedef bool (*steadfit_writer)(FILE *stream, const void *context);
 /* Writes any file as steadfit_model_save does: after a failure an existing one is untouched. */
 STEADFIT_API steadfit_status steadfit_replace_file(const char *path, steadfit_writer write,
                                                    const void *context, steadfit_error *error);
+
+/* Call it before long work: it fails if the path cannot be written, and changes nothing. */
+STEADFIT_API steadfit_status steadfit_check_output(const char *path, steadfit_error *error);
+
+/* A draft is a finished file that has not yet taken its place, so that a run can write all of its
+ * files before it replaces any. A pipe or a device is written at once, and its draft is NULL. */
+STEADFIT_API steadfit_status steadfit_draft_write(const char *path, steadfit_writer write,
+                                                  const void *context, steadfit_draft **draft,
+                                                  steadfit_error *error);
+
+/* As steadfit_convert, but leaves a draft. */
+STEADFIT_API steadfit_status steadfit_draft_convert(const char *source, const char *cache,
+                                                    const steadfit_options *options,
+                                                    const steadfit_model *like,
+                                                    steadfit_draft **draft,
+                                                    steadfit_report **report,
+                                                    steadfit_error *error);
+
+/* Puts each draft that is not NULL in its place, once. The caller still frees them. */
+STEADFIT_API steadfit_status steadfit_drafts_commit(steadfit_draft *const *drafts, int32_t count,
+                                                    steadfit_error *error);
+
+/* Discards a draft that was not committed. */
+STEADFIT_API void steadfit_draft_free(steadfit_draft *draft);
 
 #ifdef __cplusplus
 }

@@ -1,14 +1,13 @@
 #include "audit_files.h"
 #include "cluster.h"
-#include "interrupt.h"
+#include "outputs.h"
 #include "training.h"
 
 enum { MODEL_OUTPUT, PAGE_OUTPUT, ROWS_OUTPUT, COEFFICIENTS_OUTPUT };
 
 static steadfit_status run(cli_session *session) {
     steadfit_error *error = &session->error;
-    const char *const *outputs = session->outputs;
-    if (on_any_rank(outputs[PAGE_OUTPUT] != NULL) &&
+    if (on_any_rank(session->outputs[PAGE_OUTPUT] != NULL) &&
         json_object_get(session->given, "full") == NULL) {
         TRY(steadfit_options_set(session->options, "full", "true", error));
     }
@@ -16,20 +15,10 @@ static steadfit_status run(cli_session *session) {
     TRY(steadfit_audit(session->data, session->options, &session->model, &session->report, error));
     TRY(print_report(session));
     TRY(check_convergence(session));
-    begin_writing_files();
-    if (outputs[PAGE_OUTPUT] != NULL) {
-        TRY(write_page(session, outputs[PAGE_OUTPUT]));
-    }
-    if (outputs[ROWS_OUTPUT] != NULL) {
-        TRY(write_rows(session, outputs[ROWS_OUTPUT]));
-    }
-    if (outputs[COEFFICIENTS_OUTPUT] != NULL) {
-        TRY(write_coefficients(session, outputs[COEFFICIENTS_OUTPUT]));
-    }
-    /* The model comes last, so that a run that fails in any way replaces none. */
-    return outputs[MODEL_OUTPUT] == NULL
-               ? STEADFIT_OK
-               : steadfit_model_save(session->model, outputs[MODEL_OUTPUT], error);
+    TRY(write_output(session, PAGE_OUTPUT, write_page));
+    TRY(write_output(session, ROWS_OUTPUT, write_rows));
+    TRY(write_output(session, COEFFICIENTS_OUTPUT, write_coefficients));
+    return write_output(session, MODEL_OUTPUT, write_model);
 }
 
 const cli_command audit_command = {

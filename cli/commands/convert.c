@@ -13,8 +13,9 @@ static steadfit_status run(cli_session *session) {
     }
     /* The library asks the monitor throughout, and removes an unfinished file if it is stopped. */
     begin_writing_files();
-    TRY(steadfit_convert(session->inputs[0], session->outputs[CACHE_OUTPUT], session->options,
-                         session->model, &session->report, &session->error));
+    TRY(steadfit_draft_convert(session->inputs[0], session->outputs[CACHE_OUTPUT], session->options,
+                               session->model, &session->drafts[CACHE_OUTPUT], &session->report,
+                               &session->error));
     return print_report(session);
 }
 

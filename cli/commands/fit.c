@@ -1,4 +1,4 @@
-#include "interrupt.h"
+#include "outputs.h"
 #include "training.h"
 
 enum { MODEL_OUTPUT };
@@ -7,14 +7,9 @@ static steadfit_status run(cli_session *session) {
     steadfit_error *error = &session->error;
     TRY(read_training_files(session));
     TRY(steadfit_fit(session->data, session->options, &session->model, &session->report, error));
-    /* Saving comes last, so that a run that fails in any way replaces no model. */
     TRY(print_report(session));
     TRY(check_convergence(session));
-    if (session->outputs[MODEL_OUTPUT] == NULL) {
-        return STEADFIT_OK;
-    }
-    begin_writing_files();
-    return steadfit_model_save(session->model, session->outputs[MODEL_OUTPUT], error);
+    return write_output(session, MODEL_OUTPUT, write_model);
 }
 
 const cli_command fit_command = {

@@ -1,6 +1,5 @@
 #include "csv.h"
-#include "interrupt.h"
-#include "session.h"
+#include "outputs.h"
 #include "tree.h"
 
 enum { TABLE_OUTPUT };
@@ -35,7 +34,11 @@ static void write_line(csv_writer *writer, const json_t *point, const json_t *cl
     csv_end_line(writer);
 }
 
-static bool write_table(FILE *stream, const void *report) {
+static steadfit_status write_table(cli_session *session, FILE *stream) {
+    json_auto_t *report = parse_report(session->report);
+    if (report == NULL) {
+        return OUT_OF_MEMORY(session);
+    }
     const json_t *path = json_object_get(report, "path");
     const json_t *points = json_object_get(path, "points");
     const json_t *features = json_object_get(path, "features");
@@ -64,7 +67,7 @@ static bool write_table(FILE *stream, const void *report) {
                        json_array_get(intercept, k), json_array_get(weights, k));
         }
     }
-    return true;
+    return STEADFIT_OK;
 }
 
 static steadfit_status run(cli_session *session) {
@@ -77,15 +80,7 @@ static steadfit_status run(cli_session *session) {
                     "some points missed the tolerance; try a larger --path-ratio, --tol or "
                     "--max-passes");
     }
-    if (session->outputs[TABLE_OUTPUT] == NULL) {
-        return STEADFIT_OK;
-    }
-    json_auto_t *report = parse_report(session->report);
-    if (report == NULL) {
-        return OUT_OF_MEMORY(session);
-    }
-    begin_writing_files();
-    return steadfit_replace_file(session->outputs[TABLE_OUTPUT], write_table, report, error);
+    return write_output(session, TABLE_OUTPUT, write_table);
 }
 
 const cli_command path_command = {

@@ -4,7 +4,6 @@
 #include "progress.h"
 #include "session.h"
 #include "shortest.h"
-#include "text.h"
 #include "tree.h"
 
 typedef struct prediction_table {
@@ -151,9 +150,7 @@ static steadfit_status predict_and_print(cli_session *session, prediction_table 
     if (!session->wants_json) {
         print_csv(table);
         for (int32_t k = 0; note(table, k) != NULL; k++) {
-            fputs("steadfit: note: ", stderr);
-            print_text(stderr, note(table, k));
-            fputc('\n', stderr);
+            print_message("note: ", note(table, k), "");
         }
     } else if (!print_json(table)) {
         return OUT_OF_MEMORY(session);

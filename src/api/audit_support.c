@@ -1,6 +1,4 @@
 /* What a front end needs to write out an audit's tables. */
-#include "base/error.h"
-#include "base/replace.h"
 #include "data/dataset.h"
 
 const char *steadfit_data_source_id(const steadfit_data *data, int64_t position) {
@@ -10,12 +8,4 @@ const char *steadfit_data_source_id(const steadfit_data *data, int64_t position)
     }
     const bool exists = data != NULL && position >= 0 && position < sf_data_source_rows(data);
     return exists ? sf_data_id_at(data, position) : NULL;
-}
-
-steadfit_status steadfit_replace_file(const char *path, steadfit_writer write, const void *context,
-                                      steadfit_error *error) {
-    if (path == NULL || write == NULL) {
-        return SF_FAIL(error, STEADFIT_BAD_ARGUMENT, "path and write must not be NULL");
-    }
-    return sf_replace_file(path, write, context, error);
 }

@@ -6,6 +6,7 @@
 
 #include "api/read.h"
 #include "base/error.h"
+#include "base/replace.h"
 #include "base/report.h"
 #include "base/spill.h"
 #include "cache/description.h"
@@ -47,8 +48,8 @@ static json_t *report_on(const steadfit_data *data, uint64_t bytes, double write
 
 static steadfit_status convert(const char *source, const char *cache,
                                const steadfit_options *options, const steadfit_model *like,
-                               steadfit_data *data, steadfit_report **report,
-                               steadfit_error *error) {
+                               steadfit_data *data, steadfit_draft **draft,
+                               steadfit_report **report, steadfit_error *error) {
     data->memory.spill = SF_NEW(&data->memory, sf_spill, 1);
     if (data->memory.spill == NULL) {
         return SF_OUT_OF_MEMORY(error);
@@ -61,7 +62,7 @@ static steadfit_status convert(const char *source, const char *cache,
     const sf_run run = sf_options_run(options, error);
     json_t *description = sf_cache_describe(data, options, like);
     uint64_t bytes = 0;
-    const steadfit_status status = sf_cache_write(&run, data, description, cache, &bytes);
+    const steadfit_status status = sf_cache_write(&run, data, description, cache, draft, &bytes);
     json_decref(description);
     if (status != STEADFIT_OK || report == NULL) {
         return status;
@@ -69,23 +70,44 @@ static steadfit_status convert(const char *source, const char *cache,
     return sf_report_create(report_on(data, bytes, sf_seconds() - start), report, error);
 }
 
-steadfit_status steadfit_convert(const char *source, const char *cache,
-                                 const steadfit_options *options, const steadfit_model *like,
-                                 steadfit_report **report, steadfit_error *error) {
-    if (source == NULL || cache == NULL) {
-        return SF_FAIL(error, STEADFIT_BAD_ARGUMENT, "`source` or `cache` is NULL");
+steadfit_status steadfit_draft_convert(const char *source, const char *cache,
+                                       const steadfit_options *options, const steadfit_model *like,
+                                       steadfit_draft **draft, steadfit_report **report,
+                                       steadfit_error *error) {
+    if (source == NULL || cache == NULL || draft == NULL) {
+        return SF_FAIL(error, STEADFIT_BAD_ARGUMENT, "`source`, `cache` or `draft` is NULL");
     }
+    *draft = NULL;
     if (report != NULL) {
         *report = NULL;
     }
     SF_TRY(check_paths(source, cache, error));
+    SF_TRY(sf_check_replaceable(cache, SF_ONLY_BY_RENAMING, error));
     steadfit_data *data = sf_data_create(sf_source_name(source));
     if (data == NULL) {
         return SF_OUT_OF_MEMORY(error);
     }
     steadfit_status status =
-        convert(source, cache, sf_options_or_defaults(options), like, data, report, error);
+        convert(source, cache, sf_options_or_defaults(options), like, data, draft, report, error);
     status = sf_spill_explain(data->storage.spill, status, error);
     steadfit_data_free(data);
+    if (status != STEADFIT_OK) {
+        steadfit_draft_free(*draft);
+        *draft = NULL;
+    }
+    return status;
+}
+
+steadfit_status steadfit_convert(const char *source, const char *cache,
+                                 const steadfit_options *options, const steadfit_model *like,
+                                 steadfit_report **report, steadfit_error *error) {
+    steadfit_draft *draft = NULL;
+    SF_TRY(steadfit_draft_convert(source, cache, options, like, &draft, report, error));
+    const steadfit_status status = steadfit_drafts_commit(&draft, 1, error);
+    steadfit_draft_free(draft);
+    if (status != STEADFIT_OK && report != NULL) {
+        steadfit_report_free(*report);
+        *report = NULL;
+    }
     return status;
 }

@@ -116,7 +116,7 @@ static bool write_all(FILE *stream, const void *context) {
     return out->status == STEADFIT_OK;
 }
 
-static steadfit_status write_sections(writer *out, const char *path) {
+static steadfit_status write_sections(writer *out, const char *path, steadfit_draft **draft) {
     SF_SCOPED_ARENA(memory);
     for (sf_section_id k = 0; k < SF_SECTIONS; k++) {
         out->header.sizes[k] = out->sections[k].size;
@@ -127,20 +127,21 @@ static steadfit_status write_sections(writer *out, const char *path) {
         return SF_OUT_OF_MEMORY(out->run->error);
     }
     steadfit_error fault;
-    const steadfit_status status = sf_replace_file(path, write_all, (const void *)&out, &fault);
+    const steadfit_status status =
+        sf_draft_write(path, SF_ONLY_BY_RENAMING, write_all, (const void *)&out, draft, &fault);
     SF_TRY(out->status);
     return status == STEADFIT_OK ? status : SF_FAIL(out->run->error, status, "%s", fault.message);
 }
 
 steadfit_status sf_cache_write(const sf_run *run, steadfit_data *data, const json_t *description,
-                               const char *path, uint64_t *bytes) {
+                               const char *path, steadfit_draft **draft, uint64_t *bytes) {
     char *text = sf_json_dump(description, JSON_COMPACT);
     if (text == NULL) {
         return SF_OUT_OF_MEMORY(run->error);
     }
     writer out = {.run = run, .header = {SF_CACHE_MAGIC, SF_CACHE_VERSION, {0}}};
     list_sections(data, text, out.sections);
-    const steadfit_status status = write_sections(&out, path);
+    const steadfit_status status = write_sections(&out, path, draft);
     *bytes = sf_cache_size(&out.header);
     free(text);
     return status;

@@ -4,10 +4,10 @@
 
 #include "data/dataset.h"
 
-/* Replaces the file in one step, and gives its size. The data must come from a text file. Its
+/* Writes a draft of the file, and gives its size. The data must come from a text file. Its
  * matrix is given back as it is written, so that the disk never holds it twice, and is then lost.
  */
 steadfit_status sf_cache_write(const sf_run *run, steadfit_data *data, const json_t *description,
-                               const char *path, uint64_t *bytes);
+                               const char *path, steadfit_draft **draft, uint64_t *bytes);
 
 #endif

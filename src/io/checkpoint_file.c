@@ -141,7 +141,7 @@ steadfit_status sf_checkpoint_file_write(const char *path, const json_t *identit
     steadfit_status status =
         what.line != NULL ? check_owner(path, what.line, error) : SF_OUT_OF_MEMORY(error);
     if (status == STEADFIT_OK) {
-        status = sf_replace_file(path, write_content, &what, error);
+        status = sf_replace_file(path, SF_ONLY_BY_RENAMING, write_content, &what, error);
     }
     free(what.line);
     return status;
@@ -165,7 +165,7 @@ steadfit_status steadfit_checkpoint_check(const char *path, bool *exists, steadf
     if (exists != NULL) {
         *exists = file != NULL;
     }
-    return sf_check_replaceable(path, error);
+    return sf_check_replaceable(path, SF_ONLY_BY_RENAMING, error);
 }
 
 steadfit_status steadfit_checkpoint_remove(const char *path, steadfit_error *error) {

@@ -142,7 +142,16 @@ steadfit_status steadfit_model_save(const steadfit_model *model, const char *pat
         return SF_FAIL(error, STEADFIT_BAD_ARGUMENT, "`model` or `path` is NULL");
     }
     SF_TRY(check_finite(model, path, error));
-    return sf_replace_file(path, write_model, model, error);
+    return sf_replace_file(path, SF_ANY_WAY, write_model, model, error);
+}
+
+steadfit_status steadfit_model_write(const steadfit_model *model, FILE *stream,
+                                     steadfit_error *error) {
+    if (model == NULL || stream == NULL) {
+        return SF_FAIL(error, STEADFIT_BAD_ARGUMENT, "`model` or `stream` is NULL");
+    }
+    SF_TRY(check_finite(model, "the file", error));
+    return write_model(stream, model) ? STEADFIT_OK : SF_OUT_OF_MEMORY(error);
 }
 
 steadfit_status steadfit_model_to_text(const steadfit_model *model, char **text,

@@ -1,0 +1,131 @@
+#include "outputs.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "interrupt.h"
+
+static bool is_same_file(const struct stat *one, const struct stat *other) {
+    return one->st_dev == other->st_dev && one->st_ino == other->st_ino;
+}
+
+static bool overwrites(const char *output, const char *input) {
+    struct stat written;
+    struct stat read;
+    const int found = strcmp(input, "-") == 0 ? fstat(STDIN_FILENO, &read) : stat(input, &read);
+    return found == 0 && stat(output, &written) == 0 && S_ISREG(written.st_mode) &&
+           is_same_file(&written, &read);
+}
+
+static steadfit_status check_output(cli_session *session, const cli_file_option *output,
+                                    const char *path) {
+    if (path[0] == '\0' || strcmp(path, "-") == 0) {
+        return FAIL(session, STEADFIT_BAD_ARGUMENT, "--%s needs the name of a file", output->name);
+    }
+    const bool is_model = strcmp(output->name, "output") == 0;
+    bool loses_input = false;
+    for (int i = 0; i < MOST_INPUTS && session->inputs[i] != NULL; i++) {
+        loses_input |= overwrites(path, session->inputs[i]);
+    }
+    for (int i = 0; i < MOST_SOURCES; i++) {
+        loses_input |= session->sources[i] != NULL &&
+                       !(session->command->sources[i].replaceable && is_model) &&
+                       overwrites(path, session->sources[i]);
+    }
+    if (loses_input) {
+        return FAIL(session, STEADFIT_BAD_ARGUMENT, "%s is also an input, and would be overwritten",
+                    path);
+    }
+    /* What a cache needs is more, and convert checks that itself. */
+    return session->command == &convert_command ? STEADFIT_OK
+                                                : steadfit_check_output(path, &session->error);
+}
+
+steadfit_status check_outputs(cli_session *session) {
+    const int flags = fcntl(STDOUT_FILENO, F_GETFL);
+    if (flags < 0 || (flags & O_ACCMODE) == O_RDONLY) {
+        return FAIL(session, STEADFIT_IO_FAILED, "cannot write to standard output: %s",
+                    strerror(EBADF));
+    }
+    for (int i = 0; i < MOST_OUTPUTS; i++) {
+        const cli_file_option *outputs = session->command->outputs;
+        const char *path = session->outputs[i];
+        if (path == NULL) {
+            continue;
+        }
+        TRY(check_output(session, &outputs[i], path));
+        for (int k = 0; k < i; k++) {
+            if (session->outputs[k] != NULL && steadfit_same_output(session->outputs[k], path)) {
+                return FAIL(session, STEADFIT_BAD_ARGUMENT, "--%s and --%s name the same file",
+                            outputs[k].name, outputs[i].name);
+            }
+        }
+    }
+    return STEADFIT_OK;
+}
+
+typedef struct writing {
+    cli_session *session;
+    cli_writer *write;
+    steadfit_status status;
+    bool pipe_closed;
+} writing;
+
+static bool write_to_stream(FILE *stream, const void *context) {
+    writing *work = *(writing *const *)context;
+    work->status = work->write(work->session, stream);
+    work->pipe_closed = (fflush(stream) != 0 || ferror(stream)) && errno == EPIPE;
+    if (work->pipe_closed) {
+        clearerr(stream);
+    }
+    return work->status == STEADFIT_OK;
+}
+
+static bool is_standard_output(const char *path) {
+    struct stat named;
+    struct stat standard;
+    return stat(path, &named) == 0 && fstat(STDOUT_FILENO, &standard) == 0 &&
+           is_same_file(&named, &standard);
+}
+
+steadfit_status write_output(cli_session *session, int output, cli_writer *write) {
+    const char *path = session->outputs[output];
+    if (path == NULL) {
+        return STEADFIT_OK;
+    }
+    begin_writing_files();
+    writing work = {.session = session, .write = write};
+    const writing *const context = &work;
+    steadfit_error fault;
+    const steadfit_status status = steadfit_draft_write(
+        path, write_to_stream, (const void *)&context, &session->drafts[output], &fault);
+    TRY(work.status);
+    if (status != STEADFIT_OK) {
+        return FAIL(session, status, "%s", fault.message);
+    }
+    if (work.pipe_closed && !is_standard_output(path)) {
+        print_message("warning: the reader of ", path, " closed it before the end");
+    }
+    return STEADFIT_OK;
+}
+
+steadfit_status write_model(cli_session *session, FILE *stream) {
+    return steadfit_model_write(session->model, stream, &session->error);
+}
+
+steadfit_status run_and_commit(cli_session *session) {
+    steadfit_status status = session->command->run(session);
+    if (status == STEADFIT_OK) {
+        status = was_interrupted()
+                     ? FAIL(session, STEADFIT_CANCELLED, "interrupted")
+                     : steadfit_drafts_commit(session->drafts, MOST_OUTPUTS, &session->error);
+    }
+    for (int i = 0; i < MOST_OUTPUTS; i++) {
+        steadfit_draft_free(session->drafts[i]);
+        session->drafts[i] = NULL;
+    }
+    return status;
+}

@@ -1,0 +1,23 @@
+/* The files that a command writes. It leaves drafts, which all take their places once nothing else
+ * can fail. */
+#ifndef CLI_OUTPUTS_H
+#define CLI_OUTPUTS_H
+
+#include "session.h"
+
+/* Refuses, before any work, an output that cannot be written, or would overwrite an input or
+ * another output. */
+steadfit_status check_outputs(cli_session *session);
+
+/* Errors of the stream need no check. */
+typedef steadfit_status cli_writer(cli_session *session, FILE *stream);
+
+/* Does nothing if that output was not asked for. A reader that closes its pipe is no failure. */
+steadfit_status write_output(cli_session *session, int output, cli_writer *write);
+
+steadfit_status write_model(cli_session *session, FILE *stream);
+
+/* Runs the command. Its drafts are committed if it succeeds, and otherwise discarded. */
+steadfit_status run_and_commit(cli_session *session);
+
+#endif

@@ -1,0 +1,26 @@
+/* Files whose content a caller writes. */
+#include "base/error.h"
+#include "base/replace.h"
+
+steadfit_status steadfit_check_output(const char *path, steadfit_error *error) {
+    if (path == NULL) {
+        return SF_FAIL(error, STEADFIT_BAD_ARGUMENT, "path must not be NULL");
+    }
+    return sf_check_replaceable(path, SF_ANY_WAY, error);
+}
+
+steadfit_status steadfit_replace_file(const char *path, steadfit_writer write, const void *context,
+                                      steadfit_error *error) {
+    if (path == NULL || write == NULL) {
+        return SF_FAIL(error, STEADFIT_BAD_ARGUMENT, "path and write must not be NULL");
+    }
+    return sf_replace_file(path, SF_ANY_WAY, write, context, error);
+}
+
+steadfit_status steadfit_draft_write(const char *path, steadfit_writer write, const void *context,
+                                     steadfit_draft **draft, steadfit_error *error) {
+    if (path == NULL || write == NULL || draft == NULL) {
+        return SF_FAIL(error, STEADFIT_BAD_ARGUMENT, "path, write and draft must not be NULL");
+    }
+    return sf_draft_write(path, SF_ANY_WAY, write, context, draft, error);
+}
