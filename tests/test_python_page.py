@@ -31,3 +31,8 @@ def test_a_plain_audit_says_what_it_lacks(tmp_path):
     assert html.escape(page) in report._repr_html_()
     with pytest.raises(OSError, match="missing"):
         report.to_html(tmp_path / "missing" / "page.html")
+
+
+def test_a_page_that_cannot_be_written_is_refused_before_the_data(tmp_path):
+    with pytest.raises(OSError, match="missing"):
+        package.audit(package.Regressor(), [[1.0]], [], html=tmp_path / "missing" / "page.html")

@@ -276,6 +276,16 @@ static bool write_text(FILE *stream, const void *text) {
     return true;
 }
 
+static PyObject *check_output(PyObject *module, PyObject *arguments) {
+    (void)module;
+    SCOPED_CALL(self);
+    const char *path = NULL;
+    return PyArg_ParseTuple(arguments, "y", &path) &&
+                   CALL(&self, steadfit_check_output(path, &self.error))
+               ? Py_NewRef(Py_None)
+               : NULL;
+}
+
 static PyObject *replace_file(PyObject *module, PyObject *arguments) {
     (void)module;
     SCOPED_CALL(self);
@@ -352,25 +362,16 @@ static PyObject *version(PyObject *module, PyObject *unused) {
     { #name, name, flags, NULL }
 
 static PyMethodDef functions[] = {
-    FUNCTION(train, METH_VARARGS),
-    FUNCTION(predict, METH_VARARGS),
-    FUNCTION(model_parts, METH_O),
-    FUNCTION(model_describe, METH_O),
-    FUNCTION(model_save, METH_VARARGS),
-    FUNCTION(model_load, METH_VARARGS),
-    FUNCTION(model_to_text, METH_O),
-    FUNCTION(model_from_text, METH_VARARGS),
-    FUNCTION(report_json, METH_O),
-    FUNCTION(report_summary, METH_O),
-    FUNCTION(report_html, METH_VARARGS),
-    FUNCTION(replace_file, METH_VARARGS),
-    FUNCTION(report_number, METH_VARARGS),
-    FUNCTION(report_text, METH_VARARGS),
-    FUNCTION(report_table, METH_VARARGS),
-    FUNCTION(plan, METH_VARARGS),
-    FUNCTION(describe_options, METH_NOARGS),
-    FUNCTION(version, METH_NOARGS),
-    {NULL, NULL, 0, NULL},
+    FUNCTION(train, METH_VARARGS),        FUNCTION(predict, METH_VARARGS),
+    FUNCTION(model_parts, METH_O),        FUNCTION(model_describe, METH_O),
+    FUNCTION(model_save, METH_VARARGS),   FUNCTION(model_load, METH_VARARGS),
+    FUNCTION(model_to_text, METH_O),      FUNCTION(model_from_text, METH_VARARGS),
+    FUNCTION(report_json, METH_O),        FUNCTION(report_summary, METH_O),
+    FUNCTION(report_html, METH_VARARGS),  FUNCTION(check_output, METH_VARARGS),
+    FUNCTION(replace_file, METH_VARARGS), FUNCTION(report_number, METH_VARARGS),
+    FUNCTION(report_text, METH_VARARGS),  FUNCTION(report_table, METH_VARARGS),
+    FUNCTION(plan, METH_VARARGS),         FUNCTION(describe_options, METH_NOARGS),
+    FUNCTION(version, METH_NOARGS),       {NULL, NULL, 0, NULL},
 };
 
 static struct PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "steadfit._native",

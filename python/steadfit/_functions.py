@@ -44,6 +44,7 @@ def audit(
     if not isinstance(estimator, Estimator):
         raise TypeError("audit needs a steadfit.Classifier or a steadfit.Regressor")
     if html is not None:
+        _native.check_output(os.fsencode(html))
         options = {"full": True} | options
     own = {name: options.pop(name) for name in estimator.get_params() if name in options}
     fitted = clone(estimator).set_params(**own)
