@@ -153,7 +153,8 @@ def test_rows_that_would_fill_the_memory_are_refused(steadfit, form):
         text = {
             "entries": "1 1:1\n0 1:2\n" * (rows // 2),
             "numbers": "x,y\n" + "1,1\n2,0\n" * (rows // 2),
-            "long words": "x,y\n" + "".join(f"{k:w>400},{k % 2}\n" for k in range(rows // 20)),
+            "long words": "x,z,y\n"
+            + "".join(f"{k:w>400},{k % 3},{k % 2}\n" for k in range(rows // 20)),
         }[form]
         result = steadfit.run("fit", "-", "--lambda", 1, *options, input=text, status=status,
                               preexec_fn=small_memory)  # fmt: skip

@@ -156,7 +156,6 @@ def test_useless_columns_are_named_and_measurements_stay(fit):
     assert all(f"'{name}'" in model["notes"] for name in useless)
     forced = fit(columns(n=n + 1, code=n % 2), "--numeric", "n", "--categorical", "code")
     assert forced["features"] == ["n", "code=0", "code=1"]
-    assert fit(columns(same=[5] * 40))["features"] == []
 
 
 @pytest.mark.parametrize(
@@ -240,7 +239,7 @@ def test_five_percent_of_words_separate_strays_from_text(steadfit, fit):
         ("x;y\n1,5;2,5\n1.5;1,5\n", "line 3, column 'x': the value '1.5' has a decimal point"),
         ("x,y\n1,2\n3,4,5\n", "line 3: the row has 3 cells, and the header has 2"),
         ("k,y\na,1\na,2\nTotal,3\n", "line 4: the last row is a row of totals"),
-        ("x,y\n" + "1,yes\n2,no\n" * 10 + "3,Yes\n", "line 22, column 'y': the target 'Yes' looks"),
+        ("same,y\n5,1\n5,2\n", "no column left to predict from; left out as constant: 'same'"),
     ],
 )
 def test_ambiguous_and_bad_tables_are_explained(steadfit, table, message):
@@ -298,7 +297,7 @@ def test_many_placeholders_do_not_lose_a_measurement(steadfit, fit, mark):
 
 
 def test_units_and_footnotes_do_not_turn_counters_into_features(fit):
-    rows = "".join(f"{k + 1},{k * 7 % 41},{k % 3},{k / 4}\n" for k in range(30))
+    rows = "".join(f"{k + 1},{k * 7 % 41},{k % 3},{k % 5 / 4}\n" for k in range(30))
     assert fit(f"n,id,x,y\n,,cm,\n{rows}Source: a survey,,,\n")["features"] == ["x"]
 
 

@@ -3,6 +3,7 @@
 #include "base/number.h"
 #include "model/model.h"
 #include "table/finish.h"
+#include "table/marks.h"
 #include "table/roles.h"
 
 static bool is_text(const char *text) {
@@ -77,7 +78,8 @@ static bool make_room(sf_frame *frame, const steadfit_column *columns) {
     for (int32_t j = 0; j < frame->width; j++) {
         const bool has_words = columns[j].codes != NULL && frame->columns[j].role < SF_ROLE_ID;
         for (int32_t k = 0; made && has_words && k < columns[j].level_count; k++) {
-            const sf_cell word = sf_cell_trim(sf_cell_of(columns[j].levels[k]));
+            const sf_cell given = sf_cell_of(columns[j].levels[k]);
+            const sf_cell word = frame->columns[j].is_verbatim ? given : sf_cell_trim(given);
             made = sf_names_append(&frame->columns[j].words, word.text, word.length) >= 0;
         }
     }
@@ -97,7 +99,9 @@ static steadfit_status build(sf_frame *frame, const steadfit_column *columns, in
         SF_TRY(check_column(&columns[j], j, frame->rows, error));
         names[j] = sf_cell_trim(sf_cell_of(columns[j].name));
     }
+    SF_TRY(sf_frame_declare_missing(frame));
     SF_TRY(sf_frame_name_columns(frame, names, count));
+    sf_frame_choose_mark(frame, 0, 0);
     bool copied =
         make_room(frame, columns) &&
         (frame->id == NULL ||
@@ -143,9 +147,7 @@ steadfit_status steadfit_data_from_columns(int64_t rows, int32_t column_count,
                       .options = options,
                       .model = model,
                       .data = sf_data_create("the table"),
-                      .rows = rows,
-                      .mark = (char)options->reading.decimal,
-                      .usual_mark = '.'};
+                      .rows = rows};
     const steadfit_status status =
         frame.data == NULL ? SF_OUT_OF_MEMORY(error) : build(&frame, columns, column_count);
     sf_frame_release(&frame);

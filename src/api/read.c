@@ -5,16 +5,22 @@
 #include "base/error.h"
 #include "cache/file.h"
 #include "cache/read.h"
+#include "data/schema.h"
 #include "data/shares.h"
 #include "io/formats.h"
 #include "io/share.h"
+#include "model/model.h"
 #include "options/options.h"
 #include "options/sharing.h"
 
 static steadfit_status read_stream(sf_reader *reader, const char *path,
                                    const steadfit_options *options) {
     enum { MAGIC_BYTES = 4 };
-    SF_TRY(sf_source_open(reader->run, path, reader->options->encoding, &reader->source));
+    const sf_schema *trained = reader->model == NULL ? NULL : reader->model->schema;
+    const bool is_presumed = reader->options->encoding == NULL && trained != NULL;
+    SF_TRY(sf_source_open(reader->run, path,
+                          is_presumed ? trained->encoding : reader->options->encoding, is_presumed,
+                          &reader->source));
     SF_TRY(sf_reader_look_ahead(reader, reader->chunk_bytes + MAGIC_BYTES));
     const size_t length = strlen(SF_CACHE_MAGIC);
     if (reader->ahead.size >= length && memcmp(reader->ahead.start, SF_CACHE_MAGIC, length) == 0) {

@@ -22,6 +22,10 @@ static inline double sf_shrink(double value, double threshold) {
     return value - sf_clamp(value, -threshold, threshold);
 }
 
+static inline int64_t sf_max_count(int64_t a, int64_t b) {
+    return a > b ? a : b;
+}
+
 static inline int64_t sf_min_count(int64_t a, int64_t b) {
     return b < a ? b : a;
 }

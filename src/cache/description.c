@@ -71,7 +71,7 @@ static bool are_reading_settings(const json_t *settings) {
     size_t count = 0;
     for (const sf_option *option = sf_reading_group.options; option->name != NULL; option++) {
         const json_t *value = json_object_get(settings, option->name);
-        count += json_is_string(value) || json_is_boolean(value);
+        count += json_is_string(value) || json_is_boolean(value) || json_is_integer(value);
     }
     return json_is_object(settings) && count == json_object_size(settings);
 }

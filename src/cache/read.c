@@ -130,7 +130,7 @@ static const char *table_mismatch(const steadfit_data *data, const steadfit_mode
     const sf_schema *trained = model->schema;
     const sf_classes *classes = &model->task.classes;
     if (!has_same_features(own, trained) || !is_same_text(own->missing, trained->missing) ||
-        own->has_decimal_comma != trained->has_decimal_comma) {
+        (own->mark == ',') != (trained->mark == ',')) {
         return "encodes its columns in another way than the model does";
     }
     if (!is_same_text(own->target, trained->target) || !is_same_text(own->id, trained->id) ||
@@ -182,7 +182,9 @@ static steadfit_status suit_libsvm(sf_reader *reader) {
     sf_storage *storage = &data->storage;
     const sf_schema *trained = reader->model->schema;
     const int64_t columns = reader->model->columns;
-    const int32_t shift = trained == NULL ? 0 : data->schema->first_index - trained->first_index;
+    const bool is_given = json_object_get(data->settings, "first-index") != NULL;
+    const int32_t shift =
+        trained == NULL || is_given ? 0 : data->schema->first_index - trained->first_index;
     if (shift < 0) {
         return SF_FAIL(reader->run->error, STEADFIT_BAD_DATA,
                        "%s has the index 0, but the model's training file counted from 1",
@@ -190,6 +192,10 @@ static steadfit_status suit_libsvm(sf_reader *reader) {
     }
     data->schema->first_index -= shift;
     json_array_clear(data->notes);
+    reader->span = (sf_span){0, data->x.columns - 1 + shift};
+    if (trained == NULL && !is_given) {
+        SF_TRY(sf_libsvm_confirm_first_index(reader));
+    }
     if (trained != NULL && shift == 0 &&
         (sf_matrix_is_sparse(&data->x) ? data->x.columns <= columns : data->x.columns == columns)) {
         data->x.columns = columns;
@@ -202,7 +208,6 @@ static steadfit_status suit_libsvm(sf_reader *reader) {
     storage->indices = copy.indices;
     storage->values = copy.values;
     reader->rows = data->x.rows;
-    reader->span = (sf_span){0, data->x.columns - 1 + shift};
     return copied ? sf_libsvm_make_matrix(reader) : SF_OUT_OF_MEMORY(reader->run->error);
 }
 

@@ -96,6 +96,17 @@ json_t *sf_schema_feature_names(const sf_schema *schema, int64_t features) {
 
 /* ---- JSON ------------------------------------------------------------------------------ */
 
+/* A flag that is false has no key. */
+static void set_flag(json_t **json, const char *key, bool holds) {
+    if (holds) {
+        sf_json_set(json, key, json_true());
+    }
+}
+
+static bool has_flag(const json_t *json, const char *key) {
+    return json_is_true(json_object_get(json, key));
+}
+
 static json_t *column_to_json(const sf_column *column) {
     json_t *json = json_pack("{s:s, s:s, s:s*}", "name", column->name, "kind",
                              KIND_NAMES[column->kind], "unit", column->unit);
@@ -112,28 +123,46 @@ static json_t *column_to_json(const sf_column *column) {
     if (column->date_order != SF_ORDER_UNKNOWN) {
         sf_json_set(&json, "day_first", json_boolean(column->date_order == SF_DAY_FIRST));
     }
-    if (column->marks_others) {
-        sf_json_set(&json, "marks_others", json_true());
+    if (column->largest_fraction > 0) {
+        sf_json_set(&json, "largest_fraction", json_real(column->largest_fraction));
     }
-    if (column->marks_missing) {
-        sf_json_set(&json, "marks_missing", json_true());
-    }
+    set_flag(&json, "marks_others", column->marks_others);
+    set_flag(&json, "marks_missing", column->marks_missing);
+    set_flag(&json, "verbatim", column->is_verbatim);
+    set_flag(&json, "matches_truths", column->matches_truths);
+    set_flag(&json, "may_be_measured", column->may_be_measured);
     return json;
+}
+
+static void dialect_to_json(const sf_schema *schema, json_t **json) {
+    if (schema->headless_width > 0) {
+        sf_json_set(json, "headless_width", json_integer(schema->headless_width));
+    }
+    if (schema->separator != 0) {
+        sf_json_set(json, "separator", json_stringn(&schema->separator, 1));
+    }
+    set_flag(json, "aligned", schema->is_aligned);
+    set_flag(json, "decimal_comma", schema->mark == ',');
+    set_flag(json, "decimal_point", schema->mark == '.');
+    set_flag(json, "decimal_given", schema->is_mark_given);
+    if (schema->skips_rows) {
+        sf_json_set(json, "skipped",
+                    json_pack("{s:i, s:I}", "rows", schema->skipped_rows, "checksum",
+                              (json_int_t)schema->skipped_checksum));
+    }
 }
 
 json_t *sf_schema_to_json(const sf_schema *schema) {
     if (schema->origin == SF_FROM_LIBSVM) {
-        return json_pack("{s:s, s:i}", "format", "libsvm", "first_index", schema->first_index);
+        return json_pack("{s:s, s:i, s:s*}", "format", "libsvm", "first_index", schema->first_index,
+                         "encoding", schema->encoding);
     }
-    json_t *json = json_pack("{s:s, s:s*, s:s*, s:s*, s:s*, s:s*}", "format", "table", "target",
-                             schema->target, "id", schema->id, "weight", schema->weight, "count",
-                             schema->count, "missing", schema->missing);
-    if (schema->headless_width > 0) {
-        sf_json_set(&json, "headless_width", json_integer(schema->headless_width));
-    }
-    if (schema->has_decimal_comma) {
-        sf_json_set(&json, "decimal_comma", json_true());
-    }
+    json_t *json =
+        json_pack("{s:s, s:s*, s:s*, s:s*, s:s*, s:s*, s:s*}", "format", "table", "target",
+                  schema->target, "id", schema->id, "weight", schema->weight, "count",
+                  schema->count, "missing", schema->missing, "encoding", schema->encoding);
+    set_flag(&json, "verbatim_target", schema->has_verbatim_target);
+    dialect_to_json(schema, &json);
     json_t *columns = json_array();
     for (int64_t j = 0; j < schema->column_count; j++) {
         sf_json_append(&columns, column_to_json(&schema->columns[j]));
@@ -185,6 +214,10 @@ static bool column_from_json(json_t *json, sf_schema *schema, sf_column *column)
     }
     column->marks_others = marks_others != 0;
     column->marks_missing = marks_missing != 0;
+    column->is_verbatim = has_flag(json, "verbatim");
+    column->matches_truths = has_flag(json, "matches_truths");
+    column->may_be_measured = has_flag(json, "may_be_measured");
+    column->largest_fraction = json_number_value(json_object_get(json, "largest_fraction"));
     while (column->kind < SF_COLUMN_KINDS && strcmp(kind, KIND_NAMES[column->kind]) != 0) {
         column->kind++;
     }
@@ -197,14 +230,34 @@ static bool column_from_json(json_t *json, sf_schema *schema, sf_column *column)
     return column->kind < SF_COLUMN_KINDS && sf_column_features(column) == 0;
 }
 
+static steadfit_status dialect_from_json(json_t *json, sf_schema *schema, steadfit_error *error) {
+    const char *separator = "";
+    json_int_t checksum = 0;
+    if (json_unpack(json, "{s?i, s?s, s?{s:i, s:I}}", "headless_width", &schema->headless_width,
+                    "separator", &separator, "skipped", "rows", &schema->skipped_rows, "checksum",
+                    &checksum) != 0 ||
+        strlen(separator) > 1 || strspn(separator, SF_SEPARATORS) < strlen(separator) ||
+        schema->skipped_rows < 0 || schema->skipped_rows > SF_MOST_SKIPPED_ROWS) {
+        return SF_FAIL(error, STEADFIT_BAD_DATA,
+                       "\"schema\" has a faulty \"headless_width\", \"separator\" or \"skipped\"");
+    }
+    schema->separator = separator[0];
+    schema->is_aligned = schema->separator == ' ' && has_flag(json, "aligned");
+    schema->mark = has_flag(json, "decimal_point") ? '.' : 0;
+    schema->mark = (char)(has_flag(json, "decimal_comma") ? ',' : schema->mark);
+    schema->is_mark_given = has_flag(json, "decimal_given");
+    schema->skips_rows = json_object_get(json, "skipped") != NULL;
+    schema->skipped_checksum = (uint32_t)checksum;
+    return STEADFIT_OK;
+}
+
 static steadfit_status table_from_json(json_t *json, int64_t features, sf_schema *schema,
                                        steadfit_error *error) {
     json_t *columns = NULL;
     json_error_t fault;
-    if (json_unpack_ex(json, &fault, 0, "{s?s, s?s, s?s, s?s, s?s, s?i, s:o}", "target",
-                       &schema->target, "id", &schema->id, "weight", &schema->weight, "count",
-                       &schema->count, "missing", &schema->missing, "headless_width",
-                       &schema->headless_width, "columns", &columns) != 0) {
+    if (json_unpack_ex(json, &fault, 0, "{s?s, s?s, s?s, s?s, s?s, s:o}", "target", &schema->target,
+                       "id", &schema->id, "weight", &schema->weight, "count", &schema->count,
+                       "missing", &schema->missing, "columns", &columns) != 0) {
         return SF_FAIL(error, STEADFIT_BAD_DATA, "\"schema\": %s", fault.text);
     }
     schema->target = sf_schema_keep(schema, schema->target);
@@ -212,7 +265,8 @@ static steadfit_status table_from_json(json_t *json, int64_t features, sf_schema
     schema->weight = sf_schema_keep(schema, schema->weight);
     schema->count = sf_schema_keep(schema, schema->count);
     schema->missing = sf_schema_keep(schema, schema->missing);
-    schema->has_decimal_comma = json_is_true(json_object_get(json, "decimal_comma"));
+    schema->has_verbatim_target = has_flag(json, "verbatim_target");
+    SF_TRY(dialect_from_json(json, schema, error));
     schema->column_count = (int64_t)json_array_size(columns);
     schema->columns = SF_NEW(&schema->memory, sf_column, schema->column_count);
     for (int64_t j = 0; !schema->memory.failed && j < schema->column_count; j++) {
@@ -245,8 +299,11 @@ steadfit_status sf_schema_from_json(json_t *json, int64_t features, sf_schema **
     if (created == NULL) {
         return SF_OUT_OF_MEMORY(error);
     }
-    const steadfit_status status = is_table ? table_from_json(json, features, created, error)
-                                            : libsvm_from_json(json, created, error);
+    created->encoding =
+        sf_schema_keep(created, json_string_value(json_object_get(json, "encoding")));
+    steadfit_status status = is_table ? table_from_json(json, features, created, error)
+                                      : libsvm_from_json(json, created, error);
+    status = created->memory.failed ? SF_OUT_OF_MEMORY(error) : status;
     if (status != STEADFIT_OK) {
         sf_schema_free(created);
         return status;

@@ -6,6 +6,10 @@
 
 #include "data/dataset.h"
 
+#define SF_SEPARATORS ",;\t |:^~#!&*/"
+
+enum { SF_MOST_SKIPPED_ROWS = 1000 };
+
 typedef enum sf_column_kind {
     SF_COLUMN_NUMBER,
     SF_COLUMN_DATE,
@@ -29,11 +33,16 @@ typedef struct sf_column {
     sf_column_kind kind;
     double fill;      /* stands in for a missing number or date */
     const char *unit; /* what its numbers were written with, or NULL */
+    double
+        largest_fraction; /* among percentages, the most that a bare number can be; 0 if unknown */
     sf_date_order date_order;
     const char **levels;
     int32_t level_count;
     bool marks_others;
     bool marks_missing;
+    bool is_verbatim;     /* its levels match only as they are spelled */
+    bool matches_truths;  /* 1 is TRUE and 0 is FALSE; not so in version 1 of the model */
+    bool may_be_measured; /* a counter whose name does not say that it is one */
 } sf_column;
 
 static inline bool sf_column_is_used(const sf_column *column) {
@@ -60,7 +69,16 @@ typedef struct sf_schema {
     const char *target, *id, *weight, *count; /* a table's other columns; NULL where it has none */
     const char *missing;                      /* --missing, or NULL */
     int32_t headless_width;                   /* the columns of a table without a header, or 0 */
-    bool has_decimal_comma;
+    bool has_verbatim_target;
+
+    /* How the file was saved, and so how the next one is likely to be. Each is 0 if unknown. */
+    const char *encoding;
+    char separator, mark;
+    bool is_aligned; /* a run of blanks is one separator */
+    bool is_mark_given;
+    bool skips_rows; /* perhaps none, which vouches for the header */
+    int32_t skipped_rows;
+    uint32_t skipped_checksum; /* of their cells */
 } sf_schema;
 
 const char *sf_column_kind_name(sf_column_kind kind);

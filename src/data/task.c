@@ -8,10 +8,8 @@
 #include "base/nearest.h"
 #include "base/number.h"
 #include "base/text.h"
+#include "data/row_order.h"
 #include "data/whole.h"
-
-/* With no loss named, more whole numbers than this are a measurement. */
-enum { MOST_IMPLIED_CLASSES = 32 };
 
 static bool row_counts(const steadfit_data *data, int64_t row) {
     return data->weights == NULL || data->weights[row] > 0;
@@ -131,7 +129,16 @@ static bool looks_like_classes(const census *found) {
             return false;
         }
     }
-    return found->count <= MOST_IMPLIED_CLASSES && found->rows >= 2LL * found->count;
+    return found->count <= SF_MOST_IMPLIED_CLASSES && found->rows >= 2LL * found->count;
+}
+
+/* LIBSVM files number their classes, but may hold counts too, whose largest value is rare. */
+static bool has_thin_tail(const steadfit_data *data, const census *found) {
+    int64_t rows = 0;
+    for (int64_t row = 0; row < data->x.rows; row++) {
+        rows += data->targets[row] == found->values[found->count - 1];
+    }
+    return 5 * sf_total_count(data->cluster, rows) * found->count < found->rows;
 }
 
 static steadfit_status imply_loss(const steadfit_data *data, const census *found,
@@ -141,7 +148,7 @@ static steadfit_status imply_loss(const steadfit_data *data, const census *found
         *loss = sf_loss_find("logistic");
     } else if (!is_text && !looks_like_classes(found)) {
         *loss = sf_loss_find("squared");
-    } else if (is_text || data->origin == SF_FROM_LIBSVM) {
+    } else if (is_text || (data->origin == SF_FROM_LIBSVM && !has_thin_tail(data, found))) {
         *loss = sf_loss_find("softmax");
     } else {
         return SF_FAIL(error, STEADFIT_BAD_ARGUMENT,
@@ -191,6 +198,19 @@ static bool classes_from_codes(const steadfit_data *data, const census *found, s
     return true;
 }
 
+/* No class could be learned from, or held out. A count stands for that many rows. */
+static bool names_its_rows(const steadfit_data *data, const census *found, int32_t classes) {
+    enum { FEWEST_CLASSES = 10 };
+    if (classes < FEWEST_CLASSES || 10LL * classes <= 9 * found->rows) {
+        return false;
+    }
+    double copies = 0;
+    for (int64_t row = 0; data->weights_are_counts && row < data->x.rows; row++) {
+        copies += data->weights[row];
+    }
+    return 10.0 * classes > 9 * sf_total(data->cluster, copies);
+}
+
 static steadfit_status settle_classes(const steadfit_data *data, const census *found,
                                       sf_arena *memory, sf_task *task, steadfit_error *error) {
     if (found->count > SF_MAX_CLASSES) {
@@ -210,6 +230,15 @@ static steadfit_status settle_classes(const steadfit_data *data, const census *f
                        sf_excerpt_of_string(classes->names[0]).text,
                        found->rows < sf_whole_rows(&data->x) ? ", among the rows of positive weight"
                                                              : "");
+    }
+    if (task->loss->task == SF_MANY_CLASSES && names_its_rows(data, found, classes->count)) {
+        return SF_FAIL(
+            error, STEADFIT_BAD_DATA,
+            "%s: the target differs on nearly every row (%d classes in %lld rows), so no "
+            "class can be learned; %s",
+            data->name, classes->count, (long long)found->rows,
+            classes->values == NULL ? "check that it is the column to predict"
+                                    : "for amounts, give --loss squared");
     }
     if (classes->count > 2 && task->loss->task == SF_TWO_CLASSES) {
         return SF_FAIL(error, STEADFIT_BAD_DATA,
@@ -255,6 +284,7 @@ steadfit_status sf_task_choose(const steadfit_data *data, const sf_loss_kind *lo
                                const char *positive, sf_arena *memory, sf_task *task,
                                steadfit_error *error) {
     SF_TRY(require_targets(data, error));
+    SF_TRY(sf_question_counters(data, error));
     *task = (sf_task){.loss = loss};
     if (loss != NULL && loss->task == SF_REGRESSION) {
         SF_TRY(require_numbers(data, loss, error));
@@ -262,7 +292,7 @@ steadfit_status sf_task_choose(const steadfit_data *data, const sf_loss_kind *lo
     }
     SF_SCOPED_ARENA(scratch);
     int32_t limit =
-        loss == NULL && data->class_names == NULL ? MOST_IMPLIED_CLASSES : SF_MAX_CLASSES;
+        loss == NULL && data->class_names == NULL ? SF_MOST_IMPLIED_CLASSES : SF_MAX_CLASSES;
     limit = limit < sf_whole_rows(&data->x) ? limit : (int32_t)sf_whole_rows(&data->x);
     const census found = take_census(data, limit, &scratch);
     if (found.values == NULL) {

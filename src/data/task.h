@@ -5,6 +5,9 @@
 #include "data/dataset.h"
 #include "loss/loss.h"
 
+/* With no loss named, more whole numbers than this are a measurement. */
+enum { SF_MOST_IMPLIED_CLASSES = 32 };
+
 typedef struct sf_classes {
     int32_t count;            /* 0 for regression */
     const char *const *names; /* sorted: as numbers if `values` is set, otherwise as text */

@@ -2,7 +2,6 @@
 
 #include "base/error.h"
 #include "base/scalar.h"
-#include "scan/cell_scan.h"
 #include "scan/lines.h"
 
 /* Lines that are a record each, of the full width, and all end alike. */
@@ -38,7 +37,7 @@ static bool split_block(block *lines) {
         const char *line_end = text.text + stops[plan->width];
         sf_csv record = {plan->separator, lines->text + (stops[0] + 1), lines->end, 0};
         is_regular = sf_is_line_end(*line_end) && sf_line_end_length(line_end) == end_length &&
-                     !sf_csv_skip_empty(&record);
+                     !sf_csv_skip_empty(&record) && !sf_skip_heading(plan, &record);
     }
     return is_regular;
 }
@@ -76,7 +75,7 @@ static int64_t keep_others(block *lines, int32_t j, const sf_cell_run *cells, in
         const bool has_inner = has_inner_quotes(lines, raw);
         const sf_cell cell = plain_text(lines, raw, has_inner);
         double *place = &kept[row * stride];
-        if (!sf_read_short_number(cell, plan->mark, place)) {
+        if (!sf_read_plain_number(plan, j, cell, place)) {
             if (sf_keep_cell(plan, j, cell, lines->split.is_ascii, chunk, place) != STEADFIT_OK) {
                 lines->rows = row;
                 break;
@@ -96,9 +95,11 @@ static void keep_cells(block *lines, int32_t j, const sf_cell_run *cells, double
     sf_column_notes *notes = &plan->notes[lines->chunk->thread][j];
     int64_t others = 0;
     int64_t numbers = 0;
-    if (notes->has_few_numbers || cells->count < SF_SHORTEST_RUN) {
+    /* No cell holds a line feed, so with that for a mark the scanner takes only whole numbers. */
+    const char mark = (char)(plan->kept[j] == SF_KEEP_NONE ? plan->mark : '\n');
+    if (notes->has_few_numbers || plan->kept[j] == SF_KEEP_ALL || cells->count < SF_SHORTEST_RUN) {
         others = sf_vocabulary_recall(&notes->vocabulary, cells, kept, stride, lines->other_rows);
-    } else if (plan->scanner->read_numbers(cells, plan->mark, kept, stride)) {
+    } else if (plan->scanner->read_numbers(cells, mark, kept, stride)) {
         return;
     } else {
         for (int32_t row = 0; row < cells->count; row++) {

@@ -47,8 +47,8 @@ steadfit_status sf_keep_cell(const sf_layout *plan, int32_t j, sf_cell cell, boo
         *kept = sf_word_cell(SF_NO_WORD);
         return STEADFIT_OK;
     }
-    if (may_be_long_number(cell) && sf_scan_number(cell.text, end, plan->mark, kept) == end &&
-        sf_is_short_number(*kept)) {
+    if (may_be_long_number(cell) && !sf_keeps_spelling(plan, j, cell) &&
+        sf_scan_number(cell.text, end, plan->mark, kept) == end && sf_is_short_number(*kept)) {
         return STEADFIT_OK;
     }
     return keep_word(plan, j, cell, is_ascii, chunk, kept);

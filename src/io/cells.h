@@ -3,10 +3,19 @@
 #define SF_IO_CELLS_H
 
 #include "io/chunks.h"
+#include "io/heading.h"
 #include "io/vocabulary.h"
-#include "scan/csv.h"
+#include "scan/cell_scan.h"
 
 enum { SF_NO_CELL = -1 };
+
+/* The numbers of a column that stay words, as their spelling may matter. 007 always does. */
+typedef enum sf_spellings {
+    SF_KEEP_NONE,
+    SF_KEEP_DOUBTFUL, /* 1.234 */
+    SF_KEEP_DECIMALS, /* 2.10 */
+    SF_KEEP_ALL
+} sf_spellings;
 
 /* What one thread knows of one column. */
 typedef struct sf_column_notes {
@@ -17,18 +26,60 @@ typedef struct sf_column_notes {
 /* What the threads share of a table that is being read. */
 typedef struct sf_layout {
     sf_frame *frame;
+    const sf_heading *heading;
     char separator;
+    bool is_aligned;
     char mark;
     int32_t width;
-    int32_t *places;         /* features first, then target, weight and group; or SF_NO_CELL */
-    sf_column_notes **notes; /* for each thread, and then each column */
+    const sf_spellings *kept;
+    int64_t *repeated_headers; /* for each thread */
+    int32_t *places;           /* features first, then target, weight and group; or SF_NO_CELL */
+    sf_column_notes **notes;   /* for each thread, and then each column */
     const sf_bulk_scanner *scanner; /* or NULL */
 } sf_layout;
+
+static inline bool sf_keeps_spelling(const sf_layout *plan, int32_t j, sf_cell cell) {
+    const sf_spellings kept = plan->kept[j];
+    if (kept == SF_KEEP_NONE || kept == SF_KEEP_ALL) {
+        return kept == SF_KEEP_ALL || sf_has_leading_zero(cell);
+    }
+    if (sf_has_leading_zero(cell)) {
+        return true;
+    }
+    if (kept == SF_KEEP_DECIMALS) {
+        return memchr(cell.text, plan->mark, cell.length) != NULL;
+    }
+    const size_t sign = cell.text[0] == '-' || cell.text[0] == '+';
+    const size_t length = cell.length - sign;
+    return length >= strlen("1.234") && length <= strlen("123.456") &&
+           cell.text[cell.length - 4] == plan->mark && cell.text[sign] != '0';
+}
+
+/* Reads a cell of column j that is a short number, unless it must keep its spelling. */
+static inline bool sf_read_plain_number(const sf_layout *plan, int32_t j, sf_cell cell,
+                                        double *value) {
+    return !sf_keeps_spelling(plan, j, cell) && sf_read_short_number(cell, plan->mark, value);
+}
+
+/* Passes the next record if it repeats the header or a row of its labels. */
+static inline bool sf_skip_heading(const sf_layout *plan, sf_csv *csv) {
+    const sf_heading *heading = plan->heading;
+    for (int32_t k = 0; k < heading->repeatable_count; k++) {
+        const sf_record *record = &heading->repeatable[k];
+        /* Most rows differ in their first byte. */
+        const bool is_plain = (unsigned char)(*csv->at - '#') <= '~' - '#';
+        if ((!is_plain || record->cells[0].length == 0 || *csv->at == record->cells[0].text[0]) &&
+            sf_csv_skip_same(csv, record->cells, record->count)) {
+            return true;
+        }
+    }
+    return false;
+}
 
 /* For a role up to SF_ROLE_GROUP. */
 sf_buffer *sf_cells_of_role(sf_storage *storage, sf_role role);
 
-/* For a cell of column j, without its quotes, that is no short number. Text that `is_ascii` needs
+/* For a cell of column j, without its quotes, that is no plain number. Text that `is_ascii` needs
  * no check. */
 steadfit_status sf_keep_cell(const sf_layout *plan, int32_t j, sf_cell cell, bool is_ascii,
                              sf_chunk *chunk, double *kept);

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "io/source.h"
 #include "model/model.h"
+#include "table/frame.h"
 
 /* "FILE, line 7: the label 'abc' CAUSE" */
 static steadfit_status fail_at(const sf_labels *labels, int64_t line, sf_cell cell,
@@ -78,11 +79,39 @@ static steadfit_status refuse_words(const sf_labels *labels, steadfit_error *err
                    "is not a number, as other labels are", error);
 }
 
+/* 2.1 and 2.10, or two long ids, would become one class. */
+static steadfit_status check_spelling(sf_labels *labels, const sf_label *label, int64_t line,
+                                      steadfit_error *error) {
+    const int32_t known = labels->values.count;
+    const int32_t value =
+        sf_names_add(&labels->values, (const char *)&label->number, sizeof label->number);
+    const size_t sign = label->cell.text[0] == '+';
+    const sf_cell text = {label->cell.text + sign, label->cell.length - sign};
+    if (value < 0 ||
+        (value == known && sf_names_append(&labels->spellings, text.text, text.length) < 0)) {
+        return SF_OUT_OF_MEMORY(error);
+    }
+    labels->may_be_classes =
+        labels->values.count <= (labels->are_classes ? SF_MAX_CLASSES : SF_MOST_IMPLIED_CLASSES);
+    if (labels->clash.status == STEADFIT_OK &&
+        !sf_is_same_text(text, sf_names_cell(&labels->spellings, value))) {
+        (void)fail_at(labels, line, label->cell,
+                      "is the same number as an earlier one that is spelled otherwise; if they are "
+                      "different classes, put a letter before every label, and for amounts give "
+                      "--loss squared",
+                      &labels->clash);
+    }
+    return STEADFIT_OK;
+}
+
 static steadfit_status add_label(sf_labels *labels, const sf_label *label, int64_t line,
                                  double *target, steadfit_error *error) {
     if (label->type == SF_CELL_NUMBER) {
         labels->first_number_line = labels->number_rows++ == 0 ? line : labels->first_number_line;
         *target = label->number;
+        if (labels->may_be_classes && (*target != trunc(*target) || !sf_is_short_number(*target))) {
+            SF_TRY(check_spelling(labels, label, line, error));
+        }
     } else if (label->type == SF_CELL_WORD) {
         labels->first_word_line = labels->word_rows++ == 0 ? line : labels->first_word_line;
         SF_TRY(number_word(labels, label->cell, line, target, error));
@@ -149,6 +178,12 @@ static steadfit_status join_words(sf_labels *labels, steadfit_error *error) {
 
 steadfit_status sf_labels_finish(sf_labels *labels, steadfit_error *error) {
     steadfit_data *data = labels->data;
+    const steadfit_error *clash = &labels->clash;
+    SF_TRY(sf_agree(data->cluster,
+                    labels->may_be_classes && clash->status != STEADFIT_OK
+                        ? SF_FAIL(error, clash->status, "%s", clash->message)
+                        : STEADFIT_OK,
+                    error));
     if (data->cluster != NULL) {
         SF_TRY(join_words(labels, error));
     }
@@ -173,5 +208,7 @@ steadfit_status sf_labels_finish(sf_labels *labels, steadfit_error *error) {
 
 void sf_labels_release(sf_labels *labels) {
     sf_names_release(&labels->words);
+    sf_names_release(&labels->values);
+    sf_names_release(&labels->spellings);
     sf_buffer_release(&labels->is_word);
 }

@@ -18,6 +18,12 @@ typedef struct sf_labels {
     steadfit_data *data;
     const steadfit_model *model; /* with a model, unusable targets fail only where needed */
     sf_names words;
+
+    /* While the numbers may be classes, the first spelling of each that is not plainly whole. */
+    bool may_be_classes, are_classes;
+    sf_names values, spellings;
+    steadfit_error clash; /* the first label that has a second spelling */
+
     sf_buffer is_word; /* a bool for each row; its target is then the word's number */
     int64_t word_rows, number_rows;
     int64_t first_word_line, first_number_line;

@@ -145,11 +145,6 @@ steadfit_status sf_libsvm_make_matrix(sf_reader *reader) {
     steadfit_error *error = reader->run->error;
     steadfit_data *data = reader->data;
     const sf_storage *storage = &data->storage;
-    if (reader->model != NULL && reader->model->schema == NULL) {
-        SF_TRY(sf_data_note(data, error,
-                            "the model was trained on arrays; index %d is read as its first column",
-                            data->schema->first_index));
-    }
     const int64_t width = reader->span.highest + 1;
     const int64_t columns = reader->model == NULL ? width : reader->model->columns;
     if (width > columns) {
@@ -165,13 +160,34 @@ steadfit_status sf_libsvm_make_matrix(sf_reader *reader) {
     return choose_storage(data, error);
 }
 
-steadfit_status sf_libsvm_read(sf_reader *reader) {
+steadfit_status sf_libsvm_confirm_first_index(sf_reader *reader) {
+    steadfit_data *data = reader->data;
+    const int32_t first = data->schema->first_index;
+    if (first == 1 && reader->span.highest + 1 != reader->model->columns) {
+        return SF_FAIL(reader->run->error, STEADFIT_BAD_DATA,
+                       "%s does not show how it counts its features, and the model was trained on "
+                       "arrays; give --first-index 0 (as scikit-learn writes them) or "
+                       "--first-index 1 (as LIBSVM does)",
+                       data->name);
+    }
+    return sf_data_note(data, reader->run->error,
+                        "the model was trained on arrays; index %d is read as its first column",
+                        first);
+}
+
+steadfit_status sf_libsvm_read(sf_reader *reader, const steadfit_options *options) {
     steadfit_error *error = reader->run->error;
     steadfit_data *data = reader->data;
     sf_storage *storage = &data->storage;
     const sf_schema *trained = reader->model == NULL ? NULL : reader->model->schema;
-    const sf_libsvm_rules rules = {trained == NULL ? 1 : trained->first_index, trained != NULL,
-                                   sf_bulk_scanner_for(reader->run)};
+    const bool is_given = sf_options_given(options, "first-index");
+    const int32_t usual = trained == NULL ? 1 : trained->first_index;
+    const sf_libsvm_rules rules = {is_given ? (int32_t)reader->options->first_index : usual,
+                                   is_given || trained != NULL, sf_bulk_scanner_for(reader->run)};
+    sf_labels *labels = &reader->labels;
+    labels->are_classes = sf_options_ask_for_classes(options);
+    labels->may_be_classes =
+        reader->model == NULL && (labels->are_classes || options->objective.loss == NULL);
     data->schema->first_index = rules.first_index;
 
     const int64_t first_offset = 0;
@@ -183,6 +199,9 @@ steadfit_status sf_libsvm_read(sf_reader *reader) {
     SF_TRY(sf_labels_finish(&reader->labels, error));
     if (reader->span.lowest < 0) {
         count_from_zero(reader);
+    }
+    if (reader->model != NULL && !rules.first_index_is_known) {
+        SF_TRY(sf_libsvm_confirm_first_index(reader));
     }
     SF_TRY(sf_libsvm_make_matrix(reader));
     return settle_groups(reader);

@@ -171,8 +171,10 @@ static steadfit_status widen_span(const line *row) {
     const int64_t lowest = row->indices[0];
     const int64_t highest = row->indices[row->count - 1];
     if (lowest < 0 && row->rules->first_index_is_known) {
-        return SF_FAIL(&row->chunk->fault, STEADFIT_BAD_DATA,
-                       ": found the index 0, but the model's training file counted from 1");
+        return SF_FAIL(
+            &row->chunk->fault, STEADFIT_BAD_DATA,
+            ": found the index 0, but the features are counted from 1, as in the model's training "
+            "file or by --first-index; if this file counts from 0, give --first-index 0");
     }
     span->lowest = lowest < span->lowest ? lowest : span->lowest;
     span->highest = highest > span->highest ? highest : span->highest;

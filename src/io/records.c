@@ -2,23 +2,74 @@
 
 #include "base/error.h"
 #include "io/blocks.h"
-#include "scan/cell_scan.h"
+#include "table/marks.h"
 
 /* A record's cells are gathered in one array, at their places. */
 enum { OTHER_CELLS = SF_ROLE_GROUP };
 
 /* ---- Records --------------------------------------------------------------------------- */
 
+/* Compares the pieces of one line, from column j on, with the body. Returns the next column. */
+static int32_t compare_pieces(const sf_layout *plan, sf_cell line, int32_t j, int32_t except,
+                              sf_likeness *likeness) {
+    const char *end = line.text + line.length;
+    for (const char *at = line.text, *stop = at; stop != end; at = stop + (stop != end)) {
+        stop = memchr(at, plan->separator, (size_t)(end - at));
+        stop = stop == NULL ? end : stop;
+        const sf_cell piece = sf_cell_trim((sf_cell){at, (size_t)(stop - at)});
+        if (j != except) {
+            sf_compare_cell(&plan->heading->body, j, piece, false, likeness);
+        }
+        j += !plan->is_aligned || piece.length > 0;
+    }
+    return j;
+}
+
+/* Two stray quotes make one cell of the rows between them. Its lines then have a row's cells each,
+ * counting from column j on the first, and up to it on the last. */
+static bool has_swallowed_rows(const sf_layout *plan, int32_t j, sf_cell cell) {
+    enum { ENOUGH_LINES = 10 };
+    const char *end = cell.text + cell.length;
+    sf_likeness likeness = {0};
+    int lines = 0;
+    for (const char *at = cell.text; at < end && lines < ENOUGH_LINES; at++) {
+        const char *stop = memchr(at, '\n', (size_t)(end - at));
+        const sf_cell line = {at, (size_t)((stop == NULL ? end : stop) - at)};
+        at += line.length;
+        if (line.length == 0) {
+            continue;
+        }
+        const bool is_cut = lines == 0 || stop == NULL;
+        const int32_t next =
+            compare_pieces(plan, line, lines == 0 ? j : 0, is_cut ? j : -1, &likeness);
+        if (stop != NULL && next != plan->width) {
+            return false;
+        }
+        lines++;
+    }
+    const bool is_unknown = likeness.like + likeness.unlike == 0;
+    return plan->width > 1 && lines > 1 &&
+           (is_unknown ? lines == ENOUGH_LINES : likeness.like > 2 * likeness.unlike);
+}
+
 /* Any cell, in any column. */
 static steadfit_status parse_cell(const sf_layout *plan, int32_t j, sf_csv *csv, sf_chunk *chunk,
                                   double *row) {
     sf_cell cell;
+    const int64_t line = csv->line;
     SF_TRY(sf_csv_cell(csv, &cell, &chunk->fault));
+    if (csv->line > line && has_swallowed_rows(plan, j, cell)) {
+        return SF_FAIL(
+            &chunk->fault, STEADFIT_BAD_DATA,
+            ": a quote in column %d closes %lld line%s later, and the text between looks "
+            "like rows; remove a stray quote, or put its cell in quotes and write it as \"\"",
+            j + 1, (long long)(csv->line - line), csv->line - line == 1 ? "" : "s");
+    }
     if (plan->places[j] == SF_NO_CELL) {
         return sf_keep_unplaced(plan, j, cell, chunk);
     }
     double *kept = &row[plan->places[j]];
-    return sf_read_short_number(cell, plan->mark, kept)
+    return sf_read_plain_number(plan, j, cell, kept)
                ? STEADFIT_OK
                : sf_keep_cell(plan, j, cell, false, chunk, kept);
 }
@@ -45,7 +96,6 @@ static bool is_bare(sf_cell cell) {
 static steadfit_status parse_cells(const sf_layout *plan, sf_csv *csv, sf_chunk *chunk,
                                    double *row) {
     const char separator = plan->separator;
-    const char mark = plan->mark;
     const int32_t width = plan->width;
     const int32_t *places = plan->places;
     char *at = csv->at;
@@ -55,7 +105,7 @@ static steadfit_status parse_cells(const sf_layout *plan, sf_csv *csv, sf_chunk 
         char *start = at;
         at = sf_find_stop(at, separator);
         const sf_cell cell = {start, (size_t)(at - start)};
-        if (place != SF_NO_CELL && sf_read_short_number(cell, mark, &row[place])) {
+        if (place != SF_NO_CELL && sf_read_plain_number(plan, count, cell, &row[place])) {
             /* Most cells end here. */
         } else if (place != SF_NO_CELL && is_bare(cell)) {
             SF_TRY(sf_keep_cell(plan, count, cell, false, chunk, &row[place]));
@@ -121,12 +171,17 @@ static bool skip_empty(const sf_layout *plan, sf_csv *csv) {
 static steadfit_status parse_records(const void *context, sf_chunk *chunk) {
     const sf_layout *plan = context;
     sf_csv csv = {plan->separator, chunk->text, chunk->end, 0};
+    if (plan->is_aligned) {
+        sf_csv_squeeze(&csv);
+    }
     while (csv.at < csv.end) {
         const char *start = csv.at;
         char *end = sf_end_of_block(plan, &csv);
         SF_TRY(sf_read_block(plan, &csv, end, chunk));
         while (csv.at == start || csv.at < end) {
-            if (!skip_empty(plan, &csv)) {
+            if (sf_skip_heading(plan, &csv)) {
+                plan->repeated_headers[chunk->thread]++;
+            } else if (!skip_empty(plan, &csv)) {
                 SF_TRY(parse_record(plan, &csv, chunk));
             }
             chunk->line = csv.line;
@@ -171,14 +226,18 @@ static int32_t place_of(const sf_frame *frame, int32_t j) {
                                  : SF_NO_CELL;
 }
 
-steadfit_status sf_records_parse(sf_reader *reader, sf_frame *frame, char separator,
-                                 int32_t width) {
+steadfit_status sf_records_parse(sf_reader *reader, sf_frame *frame, sf_syntax syntax,
+                                 const sf_heading *heading, const sf_spellings *kept) {
     SF_SCOPED_ARENA(memory);
     const int threads = reader->run->threads;
-    const char mark = (char)(frame->mark != 0 ? frame->mark : frame->usual_mark);
+    const int32_t width = heading->width;
     const sf_layout plan = {.frame = frame,
-                            .separator = separator,
-                            .mark = mark,
+                            .heading = heading,
+                            .separator = syntax.separator,
+                            .is_aligned = syntax.is_aligned,
+                            .mark = sf_frame_mark(frame),
+                            .kept = kept,
+                            .repeated_headers = SF_NEW(&memory, int64_t, threads),
                             .width = width,
                             .places = SF_NEW(&memory, int32_t, width),
                             .notes = SF_NEW(&memory, sf_column_notes *, threads),
@@ -194,11 +253,18 @@ steadfit_status sf_records_parse(sf_reader *reader, sf_frame *frame, char separa
     }
     const steadfit_status status =
         sf_reader_parse(reader, &(sf_parser){&plan, cut_at_record, parse_records, merge_words});
+    int64_t repeated = 0;
     for (int thread = 0; thread < threads; thread++) {
+        repeated += plan.repeated_headers[thread];
         for (int32_t j = 0; j < frame->width; j++) {
             sf_vocabulary_release(&plan.notes[thread][j].vocabulary);
         }
     }
+    SF_TRY(status);
     frame->rows = reader->rows;
-    return status;
+    repeated = sf_total_count(reader->data->cluster, repeated);
+    return repeated == 0 ? STEADFIT_OK
+                         : sf_data_note(reader->data, reader->run->error,
+                                        "lines that repeat the header are skipped: %lld",
+                                        (long long)repeated);
 }

@@ -2,11 +2,11 @@
 #ifndef SF_IO_RECORDS_H
 #define SF_IO_RECORDS_H
 
-#include "io/chunks.h"
-#include "table/frame.h"
+#include "io/cells.h"
 
 /* Parses the rest of the file. A record has a cell for each of the frame's columns, and may have
- * empty ones after them, up to `width`. */
-steadfit_status sf_records_parse(sf_reader *reader, sf_frame *frame, char separator, int32_t width);
+ * empty ones after them, up to the heading's width. `kept` has an entry for each. */
+steadfit_status sf_records_parse(sf_reader *reader, sf_frame *frame, sf_syntax syntax,
+                                 const sf_heading *heading, const sf_spellings *kept);
 
 #endif

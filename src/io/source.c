@@ -16,6 +16,7 @@
 #include "base/buffer.h"
 #include "base/error.h"
 #include "base/text.h"
+#include "scan/lines.h"
 
 enum { BLOCK_BYTES = 64 << 10, MAGIC_BYTES = 10, WAIT_MILLISECONDS = 100 };
 
@@ -43,6 +44,7 @@ struct sf_source {
     int64_t bytes_unpacked;
 
     const char *encoding; /* NULL for UTF-8 */
+    bool is_presumed;
     iconv_t decoder;
     sf_buffer undecoded;
 
@@ -282,6 +284,14 @@ static steadfit_status open_decoder(sf_source *source, const char *encoding,
     return STEADFIT_OK;
 }
 
+/* Whether the bytes that were just decoded were UTF-8 already, and are now something else. */
+static bool spoils_utf8(const sf_source *source, size_t used) {
+    const char *raw = source->undecoded.start;
+    const size_t length = source->ended ? used : sf_whole_lines(raw, used);
+    const size_t common = length < source->ready.size ? length : source->ready.size;
+    return memcmp(raw, source->ready.start, common) != 0 && sf_is_utf8(raw, length);
+}
+
 /* Refills `ready`, which stays empty only at the end. */
 static steadfit_status decode_block(sf_source *source, steadfit_error *error) {
     enum { MOST_GROWTH = 8 };
@@ -303,7 +313,17 @@ static steadfit_status decode_block(sf_source *source, steadfit_error *error) {
                            source->name, sf_excerpt_of_string(source->encoding).text,
                            sf_excerpt_of(from, raw->size).text);
         }
+        if (got == 0) {
+            /* Some encodings hold a letter back, in case an accent follows. */
+            (void)iconv(source->decoder, NULL, NULL, &to, &room);
+        }
         source->ready.size = source->ready.capacity - room;
+        if (source->is_presumed && spoils_utf8(source, (size_t)(from - (char *)raw->start))) {
+            return SF_FAIL(
+                error, STEADFIT_BAD_DATA,
+                "%s looks like UTF-8, and the model's file was in %s; give its --encoding",
+                source->name, sf_excerpt_of_string(source->encoding).text);
+        }
         memmove(raw->start, from, raw->size);
     }
     return STEADFIT_OK;
@@ -396,12 +416,13 @@ static steadfit_status open_descriptor(sf_source *source, const char *path, stea
 }
 
 steadfit_status sf_source_open(const sf_run *run, const char *path, const char *encoding,
-                               sf_source **source) {
+                               bool is_presumed, sf_source **source) {
     sf_source *opened = calloc(1, sizeof *opened);
     if (opened == NULL) {
         return SF_OUT_OF_MEMORY(run->error);
     }
     opened->run = run;
+    opened->is_presumed = is_presumed;
     opened->name = sf_source_name(path);
     steadfit_status status =
         encoding == NULL ? STEADFIT_OK : open_decoder(opened, encoding, run->error);

@@ -13,10 +13,11 @@ typedef struct sf_source sf_source;
 /* What messages call the path. */
 const char *sf_source_name(const char *path);
 
-/* "-" is standard input. With an `encoding`, the bytes are turned into UTF-8. The arguments must
- * outlive the source. */
+/* "-" is standard input. With an `encoding`, the bytes are turned into UTF-8; one that
+ * `is_presumed` from a model is refused for a file in UTF-8. The arguments must outlive the source.
+ */
 steadfit_status sf_source_open(const sf_run *run, const char *path, const char *encoding,
-                               sf_source **source);
+                               bool is_presumed, sf_source **source);
 
 /* Reads `wanted` bytes, or fewer at the end. */
 steadfit_status sf_source_read(sf_source *source, char *bytes, size_t wanted, size_t *got,

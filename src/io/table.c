@@ -1,181 +1,175 @@
 #include "io/table.h"
 
-#include <stdio.h>
-
 #include "base/error.h"
-#include "io/dialect.h"
+#include "base/number.h"
+#include "io/heading.h"
 #include "io/records.h"
 #include "model/model.h"
-#include "scan/csv.h"
 #include "table/across.h"
 #include "table/finish.h"
+#include "table/marks.h"
 #include "table/roles.h"
+#include "table/targets.h"
 
-/* ---- The header ------------------------------------------------------------------------ */
+/* ---- Which numbers keep their spelling -------------------------------------------------- */
 
-static steadfit_status read_first_record(sf_reader *reader, const sf_dialect *dialect, sf_csv *csv,
-                                         sf_buffer *cells) {
-    steadfit_error *error = reader->run->error;
-    const char *name = reader->data->name;
-    size_t width = 0;
-    steadfit_error fault;
-    const steadfit_status status = sf_csv_next(csv, SF_MAX_TABLE_COLUMNS, cells, &width, &fault);
-    if (status != STEADFIT_OK) {
-        return SF_FAIL(error, status, "%s, line %lld%s%s", name, dialect->line + 1LL,
-                       status == STEADFIT_BAD_DATA ? "" : ": ", fault.message);
+/* A number loses its spelling as it is read, so the first rows must tell where that may matter. */
+typedef struct column_start {
+    sf_mark_evidence marks;
+    bool has_text, has_marks;
+} column_start;
+
+static bool is_digits(sf_cell cell) {
+    size_t k = cell.text[0] == '-';
+    while (k < cell.length && sf_is_digit(cell.text[k])) {
+        k++;
     }
-    if (width > SF_MAX_TABLE_COLUMNS) {
-        return SF_FAIL(error, STEADFIT_BAD_DATA, "%s has %zu columns, and the limit is %d", name,
-                       width, SF_MAX_TABLE_COLUMNS);
-    }
-    return STEADFIT_OK;
+    return k == cell.length && k > (cell.text[0] == '-');
 }
 
-static steadfit_status name_by_header(sf_frame *frame, const sf_dialect *dialect,
-                                      const sf_cell *names, int32_t width) {
-    for (int32_t j = 0; j < width; j++) {
-        if (!sf_is_utf8(names[j].text, names[j].length)) {
-            return SF_FAIL(frame->run->error, STEADFIT_BAD_DATA,
-                           "%s, line %lld: the name '%s' " SF_NOT_UTF8, frame->data->name,
-                           dialect->line + 1LL, sf_excerpt_of(names[j].text, names[j].length).text);
+static bool is_missing(const sf_frame *frame, sf_cell cell) {
+    return sf_cell_is_missing(cell) ||
+           sf_names_find(&frame->missing_words, cell.text, cell.length) >= 0;
+}
+
+/* A row without a target may be a footnote. */
+static bool is_labelled(const sf_frame *frame, const sf_record *row) {
+    return frame->model != NULL ||
+           !is_missing(frame, sf_record_cell(row, frame->target - frame->columns));
+}
+
+static column_start study_start(const sf_frame *frame, const sf_body *body, int32_t j) {
+    enum { ENOUGH_VOTES = 8 };
+    column_start start = {0};
+    for (int32_t k = 0; k < body->count && !start.has_text; k++) {
+        const sf_cell cell = sf_record_cell(body->rows[k], j);
+        double number = 0;
+        if (cell.length == 0 || (cell.length == 1 && sf_is_digit(cell.text[0]))) {
+            continue;
+        }
+        if (is_digits(cell)) {
+            /* Only the number of digits matters. */
+            static const double SIZES[] = {1, 1, 10, 100, 1000};
+            const size_t digits = cell.length - (cell.text[0] == '-');
+            start.marks.largest_whole =
+                fmax(start.marks.largest_whole, SIZES[digits < 4 ? digits : 4]);
+        } else if (start.marks.points >= ENOUGH_VOTES &&
+                   sf_parse_number(cell.text, cell.length, &number)) {
+            continue;
+        } else if (sf_weigh_mark(cell, frame->usual_mark, &start.marks)) {
+            start.has_marks = true;
+        } else {
+            start.has_text = !is_missing(frame, cell) && is_labelled(frame, body->rows[k]);
         }
     }
-    /* Spreadsheets leave empty columns at the right edge. */
-    while (width > 1 && names[width - 1].length == 0) {
-        width--;
-    }
-    return sf_frame_name_columns(frame, names, width);
+    /* Each column has about as much say as another. */
+    start.marks.points = start.marks.points < ENOUGH_VOTES ? start.marks.points : ENOUGH_VOTES;
+    start.marks.commas = start.marks.commas < ENOUGH_VOTES ? start.marks.commas : ENOUGH_VOTES;
+    return start;
 }
 
-/* New rows for a model may lack the target, which moves the columns after it. */
-static steadfit_status name_by_position(sf_frame *frame, sf_cell *names, int32_t width) {
-    enum { NAME_BYTES = 24 };
-    const sf_schema *trained = frame->model == NULL ? NULL : frame->model->schema;
-    const int32_t expected =
-        trained == NULL || trained->headless_width == 0 ? width : trained->headless_width;
-    if (width != expected && (width != expected - 1LL || trained->target == NULL)) {
-        return SF_FAIL(frame->run->error, STEADFIT_BAD_DATA,
-                       "%s has %d columns, and the model's table, which had no header, had %d",
-                       frame->data->name, width, expected);
+static bool is_declared_text(const sf_frame *frame, const sf_frame_column *column) {
+    if (column->role == SF_ROLE_TARGET) {
+        return sf_target_is_text(frame);
     }
-    char *text = sf_arena_take(&frame->memory, width, NAME_BYTES);
-    if (text == NULL) {
+    return column->role == SF_ROLE_GROUP ||
+           (column->role == SF_ROLE_FEATURE &&
+            (column->demand == SF_DEMAND_LEVELS || column->encoding.kind == SF_COLUMN_CATEGORY));
+}
+
+/* Whether a target of numbers may be classes such as 2.1 and 2.10. */
+static bool may_be_classes(const sf_frame *frame, const sf_body *body, const column_start *start) {
+    enum { FEWEST_COPIES = 3 };
+    const bool are_classes = sf_options_ask_for_classes(frame->options);
+    if (are_classes || frame->options->objective.loss != NULL || !start->has_marks) {
+        return are_classes;
+    }
+    const int64_t j = frame->target - frame->columns;
+    int32_t rare = 0;
+    for (int32_t k = 0; k < body->count && 4 * rare <= body->count; k++) {
+        rare += sf_body_copies(body, j, sf_record_cell(body->rows[k], j)) < FEWEST_COPIES;
+    }
+    return 4 * rare <= body->count;
+}
+
+static sf_spellings spellings_of(const sf_frame *frame, const sf_body *body,
+                                 const sf_frame_column *column, const column_start *start) {
+    const bool is_open = frame->model == NULL && column->demand == SF_DEMAND_NOTHING &&
+                         column->role != SF_ROLE_WEIGHT;
+    if (is_declared_text(frame, column) || (is_open && start->has_text)) {
+        return SF_KEEP_ALL;
+    }
+    if (is_open && column == frame->target && may_be_classes(frame, body, start)) {
+        return SF_KEEP_DECIMALS;
+    }
+    return sf_may_doubt_mark(frame, &start->marks) ? SF_KEEP_DOUBTFUL : SF_KEEP_NONE;
+}
+
+/* Chooses the decimal mark from the columns of numbers, and then what each column keeps. */
+static steadfit_status plan_numbers(sf_frame *frame, const sf_body *body, char separator,
+                                    sf_spellings *kept) {
+    SF_SCOPED_ARENA(scratch);
+    column_start *starts = SF_NEW(&scratch, column_start, frame->width);
+    if (starts == NULL) {
         return SF_OUT_OF_MEMORY(frame->run->error);
     }
-    for (int32_t j = 0, number = 1; j < width; number++) {
-        (void)snprintf(text, NAME_BYTES, "column %d", number);
-        if (width == expected || strcmp(text, trained->target) != 0) {
-            names[j++] = sf_cell_of(text);
-            text += NAME_BYTES;
+    sf_frame_choose_mark(frame, 0, separator);
+    sf_mark_evidence all = {0};
+    for (int32_t j = 0; j < frame->width; j++) {
+        const sf_frame_column *column = &frame->columns[j];
+        if (column->role <= SF_ROLE_WEIGHT && !is_declared_text(frame, column)) {
+            starts[j] = study_start(frame, body, j);
+            const bool votes = !starts[j].has_text || sf_holds_numbers(body, j);
+            all.points += votes ? starts[j].marks.points : 0;
+            all.commas += votes ? starts[j].marks.commas : 0;
         }
     }
-    frame->data->schema->headless_width = width;
-    return sf_frame_name_columns(frame, names, width);
-}
-
-/* Names the frame's columns, and leaves the reader at the first row. */
-static steadfit_status read_header(sf_reader *reader, const sf_dialect *dialect, bool has_header,
-                                   sf_frame *frame, int32_t *width) {
-    SF_SCOPED_BUFFER(copy);
-    SF_SCOPED_BUFFER(cells);
-    const size_t length = dialect->end - dialect->start;
-    sf_csv csv = sf_csv_on_copy(dialect->separator, (char *)reader->ahead.start + dialect->start,
-                                length, &copy);
-    const char *text = csv.at;
-    if (text == NULL) {
-        return SF_OUT_OF_MEMORY(reader->run->error);
+    sf_frame_choose_mark(frame, sf_elected_mark(&all), separator);
+    for (int32_t j = 0; j < frame->width; j++) {
+        kept[j] = spellings_of(frame, body, &frame->columns[j], &starts[j]);
     }
-    SF_TRY(read_first_record(reader, dialect, &csv, &cells));
-    *width = (int32_t)(cells.size / sizeof(sf_cell));
-    SF_TRY(has_header ? name_by_header(frame, dialect, cells.start, *width)
-                      : name_by_position(frame, cells.start, *width));
-    sf_reader_skip(reader, dialect->start + (has_header ? (size_t)(csv.at - text) : 0),
-                   dialect->line + (has_header ? csv.line : 0));
-    return sf_reader_put_back(reader);
+    return frame->mark == ',' ? sf_data_note(frame->data, frame->run->error,
+                                             "numbers are read with a decimal comma")
+                              : STEADFIT_OK;
 }
 
 /* ---- The table ------------------------------------------------------------------------- */
 
-static bool says_total(const char *text) {
-    const sf_cell cell = sf_cell_of(text);
-    return sf_cell_is_spelled(cell, "total") || sf_cell_is_spelled(cell, "totals") ||
-           sf_cell_is_spelled(cell, "total:") || sf_cell_is_spelled(cell, "grand total") ||
-           sf_cell_is_spelled(cell, "sum");
-}
-
-static const char *text_at(const sf_frame *frame, const sf_frame_column *column, int64_t row) {
-    if (column->role == SF_ROLE_ID) {
-        return sf_data_id_at(frame->data, row);
-    }
-    const double cell = column->cells == NULL ? 0 : sf_frame_cell(column, row);
-    const bool is_word = isnan(cell) && sf_cell_word(cell) != SF_NO_WORD;
-    return is_word ? sf_names_get(&column->words, sf_cell_word(cell)) : "";
-}
-
-/* The next column in which the table's last row says so, or the width. */
-static int32_t find_total(const sf_frame *frame, bool has_last_row, int32_t j) {
-    while (j < frame->width &&
-           !(has_last_row && says_total(text_at(frame, &frame->columns[j], frame->rows - 1)))) {
-        j++;
-    }
-    return (int32_t)-sf_most(frame->data->cluster, -j);
-}
-
-/* One row of sums outweighs all the others in a fit. */
-static steadfit_status refuse_totals(const sf_frame *frame) {
-    steadfit_cluster *cluster = frame->data->cluster;
-    steadfit_error *error = frame->run->error;
-    const sf_place rows = sf_place_of(cluster, frame->rows);
-    const bool has_last = frame->rows > 0 && rows.first + frame->rows == rows.total;
-    const int64_t last = frame->rows - has_last;
-    for (int32_t j = 0; rows.total > 1 && (j = find_total(frame, has_last, j)) < frame->width;
-         j++) {
-        const sf_frame_column *column = &frame->columns[j];
-        int64_t first = 0;
-        while (first < last && !says_total(text_at(frame, column, first))) {
-            first++;
+static steadfit_status skip_lines(sf_reader *reader, int64_t lines) {
+    const char *text = reader->ahead.start;
+    size_t bytes = 0;
+    for (int64_t line = 0; line < lines && bytes < reader->ahead.size; line++) {
+        while (!sf_is_line_end(text[bytes])) {
+            bytes++;
         }
-        if (!sf_any(cluster, first < last)) {
-            const steadfit_status own =
-                !has_last
-                    ? STEADFIT_OK
-                    : SF_FAIL(error, STEADFIT_BAD_DATA,
-                              "%s, line %lld: the last row is a row of totals ('%s'); remove it",
-                              frame->data->name, (long long)sf_data_line_at(frame->data, last),
-                              text_at(frame, column, last));
-            return sf_agree(cluster, own, error);
-        }
+        bytes += sf_line_end_length(text + bytes);
     }
-    return STEADFIT_OK;
+    sf_reader_skip(reader, bytes < reader->ahead.size ? bytes : reader->ahead.size, lines);
+    return sf_reader_put_back(reader);
 }
 
-static steadfit_status read_into(sf_reader *reader, sf_frame *frame) {
-    steadfit_error *error = reader->run->error;
+static steadfit_status read_into(sf_reader *reader, sf_frame *frame, sf_dialect *dialect) {
     const bool has_header = !reader->options->no_header &&
                             (reader->model == NULL || reader->model->schema->headless_width == 0);
-    sf_dialect dialect;
-    SF_TRY(sf_dialect_find(reader, has_header, &dialect));
-    frame->mark = dialect.mark;
-    reader->data->schema->has_decimal_comma = dialect.mark == ',';
-    /* A few new rows may not show the mark that the training file did. */
-    const bool had_comma = reader->model != NULL && reader->model->schema->has_decimal_comma;
-    frame->usual_mark = dialect.separator == ';' || had_comma ? ',' : '.';
-    int32_t width = 0;
-    SF_TRY(read_header(reader, &dialect, has_header, frame, &width));
-    if (dialect.titles > 0) {
-        SF_TRY(sf_data_note(reader->data, error,
-                            "the header is on line %lld; the text above it is skipped",
-                            dialect.line + 1LL));
+    sf_heading heading = {0};
+    SF_TRY(sf_frame_declare_missing(frame));
+    SF_TRY(sf_dialect_find(reader, has_header, sf_rows_to_skip(frame), dialect));
+    SF_TRY(sf_heading_read(frame, dialect, has_header, &heading));
+    const sf_syntax syntax = dialect->sample.syntax;
+    sf_schema *schema = reader->data->schema;
+    schema->separator = (char)(heading.width > 1 ? syntax.separator : 0);
+    schema->is_aligned = syntax.is_aligned;
+
+    sf_spellings *kept = SF_NEW(&frame->memory, sf_spellings, heading.width);
+    if (kept == NULL) {
+        return SF_OUT_OF_MEMORY(frame->run->error);
     }
-    if (dialect.mark == ',') {
-        SF_TRY(sf_data_note(reader->data, error, "numbers are read with a decimal comma"));
-    }
-    SF_TRY(sf_records_parse(reader, frame, dialect.separator, width));
+    SF_TRY(plan_numbers(frame, &heading.body, schema->separator, kept));
+    SF_TRY(skip_lines(reader, heading.lines));
+    SF_TRY(sf_records_parse(reader, frame, syntax, &heading, kept));
+    sf_sample_release(&dialect->sample);
     sf_frame_locate_cells(frame);
     SF_TRY(sf_join_columns(frame));
-    if (reader->model == NULL) {
-        SF_TRY(refuse_totals(frame));
-    }
     return sf_frame_finish(frame);
 }
 
@@ -185,7 +179,9 @@ steadfit_status sf_table_read(sf_reader *reader, const steadfit_options *options
                       .model = reader->model,
                       .data = reader->data,
                       .is_file = true};
-    const steadfit_status status = read_into(reader, &frame);
+    sf_dialect dialect = {0};
+    const steadfit_status status = read_into(reader, &frame, &dialect);
+    sf_sample_release(&dialect.sample);
     sf_frame_release(&frame);
     return status;
 }

@@ -21,14 +21,15 @@ typedef enum sf_solver { SF_SOLVER_EXACT, SF_SOLVER_SGD, SF_SOLVER_GD } sf_solve
 typedef struct sf_reading_options {
     sf_format format;
     const char *target;
-    const char *ignore, *categorical, *numeric; /* names, separated by commas */
-    const char *missing;                        /* values, likewise */
+    const char *ignore, *categorical, *verbatim, *numeric; /* names, separated by commas */
+    const char *missing;                                   /* values, likewise */
     const char *id;
     const char *weight;
     const char *count;
     const char *group;
     int separator, decimal; /* characters */
     bool no_header;
+    int64_t skip_rows, first_index; /* they count only if they are given */
     const char *encoding;
 } sf_reading_options;
 
@@ -90,6 +91,11 @@ static inline bool sf_certifies(const steadfit_options *options) {
 }
 
 bool sf_options_given(const steadfit_options *options, const char *name);
+
+static inline bool sf_options_ask_for_classes(const steadfit_options *options) {
+    const sf_loss_kind *loss = options->objective.loss;
+    return loss != NULL ? loss->task != SF_REGRESSION : sf_options_given(options, "classes");
+}
 
 /* Whether the run is to choose lambda. */
 static inline bool sf_lambda_is_open(const steadfit_options *options) {

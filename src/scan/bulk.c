@@ -247,6 +247,7 @@ WIDE_INLINE void drop_marks(const four_cells *cells, char mark, int words, four_
     }
     const __m256i mark_bits = (cells->bits > _mm256_slli_epi64(whole, 3)) & 8;
     __m256i is_number = (faults == 0) & (cells->bits > mark_bits + (minus & 8));
+    is_number &= ~(((cells->words[0] & 0xff) == 0) & (whole > 1));
     if (words == MOST_WORDS) {
         is_number &= (cells->bits <= 64LL * MOST_WORDS) & (whole < 16);
     }

@@ -45,7 +45,7 @@ typedef struct sf_bulk_scanner {
     int64_t (*split_pairs)(const char *text, int32_t most_bytes, int32_t *stops);
 
     /* Reads decimals below 1e15 without an exponent, correctly rounded: nearly all of up to 24
-     * bytes. Any other cell gives NaN, and the result false. */
+     * bytes. Any other cell gives NaN, and the result false; so does a code such as 007. */
     bool (*read_numbers)(const sf_cell_run *cells, char mark, double *values, int64_t stride);
 
     /* False unless every cell is one to eight digits. */

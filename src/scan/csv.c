@@ -100,6 +100,14 @@ static steadfit_status unquote_rest(sf_csv *csv, char **kept, steadfit_error *fa
     return STEADFIT_OK;
 }
 
+/* R's write.table and some databases escape a quote so. */
+static const char *advice_on_quotes(sf_cell cell) {
+    return memmem(cell.text, cell.length, "\\\"", 2) != NULL
+               ? "; a quote is escaped with a backslash here, so replace each \\\" by \"\", as in "
+                 "sed 's/\\\\\"/\"\"/g'"
+               : "; inside quotes, write a quote as \"\"";
+}
+
 static steadfit_status read_quoted(sf_csv *csv, sf_cell *cell, steadfit_error *fault) {
     char *text = csv->at + 1;
     char *kept = csv->at = sf_find_stop(text, '"');
@@ -111,8 +119,8 @@ static steadfit_status read_quoted(sf_csv *csv, sf_cell *cell, steadfit_error *f
         csv->at++;
     } while (is_padding(*csv->at, csv->separator));
     if (!ends_cell(*csv->at, csv->separator)) {
-        return SF_FAIL(fault, STEADFIT_BAD_DATA,
-                       ": text follows a closing quote; inside quotes, write a quote as \"\"");
+        return SF_FAIL(fault, STEADFIT_BAD_DATA, ": text follows a closing quote%s",
+                       advice_on_quotes((sf_cell){text, (size_t)(kept + 1 - text)}));
     }
     return STEADFIT_OK;
 }
@@ -147,6 +155,78 @@ bool sf_csv_skip_empty(sf_csv *csv) {
     csv->at = at;
     sf_csv_end_record(csv);
     return true;
+}
+
+static const char *skip_padding(const char *at, char separator) {
+    while (is_padding(*at, separator)) {
+        at++;
+    }
+    return at;
+}
+
+/* Where the cell ends if it is spelled so, or NULL. Counts the line ends in it. */
+static const char *end_if_same(const sf_csv *csv, const char *at, sf_cell cell, int64_t *lines) {
+    at = skip_padding(at, csv->separator);
+    const bool is_quoted = *at == '"';
+    at = is_quoted ? skip_padding(at + 1, 0) : at;
+    for (const char *wanted = cell.text; wanted < cell.text + cell.length; wanted++) {
+        const bool is_break = is_quoted && *wanted == '\n' && sf_is_line_end(*at);
+        const bool is_doubled = is_quoted && *wanted == '"';
+        if (at >= csv->end || (!is_break && (*at != *wanted || sf_is_line_end(*at))) ||
+            (is_doubled && at[1] != '"')) {
+            return NULL;
+        }
+        *lines += is_break;
+        at += is_break ? sf_line_end_length(at) : 1U + is_doubled;
+    }
+    if (is_quoted) {
+        at = skip_padding(at, 0);
+        if (at >= csv->end || *at++ != '"') {
+            return NULL;
+        }
+    }
+    at = skip_padding(at, csv->separator);
+    return ends_cell(*at, csv->separator) ? at : NULL;
+}
+
+bool sf_csv_skip_same(sf_csv *csv, const sf_cell *cells, int64_t count) {
+    const char *at = csv->at + (memcmp(csv->at, "\xef\xbb\xbf", 3) == 0 ? 3 : 0);
+    int64_t lines = 0;
+    for (int64_t k = 0; k < count && at != NULL; k++) {
+        at = end_if_same(csv, at + (k > 0 && *at == csv->separator), cells[k], &lines);
+    }
+    while (at != NULL && *at == csv->separator) {
+        at++;
+    }
+    if (at == NULL || !sf_is_line_end(*at)) {
+        return false;
+    }
+    csv->at += at - csv->at;
+    csv->line += lines;
+    sf_csv_end_record(csv);
+    return true;
+}
+
+void sf_csv_squeeze(sf_csv *csv) {
+    char *to = csv->at;
+    for (const char *at = csv->at; at < csv->end;) {
+        const char *start = skip_padding(at, 0);
+        const bool follows_cell = to > csv->at && !sf_is_line_end(to[-1]);
+        /* A line of blanks between a CR and an LF stays a line. */
+        if (start > at &&
+            (sf_is_line_end(*start) ? to > csv->at && to[-1] == '\r' : follows_cell)) {
+            *to++ = ' ';
+        }
+        at = *start == '"' ? closing_quote(start + 1, csv->end) : start;
+        at = at == NULL ? csv->end : at;
+        while (!sf_is_blank(*at) && !sf_is_line_end(*at)) {
+            at++;
+        }
+        at += at == start && at < csv->end;
+        to = (char *)memmove(to, start, (size_t)(at - start)) + (at - start);
+    }
+    csv->end = to;
+    *to = '\n';
 }
 
 steadfit_status sf_csv_next(sf_csv *csv, size_t limit, sf_buffer *cells, size_t *count,

@@ -38,6 +38,14 @@ static inline void sf_csv_end_record(sf_csv *csv) {
 /* Passes the next record if none of its cells holds anything. */
 bool sf_csv_skip_empty(sf_csv *csv);
 
+/* Passes the next record if it has just these cells, quoted or not, perhaps after a byte-order
+ * mark. */
+bool sf_csv_skip_same(sf_csv *csv, const sf_cell *cells, int64_t count);
+
+/* For columns that are lined up with blanks: shortens the rest of the text in place, to one space
+ * between cells and none around a record. */
+void sf_csv_squeeze(sf_csv *csv);
+
 /* Replaces `cells` by the next record's sf_cells, of which it keeps at most `limit`, and counts
  * them all. */
 steadfit_status sf_csv_next(sf_csv *csv, size_t limit, sf_buffer *cells, size_t *count,

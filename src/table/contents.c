@@ -9,45 +9,41 @@
 #include "table/across.h"
 #include "table/counts.h"
 #include "table/dates.h"
+#include "table/marks.h"
 
 /* ---- Reading the words ----------------------------------------------------------------- */
 
-static bool is_in_doubt(const sf_frame *frame, sf_cell word, sf_mark_votes *votes) {
-    const char mark = sf_vote_on_mark(word, votes);
-    return mark != 0 && mark != frame->usual_mark;
+static bool is_declared_missing(const sf_frame *frame, const sf_frame_column *column,
+                                sf_cell text) {
+    const char *end = text.text + text.length;
+    double number = 0;
+    if (sf_names_find(&frame->missing_words, text.text, text.length) >= 0) {
+        return true;
+    }
+    if (frame->missing_numbers.count == 0 || column->is_verbatim ||
+        sf_scan_number(text.text, end, column->contents.mark, &number) != end) {
+        return false;
+    }
+    return sf_names_find(&frame->missing_numbers, (const char *)&number, sizeof number) >= 0;
 }
 
-/* Where the file has not shown its decimal mark, the column may. False if a word stays in doubt. */
-static bool settle_mark(const sf_frame *frame, sf_frame_column *column) {
-    sf_mark_votes votes = {0};
-    bool has_doubt = false;
-    for (int32_t word = 0; frame->mark == 0 && word < column->words.count; word++) {
-        has_doubt |= is_in_doubt(frame, sf_names_cell(&column->words, word), &votes);
-    }
-    const char shown = (char)(frame->mark != 0 ? frame->mark : sf_elected_mark(votes));
-    column->contents.mark = (char)(shown != 0 ? shown : frame->usual_mark);
-    return shown != 0 || !has_doubt;
-}
-
-static steadfit_status refuse_doubt(const sf_frame *frame, const sf_frame_column *column,
-                                    steadfit_error *error) {
-    for (int64_t row = 0; row < frame->rows; row++) {
-        const double cell = sf_frame_cell(column, row);
-        const int32_t word = isnan(cell) ? sf_cell_word(cell) : SF_NO_WORD;
-        if (word != SF_NO_WORD &&
-            is_in_doubt(frame, sf_names_cell(&column->words, word), &(sf_mark_votes){0})) {
-            return sf_refuse_cell(frame, column, row, error,
-                                  "may have decimals or thousands; say which mark starts the "
-                                  "decimals, with --decimal point or --decimal comma");
-        }
-    }
-    return STEADFIT_OK;
+/* Whether the model may have met 1 and 0 in the column. */
+static bool may_be_indicator(const sf_frame *frame, const sf_frame_column *column) {
+    const sf_column *encoding = &column->encoding;
+    return frame->model != NULL && encoding->kind == SF_COLUMN_NUMBER && encoding->unit == NULL &&
+           encoding->fill >= 0 && encoding->fill <= 1;
 }
 
 static sf_spelling read_word(const sf_frame *frame, const sf_frame_column *column, int32_t word) {
     const sf_cell text = sf_names_cell(&column->words, word);
-    if (sf_names_find(&frame->missing_words, text.text, text.length) >= 0) {
+    if (is_declared_missing(frame, column, text)) {
         return (sf_spelling){SF_MEANS_MISSING, NAN, .unit = {"", 0}};
+    }
+    if (column->is_verbatim) {
+        return (sf_spelling){SF_MEANS_TEXT, NAN, .unit = {"", 0}};
+    }
+    if (may_be_indicator(frame, column) && sf_truth_of(text) >= 0) {
+        return (sf_spelling){SF_MEANS_NUMBER, sf_truth_of(text), .unit = {"", 0}};
     }
     return sf_read_spelling(text, column->contents.mark);
 }
@@ -59,10 +55,6 @@ static void change_meaning(sf_contents *contents, int32_t word, sf_meaning meani
     contents->values[word] = value;
 }
 
-static bool is_same(sf_cell a, sf_cell b) {
-    return a.length == b.length && memcmp(a.text, b.text, a.length) == 0;
-}
-
 /* The unit that nearly every cell has, if there is one (Boyer and Moore's majority vote). */
 static sf_cell common_unit(const sf_frame *frame, const sf_frame_column *column) {
     const sf_contents *contents = &column->contents;
@@ -71,7 +63,8 @@ static sf_cell common_unit(const sf_frame *frame, const sf_frame_column *column)
     for (int32_t word = 0; word < column->words.count; word++) {
         if (contents->meanings[word] == SF_MEANS_AMOUNT) {
             const sf_cell unit = read_word(frame, column, word).unit;
-            lead += is_same(unit, leader) ? contents->copies[word] : -contents->copies[word];
+            lead +=
+                sf_is_same_text(unit, leader) ? contents->copies[word] : -contents->copies[word];
             leader = lead < 0 ? unit : leader;
             lead = fabs(lead);
         }
@@ -85,12 +78,13 @@ static steadfit_status settle_unit(const sf_frame *frame, sf_frame_column *colum
     sf_contents *contents = &column->contents;
     sf_cell unit = sf_cell_of(column->encoding.unit == NULL ? "" : column->encoding.unit);
     const bool is_trained = frame->model != NULL && column->role == SF_ROLE_FEATURE;
-    if (!is_trained && sf_is_nearly_all(column, 1 << SF_MEANS_AMOUNT)) {
+    if (!is_trained && 20 * contents->of_meaning[SF_MEANS_AMOUNT] >=
+                           19 * sf_cells_meaning(column, SF_ANY_NUMBERS)) {
         unit = common_unit(frame, column);
     }
     for (int32_t word = 0; word < column->words.count; word++) {
         if (contents->meanings[word] == SF_MEANS_AMOUNT &&
-            (unit.length == 0 || !is_same(read_word(frame, column, word).unit, unit))) {
+            (unit.length == 0 || !sf_is_same_text(read_word(frame, column, word).unit, unit))) {
             change_meaning(contents, word, SF_MEANS_TEXT, NAN);
         }
     }
@@ -141,7 +135,7 @@ static bool is_for_levels(const sf_frame_column *column) {
 steadfit_status sf_read_words(const sf_frame *frame, sf_frame_column *column,
                               steadfit_error *error) {
     sf_contents *contents = &column->contents;
-    const bool is_settled = settle_mark(frame, column);
+    const bool is_in_doubt = sf_settle_mark(frame, column);
     bool has_amounts = false;
     double texts = 0;
     for (int32_t word = 0; word < column->words.count; word++) {
@@ -159,6 +153,9 @@ steadfit_status sf_read_words(const sf_frame *frame, sf_frame_column *column,
         contents->of_meaning[spelling.meaning] += contents->copies[word];
         has_amounts |= spelling.meaning == SF_MEANS_AMOUNT;
         contents->has_accounting_negatives |= is_usable && spelling.is_accounting_negative;
+        contents->has_leading_zeros |= spelling.meaning == SF_MEANS_NUMBER &&
+                                       contents->copies[word] > 0 &&
+                                       sf_has_leading_zero(sf_names_cell(&column->words, word));
     }
     contents->of_meaning[SF_MEANS_TEXT] += texts;
     if (contents->of_meaning[SF_MEANS_UNCLEAR_DATE] > 0) {
@@ -168,9 +165,19 @@ steadfit_status sf_read_words(const sf_frame *frame, sf_frame_column *column,
         SF_TRY(settle_unit(frame, column, error));
     }
     const bool matters = !is_for_levels(column) && sf_is_nearly_all(column, SF_ANY_NUMBERS);
-    return !is_settled && matters
-               ? sf_agree(frame->data->cluster, refuse_doubt(frame, column, error), error)
-               : STEADFIT_OK;
+    return is_in_doubt && matters ? sf_ask_for_mark(frame, column, error) : STEADFIT_OK;
+}
+
+steadfit_status sf_study_column(const sf_frame *frame, sf_frame_column *column,
+                                steadfit_error *error) {
+    SF_TRY(sf_count_cells(frame, &column, 1, error));
+    return sf_read_words(frame, column, error);
+}
+
+void sf_resolve_numbers(const sf_frame *frame, const sf_frame_column *column) {
+    for (int64_t row = 0; column->words.count > 0 && row < frame->rows; row++) {
+        column->cells[row] = sf_value_of(column, column->cells[row]);
+    }
 }
 
 steadfit_status sf_turn_into_words(const sf_frame *frame, sf_frame_column *column,
@@ -199,8 +206,8 @@ steadfit_status sf_turn_into_words(const sf_frame *frame, sf_frame_column *colum
         return STEADFIT_OK;
     }
     column->demand = SF_DEMAND_LEVELS;
-    SF_TRY(sf_count_cells(frame, &column, 1, error));
-    return sf_read_words(frame, column, error);
+    column->had_numbers = !frame->is_file;
+    return sf_study_column(frame, column, error);
 }
 
 /* ---- Questions ------------------------------------------------------------------------- */
@@ -217,6 +224,21 @@ bool sf_is_nearly_all(const sf_frame_column *column, unsigned meanings) {
     return 20 * sf_cells_meaning(column, meanings) >= 19 * sf_cells_meaning(column, SF_NOT_MISSING);
 }
 
+/* A power of two, so that a model does not give away the row that has the largest. */
+double sf_largest_fraction(const sf_frame_column *column) {
+    const sf_contents *contents = &column->contents;
+    if (contents->unit == NULL || strcmp(contents->unit, "%") != 0) {
+        return 0;
+    }
+    double largest = 0;
+    for (int32_t word = 0; word < column->words.count; word++) {
+        if (contents->meanings[word] == SF_MEANS_AMOUNT && contents->copies[word] > 0) {
+            largest = fmax(largest, fabs(contents->values[word]));
+        }
+    }
+    return exp2(ceil(log2(1.5 * largest)));
+}
+
 /* Such a mark stands for no value, or for 0. Taking it for text would lose the measurement. */
 static double count_placeholders(const sf_frame_column *column) {
     static const char *const MARKS[] = {"-", "--", "–", "—", ".", ".."};
@@ -225,7 +247,7 @@ static double count_placeholders(const sf_frame_column *column) {
         for (size_t k = 0;
              column->contents.meanings[word] == SF_MEANS_TEXT && k < sizeof MARKS / sizeof *MARKS;
              k++) {
-            if (is_same(sf_names_cell(&column->words, word), sf_cell_of(MARKS[k]))) {
+            if (sf_is_same_text(sf_names_cell(&column->words, word), sf_cell_of(MARKS[k]))) {
                 cells += column->contents.copies[word];
             }
         }
@@ -240,6 +262,45 @@ bool sf_is_numeric(const sf_frame_column *column) {
     }
     const double cells = sf_cells_meaning(column, SF_NOT_MISSING) - count_placeholders(column);
     return 20 * numbers >= 19 * cells || cells == numbers + 1;
+}
+
+bool sf_has_plain_fractions(const sf_frame *frame, const sf_frame_column *column) {
+    bool found = false;
+    for (int64_t row = 0; column->contents.plain_numbers > 0 && row < frame->rows && !found;
+         row++) {
+        const double cell = sf_frame_cell(column, row);
+        found = islessgreater(cell, trunc(cell));
+    }
+    return sf_any(frame->data->cluster, found);
+}
+
+/* Whether the words are many different values and a few kinds of text. A unit counts as two kinds,
+ * which leaves 1st, 2nd and 3rd a category. */
+static bool is_measured(const sf_frame *frame, sf_frame_column *column) {
+    enum { MOST_KINDS = 5, MOST_LEVELS = 10 };
+    SF_SCOPED_NAMES(values);
+    SF_SCOPED_NAMES(texts);
+    SF_SCOPED_NAMES(units);
+    bool is_kept = true;
+    for (int32_t word = 0;
+         word < column->words.count && texts.count + 2 * units.count <= MOST_KINDS; word++) {
+        if (column->contents.copies[word] == 0 ||
+            column->contents.meanings[word] == SF_MEANS_MISSING) {
+            continue;
+        }
+        const sf_cell text = sf_names_cell(&column->words, word);
+        const sf_spelling spelling = read_word(frame, column, word);
+        if (spelling.meaning == SF_MEANS_TEXT) {
+            is_kept &= sf_names_add(&texts, text.text, text.length) >= 0;
+        } else if (values.count <= MOST_LEVELS) {
+            is_kept &= sf_names_add(&values, text.text, text.length) >= 0;
+        }
+        if (spelling.meaning == SF_MEANS_AMOUNT) {
+            is_kept &= sf_names_add(&units, spelling.unit.text, spelling.unit.length) >= 0;
+        }
+    }
+    column->memory.failed |= !is_kept;
+    return values.count > MOST_LEVELS && texts.count + 2 * units.count <= MOST_KINDS;
 }
 
 /* The first of this process's rows that counts and has one of the meanings, or -1. */
@@ -261,15 +322,23 @@ static const char *advice_on_stray(const sf_frame *frame, const sf_frame_column 
         return "; correct it, name it with --missing, or give the column to --categorical or "
                "--ignore";
     }
+    if (column->role == SF_ROLE_TARGET && frame->model == NULL) {
+        return "; correct it, name it with --missing, or give the column to --categorical";
+    }
     return "; correct it, or name it with --missing";
 }
 
-/* Among percentages, 0.12 is a fraction, but 12 has most likely lost its sign. */
+/* Among percentages, 0.12 is a fraction, but 12 has most likely lost its sign. So has 0.5, where
+ * the others stay below 2%. */
 static steadfit_status refuse_bare_percentages(const sf_frame *frame, const sf_frame_column *column,
                                                steadfit_error *error) {
+    const bool is_trained = frame->model != NULL && column->role == SF_ROLE_FEATURE;
+    double limit = is_trained ? column->encoding.largest_fraction : sf_largest_fraction(column);
+    limit = fmin(limit > 0 ? limit : INFINITY, frame->is_file ? 1 : INFINITY);
     for (int64_t row = 0; row < frame->rows; row++) {
         const double cell = sf_frame_cell(column, row);
-        if (sf_meaning_of(column, cell) == SF_MEANS_NUMBER && fabs(sf_value_of(column, cell)) > 1 &&
+        if (sf_meaning_of(column, cell) == SF_MEANS_NUMBER &&
+            fabs(sf_value_of(column, cell)) > limit &&
             (frame->row_weights == NULL || frame->row_weights[row] > 0)) {
             return sf_refuse_cell(frame, column, row, error,
                                   "has no %% sign, in a column of percentages; write it with one");
@@ -308,9 +377,24 @@ steadfit_status sf_refuse_strays(const sf_frame *frame, const sf_frame_column *c
         SF_TRY(sf_agree(cluster, refuse_first_stray(frame, column, meanings, error), error));
     }
     const char *unit = frame->model == NULL ? column->contents.unit : column->encoding.unit;
-    return unit != NULL && strcmp(unit, "%") == 0 && frame->is_file
+    return unit != NULL && strcmp(unit, "%") == 0
                ? sf_agree(cluster, refuse_bare_percentages(frame, column, error), error)
                : STEADFIT_OK;
+}
+
+steadfit_status sf_refuse_mixture(const sf_frame *frame, sf_frame_column *column,
+                                  steadfit_error *error) {
+    /* The numbers came too early in the file to keep their spelling, so 2.1 may have been 2.10. */
+    const bool has_lost_codes =
+        frame->is_file && column->is_mixed && sf_has_plain_fractions(frame, column);
+    SF_TRY(sf_turn_into_words(frame, column, error));
+    const bool has_dates = sf_cells_meaning(column, SF_ANY_DATES) > 0;
+    if (!has_lost_codes &&
+        (column->contents.has_leading_zeros ||
+         sf_cells_meaning(column, 1 << SF_MEANS_UNCLEAR_DATE) > 0 || !is_measured(frame, column))) {
+        return column->memory.failed ? SF_OUT_OF_MEMORY(error) : STEADFIT_OK;
+    }
+    return sf_refuse_strays(frame, column, has_dates ? SF_CLEAR_DATES : SF_USABLE_NUMBERS, error);
 }
 
 steadfit_status sf_refuse_cell(const sf_frame *frame, const sf_frame_column *column, int64_t row,

@@ -9,6 +9,13 @@
 steadfit_status sf_read_words(const sf_frame *frame, sf_frame_column *column,
                               steadfit_error *error);
 
+/* Counts the cells of one column, and reads its words. */
+steadfit_status sf_study_column(const sf_frame *frame, sf_frame_column *column,
+                                steadfit_error *error);
+
+/* Replaces each word of a column that is no feature by its value. */
+void sf_resolve_numbers(const sf_frame *frame, const sf_frame_column *column);
+
 /* Makes every number of the column a word, and counts and reads it again. */
 steadfit_status sf_turn_into_words(const sf_frame *frame, sf_frame_column *column,
                                    steadfit_error *error);
@@ -44,6 +51,17 @@ bool sf_is_nearly_all(const sf_frame_column *column, unsigned meanings);
 /* Nearly all numbers or, where 5% is less than a row, numbers and one lone word. Dashes and dots
  * that stand in for numbers do not count against it. */
 bool sf_is_numeric(const sf_frame_column *column);
+
+/* Whether a cell that is no word has decimals. */
+bool sf_has_plain_fractions(const sf_frame *frame, const sf_frame_column *column);
+
+/* For a column of percentages, a bound on them as fractions; otherwise 0. */
+double sf_largest_fraction(const sf_frame_column *column);
+
+/* For a column that is about to be read as text: turns it into words, and fails if it is rather a
+ * measurement with words such as "not asked" in it. */
+steadfit_status sf_refuse_mixture(const sf_frame *frame, sf_frame_column *column,
+                                  steadfit_error *error);
 
 /* Fails on the first cell that is neither missing nor of the meanings, numbers or clear dates. */
 steadfit_status sf_refuse_strays(const sf_frame *frame, const sf_frame_column *column,

@@ -1,12 +1,11 @@
 #include "table/finish.h"
 
 #include "base/error.h"
-#include "base/number.h"
-#include "model/model.h"
-#include "scan/list.h"
 #include "table/encode.h"
+#include "table/marks.h"
 #include "table/notes.h"
 #include "table/rows.h"
+#include "table/totals.h"
 #include "table/typing.h"
 
 static void empty_cells_holding(double number, const sf_buffer *buffer) {
@@ -19,25 +18,49 @@ static void empty_cells_holding(double number, const sf_buffer *buffer) {
     }
 }
 
-static steadfit_status declare_missing(sf_frame *frame, const char *text) {
-    SF_SCOPED_ARENA(memory);
-    sf_list list;
-    SF_TRY(sf_list_read("missing", text, &memory, &list, frame->run->error));
-    for (int64_t k = 0; k < list.count; k++) {
-        const sf_cell word = list.items[k];
-        if (word.length == 0) {
-            continue;
-        }
+static void empty_missing_numbers(const sf_frame *frame) {
+    for (int32_t k = 0; k < frame->missing_numbers.count; k++) {
         double number = 0;
-        if (sf_parse_number(word.text, word.length, &number)) {
-            empty_cells_holding(number, &frame->data->storage.values);
-            empty_cells_holding(number, &frame->data->storage.targets);
-        }
-        if (sf_names_add(&frame->missing_words, word.text, word.length) < 0) {
-            return SF_OUT_OF_MEMORY(frame->run->error);
-        }
+        memcpy(&number, sf_names_get(&frame->missing_numbers, k), sizeof number);
+        empty_cells_holding(number, &frame->data->storage.values);
+        empty_cells_holding(number, &frame->data->storage.targets);
     }
-    return STEADFIT_OK;
+}
+
+/* Predictions need no targets, so with a model a fault in them is kept for whoever asks for them.
+ */
+static steadfit_status check_labels(sf_frame *frame, steadfit_status status,
+                                    const steadfit_error *fault) {
+    steadfit_data *data = frame->data;
+    if (status == STEADFIT_BAD_DATA && frame->model != NULL) {
+        data->why_no_targets = sf_arena_copy_text(&data->memory, fault->message);
+        frame->target = frame->weight = NULL;
+        frame->row_weights = NULL;
+        return data->why_no_targets == NULL ? SF_OUT_OF_MEMORY(frame->run->error) : STEADFIT_OK;
+    }
+    return status == STEADFIT_OK ? status
+                                 : SF_FAIL(frame->run->error, status, "%s", fault->message);
+}
+
+static steadfit_status type_cells(sf_frame *frame) {
+    steadfit_error fault;
+    const bool has_lines = frame->is_file && frame->target != NULL;
+    empty_missing_numbers(frame);
+    steadfit_status status = has_lines ? sf_refuse_named_totals(frame, &fault) : STEADFIT_OK;
+    status = status == STEADFIT_OK ? sf_settle_labels(frame, &fault) : status;
+    SF_TRY(check_labels(frame, status, &fault));
+    if (frame->group != NULL) {
+        SF_TRY(sf_number_groups(frame, frame->run->error));
+    }
+    /* A model needs the features of every row. */
+    const double *weights = frame->row_weights;
+    frame->row_weights = frame->model == NULL ? weights : NULL;
+    SF_TRY(sf_type_columns(frame));
+    frame->row_weights = weights;
+    sf_record_mark(frame);
+    return has_lines && frame->target != NULL
+               ? check_labels(frame, sf_refuse_sums(frame, &fault), &fault)
+               : STEADFIT_OK;
 }
 
 /* Training leaves such a row out. With a model it stays, to be predicted, and has no weight. */
@@ -87,19 +110,14 @@ static steadfit_status keep_groups(const sf_frame *frame) {
 
 steadfit_status sf_frame_finish(sf_frame *frame) {
     steadfit_data *data = frame->data;
-    const char *missing = frame->options->reading.missing;
-    data->schema->missing = sf_schema_keep(data->schema, missing);
-    SF_TRY(declare_missing(frame, missing));
-    SF_TRY(declare_missing(frame, frame->model == NULL ? NULL : frame->model->schema->missing));
-    SF_TRY(sf_settle_rows(frame));
+    SF_TRY(type_cells(frame));
     const double *weights = frame->row_weights;
-    frame->row_weights = frame->model == NULL ? weights : NULL;
-    SF_TRY(sf_type_columns(frame));
     if (frame->target != NULL) {
         SF_TRY(set_unlabelled_aside(frame));
         data->targets = frame->target->cells;
     }
     SF_TRY(sf_write_notes(frame));
+    SF_TRY(sf_require_features(frame));
     SF_TRY(sf_encode_rows(frame));
     if (weights != NULL && (frame->weight != NULL || frame->model != NULL)) {
         SF_TRY(sf_data_adopt_weights(data, weights,

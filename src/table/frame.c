@@ -25,5 +25,6 @@ void sf_frame_release(sf_frame *frame) {
         sf_arena_release(&frame->columns[j].memory);
     }
     sf_names_release(&frame->missing_words);
+    sf_names_release(&frame->missing_numbers);
     sf_arena_release(&frame->memory);
 }

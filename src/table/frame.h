@@ -58,12 +58,14 @@ typedef struct sf_contents {
     double lowest, highest; /* and their range */
     bool has_empty_cells;   /* in any row */
     bool has_accounting_negatives;
+    bool has_leading_zeros;
 
     /* For each word. */
     double *copies, *weights, *values;
     uint8_t *meanings;
 
     char mark;
+    bool shows_mark; /* some word has one */
     sf_date_order date_order;
     const char *unit; /* the one that SF_MEANS_AMOUNT stands for; any other makes text */
 } sf_contents;
@@ -77,7 +79,6 @@ typedef struct sf_oddity {
 typedef struct sf_oddities {
     sf_oddity others;
     sf_oddity respelled; /* taken for a level that looks the same */
-    bool has_lookalikes; /* among the levels themselves */
 } sf_oddities;
 
 enum { SF_MISSING_LEVEL = -1, SF_OTHER_LEVEL = -2 };
@@ -87,6 +88,7 @@ typedef struct sf_frame_column {
     bool is_unnamed;
     sf_role role;
     sf_demand demand;
+    bool is_verbatim;
     int32_t place; /* a feature column's, in a row of cells */
 
     sf_names words; /* the same text may stand under several numbers */
@@ -97,7 +99,8 @@ typedef struct sf_frame_column {
     sf_arena memory; /* its own, since columns are studied in parallel */
     sf_contents contents;
     sf_column encoding;
-    bool is_mixed; /* of words and numbers */
+    bool is_mixed;    /* of words and numbers */
+    bool had_numbers; /* which a caller gave as such, and which are words now */
 
     /* In a category. */
     int32_t *level_of_word;
@@ -136,10 +139,13 @@ typedef struct sf_frame {
 
     bool is_file; /* a caller may give the targets of its columns later */
     int64_t rows;
-    char mark;       /* the decimal mark, or 0 if it is not known */
-    char usual_mark; /* the one that such a file is likely to have */
+    bool has_row_names; /* in a first column that the header does not mention */
 
-    sf_names missing_words;    /* --missing */
+    char mark;        /* the decimal mark that was given or shown, or 0 */
+    char usual_mark;  /* the one that such a file is likely to have, or 0 */
+    bool trusts_mark; /* the user or the model has said which it is */
+
+    sf_names missing_words, missing_numbers; /* --missing; a number by its bits */
     const double *row_weights; /* 0 for a row that nothing is learned from; NULL for all 1 */
 } sf_frame;
 

@@ -72,11 +72,6 @@ static bool has_respelled(const sf_frame_column *column, remark *more) {
     return is_category(column) && has_oddity(&column->oddities->respelled, more);
 }
 
-static bool has_lookalikes(const sf_frame_column *column, remark *more) {
-    (void)more;
-    return is_category(column) && column->oddities->has_lookalikes;
-}
-
 /* Lists the columns that `test` accepts or, without one, those of the kind. */
 static steadfit_status note(const sf_frame *frame, const char *lead, concerns test,
                             sf_column_kind kind) {
@@ -106,6 +101,7 @@ static steadfit_status note(const sf_frame *frame, const char *lead, concerns te
                      : sf_data_note(frame->data, frame->run->error, "%s: %s", lead, list);
 }
 
+#define LOOKS "letter case, spacing or zeros"
 #define ACCOUNTING_NEGATIVES "numbers such as (12) or 12- are read as negative"
 
 enum { IN_TRAINING = 1, IN_SCORING = 2 };
@@ -125,9 +121,7 @@ static const struct {
     {IN_SCORING, .test = has_missing, .lead = "missing cells, imputed"},
     {IN_SCORING, .test = has_unseen, .lead = "unseen levels, or rare in training"},
     {IN_TRAINING | IN_SCORING, .test = has_respelled,
-     .lead = "read as a level that differs only in letter case or spacing"},
-    {IN_TRAINING, .test = has_lookalikes,
-     .lead = "levels that differ only in letter case or spacing are kept apart"},
+     .lead = "read as a level that differs only in " LOOKS},
     {IN_TRAINING, SF_COLUMN_EMPTY, .lead = "left out as empty"},
     {IN_TRAINING, SF_COLUMN_CONSTANT, .lead = "left out as constant"},
     {IN_TRAINING, SF_COLUMN_COUNTER, .lead = "left out as a row counter (--numeric keeps it)"},
@@ -136,19 +130,51 @@ static const struct {
      .lead = "left out as times, or dates whose order or century is unclear (write 2024-01-31)"},
 };
 
-steadfit_status sf_write_notes(const sf_frame *frame) {
+/* The first in sorted order, so that the note does not depend on how the file was read. */
+static const char *missing_spelling(const sf_frame_column *column) {
+    const char *first = NULL;
+    for (int32_t word = 0; word < column->words.count; word++) {
+        const char *text = sf_names_get(&column->words, word);
+        if (column->contents.meanings[word] == SF_MEANS_MISSING &&
+            sf_cell_is_missing(sf_cell_of(text)) && text[0] != '\0' &&
+            (first == NULL || strcmp(text, first) < 0)) {
+            first = text;
+        }
+    }
+    return first;
+}
+
+static steadfit_status note_target(const sf_frame *frame) {
     steadfit_data *data = frame->data;
     steadfit_error *error = frame->run->error;
+    const sf_frame_column *target = frame->target;
+    const bool is_text = data->class_names != NULL;
+    remark more = {""};
     if (data->positions != NULL) {
-        SF_TRY(sf_data_note(data, error, "rows left out for having no target: %lld",
-                            (long long)data->rows_without_target));
+        const char *spelling = is_text ? missing_spelling(target) : NULL;
+        if (spelling != NULL) {
+            (void)SAY(&more,
+                      " ('%s' means missing; give the target to --verbatim if it is a class)",
+                      spelling);
+        }
+        SF_TRY(sf_data_note(data, error, "rows left out for having no target: %lld%s",
+                            (long long)data->rows_without_target, more.text));
     }
-    if (frame->target != NULL && frame->target->is_mixed) {
+    if (target->is_mixed) {
         SF_TRY(sf_data_note(data, error, "the target mixes numbers with words, so it is text"));
     }
-    if (frame->target != NULL && frame->target->contents.has_accounting_negatives &&
-        data->class_names == NULL) {
-        SF_TRY(sf_data_note(data, error, "in the target, " ACCOUNTING_NEGATIVES));
+    if (is_text && has_oddity(&target->oddities->respelled, &more)) {
+        SF_TRY(sf_data_note(data, error, "read as a class that differs only in " LOOKS "%s",
+                            more.text));
+    }
+    return !is_text && target->contents.has_accounting_negatives
+               ? sf_data_note(data, error, "in the target, " ACCOUNTING_NEGATIVES)
+               : STEADFIT_OK;
+}
+
+steadfit_status sf_write_notes(const sf_frame *frame) {
+    if (frame->target != NULL) {
+        SF_TRY(note_target(frame));
     }
     for (size_t k = 0; k < sizeof NOTES / sizeof *NOTES; k++) {
         if ((NOTES[k].when & (frame->model == NULL ? IN_TRAINING : IN_SCORING)) != 0) {
@@ -156,4 +182,18 @@ steadfit_status sf_write_notes(const sf_frame *frame) {
         }
     }
     return STEADFIT_OK;
+}
+
+steadfit_status sf_require_features(const sf_frame *frame) {
+    if (frame->model != NULL || sf_schema_features(frame->data->schema) > 0) {
+        return STEADFIT_OK;
+    }
+    char reasons[800] = "";
+    size_t used = 0;
+    for (size_t k = 0; k < json_array_size(frame->data->notes) && used < sizeof reasons; k++) {
+        used += (size_t)snprintf(reasons + used, sizeof reasons - used, "; %s",
+                                 json_string_value(json_array_get(frame->data->notes, k)));
+    }
+    return SF_FAIL(frame->run->error, STEADFIT_BAD_DATA, "%s has no column left to predict from%s",
+                   frame->data->name, reasons);
 }

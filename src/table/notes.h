@@ -8,4 +8,7 @@
 /* Tells the user what became of the columns. */
 steadfit_status sf_write_notes(const sf_frame *frame);
 
+/* Fails if no column of a training table gives a feature. The notes say why. */
+steadfit_status sf_require_features(const sf_frame *frame);
+
 #endif

@@ -88,8 +88,16 @@ static int32_t find_column(planner *work, sf_cell name) {
 }
 
 static steadfit_status refuse_repeated(const planner *work, const char *name) {
-    return SF_FAIL(work->error, STEADFIT_BAD_DATA, "%s: several columns are named '%s'", work->file,
-                   sf_excerpt_of_string(name).text);
+    int32_t places[2] = {0, 0};
+    for (int32_t j = 0, found = 0; j < work->frame->width && found < 2; j++) {
+        places[found] = j + 1;
+        found += strcmp(work->names[j], name) == 0;
+    }
+    return SF_FAIL(work->error, STEADFIT_BAD_DATA,
+                   "%s: several columns are named '%s' (columns %d and %d); rename one in the "
+                   "header%s",
+                   work->file, sf_excerpt_of_string(name).text, places[0], places[1],
+                   work->frame->model == NULL ? ", or leave them all out with --ignore" : "");
 }
 
 static const char *header_advice(const planner *work) {
@@ -142,7 +150,7 @@ static steadfit_status assign(planner *work, sf_role role, const char *option, c
 
 /* Passes on the columns that the option lists. SF_DEMAND_NOTHING ignores them. */
 static steadfit_status apply_list(planner *work, const char *option, const char *text,
-                                  sf_demand demand) {
+                                  sf_demand demand, bool is_verbatim) {
     sf_frame *frame = work->frame;
     SF_SCOPED_ARENA(memory);
     /* A single name needs no quotes, whatever it holds. */
@@ -175,6 +183,7 @@ static steadfit_status apply_list(planner *work, const char *option, const char 
             }
             column->role = demand == SF_DEMAND_NOTHING ? SF_ROLE_IGNORED : column->role;
             column->demand = demand;
+            column->is_verbatim |= is_verbatim;
         }
     }
     return STEADFIT_OK;
@@ -202,6 +211,10 @@ static steadfit_status assign_roles(planner *work, const sf_schema *trained) {
         SF_TRY(assign(work, SF_ROLE_GROUP, "group", options->group, NULL, &frame->group));
     }
     sf_schema *schema = frame->data->schema;
+    if (frame->target != NULL) {
+        frame->target->is_verbatim |= trained->has_verbatim_target;
+        schema->has_verbatim_target = frame->target->is_verbatim;
+    }
     schema->target = name_of(schema, frame->target);
     schema->id = name_of(schema, frame->id);
     *(counts ? &schema->count : &schema->weight) = name_of(schema, frame->weight);
@@ -224,10 +237,15 @@ static steadfit_status plan_training(planner *work) {
                        work->file, sf_listing_of(work->names, frame->width).text,
                        header_advice(work));
     }
-    SF_TRY(apply_list(work, "categorical", options->categorical, SF_DEMAND_LEVELS));
-    SF_TRY(apply_list(work, "numeric", options->numeric, SF_DEMAND_NUMBERS));
-    SF_TRY(apply_list(work, "ignore", options->ignore, SF_DEMAND_NOTHING));
+    SF_TRY(apply_list(work, "categorical", options->categorical, SF_DEMAND_LEVELS, false));
+    SF_TRY(apply_list(work, "verbatim", options->verbatim, SF_DEMAND_LEVELS, true));
+    SF_TRY(apply_list(work, "numeric", options->numeric, SF_DEMAND_NUMBERS, false));
+    SF_TRY(apply_list(work, "ignore", options->ignore, SF_DEMAND_NOTHING, false));
     SF_TRY(assign_roles(work, &NOTHING_REMEMBERED));
+    if (frame->has_row_names && is_free(frame->columns) &&
+        frame->columns->demand == SF_DEMAND_NOTHING) {
+        frame->columns->role = SF_ROLE_IGNORED;
+    }
     for (int32_t j = 0; j < frame->width; j++) {
         sf_frame_column *column = &frame->columns[j];
         if (is_free(column)) {
@@ -259,6 +277,7 @@ static steadfit_status match_columns(planner *work, bool loosely, sf_buffer *abs
         if (j != ABSENT && is_free(&frame->columns[j])) {
             add_feature(frame, &frame->columns[j], frame->feature_count - 1);
             frame->columns[j].encoding = *wanted;
+            frame->columns[j].is_verbatim = wanted->is_verbatim;
         } else if (!sf_buffer_append(absent, &wanted->name, sizeof wanted->name)) {
             return SF_OUT_OF_MEMORY(work->error);
         }
@@ -283,6 +302,30 @@ static steadfit_status plan_scoring(planner *work) {
         }
     }
     return STEADFIT_OK;
+}
+
+static steadfit_status declare_missing(sf_frame *frame, const char *text) {
+    SF_SCOPED_ARENA(memory);
+    sf_list list;
+    SF_TRY(sf_list_read("missing", text, &memory, &list, frame->run->error));
+    for (int64_t k = 0; k < list.count; k++) {
+        const sf_cell word = list.items[k];
+        double number = 0;
+        if ((word.length > 0 && sf_names_add(&frame->missing_words, word.text, word.length) < 0) ||
+            (word.length > 0 && sf_parse_number(word.text, word.length, &number) &&
+             sf_names_add(&frame->missing_numbers, (const char *)&number, sizeof number) < 0)) {
+            return SF_OUT_OF_MEMORY(frame->run->error);
+        }
+    }
+    return STEADFIT_OK;
+}
+
+steadfit_status sf_frame_declare_missing(sf_frame *frame) {
+    sf_schema *schema = frame->data->schema;
+    const char *missing = frame->options->reading.missing;
+    schema->missing = sf_schema_keep(schema, missing);
+    SF_TRY(declare_missing(frame, missing));
+    return declare_missing(frame, frame->model == NULL ? NULL : frame->model->schema->missing);
 }
 
 steadfit_status sf_frame_name_columns(sf_frame *frame, const sf_cell *names, int32_t width) {

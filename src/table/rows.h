@@ -4,8 +4,10 @@
 
 #include "table/frame.h"
 
-/* Turns the cells of the target, weight and group columns into numbers, and settles which rows
- * count. A row without a target gets NaN. */
-steadfit_status sf_settle_rows(sf_frame *frame);
+/* Turns the cells of the target and weight columns into numbers, and settles which rows count. */
+steadfit_status sf_settle_labels(sf_frame *frame, steadfit_error *error);
+
+/* Turns the cells of the group column into numbers, after that. */
+steadfit_status sf_number_groups(const sf_frame *frame, steadfit_error *error);
 
 #endif

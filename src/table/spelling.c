@@ -22,13 +22,18 @@ static bool take_space(sf_cell *cell) {
     return take(cell, " ") || take(cell, NO_BREAK_SPACE) || take(cell, "\xe2\x80\xaf");
 }
 
+static void take_spaces(sf_cell *cell) {
+    while (take_space(cell)) {
+    }
+}
+
 static bool take_currency(sf_cell *cell, sf_cell *unit) {
     const char *start = cell->text;
     if (!take(cell, "$") && !take(cell, "€") && !take(cell, "£") && !take(cell, "¥")) {
         return false;
     }
     *unit = (sf_cell){start, (size_t)(cell->text - start)};
-    (void)take_space(cell);
+    take_spaces(cell);
     return true;
 }
 
@@ -117,9 +122,24 @@ static bool take_closing(sf_cell *rest, const char *closing) {
     return other.length == 0;
 }
 
+/* A spreadsheet's accounting format writes 0 as "$ -" or "- €". */
+static bool read_accounting_zero(sf_cell word, sf_spelling *spelling) {
+    const bool leads = take_currency(&word, &spelling->unit);
+    take_spaces(&word);
+    const bool has_dash = take(&word, "-");
+    take_spaces(&word);
+    spelling->value = 0;
+    spelling->is_accounting_negative = false;
+    return has_dash && (leads || take_currency(&word, &spelling->unit)) && word.length == 0;
+}
+
 static bool read_amount(sf_cell word, char mark, sf_spelling *spelling) {
     if (word.length > LONGEST_NUMBER) {
         return false;
+    }
+    if (!sf_is_digit(word.text[0]) && !sf_is_digit(word.text[word.length - 1]) &&
+        read_accounting_zero(word, spelling)) {
+        return true;
     }
     spelling->unit = (sf_cell){word.text, 0};
     char sign = take_sign(&word);
@@ -185,20 +205,13 @@ sf_spelling sf_read_spelling(sf_cell word, char mark) {
     return spelling;
 }
 
-char sf_vote_on_mark(sf_cell word, sf_mark_votes *votes) {
-    if (word.length == 0 || !may_be_amount(word) ||
-        (memchr(word.text, '.', word.length) == NULL &&
-         memchr(word.text, ',', word.length) == NULL)) {
-        return 0;
-    }
-    sf_spelling with_point;
-    sf_spelling with_comma;
-    const bool fits_point = read_amount(word, '.', &with_point);
-    const bool fits_comma = read_amount(word, ',', &with_comma);
-    votes->points += fits_point && !fits_comma;
-    votes->commas += fits_comma && !fits_point;
-    if (!fits_point || !fits_comma || with_point.value == with_comma.value) {
-        return 0;
-    }
-    return fabs(with_point.value) > fabs(with_comma.value) ? ',' : '.';
+double sf_amount_of(sf_cell word, char mark) {
+    sf_spelling spelling;
+    return word.length > 0 && may_be_amount(word) && read_amount(word, mark, &spelling)
+               ? spelling.value
+               : NAN;
+}
+
+int sf_truth_of(sf_cell word) {
+    return sf_cell_is_spelled(word, "true") ? 1 : sf_cell_is_spelled(word, "false") - 1;
 }

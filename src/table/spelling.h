@@ -31,20 +31,19 @@ bool sf_is_plainly_text(sf_cell word);
 /* `mark` is the decimal mark. The other of point and comma may group thousands. */
 sf_spelling sf_read_spelling(sf_cell word, char mark);
 
-/* How many cells are numbers with only one of the two decimal marks. */
-typedef struct sf_mark_votes {
-    int64_t points, commas;
-} sf_mark_votes;
+/* The number in the word, with or without a unit; otherwise NaN. */
+double sf_amount_of(sf_cell word, char mark);
 
-/* Returns the mark in a word that reads differently with each, as 1,234 does; otherwise 0. */
-char sf_vote_on_mark(sf_cell word, sf_mark_votes *votes);
+/* 1 for TRUE and 0 for FALSE, in any letter case; otherwise -1. */
+int sf_truth_of(sf_cell word);
 
-/* 0 if nothing has shown it. */
-static inline char sf_elected_mark(sf_mark_votes votes) {
-    if (votes.commas > votes.points) {
-        return ',';
-    }
-    return votes.points > 0 ? '.' : 0;
+/* As in 007, which is a code. */
+static inline bool sf_has_leading_zero(sf_cell cell) {
+    return cell.length > 1 && cell.text[0] == '0' && sf_is_digit(cell.text[1]);
+}
+
+static inline bool sf_is_same_text(sf_cell a, sf_cell b) {
+    return a.length == b.length && memcmp(a.text, b.text, a.length) == 0;
 }
 
 #endif

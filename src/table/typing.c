@@ -4,129 +4,9 @@
 #include "base/parallel.h"
 #include "base/scalar.h"
 #include "table/contents.h"
+#include "table/counters.h"
 #include "table/counts.h"
 #include "table/levels.h"
-
-/* ---- Row counters ---------------------------------------------------------------------- */
-
-static bool is_lower(char byte) {
-    return byte >= 'a' && byte <= 'z';
-}
-
-/* id, user_id and PassengerId, but not lipid; and what pandas and R call a saved index. */
-static bool is_named_like_id(const sf_frame *frame, const sf_frame_column *column) {
-    static const char *const NAMES[] = {"id",  "unnamed: 0", "rownames", "row", "index",
-                                        "idx", "no",         "nr",       "#"};
-    const sf_cell name = sf_cell_of(column->name);
-    for (size_t k = 0; k < sizeof NAMES / sizeof *NAMES; k++) {
-        if (sf_cell_is_spelled(name, NAMES[k])) {
-            return true;
-        }
-    }
-    if (name.length < 3 || !sf_cell_is_spelled((sf_cell){name.text + name.length - 2, 2}, "id")) {
-        return column->is_unnamed && frame->data->schema->headless_width == 0;
-    }
-    const char before = name.text[name.length - 3];
-    return strchr(" _.-", before) != NULL ||
-           (is_lower(before) && name.text[name.length - 2] == 'I');
-}
-
-/* A series measured once a day or at each age counts its rows too. */
-static bool is_named_like_time(const sf_frame_column *column) {
-    static const char *const PARTS[] = {"time",    "second", "minute", "hour", "day",
-                                        "week",    "month",  "year",   "age",  "period",
-                                        "quarter", "step",   "dose",   "epoch"};
-    for (size_t k = 0; k < sizeof PARTS / sizeof *PARTS; k++) {
-        if (strcasestr(column->name, PARTS[k]) != NULL) {
-            return true;
-        }
-    }
-    return sf_cell_is_spelled(sf_cell_of(column->name), "t");
-}
-
-static double value_at(const sf_frame_column *column, int64_t row) {
-    return sf_value_of(column, sf_frame_cell(column, row));
-}
-
-/* How a stretch of a column's values runs. Its ends are NaN if it has none. */
-typedef struct trend {
-    double first, last;
-    bool is_whole, rises, counts;
-} trend;
-
-static void extend(trend *so_far, trend next) {
-    if (isnan(so_far->first)) {
-        *so_far = next;
-    } else if (!isnan(next.first)) {
-        so_far->is_whole &= next.is_whole;
-        so_far->rises &= next.rises && next.first > so_far->last;
-        so_far->counts &= next.counts && next.first == so_far->last + 1;
-        so_far->last = next.last;
-    }
-}
-
-/* Only rows that are left out, such as a line of units or a footnote, lack a value here. With
- * `only_counting`, it stops where the values no longer count. */
-static trend trend_of(const sf_frame *frame, const sf_frame_column *column, bool only_counting,
-                      sf_arena *memory) {
-    const trend none = {NAN, NAN, true, true, true};
-    trend own = none;
-    for (int64_t row = 0; row < frame->rows && (only_counting ? own.counts : own.is_whole); row++) {
-        const double value = value_at(column, row);
-        if (!isnan(value)) {
-            extend(&own, (trend){value, value, value == trunc(value), true, true});
-        }
-    }
-    sf_place shares;
-    const trend *each =
-        sf_gather_across(frame->data->cluster, &own, 1, sizeof own, memory, &shares);
-    trend whole = none;
-    for (int64_t k = 0; k < shares.total && each != NULL; k++) {
-        extend(&whole, each[k]);
-    }
-    return whole;
-}
-
-static bool are_distinct(const sf_frame *frame, const sf_frame_column *column, sf_arena *memory) {
-    double *values = SF_NEW(memory, double, frame->rows);
-    if (memory->failed) {
-        return false;
-    }
-    for (int64_t row = 0; row < frame->rows; row++) {
-        values[row] = value_at(column, row);
-    }
-    sf_place rows;
-    values =
-        sf_gather_across(frame->data->cluster, values, frame->rows, sizeof *values, memory, &rows);
-    SF_SCOPED_NAMES(seen);
-    for (int64_t row = 0; row < rows.total && values != NULL; row++) {
-        const int32_t known = seen.count;
-        const int32_t number =
-            isnan(values[row]) ? known
-                               : sf_names_add(&seen, (const char *)&values[row], sizeof *values);
-        if (number != known) {
-            memory->failed |= number < 0;
-            return false;
-        }
-    }
-    return true;
-}
-
-/* Distinct whole numbers may be prices or years, so the name or the row's own number must agree. */
-static bool is_counter(const sf_frame *frame, sf_frame_column *column) {
-    enum { FEWEST_ROWS = 20 };
-    SF_SCOPED_ARENA(memory);
-    const int64_t rows = sf_total_count(frame->data->cluster, frame->rows);
-    const bool is_named = is_named_like_id(frame, column);
-    const trend found = trend_of(frame, column, !is_named, &memory);
-    const bool counts =
-        is_named
-            ? rows > 2 && found.is_whole && (found.rises || are_distinct(frame, column, &memory))
-            : rows >= FEWEST_ROWS && frame->feature_count > 1 && found.counts &&
-                  (found.first == 0 || found.first == 1) && !is_named_like_time(column);
-    column->memory.failed |= memory.failed;
-    return counts;
-}
 
 /* ---- One column ------------------------------------------------------------------------ */
 
@@ -146,6 +26,7 @@ static void encode_numbers(const sf_frame *frame, sf_frame_column *column, sf_co
         (sf_column){.kind = kind,
                     .fill = sf_clamp(isnan(mean) ? 0 : mean, all.lowest, all.highest),
                     .unit = all.unit,
+                    .largest_fraction = sf_largest_fraction(column),
                     .date_order = all.date_order,
                     .marks_missing = has_missing};
     if (column->demand == SF_DEMAND_NUMBERS || has_missing) {
@@ -157,30 +38,106 @@ static void encode_numbers(const sf_frame *frame, sf_frame_column *column, sf_co
         sf_certifies(frame->options) || (frame->options->objective.no_intercept && all.lowest != 0);
     if (all.lowest == all.highest && !keeps_constant) {
         column->encoding = (sf_column){.kind = SF_COLUMN_CONSTANT};
-    } else if (kind == SF_COLUMN_NUMBER && is_counter(frame, column)) {
-        column->encoding = (sf_column){.kind = SF_COLUMN_COUNTER};
+    } else if (kind == SF_COLUMN_NUMBER && sf_is_counter(frame, column)) {
+        column->encoding = sf_counter_encoding(frame, column);
     }
+}
+
+typedef enum padding { PADS_CODES, PADS_SOME, PADS_DECIMALS, PADS_SIGNED_DECIMALS } padding;
+
+/* Postcodes and months are padded to one width. Elsewhere a leading zero may be a slip. Numbers
+ * must be words by now. */
+static padding padding_of(const sf_frame_column *column) {
+    const sf_contents *contents = &column->contents;
+    size_t width = 0;
+    bool have_one_width = true;
+    bool has_decimals = false;
+    bool has_signs = false;
+    double padded = 0;
+    for (int32_t word = 0; word < column->words.count; word++) {
+        const sf_cell text = sf_names_cell(&column->words, word);
+        if (contents->meanings[word] != SF_MEANS_NUMBER || contents->copies[word] == 0) {
+            continue;
+        }
+        has_decimals |= contents->values[word] != trunc(contents->values[word]);
+        has_signs |= contents->values[word] < 0;
+        have_one_width &= width == 0 || width == text.length;
+        width = text.length;
+        padded += sf_has_leading_zero(text) ? contents->copies[word] : 0;
+    }
+    if (has_decimals) {
+        return has_signs ? PADS_SIGNED_DECIMALS : PADS_DECIMALS;
+    }
+    return have_one_width || 2 * padded >= contents->of_meaning[SF_MEANS_NUMBER] ? PADS_CODES
+                                                                                 : PADS_SOME;
+}
+
+static steadfit_status ask_about_zeros(const sf_frame *frame, const sf_frame_column *column,
+                                       steadfit_error *error) {
+    for (int64_t row = 0; row < frame->rows; row++) {
+        const double cell = sf_frame_cell(column, row);
+        if (sf_meaning_of(column, cell) == SF_MEANS_NUMBER &&
+            sf_has_leading_zero(sf_names_cell(&column->words, sf_cell_word(cell)))) {
+            return sf_refuse_cell(frame, column, row, error,
+                                  "may be a code or an amount; give the column to --categorical, "
+                                  "--numeric or --ignore");
+        }
+    }
+    return STEADFIT_OK;
+}
+
+/* For a column of numbers, some of which have leading zeros. Whole numbers that repeat are codes,
+ * and decimals that do not, or that have signs, are amounts. */
+static steadfit_status encode_padded(const sf_frame *frame, sf_frame_column *column,
+                                     steadfit_error *error) {
+    if (sf_is_counter(frame, column)) {
+        column->encoding = sf_counter_encoding(frame, column);
+        return STEADFIT_OK;
+    }
+    SF_TRY(sf_turn_into_words(frame, column, error));
+    SF_TRY(sf_choose_levels(frame, column, true, error));
+    const padding found = padding_of(column);
+    const bool repeats = column->encoding.kind != SF_COLUMN_FREE_TEXT;
+    if (sf_is_named_like_id(frame, column) || (found == PADS_CODES && repeats)) {
+        return STEADFIT_OK;
+    }
+    if (found != PADS_SIGNED_DECIMALS && (found != PADS_DECIMALS || repeats)) {
+        return sf_agree(frame->data->cluster, ask_about_zeros(frame, column, error), error);
+    }
+    encode_numbers(frame, column, SF_COLUMN_NUMBER);
+    return sf_refuse_strays(frame, column, SF_USABLE_NUMBERS, error);
+}
+
+static steadfit_status encode_text(const sf_frame *frame, sf_frame_column *column,
+                                   steadfit_error *error) {
+    const double cells = sf_cells_meaning(column, SF_NOT_MISSING);
+    column->is_mixed = 2 * sf_cells_meaning(column, SF_ANY_NUMBERS) >= cells;
+    SF_TRY(sf_refuse_mixture(frame, column, error));
+    if (2 * sf_cells_meaning(column, SF_ANY_DATES) > cells) {
+        column->encoding.kind = SF_COLUMN_UNCLEAR_DATE;
+        return STEADFIT_OK;
+    }
+    return sf_choose_levels(frame, column, true, error);
 }
 
 static steadfit_status choose_encoding(const sf_frame *frame, sf_frame_column *column,
                                        steadfit_error *error) {
-    const bool is_open = column->demand != SF_DEMAND_LEVELS;
+    const bool is_open = column->demand == SF_DEMAND_NOTHING;
     if (sf_cells_meaning(column, SF_NOT_MISSING) == 0) {
         column->encoding.kind = SF_COLUMN_EMPTY;
-    } else if (is_open && sf_is_nearly_all(column, SF_CLEAR_DATES)) {
+    } else if (column->demand == SF_DEMAND_LEVELS) {
+        SF_TRY(sf_turn_into_words(frame, column, error));
+        SF_TRY(sf_choose_levels(frame, column, false, error));
+    } else if (sf_is_nearly_all(column, SF_CLEAR_DATES)) {
         SF_TRY(sf_refuse_strays(frame, column, SF_CLEAR_DATES, error));
         encode_numbers(frame, column, SF_COLUMN_DATE);
-    } else if (column->demand == SF_DEMAND_NUMBERS || (is_open && sf_is_numeric(column))) {
+    } else if (is_open && !sf_is_numeric(column)) {
+        SF_TRY(encode_text(frame, column, error));
+    } else if (is_open && column->contents.has_leading_zeros) {
+        SF_TRY(encode_padded(frame, column, error));
+    } else {
         SF_TRY(sf_refuse_strays(frame, column, SF_USABLE_NUMBERS, error));
         encode_numbers(frame, column, SF_COLUMN_NUMBER);
-    } else if (is_open && 2 * sf_cells_meaning(column, SF_ANY_DATES) >
-                              sf_cells_meaning(column, SF_NOT_MISSING)) {
-        column->encoding.kind = SF_COLUMN_UNCLEAR_DATE;
-    } else {
-        column->is_mixed = is_open && 2 * sf_cells_meaning(column, SF_ANY_NUMBERS) >=
-                                          sf_cells_meaning(column, SF_NOT_MISSING);
-        SF_TRY(sf_turn_into_words(frame, column, error));
-        return sf_choose_levels(column, is_open, error);
     }
     return column->memory.failed ? SF_OUT_OF_MEMORY(error) : STEADFIT_OK;
 }

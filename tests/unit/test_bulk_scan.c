@@ -66,7 +66,8 @@ static void numbers_have_the_bits_of_strtod(void **state) {
             const char *cell = text + (stops[k] + 1);
             char *end = NULL;
             const double truth = strtod(cell, &end);
-            const bool is_plain = end > cell && *end == '\0' && strpbrk(cell, "e ") == NULL;
+            const bool is_plain = end > cell && *end == '\0' && strpbrk(cell, "e ") == NULL &&
+                                  !(cell[0] == '0' && sf_is_digit(cell[1]));
             if (isnan(values[k])) {
                 are_all = false;
                 missed += !has_ties && is_plain && strlen(cell) <= 24 && strcspn(cell, ".") < 16;

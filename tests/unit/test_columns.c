@@ -38,6 +38,9 @@ static void write_table(void) {
 }
 
 static void expect_same(const steadfit_data *data, const steadfit_data *other) {
+    /* Only a file has a dialect. */
+    data->schema->separator = other->schema->separator = 0;
+    data->schema->mark = other->schema->mark = 0;
     json_t *schemas[] = {sf_schema_to_json(data->schema), sf_schema_to_json(other->schema)};
     assert_true(json_equal(schemas[0], schemas[1]) && json_equal(data->notes, other->notes));
     json_decref(schemas[0]);

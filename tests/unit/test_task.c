@@ -48,7 +48,7 @@ static void the_targets_imply_the_loss(void **state) {
     expect_task("10\n2\n3\n10\n2\n3\n", "", NULL, NULL, "softmax 2 3 10: 2 0 1 2 0 1");
     expect_task("1\n2\n3\n", "", NULL, NULL, "squared: 1 2 3");
     expect_task("1\n2\n.5\n1\n2\n.5\n", "", NULL, NULL, "squared: 1 2 0.5 1 2 0.5");
-    expect_task("y\n1\n2\n3\n1\n2\n3\n", "target=y", NULL, NULL,
+    expect_task("y,x\n1,1\n2,4\n3,9\n1,16\n2,25\n3,36\n", "target=y", NULL, NULL,
                 "--loss softmax for classes, or --loss squared");
 }
 
@@ -63,16 +63,18 @@ static void unsuitable_targets_are_refused(void **state) {
 
 static void rows_without_weight_make_no_class(void **state) {
     (void)state;
-    expect_task("y,w\na,0\nb,1\nc,2\n", "target=y weight=w", NULL, NULL, "logistic b c*: -1 -1 1");
-    expect_task("y,w\na,0\nb,1\n", "target=y weight=w", NULL, NULL, "rows of positive weight");
+    expect_task("y,w,x\na,0,1\nb,1,4\nc,2,9\n", "target=y weight=w", NULL, NULL,
+                "logistic b c*: -1 -1 1");
+    expect_task("y,w,x\na,0,1\nb,1,4\nb,1,5\n", "target=y weight=w", NULL, NULL,
+                "rows of positive weight");
 }
 
 static void test_data_gets_the_models_classes(void **state) {
     (void)state;
-    steadfit_data *train = read_text("y\n1\n2\nmany\nmany\n", "target=y", NULL);
+    steadfit_data *train = read_text("y,x\n1,1\n2,4\nmany,9\nmany,16\n", "target=y", NULL);
     steadfit_model *model = untrained_model(train, "softmax");
-    steadfit_data *numbers = read_text("y\n2.0\n1\n", "", model);
-    steadfit_data *unseen = read_text("y\n1\nfew\n", "", model);
+    steadfit_data *numbers = read_text("y,x\n2.0,1\n1,4\n", "", model);
+    steadfit_data *unseen = read_text("y,x\n1,1\nfew,4\n", "", model);
     SF_SCOPED_ARENA(memory);
     const double *targets = NULL;
     steadfit_error error;

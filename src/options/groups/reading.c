@@ -3,17 +3,22 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "data/schema.h"
 #include "options/table.h"
 
 static const sf_choice FORMATS[] = {{"libsvm", SF_FORMAT_LIBSVM}, {"csv", SF_FORMAT_CSV}, {0}};
 
 static const sf_choice MARKS[] = {{"point", '.'}, {"comma", ','}, {0}};
 
+static const sf_option_range SKIPPED_ROWS = {0, SF_MOST_SKIPPED_ROWS, false, "from 0 to 1000"};
+
+static const sf_option_range FIRST_INDICES = {0, 1, false, "from 0 to 1"};
+
 static steadfit_status parse_separator(const sf_option *option, const char *text, void *field,
                                        json_t **value, steadfit_error *error) {
     static const sf_choice NAMES[] = {
         {"comma", ','}, {"semicolon", ';'}, {"tab", '\t'}, {"\\t", '\t'}, {"space", ' '}};
-    int separator = strlen(text) == 1 && strchr(",;\t |:^~#!&*/", text[0]) != NULL ? text[0] : 0;
+    int separator = strlen(text) == 1 && strchr(SF_SEPARATORS, text[0]) != NULL ? text[0] : 0;
     for (size_t k = 0; k < sizeof NAMES / sizeof *NAMES; k++) {
         separator = strcmp(text, NAMES[k].word) == 0 ? NAMES[k].value : separator;
     }
@@ -48,6 +53,12 @@ static const sf_option OPTIONS[] = {
      .placeholder = "A,B",
      .commands = SF_IN_TRAINING | SF_IN_PATH | SF_IN_CONVERT,
      .help = "columns to read as categories, even if they hold numbers"},
+    {.name = "verbatim",
+     .kind = &sf_list_option,
+     .field = SF_FIELD(reading.verbatim),
+     .placeholder = "A,B",
+     .commands = SF_IN_TRAINING | SF_IN_PATH | SF_IN_CONVERT,
+     .help = "categories, or the target, in which every spelling is a level of its own, even NA"},
     {.name = "numeric",
      .kind = &sf_list_option,
      .field = SF_FIELD(reading.numeric),
@@ -113,6 +124,23 @@ static const sf_option OPTIONS[] = {
      .field = SF_FIELD(reading.no_header),
      .commands = SF_IN_TRAINING | SF_IN_PATH | SF_IN_SCORING | SF_IN_CONVERT,
      .help = "the first line is a row; name columns by number, from 1"},
+    {.name = "skip-rows",
+     .kind = &sf_integer_option,
+     .field = SF_FIELD(reading.skip_rows),
+     .placeholder = "N",
+     .range = &SKIPPED_ROWS,
+     .otherwise = "none",
+     .commands = SF_IN_TRAINING | SF_IN_PATH | SF_IN_SCORING | SF_IN_CONVERT,
+     .help = "lines to skip under the header; with any N, the header and the next row are not "
+             "questioned"},
+    {.name = "first-index",
+     .kind = &sf_integer_option,
+     .field = SF_FIELD(reading.first_index),
+     .placeholder = "0|1",
+     .range = &FIRST_INDICES,
+     .otherwise = "0 if the training file has that index, and otherwise 1",
+     .commands = SF_IN_TRAINING | SF_IN_PATH | SF_IN_SCORING | SF_IN_CONVERT,
+     .help = "the index of a LIBSVM file's first feature"},
     {.name = "encoding",
      .kind = &sf_text_option,
      .field = SF_FIELD(reading.encoding),

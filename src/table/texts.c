@@ -1,0 +1,334 @@
+#include "table/texts.h"
+
+#include "base/error.h"
+#include "base/number.h"
+#include "table/contents.h"
+#include "table/fold.h"
+
+/* ---- Listing --------------------------------------------------------------------------- */
+
+static bool reads_as_number(sf_cell text, char mark, double *value) {
+    const char *end = text.text + text.length;
+    return text.length > 0 && (sf_is_digit(text.text[0]) || sf_is_digit(text.text[1])) &&
+           sf_scan_number(text.text, end, mark, value) == end && sf_is_short_number(*value);
+}
+
+static sf_cell text_of(const sf_frame_column *column, int32_t word, sf_buffer *room,
+                       char number[SF_NUMBER_BYTES]) {
+    const sf_cell text = sf_names_cell(&column->words, word);
+    double value = 0;
+    if (column->is_verbatim) {
+        return text;
+    }
+    if (text.length >= SF_NUMBER_BYTES || !(reads_as_number(text, '.', &value) ||
+                                            reads_as_number(text, column->contents.mark, &value))) {
+        return sf_compose(text, room);
+    }
+    if (value == trunc(value) && !sf_has_leading_zero(text) && strpbrk(text.text, "eE") == NULL) {
+        return (sf_cell){number, sf_format_number(value + 0.0, number)};
+    }
+    /* With a point, so that the level is the same in a file of either decimal mark. */
+    char *comma = strchr(memcpy(number, text.text, text.length + 1), ',');
+    if (comma != NULL) {
+        *comma = '.';
+    }
+    return (sf_cell){number, text.length};
+}
+
+steadfit_status sf_list_texts(sf_frame_column *column, sf_texts *texts, steadfit_error *error) {
+    SF_SCOPED_BUFFER(room);
+    texts->of_word = SF_NEW(&column->memory, int32_t, column->words.count);
+    texts->copies = SF_NEW(&column->memory, double, column->words.count);
+    column->oddities = SF_NEW(&column->memory, sf_oddities, 1);
+    if (column->memory.failed) {
+        return SF_OUT_OF_MEMORY(error);
+    }
+    for (int32_t word = 0; word < column->words.count; word++) {
+        texts->of_word[word] = -1;
+        if (column->contents.meanings[word] == SF_MEANS_MISSING) {
+            continue;
+        }
+        char number[SF_NUMBER_BYTES];
+        const sf_cell text = text_of(column, word, &room, number);
+        const int32_t known =
+            text.text == NULL ? -1 : sf_names_add(&texts->names, text.text, text.length);
+        if (known < 0) {
+            return SF_OUT_OF_MEMORY(error);
+        }
+        texts->of_word[word] = known;
+        texts->copies[known] += column->contents.copies[word];
+    }
+    return STEADFIT_OK;
+}
+
+static void count_oddity(sf_oddity *oddity, sf_cell text, double copies) {
+    if (copies > 0) {
+        const sf_excerpt excerpt = sf_excerpt_of(text.text, text.length);
+        if (oddity->texts++ == 0 || strcmp(excerpt.text, oddity->example.text) < 0) {
+            oddity->example = excerpt;
+        }
+        oddity->cells += copies;
+    }
+}
+
+/* Equal for texts that people take for the same. It lives in `room`. */
+static sf_cell looks_of(sf_cell text, bool with_truths, sf_buffer *room) {
+    const sf_cell key = sf_loose_key(text, room);
+    const int truth = key.text == NULL || !with_truths ? -1 : sf_truth_of(key);
+    if (truth < 0) {
+        return key;
+    }
+    *(char *)room->start = "01"[truth];
+    return (sf_cell){room->start, 1};
+}
+
+/* ---- Merging --------------------------------------------------------------------------- */
+
+/* The same, but "1 23" stays apart from "12 3". */
+static sf_cell merging_key(sf_cell text, sf_buffer *room) {
+    const sf_cell looks = looks_of(text, true, room);
+    bool is_kept = looks.text != NULL;
+    room->size = looks.length;
+    size_t digits = 0;
+    for (size_t k = 0; k < text.length && is_kept; k++) {
+        digits += sf_is_digit(text.text[k]);
+        const size_t gap = sf_is_digit(text.text[k]) ? strspn(text.text + k + 1, " \t_") : 0;
+        if (gap > 0 && sf_is_digit(text.text[k + 1 + gap])) {
+            is_kept = sf_buffer_append(room, &digits, sizeof digits);
+        }
+    }
+    return (sf_cell){is_kept ? room->start : NULL, room->size};
+}
+
+/* Both small letters, and a capital within a word. */
+static bool has_odd_capitals(const char *text) {
+    bool has_small = false;
+    bool has_inner = false;
+    bool follows_letter = false;
+    for (; *text != '\0'; text++) {
+        const bool is_small = *text >= 'a' && *text <= 'z';
+        const bool is_capital = sf_lower(*text) != *text;
+        has_small |= is_small;
+        has_inner |= is_capital && follows_letter;
+        follows_letter = is_small || is_capital;
+    }
+    return has_small && has_inner;
+}
+
+static bool comes_first(const sf_texts *texts, int32_t a, int32_t b) {
+    return texts->copies[a] != texts->copies[b]
+               ? texts->copies[a] > texts->copies[b]
+               : strcmp(sf_names_get(&texts->names, a), sf_names_get(&texts->names, b)) < 0;
+}
+
+/* Gives each text the one that it merges into. Returns how many stay, or -1 for no memory. */
+static int32_t find_leaders(const sf_texts *texts, int32_t *leaders) {
+    SF_SCOPED_ARENA(scratch);
+    SF_SCOPED_BUFFER(room);
+    SF_SCOPED_NAMES(keys);
+    int32_t *leader_of_key = SF_NEW(&scratch, int32_t, texts->names.count);
+    int32_t staying = 0;
+    for (int32_t k = 0; k < texts->names.count; k++) {
+        const sf_cell key = merging_key(sf_names_cell(&texts->names, k), &room);
+        const int32_t known = keys.count;
+        const int32_t number = key.text == NULL ? -1 : sf_names_add(&keys, key.text, key.length);
+        if (number < 0 || leader_of_key == NULL) {
+            return -1;
+        }
+        if (number == known || comes_first(texts, k, leader_of_key[number])) {
+            leader_of_key[number] = k;
+        }
+        leaders[k] = number;
+    }
+    for (int32_t k = 0; k < texts->names.count; k++) {
+        leaders[k] = leader_of_key[leaders[k]];
+        staying += leaders[k] == k && texts->copies[k] > 0;
+    }
+    return staying;
+}
+
+static steadfit_status ask_about_case(const sf_frame *frame, const sf_frame_column *column,
+                                      const sf_texts *texts, const bool *is_unclear,
+                                      const int32_t *leaders, steadfit_error *error) {
+    for (int64_t row = 0; row < frame->rows; row++) {
+        const int32_t word = sf_cell_word(sf_frame_cell(column, row));
+        const int32_t text = word == SF_NO_WORD ? -1 : texts->of_word[word];
+        if (text >= 0 && is_unclear[text]) {
+            return sf_refuse_cell(
+                frame, column, row, error,
+                "may or may not be '%s'; spell them alike, or give the column to --verbatim to "
+                "keep them apart",
+                sf_excerpt_of_string(sf_names_get(&texts->names, leaders[text])).text);
+        }
+    }
+    return STEADFIT_OK;
+}
+
+/* Letter case may be all that a column holds, as with the genotypes AA, Aa and aa, though not where
+ * x and X tick a box that is mostly empty. It is no slip in keys such as aXb and aXB either. */
+static steadfit_status refuse_unclear(const sf_frame *frame, const sf_frame_column *column,
+                                      const sf_texts *texts, const int32_t *leaders,
+                                      int32_t staying, steadfit_error *error) {
+    SF_SCOPED_ARENA(scratch);
+    bool *is_unclear = SF_NEW(&scratch, bool, texts->names.count);
+    if (is_unclear == NULL) {
+        return SF_OUT_OF_MEMORY(error);
+    }
+    const bool is_all = staying == 1 && 2 * column->contents.of_meaning[SF_MEANS_MISSING] <
+                                            sf_cells_meaning(column, SF_NOT_MISSING);
+    bool has_unclear = false;
+    for (int32_t k = 0; k < texts->names.count; k++) {
+        const sf_cell own = sf_names_cell(&texts->names, k);
+        const sf_cell leader = sf_names_cell(&texts->names, leaders[k]);
+        is_unclear[k] = leaders[k] != k && texts->copies[k] > 0 && own.length == leader.length &&
+                        (is_all || (has_odd_capitals(own.text) && has_odd_capitals(leader.text)));
+        has_unclear |= is_unclear[k];
+    }
+    return has_unclear
+               ? sf_agree(frame->data->cluster,
+                          ask_about_case(frame, column, texts, is_unclear, leaders, error), error)
+               : STEADFIT_OK;
+}
+
+steadfit_status sf_merge_lookalikes(const sf_frame *frame, sf_frame_column *column, sf_texts *texts,
+                                    steadfit_error *error) {
+    if (column->is_verbatim) {
+        return STEADFIT_OK;
+    }
+    SF_SCOPED_ARENA(scratch);
+    int32_t *leaders = SF_NEW(&scratch, int32_t, texts->names.count);
+    const int32_t staying = leaders == NULL ? -1 : find_leaders(texts, leaders);
+    if (staying < 0) {
+        return SF_OUT_OF_MEMORY(error);
+    }
+    SF_TRY(refuse_unclear(frame, column, texts, leaders, staying, error));
+    for (int32_t k = 0; k < texts->names.count; k++) {
+        if (leaders[k] != k) {
+            count_oddity(&column->oddities->respelled, sf_names_cell(&texts->names, k),
+                         texts->copies[k]);
+            texts->copies[leaders[k]] += texts->copies[k];
+            texts->copies[k] = 0;
+        }
+    }
+    for (int32_t word = 0; word < column->words.count; word++) {
+        texts->of_word[word] = texts->of_word[word] < 0 ? -1 : leaders[texts->of_word[word]];
+    }
+    return STEADFIT_OK;
+}
+
+/* ---- Matching -------------------------------------------------------------------------- */
+
+/* The known texts under one kind of key. */
+typedef struct lookup {
+    sf_names keys;
+    int32_t *positions; /* -1 where several texts share the key */
+    bool has_shared;
+} lookup;
+
+static bool enter(lookup *known, sf_cell key, int32_t position) {
+    const int32_t count = known->keys.count;
+    const int32_t number = key.text == NULL ? -1 : sf_names_add(&known->keys, key.text, key.length);
+    if (number >= 0) {
+        known->positions[number] = number < count ? -1 : position;
+        known->has_shared |= number < count;
+    }
+    return number >= 0;
+}
+
+static int32_t look_up(const lookup *known, sf_cell key) {
+    const int32_t number = sf_names_find(&known->keys, key.text, key.length);
+    return number < 0 ? -1 : known->positions[number];
+}
+
+typedef struct matcher {
+    const char *const *known;
+    bool with_truths;
+    lookup by_spelling, by_looks, by_value;
+    sf_buffer room;
+} matcher;
+
+/* A number's shortest form; empty for any other text. */
+static sf_cell value_of(sf_cell text, char number[SF_NUMBER_BYTES]) {
+    double value = 0;
+    return (sf_cell){
+        number, reads_as_number(text, '.', &value) ? sf_format_number(value + 0.0, number) : 0};
+}
+
+/* A spreadsheet or a data frame turns 0071 into 71 and 2.50 into 2.5. That is undone, unless the
+ * known texts show that the spelling counts. */
+static int32_t find_by_value(const matcher *work, sf_cell text) {
+    char number[SF_NUMBER_BYTES];
+    const sf_cell value = value_of(text, number);
+    const int32_t position =
+        value.length == 0 || work->by_value.has_shared ? -1 : look_up(&work->by_value, value);
+    return position >= 0 &&
+                   (strcmp(number, text.text) == 0 || strcmp(number, work->known[position]) == 0)
+               ? position
+               : -1;
+}
+
+static bool enter_loosely(matcher *work, int32_t count) {
+    bool entered = true;
+    for (int32_t k = 0; k < count && entered; k++) {
+        char number[SF_NUMBER_BYTES];
+        const sf_cell text = sf_cell_of(work->known[k]);
+        const sf_cell value = value_of(text, number);
+        entered = enter(&work->by_looks, looks_of(text, work->with_truths, &work->room), k) &&
+                  (value.length == 0 || enter(&work->by_value, value, k));
+    }
+    return entered;
+}
+
+static bool match(matcher *work, int32_t count, sf_frame_column *column, const sf_texts *texts,
+                  int32_t *positions) {
+    for (int32_t k = 0; k < count; k++) {
+        if (!enter(&work->by_spelling, sf_cell_of(work->known[k]), k)) {
+            return false;
+        }
+    }
+    /* A caller's numbers have no spelling to keep. */
+    const bool is_loose = !column->is_verbatim || column->had_numbers;
+    for (int32_t k = 0; k < texts->names.count; k++) {
+        const sf_cell text = sf_names_cell(&texts->names, k);
+        positions[k] = look_up(&work->by_spelling, text);
+        if (positions[k] >= 0) {
+            continue;
+        }
+        if (is_loose) {
+            const bool is_ready = work->by_looks.keys.count > 0 || enter_loosely(work, count);
+            const sf_cell looks = looks_of(text, work->with_truths, &work->room);
+            if (!is_ready || looks.text == NULL) {
+                return false;
+            }
+            positions[k] = look_up(&work->by_looks, looks);
+            positions[k] = positions[k] < 0 ? find_by_value(work, text) : positions[k];
+        }
+        /* To read 1 as TRUE, or a caller's 71 as 0071, is no news. */
+        const bool is_plain = column->had_numbers || sf_truth_of(text) >= 0 ||
+                              (text.length == 1 && sf_is_digit(text.text[0]));
+        if (positions[k] < 0 || !is_plain) {
+            count_oddity(positions[k] < 0 ? &column->oddities->others
+                                          : &column->oddities->respelled,
+                         text, texts->copies[k]);
+        }
+    }
+    return true;
+}
+
+steadfit_status sf_match_texts(sf_frame_column *column, const sf_texts *texts,
+                               const char *const *known, int32_t known_count, int32_t *positions,
+                               steadfit_error *error) {
+    SF_SCOPED_ARENA(scratch);
+    matcher work = {.known = known,
+                    .with_truths = column->encoding.matches_truths || column->had_numbers ||
+                                   column->role == SF_ROLE_TARGET,
+                    .by_spelling.positions = SF_NEW(&scratch, int32_t, known_count),
+                    .by_looks.positions = SF_NEW(&scratch, int32_t, known_count),
+                    .by_value.positions = SF_NEW(&scratch, int32_t, known_count)};
+    const bool matched = !scratch.failed && match(&work, known_count, column, texts, positions);
+    sf_names_release(&work.by_spelling.keys);
+    sf_names_release(&work.by_looks.keys);
+    sf_names_release(&work.by_value.keys);
+    sf_buffer_release(&work.room);
+    return matched ? STEADFIT_OK : SF_OUT_OF_MEMORY(error);
+}
