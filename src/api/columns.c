@@ -1,4 +1,5 @@
-/* steadfit_data_from_columns: a table from a caller's memory. */
+#include "api/columns.h"
+
 #include "base/error.h"
 #include "base/number.h"
 #include "model/model.h"
@@ -119,11 +120,10 @@ static steadfit_status build(sf_frame *frame, const steadfit_column *columns, in
     return copied ? sf_frame_finish(frame) : SF_OUT_OF_MEMORY(error);
 }
 
-steadfit_status steadfit_data_from_columns(int64_t rows, int32_t column_count,
-                                           const steadfit_column *columns,
-                                           const steadfit_options *options,
-                                           const steadfit_model *model, steadfit_data **data,
-                                           steadfit_error *error) {
+steadfit_status sf_data_from_columns(int64_t rows, int32_t column_count,
+                                     const steadfit_column *columns, bool more_follow,
+                                     const steadfit_options *options, const steadfit_model *model,
+                                     steadfit_data **data, steadfit_error *error) {
     if (columns == NULL || data == NULL) {
         return SF_FAIL(error, STEADFIT_BAD_ARGUMENT, "`columns` or `data` is NULL");
     }
@@ -147,7 +147,8 @@ steadfit_status steadfit_data_from_columns(int64_t rows, int32_t column_count,
                       .options = options,
                       .model = model,
                       .data = sf_data_create("the table"),
-                      .rows = rows};
+                      .rows = rows,
+                      .more_columns_follow = more_follow};
     const steadfit_status status =
         frame.data == NULL ? SF_OUT_OF_MEMORY(error) : build(&frame, columns, column_count);
     sf_frame_release(&frame);
@@ -158,4 +159,12 @@ steadfit_status steadfit_data_from_columns(int64_t rows, int32_t column_count,
     frame.data->read_seconds = sf_seconds() - start;
     *data = frame.data;
     return STEADFIT_OK;
+}
+
+steadfit_status steadfit_data_from_columns(int64_t rows, int32_t column_count,
+                                           const steadfit_column *columns,
+                                           const steadfit_options *options,
+                                           const steadfit_model *model, steadfit_data **data,
+                                           steadfit_error *error) {
+    return sf_data_from_columns(rows, column_count, columns, false, options, model, data, error);
 }

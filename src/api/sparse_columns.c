@@ -1,4 +1,5 @@
 /* steadfit_data_from_sparse_columns: a table whose last columns never become cells. */
+#include "api/columns.h"
 #include "base/error.h"
 #include "base/names.h"
 #include "base/text.h"
@@ -156,8 +157,8 @@ steadfit_data_from_sparse_columns(int32_t column_count, const steadfit_column *c
     steadfit_status status =
         column_count == 0 && other_columns.column_count == 0
             ? start_empty_table(more->rows, data, error)
-            : steadfit_data_from_columns(more->rows, column_count, columns, options,
-                                         model != NULL ? &narrower : NULL, data, error);
+            : sf_data_from_columns(more->rows, column_count, columns, true, options,
+                                   model != NULL ? &narrower : NULL, data, error);
     if (status == STEADFIT_OK) {
         const sf_run run = sf_options_run(sf_options_or_defaults(options), error);
         status = join(&run, more, names, *data);

@@ -137,7 +137,8 @@ typedef struct sf_frame {
     sf_frame_column **features; /* by place */
     sf_frame_column *target, *weight, *group, *id;
 
-    bool is_file; /* a caller may give the targets of its columns later */
+    bool is_file;             /* a caller may give the targets of its columns later */
+    bool more_columns_follow; /* sparse ones, which never become cells */
     int64_t rows;
     bool has_row_names; /* in a first column that the header does not mention */
 

@@ -185,7 +185,8 @@ steadfit_status sf_write_notes(const sf_frame *frame) {
 }
 
 steadfit_status sf_require_features(const sf_frame *frame) {
-    if (frame->model != NULL || sf_schema_features(frame->data->schema) > 0) {
+    if (frame->model != NULL || frame->more_columns_follow ||
+        sf_schema_features(frame->data->schema) > 0) {
         return STEADFIT_OK;
     }
     char reasons[800] = "";
