@@ -118,6 +118,37 @@ def test_large_whole_numbers_are_still_amounts():
     assert exact(alpha=0).fit(frame, X[:, 1]).coef_ == pytest.approx([1e-17], rel=1e-9, abs=0)
 
 
+def test_a_categorys_levels_and_gaps_are_taken_as_they_are(tmp_path):
+    levels = ["3.1", "3.10", "NA", "null", "a", "A", " a", "01", "1", ""]
+    codes = np.arange(220) % 11 - 1
+    frame = pd.DataFrame({"x, y": pd.Categorical.from_codes(codes, levels)})
+    model = exact(alpha=1e-9).fit(frame, codes)
+    assert set(model.coef_names_) == {f"x, y={level}" for level in levels} | {"x, y (missing)"}
+    for each in (model, reloaded(model, tmp_path)):
+        for new in (frame, frame.astype(object)):
+            with pytest.warns(UserWarning, match="missing cells"):
+                np.testing.assert_allclose(each.predict(new), codes, atol=1e-5)
+    groups = np.arange(200) % 9
+    keyed = FRAME.assign(key=pd.Categorical.from_codes(groups, levels[:9]))
+    expected = Regressor().fit(FRAME, AMOUNT, groups=groups).loo_["loss"]
+    assert Regressor(group="key").fit(keyed, AMOUNT).loo_["loss"] == pytest.approx(expected)
+
+
+def test_a_category_of_numbers_matches_by_value():
+    model = exact(alpha=1e-9).fit(pd.DataFrame({"k": pd.Categorical(LEVEL * 1.0)}), LEVEL)
+    np.testing.assert_allclose(model.predict(pd.DataFrame({"k": LEVEL})), LEVEL, atol=1e-5)
+
+
+def test_the_decimal_mark_holds_for_new_rows(tmp_path):
+    amounts = np.round(5 + X[:, 1], 3)
+    frame = pd.DataFrame({"price": [f"{amount:.3f}".replace(".", ",") for amount in amounts]})
+    model = exact(alpha=0, decimal="comma").fit(frame, amounts)
+    new = pd.DataFrame({"price": ["1,234", "1.234"]})
+    for each in (model, pickle.loads(pickle.dumps(model)), reloaded(model, tmp_path)):
+        predictions = [each.predict(new[k : k + 1])[0] for k in range(2)]
+        assert predictions == pytest.approx([1.234, 1234])
+
+
 @pytest.mark.parametrize("method", ["fit", "partial_fit"])
 @pytest.mark.parametrize(
     "classes",
@@ -219,7 +250,9 @@ def test_coefficients_cannot_be_changed():
 
 
 def sparse_frame(rows, columns, density):
-    matrix = sparse.random_array((rows, columns), density=density, random_state=0).tocsr()
+    matrix = sparse.random_array(
+        (rows, columns), density=density, random_state=np.random.default_rng(0)
+    ).tocsr()
     names = [f"word {j}" for j in range(columns)]
     return matrix, pd.DataFrame.sparse.from_spmatrix(matrix, columns=names)
 
@@ -252,6 +285,13 @@ def test_a_sparse_frame_is_never_made_dense():
     tracemalloc.stop()
     assert peak < 20_000 * 400 * 8 / 10
     np.testing.assert_allclose(predictions, [y, y], atol=1e-3)
+
+
+def test_sparse_dummies_and_dense_ones_can_be_mixed_up():
+    stored, dense = (pd.get_dummies(TOWN, sparse=is_sparse) for is_sparse in (True, False))
+    for trained, new in ((stored, dense), (dense, stored)):
+        model = exact(alpha=1e-9).fit(trained, LEVEL)
+        np.testing.assert_allclose(model.predict(new), LEVEL, atol=1e-5)
 
 
 def test_sparse_columns_may_not_repeat_a_name():

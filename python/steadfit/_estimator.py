@@ -199,7 +199,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     def _new_rows(self, x: Any) -> _inputs.Rows:
         """Rows for the model that is there."""
         if self._by_name:
-            return _tables.with_booleans(self._new_table(x), self._model.boolean_columns)
+            return self._new_table(x)
         has_names = "feature_names_in_" in self.__dict__
         if has_names or not _inputs.is_ready(x) or x.shape[1] != self.n_features_in_:
             _inputs.refuse_hidden_gaps(x, "X")

@@ -49,13 +49,6 @@ class Model:
             found.append(Input(name, str(kind), int(features)))
         return found
 
-    @cached_property
-    def boolean_columns(self) -> set[str]:
-        """The table's columns that had the levels False and True, and no level 0 or 1."""
-        levels = [name.rpartition("=") for name in self.describe()["features"]]
-        booleans = {column for column, _, level in levels if level in ("False", "True")}
-        return booleans - {column for column, _, level in levels if level in ("0", "1")}
-
 
 class Summary:
     """A fit's report. Parsing it would take longer than a small fit, so that waits until asked."""

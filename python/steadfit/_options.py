@@ -16,7 +16,16 @@ from steadfit._handles import parse
 RENAMED = {"lambda": "alpha", "threads": "n_jobs", "seed": "random_state"}
 
 # These are about files, or are arguments of fit.
-NOT_PARAMETERS = {"target", "format", "separator", "no-header", "encoding", "no-intercept"}
+NOT_PARAMETERS = {
+    "target",
+    "format",
+    "separator",
+    "no-header",
+    "encoding",
+    "skip-rows",
+    "first-index",
+    "no-intercept",
+}
 
 DESCRIPTIONS = {
     RENAMED.get(option["name"], option["name"].replace("-", "_")): option

@@ -131,15 +131,6 @@ def array_rows(x: Any, names: Iterable[str], inputs: Sequence[Input]) -> Rows:
     return _table(len(x), columns, more, last)
 
 
-def with_booleans(table: Rows, names: set[str]) -> Rows:
-    """Reads 0 and 1 in these columns as False and True, which `to_numpy` turns into them."""
-    columns = list(table[3])
-    for j, (name, cells, levels) in enumerate(columns):
-        if levels is None and name in names and np.isin(cells[~np.isnan(cells)], (0, 1)).all():
-            columns[j] = name, np.nan_to_num(cells, nan=-1).astype(np.int32), ("False", "True")
-    return (*table[:3], tuple(columns), *table[4:])
-
-
 def with_weights(table: Rows, weights: NDArray[np.float64]) -> Rows:
     """As a column they reach the encoding, which then learns nothing from a row of weight 0."""
     return (*table[:2], table[2] + 1, (*table[3], (WEIGHT_COLUMN, weights, None)), *table[4:])
@@ -150,7 +141,9 @@ def mark_categories(items: Items, parameters: dict[str, Any]) -> None:
     by_option: dict[str, list[str]] = {}
     for name, cells in items:
         if hasattr(cells.dtype, "categories"):
-            by_option.setdefault("categorical", []).append(name)
+            # Numbers match by value, so that 1 in a new frame finds the level 1.0.
+            by_value = cells.dtype.categories.dtype.kind in "iufb"
+            by_option.setdefault("categorical" if by_value else "verbatim", []).append(name)
     for option, names in by_option.items():
         numeric = _options.as_list(parameters.get("numeric", ()))
         given = _options.as_list(parameters.get(option, ()))
