@@ -3,11 +3,8 @@ JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 PYTHON ?= python3
 VENV = build/venv/bin
 CMAKE_BUILD = MAKEFLAGS=-s cmake --build
-# Tests run side by side, so a thread that waits must sleep and not spin.
-SHARING = OMP_WAIT_POLICY=passive OPENBLAS_THREAD_TIMEOUT=4
-CTEST = $(SHARING) ctest --parallel $(JOBS) --output-on-failure --no-tests=error --timeout 300 \
-    --test-dir
-PYTEST = $(SHARING) $(VENV)/python -m pytest --numprocesses $(JOBS) --dist worksteal
+CTEST = ctest --parallel $(JOBS) --output-on-failure --no-tests=error --timeout 300 --test-dir
+PYTEST = $(VENV)/python -m pytest --numprocesses $(JOBS) --dist worksteal
 
 .PHONY: all demo picture test wheel test-wheel sanitize fuzz lint bench clean with-python with-tests
 .NOTPARALLEL:

@@ -6,6 +6,7 @@ asserted too, and that does count mapped files.
 """
 
 import json
+import os
 import resource
 from typing import NamedTuple
 
@@ -92,13 +93,20 @@ def test_a_limit_too_small_for_openblas_never_hangs(steadfit, tmp_path, kind):
     (tmp_path / "data").write_bytes(b"".join(table_text(PART, 40)))
     fit = ("fit", "data", "--target", "y", "--lambda", 1e-3, "--method", "newton")
 
-    def within(mebibytes):
-        return {"preexec_fn": Limited(steadfit, kind, mebibytes * MIB).restrict, "timeout": 30}
+    def within(mebibytes, threads=1):
+        restrict = Limited(steadfit, kind, mebibytes * MIB).restrict
+        # malloc would reserve 64 MiB of addresses for each thread.
+        env = {"OMP_NUM_THREADS": str(threads), "MALLOC_ARENA_MAX": "1"}
+        return {"preexec_fn": restrict, "timeout": 30, "env": env}
 
     assert "ulimit" in steadfit.refuses(*fit, **within(130))
     assert "ulimit" in steadfit.refuses(*fit, **within(250))
-    assert "fewer --threads" in steadfit.refuses(*fit, "--threads", 4, **within(450))
-    assert steadfit.json(*fit, env={"OMP_NUM_THREADS": "2"}, **within(450))["converged"]
+    if os.cpu_count() > 1:
+        assert "OMP_NUM_THREADS" in steadfit.refuses(*fit, **within(250, threads=2))
+    assert steadfit.json(*fit, **within(500, threads=2))["solver"]["threads"] == 1
+    # There is room for one buffer, at which the threads take turns.
+    crowded = steadfit.json(*fit, "--threads", 4, **within(400))
+    assert crowded["objective"] == steadfit.json(*fit, "--threads", 4)["objective"]
 
 
 @pytest.fixture(scope="module")

@@ -93,3 +93,20 @@ together = Parallel(3, prefer="threads")(delayed(fit)() for _ in range(6))
 print(all(np.array_equal(one.coef_, together[0].coef_) for one in together))
 """
     assert output_of(code) == ["1", "1", "1", "True"]
+
+
+@pytest.mark.parametrize("first", ["sklearn.linear_model", "steadfit"])
+def test_binding_by_any_copy_of_openmp_hides_no_cpu(first, monkeypatch):
+    code = """
+from threadpoolctl import threadpool_limits
+before = set(os.listdir("/proc/self/task"))
+print(fit().report_["solver"]["threads"])
+workers = set(os.listdir("/proc/self/task")) - before
+print(*(len(os.sched_getaffinity(int(worker))) for worker in workers))
+with threadpool_limits(1):
+    print(fit().report_["solver"]["threads"])
+"""
+    monkeypatch.setitem(globals(), "PRELUDE", f"import {first}{PRELUDE}")
+    unbound = output_of(code)
+    monkeypatch.setenv("OMP_PROC_BIND", "true")
+    assert output_of(code) == unbound
