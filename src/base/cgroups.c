@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 void sf_cgroup_numbers(const char *folder, const char *name, long long numbers[2]) {
     char text[2 * PATH_MAX];
@@ -23,16 +24,19 @@ void sf_cgroup_numbers(const char *folder, const char *name, long long numbers[2
 }
 
 /* A group is bound by each of its ancestors too. Inside a container only the last may exist. */
-static double limit_of_group(const char *root, const char *controller, char *group,
-                             sf_group_limit *limit_of) {
-    double least = INFINITY;
+static void tighten_by_group(const char *root, const char *controller, char *group,
+                             sf_group_limit *limit_of, sf_cgroup_bound *least) {
     for (;;) {
         char folder[PATH_MAX];
         (void)snprintf(folder, sizeof folder, "%s/%s%s", root, controller, group);
-        least = fmin(least, limit_of(folder, controller[0] == '\0'));
+        const double limit = limit_of(folder, controller[0] == '\0');
+        struct stat status;
+        if (isfinite(limit) && limit <= least->limit && stat(folder, &status) == 0) {
+            *least = (sf_cgroup_bound){limit, status.st_ino};
+        }
         char *last = strrchr(group, '/');
         if (last == NULL) {
-            return least;
+            return;
         }
         *last = '\0';
     }
@@ -47,13 +51,13 @@ static bool lists(char *controllers, const char *controller) {
     return false;
 }
 
-double sf_cgroup_limit(const char *membership, const char *root, const char *controller,
-                       sf_group_limit *limit_of) {
+sf_cgroup_bound sf_cgroup_limit(const char *membership, const char *root, const char *controller,
+                                sf_group_limit *limit_of) {
+    sf_cgroup_bound least = {INFINITY, 0};
     FILE *file = fopen(membership, "re");
     if (file == NULL) {
-        return INFINITY;
+        return least;
     }
-    double least = INFINITY;
     char line[PATH_MAX / 2];
     /* Each line is id:controllers:group, and version 2 lists no controllers. */
     while (fgets(line, sizeof line, file) != NULL) {
@@ -64,8 +68,7 @@ double sf_cgroup_limit(const char *membership, const char *root, const char *con
         if (group != NULL) {
             const bool unified = controllers[0] == '\0';
             if (unified || lists(controllers, controller)) {
-                least =
-                    fmin(least, limit_of_group(root, unified ? "" : controller, group, limit_of));
+                tighten_by_group(root, unified ? "" : controller, group, limit_of, &least);
             }
         }
     }

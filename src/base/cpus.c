@@ -31,7 +31,7 @@ static double quota_of_folder(const char *folder, bool unified) {
 }
 
 int sf_cpu_quota(const char *membership, const char *root) {
-    return (int)fmin(sf_cgroup_limit(membership, root, "cpu", quota_of_folder), INT_MAX);
+    return (int)fmin(sf_cgroup_limit(membership, root, "cpu", quota_of_folder).limit, INT_MAX);
 }
 
 /* ---- OpenMP's places ------------------------------------------------------------------- */

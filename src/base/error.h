@@ -11,7 +11,8 @@ void sf_error_set(steadfit_error *error, steadfit_status status, const char *for
 /* Records the failure and yields its status. A macro, so that analysers see the value. */
 #define SF_FAIL(error, status, ...) (sf_error_set((error), (status), __VA_ARGS__), (status))
 
-#define SF_OUT_OF_MEMORY(error) SF_FAIL((error), STEADFIT_NO_MEMORY, "out of memory")
+#define SF_NO_MEMORY_TEXT "out of memory"
+#define SF_OUT_OF_MEMORY(error) SF_FAIL((error), STEADFIT_NO_MEMORY, SF_NO_MEMORY_TEXT)
 
 /* Passes a failure on. For functions that own nothing, or keep it all in an arena. */
 #define SF_TRY(call)                                                                               \

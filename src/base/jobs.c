@@ -61,7 +61,8 @@ static void run_job(batch *shared, int number, int threads, int64_t index) {
                         .monitor = keep_going,
                         .monitor_context = &self,
                         .error = &error,
-                        .cluster = shared->run->cluster};
+                        .cluster = shared->run->cluster,
+                        .memory_share = shared->run->memory_share};
     if (keep_going(&self, NULL, 0)) {
         const steadfit_status status = shared->job(shared->context, index, number, &own);
         if (status != STEADFIT_OK) {

@@ -126,10 +126,10 @@ static bool keep_only(sf_range rows, sf_range positions, steadfit_data *data) {
     return !data->memory.failed;
 }
 
-static bool is_large(const sf_matrix *x) {
+static bool is_large(const sf_run *run, const sf_matrix *x) {
     const size_t entry_bytes =
         (x->values != NULL ? sizeof(double) : 0) + (x->indices != NULL ? sizeof(int32_t) : 0);
-    return (double)sf_matrix_entries(x) * (double)entry_bytes > sf_memory_for_rows();
+    return (double)sf_matrix_entries(x) * (double)entry_bytes > sf_memory_for_rows(run);
 }
 
 steadfit_status sf_cache_page(const char *path, steadfit_data *data, steadfit_error *error) {
@@ -159,7 +159,7 @@ steadfit_status sf_cache_map(const sf_run *run, const char *path, sf_cache_share
     if (share.parts > 1 && !keep_only(rows, positions, data)) {
         return SF_OUT_OF_MEMORY(run->error);
     }
-    if (is_large(&data->x)) {
+    if (is_large(run, &data->x)) {
         SF_TRY(sf_cache_page(path, data, run->error));
     }
     return sf_verify_entries(&alone, &file, data);

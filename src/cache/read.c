@@ -264,7 +264,7 @@ static steadfit_status suit(sf_reader *reader, const json_t *description,
     return sf_data_note(data, error,
                         "the rows do not fit the %.0f MiB of memory that may be used, so each pass "
                         "streams them from the cache",
-                        sf_usable_memory() / (1 << 20));
+                        sf_usable_memory(reader->run) / (1 << 20));
 }
 
 steadfit_status sf_cache_read(sf_reader *reader, const char *path,

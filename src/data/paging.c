@@ -2,9 +2,9 @@
 
 #include "base/memory.h"
 
-bool sf_has_room_for_squares(const sf_matrix *x, int threads, double size) {
+bool sf_has_room_for_squares(const sf_run *run, const sf_matrix *x, double size) {
     return !sf_must_stream(x) ||
-           (threads + 2) * size * size * sizeof(double) <= sf_usable_memory() / 2;
+           (run->threads + 2) * size * size * sizeof(double) <= sf_usable_memory(run) / 2;
 }
 
 /* A copy of a matrix still names the original's files, but its arrays lie elsewhere. */

@@ -4,6 +4,7 @@
 #ifndef SF_DATA_PAGING_H
 #define SF_DATA_PAGING_H
 
+#include "base/run.h"
 #include "data/storage.h"
 #include "data/whole.h"
 #include "kernels/kernels.h"
@@ -20,7 +21,7 @@ static inline bool sf_must_stream(const sf_matrix *x) {
 
 /* False if the rows must stream, and a square matrix of this size for each thread, with its sum
  * and its factor, would take most of what memory there is. */
-bool sf_has_room_for_squares(const sf_matrix *x, int threads, double size);
+bool sf_has_room_for_squares(const sf_run *run, const sf_matrix *x, double size);
 
 /* Where a copy of the rows belongs, for SF_NEW_SPILLED. */
 static inline struct sf_spill *sf_spill_of(const sf_matrix *x) {

@@ -11,6 +11,7 @@
 #include "fit/recipe_options.h"
 #include "fit/resume.h"
 #include "options/sharing.h"
+#include "solve/footprint.h"
 
 /* Weights that are all 1 are no weights. */
 static const double *weights_of(const steadfit_data *data, double *total) {
@@ -68,6 +69,26 @@ static steadfit_status check_options(const sf_training *training) {
     SF_TRY(sf_check_sharing(training->options, error));
     SF_TRY(check_l1_options(training->options, error));
     return sf_check_gradient_options(training->options, error);
+}
+
+/* What even the easiest fit of each kind writes. tests/test_memory.py holds these below the
+ * measured peaks. */
+static sf_footprint least_footprint(const sf_training *training) {
+    const steadfit_options *options = training->options;
+    const bool exact = sf_training_is_exact(training);
+    if (sf_l1_is_open(options)) {
+        return (sf_footprint){.scores = 5, .coefficients = 5};
+    }
+    if (sf_lambda_is_open(options) && !sf_certifies(options)) {
+        return (sf_footprint){.scores = exact ? 6 : 5, .coefficients = exact ? 6 : 8};
+    }
+    if (!exact) {
+        return (sf_footprint){.scores = 1, .coefficients = 2};
+    }
+    if (options->objective.l1 > 0) {
+        return (sf_footprint){.scores = 4, .coefficients = 3};
+    }
+    return (sf_footprint){.scores = 2, .coefficients = training->design.intercept ? 3 : 1};
 }
 
 static steadfit_status pose_problem(sf_training *training, sf_arena *memory) {
@@ -139,6 +160,8 @@ steadfit_status sf_training_prepare(sf_training *training, const steadfit_data *
                                          .fixed_spreads = data->fixed_spreads,
                                          .intercept = !objective->no_intercept}};
     SF_TRY(check_options(training));
+    SF_TRY(
+        sf_require_footprint(&training->design, sf_task_outputs(task), least_footprint(training)));
     SF_TRY(sf_blas_prepare(error));
     SF_TRY(pose_problem(training, memory));
     SF_TRY(sf_balance_classes(training, memory));

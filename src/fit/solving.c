@@ -10,6 +10,7 @@
 #include "fit/resume.h"
 #include "fit/tuning.h"
 #include "lasso/lasso.h"
+#include "solve/footprint.h"
 
 static bool wins_own_class(const sf_problem *problem, int64_t row, const double *scores) {
     const int32_t outputs = problem->loss.outputs;
@@ -81,9 +82,9 @@ static void take_guess(sf_training *training) {
 
 steadfit_status sf_training_solve(sf_training *training) {
     take_guess(training);
-    if (sf_l1_is_open(training->options)) {
-        return sf_choose_l1(training, solve);
-    }
     const bool tunes = sf_lambda_is_open(training->options) && !sf_certifies(training->options);
-    return tunes ? sf_tune(training, solve) : solve(training);
+    const steadfit_status status = sf_l1_is_open(training->options) ? sf_choose_l1(training, solve)
+                                   : tunes                          ? sf_tune(training, solve)
+                                                                    : solve(training);
+    return sf_explain_footprint(&training->design, training->problem.loss.outputs, status);
 }

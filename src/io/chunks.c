@@ -153,13 +153,14 @@ static steadfit_status require_room(const sf_reader *reader) {
                          kept->targets.size + kept->weights.size + kept->groups.size +
                          kept->lines.size + kept->id_starts.size + kept->id_text.size +
                          reader->word_bytes;
-    if (kept->spill != NULL || (double)bytes <= sf_memory_for_rows()) {
+    if (kept->spill != NULL || (double)bytes <= sf_memory_for_rows(reader->run)) {
         return STEADFIT_OK;
     }
     return SF_FAIL(reader->run->error, STEADFIT_NO_MEMORY,
                    "%s, line %lld: the rows so far pass the limit of three quarters of the memory, "
                    "which is %.0f MiB; `steadfit convert` makes a cache, which may be larger",
-                   reader->data->name, (long long)reader->line, sf_usable_memory() / (1 << 20));
+                   reader->data->name, (long long)reader->line,
+                   sf_usable_memory(reader->run) / (1 << 20));
 }
 
 static steadfit_status merge(sf_reader *reader, const sf_parser *parser, slot *own) {

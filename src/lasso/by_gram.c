@@ -58,7 +58,7 @@ sf_gram_use sf_lasso_use_of_gram(const sf_problem *problem, int64_t solves) {
     const sf_design *design = problem->design;
     if (sf_must_stream(design->x)) {
         const bool fits = size <= LARGEST_CHOSEN && size < sf_problem_rows(problem) &&
-                          sf_has_room_for_squares(design->x, design->run->threads, (double)size);
+                          sf_has_room_for_squares(design->run, design->x, (double)size);
         return fits ? SF_GRAM_AT_ONCE : SF_GRAM_NEVER;
     }
     const double entries = (double)sf_whole_entries(design->x) * problem->loss.outputs;

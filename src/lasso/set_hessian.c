@@ -48,7 +48,7 @@ static bool fits(const sf_set_hessian *hessian) {
     const double count = (double)member_count(hessian);
     return count <= MOST_COLUMNS &&
            count * count <= sf_max((double)sf_whole_entries(design->x), SMALL_MATRIX) &&
-           sf_has_room_for_squares(design->x, design->run->threads, SLOTS_PER_MEMBER * count);
+           sf_has_room_for_squares(design->run, design->x, SLOTS_PER_MEMBER * count);
 }
 
 static bool could_repay(const sf_set_hessian *hessian) {

@@ -135,6 +135,7 @@ sf_run sf_options_run(const steadfit_options *options, steadfit_error *error) {
         .monitor_context = options->monitor_context,
         .error = error,
         .cluster = options->cluster,
+        .memory_share = options->memory_share,
     };
 }
 

@@ -10,6 +10,7 @@
 #include "base/cpus.h"
 #include "base/error.h"
 #include "base/json_text.h"
+#include "base/memory.h"
 #include "base/names.h"
 #include "base/scalar.h"
 #include "kernels/kernels.h"
@@ -78,6 +79,8 @@ typedef struct member {
     uint64_t blas;
     uint64_t machine;
     cpu_set_t cpus;
+    double machine_memory;
+    sf_cgroup_bound container_memory;
 } member;
 
 static uint64_t hash_of(const char *text) {
@@ -94,8 +97,10 @@ static bool introduce(const steadfit_options *options, member *own) {
     *own = (member){.request = hash_of(given) ^ hash_of(STEADFIT_VERSION),
                     .kernels = hash_of(sf_options_run(options, NULL).kernels->name),
                     .blas = hash_of(openblas_get_corename()),
-                    .machine = hash_of(machine)};
-    own->cpus = sf_allowed_cpus();
+                    .machine = hash_of(machine),
+                    .cpus = sf_allowed_cpus(),
+                    .machine_memory = sf_machine_memory(),
+                    .container_memory = sf_memory_quota("/proc/self/cgroup", "/sys/fs/cgroup")};
     free(given);
     return true;
 }
@@ -127,6 +132,18 @@ static int fair_threads(const member *members, int32_t count, const member *own)
     return (int)sf_clamp(share, 1, sf_usable_cpus());
 }
 
+/* Processes divide their machine's memory, and those under one container's limit divide that. */
+static double fair_memory(const member *members, int32_t count, const member *own) {
+    int neighbours = 0;
+    int in_container = 0;
+    for (const member *other = members; other < members + count; other++) {
+        neighbours += other->machine == own->machine;
+        in_container += other->machine == own->machine &&
+                        other->container_memory.group == own->container_memory.group;
+    }
+    return sf_min(own->machine_memory / neighbours, own->container_memory.limit / in_container);
+}
+
 steadfit_status steadfit_options_set_cluster(steadfit_options *options, steadfit_cluster *cluster,
                                              steadfit_error *error) {
     if (options == NULL || cluster == NULL || cluster->reduce == NULL || cluster->gather == NULL ||
@@ -153,6 +170,7 @@ steadfit_status steadfit_options_set_cluster(steadfit_options *options, steadfit
         const int threads = fair_threads(members, cluster->size, &members[cluster->rank]);
         options->threads = (int64_t)-sf_most(cluster, -threads);
     }
+    options->memory_share = fair_memory(members, cluster->size, &members[cluster->rank]);
     options->cluster = cluster;
     return sf_check_sharing(options, error);
 }

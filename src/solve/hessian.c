@@ -32,7 +32,7 @@ static double triangle_cost(const sf_problem *problem, sf_hessian_plan plan) {
     const bool coupled = is_coupled(problem, plan);
     const double side = (double)width * (coupled ? outputs : sqrt(outputs));
     if (side > SF_LARGEST_FACTOR ||
-        !sf_has_room_for_squares(problem->design->x, problem->design->run->threads, side)) {
+        !sf_has_room_for_squares(problem->design->run, problem->design->x, side)) {
         return INFINITY;
     }
     return coupled ? outputs * (outputs - 1) / 2 * gram +

@@ -8,6 +8,7 @@
 #include "base/scalar.h"
 #include "data/gram.h"
 #include "solve/descent.h"
+#include "solve/footprint.h"
 
 /* The pure diagonal splits the large cluster of eigenvalues at lambda; a part of it does not. */
 static const double DIAGONAL_SHARE = 0.01;
@@ -19,6 +20,10 @@ static const double ABSURD_FALL = 100;
 static const double CYCLES_PER_COEFFICIENT = 16; /* for the vectors of one step */
 static const double TYPICAL_PASSES = 70;
 static const double QUADRATIC_PASSES = 30; /* one linear system is the whole problem */
+
+/* The first step writes the five below that have an entry for each coefficient, and its direction.
+ */
+enum { STEP_VECTORS = 6 };
 
 typedef struct truncated_newton {
     sf_descent descent;
@@ -122,6 +127,11 @@ static steadfit_status iterate(truncated_newton *state) {
     bool over = false;
     bool settled_before = false;
     SF_TRY(sf_descent_check(descent, &over));
+    if (!over) {
+        const sf_problem *problem = descent->problem;
+        SF_TRY(sf_require_footprint(problem->design, problem->loss.outputs,
+                                    (sf_footprint){.coefficients = STEP_VECTORS}));
+    }
     for (int64_t count = 0; !over; count++) {
         /* The diagonal settles early, so it is renewed ever more rarely. */
         if ((count & (count - 1)) == 0 && count != 1) {

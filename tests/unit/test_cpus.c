@@ -67,13 +67,17 @@ static void test_memory_limits_of_both_versions(void **state) {
     assert_int_equal(mkdir("memory", 0700), 0);
     write_file("groups", "4:memory:/hidden\n0::/a\n");
     write_file("a/memory.max", "max\n");
-    assert_true(isinf(sf_memory_quota("groups", ".")));
+    assert_true(isinf(sf_memory_quota("groups", ".").limit));
     write_file("memory.max", "8589934592\n");
-    assert_true(sf_memory_quota("groups", ".") == 0x1p33);
+    assert_true(sf_memory_quota("groups", ".").limit == 0x1p33);
+    const uint64_t parent = sf_memory_quota("groups", ".").group;
+    write_file("sibling", "0::/b\n");
+    assert_true(sf_memory_quota("sibling", ".").group == parent);
     write_file("a/memory.high", "4294967296\n");
-    assert_true(sf_memory_quota("groups", ".") == 0x1p32);
+    assert_true(sf_memory_quota("groups", ".").limit == 0x1p32);
+    assert_true(sf_memory_quota("groups", ".").group != parent);
     write_file("memory/memory.limit_in_bytes", "1048576\n");
-    assert_true(sf_memory_quota("groups", ".") == 0x1p20);
+    assert_true(sf_memory_quota("groups", ".").limit == 0x1p20);
 }
 
 int main(void) {

@@ -1,0 +1,41 @@
+/* Ranks on one machine divide its memory. Here the other ranks are copies of this one.
+ */
+#include <string.h>
+
+#include "base/memory.h"
+#include "check.h"
+#include "options/options.h"
+
+enum { RANKS = 4 };
+
+/* Sizes are gathered as sums in which each rank fills its own place. */
+static void reduce(void *context, double *values, int64_t count, bool to_largest) {
+    (void)context;
+    for (int64_t k = 1; k < count && !to_largest; k++) {
+        values[k] = values[0];
+    }
+}
+
+static void gather(void *context, void *bytes, const int64_t *starts) {
+    (void)context;
+    for (int rank = 1; rank < RANKS; rank++) {
+        memcpy((char *)bytes + starts[rank], bytes, (size_t)starts[1]);
+    }
+}
+
+static void ranks_divide_the_memory(void **state) {
+    (void)state;
+    steadfit_error error;
+    steadfit_options *options = steadfit_options_create();
+    const sf_run alone = sf_options_run(options, &error);
+    steadfit_cluster cluster = {.size = RANKS, .reduce = reduce, .gather = gather};
+    assert_ok(steadfit_options_set_cluster(options, &cluster, &error), &error);
+    const sf_run rank = sf_options_run(options, &error);
+    assert_true(sf_usable_memory(&rank) == sf_usable_memory(&alone) / RANKS);
+    steadfit_options_free(options);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {cmocka_unit_test(ranks_divide_the_memory)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
