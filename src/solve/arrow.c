@@ -74,22 +74,17 @@ sf_arrow *sf_arrow_create(const sf_problem *problem, sf_arena *memory) {
     return kept;
 }
 
-typedef struct level_entry {
-    int64_t level;
-    double value; /* 0 for a row without a level */
-} level_entry;
-
-static level_entry split_row(const sf_arrow *arrow, int64_t row, double *others) {
+static sf_arrow_entry split_row(const sf_arrow *arrow, int64_t row, double *others) {
     const sf_matrix *x = arrow->packer.design->x;
     const int64_t end = sf_matrix_start(x, row + 1);
-    level_entry own = {0, 0};
+    sf_arrow_entry own = {0, 0};
     memcpy(others, arrow->empty_row, (size_t)arrow->others * sizeof *others);
     for (int64_t entry = sf_matrix_start(x, row); entry < end; entry++) {
         const int64_t j = sf_matrix_index(x, entry);
         const int64_t level = j - arrow->levels.first;
         const double value = sf_matrix_value(x, entry);
         if (level >= 0 && level < arrow->levels.count) {
-            own = (level_entry){level, value * arrow->packer.scales[j]};
+            own = (sf_arrow_entry){level, value * arrow->packer.scales[j]};
         } else {
             others[level < 0 ? j : j - arrow->levels.count] =
                 (value - arrow->packer.centers[j]) * arrow->packer.scales[j];
@@ -125,7 +120,7 @@ steadfit_status sf_arrow_build(const sf_arrow *arrow, const double *curvatures) 
         for (int64_t row = rows.first; row < rows.first + rows.count; row++) {
             if (factors[row] > 0) {
                 double *line = arrow->panel + others * lines++;
-                const level_entry own = split_row(arrow, row, line);
+                const sf_arrow_entry own = split_row(arrow, row, line);
                 arrow->diagonal[own.level] += factors[row] * own.value * own.value;
                 design->run->kernels->add(others, factors[row] * own.value, line,
                                           arrow->border + own.level * others);
@@ -250,6 +245,25 @@ void sf_arrow_solve(const sf_arrow *arrow, int count, double *columns, int strid
     }
 }
 
+static sf_arrow_entry eliminate(const sf_arrow *arrow, sf_arrow_entry own, double *others) {
+    arrow->packer.design->run->kernels->add(arrow->others, -own.value * arrow->inverse[own.level],
+                                            arrow->border + own.level * arrow->others, others);
+    return (sf_arrow_entry){own.level, own.value * sqrt(arrow->inverse[own.level])};
+}
+
+sf_arrow_entry sf_arrow_eliminate_row(const sf_arrow *arrow, int64_t row, double *others) {
+    return eliminate(arrow, split_row(arrow, row, others), others);
+}
+
+sf_arrow_entry sf_arrow_eliminate_column(const sf_arrow *arrow, int64_t column, double *others) {
+    const int64_t level = column - arrow->levels.first;
+    if (level >= 0 && level < arrow->levels.count) {
+        return eliminate(arrow, (sf_arrow_entry){level, 1}, others);
+    }
+    others[level < 0 ? column : column - arrow->levels.count] = 1;
+    return (sf_arrow_entry){0, 0};
+}
+
 typedef struct form_work {
     const sf_arrow *arrow;
     const double *wanted;
@@ -270,11 +284,8 @@ static steadfit_status form_block(void *context, int64_t job, int worker, const 
     int64_t count = 0;
     for (int64_t row = rows.first; row < rows.first + rows.count; row++) {
         if (work->wanted[row] > 0) {
-            const level_entry own = split_row(arrow, row, panel + count * others);
-            const double share = own.value * arrow->inverse[own.level];
-            run->kernels->add(others, -share, arrow->border + own.level * others,
-                              panel + count * others);
-            work->forms[row] = share * own.value;
+            const sf_arrow_entry own = sf_arrow_eliminate_row(arrow, row, panel + count * others);
+            work->forms[row] = own.value * own.value;
             listed[count++] = row;
         }
     }

@@ -42,6 +42,16 @@ steadfit_status sf_arrow_factor(const sf_arrow *arrow, double *jitter);
 /* Multiplies the first `count` columns of a matrix, whose lines lie `stride` apart, by H^-1. */
 void sf_arrow_solve(const sf_arrow *arrow, int count, double *columns, int stride);
 
+typedef struct sf_arrow_entry {
+    int64_t level;
+    double value; /* 0 for a vector without a level */
+} sf_arrow_entry;
+
+/* For a vector with v in its level and r elsewhere: returns v / sqrt(D), and leaves r - B' v / D in
+ * `others`. The vector is a row, or a column's unit vector, for which `others` must be zeros. */
+sf_arrow_entry sf_arrow_eliminate_row(const sf_arrow *arrow, int64_t row, double *others);
+sf_arrow_entry sf_arrow_eliminate_column(const sf_arrow *arrow, int64_t column, double *others);
+
 /* As in data/forms.h. */
 steadfit_status sf_arrow_forms(const sf_arrow *arrow, const double *wanted, double *forms);
 double sf_arrow_condition(const sf_arrow *arrow);
