@@ -7,6 +7,7 @@ from ranks import Ranks
 from scipy.special import expit
 
 LEVELS, ROWS = 9000, 20_000
+EVERY_LEVEL = ("--min-level-rows", 1)
 
 
 @pytest.fixture
@@ -17,9 +18,10 @@ def table():
     return pd.DataFrame({"user": [f"u{k}" for k in level], "y": np.where(signal > 0, "yes", "no")})
 
 
-def audit(steadfit, path, table, penalty):
+def audit(steadfit, path, table, penalty, levels=EVERY_LEVEL):
     table.to_csv(path, index=False)
-    return steadfit.json("audit", path, "--target", "y", "--lambda", penalty, "--bootstrap", 0)
+    options = ["--target", "y", "--lambda", penalty, "--bootstrap", 0, *levels]
+    return steadfit.json("audit", path, *options)
 
 
 def test_an_audit_of_one_is_bracketed(steadfit, tmp_path, table):
@@ -28,14 +30,21 @@ def test_an_audit_of_one_is_bracketed(steadfit, tmp_path, table):
     assert report["loo"]["method"] == "bracketed"
 
 
-def test_squared_loss_has_the_closed_form_of_shrunken_means(steadfit, tmp_path, table):
+def test_no_bracket_is_claimed_where_too_many_levels_fall_to_refit(steadfit, tmp_path, table):
+    loo = audit(steadfit, tmp_path / "data.csv", table, 1e-3, levels=())["loo"]
+    assert loo["method"] == "approximate"
+    assert "loss_bracket" not in loo
+
+
+@pytest.mark.parametrize("least", [1, 2, 3])
+def test_squared_loss_has_the_closed_form_of_shrunken_means(steadfit, tmp_path, table, least):
     table["y"] = (table["y"] == "yes") + np.random.default_rng(1).normal(size=ROWS)
     table.to_csv(tmp_path / "data.csv", index=False)
     options = ["--target", "y", "--lambda", 1e-4, "--no-intercept", "--scale", "none"]
-    loo = steadfit.json("audit", "data.csv", *options)["loo"]
+    loo = steadfit.json("audit", "data.csv", *options, "--min-level-rows", least)["loo"]
     by_user = table.groupby("user")["y"]
     others = by_user.transform("count") - 1
-    held_out = (by_user.transform("sum") - table["y"]) / (others + ROWS * 1e-4)
+    held_out = (by_user.transform("sum") - table["y"]) / (others + ROWS * 1e-4) * (others >= least)
     assert loo["method"] == "exact"
     assert loo["loss"] == pytest.approx(((held_out - table["y"]) ** 2).mean() / 2, rel=1e-9)
 
@@ -91,7 +100,7 @@ def test_a_negligible_penalty_does_not_let_a_level_remember_its_only_row(
 ):
     table = few_rows_each(tmp_path / "data.csv", 500)
     options = ["--target", "y", "--lambda", 1e-15, *["--no-intercept"] * (not intercept)]
-    loo = steadfit.json("audit", "data.csv", *options)["loo"]
+    loo = steadfit.json("audit", "data.csv", *options, *EVERY_LEVEL)["loo"]
     by_user = table.groupby("user")["y"]
     others = by_user.transform("count") - 1
     means = by_user.mean()
@@ -102,11 +111,13 @@ def test_a_negligible_penalty_does_not_let_a_level_remember_its_only_row(
     assert loo["loss"] == pytest.approx(((held_out - table["y"]) ** 2).mean() / 2, rel=1e-3)
 
 
-def test_a_weak_penalty_does_not_stop_logistic_refits_short(steadfit, tmp_path):
+@pytest.mark.parametrize("least", [1, 2])
+def test_a_weak_penalty_does_not_stop_logistic_refits_short(steadfit, tmp_path, least):
     table = few_rows_each(tmp_path / "data.csv", 500)
     table["y"] = (table["y"] > 0).astype(int)
     table.to_csv(tmp_path / "data.csv", index=False)
     options = ["--target", "y", "--lambda", 1e-9, "--no-intercept", "--scale", "none"]
+    options += ["--min-level-rows", least]
     loo = steadfit.json("audit", "data.csv", *options, "--bootstrap", 0)["loo"]
     by_user = table.groupby("user")["y"]
     ones = (by_user.transform("sum") - table["y"]).to_numpy()
@@ -115,6 +126,6 @@ def test_a_weak_penalty_does_not_stop_logistic_refits_short(steadfit, tmp_path):
     for step in 32 * 0.5 ** np.arange(50):  # each level's weight, by bisection
         slope = zeros * expit(held_out) - ones * expit(-held_out) + 500 * 1e-9 * held_out
         held_out -= step * np.sign(slope)
-    losses = np.logaddexp(0, (1 - 2 * table["y"]) * held_out)
+    losses = np.logaddexp(0, (1 - 2 * table["y"]) * held_out * (ones + zeros >= least))
     assert loo["method"] == "exact"
     assert loo["loss"] == pytest.approx(losses.mean(), rel=2e-8)

@@ -174,6 +174,7 @@ def test_levels_that_only_remember_a_row_have_no_effect(steadfit, tmp_path, weig
     y = 0.5 * x + random.normal(size=200)
     write_columns(tmp_path / "t.csv", x=x, ticket=tickets, w=random.uniform(1, 4, 200), y=y)
     options = ["--weight" if weighted else "--ignore", "w", "--lambda", 1e-4, "-o", "m"]
+    options += ["--min-level-rows", 1]
     leading = steadfit.json("audit", "t.csv", "--target", "y", *options)["leading_columns"]
     assert np.std(steadfit.json("show", "m")["weights"]) > 0.5
     assert leading[0]["column"] == "x"

@@ -108,7 +108,7 @@ def test_no_header(steadfit, fit):
 def test_the_model_is_ridge_on_the_documented_encoding(steadfit, fit):
     rows = sample(2)
     rows[0][2], rows[1][2], rows[2][2], rows[4][0], rows[5][0] = "pink", "teal", "?", "nA", "NULL"
-    model = fit(text_of(rows))
+    model = fit(text_of(rows), "--min-level-rows", 1)
     size = np.array([row[0] if isinstance(row[0], float) else np.nan for row in rows])
     colour = np.array([row[2] for row in rows])
     x = {
@@ -173,7 +173,8 @@ def test_dates_are_days(fit, form):
 
 def test_rare_levels_are_pooled_only_among_too_many(fit):
     usual = ["usual"] * 2000
-    assert len(fit(columns(x=usual + [f"p{k}" for k in range(9999)]))["features"]) == 10_000
+    unpooled = fit(columns(x=usual + [f"p{k}" for k in range(9999)]), "--min-level-rows", 1)
+    assert len(unpooled["features"]) == 10_000
     singles = [f"p{k}" for k in range(10_000)]
     assert fit(columns(x=[*usual, *singles, "p0"]))["features"] == ["x=p0", "x=usual", "x (other)"]
     many_pairs = fit(columns(x=usual + singles + singles[:200]))
@@ -226,7 +227,7 @@ def test_five_percent_of_words_separate_strays_from_text(steadfit, fit):
         "fit", "-", "--target", "y", input=columns(x=[*cells, "12.5kg", "a"])
     )
     assert "line 40, column 'x': the value '12.5kg'" in message
-    mixed = fit(columns(x=[*cells, "a", "a", "1.0", "b"]))
+    mixed = fit(columns(x=[*cells, "a", "a", "1.0", "b"]), "--min-level-rows", 1)
     assert mixed["features"] == ["x=0", "x=1", "x=2", "x=3", "x=a", "x=b"]
     assert "mixing numbers with words: 'x'" in mixed["notes"]
 

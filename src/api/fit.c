@@ -9,6 +9,7 @@
 #include "fit/across.h"
 #include "fit/checkpoint.h"
 #include "fit/classes.h"
+#include "fit/frequent_levels.h"
 #include "fit/prepare.h"
 #include "fit/resume.h"
 #include "fit/selection.h"
@@ -157,6 +158,7 @@ static steadfit_status fit(const steadfit_data *data, const steadfit_options *op
         return SF_OUT_OF_MEMORY(error);
     }
     SF_SCOPED_CHECKPOINT(checkpoint);
+    SF_SCOPED_FREQUENT_LEVELS(kept);
     steadfit_options *settled = NULL;
     steadfit_status status = sf_resume_options(sf_options_or_defaults(options), &settled, error);
     if (status == STEADFIT_OK) {
@@ -164,11 +166,18 @@ static steadfit_status fit(const steadfit_data *data, const steadfit_options *op
                                     error);
     }
     if (status == STEADFIT_OK) {
-        status = train(data, settled, sf_checkpoint_stages(&checkpoint), *model, findings, error);
+        status = sf_keep_frequent_levels(data, settled, &kept, error);
+    }
+    if (status == STEADFIT_OK) {
+        status =
+            train(kept.data, settled, sf_checkpoint_stages(&checkpoint), *model, findings, error);
     }
     if (status == STEADFIT_OK && report != NULL) {
         status =
             report_on(*model, data, &checkpoint, findings, sf_seconds() - start, report, error);
+    }
+    if (status == STEADFIT_OK && settled->objective.min_level_rows > 1) {
+        status = sf_forget_examples(&(*model)->training, error);
     }
     if (status == STEADFIT_OK) {
         sf_checkpoint_finish(&checkpoint);
@@ -177,6 +186,10 @@ static steadfit_status fit(const steadfit_data *data, const steadfit_options *op
     if (status != STEADFIT_OK) {
         steadfit_model_free(*model);
         *model = NULL;
+    }
+    if (status != STEADFIT_OK && report != NULL) {
+        steadfit_report_free(*report);
+        *report = NULL;
     }
     return sf_spill_explain(data->storage.spill, status, error);
 }

@@ -5,6 +5,7 @@
 #include "fit/across.h"
 #include "fit/checkpoint.h"
 #include "fit/classes.h"
+#include "fit/frequent_levels.h"
 #include "fit/l1_path.h"
 #include "fit/prepare.h"
 #include "fit/summary.h"
@@ -19,10 +20,12 @@ static steadfit_status trace(const steadfit_data *data, steadfit_options *option
     SF_TRY(steadfit_options_set(options, "l1", "auto", error));
     SF_SCOPED_CHECKPOINT(checkpoint);
     SF_TRY(sf_checkpoint_open(&checkpoint, "path", data, options, error));
+    SF_SCOPED_FREQUENT_LEVELS(kept);
+    SF_TRY(sf_keep_frequent_levels(data, options, &kept, error));
     sf_task task;
     sf_training training;
     SF_TRY(sf_task_from_options(data, options, &memory, &task, error));
-    SF_TRY(sf_training_prepare(&training, data, &task, options, &memory, error));
+    SF_TRY(sf_training_prepare(&training, kept.data, &task, options, &memory, error));
     training.run.stages = sf_checkpoint_stages(&checkpoint);
     SF_TRY(sf_trace_l1_path(&training, false));
     *root = sf_summarise_path(&training);

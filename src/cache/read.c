@@ -9,7 +9,7 @@
 #include "cache/description.h"
 #include "cache/map.h"
 #include "data/paging.h"
-#include "data/schema.h"
+#include "data/rare_levels.h"
 #include "io/libsvm.h"
 #include "model/model.h"
 #include "options/sharing.h"
@@ -125,8 +125,8 @@ static bool has_same_features(const sf_schema *own, const sf_schema *trained) {
 
 /* Why a table that was read for training differs from the same table read for the model, or NULL.
  * Training does not look at the cells of a row without weight. */
-static const char *table_mismatch(const steadfit_data *data, const steadfit_model *model) {
-    const sf_schema *own = data->schema;
+static const char *table_mismatch(const steadfit_data *data, const sf_schema *own,
+                                  const steadfit_model *model) {
     const sf_schema *trained = model->schema;
     const sf_classes *classes = &model->task.classes;
     if (!has_same_features(own, trained) || !is_same_text(own->missing, trained->missing) ||
@@ -237,7 +237,14 @@ static steadfit_status suit_model(sf_reader *reader, const json_t *like) {
     if (!is_table) {
         return suit_libsvm(reader);
     }
-    const char *cause = table_mismatch(data, model);
+    /* A fit on this cache leaves its rare levels out, and so will whoever uses the model. */
+    sf_schema *frequent = NULL;
+    if (data->x.columns > model->columns) {
+        SF_TRY(sf_schema_without_rare_levels(reader->run, data, sf_model_min_level_rows(model),
+                                             &frequent));
+    }
+    const char *cause = table_mismatch(data, frequent != NULL ? frequent : data->schema, model);
+    sf_schema_free(frequent);
     return cause == NULL ? STEADFIT_OK : refuse_for_model(reader, cause);
 }
 

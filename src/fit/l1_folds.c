@@ -5,6 +5,8 @@
 #include "base/error.h"
 #include "base/jobs.h"
 #include "fit/l1_path.h"
+#include "fit/validation.h"
+#include "held_out/falls.h"
 #include "lasso/path.h"
 #include "model/predict.h"
 
@@ -83,6 +85,8 @@ static steadfit_status trace_fold(void *context, int64_t fold, int worker, const
     problem.design = &design;
     problem.weights = kept;
     problem.total_weight = sf_weigh_fold(whole, work->units, &work->folds, (int32_t)fold, kept);
+    const sf_held_out_request request = sf_training_request(training);
+    SF_TRY(sf_drop_fallen_levels(&request, kept, &memory, &design, NULL));
     for (int64_t i = 0; i < rows; i++) {
         held[i] = sf_problem_weight(whole, i) - kept[i];
         work->sizes[fold] += held[i];

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/report.h"
 #include "base/scalar.h"
+#include "data/rare_levels.h"
 #include "fit/gradient.h"
 #include "model/predict.h"
 #include "solve/exact.h"
@@ -34,11 +35,15 @@ static steadfit_status rerun_gradient_method(const void *context, const sf_probl
 sf_held_out_request sf_training_request(const sf_training *training) {
     const steadfit_data *data = training->data;
     const steadfit_options *options = training->options;
+    const int64_t least_rows = options->objective.min_level_rows;
+    const bool levels_fall =
+        least_rows > 1 && options->gradient.start == NULL && sf_schema_has_levels(data->schema);
     return (sf_held_out_request){
         .problem = &training->problem,
         .copies = data->weights_are_counts ? data->weights : NULL,
         .groups = data->groups,
         .group_count = data->group_count,
+        .levels = {.data = levels_fall ? data : NULL, .least_rows = (double)least_rows},
         .cut = sf_score_cut(&training->task, options->objective.threshold),
         .seed = options->solving.seed,
         .learner = options->solving.solver != SF_SOLVER_EXACT ? rerun_gradient_method : NULL,

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/blas.h"
 #include "base/parallel.h"
 #include "base/scalar.h"
 #include "data/forms.h"
@@ -66,4 +67,54 @@ double sf_factor_condition_of(const sf_hessian *hessian) {
     return hessian->arrow != NULL
                ? sf_arrow_condition(hessian->arrow)
                : sf_factor_condition(sf_problem_size(hessian->problem), hessian->factor);
+}
+
+int64_t sf_factor_root_width(const sf_problem *problem) {
+    return sf_problem_size(problem) -
+           (sf_hessian_is_arrow(problem) ? problem->design->levels.count : 0);
+}
+
+static int64_t line_width(const sf_hessian *hessian) {
+    return hessian->arrow != NULL ? hessian->arrow->others : sf_problem_size(hessian->problem);
+}
+
+static void solve_lines(const sf_hessian *hessian, int64_t count, double *lines) {
+    const int width = (int)line_width(hessian);
+    if (width > 0) {
+        SF_BLAS(cblas_dtrsm(CblasRowMajor, CblasRight, CblasLower, CblasTrans, CblasNonUnit,
+                            (int)count, width, 1,
+                            hessian->arrow != NULL ? hessian->arrow->factor : hessian->factor,
+                            width, lines, width));
+    }
+}
+
+void sf_factor_row_roots(const sf_hessian *hessian, const sf_packer *packer, int64_t count,
+                         const int64_t *rows, double *lines, sf_root *roots) {
+    const int64_t width = line_width(hessian);
+    for (int64_t k = 0; k < count; k++) {
+        double *line = lines + k * width;
+        roots[k] = (sf_root){.line = line, .width = width};
+        if (hessian->arrow != NULL) {
+            roots[k].entry = sf_arrow_eliminate_row(hessian->arrow, rows[k], line);
+        } else {
+            sf_pack_row(packer, rows[k], 1, false, line);
+        }
+    }
+    solve_lines(hessian, count, lines);
+}
+
+void sf_factor_column_roots(const sf_hessian *hessian, int64_t count, const int64_t *columns,
+                            double *lines, sf_root *roots) {
+    const int64_t width = line_width(hessian);
+    memset(lines, 0, (size_t)(count * width) * sizeof *lines);
+    for (int64_t k = 0; k < count; k++) {
+        double *line = lines + k * width;
+        roots[k] = (sf_root){.line = line, .width = width};
+        if (hessian->arrow != NULL) {
+            roots[k].entry = sf_arrow_eliminate_column(hessian->arrow, columns[k], line);
+        } else {
+            line[columns[k]] = 1;
+        }
+    }
+    solve_lines(hessian, count, lines);
 }

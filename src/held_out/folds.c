@@ -37,7 +37,8 @@ static steadfit_status fit_fold(void *context, int64_t fold, int worker, const s
     fitted.weights = weights;
     fitted.lambda = fitted.l1 = 0;
     fitted.total_weight = sf_weigh_fold(problem, units, &validator->folds, (int32_t)fold, weights);
-    SF_TRY(sf_fit_reweighted(validator, run, weights, work->tolerance, &solution));
+    SF_TRY(sf_fit_reweighted(validator, run, weights, validator->falls.possible, work->tolerance,
+                             &solution));
     sf_point point = {.coefficients = solution.coefficients, .scores = solution.scores};
     sf_problem_evaluate_scored(&fitted, &passes, &point);
     work->train_losses[fold] = point.objective;

@@ -1,7 +1,8 @@
 /* What the model would have said of each row, had it not seen it.
  *
  * Dropping rows keeps the view of the data and n lambda fixed. A weighted row goes whole, a
- * counted row one copy at a time, and a group all at once. */
+ * counted row one copy at a time, and a group all at once. A level that is left with too few rows
+ * goes with them (falls.h). */
 #ifndef SF_HELD_OUT_HELD_OUT_H
 #define SF_HELD_OUT_HELD_OUT_H
 
@@ -19,11 +20,18 @@ typedef enum sf_held_out_method {
 typedef steadfit_status sf_learner(const void *context, const sf_problem *problem,
                                    sf_solution *solution);
 
+typedef struct sf_level_rule {
+    const steadfit_data *data; /* the table whose rows the problem has; NULL if no level can fall */
+    double least_rows;
+    const int64_t *columns; /* of the design, for each of its features, or -1; NULL if the same */
+} sf_level_rule;
+
 typedef struct sf_held_out_request {
     const sf_problem *problem;
     const double *copies;  /* the rows' counts, or NULL */
     const int32_t *groups; /* numbers from 0, or NULL */
     int32_t group_count;
+    sf_level_rule levels;
     double cut; /* two classes: the score above which the positive one is predicted */
     uint64_t seed;
     sf_learner *learner; /* NULL for the exact solver; any other is judged by folds */
@@ -85,8 +93,10 @@ bool sf_validator_is_precise(const sf_validator *validator);
 steadfit_status sf_validator_measure(sf_validator *validator, const sf_solution *solution);
 
 /* One Newton step for each row around these scores, with no solving: for a problem that is
- * posed on a lasso's support. Folds stand in where the Hessian is too large. */
-steadfit_status sf_validator_step_at(sf_validator *validator, const double *scores);
+ * posed on a lasso's support. Folds stand in where the Hessian is too large. `weights` has each
+ * feature's coefficient in the problem's view, by its place in the data. */
+steadfit_status sf_validator_step_at(sf_validator *validator, const double *scores,
+                                     const double *weights);
 
 /* After measuring: how the coefficients of the problem's view change when each row, or its group,
  * leaves. One Newton step where there is a factor, and otherwise a refit. The rows are of the

@@ -113,7 +113,7 @@ steadfit_status sf_validator_lend(sf_validator *validator, sf_solution *solution
     memcpy(copy, start, (size_t)size * sizeof *start);
     solution->preconditioner =
         validator->trusts_factor && !validator->reduced ? &validator->hessian : NULL;
-    return validator->reduced ? sf_span_expand(&validator->span, copy, solution->coefficients)
+    return validator->reduced ? sf_expand_reduced(validator, copy, solution->coefficients)
                               : STEADFIT_OK;
 }
 
@@ -122,7 +122,8 @@ bool sf_validator_is_precise(const sf_validator *validator) {
            (validator->problem.loss.kind->quadratic || sf_optimum_is_cheap(validator));
 }
 
-steadfit_status sf_validator_step_at(sf_validator *validator, const double *scores) {
+steadfit_status sf_validator_step_at(sf_validator *validator, const double *scores,
+                                     const double *weights) {
     const sf_problem *problem = &validator->problem;
     double train_loss = 0;
     if (!validator->factors) {
@@ -130,6 +131,10 @@ steadfit_status sf_validator_step_at(sf_validator *validator, const double *scor
     }
     memcpy(validator->point.scores, scores,
            (size_t)(sf_problem_rows(problem) * problem->loss.outputs) * sizeof *scores);
+    for (int64_t level = 0; level < validator->falls.falling; level++) {
+        validator->point.coefficients[sf_falling_column(validator, level)] =
+            weights[validator->falls.features[level]];
+    }
     SF_TRY(sf_optimum_accept(validator, validator->effort == SF_SURVEY));
     SF_TRY(step(validator, validator->effort == SF_SURVEY));
     validator->result.method = SF_HELD_OUT_APPROXIMATE;
@@ -137,10 +142,12 @@ steadfit_status sf_validator_step_at(sf_validator *validator, const double *scor
     return find_losses(validator);
 }
 
-/* A unit whose loss is flat around each of its scores leaves the optimum where it is. */
+/* A unit whose loss is flat around each of its scores leaves the optimum where it is, unless it
+ * makes a level fall. */
 static bool can_change(const sf_validator *validator, int64_t unit) {
     const sf_problem *problem = &validator->problem;
-    bool pulls = !problem->loss.kind->kinked;
+    bool pulls = !problem->loss.kind->kinked ||
+                 sf_unit_makes_fall(validator, validator->units.place.first + unit);
     for (int64_t k = validator->units.starts[unit]; k < validator->units.starts[unit + 1] && !pulls;
          k++) {
         const int64_t row = validator->units.rows[k];

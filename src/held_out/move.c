@@ -58,7 +58,12 @@ static steadfit_status move_units(sf_validator *validator, int count, const int6
     const int64_t size = sf_problem_size(problem);
     const bool cheap_refit =
         !problem->loss.kind->quadratic && sf_refit_cost(validator) <= CHEAP_REFIT;
-    if (validator->trusts_factor && !cheap_refit) {
+    bool levels_fall = false;
+    for (int k = 0; k < count; k++) {
+        levels_fall |= sf_unit_makes_fall(validator, units[k]);
+    }
+    if (validator->trusts_factor && !cheap_refit &&
+        !sf_any(sf_problem_cluster(problem), levels_fall)) {
         for (int k = 0; k < count; k++) {
             SF_TRY(move_by_factor(validator, units[k], memory, changes + k * size));
         }
@@ -94,7 +99,7 @@ steadfit_status sf_validator_moves(sf_validator *validator, int count, const int
     memset(changes, 0, (size_t)(count * whole_size) * sizeof *changes);
     SF_TRY(move_units(validator, count, units, &memory, own));
     for (int k = 0; k < count && validator->reduced; k++) {
-        SF_TRY(sf_span_expand(&validator->span, own + k * size, changes + k * whole_size));
+        SF_TRY(sf_expand_reduced(validator, own + k * size, changes + k * whole_size));
     }
     return STEADFIT_OK;
 }

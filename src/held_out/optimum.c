@@ -104,7 +104,7 @@ static steadfit_status solve_for_optimum(sf_validator *validator, bool survey) {
                             .scores = point->scores,
                             .preconditioner =
                                 validator->trusts_factor ? &validator->hessian : NULL};
-    SF_TRY(sf_fit_reweighted(validator, problem->design->run, problem->weights,
+    SF_TRY(sf_fit_reweighted(validator, problem->design->run, problem->weights, false,
                              survey ? loose : tight, &solution));
     const bool evaluates = !survey || problem->loss.kind->quadratic;
     if (evaluates) {

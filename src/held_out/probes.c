@@ -10,7 +10,7 @@
 #include "data/gram.h"
 #include "held_out/state.h"
 
-enum { PROBES = 12, BATCHES = 4, MOST_STEPS = 300 };
+enum { PROBES = 12, BATCHES = 4, DRAWS = PROBES * BATCHES, MOST_STEPS = 300 };
 
 /* Of the squared residual, well below the probes' own noise. */
 static const double REDUCTION = 1e-4;
@@ -22,6 +22,8 @@ typedef struct probing {
     double *diagonal;
     double *solution, *residual, *search, *product; /* width x PROBES */
     double *form_sums, *rest_sums;
+    int batch;
+    double *row_draws, *level_draws; /* u for the rows that make levels fall; H^-1 b for these */
 } probing;
 
 static double sign(uint64_t key, int64_t item, int probe) {
@@ -58,6 +60,13 @@ static sf_totals curve_block(const void *context, const sf_block *block) {
     return (sf_totals){{0}};
 }
 
+/* So scaled, a vector's draws serve as its root (factor.h). */
+static void keep_draws(const probing *work, const double *drawn, double *draws) {
+    for (int p = 0; p < PROBES; p++) {
+        draws[work->batch * PROBES + p] = drawn[p] / sqrt(DRAWS);
+    }
+}
+
 static sf_totals collect_block(const void *context, const sf_block *block) {
     const probing *work = context;
     for (int64_t i = 0; i < block->rows.count; i++) {
@@ -68,6 +77,10 @@ static sf_totals collect_block(const void *context, const sf_block *block) {
             const double rest = row_sign(work, row, p) - root * score;
             work->form_sums[row] += score * score;
             work->rest_sums[row] += rest * rest;
+        }
+        if (sf_makes_fall(&work->validator->falls, row)) {
+            keep_draws(work, block->scores + i * PROBES,
+                       work->row_draws + (work->validator->falls.of_row[row] - 1) * DRAWS);
         }
     }
     return (sf_totals){{0}};
@@ -92,7 +105,7 @@ static double turn_search(const probing *work, int64_t width, double last_square
     return squares;
 }
 
-static steadfit_status probe_batch(probing *work, int batch) {
+static steadfit_status probe_batch(probing *work) {
     const sf_problem *problem = &work->validator->problem;
     const sf_kernels *kernels = problem->loss.kernels;
     const int64_t width = sf_design_width(problem->design);
@@ -115,9 +128,38 @@ static steadfit_status probe_batch(probing *work, int batch) {
         kernels->add(size, step, work->search, work->solution);
         kernels->add(size, -step, work->product, work->residual);
         squares = turn_search(work, width, squares);
-        SF_TRY(sf_run_poll(problem->design->run, "holding out rows", (double)batch / BATCHES));
+        SF_TRY(
+            sf_run_poll(problem->design->run, "holding out rows", (double)work->batch / BATCHES));
     }
     sf_passes_run(&work->passes, (sf_pass){work->solution, NULL, collect_block, work, NULL});
+    for (int64_t level = 0; level < work->validator->falls.falling; level++) {
+        keep_draws(work, work->solution + sf_falling_column(work->validator, level) * PROBES,
+                   work->level_draws + level * DRAWS);
+    }
+    return STEADFIT_OK;
+}
+
+static steadfit_status step_falls(const probing *work) {
+    SF_SCOPED_ARENA(memory);
+    sf_validator *validator = work->validator;
+    const sf_falls *falls = &validator->falls;
+    sf_root *levels = SF_NEW(&memory, sf_root, falls->falling);
+    double *room = SF_NEW(&memory, double, sf_fall_step_room(falls));
+    if (memory.failed) {
+        return SF_OUT_OF_MEMORY(validator->problem.design->run->error);
+    }
+    for (int64_t level = 0; level < falls->falling; level++) {
+        levels[level] = (sf_root){.line = work->level_draws + level * DRAWS, .width = DRAWS};
+    }
+    for (int64_t k = 0; k < falls->count; k++) {
+        const int64_t row = sf_unit_first_row(&validator->units, falls->units[k]);
+        const sf_root own = {.line = work->row_draws + k * DRAWS, .width = DRAWS};
+        /* Fewer columns cannot raise a leverage, whatever the noise says. */
+        const double curvature = validator->units.leaving[row] * validator->point.curvatures[row];
+        const double largest =
+            curvature > 0 ? validator->result.leverages[row] / curvature : INFINITY;
+        sf_step_falling_row(validator, row, &own, levels, largest, room);
+    }
     return STEADFIT_OK;
 }
 
@@ -135,7 +177,10 @@ steadfit_status sf_step_by_probes(sf_validator *validator) {
                     SF_NEW(&memory, double, (width * PROBES)),
                     SF_NEW(&memory, double, (width * PROBES)),
                     SF_NEW(&memory, double, rows),
-                    SF_NEW(&memory, double, rows)};
+                    SF_NEW(&memory, double, rows),
+                    0,
+                    SF_NEW(&memory, double, (validator->falls.count * DRAWS)),
+                    SF_NEW(&memory, double, (validator->falls.falling * DRAWS))};
     if (memory.failed) {
         return SF_OUT_OF_MEMORY(problem->design->run->error);
     }
@@ -144,9 +189,9 @@ steadfit_status sf_step_by_probes(sf_validator *validator) {
     for (int64_t j = 0; j < width; j++) {
         work.diagonal[j] = work.diagonal[j] / 10 + problem->lambda;
     }
-    for (int batch = 0; batch < BATCHES; batch++) {
-        work.key = sf_random(sf_random(validator->request.seed, 1), (uint64_t)batch);
-        SF_TRY(probe_batch(&work, batch));
+    for (; work.batch < BATCHES; work.batch++) {
+        work.key = sf_random(sf_random(validator->request.seed, 1), (uint64_t)work.batch);
+        SF_TRY(probe_batch(&work));
     }
     for (int64_t i = 0; i < rows; i++) {
         if (validator->units.leaving[i] > 0) {
@@ -157,5 +202,5 @@ steadfit_status sf_step_by_probes(sf_validator *validator) {
             sf_step_row(validator, i, without_row / (1 + staying * without_row));
         }
     }
-    return STEADFIT_OK;
+    return step_falls(&work);
 }

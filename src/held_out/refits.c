@@ -59,9 +59,15 @@ double sf_check_tolerance(const sf_validator *validator) {
 }
 
 steadfit_status sf_fit_reweighted(const sf_validator *validator, const sf_run *run,
-                                  const double *weights, double tolerance, sf_solution *solution) {
+                                  const double *weights, bool may_fall, double tolerance,
+                                  sf_solution *solution) {
+    SF_SCOPED_ARENA(memory);
     sf_design design = *validator->problem.design;
     design.run = run;
+    if (may_fall) {
+        SF_TRY(sf_drop_fallen_levels(&validator->request, weights, &memory, &design,
+                                     solution->coefficients));
+    }
     sf_problem problem = validator->problem;
     problem.design = &design;
     problem.weights = weights;
@@ -147,7 +153,11 @@ static steadfit_status refit_unit(void *context, int64_t job, int worker, const 
         memcpy(solution.coefficients, validator->point.coefficients, bytes);
         solution.preconditioner = validator->trusts_factor ? &validator->hessian : NULL;
     }
-    SF_TRY(sf_fit_reweighted(validator, run, weights, refitting->tolerance, &solution));
+    const bool levels_fall =
+        validator->falls.total > 0 &&
+        sf_any(sf_problem_cluster(problem), sf_unit_makes_fall(validator, refitting->units[job]));
+    SF_TRY(
+        sf_fit_reweighted(validator, run, weights, levels_fall, refitting->tolerance, &solution));
     if (!solution.converged) {
         batch->converged = false;
     }

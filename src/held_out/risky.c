@@ -73,26 +73,36 @@ static int64_t list_risks(const sf_validator *validator, double *slopes, risk *r
     return count;
 }
 
-/* `change` is the size of what the refits did to the mean loss. */
-static steadfit_status refit_batch(sf_validator *validator, const risk *risks, int64_t count,
+/* `change` is the size of what the refits did to the mean loss, or would have done, had their
+ * effects not cancelled by chance. It spoils the stakes. */
+static steadfit_status refit_batch(sf_validator *validator, risk *risks, int64_t count,
                                    int64_t *listed, double *slopes, double *change) {
     const bool cheap = sf_optimum_is_cheap(validator);
     sf_refitting refitting = {.count = count,
                               .units = listed,
                               .scores = validator->result.scores,
                               .tolerance = cheap ? 1e-10 : sf_check_tolerance(validator)};
-    *change = 0;
     for (int64_t k = 0; k < count; k++) {
         listed[k] = risks[k].unit;
-        *change -= rise_of(validator, listed[k], slopes);
+        risks[k].stake = rise_of(validator, listed[k], slopes);
     }
     SF_TRY(sf_refit_units(validator, &refitting));
+    double sum = 0;
+    double squares = 0;
     for (int64_t k = 0; k < count; k++) {
-        *change += rise_of(validator, listed[k], slopes);
+        const double effect = rise_of(validator, listed[k], slopes) - risks[k].stake;
+        sum += effect;
+        squares += effect * effect;
     }
-    *change = fabs(sf_total(sf_problem_cluster(&validator->problem), *change));
+    SF_SUM_EACH(sf_problem_cluster(&validator->problem), &sum, &squares);
+    *change = sf_max(fabs(sum), sqrt(squares));
     validator->result.refitted += count;
     return STEADFIT_OK;
+}
+
+double sf_refit_risky_cost(const sf_validator *validator) {
+    const bool likely = validator->falls.listed > 0 && !validator->problem.loss.kind->quadratic;
+    return likely ? FIRST_BATCH * sf_refit_cost(validator) : 0;
 }
 
 steadfit_status sf_refit_risky(sf_validator *validator, double train_loss) {

@@ -37,14 +37,14 @@ static void pin(sf_doubts *work, int64_t unit, double error) {
 }
 
 /* The error that finishing may leave in the score of a unit of one row, which is one of `count`.
- * NaN if it has no step, and 0 if another process has it. */
+ * NaN if it has no step or makes a level fall, and 0 if another process has it. */
 static double allowed_error(const sf_doubts *work, bool exactly, int64_t unit, int64_t count) {
     const sf_validator *validator = work->validator;
     const int64_t row = sf_unit_first_row(&validator->units, unit);
     if (row < 0) {
         return 0;
     }
-    if (isnan(validator->result.scores[row])) {
+    if (isnan(validator->result.scores[row]) || sf_makes_fall(&validator->falls, row)) {
         return NAN;
     }
     const double fair = SF_FINISHED_SHARE * work->least_loss /
@@ -108,6 +108,24 @@ static steadfit_status refit(sf_doubts *work, double budget, const int64_t *list
     return STEADFIT_OK;
 }
 
+/* Neither a bracket nor iteration covers a row that makes a level fall. Such rows are all refitted,
+ * or else their steps stand. */
+static steadfit_status settle_falls(sf_doubts *work, bool affordable, bool *complete) {
+    sf_validator *validator = work->validator;
+    const sf_falls *falls = &validator->falls;
+    const int64_t *listed = sf_gather_across(sf_problem_cluster(&validator->problem), falls->units,
+                                             falls->count, sizeof *listed, work->memory, NULL);
+    if (work->memory->failed) {
+        return SF_OUT_OF_MEMORY(validator->problem.design->run->error);
+    }
+    for (int64_t k = 0; k < falls->count; k++) {
+        pin(work, falls->units[k], 0);
+    }
+    *complete = affordable;
+    validator->result.refitted += affordable ? falls->total : 0;
+    return affordable ? refit(work, INFINITY, listed, falls->total, complete) : STEADFIT_OK;
+}
+
 static void name_method(sf_validator *validator, bool all, bool proven, bool complete) {
     sf_held_out *result = &validator->result;
     if (complete &&
@@ -139,9 +157,15 @@ steadfit_status sf_settle(sf_validator *validator) {
         iterates ? STEPS_TO_FINISH * sf_finish_row_cost(problem) : sf_refit_cost(validator);
     const double each_to_settle =
         iterates ? STEPS_TO_SETTLE * sf_finish_row_cost(problem) : each_to_finish;
-    const bool all =
-        !closed_form && (double)units * each_to_finish <=
-                            (validator->trusts_factor ? AFFORDABLE_FOR_ALL : SF_REFIT_BUDGET);
+    const bool affords_falls =
+        (double)validator->falls.total * sf_refit_cost(validator) <= SF_REFIT_BUDGET / 2;
+    const bool all = !closed_form && (affords_falls || !iterates) &&
+                     (double)units * each_to_finish <=
+                         (validator->trusts_factor ? AFFORDABLE_FOR_ALL : SF_REFIT_BUDGET);
+    bool complete = true;
+    if (iterates && !all && validator->falls.total > 0) {
+        SF_TRY(settle_falls(&work, affords_falls, &complete));
+    }
     if (work.brackets.proven && !all) {
         SF_TRY(sf_tighten_widest(&work, TIGHTENING_BUDGET));
     }
@@ -150,12 +174,13 @@ steadfit_status sf_settle(sf_validator *validator) {
         return SF_OUT_OF_MEMORY(problem->design->run->error);
     }
     const int64_t wanted = all ? list.count : sf_count_doubtful(&work, &list, SF_UNFINISHED_SHARE);
-    const bool provable = work.brackets.proven && (double)wanted * each_to_settle <= PROOF_BUDGET;
+    const bool provable =
+        complete && work.brackets.proven && (double)wanted * each_to_settle <= PROOF_BUDGET;
     const double budget = provable || closed_form ? PROOF_BUDGET : SF_REFIT_BUDGET / 2;
-    int64_t count = validator->result.refitted =
-        (int64_t)sf_min((double)wanted, all ? INFINITY : 20 + budget / each_to_settle);
-    bool complete = count == wanted;
-    if (!complete && !work.brackets.proven && isinf(list.doubts[count].width)) {
+    int64_t count = (int64_t)sf_min((double)wanted, all ? INFINITY : 20 + budget / each_to_settle);
+    validator->result.refitted += count;
+    complete &= count == wanted;
+    if (count < wanted && !work.brackets.proven && isinf(list.doubts[count].width)) {
         return STEADFIT_OK; /* some unit would be left without scores, so folds must do it all */
     }
     if (iterates) {

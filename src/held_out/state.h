@@ -2,7 +2,8 @@
 #ifndef SF_HELD_OUT_STATE_H
 #define SF_HELD_OUT_STATE_H
 
-#include "held_out/units.h"
+#include "held_out/factor.h"
+#include "held_out/falls.h"
 #include "solve/hessian.h"
 #include "solve/span.h"
 
@@ -11,12 +12,14 @@ struct sf_validator {
     sf_effort effort;
     sf_arena memory;
     sf_units units;
+    sf_falls falls;
     sf_held_out result;
 
     bool factors; /* the Hessian is small enough; otherwise folds or probes */
     bool reduced; /* the work is done in the n x n form */
     double survey_cost;
     sf_span span;
+    int64_t *beside;    /* the request's columns that follow the span's */
     sf_problem problem; /* the request's or the span's, at the lambda in hand */
     sf_passes passes;
     sf_point point; /* its optimum */
@@ -33,6 +36,13 @@ struct sf_validator {
 /* Beyond this, 1 - leverage has too few digits left, and the row is refitted. */
 #define SF_LEVERAGE_LIMIT (1 - 1e-8)
 
+/* reduced.c: poses the validator's problem in the n x n form. A sketch, in `span`, is for costs. */
+void sf_sketch_reduced(sf_validator *validator);
+steadfit_status sf_reduce(sf_validator *validator);
+/* The request's coefficients that give the same scores as these, which it spoils. */
+steadfit_status sf_expand_reduced(const sf_validator *validator, double *reduced,
+                                  double *coefficients);
+
 /* steps.c: one Newton step for each row, from the factor. NaN where it cannot be trusted. With
  * `sampled`, large data has only some rows' leverages computed. */
 steadfit_status sf_step_rows(sf_validator *validator, bool sampled);
@@ -40,15 +50,25 @@ double sf_step_rows_cost(const sf_problem *problem, bool sampled);
 /* One row's step, given its form z' H^-1 z without the row in H. */
 void sf_step_row(sf_validator *validator, int64_t row, double held_out_form);
 
+/* fall_steps.c: takes that step anew for the rows that make levels fall. */
+steadfit_status sf_step_falls(sf_validator *validator);
+double sf_step_falls_cost(const sf_problem *problem, const sf_falls *falls);
+/* One such row's, given its root and those of all levels that fall. */
+void sf_step_falling_row(sf_validator *validator, int64_t row, const sf_root *own,
+                         const sf_root *levels, double largest_form, double *room);
+int64_t sf_fall_step_room(const sf_falls *falls);
+
 /* unit_steps.c: the same for groups, and for several outputs. */
 steadfit_status sf_step_units(sf_validator *validator);
-double sf_step_units_cost(const sf_problem *problem, const sf_units *units);
+double sf_step_units_cost(const sf_problem *problem, const sf_validator *validator);
 
 /* probes.c: the step from leverages estimated at random, with no factor. */
 steadfit_status sf_step_by_probes(sf_validator *validator);
 
 /* risky.c: after a survey's steps, refits the units of high leverage where that matters. */
 steadfit_status sf_refit_risky(sf_validator *validator, double train_loss);
+/* The least that it takes where some levels have few rows, and otherwise 0. */
+double sf_refit_risky_cost(const sf_validator *validator);
 
 /* settle.c: after the steps, finishes the units that they leave in doubt, and names the method. */
 steadfit_status sf_settle(sf_validator *validator);
@@ -87,9 +107,11 @@ double sf_refit_tolerance(const sf_problem *problem);
 /* One at which it still shows the effect of a single row. */
 double sf_check_tolerance(const sf_validator *validator);
 
-/* Fits the validator's problem on the job's run with these weights. */
+/* Fits the validator's problem on the job's run with these weights. With `may_fall`, it leaves out
+ * the levels that they make fall. */
 steadfit_status sf_fit_reweighted(const sf_validator *validator, const sf_run *run,
-                                  const double *weights, double tolerance, sf_solution *solution);
+                                  const double *weights, bool may_fall, double tolerance,
+                                  sf_solution *solution);
 
 enum { SF_MOST_FOLDS = 10 };
 
@@ -114,6 +136,16 @@ steadfit_status sf_check_sample(sf_validator *validator);
 static inline bool sf_starts_warm(const sf_validator *validator) {
     return (validator->problem.lambda > 0 || validator->problem.l1 > 0) &&
            (validator->trusts_factor || !validator->factors);
+}
+
+/* The column in the validator's problem of a level that falls. */
+static inline int64_t sf_falling_column(const sf_validator *validator, int64_t level) {
+    return sf_level_column(&validator->request.levels, validator->falls.features[level]);
+}
+
+/* By its number in a list. False if another process has it. */
+static inline bool sf_unit_makes_fall(const sf_validator *validator, int64_t listed) {
+    return sf_makes_fall(&validator->falls, sf_unit_first_row(&validator->units, listed));
 }
 
 static inline bool sf_steps_singly(const sf_validator *validator) {

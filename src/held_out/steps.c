@@ -46,9 +46,10 @@ static double held_out_form(const sf_validator *validator, int64_t row) {
     return leverage < SF_LEVERAGE_LIMIT ? form / (1 - leverage) : NAN;
 }
 
-/* What a row adds to the held-out loss goes with this, times its r. */
+/* What a row adds to the held-out loss goes with this, times its r. One that makes a level fall
+ * gets a step of its own. */
 static double importance(const sf_validator *validator, int64_t row) {
-    const double slope = validator->slopes[row];
+    const double slope = sf_makes_fall(&validator->falls, row) ? 0 : validator->slopes[row];
     return sf_problem_share(&validator->problem, row) * validator->units.leaving[row] * slope *
            slope;
 }
@@ -92,5 +93,5 @@ steadfit_status sf_step_rows(sf_validator *validator, bool sampled) {
             sf_step_row(validator, i, wanted[i] > 0 ? held_out_form(validator, i) : typical);
         }
     }
-    return STEADFIT_OK;
+    return sf_step_falls(validator);
 }

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "data/subset.h"
+#include "held_out/falls.h"
 #include "lasso/lasso.h"
 #include "solve/exact.h"
 
@@ -21,9 +22,11 @@ static const double TOKEN_FACTOR = 1e-10;
 static const double REFIT_TOLERANCE = 1e-7;
 
 /* A ridge problem with the same Hessian on the support. Scales carry the penalty factors, and a
- * large support is left in place, with the other columns scaled to 0. */
+ * large support is left in place, with the other columns scaled to 0. Each column gets its
+ * place in that design, or -1, and its coefficient there. */
 static steadfit_status pose_on_support(const sf_problem *whole, const double *coefficients,
-                                       sf_arena *memory, sf_design *design, sf_problem *problem) {
+                                       sf_arena *memory, sf_design *design, sf_problem *problem,
+                                       int64_t *places, double *weights) {
     const int64_t width = whole->design->x->columns;
     int64_t *columns = SF_NEW(memory, int64_t, width);
     double *scales = SF_NEW(memory, double, width);
@@ -34,6 +37,7 @@ static steadfit_status pose_on_support(const sf_problem *whole, const double *co
     for (int64_t j = 0; j < width; j++) {
         columns[count] = j;
         count += coefficients[j] != 0;
+        places[j] = -1;
     }
     /* A design with no column at all could not be factored. */
     const bool copied = count <= width / 2 && count + whole->design->intercept > 0;
@@ -49,6 +53,9 @@ static steadfit_status pose_on_support(const sf_problem *whole, const double *co
         const double factor =
             whole->lambda > 0 && whole->factors != NULL ? whole->factors[columns[k]] : 1;
         scales[place] = sf_design_scale(design, place) / sqrt(fmax(factor, TOKEN_FACTOR));
+        places[columns[k]] = place;
+        weights[columns[k]] =
+            coefficients[columns[k]] * sf_design_scale(whole->design, columns[k]) / scales[place];
     }
     design->scales = scales;
     *problem = *whole;
@@ -88,6 +95,9 @@ static steadfit_status refit_row(const sf_held_out_request *request, const sf_so
     problem.lambda *= growth;
     problem.l1 *= growth;
     memcpy(refit.coefficients, solution->coefficients, (size_t)size * sizeof(double));
+    sf_design design = *problem.design;
+    problem.design = &design;
+    SF_TRY(sf_drop_fallen_levels(request, weights, &memory, &design, refit.coefficients));
     const sf_goal goal = sf_exact_goal(&problem, REFIT_TOLERANCE);
     SF_TRY(sf_solve_penalised(&problem, &goal, NULL, &refit));
     if (row >= 0) {
@@ -138,12 +148,19 @@ steadfit_status sf_hold_out_on_support(const sf_held_out_request *request,
     SF_SCOPED_ARENA(memory);
     sf_design design;
     sf_problem problem;
-    SF_TRY(pose_on_support(request->problem, solution->coefficients, &memory, &design, &problem));
+    int64_t *places = SF_NEW(&memory, int64_t, request->problem->design->x->columns);
+    double *weights = SF_NEW(&memory, double, request->problem->design->x->columns);
+    if (memory.failed) {
+        return SF_OUT_OF_MEMORY(request->problem->design->run->error);
+    }
+    SF_TRY(pose_on_support(request->problem, solution->coefficients, &memory, &design, &problem,
+                           places, weights));
     sf_held_out_request on_support = *request;
     on_support.problem = &problem;
+    on_support.levels.columns = places;
     sf_validator *validator = NULL;
     SF_TRY(sf_validator_create(&on_support, SF_SURVEY, &validator));
-    steadfit_status status = sf_validator_step_at(validator, solution->scores);
+    steadfit_status status = sf_validator_step_at(validator, solution->scores, weights);
     if (status == STEADFIT_OK) {
         status = finish_rows(request, solution, sf_validator_result(validator), result);
     }

@@ -23,9 +23,10 @@ enum { FEW_GROUPS = 10 };
 static double factor_cost(const sf_validator *validator, const sf_problem *problem) {
     const bool survey = validator->effort == SF_SURVEY;
     const double hessian = sf_hessian_cost(problem, sf_optimum_plan(problem, survey));
-    const double steps = sf_steps_singly(validator)
-                             ? sf_step_rows_cost(problem, survey)
-                             : sf_step_units_cost(problem, &validator->units);
+    const double steps =
+        sf_steps_singly(validator)
+            ? sf_step_rows_cost(problem, survey) + sf_step_falls_cost(problem, &validator->falls)
+            : sf_step_units_cost(problem, validator);
     return steps + (survey && problem->loss.kind->quadratic ? hessian / SURVEYS : hessian);
 }
 
@@ -51,7 +52,7 @@ static steadfit_status choose_route(sf_validator *validator) {
     }
     double by_span = INFINITY;
     if (sf_span_refusal(whole->design) == NULL) {
-        sf_span_sketch(whole, &validator->span);
+        sf_sketch_reduced(validator);
         by_span = sf_span_cost(whole->design) / (survey ? SURVEYS : 1) +
                   factor_cost(validator, &validator->span.problem);
     }
@@ -62,14 +63,10 @@ static steadfit_status choose_route(sf_validator *validator) {
     }
     validator->factors = !whole->loss.kind->kinked;
     if (validator->factors) {
-        validator->survey_cost = by_factor + 4 * sf_pass_cost(whole->design, whole->loss.outputs);
+        validator->survey_cost = by_factor + 4 * sf_pass_cost(whole->design, whole->loss.outputs) +
+                                 sf_refit_risky_cost(validator);
     }
-    if (by_span == by_factor) {
-        SF_TRY(sf_span_find(whole, &validator->memory, &validator->span));
-        validator->reduced = true;
-        validator->problem = validator->span.problem;
-    }
-    return STEADFIT_OK;
+    return by_span == by_factor ? sf_reduce(validator) : STEADFIT_OK;
 }
 
 static steadfit_status set_up(sf_validator *validator) {
@@ -80,6 +77,7 @@ static steadfit_status set_up(sf_validator *validator) {
     if (memory->failed) {
         return SF_OUT_OF_MEMORY(error);
     }
+    SF_TRY(sf_find_falls(&validator->request, &validator->units, memory, &validator->falls));
     SF_TRY(choose_route(validator));
     const int64_t rows = sf_problem_rows(problem);
     const int64_t scores = rows * problem->loss.outputs;

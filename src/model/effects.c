@@ -8,7 +8,7 @@
 #include "base/report.h"
 #include "data/moments.h"
 #include "data/narrow.h"
-#include "data/schema.h"
+#include "data/rare_levels.h"
 #include "data/whole.h"
 #include "options/options.h"
 
@@ -196,6 +196,7 @@ static bool has_table(const steadfit_model *model) {
 static steadfit_status spread_of(const sf_run *run, const steadfit_model *model,
                                  const steadfit_data *data, bool may_narrow, sf_arena *memory,
                                  spread *of) {
+    SF_TRY(sf_data_with_levels_of(run, data, model->schema, memory, &data));
     if (data->x.columns != model->columns) {
         return SF_FAIL(run->error, STEADFIT_BAD_ARGUMENT, "the model was not fitted on this data");
     }

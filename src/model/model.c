@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "data/schema.h"
+#include "options/options.h"
 
 steadfit_model *sf_model_create(void) {
     return calloc(1, sizeof(steadfit_model));
@@ -17,6 +18,12 @@ void steadfit_model_free(steadfit_model *model) {
     json_decref(model->training);
     sf_arena_release(&model->memory);
     free(model);
+}
+
+int64_t sf_model_min_level_rows(const steadfit_model *model) {
+    const json_t *given = json_object_get(model->settings, "min-level-rows");
+    return json_is_integer(given) ? json_integer_value(given)
+                                  : sf_options_or_defaults(NULL)->objective.min_level_rows;
 }
 
 int64_t steadfit_model_columns(const steadfit_model *model) {

@@ -31,4 +31,7 @@ struct steadfit_model {
 /* An empty model that steadfit_model_free accepts at any stage, or NULL. */
 steadfit_model *sf_model_create(void);
 
+/* The --min-level-rows in its settings, or else that option's default. */
+int64_t sf_model_min_level_rows(const steadfit_model *model);
+
 #endif

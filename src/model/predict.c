@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/scalar.h"
+#include "data/rare_levels.h"
 #include "data/scores.h"
 
 sf_loss sf_model_loss(const steadfit_model *model, const sf_run *run) {
@@ -42,6 +43,9 @@ static void shrink_scores(const steadfit_model *model, const steadfit_data *data
 
 steadfit_status sf_model_scores(const steadfit_model *model, const steadfit_data *data,
                                 const sf_run *run, double *scores) {
+    /* The rows that trained the model still have their rare levels. */
+    SF_SCOPED_ARENA(memory);
+    SF_TRY(sf_data_with_levels_of(run, data, model->schema, &memory, &data));
     if (data->x.columns != model->columns) {
         return SF_FAIL(run->error, STEADFIT_BAD_DATA,
                        "%s has %" PRId64 " columns, but the model has %" PRId64, data->name,

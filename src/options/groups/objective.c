@@ -6,6 +6,8 @@ static const sf_choice SCALES[] = {{"standard", SF_SCALE_STANDARD}, {"none", SF_
 static const sf_choice CLASS_WEIGHTS[] = {
     {"none", SF_CLASS_WEIGHT_NONE}, {"balanced", SF_CLASS_WEIGHT_BALANCED}, {0}};
 
+static const sf_option_range FROM_ONE_ROW = {1, 1e15, false, "from 1 up"};
+
 static const sf_option OPTIONS[] = {
     {.name = "loss",
      .kind = &sf_loss_option,
@@ -64,6 +66,15 @@ static const sf_option OPTIONS[] = {
      .initial = "none",
      .commands = SF_IN_TRAINING | SF_IN_PATH,
      .help = "balanced makes the classes count equally, which raises rare classes' probabilities"},
+    {.name = "min-level-rows",
+     .kind = &sf_integer_option,
+     .field = SF_FIELD(objective.min_level_rows),
+     .placeholder = "N",
+     .range = &FROM_ONE_ROW,
+     .initial = "2",
+     .commands = SF_IN_TRAINING | SF_IN_PATH,
+     .help = "a table's level of fewer rows is neither named nor weighted in the model, whose file "
+             "would give those rows away"},
     {.name = "positive",
      .kind = &sf_text_option,
      .field = SF_FIELD(objective.positive),

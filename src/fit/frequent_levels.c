@@ -1,0 +1,102 @@
+#include "fit/frequent_levels.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "base/report.h"
+#include "base/text.h"
+#include "model/model.h"
+
+static json_t *note_on_levels(const sf_schema *read, const sf_schema *kept, int64_t least_rows) {
+    enum { LONGEST = 600 };
+    char list[LONGEST + sizeof(sf_excerpt) + 64] = "";
+    int used = 0;
+    int unlisted = 0;
+    for (int64_t j = 0; j < read->column_count; j++) {
+        const int32_t lost = read->columns[j].level_count - kept->columns[j].level_count;
+        if (lost > 0 && used > LONGEST) {
+            unlisted++;
+        } else if (lost > 0) {
+            used += snprintf(list + used, sizeof list - (size_t)used, "%s'%s' (%d)",
+                             used > 0 ? ", " : "", sf_excerpt_of_string(read->columns[j].name).text,
+                             lost);
+        }
+    }
+    if (unlisted > 0) {
+        (void)snprintf(list + used, sizeof list - (size_t)used, " and %d more", unlisted);
+    }
+    return json_sprintf("levels of fewer than %lld rows get no name or weight in the model "
+                        "(--min-level-rows 1 keeps them): %s",
+                        (long long)least_rows, list);
+}
+
+static steadfit_status leave_out_rare(const sf_run *run, const steadfit_data *data,
+                                      int64_t least_rows, sf_frequent_levels *kept) {
+    kept->data = data;
+    SF_TRY(sf_schema_without_rare_levels(run, data, least_rows, &kept->schema));
+    if (kept->schema == NULL) {
+        return STEADFIT_OK;
+    }
+    if (sf_schema_features(kept->schema) == 0) {
+        return SF_FAIL(run->error, STEADFIT_BAD_DATA,
+                       "%s has no feature left, since every level has fewer than %lld rows; lower "
+                       "--min-level-rows",
+                       data->name, (long long)least_rows);
+    }
+    steadfit_data *noted = SF_NEW(&kept->memory, steadfit_data, 1);
+    kept->notes = data->notes != NULL ? json_deep_copy(data->notes) : json_array();
+    sf_json_append(&kept->notes, note_on_levels(data->schema, kept->schema, least_rows));
+    if (noted == NULL || kept->notes == NULL) {
+        return SF_OUT_OF_MEMORY(run->error);
+    }
+    *noted = *data;
+    noted->notes = kept->notes;
+    return sf_data_with_levels_of(run, noted, kept->schema, &kept->memory, &kept->data);
+}
+
+steadfit_status sf_keep_frequent_levels(const steadfit_data *data, steadfit_options *options,
+                                        sf_frequent_levels *kept, steadfit_error *error) {
+    const sf_run run = sf_options_run(options, error);
+    const steadfit_model *start = options->gradient.start;
+    const int64_t least_rows = options->objective.min_level_rows;
+    if (start != NULL && least_rows > sf_model_min_level_rows(start)) {
+        return SF_FAIL(error, STEADFIT_BAD_ARGUMENT,
+                       "--min-level-rows cannot change the levels of the model to resume");
+    }
+    SF_TRY(start != NULL
+               ? sf_data_with_levels_of(&run, data, start->schema, &kept->memory, &kept->data)
+               : leave_out_rare(&run, data, least_rows, kept));
+    const steadfit_data **validation = &options->gradient.validation;
+    return *validation == NULL ? STEADFIT_OK
+                               : sf_data_with_levels_of(&run, *validation, kept->data->schema,
+                                                        &kept->memory, validation);
+}
+
+void sf_frequent_levels_release(sf_frequent_levels *kept) {
+    sf_arena_release(&kept->memory);
+    sf_schema_free(kept->schema);
+    json_decref(kept->notes);
+}
+
+static json_t *without_examples(const char *note) {
+    SF_SCOPED_BUFFER(text);
+    bool copied = true;
+    const char *example = NULL;
+    while ((example = strstr(note, ", such as '")) != NULL && strstr(example, "')") != NULL) {
+        copied &= sf_buffer_append(&text, note, (size_t)(example - note));
+        note = strstr(example, "')") + 1;
+    }
+    return copied && sf_buffer_append(&text, note, strlen(note) + 1) ? json_string(text.start)
+                                                                     : NULL;
+}
+
+steadfit_status sf_forget_examples(json_t **summary, steadfit_error *error) {
+    const json_t *told = json_object_get(*summary, "notes");
+    json_t *notes = json_array();
+    for (size_t k = 0; k < json_array_size(told); k++) {
+        sf_json_append(&notes, without_examples(json_string_value(json_array_get(told, k))));
+    }
+    sf_json_set(summary, "notes", notes);
+    return *summary != NULL ? STEADFIT_OK : SF_OUT_OF_MEMORY(error);
+}
