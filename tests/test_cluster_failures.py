@@ -104,7 +104,8 @@ def test_a_rank_that_runs_out_of_memory_ends_the_others(ranks):
     limited = ["prlimit", f"--data={400 << 20}", *fit]
     done = ranks.finish(ranks.launch("-n", 1, *fit, ":", "-n", 1, *limited))
     assert done.returncode == 1
-    assert messages(done.stderr) == ["steadfit: rank 1: out of memory"]
+    (message,) = messages(done.stderr)
+    assert message.startswith("steadfit: rank 1: out of memory: 30000000 features need")
 
 
 def busy_ranks(launcher, count):

@@ -13,3 +13,6 @@ foreach(source ${programs})
   target_link_libraries(${name} PRIVATE test_support)
   add_test(NAME ${name} COMMAND ${name})
 endforeach()
+
+add_test(NAME test_neighbours_bound COMMAND test_neighbours)
+set_tests_properties(test_neighbours_bound PROPERTIES ENVIRONMENT OMP_PROC_BIND=true)
