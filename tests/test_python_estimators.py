@@ -130,6 +130,12 @@ def test_tuning_is_the_default_and_reports_itself():
     assert Classifier().fit(x, y, groups=[f"p{i // 4}" for i in range(200)]).loo_["unit"] == "group"
 
 
+def test_a_pickle_may_predate_a_parameter():
+    old = Classifier(alpha=0.1)
+    del old.min_level_rows
+    assert pickle.loads(pickle.dumps(old)).get_params() == Classifier(alpha=0.1).get_params()
+
+
 def test_a_warm_start_saves_steps_and_changes_no_result():
     x, y = make_problem("softmax", 300, 8)
     warm = Classifier(alpha=1e-3, warm_start=True, scale="standard", tol=1e-12).fit(x, y)

@@ -97,6 +97,10 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
 
     _options.declare_parameters(__init__)
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """An older release's pickle lacks the newer parameters."""
+        super().__setstate__(dict.fromkeys(_options.FIT_PARAMETERS) | state)
+
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
