@@ -40,14 +40,11 @@ typedef struct sf_layout {
 
 static inline bool sf_keeps_spelling(const sf_layout *plan, int32_t j, sf_cell cell) {
     const sf_spellings kept = plan->kept[j];
-    if (kept == SF_KEEP_NONE || kept == SF_KEEP_ALL) {
-        return kept == SF_KEEP_ALL || sf_has_leading_zero(cell);
-    }
-    if (sf_has_leading_zero(cell)) {
+    if (kept == SF_KEEP_ALL || sf_has_leading_zero(cell)) {
         return true;
     }
-    if (kept == SF_KEEP_DECIMALS) {
-        return memchr(cell.text, plan->mark, cell.length) != NULL;
+    if (kept != SF_KEEP_DOUBTFUL) {
+        return kept == SF_KEEP_DECIMALS && memchr(cell.text, plan->mark, cell.length) != NULL;
     }
     const size_t sign = cell.text[0] == '-' || cell.text[0] == '+';
     const size_t length = cell.length - sign;
@@ -58,7 +55,8 @@ static inline bool sf_keeps_spelling(const sf_layout *plan, int32_t j, sf_cell c
 /* Reads a cell of column j that is a short number, unless it must keep its spelling. */
 static inline bool sf_read_plain_number(const sf_layout *plan, int32_t j, sf_cell cell,
                                         double *value) {
-    return !sf_keeps_spelling(plan, j, cell) && sf_read_short_number(cell, plan->mark, value);
+    return (plan->kept[j] == SF_KEEP_NONE || !sf_keeps_spelling(plan, j, cell)) &&
+           sf_read_short_number(cell, plan->mark, value);
 }
 
 /* Passes the next record if it repeats the header or a row of its labels. */

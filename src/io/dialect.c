@@ -9,7 +9,7 @@
 #include "table/fold.h"
 #include "table/frame.h"
 
-enum { MOST_TITLES = 100, BODY_ROWS = 100, HEAD_BYTES = 64 << 10, WIDE_HEAD_BYTES = 4 << 20 };
+enum { MOST_TITLES = 100, HEAD_BYTES = 64 << 10, WIDE_HEAD_BYTES = 1 << 20 };
 
 typedef struct scout {
     sf_cell head;
@@ -36,7 +36,7 @@ static int count_lines(sf_cell head, int most) {
 
 /* What lies further ahead is not looked at, so the choice does not depend on the chunks' size. */
 static steadfit_status look_ahead(sf_reader *reader, scout *work) {
-    enum { FEWEST_LINES = 4 };
+    enum { FEWEST_LINES = 8 };
     for (size_t bytes = HEAD_BYTES; bytes <= SF_MAX_LINE_BYTES; bytes *= 2) {
         SF_TRY(sf_reader_look_ahead(reader, bytes));
         work->is_whole = reader->ahead.size < bytes;
@@ -143,8 +143,7 @@ static void find_first_row(const scout *work, candidate *best) {
 
 static candidate try_syntax(scout *work, sf_syntax syntax) {
     candidate found = {.dialect.named = -1, .width = -1};
-    const int32_t most = (work->has_header ? MOST_TITLES : 0) + work->skipped + BODY_ROWS;
-    if (!sf_sample_read(work->head, work->is_whole, syntax, most, &found.dialect.sample)) {
+    if (!sf_sample_read(work->head, work->is_whole, syntax, work->skipped, &found.dialect.sample)) {
         work->is_out_of_memory = true;
     } else if (work->has_header) {
         find_header(work, &found);

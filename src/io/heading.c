@@ -42,11 +42,11 @@ static long long line_of(const sf_record *record) {
 /* The first record after this many, empty ones included, under the header. */
 static const sf_record *record_after(const reading *work, int64_t skipped) {
     const int64_t position = skipped + (work->header != NULL ? work->header->position + 1 : 0);
-    const sf_record *record = work->next;
-    while (record < work->end && record->position < position) {
-        record++;
+    int32_t k = 0;
+    while (k < work->end - work->next && work->next[k].position < position) {
+        k++;
     }
-    return record;
+    return work->next + k;
 }
 
 static steadfit_status study_from(const reading *work, const sf_record *first) {

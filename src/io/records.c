@@ -97,7 +97,9 @@ static steadfit_status parse_cells(const sf_layout *plan, sf_csv *csv, sf_chunk 
                                    double *row) {
     const char separator = plan->separator;
     const int32_t width = plan->width;
+    const char mark = plan->mark;
     const int32_t *places = plan->places;
+    const sf_spellings *kept = plan->kept;
     char *at = csv->at;
     int32_t count = 0;
     for (;; at++) {
@@ -105,7 +107,9 @@ static steadfit_status parse_cells(const sf_layout *plan, sf_csv *csv, sf_chunk 
         char *start = at;
         at = sf_find_stop(at, separator);
         const sf_cell cell = {start, (size_t)(at - start)};
-        if (place != SF_NO_CELL && sf_read_plain_number(plan, count, cell, &row[place])) {
+        if (place != SF_NO_CELL &&
+            (kept[count] == SF_KEEP_NONE || !sf_keeps_spelling(plan, count, cell)) &&
+            sf_read_short_number(cell, mark, &row[place])) {
             /* Most cells end here. */
         } else if (place != SF_NO_CELL && is_bare(cell)) {
             SF_TRY(sf_keep_cell(plan, count, cell, false, chunk, &row[place]));

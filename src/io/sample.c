@@ -2,6 +2,8 @@
 
 #include "table/frame.h"
 
+enum { MOST_RECORDS = 200, MOST_WIDE_RECORDS = 12, WIDE_CELLS = 500 };
+
 static bool read_record(sf_csv *csv, sf_sample *sample, sf_buffer *cells, sf_record *record) {
     size_t count = 0;
     steadfit_error fault;
@@ -26,7 +28,7 @@ static bool read_record(sf_csv *csv, sf_sample *sample, sf_buffer *cells, sf_rec
            sf_buffer_append(&sample->list, record, sizeof *record);
 }
 
-bool sf_sample_read(sf_cell start, bool is_whole, sf_syntax syntax, int32_t most,
+bool sf_sample_read(sf_cell start, bool is_whole, sf_syntax syntax, int32_t skipped,
                     sf_sample *sample) {
     SF_SCOPED_BUFFER(cells);
     const size_t length =
@@ -39,7 +41,10 @@ bool sf_sample_read(sf_cell start, bool is_whole, sf_syntax syntax, int32_t most
         sf_csv_squeeze(&csv);
     }
     sample->syntax = syntax;
-    for (int64_t position = 0; csv.at != csv.end && sample->count < most; position++) {
+    int32_t wide = 0;
+    for (int64_t position = 0; csv.at != csv.end && sample->count < skipped + MOST_RECORDS &&
+                               wide < skipped + MOST_WIDE_RECORDS;
+         position++) {
         if (sf_csv_skip_empty(&csv)) {
             continue;
         }
@@ -49,6 +54,7 @@ bool sf_sample_read(sf_cell start, bool is_whole, sf_syntax syntax, int32_t most
             return false;
         }
         sample->count++;
+        wide += record.count > WIDE_CELLS;
     }
     sample->is_whole = is_whole && csv.at == csv.end;
     sample->records = sample->list.start;

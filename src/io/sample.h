@@ -33,8 +33,9 @@ typedef struct sf_sample {
     sf_buffer text, cells, list;
 } sf_sample;
 
-/* Reads up to `most` whole records from a copy of the file's start. False when memory runs out. */
-bool sf_sample_read(sf_cell start, bool is_whole, sf_syntax syntax, int32_t most,
+/* Reads whole records from a copy of the file's start: enough for titles, a header, the `skipped`
+ * rows and a body. False when memory runs out. */
+bool sf_sample_read(sf_cell start, bool is_whole, sf_syntax syntax, int32_t skipped,
                     sf_sample *sample);
 
 void sf_sample_release(sf_sample *sample);

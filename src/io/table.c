@@ -1,7 +1,7 @@
 #include "io/table.h"
 
 #include "base/error.h"
-#include "base/number.h"
+#include "base/scalar.h"
 #include "io/heading.h"
 #include "io/records.h"
 #include "model/model.h"
@@ -19,12 +19,21 @@ typedef struct column_start {
     bool has_text, has_marks;
 } column_start;
 
-static bool is_digits(sf_cell cell) {
-    size_t k = cell.text[0] == '-';
-    while (k < cell.length && sf_is_digit(cell.text[k])) {
-        k++;
+/* A shortcut for most cells: digits, perhaps with a minus and a point. Gives the digits before the
+ * point, and those after it or -1. */
+static bool is_plain_number(sf_cell cell, int *whole, int *decimals) {
+    *whole = 0;
+    *decimals = -1;
+    for (size_t k = cell.text[0] == '-'; k < cell.length; k++) {
+        if (cell.text[k] == '.' && *decimals < 0) {
+            *decimals = 0;
+        } else if (sf_is_digit(cell.text[k])) {
+            *(*decimals < 0 ? whole : decimals) += 1;
+        } else {
+            return false;
+        }
     }
-    return k == cell.length && k > (cell.text[0] == '-');
+    return *whole > 0;
 }
 
 static bool is_missing(const sf_frame *frame, sf_cell cell) {
@@ -43,19 +52,17 @@ static column_start study_start(const sf_frame *frame, const sf_body *body, int3
     column_start start = {0};
     for (int32_t k = 0; k < body->count && !start.has_text; k++) {
         const sf_cell cell = sf_record_cell(body->rows[k], j);
-        double number = 0;
-        if (cell.length == 0 || (cell.length == 1 && sf_is_digit(cell.text[0]))) {
-            continue;
-        }
-        if (is_digits(cell)) {
+        int whole = 0;
+        int decimals = 0;
+        const bool is_plain = cell.length > 0 && is_plain_number(cell, &whole, &decimals);
+        if (is_plain && decimals < 0) {
             /* Only the number of digits matters. */
-            static const double SIZES[] = {1, 1, 10, 100, 1000};
-            const size_t digits = cell.length - (cell.text[0] == '-');
+            static const double SIZES[] = {0, 1, 10, 100, 1000};
             start.marks.largest_whole =
-                fmax(start.marks.largest_whole, SIZES[digits < 4 ? digits : 4]);
-        } else if (start.marks.points >= ENOUGH_VOTES &&
-                   sf_parse_number(cell.text, cell.length, &number)) {
-            continue;
+                sf_max(start.marks.largest_whole, SIZES[whole < 4 ? whole : 4]);
+        } else if (is_plain && (decimals != 3 || start.marks.points > 0)) {
+            start.marks.points++;
+            start.has_marks = true;
         } else if (sf_weigh_mark(cell, frame->usual_mark, &start.marks)) {
             start.has_marks = true;
         } else {

@@ -31,8 +31,9 @@ static inline char *sf_find_stop(char *at, char stop) {
     }
 }
 
-/* Reads a cell of up to 15 digits and marks, perhaps after a minus. Padded with zeros to 16 digits
- * it is an even number below 2^54, and so an exact double: one division then rounds correctly. */
+/* Reads a cell of up to 15 digits and marks, perhaps after a minus, but no code such as 007. Padded
+ * with zeros to 16 digits it is an even number below 2^54, and so an exact double: one division
+ * then rounds correctly. */
 static inline bool sf_read_short_number(sf_cell cell, char mark, double *value) {
     static const int8_t ONES_THEN_ZEROS[32] = {-1, -1, -1, -1, -1, -1, -1, -1,
                                                -1, -1, -1, -1, -1, -1, -1, -1};
@@ -53,7 +54,9 @@ static inline bool sf_read_short_number(sf_cell cell, char mark, double *value) 
                                         _mm_andnot_si128(before_mark, sf_load_16(text + 1)));
     const __m128i digits = _mm_and_si128(_mm_sub_epi8(joined, _mm_set1_epi8('0')),
                                          sf_load_16(ONES_THEN_ZEROS + 16 - count));
-    if (count == 0 || sf_places_of(_mm_subs_epu8(digits, _mm_set1_epi8(9)), 0) != 0xffff) {
+    const bool is_code = (*cell.text == '0') & (whole > 1);
+    if (count == 0 || is_code ||
+        sf_places_of(_mm_subs_epu8(digits, _mm_set1_epi8(9)), 0) != 0xffff) {
         return false;
     }
     const __m128i twos = _mm_srli_epi16(_mm_mullo_epi16(digits, _mm_set1_epi16(10 << 8 | 1)), 8);
@@ -76,7 +79,7 @@ static inline char *sf_find_stop(char *at, char stop) {
 static inline bool sf_read_short_number(sf_cell cell, char mark, double *value) {
     const char *end = cell.text + cell.length;
     return cell.length > 0 && sf_scan_padded_number(cell.text, end, mark, value) == end &&
-           fabs(*value) < 1e15;
+           fabs(*value) < 1e15 && !(cell.text[0] == '0' && sf_is_digit(cell.text[1]));
 }
 
 #endif

@@ -73,6 +73,7 @@ typedef struct sf_contents {
 typedef struct sf_oddity {
     double texts, cells;
     sf_excerpt example;
+    char first[sizeof(sf_excerpt)]; /* the start of its text, which sorts before the others */
 } sf_oddity;
 
 /* The texts of a category that are none of its levels. */

@@ -146,9 +146,9 @@ steadfit_status sf_choose_levels(const sf_frame *frame, sf_frame_column *column,
     SF_TRY(sf_merge_lookalikes(frame, column, &texts, error));
     const double different = count_different(&texts);
     SF_TRY(keep_frequent(column, &texts, different, error));
-    SF_TRY(match(column, &texts, error));
     encoding->is_verbatim = column->is_verbatim;
     encoding->matches_truths = true;
+    SF_TRY(match(column, &texts, error));
     encoding->kind = SF_COLUMN_CATEGORY;
     encoding->marks_others = column->oddities->others.cells > 0;
     encoding->marks_missing = column->contents.of_meaning[SF_MEANS_MISSING] > 0;

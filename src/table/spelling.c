@@ -213,5 +213,8 @@ double sf_amount_of(sf_cell word, char mark) {
 }
 
 int sf_truth_of(sf_cell word) {
-    return sf_cell_is_spelled(word, "true") ? 1 : sf_cell_is_spelled(word, "false") - 1;
+    if (word.length == strlen("true")) {
+        return sf_cell_is_spelled(word, "true") ? 1 : -1;
+    }
+    return word.length == strlen("false") && sf_cell_is_spelled(word, "false") ? 0 : -1;
 }

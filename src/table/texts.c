@@ -1,5 +1,7 @@
 #include "table/texts.h"
 
+#include <stdio.h>
+
 #include "base/error.h"
 #include "base/number.h"
 #include "table/contents.h"
@@ -63,42 +65,42 @@ steadfit_status sf_list_texts(sf_frame_column *column, sf_texts *texts, steadfit
 
 static void count_oddity(sf_oddity *oddity, sf_cell text, double copies) {
     if (copies > 0) {
-        const sf_excerpt excerpt = sf_excerpt_of(text.text, text.length);
-        if (oddity->texts++ == 0 || strcmp(excerpt.text, oddity->example.text) < 0) {
-            oddity->example = excerpt;
+        if (oddity->texts++ == 0 || strcmp(text.text, oddity->first) < 0) {
+            oddity->example = sf_excerpt_of(text.text, text.length);
+            (void)snprintf(oddity->first, sizeof oddity->first, "%s", text.text);
         }
         oddity->cells += copies;
     }
 }
 
 /* Equal for texts that people take for the same. It lives in `room`. */
-static sf_cell looks_of(sf_cell text, bool with_truths, sf_buffer *room) {
+static sf_cell looks_of(sf_cell text, sf_buffer *room) {
     const sf_cell key = sf_loose_key(text, room);
-    const int truth = key.text == NULL || !with_truths ? -1 : sf_truth_of(key);
-    if (truth < 0) {
-        return key;
+    const int truth = key.text == NULL ? -1 : sf_truth_of(key);
+    if (truth >= 0) {
+        *(char *)room->start = "01"[truth];
+        return (sf_cell){room->start, 1};
     }
-    *(char *)room->start = "01"[truth];
-    return (sf_cell){room->start, 1};
-}
-
-/* ---- Merging --------------------------------------------------------------------------- */
-
-/* The same, but "1 23" stays apart from "12 3". */
-static sf_cell merging_key(sf_cell text, sf_buffer *room) {
-    const sf_cell looks = looks_of(text, true, room);
-    bool is_kept = looks.text != NULL;
-    room->size = looks.length;
+    /* "1 23" stays apart from "12 3". */
+    bool is_kept = key.text != NULL;
+    room->size = key.length;
     size_t digits = 0;
-    for (size_t k = 0; k < text.length && is_kept; k++) {
-        digits += sf_is_digit(text.text[k]);
-        const size_t gap = sf_is_digit(text.text[k]) ? strspn(text.text + k + 1, " \t_") : 0;
-        if (gap > 0 && sf_is_digit(text.text[k + 1 + gap])) {
-            is_kept = sf_buffer_append(room, &digits, sizeof digits);
+    for (const char *at = text.text; *at != '\0' && is_kept;) {
+        const char *next = at + 1;
+        if (sf_is_digit(*at)) {
+            digits++;
+            while (sf_is_blank(*next) || *next == '_') {
+                next++;
+            }
+            is_kept = next == at + 1 || !sf_is_digit(*next) ||
+                      sf_buffer_append(room, &digits, sizeof digits);
         }
+        at = next;
     }
     return (sf_cell){is_kept ? room->start : NULL, room->size};
 }
+
+/* ---- Merging --------------------------------------------------------------------------- */
 
 /* Both small letters, and a capital within a word. */
 static bool has_odd_capitals(const char *text) {
@@ -129,7 +131,7 @@ static int32_t find_leaders(const sf_texts *texts, int32_t *leaders) {
     int32_t *leader_of_key = SF_NEW(&scratch, int32_t, texts->names.count);
     int32_t staying = 0;
     for (int32_t k = 0; k < texts->names.count; k++) {
-        const sf_cell key = merging_key(sf_names_cell(&texts->names, k), &room);
+        const sf_cell key = looks_of(sf_names_cell(&texts->names, k), &room);
         const int32_t known = keys.count;
         const int32_t number = key.text == NULL ? -1 : sf_names_add(&keys, key.text, key.length);
         if (number < 0 || leader_of_key == NULL) {
@@ -210,6 +212,7 @@ steadfit_status sf_merge_lookalikes(const sf_frame *frame, sf_frame_column *colu
             texts->copies[k] = 0;
         }
     }
+    texts->are_merged = true;
     for (int32_t word = 0; word < column->words.count; word++) {
         texts->of_word[word] = texts->of_word[word] < 0 ? -1 : leaders[texts->of_word[word]];
     }
@@ -242,7 +245,7 @@ static int32_t look_up(const lookup *known, sf_cell key) {
 
 typedef struct matcher {
     const char *const *known;
-    bool with_truths;
+    sf_cell (*key_of)(sf_cell text, sf_buffer *room);
     lookup by_spelling, by_looks, by_value;
     sf_buffer room;
 } matcher;
@@ -273,7 +276,7 @@ static bool enter_loosely(matcher *work, int32_t count) {
         char number[SF_NUMBER_BYTES];
         const sf_cell text = sf_cell_of(work->known[k]);
         const sf_cell value = value_of(text, number);
-        entered = enter(&work->by_looks, looks_of(text, work->with_truths, &work->room), k) &&
+        entered = enter(&work->by_looks, work->key_of(text, &work->room), k) &&
                   (value.length == 0 || enter(&work->by_value, value, k));
     }
     return entered;
@@ -295,21 +298,23 @@ static bool match(matcher *work, int32_t count, sf_frame_column *column, const s
             continue;
         }
         if (is_loose) {
-            const bool is_ready = work->by_looks.keys.count > 0 || enter_loosely(work, count);
-            const sf_cell looks = looks_of(text, work->with_truths, &work->room);
-            if (!is_ready || looks.text == NULL) {
+            if (work->by_looks.keys.count == 0 && !enter_loosely(work, count)) {
                 return false;
             }
-            positions[k] = look_up(&work->by_looks, looks);
+            /* Texts that were merged have found their looks already. */
+            const sf_cell looks = texts->are_merged ? text : work->key_of(text, &work->room);
+            if (looks.text == NULL) {
+                return false;
+            }
+            positions[k] = texts->are_merged ? -1 : look_up(&work->by_looks, looks);
             positions[k] = positions[k] < 0 ? find_by_value(work, text) : positions[k];
         }
-        /* To read 1 as TRUE, or a caller's 71 as 0071, is no news. */
-        const bool is_plain = column->had_numbers || sf_truth_of(text) >= 0 ||
-                              (text.length == 1 && sf_is_digit(text.text[0]));
-        if (positions[k] < 0 || !is_plain) {
-            count_oddity(positions[k] < 0 ? &column->oddities->others
-                                          : &column->oddities->respelled,
-                         text, texts->copies[k]);
+        if (positions[k] < 0) {
+            count_oddity(&column->oddities->others, text, texts->copies[k]);
+        } else if (!column->had_numbers && sf_truth_of(text) < 0 &&
+                   sf_truth_of(sf_cell_of(work->known[positions[k]])) < 0) {
+            /* To read 1 as TRUE, or a caller's 71 as 0071, would be no news. */
+            count_oddity(&column->oddities->respelled, text, texts->copies[k]);
         }
     }
     return true;
@@ -319,9 +324,10 @@ steadfit_status sf_match_texts(sf_frame_column *column, const sf_texts *texts,
                                const char *const *known, int32_t known_count, int32_t *positions,
                                steadfit_error *error) {
     SF_SCOPED_ARENA(scratch);
+    const bool has_old_looks =
+        column->role == SF_ROLE_FEATURE && !column->encoding.matches_truths && !column->had_numbers;
     matcher work = {.known = known,
-                    .with_truths = column->encoding.matches_truths || column->had_numbers ||
-                                   column->role == SF_ROLE_TARGET,
+                    .key_of = has_old_looks ? sf_loose_key : looks_of,
                     .by_spelling.positions = SF_NEW(&scratch, int32_t, known_count),
                     .by_looks.positions = SF_NEW(&scratch, int32_t, known_count),
                     .by_value.positions = SF_NEW(&scratch, int32_t, known_count)};

@@ -9,6 +9,7 @@ typedef struct sf_texts {
     sf_names names;
     int32_t *of_word; /* -1 for a word that means missing */
     double *copies;
+    bool are_merged;
 } sf_texts;
 
 static inline void sf_texts_release(sf_texts *texts) {

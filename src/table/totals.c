@@ -24,7 +24,7 @@ static bool says_total(const sf_frame *frame, const sf_frame_column *column, int
         const bool is_word = isnan(cell) && sf_cell_word(cell) != SF_NO_WORD;
         text = is_word ? sf_names_cell(&column->words, sf_cell_word(cell)) : text;
     }
-    for (size_t k = 0; k < sizeof NAMES / sizeof *NAMES; k++) {
+    for (size_t k = 0; text.length > 0 && k < sizeof NAMES / sizeof *NAMES; k++) {
         if (sf_cell_is_spelled(text, NAMES[k])) {
             return true;
         }
