@@ -208,6 +208,7 @@ def test_a_table_is_encoded_as_a_whole_and_one_rank_writes(steadfit, ranks, coun
 def test_the_summary_is_printed_once(steadfit, ranks):
     (steadfit.folder / "data").write_text("".join(table().splitlines(keepends=True)[3:]))
     arguments = ["fit", "data", "--no-header", "--target", "column 11", "--lambda", 0.1]
+    arguments += ["--ignore", 1]
     shared, alone = ranks.run(3, *arguments), steadfit.run(*arguments)
     assert shared.stderr == ""
     timed = [

@@ -33,7 +33,11 @@ BAD_FILES = {
     "line 30": changed(TABLE, line30="oops,1%,1,no", line60="again,1%,1,no"),
     "line 50": changed(TABLE, line50="1,12,1,no"),
     "line 51": changed(TABLE, line51="1,1%,-1,no"),
-    "line 52": changed(TABLE, line52="1,1%,1,No"),
+    "line 52": changed(TABLE, line52="01,1%,1,no"),
+    "line 53": changed(TABLE, line53='"1,2",1%,1,no'),
+    "line 12": changed(TABLE, line12='1,1%,1,"no', line45='1,1%,1,no"'),
+    "line 62": "\n".join([*TABLE, f"{sum(i * i for i in range(60))},1770%,1,no"]),
+    "counts the rows": "x,z,w,y\n" + "".join(f"{i},{i % 3},1,{i / 2}\n" for i in range(60)),
     "line 33": changed(TABLE, line33='1,1%,1,"no'),
     "line 61": changed(TABLE, line61="Total,1%,1,no"),
 }
