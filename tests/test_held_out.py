@@ -87,8 +87,8 @@ def test_balanced_counts_have_the_intervals_of_their_copies(steadfit, tmp_path):
 @pytest.mark.parametrize("loss", LOSSES)
 @pytest.mark.parametrize("options", [(), ("--no-intercept",)])
 def test_no_columns_have_no_skill(steadfit, tmp_path, loss, options):
-    data = write_csv(tmp_path / "data", np.empty((40, 0)), np.arange(40) < 19)
-    report = steadfit.json("audit", data, "--target", "y", "--loss", loss, *options)
+    data = write_libsvm(tmp_path / "data", np.empty((40, 0)), 1.0 * (np.arange(40) < 19))
+    report = steadfit.json("audit", data, "--loss", loss, *options)
     assert not report["loo"]["has_skill"]
 
 

@@ -58,10 +58,12 @@ def test_processes_agree_on_the_levels(steadfit, tmp_path, table):
 
 
 def test_a_checkpoint_keeps_the_eliminated_hessian(steadfit, tmp_path, table):
-    table[-400:].to_csv(tmp_path / "data.csv", index=False)
+    table[table["user"].str.len() <= 4].to_csv(tmp_path / "data.csv", index=False)
     arguments = ["audit", "data.csv", "--target", "y", "--lambda", 0.01, "--checkpoint", "kept"]
     arguments += ["--checkpoint-every", 0, "--keep-checkpoint"]
     first, resumed = steadfit.json(*arguments), steadfit.json(*arguments)
+    assert first["columns"] > 500
+    assert (first["checkpoint"]["resumed"], resumed["checkpoint"]["resumed"]) == (False, True)
     assert (resumed["loo"], resumed["influential"]) == (first["loo"], first["influential"])
 
 

@@ -38,16 +38,16 @@ const char *steadfit_nearest(const char *word, const char *const *names, int64_t
     const int64_t length = word != NULL ? (int64_t)strlen(word) : 0;
     const int64_t most_edits = length / 3;
     const char *nearest = NULL;
-    int64_t least = most_edits + 2;
+    int64_t least = INT64_MAX;
     for (int64_t k = 0; k < count && length > 0 && length <= LONGEST_WORD; k++) {
         const int64_t other = (int64_t)strlen(names[k]);
         const bool comparable =
             other <= LONGEST_WORD && other <= length + most_edits && length <= other + most_edits;
         int64_t edits = comparable ? edit_distance(word, length, names[k], other) : INT64_MAX;
-        if (edits > most_edits) { /* an abbreviation counts, after every typing slip */
+        if (edits > most_edits) { /* then an abbreviation, of the shortest name */
             const bool abbreviates = length >= SHORTEST_PREFIX && other > length &&
                                      edit_distance(word, length, names[k], length) == 0;
-            edits = abbreviates ? most_edits + 1 : INT64_MAX;
+            edits = abbreviates ? most_edits + other - length : INT64_MAX;
         }
         if (edits < least) {
             least = edits;

@@ -132,13 +132,17 @@ static bool looks_like_classes(const census *found) {
     return found->count <= SF_MOST_IMPLIED_CLASSES && found->rows >= 2LL * found->count;
 }
 
-/* LIBSVM files number their classes, but may hold counts too, whose largest value is rare. */
+/* LIBSVM files number their classes, but may hold counts too, whose largest values thin out. */
 static bool has_thin_tail(const steadfit_data *data, const census *found) {
-    int64_t rows = 0;
+    double largest = 0;
+    double next = 0;
     for (int64_t row = 0; row < data->x.rows; row++) {
-        rows += data->targets[row] == found->values[found->count - 1];
+        largest += data->targets[row] == found->values[found->count - 1];
+        next += data->targets[row] == found->values[found->count - 2];
     }
-    return 5 * sf_total_count(data->cluster, rows) * found->count < found->rows;
+    SF_SUM_EACH(data->cluster, &largest, &next);
+    const double even_share = (double)found->rows / found->count;
+    return 5 * largest < even_share && 2 * next < even_share;
 }
 
 static steadfit_status imply_loss(const steadfit_data *data, const census *found,
