@@ -3,9 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cache/format.h"
-#include "cache/map.h"
 #include "harness.h"
+#include "io/cache/format.h"
+#include "io/cache/map.h"
 #include "options/options.h"
 
 enum { MOST_COLUMNS = 100, MOST_POLLS = 100, PARTS = 3 };

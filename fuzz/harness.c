@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "api/read.h"
-#include "data/schema.h"
+#include "dataset/schema.h"
 #include "model/model.h"
 
 void require(bool promise) {

@@ -1,5 +1,5 @@
 /* What a front end needs to write out an audit's tables. */
-#include "data/dataset.h"
+#include "dataset/dataset.h"
 
 const char *steadfit_data_source_id(const steadfit_data *data, int64_t position) {
     if (data != NULL && data->all_ids != NULL) {

@@ -6,14 +6,14 @@
 
 #include "api/read.h"
 #include "base/error.h"
-#include "base/replace.h"
 #include "base/report.h"
-#include "base/spill.h"
-#include "cache/description.h"
-#include "cache/file.h"
-#include "cache/write.h"
+#include "io/cache/description.h"
+#include "io/cache/file.h"
+#include "io/cache/write.h"
 #include "io/chunks.h"
 #include "options/options.h"
+#include "platform/replace.h"
+#include "platform/spill.h"
 
 static steadfit_status check_paths(const char *source, const char *cache, steadfit_error *error) {
     struct stat input;

@@ -4,8 +4,7 @@
 #include "audit/audit.h"
 #include "base/error.h"
 #include "base/report.h"
-#include "base/spill.h"
-#include "data/schema.h"
+#include "dataset/schema.h"
 #include "fit/across.h"
 #include "fit/checkpoint.h"
 #include "fit/classes.h"
@@ -17,6 +16,7 @@
 #include "fit/summary.h"
 #include "model/effects.h"
 #include "model/predict.h"
+#include "platform/spill.h"
 
 static void keep_scaling(const sf_design *design, steadfit_model *model) {
     model->centers = SF_NEW(&model->memory, double, model->columns);

@@ -1,6 +1,6 @@
 /* What the gradient methods take beside their data: a model to resume, and rows to validate on. */
 #include "base/error.h"
-#include "data/rare_levels.h"
+#include "dataset/rare_levels.h"
 #include "model/model.h"
 #include "options/options.h"
 

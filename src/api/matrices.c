@@ -2,7 +2,7 @@
 #include <stddef.h>
 
 #include "base/error.h"
-#include "data/dataset.h"
+#include "dataset/dataset.h"
 #include "options/options.h"
 
 static steadfit_status start_matrix(int64_t rows, int64_t columns, steadfit_type value_type,

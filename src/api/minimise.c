@@ -4,11 +4,11 @@
 #include "audit/replace.h"
 #include "base/error.h"
 #include "base/report.h"
+#include "bounds/objective.h"
 #include "fit/history.h"
 #include "fit/recipe_options.h"
-#include "gradient/callback.h"
-#include "gradient/progress.h"
-#include "risk/objective.h"
+#include "solvers/stochastic/callback.h"
+#include "solvers/stochastic/progress.h"
 
 typedef struct minimising {
     const steadfit_objective *objective;

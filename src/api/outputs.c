@@ -1,6 +1,6 @@
 /* Files whose content a caller writes. */
 #include "base/error.h"
-#include "base/replace.h"
+#include "platform/replace.h"
 
 steadfit_status steadfit_check_output(const char *path, steadfit_error *error) {
     if (path == NULL) {

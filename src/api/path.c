@@ -1,7 +1,6 @@
 /* steadfit_path: the lasso's or elastic net's solutions from the empty model down. */
 #include "base/error.h"
 #include "base/report.h"
-#include "base/spill.h"
 #include "fit/across.h"
 #include "fit/checkpoint.h"
 #include "fit/classes.h"
@@ -9,6 +8,7 @@
 #include "fit/l1_path.h"
 #include "fit/prepare.h"
 #include "fit/summary.h"
+#include "platform/spill.h"
 
 static steadfit_status trace(const steadfit_data *data, steadfit_options *options, json_t **root,
                              steadfit_error *error) {

@@ -4,10 +4,10 @@
 #include "base/error.h"
 #include "base/number.h"
 #include "base/report.h"
+#include "bounds/rates.h"
+#include "bounds/rlm.h"
 #include "fit/certify.h"
 #include "fit/classes.h"
-#include "risk/rates.h"
-#include "risk/rlm.h"
 
 /* ---- Commands -------------------------------------------------------------------------- */
 

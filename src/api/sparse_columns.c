@@ -3,8 +3,8 @@
 #include "base/error.h"
 #include "base/names.h"
 #include "base/text.h"
-#include "data/moments.h"
-#include "data/schema.h"
+#include "dataset/schema.h"
+#include "linalg/moments.h"
 #include "model/model.h"
 #include "options/options.h"
 

@@ -10,9 +10,9 @@
 #include "audit/sweep.h"
 #include "base/error.h"
 #include "base/report.h"
-#include "data/checksum.h"
-#include "data/schema.h"
-#include "data/shares.h"
+#include "dataset/checksum.h"
+#include "dataset/schema.h"
+#include "dataset/shares.h"
 #include "fit/across.h"
 #include "fit/validation.h"
 

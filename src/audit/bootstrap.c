@@ -8,7 +8,7 @@
 #include "base/ranking.h"
 #include "base/report.h"
 #include "base/statistics.h"
-#include "data/schema.h"
+#include "dataset/schema.h"
 
 static void tabulate_coefficients(const sf_resamples *resamples) {
     sf_tables *tables = &resamples->audit->findings->tables;

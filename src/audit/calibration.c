@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "base/scalar.h"
-#include "data/blocks.h"
+#include "linalg/blocks.h"
 
 enum { MOST_STEPS = 40 };
 

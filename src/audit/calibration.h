@@ -3,7 +3,7 @@
 #ifndef SF_AUDIT_CALIBRATION_H
 #define SF_AUDIT_CALIBRATION_H
 
-#include "loss/loss.h"
+#include "objective/losses/loss.h"
 
 typedef struct sf_scored_rows {
     int64_t count;

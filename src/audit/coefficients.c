@@ -6,7 +6,7 @@
 #include "base/error.h"
 #include "base/ranking.h"
 #include "base/report.h"
-#include "data/moments.h"
+#include "linalg/moments.h"
 
 enum { MOST_LISTED = 200 };
 

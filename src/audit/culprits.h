@@ -3,7 +3,7 @@
 #define SF_AUDIT_CULPRITS_H
 
 #include "audit/findings.h"
-#include "held_out/held_out.h"
+#include "validate/held_out.h"
 
 /* Adds the sections "influential", "suspects" and "worst_rows". The validator has measured, and
  * the table of rows has its results. */

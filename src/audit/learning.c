@@ -4,16 +4,16 @@
 #include <string.h>
 
 #include "audit/budget.h"
-#include "audit/refit.h"
 #include "base/error.h"
-#include "base/jobs.h"
 #include "base/report.h"
 #include "base/scalar.h"
 #include "fit/gradient.h"
 #include "fit/validation.h"
-#include "gradient/linear.h"
-#include "gradient/progress.h"
-#include "held_out/falls.h"
+#include "platform/jobs.h"
+#include "resample/refit.h"
+#include "solvers/stochastic/linear.h"
+#include "solvers/stochastic/progress.h"
+#include "validate/falls.h"
 
 enum { FOLDS = 5, MOST_MARKS = 40 };
 

@@ -4,12 +4,12 @@
 #include <string.h>
 
 #include "base/error.h"
-#include "base/jobs.h"
 #include "base/random.h"
 #include "base/report.h"
 #include "base/scalar.h"
 #include "base/statistics.h"
-#include "risk/recurrence.h"
+#include "bounds/recurrence.h"
+#include "platform/jobs.h"
 
 /* The first run's output is kept at each mark, so a long run has a mark every few epochs. */
 enum { REPLACE_STREAM = 0x9a12, MOST_MARKS = 50 };

@@ -8,8 +8,8 @@
 
 #include <jansson.h>
 
-#include "gradient/loop.h"
-#include "risk/premises.h"
+#include "bounds/premises.h"
+#include "solvers/stochastic/loop.h"
 
 /* One run of a pair. */
 typedef struct sf_side {

@@ -4,17 +4,17 @@
 
 #include "audit/budget.h"
 #include "audit/pairs.h"
-#include "audit/pool.h"
-#include "audit/refit.h"
 #include "base/error.h"
 #include "base/scalar.h"
-#include "data/gather.h"
+#include "bounds/recurrence.h"
 #include "fit/gradient.h"
 #include "fit/guarantees.h"
-#include "gradient/linear.h"
-#include "lasso/lasso.h"
-#include "risk/recurrence.h"
-#include "solve/exact.h"
+#include "linalg/gather.h"
+#include "resample/pool.h"
+#include "resample/refit.h"
+#include "solvers/exact/exact.h"
+#include "solvers/proximal/lasso.h"
+#include "solvers/stochastic/linear.h"
 
 /* One row moves F by about 1 / n^2, of which the solver may leave this share. */
 static const double SHARE_OF_MOVE = 1e-4;

@@ -3,9 +3,9 @@
 #include "audit/pairs.h"
 #include "audit/replace.h"
 #include "base/error.h"
-#include "gradient/callback.h"
-#include "risk/objective.h"
-#include "risk/recurrence.h"
+#include "bounds/objective.h"
+#include "bounds/recurrence.h"
+#include "solvers/stochastic/callback.h"
 
 typedef struct neighbour {
     const steadfit_objective *objective;

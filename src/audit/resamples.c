@@ -3,12 +3,12 @@
 #include <string.h>
 
 #include "audit/budget.h"
-#include "audit/refit.h"
 #include "base/error.h"
-#include "base/jobs.h"
 #include "base/random.h"
 #include "base/scalar.h"
-#include "data/shares.h"
+#include "dataset/shares.h"
+#include "platform/jobs.h"
+#include "resample/refit.h"
 
 enum { BOOTSTRAP_STREAM = 0xb007, MOST_JOBS_PER_THREAD = 25 };
 

@@ -5,8 +5,8 @@
 
 #include "audit/findings.h"
 #include "audit/performance.h"
-#include "audit/pool.h"
 #include "audit/spread.h"
+#include "resample/pool.h"
 
 /* What the procedure chose. */
 typedef enum sf_setting {

@@ -4,7 +4,7 @@
 #define SF_AUDIT_ROWS_H
 
 #include "audit/findings.h"
-#include "held_out/held_out.h"
+#include "validate/held_out.h"
 
 /* Starts the table, with what the model itself says. */
 steadfit_status sf_tabulate_rows(sf_audit *audit);

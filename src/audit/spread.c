@@ -2,9 +2,9 @@
 
 #include <math.h>
 
-#include "base/parallel.h"
 #include "base/scalar.h"
 #include "base/statistics.h"
+#include "platform/parallel.h"
 
 enum { BLOCK = 256 };
 

@@ -12,7 +12,7 @@
 #include "fit/l1_path.h"
 #include "fit/tuning.h"
 #include "fit/validation.h"
-#include "lasso/path.h"
+#include "solvers/proximal/path.h"
 
 enum { MOST_TRACED = 60, FITS_PER_PATH = 100, FRUGAL_POINTS = 12, FRUGAL_FOLDS = 3 };
 

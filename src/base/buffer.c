@@ -8,7 +8,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "base/spill.h"
+#include "platform/spill.h"
 
 enum { SMALLEST = 256, HUGE_PAGE = 2 << 20, LARGEST_PAGE = 64 << 10 };
 enum { LARGEST_FILE_GROWTH = 64 << 20 };

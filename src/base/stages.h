@@ -8,8 +8,8 @@
 
 #include "base/arena.h"
 #include "base/buffer.h"
-#include "base/cluster.h"
 #include "base/run.h"
+#include "platform/cluster.h"
 
 /* ---- A loop's state --------------------------------------------------------------------- */
 

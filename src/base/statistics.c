@@ -3,9 +3,9 @@
 #include <math.h>
 
 #include "base/arena.h"
-#include "base/cluster.h"
 #include "base/error.h"
 #include "base/ranking.h"
+#include "platform/cluster.h"
 
 /* The normal quantile for SF_CONFIDENCE. */
 static const double Z = 1.959963984540054;

@@ -2,9 +2,9 @@
 
 #include <stdatomic.h>
 
-#include "base/parallel.h"
+#include "bounds/sgd.h"
 #include "fit/guarantees.h"
-#include "risk/sgd.h"
+#include "platform/parallel.h"
 
 /* Fewer steps take less time than starting a thread. */
 enum { FEWEST_STEPS = 20000 };

@@ -4,7 +4,7 @@
 #define SF_FIT_BOUNDING_H
 
 #include "fit/training.h"
-#include "gradient/linear.h"
+#include "solvers/stochastic/linear.h"
 
 /* sf_descend, for a training whose recipe is settled. Where a second thread pays, and the run goes
  * as planned, it also sets training->stability. */

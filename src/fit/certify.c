@@ -4,10 +4,10 @@
 
 #include "base/error.h"
 #include "base/scalar.h"
-#include "data/shrink.h"
+#include "bounds/recurrence.h"
+#include "dataset/shrink.h"
 #include "fit/guarantees.h"
 #include "fit/recipe_options.h"
-#include "risk/recurrence.h"
 
 /* ---- Refusals -------------------------------------------------------------------------- */
 

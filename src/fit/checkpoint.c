@@ -10,10 +10,10 @@
 #include "base/format.h"
 #include "base/json_text.h"
 #include "base/report.h"
-#include "data/checksum.h"
-#include "data/paging.h"
+#include "dataset/checksum.h"
 #include "fit/checkpoint_shares.h"
 #include "io/checkpoint_file.h"
+#include "linalg/paging.h"
 #include "model/model.h"
 #include "options/table.h"
 

@@ -7,7 +7,7 @@
 #include "base/number.h"
 #include "base/scalar.h"
 #include "base/text.h"
-#include "data/schema.h"
+#include "dataset/schema.h"
 #include "scan/list.h"
 
 /* The list as a data set with one row of each class, so that they are named and sorted as a

@@ -2,7 +2,7 @@
 #ifndef SF_FIT_CLASSES_H
 #define SF_FIT_CLASSES_H
 
-#include "data/task.h"
+#include "dataset/task.h"
 #include "options/options.h"
 
 /* sf_task_choose, with the classes that --classes declares if it is given. */

@@ -2,8 +2,8 @@
 #ifndef SF_FIT_COSINES_H
 #define SF_FIT_COSINES_H
 
+#include "bounds/margin.h"
 #include "fit/training.h"
-#include "risk/margin.h"
 
 /* Adds y w.x / (|w| |x|) for each row. Learned centres and scales are folded into w, and so is
  * the threshold, so that the bound is about the classifier that predicts. */

@@ -7,7 +7,7 @@
 #include "base/nearest.h"
 #include "base/number.h"
 #include "base/text.h"
-#include "data/schema.h"
+#include "dataset/schema.h"
 #include "scan/list.h"
 
 static steadfit_status read_factor(sf_cell cell, double *factor, steadfit_error *error) {

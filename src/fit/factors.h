@@ -2,7 +2,7 @@
 #ifndef SF_FIT_FACTORS_H
 #define SF_FIT_FACTORS_H
 
-#include "data/dataset.h"
+#include "dataset/dataset.h"
 
 /* The list holds NAME=X items, or else one number for each feature. A name is a feature's, or a
  * table's column, which stands for all its features. One more 1 follows the features' factors,

@@ -3,7 +3,7 @@
 #define SF_FIT_FIGURES_H
 
 #include "base/statistics.h"
-#include "held_out/held_out.h"
+#include "validate/held_out.h"
 
 /* Held-out scores, summed up: means with intervals, beside a model that always guesses the same. */
 typedef struct sf_held_out_figures {

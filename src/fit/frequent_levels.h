@@ -2,7 +2,7 @@
 #ifndef SF_FIT_FREQUENT_LEVELS_H
 #define SF_FIT_FREQUENT_LEVELS_H
 
-#include "data/rare_levels.h"
+#include "dataset/rare_levels.h"
 #include "options/options.h"
 
 typedef struct sf_frequent_levels {

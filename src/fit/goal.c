@@ -1,7 +1,7 @@
 #include "fit/goal.h"
 
 #include "fit/guarantees.h"
-#include "solve/exact.h"
+#include "solvers/exact/exact.h"
 
 void sf_training_set_goal(sf_training *training) {
     const sf_solving_options *solving = &training->options->solving;

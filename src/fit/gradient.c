@@ -6,16 +6,16 @@
 #include "base/format.h"
 #include "base/report.h"
 #include "base/scalar.h"
-#include "data/schema.h"
+#include "dataset/schema.h"
 #include "fit/bounding.h"
 #include "fit/loss_setting.h"
 #include "fit/notes.h"
 #include "fit/recipe_options.h"
 #include "fit/resume.h"
 #include "fit/watch.h"
-#include "gradient/linear.h"
-#include "gradient/progress.h"
-#include "solve/exact.h"
+#include "solvers/exact/exact.h"
+#include "solvers/stochastic/linear.h"
+#include "solvers/stochastic/progress.h"
 
 /* The gap below which a run is called converged. */
 static const double DEFAULT_TOLERANCE = 1e-2;

@@ -2,8 +2,8 @@
 #ifndef SF_FIT_GUARANTEES_H
 #define SF_FIT_GUARANTEES_H
 
+#include "bounds/gap.h"
 #include "fit/training.h"
-#include "risk/gap.h"
 
 /* For a prepared training. Without --certify it may read the rows. */
 steadfit_status sf_training_premises(const sf_training *training, sf_premises *premises);

@@ -4,8 +4,8 @@
 
 #include <jansson.h>
 
-#include "gradient/loop.h"
-#include "solve/method.h"
+#include "solvers/exact/method.h"
+#include "solvers/stochastic/loop.h"
 
 /* NaN stands for what was not measured. */
 typedef struct sf_trace_line {

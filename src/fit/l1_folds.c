@@ -3,12 +3,12 @@
 #include <string.h>
 
 #include "base/error.h"
-#include "base/jobs.h"
 #include "fit/l1_path.h"
 #include "fit/validation.h"
-#include "held_out/falls.h"
-#include "lasso/path.h"
 #include "model/predict.h"
+#include "platform/jobs.h"
+#include "solvers/proximal/path.h"
+#include "validate/falls.h"
 
 /* Held-out losses move by far less than their standard error when folds are solved further. */
 static const double FOLD_TOLERANCE = 1e-4;

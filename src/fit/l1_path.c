@@ -6,8 +6,8 @@
 #include "fit/goal.h"
 #include "fit/loss_setting.h"
 #include "fit/validation.h"
-#include "held_out/support.h"
-#include "lasso/path.h"
+#include "solvers/proximal/path.h"
+#include "validate/support.h"
 
 enum { POINTS_TO_SHOW = 100, POINTS_TO_CHOOSE = 40, ROWS_PER_COLUMN_FOR_STEPS = 5 };
 

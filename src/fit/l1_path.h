@@ -3,7 +3,7 @@
 #define SF_FIT_L1_PATH_H
 
 #include "fit/training.h"
-#include "held_out/units.h"
+#include "resample/units.h"
 
 typedef struct sf_l1_point {
     double l1;

@@ -4,7 +4,7 @@
 
 #include "base/format.h"
 #include "base/report.h"
-#include "data/schema.h"
+#include "dataset/schema.h"
 #include "fit/l1_path.h"
 #include "fit/notes.h"
 

@@ -7,8 +7,8 @@
 #include "base/error.h"
 #include "base/random.h"
 #include "base/scalar.h"
-#include "lasso/lasso.h"
-#include "solve/exact.h"
+#include "solvers/exact/exact.h"
+#include "solvers/proximal/lasso.h"
 
 enum { MOST_ROUNDS = 20 };
 

@@ -2,7 +2,7 @@
 #ifndef SF_FIT_LOSS_SETTING_H
 #define SF_FIT_LOSS_SETTING_H
 
-#include "solve/method.h"
+#include "solvers/exact/method.h"
 
 /* Sets the loss's parameter, and leaves a good start in the solution. */
 steadfit_status sf_learn_setting(sf_problem *problem, sf_solution *solution);

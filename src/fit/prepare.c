@@ -2,16 +2,16 @@
 
 #include <math.h>
 
-#include "base/blas.h"
 #include "base/error.h"
-#include "data/levels.h"
 #include "fit/balance.h"
 #include "fit/certify.h"
 #include "fit/factors.h"
 #include "fit/recipe_options.h"
 #include "fit/resume.h"
+#include "linalg/levels.h"
 #include "options/sharing.h"
-#include "solve/footprint.h"
+#include "platform/blas.h"
+#include "solvers/exact/footprint.h"
 
 /* Weights that are all 1 are no weights. */
 static const double *weights_of(const steadfit_data *data, double *total) {

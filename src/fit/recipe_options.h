@@ -2,8 +2,8 @@
 #ifndef SF_FIT_RECIPE_OPTIONS_H
 #define SF_FIT_RECIPE_OPTIONS_H
 
-#include "gradient/sizes.h"
 #include "options/options.h"
+#include "solvers/stochastic/sizes.h"
 
 /* Refuses options that the chosen solver would ignore, or that contradict each other. */
 steadfit_status sf_check_gradient_options(const steadfit_options *options, steadfit_error *error);

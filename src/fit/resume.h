@@ -2,7 +2,7 @@
 #ifndef SF_FIT_RESUME_H
 #define SF_FIT_RESUME_H
 
-#include "data/design.h"
+#include "linalg/design.h"
 #include "model/model.h"
 #include "options/options.h"
 

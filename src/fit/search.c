@@ -5,7 +5,7 @@
 
 #include "base/error.h"
 #include "base/scalar.h"
-#include "data/gram.h"
+#include "linalg/gram.h"
 
 enum { DECADE = 4, HALF_DECADE = 2, WIDEST_RANGE = 40 * DECADE, FARTHEST = 250 * DECADE };
 

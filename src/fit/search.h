@@ -2,7 +2,7 @@
 #ifndef SF_FIT_SEARCH_H
 #define SF_FIT_SEARCH_H
 
-#include "solve/problem.h"
+#include "objective/problem.h"
 
 enum { SF_SEARCH_POINTS = 128 };
 

@@ -9,8 +9,8 @@
 #include "fit/loss_setting.h"
 #include "fit/resume.h"
 #include "fit/tuning.h"
-#include "lasso/lasso.h"
-#include "solve/footprint.h"
+#include "solvers/exact/footprint.h"
+#include "solvers/proximal/lasso.h"
 
 static bool wins_own_class(const sf_problem *problem, int64_t row, const double *scores) {
     const int32_t outputs = problem->loss.outputs;

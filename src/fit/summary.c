@@ -5,7 +5,7 @@
 #include "base/error.h"
 #include "base/report.h"
 #include "base/scalar.h"
-#include "data/schema.h"
+#include "dataset/schema.h"
 #include "fit/balance.h"
 #include "fit/gradient.h"
 #include "fit/guarantees.h"

@@ -1,8 +1,8 @@
 #include "fit/training.h"
 
 #include "base/scalar.h"
-#include "lasso/lasso.h"
-#include "lasso/penalty.h"
+#include "objective/penalty.h"
+#include "solvers/proximal/lasso.h"
 
 double sf_training_loss(const sf_training *training) {
     const double penalty = sf_lasso_penalty(&training->problem, training->solution.coefficients);

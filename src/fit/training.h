@@ -2,13 +2,13 @@
 #ifndef SF_FIT_TRAINING_H
 #define SF_FIT_TRAINING_H
 
-#include "data/shrink.h"
-#include "data/task.h"
+#include "bounds/gap.h"
+#include "dataset/shrink.h"
+#include "dataset/task.h"
 #include "fit/figures.h"
 #include "fit/history.h"
 #include "options/options.h"
-#include "risk/gap.h"
-#include "solve/method.h"
+#include "solvers/exact/method.h"
 
 /* It points into itself, so it stays where it was prepared. */
 typedef struct sf_training {

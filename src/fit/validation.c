@@ -5,10 +5,10 @@
 #include "base/error.h"
 #include "base/report.h"
 #include "base/scalar.h"
-#include "data/rare_levels.h"
+#include "dataset/rare_levels.h"
 #include "fit/gradient.h"
 #include "model/predict.h"
-#include "solve/exact.h"
+#include "solvers/exact/exact.h"
 
 static const char *const METHOD_NAMES[] = {[SF_HELD_OUT_EXACT] = "exact",
                                            [SF_HELD_OUT_BRACKETED] = "bracketed",

@@ -9,7 +9,7 @@
 #include "base/checksum.h"
 #include "base/error.h"
 #include "base/json_text.h"
-#include "base/replace.h"
+#include "platform/replace.h"
 
 static const char KIND[] = "steadfit checkpoint\n";
 

@@ -3,9 +3,9 @@
 #include <string.h>
 
 #include "base/error.h"
-#include "base/memory.h"
-#include "base/parallel.h"
 #include "io/share.h"
+#include "platform/memory.h"
+#include "platform/parallel.h"
 #include "scan/digits.h"
 
 /* Chunks that each thread parses between two polls of the monitor. */

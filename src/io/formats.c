@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 #include "base/number.h"
-#include "data/schema.h"
+#include "dataset/schema.h"
 #include "io/libsvm.h"
 #include "io/table.h"
 #include "model/model.h"

@@ -5,7 +5,7 @@
 
 #include "base/cell.h"
 #include "base/names.h"
-#include "data/dataset.h"
+#include "dataset/dataset.h"
 
 typedef struct sf_label {
     sf_cell cell;

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/error.h"
-#include "data/schema.h"
+#include "dataset/schema.h"
 #include "io/libsvm_lines.h"
 #include "model/model.h"
 #include "options/options.h"

@@ -6,7 +6,7 @@
 #include "base/number.h"
 #include "base/scalar.h"
 #include "base/text.h"
-#include "data/entries.h"
+#include "dataset/entries.h"
 #include "scan/digits.h"
 
 enum { LONGEST_BULK_LINE = 1 << 17, SHORTEST_ENTRY = sizeof "1:1 " - 1 };

@@ -7,10 +7,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/cluster.h"
 #include "base/error.h"
 #include "base/scalar.h"
 #include "options/sharing.h"
+#include "platform/cluster.h"
 #include "scan/csv.h"
 
 /* ---- The file -------------------------------------------------------------------------- */

@@ -22,8 +22,8 @@ typedef struct sf_matrix {
     const void *indices;
     bool wide_offsets; /* int64_t rather than int32_t */
     bool wide_indices;
-    const struct sf_storage *paged; /* its files, if it is larger than memory: data/paging.h */
-    const struct sf_whole *whole;   /* NULL unless the rows are a share; see data/whole.h */
+    const struct sf_storage *paged; /* its files, if it is larger than memory: linalg/paging.h */
+    const struct sf_whole *whole;   /* NULL unless the rows are a share; see linalg/whole.h */
 } sf_matrix;
 
 static inline bool sf_matrix_is_sparse(const sf_matrix *x) {

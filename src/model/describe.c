@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "base/report.h"
-#include "data/schema.h"
+#include "dataset/schema.h"
 
 void sf_describe_classes(json_t **report, const sf_classes *classes) {
     if (classes->count == 0) {

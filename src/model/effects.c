@@ -6,10 +6,10 @@
 #include "base/error.h"
 #include "base/ranking.h"
 #include "base/report.h"
-#include "data/moments.h"
-#include "data/narrow.h"
-#include "data/rare_levels.h"
-#include "data/whole.h"
+#include "dataset/rare_levels.h"
+#include "linalg/moments.h"
+#include "linalg/narrow.h"
+#include "linalg/whole.h"
 #include "options/options.h"
 
 enum { MOST_LISTED = 20 };

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "data/schema.h"
+#include "dataset/schema.h"
 #include "options/options.h"
 
 steadfit_model *sf_model_create(void) {

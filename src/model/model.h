@@ -4,8 +4,8 @@
 
 #include <jansson.h>
 
-#include "data/shrink.h"
-#include "data/task.h"
+#include "dataset/shrink.h"
+#include "dataset/task.h"
 
 struct steadfit_model {
     sf_arena memory;

@@ -8,7 +8,7 @@
 #include "base/json_text.h"
 #include "base/number.h"
 #include "base/text.h"
-#include "data/schema.h"
+#include "dataset/schema.h"
 #include "model/model_file.h"
 
 /* ---- The members. Their messages lack the file's name. --------------------------------- */

@@ -5,10 +5,10 @@
 #include "base/error.h"
 #include "base/json_text.h"
 #include "base/number.h"
-#include "base/replace.h"
 #include "base/report.h"
-#include "data/schema.h"
+#include "dataset/schema.h"
 #include "model/model_file.h"
+#include "platform/replace.h"
 
 /* Jansson's printf takes several times as long on a long list, and gives 17 digits where fewer
  * say the same. */

@@ -5,8 +5,8 @@
 
 #include "base/error.h"
 #include "base/scalar.h"
-#include "data/rare_levels.h"
-#include "data/scores.h"
+#include "dataset/rare_levels.h"
+#include "linalg/scores.h"
 
 sf_loss sf_model_loss(const steadfit_model *model, const sf_run *run) {
     return (sf_loss){.kind = model->task.loss,

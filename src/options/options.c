@@ -5,10 +5,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/cpus.h"
 #include "base/error.h"
 #include "kernels/kernels.h"
 #include "options/table.h"
+#include "platform/cpus.h"
 
 /* Filled once from the table, and constant from then on. */
 static steadfit_options defaults;

@@ -6,7 +6,7 @@
 #include <math.h>
 
 #include "base/run.h"
-#include "loss/loss.h"
+#include "objective/losses/loss.h"
 #include "options/gradient.h"
 #include "options/lasso.h"
 #include "options/risk.h"

@@ -5,15 +5,15 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/blas.h"
-#include "base/cluster.h"
-#include "base/cpus.h"
 #include "base/error.h"
 #include "base/json_text.h"
-#include "base/memory.h"
 #include "base/names.h"
 #include "base/scalar.h"
 #include "kernels/kernels.h"
+#include "platform/blas.h"
+#include "platform/cluster.h"
+#include "platform/cpus.h"
+#include "platform/memory.h"
 
 /* ---- What is covered ------------------------------------------------------------------- */
 

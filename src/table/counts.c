@@ -1,9 +1,9 @@
 #include "table/counts.h"
 
 #include "base/error.h"
-#include "base/parallel.h"
 #include "base/scalar.h"
-#include "data/blocks.h"
+#include "linalg/blocks.h"
+#include "platform/parallel.h"
 #include "table/across.h"
 
 enum { BLOCK_ROWS = 32, TILE_COLUMNS = 4 };

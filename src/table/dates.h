@@ -3,7 +3,7 @@
 #define SF_TABLE_DATES_H
 
 #include "base/cell.h"
-#include "data/schema.h"
+#include "dataset/schema.h"
 
 typedef enum sf_date_reading {
     SF_NO_DATE,

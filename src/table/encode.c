@@ -1,10 +1,10 @@
 #include "table/encode.h"
 
 #include "base/error.h"
-#include "base/parallel.h"
 #include "base/scalar.h"
-#include "data/blocks.h"
 #include "kernels/kernels.h"
+#include "linalg/blocks.h"
+#include "platform/parallel.h"
 
 /* Rows are encoded in rounds, between which the caller may cancel. A thread's part of a round goes
  * to its own buffers, which stay in the cache, and from there to its place in the matrix. */

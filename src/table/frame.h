@@ -6,7 +6,7 @@
 
 #include "base/names.h"
 #include "base/text.h"
-#include "data/schema.h"
+#include "dataset/schema.h"
 #include "options/options.h"
 #include "table/spelling.h"
 

@@ -1,8 +1,8 @@
 #include "table/typing.h"
 
 #include "base/error.h"
-#include "base/parallel.h"
 #include "base/scalar.h"
+#include "platform/parallel.h"
 #include "table/contents.h"
 #include "table/counters.h"
 #include "table/counts.h"

@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "api/read.h"
-#include "data/schema.h"
+#include "dataset/schema.h"
 
 static char scratch[4096];
 

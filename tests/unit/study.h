@@ -6,7 +6,7 @@
 #include "fit/prepare.h"
 #include "fit/validation.h"
 #include "generated.h"
-#include "held_out/optimum.h"
+#include "validate/optimum.h"
 
 enum { STUDY_MOST_ROWS = 6000 };
 

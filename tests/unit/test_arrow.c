@@ -4,9 +4,9 @@
 
 #include "base/random.h"
 #include "check.h"
-#include "data/levels.h"
-#include "held_out/factor.h"
+#include "linalg/levels.h"
 #include "study.h"
+#include "validate/factor.h"
 
 enum { LEVELS = 300 };
 

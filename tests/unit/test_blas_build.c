@@ -4,9 +4,9 @@
 #include <stdatomic.h>
 #include <unistd.h>
 
-#include "base/blas.h"
-#include "base/parallel.h"
 #include "check.h"
+#include "platform/blas.h"
+#include "platform/parallel.h"
 
 enum { MAX_THREADS = 3, HOSTS_THREADS = 7, CALLERS = 3, THREADS = 4, CALLS = 40 };
 

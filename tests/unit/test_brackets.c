@@ -4,9 +4,9 @@
 
 #include "base/ranking.h"
 #include "check.h"
-#include "held_out/doubts.h"
-#include "held_out/ripples.h"
 #include "study.h"
+#include "validate/doubts.h"
+#include "validate/ripples.h"
 
 /* Takes each row's Newton step from a point this far short of the optimum. */
 static void step_near_optimum(study *s, double miss) {

@@ -1,9 +1,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cache/format.h"
-#include "cache/map.h"
 #include "files.h"
+#include "io/cache/format.h"
+#include "io/cache/map.h"
 #include "options/options.h"
 
 static steadfit_error error;

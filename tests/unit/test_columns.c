@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "data/schema.h"
+#include "dataset/schema.h"
 #include "files.h"
 #include "scan/cell_scan.h"
 

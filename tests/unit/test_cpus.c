@@ -8,8 +8,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/cpus.h"
-#include "base/memory.h"
+#include "platform/cpus.h"
+#include "platform/memory.h"
 
 static int enter_new_folder(void **state) {
     static char folder[32];

@@ -2,9 +2,9 @@
  * of its arithmetic. So this program brings its own, which always fails. */
 #include <math.h>
 
-#include "base/blas.h"
 #include "check.h"
 #include "generated.h"
+#include "platform/blas.h"
 
 enum { LEVELS = 6, ROWS_PER_LEVEL = 5, ROWS = LEVELS * ROWS_PER_LEVEL };
 

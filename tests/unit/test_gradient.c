@@ -4,8 +4,8 @@
 
 #include "check.h"
 #include "generated.h"
-#include "gradient/callback.h"
-#include "gradient/linear.h"
+#include "solvers/stochastic/callback.h"
+#include "solvers/stochastic/linear.h"
 
 enum { MOST = 256 };
 

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "data/schema.h"
+#include "dataset/schema.h"
 #include "files.h"
 #include "io/chunks.h"
 #include "scan/digits.h"

@@ -5,7 +5,7 @@
 #include "check.h"
 #include "generated.h"
 #include "kernels/kernels.h"
-#include "solve/problem.h"
+#include "objective/problem.h"
 
 enum { CLASSES = 3, TRIALS = 300 };
 

@@ -12,7 +12,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "data/schema.h"
+#include "dataset/schema.h"
 #include "files.h"
 
 static steadfit_error error;

@@ -2,9 +2,9 @@
  */
 #include <string.h>
 
-#include "base/memory.h"
 #include "check.h"
 #include "options/options.h"
+#include "platform/memory.h"
 
 enum { RANKS = 4 };
 

@@ -1,12 +1,12 @@
-/* The loops of base/parallel.h, also when the system gives them no threads. */
+/* The loops of platform/parallel.h, also when the system gives them no threads. */
 #include <dirent.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <time.h>
 #include <unistd.h>
 
-#include "base/parallel.h"
 #include "check.h"
+#include "platform/parallel.h"
 
 enum { THREADS = 5, ITEMS = 203, ROUNDS = 200 };
 

@@ -3,10 +3,10 @@
 
 #include "base/random.h"
 #include "check.h"
-#include "data/thin.h"
 #include "generated.h"
-#include "solve/exact.h"
-#include "solve/intercept_gap.h"
+#include "linalg/thin.h"
+#include "objective/intercept_gap.h"
+#include "solvers/exact/exact.h"
 
 enum { ROWS = 1500, COLUMNS = 4, MOST_OUTPUTS = 3, MOST_SIZE = (COLUMNS + 1) * MOST_OUTPUTS };
 

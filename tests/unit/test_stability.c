@@ -3,11 +3,11 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "bounds/recurrence.h"
 #include "fit/classes.h"
 #include "fit/guarantees.h"
 #include "fit/prepare.h"
 #include "fit/solving.h"
-#include "risk/recurrence.h"
 #include "trial.h"
 
 enum { MOST_ROWS = 8, PROBES = 24 };

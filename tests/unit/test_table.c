@@ -1,7 +1,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "data/schema.h"
+#include "dataset/schema.h"
 #include "files.h"
 #include "io/chunks.h"
 

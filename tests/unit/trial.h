@@ -4,7 +4,7 @@
 
 #include "base/random.h"
 #include "check.h"
-#include "loss/loss.h"
+#include "objective/losses/loss.h"
 
 enum { TRIAL_COLUMNS = 3, TRIAL_ROWS = 400, TRIAL_SIZE = 3 * (TRIAL_COLUMNS + 1) };
 

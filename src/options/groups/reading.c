@@ -3,7 +3,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "data/schema.h"
+#include "dataset/schema.h"
 #include "options/table.h"
 
 static const sf_choice FORMATS[] = {{"libsvm", SF_FORMAT_LIBSVM}, {"csv", SF_FORMAT_CSV}, {0}};

@@ -1,0 +1,29 @@
+/* The PAC-Bayes bound on a two-class model's error rate, from its normalised margins (Langford
+ * and Shawe-Taylor 2002, with Maurer 2004). It holds for every w at once. */
+#ifndef SF_BOUNDS_MARGIN_H
+#define SF_BOUNDS_MARGIN_H
+
+#include <jansson.h>
+
+#include "base/arena.h"
+#include "bounds/premises.h"
+#include "platform/cluster.h"
+
+/* A histogram of cosines y w.x / (|w| |x|). The bound needs a normal tail for every row at many
+ * scales; from the bins it gets an upper bound on their mean, less than 2e-5 too large. */
+typedef struct sf_margins {
+    struct sf_margin_bin *bins;
+} sf_margins;
+
+sf_margins sf_margins_create(sf_arena *memory);
+
+/* NaN, which is 0 / 0, reads as 0. */
+void sf_margins_add(sf_margins *margins, int64_t count, const double *cosines);
+
+/* Adds the other processes' rows. */
+void sf_margins_sum_across(steadfit_cluster *cluster, sf_margins *margins);
+
+/* The entry for `margin-bound`. */
+json_t *sf_margin_guarantee(const sf_premises *premises, const sf_margins *margins);
+
+#endif

@@ -1,0 +1,29 @@
+#include "bounds/premises.h"
+
+#include <float.h>
+#include <math.h>
+#include <stddef.h>
+
+#include "base/scalar.h"
+
+sf_constants sf_constants_within(const sf_premises *premises, double weight_norm) {
+    const sf_loss *loss = premises->loss;
+    if (loss == NULL) {
+        return premises->declared;
+    }
+    const double norm = premises->row_norm;
+    const sf_loss_domain domain = {norm > 0 ? norm * weight_norm : 0, premises->target_bound};
+    const sf_loss_constants of_score = loss->kind->constants(loss, domain);
+    return (sf_constants){.lipschitz = of_score.slope * norm,
+                          .smoothness = norm > 0 ? of_score.curvature * norm * norm : 0,
+                          .range = of_score.range,
+                          .at_zero = of_score.at_zero};
+}
+
+double sf_trivial_bound(sf_constants constants) {
+    return sf_min(constants.at_zero, constants.range);
+}
+
+double sf_count_from(double needed) {
+    return sf_max(1, ceil(needed * (1 - 8 * DBL_EPSILON)));
+}

@@ -1,0 +1,200 @@
+#include "bounds/rlm.h"
+
+#include <math.h>
+
+#include "base/format.h"
+#include "base/report.h"
+#include "base/scalar.h"
+#include "bounds/entry.h"
+#include "solvers/exact/exact.h"
+
+static double smooth_oracle_lambda(double rival_norm, double epsilon) {
+    return 2 * epsilon / (3 * rival_norm * rival_norm);
+}
+
+/* n epsilon, which at that lambda is 150 beta B^2 / epsilon. */
+static double smooth_oracle_product(double smoothness, double lambda) {
+    return 100 * smoothness / lambda;
+}
+
+static double minimiser_distance(double lipschitz, double lambda, double rows) {
+    return 2 * lipschitz / (lambda * rows);
+}
+
+double sf_rlm_lambda_for(double lipschitz, double rows, double gamma) {
+    return lipschitz * minimiser_distance(lipschitz, 1, rows) / gamma;
+}
+
+double sf_rlm_weight_norm(const sf_premises *premises, double lambda) {
+    const sf_constants anywhere = sf_constants_within(premises, INFINITY);
+    return sf_min(sqrt(anywhere.at_zero / lambda), anywhere.lipschitz / lambda);
+}
+
+static double convexity(const sf_rlm *rlm) {
+    return rlm->lambda * rlm->least_factor;
+}
+
+/* e: how far from the minimiser the solver may stop. F* is at most the loss at 0, and so is the
+ * loss of a constant, which the solver's floor goes by. */
+static double solver_distance(const sf_premises *premises, const sf_rlm *rlm) {
+    const double at_zero = sf_constants_within(premises, 0).at_zero;
+    const double floor = sf_max(rlm->floor, sf_exact_floor_share(premises->loss) * at_zero);
+    const double largest_gap = (rlm->tolerance * at_zero + floor) / (1 - rlm->tolerance);
+    return sqrt(2 * largest_gap / convexity(rlm));
+}
+
+double sf_rlm_tolerance(const sf_premises *premises, double lambda, double share) {
+    const sf_constants within = sf_constants_within(premises, sf_rlm_weight_norm(premises, lambda));
+    const double wanted = share / 2 * minimiser_distance(within.lipschitz, lambda, premises->rows);
+    return lambda * wanted * wanted / 2 / within.at_zero;
+}
+
+const char *sf_rlm_obstacle(const sf_premises *premises, const sf_rlm *rlm) {
+    if (premises->weighted) {
+        return sf_weighted_rows;
+    }
+    if (rlm->lambda == 0) {
+        return rlm->l1 > 0 ? "the lasso alone is not uniformly stable; it needs lambda > 0"
+                           : sf_no_penalty;
+    }
+    if (rlm->least_factor == 0) {
+        return "a column is not penalised";
+    }
+    if (premises->free_intercept) {
+        return "the intercept is not penalised; --certify R penalises it";
+    }
+    return rlm->reached ? NULL : "no duality gap met the tolerance";
+}
+
+sf_stability sf_rlm_stability(const sf_premises *premises, const sf_rlm *rlm) {
+    sf_stability result = {.obstacle = sf_rlm_obstacle(premises, rlm), .over_orders = INFINITY};
+    if (result.obstacle != NULL) {
+        return result;
+    }
+    const double slack = solver_distance(premises, rlm);
+    result.weight_norm = sf_rlm_weight_norm(premises, convexity(rlm)) + slack;
+    result.constants = sf_constants_within(premises, result.weight_norm);
+    const double lipschitz = result.constants.lipschitz;
+    result.distance = minimiser_distance(lipschitz, convexity(rlm), premises->rows) + 2 * slack;
+    result.largest = result.mean = lipschitz * result.distance;
+    result.mean_square = result.mean * result.mean;
+    return result;
+}
+
+/* ---- Entries --------------------------------------------------------------------------- */
+
+/* 2 rho e */
+static double solver_slack(const sf_premises *premises, const sf_rlm *rlm,
+                           const sf_stability *stability) {
+    return 2 * stability->constants.lipschitz * solver_distance(premises, rlm);
+}
+
+static json_t *uniform(const sf_premises *premises, const sf_rlm *rlm,
+                       const sf_stability *stability) {
+    json_t *entry = sf_stability_guarantee("rlm-stability", premises, stability);
+    if (stability->obstacle == NULL) {
+        const double lambda = convexity(rlm);
+        const double lipschitz =
+            sf_constants_within(premises, sf_rlm_weight_norm(premises, lambda)).lipschitz;
+        const double exact = lipschitz * minimiser_distance(lipschitz, lambda, premises->rows);
+        sf_json_set(&entry, "exact_minimiser", sf_json_number(exact));
+    }
+    return entry;
+}
+
+static const char *smooth_obstacle(const sf_rlm *rlm, const sf_stability *stability) {
+    if (stability->obstacle != NULL) {
+        return stability->obstacle;
+    }
+    if (rlm->l1 > 0 || rlm->has_factors) {
+        return "it needs the L2 penalty alone, the same on every column";
+    }
+    return sf_roughness(stability->constants);
+}
+
+static json_t *smooth(const sf_premises *premises, const sf_rlm *rlm,
+                      const sf_stability *stability) {
+    static const char NAME[] = "rlm-smooth";
+    const char *reason = smooth_obstacle(rlm, stability);
+    if (reason != NULL) {
+        return sf_no_guarantee(NAME, reason);
+    }
+    const sf_constants constants = stability->constants;
+    const double ratio = constants.smoothness / (rlm->lambda * premises->rows);
+    if (4 * ratio > 1) {
+        return sf_no_guarantee(NAME, "it needs lambda >= 4 beta / n");
+    }
+    const double factor = 96 * ratio;
+    const double value = factor * constants.at_zero + solver_slack(premises, rlm, stability);
+    json_t *entry = sf_guarantee(NAME, value, sf_trivial_bound(constants), premises,
+                                 sf_json_format("averaged over training sets, the loss on new rows "
+                                                "is at most %.3g above the training loss",
+                                                sf_rounded_up(value)));
+    sf_json_set(&entry, "factor", sf_json_number(factor));
+    return entry;
+}
+
+static json_t *oracle(const sf_premises *premises, const sf_stability *stability) {
+    static const char NAME[] = "rlm-oracle";
+    if (stability->obstacle != NULL) {
+        return sf_no_guarantee(NAME, stability->obstacle);
+    }
+    return sf_guarantee(NAME, stability->largest, sf_trivial_bound(stability->constants), premises,
+                        sf_json_format("averaged over training sets, the loss on new rows is at "
+                                       "most %.3g above any linear model's loss plus its penalty",
+                                       sf_rounded_up(stability->largest)));
+}
+
+static json_t *smooth_oracle(const sf_premises *premises, const sf_rlm *rlm,
+                             const sf_stability *stability) {
+    static const char NAME[] = "rlm-smooth-oracle";
+    const sf_constants constants = stability->constants;
+    const char *reason = smooth_obstacle(rlm, stability);
+    if (reason != NULL) {
+        return sf_no_guarantee(NAME, reason);
+    }
+    const double epsilon =
+        smooth_oracle_product(constants.smoothness, rlm->lambda) / premises->rows;
+    reason = sf_small_loss_obstacle(constants, epsilon);
+    if (reason != NULL) {
+        return sf_no_guarantee(NAME, reason);
+    }
+    const double rival_norm = sqrt(smooth_oracle_lambda(1, epsilon) / rlm->lambda);
+    const double value = epsilon + solver_slack(premises, rlm, stability);
+    json_t *entry = sf_guarantee(
+        NAME, value, sf_trivial_bound(constants), premises,
+        sf_json_format("averaged over training sets, the loss on new rows is at most %.3g above "
+                       "that of any weights of norm up to %.3g",
+                       sf_rounded_up(value), -sf_rounded_up(-rival_norm)));
+    sf_json_set(&entry, "rival_norm", sf_json_number(rival_norm));
+    return entry;
+}
+
+void sf_rlm_guarantees(const sf_premises *premises, const sf_rlm *rlm, json_t **list) {
+    const sf_stability stability = sf_rlm_stability(premises, rlm);
+    sf_json_append(list, uniform(premises, rlm, &stability));
+    sf_json_append(list, smooth(premises, rlm, &stability));
+    sf_json_append(list, oracle(premises, &stability));
+    sf_json_append(list, smooth_oracle(premises, rlm, &stability));
+}
+
+/* ---- Plans ----------------------------------------------------------------------------- */
+
+/* lambda B^2 / 2 + gamma is least, and 2 rho B / sqrt(n), at lambda = 2 rho / (B sqrt(n)). */
+sf_rlm_plan sf_rlm_plan_lipschitz(const sf_premises *premises, double rival_norm, double epsilon) {
+    const double lipschitz = sf_constants_within(premises, INFINITY).lipschitz;
+    if (!isfinite(lipschitz)) {
+        return (sf_rlm_plan){.obstacle = sf_not_lipschitz};
+    }
+    const double rows = sf_count_from(pow(2 * lipschitz * rival_norm / epsilon, 2));
+    return (sf_rlm_plan){.rows = rows, .lambda = 2 * lipschitz / (rival_norm * sqrt(rows))};
+}
+
+sf_rlm_plan sf_rlm_plan_smooth(const sf_premises *premises, double rival_norm, double epsilon) {
+    const sf_constants constants = sf_constants_within(premises, 0);
+    const double lambda = smooth_oracle_lambda(rival_norm, epsilon);
+    return (sf_rlm_plan){
+        .obstacle = sf_small_loss_obstacle(constants, epsilon),
+        .rows = sf_count_from(smooth_oracle_product(constants.smoothness, lambda) / epsilon),
+        .lambda = lambda};
+}

@@ -1,0 +1,21 @@
+/* The guarantees of SGD and gradient descent. */
+#ifndef SF_BOUNDS_SGD_H
+#define SF_BOUNDS_SGD_H
+
+#include "base/run.h"
+#include "bounds/gap.h"
+#include "solvers/stochastic/recipe.h"
+
+/* Runs the recurrence over all of the recipe's epochs. */
+steadfit_status sf_sgd_stability(const sf_premises *premises, const sf_recipe *recipe,
+                                 const sf_run *run, sf_stability *stability);
+
+/* Appends the `sgd-` entries. */
+void sf_sgd_guarantees(const sf_premises *premises, const sf_recipe *recipe,
+                       const sf_stability *stability, json_t **list);
+
+/* One pass within a ball: what turns the expected excess risk D rho / sqrt(n) into a bound that
+ * holds with probability 1 - delta, as a multiple of it. */
+double sf_one_pass_deviation(double delta);
+
+#endif

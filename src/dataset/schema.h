@@ -1,0 +1,115 @@
+/* How a file's columns became features, so that another file can be read the same way. */
+#ifndef SF_DATASET_SCHEMA_H
+#define SF_DATASET_SCHEMA_H
+
+#include <jansson.h>
+
+#include "dataset/dataset.h"
+
+#define SF_SEPARATORS ",;\t |:^~#!&*/"
+
+enum { SF_MOST_SKIPPED_ROWS = 1000 };
+
+typedef enum sf_column_kind {
+    SF_COLUMN_NUMBER,
+    SF_COLUMN_DATE,
+    SF_COLUMN_CATEGORY,
+    /* The rest give no features. */
+    SF_COLUMN_EMPTY,
+    SF_COLUMN_CONSTANT,
+    SF_COLUMN_COUNTER,
+    SF_COLUMN_FREE_TEXT,
+    SF_COLUMN_UNCLEAR_DATE,
+    SF_COLUMN_KINDS
+} sf_column_kind;
+
+/* In a date such as 01/02/2024. */
+typedef enum sf_date_order { SF_ORDER_UNKNOWN, SF_DAY_FIRST, SF_MONTH_FIRST } sf_date_order;
+
+/* A table's column without another role. Its features are, in this order: the number, or an
+ * indicator for each level; one for all other levels; one for missing cells. */
+typedef struct sf_column {
+    const char *name;
+    sf_column_kind kind;
+    double fill;      /* stands in for a missing number or date */
+    const char *unit; /* what its numbers were written with, or NULL */
+    double
+        largest_fraction; /* among percentages, the most that a bare number can be; 0 if unknown */
+    sf_date_order date_order;
+    const char **levels;
+    int32_t level_count;
+    bool marks_others;
+    bool marks_missing;
+    bool is_verbatim;     /* its levels match only as they are spelled */
+    bool matches_truths;  /* 1 is TRUE and 0 is FALSE; not so in version 1 of the model */
+    bool may_be_measured; /* a counter whose name does not say that it is one */
+} sf_column;
+
+static inline bool sf_column_is_used(const sf_column *column) {
+    return column->kind <= SF_COLUMN_CATEGORY;
+}
+
+static inline bool sf_column_is_numeric(const sf_column *column) {
+    return column->kind <= SF_COLUMN_DATE;
+}
+
+static inline int64_t sf_column_features(const sf_column *column) {
+    return (int64_t)sf_column_is_numeric(column) + column->level_count + column->marks_others +
+           column->marks_missing;
+}
+
+typedef struct sf_schema {
+    sf_arena memory;
+    sf_origin origin;
+
+    int32_t first_index; /* LIBSVM: the index of the first feature, 0 or 1 */
+
+    sf_column *columns;
+    int64_t column_count;
+    const char *target, *id, *weight, *count; /* a table's other columns; NULL where it has none */
+    const char *missing;                      /* --missing, or NULL */
+    int32_t headless_width;                   /* the columns of a table without a header, or 0 */
+    bool has_verbatim_target;
+
+    /* How the file was saved, and so how the next one is likely to be. Each is 0 if unknown. */
+    const char *encoding;
+    char separator, mark;
+    bool is_aligned; /* a run of blanks is one separator */
+    bool is_mark_given;
+    bool skips_rows; /* perhaps none, which vouches for the header */
+    int32_t skipped_rows;
+    uint32_t skipped_checksum; /* of their cells */
+} sf_schema;
+
+const char *sf_column_kind_name(sf_column_kind kind);
+
+/* NULL when memory runs out. */
+sf_schema *sf_schema_create(sf_origin origin);
+
+/* NULL for NULL, and when memory runs out. */
+sf_schema *sf_schema_copy(const sf_schema *schema);
+
+void sf_schema_free(sf_schema *schema);
+
+/* A copy that lives as long as the schema; NULL for NULL. Check `memory.failed`. */
+const char *sf_schema_keep(sf_schema *schema, const char *text);
+
+/* True if a row's features depend on the other rows: through levels, a value for missing cells,
+ * or a column that was left out. Accepts NULL. */
+bool sf_schema_is_learned(const sf_schema *schema);
+
+/* How many features a table's columns give. */
+int64_t sf_schema_features(const sf_schema *schema);
+
+/* A new list of `features` strings: a table's names, a LIBSVM file's indices, or for arrays
+ * (no schema) positions from 0. NULL when memory runs out. */
+json_t *sf_schema_feature_names(const sf_schema *schema, int64_t features);
+
+/* The schema as a model file keeps it. NULL when memory runs out. */
+json_t *sf_schema_to_json(const sf_schema *schema);
+
+/* The reverse, checked against the number of features. The message does not name the file. */
+steadfit_status sf_schema_from_json(json_t *json, int64_t features, sf_schema **schema,
+                                    steadfit_error *error);
+
+#endif

@@ -1,0 +1,73 @@
+#include "dataset/shares.h"
+
+#include <string.h>
+
+#include "base/error.h"
+#include "dataset/schema.h"
+
+/* Whichever process writes a table of the rows needs them all. */
+static bool gather_ids(steadfit_data *data) {
+    SF_SCOPED_BUFFER(own);
+    for (int64_t at = 0; at < sf_data_source_rows(data); at++) {
+        const char *id = sf_data_id_at(data, at);
+        if (!sf_buffer_append(&own, id, strlen(id) + 1)) {
+            return false;
+        }
+    }
+    const char *text =
+        sf_gather_across(data->cluster, own.start, (int64_t)own.size, 1, &data->memory, NULL);
+    const char **ids = SF_NEW(&data->memory, const char *, data->positions_in_file.total);
+    for (int64_t at = 0; at < data->positions_in_file.total && !data->memory.failed; at++) {
+        ids[at] = text;
+        text += strlen(text) + 1;
+    }
+    data->all_ids = ids;
+    return !data->memory.failed;
+}
+
+steadfit_status sf_data_join(steadfit_data *data, steadfit_error *error) {
+    data->positions_in_file = sf_place_of(data->cluster, sf_data_source_rows(data));
+    sf_join_shares(data->cluster, &data->x, &data->memory);
+    const bool joined = !data->memory.failed && (data->schema->id == NULL || gather_ids(data));
+    return joined ? STEADFIT_OK : SF_OUT_OF_MEMORY(error);
+}
+
+double *sf_gather_by_row(const sf_matrix *x, const double *values, int64_t per_row,
+                         sf_arena *memory) {
+    return values == NULL || memory->failed
+               ? NULL
+               : sf_gather_across(sf_cluster_of(x), values, x->rows * per_row, sizeof *values,
+                                  memory, NULL);
+}
+
+static const int64_t *gather_positions(const steadfit_data *share, sf_arena *memory) {
+    int64_t *own = SF_NEW(memory, int64_t, share->x.rows);
+    if (memory->failed) {
+        return NULL;
+    }
+    for (int64_t row = 0; row < share->x.rows; row++) {
+        own[row] = share->positions_in_file.first + sf_data_position(share, row);
+    }
+    return sf_gather_across(share->cluster, own, share->x.rows, sizeof *own, memory, NULL);
+}
+
+steadfit_data sf_data_outline(const steadfit_data *share, sf_arena *memory) {
+    const sf_matrix *x = &share->x;
+    steadfit_data whole = *share;
+    whole.cluster = NULL;
+    whole.x = (sf_matrix){.rows = sf_whole_rows(x), .columns = x->columns};
+    whole.positions_in_file.first = 0;
+    whole.rows_left_out = share->positions_in_file.total - whole.x.rows;
+    whole.row_squares = NULL;
+    whole.targets = sf_gather_by_row(x, share->targets, 1, memory);
+    whole.weights = sf_gather_by_row(x, share->weights, 1, memory);
+    whole.positions = whole.rows_left_out > 0 ? gather_positions(share, memory) : NULL;
+    whole.storage = (sf_storage){0};
+    if (!memory->failed) {
+        whole.storage.lines.size = (size_t)share->positions_in_file.total * sizeof(int64_t);
+        whole.storage.lines.start =
+            sf_gather_across(share->cluster, share->storage.lines.start, sf_data_source_rows(share),
+                             sizeof(int64_t), memory, NULL);
+    }
+    return whole;
+}

@@ -1,0 +1,98 @@
+#include "dataset/survey.h"
+
+#include <math.h>
+
+#include "kernels/specialise.h"
+#include "linalg/blocks.h"
+#include "linalg/paging.h"
+#include "platform/parallel.h"
+
+/* Counts over the whole block, in loops without row boundaries, which vectorise. */
+SF_INLINE void survey_indices(const sf_matrix *x, sf_range rows, sf_survey *survey) {
+    const int64_t start = sf_matrix_start(x, rows.first);
+    const int64_t end = sf_matrix_start(x, rows.first + rows.count);
+    int64_t descents = 0;
+    for (int64_t entry = start + 1; entry < end; entry++) {
+        descents += sf_matrix_index(x, entry) <= sf_matrix_index(x, entry - 1);
+    }
+    for (int64_t row = rows.first; row < rows.first + rows.count; row++) {
+        const int64_t first = sf_matrix_start(x, row);
+        if (first > start && first < sf_matrix_start(x, row + 1)) {
+            descents -= sf_matrix_index(x, first) <= sf_matrix_index(x, first - 1);
+        }
+    }
+    survey->unordered |= descents > 0;
+
+    /* In an ordered row only the ends can lie outside. */
+    for (int64_t row = rows.first; row < rows.first + rows.count; row++) {
+        const int64_t first = sf_matrix_start(x, row);
+        const int64_t last = sf_matrix_start(x, row + 1) - 1;
+        const int64_t step = descents == 0 && last > first ? last - first : 1;
+        for (int64_t entry = first; entry <= last; entry += step) {
+            if ((uint64_t)sf_matrix_index(x, entry) >= (uint64_t)x->columns &&
+                survey->first_outside_row < 0) {
+                survey->first_outside_row = row;
+            }
+        }
+    }
+    if (survey->only_ones) {
+        double distance = 0;
+#pragma omp simd simdlen(8) reduction(+ : distance)
+        for (int64_t entry = start; entry < end; entry++) {
+            distance += fabs(sf_matrix_value(x, entry) - 1);
+        }
+        survey->only_ones = distance == 0;
+    }
+}
+
+sf_survey sf_survey_rows(const sf_run *run, const sf_matrix *x, sf_range share,
+                         double *row_squares) {
+    sf_survey survey = {-1, -1, false, sf_matrix_is_sparse(x)};
+    for (int64_t done = 0; done < share.count; done += SF_BLOCK_ROWS) {
+        const sf_range block = sf_block_at(share, done, SF_BLOCK_ROWS);
+        run->kernels->row_squares(x, block, row_squares + block.first);
+        for (int64_t row = block.first; row < block.first + block.count; row++) {
+            if (!isfinite(row_squares[row]) && survey.first_nonfinite_row < 0) {
+                survey.first_nonfinite_row = row;
+            }
+        }
+        if (sf_matrix_is_sparse(x)) {
+            SF_SPECIALISE_SPARSE(survey_indices, x, block, &survey);
+        }
+        sf_rows_passed(x, block);
+    }
+    return survey;
+}
+
+static int64_t earlier_row(int64_t row, int64_t later_row) {
+    return row >= 0 ? row : later_row;
+}
+
+typedef struct survey_job {
+    const sf_run *run;
+    const sf_matrix *x;
+    double *row_squares;
+    int parts;
+    sf_survey *shares;
+} survey_job;
+
+static void survey_part(const void *context, int64_t part) {
+    const survey_job *job = context;
+    job->shares[part] = sf_survey_rows(
+        job->run, job->x, sf_share_of_rows(job->x, (int)part, job->parts), job->row_squares);
+}
+
+sf_survey sf_survey_matrix(const sf_run *run, const sf_matrix *x, double *row_squares) {
+    const int parts = sf_run_threads_for(run, sf_product_work(x));
+    sf_survey shares[parts];
+    sf_for_each_part(parts, survey_part, &(survey_job){run, x, row_squares, parts, shares});
+    sf_survey whole = {-1, -1, false, sf_matrix_is_sparse(x)};
+    for (const sf_survey *share = shares; share < shares + parts; share++) {
+        whole.first_nonfinite_row =
+            earlier_row(whole.first_nonfinite_row, share->first_nonfinite_row);
+        whole.first_outside_row = earlier_row(whole.first_outside_row, share->first_outside_row);
+        whole.unordered |= share->unordered;
+        whole.only_ones &= share->only_ones;
+    }
+    return whole;
+}

@@ -1,0 +1,40 @@
+/* A mapped cache, whose blocks are checked as they are asked for. */
+#ifndef SF_IO_CACHE_FILE_H
+#define SF_IO_CACHE_FILE_H
+
+#include <stdatomic.h>
+
+#include "dataset/dataset.h"
+#include "io/cache/format.h"
+
+typedef struct sf_cache_file {
+    const char *name;
+    const char *start;
+    const sf_cache_header *header;
+    atomic_bool *is_checked; /* for each block */
+} sf_cache_file;
+
+/* Whether the path, or "-" for standard input, is a file that starts as a cache does. */
+bool sf_is_cache(const char *path);
+
+/* Maps the file as the data's `mapping`, and checks its version, size and first block. */
+steadfit_status sf_cache_open(const char *path, steadfit_data *data, sf_arena *scratch,
+                              sf_cache_file *file, steadfit_error *error);
+
+/* NULL for an absent one. */
+static inline const void *sf_cache_section(const sf_cache_file *file, sf_section_id section) {
+    return file->header->sizes[section] == 0
+               ? NULL
+               : file->start + sf_section_start(file->header, section);
+}
+
+/* Checks the blocks that hold items `from` up to `to` of an array in the file, or of none. Threads
+ * may call it at once; a block is checked by the first to ask, which alone learns of its damage. */
+steadfit_status sf_cache_check(const sf_cache_file *file, const void *array, size_t item_size,
+                               int64_t from, int64_t to, steadfit_error *error);
+
+/* Fails with "NAME is a damaged cache: its PART ...". */
+steadfit_status sf_cache_invalid(const sf_cache_file *file, const char *part,
+                                 steadfit_error *error);
+
+#endif

@@ -1,0 +1,133 @@
+#include "linalg/design.h"
+
+#include <math.h>
+
+#include "base/error.h"
+#include "linalg/moments.h"
+
+/* Beyond this ratio of squared mean to variance, raw squares keep too few digits of the spread. */
+static const double FAR_CENTER = 1e6;
+
+/* A constant column adds nothing to a free intercept. Without one it is the user's own. */
+static double scale_of(double mean, double variance, bool centered, bool standardise) {
+    if (variance > 0) {
+        return standardise ? 1 / sqrt(variance) : 1;
+    }
+    if (mean == 0) {
+        return 1;
+    }
+    if (centered) {
+        return 0;
+    }
+    return standardise ? 1 / fabs(mean) : 1;
+}
+
+steadfit_status sf_design_adapt(sf_design *design, const double *weights, bool center,
+                                bool standardise, sf_arena *memory) {
+    if (!center && !standardise) {
+        return STEADFIT_OK;
+    }
+    const int64_t columns = design->x->columns;
+    double *means = SF_NEW(memory, double, columns);
+    double *scales = SF_NEW(memory, double, columns);
+    if (memory->failed) {
+        return SF_OUT_OF_MEMORY(design->run->error);
+    }
+    double *variances = scales;
+    /* Scales change the fit, but any centres near the means will do. */
+    SF_TRY((standardise ? sf_column_moments : sf_rough_moments)(design->run, design->x, weights,
+                                                                means, variances));
+    bool rescaled = false;
+    for (int64_t j = 0; j < columns; j++) {
+        design->far_centers |=
+            center && variances[j] > 0 && means[j] * means[j] > FAR_CENTER * variances[j];
+        scales[j] = scale_of(means[j], variances[j], center, standardise);
+        if (standardise && scales[j] != 0 && design->fixed_spreads != NULL &&
+            design->fixed_spreads[j] > 0) {
+            scales[j] = 1 / design->fixed_spreads[j];
+        }
+        rescaled |= scales[j] != 1;
+    }
+    design->centers = center ? means : NULL;
+    design->scales = rescaled ? scales : NULL;
+    return STEADFIT_OK;
+}
+
+static void scale_columns(const sf_design *design, int32_t outputs, double *values) {
+    for (int64_t j = 0; j < design->x->columns && design->scales != NULL; j++) {
+        for (int32_t k = 0; k < outputs; k++) {
+            values[j * outputs + k] *= design->scales[j];
+        }
+    }
+}
+
+static void negate(int32_t count, double *values) {
+    for (int32_t k = 0; k < count; k++) {
+        values[k] = -values[k];
+    }
+}
+
+/* intercepts += centers . weights */
+static void shift_intercepts(const sf_design *design, int32_t outputs, double *raw) {
+    const sf_kernels *kernels = design->run->kernels;
+    const int64_t columns = design->x->columns;
+    if (outputs == 1) {
+        raw[columns] += kernels->dot(columns, design->centers, raw);
+    } else {
+        const sf_matrix weights = {.rows = columns, .columns = outputs, .values = raw};
+        kernels->accumulate(&weights, (sf_range){0, columns}, 1, design->centers,
+                            raw + columns * outputs);
+    }
+}
+
+void sf_design_to_raw(const sf_design *design, int32_t outputs, double *coefficients) {
+    scale_columns(design, outputs, coefficients);
+    if (design->centers != NULL) {
+        double *intercepts = coefficients + design->x->columns * outputs;
+        negate(outputs, intercepts);
+        shift_intercepts(design, outputs, coefficients);
+        negate(outputs, intercepts);
+    }
+}
+
+void sf_design_from_raw(const sf_design *design, int32_t outputs, double *coefficients) {
+    if (design->centers != NULL) {
+        shift_intercepts(design, outputs, coefficients);
+    }
+    for (int64_t j = 0; j < design->x->columns && design->scales != NULL; j++) {
+        for (int32_t k = 0; k < outputs; k++) {
+            double *coefficient = &coefficients[j * outputs + k];
+            *coefficient = design->scales[j] != 0 ? *coefficient / design->scales[j] : 0;
+        }
+    }
+}
+
+void sf_design_view_sum(const sf_design *design, int32_t outputs, double *sum) {
+    if (design->centers != NULL) {
+        const sf_matrix centers = {
+            .rows = 1, .columns = design->x->columns, .values = design->centers};
+        double *totals = sum + centers.columns * outputs;
+        negate(outputs, totals);
+        design->run->kernels->accumulate(&centers, (sf_range){0, 1}, outputs, totals, sum);
+        negate(outputs, totals);
+    }
+    scale_columns(design, outputs, sum);
+}
+
+sf_packer sf_packer_create(const sf_design *design, sf_arena *memory) {
+    const int64_t columns = design->x->columns;
+    double *centers = SF_NEW(memory, double, columns);
+    double *scales = SF_NEW(memory, double, columns);
+    for (int64_t j = 0; j < columns && !memory->failed; j++) {
+        centers[j] = sf_design_center(design, j);
+        scales[j] = sf_design_scale(design, j);
+    }
+    return (sf_packer){design, centers, scales};
+}
+
+void sf_pack_rows(const sf_packer *packer, int64_t count, const int64_t *rows,
+                  const double *factors, bool to_floats, void *out) {
+    const sf_design *design = packer->design;
+    const sf_packing packing = {packer->centers, packer->scales, design->intercept, to_floats};
+    design->run->kernels->pack(design->x, count, rows, factors, &packing, out);
+}

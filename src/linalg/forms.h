@@ -1,0 +1,21 @@
+/* z' H^-1 z for many rows z of the design. */
+#ifndef SF_LINALG_FORMS_H
+#define SF_LINALG_FORMS_H
+
+#include "linalg/design.h"
+
+/* `factor` is the row-major lower triangle L of H = L L'. Only rows where `wanted` is positive are
+ * written. `rough` allows single precision. */
+steadfit_status sf_inverse_forms(const sf_design *design, const double *factor,
+                                 const double *wanted, bool rough, double *forms);
+
+/* Estimated processor cycles for each row. */
+double sf_inverse_form_cost(const sf_design *design, bool rough);
+
+/* The whole of H^-1. */
+void sf_invert_factored(int64_t size, const double *factor, double *inverse);
+
+/* A lower bound on H's condition number once its diagonal is scaled to 1. */
+double sf_factor_condition(int64_t size, const double *factor);
+
+#endif

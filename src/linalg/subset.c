@@ -1,0 +1,129 @@
+#include "linalg/subset.h"
+
+#include "base/arrays.h"
+#include "base/error.h"
+#include "kernels/specialise.h"
+#include "linalg/blocks.h"
+#include "linalg/paging.h"
+#include "platform/parallel.h"
+
+typedef struct selection {
+    int64_t count;
+    const int64_t *columns;
+    int32_t *places; /* sparse: each column's place in the subset, from 1 */
+    int64_t *offsets;
+    int32_t *indices;
+    double *values;
+} selection;
+
+SF_INLINE void dense_copy(const sf_matrix *x, int64_t row, const selection *chosen) {
+    for (int64_t c = 0; c < chosen->count; c++) {
+        chosen->values[row * chosen->count + c] =
+            sf_matrix_value(x, row * x->columns + chosen->columns[c]);
+    }
+}
+
+SF_INLINE int64_t sparse_count(const sf_matrix *x, int64_t row, const int32_t *places) {
+    const int64_t end = sf_matrix_start(x, row + 1);
+    int64_t count = 0;
+    for (int64_t entry = sf_matrix_start(x, row); entry < end; entry++) {
+        count += places[sf_matrix_index(x, entry)] != 0;
+    }
+    return count;
+}
+
+/* Every entry is written, and the unwanted are written over: a branch would mispredict. */
+SF_INLINE void sparse_copy(const sf_matrix *x, int64_t row, const selection *chosen) {
+    const int64_t end = chosen->offsets[row + 1];
+    for (int64_t at = chosen->offsets[row], entry = sf_matrix_start(x, row); at < end; entry++) {
+        const int32_t place = chosen->places[sf_matrix_index(x, entry)];
+        chosen->indices[at] = place - 1;
+        chosen->values[at] = sf_matrix_value(x, entry);
+        at += place != 0;
+    }
+}
+
+typedef struct subset_job {
+    const sf_design *design;
+    const selection *chosen;
+    int parts;
+    const sf_matrix *copy;
+    double *row_squares;
+} subset_job;
+
+static void count_part(const void *context, int64_t part) {
+    const subset_job *job = context;
+    const sf_matrix *x = job->design->x;
+    const sf_range rows = sf_share_of_rows(x, (int)part, job->parts);
+    for (int64_t i = rows.first; i < rows.first + rows.count; i++) {
+        job->chosen->offsets[i + 1] = SF_SPECIALISE_SPARSE(sparse_count, x, i, job->chosen->places);
+        sf_rows_passed(x, (sf_range){i, 1});
+    }
+}
+
+static void copy_part(const void *context, int64_t part) {
+    const subset_job *job = context;
+    const sf_matrix *x = job->design->x;
+    const sf_range rows = sf_share_of_rows(x, (int)part, job->parts);
+    for (int64_t i = rows.first; i < rows.first + rows.count; i++) {
+        SF_SPECIALISE(copy, x, i, job->chosen);
+        job->design->run->kernels->row_squares(job->copy, (sf_range){i, 1}, job->row_squares + i);
+        sf_rows_passed(x, (sf_range){i, 1});
+    }
+}
+
+/* Sets the places and offsets, and returns the number of entries. */
+static int64_t lay_out_sparse(const sf_design *design, int threads, const selection *chosen) {
+    const sf_matrix *x = design->x;
+    for (int64_t c = 0; c < chosen->count; c++) {
+        chosen->places[chosen->columns[c]] = (int32_t)(c + 1);
+    }
+    sf_for_each_part(threads, count_part,
+                     &(subset_job){.design = design, .chosen = chosen, .parts = threads});
+    for (int64_t i = 0; i < x->rows; i++) {
+        chosen->offsets[i + 1] += chosen->offsets[i];
+    }
+    return chosen->offsets[x->rows];
+}
+
+steadfit_status sf_design_subset(const sf_design *design, int64_t count, const int64_t *columns,
+                                 sf_arena *memory, sf_design *subset) {
+    SF_SCOPED_ARENA(scratch);
+    const sf_run *run = design->run;
+    const sf_matrix *x = design->x;
+    const bool sparse = sf_matrix_is_sparse(x) && count > 0;
+    const int threads = sf_run_threads_for(run, sf_product_work(x));
+    selection chosen = {.count = count, .columns = columns};
+    int64_t entries = sparse ? 0 : x->rows * count;
+    if (sparse) {
+        chosen.places = SF_NEW(&scratch, int32_t, x->columns);
+        chosen.offsets = SF_NEW(memory, int64_t, x->rows + 1);
+        entries = scratch.failed || memory->failed ? 0 : lay_out_sparse(design, threads, &chosen);
+        chosen.indices = SF_NEW_SPILLED(memory, sf_spill_of(x), int32_t, entries);
+    }
+    chosen.values = SF_NEW_SPILLED(memory, sf_spill_of(x), double, entries);
+    sf_matrix *copy = SF_NEW(memory, sf_matrix, 1);
+    double *row_squares = SF_NEW(memory, double, x->rows);
+    *subset = *design;
+    subset->x = copy;
+    subset->levels = (sf_range){0, 0};
+    subset->row_squares = row_squares;
+    subset->centers = sf_pick(design->centers, count, columns, memory);
+    subset->scales = sf_pick(design->scales, count, columns, memory);
+    if (scratch.failed || memory->failed) {
+        return SF_OUT_OF_MEMORY(run->error);
+    }
+    *copy = (sf_matrix){.rows = x->rows,
+                        .columns = count,
+                        .values = chosen.values,
+                        .offsets = chosen.offsets,
+                        .indices = chosen.indices,
+                        .wide_offsets = true,
+                        .paged = x->paged};
+    if (count > 0) {
+        sf_for_each_part(threads, copy_part,
+                         &(subset_job){design, &chosen, threads, copy, row_squares});
+    }
+    sf_join_shares(sf_cluster_of(x), copy, memory);
+    return memory->failed ? SF_OUT_OF_MEMORY(run->error) : STEADFIT_OK;
+}

@@ -1,0 +1,183 @@
+#include "objective/duality.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "base/scalar.h"
+#include "linalg/cholesky.h"
+
+typedef struct balancing {
+    const sf_problem *problem;
+    const double *duals;
+    const double *excess;  /* the duals' mean, where more rows than these count; otherwise NULL */
+    double positive_scale; /* one output */
+    double negative_scale;
+    double *shift; /* several outputs; NULL if none is needed */
+} balancing;
+
+/* Shrinks whichever sign outweighs the other. Every domain holds 0, so the duals stay inside. */
+static bool balance_signs(balancing *balance) {
+    const sf_problem *problem = balance->problem;
+    double positive = 0;
+    double negative = 0;
+    for (int64_t i = 0; i < sf_problem_rows(problem); i++) {
+        const double weighted = sf_problem_share(problem, i) * balance->duals[i];
+        positive += (fabs(weighted) + weighted) / 2;
+        negative += (fabs(weighted) - weighted) / 2;
+    }
+    SF_SUM_EACH(sf_problem_cluster(problem), &positive, &negative);
+    const double positive_left = balance->excess != NULL ? positive - *balance->excess : negative;
+    const double negative_left = balance->excess != NULL ? negative + *balance->excess : positive;
+    balance->positive_scale = positive_left < positive ? positive_left / positive : 1;
+    balance->negative_scale = negative_left < negative ? negative_left / negative : 1;
+    return positive_left >= 0 && negative_left >= 0;
+}
+
+static void probabilities_of(const sf_problem *problem, int64_t row, const double *duals,
+                             double *probabilities) {
+    for (int32_t k = 0; k < problem->loss.outputs; k++) {
+        probabilities[k] = -duals[row * problem->loss.outputs + k];
+    }
+    probabilities[(int32_t)problem->targets[row]] += 1;
+}
+
+/* Softmax: the Newton step u of the intercepts, applied to first order, moves the probabilities
+ * by (diag(p) - p p') u. That meets the condition, and keeps them positive while |u| < 1/2. */
+static steadfit_status balance_classes(balancing *balance, sf_arena *memory, bool *feasible) {
+    const sf_problem *problem = balance->problem;
+    const int32_t outputs = problem->loss.outputs;
+    double *shift = balance->shift = SF_NEW(memory, double, outputs);
+    double *p = SF_NEW(memory, double, outputs);
+    double *hessian = SF_NEW(memory, double, (int64_t)outputs *outputs);
+    if (memory->failed) {
+        return SF_OUT_OF_MEMORY(problem->design->run->error);
+    }
+    /* The last class's shift stays 0, which removes the common shift. */
+    const int64_t size = outputs - 1;
+    for (int64_t i = 0; i < sf_problem_rows(problem); i++) {
+        const double share = sf_problem_share(problem, i);
+        probabilities_of(problem, i, balance->duals, p);
+        for (int64_t k = 0; k < size; k++) {
+            shift[k] += share * balance->duals[i * outputs + k];
+            for (int64_t l = 0; l < k; l++) {
+                hessian[k * size + l] -= share * p[k] * p[l];
+            }
+            hessian[k * size + k] += share * p[k] * (1 - p[k]);
+        }
+    }
+    sf_sum_across(sf_problem_cluster(problem), size, shift);
+    if (balance->excess != NULL) {
+        memcpy(shift, balance->excess, (size_t)size * sizeof *shift);
+    }
+    sf_sum_across(sf_problem_cluster(problem), size * size, hessian);
+    SF_TRY(sf_cholesky(problem->design->run, size, hessian, feasible));
+    if (*feasible) {
+        sf_cholesky_solve(size, hessian, shift, 1);
+    }
+    for (int64_t k = 0; k < size; k++) {
+        *feasible &= fabs(shift[k]) < 0.5;
+    }
+    return STEADFIT_OK;
+}
+
+static steadfit_status plan_balance(balancing *balance, sf_arena *memory, bool *feasible) {
+    const sf_problem *problem = balance->problem;
+    *feasible = true;
+    if (problem->free_intercept && problem->loss.outputs == 1) {
+        *feasible = balance_signs(balance);
+    } else if (problem->free_intercept) {
+        SF_TRY(balance_classes(balance, memory, feasible));
+    }
+    return STEADFIT_OK;
+}
+
+/* `duals` may be the given ones. `p` and `move` are scratch for one row's outputs. */
+static void balance_rows(const balancing *balance, sf_range rows, double *p, double *move,
+                         double *duals) {
+    const sf_problem *problem = balance->problem;
+    const int32_t outputs = problem->loss.outputs;
+    const double *given = balance->duals + rows.first * outputs;
+    const double positive_scale = balance->positive_scale;
+    const double negative_scale = balance->negative_scale;
+#pragma omp simd
+    for (int64_t i = 0; i < rows.count * outputs; i++) {
+        duals[i] = given[i] * (given[i] > 0 ? positive_scale : negative_scale);
+    }
+    for (int64_t i = 0; i < rows.count && balance->shift != NULL; i++) {
+        probabilities_of(problem, rows.first + i, balance->duals, p);
+        sf_curve(1, outputs, p, balance->shift, move);
+        for (int32_t k = 0; k < outputs; k++) {
+            duals[i * outputs + k] -= move[k];
+        }
+    }
+}
+
+steadfit_status sf_duals_shed(const sf_problem *problem, const double *excess, double *duals,
+                              bool *feasible) {
+    SF_SCOPED_ARENA(memory);
+    double *p = SF_NEW(&memory, double, problem->loss.outputs);
+    double *move = SF_NEW(&memory, double, problem->loss.outputs);
+    if (memory.failed) {
+        return SF_OUT_OF_MEMORY(problem->design->run->error);
+    }
+    balancing balance = {problem, duals, excess, 1, 1, NULL};
+    SF_TRY(plan_balance(&balance, &memory, feasible));
+    if (*feasible) {
+        balance_rows(&balance, (sf_range){0, sf_problem_rows(problem)}, p, move, duals);
+    }
+    return STEADFIT_OK;
+}
+
+static sf_totals balanced_block(const void *context, const sf_block *block) {
+    const balancing *balance = context;
+    const sf_problem *problem = balance->problem;
+    const int32_t outputs = problem->loss.outputs;
+    const sf_range rows = block->rows;
+    double *duals = block->factors;
+    balance_rows(balance, rows, block->scratch[0], block->scratch[1], duals);
+    double *conjugates = block->scratch[0];
+    problem->loss.kind->conjugate(&problem->loss, rows.count, duals, problem->targets + rows.first,
+                                  conjugates);
+    sf_problem_weigh(problem, rows, outputs, duals);
+    return (sf_totals){{sf_problem_mean(problem, rows, conjugates)}};
+}
+
+steadfit_status sf_dual_bound(const sf_problem *problem, sf_passes *passes, const double *duals,
+                              double *bound) {
+    SF_SCOPED_ARENA(memory);
+    double *sum = SF_NEW(&memory, double, sf_problem_size(problem));
+    if (memory.failed) {
+        return SF_OUT_OF_MEMORY(problem->design->run->error);
+    }
+    balancing balance = {problem, duals, NULL, 1, 1, NULL};
+    bool feasible = true;
+    SF_TRY(plan_balance(&balance, &memory, &feasible));
+    *bound = 0; /* no loss is negative */
+    if (feasible) {
+        const sf_pass pass = {.map = balanced_block, .context = &balance, .sum = sum};
+        const double conjugates = sf_passes_run(passes, pass).of[0];
+        const double squares = problem->loss.kernels->dot(sf_problem_penalised(problem), sum, sum);
+        *bound = sf_max(0, -conjugates - squares / (2 * problem->lambda));
+    }
+    return STEADFIT_OK;
+}
+
+void sf_duals_at(const sf_problem *problem, const double *scores, double *duals) {
+    const int64_t rows = sf_problem_rows(problem);
+    problem->loss.kind->evaluate(&problem->loss, rows, scores, problem->targets, NULL, duals, NULL);
+    for (int64_t i = 0; i < rows * problem->loss.outputs; i++) {
+        duals[i] = -duals[i];
+    }
+}
+
+steadfit_status sf_dual_bound_at_scores(const sf_problem *problem, sf_passes *passes,
+                                        const double *scores, double *bound) {
+    SF_SCOPED_ARENA(memory);
+    double *duals = SF_NEW(&memory, double, sf_problem_rows(problem) * problem->loss.outputs);
+    if (memory.failed) {
+        return SF_OUT_OF_MEMORY(problem->design->run->error);
+    }
+    sf_duals_at(problem, scores, duals);
+    return sf_dual_bound(problem, passes, duals, bound);
+}

@@ -1,0 +1,33 @@
+/* Lower bounds on F*, from Fenchel duality. For lambda > 0 and any duals a in the domain,
+ *
+ *   D(a) = -mean conjugate(-a_i) - |mean a_i z_i|^2 / (2 lambda)  <=  F*,
+ *
+ * provided that mean a_i = 0 if the intercept is free. At the optimum, a_i = -slope_i. */
+#ifndef SF_OBJECTIVE_DUALITY_H
+#define SF_OBJECTIVE_DUALITY_H
+
+#include "objective/problem.h"
+
+/* The duals that the scores ask for. */
+void sf_duals_at(const sf_problem *problem, const double *scores, double *duals);
+
+/* Moves the duals, where it can, so that their mean falls by `excess`, or to 0 if that is NULL. */
+steadfit_status sf_duals_shed(const sf_problem *problem, const double *excess, double *duals,
+                              bool *feasible);
+
+/* Moves them just enough to meet a free intercept's condition. */
+static inline steadfit_status sf_duals_balance(const sf_problem *problem, double *duals,
+                                               bool *feasible) {
+    return sf_duals_shed(problem, NULL, duals, feasible);
+}
+
+/* D at the duals, after moving them just enough to meet a free intercept's condition. Takes one
+ * pass. The problem must have no offsets. */
+steadfit_status sf_dual_bound(const sf_problem *problem, sf_passes *passes, const double *duals,
+                              double *bound);
+
+/* The same, for the duals that these scores ask for. */
+steadfit_status sf_dual_bound_at_scores(const sf_problem *problem, sf_passes *passes,
+                                        const double *scores, double *bound);
+
+#endif

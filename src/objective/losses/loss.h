@@ -1,0 +1,91 @@
+/* A loss and its facts. Solvers and guarantees read them here and nowhere else.
+ *
+ * Targets are -1 or +1 for two classes, a class's position for softmax, and otherwise numbers.
+ * Scores, slopes and curvatures hold `outputs` numbers for each row. */
+#ifndef SF_OBJECTIVE_LOSSES_LOSS_H
+#define SF_OBJECTIVE_LOSSES_LOSS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef enum sf_loss_task { SF_TWO_CLASSES, SF_MANY_CLASSES, SF_REGRESSION } sf_loss_task;
+
+typedef struct sf_loss sf_loss;
+
+/* The set on which constants hold: |score| <= R B and |target| <= Y. Either may be infinite. */
+typedef struct sf_loss_domain {
+    double score_bound;
+    double target_bound;
+} sf_loss_domain;
+
+typedef struct sf_loss_constants {
+    double slope;     /* rho_0, the largest slope */
+    double curvature; /* beta_0, the largest curvature; infinite at a kink */
+    double range;     /* M, the largest loss minus the smallest */
+    double at_zero;   /* the largest loss at a score of 0 */
+} sf_loss_constants;
+
+/* One row's step of dual coordinate ascent. With a = -slope, maximise over the new a
+ *   -conjugate(-a) - (a - dual) score - stiffness (a - dual)^2 / 2.
+ * Only the score comes late, so a division that does not wait for it is free. */
+typedef double sf_dual_step(double parameter, double target, double dual, double score,
+                            double stiffness);
+
+/* A number that shapes a loss. It becomes an option, and a key of the report. */
+typedef struct sf_loss_setting {
+    const char *option;
+    const char *key;
+    const char *title;          /* as a sentence names it */
+    bool is_share;              /* between 0 and 1; otherwise above 0 */
+    const char *initial;        /* NULL if it is learned from the data, */
+    double per_median_residual; /* as this multiple of the residuals' median size */
+    const char *otherwise;      /* says so in the help */
+    const char *help;
+} sf_loss_setting;
+
+typedef struct sf_loss_kind {
+    const char *name;
+    sf_loss_task task;
+    const sf_loss_setting *setting; /* NULL for none */
+    bool quadratic;                 /* the curvature is 1 everywhere */
+    bool kinked;                    /* its slope jumps, unless the loss has a `rounding` */
+    bool self_concordant; /* one output, and |loss'''| <= loss'', which brackets a refit */
+    bool never_zero;      /* so classes that a plane separates have no unpenalised minimiser */
+
+    /* Fills the arrays for `count` rows; `values` or `curvatures` may be NULL. With several
+     * outputs the "curvatures" are probabilities p, and the Hessian is diag(p) - p p'. */
+    void (*evaluate)(const sf_loss *loss, int64_t count, const double *scores,
+                     const double *targets, double *values, double *slopes, double *curvatures);
+
+    /* One row's slope, with less delay than `evaluate`. NULL with several outputs. */
+    double (*slope)(double parameter, double score, double target);
+
+    /* The convex conjugate at -dual, for each row. The duals must lie in its domain. */
+    void (*conjugate)(const sf_loss *loss, int64_t count, const double *duals,
+                      const double *targets, double *values);
+    sf_dual_step *dual_step; /* NULL with several outputs */
+
+    /* A probability for each score: the positive class's, or each class's. May be NULL. */
+    void (*probabilities)(const sf_loss *loss, int64_t count, const double *scores,
+                          double *probabilities);
+
+    sf_loss_constants (*constants)(const sf_loss *loss, sf_loss_domain domain);
+} sf_loss_kind;
+
+struct sf_loss {
+    const sf_loss_kind *kind;
+    int32_t outputs;
+    double parameter; /* the value of the kind's setting */
+    const struct sf_kernels *kernels;
+    double rounding; /* above 0, `evaluate` rounds a kink over this width */
+};
+
+enum { SF_MOST_LOSSES = 16 };
+
+/* Every loss that users can name, ending with NULL. */
+extern const sf_loss_kind *const sf_losses[];
+
+/* NULL for an unknown name. */
+const sf_loss_kind *sf_loss_find(const char *name);
+
+#endif

@@ -1,0 +1,120 @@
+/* log(sum_k exp(p_k)) - p_y */
+#include <float.h>
+#include <math.h>
+#include <string.h>
+
+#include "base/scalar.h"
+#include "kernels/kernels.h"
+#include "objective/losses/loss.h"
+
+enum { CHUNK = 256 };
+
+/* exp of less would be subnormal or slow to multiply; such a probability is 0 for any purpose. */
+static const double LOWEST_EXPONENT = -300;
+
+static double largest(int32_t count, const double *values) {
+    double result = values[0];
+    for (int32_t k = 1; k < count; k++) {
+        result = sf_max(result, values[k]);
+    }
+    return result;
+}
+
+/* exp(score - the row's largest score), which never overflows. */
+static void exponentials(const sf_loss *loss, int64_t count, const double *scores, double *result) {
+    const int32_t classes = loss->outputs;
+    for (int64_t at = 0; at < count * classes; at += classes) {
+        const double top = largest(classes, scores + at);
+        for (int32_t k = 0; k < classes; k++) {
+            result[at + k] = sf_max(scores[at + k] - top, LOWEST_EXPONENT);
+        }
+    }
+    loss->kernels->exp(count * classes, result);
+}
+
+/* Divides by the sum, and returns it. */
+static double normalise(int32_t count, double *values) {
+    double sum = 0;
+    for (int32_t k = 0; k < count; k++) {
+        sum += values[k];
+    }
+    const double inverse = 1 / sum;
+    for (int32_t k = 0; k < count; k++) {
+        values[k] *= inverse;
+    }
+    return sum;
+}
+
+static void probabilities(const sf_loss *loss, int64_t count, const double *scores,
+                          double *result) {
+    exponentials(loss, count, scores, result);
+    for (int64_t i = 0; i < count; i++) {
+        normalise(loss->outputs, result + i * loss->outputs);
+    }
+}
+
+static void evaluate(const sf_loss *loss, int64_t count, const double *scores,
+                     const double *targets, double *values, double *slopes, double *curvatures) {
+    const int32_t classes = loss->outputs;
+    exponentials(loss, count, scores, slopes);
+    for (int64_t i = 0; i < count; i++) {
+        const double sum = normalise(classes, slopes + i * classes);
+        if (values != NULL) {
+            values[i] = sum;
+        }
+    }
+    if (values != NULL) {
+        loss->kernels->log(count, values);
+        for (int64_t i = 0; i < count; i++) {
+            const double *row = scores + i * classes;
+            values[i] += largest(classes, row) - row[(int32_t)targets[i]];
+        }
+    }
+    if (curvatures != NULL) {
+        memcpy(curvatures, slopes, (size_t)(count * classes) * sizeof *slopes);
+    }
+    for (int64_t i = 0; i < count; i++) {
+        slopes[i * classes + (int32_t)targets[i]] -= 1;
+    }
+}
+
+/* sum_k q_k log q_k, for the probabilities q = e_y - a. */
+static void conjugate(const sf_loss *loss, int64_t count, const double *duals,
+                      const double *targets, double *values) {
+    const int32_t classes = loss->outputs;
+    for (int64_t i = 0; i < count; i++) {
+        values[i] = 0;
+        for (int32_t first = 0; first < classes; first += CHUNK) {
+            const int64_t size = sf_min_count(classes - first, CHUNK);
+            double shares[CHUNK];
+            double logs[CHUNK];
+            for (int32_t k = 0; k < size; k++) {
+                const double own = first + k == (int32_t)targets[i];
+                shares[k] = logs[k] = sf_max(own - duals[i * classes + first + k], DBL_MIN);
+            }
+            loss->kernels->log(size, logs);
+            values[i] += loss->kernels->dot(size, shares, logs);
+        }
+    }
+}
+
+/* Where |p| <= s, a rival's score is within sqrt(2) s of the true class's. That bounds the range.
+ */
+static sf_loss_constants constants(const sf_loss *loss, sf_loss_domain domain) {
+    const double rivals = loss->outputs - 1;
+    const double gap = M_SQRT2 * domain.score_bound;
+    const double worst = gap + log(rivals + exp(-gap));
+    const double best = log1p(rivals * exp(-gap));
+    return (sf_loss_constants){
+        .slope = M_SQRT2, .curvature = 0.5, .range = worst - best, .at_zero = log(loss->outputs)};
+}
+
+const sf_loss_kind sf_softmax = {
+    .name = "softmax",
+    .task = SF_MANY_CLASSES,
+    .never_zero = true,
+    .evaluate = evaluate,
+    .conjugate = conjugate,
+    .probabilities = probabilities,
+    .constants = constants,
+};

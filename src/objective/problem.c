@@ -1,0 +1,214 @@
+#include "objective/problem.h"
+
+#include <math.h>
+#include <string.h>
+
+double sf_problem_penalty(const sf_problem *problem, const double *coefficients) {
+    if (problem->lambda == 0) {
+        return 0;
+    }
+    const int64_t count = sf_problem_penalised(problem);
+    return problem->lambda / 2 * problem->loss.kernels->dot(count, coefficients, coefficients);
+}
+
+void sf_problem_weigh(const sf_problem *problem, sf_range rows, int32_t per_row, double *values) {
+    const double per_weight = 1 / problem->total_weight;
+    if (problem->weights == NULL) {
+        for (int64_t i = 0; i < rows.count * per_row; i++) {
+            values[i] *= per_weight;
+        }
+        return;
+    }
+    const double *weights = problem->weights + rows.first;
+    for (int32_t k = 0; k < per_row; k++) {
+        for (int64_t i = 0; i < rows.count; i++) {
+            values[i * per_row + k] *= weights[i] * per_weight;
+        }
+    }
+}
+
+double sf_problem_mean(const sf_problem *problem, sf_range rows, const double *values) {
+    const sf_kernels *kernels = problem->loss.kernels;
+    const double sum = problem->weights != NULL
+                           ? kernels->dot(rows.count, problem->weights + rows.first, values)
+                           : kernels->sum(rows.count, values);
+    return sum / problem->total_weight;
+}
+
+double sf_problem_own_weight(const sf_problem *problem) {
+    const int64_t rows = sf_problem_rows(problem);
+    return problem->weights != NULL ? problem->loss.kernels->sum(rows, problem->weights)
+                                    : (double)rows;
+}
+
+double sf_problem_kink_width(const sf_problem *problem) {
+    if (problem->loss.kind->task != SF_REGRESSION) {
+        return 1;
+    }
+    const sf_range all = {0, sf_problem_rows(problem)};
+    const double weight = sf_problem_own_weight(problem);
+    const double kept = weight / problem->total_weight; /* below 1 in a refit without some rows */
+    const double mean = sf_problem_mean(problem, all, problem->targets) / kept;
+    double distance = 0;
+    for (int64_t done = 0; done < all.count; done += SF_BLOCK_ROWS) {
+        const sf_range rows = sf_block_at(all, done, SF_BLOCK_ROWS);
+        double distances[SF_BLOCK_ROWS];
+        for (int64_t i = 0; i < rows.count; i++) {
+            distances[i] = fabs(problem->targets[done + i] - mean);
+        }
+        distance += sf_problem_mean(problem, rows, distances);
+    }
+    /* Constant targets have only their own size to go by. */
+    const double width = fmax(distance / kept, 1e-6 * fabs(mean));
+    return width > 0 ? width : 1;
+}
+
+double sf_problem_curvature(const sf_problem *problem) {
+    const sf_loss *loss = &problem->loss;
+    return loss->kind->kinked ? 1 / sf_problem_kink_width(problem)
+                              : loss->kind->constants(loss, (sf_loss_domain){1, 1}).curvature;
+}
+
+double sf_problem_hindrance(const sf_problem *problem) {
+    const double curvature = sf_problem_curvature(problem);
+    const double row_square = sf_problem_whole_mean(problem, problem->design->row_squares);
+    return row_square / (problem->lambda * problem->total_weight) *
+           (problem->loss.kind->kinked ? curvature / 2 : sf_min(curvature, 0.5));
+}
+
+/* A problem, and its rows' curvatures. */
+typedef struct curved_problem {
+    const sf_problem *problem;
+    double *written;
+    const double *read;
+} curved_problem;
+
+static sf_totals evaluate_block(const void *context, const sf_block *block) {
+    const sf_problem *problem = ((const curved_problem *)context)->problem;
+    double *curvatures = ((const curved_problem *)context)->written;
+    const sf_loss *loss = &problem->loss;
+    const sf_range rows = block->rows;
+    const double *scores = block->scores;
+    if (problem->offsets != NULL) {
+        for (int64_t i = 0; i < rows.count; i++) {
+            block->scratch[1][i] = scores[i] + problem->offsets[rows.first + i];
+        }
+        scores = block->scratch[1];
+    }
+    double *values = block->scratch[0];
+    loss->kind->evaluate(loss, rows.count, scores, problem->targets + rows.first, values,
+                         block->factors,
+                         curvatures != NULL ? curvatures + rows.first * loss->outputs : NULL);
+    sf_problem_weigh(problem, rows, loss->outputs, block->factors);
+    return (sf_totals){{sf_problem_mean(problem, rows, values)}};
+}
+
+static void add_penalty_gradient(const sf_problem *problem, const double *vector, double *sum) {
+    problem->loss.kernels->add(sf_problem_penalised(problem), problem->lambda, vector, sum);
+}
+
+static void evaluate(const sf_problem *problem, sf_passes *passes, sf_point *point, bool scored) {
+    const curved_problem context = {.problem = problem, .written = point->curvatures};
+    const sf_pass pass = {.coefficients = scored ? NULL : point->coefficients,
+                          .scores = point->scores,
+                          .map = evaluate_block,
+                          .context = &context,
+                          .sum = point->gradient};
+    point->objective =
+        sf_passes_run(passes, pass).of[0] + sf_problem_penalty(problem, point->coefficients);
+    if (point->gradient != NULL) {
+        add_penalty_gradient(problem, point->coefficients, point->gradient);
+    }
+}
+
+void sf_problem_evaluate(const sf_problem *problem, sf_passes *passes, sf_point *point) {
+    evaluate(problem, passes, point, false);
+}
+
+void sf_problem_evaluate_scored(const sf_problem *problem, sf_passes *passes, sf_point *point) {
+    evaluate(problem, passes, point, true);
+}
+
+void sf_curve(int64_t rows, int32_t outputs, const double *curvatures, const double *vectors,
+              double *products) {
+    for (int64_t i = 0; i < rows * outputs; i++) {
+        products[i] = curvatures[i] * vectors[i];
+    }
+    for (int64_t at = 0; outputs > 1 && at < rows * outputs; at += outputs) {
+        double mean = 0;
+        for (int32_t k = 0; k < outputs; k++) {
+            mean += products[at + k];
+        }
+        for (int32_t k = 0; k < outputs; k++) {
+            products[at + k] -= curvatures[at + k] * mean;
+        }
+    }
+}
+
+static sf_totals curve_block(const void *context, const sf_block *block) {
+    const curved_problem *curved = context;
+    const int32_t outputs = curved->problem->loss.outputs;
+    if (curved->problem->loss.kind->quadratic) {
+        memcpy(block->factors, block->scores, (size_t)block->rows.count * sizeof(double));
+    } else {
+        sf_curve(block->rows.count, outputs, curved->read + block->rows.first * outputs,
+                 block->scores, block->factors);
+    }
+    sf_problem_weigh(curved->problem, block->rows, outputs, block->factors);
+    return (sf_totals){{0}};
+}
+
+void sf_problem_hessian_product(const sf_problem *problem, sf_passes *passes,
+                                const double *curvatures, const double *vector, double *product) {
+    const curved_problem context = {.problem = problem, .read = curvatures};
+    sf_passes_run(
+        passes,
+        (sf_pass){.coefficients = vector, .map = curve_block, .context = &context, .sum = product});
+    add_penalty_gradient(problem, vector, product);
+}
+
+void sf_problem_output_curvatures(const sf_problem *problem, const double *curvatures,
+                                  int32_t output, double *result) {
+    const int32_t outputs = problem->loss.outputs;
+    const int64_t rows = sf_problem_rows(problem);
+    const sf_problem own = *problem; /* so that the loops need not read it again */
+    if (problem->loss.kind->quadratic) {
+        for (int64_t i = 0; i < rows; i++) {
+            result[i] = sf_problem_share(&own, i);
+        }
+        return;
+    }
+    for (int64_t i = 0; i < rows; i++) {
+        result[i] =
+            sf_problem_share(&own, i) * sf_own_curvature(outputs, curvatures[i * outputs + output]);
+    }
+}
+
+void sf_problem_row_curvatures(const sf_problem *problem, const double *curvatures,
+                               double *result) {
+    const int32_t outputs = problem->loss.outputs;
+    if (outputs == 1) {
+        sf_problem_output_curvatures(problem, curvatures, 0, result);
+        return;
+    }
+    for (int64_t i = 0; i < sf_problem_rows(problem); i++) {
+        double sum = 0;
+        for (int32_t k = 0; k < outputs; k++) {
+            sum += sf_own_curvature(outputs, curvatures[i * outputs + k]);
+        }
+        result[i] = sf_problem_share(problem, i) * sum / outputs;
+    }
+}
+
+void sf_remove_common_shift(const sf_problem *problem, double *vector) {
+    const int32_t outputs = problem->loss.outputs;
+    for (int64_t first = 0; outputs > 1 && first < sf_problem_size(problem); first += outputs) {
+        double sum = 0;
+        for (int32_t k = 0; k < outputs; k++) {
+            sum += vector[first + k];
+        }
+        for (int32_t k = 0; k < outputs; k++) {
+            vector[first + k] -= sum / outputs;
+        }
+    }
+}

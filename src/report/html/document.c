@@ -1,0 +1,79 @@
+#include "report/html/document.h"
+
+static const double *column_of(const sf_document *document, const char *name) {
+    return steadfit_report_column(document->report, "rows", name);
+}
+
+static const double *weights_of(const sf_document *document) {
+    const double *counts = column_of(document, "count");
+    return counts != NULL ? counts : column_of(document, "weight");
+}
+
+double *sf_row_values(const sf_document *document, const char *name) {
+    const double *column = column_of(document, name);
+    const double *weights = weights_of(document);
+    double *values = column != NULL ? SF_NEW(document->memory, double, document->rows) : NULL;
+    for (int64_t i = 0; values != NULL && i < document->rows; i++) {
+        values[i] = weights == NULL || weights[i] > 0 ? column[i] : NAN;
+    }
+    return values;
+}
+
+sf_sample sf_sample_where(const sf_document *document, const double *values) {
+    const double *given = weights_of(document);
+    double *weights = SF_NEW(document->memory, double, document->rows);
+    for (int64_t i = 0; weights != NULL && i < document->rows; i++) {
+        const double weight = given != NULL ? given[i] : 1;
+        weights[i] = isnan(values[i]) || isnan(weight) ? 0 : weight;
+    }
+    return (sf_sample){.rows = weights != NULL ? document->rows : 0,
+                       .weights = weights,
+                       .counts = column_of(document, "count")};
+}
+
+double *sf_list_values(const sf_document *document, const json_t *list, const char *key) {
+    double *values = SF_NEW(document->memory, double, (int64_t)json_array_size(list));
+    for (size_t k = 0; values != NULL && k < json_array_size(list); k++) {
+        const json_t *item = json_array_get(list, k);
+        values[k] = key != NULL ? number_at(item, key) : number_of(item);
+    }
+    return values;
+}
+
+int64_t sf_least_of(int64_t count, const double *values) {
+    int64_t least = -1;
+    for (int64_t k = 0; k < count; k++) {
+        least = !isnan(values[k]) && (least < 0 || values[k] < values[least]) ? k : least;
+    }
+    return least;
+}
+
+sf_phrase sf_coefficient_name(const json_t *coefficient) {
+    const char *feature = text_at(coefficient, "feature");
+    const bool is_number = feature[strspn(feature, "0123456789")] == '\0';
+    sf_phrase name = sf_phrase_of("%s%s", is_number ? "column " : "", sf_shortened(feature).text);
+    if (has(coefficient, "class")) {
+        sf_extend(&name, " (class %s)", sf_shortened(text_at(coefficient, "class")).text);
+    }
+    return name;
+}
+
+sf_phrase sf_loss_title(const sf_document *document, const char *prefix) {
+    return sf_phrase_of("%s %s loss", prefix, text_at(document->tree, "loss"));
+}
+
+const char *sf_why_no_resamples(const sf_document *document) {
+    if (has(document->tree, "bootstrap")) {
+        return "no resample could be fitted";
+    }
+    if (has(document->tree, "bootstrap_too_slow")) {
+        return "a bootstrap of this fit would take long, so it runs only on request "
+               "(--bootstrap 40)";
+    }
+    return "no bootstrap was run (--bootstrap 200 adds one)";
+}
+
+const char *sf_range_name(double resamples) {
+    enum { FEWEST_FOR_95_PERCENT = 39 };
+    return resamples < FEWEST_FOR_95_PERCENT ? "whole range" : "middle 95%";
+}

@@ -1,0 +1,111 @@
+/* steadfit_report_html: the page's head, and its sections in order. */
+#include <stdlib.h>
+
+#include "base/c_locale.h"
+#include "base/error.h"
+#include "base/report.h"
+#include "report/html/assets.h"
+#include "report/html/document.h"
+#include "report/text/words.h"
+
+static void show_predictions(const sf_document *document) {
+    (sf_class_count(document) > 0 ? sf_show_classification : sf_show_residuals)(document);
+}
+
+static const struct section {
+    const char *id;
+    const char *link;
+    const char *heading;
+    sf_page_section *show;
+    bool needs_gradients;
+} SECTIONS[] = {
+    {"summary", "Summary", "Summary", sf_show_summary, false},
+    {"reading", "Data", "How the data was read", sf_show_reading, false},
+    {"predictions", "Predictions", "How well does it predict rows that it has not seen?",
+     show_predictions, false},
+    {"penalty", "Penalty", "Is the penalty right?", sf_show_penalty, false},
+    {"training", "Training", "How did training go?", sf_show_gradient_run, true},
+    {"columns", "Columns", "Which columns matter?", sf_show_coefficients, false},
+    {"rows", "Rows", "Which rows should be checked?", sf_show_rows, false},
+    {"resampling", "Stability", "Would another sample give the same predictions?",
+     sf_show_instability, false},
+    {"guarantees", "Guarantees", "What is proven?", sf_show_guarantees, false},
+    {"provenance", "Reproduce", "How to reproduce this report", sf_show_provenance, false},
+    {0},
+};
+
+static bool applies(const struct section *section, const sf_document *document) {
+    return !section->needs_gradients ||
+           strcmp(text_at(sf_part(document, "solver"), "name"), "exact") != 0;
+}
+
+static void show_head(const sf_document *document) {
+    FILE *out = document->out;
+    const sf_phrase title =
+        has(document->tree, "target")
+            ? sf_phrase_of("Audit of a model that predicts %s",
+                           sf_shortened(text_at(document->tree, "target")).text)
+            : sf_phrase_of("Audit of a %s model",
+                           sf_class_count(document) > 0 ? "classification" : "regression");
+    sf_markup(out,
+              "<!DOCTYPE html>\n<html lang='en'><head><meta charset='utf-8'>\n"
+              "<meta http-equiv='Content-Security-Policy' content=\"default-src 'none'; "
+              "base-uri 'none'; form-action 'none'; style-src '%s'; script-src '%s'\">\n"
+              "<meta name='viewport' content='width=device-width, initial-scale=1'>\n",
+              sf_page_css.digest, sf_page_js.digest);
+    sf_element(out, "title", "%s", title.text);
+    sf_markup(out, "<style>%s</style></head>\n<body><header><p class='brand'>steadfit</p>",
+              sf_page_css.text);
+    sf_element(out, "h1", "%s", title.text);
+    sf_markup(out, "<nav>");
+    for (const struct section *section = SECTIONS; section->id != NULL; section++) {
+        if (applies(section, document)) {
+            sf_markup(out, "<a href='#%s'>%s</a>", section->id, section->link);
+        }
+    }
+    sf_markup(out, "</nav></header>\n");
+}
+
+/* False when memory runs out. */
+static bool show_page(sf_document document) {
+    SF_SCOPED_C_LOCALE(locale);
+    show_head(&document);
+    sf_markup(document.out, "<main>");
+    bool complete = true;
+    for (const struct section *section = SECTIONS; section->id != NULL; section++) {
+        SF_SCOPED_ARENA(memory);
+        if (applies(section, &document)) {
+            sf_document own = document;
+            own.memory = &memory;
+            sf_markup(own.out, "<section id='%s'><h2>%s</h2>\n", section->id, section->heading);
+            section->show(&own);
+            sf_markup(own.out, "</section>\n");
+        }
+        complete &= !memory.failed;
+    }
+    sf_markup(document.out, "</main><script>%s</script></body></html>\n", sf_page_js.text);
+    return complete && !ferror(document.out);
+}
+
+steadfit_status steadfit_report_html(const steadfit_report *report, const char *command,
+                                     char **text, steadfit_error *error) {
+    const int64_t rows = steadfit_report_table_length(report, "rows");
+    if (text == NULL || rows == 0) {
+        return SF_FAIL(error, STEADFIT_BAD_ARGUMENT, "a page needs an audit's report, and `text`");
+    }
+    *text = NULL;
+    size_t size = 0;
+    const json_t *tree = sf_report_tree(report);
+    json_auto_t *entries = sf_summary_entries(tree);
+    FILE *out = entries != NULL ? open_memstream(text, &size) : NULL;
+    if (out == NULL) {
+        return SF_OUT_OF_MEMORY(error);
+    }
+    const bool complete = show_page((sf_document){out, report, tree, entries, command, rows, NULL});
+    if (fclose(out) != 0 || !complete || *text == NULL) {
+        free(*text);
+        *text = NULL;
+        return SF_OUT_OF_MEMORY(error);
+    }
+    return STEADFIT_OK;
+}

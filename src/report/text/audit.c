@@ -1,0 +1,143 @@
+/* The rows to check, and an audit's tables. */
+#include "base/report.h"
+#include "report/text/sections.h"
+
+enum { ROWS_OF_EACH_KIND = 3, COEFFICIENTS_SHOWN = 10, LONGEST_SHORT_ID = 16 };
+
+static bool is_classifier(const json_t *report) {
+    return has(json_object_get(report, "train"), "error");
+}
+
+static bool is_grouped(const json_t *report) {
+    return strcmp(text_at(json_object_get(report, "loo"), "unit"), "group") == 0;
+}
+
+static sf_phrase feature_cell(const json_t *item, const char *key) {
+    return has(item, "class")
+               ? sf_phrase_of("%s for %s", text_at(item, key), text_at(item, "class"))
+               : sf_plain_cell(item, key);
+}
+
+/* A row goes by its ID, or else its line, or else its position. A long ID may be cut. */
+static sf_phrase place_cell(const json_t *row, const char *key) {
+    const bool has_short_id = has(row, "id") && strlen(text_at(row, "id")) <= LONGEST_SHORT_ID;
+    const bool named = has_short_id || (strcmp(key, "row") == 0 && has(row, "line"));
+    return named || !has(row, key) ? sf_phrase_of("%s", "")
+                                   : sf_phrase_of("%.0f", number_at(row, key));
+}
+
+#define ROW_COLUMNS                                                                                \
+    {"id", "id", sf_plain_cell, false}, {"line", "line", place_cell, true},                        \
+        {"row", "row", place_cell, true},                                                          \
+        {"actual", "target", sf_plain_cell, !is_classifier(report)}, {                             \
+        "held out", "loo_prediction", sf_plain_cell, !is_classifier(report)                        \
+    }
+
+static bool leads(const json_t *rows, const json_t *row) {
+    for (size_t k = 0; k < json_array_size(rows) && k < ROWS_OF_EACH_KIND; k++) {
+        if (number_at(json_array_get(rows, k), "row") == number_at(row, "row")) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static json_t *with_reason(const json_t *report, const json_t *row) {
+    sf_phrase why = {""};
+    if (leads(json_object_get(report, "suspects"), row)) {
+        const bool can_judge_labels = is_classifier(report) && !sf_lacks_skill(report);
+        sf_extend(&why, "%s", can_judge_labels ? "suspect label" : "badly predicted");
+    }
+    if (leads(json_object_get(report, "influential"), row)) {
+        const char *feature = text_at(json_object_get(row, "moves"), "feature");
+        const char *kind = feature[strspn(feature, "0123456789")] == '\0' ? "column " : "";
+        sf_extend(&why, "%s%ssways %s%s", why.text[0] != '\0' ? "; " : "",
+                  is_grouped(report) ? "its group " : "", feature[0] != '\0' ? kind : "the fit",
+                  feature);
+    }
+    json_t *copy = json_deep_copy(row);
+    sf_json_set(&copy, "why", json_string(why.text));
+    return copy;
+}
+
+void sf_say_rows_to_check(sf_page *page, const json_t *report) {
+    const json_t *suspects = json_object_get(report, "suspects");
+    const json_t *influential = json_object_get(report, "influential");
+    if (suspects == NULL) {
+        if (has(report, "loo")) {
+            SF_ASIDE(page, "Rows", "steadfit audit names the rows to check");
+        }
+        return;
+    }
+    json_auto_t *rows = json_array();
+    for (size_t k = 0; k < json_array_size(suspects) && k < ROWS_OF_EACH_KIND; k++) {
+        sf_json_append(&rows, with_reason(report, json_array_get(suspects, k)));
+    }
+    for (size_t k = 0; k < json_array_size(influential) && k < ROWS_OF_EACH_KIND; k++) {
+        if (!leads(suspects, json_array_get(influential, k))) {
+            sf_json_append(&rows, with_reason(report, json_array_get(influential, k)));
+        }
+    }
+    page->failed |= rows == NULL;
+    const sf_list_column columns[] = {
+        ROW_COLUMNS, {"why check it", "why", sf_plain_cell, false}, {0}};
+    SF_SAY(page, "Rows", "%s", json_array_size(rows) > 0 ? "" : "none stands out");
+    sf_add_list(page, rows, json_array_size(rows), columns);
+}
+
+/* ---- Details --------------------------------------------------------------------------- */
+
+static sf_phrase interval_cell(const json_t *item, const char *key) {
+    return has(item, key) ? sf_phrase_of("%s to %s", sf_digits(number_at(item, "low"), 3).text,
+                                         sf_digits(number_at(item, "high"), 3).text)
+                          : sf_phrase_of("%s", "");
+}
+
+static void say_coefficients(sf_page *page, const json_t *report) {
+    const json_t *coefficients = json_object_get(report, "coefficients");
+    const sf_list_column columns[] = {
+        {"feature", "feature", feature_cell, false},
+        {"coefficient", "coefficient", sf_plain_cell, true},
+        {"per sd", "effect", sf_plain_cell, true},
+        {"95% of resamples", "low", interval_cell, true},
+        {"same sign", "sign_stability", sf_percent_cell, true},
+        {has(json_object_get(report, "bootstrap"), "l1") ? "selected" : NULL, "selected",
+         sf_percent_cell, true},
+        {0}};
+    if (json_array_size(coefficients) > 0) {
+        SF_SAY(page, "Features", "those with the largest effects");
+        sf_add_list(page, coefficients, COEFFICIENTS_SHOWN, columns);
+    }
+}
+
+static sf_phrase move_cell(const json_t *row, const char *key) {
+    const json_t *move = json_object_get(row, key);
+    if (!has(row, key)) {
+        return sf_phrase_of("nothing");
+    }
+    return sf_phrase_of("%s: %s to %s", feature_cell(move, "feature").text,
+                        sf_digits(number_at(move, "coefficient"), 3).text,
+                        sf_digits(number_at(move, "without"), 3).text);
+}
+
+static void say_rows(sf_page *page, const json_t *report, const char *key, const char *title,
+                     sf_list_column measure) {
+    const json_t *rows = json_object_get(report, key);
+    const sf_list_column columns[] = {
+        ROW_COLUMNS, measure, {"leaving it out moves", "moves", move_cell, false}, {0}};
+    if (json_array_size(rows) > 0) {
+        SF_SAY(page, "Rows", "%s", title);
+        sf_add_list(page, rows, json_array_size(rows), columns);
+    }
+}
+
+void sf_say_audit_tables(sf_page *page, const json_t *report) {
+    say_coefficients(page, report);
+    say_rows(page, report, "influential",
+             is_grouped(report) ? "the most influential groups, each by its first row"
+                                : "the most influential",
+             (sf_list_column){"influence", "influence", sf_plain_cell, true});
+    say_rows(page, report, "suspects",
+             is_classifier(report) ? "the most probably mislabelled" : "the worst predicted",
+             (sf_list_column){"loss", "loo_loss", sf_plain_cell, true});
+}

@@ -1,0 +1,203 @@
+/* A fit or an audit: the answers first, then how it was made. */
+#include "objective/losses/loss.h"
+#include "report/text/sections.h"
+
+enum { MOST_CLASSES_NAMED = 12 };
+
+static const char *negative_class(const json_t *report) {
+    const json_t *classes = json_object_get(report, "classes");
+    const char *first = text_of(json_array_get(classes, 0));
+    return strcmp(first, text_at(report, "positive")) != 0 ? first
+                                                           : text_of(json_array_get(classes, 1));
+}
+
+void sf_say_data(sf_page *page, const json_t *report) {
+    const double rows = number_at(report, "rows");
+    const double columns = number_at(report, "columns");
+    const size_t classes = json_array_size(json_object_get(report, "classes"));
+    const char *target = text_at(report, "target");
+    const char *colon = target[0] != '\0' ? ": " : "";
+    sf_phrase line = sf_phrase_of("%s row%s, %s feature%s; predicts ", sf_grouped(rows).text,
+                                  sf_plural(rows), sf_grouped(columns).text, sf_plural(columns));
+    if (classes == 2) {
+        sf_extend(&line, "%s%s%s or %s", target, colon, text_at(report, "positive"),
+                  negative_class(report));
+    } else if (classes > 0) {
+        sf_extend(&line, "%s%sone of %s classes", target, colon, sf_grouped((double)classes).text);
+    } else {
+        sf_extend(&line, "%s", target[0] != '\0' ? target : "a number");
+    }
+    SF_SAY(page, "Data", "%s", line.text);
+}
+
+/* At a gradient method's noisy point, the duality gap can be far above the true one. */
+static bool has_loose_gap(const json_t *report) {
+    return has(json_object_get(report, "solver"), "schedule") &&
+           strcmp(text_at(report, "gap_kind"), "duality gap") == 0;
+}
+
+static void say_convergence(sf_page *page, const json_t *report) {
+    if (true_at(report, "converged")) {
+        return;
+    }
+    const sf_figure gap = sf_digits(number_at(report, "optimality_gap"), 2);
+    const sf_figure tolerance = sf_digits(number_at(report, "tolerance"), 3);
+    if (has_loose_gap(report)) {
+        SF_WARN(page, "Warning",
+                "not shown to have converged (gap at most %s, tolerance %s); more --epochs may "
+                "fit better",
+                gap.text, tolerance.text);
+    } else {
+        SF_WARN(page, "Warning",
+                "NOT converged (gap %s, tolerance %s): the figures below are of an unfinished fit",
+                gap.text, tolerance.text);
+    }
+}
+
+void sf_say_notes(sf_page *page, const json_t *report) {
+    const json_t *notes = json_object_get(report, "notes");
+    for (size_t i = 0; i < json_array_size(notes); i++) {
+        SF_SAY(page, i == 0 ? "Notes" : "", "%s", text_of(json_array_get(notes, i)));
+    }
+}
+
+static const char *tuned(const json_t *report, const char *key) {
+    return has(json_object_get(report, key), "best") ? " (tuned)" : "";
+}
+
+static sf_phrase loss_of(const json_t *report) {
+    const sf_loss_kind *loss = sf_loss_find(text_at(report, "loss"));
+    sf_phrase phrase = sf_phrase_of("%s loss", text_at(report, "loss"));
+    if (loss != NULL && loss->setting != NULL) {
+        sf_extend(&phrase, " (--%s %s)", loss->setting->option,
+                  sf_digits(number_at(report, loss->setting->key), 3).text);
+    }
+    return phrase;
+}
+
+static void say_recipe(sf_page *page, const json_t *report) {
+    const json_t *solver = json_object_get(report, "solver");
+    const json_t *seconds = json_object_get(report, "seconds");
+    sf_phrase line = loss_of(report);
+    if (number_at(report, "lambda") > 0 || !has(report, "support")) {
+        sf_extend(&line, ", lambda %s%s", sf_digits(number_at(report, "lambda"), 3).text,
+                  has(report, "selection") ? " (by its bound)" : tuned(report, "tuning"));
+    }
+    if (has(report, "support")) {
+        sf_extend(&line, ", l1 %s%s", sf_digits(number_at(report, "l1"), 3).text,
+                  tuned(report, "path"));
+    }
+    sf_extend(&line, ", %s solver", text_at(solver, "name"));
+    if (seconds != NULL) {
+        const double audit = has(seconds, "audit") ? number_at(seconds, "audit") : 0;
+        sf_extend(&line, "; %s",
+                  sf_duration(number_at(seconds, "read") + number_at(seconds, "fit") + audit).text);
+    }
+    SF_ASIDE(page, "Model", "%s", line.text);
+}
+
+static void say_problem(sf_page *page, const json_t *report) {
+    sf_phrase line = loss_of(report);
+    sf_extend(&line, ", lambda = %s", sf_digits(number_at(report, "lambda"), 6).text);
+    if (has(report, "support")) {
+        sf_extend(&line, ", l1 = %s", sf_digits(number_at(report, "l1"), 6).text);
+    }
+    SF_SAY(page, "Problem", "%s, %s intercept%s", line.text,
+           true_at(report, "intercept") ? "with an" : "no",
+           strcmp(text_at(report, "scale"), "standard") == 0 ? ", standardised" : "");
+    const json_t *classes = json_object_get(report, "classes");
+    if (json_array_size(classes) > 0) {
+        SF_SAY(page, "Classes", "%s%s%s", sf_joined(classes, ", ", MOST_CLASSES_NAMED).text,
+               has(report, "positive") ? "; the positive one is " : "",
+               text_at(report, "positive"));
+    }
+}
+
+static void say_objective(sf_page *page, const json_t *report) {
+    const bool at_floor = number_at(report, "optimality_gap") > number_at(report, "tolerance");
+    const char *converged = at_floor ? ", converged to the floor for rounding" : ", converged";
+    SF_SAY(page, "Objective", "%s%s", sf_digits(number_at(report, "objective"), 10).text,
+           true_at(report, "converged") ? converged : "");
+    SF_SAY(page, "Gap", "%s%s (relative %s; tolerance %s)", has_loose_gap(report) ? "at most " : "",
+           sf_digits(number_at(report, "optimality_gap"), 2).text, text_at(report, "gap_kind"),
+           sf_digits(number_at(report, "tolerance"), 3).text);
+    SF_SAY(page, "Training", "loss %s",
+           sf_digits(number_at(json_object_get(report, "train"), "loss"), 4).text);
+}
+
+static sf_phrase solver_work(const json_t *report) {
+    const json_t *solver = json_object_get(report, "solver");
+    const double iterations = number_at(solver, "iterations");
+    const double passes = round(number_at(solver, "passes"));
+    const bool searched = has(report, "tuning") && !has(solver, "schedule");
+    if (searched && iterations == 0) {
+        return sf_phrase_of("confirmed the optimum that tuning had reached");
+    }
+    return sf_phrase_of("%s iteration%s, %s pass%s%s", sf_grouped(iterations).text,
+                        sf_plural(iterations), sf_grouped(passes).text, passes == 1 ? "" : "es",
+                        searched ? " after tuning" : "");
+}
+
+void sf_say_effort(sf_page *page, const json_t *report) {
+    const json_t *solver = json_object_get(report, "solver");
+    const double threads = number_at(solver, "threads");
+    SF_SAY(page, "Solver", "%s: %s (%s, %s thread%s)",
+           text_at(solver, has(solver, "method") ? "method" : "name"), solver_work(report).text,
+           text_at(solver, "kernels"), sf_grouped(threads).text, sf_plural(threads));
+    sf_say_steps(page, report);
+    const json_t *seconds = json_object_get(report, "seconds");
+    if (seconds == NULL) {
+        return;
+    }
+    sf_phrase line =
+        sf_phrase_of("%s to read, %s to fit", sf_duration(number_at(seconds, "read")).text,
+                     sf_duration(number_at(seconds, "fit")).text);
+    if (has(seconds, "audit")) {
+        sf_extend(&line, ", %s to audit", sf_duration(number_at(seconds, "audit")).text);
+    }
+    SF_SAY(page, "Time", "%s", line.text);
+    const json_t *cluster = json_object_get(report, "cluster");
+    if (cluster != NULL) {
+        SF_SAY(page, "Cluster", "%s ranks, which exchanged %s bytes in %s rounds",
+               sf_grouped(number_at(cluster, "ranks")).text,
+               sf_grouped(number_at(cluster, "bytes")).text,
+               sf_grouped(number_at(cluster, "rounds")).text);
+    }
+}
+
+static void say_all(sf_page *page, const json_t *report, const char *level,
+                    sf_section *const *sections) {
+    page->level = level;
+    for (; *sections != NULL; sections++) {
+        (*sections)(page, report);
+    }
+}
+
+void sf_say_fit(sf_page *page, const json_t *report) {
+    static sf_section *const ANSWERS[] = {sf_say_data,
+                                          say_convergence,
+                                          sf_say_new_rows,
+                                          sf_say_overfit,
+                                          sf_say_paired_runs,
+                                          sf_say_resampling,
+                                          sf_say_columns,
+                                          sf_say_rows_to_check,
+                                          sf_say_proven,
+                                          sf_say_notes,
+                                          say_recipe,
+                                          sf_say_trace,
+                                          NULL};
+    static sf_section *const DETAILS[] = {say_problem,
+                                          say_objective,
+                                          sf_say_held_out,
+                                          sf_say_tuning,
+                                          sf_say_l1_choice,
+                                          sf_say_effort,
+                                          sf_say_audit_tables,
+                                          sf_say_experiment_tables,
+                                          NULL};
+    say_all(page, report, "summary", ANSWERS);
+    say_all(page, report, "detail", DETAILS);
+    page->level = "guarantee";
+    sf_say_guarantees(page, report);
+}

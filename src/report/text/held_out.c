@@ -1,0 +1,225 @@
+/* How well the model predicts new rows, how much it overfits, and how that was measured. */
+#include "report/text/sections.h"
+
+enum { MOST_CLASSES_NAMED = 8 };
+
+/* Shares of the gain over a constant guess that is lost on new rows. */
+static const double MODERATE_OVERFIT = 0.15;
+static const double LARGE_OVERFIT = 0.4;
+
+/* A model that gains less than this share of the constant's loss has fitted next to nothing. */
+static const double NEGLIGIBLE_GAIN = 0.02;
+
+sf_phrase sf_estimate_phrase(const json_t *figures, const char *key, const char *unit,
+                             sf_figure (*format)(double value)) {
+    const json_t *intervals = json_object_get(figures, "intervals");
+    const json_t *ends = json_object_get(intervals, key);
+    sf_phrase phrase = sf_phrase_of("%s%s", format(number_at(figures, key)).text, unit);
+    if (json_is_array(ends)) {
+        sf_extend(&phrase, " (%.0f%% interval %s to %s)", 100 * number_at(intervals, "confidence"),
+                  format(number_of(json_array_get(ends, 0))).text,
+                  format(number_of(json_array_get(ends, 1))).text);
+    }
+    return phrase;
+}
+
+static sf_figure root_mean_square(double squared_loss) {
+    return sf_rounded(squared_loss < 0 ? 0 : sqrt(2 * squared_loss));
+}
+
+/* The one figure that says most to a reader. */
+typedef struct measure {
+    const char *key;
+    const char *before;
+    const char *after;
+    sf_figure (*format)(double value);
+} measure;
+
+static measure measure_of(const json_t *report) {
+    if (has(json_object_get(report, "train"), "error")) {
+        return (measure){"error", "", " wrong", sf_percent};
+    }
+    return strcmp(text_at(report, "loss"), "squared") == 0
+               ? (measure){"loss", "off by ", "", root_mean_square}
+               : (measure){"loss", "a loss of ", "", sf_rounded};
+}
+
+static sf_phrase measured(const json_t *report, const json_t *figures) {
+    const measure by = measure_of(report);
+    return sf_phrase_of("%s%s%s", by.before, by.format(number_at(figures, by.key)).text, by.after);
+}
+
+static sf_phrase method_of(const json_t *loo) {
+    const bool groups = strcmp(text_at(loo, "unit"), "group") == 0;
+    if (has(loo, "folds")) {
+        return strcmp(text_at(loo, "how"), "cross-validation") == 0
+                   ? sf_phrase_of("%g-fold cross-validation%s", number_at(loo, "folds"),
+                                  groups ? " by group" : "")
+                   : sf_phrase_of("holding out 1 %s in %g", groups ? "group" : "row",
+                                  number_at(loo, "folds"));
+    }
+    return sf_phrase_of("%s leave-one-%sout", text_at(loo, "method"), groups ? "group-" : "");
+}
+
+static void say_alone(sf_page *page, const json_t *alone) {
+    const json_t *classes = json_object_get(alone, "classes");
+    const double rows = number_at(alone, "rows");
+    if (json_array_size(classes) > 0) {
+        SF_WARN(page, "",
+                "%s row%s cannot be held out without losing a whole class (%s); the loss leaves "
+                "them out, and the rows of such a class count as errors",
+                sf_grouped(rows).text, sf_plural(rows),
+                sf_joined(classes, ", ", MOST_CLASSES_NAMED).text);
+    }
+}
+
+static void say_edge(sf_page *page, const json_t *report) {
+    const json_t *tuning = json_object_get(report, "tuning");
+    if (tuning != NULL && !has(tuning, "best")) {
+        SF_WARN(page, "",
+                "lambda is not tuned, since no row could be held out: it is a guess from the "
+                "data's scale");
+    } else if (has(tuning, "edge")) {
+        SF_SAY(page, "", "the best lambda lies at the %s edge of the range that was tried",
+               text_at(tuning, "edge"));
+    }
+    if (strcmp(text_at(json_object_get(report, "path"), "edge"), "weak") == 0) {
+        SF_SAY(page, "", "the best l1 is the weakest tried; a smaller --path-ratio goes further");
+    }
+}
+
+static void say_unmeasured(sf_page *page, const json_t *report) {
+    const json_t *validation = json_object_get(report, "validation");
+    if (validation != NULL) {
+        SF_SAY(page, "New rows", "a loss of %s on the validation rows",
+               sf_rounded(number_at(validation, "loss")).text);
+    } else {
+        SF_SAY(page, "New rows", "not measured; steadfit audit measures it, and the overfit");
+    }
+    say_edge(page, report);
+}
+
+bool sf_lacks_skill(const json_t *report) {
+    const json_t *loo = json_object_get(report, "loo");
+    const json_t *errors = json_object_get(json_object_get(loo, "intervals"), "error");
+    const bool errs_less =
+        number_of(json_array_get(errors, 1)) < number_at(json_object_get(loo, "constant"), "error");
+    return loo != NULL && !true_at(loo, "has_skill") && !errs_less;
+}
+
+static void say_constant(sf_page *page, const json_t *report, const json_t *loo) {
+    const json_t *constant = json_object_get(loo, "constant");
+    sf_phrase line = sf_phrase_of("always guessing the same %s %s",
+                                  measure_of(report).format == sf_rounded ? "has" : "is",
+                                  measured(report, constant).text);
+    const double explained = 1 - number_at(loo, "loss") / number_at(constant, "loss");
+    if (measure_of(report).format == root_mean_square && isfinite(explained)) {
+        sf_extend(&line, " (RMSE); R squared is %.2f", explained);
+    }
+    SF_SAY(page, "", "%s", line.text);
+    if (sf_lacks_skill(report)) {
+        SF_WARN(page, "", "no skill: the model is not clearly better than that guess");
+    } else if (!true_at(loo, "has_skill")) {
+        SF_WARN(page, "", "trust only its answers: its scores are no better than that guess's");
+    }
+}
+
+void sf_say_new_rows(sf_page *page, const json_t *report) {
+    const json_t *loo = json_object_get(report, "loo");
+    if (loo == NULL) {
+        say_unmeasured(page, report);
+        return;
+    }
+    const measure by = measure_of(report);
+    const bool tuned = has(json_object_get(report, "tuning"), "best") ||
+                       has(json_object_get(report, "path"), "best");
+    SF_SAY(page, "New rows", "%s%s", by.before,
+           sf_estimate_phrase(loo, by.key, by.after, by.format).text);
+    say_constant(page, report, loo);
+    SF_ASIDE(page, "", "by %s%s", method_of(loo).text,
+             tuned ? "; tuning flatters it a little" : "");
+    say_alone(page, json_object_get(loo, "alone"));
+    say_edge(page, report);
+}
+
+void sf_say_overfit(sf_page *page, const json_t *report) {
+    const json_t *loo = json_object_get(report, "loo");
+    const json_t *train = json_object_get(report, "train");
+    if (loo == NULL) {
+        SF_SAY(page, "Training", "%s on the rows that it learned from",
+               measured(report, train).text);
+        return;
+    }
+    const double constant = number_at(json_object_get(loo, "constant"), "loss");
+    const double gain = constant - number_at(train, "loss");
+    const double lost = number_at(loo, "stability") / gain;
+    const measure by = measure_of(report);
+    const sf_phrase figures =
+        sf_phrase_of("%s in training, %s on new rows", measured(report, train).text,
+                     by.format(number_at(loo, by.key)).text);
+    if (!(gain > NEGLIGIBLE_GAIN * constant) || isnan(lost)) {
+        SF_SAY(page, "Overfit", "%s", figures.text);
+    } else if (lost < LARGE_OVERFIT) {
+        const char *degree = lost < MODERATE_OVERFIT ? "slight" : "moderate";
+        SF_SAY(page, "Overfit", "%s: %s", lost <= 0 ? "none seen" : degree, figures.text);
+    } else {
+        SF_WARN(page, "Overfit", "large: %s", figures.text);
+    }
+}
+
+/* ---- Details --------------------------------------------------------------------------- */
+
+static sf_figure four_digits(double value) {
+    return sf_digits(value, 4);
+}
+
+void sf_say_held_out(sf_page *page, const json_t *report) {
+    const json_t *loo = json_object_get(report, "loo");
+    if (loo == NULL) {
+        return;
+    }
+    SF_SAY(page, "Held out", "loss %s; a constant guess has %s",
+           sf_estimate_phrase(loo, "loss", "", four_digits).text,
+           four_digits(number_at(json_object_get(loo, "constant"), "loss")).text);
+    SF_SAY(page, "Stability", "held-out loss minus training loss is %s",
+           sf_digits(number_at(loo, "stability"), 3).text);
+    sf_phrase line = sf_phrase_of("%s: %s", text_at(loo, "method"), text_at(loo, "how"));
+    const json_t *bracket = json_object_get(loo, "loss_bracket");
+    if (json_is_array(bracket)) {
+        sf_extend(&line, ". The error is exact, and the loss lies from %s to %s",
+                  sf_digits(number_of(json_array_get(bracket, 0)), 5).text,
+                  sf_digits(number_of(json_array_get(bracket, 1)), 5).text);
+    }
+    const json_t *check = json_object_get(loo, "check");
+    if (check != NULL) {
+        sf_extend(&line, ". Against %g real refits its scores are off by %s (root mean square)",
+                  number_at(check, "refits"), sf_digits(number_at(check, "score_error"), 2).text);
+    }
+    SF_SAY(page, "Method", "%s", line.text);
+}
+
+/* `points` run from the strongest penalty to the weakest. */
+static void say_choice(sf_page *page, const char *heading, const json_t *choice,
+                       const json_t *points, const char *key) {
+    const size_t count = json_array_size(points);
+    if (has(choice, "best")) {
+        SF_SAY(page, heading,
+               "of %zu values from %s to %s, %s has the least held-out loss, and %s is the "
+               "strongest within a standard error (%s)",
+               count, sf_digits(number_at(json_array_get(points, count - 1), key), 3).text,
+               sf_digits(number_at(json_array_get(points, 0), key), 3).text,
+               four_digits(number_at(choice, "best")).text,
+               four_digits(number_at(choice, "one_se")).text,
+               strcmp(text_at(choice, "rule"), "one-se") == 0 ? "chosen" : "--one-se");
+    }
+}
+
+void sf_say_tuning(sf_page *page, const json_t *report) {
+    const json_t *tuning = json_object_get(report, "tuning");
+    say_choice(page, "Lambda", tuning, json_object_get(tuning, "curve"), "lambda");
+}
+
+void sf_say_l1_choice(sf_page *page, const json_t *report) {
+    const json_t *path = json_object_get(report, "path");
+    say_choice(page, "L1", path, json_object_get(path, "points"), "l1");
+}

@@ -1,0 +1,32 @@
+/* The parts of a summary. Each adds nothing if the report lacks its entries. */
+#ifndef SF_REPORT_TEXT_SECTIONS_H
+#define SF_REPORT_TEXT_SECTIONS_H
+
+#include "report/text/page.h"
+#include "steadfit.h"
+
+typedef void sf_section(sf_page *page, const json_t *report);
+
+/* Whole summaries. */
+sf_section sf_say_fit, sf_say_path, sf_say_evaluation, sf_say_plan, sf_say_conversion;
+void sf_say_model(sf_page *page, const steadfit_model *model);
+
+/* The answers. */
+sf_section sf_say_data, sf_say_new_rows, sf_say_overfit, sf_say_columns, sf_say_rows_to_check,
+    sf_say_resampling, sf_say_paired_runs, sf_say_proven, sf_say_notes, sf_say_trace;
+
+/* The details. */
+sf_section sf_say_held_out, sf_say_tuning, sf_say_l1_choice, sf_say_effort, sf_say_steps,
+    sf_say_audit_tables, sf_say_experiment_tables, sf_say_guarantees;
+
+/* True if held-out rows show it no better than a constant guess, by loss or by error rate. */
+bool sf_lacks_skill(const json_t *report);
+
+/* Of paired runs that have a bound. */
+sf_phrase sf_nearness_to_bound(const json_t *distance);
+
+/* "19.0% (95% interval 16.5% to 21.7%)", with `unit` after the first figure. */
+sf_phrase sf_estimate_phrase(const json_t *figures, const char *key, const char *unit,
+                             sf_figure (*format)(double value));
+
+#endif

@@ -1,0 +1,68 @@
+#include "report/text/words.h"
+
+#include "base/c_locale.h"
+#include "base/error.h"
+#include "base/report.h"
+#include "model/effects.h"
+#include "options/options.h"
+#include "report/text/sections.h"
+
+static sf_section *section_for(const json_t *report) {
+    if (has(report, "train")) {
+        return sf_say_fit;
+    }
+    if (has(report, "path")) {
+        return sf_say_path;
+    }
+    if (has(report, "cache_bytes")) {
+        return sf_say_conversion;
+    }
+    if (has(report, "loss_name")) {
+        return sf_say_evaluation;
+    }
+    return has(report, "lipschitz") || has(report, "row_norm") ? sf_say_plan : NULL;
+}
+
+/* From the report or, without one, from the model. */
+static json_t *entries_of(const json_t *report, const steadfit_model *model) {
+    SF_SCOPED_C_LOCALE(locale);
+    sf_page page = {.entries = json_array(), .level = "summary"};
+    if (report == NULL) {
+        sf_say_model(&page, model);
+    } else if (section_for(report) != NULL) {
+        section_for(report)(&page, report);
+    }
+    if (page.failed) {
+        json_decref(page.entries);
+        return NULL;
+    }
+    return page.entries;
+}
+
+json_t *sf_summary_entries(const json_t *report) {
+    return report != NULL ? entries_of(report, NULL) : NULL;
+}
+
+steadfit_status steadfit_summarise(const steadfit_report *report, const steadfit_model *model,
+                                   const steadfit_data *data, const steadfit_options *options,
+                                   steadfit_report **summary, steadfit_error *error) {
+    json_t *tree = sf_report_tree(report);
+    if (tree == NULL ? model == NULL : section_for(tree) == NULL) {
+        return SF_FAIL(error, STEADFIT_BAD_ARGUMENT,
+                       "a summary needs a model, or the report of a fit, an audit, a path, an "
+                       "evaluation, a plan or a conversion");
+    }
+    json_auto_t *ranked = NULL;
+    if (has(tree, "train") && !has(tree, "leading_columns") && model != NULL && data != NULL) {
+        const sf_run run = sf_options_run(options, error);
+        json_t *columns = NULL;
+        SF_TRY(sf_leading_columns(&run, model, data, NULL, &columns));
+        ranked = json_deep_copy(tree);
+        sf_json_set(&ranked, "leading_columns", columns);
+        if (ranked == NULL) {
+            return SF_OUT_OF_MEMORY(error);
+        }
+    }
+    json_t *entries = entries_of(ranked != NULL ? ranked : tree, model);
+    return sf_report_create(json_pack("{so}", "entries", entries), summary, error);
+}

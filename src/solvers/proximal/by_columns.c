@@ -1,0 +1,200 @@
+/* For many columns: a pass over the rows picks a working set, and Newton steps on copies of its
+ * columns solve the problem there (Johnson and Guestrin 2015; Friedman, Hastie and Tibshirani
+ * 2010). The next pass proves the gap, or finds the columns that were missing. */
+#include "base/error.h"
+#include "solvers/proximal/outlook.h"
+#include "solvers/proximal/set_steps.h"
+
+/* Shares of l1. A coefficient that should enter above this one joins the working set. */
+static const double NEAR = 0.9;
+/* When the rows must be scanned or a matrix extended anyway, those above this are taken too. */
+static const double SOON = 0.7;
+
+/* With a violation above this share of l1, the working set is likely to change again. */
+static const double UNSETTLED = 0.5;
+
+typedef struct workspace {
+    sf_working_set set;
+    sf_outlook outlook;
+    int64_t *listed;
+} workspace;
+
+/* Lists the coefficients that should enter above the level. */
+static int64_t list_above(const workspace *work, double level) {
+    const sf_outlook *outlook = &work->outlook;
+    int64_t count = 0;
+    for (int64_t k = 0; k < outlook->count; k++) {
+        work->listed[count] = outlook->candidates[k];
+        count += outlook->entries[k] > level;
+    }
+    return count;
+}
+
+/* Lists their columns that the store lacks. */
+static int64_t list_missing(const sf_lasso *lasso, const workspace *work, double level) {
+    const int64_t count = list_above(work, level);
+    int64_t missing = 0;
+    for (int64_t k = 0; k < count; k++) {
+        const int64_t column = work->listed[k] / lasso->smooth.loss.outputs;
+        if (work->set.store.copies[column] == NULL &&
+            (missing == 0 || work->listed[missing - 1] != column)) {
+            work->listed[missing++] = column;
+        }
+    }
+    return missing;
+}
+
+static bool are_members(const workspace *work, double level) {
+    const sf_column_model *model = &work->set.model;
+    const int64_t count = list_above(work, level);
+    int64_t found = 0;
+    for (int64_t j = 0; j < model->quadratic.penalty.count && found < count; j++) {
+        found += model->members[j].coefficient == work->listed[found];
+    }
+    return found == count;
+}
+
+/* The levels that keep the newcomers to as many as the support has, or a first allowance. That of
+ * the working set leaves room for a matrix of it, unless so many want to enter that it would soon
+ * be outgrown. */
+static steadfit_status find_crowding(const sf_lasso *lasso, const workspace *work, double *to_copy,
+                                     double *to_join) {
+    const sf_matrix *x = lasso->smooth.design->x;
+    const double support = (double)work->outlook.support;
+    const double first =
+        100 + sf_min((double)sf_whole_rows(x) / 5, (double)lasso->penalty.count / 10);
+    const double joining = sf_min(first, 100 + 0.5 * sqrt((double)sf_whole_entries(x)));
+    SF_TRY(sf_outlook_crowding(&work->outlook, lasso, (int64_t)sf_max(support, first), to_copy));
+    if (*to_copy > lasso->penalty.l1) {
+        *to_join = *to_copy;
+        return STEADFIT_OK;
+    }
+    return sf_outlook_crowding(&work->outlook, lasso, (int64_t)sf_max(support, joining), to_join);
+}
+
+/* `left_out` gets a bound on the violations outside the set. */
+static steadfit_status choose_set(sf_lasso *lasso, workspace *work, double *left_out) {
+    const double l1 = lasso->penalty.l1;
+    const bool by_matrix = sf_set_hessian_in_use(&work->set.hessian);
+    sf_outlook_renew(&work->outlook, lasso,
+                     lasso->penalty.count - work->set.model.intercept_follows, SOON * l1);
+    *left_out = 0;
+    work->set.model.quadratic.penalty.l1 = l1;
+    if (by_matrix && are_members(work, SF_URGENT * l1)) {
+        return STEADFIT_OK;
+    }
+    double to_copy = 0;
+    double to_join = 0;
+    SF_TRY(find_crowding(lasso, work, &to_copy, &to_join));
+    const double level = sf_max(to_join, (by_matrix && lasso->solves > 1 ? SOON : NEAR) * l1);
+    if (list_missing(lasso, work, level) > 0) {
+        const int64_t missing = list_missing(lasso, work, to_copy);
+        SF_TRY(sf_column_store_add(&work->set.store, missing, work->listed));
+        lasso->solution->passes++;
+    }
+    *left_out = level - l1;
+    SF_TRY(sf_column_model_select(&work->set.model, list_above(work, level), work->listed));
+    return sf_set_hessian_review(&work->set.hessian);
+}
+
+static steadfit_status advance(sf_lasso *lasso, double violation, double target) {
+    workspace *work = lasso->workspace;
+    const double l1 = lasso->penalty.l1;
+    double left_out = 0;
+    const bool new_l1 = work->outlook.gradient_l1 != l1;
+    SF_TRY(choose_set(lasso, work, &left_out));
+    double accuracy = sf_max(target, left_out / 10);
+    if (violation > UNSETTLED * l1) {
+        accuracy = sf_max(accuracy, l1 / 20);
+    }
+    SF_TRY(sf_working_set_solve(&work->set, violation, accuracy, target, new_l1));
+    lasso->crowding =
+        work->set.model.entries / sf_max((double)sf_whole_entries(lasso->smooth.design->x), 1);
+    return sf_lasso_find_duals(lasso);
+}
+
+/* The gradient is left as it was, which suits the choice of the next working set. */
+static void leap(sf_lasso *lasso, const double *guess) {
+    workspace *work = lasso->workspace;
+    sf_column_model *model = &work->set.model;
+    if (model->members != NULL && !sf_set_hessian_in_use(&work->set.hessian)) {
+        sf_column_model_guess(model, guess);
+        sf_lasso_mark(lasso);
+        sf_column_model_apply(model);
+        sf_lasso_evaluate(lasso, 0);
+        (void)sf_lasso_backtrack(lasso, 0);
+    }
+}
+
+static steadfit_status start(sf_lasso *lasso) {
+    const sf_design *design = lasso->smooth.design;
+    sf_arena *memory = &lasso->memory;
+    workspace *work = lasso->workspace = SF_NEW(memory, workspace, 1);
+    if (work != NULL) {
+        sf_column_model_start(&work->set.model, lasso, &work->set.store);
+        sf_set_hessian_start(&work->set.hessian, &work->set.model);
+        work->outlook = sf_outlook_create(lasso);
+        work->listed = SF_NEW(memory, int64_t, lasso->penalty.count);
+    }
+    if (work == NULL || memory->failed) {
+        return SF_OUT_OF_MEMORY(design->run->error);
+    }
+    SF_TRY(sf_column_store_start(&work->set.store, design));
+    /* The duals' gradient serves for both choosing and proving, which saves a pass. */
+    lasso->now.gradient = lasso->dual_gradient;
+    sf_lasso_evaluate(lasso, 0);
+    return sf_lasso_find_duals(lasso);
+}
+
+/* The copies are made again, from a list of their columns. */
+static void keep_store(sf_state *state, workspace *work) {
+    const int64_t columns = work->set.store.design->x->columns;
+    int64_t count = 0;
+    for (int64_t j = 0; j < columns; j++) {
+        if (work->set.store.copies[j] != NULL) {
+            work->listed[count++] = j;
+        }
+    }
+    count = sf_keep_count(state, count, columns);
+    sf_keep_positions(state, work->listed, count, columns);
+    if (sf_is_restoring(state)) {
+        (void)sf_state_check(state, sf_column_store_add(&work->set.store, count, work->listed));
+    }
+}
+
+static void keep(sf_state *state, sf_lasso *lasso) {
+    workspace *work = lasso->workspace;
+    sf_column_model *model = &work->set.model;
+    if (!sf_keep_flag(state, model->members != NULL)) {
+        return;
+    }
+    keep_store(state, work);
+    const int64_t size = lasso->penalty.count;
+    const int64_t count = sf_keep_count(state, model->quadratic.penalty.count, size);
+    for (int64_t j = 0; j < count && model->members != NULL; j++) {
+        work->listed[j] = model->members[j].coefficient;
+    }
+    sf_keep_positions(state, work->listed, count, size);
+    if (sf_is_restoring(state)) {
+        (void)sf_state_check(state, sf_column_model_select(model, count, work->listed));
+    }
+    SF_KEEP(state, model->curvature_sum);
+    SF_KEEP(state, model->quadratic.spent);
+    SF_KEEP(state, work->set.swept);
+    sf_outlook_keep(state, lasso, &work->outlook);
+    sf_set_hessian_keep(state, &work->set.hessian);
+}
+
+static void release(sf_lasso *lasso) {
+    workspace *work = lasso->workspace;
+    sf_arena_release(&work->set.store.memory);
+    sf_arena_release(&work->set.model.set_memory);
+    sf_set_hessian_release(&work->set.hessian);
+}
+
+const sf_lasso_method sf_lasso_by_columns = {.name = "columns",
+                                             .start = start,
+                                             .advance = advance,
+                                             .leap = leap,
+                                             .keep = keep,
+                                             .release = release};

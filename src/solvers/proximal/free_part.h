@@ -1,0 +1,23 @@
+/* The coefficients that no penalty covers, as a problem of their own: a free intercept, and the
+ * columns whose factor is 0. */
+#ifndef SF_SOLVERS_PROXIMAL_FREE_PART_H
+#define SF_SOLVERS_PROXIMAL_FREE_PART_H
+
+#include "solvers/exact/method.h"
+
+/* It points into itself, so it stays where it was found. */
+typedef struct sf_free_part {
+    int64_t count; /* of columns */
+    int64_t *columns;
+    sf_design design;
+    sf_problem problem;
+} sf_free_part;
+
+steadfit_status sf_free_part_find(sf_free_part *part, const sf_problem *whole, sf_arena *memory);
+
+/* Writes its minimiser into the whole problem's coefficients, which must be 0, and sets the
+ * scores. Fails if it separates the classes, since then no penalty gives a minimum. */
+steadfit_status sf_free_part_fit(const sf_free_part *part, const sf_problem *whole,
+                                 sf_solution *solution);
+
+#endif

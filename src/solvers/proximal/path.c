@@ -1,0 +1,73 @@
+#include "solvers/proximal/path.h"
+
+#include <string.h>
+
+#include "base/error.h"
+
+static steadfit_status fit_empty_model(const sf_problem *problem, sf_solution *solution) {
+    SF_SCOPED_ARENA(memory);
+    sf_free_part part;
+    SF_TRY(sf_free_part_find(&part, problem, &memory));
+    return sf_free_part_fit(&part, problem, solution);
+}
+
+steadfit_status sf_path_start(sf_path *path, const sf_problem *problem, const sf_goal *goal,
+                              const char *method, int64_t points) {
+    sf_arena *memory = &path->memory;
+    const int64_t size = sf_problem_size(problem);
+    const int64_t scores = sf_problem_rows(problem) * problem->loss.outputs;
+    *path = (sf_path){.earlier_l1 = NAN};
+    path->solution.coefficients = SF_NEW(memory, double, size);
+    path->solution.scores = SF_NEW(memory, double, scores);
+    path->earlier = SF_NEW(memory, double, size);
+    path->guess = SF_NEW(memory, double, size);
+    if (memory->failed) {
+        return SF_OUT_OF_MEMORY(problem->design->run->error);
+    }
+    SF_TRY(sf_lasso_check_loss(problem));
+    SF_TRY(fit_empty_model(problem, &path->solution));
+    SF_TRY(sf_lasso_start(&path->lasso, problem, goal, method, points, &path->solution));
+    path->top =
+        sf_penalty_steepest(&path->lasso.penalty, (sf_range){0, size}, path->lasso.now.gradient, 0);
+    path->lasso.penalty.l1 = NAN;
+    return STEADFIT_OK;
+}
+
+/* While the support stays the same, the weights are nearly linear in l1. */
+static void extrapolate(const sf_path *path, double l1) {
+    const sf_penalty *penalty = &path->lasso.penalty;
+    const double *last = path->solution.coefficients;
+    const double stretch = (l1 - penalty->l1) / (penalty->l1 - path->earlier_l1);
+    for (int64_t k = 0; k < path->lasso.live_count; k++) {
+        const int64_t j = path->lasso.live[k];
+        const double guess = last[j] + stretch * (last[j] - path->earlier[j]);
+        path->guess[j] = guess * last[j] > 0 || penalty->factors[j] == 0 ? guess : 0;
+    }
+}
+
+steadfit_status sf_path_solve(sf_path *path, double l1) {
+    sf_lasso *lasso = &path->lasso;
+    const bool leaps = lasso->method->leap != NULL && path->earlier_l1 > lasso->penalty.l1;
+    if (leaps) {
+        extrapolate(path, l1);
+    }
+    memcpy(path->earlier, path->solution.coefficients,
+           (size_t)lasso->penalty.count * sizeof(double));
+    path->earlier_l1 = lasso->penalty.l1;
+    lasso->penalty.l1 = l1;
+    if (leaps) {
+        lasso->method->leap(lasso, path->guess);
+    }
+    return sf_lasso_solve(lasso);
+}
+
+void sf_path_keep(sf_state *state, sf_path *path) {
+    sf_lasso_keep(state, &path->lasso);
+    SF_KEEP_ARRAY(state, path->earlier, path->lasso.penalty.count);
+    SF_KEEP(state, path->earlier_l1);
+}
+
+void sf_path_release(sf_path *path) {
+    sf_lasso_release(&path->lasso);
+    sf_arena_release(&path->memory);
+}

@@ -1,0 +1,185 @@
+#include "validate/falls.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "base/scalar.h"
+#include "dataset/rare_levels.h"
+#include "linalg/paging.h"
+
+/* Rows to spare. With the first, a level falls in one of five folds once in 50,000 times, and with
+ * the second in none of any number. */
+enum { FEW_TO_SPARE = 8, PLENTY_TO_SPARE = 64 };
+
+typedef struct finder {
+    const sf_held_out_request *request;
+    const sf_units *units;
+    double *level_rows;
+    double *leaving; /* the unit's rows in each level */
+    int64_t *held;   /* the levels that have any */
+    double *falls;   /* 1 for a feature that falls with some unit */
+} finder;
+
+/* Lists the levels that the unit holds, and adds up its rows in them. */
+static int64_t list_held(const finder *work, sf_range members) {
+    const sf_level_rule *rule = &work->request->levels;
+    const sf_matrix *x = &rule->data->x;
+    int64_t count = 0;
+    for (int64_t k = members.first; k < members.first + members.count; k++) {
+        const int64_t row = work->units->rows[k];
+        const double rows = work->request->groups != NULL ? sf_rows_in(rule->data, row) : 1;
+        const int64_t start = sf_matrix_start(x, row);
+        for (int64_t entry = start; entry < sf_matrix_start(x, row + 1); entry++) {
+            const int64_t j = sf_matrix_is_sparse(x) ? sf_matrix_index(x, entry) : entry - start;
+            if (isfinite(work->level_rows[j]) && sf_matrix_value(x, entry) != 0) {
+                work->held[count] = j;
+                count += work->leaving[j] == 0;
+                work->leaving[j] += rows;
+            }
+        }
+        sf_rows_passed(x, (sf_range){row, 1});
+    }
+    return count;
+}
+
+/* Leaves those that fall at the head of `held`, and counts them. */
+static int64_t list_falling(const finder *work, sf_range members) {
+    const sf_level_rule *rule = &work->request->levels;
+    const int64_t held = list_held(work, members);
+    int64_t count = 0;
+    for (int64_t k = 0; k < held; k++) {
+        const int64_t j = work->held[count] = work->held[k];
+        const double left = work->level_rows[j] - work->leaving[j];
+        count += left > 0 && left < rule->least_rows && sf_level_column(rule, j) >= 0;
+        work->leaving[j] = 0;
+    }
+    return count;
+}
+
+/* Leaves features in `levels`. */
+static bool list_units(const finder *work, sf_arena *memory, sf_falls *falls) {
+    SF_SCOPED_BUFFER(levels);
+    const sf_units *units = work->units;
+    falls->units = SF_NEW(memory, int64_t, units->count);
+    falls->starts = SF_NEW(memory, int64_t, units->count + 1);
+    falls->of_row = SF_NEW(memory, int64_t, sf_problem_rows(work->request->problem));
+    for (int64_t unit = 0; unit < units->count && !memory->failed; unit++) {
+        const sf_range members = sf_unit_members(units, units->place.first + unit);
+        const int64_t count = list_falling(work, members);
+        if (count == 0) {
+            continue;
+        }
+        memory->failed = !sf_buffer_append(&levels, work->held, (size_t)count * sizeof(int64_t));
+        falls->units[falls->count] = units->place.first + unit;
+        falls->starts[falls->count + 1] = falls->starts[falls->count] + count;
+        falls->count++;
+        falls->most = count > falls->most ? count : falls->most;
+        for (int64_t k = members.first; k < members.first + members.count; k++) {
+            falls->of_row[units->rows[k]] = falls->count;
+        }
+    }
+    falls->levels = SF_NEW(memory, int64_t, (int64_t)(levels.size / sizeof(int64_t)));
+    for (size_t k = 0; k < levels.size / sizeof(int64_t) && !memory->failed; k++) {
+        falls->levels[k] = ((const int64_t *)levels.start)[k];
+        work->falls[falls->levels[k]] = 1;
+    }
+    return !memory->failed;
+}
+
+/* Also turns the features in `levels` into positions. */
+static void list_features(const finder *work, sf_falls *falls) {
+    const sf_level_rule *rule = &work->request->levels;
+    const int64_t features = rule->data->x.columns;
+    int64_t *positions = work->held;
+    for (int64_t j = 0; j < features; j++) {
+        if (work->falls[j] > 0) {
+            positions[j] = falls->falling;
+            falls->features[falls->falling++] = j;
+        }
+    }
+    falls->listed = falls->falling;
+    for (int64_t j = 0; j < features; j++) {
+        if (work->falls[j] == 0 && work->level_rows[j] < rule->least_rows + FEW_TO_SPARE &&
+            sf_level_column(rule, j) >= 0) {
+            falls->features[falls->listed++] = j;
+        }
+    }
+    for (int64_t k = 0; falls->count > 0 && k < falls->starts[falls->count]; k++) {
+        falls->levels[k] = positions[falls->levels[k]];
+    }
+}
+
+steadfit_status sf_find_falls(const sf_held_out_request *request, const sf_units *units,
+                              sf_arena *memory, sf_falls *falls) {
+    SF_SCOPED_ARENA(scratch);
+    const sf_level_rule *rule = &request->levels;
+    const sf_run *run = request->problem->design->run;
+    *falls = (sf_falls){0};
+    if (rule->data == NULL) {
+        return STEADFIT_OK;
+    }
+    const int64_t features = rule->data->x.columns;
+    const finder work = {request,
+                         units,
+                         SF_NEW(&scratch, double, features),
+                         SF_NEW(&scratch, double, features),
+                         SF_NEW(&scratch, int64_t, features + 1),
+                         SF_NEW(&scratch, double, features)};
+    falls->features = SF_NEW(memory, int64_t, features);
+    if (scratch.failed || memory->failed) {
+        return SF_OUT_OF_MEMORY(run->error);
+    }
+    SF_TRY(sf_count_level_rows(run, rule->data, NULL, work.level_rows));
+    double to_spare = INFINITY;
+    for (int64_t j = 0; j < features; j++) {
+        to_spare = sf_min(to_spare, work.level_rows[j] - rule->least_rows);
+    }
+    falls->possible = request->groups != NULL || to_spare < PLENTY_TO_SPARE;
+    if (request->groups != NULL || to_spare < 1) {
+        if (!list_units(&work, memory, falls)) {
+            return SF_OUT_OF_MEMORY(run->error);
+        }
+        steadfit_cluster *cluster = sf_problem_cluster(request->problem);
+        sf_max_across(cluster, features, work.falls);
+        falls->total = sf_total_count(cluster, falls->count);
+        falls->most = (int64_t)sf_most(cluster, (double)falls->most);
+    }
+    list_features(&work, falls);
+    return STEADFIT_OK;
+}
+
+steadfit_status sf_drop_fallen_levels(const sf_held_out_request *request, const double *weights,
+                                      sf_arena *memory, sf_design *design, double *coefficients) {
+    SF_SCOPED_ARENA(scratch);
+    const sf_level_rule *rule = &request->levels;
+    const sf_problem *whole = request->problem;
+    if (rule->data == NULL) {
+        return STEADFIT_OK;
+    }
+    double *staying = SF_NEW(&scratch, double, sf_problem_rows(whole));
+    double *level_rows = SF_NEW(&scratch, double, rule->data->x.columns);
+    double *scales = SF_NEW(memory, double, design->x->columns);
+    if (scratch.failed || memory->failed) {
+        return SF_OUT_OF_MEMORY(design->run->error);
+    }
+    for (int64_t i = 0; i < sf_problem_rows(whole); i++) {
+        staying[i] = weights[i] > 0 ? weights[i] / sf_problem_weight(whole, i) : 0;
+    }
+    SF_TRY(sf_count_level_rows(design->run, rule->data, staying, level_rows));
+    for (int64_t j = 0; j < design->x->columns; j++) {
+        scales[j] = sf_design_scale(design, j);
+    }
+    const int32_t outputs = whole->loss.outputs;
+    for (int64_t j = 0; j < rule->data->x.columns; j++) {
+        const int64_t column = sf_level_column(rule, j);
+        if (level_rows[j] > 0 && level_rows[j] < rule->least_rows && column >= 0) {
+            scales[column] = 0;
+            design->scales = scales;
+            if (coefficients != NULL) {
+                memset(coefficients + column * outputs, 0, (size_t)outputs * sizeof(double));
+            }
+        }
+    }
+    return STEADFIT_OK;
+}

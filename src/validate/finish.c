@@ -1,0 +1,270 @@
+/* Each row's refit keeps the Hessian of the full fit, less that row, as its matrix. The refits
+ * then differ only in their gradients, and one pass with many outputs gives them all.
+ *
+ * For logistic, |loss'''| <= loss''. A change d of the coefficients, of length |d| in that matrix,
+ * moves no score by more than u = k |d|, with k^2 = max q / (1 - h), so the Hessian keeps e^-u of
+ * its size. With a gradient of length v there, and a = e^u v k < 1, the optimum is within
+ * -log(1 - a) / k. */
+#include <math.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "base/scalar.h"
+#include "platform/blas.h"
+#include "validate/factor.h"
+#include "validate/state.h"
+
+enum { SLOTS = 48, MOST_STEPS = 40 };
+
+/* A step this much shorter than the row's first is as near as rounding lets it come. */
+static const double ROUNDING = 1e-9;
+static const double SLOWEST_RATE = 0.85;
+
+/* What all processes must know of a row. */
+typedef struct row_facts {
+    double score;
+    double form;
+    double curvature; /* what leaves with it */
+    double slope;     /* likewise */
+} row_facts;
+
+enum { FACT_COUNT = sizeof(row_facts) / sizeof(double) };
+
+typedef struct slot {
+    int64_t item; /* in the finishing's list */
+    int64_t row;  /* -1 if another process has it */
+    row_facts facts;
+    int steps;
+    double length; /* a bound on |d| */
+    double last_step;
+    double *change; /* d */
+    double *packed; /* z, and room for the facts */
+    double *pulled; /* H^-1 z */
+} slot;
+
+typedef struct finisher {
+    sf_validator *validator;
+    const sf_finishing *finishing;
+    sf_packer packer;
+    sf_passes passes;
+    slot slots[SLOTS];
+    int busy;
+    int64_t admitted;
+    double *coefficients, *gradients, *steps; /* width x busy */
+} finisher;
+
+double sf_finish_row_cost(const sf_problem *problem) {
+    return sf_pass_cost(problem->design, SLOTS) / SLOTS + sf_hessian_solve_cost(problem);
+}
+
+static sf_totals slopes_of_block(const void *context, const sf_block *block) {
+    const finisher *work = context;
+    const sf_problem *problem = &work->validator->problem;
+    const sf_range rows = block->rows;
+    double *targets = block->scratch[0];
+    for (int64_t i = 0; i < rows.count; i++) {
+        for (int s = 0; s < work->busy; s++) {
+            targets[i * work->busy + s] = problem->targets[rows.first + i];
+        }
+    }
+    problem->loss.kind->evaluate(&problem->loss, rows.count * work->busy, block->scores, targets,
+                                 NULL, block->factors, NULL);
+    sf_problem_weigh(problem, rows, work->busy, block->factors);
+    for (int s = 0; s < work->busy; s++) {
+        const int64_t row = work->slots[s].row;
+        if (row >= rows.first && row < rows.first + rows.count) {
+            block->factors[(row - rows.first) * work->busy + s] *=
+                1 - work->validator->units.leaving[row] / sf_problem_share(problem, row);
+        }
+    }
+    return (sf_totals){{0}};
+}
+
+static void fetch_row(const finisher *work, int64_t unit, slot *own) {
+    const sf_validator *validator = work->validator;
+    const int64_t width = sf_problem_size(&validator->problem);
+    const int64_t row = own->row = sf_unit_first_row(&validator->units, unit);
+    memset(own->packed, 0, (size_t)(width + FACT_COUNT) * sizeof(double));
+    if (row >= 0) {
+        const double leaving = validator->units.leaving[row];
+        const row_facts facts = {validator->point.scores[row], validator->forms[row],
+                                 leaving * validator->point.curvatures[row],
+                                 leaving * validator->slopes[row]};
+        sf_pack_row(&work->packer, row, 1, false, own->packed);
+        memcpy(own->packed + width, &facts, sizeof facts);
+    }
+    sf_sum_across(sf_problem_cluster(&validator->problem), width + FACT_COUNT, own->packed);
+    memcpy(&own->facts, own->packed + width, sizeof own->facts);
+}
+
+static void start_from_newton_step(int64_t width, slot *own) {
+    const double rest = 1 - own->facts.curvature * own->facts.form;
+    const double pull = own->facts.slope / rest;
+    for (int64_t j = 0; j < width; j++) {
+        own->change[j] = pull * own->pulled[j];
+    }
+    own->steps = 0;
+    own->length = fabs(pull) * sqrt(own->facts.form * rest);
+    own->last_step = INFINITY;
+}
+
+/* Fills the free slots with the next rows. */
+static void admit(finisher *work) {
+    const int width = (int)sf_problem_size(&work->validator->problem);
+    const int count =
+        (int)sf_min_count(SLOTS - work->busy, work->finishing->count - work->admitted);
+    slot *fresh = work->slots + work->busy;
+    if (count == 0) {
+        return;
+    }
+    for (int s = 0; s < count; s++) {
+        fresh[s].item = work->admitted++;
+        fetch_row(work, work->finishing->units[fresh[s].item], &fresh[s]);
+        SF_BLAS(cblas_dcopy(width, fresh[s].packed, 1, work->steps + s, count));
+    }
+    sf_factor_solve(&work->validator->hessian, count, work->steps);
+    for (int s = 0; s < count; s++) {
+        SF_BLAS(cblas_dcopy(width, work->steps + s, count, fresh[s].pulled, 1));
+        start_from_newton_step(width, &fresh[s]);
+    }
+    work->busy += count;
+}
+
+static void find_gradients(finisher *work) {
+    const sf_validator *validator = work->validator;
+    const sf_problem *problem = &validator->problem;
+    const int width = (int)sf_problem_size(problem);
+    const int busy = work->busy;
+    for (int64_t j = 0; j < width; j++) {
+        for (int s = 0; s < busy; s++) {
+            work->coefficients[j * busy + s] =
+                validator->point.coefficients[j] + work->slots[s].change[j];
+        }
+    }
+    work->passes.outputs = busy;
+    sf_passes_run(&work->passes,
+                  (sf_pass){work->coefficients, NULL, slopes_of_block, work, work->gradients});
+    problem->loss.kernels->add(sf_problem_penalised(problem) * busy, problem->lambda,
+                               work->coefficients, work->gradients);
+    memcpy(work->steps, work->gradients, (size_t)width * busy * sizeof(double));
+    sf_factor_solve(&validator->hessian, busy, work->steps);
+}
+
+/* A bound on the distance to the optimum after the step for a gradient of this length. Where the
+ * Hessian is within e^+-u of the matrix, the step leaves e^u - 1 of the distance before it. */
+static double distance_left(const finisher *work, const slot *own, double rest, double gradient) {
+    if (!work->validator->problem.loss.kind->self_concordant) {
+        return gradient * SLOWEST_RATE / (1 - SLOWEST_RATE);
+    }
+    const double reach = sqrt(work->finishing->largest_form / rest);
+    const double a = exp(reach * own->length) * gradient * reach;
+    const double before = a < 1 && reach > 0 ? -log1p(-a) / reach : INFINITY;
+    return sf_min(before + gradient, expm1(reach * (own->length + before)) * before);
+}
+
+/* Takes the slot's step, by Sherman and Morrison. Returns true if the slot is done with. */
+static bool advance(const finisher *work, int s, slot *own) {
+    sf_validator *validator = work->validator;
+    const sf_kernels *kernels = validator->problem.loss.kernels;
+    const int width = (int)sf_problem_size(&validator->problem);
+    const double curvature = own->facts.curvature;
+    const double rest = 1 - curvature * own->facts.form;
+    const double along = SF_BLAS(cblas_ddot(width, own->packed, 1, work->steps + s, work->busy));
+    const double plain =
+        SF_BLAS(cblas_ddot(width, work->gradients + s, work->busy, work->steps + s, work->busy));
+    const double step = sqrt(sf_max(plain, 0) + curvature * along * along / rest);
+    const bool rounded = step <= ROUNDING * own->length ||
+                         (step < 1e3 * ROUNDING * own->length && step > own->last_step);
+    const double distance = rounded ? 0 : distance_left(work, own, rest, step);
+    const double error = sqrt(own->facts.form / rest) * distance;
+    if (!rounded && !(step <= SLOWEST_RATE * own->last_step && ++own->steps < MOST_STEPS)) {
+        work->finishing->errors[own->item] = INFINITY;
+        return true;
+    }
+    SF_BLAS(cblas_daxpy(width, -1, work->steps + s, work->busy, own->change, 1));
+    kernels->add(width, -curvature * along / rest, own->pulled, own->change);
+    own->length += step;
+    own->last_step = step;
+
+    const double score = own->facts.score + kernels->dot(width, own->packed, own->change);
+    const bool classes = validator->problem.loss.kind->task != SF_REGRESSION;
+    const bool undecided = classes && error > 0 && fabs(score - validator->request.cut) <= error;
+    if (undecided || !(error <= work->finishing->allowed[own->item])) {
+        return false;
+    }
+    if (own->row >= 0) {
+        validator->result.scores[own->row] = score;
+    }
+    work->finishing->errors[own->item] = error;
+    return true;
+}
+
+static void advance_all(finisher *work) {
+    bool done[SLOTS];
+    const int busy = work->busy;
+    for (int s = 0; s < busy; s++) {
+        done[s] = advance(work, s, &work->slots[s]);
+    }
+    work->busy = 0;
+    for (int s = 0; s < busy; s++) {
+        if (!done[s]) {
+            const slot freed = work->slots[work->busy];
+            work->slots[work->busy++] = work->slots[s];
+            work->slots[s] = freed;
+        }
+    }
+}
+
+static void keep_finisher(sf_state *state, void *context) {
+    finisher *work = context;
+    const sf_finishing *finishing = work->finishing;
+    const sf_problem *problem = &work->validator->problem;
+    const int64_t width = sf_design_width(problem->design);
+    work->admitted = sf_keep_count(state, work->admitted, finishing->count);
+    work->busy = (int)sf_keep_count(state, work->busy, sf_min_count(SLOTS, work->admitted));
+    for (slot *own = work->slots; own < work->slots + work->busy; own++) {
+        own->item = sf_keep_count(state, own->item, finishing->count - 1);
+        own->row = sf_keep_count(state, own->row + 1, sf_problem_rows(problem)) - 1;
+        SF_KEEP(state, own->facts);
+        own->steps = (int)sf_keep_count(state, own->steps, MOST_STEPS);
+        SF_KEEP(state, own->length);
+        SF_KEEP(state, own->last_step);
+        SF_KEEP_ARRAY(state, own->change, width);
+        SF_KEEP_ARRAY(state, own->packed, width);
+        SF_KEEP_ARRAY(state, own->pulled, width);
+    }
+    SF_KEEP_ARRAY(state, finishing->errors, finishing->count);
+    SF_KEEP_ARRAY(state, work->validator->result.scores, sf_problem_rows(problem));
+}
+
+steadfit_status sf_finish_rows(sf_validator *validator, const sf_finishing *finishing) {
+    SF_SCOPED_ARENA(memory);
+    const sf_design *design = validator->problem.design;
+    const int64_t width = sf_design_width(design);
+    finisher work = {.validator = validator,
+                     .finishing = finishing,
+                     .packer = sf_packer_create(design, &memory),
+                     .passes = sf_passes_create(design, SLOTS, &memory),
+                     .coefficients = SF_NEW(&memory, double, (width * SLOTS)),
+                     .gradients = SF_NEW(&memory, double, (width * SLOTS)),
+                     .steps = SF_NEW(&memory, double, (width * SLOTS))};
+    for (int s = 0; s < SLOTS; s++) {
+        work.slots[s] = (slot){.change = SF_NEW(&memory, double, width),
+                               .packed = SF_NEW(&memory, double, width + FACT_COUNT),
+                               .pulled = SF_NEW(&memory, double, width)};
+    }
+    if (memory.failed) {
+        return SF_OUT_OF_MEMORY(design->run->error);
+    }
+    sf_stage stage;
+    SF_TRY(sf_stage_enter(&stage, design->run->stages, "finishing rows", keep_finisher, &work));
+    while (work.admitted < finishing->count || work.busy > 0) {
+        admit(&work);
+        find_gradients(&work);
+        advance_all(&work);
+        SF_TRY(sf_run_poll(design->run, "finishing rows",
+                           (double)(work.admitted - work.busy) / (double)finishing->count));
+        SF_TRY(sf_stage_offer(&stage));
+    }
+    return sf_stage_finish(&stage);
+}

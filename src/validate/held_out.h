@@ -1,0 +1,107 @@
+/* What the model would have said of each row, had it not seen it.
+ *
+ * Dropping rows keeps the view of the data and n lambda fixed. A weighted row goes whole, a
+ * counted row one copy at a time, and a group all at once. A level that is left with too few rows
+ * goes with them (falls.h). */
+#ifndef SF_VALIDATE_HELD_OUT_H
+#define SF_VALIDATE_HELD_OUT_H
+
+#include "solvers/exact/method.h"
+
+/* From the strongest claim to the weakest. */
+typedef enum sf_held_out_method {
+    SF_HELD_OUT_EXACT,
+    SF_HELD_OUT_BRACKETED, /* every row's class is settled, and the loss lies in a proven range */
+    SF_HELD_OUT_APPROXIMATE,
+    SF_HELD_OUT_K_FOLD
+} sf_held_out_method;
+
+/* Fits a copy of the problem that has other weights, another run, or another lambda. */
+typedef steadfit_status sf_learner(const void *context, const sf_problem *problem,
+                                   sf_solution *solution);
+
+typedef struct sf_level_rule {
+    const steadfit_data *data; /* the table whose rows the problem has; NULL if no level can fall */
+    double least_rows;
+    const int64_t *columns; /* of the design, for each of its features, or -1; NULL if the same */
+} sf_level_rule;
+
+typedef struct sf_held_out_request {
+    const sf_problem *problem;
+    const double *copies;  /* the rows' counts, or NULL */
+    const int32_t *groups; /* numbers from 0, or NULL */
+    int32_t group_count;
+    sf_level_rule levels;
+    double cut; /* two classes: the score above which the positive one is predicted */
+    uint64_t seed;
+    sf_learner *learner; /* NULL for the exact solver; any other is judged by folds */
+    const void *learner_context;
+} sf_held_out_request;
+
+/* The arrays have an entry for each row, and NaN where there is nothing to say. */
+typedef struct sf_held_out {
+    sf_held_out_method method;
+    const char *how; /* the method, in a few words */
+    double *scores;  /* rows x outputs. A row of weight 0 has the model's own. */
+    double *losses;  /* NaN where `alone`, or where the row was in no fold */
+    double *leverages;
+    double *influences; /* what the summed objective of all rows rises by, fitted without it */
+    const bool *alone;  /* its class would leave with it, so it has no held-out fit */
+
+    double loss_low; /* if bracketed, of the mean loss */
+    double loss_high;
+    int64_t refitted; /* rows or groups that were iterated to the end or refitted */
+    int32_t folds;
+    int64_t checked;         /* rows or groups refitted to check an estimate, */
+    double check_score_rms;  /* the estimate's error in their scores, */
+    double check_loss_error; /* and its mean loss on them less theirs */
+} sf_held_out;
+
+/* For a checkpoint: the figures, the scores and the losses. */
+void sf_held_out_keep(sf_state *state, const sf_problem *problem, sf_held_out *result);
+
+/* Keeps what can be reused from one lambda to the next. */
+typedef struct sf_validator sf_validator;
+
+/* A survey is quick, for tuning: one Newton step for each row, or five folds. */
+typedef enum sf_effort { SF_SURVEY, SF_AUDIT } sf_effort;
+
+/* The request's problem must outlive the validator. */
+steadfit_status sf_validator_create(const sf_held_out_request *request, sf_effort effort,
+                                    sf_validator **validator);
+void sf_validator_free(sf_validator *validator);
+
+/* The figures of the last call below, until the next. */
+const sf_held_out *sf_validator_result(const sf_validator *validator);
+
+/* Estimated processor cycles of one survey. */
+double sf_validator_survey_cost(const sf_validator *validator);
+
+/* Surveys another lambda, starting from the last. `train_loss` is that of the fit or fits. */
+steadfit_status sf_validator_survey(sf_validator *validator, double lambda, double *train_loss);
+
+/* Leaves the last survey's coefficients and factor in the solution, as a start, if it has any. */
+steadfit_status sf_validator_lend(sf_validator *validator, sf_solution *solution);
+
+/* For a checkpoint between surveys: what the next starts from, and what the solution was lent. */
+void sf_validator_keep(sf_state *state, sf_validator *validator, sf_solution *solution);
+
+/* Whether measuring leaves it with the optimum to rounding, as for ridge and for tiny problems. */
+bool sf_validator_is_precise(const sf_validator *validator);
+
+/* Holds out rows around a solution of the request's problem, at the validator's effort. */
+steadfit_status sf_validator_measure(sf_validator *validator, const sf_solution *solution);
+
+/* One Newton step for each row around these scores, with no solving: for a problem that is
+ * posed on a lasso's support. Folds stand in where the Hessian is too large. `weights` has each
+ * feature's coefficient in the problem's view, by its place in the data. */
+steadfit_status sf_validator_step_at(sf_validator *validator, const double *scores,
+                                     const double *weights);
+
+/* After measuring: how the coefficients of the problem's view change when each row, or its group,
+ * leaves. One Newton step where there is a factor, and otherwise a refit. The rows are of the
+ * whole, as in linalg/whole.h, have a held-out fit, and `changes` has a line for each. */
+steadfit_status sf_validator_moves(sf_validator *validator, int count, const int64_t *rows,
+                                   double *changes);
+
+#endif

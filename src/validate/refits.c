@@ -1,0 +1,196 @@
+/* Real refits, each warm-started from the full fit where that cannot show in the result. */
+#include <math.h>
+#include <stdatomic.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "base/scalar.h"
+#include "linalg/paging.h"
+#include "platform/jobs.h"
+#include "solvers/exact/exact.h"
+#include "solvers/proximal/lasso.h"
+#include "validate/state.h"
+
+static const double PASSES_FROM_FACTOR = 10;
+
+/* A fall of F by so many tolerances is followed to about 1% of the move. */
+static const double CLEAR_FALL = 1e4;
+static const double SLIGHT_MOVE = 1e-3;
+
+typedef struct refit_batch {
+    const sf_validator *validator;
+    const sf_refitting *refitting;
+    atomic_bool converged;
+} refit_batch;
+
+double sf_refit_cost(const sf_validator *validator) {
+    const sf_problem *problem = &validator->problem;
+    if (validator->trusts_factor && sf_starts_warm(validator)) {
+        return PASSES_FROM_FACTOR * (sf_pass_cost(problem->design, problem->loss.outputs) +
+                                     2 * sf_hessian_solve_cost(problem) + 1e4);
+    }
+    return sf_exact_cost(problem) + 1e5;
+}
+
+/* Another learner's steps follow one another. */
+double sf_refit_job_cost(const sf_validator *validator, double exact_cost) {
+    return validator->request.learner != NULL && !sf_must_stream(validator->problem.design->x)
+               ? SF_SERIAL_JOB
+               : exact_cost;
+}
+
+/* A score's error goes with the root of the gap, or at a kink with the gap itself. */
+double sf_refit_tolerance(const sf_problem *problem) {
+    return problem->loss.kind->kinked ? 1e-9 : 1e-13;
+}
+
+double sf_check_tolerance(const sf_validator *validator) {
+    const sf_problem *problem = &validator->problem;
+    if (problem->loss.kind->kinked) {
+        return 1e-5;
+    }
+    /* With no factor to step by, a refit must be closer than one row's effect on F, which is about
+     * 1 / n^2. Otherwise it stays at its start, or differs from it by the solver's noise. */
+    if (!validator->factors && sf_starts_warm(validator)) {
+        const double rows = (double)sf_problem_whole_rows(problem);
+        return sf_clamp(1e-3 / (rows * rows), 2 * sf_refit_tolerance(problem), 1e-7);
+    }
+    return 1e-7;
+}
+
+steadfit_status sf_fit_reweighted(const sf_validator *validator, const sf_run *run,
+                                  const double *weights, bool may_fall, double tolerance,
+                                  sf_solution *solution) {
+    SF_SCOPED_ARENA(memory);
+    sf_design design = *validator->problem.design;
+    design.run = run;
+    if (may_fall) {
+        SF_TRY(sf_drop_fallen_levels(&validator->request, weights, &memory, &design,
+                                     solution->coefficients));
+    }
+    sf_problem problem = validator->problem;
+    problem.design = &design;
+    problem.weights = weights;
+    if (validator->request.learner != NULL) {
+        return validator->request.learner(validator->request.learner_context, &problem, solution);
+    }
+    sf_goal goal = sf_exact_goal(&problem, tolerance);
+    goal.estimate_suffices = !(tolerance <= sf_refit_tolerance(&problem));
+    goal.seed = validator->request.seed;
+    /* Under a negligible penalty a row's whole effect on F lies below the floor for rounding, and
+     * the fit that saw the row would pass for its refit. */
+    if (validator->factors && problem.lambda > 0 && !goal.estimate_suffices) {
+        goal.floor = 0;
+    }
+    return sf_solve_penalised(&problem, &goal, NULL, solution);
+}
+
+/* The full objective at the refit, less the optimum. */
+static double influence(const sf_validator *validator, sf_range members,
+                        const sf_solution *solution, double *slopes) {
+    const sf_problem *problem = &validator->problem;
+    double objective = solution->objective;
+    for (int64_t k = members.first; k < members.first + members.count; k++) {
+        const int64_t row = validator->units.rows[k];
+        double value = 0;
+        problem->loss.kind->evaluate(&problem->loss, 1,
+                                     solution->scores + row * problem->loss.outputs,
+                                     problem->targets + row, &value, slopes, NULL);
+        objective += validator->units.leaving[row] * value;
+    }
+    return problem->total_weight * sf_max(objective - validator->point.objective, 0);
+}
+
+/* A row that is alone in a column can move far and yet lower F by no more than a weak penalty on
+ * that weight. The fit that saw it would then pass for an exact refit. So may one with no step. */
+static bool hides_in_tolerance(const sf_validator *validator, sf_range members, double tolerance) {
+    if (!validator->factors || tolerance > sf_refit_tolerance(&validator->problem)) {
+        return false;
+    }
+    const int32_t outputs = validator->problem.loss.outputs;
+    double fall = 0;
+    double moves = 0;
+    for (int64_t k = members.first; k < members.first + members.count; k++) {
+        const int64_t row = validator->units.rows[k];
+        for (int64_t at = row * outputs; at < (row + 1) * outputs; at++) {
+            const double move = validator->result.scores[at] - validator->point.scores[at];
+            fall += validator->units.leaving[row] * validator->slopes[at] * move / 2;
+            moves += fabs(move) / (1 + fabs(validator->point.scores[at]));
+        }
+    }
+    SF_SUM_EACH(sf_problem_cluster(&validator->problem), &fall, &moves);
+    return !(moves <= SLIGHT_MOVE || fall > CLEAR_FALL * tolerance * validator->point.objective);
+}
+
+static steadfit_status refit_unit(void *context, int64_t job, int worker, const sf_run *run) {
+    (void)worker;
+    SF_SCOPED_ARENA(memory);
+    refit_batch *batch = context;
+    const sf_validator *validator = batch->validator;
+    const sf_refitting *refitting = batch->refitting;
+    const sf_problem *problem = &validator->problem;
+    const int64_t rows = sf_problem_rows(problem);
+    const int32_t outputs = problem->loss.outputs;
+    const size_t bytes = (size_t)sf_problem_size(problem) * sizeof(double);
+    double *weights = SF_NEW(&memory, double, rows);
+    double *slopes = SF_NEW(&memory, double, outputs);
+    sf_solution solution = {.coefficients = SF_NEW(&memory, double, sf_problem_size(problem)),
+                            .scores = SF_NEW(&memory, double, (rows * outputs))};
+    if (memory.failed) {
+        return SF_OUT_OF_MEMORY(run->error);
+    }
+    const sf_range members = sf_unit_members(&validator->units, refitting->units[job]);
+    const int64_t *unit_rows = validator->units.rows + members.first;
+    for (int64_t i = 0; i < rows; i++) {
+        weights[i] = sf_problem_weight(problem, i);
+    }
+    for (int64_t k = 0; k < members.count; k++) {
+        weights[unit_rows[k]] *=
+            1 - validator->units.leaving[unit_rows[k]] / sf_problem_share(problem, unit_rows[k]);
+    }
+    if (sf_starts_warm(validator) &&
+        !hides_in_tolerance(validator, members, refitting->tolerance)) {
+        memcpy(solution.coefficients, validator->point.coefficients, bytes);
+        solution.preconditioner = validator->trusts_factor ? &validator->hessian : NULL;
+    }
+    const bool levels_fall =
+        validator->falls.total > 0 &&
+        sf_any(sf_problem_cluster(problem), sf_unit_makes_fall(validator, refitting->units[job]));
+    SF_TRY(
+        sf_fit_reweighted(validator, run, weights, levels_fall, refitting->tolerance, &solution));
+    if (!solution.converged) {
+        batch->converged = false;
+    }
+    const double rise = influence(validator, members, &solution, slopes);
+    for (int64_t k = 0; k < members.count && refitting->scores != NULL; k++) {
+        const int64_t at = unit_rows[k] * outputs;
+        memcpy(refitting->scores + at, solution.scores + at, (size_t)outputs * sizeof(double));
+        if (refitting->influences != NULL && !(refitting->influences[unit_rows[k]] > 0)) {
+            refitting->influences[unit_rows[k]] = rise;
+        }
+    }
+    if (refitting->coefficients != NULL) {
+        memcpy(refitting->coefficients + job * sf_problem_size(problem), solution.coefficients,
+               bytes);
+    }
+    return STEADFIT_OK;
+}
+
+static void keep_refits(sf_state *state, void *context) {
+    refit_batch *batch = context;
+    const sf_problem *problem = &batch->validator->problem;
+    const sf_refitting *refitting = batch->refitting;
+    batch->converged = sf_keep_flag(state, batch->converged);
+    SF_KEEP_ARRAY(state, refitting->scores, sf_problem_rows(problem) * problem->loss.outputs);
+    SF_KEEP_ARRAY(state, refitting->influences, sf_problem_rows(problem));
+    SF_KEEP_ARRAY(state, refitting->coefficients, refitting->count * sf_problem_size(problem));
+}
+
+steadfit_status sf_refit_units(const sf_validator *validator, sf_refitting *refitting) {
+    refit_batch batch = {validator, refitting, true};
+    SF_TRY(sf_run_kept_jobs(validator->problem.design->run, "refitting", refitting->count,
+                            sf_refit_job_cost(validator, sf_refit_cost(validator)), refit_unit,
+                            keep_refits, &batch));
+    refitting->converged = batch.converged;
+    return STEADFIT_OK;
+}

@@ -1,0 +1,276 @@
+#include "validate/ripples.h"
+
+#include <float.h>
+#include <math.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "base/scalar.h"
+#include "linalg/paging.h"
+#include "platform/blas.h"
+#include "platform/jobs.h"
+#include "validate/factor.h"
+
+/* The watched rows are cut into a fixed number of stretches, whose sums are added in order. */
+enum { STRETCHES = 16 };
+
+/* Multiples of the means. Rows are watched for a leverage or a form above these. */
+static const double WATCHED_LEVERAGE = 0.5;
+static const double WATCHED_FORM = 2;
+
+/* Single precision serves if it blurs the moves by at most this share, and the rows' squared norms
+ * are far inside its range. */
+static const double FLOAT_ERROR = 0.01;
+static const double FLOAT_DECADES = 15;
+
+/* Added to each norm, so that the allowance for rounding covers underflow too. */
+static const double LEAST_NORM = 1e-12;
+
+/* Wide directions do not stay in cache, and are walked several times. */
+static const double CYCLES_PER_ENTRY = 25;
+
+static double curvature_of(const sf_validator *validator, int64_t row) {
+    return sf_problem_share(&validator->problem, row) * validator->point.curvatures[row];
+}
+
+static double product_cost(const sf_design *design) {
+    const sf_matrix *x = design->x;
+    const double entries = (double)sf_whole_entries(x) / (double)sf_whole_rows(x);
+    return 8 + entries * (sf_matrix_is_sparse(x) ? 0.6 : 0.1);
+}
+
+sf_watched sf_watch_rows(const sf_validator *validator, sf_arena *memory) {
+    const sf_problem *problem = &validator->problem;
+    steadfit_cluster *cluster = sf_problem_cluster(problem);
+    const int64_t rows = sf_problem_rows(problem);
+    sf_watched watched = {.rows = SF_NEW(memory, int64_t, rows)};
+    double used = 0;
+    double leverages = 0;
+    double forms = 0;
+    for (int64_t i = 0; i < rows; i++) {
+        used += sf_problem_share(problem, i) > 0;
+        leverages += curvature_of(validator, i) * validator->forms[i];
+        forms += validator->forms[i];
+    }
+    SF_SUM_EACH(cluster, &used, &leverages, &forms);
+    for (int64_t i = 0; i < rows && !memory->failed; i++) {
+        const double form = validator->forms[i];
+        if (curvature_of(validator, i) * form > WATCHED_LEVERAGE * leverages / used ||
+            form > WATCHED_FORM * forms / used) {
+            watched.rows[watched.count++] = i;
+        } else {
+            watched.unwatched_form = sf_max(watched.unwatched_form, form);
+        }
+    }
+    watched.unwatched_form = sf_most(cluster, watched.unwatched_form);
+    watched.cost = sf_total(cluster, (double)watched.count) * product_cost(problem->design) +
+                   sf_hessian_solve_cost(problem) / 4 +
+                   CYCLES_PER_ENTRY * (double)sf_problem_size(problem);
+    return watched;
+}
+
+typedef struct rippling {
+    const sf_validator *validator;
+    const sf_watched *watched;
+    sf_packer packer;
+    int count;
+    int64_t *own_rows;  /* for each direction; -1 if another process has it */
+    double *directions; /* width x count */
+    float *floats;      /* the same; NULL unless single precision serves */
+    double *slacks;     /* for each direction: what that can lose, for a row of norm 1 */
+    double *panels;     /* for each worker; NULL for sparse rows, whose directions are raw */
+    double *moves;      /* for each worker, SF_BLOCK_ROWS x count */
+    sf_ripple *sums;    /* STRETCHES x count */
+} rippling;
+
+static void move_sparse_row(const rippling *work, int64_t row, double *moves) {
+    const sf_design *design = work->packer.design;
+    design->run->kernels->scores(design->x, (sf_range){row, 1}, work->count, work->directions,
+                                 moves);
+    if (design->intercept) {
+        design->run->kernels->add(work->count, 1,
+                                  work->directions + design->x->columns * work->count, moves);
+    }
+}
+
+/* In single precision `moves` gets floats, and `squares` the rows' squared norms. */
+static void find_moves(const rippling *work, sf_range listed, int worker, double *moves,
+                       double *squares) {
+    const sf_design *design = work->packer.design;
+    const int width = (int)sf_design_width(design);
+    const bool in_floats = work->floats != NULL;
+    void *panel =
+        work->panels != NULL ? work->panels + (int64_t)worker * SF_BLOCK_ROWS * width : NULL;
+    for (int64_t k = 0; k < listed.count; k++) {
+        const int64_t row = work->watched->rows[listed.first + k];
+        if (panel != NULL) {
+            sf_pack_row(&work->packer, row, 1, in_floats,
+                        (char *)panel + k * width * (in_floats ? 4 : 8));
+        } else {
+            move_sparse_row(work, row, moves + k * work->count);
+        }
+        sf_listed_row_passed(design->x, work->watched->rows, listed.first + k);
+    }
+    if (in_floats) {
+        const sf_matrix packed = {listed.count, width, SF_FLOATS, .values = panel};
+        design->run->kernels->row_squares(&packed, (sf_range){0, listed.count}, squares);
+        SF_BLAS(cblas_sgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, (int)listed.count,
+                            work->count, width, 1, panel, width, work->floats, work->count, 0,
+                            (float *)moves, work->count));
+    } else if (panel != NULL) {
+        SF_BLAS(cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, (int)listed.count,
+                            work->count, width, 1, panel, width, work->directions, work->count, 0,
+                            moves, work->count));
+    }
+}
+
+static steadfit_status sum_stretch(void *context, int64_t job, int worker, const sf_run *run) {
+    (void)run;
+    const rippling *work = context;
+    const sf_range stretch = sf_even_part(work->watched->count, (int)job, STRETCHES);
+    double *moves = work->moves + (int64_t)worker * SF_BLOCK_ROWS * work->count;
+    const sf_matrix found = {.value_type = work->floats != NULL ? SF_FLOATS : SF_DOUBLES,
+                             .values = moves};
+    sf_ripple *sums = work->sums + job * work->count;
+    for (int64_t done = 0; done < stretch.count; done += SF_BLOCK_ROWS) {
+        const sf_range listed = sf_block_at(stretch, done, SF_BLOCK_ROWS);
+        double squares[SF_BLOCK_ROWS] = {0};
+        find_moves(work, listed, worker, moves, squares);
+        for (int64_t k = 0; k < listed.count; k++) {
+            const int64_t row = work->watched->rows[listed.first + k];
+            const double curvature = curvature_of(work->validator, row);
+            const double root = sqrt(work->validator->forms[row]);
+            const double norm = sqrt(squares[k]) + LEAST_NORM;
+            for (int s = 0; s < work->count; s++) {
+                if (row != work->own_rows[s]) {
+                    const double move = sf_matrix_value(&found, k * work->count + s);
+                    sf_ripple_add(curvature, root, fabs(move), norm * work->slacks[s], &sums[s]);
+                }
+            }
+        }
+    }
+    return STEADFIT_OK;
+}
+
+static void find_directions(const rippling *work, const int64_t *units) {
+    const sf_validator *validator = work->validator;
+    const sf_design *design = validator->problem.design;
+    const sf_matrix *x = design->x;
+    for (int s = 0; s < work->count; s++) {
+        const int64_t row = work->own_rows[s] = sf_unit_first_row(&validator->units, units[s]);
+        if (row < 0) {
+            continue;
+        }
+        const int64_t first = sf_matrix_start(x, row);
+        for (int64_t entry = first; entry < sf_matrix_start(x, row + 1); entry++) {
+            const int64_t j = sf_matrix_is_sparse(x) ? sf_matrix_index(x, entry) : entry - first;
+            work->directions[j * work->count + s] = sf_matrix_value(x, entry);
+        }
+        if (design->intercept) {
+            work->directions[x->columns * work->count + s] = 1;
+        }
+    }
+    sf_sum_across(sf_cluster_of(x), sf_design_width(design) * work->count, work->directions);
+    sf_design_view_sum(design, work->count, work->directions);
+    sf_factor_solve(&validator->hessian, work->count, work->directions);
+}
+
+/* Adds the squares of these entries to each direction's sum. */
+static void add_squares(const rippling *work, int64_t first, int64_t end, double *sums) {
+    for (int64_t j = first; j < end; j++) {
+        const double *line = work->directions + j * work->count;
+#pragma omp simd
+        for (int s = 0; s < work->count; s++) {
+            sums[s] += line[s] * line[s];
+        }
+    }
+}
+
+/* Rounding z and d to floats and adding up n products, in any order, errs by at most
+ * (n + 2) u / (1 - (n + 2) u) |z| |d|, with u = 2^-24. The spare 1% covers that denominator and
+ * the norms' own rounding. Over all rows the errors have a length of at most that of a row whose
+ * squared norm is H's trace. */
+static void try_floats(rippling *work, const double *squares, float *room) {
+    const sf_validator *validator = work->validator;
+    const int64_t width = sf_design_width(work->packer.design);
+    const double rounding = 1.01 * (double)(width + 2) * FLT_EPSILON / 2;
+    double trace = 0;
+    for (int64_t j = 0; j < width; j++) {
+        const double *line = validator->hessian.factor + j * width;
+        trace += SF_BLAS(cblas_ddot((int)j + 1, line, 1, line, 1));
+    }
+    double errors = 0;
+    double forms = 0;
+    for (int s = 0; s < work->count; s++) {
+        work->slacks[s] = rounding * (sqrt(squares[s]) + LEAST_NORM);
+        errors += work->slacks[s] * work->slacks[s] * trace;
+        forms += work->own_rows[s] >= 0 ? validator->forms[work->own_rows[s]] : 0;
+    }
+    forms = sf_total(sf_problem_cluster(&validator->problem), forms);
+    if (!(sqrt(errors / forms) <= FLOAT_ERROR && fabs(log10(trace)) < FLOAT_DECADES)) {
+        memset(work->slacks, 0, (size_t)work->count * sizeof *work->slacks);
+        return;
+    }
+    work->floats = room;
+    for (int64_t at = 0; at < width * work->count; at++) {
+        work->floats[at] = (float)work->directions[at];
+    }
+}
+
+static void merge(const sf_ripple *more, sf_ripple *ripple) {
+    ripple->squares += more->squares;
+    ripple->rooted += more->rooted;
+    ripple->cubes += more->cubes;
+    ripple->fourths += more->fourths;
+    ripple->largest = sf_max(ripple->largest, more->largest);
+}
+
+steadfit_status sf_find_ripples(const sf_validator *validator, const sf_watched *watched, int count,
+                                const int64_t *units, sf_ripple *ripples) {
+    SF_SCOPED_ARENA(memory);
+    const sf_design *design = validator->problem.design;
+    const int64_t width = sf_design_width(design);
+    const int64_t block_rows = (int64_t)design->run->threads * SF_BLOCK_ROWS;
+    const bool packs = !sf_matrix_is_sparse(design->x);
+    double *squares = SF_NEW(&memory, double, count);
+    float *floats = SF_NEW(&memory, float, packs ? width *count : 0);
+    rippling work = {.validator = validator,
+                     .watched = watched,
+                     .packer = sf_packer_create(design, &memory),
+                     .count = count,
+                     .own_rows = SF_NEW(&memory, int64_t, count),
+                     .directions = SF_NEW(&memory, double, (width * count)),
+                     .slacks = SF_NEW(&memory, double, count),
+                     .panels = packs ? SF_NEW(&memory, double, (block_rows * width)) : NULL,
+                     .moves = SF_NEW(&memory, double, (block_rows * count)),
+                     .sums = SF_NEW(&memory, sf_ripple, (int64_t)STRETCHES * count)};
+    if (memory.failed) {
+        return SF_OUT_OF_MEMORY(design->run->error);
+    }
+    find_directions(&work, units);
+    const int64_t penalised = sf_problem_penalised(&validator->problem);
+    add_squares(&work, 0, penalised, squares);
+    for (int s = 0; s < count; s++) {
+        ripples[s] = (sf_ripple){.penalty = validator->problem.lambda * squares[s]};
+    }
+    if (packs) {
+        add_squares(&work, penalised, width, squares);
+        try_floats(&work, squares, floats);
+    } else {
+        sf_design_to_raw(design, count, work.directions);
+    }
+    const sf_run alone = sf_run_alone(design->run);
+    SF_TRY(sf_run_jobs(&alone, "holding out rows", STRETCHES, count * watched->cost / STRETCHES,
+                       sum_stretch, &work));
+    sf_place place;
+    const sf_ripple *all =
+        sf_gather_across(sf_cluster_of(design->x), work.sums, (int64_t)STRETCHES * count,
+                         sizeof *all, &memory, &place);
+    if (memory.failed) {
+        return SF_OUT_OF_MEMORY(design->run->error);
+    }
+    for (int64_t at = 0; at < place.total; at++) {
+        merge(&all[at], &ripples[at % count]);
+    }
+    return STEADFIT_OK;
+}

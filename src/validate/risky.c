@@ -1,0 +1,139 @@
+/* A Newton step can fall far short for a row of high leverage. Without one of a rare level's few
+ * rows, the others may be separable, and then the true move grows without limit as lambda falls.
+ * A search that believed the steps would run to the weakest penalty. So a survey refits the
+ * riskiest units, and goes on down the list for as long as that changes the loss. */
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/error.h"
+#include "base/scalar.h"
+#include "validate/optimum.h"
+
+enum { FIRST_BATCH = 4 };
+
+static const double HIGH_LEVERAGE = 0.2;
+
+/* Shares of the mean loss's standard error: what is at stake, and what a batch must change. */
+static const double MATERIAL_STAKE = 0.2;
+static const double MATERIAL_CHANGE = 0.02;
+
+/* In processor cycles: what refitting all of them at once may cost, and what any number may. */
+static const double TRIFLING_COST = 1e7;
+static const double BUDGET = 1e9;
+
+typedef struct risk {
+    int64_t unit;
+    double stake; /* the step's own effect on the mean loss, times the leverage */
+} risk;
+
+static int riskiest_first(const void *left, const void *right) {
+    const risk *a = left;
+    const risk *b = right;
+    if (a->stake != b->stake) {
+        return a->stake < b->stake ? 1 : -1;
+    }
+    return (a->unit > b->unit) - (a->unit < b->unit);
+}
+
+/* The unit's part of the mean held-out loss, less its part of the training loss. */
+static double rise_of(const sf_validator *validator, int64_t unit, double *slopes) {
+    const sf_problem *problem = &validator->problem;
+    double rise = 0;
+    const sf_range members = sf_unit_members(&validator->units, unit);
+    for (int64_t k = members.first; k < members.first + members.count; k++) {
+        const int64_t row = validator->units.rows[k];
+        const double *scores = validator->result.scores + row * problem->loss.outputs;
+        double value = 0;
+        problem->loss.kind->evaluate(&problem->loss, 1, scores, problem->targets + row, &value,
+                                     slopes, NULL);
+        rise += isnan(scores[0])
+                    ? 0
+                    : sf_problem_share(problem, row) * (value - validator->losses[row]);
+    }
+    return rise;
+}
+
+static int64_t list_risks(const sf_validator *validator, double *slopes, risk *risks,
+                          double *at_stake) {
+    const sf_units *units = &validator->units;
+    int64_t count = 0;
+    for (int64_t unit = 0; unit < units->count; unit++) {
+        double leverage = 0;
+        for (int64_t k = units->starts[unit]; k < units->starts[unit + 1]; k++) {
+            leverage += validator->result.leverages[units->rows[k]];
+        }
+        if (leverage > HIGH_LEVERAGE) {
+            const int64_t listed = units->place.first + unit;
+            const double rise = sf_max(rise_of(validator, listed, slopes), 0);
+            risks[count++] = (risk){listed, rise * sf_min(leverage, 1)};
+            *at_stake += rise;
+        }
+    }
+    *at_stake = sf_total(sf_problem_cluster(&validator->problem), *at_stake);
+    return count;
+}
+
+/* `change` is the size of what the refits did to the mean loss, or would have done, had their
+ * effects not cancelled by chance. It spoils the stakes. */
+static steadfit_status refit_batch(sf_validator *validator, risk *risks, int64_t count,
+                                   int64_t *listed, double *slopes, double *change) {
+    const bool cheap = sf_optimum_is_cheap(validator);
+    sf_refitting refitting = {.count = count,
+                              .units = listed,
+                              .scores = validator->result.scores,
+                              .tolerance = cheap ? 1e-10 : sf_check_tolerance(validator)};
+    for (int64_t k = 0; k < count; k++) {
+        listed[k] = risks[k].unit;
+        risks[k].stake = rise_of(validator, listed[k], slopes);
+    }
+    SF_TRY(sf_refit_units(validator, &refitting));
+    double sum = 0;
+    double squares = 0;
+    for (int64_t k = 0; k < count; k++) {
+        const double effect = rise_of(validator, listed[k], slopes) - risks[k].stake;
+        sum += effect;
+        squares += effect * effect;
+    }
+    SF_SUM_EACH(sf_problem_cluster(&validator->problem), &sum, &squares);
+    *change = sf_max(fabs(sum), sqrt(squares));
+    validator->result.refitted += count;
+    return STEADFIT_OK;
+}
+
+double sf_refit_risky_cost(const sf_validator *validator) {
+    const bool likely = validator->falls.listed > 0 && !validator->problem.loss.kind->quadratic;
+    return likely ? FIRST_BATCH * sf_refit_cost(validator) : 0;
+}
+
+steadfit_status sf_refit_risky(sf_validator *validator, double train_loss) {
+    SF_SCOPED_ARENA(memory);
+    const sf_problem *problem = &validator->problem;
+    risk *risks = SF_NEW(&memory, risk, validator->units.count);
+    double *slopes = SF_NEW(&memory, double, problem->loss.outputs);
+    if (memory.failed) {
+        return SF_OUT_OF_MEMORY(problem->design->run->error);
+    }
+    double at_stake = 0;
+    const double each = sf_refit_cost(validator);
+    const int64_t own = list_risks(validator, slopes, risks, &at_stake);
+    sf_place place;
+    risks =
+        sf_gather_across(sf_problem_cluster(problem), risks, own, sizeof *risks, &memory, &place);
+    const int64_t risky = place.total;
+    int64_t *listed = SF_NEW(&memory, int64_t, risky);
+    if (memory.failed) {
+        return SF_OUT_OF_MEMORY(problem->design->run->error);
+    }
+    qsort(risks, (size_t)risky, sizeof *risks, riskiest_first);
+    const int64_t count = sf_min_count(risky, (int64_t)(BUDGET / each));
+    /* Losses spread about as widely as they are large. */
+    const double noise = (train_loss + at_stake) / sqrt((double)validator->units.place.total);
+    const bool trifling = (double)risky * each <= TRIFLING_COST;
+    double change = trifling || at_stake > MATERIAL_STAKE * noise ? INFINITY : 0;
+    for (int64_t done = 0; done < count && change > MATERIAL_CHANGE * noise;) {
+        const int64_t size = trifling ? count : sf_min_count(count - done, FIRST_BATCH + done);
+        SF_TRY(refit_batch(validator, risks + done, size, listed, slopes, &change));
+        done += size;
+    }
+    return STEADFIT_OK;
+}
