@@ -156,7 +156,7 @@ steadfit_status sf_name_culprits(const sf_audit *audit, sf_validator *validator,
     }
     const short_list influential = list_largest(audit, influences, &asked);
     const short_list suspects = list_largest(audit, suspicions, &asked);
-    SF_TRY(sf_validator_moves(validator, asked.count, asked.rows, asked.changes));
+    SF_TRY(sf_validator_coefficient_changes(validator, asked.count, asked.rows, asked.changes));
     for (int k = 0; k < asked.count; k++) {
         sf_design_to_raw(&training->design, training->problem.loss.outputs,
                          asked.changes + k * size);

@@ -13,7 +13,7 @@
 #include "resample/refit.h"
 #include "solvers/stochastic/linear.h"
 #include "solvers/stochastic/progress.h"
-#include "validate/falls.h"
+#include "validate/dropped_levels.h"
 
 enum { FOLDS = 5, MOST_MARKS = 40 };
 
@@ -97,7 +97,7 @@ static steadfit_status run_fold(void *context, int64_t fold, int worker, const s
     problem.total_weight =
         sf_weigh_fold(whole, &self.work->units, &self.work->folds, (int32_t)fold, kept);
     const sf_held_out_request request = sf_training_request(training);
-    SF_TRY(sf_drop_fallen_levels(&request, kept, &memory, &design, NULL));
+    SF_TRY(sf_drop_depleted_levels(&request, kept, &memory, &design, NULL));
     for (int64_t i = 0; i < rows; i++) {
         held[i] = sf_problem_weight(whole, i) - kept[i];
     }

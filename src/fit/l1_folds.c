@@ -8,7 +8,7 @@
 #include "model/predict.h"
 #include "platform/jobs.h"
 #include "solvers/proximal/path.h"
-#include "validate/falls.h"
+#include "validate/dropped_levels.h"
 
 /* Held-out losses move by far less than their standard error when folds are solved further. */
 static const double FOLD_TOLERANCE = 1e-4;
@@ -86,7 +86,7 @@ static steadfit_status trace_fold(void *context, int64_t fold, int worker, const
     problem.weights = kept;
     problem.total_weight = sf_weigh_fold(whole, work->units, &work->folds, (int32_t)fold, kept);
     const sf_held_out_request request = sf_training_request(training);
-    SF_TRY(sf_drop_fallen_levels(&request, kept, &memory, &design, NULL));
+    SF_TRY(sf_drop_depleted_levels(&request, kept, &memory, &design, NULL));
     for (int64_t i = 0; i < rows; i++) {
         held[i] = sf_problem_weight(whole, i) - kept[i];
         work->sizes[fold] += held[i];
@@ -126,7 +126,7 @@ static void keep_folds(sf_state *state, void *context) {
     SF_KEEP_ARRAY(state, work->losses, work->folds.count * work->path->count);
     SF_KEEP_ARRAY(state, work->errors, work->folds.count * work->path->count);
     if (work->rows != NULL) {
-        sf_held_out_keep(state, problem, work->rows);
+        sf_held_out_serialise(state, problem, work->rows);
     }
 }
 

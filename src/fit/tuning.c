@@ -27,11 +27,11 @@ static void keep_tuner(sf_state *state, void *context) {
     tuner *work = context;
     work->surveyed = sf_keep_count(state, work->surveyed, SF_SEARCH_POINTS);
     SF_KEEP_ARRAY(state, work->surveys, work->surveyed);
-    sf_held_out_keep(state, &work->training->problem, &work->kept);
+    sf_held_out_serialise(state, &work->training->problem, &work->kept);
     work->kept.alone = sf_validator_result(work->validator)->alone;
     SF_KEEP(state, work->kept_loss);
     SF_KEEP(state, work->kept_place);
-    sf_validator_keep(state, work->validator, &work->training->solution);
+    sf_validator_serialise(state, work->validator, &work->training->solution);
 }
 
 static steadfit_status keep(tuner *work, int place, double loss) {
@@ -45,7 +45,7 @@ static steadfit_status keep(tuner *work, int place, double loss) {
     work->kept.losses = losses;
     work->kept_loss = loss;
     work->kept_place = place;
-    return sf_validator_lend(work->validator, &work->training->solution);
+    return sf_validator_warm_start(work->validator, &work->training->solution);
 }
 
 static steadfit_status survey(tuner *work, sf_search_point *point) {

@@ -6,7 +6,7 @@
 #include "base/scalar.h"
 #include "platform/jobs.h"
 #include "solvers/exact/exact.h"
-#include "validate/state.h"
+#include "validate/validator.h"
 
 typedef struct folding {
     sf_validator *validator;
@@ -37,7 +37,7 @@ static steadfit_status fit_fold(void *context, int64_t fold, int worker, const s
     fitted.weights = weights;
     fitted.lambda = fitted.l1 = 0;
     fitted.total_weight = sf_weigh_fold(problem, units, &validator->folds, (int32_t)fold, weights);
-    SF_TRY(sf_fit_reweighted(validator, run, weights, validator->falls.possible, work->tolerance,
+    SF_TRY(sf_fit_reweighted(validator, run, weights, validator->drops.possible, work->tolerance,
                              &solution));
     sf_point point = {.coefficients = solution.coefficients, .scores = solution.scores};
     sf_problem_evaluate_scored(&fitted, &passes, &point);

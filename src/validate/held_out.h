@@ -58,7 +58,7 @@ typedef struct sf_held_out {
 } sf_held_out;
 
 /* For a checkpoint: the figures, the scores and the losses. */
-void sf_held_out_keep(sf_state *state, const sf_problem *problem, sf_held_out *result);
+void sf_held_out_serialise(sf_state *state, const sf_problem *problem, sf_held_out *result);
 
 /* Keeps what can be reused from one lambda to the next. */
 typedef struct sf_validator sf_validator;
@@ -81,10 +81,10 @@ double sf_validator_survey_cost(const sf_validator *validator);
 steadfit_status sf_validator_survey(sf_validator *validator, double lambda, double *train_loss);
 
 /* Leaves the last survey's coefficients and factor in the solution, as a start, if it has any. */
-steadfit_status sf_validator_lend(sf_validator *validator, sf_solution *solution);
+steadfit_status sf_validator_warm_start(sf_validator *validator, sf_solution *solution);
 
 /* For a checkpoint between surveys: what the next starts from, and what the solution was lent. */
-void sf_validator_keep(sf_state *state, sf_validator *validator, sf_solution *solution);
+void sf_validator_serialise(sf_state *state, sf_validator *validator, sf_solution *solution);
 
 /* Whether measuring leaves it with the optimum to rounding, as for ridge and for tiny problems. */
 bool sf_validator_is_precise(const sf_validator *validator);
@@ -95,13 +95,13 @@ steadfit_status sf_validator_measure(sf_validator *validator, const sf_solution 
 /* One Newton step for each row around these scores, with no solving: for a problem that is
  * posed on a lasso's support. Folds stand in where the Hessian is too large. `weights` has each
  * feature's coefficient in the problem's view, by its place in the data. */
-steadfit_status sf_validator_step_at(sf_validator *validator, const double *scores,
-                                     const double *weights);
+steadfit_status sf_validator_alo_at(sf_validator *validator, const double *scores,
+                                    const double *weights);
 
 /* After measuring: how the coefficients of the problem's view change when each row, or its group,
  * leaves. One Newton step where there is a factor, and otherwise a refit. The rows are of the
  * whole, as in linalg/whole.h, have a held-out fit, and `changes` has a line for each. */
-steadfit_status sf_validator_moves(sf_validator *validator, int count, const int64_t *rows,
-                                   double *changes);
+steadfit_status sf_validator_coefficient_changes(sf_validator *validator, int count,
+                                                 const int64_t *rows, double *changes);
 
 #endif

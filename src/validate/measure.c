@@ -53,15 +53,15 @@ static steadfit_status find_losses(sf_validator *validator) {
 }
 
 static steadfit_status step(sf_validator *validator, bool sampled) {
-    const bool exact = validator->problem.loss.kind->quadratic && validator->trusts_factor;
+    const bool exact = validator->problem.loss.kind->quadratic && validator->well_conditioned;
     clear_result(validator, validator->point.scores);
     validator->result.method = exact ? SF_HELD_OUT_EXACT : SF_HELD_OUT_APPROXIMATE;
     validator->result.how = exact ? "the closed form for squared loss" : "one Newton step each";
-    if (sf_steps_singly(validator)) {
-        return sf_step_rows(validator, sampled);
+    if (sf_has_scalar_units(validator)) {
+        return sf_alo_rows(validator, sampled);
     }
     /* Groups and several outputs need the whole inverse, which a poor factor cannot give. */
-    return validator->trusts_factor ? sf_step_units(validator) : STEADFIT_OK;
+    return validator->well_conditioned ? sf_alo_blocks(validator) : STEADFIT_OK;
 }
 
 static bool lacks_scores(const sf_validator *validator) {
@@ -85,7 +85,7 @@ static steadfit_status survey_by_folds(sf_validator *validator, double *train_lo
 
 steadfit_status sf_validator_survey(sf_validator *validator, double lambda, double *train_loss) {
     const sf_problem *problem = &validator->problem;
-    if (!validator->factors) {
+    if (!validator->factored) {
         validator->problem.lambda = lambda;
         return survey_by_folds(validator, train_loss);
     }
@@ -93,17 +93,17 @@ steadfit_status sf_validator_survey(sf_validator *validator, double lambda, doub
     *train_loss = sf_problem_whole_mean(problem, validator->losses);
     SF_TRY(step(validator, true));
     if (!problem->loss.kind->quadratic) {
-        SF_TRY(sf_refit_risky(validator, *train_loss));
+        SF_TRY(sf_refit_high_leverage(validator, *train_loss));
     }
     return find_losses(validator);
 }
 
-steadfit_status sf_validator_lend(sf_validator *validator, sf_solution *solution) {
+steadfit_status sf_validator_warm_start(sf_validator *validator, sf_solution *solution) {
     SF_SCOPED_ARENA(memory);
     const int64_t size = sf_problem_size(&validator->problem);
     const double *start =
-        validator->factors ? validator->point.coefficients : validator->fold_starts;
-    double *copy = validator->reduced ? SF_NEW(&memory, double, size) : solution->coefficients;
+        validator->factored ? validator->point.coefficients : validator->fold_starts;
+    double *copy = validator->kernel_form ? SF_NEW(&memory, double, size) : solution->coefficients;
     if (memory.failed) {
         return SF_OUT_OF_MEMORY(validator->problem.design->run->error);
     }
@@ -112,28 +112,28 @@ steadfit_status sf_validator_lend(sf_validator *validator, sf_solution *solution
     }
     memcpy(copy, start, (size_t)size * sizeof *start);
     solution->preconditioner =
-        validator->trusts_factor && !validator->reduced ? &validator->hessian : NULL;
-    return validator->reduced ? sf_expand_reduced(validator, copy, solution->coefficients)
-                              : STEADFIT_OK;
+        validator->well_conditioned && !validator->kernel_form ? &validator->hessian : NULL;
+    return validator->kernel_form ? sf_expand_kernel_form(validator, copy, solution->coefficients)
+                                  : STEADFIT_OK;
 }
 
 bool sf_validator_is_precise(const sf_validator *validator) {
-    return validator->factors &&
+    return validator->factored &&
            (validator->problem.loss.kind->quadratic || sf_optimum_is_cheap(validator));
 }
 
-steadfit_status sf_validator_step_at(sf_validator *validator, const double *scores,
-                                     const double *weights) {
+steadfit_status sf_validator_alo_at(sf_validator *validator, const double *scores,
+                                    const double *weights) {
     const sf_problem *problem = &validator->problem;
     double train_loss = 0;
-    if (!validator->factors) {
+    if (!validator->factored) {
         return survey_by_folds(validator, &train_loss);
     }
     memcpy(validator->point.scores, scores,
            (size_t)(sf_problem_rows(problem) * problem->loss.outputs) * sizeof *scores);
-    for (int64_t level = 0; level < validator->falls.falling; level++) {
-        validator->point.coefficients[sf_falling_column(validator, level)] =
-            weights[validator->falls.features[level]];
+    for (int64_t level = 0; level < validator->drops.falling; level++) {
+        validator->point.coefficients[sf_dropped_column(validator, level)] =
+            weights[validator->drops.features[level]];
     }
     SF_TRY(sf_optimum_accept(validator, validator->effort == SF_SURVEY));
     SF_TRY(step(validator, validator->effort == SF_SURVEY));
@@ -147,7 +147,7 @@ steadfit_status sf_validator_step_at(sf_validator *validator, const double *scor
 static bool can_change(const sf_validator *validator, int64_t unit) {
     const sf_problem *problem = &validator->problem;
     bool pulls = !problem->loss.kind->kinked ||
-                 sf_unit_makes_fall(validator, validator->units.place.first + unit);
+                 sf_unit_drops_level(validator, validator->units.place.first + unit);
     for (int64_t k = validator->units.starts[unit]; k < validator->units.starts[unit + 1] && !pulls;
          k++) {
         const int64_t row = validator->units.rows[k];
@@ -183,7 +183,7 @@ static steadfit_status refit_all(sf_validator *validator, bool *done) {
     }
     const double affordable = sf_max(AUDIT_FOLDS, SF_REFIT_BUDGET / sf_refit_cost(validator));
     steadfit_cluster *cluster = sf_problem_cluster(problem);
-    *done = validator->reduced ||
+    *done = validator->kernel_form ||
             sf_total(cluster, (double)list_changeable(validator, listed)) <= affordable;
     if (!*done) {
         return STEADFIT_OK;
@@ -235,7 +235,7 @@ static steadfit_status audit_by_folds(sf_validator *validator, const sf_solution
         return STEADFIT_OK;
     }
     /* Refits are compared with the optimum, so it must be as close as they are. */
-    if (!validator->factors && !problem->loss.kind->kinked) {
+    if (!validator->factored && !problem->loss.kind->kinked) {
         SF_TRY(sf_optimum_find(validator, problem->lambda, false));
     }
     return sf_check_sample(validator);
@@ -244,7 +244,7 @@ static steadfit_status audit_by_folds(sf_validator *validator, const sf_solution
 static steadfit_status audit_by_probes(sf_validator *validator) {
     SF_TRY(sf_optimum_find(validator, validator->problem.lambda, false));
     clear_result(validator, validator->point.scores);
-    SF_TRY(sf_step_by_probes(validator));
+    SF_TRY(sf_alo_hutchinson(validator));
     validator->result.method = SF_HELD_OUT_APPROXIMATE;
     validator->result.how = "one Newton step for each row, with randomised leverages";
     return sf_check_sample(validator);
@@ -253,14 +253,14 @@ static steadfit_status audit_by_probes(sf_validator *validator) {
 static steadfit_status audit(sf_validator *validator, const sf_solution *solution) {
     const sf_problem *problem = &validator->problem;
     bool done = false;
-    if (validator->factors) {
+    if (validator->factored) {
         SF_TRY(sf_optimum_find(validator, validator->request.problem->lambda, false));
         SF_TRY(step(validator, false));
-        SF_TRY(sf_settle(validator));
+        SF_TRY(sf_refine(validator));
         done = !lacks_scores(validator);
     } else if (validator->request.learner == NULL) {
         SF_TRY(refit_all(validator, &done));
-        if (!done && sf_steps_singly(validator) && !problem->loss.kind->kinked &&
+        if (!done && sf_has_scalar_units(validator) && !problem->loss.kind->kinked &&
             problem->lambda > 0 && !sf_needs_lasso(problem)) {
             SF_TRY(audit_by_probes(validator));
             done = !lacks_scores(validator);
@@ -272,7 +272,7 @@ static steadfit_status audit(sf_validator *validator, const sf_solution *solutio
 steadfit_status sf_validator_measure(sf_validator *validator, const sf_solution *solution) {
     const sf_problem *problem = &validator->problem;
     const double lambda = validator->request.problem->lambda;
-    if (validator->effort == SF_SURVEY && !(validator->factors && problem->loss.kind->quadratic)) {
+    if (validator->effort == SF_SURVEY && !(validator->factored && problem->loss.kind->quadratic)) {
         double train_loss = 0;
         SF_TRY(sf_validator_survey(validator, lambda, &train_loss));
         if (sf_optimum_is_cheap(validator)) {
@@ -280,7 +280,7 @@ steadfit_status sf_validator_measure(sf_validator *validator, const sf_solution 
         }
         return STEADFIT_OK;
     }
-    if (!validator->reduced) {
+    if (!validator->kernel_form) {
         memcpy(validator->point.coefficients, solution->coefficients,
                (size_t)sf_problem_size(problem) * sizeof(double));
     }
@@ -289,8 +289,8 @@ steadfit_status sf_validator_measure(sf_validator *validator, const sf_solution 
     validator->point.objective = solution->objective;
     validator->problem.lambda = lambda;
     sf_stage stage;
-    SF_TRY(sf_stage_enter(&stage, problem->design->run->stages, "held-out rows", sf_keep_measured,
-                          validator));
+    SF_TRY(sf_stage_enter(&stage, problem->design->run->stages, "held-out rows",
+                          sf_serialise_measured, validator));
     if (!stage.finished) {
         SF_TRY(audit(validator, solution));
     }

@@ -36,13 +36,13 @@ sf_hessian_plan sf_optimum_plan(const sf_problem *problem, bool survey) {
 
 bool sf_optimum_is_cheap(const sf_validator *validator) {
     const sf_problem *problem = &validator->problem;
-    return validator->factors &&
+    return validator->factored &&
            sf_hessian_cost(problem, (sf_hessian_plan){.sample = INFINITY}) <= CHEAP_HESSIAN;
 }
 
 static void judge_factor(sf_validator *validator) {
     validator->condition = sf_factor_condition_of(&validator->hessian);
-    validator->trusts_factor = validator->condition < WORST_CONDITION;
+    validator->well_conditioned = validator->condition < WORST_CONDITION;
 }
 
 steadfit_status sf_optimum_accept(sf_validator *validator, bool survey) {
@@ -50,7 +50,7 @@ steadfit_status sf_optimum_accept(sf_validator *validator, bool survey) {
     problem->loss.kind->evaluate(&problem->loss, sf_problem_rows(problem), validator->point.scores,
                                  problem->targets, validator->losses, validator->slopes,
                                  validator->point.curvatures);
-    if (validator->factors &&
+    if (validator->factored &&
         !(problem->loss.kind->quadratic && validator->hessian.factor != NULL)) {
         SF_TRY(sf_hessian_update(&validator->hessian, sf_optimum_plan(problem, survey),
                                  validator->point.curvatures));
@@ -69,7 +69,7 @@ static void take_newton_step(sf_validator *validator) {
 
 void sf_optimum_polish(sf_validator *validator) {
     sf_problem_evaluate(&validator->problem, &validator->passes, &validator->point);
-    for (int count = 0; count < 2 && validator->trusts_factor; count++) {
+    for (int count = 0; count < 2 && validator->well_conditioned; count++) {
         take_newton_step(validator);
     }
 }
@@ -87,7 +87,7 @@ static steadfit_status step_to_optimum(sf_validator *validator, double last_lamb
     }
     SF_TRY(sf_optimum_accept(validator, survey));
     const int steps = survey || validator->condition < ONE_STEP_CONDITION ? 1 : 2;
-    for (int count = 0; count < steps && validator->trusts_factor; count++) {
+    for (int count = 0; count < steps && validator->well_conditioned; count++) {
         take_newton_step(validator);
     }
     return STEADFIT_OK;
@@ -96,14 +96,14 @@ static steadfit_status step_to_optimum(sf_validator *validator, double last_lamb
 static steadfit_status solve_for_optimum(sf_validator *validator, bool survey) {
     const sf_problem *problem = &validator->problem;
     sf_point *point = &validator->point;
-    const bool probes = !validator->factors && !problem->loss.kind->kinked;
+    const bool probes = !validator->factored && !problem->loss.kind->kinked;
     const double loose = sf_optimum_is_cheap(validator) ? CHEAP_SURVEY_TOLERANCE : SURVEY_TOLERANCE;
     const double tight = probes ? sf_min(PROBE_TOLERANCE, sf_check_tolerance(validator))
                                 : sf_refit_tolerance(problem);
     sf_solution solution = {.coefficients = point->coefficients,
                             .scores = point->scores,
                             .preconditioner =
-                                validator->trusts_factor ? &validator->hessian : NULL};
+                                validator->well_conditioned ? &validator->hessian : NULL};
     SF_TRY(sf_fit_reweighted(validator, problem->design->run, problem->weights, false,
                              survey ? loose : tight, &solution));
     const bool evaluates = !survey || problem->loss.kind->quadratic;
@@ -125,11 +125,11 @@ steadfit_status sf_optimum_find(sf_validator *validator, double lambda, bool sur
         SF_TRY(sf_hessian_repenalise(&validator->hessian));
         judge_factor(validator);
     }
-    const bool steps = validator->factors && problem->loss.kind->quadratic;
+    const bool steps = validator->factored && problem->loss.kind->quadratic;
     if (steps) {
         SF_TRY(step_to_optimum(validator, last_lambda, survey));
     }
-    if (!steps || !validator->trusts_factor) {
+    if (!steps || !validator->well_conditioned) {
         SF_TRY(solve_for_optimum(validator, survey));
     }
     return sf_optimum_accept(validator, survey);

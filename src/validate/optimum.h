@@ -2,7 +2,7 @@
 #ifndef SF_VALIDATE_OPTIMUM_H
 #define SF_VALIDATE_OPTIMUM_H
 
-#include "validate/state.h"
+#include "validate/validator.h"
 
 sf_hessian_plan sf_optimum_plan(const sf_problem *problem, bool survey);
 

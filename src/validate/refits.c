@@ -4,12 +4,13 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/random.h"
 #include "base/scalar.h"
 #include "linalg/paging.h"
 #include "platform/jobs.h"
 #include "solvers/exact/exact.h"
 #include "solvers/proximal/lasso.h"
-#include "validate/state.h"
+#include "validate/validator.h"
 
 static const double PASSES_FROM_FACTOR = 10;
 
@@ -25,7 +26,7 @@ typedef struct refit_batch {
 
 double sf_refit_cost(const sf_validator *validator) {
     const sf_problem *problem = &validator->problem;
-    if (validator->trusts_factor && sf_starts_warm(validator)) {
+    if (validator->well_conditioned && sf_starts_warm(validator)) {
         return PASSES_FROM_FACTOR * (sf_pass_cost(problem->design, problem->loss.outputs) +
                                      2 * sf_hessian_solve_cost(problem) + 1e4);
     }
@@ -51,7 +52,7 @@ double sf_check_tolerance(const sf_validator *validator) {
     }
     /* With no factor to step by, a refit must be closer than one row's effect on F, which is about
      * 1 / n^2. Otherwise it stays at its start, or differs from it by the solver's noise. */
-    if (!validator->factors && sf_starts_warm(validator)) {
+    if (!validator->factored && sf_starts_warm(validator)) {
         const double rows = (double)sf_problem_whole_rows(problem);
         return sf_clamp(1e-3 / (rows * rows), 2 * sf_refit_tolerance(problem), 1e-7);
     }
@@ -65,8 +66,8 @@ steadfit_status sf_fit_reweighted(const sf_validator *validator, const sf_run *r
     sf_design design = *validator->problem.design;
     design.run = run;
     if (may_fall) {
-        SF_TRY(sf_drop_fallen_levels(&validator->request, weights, &memory, &design,
-                                     solution->coefficients));
+        SF_TRY(sf_drop_depleted_levels(&validator->request, weights, &memory, &design,
+                                       solution->coefficients));
     }
     sf_problem problem = validator->problem;
     problem.design = &design;
@@ -79,7 +80,7 @@ steadfit_status sf_fit_reweighted(const sf_validator *validator, const sf_run *r
     goal.seed = validator->request.seed;
     /* Under a negligible penalty a row's whole effect on F lies below the floor for rounding, and
      * the fit that saw the row would pass for its refit. */
-    if (validator->factors && problem.lambda > 0 && !goal.estimate_suffices) {
+    if (validator->factored && problem.lambda > 0 && !goal.estimate_suffices) {
         goal.floor = 0;
     }
     return sf_solve_penalised(&problem, &goal, NULL, solution);
@@ -104,7 +105,7 @@ static double influence(const sf_validator *validator, sf_range members,
 /* A row that is alone in a column can move far and yet lower F by no more than a weak penalty on
  * that weight. The fit that saw it would then pass for an exact refit. So may one with no step. */
 static bool hides_in_tolerance(const sf_validator *validator, sf_range members, double tolerance) {
-    if (!validator->factors || tolerance > sf_refit_tolerance(&validator->problem)) {
+    if (!validator->factored || tolerance > sf_refit_tolerance(&validator->problem)) {
         return false;
     }
     const int32_t outputs = validator->problem.loss.outputs;
@@ -151,11 +152,11 @@ static steadfit_status refit_unit(void *context, int64_t job, int worker, const 
     if (sf_starts_warm(validator) &&
         !hides_in_tolerance(validator, members, refitting->tolerance)) {
         memcpy(solution.coefficients, validator->point.coefficients, bytes);
-        solution.preconditioner = validator->trusts_factor ? &validator->hessian : NULL;
+        solution.preconditioner = validator->well_conditioned ? &validator->hessian : NULL;
     }
     const bool levels_fall =
-        validator->falls.total > 0 &&
-        sf_any(sf_problem_cluster(problem), sf_unit_makes_fall(validator, refitting->units[job]));
+        validator->drops.total > 0 &&
+        sf_any(sf_problem_cluster(problem), sf_unit_drops_level(validator, refitting->units[job]));
     SF_TRY(
         sf_fit_reweighted(validator, run, weights, levels_fall, refitting->tolerance, &solution));
     if (!solution.converged) {
@@ -192,5 +193,57 @@ steadfit_status sf_refit_units(const sf_validator *validator, sf_refitting *refi
                             sf_refit_job_cost(validator, sf_refit_cost(validator)), refit_unit,
                             keep_refits, &batch));
     refitting->converged = batch.converged;
+    return STEADFIT_OK;
+}
+
+/* Holds an estimate to real refits of a few units, drawn at random. */
+
+enum { FEWEST = 6, MOST = 32 };
+
+steadfit_status sf_check_sample(sf_validator *validator) {
+    SF_SCOPED_ARENA(memory);
+    const sf_problem *problem = &validator->problem;
+    const sf_loss *loss = &problem->loss;
+    const sf_units *units = &validator->units;
+    sf_held_out *result = &validator->result;
+    int64_t *order = SF_NEW(&memory, int64_t, units->place.total);
+    double *slopes = SF_NEW(&memory, double, loss->outputs);
+    const double affordable =
+        sf_clamp(SF_REFIT_BUDGET / 5 / sf_refit_cost(validator), FEWEST, MOST);
+    sf_refitting refitting = {
+        .count = sf_min_count(units->place.total, (int64_t)affordable),
+        .units = order,
+        .tolerance = sf_check_tolerance(validator),
+        .scores = SF_NEW(&memory, double, (sf_problem_rows(problem) * loss->outputs))};
+    if (memory.failed) {
+        return SF_OUT_OF_MEMORY(problem->design->run->error);
+    }
+    for (int64_t unit = 0; unit < units->place.total; unit++) {
+        order[unit] = unit;
+    }
+    sf_shuffle(sf_random(validator->request.seed, 3), units->place.total, order);
+    SF_TRY(sf_refit_units(validator, &refitting));
+    double squares = 0;
+    double excess = 0;
+    double rows = 0;
+    for (int64_t item = 0; item < refitting.count; item++) {
+        const sf_range members = sf_unit_members(units, order[item]);
+        for (int64_t k = members.first; k < members.first + members.count; k++) {
+            const int64_t at = units->rows[k] * loss->outputs;
+            const double *target = problem->targets + units->rows[k];
+            double values[2];
+            loss->kind->evaluate(loss, 1, result->scores + at, target, &values[0], slopes, NULL);
+            loss->kind->evaluate(loss, 1, refitting.scores + at, target, &values[1], slopes, NULL);
+            for (int32_t output = 0; output < loss->outputs; output++) {
+                squares += pow(result->scores[at + output] - refitting.scores[at + output], 2);
+            }
+            excess += values[0] - values[1];
+            rows++;
+        }
+    }
+    SF_SUM_EACH(sf_problem_cluster(problem), &squares, &excess, &rows);
+    result->checked = refitting.count;
+    result->check_score_rms = sqrt(squares / (rows * loss->outputs));
+    result->check_loss_error = excess / rows;
     return STEADFIT_OK;
 }

@@ -7,7 +7,7 @@
 #include "linalg/subset.h"
 #include "solvers/exact/exact.h"
 #include "solvers/proximal/lasso.h"
-#include "validate/falls.h"
+#include "validate/dropped_levels.h"
 
 enum { MOST_REFITS = 16 };
 
@@ -97,7 +97,7 @@ static steadfit_status refit_row(const sf_held_out_request *request, const sf_so
     memcpy(refit.coefficients, solution->coefficients, (size_t)size * sizeof(double));
     sf_design design = *problem.design;
     problem.design = &design;
-    SF_TRY(sf_drop_fallen_levels(request, weights, &memory, &design, refit.coefficients));
+    SF_TRY(sf_drop_depleted_levels(request, weights, &memory, &design, refit.coefficients));
     const sf_goal goal = sf_exact_goal(&problem, REFIT_TOLERANCE);
     SF_TRY(sf_solve_penalised(&problem, &goal, NULL, &refit));
     if (row >= 0) {
@@ -160,7 +160,7 @@ steadfit_status sf_hold_out_on_support(const sf_held_out_request *request,
     on_support.levels.columns = places;
     sf_validator *validator = NULL;
     SF_TRY(sf_validator_create(&on_support, SF_SURVEY, &validator));
-    steadfit_status status = sf_validator_step_at(validator, solution->scores, weights);
+    steadfit_status status = sf_validator_alo_at(validator, solution->scores, weights);
     if (status == STEADFIT_OK) {
         status = finish_rows(request, solution, sf_validator_result(validator), result);
     }

@@ -1,5 +1,5 @@
 /* A bracket that knows nothing of a row's direction must allow that its step moves every other
- * score as far as any could go. Real steps move them tens of times less, and their ripples show it.
+ * score as far as any could go. Real steps move them tens of times less, and their crosses show it.
  *
  * Lengths are in the Hessian K without the row. Its Newton step d has length v, and moves the other
  * scores by a_j. The true step d + e moves them by t_j, and solves the same equation with each
@@ -17,8 +17,8 @@
 
 #include "base/error.h"
 #include "base/scalar.h"
-#include "validate/doubts.h"
-#include "validate/ripples.h"
+#include "validate/brackets.h"
+#include "validate/cross_leverages.h"
 
 enum { SMALLEST_BATCH = 32, BATCH = 256 };
 
@@ -26,7 +26,7 @@ enum { SMALLEST_BATCH = 32, BATCH = 256 };
  * keep the bracket wide. */
 static const double LEAST_SHARE = 0.004;
 
-/* Finishing a unit costs about as many ripples as this. */
+/* Finishing a unit costs about as many crosses as this. */
 static const double WORTH_FINISHING = 10;
 
 /* Of v^2: what is left of it comes from a subtraction, and a trusted factor's forms keep five
@@ -58,24 +58,25 @@ typedef struct stretch {
 } stretch;
 
 typedef struct tightening {
-    sf_doubts *doubts;
+    sf_error_bounds *bounds;
     sf_watched watched;
     int64_t count;
     int64_t done;
 } tightening;
 
 /* NaN where nothing can be proven. */
-static stretch stretch_of(const tightening *work, newton_step step, const sf_ripple *ripple) {
-    const double reach = sqrt(work->doubts->brackets.largest_form / step.rest);
+static stretch stretch_of(const tightening *work, newton_step step,
+                          const sf_cross_leverages *cross) {
+    const double reach = sqrt(work->bounds->brackets.largest_form / step.rest);
     const double unseen_reach = sqrt(work->watched.unwatched_form / step.rest);
     const double squares = step.form * step.rest; /* v^2 / pull^2 */
     const double length = step.pull * sqrt(squares);
     const double unseen_share =
-        sf_max(1 - (ripple->squares + ripple->penalty) / squares, 0) + ROUNDING;
-    const double seen = step.pull * ripple->largest;
+        sf_max(1 - (cross->squares + cross->penalty) / squares, 0) + ROUNDING;
+    const double seen = step.pull * cross->largest;
     const double unseen = unseen_reach * length;
     const double gradient =
-        step.residue + hypot(step.pull * step.pull * sqrt(ripple->fourths) * stiffening(seen),
+        step.residue + hypot(step.pull * step.pull * sqrt(cross->fourths) * stiffening(seen),
                              sqrt(unseen_share) * length * unseen * stiffening(unseen));
     const double b = exp(sf_max(seen, unseen)) * gradient * reach;
     if (!(b < 1)) {
@@ -85,7 +86,7 @@ static stretch stretch_of(const tightening *work, newton_step step, const sf_rip
     const double seen_most = seen + reach * error;
     const double unseen_most = unseen + unseen_reach * error;
     const double seen_mean =
-        (step.pull * ripple->cubes + error * ripple->rooted / sqrt(step.rest)) / squares;
+        (step.pull * cross->cubes + error * cross->rooted / sqrt(step.rest)) / squares;
     const double unseen_mean = unseen_share * unseen_most;
     const double most = sf_max(seen_most, unseen_most);
     return (stretch){
@@ -94,19 +95,19 @@ static stretch stretch_of(const tightening *work, newton_step step, const sf_rip
         1 + most * softening(most)};
 }
 
-static void tighten_row(const tightening *work, int64_t row, sf_ripple ripple) {
-    const sf_validator *validator = work->doubts->validator;
-    sf_brackets *brackets = &work->doubts->brackets;
+static void tighten_row(const tightening *work, int64_t row, sf_cross_leverages cross) {
+    const sf_validator *validator = work->bounds->validator;
+    sf_brackets *brackets = &work->bounds->brackets;
     const double leaving = validator->units.leaving[row];
     const double rest = 1 - validator->result.leverages[row];
     const newton_step step = {fabs(leaving * validator->slopes[row]) / rest, validator->forms[row],
                               rest, sqrt(brackets->leftover / rest)};
     const double staying = sf_problem_share(&validator->problem, row) - leaving;
     if (staying > 0) { /* a counted row's other copies */
-        sf_ripple_add(staying * validator->point.curvatures[row], sqrt(step.form), step.form, 0,
-                      &ripple);
+        sf_cross_leverages_add(staying * validator->point.curvatures[row], sqrt(step.form),
+                               step.form, 0, &cross);
     }
-    const stretch ends = stretch_of(work, step, &ripple);
+    const stretch ends = stretch_of(work, step, &cross);
     const double move = step.pull * step.form;
     const double widening = step.residue * sqrt(step.form / rest) * ends.softest;
     const double outwards = validator->slopes[row] < 0 ? -1 : 1;
@@ -121,15 +122,15 @@ static void tighten_row(const tightening *work, int64_t row, sf_ripple ripple) {
 }
 
 static steadfit_status tighten_batch(tightening *work, const int64_t *listed, int64_t batch) {
-    const sf_validator *validator = work->doubts->validator;
+    const sf_validator *validator = work->bounds->validator;
     const int64_t *units = listed + work->done;
     const int size = (int)sf_min_count(batch, work->count - work->done);
-    sf_ripple ripples[BATCH];
-    SF_TRY(sf_find_ripples(validator, &work->watched, size, units, ripples));
+    sf_cross_leverages crosses[BATCH];
+    SF_TRY(sf_find_cross_leverages(validator, &work->watched, size, units, crosses));
     for (int s = 0; s < size; s++) {
         const int64_t row = sf_unit_first_row(&validator->units, units[s]);
         if (row >= 0 && !isnan(validator->result.scores[row])) {
-            tighten_row(work, row, ripples[s]);
+            tighten_row(work, row, crosses[s]);
         }
     }
     work->done += size;
@@ -138,33 +139,33 @@ static steadfit_status tighten_batch(tightening *work, const int64_t *listed, in
 
 static void keep_tightening(sf_state *state, void *context) {
     tightening *work = context;
-    const int64_t rows = sf_problem_rows(&work->doubts->validator->problem);
+    const int64_t rows = sf_problem_rows(&work->bounds->validator->problem);
     work->done = sf_keep_count(state, work->done, work->count);
-    SF_KEEP_ARRAY(state, work->doubts->brackets.nearest, rows);
-    SF_KEEP_ARRAY(state, work->doubts->brackets.farthest, rows);
+    SF_KEEP_ARRAY(state, work->bounds->brackets.nearest, rows);
+    SF_KEEP_ARRAY(state, work->bounds->brackets.farthest, rows);
 }
 
 /* The open units aside, and the widest, which are better finished. */
 static bool is_tight(const tightening *work) {
-    sf_doubts *doubts = work->doubts;
-    sf_weigh_doubts(doubts);
-    const double allowed = SF_UNFINISHED_SHARE * doubts->least_loss;
+    sf_error_bounds *bounds = work->bounds;
+    sf_update_error_bounds(bounds);
+    const double allowed = SF_UNFINISHED_SHARE * bounds->least_loss;
     const double widest = WORTH_FINISHING * allowed / (double)work->done;
     double left = 0;
-    for (int64_t unit = 0; unit < doubts->validator->units.count; unit++) {
-        const sf_doubt own = doubts->own[unit];
+    for (int64_t unit = 0; unit < bounds->validator->units.count; unit++) {
+        const sf_error_bound own = bounds->own[unit];
         left += own.open || own.width > widest ? 0 : own.width;
     }
-    return sf_total(sf_problem_cluster(&doubts->validator->problem), left) <= allowed;
+    return sf_total(sf_problem_cluster(&bounds->validator->problem), left) <= allowed;
 }
 
-steadfit_status sf_tighten_widest(sf_doubts *doubts, double budget) {
-    const sf_run *run = doubts->validator->problem.design->run;
-    const sf_doubt_list list = sf_list_doubts(doubts, false);
-    const int64_t fewest = sf_count_doubtful(doubts, &list, SF_UNFINISHED_SHARE);
-    tightening work = {doubts, sf_watch_rows(doubts->validator, doubts->memory),
-                       sf_count_doubtful(doubts, &list, LEAST_SHARE), 0};
-    if (doubts->memory->failed) {
+steadfit_status sf_tighten_widest(sf_error_bounds *bounds, double budget) {
+    const sf_run *run = bounds->validator->problem.design->run;
+    const sf_bound_ranking list = sf_rank_error_bounds(bounds, false);
+    const int64_t fewest = sf_count_to_resolve(bounds, &list, SF_UNFINISHED_SHARE);
+    tightening work = {bounds, sf_watch_rows(bounds->validator, bounds->memory),
+                       sf_count_to_resolve(bounds, &list, LEAST_SHARE), 0};
+    if (bounds->memory->failed) {
         return SF_OUT_OF_MEMORY(run->error);
     }
     if (fewest == 0 || (double)work.count * work.watched.cost > budget) {

@@ -7,6 +7,7 @@
 #include "solvers/exact/exact.h"
 #include "solvers/proximal/lasso.h"
 #include "validate/optimum.h"
+#include "validate/validator.h"
 
 /* A factor is more accurate than folds, so it may always take this many processor cycles: about
  * 50 ms of one of many surveys, and a few seconds of an audit. Squared loss is exact by it. */
@@ -24,9 +25,9 @@ static double factor_cost(const sf_validator *validator, const sf_problem *probl
     const bool survey = validator->effort == SF_SURVEY;
     const double hessian = sf_hessian_cost(problem, sf_optimum_plan(problem, survey));
     const double steps =
-        sf_steps_singly(validator)
-            ? sf_step_rows_cost(problem, survey) + sf_step_falls_cost(problem, &validator->falls)
-            : sf_step_units_cost(problem, validator);
+        sf_has_scalar_units(validator)
+            ? sf_alo_rows_cost(problem, survey) + sf_alo_dropping_cost(problem, &validator->drops)
+            : sf_alo_blocks_cost(problem, validator);
     return steps + (survey && problem->loss.kind->quadratic ? hessian / SURVEYS : hessian);
 }
 
@@ -52,7 +53,7 @@ static steadfit_status choose_route(sf_validator *validator) {
     }
     double by_span = INFINITY;
     if (sf_span_refusal(whole->design) == NULL) {
-        sf_sketch_reduced(validator);
+        sf_sketch_kernel_form(validator);
         by_span = sf_span_cost(whole->design) / (survey ? SURVEYS : 1) +
                   factor_cost(validator, &validator->span.problem);
     }
@@ -61,12 +62,12 @@ static steadfit_status choose_route(sf_validator *validator) {
     if (by_factor > sf_max(2 * by_folds, survey ? FREE_SURVEY : free_audit)) {
         return STEADFIT_OK;
     }
-    validator->factors = !whole->loss.kind->kinked;
-    if (validator->factors) {
+    validator->factored = !whole->loss.kind->kinked;
+    if (validator->factored) {
         validator->survey_cost = by_factor + 4 * sf_pass_cost(whole->design, whole->loss.outputs) +
-                                 sf_refit_risky_cost(validator);
+                                 sf_refit_high_leverage_cost(validator);
     }
-    return by_span == by_factor ? sf_reduce(validator) : STEADFIT_OK;
+    return by_span == by_factor ? sf_pose_kernel_form(validator) : STEADFIT_OK;
 }
 
 static steadfit_status set_up(sf_validator *validator) {
@@ -77,7 +78,7 @@ static steadfit_status set_up(sf_validator *validator) {
     if (memory->failed) {
         return SF_OUT_OF_MEMORY(error);
     }
-    SF_TRY(sf_find_falls(&validator->request, &validator->units, memory, &validator->falls));
+    SF_TRY(sf_find_level_drops(&validator->request, &validator->units, memory, &validator->drops));
     SF_TRY(choose_route(validator));
     const int64_t rows = sf_problem_rows(problem);
     const int64_t scores = rows * problem->loss.outputs;
@@ -127,4 +128,57 @@ const sf_held_out *sf_validator_result(const sf_validator *validator) {
 
 double sf_validator_survey_cost(const sf_validator *validator) {
     return validator->survey_cost;
+}
+
+/* What a checkpoint keeps of a validator. */
+
+void sf_held_out_serialise(sf_state *state, const sf_problem *problem, sf_held_out *result) {
+    const int64_t rows = sf_problem_rows(problem);
+    result->method = (sf_held_out_method)sf_keep_count(state, result->method, SF_HELD_OUT_K_FOLD);
+    result->how = sf_keep_name(state, result->how);
+    SF_KEEP_ARRAY(state, result->scores, rows * problem->loss.outputs);
+    SF_KEEP_ARRAY(state, result->losses, rows);
+    SF_KEEP(state, result->loss_low);
+    SF_KEEP(state, result->loss_high);
+    SF_KEEP(state, result->refitted);
+    SF_KEEP(state, result->folds);
+    SF_KEEP(state, result->checked);
+    SF_KEEP(state, result->check_score_rms);
+    SF_KEEP(state, result->check_loss_error);
+}
+
+static void keep_starts(sf_state *state, sf_validator *validator) {
+    const int64_t size = sf_problem_size(&validator->problem);
+    SF_KEEP(state, validator->problem.lambda);
+    SF_KEEP_ARRAY(state, validator->point.coefficients, size);
+    SF_KEEP_ARRAY(state, validator->point.gradient, size);
+    SF_KEEP(state, validator->point.objective);
+    sf_hessian_keep(state, &validator->hessian);
+    SF_KEEP(state, validator->condition);
+    validator->well_conditioned = sf_keep_flag(state, validator->well_conditioned);
+    const int64_t folds = sf_keep_count(state, validator->folds.count, SF_MOST_FOLDS);
+    if (folds > 0 && sf_is_restoring(state)) {
+        (void)sf_state_check(state, sf_start_folds(validator, (int32_t)folds));
+    }
+    SF_KEEP_ARRAY(state, validator->fold_starts, folds * size);
+}
+
+void sf_validator_serialise(sf_state *state, sf_validator *validator, sf_solution *solution) {
+    keep_starts(state, validator);
+    SF_KEEP_ARRAY(state, solution->coefficients, sf_problem_size(validator->request.problem));
+    const bool lent = sf_keep_flag(state, solution->preconditioner != NULL);
+    solution->preconditioner = lent ? &validator->hessian : NULL;
+}
+
+void sf_serialise_measured(sf_state *state, void *context) {
+    sf_validator *validator = context;
+    const int64_t rows = sf_problem_rows(&validator->problem);
+    const int64_t scores = rows * validator->problem.loss.outputs;
+    keep_starts(state, validator);
+    sf_held_out_serialise(state, &validator->problem, &validator->result);
+    SF_KEEP_ARRAY(state, validator->result.leverages, rows);
+    SF_KEEP_ARRAY(state, validator->result.influences, rows);
+    SF_KEEP_ARRAY(state, validator->point.scores, scores);
+    SF_KEEP_ARRAY(state, validator->point.curvatures, scores);
+    SF_KEEP_ARRAY(state, validator->slopes, scores);
 }

@@ -5,8 +5,8 @@
 #include "base/ranking.h"
 #include "check.h"
 #include "study.h"
-#include "validate/doubts.h"
-#include "validate/ripples.h"
+#include "validate/brackets.h"
+#include "validate/cross_leverages.h"
 
 /* Takes each row's Newton step from a point this far short of the optimum. */
 static void step_near_optimum(study *s, double miss) {
@@ -16,7 +16,7 @@ static void step_near_optimum(study *s, double miss) {
     validator->point.coefficients[0] += miss;
     sf_problem_evaluate(&validator->problem, &validator->passes, &validator->point);
     assert_ok(sf_optimum_accept(validator, false), &s->error);
-    assert_ok(sf_step_rows(validator, false), &s->error);
+    assert_ok(sf_alo_rows(validator, false), &s->error);
 }
 
 /* Returns the median width of the brackets, as a share of the true move. */
@@ -52,7 +52,7 @@ static void brackets_hold_the_true_scores(void **state) {
         }
         for (int short_of_it = 0; short_of_it < 2; short_of_it++) {
             step_near_optimum(&s, 0.01 * short_of_it);
-            sf_doubts doubts = sf_doubts_create(s.validator, &s.rows.memory);
+            sf_error_bounds doubts = sf_error_bounds_create(s.validator, &s.rows.memory);
             assert_ok(sf_bracket(s.validator, &doubts.brackets), &s.error);
             assert_true(doubts.brackets.proven);
             const double before = expect_within(&s, &doubts.brackets, truths);
@@ -66,7 +66,7 @@ static void brackets_hold_the_true_scores(void **state) {
     assert_true(narrowing < 0.8); /* with so few columns a step does move most rows far */
 }
 
-static sf_ripple plain_ripple(const study *s, const sf_watched *watched, int64_t row) {
+static sf_cross_leverages plain_ripple(const study *s, const sf_watched *watched, int64_t row) {
     SF_SCOPED_ARENA(memory);
     const sf_validator *validator = s->validator;
     const int64_t width = sf_problem_size(&validator->problem);
@@ -75,7 +75,7 @@ static sf_ripple plain_ripple(const study *s, const sf_watched *watched, int64_t
     double *other = SF_NEW(&memory, double, width);
     sf_pack_row(&packer, row, 1, false, direction);
     sf_hessian_solve(&validator->hessian, direction);
-    sf_ripple ripple = {0};
+    sf_cross_leverages ripple = {0};
     for (const int64_t *j = watched->rows; j < watched->rows + watched->count; j++) {
         sf_pack_row(&packer, *j, *j != row, false, other);
         const double move = fabs(validator->problem.loss.kernels->dot(width, other, direction));
@@ -110,10 +110,10 @@ static void ripples_bound_their_sums(void **state) {
         const sf_watched watched = sf_watch_rows(s.validator, &s.rows.memory);
         assert_in_range(watched.count, 100, 800);
         const int64_t units[] = {watched.rows[0], 7, 8, 450, 899};
-        sf_ripple found[5];
-        assert_ok(sf_find_ripples(s.validator, &watched, 5, units, found), &s.error);
+        sf_cross_leverages found[5];
+        assert_ok(sf_find_cross_leverages(s.validator, &watched, 5, units, found), &s.error);
         for (int k = 0; k < 5; k++) {
-            const sf_ripple plain = plain_ripple(&s, &watched, units[k]);
+            const sf_cross_leverages plain = plain_ripple(&s, &watched, units[k]);
             expect_just_above(plain.squares, found[k].squares);
             expect_just_above(found[k].rooted, plain.rooted);
             expect_just_above(found[k].cubes, plain.cubes);

@@ -106,7 +106,7 @@ static void probes_come_near_and_report_their_error(void **state) {
         study_fit(&s, 2, SF_AUDIT);
         sf_validator *validator = s.validator;
         const sf_held_out *result = study_measure(&s);
-        assert_ok(sf_step_by_probes(validator), &s.error);
+        assert_ok(sf_alo_hutchinson(validator), &s.error);
         assert_ok(sf_check_sample(validator), &s.error);
         const double error = study_relative_error(&s, result, 1);
         assert_true(error > 0.01 && error < 0.45);
@@ -143,7 +143,7 @@ static void moves_match_refits(void **state) {
             row = result->influences[i] > result->influences[row] ? i : row;
         }
         double change[50];
-        assert_ok(sf_validator_moves(s.validator, 1, &row, change), &s.error);
+        assert_ok(sf_validator_coefficient_changes(s.validator, 1, &row, change), &s.error);
         steadfit_model *model = study_fit_without(&s, row);
         for (int64_t j = 0; j < d; j++) {
             assert_close(s.training.solution.coefficients[j] + change[j],

@@ -11,7 +11,7 @@
 #include "platform/blas.h"
 #include "platform/jobs.h"
 #include "validate/factor.h"
-#include "validate/state.h"
+#include "validate/validator.h"
 
 enum { BATCH_ROWS = 64, MOST_UNIT_SCORES = 2048 };
 
@@ -34,10 +34,10 @@ typedef struct stepping {
 } stepping;
 
 static int64_t most_lines(const sf_validator *validator) {
-    return validator->units.largest + validator->falls.most;
+    return validator->units.largest + validator->drops.most;
 }
 
-double sf_step_units_cost(const sf_problem *problem, const sf_validator *validator) {
+double sf_alo_blocks_cost(const sf_problem *problem, const sf_validator *validator) {
     const double size = (double)sf_problem_size(problem);
     const double scores = (double)(most_lines(validator) * problem->loss.outputs);
     if (scores > MOST_UNIT_SCORES) {
@@ -61,10 +61,10 @@ static void curve_leaving(const sf_validator *validator, int64_t row, const doub
 /* The coefficient that is to come to 0, by its position after the scores of the row's unit. */
 static double falling_weight(const sf_validator *validator, int64_t row, int64_t at) {
     const int32_t outputs = validator->problem.loss.outputs;
-    const sf_falls *falls = &validator->falls;
-    const int64_t level = falls->levels[sf_falls_with(falls, row).first + at / outputs];
+    const sf_level_drops *drops = &validator->drops;
+    const int64_t level = drops->levels[sf_levels_dropped_with(drops, row).first + at / outputs];
     return validator->point
-        .coefficients[sf_falling_column(validator, level) * outputs + at % outputs];
+        .coefficients[sf_dropped_column(validator, level) * outputs + at % outputs];
 }
 
 /* `space` starts at the unit's first row. Fills I - Q D and Q g, and the leverages. */
@@ -162,7 +162,7 @@ static void step_unit(const stepping *work, const workspace *space, const int64_
 
 static int64_t count_lines(const sf_validator *validator, sf_range members) {
     return members.count +
-           sf_falls_with(&validator->falls, validator->units.rows[members.first]).count;
+           sf_levels_dropped_with(&validator->drops, validator->units.rows[members.first]).count;
 }
 
 static void pack_unit(const stepping *work, sf_range members, double *lines) {
@@ -173,10 +173,10 @@ static void pack_unit(const stepping *work, sf_range members, double *lines) {
         sf_pack_row(&work->packer, rows[k], 1, false, lines);
         sf_rows_passed(work->packer.design->x, (sf_range){rows[k], 1});
     }
-    const sf_range fallen = sf_falls_with(&validator->falls, rows[0]);
+    const sf_range fallen = sf_levels_dropped_with(&validator->drops, rows[0]);
     for (int64_t k = fallen.first; k < fallen.first + fallen.count; k++, lines += width) {
         memset(lines, 0, (size_t)width * sizeof *lines);
-        lines[sf_falling_column(validator, validator->falls.levels[k])] = 1;
+        lines[sf_dropped_column(validator, validator->drops.levels[k])] = 1;
     }
 }
 
@@ -208,7 +208,7 @@ static steadfit_status step_batch(void *context, int64_t job, int worker, const 
     return STEADFIT_OK;
 }
 
-steadfit_status sf_step_units(sf_validator *validator) {
+steadfit_status sf_alo_blocks(sf_validator *validator) {
     SF_SCOPED_ARENA(memory);
     const sf_problem *problem = &validator->problem;
     const sf_units *units = &validator->units;
@@ -239,5 +239,5 @@ steadfit_status sf_step_units(sf_validator *validator) {
     const int64_t batches = (units->count + work.units_per_batch - 1) / work.units_per_batch;
     const sf_run alone = sf_run_alone(run);
     return sf_run_jobs(&alone, "holding out rows", batches,
-                       sf_step_units_cost(problem, validator) / (double)batches, step_batch, &work);
+                       sf_alo_blocks_cost(problem, validator) / (double)batches, step_batch, &work);
 }

@@ -12,7 +12,7 @@
 #include "base/scalar.h"
 #include "platform/blas.h"
 #include "validate/factor.h"
-#include "validate/state.h"
+#include "validate/validator.h"
 
 enum { SLOTS = 48, MOST_STEPS = 40 };
 
@@ -44,7 +44,7 @@ typedef struct slot {
 
 typedef struct finisher {
     sf_validator *validator;
-    const sf_finishing *finishing;
+    const sf_chord_request *finishing;
     sf_packer packer;
     sf_passes passes;
     slot slots[SLOTS];
@@ -53,7 +53,7 @@ typedef struct finisher {
     double *coefficients, *gradients, *steps; /* width x busy */
 } finisher;
 
-double sf_finish_row_cost(const sf_problem *problem) {
+double sf_chord_row_cost(const sf_problem *problem) {
     return sf_pass_cost(problem->design, SLOTS) / SLOTS + sf_hessian_solve_cost(problem);
 }
 
@@ -217,7 +217,7 @@ static void advance_all(finisher *work) {
 
 static void keep_finisher(sf_state *state, void *context) {
     finisher *work = context;
-    const sf_finishing *finishing = work->finishing;
+    const sf_chord_request *finishing = work->finishing;
     const sf_problem *problem = &work->validator->problem;
     const int64_t width = sf_design_width(problem->design);
     work->admitted = sf_keep_count(state, work->admitted, finishing->count);
@@ -237,7 +237,7 @@ static void keep_finisher(sf_state *state, void *context) {
     SF_KEEP_ARRAY(state, work->validator->result.scores, sf_problem_rows(problem));
 }
 
-steadfit_status sf_finish_rows(sf_validator *validator, const sf_finishing *finishing) {
+steadfit_status sf_chord_iterate(sf_validator *validator, const sf_chord_request *finishing) {
     SF_SCOPED_ARENA(memory);
     const sf_design *design = validator->problem.design;
     const int64_t width = sf_design_width(design);

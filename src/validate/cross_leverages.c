@@ -1,4 +1,4 @@
-#include "validate/ripples.h"
+#include "validate/cross_leverages.h"
 
 #include <float.h>
 #include <math.h>
@@ -74,13 +74,13 @@ typedef struct rippling {
     const sf_watched *watched;
     sf_packer packer;
     int count;
-    int64_t *own_rows;  /* for each direction; -1 if another process has it */
-    double *directions; /* width x count */
-    float *floats;      /* the same; NULL unless single precision serves */
-    double *slacks;     /* for each direction: what that can lose, for a row of norm 1 */
-    double *panels;     /* for each worker; NULL for sparse rows, whose directions are raw */
-    double *moves;      /* for each worker, SF_BLOCK_ROWS x count */
-    sf_ripple *sums;    /* STRETCHES x count */
+    int64_t *own_rows;        /* for each direction; -1 if another process has it */
+    double *directions;       /* width x count */
+    float *floats;            /* the same; NULL unless single precision serves */
+    double *slacks;           /* for each direction: what that can lose, for a row of norm 1 */
+    double *panels;           /* for each worker; NULL for sparse rows, whose directions are raw */
+    double *moves;            /* for each worker, SF_BLOCK_ROWS x count */
+    sf_cross_leverages *sums; /* STRETCHES x count */
 } rippling;
 
 static void move_sparse_row(const rippling *work, int64_t row, double *moves) {
@@ -131,7 +131,7 @@ static steadfit_status sum_stretch(void *context, int64_t job, int worker, const
     double *moves = work->moves + (int64_t)worker * SF_BLOCK_ROWS * work->count;
     const sf_matrix found = {.value_type = work->floats != NULL ? SF_FLOATS : SF_DOUBLES,
                              .values = moves};
-    sf_ripple *sums = work->sums + job * work->count;
+    sf_cross_leverages *sums = work->sums + job * work->count;
     for (int64_t done = 0; done < stretch.count; done += SF_BLOCK_ROWS) {
         const sf_range listed = sf_block_at(stretch, done, SF_BLOCK_ROWS);
         double squares[SF_BLOCK_ROWS] = {0};
@@ -144,7 +144,8 @@ static steadfit_status sum_stretch(void *context, int64_t job, int worker, const
             for (int s = 0; s < work->count; s++) {
                 if (row != work->own_rows[s]) {
                     const double move = sf_matrix_value(&found, k * work->count + s);
-                    sf_ripple_add(curvature, root, fabs(move), norm * work->slacks[s], &sums[s]);
+                    sf_cross_leverages_add(curvature, root, fabs(move), norm * work->slacks[s],
+                                           &sums[s]);
                 }
             }
         }
@@ -217,16 +218,17 @@ static void try_floats(rippling *work, const double *squares, float *room) {
     }
 }
 
-static void merge(const sf_ripple *more, sf_ripple *ripple) {
-    ripple->squares += more->squares;
-    ripple->rooted += more->rooted;
-    ripple->cubes += more->cubes;
-    ripple->fourths += more->fourths;
-    ripple->largest = sf_max(ripple->largest, more->largest);
+static void merge(const sf_cross_leverages *more, sf_cross_leverages *cross) {
+    cross->squares += more->squares;
+    cross->rooted += more->rooted;
+    cross->cubes += more->cubes;
+    cross->fourths += more->fourths;
+    cross->largest = sf_max(cross->largest, more->largest);
 }
 
-steadfit_status sf_find_ripples(const sf_validator *validator, const sf_watched *watched, int count,
-                                const int64_t *units, sf_ripple *ripples) {
+steadfit_status sf_find_cross_leverages(const sf_validator *validator, const sf_watched *watched,
+                                        int count, const int64_t *units,
+                                        sf_cross_leverages *crosses) {
     SF_SCOPED_ARENA(memory);
     const sf_design *design = validator->problem.design;
     const int64_t width = sf_design_width(design);
@@ -243,7 +245,7 @@ steadfit_status sf_find_ripples(const sf_validator *validator, const sf_watched 
                      .slacks = SF_NEW(&memory, double, count),
                      .panels = packs ? SF_NEW(&memory, double, (block_rows * width)) : NULL,
                      .moves = SF_NEW(&memory, double, (block_rows * count)),
-                     .sums = SF_NEW(&memory, sf_ripple, (int64_t)STRETCHES * count)};
+                     .sums = SF_NEW(&memory, sf_cross_leverages, (int64_t)STRETCHES * count)};
     if (memory.failed) {
         return SF_OUT_OF_MEMORY(design->run->error);
     }
@@ -251,7 +253,7 @@ steadfit_status sf_find_ripples(const sf_validator *validator, const sf_watched 
     const int64_t penalised = sf_problem_penalised(&validator->problem);
     add_squares(&work, 0, penalised, squares);
     for (int s = 0; s < count; s++) {
-        ripples[s] = (sf_ripple){.penalty = validator->problem.lambda * squares[s]};
+        crosses[s] = (sf_cross_leverages){.penalty = validator->problem.lambda * squares[s]};
     }
     if (packs) {
         add_squares(&work, penalised, width, squares);
@@ -263,14 +265,14 @@ steadfit_status sf_find_ripples(const sf_validator *validator, const sf_watched 
     SF_TRY(sf_run_jobs(&alone, "holding out rows", STRETCHES, count * watched->cost / STRETCHES,
                        sum_stretch, &work));
     sf_place place;
-    const sf_ripple *all =
+    const sf_cross_leverages *all =
         sf_gather_across(sf_cluster_of(design->x), work.sums, (int64_t)STRETCHES * count,
                          sizeof *all, &memory, &place);
     if (memory.failed) {
         return SF_OUT_OF_MEMORY(design->run->error);
     }
     for (int64_t at = 0; at < place.total; at++) {
-        merge(&all[at], &ripples[at % count]);
+        merge(&all[at], &crosses[at % count]);
     }
     return STEADFIT_OK;
 }

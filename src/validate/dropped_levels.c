@@ -1,4 +1,4 @@
-#include "validate/falls.h"
+#include "validate/dropped_levels.h"
 
 #include <math.h>
 #include <string.h>
@@ -18,7 +18,7 @@ typedef struct finder {
     double *level_rows;
     double *leaving; /* the unit's rows in each level */
     int64_t *held;   /* the levels that have any */
-    double *falls;   /* 1 for a feature that falls with some unit */
+    double *drops;   /* 1 for a feature that falls with some unit */
 } finder;
 
 /* Lists the levels that the unit holds, and adds up its rows in them. */
@@ -58,12 +58,12 @@ static int64_t list_falling(const finder *work, sf_range members) {
 }
 
 /* Leaves features in `levels`. */
-static bool list_units(const finder *work, sf_arena *memory, sf_falls *falls) {
+static bool list_units(const finder *work, sf_arena *memory, sf_level_drops *drops) {
     SF_SCOPED_BUFFER(levels);
     const sf_units *units = work->units;
-    falls->units = SF_NEW(memory, int64_t, units->count);
-    falls->starts = SF_NEW(memory, int64_t, units->count + 1);
-    falls->of_row = SF_NEW(memory, int64_t, sf_problem_rows(work->request->problem));
+    drops->units = SF_NEW(memory, int64_t, units->count);
+    drops->starts = SF_NEW(memory, int64_t, units->count + 1);
+    drops->of_row = SF_NEW(memory, int64_t, sf_problem_rows(work->request->problem));
     for (int64_t unit = 0; unit < units->count && !memory->failed; unit++) {
         const sf_range members = sf_unit_members(units, units->place.first + unit);
         const int64_t count = list_falling(work, members);
@@ -71,51 +71,51 @@ static bool list_units(const finder *work, sf_arena *memory, sf_falls *falls) {
             continue;
         }
         memory->failed = !sf_buffer_append(&levels, work->held, (size_t)count * sizeof(int64_t));
-        falls->units[falls->count] = units->place.first + unit;
-        falls->starts[falls->count + 1] = falls->starts[falls->count] + count;
-        falls->count++;
-        falls->most = count > falls->most ? count : falls->most;
+        drops->units[drops->count] = units->place.first + unit;
+        drops->starts[drops->count + 1] = drops->starts[drops->count] + count;
+        drops->count++;
+        drops->most = count > drops->most ? count : drops->most;
         for (int64_t k = members.first; k < members.first + members.count; k++) {
-            falls->of_row[units->rows[k]] = falls->count;
+            drops->of_row[units->rows[k]] = drops->count;
         }
     }
-    falls->levels = SF_NEW(memory, int64_t, (int64_t)(levels.size / sizeof(int64_t)));
+    drops->levels = SF_NEW(memory, int64_t, (int64_t)(levels.size / sizeof(int64_t)));
     for (size_t k = 0; k < levels.size / sizeof(int64_t) && !memory->failed; k++) {
-        falls->levels[k] = ((const int64_t *)levels.start)[k];
-        work->falls[falls->levels[k]] = 1;
+        drops->levels[k] = ((const int64_t *)levels.start)[k];
+        work->drops[drops->levels[k]] = 1;
     }
     return !memory->failed;
 }
 
 /* Also turns the features in `levels` into positions. */
-static void list_features(const finder *work, sf_falls *falls) {
+static void list_features(const finder *work, sf_level_drops *drops) {
     const sf_level_rule *rule = &work->request->levels;
     const int64_t features = rule->data->x.columns;
     int64_t *positions = work->held;
     for (int64_t j = 0; j < features; j++) {
-        if (work->falls[j] > 0) {
-            positions[j] = falls->falling;
-            falls->features[falls->falling++] = j;
+        if (work->drops[j] > 0) {
+            positions[j] = drops->falling;
+            drops->features[drops->falling++] = j;
         }
     }
-    falls->listed = falls->falling;
+    drops->listed = drops->falling;
     for (int64_t j = 0; j < features; j++) {
-        if (work->falls[j] == 0 && work->level_rows[j] < rule->least_rows + FEW_TO_SPARE &&
+        if (work->drops[j] == 0 && work->level_rows[j] < rule->least_rows + FEW_TO_SPARE &&
             sf_level_column(rule, j) >= 0) {
-            falls->features[falls->listed++] = j;
+            drops->features[drops->listed++] = j;
         }
     }
-    for (int64_t k = 0; falls->count > 0 && k < falls->starts[falls->count]; k++) {
-        falls->levels[k] = positions[falls->levels[k]];
+    for (int64_t k = 0; drops->count > 0 && k < drops->starts[drops->count]; k++) {
+        drops->levels[k] = positions[drops->levels[k]];
     }
 }
 
-steadfit_status sf_find_falls(const sf_held_out_request *request, const sf_units *units,
-                              sf_arena *memory, sf_falls *falls) {
+steadfit_status sf_find_level_drops(const sf_held_out_request *request, const sf_units *units,
+                                    sf_arena *memory, sf_level_drops *drops) {
     SF_SCOPED_ARENA(scratch);
     const sf_level_rule *rule = &request->levels;
     const sf_run *run = request->problem->design->run;
-    *falls = (sf_falls){0};
+    *drops = (sf_level_drops){0};
     if (rule->data == NULL) {
         return STEADFIT_OK;
     }
@@ -126,7 +126,7 @@ steadfit_status sf_find_falls(const sf_held_out_request *request, const sf_units
                          SF_NEW(&scratch, double, features),
                          SF_NEW(&scratch, int64_t, features + 1),
                          SF_NEW(&scratch, double, features)};
-    falls->features = SF_NEW(memory, int64_t, features);
+    drops->features = SF_NEW(memory, int64_t, features);
     if (scratch.failed || memory->failed) {
         return SF_OUT_OF_MEMORY(run->error);
     }
@@ -135,22 +135,22 @@ steadfit_status sf_find_falls(const sf_held_out_request *request, const sf_units
     for (int64_t j = 0; j < features; j++) {
         to_spare = sf_min(to_spare, work.level_rows[j] - rule->least_rows);
     }
-    falls->possible = request->groups != NULL || to_spare < PLENTY_TO_SPARE;
+    drops->possible = request->groups != NULL || to_spare < PLENTY_TO_SPARE;
     if (request->groups != NULL || to_spare < 1) {
-        if (!list_units(&work, memory, falls)) {
+        if (!list_units(&work, memory, drops)) {
             return SF_OUT_OF_MEMORY(run->error);
         }
         steadfit_cluster *cluster = sf_problem_cluster(request->problem);
-        sf_max_across(cluster, features, work.falls);
-        falls->total = sf_total_count(cluster, falls->count);
-        falls->most = (int64_t)sf_most(cluster, (double)falls->most);
+        sf_max_across(cluster, features, work.drops);
+        drops->total = sf_total_count(cluster, drops->count);
+        drops->most = (int64_t)sf_most(cluster, (double)drops->most);
     }
-    list_features(&work, falls);
+    list_features(&work, drops);
     return STEADFIT_OK;
 }
 
-steadfit_status sf_drop_fallen_levels(const sf_held_out_request *request, const double *weights,
-                                      sf_arena *memory, sf_design *design, double *coefficients) {
+steadfit_status sf_drop_depleted_levels(const sf_held_out_request *request, const double *weights,
+                                        sf_arena *memory, sf_design *design, double *coefficients) {
     SF_SCOPED_ARENA(scratch);
     const sf_level_rule *rule = &request->levels;
     const sf_problem *whole = request->problem;

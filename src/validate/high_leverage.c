@@ -100,12 +100,12 @@ static steadfit_status refit_batch(sf_validator *validator, risk *risks, int64_t
     return STEADFIT_OK;
 }
 
-double sf_refit_risky_cost(const sf_validator *validator) {
-    const bool likely = validator->falls.listed > 0 && !validator->problem.loss.kind->quadratic;
+double sf_refit_high_leverage_cost(const sf_validator *validator) {
+    const bool likely = validator->drops.listed > 0 && !validator->problem.loss.kind->quadratic;
     return likely ? FIRST_BATCH * sf_refit_cost(validator) : 0;
 }
 
-steadfit_status sf_refit_risky(sf_validator *validator, double train_loss) {
+steadfit_status sf_refit_high_leverage(sf_validator *validator, double train_loss) {
     SF_SCOPED_ARENA(memory);
     const sf_problem *problem = &validator->problem;
     risk *risks = SF_NEW(&memory, risk, validator->units.count);

@@ -8,7 +8,7 @@
 #include "base/error.h"
 #include "base/random.h"
 #include "linalg/gram.h"
-#include "validate/state.h"
+#include "validate/validator.h"
 
 enum { PROBES = 12, BATCHES = 4, DRAWS = PROBES * BATCHES, MOST_STEPS = 300 };
 
@@ -78,9 +78,9 @@ static sf_totals collect_block(const void *context, const sf_block *block) {
             work->form_sums[row] += score * score;
             work->rest_sums[row] += rest * rest;
         }
-        if (sf_makes_fall(&work->validator->falls, row)) {
+        if (sf_drops_level(&work->validator->drops, row)) {
             keep_draws(work, block->scores + i * PROBES,
-                       work->row_draws + (work->validator->falls.of_row[row] - 1) * DRAWS);
+                       work->row_draws + (work->validator->drops.of_row[row] - 1) * DRAWS);
         }
     }
     return (sf_totals){{0}};
@@ -132,8 +132,8 @@ static steadfit_status probe_batch(probing *work) {
             sf_run_poll(problem->design->run, "holding out rows", (double)work->batch / BATCHES));
     }
     sf_passes_run(&work->passes, (sf_pass){work->solution, NULL, collect_block, work, NULL});
-    for (int64_t level = 0; level < work->validator->falls.falling; level++) {
-        keep_draws(work, work->solution + sf_falling_column(work->validator, level) * PROBES,
+    for (int64_t level = 0; level < work->validator->drops.falling; level++) {
+        keep_draws(work, work->solution + sf_dropped_column(work->validator, level) * PROBES,
                    work->level_draws + level * DRAWS);
     }
     return STEADFIT_OK;
@@ -142,28 +142,28 @@ static steadfit_status probe_batch(probing *work) {
 static steadfit_status step_falls(const probing *work) {
     SF_SCOPED_ARENA(memory);
     sf_validator *validator = work->validator;
-    const sf_falls *falls = &validator->falls;
-    sf_root *levels = SF_NEW(&memory, sf_root, falls->falling);
-    double *room = SF_NEW(&memory, double, sf_fall_step_room(falls));
+    const sf_level_drops *drops = &validator->drops;
+    sf_root *levels = SF_NEW(&memory, sf_root, drops->falling);
+    double *room = SF_NEW(&memory, double, sf_alo_dropping_room(drops));
     if (memory.failed) {
         return SF_OUT_OF_MEMORY(validator->problem.design->run->error);
     }
-    for (int64_t level = 0; level < falls->falling; level++) {
+    for (int64_t level = 0; level < drops->falling; level++) {
         levels[level] = (sf_root){.line = work->level_draws + level * DRAWS, .width = DRAWS};
     }
-    for (int64_t k = 0; k < falls->count; k++) {
-        const int64_t row = sf_unit_first_row(&validator->units, falls->units[k]);
+    for (int64_t k = 0; k < drops->count; k++) {
+        const int64_t row = sf_unit_first_row(&validator->units, drops->units[k]);
         const sf_root own = {.line = work->row_draws + k * DRAWS, .width = DRAWS};
         /* Fewer columns cannot raise a leverage, whatever the noise says. */
         const double curvature = validator->units.leaving[row] * validator->point.curvatures[row];
         const double largest =
             curvature > 0 ? validator->result.leverages[row] / curvature : INFINITY;
-        sf_step_falling_row(validator, row, &own, levels, largest, room);
+        sf_alo_dropping_row(validator, row, &own, levels, largest, room);
     }
     return STEADFIT_OK;
 }
 
-steadfit_status sf_step_by_probes(sf_validator *validator) {
+steadfit_status sf_alo_hutchinson(sf_validator *validator) {
     SF_SCOPED_ARENA(memory);
     const sf_problem *problem = &validator->problem;
     const int64_t rows = sf_problem_rows(problem);
@@ -179,8 +179,8 @@ steadfit_status sf_step_by_probes(sf_validator *validator) {
                     SF_NEW(&memory, double, rows),
                     SF_NEW(&memory, double, rows),
                     0,
-                    SF_NEW(&memory, double, (validator->falls.count * DRAWS)),
-                    SF_NEW(&memory, double, (validator->falls.falling * DRAWS))};
+                    SF_NEW(&memory, double, (validator->drops.count * DRAWS)),
+                    SF_NEW(&memory, double, (validator->drops.falling * DRAWS))};
     if (memory.failed) {
         return SF_OUT_OF_MEMORY(problem->design->run->error);
     }
@@ -199,7 +199,7 @@ steadfit_status sf_step_by_probes(sf_validator *validator) {
             const double without_row = work.form_sums[i] / work.rest_sums[i];
             const double staying = row_curvature(&work, i) -
                                    validator->units.leaving[i] * validator->point.curvatures[i];
-            sf_step_row(validator, i, without_row / (1 + staying * without_row));
+            sf_alo_row(validator, i, without_row / (1 + staying * without_row));
         }
     }
     return step_falls(&work);

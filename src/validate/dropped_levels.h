@@ -1,13 +1,13 @@
 /* A level needs some rows to have an indicator (dataset/rare_levels.h), and "falls" when those that
  * are held out leave it too few. A fit without them would lack it, so the held-out fit must too:
  * otherwise the other row of a level of two would give the answer away. */
-#ifndef SF_VALIDATE_FALLS_H
-#define SF_VALIDATE_FALLS_H
+#ifndef SF_VALIDATE_DROPPED_LEVELS_H
+#define SF_VALIDATE_DROPPED_LEVELS_H
 
 #include "resample/units.h"
 
 /* The units that make a level fall. A level that loses all of its rows loses its weight anyway. */
-typedef struct sf_falls {
+typedef struct sf_level_drops {
     int64_t count; /* this process's */
     int64_t total;
     int64_t *units;  /* by their numbers in a list */
@@ -20,20 +20,20 @@ typedef struct sf_falls {
     int64_t falling;   /* which may fall with a fold. They are common to a cluster. */
     int64_t listed;
     bool possible; /* false if every level is too large for any fold to make it fall */
-} sf_falls;
+} sf_level_drops;
 
-steadfit_status sf_find_falls(const sf_held_out_request *request, const sf_units *units,
-                              sf_arena *memory, sf_falls *falls);
+steadfit_status sf_find_level_drops(const sf_held_out_request *request, const sf_units *units,
+                                    sf_arena *memory, sf_level_drops *drops);
 
 /* The positions in `levels` of what falls with the row's unit. */
-static inline sf_range sf_falls_with(const sf_falls *falls, int64_t row) {
-    const int64_t at = falls->of_row != NULL && row >= 0 ? falls->of_row[row] : 0;
+static inline sf_range sf_levels_dropped_with(const sf_level_drops *drops, int64_t row) {
+    const int64_t at = drops->of_row != NULL && row >= 0 ? drops->of_row[row] : 0;
     return at == 0 ? (sf_range){0, 0}
-                   : (sf_range){falls->starts[at - 1], falls->starts[at] - falls->starts[at - 1]};
+                   : (sf_range){drops->starts[at - 1], drops->starts[at] - drops->starts[at - 1]};
 }
 
-static inline bool sf_makes_fall(const sf_falls *falls, int64_t row) {
-    return sf_falls_with(falls, row).count > 0;
+static inline bool sf_drops_level(const sf_level_drops *drops, int64_t row) {
+    return sf_levels_dropped_with(drops, row).count > 0;
 }
 
 /* A feature's column in the design, or -1. */
@@ -43,7 +43,7 @@ static inline int64_t sf_level_column(const sf_level_rule *rule, int64_t feature
 
 /* Leaves the levels that fall under these weights out of the design, which is a copy of the
  * problem's, and out of the coefficients, which may be NULL. */
-steadfit_status sf_drop_fallen_levels(const sf_held_out_request *request, const double *weights,
-                                      sf_arena *memory, sf_design *design, double *coefficients);
+steadfit_status sf_drop_depleted_levels(const sf_held_out_request *request, const double *weights,
+                                        sf_arena *memory, sf_design *design, double *coefficients);
 
 #endif

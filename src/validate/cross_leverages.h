@@ -1,33 +1,33 @@
 /* How far one row's Newton step moves the other rows' scores. */
-#ifndef SF_VALIDATE_RIPPLES_H
-#define SF_VALIDATE_RIPPLES_H
+#ifndef SF_VALIDATE_CROSS_LEVERAGES_H
+#define SF_VALIDATE_CROSS_LEVERAGES_H
 
 #include "base/scalar.h"
-#include "validate/state.h"
+#include "validate/validator.h"
 
 /* For the direction d = H^-1 z of one row. With a_j = z_j' d, c_j a row's part of the curvature and
  * q_j its form, these are taken over the watched rows other than that one. The first is a lower
  * bound, and the next four are upper bounds. */
-typedef struct sf_ripple {
+typedef struct sf_cross_leverages {
     double squares; /* sum of c a^2 */
     double rooted;  /* sum of c a^2 sqrt(q) */
     double cubes;   /* sum of c |a|^3 */
     double fourths; /* sum of c a^4 */
     double largest; /* max |a| */
     double penalty; /* the penalty's part of d' H d */
-} sf_ripple;
+} sf_cross_leverages;
 
 /* For a row whose |a| is within `slack` of `size`. */
-static inline void sf_ripple_add(double curvature, double form_root, double size, double slack,
-                                 sf_ripple *ripple) {
+static inline void sf_cross_leverages_add(double curvature, double form_root, double size,
+                                          double slack, sf_cross_leverages *cross) {
     const double least = sf_max(size - slack, 0);
     const double most = size + slack;
     const double square = curvature * most * most;
-    ripple->squares += curvature * least * least;
-    ripple->rooted += square * form_root;
-    ripple->cubes += square * most;
-    ripple->fourths += square * most * most;
-    ripple->largest = sf_max(ripple->largest, most);
+    cross->squares += curvature * least * least;
+    cross->rooted += square * form_root;
+    cross->cubes += square * most;
+    cross->fourths += square * most * most;
+    cross->largest = sf_max(cross->largest, most);
 }
 
 /* Most of the curvature lies with a minority of the rows. Those are watched, and so are the rows
@@ -36,14 +36,15 @@ typedef struct sf_watched {
     int64_t *rows; /* this process's */
     int64_t count;
     double unwatched_form; /* the largest among all others */
-    double cost;           /* estimated processor cycles of one ripple */
+    double cost;           /* estimated processor cycles of one cross */
 } sf_watched;
 
 /* Check `memory` afterwards. */
 sf_watched sf_watch_rows(const sf_validator *validator, sf_arena *memory);
 
 /* One product with the watched rows serves all of the listed units, each of one row. */
-steadfit_status sf_find_ripples(const sf_validator *validator, const sf_watched *watched, int count,
-                                const int64_t *units, sf_ripple *ripples);
+steadfit_status sf_find_cross_leverages(const sf_validator *validator, const sf_watched *watched,
+                                        int count, const int64_t *units,
+                                        sf_cross_leverages *crosses);
 
 #endif

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/error.h"
-#include "validate/state.h"
+#include "validate/validator.h"
 
 /* In processor cycles. At high leverage a refit is much truer than a step. */
 static const double CHEAP_REFIT = 3e7;
@@ -60,9 +60,9 @@ static steadfit_status move_units(sf_validator *validator, int count, const int6
         !problem->loss.kind->quadratic && sf_refit_cost(validator) <= CHEAP_REFIT;
     bool levels_fall = false;
     for (int k = 0; k < count; k++) {
-        levels_fall |= sf_unit_makes_fall(validator, units[k]);
+        levels_fall |= sf_unit_drops_level(validator, units[k]);
     }
-    if (validator->trusts_factor && !cheap_refit &&
+    if (validator->well_conditioned && !cheap_refit &&
         !sf_any(sf_problem_cluster(problem), levels_fall)) {
         for (int k = 0; k < count; k++) {
             SF_TRY(move_by_factor(validator, units[k], memory, changes + k * size));
@@ -71,8 +71,9 @@ static steadfit_status move_units(sf_validator *validator, int count, const int6
     }
     sf_refitting refitting = {.count = count,
                               .units = units,
-                              .tolerance = validator->trusts_factor ? sf_refit_tolerance(problem)
-                                                                    : sf_check_tolerance(validator),
+                              .tolerance = validator->well_conditioned
+                                               ? sf_refit_tolerance(problem)
+                                               : sf_check_tolerance(validator),
                               .coefficients = changes};
     SF_TRY(sf_refit_units(validator, &refitting));
     for (int k = 0; k < count; k++) {
@@ -81,14 +82,14 @@ static steadfit_status move_units(sf_validator *validator, int count, const int6
     return STEADFIT_OK;
 }
 
-steadfit_status sf_validator_moves(sf_validator *validator, int count, const int64_t *rows,
-                                   double *changes) {
+steadfit_status sf_validator_coefficient_changes(sf_validator *validator, int count,
+                                                 const int64_t *rows, double *changes) {
     SF_SCOPED_ARENA(memory);
     const sf_matrix *x = validator->problem.design->x;
     const int64_t size = sf_problem_size(&validator->problem);
     const int64_t whole_size = sf_problem_size(validator->request.problem);
     int64_t *units = SF_NEW(&memory, int64_t, count);
-    double *own = validator->reduced ? SF_NEW(&memory, double, (count * size)) : changes;
+    double *own = validator->kernel_form ? SF_NEW(&memory, double, (count * size)) : changes;
     if (memory.failed) {
         return SF_OUT_OF_MEMORY(validator->problem.design->run->error);
     }
@@ -98,8 +99,8 @@ steadfit_status sf_validator_moves(sf_validator *validator, int count, const int
     }
     memset(changes, 0, (size_t)(count * whole_size) * sizeof *changes);
     SF_TRY(move_units(validator, count, units, &memory, own));
-    for (int k = 0; k < count && validator->reduced; k++) {
-        SF_TRY(sf_expand_reduced(validator, own + k * size, changes + k * whole_size));
+    for (int k = 0; k < count && validator->kernel_form; k++) {
+        SF_TRY(sf_expand_kernel_form(validator, own + k * size, changes + k * whole_size));
     }
     return STEADFIT_OK;
 }

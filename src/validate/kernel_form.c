@@ -4,15 +4,15 @@
 
 #include "base/error.h"
 #include "dataset/dataset.h"
-#include "validate/state.h"
+#include "validate/validator.h"
 
 /* A loss with a kink is judged by folds. */
 static int64_t count_beside(const sf_validator *validator) {
-    return validator->request.problem->loss.kind->kinked ? validator->falls.listed
-                                                         : validator->falls.falling;
+    return validator->request.problem->loss.kind->kinked ? validator->drops.listed
+                                                         : validator->drops.falling;
 }
 
-void sf_sketch_reduced(sf_validator *validator) {
+void sf_sketch_kernel_form(sf_validator *validator) {
     sf_span_sketch(validator->request.problem, &validator->span);
     validator->span.x.columns += count_beside(validator);
 }
@@ -70,7 +70,7 @@ static steadfit_status append_levels(sf_validator *validator) {
     return memory->failed ? SF_OUT_OF_MEMORY(whole->run->error) : STEADFIT_OK;
 }
 
-steadfit_status sf_reduce(sf_validator *validator) {
+steadfit_status sf_pose_kernel_form(sf_validator *validator) {
     sf_level_rule *rule = &validator->request.levels;
     const int64_t count = count_beside(validator);
     const int64_t features = count > 0 ? rule->data->x.columns : 0;
@@ -80,10 +80,10 @@ steadfit_status sf_reduce(sf_validator *validator) {
         return SF_OUT_OF_MEMORY(validator->problem.design->run->error);
     }
     for (int64_t k = 0; k < count; k++) {
-        validator->beside[k] = sf_level_column(rule, validator->falls.features[k]);
+        validator->beside[k] = sf_level_column(rule, validator->drops.features[k]);
     }
     SF_TRY(span_the_rest(validator));
-    validator->reduced = true;
+    validator->kernel_form = true;
     validator->problem = validator->span.problem;
     if (count == 0) {
         rule->data = NULL;
@@ -93,14 +93,14 @@ steadfit_status sf_reduce(sf_validator *validator) {
         columns[j] = -1;
     }
     for (int64_t k = 0; k < count; k++) {
-        columns[validator->falls.features[k]] = validator->span.x.columns + k;
+        columns[validator->drops.features[k]] = validator->span.x.columns + k;
     }
     rule->columns = columns;
     return append_levels(validator);
 }
 
-steadfit_status sf_expand_reduced(const sf_validator *validator, double *reduced,
-                                  double *coefficients) {
+steadfit_status sf_expand_kernel_form(const sf_validator *validator, double *reduced,
+                                      double *coefficients) {
     SF_SCOPED_ARENA(memory);
     const int32_t outputs = validator->problem.loss.outputs;
     const size_t line_bytes = (size_t)outputs * sizeof(double);

@@ -1,22 +1,22 @@
 /* What the parts of a validator share, and the parts. Each writes held-out scores. */
-#ifndef SF_VALIDATE_STATE_H
-#define SF_VALIDATE_STATE_H
+#ifndef SF_VALIDATE_VALIDATOR_H
+#define SF_VALIDATE_VALIDATOR_H
 
 #include "solvers/exact/hessian.h"
 #include "solvers/exact/span.h"
+#include "validate/dropped_levels.h"
 #include "validate/factor.h"
-#include "validate/falls.h"
 
 struct sf_validator {
     sf_held_out_request request;
     sf_effort effort;
     sf_arena memory;
     sf_units units;
-    sf_falls falls;
+    sf_level_drops drops;
     sf_held_out result;
 
-    bool factors; /* the Hessian is small enough; otherwise folds or probes */
-    bool reduced; /* the work is done in the n x n form */
+    bool factored;    /* the Hessian is small enough; otherwise folds or probes */
+    bool kernel_form; /* the work is done in the n x n form */
     double survey_cost;
     sf_span span;
     int64_t *beside;    /* the request's columns that follow the span's */
@@ -27,9 +27,9 @@ struct sf_validator {
     double *losses;
     sf_hessian hessian;
     double condition;
-    bool trusts_factor;  /* it is at hand, and well enough conditioned */
-    double *forms;       /* z' H^-1 z; one output */
-    double *fold_starts; /* each fold's last coefficients */
+    bool well_conditioned; /* it is at hand, and well enough conditioned */
+    double *forms;         /* z' H^-1 z; one output */
+    double *fold_starts;   /* each fold's last coefficients */
     sf_folds folds;
 };
 
@@ -37,55 +37,55 @@ struct sf_validator {
 #define SF_LEVERAGE_LIMIT (1 - 1e-8)
 
 /* reduced.c: poses the validator's problem in the n x n form. A sketch, in `span`, is for costs. */
-void sf_sketch_reduced(sf_validator *validator);
-steadfit_status sf_reduce(sf_validator *validator);
+void sf_sketch_kernel_form(sf_validator *validator);
+steadfit_status sf_pose_kernel_form(sf_validator *validator);
 /* The request's coefficients that give the same scores as these, which it spoils. */
-steadfit_status sf_expand_reduced(const sf_validator *validator, double *reduced,
-                                  double *coefficients);
+steadfit_status sf_expand_kernel_form(const sf_validator *validator, double *reduced,
+                                      double *coefficients);
 
 /* steps.c: one Newton step for each row, from the factor. NaN where it cannot be trusted. With
  * `sampled`, large data has only some rows' leverages computed. */
-steadfit_status sf_step_rows(sf_validator *validator, bool sampled);
-double sf_step_rows_cost(const sf_problem *problem, bool sampled);
+steadfit_status sf_alo_rows(sf_validator *validator, bool sampled);
+double sf_alo_rows_cost(const sf_problem *problem, bool sampled);
 /* One row's step, given its form z' H^-1 z without the row in H. */
-void sf_step_row(sf_validator *validator, int64_t row, double held_out_form);
+void sf_alo_row(sf_validator *validator, int64_t row, double held_out_form);
 
 /* fall_steps.c: takes that step anew for the rows that make levels fall. */
-steadfit_status sf_step_falls(sf_validator *validator);
-double sf_step_falls_cost(const sf_problem *problem, const sf_falls *falls);
+steadfit_status sf_alo_dropping_rows(sf_validator *validator);
+double sf_alo_dropping_cost(const sf_problem *problem, const sf_level_drops *drops);
 /* One such row's, given its root and those of all levels that fall. */
-void sf_step_falling_row(sf_validator *validator, int64_t row, const sf_root *own,
+void sf_alo_dropping_row(sf_validator *validator, int64_t row, const sf_root *own,
                          const sf_root *levels, double largest_form, double *room);
-int64_t sf_fall_step_room(const sf_falls *falls);
+int64_t sf_alo_dropping_room(const sf_level_drops *drops);
 
 /* unit_steps.c: the same for groups, and for several outputs. */
-steadfit_status sf_step_units(sf_validator *validator);
-double sf_step_units_cost(const sf_problem *problem, const sf_validator *validator);
+steadfit_status sf_alo_blocks(sf_validator *validator);
+double sf_alo_blocks_cost(const sf_problem *problem, const sf_validator *validator);
 
 /* probes.c: the step from leverages estimated at random, with no factor. */
-steadfit_status sf_step_by_probes(sf_validator *validator);
+steadfit_status sf_alo_hutchinson(sf_validator *validator);
 
 /* risky.c: after a survey's steps, refits the units of high leverage where that matters. */
-steadfit_status sf_refit_risky(sf_validator *validator, double train_loss);
+steadfit_status sf_refit_high_leverage(sf_validator *validator, double train_loss);
 /* The least that it takes where some levels have few rows, and otherwise 0. */
-double sf_refit_risky_cost(const sf_validator *validator);
+double sf_refit_high_leverage_cost(const sf_validator *validator);
 
 /* settle.c: after the steps, finishes the units that they leave in doubt, and names the method. */
-steadfit_status sf_settle(sf_validator *validator);
+steadfit_status sf_refine(sf_validator *validator);
 
 /* finish.c: iterates single rows to their held-out optima, many at a time, until each score is
  * known within its `allowed` error and its class is settled. `errors` gets a bound on each
  * score's error, which is proven for logistic, and is infinite where iterating failed. */
-typedef struct sf_finishing {
+typedef struct sf_chord_request {
     int64_t count;
     const int64_t *units;
     const double *allowed;
     double largest_form;
     double *errors;
-} sf_finishing;
+} sf_chord_request;
 
-steadfit_status sf_finish_rows(sf_validator *validator, const sf_finishing *finishing);
-double sf_finish_row_cost(const sf_problem *problem);
+steadfit_status sf_chord_iterate(sf_validator *validator, const sf_chord_request *finishing);
+double sf_chord_row_cost(const sf_problem *problem);
 
 /* refits.c: real refits. `scores` gets the listed units' rows, and `converged` may be cleared. */
 typedef struct sf_refitting {
@@ -123,7 +123,7 @@ steadfit_status sf_fold(sf_validator *validator, int32_t folds, int32_t used, do
 steadfit_status sf_start_folds(sf_validator *validator, int32_t folds);
 
 /* keep.c: for a checkpoint of a validator that has measured. */
-void sf_keep_measured(sf_state *state, void *context);
+void sf_serialise_measured(sf_state *state, void *context);
 
 /* check.c: refits a sample of units, and records how far the estimate was from them. */
 steadfit_status sf_check_sample(sf_validator *validator);
@@ -135,20 +135,20 @@ steadfit_status sf_check_sample(sf_validator *validator);
  * one too weak to condition the Hessian, that fit would pass for the minimiser. */
 static inline bool sf_starts_warm(const sf_validator *validator) {
     return (validator->problem.lambda > 0 || validator->problem.l1 > 0) &&
-           (validator->trusts_factor || !validator->factors);
+           (validator->well_conditioned || !validator->factored);
 }
 
 /* The column in the validator's problem of a level that falls. */
-static inline int64_t sf_falling_column(const sf_validator *validator, int64_t level) {
-    return sf_level_column(&validator->request.levels, validator->falls.features[level]);
+static inline int64_t sf_dropped_column(const sf_validator *validator, int64_t level) {
+    return sf_level_column(&validator->request.levels, validator->drops.features[level]);
 }
 
 /* By its number in a list. False if another process has it. */
-static inline bool sf_unit_makes_fall(const sf_validator *validator, int64_t listed) {
-    return sf_makes_fall(&validator->falls, sf_unit_first_row(&validator->units, listed));
+static inline bool sf_unit_drops_level(const sf_validator *validator, int64_t listed) {
+    return sf_drops_level(&validator->drops, sf_unit_first_row(&validator->units, listed));
 }
 
-static inline bool sf_steps_singly(const sf_validator *validator) {
+static inline bool sf_has_scalar_units(const sf_validator *validator) {
     return validator->problem.loss.outputs == 1 && validator->units.largest <= 1;
 }
 

@@ -1,0 +1,234 @@
+/* With q = z' H^-1 z, m the share that leaves and leverage h = m loss'' q, one Newton step moves
+ * the row's score by m loss' r, where r = q / (1 - h). For squared loss that is exact. */
+#include <math.h>
+
+#include "base/error.h"
+#include "base/scalar.h"
+#include "linalg/cholesky.h"
+#include "linalg/paging.h"
+#include "linalg/thin.h"
+#include "platform/jobs.h"
+#include "validate/factor.h"
+#include "validate/validator.h"
+
+/* The mean of this many rows' r is known to a few percent. */
+static const double LEAST_SAMPLE = 3000;
+
+/* Sampling starts where all rows would cost more processor cycles than this. */
+static const double AFFORDABLE = 3e7;
+
+static double sample_size(const sf_problem *problem) {
+    return sf_max(LEAST_SAMPLE, AFFORDABLE / sf_factor_form_cost(problem, true));
+}
+
+double sf_alo_rows_cost(const sf_problem *problem, bool sampled) {
+    const double rows = (double)sf_problem_whole_rows(problem);
+    const double count = sampled ? sf_min(rows, sample_size(problem)) : rows;
+    /* Short rows make the forms cheap, and then the whole inverse is most of an audit. */
+    const double inverting = sampled || sf_hessian_is_arrow(problem)
+                                 ? 0
+                                 : 2 * sf_cholesky_cost(sf_problem_size(problem));
+    return inverting + count * sf_factor_form_cost(problem, sampled) + 100 * rows;
+}
+
+void sf_alo_row(sf_validator *validator, int64_t row, double held_out_form) {
+    const double leaving = validator->units.leaving[row];
+    const double odds =
+        leaving * validator->point.curvatures[row] * held_out_form; /* h / (1 - h) */
+    const double move = leaving * validator->slopes[row] * held_out_form;
+    validator->result.scores[row] = validator->point.scores[row] + move;
+    validator->result.leverages[row] = isnan(odds) ? 1 : odds / (1 + odds);
+    validator->result.influences[row] =
+        validator->problem.total_weight * leaving * validator->slopes[row] * move * (1 + odds) / 2;
+}
+
+static double held_out_form(const sf_validator *validator, int64_t row) {
+    const double form = validator->forms[row];
+    const double leverage = validator->units.leaving[row] * validator->point.curvatures[row] * form;
+    return leverage < SF_LEVERAGE_LIMIT ? form / (1 - leverage) : NAN;
+}
+
+/* What a row adds to the held-out loss goes with this, times its r. One that makes a level fall
+ * gets a step of its own. */
+static double importance(const sf_validator *validator, int64_t row) {
+    const double slope = sf_drops_level(&validator->drops, row) ? 0 : validator->slopes[row];
+    return sf_problem_share(&validator->problem, row) * validator->units.leaving[row] * slope *
+           slope;
+}
+
+/* The r that gives the rows outside the sample their due share of the loss, on average. */
+static double typical_form(const sf_validator *validator, const double *factors) {
+    double sum = 0;
+    double total = 0;
+    for (int64_t i = 0; i < sf_problem_rows(&validator->problem); i++) {
+        const double stood_for = factors[i] - importance(validator, i);
+        if (stood_for > 0) {
+            sum += stood_for * held_out_form(validator, i);
+            total += stood_for;
+        }
+    }
+    SF_SUM_EACH(sf_problem_cluster(&validator->problem), &sum, &total);
+    return total > 0 ? sum / total : 0;
+}
+
+steadfit_status sf_alo_rows(sf_validator *validator, bool sampled) {
+    SF_SCOPED_ARENA(memory);
+    const sf_problem *problem = &validator->problem;
+    const int64_t rows = sf_problem_rows(problem);
+    sampled = sampled && sample_size(problem) < (double)sf_problem_whole_rows(problem);
+    double *wanted = SF_NEW(&memory, double, rows);
+    if (memory.failed) {
+        return SF_OUT_OF_MEMORY(problem->design->run->error);
+    }
+    for (int64_t i = 0; i < rows; i++) {
+        wanted[i] = sampled ? importance(validator, i) : sf_problem_share(problem, i);
+    }
+    if (sampled) {
+        sf_thin_rows(problem->design->x, sample_size(problem), UINT64_MAX, wanted);
+        validator->result.method = SF_HELD_OUT_APPROXIMATE;
+        validator->result.how = "one Newton step for each row, with sampled leverages";
+    }
+    SF_TRY(sf_factor_forms(&validator->hessian, wanted, sampled, validator->forms));
+    const double typical = sampled ? typical_form(validator, wanted) : 0;
+    for (int64_t i = 0; i < rows; i++) {
+        if (validator->units.leaving[i] > 0) {
+            sf_alo_row(validator, i, wanted[i] > 0 ? held_out_form(validator, i) : typical);
+        }
+    }
+    return sf_alo_dropping_rows(validator);
+}
+
+/* The Newton step for a row that makes levels fall. With E their unit vectors, A = E' H^-1 E and
+ * b = E' H^-1 z, holding their weights w at 0 shifts the row's score by -b' A^-1 w, and leaves its
+ * form at q - b' A^-1 b. The usual step follows from there. For squared loss it is exact. */
+
+enum { BATCH = 64 };
+
+int64_t sf_alo_dropping_room(const sf_level_drops *drops) {
+    return drops->most * (drops->most + 2);
+}
+
+void sf_alo_dropping_row(sf_validator *validator, int64_t row, const sf_root *own,
+                         const sf_root *levels, double largest_form, double *room) {
+    const sf_kernels *kernels = validator->problem.loss.kernels;
+    const sf_level_drops *drops = &validator->drops;
+    const sf_range fallen = sf_levels_dropped_with(drops, row);
+    const int64_t *listed = drops->levels + fallen.first;
+    const int64_t count = fallen.count;
+    double *cross = room; /* b and w, each times the inverse of A's triangle */
+    double *weights = room + count;
+    double *triangle = room + 2 * count;
+    for (int64_t j = 0; j < count; j++) {
+        double *line = triangle + j * count;
+        for (int64_t k = 0; k <= j; k++) {
+            const double rest = sf_root_product(kernels, &levels[listed[j]], &levels[listed[k]]) -
+                                kernels->dot(k, line, triangle + k * count);
+            line[k] = k < j ? rest / triangle[k * count + k] : sqrt(rest);
+        }
+        const double weight =
+            validator->point.coefficients[sf_dropped_column(validator, listed[j])];
+        const double product = sf_root_product(kernels, own, &levels[listed[j]]);
+        cross[j] = (product - kernels->dot(j, line, cross)) / line[j];
+        weights[j] = (weight - kernels->dot(j, line, weights)) / line[j];
+    }
+    const double shift = -kernels->dot(count, cross, weights);
+    const double form = sf_clamp(
+        sf_root_product(kernels, own, own) - kernels->dot(count, cross, cross), 0, largest_form);
+    const double leaving = validator->units.leaving[row];
+    const double curvature = leaving * validator->point.curvatures[row];
+    const double pull =
+        curvature * form < SF_LEVERAGE_LIMIT
+            ? (leaving * validator->slopes[row] + curvature * shift) / (1 - curvature * form)
+            : NAN;
+    const double score = validator->point.scores[row] + shift + pull * form;
+    validator->result.scores[row] = isfinite(score) ? score : NAN;
+    if (validator->effort == SF_SURVEY) { /* where it says how far to trust the step */
+        validator->result.leverages[row] = curvature * form;
+    }
+    validator->result.influences[row] =
+        validator->problem.total_weight *
+        (kernels->dot(count, weights, weights) + pull * pull * form) / 2;
+}
+
+typedef struct stepping {
+    sf_validator *validator;
+    sf_packer packer;
+    int64_t width; /* of a root */
+    sf_root *levels;
+    double *level_lines;
+    double *spaces; /* for each worker, a batch of lines and the room for a step */
+} stepping;
+
+static int64_t space_size(const stepping *work) {
+    return BATCH * work->width + sf_alo_dropping_room(&work->validator->drops);
+}
+
+static steadfit_status root_levels(void *context, int64_t job, int worker, const sf_run *run) {
+    (void)worker;
+    (void)run;
+    const stepping *work = context;
+    const sf_validator *validator = work->validator;
+    const sf_range batch = sf_block_at((sf_range){0, validator->drops.falling}, job * BATCH, BATCH);
+    int64_t columns[BATCH] = {0};
+    for (int64_t k = 0; k < batch.count; k++) {
+        columns[k] = sf_dropped_column(validator, batch.first + k);
+    }
+    sf_factor_column_roots(&validator->hessian, batch.count, columns,
+                           work->level_lines + batch.first * work->width,
+                           work->levels + batch.first);
+    return STEADFIT_OK;
+}
+
+static steadfit_status step_batch(void *context, int64_t job, int worker, const sf_run *run) {
+    (void)run;
+    const stepping *work = context;
+    sf_validator *validator = work->validator;
+    const sf_range batch = sf_block_at((sf_range){0, validator->drops.count}, job * BATCH, BATCH);
+    double *lines = work->spaces + worker * space_size(work);
+    int64_t rows[BATCH] = {0};
+    sf_root roots[BATCH];
+    for (int64_t k = 0; k < batch.count; k++) {
+        rows[k] = sf_unit_first_row(&validator->units, validator->drops.units[batch.first + k]);
+    }
+    sf_factor_row_roots(&validator->hessian, &work->packer, batch.count, rows, lines, roots);
+    for (int64_t k = 0; k < batch.count; k++) {
+        sf_alo_dropping_row(validator, rows[k], &roots[k], work->levels, INFINITY,
+                            lines + BATCH * work->width);
+        sf_listed_row_passed(work->packer.design->x, rows, k);
+    }
+    return STEADFIT_OK;
+}
+
+static double root_cost(const sf_problem *problem) {
+    const double width = (double)sf_factor_root_width(problem);
+    return 200 + width * (4 + width / 12);
+}
+
+double sf_alo_dropping_cost(const sf_problem *problem, const sf_level_drops *drops) {
+    return (double)(drops->falling + drops->total) * root_cost(problem);
+}
+
+steadfit_status sf_alo_dropping_rows(sf_validator *validator) {
+    SF_SCOPED_ARENA(memory);
+    const sf_problem *problem = &validator->problem;
+    const sf_level_drops *drops = &validator->drops;
+    if (drops->count == 0) {
+        return STEADFIT_OK;
+    }
+    const sf_run alone = sf_run_alone(problem->design->run);
+    const sf_arrow *arrow = validator->hessian.arrow;
+    stepping work = {.validator = validator,
+                     .packer = sf_packer_create(problem->design, &memory),
+                     .width = arrow != NULL ? arrow->others : sf_problem_size(problem),
+                     .levels = SF_NEW(&memory, sf_root, drops->falling)};
+    work.level_lines = SF_NEW(&memory, double, (drops->falling * work.width));
+    work.spaces = SF_NEW(&memory, double, (alone.threads * space_size(&work)));
+    if (memory.failed) {
+        return SF_OUT_OF_MEMORY(alone.error);
+    }
+    const double cost = BATCH * root_cost(problem);
+    SF_TRY(sf_run_jobs(&alone, "holding out rows", (drops->falling + BATCH - 1) / BATCH, cost,
+                       root_levels, &work));
+    return sf_run_jobs(&alone, "holding out rows", (drops->count + BATCH - 1) / BATCH, cost,
+                       step_batch, &work);
+}
