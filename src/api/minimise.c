@@ -8,13 +8,13 @@
 #include "fit/history.h"
 #include "fit/recipe_options.h"
 #include "solvers/stochastic/callback.h"
-#include "solvers/stochastic/progress.h"
+#include "solvers/stochastic/gap.h"
 
 typedef struct minimising {
     const steadfit_objective *objective;
     steadfit_options options;
     sf_run run;
-    sf_recipe recipe;
+    sf_sgd_config recipe;
     sf_history history;
 } minimising;
 

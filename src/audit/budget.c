@@ -23,7 +23,7 @@ enum { USUAL_PAIRS = 20, FEWEST_PAIRS = 3 };
 
 static double fit_cost(const sf_training *training) {
     const double steps =
-        sf_training_is_exact(training) ? 0 : (double)sf_recipe_steps(&training->recipe);
+        sf_training_is_exact(training) ? 0 : (double)sf_sgd_steps(&training->recipe);
     return sf_training_cost(training) + CYCLES_PER_STEP * steps;
 }
 

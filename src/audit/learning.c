@@ -11,8 +11,8 @@
 #include "fit/validation.h"
 #include "platform/jobs.h"
 #include "resample/refit.h"
+#include "solvers/stochastic/gap.h"
 #include "solvers/stochastic/linear.h"
-#include "solvers/stochastic/progress.h"
 #include "validate/dropped_levels.h"
 
 enum { FOLDS = 5, MOST_MARKS = 40 };
@@ -107,7 +107,7 @@ static steadfit_status run_fold(void *context, int64_t fold, int worker, const s
     self.held.weights = held;
     self.held.total_weight = whole->total_weight - problem.total_weight;
 
-    sf_recipe recipe = training->recipe;
+    sf_sgd_config recipe = training->recipe;
     sf_step_view view;
     bool stop = false;
     (void)sf_gradient_start(training, coefficients);

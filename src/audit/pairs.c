@@ -102,7 +102,7 @@ static steadfit_status run_pair(void *context, int64_t pair, int worker, const s
     const int64_t other = sf_random_below(key, 1, pairing->units - 1);
     sf_side side = {.units = {first, other + (other >= first)},
                     .observer = {.see = see_epoch, .context = &tracing}};
-    sf_recipe recipe;
+    sf_sgd_config recipe;
     if (pairing->recipe != NULL) {
         recipe = *pairing->recipe;
         recipe.rows = pairing->units - 1;

@@ -14,8 +14,8 @@
 /* One run of a pair. */
 typedef struct sf_side {
     int64_t units[2];
-    int kept;          /* which of the two it has */
-    sf_recipe *recipe; /* for n - 1 rows; NULL for the exact solver */
+    int kept;              /* which of the two it has */
+    sf_sgd_config *recipe; /* for n - 1 rows; NULL for the exact solver */
     sf_observer observer;
 } sf_side;
 
@@ -39,7 +39,7 @@ typedef struct sf_pairing {
     sf_fit_side *fit;
     const void *context;
 
-    const sf_recipe *recipe;     /* of the run on all rows; NULL for the exact solver */
+    const sf_sgd_config *recipe; /* of the run on all rows; NULL for the exact solver */
     const char *obstacle;        /* why the distance has no bound, or NULL */
     const sf_premises *premises; /* with a recipe: of a run on n - 1 rows */
     double bound;                /* without one */

@@ -12,8 +12,8 @@
 #include "linalg/gather.h"
 #include "resample/pool.h"
 #include "resample/refit.h"
-#include "solvers/exact/exact.h"
 #include "solvers/proximal/lasso.h"
+#include "solvers/solver.h"
 #include "solvers/stochastic/linear.h"
 
 /* One row moves F by about 1 / n^2, of which the solver may leave this share. */
@@ -85,7 +85,7 @@ static steadfit_status solve_exactly(const neighbours *work, const sf_problem *p
     const double tolerance = problem->loss.kind->kinked
                                  ? KINKED_TOLERANCE
                                  : sf_min(SHARE_OF_MOVE / units / units, LOOSEST_TOLERANCE);
-    sf_goal goal = sf_exact_goal(problem, sf_min(tolerance, work->training->goal.tolerance));
+    sf_stopping goal = sf_stopping_for(problem, sf_min(tolerance, work->training->goal.tolerance));
     goal.seed = work->training->goal.seed;
     goal.estimate_suffices = true;
     solution->preconditioner = work->hessian.factor != NULL ? &work->hessian : NULL;
@@ -143,7 +143,7 @@ static steadfit_status fit_side(const void *context, const sf_side *side, const 
         sf_solution solution = {.coefficients = coefficients, .scores = scores};
         SF_TRY(solve_exactly(work, &own.problem, &solution));
     } else {
-        sf_recipe recipe = *side->recipe;
+        sf_sgd_config recipe = *side->recipe;
         recipe.rows = sf_problem_rows(&own.problem);
         recipe.batch = sf_min_count(work->training->recipe.batch, recipe.rows);
         sf_step_view view;

@@ -13,7 +13,8 @@ steadfit_status sf_replace_rows(const sf_training *training, json_t **section);
 
 /* For a caller's objective, whose run followed `recipe` from `start`. */
 steadfit_status sf_replace_objective_rows(const steadfit_objective *objective,
-                                          const steadfit_options *options, const sf_recipe *recipe,
-                                          const double *start, const sf_run *run, json_t **section);
+                                          const steadfit_options *options,
+                                          const sf_sgd_config *recipe, const double *start,
+                                          const sf_run *run, json_t **section);
 
 #endif

@@ -44,9 +44,9 @@ static steadfit_status fit_side(const void *context, const sf_side *side, const 
 }
 
 steadfit_status sf_replace_objective_rows(const steadfit_objective *objective,
-                                          const steadfit_options *options, const sf_recipe *recipe,
-                                          const double *start, const sf_run *run,
-                                          json_t **section) {
+                                          const steadfit_options *options,
+                                          const sf_sgd_config *recipe, const double *start,
+                                          const sf_run *run, json_t **section) {
     if (objective->rows < 2) {
         return SF_FAIL(run->error, STEADFIT_BAD_ARGUMENT, "--replace needs at least two rows");
     }

@@ -25,7 +25,7 @@ sf_premises sf_objective_premises(const steadfit_objective *objective, double de
 }
 
 steadfit_status sf_describe_objective_guarantees(const sf_premises *premises,
-                                                 const sf_recipe *recipe, double training_loss,
+                                                 const sf_sgd_config *recipe, double training_loss,
                                                  const sf_run *run, json_t **report) {
     sf_stability stability;
     const steadfit_status status = sf_sgd_stability(premises, recipe, run, &stability);

@@ -6,13 +6,13 @@
 
 #include "base/run.h"
 #include "bounds/premises.h"
-#include "solvers/stochastic/recipe.h"
+#include "solvers/stochastic/config.h"
 
 sf_premises sf_objective_premises(const steadfit_objective *objective, double delta);
 
 /* Adds "guarantees" to the report. If it fails, the report is freed and becomes NULL. */
 steadfit_status sf_describe_objective_guarantees(const sf_premises *premises,
-                                                 const sf_recipe *recipe, double training_loss,
+                                                 const sf_sgd_config *recipe, double training_loss,
                                                  const sf_run *run, json_t **report);
 
 #endif

@@ -30,7 +30,7 @@ static bool has_kink(const sf_premises *premises) {
     return !isfinite(sf_constants_within(&unit, 0).smoothness);
 }
 
-static bool is_monotone(const sf_premises *premises, const sf_recipe *recipe) {
+static bool is_monotone(const sf_premises *premises, const sf_sgd_config *recipe) {
     const bool one_score = premises->loss != NULL && premises->loss->outputs == 1;
     const bool clipping_keeps_it =
         isinf(recipe->clip) || (recipe->clipping == SF_CLIP_SCALE && one_score);
@@ -38,7 +38,7 @@ static bool is_monotone(const sf_premises *premises, const sf_recipe *recipe) {
 }
 
 /* L and beta, for iterates within the norm. */
-static sf_constants training_constants(const sf_premises *premises, const sf_recipe *recipe,
+static sf_constants training_constants(const sf_premises *premises, const sf_sgd_config *recipe,
                                        double weight_norm) {
     sf_premises grown = *premises;
     grown.row_norm /= 1 - recipe->dropout;
@@ -50,7 +50,7 @@ static sf_constants training_constants(const sf_premises *premises, const sf_rec
     return constants;
 }
 
-static step_facts facts_of(const sf_premises *premises, const sf_recipe *recipe) {
+static step_facts facts_of(const sf_premises *premises, const sf_sgd_config *recipe) {
     return (step_facts){.lambda = recipe->lambda,
                         .proximal = recipe->proximal_l2,
                         .free_intercept = premises->free_intercept,
@@ -76,7 +76,7 @@ static inline double expansion(const step_facts *facts, double step) {
     return stretch * proximal_shrink(facts, step);
 }
 
-const char *sf_gradient_obstacle(const sf_premises *premises, const sf_recipe *recipe) {
+const char *sf_gradient_obstacle(const sf_premises *premises, const sf_sgd_config *recipe) {
     if (premises->weighted) {
         return sf_weighted_rows;
     }
@@ -88,7 +88,7 @@ const char *sf_gradient_obstacle(const sf_premises *premises, const sf_recipe *r
                                   : NULL;
 }
 
-const char *sf_recurrence_obstacle(const sf_premises *premises, const sf_recipe *recipe) {
+const char *sf_recurrence_obstacle(const sf_premises *premises, const sf_sgd_config *recipe) {
     const char *reason = sf_gradient_obstacle(premises, recipe);
     if (reason != NULL) {
         return reason;
@@ -104,7 +104,7 @@ const char *sf_recurrence_obstacle(const sf_premises *premises, const sf_recipe 
                "truncated";
     }
     /* No schedule rises. The allowance is for the rounding of 1 / lambda. */
-    const bool overshoots = sf_recipe_step(recipe, 1) * recipe->lambda > 1 + 1e-12;
+    const bool overshoots = sf_sgd_step(recipe, 1) * recipe->lambda > 1 + 1e-12;
     return overshoots && !recipe->proximal_l2
                ? "a loss that is not smooth needs steps of at most 1 / lambda"
                : NULL;
@@ -116,14 +116,14 @@ const char *sf_recurrence_obstacle(const sf_premises *premises, const sf_recipe 
  * and eta |w| plus the step from 0. P keeps 0 where it is, and stretches nothing. */
 static void bound_iterates(sf_recurrence *recurrence, const step_facts *facts) {
     const sf_premises *premises = recurrence->premises;
-    const sf_recipe *recipe = recurrence->recipe;
+    const sf_sgd_config *recipe = recurrence->recipe;
     if (isinf(recurrence->weight_norm) || isfinite(recipe->radius)) {
         return;
     }
     const double longest = training_constants(premises, recipe, INFINITY).lipschitz;
     const double at_zero = training_constants(premises, recipe, 0).lipschitz;
     const bool grows = longest > at_zero;
-    const int64_t count = sf_recipe_epoch_steps(recipe);
+    const int64_t count = sf_sgd_epoch_steps(recipe);
     double norm = recurrence->last_norm;
     double largest = recurrence->weight_norm;
     for (int64_t k = 0; k < count; k++) {
@@ -147,8 +147,8 @@ typedef struct reach {
  * distance at the epoch's start. */
 static reach add_uses(sf_recurrence *recurrence, const step_facts *facts, double lipschitz,
                       sf_row_bounds *added) {
-    const sf_recipe *recipe = recurrence->recipe;
-    const int64_t count = sf_recipe_epoch_steps(recipe);
+    const sf_sgd_config *recipe = recurrence->recipe;
+    const int64_t count = sf_sgd_epoch_steps(recipe);
     const bool all_alike = recurrence->tracked < recipe->rows;
     double per_step = 2 * lipschitz / (double)(recipe->rows - (count - 1) * recipe->batch);
     const double per_full_step = 2 * lipschitz / (double)recipe->batch;
@@ -190,7 +190,7 @@ static void advance_smooth(sf_recurrence *recurrence, const step_facts *facts, d
 /* Bassily, Feldman, Guzmán and Talwar 2020: a step adds at most (2 step L)^2 to the squared
  * distance. Decay that spares the intercept multiplies that by 2 / (2 - step lambda). */
 static void advance_kinked(sf_recurrence *recurrence, const step_facts *facts, double lipschitz) {
-    const sf_recipe *recipe = recurrence->recipe;
+    const sf_sgd_config *recipe = recurrence->recipe;
     const bool uneven = facts->free_intercept && !facts->proximal;
     double drift = 0;
     for (int64_t k = 0, first = 0; first < recipe->rows; k++, first += recipe->batch) {
@@ -206,14 +206,14 @@ static void advance_kinked(sf_recurrence *recurrence, const step_facts *facts, d
 
 void sf_recurrence_advance(sf_recurrence *recurrence) {
     const sf_premises *premises = recurrence->premises;
-    const sf_recipe *recipe = recurrence->recipe;
+    const sf_sgd_config *recipe = recurrence->recipe;
     const step_facts facts = facts_of(premises, recipe);
-    const int64_t count = sf_recipe_epoch_steps(recipe);
-    sf_recipe_stretch(recipe, recurrence->epochs * count + 1, count, recurrence->steps,
-                      recurrence->weights);
+    const int64_t count = sf_sgd_epoch_steps(recipe);
+    sf_sgd_stretch(recipe, recurrence->epochs * count + 1, count, recurrence->steps,
+                   recurrence->weights);
     if (recurrence->tracked == recipe->rows &&
-        (sf_recipe_redraws(recipe) || recurrence->epochs == 0)) {
-        sf_recipe_rows(recipe, recurrence->epochs, recurrence->order);
+        (sf_sgd_redraws(recipe) || recurrence->epochs == 0)) {
+        sf_sgd_rows(recipe, recurrence->epochs, recurrence->order);
     }
     bound_iterates(recurrence, &facts);
     const double lipschitz =
@@ -226,7 +226,7 @@ void sf_recurrence_advance(sf_recurrence *recurrence) {
     recurrence->epochs++;
 }
 
-sf_recurrence sf_recurrence_create(const sf_premises *premises, const sf_recipe *recipe,
+sf_recurrence sf_recurrence_create(const sf_premises *premises, const sf_sgd_config *recipe,
                                    sf_arena *memory) {
     const bool all_alike = recipe->batch == recipe->rows && recipe->order != SF_ORDER_REPLACEMENT;
     const int64_t tracked = all_alike ? 1 : recipe->rows;
@@ -236,12 +236,12 @@ sf_recurrence sf_recurrence_create(const sf_premises *premises, const sf_recipe 
         .recipe = recipe,
         .weight_norm = premises->own_projection ? INFINITY : sf_max(recipe->start_norm, ball),
         .last_norm = recipe->start_norm,
-        .total_weight = sf_recipe_weight(recipe, 0),
+        .total_weight = sf_sgd_weight(recipe, 0),
         .tracked = tracked,
         .bounds = SF_NEW(memory, sf_row_bounds, 2 * tracked),
         .order = SF_NEW(memory, int64_t, tracked),
-        .steps = SF_NEW(memory, double, sf_recipe_epoch_steps(recipe)),
-        .weights = SF_NEW(memory, double, sf_recipe_epoch_steps(recipe))};
+        .steps = SF_NEW(memory, double, sf_sgd_epoch_steps(recipe)),
+        .weights = SF_NEW(memory, double, sf_sgd_epoch_steps(recipe))};
 }
 
 /* ---- Results --------------------------------------------------------------------------- */
@@ -257,7 +257,7 @@ double sf_recurrence_distance(const sf_recurrence *recurrence, int64_t row) {
 /* Hardt, Recht and Singer, Theorem 3.12: the replaced row is unlikely to come early, when the
  * steps are long. */
 static double over_random_orders(const sf_recurrence *recurrence, sf_constants constants) {
-    const sf_recipe *recipe = recurrence->recipe;
+    const sf_sgd_config *recipe = recurrence->recipe;
     const bool falls =
         recipe->schedule == SF_SCHEDULE_INVERSE || recipe->schedule == SF_SCHEDULE_INVERSE_SHIFTED;
     const sf_constants training =

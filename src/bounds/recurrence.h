@@ -9,11 +9,11 @@
 
 #include "base/arena.h"
 #include "bounds/gap.h"
-#include "solvers/stochastic/recipe.h"
+#include "solvers/stochastic/config.h"
 
 typedef struct sf_recurrence {
     const sf_premises *premises;
-    const sf_recipe *recipe;
+    const sf_sgd_config *recipe;
     int64_t epochs;      /* done so far */
     double weight_norm;  /* B: no iterate so far is longer, on any data set */
     double last_norm;    /* the same for the last iterate */
@@ -28,11 +28,11 @@ typedef struct sf_recurrence {
 } sf_recurrence;
 
 /* Why no theorem covers the run, and why this one does not; or NULL. Neither needs R or Y. */
-const char *sf_gradient_obstacle(const sf_premises *premises, const sf_recipe *recipe);
-const char *sf_recurrence_obstacle(const sf_premises *premises, const sf_recipe *recipe);
+const char *sf_gradient_obstacle(const sf_premises *premises, const sf_sgd_config *recipe);
+const char *sf_recurrence_obstacle(const sf_premises *premises, const sf_sgd_config *recipe);
 
 /* For a run without an obstacle, before its first epoch. It borrows both arguments. */
-sf_recurrence sf_recurrence_create(const sf_premises *premises, const sf_recipe *recipe,
+sf_recurrence sf_recurrence_create(const sf_premises *premises, const sf_sgd_config *recipe,
                                    sf_arena *memory);
 
 /* One more epoch. */

@@ -6,7 +6,7 @@
 #include "base/report.h"
 #include "base/scalar.h"
 #include "bounds/entry.h"
-#include "solvers/exact/exact.h"
+#include "solvers/solver.h"
 
 static double smooth_oracle_lambda(double rival_norm, double epsilon) {
     return 2 * epsilon / (3 * rival_norm * rival_norm);
@@ -38,7 +38,7 @@ static double convexity(const sf_rlm *rlm) {
  * loss of a constant, which the solver's floor goes by. */
 static double solver_distance(const sf_premises *premises, const sf_rlm *rlm) {
     const double at_zero = sf_constants_within(premises, 0).at_zero;
-    const double floor = sf_max(rlm->floor, sf_exact_floor_share(premises->loss) * at_zero);
+    const double floor = sf_max(rlm->floor, sf_rounding_floor(premises->loss) * at_zero);
     const double largest_gap = (rlm->tolerance * at_zero + floor) / (1 - rlm->tolerance);
     return sqrt(2 * largest_gap / convexity(rlm));
 }

@@ -9,7 +9,7 @@
 #include "bounds/entry.h"
 #include "bounds/recurrence.h"
 
-steadfit_status sf_sgd_stability(const sf_premises *premises, const sf_recipe *recipe,
+steadfit_status sf_sgd_stability(const sf_premises *premises, const sf_sgd_config *recipe,
                                  const sf_run *run, sf_stability *stability) {
     *stability = (sf_stability){.obstacle = sf_recurrence_obstacle(premises, recipe)};
     if (stability->obstacle != NULL) {
@@ -29,7 +29,7 @@ steadfit_status sf_sgd_stability(const sf_premises *premises, const sf_recipe *r
 }
 
 /* The theorems on convergence are about the loss's own gradients. */
-static const char *alteration(const sf_premises *premises, const sf_recipe *recipe) {
+static const char *alteration(const sf_premises *premises, const sf_sgd_config *recipe) {
     const char *reason = sf_gradient_obstacle(premises, recipe);
     if (reason != NULL) {
         return reason;
@@ -51,7 +51,7 @@ double sf_one_pass_deviation(double delta) {
     return sqrt(-2 * log(delta));
 }
 
-static const char *one_pass_obstacle(const sf_premises *premises, const sf_recipe *recipe) {
+static const char *one_pass_obstacle(const sf_premises *premises, const sf_sgd_config *recipe) {
     const char *altered = alteration(premises, recipe);
     if (altered != NULL) {
         return altered;
@@ -69,7 +69,7 @@ static const char *one_pass_obstacle(const sf_premises *premises, const sf_recip
 }
 
 /* At the constant step D / (rho sqrt(n)), the expected excess is D rho / sqrt(n). */
-static void one_pass(const sf_premises *premises, const sf_recipe *recipe, json_t **list) {
+static void one_pass(const sf_premises *premises, const sf_sgd_config *recipe, json_t **list) {
     static const char LIKELY[] = "sgd-one-pass";
     static const char EXPECTED[] = "sgd-one-pass-mean";
     const char *reason = one_pass_obstacle(premises, recipe);
@@ -84,7 +84,7 @@ static void one_pass(const sf_premises *premises, const sf_recipe *recipe, json_
     double steps = 0;
     double squares = 0;
     for (int64_t t = 1; t <= recipe->rows; t++) {
-        const double step = sf_recipe_step(recipe, t);
+        const double step = sf_sgd_step(recipe, t);
         steps += step;
         squares += step * step;
     }
@@ -108,7 +108,7 @@ static void one_pass(const sf_premises *premises, const sf_recipe *recipe, json_
 
 /* ---- Steps of 1 / (lambda t) ----------------------------------------------------------- */
 
-static const char *convergence_obstacle(const sf_premises *premises, const sf_recipe *recipe) {
+static const char *convergence_obstacle(const sf_premises *premises, const sf_sgd_config *recipe) {
     const char *altered = alteration(premises, recipe);
     if (altered != NULL) {
         return altered;
@@ -127,7 +127,7 @@ static const char *convergence_obstacle(const sf_premises *premises, const sf_re
     return isfinite(sf_constants_within(premises, INFINITY).lipschitz) ? NULL : sf_not_lipschitz;
 }
 
-static json_t *convergence(const sf_premises *premises, const sf_recipe *recipe) {
+static json_t *convergence(const sf_premises *premises, const sf_sgd_config *recipe) {
     static const char NAME[] = "sgd-convergence";
     const char *reason = convergence_obstacle(premises, recipe);
     if (reason != NULL) {
@@ -135,7 +135,7 @@ static json_t *convergence(const sf_premises *premises, const sf_recipe *recipe)
     }
     const sf_constants constants = sf_constants_within(premises, INFINITY);
     const double widest = pow(2 * constants.lipschitz / recipe->lambda, 2);
-    const double square = widest / (double)sf_recipe_steps(recipe);
+    const double square = widest / (double)sf_sgd_steps(recipe);
     json_t *entry = sf_guarantee(NAME, square, widest, premises,
                                  sf_json_format("averaged over seeds, the squared distance to the "
                                                 "minimiser is at most %.3g",
@@ -145,7 +145,7 @@ static json_t *convergence(const sf_premises *premises, const sf_recipe *recipe)
     return entry;
 }
 
-void sf_sgd_guarantees(const sf_premises *premises, const sf_recipe *recipe,
+void sf_sgd_guarantees(const sf_premises *premises, const sf_sgd_config *recipe,
                        const sf_stability *stability, json_t **list) {
     json_t *entry = sf_stability_guarantee("sgd-stability", premises, stability);
     if (stability->obstacle == NULL) {

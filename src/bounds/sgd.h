@@ -4,14 +4,14 @@
 
 #include "base/run.h"
 #include "bounds/gap.h"
-#include "solvers/stochastic/recipe.h"
+#include "solvers/stochastic/config.h"
 
 /* Runs the recurrence over all of the recipe's epochs. */
-steadfit_status sf_sgd_stability(const sf_premises *premises, const sf_recipe *recipe,
+steadfit_status sf_sgd_stability(const sf_premises *premises, const sf_sgd_config *recipe,
                                  const sf_run *run, sf_stability *stability);
 
 /* Appends the `sgd-` entries. */
-void sf_sgd_guarantees(const sf_premises *premises, const sf_recipe *recipe,
+void sf_sgd_guarantees(const sf_premises *premises, const sf_sgd_config *recipe,
                        const sf_stability *stability, json_t **list);
 
 /* One pass within a ball: what turns the expected excess risk D rho / sqrt(n) into a bound that

@@ -15,7 +15,7 @@ typedef struct bounded_run {
     sf_observer observer;
     steadfit_status status;
     sf_premises premises;
-    sf_recipe planned;
+    sf_sgd_config planned;
     sf_stability stability;
     steadfit_status bound_status;
     atomic_bool is_wanted;
@@ -44,7 +44,7 @@ static void descend_or_bound(const void *context, int64_t part) {
 
 steadfit_status sf_descend_and_bound(sf_training *training, const sf_step_view *view,
                                      sf_observer observer) {
-    const sf_recipe *recipe = &training->recipe;
+    const sf_sgd_config *recipe = &training->recipe;
     bounded_run *both = &(bounded_run){.training = training,
                                        .view = view,
                                        .observer = observer,

@@ -79,7 +79,7 @@ static const char *uncertifiable(const sf_training *training) {
 static steadfit_status check_recipe(const sf_training *training) {
     const steadfit_options *options = training->options;
     const sf_problem *problem = &training->problem;
-    sf_recipe recipe =
+    sf_sgd_config recipe =
         sf_recipe_from_options(options, sf_problem_rows(problem), problem->lambda, problem->l1);
     recipe.step = isnan(options->gradient.step) ? 0 : options->gradient.step;
     sf_premises premises;

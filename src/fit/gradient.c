@@ -13,9 +13,9 @@
 #include "fit/recipe_options.h"
 #include "fit/resume.h"
 #include "fit/watch.h"
-#include "solvers/exact/exact.h"
+#include "solvers/solver.h"
+#include "solvers/stochastic/gap.h"
 #include "solvers/stochastic/linear.h"
-#include "solvers/stochastic/progress.h"
 
 /* The gap below which a run is called converged. */
 static const double DEFAULT_TOLERANCE = 1e-2;
@@ -54,7 +54,7 @@ static int32_t mask_shift(const steadfit_data *data) {
 static steadfit_status plan_run(sf_training *training, sf_arena *memory, sf_step_view *view) {
     const steadfit_options *options = training->options;
     const sf_problem *problem = &training->problem;
-    sf_recipe *recipe = &training->recipe;
+    sf_sgd_config *recipe = &training->recipe;
     *recipe = sf_recipe_from_options(options, sf_problem_whole_rows(problem), problem->lambda,
                                      problem->l1);
     sf_resume_clock(options->gradient.start, recipe);
@@ -129,21 +129,21 @@ static void set_start(sf_training *training) {
 static steadfit_status grade(sf_training *training) {
     const sf_problem *problem = &training->problem;
     sf_solution *solution = &training->solution;
-    sf_goal *goal = &training->goal;
+    sf_stopping *goal = &training->goal;
     SF_TRY(sf_measure_gap(problem, solution));
     if (!(solution->objective <= RUNAWAY * (training->history.start_objective + goal->floor))) {
         return sf_diverged(&training->recipe, training->recipe.epochs, training->run.error);
     }
-    sf_goal tighter = *goal;
+    sf_stopping tighter = *goal;
     tighter.tolerance /= 100;
     tighter.max_passes = floor((double)training->recipe.epochs / EPOCHS_PER_GAP_PASS);
-    if (solution->gap > sf_goal_gap(goal, solution->objective) && !training->unreported &&
+    if (solution->gap > sf_allowed_gap(goal, solution->objective) && !training->unreported &&
         tighter.max_passes >= FEWEST_GAP_PASSES) {
         SF_TRY(sf_tighten_gap(problem, &tighter, solution));
     }
-    solution->converged = solution->gap <= sf_goal_gap(goal, solution->objective);
+    solution->converged = solution->gap <= sf_allowed_gap(goal, solution->objective);
     solution->method = training->options->solving.solver == SF_SOLVER_GD ? "gd" : "sgd";
-    solution->iterations = sf_recipe_steps(&training->recipe);
+    solution->iterations = sf_sgd_steps(&training->recipe);
     solution->passes = (double)training->recipe.epochs;
     return STEADFIT_OK;
 }
@@ -155,7 +155,7 @@ steadfit_status sf_train_by_gradients(sf_training *training) {
     }
     const double tolerance = training->options->solving.tolerance;
     training->goal =
-        sf_exact_goal(&training->problem, isnan(tolerance) ? DEFAULT_TOLERANCE : tolerance);
+        sf_stopping_for(&training->problem, isnan(tolerance) ? DEFAULT_TOLERANCE : tolerance);
     sf_step_view view;
     SF_TRY(plan_run(training, &memory, &view));
     set_start(training);
@@ -176,7 +176,7 @@ void sf_describe_gradient_run(const sf_training *training, json_t **summary) {
     sf_json_set(summary, "solver", solver);
     sf_describe_history(&training->history, &training->recipe, summary);
     const double start = training->history.start_objective;
-    if (training->solution.objective > start + sf_goal_gap(&training->goal, start)) {
+    if (training->solution.objective > start + sf_allowed_gap(&training->goal, start)) {
         sf_add_note(summary, sf_json_format("the objective rose from %.6g at the start; a --step "
                                             "below %g or more --epochs may do better",
                                             start, training->recipe.step));

@@ -15,7 +15,7 @@
 #include "fit/cosines.h"
 #include "linalg/norms.h"
 #include "model/model.h"
-#include "solvers/exact/exact.h"
+#include "solvers/solver.h"
 
 /* What the solver's slack may add to a certified gamma, if double precision allows. */
 static const double SLACK_SHARE = 0.005;
@@ -117,7 +117,7 @@ double sf_training_tolerance(const sf_training *training) {
     const sf_premises premises = stated_premises(training);
     const double convexity = training->problem.lambda * least_factor(training);
     const double wanted = sf_rlm_tolerance(&premises, convexity, SLACK_SHARE);
-    return sf_min(sf_exact_goal(&training->problem, NAN).tolerance,
+    return sf_min(sf_stopping_for(&training->problem, NAN).tolerance,
                   sf_max(TIGHTEST_TOLERANCE, wanted));
 }
 

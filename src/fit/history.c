@@ -30,7 +30,7 @@ static json_t *describe_line(int64_t epoch, sf_trace_line line) {
     return entry;
 }
 
-void sf_describe_history(const sf_history *history, const sf_recipe *recipe, json_t **report) {
+void sf_describe_history(const sf_history *history, const sf_sgd_config *recipe, json_t **report) {
     if (!isnan(history->validation_loss)) {
         sf_json_set(report, "validation",
                     json_pack("{so sI sI}", "loss", sf_json_number(history->validation_loss),

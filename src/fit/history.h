@@ -4,7 +4,7 @@
 
 #include <jansson.h>
 
-#include "solvers/exact/method.h"
+#include "solvers/solver.h"
 #include "solvers/stochastic/loop.h"
 
 /* NaN stands for what was not measured. */
@@ -29,6 +29,6 @@ sf_history sf_history_create(bool wanted, int64_t epochs, sf_arena *memory);
 void sf_history_note(sf_history *history, int64_t epoch, sf_trace_line line);
 
 /* Adds "trace" and "validation" to a report, where there are any. */
-void sf_describe_history(const sf_history *history, const sf_recipe *recipe, json_t **report);
+void sf_describe_history(const sf_history *history, const sf_sgd_config *recipe, json_t **report);
 
 #endif

@@ -93,7 +93,7 @@ static steadfit_status trace_fold(void *context, int64_t fold, int worker, const
     }
     steadfit_cluster *cluster = sf_problem_cluster(whole);
     work->sizes[fold] = sf_total(cluster, work->sizes[fold]);
-    sf_goal goal = training->goal;
+    sf_stopping goal = training->goal;
     goal.tolerance = sf_min(FOLD_TOLERANCE, 100 * goal.tolerance);
     const char *method = training->options->solving.method;
     const steadfit_status start = sf_path_start(&walk, &problem, &goal, method, work->path->count);

@@ -49,8 +49,8 @@ static steadfit_status learn_setting(sf_training *training) {
     SF_SCOPED_ARENA(memory);
     SF_SCOPED_PATH(walk);
     sf_problem *problem = &training->problem;
-    sf_free_part part;
-    SF_TRY(sf_free_part_find(&part, problem, &memory));
+    sf_unpenalised part;
+    SF_TRY(sf_unpenalised_find(&part, problem, &memory));
     if (sf_problem_size(&part.problem) == 0) {
         part.design.intercept = part.problem.free_intercept = true;
     }
@@ -88,7 +88,7 @@ static steadfit_status record(const sf_training *training, const sf_path *walk,
     const int32_t outputs = training->problem.loss.outputs;
     const sf_lasso *lasso = &walk->lasso;
     const int64_t support =
-        support_among(training, solution->coefficients, lasso->live_count, lasso->live);
+        support_among(training, solution->coefficients, lasso->working_count, lasso->working);
     const int64_t count = (support + 1) * outputs;
     *point = (sf_l1_point){.l1 = lasso->penalty.l1,
                            .objective = solution->objective,
@@ -104,8 +104,8 @@ static steadfit_status record(const sf_training *training, const sf_path *walk,
     if (training->memory->failed) {
         return SF_OUT_OF_MEMORY(training->run.error);
     }
-    for (int64_t k = 0; k < lasso->live_count; k++) {
-        const int64_t j = lasso->live[k];
+    for (int64_t k = 0; k < lasso->working_count; k++) {
+        const int64_t j = lasso->working[k];
         if (solution->coefficients[j] != 0) {
             point->places[point->count] = j;
             point->values[point->count++] = solution->coefficients[j];

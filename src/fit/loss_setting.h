@@ -2,7 +2,7 @@
 #ifndef SF_FIT_LOSS_SETTING_H
 #define SF_FIT_LOSS_SETTING_H
 
-#include "solvers/exact/method.h"
+#include "solvers/solver.h"
 
 /* Sets the loss's parameter, and leaves a good start in the solution. */
 steadfit_status sf_learn_setting(sf_problem *problem, sf_solution *solution);

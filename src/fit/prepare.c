@@ -11,7 +11,7 @@
 #include "linalg/levels.h"
 #include "options/sharing.h"
 #include "platform/blas.h"
-#include "solvers/exact/footprint.h"
+#include "solvers/footprint.h"
 
 /* Weights that are all 1 are no weights. */
 static const double *weights_of(const steadfit_data *data, double *total) {

@@ -77,30 +77,30 @@ static sf_order order_for(const steadfit_options *options, int64_t rows) {
     return rows > MOST_RESHUFFLED ? SF_ORDER_BLOCKS : SF_ORDER_RESHUFFLE;
 }
 
-sf_recipe sf_recipe_from_options(const steadfit_options *options, int64_t rows, double lambda,
-                                 double l1) {
+sf_sgd_config sf_recipe_from_options(const steadfit_options *options, int64_t rows, double lambda,
+                                     double l1) {
     const sf_gradient_options *given = &options->gradient;
     const bool descent = options->solving.solver == SF_SOLVER_GD;
     const bool may_stop = given->validation != NULL && given->patience > 0;
     const int64_t epochs = sf_epochs_for_steps(options, rows, 0);
     /* The last iterate is good only once the steps have run down; an average is good any time. */
     const bool averages = may_stop && !descent && !sf_options_given(options, "average");
-    return (sf_recipe){.rows = rows,
-                       .seed = options->solving.seed,
-                       .order = descent ? SF_ORDER_FILE : order_for(options, rows),
-                       .batch = descent ? rows : sf_min_count(given->batch, rows),
-                       .epochs = epochs,
-                       .planned_epochs = epochs,
-                       .average = averages ? SF_AVERAGE_BY_TIME : given->average,
-                       .lambda = lambda,
-                       .proximal_l2 = given->proximal,
-                       .l1 = l1,
-                       .radius = isnan(given->radius) ? INFINITY : given->radius,
-                       .clip = isnan(given->clip) ? INFINITY : given->clip,
-                       .clipping = given->clipping,
-                       .dropout = given->dropout,
-                       .gradient_dropout = given->gradient_dropout,
-                       .peeks = {.start = given->start != NULL, .stop = may_stop}};
+    return (sf_sgd_config){.rows = rows,
+                           .seed = options->solving.seed,
+                           .order = descent ? SF_ORDER_FILE : order_for(options, rows),
+                           .batch = descent ? rows : sf_min_count(given->batch, rows),
+                           .epochs = epochs,
+                           .planned_epochs = epochs,
+                           .average = averages ? SF_AVERAGE_BY_TIME : given->average,
+                           .lambda = lambda,
+                           .proximal_l2 = given->proximal,
+                           .l1 = l1,
+                           .radius = isnan(given->radius) ? INFINITY : given->radius,
+                           .clip = isnan(given->clip) ? INFINITY : given->clip,
+                           .clipping = given->clipping,
+                           .dropout = given->dropout,
+                           .gradient_dropout = given->gradient_dropout,
+                           .peeks = {.start = given->start != NULL, .stop = may_stop}};
 }
 
 bool sf_step_needs_sizes(const steadfit_options *options) {
@@ -111,12 +111,12 @@ bool sf_step_needs_sizes(const steadfit_options *options) {
 
 /* The steps of the table of rates. There rho and beta cover the penalty too. */
 static steadfit_status step_from_theory(const steadfit_options *options, const sf_sizes *sizes,
-                                        sf_recipe *recipe, steadfit_error *error) {
+                                        sf_sgd_config *recipe, steadfit_error *error) {
     const sf_step_rule rule = options->gradient.rule;
     const char *needs = "--lambda above 0";
     if (rule == SF_RULE_LIPSCHITZ) {
         const double rho = sizes->lipschitz + recipe->lambda * recipe->radius;
-        recipe->step = recipe->radius / (rho * sqrt((double)sf_recipe_steps(recipe)));
+        recipe->step = recipe->radius / (rho * sqrt((double)sf_sgd_steps(recipe)));
         needs = "--radius, and a loss whose gradient has a bound";
     } else if (rule == SF_RULE_SMOOTH) {
         const bool descent = options->solving.solver == SF_SOLVER_GD;
@@ -133,7 +133,7 @@ static steadfit_status step_from_theory(const steadfit_options *options, const s
 }
 
 steadfit_status sf_choose_steps(const steadfit_options *options, const sf_sizes *sizes,
-                                sf_recipe *recipe, steadfit_error *error) {
+                                sf_sgd_config *recipe, steadfit_error *error) {
     static const sf_schedule SCHEDULES[] = {[SF_RULE_BY_SOLVER] = SF_SCHEDULE_QUADRATIC,
                                             [SF_RULE_QUADRATIC] = SF_SCHEDULE_QUADRATIC,
                                             [SF_RULE_LINEAR] = SF_SCHEDULE_LINEAR,
@@ -166,14 +166,15 @@ static json_t *word_for(const char *name, int value) {
     return json_string(choice->word);
 }
 
-void sf_describe_recipe(const steadfit_options *options, const sf_recipe *recipe, json_t **solver) {
+void sf_describe_recipe(const steadfit_options *options, const sf_sgd_config *recipe,
+                        json_t **solver) {
     const sf_step_rule chosen =
         recipe->schedule == SF_SCHEDULE_CONSTANT ? SF_RULE_CONSTANT : SF_RULE_QUADRATIC;
     const sf_step_rule given = options->gradient.rule;
     sf_json_set(solver, "name",
                 json_string(options->solving.solver == SF_SOLVER_GD ? "gd" : "sgd"));
     sf_json_set(solver, "epochs", json_integer(recipe->epochs));
-    sf_json_set(solver, "steps", json_integer(sf_recipe_steps(recipe)));
+    sf_json_set(solver, "steps", json_integer(sf_sgd_steps(recipe)));
     sf_json_set(solver, "earlier_epochs", json_integer(recipe->earlier_epochs));
     sf_json_set(solver, "earlier_steps", json_integer(recipe->earlier_steps));
     sf_json_set(solver, "batch", json_integer(recipe->batch));

@@ -121,7 +121,7 @@ static int64_t count_at(const json_t *solver, const char *name) {
     return (int64_t)sf_clamp(json_number_value(json_object_get(solver, name)), 0, 0x1p53);
 }
 
-void sf_resume_clock(const steadfit_model *start, sf_recipe *recipe) {
+void sf_resume_clock(const steadfit_model *start, sf_sgd_config *recipe) {
     const json_t *solver = start != NULL ? json_object_get(start->training, "solver") : NULL;
     recipe->earlier_epochs = count_at(solver, "earlier_epochs") + count_at(solver, "epochs");
     recipe->earlier_steps = count_at(solver, "earlier_steps") + count_at(solver, "steps");

@@ -19,7 +19,7 @@ steadfit_status sf_resume_scaling(const steadfit_model *start, bool center, sf_a
                                   sf_design *design);
 
 /* Sets the epochs and steps that went before. `start` may be NULL. */
-void sf_resume_clock(const steadfit_model *start, sf_recipe *recipe);
+void sf_resume_clock(const steadfit_model *start, sf_sgd_config *recipe);
 
 void sf_resume_coefficients(const steadfit_model *start, const sf_design *design,
                             double *coefficients);

@@ -9,7 +9,7 @@
 #include "fit/loss_setting.h"
 #include "fit/resume.h"
 #include "fit/tuning.h"
-#include "solvers/exact/footprint.h"
+#include "solvers/footprint.h"
 #include "solvers/proximal/lasso.h"
 
 static bool wins_own_class(const sf_problem *problem, int64_t row, const double *scores) {
@@ -58,7 +58,7 @@ static steadfit_status solve(sf_training *training) {
         SF_TRY(sf_learn_setting(problem, &training->solution));
     }
     sf_training_set_goal(training);
-    sf_goal goal = training->goal;
+    sf_stopping goal = training->goal;
     goal.stages = training->run.stages;
     sf_stage stage;
     SF_TRY(sf_stage_enter(&stage, goal.stages, "exact fit", keep_solution, training));

@@ -74,7 +74,7 @@ static void describe_solver(const sf_training *training, json_t **summary) {
 
 static void describe_solution(const sf_training *training, json_t **summary) {
     const sf_solution *solution = &training->solution;
-    const sf_goal *goal = &training->goal;
+    const sf_stopping *goal = &training->goal;
     /* No loss is negative, so F - F* is at most F. */
     const double gap = solution->gap == 0 ? 0 : sf_min(1, solution->gap / solution->objective);
     sf_json_set(summary, "objective", sf_json_number(solution->objective));

@@ -8,7 +8,7 @@
 #include "fit/figures.h"
 #include "fit/history.h"
 #include "options/options.h"
-#include "solvers/exact/method.h"
+#include "solvers/solver.h"
 
 /* It points into itself, so it stays where it was prepared. */
 typedef struct sf_training {
@@ -21,7 +21,7 @@ typedef struct sf_training {
     const double *class_weights; /* what each class's rows were multiplied by, or NULL */
     sf_design design;
     sf_problem problem;
-    sf_goal goal;
+    sf_stopping goal;
     sf_solution solution;
 
     const struct sf_tuning *tuning;      /* NULL unless lambda was chosen by held-out loss */
@@ -39,7 +39,7 @@ typedef struct sf_training {
     sf_observer observer; /* optional, and the caller's to set */
     bool unreported;      /* the same; it spares the work on a tight gap */
     bool searching;       /* runs only compare lambdas, so they are kept short */
-    sf_recipe recipe;     /* what ran */
+    sf_sgd_config recipe; /* what ran */
     sf_history history;
 } sf_training;
 

@@ -8,7 +8,7 @@
 #include "dataset/rare_levels.h"
 #include "fit/gradient.h"
 #include "model/predict.h"
-#include "solvers/exact/exact.h"
+#include "solvers/solver.h"
 
 static const char *const METHOD_NAMES[] = {[SF_HELD_OUT_EXACT] = "exact",
                                            [SF_HELD_OUT_BRACKETED] = "bracketed",
@@ -189,7 +189,7 @@ static steadfit_status constant_losses(const sf_training *training, double *loss
     if (memory.failed) {
         return SF_OUT_OF_MEMORY(training->run.error);
     }
-    sf_goal goal = sf_exact_goal(&problem, NAN);
+    sf_stopping goal = sf_stopping_for(&problem, NAN);
     goal.estimate_suffices = true;
     SF_TRY(sf_solve_exactly(&problem, &goal, sf_newton.name, &solution));
     problem.loss.kind->evaluate(&problem.loss, rows, solution.scores, problem.targets, losses,
@@ -219,7 +219,7 @@ steadfit_status sf_held_out_sum_up(const sf_training *training, const sf_held_ou
     SF_TRY(estimate(training, values, sf_mean_loss, &excess));
     figures->constant_loss = figures->loss.value - excess.value;
     /* Two fits of the same constant differ by what the solver leaves. */
-    const double tolerance = sf_exact_goal(&training->problem, NAN).tolerance;
+    const double tolerance = sf_stopping_for(&training->problem, NAN).tolerance;
     figures->has_skill = excess.high < -tolerance * figures->constant_loss;
     return training->task.classes.count > 0 ? sum_up_errors(training, result, values, figures)
                                             : STEADFIT_OK;

@@ -5,7 +5,7 @@
 
 #include "base/error.h"
 #include "base/scalar.h"
-#include "solvers/stochastic/progress.h"
+#include "solvers/stochastic/gap.h"
 
 static void copy_coefficients(const sf_watch *watch, const double *from, double *to) {
     memcpy(to, from, (size_t)sf_problem_size(&watch->training->problem) * sizeof *to);

@@ -113,8 +113,8 @@ static void balance_rows(const balancing *balance, sf_range rows, double *p, dou
     }
 }
 
-steadfit_status sf_duals_shed(const sf_problem *problem, const double *excess, double *duals,
-                              bool *feasible) {
+steadfit_status sf_duals_shift_mean(const sf_problem *problem, const double *excess, double *duals,
+                                    bool *feasible) {
     SF_SCOPED_ARENA(memory);
     double *p = SF_NEW(&memory, double, problem->loss.outputs);
     double *move = SF_NEW(&memory, double, problem->loss.outputs);

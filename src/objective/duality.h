@@ -12,13 +12,13 @@
 void sf_duals_at(const sf_problem *problem, const double *scores, double *duals);
 
 /* Moves the duals, where it can, so that their mean falls by `excess`, or to 0 if that is NULL. */
-steadfit_status sf_duals_shed(const sf_problem *problem, const double *excess, double *duals,
-                              bool *feasible);
+steadfit_status sf_duals_shift_mean(const sf_problem *problem, const double *excess, double *duals,
+                                    bool *feasible);
 
 /* Moves them just enough to meet a free intercept's condition. */
 static inline steadfit_status sf_duals_balance(const sf_problem *problem, double *duals,
                                                bool *feasible) {
-    return sf_duals_shed(problem, NULL, duals, feasible);
+    return sf_duals_shift_mean(problem, NULL, duals, feasible);
 }
 
 /* D at the duals, after moving them just enough to meet a free intercept's condition. Takes one

@@ -104,7 +104,7 @@ steadfit_status sf_intercept_gap(const sf_problem *problem, sf_unbalanced point,
     memcpy(few.moved, few.duals, (size_t)(few.shape.rows * outputs) * sizeof(double));
     kernels->add(outputs, -1, point.residual + penalised, excess);
     bool feasible = false;
-    SF_TRY(sf_duals_shed(&few.problem, excess, few.moved, &feasible));
+    SF_TRY(sf_duals_shift_mean(&few.problem, excess, few.moved, &feasible));
     if (feasible) {
         const double before = row_terms(&few, few.duals);
         const double rows_part = point.row_terms + (row_terms(&few, few.moved) - before);

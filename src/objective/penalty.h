@@ -35,8 +35,8 @@ static inline double sf_penalty_slope(const sf_penalty *penalty, int64_t j, doub
 
 /* How far the loss's slope at one value is from what a minimum needs, in the units of l1. It is
  * negative if there is room to spare. */
-static inline double sf_penalty_violation(const sf_penalty *penalty, int64_t j, double value,
-                                          double slope) {
+static inline double sf_kkt_residual(const sf_penalty *penalty, int64_t j, double value,
+                                     double slope) {
     const double excess = value == 0 ? fabs(slope) - penalty->factors[j] * penalty->l1
                                      : fabs(slope + sf_penalty_slope(penalty, j, value));
     return sf_penalty_relative(penalty, j, excess);

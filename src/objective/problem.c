@@ -69,7 +69,7 @@ double sf_problem_curvature(const sf_problem *problem) {
                               : loss->kind->constants(loss, (sf_loss_domain){1, 1}).curvature;
 }
 
-double sf_problem_hindrance(const sf_problem *problem) {
+double sf_problem_condition(const sf_problem *problem) {
     const double curvature = sf_problem_curvature(problem);
     const double row_square = sf_problem_whole_mean(problem, problem->design->row_squares);
     return row_square / (problem->lambda * problem->total_weight) *

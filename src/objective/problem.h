@@ -81,7 +81,7 @@ static inline double sf_problem_whole_mean(const sf_problem *problem, const doub
 }
 
 /* The stiffness of a typical unscaled row against the loss's own: about |x|^2 beta / (lambda n). */
-double sf_problem_hindrance(const sf_problem *problem);
+double sf_problem_condition(const sf_problem *problem);
 
 /* Coefficients, and what a pass computes from them. */
 typedef struct sf_point {

@@ -2,7 +2,7 @@
 #ifndef SF_OPTIONS_GRADIENT_H
 #define SF_OPTIONS_GRADIENT_H
 
-#include "solvers/stochastic/recipe.h"
+#include "solvers/stochastic/config.h"
 #include "steadfit.h"
 
 enum { SF_MOST_EPOCHS = 1000000000 };

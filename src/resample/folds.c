@@ -5,7 +5,7 @@
 #include "base/error.h"
 #include "base/scalar.h"
 #include "platform/jobs.h"
-#include "solvers/exact/exact.h"
+#include "solvers/solver.h"
 #include "validate/validator.h"
 
 typedef struct folding {

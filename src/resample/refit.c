@@ -9,9 +9,9 @@
 #include "linalg/paging.h"
 #include "linalg/thin.h"
 #include "platform/jobs.h"
-#include "solvers/exact/exact.h"
-#include "solvers/exact/excerpt.h"
 #include "solvers/proximal/lasso.h"
+#include "solvers/solver.h"
+#include "solvers/subsample.h"
 
 static const double FITS_PER_TUNING = 5;
 
@@ -138,8 +138,8 @@ static steadfit_status solve_drawn_rows(sf_training *training) {
     const int64_t count =
         rows != NULL ? sf_list_positive(sf_problem_rows(&whole), whole.weights, rows) : 0;
     sf_passes passes = sf_passes_create(whole.design, whole.loss.outputs, &memory);
-    sf_excerpt drawn;
-    sf_excerpt_rows(&whole, count, rows, &memory, &drawn);
+    sf_row_subset drawn;
+    sf_row_subset_copy(&whole, count, rows, &memory, &drawn);
     if (memory.failed) {
         return SF_OUT_OF_MEMORY(training->run.error);
     }

@@ -3,7 +3,7 @@
 #define SF_RESAMPLE_REFIT_H
 
 #include "fit/training.h"
-#include "solvers/exact/hessian.h"
+#include "solvers/smooth/hessian.h"
 
 /* What all refits share. Release `hessian.memory` at the end. */
 typedef struct sf_refitter {

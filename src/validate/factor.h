@@ -2,7 +2,7 @@
 #ifndef SF_VALIDATE_FACTOR_H
 #define SF_VALIDATE_FACTOR_H
 
-#include "solvers/exact/hessian.h"
+#include "solvers/smooth/hessian.h"
 
 /* Multiplies the columns, size x count, by H^-1. One reading of the factor serves many. */
 void sf_factor_solve(const sf_hessian *hessian, int count, double *columns);

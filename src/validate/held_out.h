@@ -6,7 +6,7 @@
 #ifndef SF_VALIDATE_HELD_OUT_H
 #define SF_VALIDATE_HELD_OUT_H
 
-#include "solvers/exact/method.h"
+#include "solvers/solver.h"
 
 /* From the strongest claim to the weakest. */
 typedef enum sf_held_out_method {

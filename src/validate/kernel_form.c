@@ -1,5 +1,5 @@
-/* The n x n form of a validator's problem (solvers/exact/span.h). The span has no columns of its
- * own, so the levels that may fall stay out of it, and follow it as they are. */
+/* The n x n form of a validator's problem (solvers/smooth/kernel_form.h). The span has no columns
+ * of its own, so the levels that may fall stay out of it, and follow it as they are. */
 #include <string.h>
 
 #include "base/error.h"
@@ -13,7 +13,7 @@ static int64_t count_beside(const sf_validator *validator) {
 }
 
 void sf_sketch_kernel_form(sf_validator *validator) {
-    sf_span_sketch(validator->request.problem, &validator->span);
+    sf_kernel_form_sketch(validator->request.problem, &validator->span);
     validator->span.x.columns += count_beside(validator);
 }
 
@@ -34,7 +34,7 @@ static steadfit_status span_the_rest(sf_validator *validator) {
     rest->scales = count_beside(validator) > 0 ? scales : whole->scales;
     sf_problem problem = *validator->request.problem;
     problem.design = rest;
-    return sf_span_find(&problem, &validator->memory, &validator->span);
+    return sf_kernel_form_find(&problem, &validator->memory, &validator->span);
 }
 
 static steadfit_status append_levels(sf_validator *validator) {
@@ -112,7 +112,7 @@ steadfit_status sf_expand_kernel_form(const sf_validator *validator, double *red
     }
     memcpy(levels, beside, (size_t)count * line_bytes);
     memmove(beside, beside + count * outputs, validator->problem.design->intercept * line_bytes);
-    SF_TRY(sf_span_expand(&validator->span, reduced, coefficients));
+    SF_TRY(sf_kernel_form_expand(&validator->span, reduced, coefficients));
     for (int64_t k = 0; k < count; k++) {
         memcpy(coefficients + validator->beside[k] * outputs, levels + k * outputs, line_bytes);
     }

@@ -8,8 +8,8 @@
 #include "base/scalar.h"
 #include "linalg/paging.h"
 #include "platform/jobs.h"
-#include "solvers/exact/exact.h"
 #include "solvers/proximal/lasso.h"
+#include "solvers/solver.h"
 #include "validate/validator.h"
 
 static const double PASSES_FROM_FACTOR = 10;
@@ -75,7 +75,7 @@ steadfit_status sf_fit_reweighted(const sf_validator *validator, const sf_run *r
     if (validator->request.learner != NULL) {
         return validator->request.learner(validator->request.learner_context, &problem, solution);
     }
-    sf_goal goal = sf_exact_goal(&problem, tolerance);
+    sf_stopping goal = sf_stopping_for(&problem, tolerance);
     goal.estimate_suffices = !(tolerance <= sf_refit_tolerance(&problem));
     goal.seed = validator->request.seed;
     /* Under a negligible penalty a row's whole effect on F lies below the floor for rounding, and

@@ -5,8 +5,8 @@
 
 #include "base/error.h"
 #include "linalg/subset.h"
-#include "solvers/exact/exact.h"
 #include "solvers/proximal/lasso.h"
+#include "solvers/solver.h"
 #include "validate/dropped_levels.h"
 
 enum { MOST_REFITS = 16 };
@@ -98,7 +98,7 @@ static steadfit_status refit_row(const sf_held_out_request *request, const sf_so
     sf_design design = *problem.design;
     problem.design = &design;
     SF_TRY(sf_drop_depleted_levels(request, weights, &memory, &design, refit.coefficients));
-    const sf_goal goal = sf_exact_goal(&problem, REFIT_TOLERANCE);
+    const sf_stopping goal = sf_stopping_for(&problem, REFIT_TOLERANCE);
     SF_TRY(sf_solve_penalised(&problem, &goal, NULL, &refit));
     if (row >= 0) {
         double slope = 0;

@@ -4,8 +4,8 @@
 
 #include "base/error.h"
 #include "base/scalar.h"
-#include "solvers/exact/exact.h"
 #include "solvers/proximal/lasso.h"
+#include "solvers/solver.h"
 #include "validate/optimum.h"
 #include "validate/validator.h"
 
@@ -52,9 +52,9 @@ static steadfit_status choose_route(sf_validator *validator) {
         return STEADFIT_OK;
     }
     double by_span = INFINITY;
-    if (sf_span_refusal(whole->design) == NULL) {
+    if (sf_kernel_form_refusal(whole->design) == NULL) {
         sf_sketch_kernel_form(validator);
-        by_span = sf_span_cost(whole->design) / (survey ? SURVEYS : 1) +
+        by_span = sf_kernel_form_cost(whole->design) / (survey ? SURVEYS : 1) +
                   factor_cost(validator, &validator->span.problem);
     }
     const double by_factor = sf_min(factor_cost(validator, whole), by_span);

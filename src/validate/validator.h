@@ -2,8 +2,8 @@
 #ifndef SF_VALIDATE_VALIDATOR_H
 #define SF_VALIDATE_VALIDATOR_H
 
-#include "solvers/exact/hessian.h"
-#include "solvers/exact/span.h"
+#include "solvers/smooth/hessian.h"
+#include "solvers/smooth/kernel_form.h"
 #include "validate/dropped_levels.h"
 #include "validate/factor.h"
 
@@ -18,7 +18,7 @@ struct sf_validator {
     bool factored;    /* the Hessian is small enough; otherwise folds or probes */
     bool kernel_form; /* the work is done in the n x n form */
     double survey_cost;
-    sf_span span;
+    sf_kernel_form span;
     int64_t *beside;    /* the request's columns that follow the span's */
     sf_problem problem; /* the request's or the span's, at the lambda in hand */
     sf_passes passes;

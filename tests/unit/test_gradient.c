@@ -21,7 +21,7 @@ typedef struct trial {
     sf_design design;
     sf_problem problem;
     sf_step_view view;
-    sf_recipe recipe;
+    sf_sgd_config recipe;
     double *z; /* the view's rows, in full */
 } trial;
 
@@ -39,7 +39,7 @@ static double mask_factor(const trial *t, uint64_t key, int64_t position, int wh
 
 static void add_gradient(const trial *t, int64_t row, uint64_t key, int64_t position,
                          const double *w, double *sum) {
-    const sf_recipe *r = &t->recipe;
+    const sf_sgd_config *r = &t->recipe;
     const sf_loss *loss = &t->problem.loss;
     const int64_t width = sf_design_width(&t->design);
     double z[MOST] = {0};
@@ -79,7 +79,7 @@ static void add_gradient(const trial *t, int64_t row, uint64_t key, int64_t posi
 
 static void reference_step(const trial *t, double step, const double *sum, double count,
                            double *w) {
-    const sf_recipe *r = &t->recipe;
+    const sf_sgd_config *r = &t->recipe;
     const int64_t size = sf_problem_size(&t->problem);
     double squares = 0;
     for (int64_t j = 0; j < size; j++) {
@@ -96,33 +96,33 @@ static void reference_step(const trial *t, double step, const double *sum, doubl
     }
 }
 
-static double total_weight(const sf_recipe *recipe) {
-    const int64_t steps = recipe->average == SF_AVERAGE_NONE ? 0 : sf_recipe_steps(recipe);
+static double total_weight(const sf_sgd_config *recipe) {
+    const int64_t steps = recipe->average == SF_AVERAGE_NONE ? 0 : sf_sgd_steps(recipe);
     double total = 0;
     for (int64_t t = 0; t <= steps; t++) {
-        total += sf_recipe_weight(recipe, t);
+        total += sf_sgd_weight(recipe, t);
     }
     return total;
 }
 
 static void reference(trial *t, double *output) {
-    const sf_recipe *r = &t->recipe;
+    const sf_sgd_config *r = &t->recipe;
     const int64_t size = sf_problem_size(&t->problem);
     int64_t *rows = SF_NEW(&t->data.memory, int64_t, r->rows);
     double w[MOST] = {0};
     long double average[MOST] = {0};
     int64_t time = 0;
     for (int64_t epoch = 0; epoch < r->epochs; epoch++) {
-        sf_recipe_rows(r, epoch, rows);
+        sf_sgd_rows(r, epoch, rows);
         for (int64_t first = 0; first < r->rows; first += r->batch) {
             const int64_t end = first + r->batch < r->rows ? first + r->batch : r->rows;
             double sum[MOST];
             memset(sum, 0, (size_t)size * sizeof *sum);
             for (int64_t i = first; i < end; i++) {
-                add_gradient(t, rows[i], sf_recipe_mask_key(r, epoch), i, w, sum);
+                add_gradient(t, rows[i], sf_sgd_mask_key(r, epoch), i, w, sum);
             }
-            reference_step(t, sf_recipe_step(r, ++time), sum, (double)(end - first), w);
-            const double weight = sf_recipe_weight(r, time);
+            reference_step(t, sf_sgd_step(r, ++time), sum, (double)(end - first), w);
+            const double weight = sf_sgd_weight(r, time);
             for (int64_t j = 0; j < size && weight != 0; j++) {
                 average[j] += weight * w[j];
             }
@@ -151,14 +151,14 @@ static void pose(trial *t, const char *loss, int storage, const sf_kernels *kern
                      .targets = t->data.y,
                      .total_weight = (double)t->x.rows,
                      .free_intercept = true};
-    t->recipe = (sf_recipe){.rows = t->x.rows,
-                            .batch = 1,
-                            .epochs = 3,
-                            .planned_epochs = 3,
-                            .step = 0.01,
-                            .lambda = 0.05,
-                            .radius = INFINITY,
-                            .clip = INFINITY};
+    t->recipe = (sf_sgd_config){.rows = t->x.rows,
+                                .batch = 1,
+                                .epochs = 3,
+                                .planned_epochs = 3,
+                                .step = 0.01,
+                                .lambda = 0.05,
+                                .radius = INFINITY,
+                                .clip = INFINITY};
 }
 
 static void make_view(trial *t) {
@@ -189,7 +189,7 @@ static int64_t pick(uint64_t *state, int64_t count) {
     return sf_random_below(7, (*state)++, count);
 }
 
-static void pick_recipe(uint64_t *state, sf_recipe *r) {
+static void pick_recipe(uint64_t *state, sf_sgd_config *r) {
     const int64_t batches[] = {1, 1, 1, 7, r->rows};
     const bool plain = pick(state, 4) == 0;
     r->seed = *state;
@@ -362,14 +362,14 @@ static void orders_are_what_they_say(void **unused) {
     (void)unused;
     enum { ROWS = 1000 };
     for (sf_order order = SF_ORDER_RESHUFFLE; order <= SF_ORDER_BLOCKS; order++) {
-        const sf_recipe recipe = {.rows = ROWS, .order = order, .seed = 3};
+        const sf_sgd_config recipe = {.rows = ROWS, .order = order, .seed = 3};
         int64_t first[ROWS];
         int64_t second[ROWS];
         bool seen[ROWS] = {0};
         int distinct = 0;
         int in_place = 0;
-        sf_recipe_rows(&recipe, 0, first);
-        sf_recipe_rows(&recipe, 1, second);
+        sf_sgd_rows(&recipe, 0, first);
+        sf_sgd_rows(&recipe, 1, second);
         for (int i = 0; i < ROWS; i++) {
             distinct += !seen[first[i]];
             seen[first[i]] = true;
@@ -388,10 +388,10 @@ static void a_window_holds_few_blocks_and_any_row_may_come_last(void **unused) {
     enum { ROWS = 3 * 4096 + 2, WINDOW = 3 * 128, EPOCHS = 600, PARTS = 4 };
     static int64_t rows[ROWS];
     static int64_t window_of[ROWS];
-    const sf_recipe recipe = {.rows = ROWS, .order = SF_ORDER_BLOCKS, .seed = 5};
+    const sf_sgd_config recipe = {.rows = ROWS, .order = SF_ORDER_BLOCKS, .seed = 5};
     int last_from[PARTS] = {0};
     for (int epoch = 0; epoch < EPOCHS; epoch++) {
-        sf_recipe_rows(&recipe, epoch, rows);
+        sf_sgd_rows(&recipe, epoch, rows);
         memset(window_of, 0, sizeof window_of);
         int neighbours = 0;
         for (int at = 0; at < ROWS; at++) {

@@ -6,7 +6,7 @@
 #include "generated.h"
 #include "linalg/thin.h"
 #include "objective/intercept_gap.h"
-#include "solvers/exact/exact.h"
+#include "solvers/solver.h"
 
 enum { ROWS = 1500, COLUMNS = 4, MOST_OUTPUTS = 3, MOST_SIZE = (COLUMNS + 1) * MOST_OUTPUTS };
 
@@ -46,7 +46,7 @@ static void check_gaps(const sf_problem *problem) {
     const int64_t penalised = sf_problem_penalised(problem);
     double optimum[MOST_SIZE] = {0};
     sf_solution best = {.coefficients = optimum, .scores = scores};
-    const sf_goal goal = {.tolerance = 1e-14, .max_passes = 200};
+    const sf_stopping goal = {.tolerance = 1e-14, .max_passes = 200};
     assert_int_equal(sf_solve_exactly(problem, &goal, "newton", &best), STEADFIT_OK);
 
     sf_passes passes = sf_passes_create(problem->design, problem->loss.outputs, &memory);

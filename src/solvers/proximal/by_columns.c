@@ -2,30 +2,30 @@
  * columns solve the problem there (Johnson and Guestrin 2015; Friedman, Hastie and Tibshirani
  * 2010). The next pass proves the gap, or finds the columns that were missing. */
 #include "base/error.h"
-#include "solvers/proximal/outlook.h"
-#include "solvers/proximal/set_steps.h"
+#include "solvers/proximal/screening.h"
+#include "solvers/proximal/working_set.h"
 
 /* Shares of l1. A coefficient that should enter above this one joins the working set. */
 static const double NEAR = 0.9;
 /* When the rows must be scanned or a matrix extended anyway, those above this are taken too. */
 static const double SOON = 0.7;
 
-/* With a violation above this share of l1, the working set is likely to change again. */
+/* With a KKT residual above this share of l1, the working set is likely to change again. */
 static const double UNSETTLED = 0.5;
 
 typedef struct workspace {
     sf_working_set set;
-    sf_outlook outlook;
+    sf_screening screening;
     int64_t *listed;
 } workspace;
 
 /* Lists the coefficients that should enter above the level. */
 static int64_t list_above(const workspace *work, double level) {
-    const sf_outlook *outlook = &work->outlook;
+    const sf_screening *screening = &work->screening;
     int64_t count = 0;
-    for (int64_t k = 0; k < outlook->count; k++) {
-        work->listed[count] = outlook->candidates[k];
-        count += outlook->entries[k] > level;
+    for (int64_t k = 0; k < screening->count; k++) {
+        work->listed[count] = screening->candidates[k];
+        count += screening->entries[k] > level;
     }
     return count;
 }
@@ -60,24 +60,26 @@ static bool are_members(const workspace *work, double level) {
 static steadfit_status find_crowding(const sf_lasso *lasso, const workspace *work, double *to_copy,
                                      double *to_join) {
     const sf_matrix *x = lasso->smooth.design->x;
-    const double support = (double)work->outlook.support;
+    const double support = (double)work->screening.support;
     const double first =
         100 + sf_min((double)sf_whole_rows(x) / 5, (double)lasso->penalty.count / 10);
     const double joining = sf_min(first, 100 + 0.5 * sqrt((double)sf_whole_entries(x)));
-    SF_TRY(sf_outlook_crowding(&work->outlook, lasso, (int64_t)sf_max(support, first), to_copy));
+    SF_TRY(
+        sf_screening_crowding(&work->screening, lasso, (int64_t)sf_max(support, first), to_copy));
     if (*to_copy > lasso->penalty.l1) {
         *to_join = *to_copy;
         return STEADFIT_OK;
     }
-    return sf_outlook_crowding(&work->outlook, lasso, (int64_t)sf_max(support, joining), to_join);
+    return sf_screening_crowding(&work->screening, lasso, (int64_t)sf_max(support, joining),
+                                 to_join);
 }
 
-/* `left_out` gets a bound on the violations outside the set. */
+/* `left_out` gets a bound on the KKT residuals outside the set. */
 static steadfit_status choose_set(sf_lasso *lasso, workspace *work, double *left_out) {
     const double l1 = lasso->penalty.l1;
     const bool by_matrix = sf_set_hessian_in_use(&work->set.hessian);
-    sf_outlook_renew(&work->outlook, lasso,
-                     lasso->penalty.count - work->set.model.intercept_follows, SOON * l1);
+    sf_screening_renew(&work->screening, lasso,
+                       lasso->penalty.count - work->set.model.intercept_follows, SOON * l1);
     *left_out = 0;
     work->set.model.quadratic.penalty.l1 = l1;
     if (by_matrix && are_members(work, SF_URGENT * l1)) {
@@ -97,24 +99,24 @@ static steadfit_status choose_set(sf_lasso *lasso, workspace *work, double *left
     return sf_set_hessian_review(&work->set.hessian);
 }
 
-static steadfit_status advance(sf_lasso *lasso, double violation, double target) {
+static steadfit_status advance(sf_lasso *lasso, double kkt_residual, double target) {
     workspace *work = lasso->workspace;
     const double l1 = lasso->penalty.l1;
     double left_out = 0;
-    const bool new_l1 = work->outlook.gradient_l1 != l1;
+    const bool new_l1 = work->screening.gradient_l1 != l1;
     SF_TRY(choose_set(lasso, work, &left_out));
     double accuracy = sf_max(target, left_out / 10);
-    if (violation > UNSETTLED * l1) {
+    if (kkt_residual > UNSETTLED * l1) {
         accuracy = sf_max(accuracy, l1 / 20);
     }
-    SF_TRY(sf_working_set_solve(&work->set, violation, accuracy, target, new_l1));
+    SF_TRY(sf_working_set_solve(&work->set, kkt_residual, accuracy, target, new_l1));
     lasso->crowding =
         work->set.model.entries / sf_max((double)sf_whole_entries(lasso->smooth.design->x), 1);
     return sf_lasso_find_duals(lasso);
 }
 
 /* The gradient is left as it was, which suits the choice of the next working set. */
-static void leap(sf_lasso *lasso, const double *guess) {
+static void extrapolate(sf_lasso *lasso, const double *guess) {
     workspace *work = lasso->workspace;
     sf_column_model *model = &work->set.model;
     if (model->members != NULL && !sf_set_hessian_in_use(&work->set.hessian)) {
@@ -133,7 +135,7 @@ static steadfit_status start(sf_lasso *lasso) {
     if (work != NULL) {
         sf_column_model_start(&work->set.model, lasso, &work->set.store);
         sf_set_hessian_start(&work->set.hessian, &work->set.model);
-        work->outlook = sf_outlook_create(lasso);
+        work->screening = sf_screening_create(lasso);
         work->listed = SF_NEW(memory, int64_t, lasso->penalty.count);
     }
     if (work == NULL || memory->failed) {
@@ -181,7 +183,7 @@ static void keep(sf_state *state, sf_lasso *lasso) {
     SF_KEEP(state, model->curvature_sum);
     SF_KEEP(state, model->quadratic.spent);
     SF_KEEP(state, work->set.swept);
-    sf_outlook_keep(state, lasso, &work->outlook);
+    sf_screening_keep(state, lasso, &work->screening);
     sf_set_hessian_keep(state, &work->set.hessian);
 }
 
@@ -195,6 +197,6 @@ static void release(sf_lasso *lasso) {
 const sf_lasso_method sf_lasso_by_columns = {.name = "columns",
                                              .start = start,
                                              .advance = advance,
-                                             .leap = leap,
+                                             .extrapolate = extrapolate,
                                              .keep = keep,
                                              .release = release};

@@ -6,9 +6,9 @@
 #include "base/error.h"
 #include "linalg/cholesky.h"
 #include "linalg/paging.h"
-#include "solvers/exact/hessian.h"
 #include "solvers/proximal/matrix_model.h"
-#include "solvers/proximal/solver.h"
+#include "solvers/proximal/proximal_newton.h"
+#include "solvers/smooth/hessian.h"
 
 enum { LARGEST_CHOSEN = 4096, LARGEST_SHARED = 512, SHORT_ROW = 20 };
 
@@ -23,7 +23,7 @@ typedef struct workspace {
     sf_hessian_plan plan;
     bool built;
     double *built_at; /* the curvatures */
-    double last_violation;
+    double last_kkt_residual;
     double last_l1;
     double wasted; /* passes of slow steps since the matrix was built */
     sf_matrix_model model;
@@ -122,7 +122,7 @@ static bool is_exact(const sf_problem *problem, const workspace *work) {
 
 /* Builds the matrix anew when it is out of date, or when slow steps have cost as much. If it was
  * up to date and still slow, the new one gets more rows, and in the end double precision. */
-static steadfit_status keep_up(sf_lasso *lasso, workspace *work, double violation) {
+static steadfit_status keep_up(sf_lasso *lasso, workspace *work, double kkt_residual) {
     const sf_problem *problem = &lasso->smooth;
     if (!work->built) {
         return build(lasso, work);
@@ -131,7 +131,7 @@ static steadfit_status keep_up(sf_lasso *lasso, workspace *work, double violatio
         return STEADFIT_OK;
     }
     work->wasted +=
-        work->last_l1 == lasso->penalty.l1 && violation > SF_SLOW_STEP * work->last_violation;
+        work->last_l1 == lasso->penalty.l1 && kkt_residual > SF_SLOW_STEP * work->last_kkt_residual;
     const double cost = cost_in_passes(problem, work->plan);
     const double drift = sf_curvature_drift(problem, work->built_at, lasso->now.curvatures);
     if (drift > sf_drift_limit(cost, lasso->solves)) {
@@ -151,8 +151,8 @@ static void step_without_rows(sf_lasso *lasso, const workspace *work) {
     const int64_t size = lasso->penalty.count;
     sf_point *now = &lasso->now;
     now->objective += kernels->dot(size, now->gradient, work->model.step) +
-                      kernels->dot(size, work->model.bends, work->model.step) / 2;
-    kernels->add(size, 1, work->model.bends, now->gradient);
+                      kernels->dot(size, work->model.hessian_step, work->model.step) / 2;
+    kernels->add(size, 1, work->model.hessian_step, now->gradient);
     memcpy(lasso->dual_gradient, now->gradient, (size_t)size * sizeof(double));
     if (lasso->smooth.free_intercept) {
         kernels->add(size, -now->gradient[size - 1], work->hessian.factor + (size - 1) * size,
@@ -161,23 +161,23 @@ static void step_without_rows(sf_lasso *lasso, const workspace *work) {
     lasso->rows_stale = true;
 }
 
-static steadfit_status advance(sf_lasso *lasso, double violation, double target) {
+static steadfit_status advance(sf_lasso *lasso, double kkt_residual, double target) {
     workspace *work = lasso->workspace;
     sf_point *now = &lasso->now;
-    SF_TRY(keep_up(lasso, work, violation));
-    work->last_violation = violation;
+    SF_TRY(keep_up(lasso, work, kkt_residual));
+    work->last_kkt_residual = kkt_residual;
     work->last_l1 = lasso->penalty.l1;
     const bool exact = is_exact(&lasso->smooth, work);
 
     sf_lasso_mark(lasso);
-    sf_quadratic model = {.run = lasso->smooth.design->run,
-                          .penalty = lasso->penalty,
-                          .start = lasso->before.coefficients,
-                          .gradient = now->gradient,
-                          .values = now->coefficients};
+    sf_subproblem model = {.run = lasso->smooth.design->run,
+                           .penalty = lasso->penalty,
+                           .start = lasso->before.coefficients,
+                           .gradient = now->gradient,
+                           .values = now->coefficients};
     work->model.matrix = work->hessian.factor;
     SF_TRY(sf_matrix_model_step(&work->model, &model,
-                                sf_max(target / 4, (exact ? 1e-10 : 1e-3) * violation)));
+                                sf_max(target / 4, (exact ? 1e-10 : 1e-3) * kkt_residual)));
     lasso->solution->iterations++;
     lasso->solution->passes +=
         model.spent / sf_pass_cost(lasso->smooth.design, lasso->smooth.loss.outputs) / 100;
@@ -185,7 +185,7 @@ static steadfit_status advance(sf_lasso *lasso, double violation, double target)
         step_without_rows(lasso, work);
         return STEADFIT_OK;
     }
-    const double change = sf_quadratic_change(&model);
+    const double change = sf_subproblem_change(&model);
     sf_lasso_evaluate(lasso, SF_LASSO_RESCORE | SF_LASSO_GRADIENT);
     const double share = sf_lasso_backtrack(lasso, change);
     if (share < 1) {
@@ -223,7 +223,7 @@ static void keep(sf_state *state, sf_lasso *lasso) {
     sf_hessian_plan_keep(state, &work->plan);
     work->built = work->hessian.factor != NULL;
     SF_KEEP_ARRAY(state, work->built_at, sf_problem_rows(problem) * problem->loss.outputs);
-    SF_KEEP(state, work->last_violation);
+    SF_KEEP(state, work->last_kkt_residual);
     SF_KEEP(state, work->last_l1);
     SF_KEEP(state, work->wasted);
 }

@@ -2,7 +2,7 @@
 #ifndef SF_SOLVERS_PROXIMAL_COLUMN_GRAM_H
 #define SF_SOLVERS_PROXIMAL_COLUMN_GRAM_H
 
-#include "solvers/proximal/columns.h"
+#include "solvers/proximal/column_store.h"
 
 /* Line `a` of a packed lower triangle starts here, and so many lines take this many entries. */
 static inline int64_t sf_packed_start(int64_t a) {

@@ -37,7 +37,7 @@ static double weighted_dot(const sf_column_copy *column, const double *weights,
     return (sums[0] + sums[1]) + (sums[2] + sums[3]);
 }
 
-static double bend(const sf_quadratic *quadratic, int64_t j) {
+static double product_entry(const sf_subproblem *quadratic, int64_t j) {
     const sf_column_model *model = quadratic->source;
     const sf_member *member = &model->members[j];
     const double *state = quadratic->state;
@@ -49,13 +49,13 @@ static double bend(const sf_quadratic *quadratic, int64_t j) {
            model->curvature_sum * member->mean * state[model->rows];
 }
 
-static void move(const sf_quadratic *quadratic, int64_t j, double change) {
+static void move(const sf_subproblem *quadratic, int64_t j, double change) {
     const sf_column_model *model = quadratic->source;
     add(quadratic->run, &model->members[j].column, change, quadratic->state);
     quadratic->state[model->rows] += change * model->members[j].mean;
 }
 
-static double energy(const sf_quadratic *quadratic) {
+static double energy(const sf_subproblem *quadratic) {
     const sf_column_model *model = quadratic->source;
     const sf_column_copy changes = {.count = model->rows, .values = quadratic->state};
     const double mean = quadratic->state[model->rows];
@@ -63,12 +63,12 @@ static double energy(const sf_quadratic *quadratic) {
            model->curvature_sum * mean * mean;
 }
 
-static double *row_means(const sf_quadratic *quadratic) {
+static double *row_means(const sf_subproblem *quadratic) {
     return quadratic->state + quadratic->state_size -
            ((const sf_column_model *)quadratic->source)->rows;
 }
 
-static double softmax_bend(const sf_quadratic *quadratic, int64_t j) {
+static double softmax_product_entry(const sf_subproblem *quadratic, int64_t j) {
     const sf_column_model *model = quadratic->source;
     const sf_member *member = &model->members[j];
     const int64_t first = member->output * model->rows;
@@ -78,7 +78,7 @@ static double softmax_bend(const sf_quadratic *quadratic, int64_t j) {
                         weighted_dot(&member->column, curvatures, row_means(quadratic)));
 }
 
-static void softmax_move(const sf_quadratic *quadratic, int64_t j, double change) {
+static void softmax_move(const sf_subproblem *quadratic, int64_t j, double change) {
     const sf_column_model *model = quadratic->source;
     const sf_column_copy *column = &model->members[j].column;
     const int64_t first = model->members[j].output * model->rows;
@@ -91,7 +91,7 @@ static void softmax_move(const sf_quadratic *quadratic, int64_t j, double change
     }
 }
 
-static double softmax_energy(const sf_quadratic *quadratic) {
+static double softmax_energy(const sf_subproblem *quadratic) {
     const sf_column_model *model = quadratic->source;
     const double *means = row_means(quadratic);
     double sum = 0;
@@ -122,7 +122,7 @@ void sf_column_model_start(sf_column_model *model, sf_lasso *lasso, const sf_col
                       .whole_state_size =
                           single ? whole_rows + 1 : whole_rows * (problem->loss.outputs + 1),
                       .source = model,
-                      .bend = single ? bend : softmax_bend,
+                      .product_entry = single ? product_entry : softmax_product_entry,
                       .move = single ? move : softmax_move,
                       .energy = single ? energy : softmax_energy},
         .cluster = sf_problem_cluster(problem),
@@ -138,7 +138,7 @@ steadfit_status sf_column_model_select(sf_column_model *model, int64_t count,
                                        const int64_t *coefficients) {
     sf_lasso *lasso = model->lasso;
     const int32_t outputs = lasso->smooth.loss.outputs;
-    sf_quadratic *quadratic = &model->quadratic;
+    sf_subproblem *quadratic = &model->quadratic;
     const sf_column_store *store = model->store;
     sf_arena *memory = &model->set_memory;
     sf_arena_release(memory);
@@ -158,23 +158,23 @@ steadfit_status sf_column_model_select(sf_column_model *model, int64_t count,
                                         .column = *store->copies[coefficients[j] / outputs]};
         factors[j] = lasso->penalty.factors[coefficients[j]];
         model->entries += (double)model->members[j].column.whole_count;
-        lasso->live[j] = coefficients[j];
+        lasso->working[j] = coefficients[j];
     }
-    lasso->live_count = count;
+    lasso->working_count = count;
     if (model->intercept_follows) {
-        lasso->live[lasso->live_count++] = lasso->penalty.count - 1;
+        lasso->working[lasso->working_count++] = lasso->penalty.count - 1;
     }
     quadratic->penalty = (sf_penalty){lasso->penalty.l1, lasso->penalty.l2, count, factors};
     const double per_entry =
         (sf_matrix_is_sparse(store->design->x) ? 1.6 : 0.5) * (outputs == 1 ? 1 : 2);
-    quadratic->bend_cost = quadratic->move_cost =
+    quadratic->visit_cost = quadratic->move_cost =
         30 + per_entry * model->entries / sf_max((double)count, 1);
     return STEADFIT_OK;
 }
 
 double sf_column_model_step_cost(const sf_column_model *model) {
     const double rows = (double)sf_problem_whole_rows(&model->lasso->smooth);
-    return 2 * model->quadratic.bend_cost * (double)model->quadratic.penalty.count + 50 * rows;
+    return 2 * model->quadratic.visit_cost * (double)model->quadratic.penalty.count + 50 * rows;
 }
 
 static sf_totals weigh_block(const void *context, const sf_block *block) {
@@ -253,7 +253,7 @@ static void pose_member(const sf_column_model *model, int64_t j) {
 }
 
 /* Taking the slopes' sum away moves a column's gradient by about that sum times its spread. */
-static double intercept_violation(const sf_column_model *model, const double *diagonal) {
+static double intercept_kkt_residual(const sf_column_model *model, const double *diagonal) {
     double largest = 0;
     for (int64_t j = 0; j < model->quadratic.penalty.count; j++) {
         largest = sf_max(largest, diagonal[j]);
@@ -262,14 +262,13 @@ static double intercept_violation(const sf_column_model *model, const double *di
     return fabs(model->slope_sum) * (known ? sqrt(largest / model->curvature_sum) : 1);
 }
 
-/* Sets the start, and returns the members' violation there. */
+/* Sets the start, and returns the members' KKT residual there. */
 static double finish_posing(sf_column_model *model) {
     const sf_penalty *penalty = &model->quadratic.penalty;
     double worst = 0;
     for (int64_t j = 0; j < penalty->count; j++) {
         model->start[j] = model->lasso->now.coefficients[model->members[j].coefficient];
-        worst =
-            sf_max(worst, sf_penalty_violation(penalty, j, model->start[j], model->gradient[j]));
+        worst = sf_max(worst, sf_kkt_residual(penalty, j, model->start[j], model->gradient[j]));
     }
     return worst;
 }
@@ -284,8 +283,8 @@ double sf_column_model_pose(sf_column_model *model) {
     for (int64_t j = 0; j < penalty->count; j++) {
         pose_member(model, j);
     }
-    model->quadratic.spent += model->quadratic.bend_cost * (double)penalty->count;
-    return sf_max(finish_posing(model), intercept_violation(model, model->diagonal));
+    model->quadratic.spent += model->quadratic.visit_cost * (double)penalty->count;
+    return sf_max(finish_posing(model), intercept_kkt_residual(model, model->diagonal));
 }
 
 double sf_column_model_borrow_gradient(sf_column_model *model) {
@@ -328,14 +327,14 @@ double sf_column_model_measure(sf_column_model *model, const double *diagonal, d
             model->gradient[j] = products[j] - model->members[j].mean * model->slope_sum;
         }
     }
-    model->quadratic.spent += model->quadratic.bend_cost * (double)count / 2;
-    return sf_max(finish_posing(model), intercept_violation(model, diagonal));
+    model->quadratic.spent += model->quadratic.visit_cost * (double)count / 2;
+    return sf_max(finish_posing(model), intercept_kkt_residual(model, diagonal));
 }
 
 static void follow_in_part(const void *context, int64_t part) {
     const sf_column_model *model = context;
     const sf_column_store *store = model->store;
-    const sf_quadratic *quadratic = &model->quadratic;
+    const sf_subproblem *quadratic = &model->quadratic;
     const sf_range rows = store->shares[part];
     memset(quadratic->state + rows.first, 0, (size_t)rows.count * sizeof(double));
     for (int64_t j = 0; j < quadratic->penalty.count; j++) {
@@ -350,7 +349,7 @@ static void follow_in_part(const void *context, int64_t part) {
 }
 
 void sf_column_model_follow(sf_column_model *model) {
-    sf_quadratic *quadratic = &model->quadratic;
+    sf_subproblem *quadratic = &model->quadratic;
     const int parts = model->store->parts;
     const int threads = sf_run_threads_for(quadratic->run, model->entries);
     sf_for_each(threads < parts ? threads : parts, parts, 1, follow_in_part, model);
@@ -363,7 +362,7 @@ void sf_column_model_follow(sf_column_model *model) {
 }
 
 void sf_column_model_guess(sf_column_model *model, const double *guess) {
-    const sf_quadratic *quadratic = &model->quadratic;
+    const sf_subproblem *quadratic = &model->quadratic;
     const sf_lasso *lasso = model->lasso;
     memset(quadratic->state, 0, (size_t)quadratic->state_size * sizeof(double));
     double shift = 0;
@@ -386,7 +385,7 @@ void sf_column_model_guess(sf_column_model *model, const double *guess) {
 }
 
 void sf_column_model_apply(const sf_column_model *model) {
-    const sf_quadratic *quadratic = &model->quadratic;
+    const sf_subproblem *quadratic = &model->quadratic;
     const sf_problem *problem = &model->lasso->smooth;
     const int32_t outputs = problem->loss.outputs;
     const sf_point *now = &model->lasso->now;

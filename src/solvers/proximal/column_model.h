@@ -2,9 +2,9 @@
 #ifndef SF_SOLVERS_PROXIMAL_COLUMN_MODEL_H
 #define SF_SOLVERS_PROXIMAL_COLUMN_MODEL_H
 
-#include "solvers/proximal/columns.h"
-#include "solvers/proximal/quadratic.h"
-#include "solvers/proximal/solver.h"
+#include "solvers/proximal/column_store.h"
+#include "solvers/proximal/proximal_newton.h"
+#include "solvers/proximal/subproblem.h"
 
 /* One coefficient of the working set. */
 typedef struct sf_member {
@@ -19,7 +19,7 @@ typedef struct sf_member {
 typedef struct sf_column_model {
     sf_lasso *lasso;
     const sf_column_store *store;
-    sf_quadratic quadratic;
+    sf_subproblem quadratic;
     steadfit_cluster *cluster;
     bool intercept_follows;
     bool uniform; /* all rows have the same weighted curvature */
@@ -43,7 +43,7 @@ static inline double sf_centred_squares(double squares, double mean, double sum)
     return sf_max(squares - mean * sum, 1e-13 * squares);
 }
 
-/* Its arrays live in the solver's memory, which the caller checks, but for `set_memory`. */
+/* Its arrays working in the solver's memory, which the caller checks, but for `set_memory`. */
 void sf_column_model_start(sf_column_model *model, sf_lasso *lasso, const sf_column_store *store);
 
 /* Makes these coefficients the working set. The store must hold their columns. */
@@ -54,7 +54,7 @@ steadfit_status sf_column_model_select(sf_column_model *model, int64_t count,
 double sf_column_model_step_cost(const sf_column_model *model);
 
 /* Takes the rows' slopes and curvatures from the solver's point. One of the next three follows;
- * each returns the working set's violation there. */
+ * each returns the working set's KKT residual there. */
 void sf_column_model_weigh(sf_column_model *model);
 
 /* Poses the whole model. */

@@ -7,13 +7,14 @@
  */
 #include "base/error.h"
 #include "objective/duality.h"
-#include "solvers/exact/hessian.h"
-#include "solvers/proximal/solver.h"
+#include "solvers/proximal/proximal_newton.h"
+#include "solvers/smooth/hessian.h"
 
 /* What may be left of a free coefficient's v, as a share of the bound on it, is rounding. */
 static const double BALANCED = 1e-12;
 
-/* Sums from a Gram matrix keep about this share of the loss that the goal's floor comes from. */
+/* Sums from a Gram matrix keep about this share of the loss that the stopping rule's floor comes
+ * from. */
 static const double GRAM_ROUNDING_IN_FLOORS = 1e5;
 
 typedef struct projection {
@@ -131,11 +132,11 @@ static sf_totals conjugate_block(const void *context, const sf_block *block) {
     return (sf_totals){{sf_problem_mean(problem, block->rows, block->scratch[0])}};
 }
 
-/* The coefficients that are not live lie between those that are. */
+/* The coefficients that are outside the working set lie between those that are. */
 static double steepest_of_others(const sf_lasso *lasso) {
     double steepest = 0;
-    for (int64_t k = 0, first = 0; k <= lasso->live_count; k++) {
-        const int64_t end = k < lasso->live_count ? lasso->live[k] : lasso->penalty.count;
+    for (int64_t k = 0, first = 0; k <= lasso->working_count; k++) {
+        const int64_t end = k < lasso->working_count ? lasso->working[k] : lasso->penalty.count;
         steepest = sf_penalty_steepest(&lasso->penalty, (sf_range){first, end - first},
                                        lasso->dual_gradient, steepest);
         first = end + 1;
@@ -145,8 +146,8 @@ static double steepest_of_others(const sf_lasso *lasso) {
 
 static double steepest_of_all(const sf_lasso *lasso) {
     double steepest = lasso->steepest_other;
-    for (int64_t k = 0; k < lasso->live_count; k++) {
-        steepest = sf_penalty_steepest(&lasso->penalty, (sf_range){lasso->live[k], 1},
+    for (int64_t k = 0; k < lasso->working_count; k++) {
+        steepest = sf_penalty_steepest(&lasso->penalty, (sf_range){lasso->working[k], 1},
                                        lasso->dual_gradient, steepest);
     }
     return steepest;
@@ -187,12 +188,12 @@ static double dual_loss(sf_lasso *lasso, double scale) {
 }
 
 static bool gram_can_prove(const sf_lasso *lasso, double wanted) {
-    return lasso->free.count == 0 && wanted > GRAM_ROUNDING_IN_FLOORS * lasso->goal->floor;
+    return lasso->free.count == 0 && wanted > GRAM_ROUNDING_IN_FLOORS * lasso->stopping->floor;
 }
 
 steadfit_status sf_lasso_gap(sf_lasso *lasso, double *gap) {
     const sf_penalty *penalty = &lasso->penalty;
-    const double wanted = sf_goal_gap(lasso->goal, sf_lasso_objective(lasso));
+    const double wanted = sf_allowed_gap(lasso->stopping, sf_lasso_objective(lasso));
     if (!gram_can_prove(lasso, wanted)) {
         sf_lasso_catch_up(lasso);
     }

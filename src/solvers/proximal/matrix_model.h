@@ -3,14 +3,14 @@
 #ifndef SF_SOLVERS_PROXIMAL_MATRIX_MODEL_H
 #define SF_SOLVERS_PROXIMAL_MATRIX_MODEL_H
 
-#include "solvers/proximal/quadratic.h"
+#include "solvers/proximal/subproblem.h"
 
 /* Each array has a number for each of the model's values. */
 typedef struct sf_matrix_model {
     int64_t size;
     double *matrix; /* the owner's */
     double *diagonal;
-    double *bends; /* the matrix times the last step */
+    double *hessian_step; /* the matrix times the last step */
     double *step;
     double *old_gradient; /* before it */
 } sf_matrix_model;
@@ -19,7 +19,7 @@ typedef struct sf_matrix_model {
 sf_matrix_model sf_matrix_model_create(int64_t size, sf_arena *memory);
 
 /* Completes a quadratic that has its run, penalty, start, gradient and values, and minimises it. */
-steadfit_status sf_matrix_model_step(const sf_matrix_model *model, sf_quadratic *quadratic,
+steadfit_status sf_matrix_model_step(const sf_matrix_model *model, sf_subproblem *quadratic,
                                      double accuracy);
 
 /* Makes the matrix agree with the gradient that was found after `share` of the last step. */
@@ -29,7 +29,7 @@ void sf_matrix_model_learn(const sf_matrix_model *model, const sf_run *run, cons
 /* Estimated processor cycles of visiting and moving one value. */
 double sf_matrix_model_visit_cost(int64_t size);
 
-/* A step is slow if it leaves this share of the violation. */
+/* A step is slow if it leaves this share of the KKT residual. */
 #define SF_SLOW_STEP 0.4
 
 /* The drift of the curvatures at which a new matrix repays its cost, which is given in steps. */

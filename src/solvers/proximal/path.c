@@ -6,12 +6,12 @@
 
 static steadfit_status fit_empty_model(const sf_problem *problem, sf_solution *solution) {
     SF_SCOPED_ARENA(memory);
-    sf_free_part part;
-    SF_TRY(sf_free_part_find(&part, problem, &memory));
-    return sf_free_part_fit(&part, problem, solution);
+    sf_unpenalised part;
+    SF_TRY(sf_unpenalised_find(&part, problem, &memory));
+    return sf_unpenalised_fit(&part, problem, solution);
 }
 
-steadfit_status sf_path_start(sf_path *path, const sf_problem *problem, const sf_goal *goal,
+steadfit_status sf_path_start(sf_path *path, const sf_problem *problem, const sf_stopping *stopping,
                               const char *method, int64_t points) {
     sf_arena *memory = &path->memory;
     const int64_t size = sf_problem_size(problem);
@@ -26,7 +26,7 @@ steadfit_status sf_path_start(sf_path *path, const sf_problem *problem, const sf
     }
     SF_TRY(sf_lasso_check_loss(problem));
     SF_TRY(fit_empty_model(problem, &path->solution));
-    SF_TRY(sf_lasso_start(&path->lasso, problem, goal, method, points, &path->solution));
+    SF_TRY(sf_lasso_start(&path->lasso, problem, stopping, method, points, &path->solution));
     path->top =
         sf_penalty_steepest(&path->lasso.penalty, (sf_range){0, size}, path->lasso.now.gradient, 0);
     path->lasso.penalty.l1 = NAN;
@@ -34,12 +34,12 @@ steadfit_status sf_path_start(sf_path *path, const sf_problem *problem, const sf
 }
 
 /* While the support stays the same, the weights are nearly linear in l1. */
-static void extrapolate(const sf_path *path, double l1) {
+static void guess_next(const sf_path *path, double l1) {
     const sf_penalty *penalty = &path->lasso.penalty;
     const double *last = path->solution.coefficients;
     const double stretch = (l1 - penalty->l1) / (penalty->l1 - path->earlier_l1);
-    for (int64_t k = 0; k < path->lasso.live_count; k++) {
-        const int64_t j = path->lasso.live[k];
+    for (int64_t k = 0; k < path->lasso.working_count; k++) {
+        const int64_t j = path->lasso.working[k];
         const double guess = last[j] + stretch * (last[j] - path->earlier[j]);
         path->guess[j] = guess * last[j] > 0 || penalty->factors[j] == 0 ? guess : 0;
     }
@@ -47,16 +47,17 @@ static void extrapolate(const sf_path *path, double l1) {
 
 steadfit_status sf_path_solve(sf_path *path, double l1) {
     sf_lasso *lasso = &path->lasso;
-    const bool leaps = lasso->method->leap != NULL && path->earlier_l1 > lasso->penalty.l1;
-    if (leaps) {
-        extrapolate(path, l1);
+    const bool extrapolates =
+        lasso->method->extrapolate != NULL && path->earlier_l1 > lasso->penalty.l1;
+    if (extrapolates) {
+        guess_next(path, l1);
     }
     memcpy(path->earlier, path->solution.coefficients,
            (size_t)lasso->penalty.count * sizeof(double));
     path->earlier_l1 = lasso->penalty.l1;
     lasso->penalty.l1 = l1;
-    if (leaps) {
-        lasso->method->leap(lasso, path->guess);
+    if (extrapolates) {
+        lasso->method->extrapolate(lasso, path->guess);
     }
     return sf_lasso_solve(lasso);
 }

@@ -2,7 +2,7 @@
 #ifndef SF_SOLVERS_PROXIMAL_PATH_H
 #define SF_SOLVERS_PROXIMAL_PATH_H
 
-#include "solvers/proximal/solver.h"
+#include "solvers/proximal/proximal_newton.h"
 
 /* It points into itself, so it stays where it was started. */
 typedef struct sf_path {
@@ -17,7 +17,7 @@ typedef struct sf_path {
 
 /* Fits the free coefficients alone, which gives `top`. The problem's own l1 plays no part.
  * Release the path even after a failure. */
-steadfit_status sf_path_start(sf_path *path, const sf_problem *problem, const sf_goal *goal,
+steadfit_status sf_path_start(sf_path *path, const sf_problem *problem, const sf_stopping *stopping,
                               const char *method, int64_t points);
 
 steadfit_status sf_path_solve(sf_path *path, double l1);

@@ -7,7 +7,7 @@
 
 typedef struct callback_source {
     const steadfit_objective *objective;
-    const sf_recipe *recipe;
+    const sf_sgd_config *config;
     const sf_kernels *kernels;
     double *point; /* where the batch's gradients are taken */
     double *gradient;
@@ -17,7 +17,7 @@ typedef struct callback_source {
 static void take(void *context, const sf_batch *batch, sf_iterate *iterate) {
     (void)batch;
     const callback_source *source = context;
-    sf_iterate_settle(iterate);
+    sf_iterate_flush(iterate);
     memcpy(source->point, iterate->v.stored, (size_t)source->objective->size * sizeof(double));
 }
 
@@ -30,15 +30,15 @@ static void apply(void *context, const sf_batch *batch, double factor, sf_iterat
     for (int64_t i = 0; i < batch->count; i++) {
         memset(gradient, 0, (size_t)objective->size * sizeof *gradient);
         (void)objective->loss(objective->context, batch->rows[i], source->point, gradient);
-        const double squares = source->recipe->clip < INFINITY
+        const double squares = source->config->clip < INFINITY
                                    ? source->kernels->dot(objective->size, gradient, gradient)
                                    : 0;
         const sf_row_gradient clipped = {.row = {&row, 0},
-                                         .slope = sf_clip_factor(source->recipe, squares),
+                                         .slope = sf_clip_factor(source->config, squares),
                                          .epoch_key = batch->epoch_key,
                                          .position = batch->position + i};
         if (clipped.slope != 0) {
-            sf_add_reshaped(source->recipe, clipped, factor, &source->reshaped, iterate);
+            sf_add_reshaped(source->config, clipped, factor, &source->reshaped, iterate);
         }
     }
 }
@@ -49,10 +49,11 @@ static void project(void *context, double step, double *parameters) {
 }
 
 steadfit_status sf_descend_objective(const sf_run *run, const steadfit_objective *objective,
-                                     sf_recipe *recipe, sf_observer observer, double *parameters) {
+                                     sf_sgd_config *config, sf_observer observer,
+                                     double *parameters) {
     SF_SCOPED_ARENA(memory);
     callback_source source = {.objective = objective,
-                              .recipe = recipe,
+                              .config = config,
                               .kernels = run->kernels,
                               .point = SF_NEW(&memory, double, objective->size),
                               .gradient = SF_NEW(&memory, double, objective->size),
@@ -65,7 +66,7 @@ steadfit_status sf_descend_objective(const sf_run *run, const steadfit_objective
                                     .take = take,
                                     .apply = apply,
                                     .project = objective->project != NULL ? project : NULL};
-    return sf_follow_recipe(run, recipe, &gradients, observer, parameters);
+    return sf_sgd_run(run, config, &gradients, observer, parameters);
 }
 
 double sf_objective_loss(const steadfit_objective *objective, const double *parameters) {

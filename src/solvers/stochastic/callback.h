@@ -4,9 +4,10 @@
 
 #include "solvers/stochastic/loop.h"
 
-/* Follows the recipe from `parameters`, which receive the output. */
+/* Follows the config from `parameters`, which receive the output. */
 steadfit_status sf_descend_objective(const sf_run *run, const steadfit_objective *objective,
-                                     sf_recipe *recipe, sf_observer observer, double *parameters);
+                                     sf_sgd_config *config, sf_observer observer,
+                                     double *parameters);
 
 /* The mean loss, without penalties. */
 double sf_objective_loss(const steadfit_objective *objective, const double *parameters);

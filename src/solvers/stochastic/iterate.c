@@ -31,7 +31,7 @@ void sf_iterate_keep(sf_state *state, sf_iterate *iterate, bool averages) {
     SF_KEEP(state, iterate->total_weight);
 }
 
-void sf_iterate_settle(sf_iterate *iterate) {
+void sf_iterate_flush(sf_iterate *iterate) {
     iterate->squares =
         iterate->kernels->settle(sf_shape_weights(iterate->shape), iterate->scale, &iterate->v);
     iterate->scale = 1;
@@ -56,7 +56,7 @@ void sf_iterate_shrink(sf_iterate *iterate, double threshold) {
     }
     iterate->v.threshold += threshold / iterate->scale;
     if (iterate->measures || iterate->v.sum_factor != 0) {
-        sf_iterate_settle(iterate);
+        sf_iterate_flush(iterate);
     }
 }
 
@@ -72,7 +72,7 @@ void sf_iterate_project(sf_iterate *iterate, double radius) {
 
 void sf_iterate_record(sf_iterate *iterate, double weight) {
     if (iterate->v.threshold != 0) {
-        sf_iterate_settle(iterate);
+        sf_iterate_flush(iterate);
     }
     iterate->v.sum_factor += weight * iterate->scale;
     iterate->total_weight += weight;

@@ -43,11 +43,11 @@ sf_iterate sf_iterate_create(const sf_kernels *kernels, sf_shape shape, bool ave
 void sf_iterate_keep(sf_state *state, sf_iterate *iterate, bool averages);
 
 /* Makes v.stored the parameters themselves, and v.sum their weighted sum, in O(size). */
-void sf_iterate_settle(sf_iterate *iterate);
+void sf_iterate_flush(sf_iterate *iterate);
 
 static inline void sf_iterate_keep_scale(sf_iterate *iterate) {
     if (iterate->scale < iterate->least_scale) {
-        sf_iterate_settle(iterate);
+        sf_iterate_flush(iterate);
     }
 }
 

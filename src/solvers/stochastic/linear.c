@@ -8,14 +8,14 @@
 /* A preconditioned penalty reads every weight, once for this many times as many entries. */
 enum { ENTRIES_PER_PENALISED_WEIGHT = 32 };
 
-static bool keeps_gradients(const sf_recipe *recipe) {
-    return recipe->clip == INFINITY && recipe->dropout == 0 && recipe->gradient_dropout == 0;
+static bool keeps_gradients(const sf_sgd_config *config) {
+    return config->clip == INFINITY && config->dropout == 0 && config->gradient_dropout == 0;
 }
 
 /* ---- Row by row ------------------------------------------------------------------------ */
 
 typedef struct row_source {
-    const sf_recipe *recipe;
+    const sf_sgd_config *config;
     const sf_problem *problem;
     const sf_matrix *x;
     bool viewed; /* the rows are centred or scaled */
@@ -52,8 +52,8 @@ SF_INLINE sf_row input_row(row_source *source, const sf_iterate *iterate, const 
                            int64_t i) {
     sf_row row = source->viewed ? sf_view_read(&source->reader, batch->rows[i])
                                 : (sf_row){source->x, batch->rows[i]};
-    if (source->recipe->dropout > 0) {
-        row = sf_drop_features(source->recipe, iterate, row, batch->epoch_key, batch->position + i,
+    if (source->config->dropout > 0) {
+        row = sf_drop_features(source->config, iterate, row, batch->epoch_key, batch->position + i,
                                &source->input);
     }
     return row;
@@ -73,7 +73,7 @@ static void clip_slopes(const row_source *source, sf_row row, double *slopes) {
         slope_squares += slopes[k] * slopes[k];
     }
     const double factor =
-        sf_clip_factor(source->recipe, slope_squares * (row_squares + problem->design->intercept));
+        sf_clip_factor(source->config, slope_squares * (row_squares + problem->design->intercept));
     for (int32_t k = 0; k < problem->loss.outputs; k++) {
         slopes[k] *= factor;
     }
@@ -120,7 +120,7 @@ static void apply_rows(void *context, const sf_batch *batch, double factor, sf_i
             }
             if (source->reshapes) {
                 const sf_row_gradient part = {row, k, slope, batch->epoch_key, batch->position + i};
-                sf_add_reshaped(source->recipe, part, weighted, &source->gradient, iterate);
+                sf_add_reshaped(source->config, part, weighted, &source->gradient, iterate);
                 continue;
             }
             sf_iterate_add(iterate, k, row.x, row.number, weighted * slope);
@@ -139,7 +139,7 @@ static void step_plainly(void *context, const int64_t *rows, int64_t count, cons
         .rows = rows,
         .sizes = steps,
         .count = count,
-        .lambda = source->recipe->lambda,
+        .lambda = source->config->lambda,
         .slope = problem->loss.kind->slope,
         .parameter = problem->loss.parameter,
         .targets = problem->targets,
@@ -148,33 +148,33 @@ static void step_plainly(void *context, const int64_t *rows, int64_t count, cons
         .stored = iterate->v.stored,
         .scale = &iterate->scale,
         .intercept = iterate->shape.intercepts > 0 ? iterate->intercepts : NULL,
-        .intercept_lambda = problem->free_intercept ? 0 : source->recipe->lambda};
+        .intercept_lambda = problem->free_intercept ? 0 : source->config->lambda};
     iterate->kernels->plain_steps(source->x, &work);
 }
 
 static bool is_plain(const row_source *source) {
-    const sf_recipe *recipe = source->recipe;
-    return recipe->batch == 1 && recipe->average == SF_AVERAGE_NONE && recipe->l1 == 0 &&
-           !recipe->proximal_l2 && recipe->radius == INFINITY && keeps_gradients(recipe) &&
+    const sf_sgd_config *config = source->config;
+    return config->batch == 1 && config->average == SF_AVERAGE_NONE && config->l1 == 0 &&
+           !config->proximal_l2 && config->radius == INFINITY && keeps_gradients(config) &&
            !source->viewed && source->problem->loss.kind->slope != NULL;
 }
 
-static sf_gradients by_rows(const sf_step_view *view, const sf_recipe *recipe, sf_arena *memory,
+static sf_gradients by_rows(const sf_step_view *view, const sf_sgd_config *config, sf_arena *memory,
                             row_source *source) {
     const sf_matrix *x = view->design.x;
-    const bool reshapes = sf_recipe_reshapes(recipe);
+    const bool reshapes = sf_sgd_reshapes(config);
     *source =
-        (row_source){.recipe = recipe,
+        (row_source){.config = config,
                      .problem = view->problem,
                      .x = x,
                      .viewed = view->design.centers != NULL || view->design.scales != NULL,
                      .reshapes = reshapes,
-                     .clips_whole = recipe->clip < INFINITY && recipe->clipping != SF_CLIP_TRUNCATE,
+                     .clips_whole = config->clip < INFINITY && config->clipping != SF_CLIP_TRUNCATE,
                      .per_weight = (double)sf_whole_rows(x) / view->problem->total_weight,
-                     .input.values = SF_NEW(memory, double, recipe->dropout > 0 ? x->columns : 1),
+                     .input.values = SF_NEW(memory, double, config->dropout > 0 ? x->columns : 1),
                      .gradient.values = SF_NEW(memory, double, reshapes ? x->columns : 1),
                      .scores = SF_NEW(memory, double, view->shape.outputs),
-                     .slopes = SF_NEW(memory, double, recipe->batch * view->shape.outputs)};
+                     .slopes = SF_NEW(memory, double, config->batch * view->shape.outputs)};
     if (source->viewed) {
         sf_view_reader_start(view, memory, &source->reader);
     }
@@ -221,7 +221,7 @@ static void apply_shared(void *context, const sf_batch *batch, double factor, sf
 
 static sf_gradients by_shares(const sf_step_view *view, row_source *rows, sf_arena *memory,
                               shared_source *source) {
-    const int64_t batch = rows->recipe->batch;
+    const int64_t batch = rows->config->batch;
     *source = (shared_source){
         .rows = rows,
         .sum = sf_iterate_create(view->design.run->kernels, view->shape, false, false, memory),
@@ -242,7 +242,7 @@ typedef struct pass_source {
 static void take_pass(void *context, const sf_batch *batch, sf_iterate *iterate) {
     (void)batch;
     pass_source *source = context;
-    sf_iterate_settle(iterate);
+    sf_iterate_flush(iterate);
     sf_from_loop_layout(iterate->shape, iterate->v.stored, source->point.coefficients);
     sf_problem_evaluate(&source->unpenalised, &source->passes, &source->point);
     sf_to_loop_layout(iterate->shape, source->point.gradient, source->gradient);
@@ -253,9 +253,9 @@ static void apply_pass(void *context, const sf_batch *batch, double factor, sf_i
     sf_iterate_add_all(iterate, factor * (double)batch->count, source->gradient);
 }
 
-static bool is_one_pass(const sf_recipe *recipe) {
-    return recipe->batch == recipe->rows && recipe->order != SF_ORDER_REPLACEMENT &&
-           keeps_gradients(recipe);
+static bool is_one_pass(const sf_sgd_config *config) {
+    return config->batch == config->rows && config->order != SF_ORDER_REPLACEMENT &&
+           keeps_gradients(config);
 }
 
 static sf_gradients by_passes(const sf_step_view *view, sf_arena *memory, pass_source *source) {
@@ -292,24 +292,24 @@ static void relay_keeping(sf_state *state, void *context) {
     to->observer.keep(state, to->observer.context);
 }
 
-steadfit_status sf_descend(const sf_step_view *view, sf_recipe *recipe, sf_observer observer,
+steadfit_status sf_descend(const sf_step_view *view, sf_sgd_config *config, sf_observer observer,
                            double *coefficients) {
     SF_SCOPED_ARENA(memory);
     const sf_matrix *x = view->design.x;
     const int64_t size = sf_shape_size(view->shape);
     row_source rows;
     pass_source passes;
-    sf_gradients gradients = is_one_pass(recipe) ? by_passes(view, &memory, &passes)
-                                                 : by_rows(view, recipe, &memory, &rows);
+    sf_gradients gradients = is_one_pass(config) ? by_passes(view, &memory, &passes)
+                                                 : by_rows(view, config, &memory, &rows);
     shared_source shares;
-    if (x->whole != NULL && !is_one_pass(recipe)) {
+    if (x->whole != NULL && !is_one_pass(config)) {
         gradients = by_shares(view, &rows, &memory, &shares);
     }
     gradients.shape = view->shape;
-    gradients.paged = sf_is_paged(x) && !is_one_pass(recipe) ? x : NULL;
+    gradients.paged = sf_is_paged(x) && !is_one_pass(config) ? x : NULL;
     gradients.penalty_factors = view->penalty_factors;
     const double step_entries =
-        (double)recipe->batch * sf_whole_product_work(x) / (double)recipe->rows;
+        (double)config->batch * sf_whole_product_work(x) / (double)config->rows;
     gradients.penalty_interval =
         1 + (int64_t)(ENTRIES_PER_PENALISED_WEIGHT * (double)x->columns / step_entries);
 
@@ -322,7 +322,7 @@ steadfit_status sf_descend(const sf_step_view *view, sf_recipe *recipe, sf_obser
     sf_step_view_enter(view, coefficients, parameters);
     const sf_observer relayed = {observer.see != NULL ? relay_epoch : NULL, &to,
                                  observer.keep != NULL ? relay_keeping : NULL};
-    SF_TRY(sf_follow_recipe(view->design.run, recipe, &gradients, relayed, parameters));
+    SF_TRY(sf_sgd_run(view->design.run, config, &gradients, relayed, parameters));
     sf_step_view_leave(view, parameters, coefficients);
     return STEADFIT_OK;
 }

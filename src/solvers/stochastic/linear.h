@@ -5,9 +5,9 @@
 #include "solvers/stochastic/loop.h"
 #include "solvers/stochastic/view.h"
 
-/* Follows the recipe from `coefficients`, which receive the output. They, and what the observer
+/* Follows the config from `coefficients`, which receive the output. They, and what the observer
  * sees, are the problem's own. A row's weight, over the mean weight, multiplies its gradient. */
-steadfit_status sf_descend(const sf_step_view *view, sf_recipe *recipe, sf_observer observer,
+steadfit_status sf_descend(const sf_step_view *view, sf_sgd_config *config, sf_observer observer,
                            double *coefficients);
 
 #endif

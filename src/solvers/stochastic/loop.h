@@ -1,10 +1,11 @@
-/* The one loop that carries out a recipe, whatever supplies the gradients. */
+/* The one loop that carries out a config, whatever supplies the gradients. */
 #ifndef SF_SOLVERS_STOCHASTIC_LOOP_H
 #define SF_SOLVERS_STOCHASTIC_LOOP_H
 
 #include "base/stages.h"
+#include "kernels/kernels.h"
+#include "solvers/stochastic/config.h"
 #include "solvers/stochastic/iterate.h"
-#include "solvers/stochastic/recipe.h"
 
 typedef struct sf_batch {
     const int64_t *rows; /* SF_LOOKAHEAD more can be read */
@@ -28,7 +29,7 @@ typedef struct sf_gradients {
     /* Optional: a last part of P, which changes the parameters in place. */
     void (*project)(void *context, double step, double *parameters);
 
-    /* For a preconditioned recipe: the penalties are on each weight times its column's factor.
+    /* For a preconditioned config: the penalties are on each weight times its column's factor.
      * That has no lazy form, so they come as one proximal step for each `penalty_interval`. */
     const double *penalty_factors;
     int64_t penalty_interval;
@@ -50,12 +51,11 @@ typedef struct sf_observer {
 } sf_observer;
 
 /* `parameters` holds the start, and receives the output. If the observer stops the run, the
- * recipe's epochs become those that ran. Observing changes no bit of the result. */
-steadfit_status sf_follow_recipe(const sf_run *run, sf_recipe *recipe,
-                                 const sf_gradients *gradients, sf_observer observer,
-                                 double *parameters);
+ * config's epochs become those that ran. Observing changes no bit of the result. */
+steadfit_status sf_sgd_run(const sf_run *run, sf_sgd_config *config, const sf_gradients *gradients,
+                           sf_observer observer, double *parameters);
 
 /* Fails with a message that names the step size. */
-steadfit_status sf_diverged(const sf_recipe *recipe, int64_t epoch, steadfit_error *error);
+steadfit_status sf_diverged(const sf_sgd_config *config, int64_t epoch, steadfit_error *error);
 
 #endif

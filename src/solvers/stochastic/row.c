@@ -19,9 +19,9 @@ static sf_row with_new_values(sf_row row, sf_row_buffer *buffer) {
 }
 
 /* An entry that stands for the intercept gets its own factor. */
-static sf_row masked(const sf_recipe *recipe, const sf_iterate *iterate, sf_row row, sf_mask mask,
-                     double intercept_factor, sf_row_buffer *buffer) {
-    mask.shift = recipe->mask_shift;
+static sf_row masked(const sf_sgd_config *config, const sf_iterate *iterate, sf_row row,
+                     sf_mask mask, double intercept_factor, sf_row_buffer *buffer) {
+    mask.shift = config->mask_shift;
     const int64_t end = sf_matrix_start(row.x, row.number + 1);
     const int64_t count = end - sf_matrix_start(row.x, row.number);
     const bool holds_intercept = iterate->shape.holds_intercept && count > 0;
@@ -33,28 +33,28 @@ static sf_row masked(const sf_recipe *recipe, const sf_iterate *iterate, sf_row 
     return with_new_values(row, buffer);
 }
 
-sf_row sf_drop_features(const sf_recipe *recipe, const sf_iterate *iterate, sf_row row,
+sf_row sf_drop_features(const sf_sgd_config *config, const sf_iterate *iterate, sf_row row,
                         uint64_t epoch_key, int64_t position, sf_row_buffer *buffer) {
-    const sf_mask mask = sf_mask_at(epoch_key, position, SF_INPUT_MASK, recipe->dropout);
-    return masked(recipe, iterate, row, mask, 1, buffer);
+    const sf_mask mask = sf_mask_at(epoch_key, position, SF_INPUT_MASK, config->dropout);
+    return masked(config, iterate, row, mask, 1, buffer);
 }
 
-void sf_add_reshaped(const sf_recipe *recipe, sf_row_gradient gradient, double factor,
+void sf_add_reshaped(const sf_sgd_config *config, sf_row_gradient gradient, double factor,
                      sf_row_buffer *buffer, sf_iterate *iterate) {
     sf_row row = gradient.row;
     double one = 1; /* the intercept's entry */
-    if (recipe->clipping == SF_CLIP_TRUNCATE && recipe->clip < INFINITY) {
-        const double bound = recipe->clip / fabs(gradient.slope);
+    if (config->clipping == SF_CLIP_TRUNCATE && config->clip < INFINITY) {
+        const double bound = config->clip / fabs(gradient.slope);
         iterate->kernels->clamp(row.x, row.number, bound, buffer->values);
         row = with_new_values(row, buffer);
         one = sf_min(one, bound);
     }
-    if (recipe->gradient_dropout > 0) {
+    if (config->gradient_dropout > 0) {
         const sf_mask mask =
             sf_mask_at(gradient.epoch_key, gradient.position,
-                       SF_FIRST_GRADIENT_MASK + gradient.output, recipe->gradient_dropout);
+                       SF_FIRST_GRADIENT_MASK + gradient.output, config->gradient_dropout);
         const double intercept_factor = mask.gain * sf_mask_keeps(mask, SF_INTERCEPT_COLUMN);
-        row = masked(recipe, iterate, row, mask, intercept_factor, buffer);
+        row = masked(config, iterate, row, mask, intercept_factor, buffer);
         one *= intercept_factor;
     }
     sf_iterate_add(iterate, gradient.output, row.x, row.number, factor * gradient.slope);

@@ -5,8 +5,8 @@
 #include <math.h>
 
 #include "base/random.h"
+#include "solvers/stochastic/config.h"
 #include "solvers/stochastic/iterate.h"
-#include "solvers/stochastic/recipe.h"
 
 typedef struct sf_row {
     const sf_matrix *x;
@@ -22,7 +22,7 @@ typedef struct sf_row_buffer {
 
 /* Drops features of the row at this position of an epoch, but never the intercept. The row may be
  * the one that the buffer holds. */
-sf_row sf_drop_features(const sf_recipe *recipe, const sf_iterate *iterate, sf_row row,
+sf_row sf_drop_features(const sf_sgd_config *config, const sf_iterate *iterate, sf_row row,
                         uint64_t epoch_key, int64_t position, sf_row_buffer *buffer);
 
 /* Each position in an epoch has a mask for the input, then one for each output's gradient. An
@@ -36,11 +36,11 @@ static inline sf_mask sf_mask_at(uint64_t epoch_key, int64_t position, int32_t w
 }
 
 /* What scaling or dropping multiplies a gradient of this squared norm by. */
-static inline double sf_clip_factor(const sf_recipe *recipe, double squares) {
-    if (recipe->clipping == SF_CLIP_TRUNCATE || !(squares > recipe->clip * recipe->clip)) {
+static inline double sf_clip_factor(const sf_sgd_config *config, double squares) {
+    if (config->clipping == SF_CLIP_TRUNCATE || !(squares > config->clip * config->clip)) {
         return 1;
     }
-    return recipe->clipping == SF_CLIP_SCALE ? recipe->clip / sqrt(squares) : 0;
+    return config->clipping == SF_CLIP_SCALE ? config->clip / sqrt(squares) : 0;
 }
 
 /* One output's part of a row's gradient: slope * (row, 1). */
@@ -52,14 +52,14 @@ typedef struct sf_row_gradient {
     int64_t position;
 } sf_row_gradient;
 
-/* Whether the recipe changes single coordinates of a gradient. */
-static inline bool sf_recipe_reshapes(const sf_recipe *recipe) {
-    return recipe->gradient_dropout > 0 ||
-           (recipe->clipping == SF_CLIP_TRUNCATE && recipe->clip < INFINITY);
+/* Whether the config changes single coordinates of a gradient. */
+static inline bool sf_sgd_reshapes(const sf_sgd_config *config) {
+    return config->gradient_dropout > 0 ||
+           (config->clipping == SF_CLIP_TRUNCATE && config->clip < INFINITY);
 }
 
 /* iterate += factor * the gradient, after truncating and masking it. */
-void sf_add_reshaped(const sf_recipe *recipe, sf_row_gradient gradient, double factor,
+void sf_add_reshaped(const sf_sgd_config *config, sf_row_gradient gradient, double factor,
                      sf_row_buffer *buffer, sf_iterate *iterate);
 
 #endif

@@ -100,7 +100,7 @@ static steadfit_status precondition(sf_step_view *view, bool centres, const doub
     return STEADFIT_OK;
 }
 
-steadfit_status sf_step_view_create(const sf_problem *problem, const sf_recipe *recipe,
+steadfit_status sf_step_view_create(const sf_problem *problem, const sf_sgd_config *config,
                                     sf_arena *memory, sf_step_view *view) {
     const sf_matrix *x = problem->design->x;
     const int32_t outputs = problem->loss.outputs;
@@ -108,14 +108,14 @@ steadfit_status sf_step_view_create(const sf_problem *problem, const sf_recipe *
                            .design = *problem->design,
                            .shape = {x->columns, outputs, problem->design->intercept ? outputs : 0,
                                      problem->free_intercept, problem->design->holds_intercept}};
-    if (!recipe->preconditioned && view->design.centers == NULL) {
+    if (!config->preconditioned && view->design.centers == NULL) {
         return STEADFIT_OK;
     }
     const double *filled = filled_shares(x, memory);
-    if (recipe->preconditioned) {
+    if (config->preconditioned) {
         /* Centring would turn a dropped feature into its mean. */
         const bool centres =
-            problem->free_intercept && (recipe->dropout == 0 || view->design.centers != NULL);
+            problem->free_intercept && (config->dropout == 0 || view->design.centers != NULL);
         SF_TRY(precondition(view, centres, filled, memory));
     }
     if (filled != NULL && view->design.centers != NULL) {

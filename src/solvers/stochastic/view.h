@@ -19,7 +19,7 @@ typedef struct sf_step_view {
 /* Whether a sample of the rows has entries so far from 1 that plain steps would crawl. */
 bool sf_needs_preconditioning(const sf_design *design);
 
-steadfit_status sf_step_view_create(const sf_problem *problem, const sf_recipe *recipe,
+steadfit_status sf_step_view_create(const sf_problem *problem, const sf_sgd_config *config,
                                     sf_arena *memory, sf_step_view *view);
 
 /* Between a design's layout of coefficients and the loop's of parameters. */

@@ -1,0 +1,278 @@
+/* Dual coordinate ascent (Hsieh, Chang, Lin, Keerthi and Sundararajan 2008; Shalev-Shwartz and
+ * Zhang 2013). It keeps w = mean a_i x_i / lambda, and improves one row's dual at a time.
+ *
+ * Rows whose duals rest at a bound are set aside until a check of the whole problem finds them
+ * out of place. A free intercept is penalised about its last value, and so in the end not at all.
+ */
+#include <math.h>
+#include <string.h>
+
+#include "base/arrays.h"
+#include "base/error.h"
+#include "base/random.h"
+#include "base/scalar.h"
+#include "linalg/paging.h"
+#include "objective/intercept_gap.h"
+#include "solvers/dual/sweep.h"
+#include "solvers/subsample.h"
+
+/* The constant feature's square, as a share of a typical row's, or under a strong penalty of
+ * the square that would stiffen the heaviest row's step as much as the loss does. A larger one
+ * stiffens every step, and a smaller one lets the intercept lag. */
+static const double INTERCEPT_SHARE = 0.03;
+
+/* Sweeps' worth of work between checks, with most rows set aside and without. */
+static const double SHRUNK_PATIENCE = 2;
+static const double FULL_PATIENCE = 8;
+
+/* Nearly orthogonal rows hinder each other only so much, however weak the penalty. */
+static const double WIDE_CONDITION = 100;
+
+/* The scores of a subsample start are trusted to this many of their standard errors. */
+static const double DOUBT = 8;
+
+typedef struct ascent {
+    sf_design raw_design; /* centring only moves the intercept, and would fill sparse rows */
+    sf_problem raw;
+    sf_passes passes;
+    sf_dual_sweeper sweeper;
+    double intercept_anchor;
+    double sweeps;          /* in units of all rows */
+    double sweep_in_passes; /* the cost of one */
+    sf_solution *solution;
+} ascent;
+
+static void keep_ascent(sf_state *state, void *context) {
+    ascent *own = context;
+    sf_dual_sweeper_keep(state, &own->sweeper);
+    SF_KEEP(state, own->intercept_anchor);
+    SF_KEEP(state, own->sweeps);
+    SF_KEEP_TALLY(state, own->passes.count);
+    SF_KEEP_TALLY(state, own->solution->iterations);
+}
+
+/* The intercept is the anchor plus the duals' pull, which moving the anchor leaves as it is. */
+static void move_anchor(ascent *state) {
+    double *intercept = &state->sweeper.w[state->raw_design.x->columns];
+    const double pull = *intercept - state->intercept_anchor;
+    state->intercept_anchor = *intercept;
+    *intercept += pull;
+}
+
+/* Sums the loss, and each row's loss + conjugate + a p, which is 0 just if its dual is in place.
+ * Since w matches the duals, those terms add up to the duality gap. */
+static sf_totals check_block(const void *context, const sf_block *block) {
+    const ascent *state = context;
+    const sf_problem *problem = &state->raw;
+    const sf_loss *loss = &problem->loss;
+    const sf_range rows = block->rows;
+    const double *duals = state->sweeper.duals + rows.first;
+    uint8_t *rests = state->sweeper.rests + rows.first;
+    const double *targets = problem->targets + rows.first;
+    const double near_kink = state->sweeper.near;
+    double *values = block->scratch[0];
+    double *gaps = block->scratch[1];
+    double *slopes = block->scratch[2];
+    loss->kind->evaluate(loss, rows.count, block->scores, targets, values, slopes, NULL);
+    loss->kind->conjugate(loss, rows.count, duals, targets, gaps);
+    for (int64_t i = 0; i < rows.count; i++) {
+        gaps[i] += values[i] + duals[i] * block->scores[i];
+        const bool near = fabs(block->scores[i] - targets[i]) < near_kink;
+        rests[i] = (uint8_t)(rests[i] * ((duals[i] == -slopes[i]) & !near));
+    }
+    return (sf_totals){
+        {sf_problem_mean(problem, rows, values), sf_problem_mean(problem, rows, gaps)}};
+}
+
+static steadfit_status prove_with_intercept(ascent *state, double wanted, sf_solution *solution) {
+    SF_SCOPED_ARENA(memory);
+    const int64_t size = sf_problem_size(&state->raw);
+    double *residual = SF_NEW(&memory, double, size); /* 0, as w matches the duals */
+    if (memory.failed) {
+        return SF_OUT_OF_MEMORY(state->raw_design.run->error);
+    }
+    residual[size - 1] = -sf_problem_whole_mean(&state->raw, state->sweeper.duals);
+    const sf_unbalanced point = {solution->scores, state->sweeper.duals, solution->gap, residual};
+    return sf_intercept_gap_or_pass(&state->raw, &state->passes, point, solution->objective, wanted,
+                                    &solution->gap);
+}
+
+static steadfit_status check(ascent *state, const sf_stopping *stopping, bool last,
+                             sf_solution *solution) {
+    const sf_pass pass = {.coefficients = state->sweeper.w,
+                          .scores = solution->scores,
+                          .map = check_block,
+                          .context = state};
+    const sf_totals totals = sf_passes_run(&state->passes, pass);
+    solution->objective = totals.of[0] + sf_problem_penalty(&state->raw, state->sweeper.w);
+    solution->gap = sf_max(totals.of[1], 0);
+    const double wanted = sf_allowed_gap(stopping, solution->objective);
+    if (state->raw.free_intercept && (last || solution->gap <= wanted)) {
+        SF_TRY(prove_with_intercept(state, wanted, solution));
+    }
+    solution->converged = solution->gap <= wanted;
+    sf_dual_sweeper_recall(&state->sweeper);
+    return STEADFIT_OK;
+}
+
+static double passes_spent(const ascent *state) {
+    return state->sweep_in_passes * state->sweeps + (double)state->passes.count / 2;
+}
+
+/* A check costs a pass, so it waits until the sweeps' progress suggests that the stopping rule is
+ * met, or until rows that were set aside may well be out of place. */
+static steadfit_status iterate(ascent *state, const sf_stopping *stopping, sf_solution *solution) {
+    const int64_t rows = sf_problem_rows(&state->raw);
+    const bool smooth = !state->raw.loss.kind->kinked;
+    const uint64_t key = sf_random(stopping->seed, 0);
+    double progress_to_check = -1;
+    double checked_at = 0;
+    bool last = false;
+    solution->converged = false;
+    solution->gap_proven = true;
+    sf_stage stage;
+    SF_TRY(sf_stage_enter(&stage, stopping->stages, "dual ascent", keep_ascent, state));
+    sf_dual_sweeper_recall(&state->sweeper);
+    while (!solution->converged && !last) {
+        double progress = 0;
+        if (state->raw.free_intercept) {
+            move_anchor(state);
+        }
+        state->sweeps += (double)state->sweeper.active_count / (double)rows;
+        SF_TRY(sf_dual_sweep(&state->sweeper, sf_random(key, (uint64_t)solution->iterations++),
+                             &progress));
+        if (progress_to_check < 0) {
+            progress_to_check =
+                10 * sf_allowed_gap(stopping, progress); /* F is a few first sweeps' worth */
+        }
+        last = passes_spent(state) >= stopping->max_passes;
+        const double patience =
+            state->sweeper.active_count < rows / 2 ? SHRUNK_PATIENCE : FULL_PATIENCE;
+        if (!(progress > progress_to_check) || state->sweeps - checked_at >= patience || last) {
+            SF_TRY(check(state, stopping, last, solution));
+            /* Progress falls like the gap if the loss is smooth, and somewhat faster if not. */
+            const double ratio = sf_allowed_gap(stopping, solution->objective) / solution->gap;
+            progress_to_check = progress * sf_clamp(smooth ? ratio : pow(ratio, 1.25), 1e-6, 0.7);
+            checked_at = state->sweeps;
+        }
+        SF_TRY(sf_stage_offer(&stage));
+    }
+    solution->passes += passes_spent(state);
+    return sf_stage_finish(&stage);
+}
+
+typedef struct placing {
+    const ascent *state;
+    double doubt; /* how far the start's scores may be off */
+} placing;
+
+static sf_totals place_block(const void *context, const sf_block *block) {
+    const placing *work = context;
+    const sf_problem *problem = &work->state->raw;
+    const sf_loss *loss = &problem->loss;
+    for (int64_t i = 0; i < block->rows.count; i++) {
+        const int64_t row = block->rows.first + i;
+        const double target = problem->targets[row];
+        const double dual = -loss->kind->slope(loss->parameter, block->scores[i], target);
+        const bool near_kink = fabs(block->scores[i] - target) < work->doubt;
+        work->state->sweeper.duals[row] = block->factors[i] = dual;
+        work->state->sweeper.rests[row] = near_kink ? 0 : SF_IDLE_VISITS_TO_SHRINK;
+    }
+    sf_problem_weigh(problem, block->rows, 1, block->factors);
+    return (sf_totals){{0}};
+}
+
+/* A start tells which side of a kink most rows lie on. Their duals are set, and they rest. */
+static steadfit_status place_duals(ascent *state) {
+    SF_SCOPED_ARENA(memory);
+    const sf_problem *problem = &state->raw;
+    const int64_t size = sf_problem_size(problem);
+    double *w = state->sweeper.w;
+    if (sf_all_zero(size, w)) {
+        return STEADFIT_OK;
+    }
+    double *sum = SF_NEW(&memory, double, size);
+    if (memory.failed) {
+        return SF_OUT_OF_MEMORY(problem->design->run->error);
+    }
+    const placing work = {state,
+                          DOUBT * sqrt(sf_subsample_gap(problem)) * sf_problem_kink_width(problem)};
+    sf_passes_run(&state->passes,
+                  (sf_pass){.coefficients = w, .map = place_block, .context = &work, .sum = sum});
+    state->intercept_anchor = problem->free_intercept ? w[size - 1] : 0;
+    for (int64_t j = 0; j < size; j++) {
+        w[j] = sum[j] / problem->lambda;
+    }
+    if (problem->design->intercept) {
+        w[size - 1] = state->intercept_anchor + state->sweeper.intercept_square * w[size - 1];
+    }
+    return STEADFIT_OK;
+}
+
+static double free_intercept_square(const sf_problem *problem) {
+    const double typical = sf_problem_whole_mean(problem, problem->design->row_squares);
+    const double heaviest =
+        problem->weights != NULL
+            ? problem->loss.kernels->largest_size(sf_problem_rows(problem), problem->weights)
+            : 1;
+    const double even =
+        problem->lambda * problem->total_weight / heaviest / sf_problem_curvature(problem);
+    return INTERCEPT_SHARE * sf_max(typical, even);
+}
+
+static steadfit_status solve(const sf_problem *problem, const sf_stopping *stopping,
+                             sf_solution *solution) {
+    SF_SCOPED_ARENA(memory);
+    ascent state = {.raw_design = *problem->design,
+                    .raw = *problem,
+                    .solution = solution,
+                    .sweep_in_passes =
+                        sf_dual_sweep_cost(problem) / sf_pass_cost(problem->design, 1)};
+    state.raw_design.centers = NULL;
+    state.raw.design = &state.raw_design;
+    state.passes = sf_passes_create(&state.raw_design, 1, &memory);
+    state.sweeper = sf_dual_sweeper_create(&state.raw, solution->coefficients, &memory);
+    if (memory.failed) {
+        return SF_OUT_OF_MEMORY(problem->design->run->error);
+    }
+    if (problem->free_intercept) {
+        state.sweeper.intercept_square = free_intercept_square(problem);
+    }
+    memset(solution->coefficients, 0, (size_t)sf_problem_size(problem) * sizeof(double));
+    if (problem->loss.kind->kinked && sf_subsample_start_is_close(problem)) {
+        SF_TRY(sf_start_from_subsample(solve, &state.raw, solution));
+        SF_TRY(place_duals(&state));
+    }
+    SF_TRY(iterate(&state, stopping, solution));
+    sf_design_from_raw(problem->design, 1, solution->coefficients);
+    return STEADFIT_OK;
+}
+
+static const char *refusal(const sf_problem *problem) {
+    if (problem->loss.kind->dual_step == NULL) {
+        return "it needs a loss with one output";
+    }
+    if (problem->lambda == 0) {
+        return "it needs lambda > 0";
+    }
+    if (sf_must_stream(problem->design->x)) {
+        return "it visits the rows at random, and they do not fit in memory";
+    }
+    return problem->design->scales != NULL ? "it needs unscaled, varying columns" : NULL;
+}
+
+/* Rows that are nearly orthogonal, as in wide data, hinder each other less. */
+static double cost(const sf_problem *problem) {
+    const sf_matrix *x = problem->design->x;
+    const double condition = sf_problem_condition(problem);
+    const bool wide = x->columns > sf_whole_rows(x);
+    const double sweeps = 7 + 2 * (wide ? sf_min(sqrt(condition), WIDE_CONDITION) : condition);
+    return sweeps * sf_dual_sweep_cost(problem);
+}
+
+const sf_method sf_dual_ascent = {
+    .name = "dual-ascent",
+    .refusal = refusal,
+    .cost = cost,
+    .solve = solve,
+};

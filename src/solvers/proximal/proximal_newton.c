@@ -1,0 +1,408 @@
+#include "solvers/proximal/proximal_newton.h"
+
+#include <string.h>
+
+#include "base/arrays.h"
+#include "base/error.h"
+#include "linalg/cholesky.h"
+#include "solvers/proximal/lasso.h"
+#include "solvers/solver.h"
+
+enum { MOST_IDLE_STEPS = 8 };
+
+/* The share of the allowed gap that the KKT residual is aimed at, so that a proof seldom fails. */
+static const double MARGIN = 0.6;
+
+/* Of the mean slope, as a share of the loss's root, which is about the slopes' size. */
+static const double SLOPE_ROUNDING = 1e-14;
+
+/* A step reads its columns twice, so beyond this share one pass over all the rows is cheaper. */
+static const double CROWDED = 0.5;
+
+steadfit_status sf_lasso_check_loss(const sf_problem *problem) {
+    if (!problem->loss.kind->kinked) {
+        return STEADFIT_OK;
+    }
+    return SF_FAIL(problem->design->run->error, STEADFIT_BAD_ARGUMENT,
+                   "the exact solver takes --l1 and --penalty-factors with a smooth loss only, "
+                   "not with %s; try --solver sgd, or --loss %s",
+                   problem->loss.kind->name,
+                   problem->loss.kind->task == SF_REGRESSION ? "huber" : "squared-hinge");
+}
+
+static steadfit_status choose_method(sf_lasso *lasso, const char *name) {
+    const sf_problem *problem = &lasso->smooth;
+    steadfit_error *error = problem->design->run->error;
+    const sf_lasso_method *gram = &sf_lasso_by_gram;
+    const sf_lasso_method *columns = &sf_lasso_by_columns;
+    if (name == NULL) {
+        const sf_gram_use use = sf_lasso_use_of_gram(problem, lasso->solves);
+        lasso->method = use == SF_GRAM_AT_ONCE ? gram : columns;
+        lasso->may_hand_over = use == SF_GRAM_WHEN_CROWDED;
+    } else if (strcmp(name, columns->name) == 0) {
+        lasso->method = columns;
+    } else if (strcmp(name, gram->name) != 0) {
+        return SF_FAIL(error, STEADFIT_BAD_ARGUMENT,
+                       "with --l1 or --penalty-factors, --method must be %s or %s, not \"%s\"",
+                       gram->name, columns->name, name);
+    } else if (sf_problem_size(problem) > SF_LARGEST_FACTOR) {
+        return SF_FAIL(error, STEADFIT_BAD_ARGUMENT,
+                       "--method %s cannot fit this problem: its matrix is too large; %s can",
+                       gram->name, columns->name);
+    } else {
+        lasso->method = gram;
+    }
+    return STEADFIT_OK;
+}
+
+/* Without weights the scores need no pass. A regression starts at the mean target, since a loss
+ * far above its minimum would swamp the digits of sums that are updated from it. */
+static void score_start(sf_lasso *lasso) {
+    const sf_problem *problem = &lasso->smooth;
+    const int32_t outputs = problem->loss.outputs;
+    const int64_t rows = sf_problem_rows(problem);
+    const int64_t penalised = sf_problem_penalised(problem);
+    double *intercepts = lasso->now.coefficients + penalised;
+    if (!sf_all_zero(penalised, lasso->now.coefficients)) {
+        const sf_pass pass = {.coefficients = lasso->now.coefficients, .scores = lasso->now.scores};
+        sf_passes_run(&lasso->passes, pass);
+        lasso->solution->passes++;
+        return;
+    }
+    if (problem->free_intercept && problem->loss.kind->task == SF_REGRESSION && *intercepts == 0) {
+        *intercepts = sf_problem_whole_mean(problem, problem->targets);
+    }
+    for (int32_t k = 0; k < outputs; k++) {
+        for (int64_t i = 0; i < rows; i++) {
+            lasso->now.scores[i * outputs + k] = problem->free_intercept ? intercepts[k] : 0;
+        }
+    }
+}
+
+static steadfit_status start_method(sf_lasso *lasso) {
+    lasso->solution->method = lasso->method->name;
+    lasso->working_count = lasso->penalty.count;
+    lasso->steepest_other = 0;
+    for (int64_t j = 0; j < lasso->working_count; j++) {
+        lasso->working[j] = j;
+    }
+    return lasso->method->start(lasso);
+}
+
+static steadfit_status hand_over(sf_lasso *lasso) {
+    lasso->method->release(lasso);
+    lasso->workspace = NULL;
+    lasso->method = &sf_lasso_by_gram;
+    lasso->may_hand_over = false;
+    return start_method(lasso);
+}
+
+steadfit_status sf_lasso_start(sf_lasso *lasso, const sf_problem *problem,
+                               const sf_stopping *stopping, const char *method, int64_t solves,
+                               sf_solution *solution) {
+    *lasso = (sf_lasso){
+        .smooth = *problem, .stopping = stopping, .solution = solution, .solves = solves};
+    lasso->smooth.lambda = lasso->smooth.l1 = 0;
+    lasso->smooth.factors = NULL;
+    lasso->damping = SF_LEAST_DAMPING;
+    SF_TRY(sf_lasso_check_loss(problem));
+    SF_TRY(choose_method(lasso, method));
+
+    sf_arena *memory = &lasso->memory;
+    const int64_t size = sf_problem_size(problem);
+    const int64_t scores = sf_problem_rows(problem) * problem->loss.outputs;
+    lasso->penalty = sf_penalty_of(problem, memory);
+    lasso->passes = sf_passes_create(problem->design, problem->loss.outputs, memory);
+    lasso->now = (sf_point){.coefficients = solution->coefficients,
+                            .scores = solution->scores,
+                            .curvatures = SF_NEW(memory, double, scores)};
+    lasso->before = (sf_point){.coefficients = SF_NEW(memory, double, size),
+                               .scores = SF_NEW(memory, double, scores)};
+    lasso->slopes = SF_NEW(memory, double, scores);
+    lasso->duals = SF_NEW(memory, double, scores);
+    lasso->dual_gradient = SF_NEW(memory, double, size);
+    lasso->working = SF_NEW(memory, int64_t, size);
+    SF_TRY(sf_unpenalised_find(&lasso->free, problem, memory));
+    if (lasso->free.count > 0 && sf_all_zero(size, solution->coefficients)) {
+        SF_TRY(sf_unpenalised_fit(&lasso->free, problem, solution));
+    }
+    score_start(lasso);
+    return start_method(lasso);
+}
+
+/* The KKT residual at which the gap should meet the stopping rule. Shrinking the duals by a share r
+ * costs about r penalty + r^2 loss. With L2, each KKT residual v costs v^2 / (2 l2) instead. */
+static double kkt_residual_to_prove(const sf_lasso *lasso, double objective) {
+    const sf_penalty *penalty = &lasso->penalty;
+    const double gap = MARGIN * sf_allowed_gap(lasso->stopping, objective);
+    const double loss = lasso->now.objective;
+    const double share = sf_min(sf_min(1, sqrt(gap / loss)), gap / fabs(objective - loss));
+    double support = 1;
+    for (int64_t k = 0; k < lasso->working_count && penalty->l2 > 0; k++) {
+        support += lasso->now.coefficients[lasso->working[k]] != 0;
+    }
+    return sf_max(share * penalty->l1, sqrt(2 * penalty->l2 * gap / support));
+}
+
+/* The intercept's slope is not in the columns' units, so its rounding alone can dwarf a tiny l1. */
+static bool is_intercept_at_rounding(const sf_lasso *lasso, int64_t j) {
+    return j >= sf_problem_penalised(&lasso->smooth) &&
+           fabs(lasso->now.gradient[j]) <= SLOPE_ROUNDING * sqrt(lasso->now.objective);
+}
+
+static double kkt_residual_of(const sf_lasso *lasso) {
+    const sf_point *now = &lasso->now;
+    double worst = sf_max(lasso->steepest_other - lasso->penalty.l1, 0);
+    for (int64_t k = 0; k < lasso->working_count; k++) {
+        const int64_t j = lasso->working[k];
+        if (!is_intercept_at_rounding(lasso, j)) {
+            worst = sf_max(
+                worst, sf_kkt_residual(&lasso->penalty, j, now->coefficients[j], now->gradient[j]));
+        }
+    }
+    return worst;
+}
+
+/* Counts the steps in a row that have gained nothing beyond rounding. */
+typedef struct progress {
+    double least_objective;
+    double least_kkt_residual;
+    int idle_steps;
+} progress;
+
+static bool is_stuck(progress *made, double objective, double kkt_residual) {
+    const bool gained = objective < made->least_objective * (1 - 1e-13) ||
+                        kkt_residual < 0.9 * made->least_kkt_residual;
+    made->idle_steps = gained ? 0 : made->idle_steps + 1;
+    made->least_objective = sf_min(made->least_objective, objective);
+    made->least_kkt_residual = sf_min(made->least_kkt_residual, kkt_residual);
+    return made->idle_steps >= MOST_IDLE_STEPS;
+}
+
+/* Softmax ignores a shift of all the intercepts; as elsewhere, they are made to sum to 0. */
+static void center_intercepts(sf_lasso *lasso) {
+    const sf_problem *problem = &lasso->smooth;
+    const int32_t outputs = problem->loss.outputs;
+    double *intercepts = lasso->now.coefficients + sf_problem_penalised(problem);
+    if (outputs == 1 || !problem->free_intercept) {
+        return;
+    }
+    double mean = 0;
+    for (int32_t k = 0; k < outputs; k++) {
+        mean += intercepts[k] / outputs;
+    }
+    for (int32_t k = 0; k < outputs; k++) {
+        intercepts[k] -= mean;
+    }
+    for (int64_t i = 0; i < sf_problem_rows(problem) * outputs; i++) {
+        lasso->now.scores[i] -= mean;
+    }
+}
+
+steadfit_status sf_lasso_solve(sf_lasso *lasso) {
+    sf_solution *solution = lasso->solution;
+    const double last_pass = solution->passes + lasso->stopping->max_passes;
+    progress made = {INFINITY, INFINITY, 0};
+    double caution = 1;
+    if (lasso->may_hand_over && lasso->crowding > CROWDED) {
+        SF_TRY(hand_over(lasso));
+    }
+    for (;;) {
+        const double objective = sf_lasso_objective(lasso);
+        const double kkt_residual = kkt_residual_of(lasso);
+        const double target = kkt_residual_to_prove(lasso, objective);
+        const bool over = is_stuck(&made, objective, kkt_residual) || solution->passes >= last_pass;
+        /* With the duals at hand, trying a proof takes no pass. */
+        const double enough = lasso->dual_state == SF_DUALS_FEASIBLE ? target : 0;
+        if (kkt_residual <= sf_max(caution * target, enough) || over) {
+            SF_TRY(sf_lasso_gap(lasso, &solution->gap));
+            solution->objective = sf_lasso_objective(lasso);
+            const double wanted = sf_allowed_gap(lasso->stopping, solution->objective);
+            solution->gap_proven = true;
+            solution->converged = solution->gap <= wanted;
+            if (solution->converged || over) {
+                center_intercepts(lasso);
+                return STEADFIT_OK;
+            }
+            const double needed = MARGIN * kkt_residual * wanted / solution->gap;
+            caution = sf_min(caution, sf_max(needed / target, caution / 100));
+        }
+        SF_TRY(sf_run_poll(lasso->smooth.design->run, "fitting", NAN));
+        SF_TRY(lasso->method->advance(lasso, kkt_residual, caution * target));
+        SF_TRY(sf_stage_offer(&lasso->stage));
+    }
+}
+
+void sf_lasso_keep(sf_state *state, sf_lasso *lasso) {
+    const sf_problem *problem = &lasso->smooth;
+    const int64_t scores = sf_problem_rows(problem) * problem->loss.outputs;
+    if (sf_keep_flag(state, lasso->method == &sf_lasso_by_gram) && lasso->may_hand_over &&
+        !sf_state_check(state, hand_over(lasso))) {
+        return;
+    }
+    SF_KEEP(state, lasso->crowding);
+    sf_solution_keep(state, problem, lasso->solution);
+    SF_KEEP(state, lasso->penalty.l1);
+    SF_KEEP(state, lasso->now.objective);
+    SF_KEEP_ARRAY(state, lasso->now.gradient, lasso->penalty.count);
+    SF_KEEP_ARRAY(state, lasso->now.curvatures, scores);
+    SF_KEEP_ARRAY(state, lasso->slopes, scores);
+    SF_KEEP(state, lasso->damping);
+    lasso->rows_stale = sf_keep_flag(state, lasso->rows_stale);
+    SF_KEEP_ARRAY(state, lasso->duals, scores);
+    SF_KEEP_ARRAY(state, lasso->dual_gradient, lasso->penalty.count);
+    SF_KEEP(state, lasso->dual_state);
+    SF_KEEP(state, lasso->steepest_other);
+    lasso->method->keep(state, lasso);
+}
+
+void sf_lasso_release(sf_lasso *lasso) {
+    if (lasso->workspace != NULL) {
+        lasso->method->release(lasso);
+    }
+    sf_arena_release(&lasso->memory);
+}
+
+typedef struct iterate {
+    sf_solution *solution;
+    int64_t size;
+} iterate;
+
+static void keep_iterate(sf_state *state, void *context) {
+    const iterate *now = context;
+    SF_KEEP_ARRAY(state, now->solution->coefficients, now->size);
+    SF_KEEP_TALLY(state, now->solution->iterations);
+    SF_KEEP_TALLY(state, now->solution->passes);
+}
+
+static steadfit_status solve_by(const char *method, const sf_problem *problem,
+                                const sf_stopping *stopping, sf_solution *solution) {
+    sf_lasso lasso __attribute__((cleanup(sf_lasso_release))) = {0};
+    iterate now = {solution, sf_problem_size(problem)};
+    sf_stage stage;
+    SF_TRY(sf_stage_enter(&stage, stopping->stages, "lasso", keep_iterate, &now));
+    SF_TRY(sf_lasso_start(&lasso, problem, stopping, method, 1, solution));
+    lasso.stage = stage;
+    SF_TRY(sf_lasso_solve(&lasso));
+    sf_lasso_catch_up(&lasso);
+    return sf_stage_finish(&lasso.stage);
+}
+
+steadfit_status sf_solve_penalised(const sf_problem *problem, const sf_stopping *stopping,
+                                   const char *method, sf_solution *solution) {
+    if (!sf_needs_lasso(problem)) {
+        return sf_solve_exactly(problem, stopping, method, solution);
+    }
+    const double passes_before = solution->passes;
+    SF_TRY(solve_by(method, problem, stopping, solution));
+    sf_stopping rest = *stopping;
+    rest.max_passes -= solution->passes - passes_before;
+    /* Centred copies keep digits that a pass loses on a column that lies far from 0. */
+    const bool again = !solution->converged && method == NULL && rest.max_passes > 0 &&
+                       solution->method == sf_lasso_by_gram.name;
+    return again ? solve_by(sf_lasso_by_columns.name, problem, &rest, solution) : STEADFIT_OK;
+}
+
+/* Evaluating a point, and the backtracking line search. */
+
+enum { MOST_CUTS = 40 };
+
+static const double CUT = 0.4;
+static const double ARMIJO_FRACTION = 0.01;
+
+/* The last steps before a proof change F by less than the rounding of its sum. */
+static const double OBJECTIVE_ROUNDING = 1e-13;
+
+static sf_totals evaluate_block(const void *context, const sf_block *block) {
+    const sf_lasso *lasso = context;
+    const sf_problem *problem = &lasso->smooth;
+    const sf_loss *loss = &problem->loss;
+    const sf_range rows = block->rows;
+    const int64_t first = rows.first * loss->outputs;
+    double *values = block->scratch[0];
+    loss->kind->evaluate(loss, rows.count, block->scores, problem->targets + rows.first, values,
+                         lasso->slopes + first, lasso->now.curvatures + first);
+    memcpy(block->factors, lasso->slopes + first,
+           (size_t)(rows.count * loss->outputs) * sizeof(double));
+    sf_problem_weigh(problem, rows, loss->outputs, block->factors);
+    return (sf_totals){{sf_problem_mean(problem, rows, values)}};
+}
+
+void sf_lasso_evaluate(sf_lasso *lasso, unsigned flags) {
+    const sf_pass pass = {.coefficients = flags & SF_LASSO_RESCORE ? lasso->now.coefficients : NULL,
+                          .scores = lasso->now.scores,
+                          .map = evaluate_block,
+                          .context = lasso,
+                          .sum = flags & SF_LASSO_GRADIENT ? lasso->now.gradient : NULL};
+    lasso->now.objective = sf_passes_run(&lasso->passes, pass).of[0];
+    lasso->solution->passes += flags != 0;
+    lasso->rows_stale = false;
+    lasso->dual_state = SF_DUALS_STALE;
+}
+
+void sf_lasso_catch_up(sf_lasso *lasso) {
+    if (lasso->rows_stale) {
+        sf_lasso_evaluate(lasso, SF_LASSO_RESCORE | SF_LASSO_GRADIENT);
+    }
+}
+
+double sf_lasso_objective(const sf_lasso *lasso) {
+    return lasso->now.objective + sf_penalty_value(&lasso->penalty, lasso->working_count,
+                                                   lasso->working, lasso->now.coefficients);
+}
+
+void sf_lasso_damp(const sf_lasso *lasso, sf_range rows) {
+    const int64_t end = lasso->smooth.loss.outputs == 1 ? rows.first + rows.count : 0;
+    const double least = lasso->damping;
+    for (int64_t i = rows.first; i < end; i++) {
+        lasso->now.curvatures[i] = sf_max(lasso->now.curvatures[i], least);
+    }
+}
+
+static int64_t score_count(const sf_lasso *lasso) {
+    return sf_problem_rows(&lasso->smooth) * lasso->smooth.loss.outputs;
+}
+
+void sf_lasso_mark(sf_lasso *lasso) {
+    for (int64_t k = 0; k < lasso->working_count; k++) {
+        lasso->before.coefficients[lasso->working[k]] = lasso->now.coefficients[lasso->working[k]];
+    }
+    memcpy(lasso->before.scores, lasso->now.scores, (size_t)score_count(lasso) * sizeof(double));
+    lasso->before.objective = sf_lasso_objective(lasso);
+}
+
+static double pulled_back(double start, double share, double value) {
+    return share > 0 ? start + share * (value - start) : start;
+}
+
+static void pull_back(sf_lasso *lasso, double share) {
+    const sf_point *before = &lasso->before;
+    const sf_point *now = &lasso->now;
+    for (int64_t k = 0; k < lasso->working_count; k++) {
+        const int64_t j = lasso->working[k];
+        now->coefficients[j] = pulled_back(before->coefficients[j], share, now->coefficients[j]);
+    }
+    for (int64_t i = 0; i < score_count(lasso); i++) {
+        now->scores[i] = pulled_back(before->scores[i], share, now->scores[i]);
+    }
+}
+
+double sf_lasso_backtrack(sf_lasso *lasso, double model_change) {
+    const sf_point *before = &lasso->before;
+    const double level = before->objective * (1 + OBJECTIVE_ROUNDING) + lasso->stopping->floor;
+    const double slope = ARMIJO_FRACTION * sf_min(0, model_change);
+    double step = 1;
+    for (int cuts = 0; step > 0 && !(sf_lasso_objective(lasso) <= level + step * slope); cuts++) {
+        const double share = cuts < MOST_CUTS ? CUT : 0;
+        pull_back(lasso, share);
+        sf_lasso_evaluate(lasso, 0);
+        step *= share;
+    }
+    /* A step that was far too long leant on rows where the loss is straight. */
+    if (step < CUT) {
+        lasso->damping = sf_min(lasso->damping / sf_max(step, 1e-9), 1);
+    } else if (step == 1) {
+        lasso->damping = sf_max(lasso->damping / 4, SF_LEAST_DAMPING);
+    }
+    return step;
+}

@@ -1,0 +1,52 @@
+/* The model that a proximal Newton step minimises. With d = values - start:
+ *
+ *   gradient . d + d' H d / 2 + penalty(values)
+ *
+ * H is known only through a state that is linear in d, such as H d or the change of the scores. */
+#ifndef SF_SOLVERS_PROXIMAL_SUBPROBLEM_H
+#define SF_SOLVERS_PROXIMAL_SUBPROBLEM_H
+
+#include "objective/penalty.h"
+
+typedef struct sf_subproblem sf_subproblem;
+
+struct sf_subproblem {
+    const sf_run *run;
+    sf_penalty penalty; /* its count is that of the arrays */
+    const double *start;
+    const double *gradient;
+    const double *diagonal;
+    double *values;
+
+    double *state;
+    int64_t state_size;
+    int64_t whole_state_size; /* for costs: over all processes, where each has a part */
+    const void *source;
+    double (*product_entry)(const sf_subproblem *model, int64_t j);     /* (H d)_j */
+    void (*move)(const sf_subproblem *model, int64_t j, double change); /* updates the state */
+    double (*energy)(const sf_subproblem *model);                       /* d' H d */
+
+    double visit_cost; /* estimated processor cycles of one call */
+    double move_cost;
+    double spent;   /* the cycles so far */
+    bool cut_short; /* the last minimising was, by a limit on those */
+};
+
+/* The model's value now, less its value at d = 0. */
+double sf_subproblem_change(const sf_subproblem *model);
+
+/* Minimising a proximal Newton model, one value at a time. */
+
+/* Starts at d = 0, and stops when a sweep finds no KKT residual above `accuracy`, or is cut short
+ * when the model's `spent` would pass `limit`. */
+steadfit_status sf_subproblem_minimise(sf_subproblem *model, double accuracy, double limit);
+
+/* Minimising a proximal Newton model on its support, by a factor. */
+
+/* Moves to the minimum over the values that are not 0, dropping each that reaches 0 on the way. */
+steadfit_status sf_active_set_step(sf_subproblem *model);
+
+/* Estimated processor cycles of that, for so many values; infinite if they are too many. */
+double sf_active_set_cost(const sf_subproblem *model, int64_t count);
+
+#endif

@@ -1,0 +1,24 @@
+/* The coefficients that no penalty covers, as a problem of their own: a free intercept, and the
+ * columns whose factor is 0. */
+#ifndef SF_SOLVERS_PROXIMAL_UNPENALISED_H
+#define SF_SOLVERS_PROXIMAL_UNPENALISED_H
+
+#include "solvers/solver.h"
+
+/* It points into itself, so it stays where it was found. */
+typedef struct sf_unpenalised {
+    int64_t count; /* of columns */
+    int64_t *columns;
+    sf_design design;
+    sf_problem problem;
+} sf_unpenalised;
+
+steadfit_status sf_unpenalised_find(sf_unpenalised *part, const sf_problem *whole,
+                                    sf_arena *memory);
+
+/* Writes its minimiser into the whole problem's coefficients, which must be 0, and sets the
+ * scores. Fails if it separates the classes, since then no penalty gives a minimum. */
+steadfit_status sf_unpenalised_fit(const sf_unpenalised *part, const sf_problem *whole,
+                                   sf_solution *solution);
+
+#endif

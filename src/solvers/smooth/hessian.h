@@ -1,0 +1,63 @@
+/* A factored Hessian of F: exact, or a subsampled one that serves as a preconditioner. */
+#ifndef SF_SOLVERS_SMOOTH_HESSIAN_H
+#define SF_SOLVERS_SMOOTH_HESSIAN_H
+
+#include "base/stages.h"
+#include "linalg/gram.h"
+#include "linalg/schur.h"
+
+/* About the rounding error of a single-precision Gram matrix, relative to its diagonal. */
+#define SF_ROUGH_JITTER 1e-6
+
+typedef struct sf_hessian_plan {
+    double sample;    /* rows to aim at for each Gram matrix; infinite for all */
+    bool rough;       /* single precision is allowed */
+    bool by_output;   /* several outputs: leave out how they couple */
+    bool by_leverage; /* favour rows that hold rare columns, at the cost of two passes once */
+    bool unfactored;  /* leave the loss's own triangle in `factor`, with no penalty */
+} sf_hessian_plan;
+
+typedef struct sf_hessian {
+    const sf_problem *problem;
+    sf_hessian_plan plan;
+    sf_arena memory;
+    sf_gram_work gram_work;
+    sf_row_sample sample;
+    sf_row_sample candidates; /* for the pairs of classes, with what each row stands for */
+    double *leverage_scores;  /* about 1 on average; NULL until a plan asks for them */
+    double *gram;             /* one pair of classes at a time */
+    double *diagonal;         /* scratch */
+    double *unpenalised;      /* the diagonal, before lambda was added */
+    double *factor;           /* one matrix, or one for each output */
+    double jitter;            /* the share that the diagonal was raised by */
+    sf_arrow *arrow; /* if not NULL, it holds `factor`, and is exact whatever was planned */
+} sf_hessian;
+
+/* Start from {.problem = problem}, and release `memory` at the end. A quadratic loss needs no
+ * curvatures. */
+steadfit_status sf_hessian_update(sf_hessian *hessian, sf_hessian_plan plan,
+                                  const double *curvatures);
+
+/* Factors the same Gram matrices again, after the problem's lambda has changed. */
+steadfit_status sf_hessian_repenalise(sf_hessian *hessian);
+
+void sf_hessian_plan_keep(sf_state *state, sf_hessian_plan *plan);
+void sf_hessian_keep(sf_state *state, sf_hessian *hessian);
+
+/* vector = H^-1 vector */
+void sf_hessian_solve(const sf_hessian *hessian, double *vector);
+
+bool sf_hessian_plan_is_exact(const sf_problem *problem, sf_hessian_plan plan);
+
+/* Estimated processor cycles of an update; infinite if the matrix is too large. */
+double sf_hessian_cost(const sf_problem *problem, sf_hessian_plan plan);
+
+/* Whether a factor takes the form of linalg/schur.h, and the cycles of a solve with either form. */
+bool sf_hessian_is_arrow(const sf_problem *problem);
+double sf_hessian_solve_cost(const sf_problem *problem);
+
+/* The share of the rows' curvature that has moved since a Hessian was made of `earlier`. */
+double sf_curvature_drift(const sf_problem *problem, const double *earlier,
+                          const double *curvatures);
+
+#endif

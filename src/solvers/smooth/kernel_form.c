@@ -1,0 +1,160 @@
+#include "solvers/smooth/kernel_form.h"
+
+#include <string.h>
+
+#include "base/arrays.h"
+#include "base/error.h"
+#include "linalg/cholesky.h"
+#include "linalg/paging.h"
+#include "linalg/row_products.h"
+#include "platform/blas.h"
+#include "solvers/solver.h"
+
+/* Each process of a cluster copies all rows to find their products, up to this many entries. */
+enum { MOST_GATHERED = 1 << 26 };
+
+const char *sf_kernel_form_refusal(const sf_design *design) {
+    const int64_t rows = sf_whole_rows(design->x);
+    if (design->x->columns <= rows) {
+        return "it needs more columns than rows";
+    }
+    if (design->x->whole != NULL && sf_whole_entries(design->x) > MOST_GATHERED) {
+        return "every process would need all of the rows";
+    }
+    if (sf_must_stream(design->x)) {
+        return "it multiplies every row by every other, and they do not fit in memory";
+    }
+    return rows > SF_LARGEST_FACTOR / 2 ? "there are too many rows" : NULL;
+}
+
+double sf_kernel_form_cost(const sf_design *design) {
+    return sf_row_products_cost(design) + 2 * sf_cholesky_cost(sf_whole_rows(design->x));
+}
+
+void sf_kernel_form_sketch(const sf_problem *problem, sf_kernel_form *sketch) {
+    const int64_t n = sf_problem_whole_rows(problem);
+    *sketch = (sf_kernel_form){.whole = problem->design,
+                               .x = {.rows = n, .columns = n},
+                               .design = {.run = problem->design->run,
+                                          .x = &sketch->x,
+                                          .intercept = problem->design->intercept},
+                               .problem = *problem};
+    sketch->problem.design = &sketch->design;
+}
+
+static steadfit_status multiply_all_rows(const sf_design *design, double *products) {
+    SF_SCOPED_ARENA(memory);
+    const sf_matrix x = sf_gather_whole(design->x, &memory);
+    sf_design whole = *design;
+    whole.x = &x;
+    return memory.failed ? SF_OUT_OF_MEMORY(design->run->error) : sf_row_products(&whole, products);
+}
+
+steadfit_status sf_kernel_form_find(const sf_problem *problem, sf_arena *memory,
+                                    sf_kernel_form *reduced) {
+    const int n = (int)sf_problem_whole_rows(problem);
+    sf_kernel_form_sketch(problem, reduced);
+    double *factor = reduced->factor = SF_NEW(memory, double, (int64_t)n *n);
+    double *rows = SF_NEW(memory, double, (int64_t)n *n);
+    double *squares = SF_NEW(memory, double, (int64_t)2 * n);
+    reduced->pivots = SF_NEW(memory, int, n);
+    if (memory->failed) {
+        return SF_OUT_OF_MEMORY(problem->design->run->error);
+    }
+    SF_TRY(multiply_all_rows(problem->design, factor));
+    const double default_cut = -1;
+    int rank = 0;
+    int info = 0;
+    SF_BLAS(
+        LAPACK_dpstrf("U", &n, factor, &n, reduced->pivots, &rank, &default_cut, squares, &info));
+    for (int64_t i = 0; i < n && rank > 0; i++) {
+        memcpy(rows + (int64_t)(reduced->pivots[i] - 1) * rank, factor + i * n,
+               (size_t)(i < rank ? i + 1 : rank) * sizeof *rows);
+    }
+    reduced->x.columns = rank;
+    reduced->x.rows = sf_problem_rows(problem);
+    reduced->x.values = rows + sf_first_row(problem->design->x) * rank;
+    reduced->design.row_squares = squares;
+    problem->loss.kernels->row_squares(&reduced->x, (sf_range){0, reduced->x.rows}, squares);
+    sf_join_shares(sf_problem_cluster(problem), &reduced->x, memory);
+    return memory->failed ? SF_OUT_OF_MEMORY(problem->design->run->error) : STEADFIT_OK;
+}
+
+/* w = (the pivot rows)' L^-T u, where L is the triangle of those rows. */
+steadfit_status sf_kernel_form_expand(const sf_kernel_form *reduced, double *short_coefficients,
+                                      double *coefficients) {
+    SF_SCOPED_ARENA(memory);
+    const int32_t outputs = reduced->problem.loss.outputs;
+    const int64_t rows = sf_whole_rows(&reduced->x);
+    double *row_factors = SF_NEW(&memory, double, (rows * outputs));
+    sf_passes passes = sf_passes_create(reduced->whole, outputs, &memory);
+    if (memory.failed) {
+        return SF_OUT_OF_MEMORY(reduced->whole->run->error);
+    }
+    const int64_t rank = reduced->x.columns;
+    const size_t line_bytes = (size_t)outputs * sizeof(double);
+    SF_BLAS(cblas_dtrsm(CblasRowMajor, CblasLeft, CblasLower, CblasTrans, CblasNonUnit, (int)rank,
+                        outputs, 1, reduced->factor, (int)rows, short_coefficients, outputs));
+    for (int64_t i = 0; i < rank; i++) {
+        memcpy(row_factors + (int64_t)(reduced->pivots[i] - 1) * outputs,
+               short_coefficients + i * outputs, line_bytes);
+    }
+    sf_passes_transpose(&passes, row_factors + sf_first_row(&reduced->x) * outputs, coefficients);
+    if (reduced->design.intercept) {
+        memcpy(coefficients + reduced->whole->x->columns * outputs,
+               short_coefficients + rank * outputs, line_bytes);
+    }
+    return STEADFIT_OK;
+}
+
+/* Solves a wide problem in its n x n form. */
+
+static steadfit_status solve_in_kernel_form(const sf_problem *problem, const sf_stopping *stopping,
+                                            sf_solution *solution) {
+    SF_SCOPED_ARENA(memory);
+    const int64_t size = sf_problem_size(problem);
+    if (problem->lambda > 0 && !sf_all_zero(size, solution->coefficients)) {
+        sf_stopping glance = *stopping; /* the start may already do */
+        glance.max_passes = 1;
+        SF_TRY(sf_newton_cg.solve(problem, &glance, solution));
+        if (solution->converged) {
+            return STEADFIT_OK;
+        }
+    }
+    sf_kernel_form reduced;
+    SF_TRY(sf_kernel_form_find(problem, &memory, &reduced));
+    sf_solution inner = {.coefficients = SF_NEW(&memory, double, sf_problem_size(&reduced.problem)),
+                         .scores = solution->scores};
+    if (memory.failed) {
+        return SF_OUT_OF_MEMORY(problem->design->run->error);
+    }
+    sf_stopping tighter = *stopping;
+    tighter.tolerance /= 2;
+    SF_TRY(sf_solve_exactly(&reduced.problem, &tighter, NULL, &inner));
+    SF_TRY(sf_kernel_form_expand(&reduced, inner.coefficients, solution->coefficients));
+    solution->iterations += inner.iterations;
+    solution->passes += 2;
+    /* Z Z' squares the condition, so the result is checked, and if need be finished, on Z. */
+    return sf_newton_cg.solve(problem, stopping, solution);
+}
+
+static const char *refusal(const sf_problem *problem) {
+    return problem->loss.kind->kinked ? "it needs a smooth loss"
+                                      : sf_kernel_form_refusal(problem->design);
+}
+
+static double cost(const sf_problem *problem) {
+    sf_kernel_form sketch;
+    sf_kernel_form_sketch(problem, &sketch);
+    return sf_kernel_form_cost(problem->design) + sf_newton.cost(&sketch.problem) +
+           2 * sf_pass_cost(problem->design, problem->loss.outputs);
+}
+
+const sf_method sf_row_space = {
+    .name = "row-space",
+    .refusal = refusal,
+    .cost = cost,
+    .direct = true,
+    .shares_rows = true,
+    .solve = solve_in_kernel_form,
+};

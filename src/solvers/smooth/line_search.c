@@ -1,0 +1,79 @@
+/* Newton's method on the slope, kept inside a bracket. */
+#include "solvers/smooth/line_search.h"
+
+#include <math.h>
+
+#include "base/scalar.h"
+
+enum { MOST_TRIALS = 60, SLOPE = 0, CURVATURE = 1 };
+
+static const double VANISHED = 0.05;
+
+/* Where the loss flattens out, as on separable data, a longer step gains little and overshoots. */
+static const double LONGEST_STRETCH = 4;
+
+typedef struct trial {
+    const sf_problem *problem;
+    const sf_line *line;
+    double step;
+} trial;
+
+static sf_totals derivatives_of_block(const void *context, const sf_block *block) {
+    const trial *at = context;
+    const sf_problem *problem = at->problem;
+    const sf_loss *loss = &problem->loss;
+    const sf_range rows = block->rows;
+    const int64_t count = rows.count * loss->outputs;
+    const double *start = at->line->start->scores + rows.first * loss->outputs;
+    const double *along = at->line->score_direction + rows.first * loss->outputs;
+    const double step = at->step;
+    double *scores = block->scratch[0];
+    double *slopes = block->scratch[1];
+    double *curvatures = block->scratch[2];
+    for (int64_t i = 0; i < count; i++) {
+        scores[i] = start[i] + step * along[i];
+    }
+    if (problem->offsets != NULL) {
+        loss->kernels->add(count, 1, problem->offsets + rows.first, scores);
+    }
+    loss->kind->evaluate(loss, rows.count, scores, problem->targets + rows.first, NULL, slopes,
+                         curvatures);
+    double *curved = block->factors;
+    sf_curve(rows.count, loss->outputs, curvatures, along, curved);
+    sf_problem_weigh(problem, rows, loss->outputs, slopes);
+    sf_problem_weigh(problem, rows, loss->outputs, curved);
+    return (sf_totals){{[SLOPE] = loss->kernels->dot(count, slopes, along),
+                        [CURVATURE] = loss->kernels->dot(count, curved, along)}};
+}
+
+double sf_line_minimum(const sf_problem *problem, sf_passes *passes, const sf_line *line) {
+    if (!(line->slope < 0)) {
+        return 0;
+    }
+    const int64_t penalised = sf_problem_penalised(problem);
+    const double penalty_slope =
+        problem->lambda *
+        problem->loss.kernels->dot(penalised, line->start->coefficients, line->direction);
+    const double penalty_curvature = 2 * sf_problem_penalty(problem, line->direction);
+    double low = 0;
+    double high = INFINITY;
+    trial at = {problem, line, 1};
+    for (int count = 0; count < MOST_TRIALS; count++) {
+        const sf_totals sums =
+            sf_passes_run(passes, (sf_pass){.map = derivatives_of_block, .context = &at});
+        const double slope = sums.of[SLOPE] + penalty_slope + at.step * penalty_curvature;
+        const double curvature = sums.of[CURVATURE] + penalty_curvature;
+        /* A slope that is slight but positive can lie far past the minimum, where F is flat. */
+        if (fabs(slope) <= -VANISHED * line->slope && slope <= VANISHED * curvature * at.step) {
+            return at.step;
+        }
+        *(slope < 0 ? &low : &high) = at.step;
+        const double newton = sf_min(at.step - slope / curvature, LONGEST_STRETCH * at.step);
+        if (newton > low && newton < high) {
+            at.step = newton;
+        } else {
+            at.step = low > 0 ? sqrt(low * sf_min(high, 16 * low)) : high / 8;
+        }
+    }
+    return low;
+}
