@@ -5,7 +5,6 @@
 #include "audit/budget.h"
 #include "audit/resamples.h"
 #include "base/error.h"
-#include "base/ranking.h"
 #include "base/report.h"
 #include "base/statistics.h"
 #include "dataset/schema.h"

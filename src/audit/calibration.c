@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "base/scalar.h"
-#include "linalg/blocks.h"
+#include "linalg/rows.h"
 
 enum { MOST_STEPS = 40 };
 

@@ -5,7 +5,7 @@
 #include <jansson.h>
 
 #include "audit/verdicts.h"
-#include "base/tables.h"
+#include "base/report.h"
 
 typedef struct sf_findings {
     json_t *sections; /* NULL once memory has run out */

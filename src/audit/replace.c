@@ -9,7 +9,7 @@
 #include "bounds/recurrence.h"
 #include "fit/gradient.h"
 #include "fit/guarantees.h"
-#include "linalg/gather.h"
+#include "linalg/submatrix.h"
 #include "resample/pool.h"
 #include "resample/refit.h"
 #include "solvers/proximal/lasso.h"

@@ -63,7 +63,7 @@ static steadfit_status keep_refit(const sf_resamples *resamples, const sf_traini
            (size_t)sf_problem_size(&training->problem) * sizeof(double));
     sf_design_to_raw(&training->design, training->problem.loss.outputs, kept->coefficients);
     const double *chosen = audit->verdicts.predictions;
-    for (int64_t i = 0; i < sf_whole_rows(x); i++) {
+    for (int64_t i = 0; i < sf_global_rows(x); i++) {
         kept->predictions[i] = sf_verdict_at(&verdicts, i, chosen[i]);
         kept->flips[i] = verdicts.predictions[i] != chosen[i];
     }

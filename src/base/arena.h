@@ -31,4 +31,24 @@ void sf_arena_release(sf_arena *arena);
 /* An arena that is released when its scope ends, on every path. */
 #define SF_SCOPED_ARENA(name) sf_arena name __attribute__((cleanup(sf_arena_release))) = {0}
 
+/* Small operations on arrays of doubles. */
+
+static inline bool sf_all_zero(int64_t count, const double *values) {
+    int64_t j = 0;
+    while (j < count && values[j] == 0) {
+        j++;
+    }
+    return j == count;
+}
+
+/* A copy of the values at the listed places; NULL for NULL. Check `memory` afterwards. */
+static inline double *sf_pick(const double *values, int64_t count, const int64_t *places,
+                              sf_arena *memory) {
+    double *picked = values != NULL ? SF_NEW(memory, double, count) : NULL;
+    for (int64_t k = 0; k < count && picked != NULL; k++) {
+        picked[k] = values[places[k]];
+    }
+    return picked;
+}
+
 #endif

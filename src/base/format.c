@@ -2,8 +2,6 @@
 
 #include <stdio.h>
 
-#include "base/c_locale.h"
-
 void sf_vformat(char *text, size_t size, const char *format, va_list arguments) {
     SF_SCOPED_C_LOCALE(locale);
     (void)vsnprintf(text, size, format, arguments);

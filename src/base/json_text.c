@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/c_locale.h"
+#include "base/format.h"
 #include "base/number.h"
 
 char *sf_json_dump(const json_t *json, size_t flags) {

@@ -11,7 +11,7 @@ typedef struct sf_run {
     void *monitor_context;
     steadfit_error *error;
     steadfit_cluster *cluster; /* NULL for one process */
-    double memory_share;       /* in bytes, where processes of a cluster share memory; or 0 */
+    double memory_allowance;   /* in bytes, where processes of a cluster share memory; or 0 */
     struct sf_stages *stages;  /* what a checkpoint keeps; NULL without one, and within a job */
 } sf_run;
 

@@ -25,4 +25,13 @@ typedef struct sf_listing {
 /* 'a', 'b', 'c' and 7 more */
 sf_listing sf_listing_of(const char *const *names, int64_t count);
 
+/* What a mistyped word was meant to be. */
+
+typedef struct sf_suggestion {
+    char text[sizeof(sf_excerpt) + 24];
+} sf_suggestion;
+
+/* " (did you mean 'Age'?)", or nothing if no name is near. */
+sf_suggestion sf_suggest(const char *word, const char *const *names, int64_t count);
+
 #endif

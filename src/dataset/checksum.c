@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "base/checksum.h"
-#include "linalg/blocks.h"
 #include "linalg/paging.h"
+#include "linalg/rows.h"
 
 /* An absent array counts as an empty one. */
 static uint64_t add_part(uint64_t sum, const void *array, int64_t first, int64_t count,

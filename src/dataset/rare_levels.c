@@ -3,10 +3,10 @@
 #include <math.h>
 #include <string.h>
 
-#include "base/arrays.h"
+#include "base/arena.h"
 #include "base/error.h"
 #include "linalg/pass.h"
-#include "linalg/subset.h"
+#include "linalg/submatrix.h"
 
 bool sf_schema_has_levels(const sf_schema *schema) {
     for (int64_t j = 0; schema != NULL && j < schema->column_count; j++) {
@@ -29,7 +29,7 @@ static sf_totals count_block(const void *context, const sf_block *block) {
     for (int64_t i = 0; i < block->rows.count; i++) {
         const int64_t row = block->rows.first + i;
         const double rows = sf_rows_in(work->data, row);
-        block->factors[i] = work->staying != NULL ? round(rows * work->staying[row]) : rows;
+        block->multipliers[i] = work->staying != NULL ? round(rows * work->staying[row]) : rows;
     }
     return (sf_totals){{0}};
 }

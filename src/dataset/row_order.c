@@ -3,13 +3,13 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "dataset/schema.h"
-#include "linalg/whole.h"
+#include "linalg/rows.h"
 
 /* An analysis of variance over the quarters of the table, which also sees a curve. By chance,
  * the statistic passes 16.3 once in 1,000 times (chi-squared, 3 degrees of freedom). */
 static bool depends_on_position(const steadfit_data *data) {
     enum { PARTS = 4 };
-    const int64_t rows = sf_whole_rows(&data->x);
+    const int64_t rows = sf_global_rows(&data->x);
     const double origin = sf_first_known(data->cluster, data->x.rows > 0 ? data->targets[0] : NAN);
     struct {
         double counts[PARTS], sums[PARTS], squares;

@@ -27,7 +27,7 @@ static bool gather_ids(steadfit_data *data) {
 
 steadfit_status sf_data_join(steadfit_data *data, steadfit_error *error) {
     data->positions_in_file = sf_place_of(data->cluster, sf_data_source_rows(data));
-    sf_join_shares(data->cluster, &data->x, &data->memory);
+    sf_join_shards(data->cluster, &data->x, &data->memory);
     const bool joined = !data->memory.failed && (data->schema->id == NULL || gather_ids(data));
     return joined ? STEADFIT_OK : SF_OUT_OF_MEMORY(error);
 }
@@ -55,7 +55,7 @@ steadfit_data sf_data_outline(const steadfit_data *share, sf_arena *memory) {
     const sf_matrix *x = &share->x;
     steadfit_data whole = *share;
     whole.cluster = NULL;
-    whole.x = (sf_matrix){.rows = sf_whole_rows(x), .columns = x->columns};
+    whole.x = (sf_matrix){.rows = sf_global_rows(x), .columns = x->columns};
     whole.positions_in_file.first = 0;
     whole.rows_left_out = share->positions_in_file.total - whole.x.rows;
     whole.row_squares = NULL;

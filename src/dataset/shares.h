@@ -3,7 +3,7 @@
 #define SF_DATASET_SHARES_H
 
 #include "dataset/dataset.h"
-#include "linalg/whole.h"
+#include "linalg/rows.h"
 
 /* The last step of reading a share. Its matrix must not change afterwards. */
 steadfit_status sf_data_join(steadfit_data *data, steadfit_error *error);

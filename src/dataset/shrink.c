@@ -5,8 +5,8 @@
 #include "base/error.h"
 #include "base/scalar.h"
 #include "kernels/specialise.h"
-#include "linalg/blocks.h"
 #include "linalg/paging.h"
+#include "linalg/rows.h"
 #include "platform/parallel.h"
 
 typedef struct copy {
@@ -66,7 +66,7 @@ static void shrink_part(const void *context, int64_t part) {
     const sf_design *design = job->design;
     const sf_matrix *x = design->x;
     const sf_row_limit limit = {job->norm, design->intercept};
-    const sf_range rows = sf_share_of_rows(x, (int)part, job->parts);
+    const sf_range rows = sf_part_of_rows(x, (int)part, job->parts);
     for (int64_t i = rows.first; i < rows.first + rows.count; i++) {
         const double factor = sf_row_shrink(limit, design->row_squares[i]);
         if (sf_matrix_is_sparse(x)) {

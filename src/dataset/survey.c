@@ -3,8 +3,8 @@
 #include <math.h>
 
 #include "kernels/specialise.h"
-#include "linalg/blocks.h"
 #include "linalg/paging.h"
+#include "linalg/rows.h"
 #include "platform/parallel.h"
 
 /* Counts over the whole block, in loops without row boundaries, which vectorise. */
@@ -79,7 +79,7 @@ typedef struct survey_job {
 static void survey_part(const void *context, int64_t part) {
     const survey_job *job = context;
     job->shares[part] = sf_survey_rows(
-        job->run, job->x, sf_share_of_rows(job->x, (int)part, job->parts), job->row_squares);
+        job->run, job->x, sf_part_of_rows(job->x, (int)part, job->parts), job->row_squares);
 }
 
 sf_survey sf_survey_matrix(const sf_run *run, const sf_matrix *x, double *row_squares) {

@@ -5,11 +5,10 @@
 #include <string.h>
 
 #include "base/error.h"
-#include "base/nearest.h"
 #include "base/number.h"
 #include "base/text.h"
 #include "dataset/row_order.h"
-#include "linalg/whole.h"
+#include "linalg/rows.h"
 
 static bool row_counts(const steadfit_data *data, int64_t row) {
     return data->weights == NULL || data->weights[row] > 0;
@@ -229,11 +228,11 @@ static steadfit_status settle_classes(const steadfit_data *data, const census *f
         return SF_OUT_OF_MEMORY(error);
     }
     if (classes->count < 2) {
-        return SF_FAIL(error, STEADFIT_BAD_DATA,
-                       "%s has only one class, '%s'%s; a classifier needs at least two", data->name,
-                       sf_excerpt_of_string(classes->names[0]).text,
-                       found->rows < sf_whole_rows(&data->x) ? ", among the rows of positive weight"
-                                                             : "");
+        return SF_FAIL(
+            error, STEADFIT_BAD_DATA,
+            "%s has only one class, '%s'%s; a classifier needs at least two", data->name,
+            sf_excerpt_of_string(classes->names[0]).text,
+            found->rows < sf_global_rows(&data->x) ? ", among the rows of positive weight" : "");
     }
     if (task->loss->task == SF_MANY_CLASSES && names_its_rows(data, found, classes->count)) {
         return SF_FAIL(
@@ -297,7 +296,7 @@ steadfit_status sf_task_choose(const steadfit_data *data, const sf_loss_kind *lo
     SF_SCOPED_ARENA(scratch);
     int32_t limit =
         loss == NULL && data->class_names == NULL ? SF_MOST_IMPLIED_CLASSES : SF_MAX_CLASSES;
-    limit = limit < sf_whole_rows(&data->x) ? limit : (int32_t)sf_whole_rows(&data->x);
+    limit = limit < sf_global_rows(&data->x) ? limit : (int32_t)sf_global_rows(&data->x);
     const census found = take_census(data, limit, &scratch);
     if (found.values == NULL) {
         return SF_OUT_OF_MEMORY(error);

@@ -6,7 +6,7 @@
 
 const sf_training *sf_training_outline(const sf_training *share, sf_arena *memory) {
     const sf_matrix *x = share->design.x;
-    if (x->whole == NULL) {
+    if (x->global == NULL) {
         return share;
     }
     steadfit_data *data = SF_NEW(memory, steadfit_data, 1);

@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "base/error.h"
-#include "base/nearest.h"
 #include "base/number.h"
 #include "base/text.h"
 #include "dataset/schema.h"

@@ -55,13 +55,13 @@ static steadfit_status plan_run(sf_training *training, sf_arena *memory, sf_step
     const steadfit_options *options = training->options;
     const sf_problem *problem = &training->problem;
     sf_sgd_config *recipe = &training->recipe;
-    *recipe = sf_recipe_from_options(options, sf_problem_whole_rows(problem), problem->lambda,
+    *recipe = sf_recipe_from_options(options, sf_problem_global_rows(problem), problem->lambda,
                                      problem->l1);
     sf_resume_clock(options->gradient.start, recipe);
     recipe->mask_shift = mask_shift(training->data);
     recipe->preconditioned = preconditions(training);
     if (recipe->preconditioned && problem->loss.kind->never_zero && !training->searching) {
-        const double pass = sf_whole_product_work(problem->design->x) * problem->loss.outputs;
+        const double pass = sf_global_product_work(problem->design->x) * problem->loss.outputs;
         recipe->epochs = recipe->planned_epochs =
             sf_epochs_for_steps(options, recipe->rows, PATIENT_WORK / pass * (double)recipe->rows);
     }
@@ -80,7 +80,7 @@ static steadfit_status plan_run(sf_training *training, sf_arena *memory, sf_step
 static void start_at_class_shares(const sf_problem *problem, double *intercepts) {
     const int32_t outputs = problem->loss.outputs;
     const int64_t rows = sf_problem_rows(problem);
-    const double least = 0.5 / (double)sf_problem_whole_rows(problem);
+    const double least = 0.5 / (double)sf_problem_global_rows(problem);
     for (int64_t i = 0; i < rows; i++) {
         const double target = problem->targets[i];
         intercepts[outputs > 1 ? (int32_t)target : 0] +=
@@ -113,7 +113,7 @@ bool sf_gradient_start(const sf_training *training, double *coefficients) {
     if (problem->loss.kind->never_zero) {
         start_at_class_shares(problem, intercepts);
     } else {
-        *intercepts = sf_problem_whole_mean(problem, problem->targets);
+        *intercepts = sf_problem_global_mean(problem, problem->targets);
     }
     return true;
 }

@@ -13,7 +13,7 @@
 #include "dataset/schema.h"
 #include "dataset/shrink.h"
 #include "fit/cosines.h"
-#include "linalg/norms.h"
+#include "linalg/design.h"
 #include "model/model.h"
 #include "solvers/solver.h"
 
@@ -57,7 +57,7 @@ static sf_premises stated_premises(const sf_training *training) {
         sf_certifies(training->options) && training->data->origin == SF_FROM_LIBSVM;
     return (sf_premises){.loss = &problem->loss,
                          .convex = true,
-                         .rows = (double)sf_problem_whole_rows(problem),
+                         .rows = (double)sf_problem_global_rows(problem),
                          .size = open_width ? INFINITY : (double)sf_problem_size(problem),
                          .row_norm = risk->row_norm,
                          .target_bound = risk->target_bound,

@@ -20,7 +20,7 @@ static const double TOP_MARGIN = 1e-6;
 static steadfit_status choose_check(const sf_training *training, sf_path_check *check) {
     const sf_problem *problem = &training->problem;
     const bool can_step = problem->loss.outputs == 1 && training->data->groups == NULL;
-    const bool tall = sf_problem_whole_rows(problem) >=
+    const bool tall = sf_problem_global_rows(problem) >=
                       ROWS_PER_COLUMN_FOR_STEPS * sf_design_width(problem->design);
     *check = training->options->lasso.check;
     if (*check == SF_CHECK_ON_SUPPORT && !can_step) {
@@ -40,7 +40,7 @@ static double ratio_of(const sf_training *training) {
     if (!isnan(given)) {
         return given;
     }
-    return sf_whole_rows(x) > x->columns ? TALL_RATIO : WIDE_RATIO;
+    return sf_global_rows(x) > x->columns ? TALL_RATIO : WIDE_RATIO;
 }
 
 /* One setting of the loss serves the whole path, or its losses could not be compared. It is learned

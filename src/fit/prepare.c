@@ -8,7 +8,7 @@
 #include "fit/factors.h"
 #include "fit/recipe_options.h"
 #include "fit/resume.h"
-#include "linalg/levels.h"
+#include "linalg/one_hot.h"
 #include "options/sharing.h"
 #include "platform/blas.h"
 #include "solvers/footprint.h"
@@ -113,7 +113,7 @@ static steadfit_status pose_problem(sf_training *training, sf_arena *memory) {
                       .scores = SF_NEW(memory, double, data->x.rows *outputs)};
     training->history = sf_history_create(
         training->options->gradient.trace,
-        sf_epochs_for_steps(training->options, sf_whole_rows(&data->x), INFINITY), memory);
+        sf_epochs_for_steps(training->options, sf_global_rows(&data->x), INFINITY), memory);
     if (memory->failed) {
         return SF_OUT_OF_MEMORY(training->run.error);
     }
@@ -168,7 +168,7 @@ steadfit_status sf_training_prepare(sf_training *training, const steadfit_data *
     SF_TRY(sf_check_certify_options(training));
     SF_TRY((sf_certifies(options) ? sf_certify_rows : adapt_design)(training, memory));
     if (sf_training_is_exact(training)) {
-        training->design.levels = sf_find_levels(training->design.x);
+        training->design.levels = sf_find_one_hot_block(training->design.x);
     }
     return STEADFIT_OK;
 }

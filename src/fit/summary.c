@@ -46,7 +46,7 @@ static json_t *training_figures(const sf_training *training, double threshold) {
 
 static void describe_problem(const sf_training *training, json_t **summary) {
     const sf_problem *problem = &training->problem;
-    sf_json_set(summary, "rows", json_integer(sf_problem_whole_rows(problem)));
+    sf_json_set(summary, "rows", json_integer(sf_problem_global_rows(problem)));
     sf_json_set(summary, "columns", json_integer(training->data->x.columns));
     const sf_schema *schema = training->data->schema;
     if (schema != NULL && schema->target != NULL) {

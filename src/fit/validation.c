@@ -171,7 +171,7 @@ static steadfit_status constant_losses(const sf_training *training, double *loss
     const int64_t rows = sf_problem_rows(&training->problem);
     const int32_t outputs = training->problem.loss.outputs;
     sf_matrix no_columns = {.rows = rows, .values = losses};
-    sf_join_shares(sf_problem_cluster(&training->problem), &no_columns, &memory);
+    sf_join_shards(sf_problem_cluster(&training->problem), &no_columns, &memory);
     const sf_design design = {.run = &training->run,
                               .x = &no_columns,
                               .row_squares = SF_NEW(&memory, double, rows),

@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 #include "io/share.h"
-#include "platform/memory.h"
+#include "platform/limits.h"
 #include "platform/parallel.h"
 #include "scan/digits.h"
 

@@ -8,7 +8,7 @@
 #include "base/arena.h"
 #include "base/run.h"
 #include "kernels/kernels.h"
-#include "linalg/whole.h"
+#include "linalg/rows.h"
 
 typedef struct sf_design {
     const sf_run *run;
@@ -17,11 +17,14 @@ typedef struct sf_design {
     const double *centers;       /* NULL for none; centring needs the intercept */
     const double *scales;        /* NULL for none; 0 leaves a column out */
     const double *fixed_spreads; /* as in steadfit_data */
-    sf_range levels;             /* empty, or as in linalg/levels.h */
+    sf_range levels;             /* empty, or as in linalg/one_hot.h */
     bool intercept;
     bool holds_intercept; /* instead, the last column of `x` stands for it; see dataset/shrink.h */
     bool far_centers; /* some column lies so far from 0 that squaring it first loses its spread */
 } sf_design;
+
+/* The same rows, for a job that has its own threads, monitor and error. Check `memory`. */
+const sf_design *sf_design_bind(const sf_design *design, const sf_run *run, sf_arena *memory);
 
 static inline int64_t sf_design_width(const sf_design *design) {
     return design->x->columns + design->intercept;
@@ -66,5 +69,14 @@ static inline void sf_pack_row(const sf_packer *packer, int64_t row, double fact
                                void *out) {
     sf_pack_rows(packer, 1, &row, &factor, to_floats, out);
 }
+
+/* The lengths of the design's rows. */
+
+/* |z_i|^2 for each row, the intercept's 1 included. It reads the rows only if the view centres
+ * or scales them. */
+steadfit_status sf_design_row_squares(const sf_design *design, double *squares);
+
+/* The largest |z|, over all processes' rows. */
+steadfit_status sf_design_longest_row(const sf_design *design, double *length);
 
 #endif

@@ -6,9 +6,8 @@
 #include "base/arena.h"
 #include "base/error.h"
 #include "base/scalar.h"
-#include "linalg/blocks.h"
 #include "linalg/paging.h"
-#include "linalg/whole.h"
+#include "linalg/rows.h"
 #include "platform/parallel.h"
 
 enum { STRETCH_ROWS = 64, SAMPLE_STRIDE = 16, FEWEST_TO_SAMPLE = 16384 };
@@ -78,7 +77,7 @@ typedef struct moments_job {
 
 static void sum_part(const void *context, int64_t part) {
     const moments_job *job = context;
-    job->totals[part] = sum_share(job->run, job->x, sf_share_of_rows(job->x, (int)part, job->parts),
+    job->totals[part] = sum_share(job->run, job->x, sf_part_of_rows(job->x, (int)part, job->parts),
                                   job->weights, job->stride, &job->sums[part]);
 }
 
@@ -122,9 +121,9 @@ steadfit_status sf_column_moments(const sf_run *run, const sf_matrix *x, const d
     return find_moments(run, x, weights, 1, means, variances);
 }
 
-steadfit_status sf_rough_moments(const sf_run *run, const sf_matrix *x, const double *weights,
-                                 double *means, double *variances) {
-    bool doubtful = weights != NULL || sf_whole_rows(x) < FEWEST_TO_SAMPLE;
+steadfit_status sf_sampled_moments(const sf_run *run, const sf_matrix *x, const double *weights,
+                                   double *means, double *variances) {
+    bool doubtful = weights != NULL || sf_global_rows(x) < FEWEST_TO_SAMPLE;
     if (!doubtful) {
         SF_TRY(find_moments(run, x, NULL, SAMPLE_STRIDE, means, variances));
     }

@@ -11,7 +11,7 @@ steadfit_status sf_column_moments(const sf_run *run, const sf_matrix *x, const d
                                   double *means, double *variances);
 
 /* The same from a sample of the rows. A mean other than 0 with no variance is still exact. */
-steadfit_status sf_rough_moments(const sf_run *run, const sf_matrix *x, const double *weights,
-                                 double *means, double *variances);
+steadfit_status sf_sampled_moments(const sf_run *run, const sf_matrix *x, const double *weights,
+                                   double *means, double *variances);
 
 #endif

@@ -1,6 +1,6 @@
 #include "linalg/paging.h"
 
-#include "platform/memory.h"
+#include "platform/limits.h"
 
 bool sf_has_room_for_squares(const sf_run *run, const sf_matrix *x, double size) {
     return !sf_must_stream(x) ||

@@ -7,7 +7,7 @@
 #include "base/run.h"
 #include "dataset/storage.h"
 #include "kernels/kernels.h"
-#include "linalg/whole.h"
+#include "linalg/rows.h"
 
 static inline bool sf_is_paged(const sf_matrix *x) {
     return x->paged != NULL;

@@ -2,12 +2,15 @@
 
 #include <string.h>
 
+#include "base/arena.h"
+#include "base/error.h"
 #include "base/scalar.h"
 #include "linalg/paging.h"
+#include "linalg/rows.h"
 #include "platform/parallel.h"
 
 /* What one thread works on. */
-struct sf_pass_share {
+struct sf_pass_part {
     sf_range rows;
     double *sum;
     double *scores;
@@ -27,17 +30,17 @@ sf_passes sf_passes_create(const sf_design *design, int32_t outputs, sf_arena *m
         .outputs = outputs,
         .parts = parts,
         .raw_coefficients = SF_NEW(memory, double, size),
-        .shares = SF_NEW(memory, struct sf_pass_share, parts),
-        .message = x->whole != NULL ? SF_NEW(memory, double, SF_PASS_TOTALS + size) : NULL};
+        .states = SF_NEW(memory, struct sf_pass_part, parts),
+        .message = x->global != NULL ? SF_NEW(memory, double, SF_PASS_TOTALS + size) : NULL};
     const int64_t block_size = sf_min_count(SF_BLOCK_ROWS, x->rows) * outputs;
     for (int part = 0; part < parts && !memory->failed; part++) {
-        struct sf_pass_share *share = &passes.shares[part];
-        share->rows = sf_share_of_rows(x, part, parts);
-        share->sum = part > 0 ? SF_NEW(memory, double, size) : NULL;
-        share->scores = SF_NEW(memory, double, block_size);
-        share->block.factors = SF_NEW(memory, double, block_size);
+        struct sf_pass_part *own = &passes.states[part];
+        own->rows = sf_part_of_rows(x, part, parts);
+        own->sum = part > 0 ? SF_NEW(memory, double, size) : NULL;
+        own->scores = SF_NEW(memory, double, block_size);
+        own->block.multipliers = SF_NEW(memory, double, block_size);
         for (int k = 0; k < SF_PASS_SCRATCH; k++) {
-            share->block.scratch[k] = SF_NEW(memory, double, block_size);
+            own->block.scratch[k] = SF_NEW(memory, double, block_size);
         }
     }
     return passes;
@@ -65,14 +68,14 @@ static void block_scores(const sf_passes *passes, const double *raw, sf_range ro
 static void block_accumulate(const sf_passes *passes, const sf_block *block, double *sum) {
     const sf_design *design = passes->design;
     const int32_t outputs = passes->outputs;
-    design->run->kernels->accumulate(design->x, block->rows, outputs, block->factors, sum);
+    design->run->kernels->accumulate(design->x, block->rows, outputs, block->multipliers, sum);
     double *totals = sum + design->x->columns * outputs;
     if (design->intercept && outputs == 1) {
-        *totals += design->run->kernels->sum(block->rows.count, block->factors);
+        *totals += design->run->kernels->sum(block->rows.count, block->multipliers);
     } else if (design->intercept) {
         for (int64_t i = 0; i < block->rows.count; i++) {
             for (int32_t k = 0; k < outputs; k++) {
-                totals[k] += block->factors[i * outputs + k];
+                totals[k] += block->multipliers[i * outputs + k];
             }
         }
     }
@@ -83,12 +86,12 @@ typedef struct running {
     const sf_pass *pass;
 } running;
 
-static void run_share(const void *context, int64_t part) {
+static void run_part(const void *context, int64_t part) {
     const sf_passes *passes = ((const running *)context)->passes;
     const sf_pass *pass = ((const running *)context)->pass;
-    struct sf_pass_share *share = &passes->shares[part];
+    struct sf_pass_part *own = &passes->states[part];
     const int32_t outputs = passes->outputs;
-    double *sum = share->sum != NULL ? share->sum : pass->sum;
+    double *sum = own->sum != NULL ? own->sum : pass->sum;
     if (pass->sum != NULL) {
         memset(sum, 0, (size_t)(sf_design_width(passes->design) * outputs) * sizeof *sum);
     }
@@ -96,12 +99,12 @@ static void run_share(const void *context, int64_t part) {
     const int64_t cached_rows = sf_rows_per_block(passes->design->x) * (outputs > 1 ? 2 : 1);
     const int64_t step =
         pass->sum != NULL ? sf_min_count(cached_rows, SF_BLOCK_ROWS) : SF_BLOCK_ROWS;
-    sf_block block = share->block;
+    sf_block block = own->block;
     sf_totals totals = {{0}};
-    for (int64_t done = 0; done < share->rows.count; done += step) {
-        block.rows = sf_block_at(share->rows, done, step);
+    for (int64_t done = 0; done < own->rows.count; done += step) {
+        block.rows = sf_block_at(own->rows, done, step);
         double *scores =
-            pass->scores != NULL ? pass->scores + block.rows.first * outputs : share->scores;
+            pass->scores != NULL ? pass->scores + block.rows.first * outputs : own->scores;
         block.scores = scores;
         if (pass->coefficients != NULL) {
             block_scores(passes, pass->coefficients, block.rows, scores);
@@ -114,7 +117,7 @@ static void run_share(const void *context, int64_t part) {
         }
         sf_rows_passed(passes->design->x, block.rows);
     }
-    share->totals = totals;
+    own->totals = totals;
 }
 
 static void add_other_processes(const sf_passes *passes, int64_t size, double *sum,
@@ -143,12 +146,12 @@ sf_totals sf_passes_run(sf_passes *passes, sf_pass pass) {
     /* A few long rows repay threads only if they are read. */
     const bool reads = pass.coefficients != NULL || pass.sum != NULL;
     const int threads = reads || design->x->rows > SF_BLOCK_ROWS ? passes->parts : 1;
-    sf_for_each(threads, passes->parts, 1, run_share, &(running){passes, &pass});
-    sf_totals totals = passes->shares[0].totals;
+    sf_for_each(threads, passes->parts, 1, run_part, &(running){passes, &pass});
+    sf_totals totals = passes->states[0].totals;
     for (int part = 1; part < passes->parts; part++) {
-        add_totals(passes->shares[part].totals, &totals);
+        add_totals(passes->states[part].totals, &totals);
         if (pass.sum != NULL) {
-            design->run->kernels->add(size, 1, passes->shares[part].sum, pass.sum);
+            design->run->kernels->add(size, 1, passes->states[part].sum, pass.sum);
         }
     }
     if (passes->message != NULL && pass.map != NULL) {
@@ -161,21 +164,21 @@ sf_totals sf_passes_run(sf_passes *passes, sf_pass pass) {
     return totals;
 }
 
-typedef struct given_factors {
-    const double *factors;
+typedef struct given_multipliers {
+    const double *multipliers;
     int32_t outputs;
-} given_factors;
+} given_multipliers;
 
-static sf_totals copy_factors(const void *context, const sf_block *block) {
-    const given_factors *given = context;
-    memcpy(block->factors, given->factors + block->rows.first * given->outputs,
+static sf_totals copy_multipliers(const void *context, const sf_block *block) {
+    const given_multipliers *given = context;
+    memcpy(block->multipliers, given->multipliers + block->rows.first * given->outputs,
            (size_t)(block->rows.count * given->outputs) * sizeof(double));
     return (sf_totals){{0}};
 }
 
-void sf_passes_transpose(sf_passes *passes, const double *factors, double *sum) {
-    const given_factors given = {factors, passes->outputs};
-    sf_passes_run(passes, (sf_pass){.map = copy_factors, .context = &given, .sum = sum});
+void sf_passes_transpose(sf_passes *passes, const double *multipliers, double *sum) {
+    const given_multipliers given = {multipliers, passes->outputs};
+    sf_passes_run(passes, (sf_pass){.map = copy_multipliers, .context = &given, .sum = sum});
 }
 
 double sf_pass_cost(const sf_design *design, int32_t outputs) {
@@ -184,6 +187,54 @@ double sf_pass_cost(const sf_design *design, int32_t outputs) {
     const double reading = x->value_type == SF_FLOATS ? 0.7 : 1;
     const double per_entry = sparse ? 2.5 + 0.6 * outputs : sf_max(reading, 0.4 * outputs);
     const double per_row = (sparse ? 30 : 10) + 20.0 * outputs;
-    return per_entry * (double)sf_whole_entries(x) + per_row * (double)sf_whole_rows(x) +
+    return per_entry * (double)sf_global_entries(x) + per_row * (double)sf_global_rows(x) +
            4.0 * (double)(sf_design_width(design) * outputs);
+}
+
+typedef struct scoring {
+    const sf_run *run;
+    const sf_matrix *x;
+    int32_t outputs;
+    int parts;
+    const double *weights;
+    const double *intercepts;
+    double *scores;
+} scoring;
+
+static void score_part(const void *context, int64_t part) {
+    const scoring *job = context;
+    const int32_t outputs = job->outputs;
+    const sf_range own = sf_part_of_rows(job->x, (int)part, job->parts);
+    for (int64_t done = 0; done < own.count; done += SF_BLOCK_ROWS) {
+        const sf_range block = sf_block_at(own, done, SF_BLOCK_ROWS);
+        double *out = job->scores + block.first * outputs;
+        job->run->kernels->scores(job->x, block, outputs, job->weights, out);
+        sf_rows_passed(job->x, block);
+        for (int64_t i = 0; i < block.count; i++) {
+            for (int32_t k = 0; k < outputs; k++) {
+                out[i * outputs + k] += job->intercepts[k];
+            }
+        }
+    }
+}
+
+steadfit_status sf_raw_scores(const sf_run *run, const sf_matrix *x, int32_t outputs,
+                              const double *weights, const double *intercepts, double *scores) {
+    SF_SCOPED_ARENA(memory);
+    if (outputs > 1) {
+        double *by_column = SF_NEW(&memory, double, x->columns *outputs);
+        if (memory.failed) {
+            return SF_OUT_OF_MEMORY(run->error);
+        }
+        for (int64_t j = 0; j < x->columns; j++) {
+            for (int32_t k = 0; k < outputs; k++) {
+                by_column[j * outputs + k] = weights[k * x->columns + j];
+            }
+        }
+        weights = by_column;
+    }
+    const int parts = sf_run_threads_for(run, sf_product_work(x) * outputs);
+    sf_for_each_part(parts, score_part,
+                     &(scoring){run, x, outputs, parts, weights, intercepts, scores});
+    return STEADFIT_OK;
 }

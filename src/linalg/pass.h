@@ -3,8 +3,10 @@
 #ifndef SF_LINALG_PASS_H
 #define SF_LINALG_PASS_H
 
-#include "linalg/blocks.h"
+#include "base/run.h"
+#include "kernels/matrix.h"
 #include "linalg/design.h"
+#include "linalg/rows.h"
 
 enum { SF_PASS_TOTALS = 3, SF_PASS_SCRATCH = 3 };
 
@@ -16,7 +18,7 @@ typedef struct sf_totals {
 typedef struct sf_block {
     sf_range rows;
     const double *scores;
-    double *factors;                  /* for the map to fill, if the pass has a sum */
+    double *multipliers;              /* for the map to fill, if the pass has a sum */
     double *scratch[SF_PASS_SCRATCH]; /* each as large as the scores */
 } sf_block;
 
@@ -29,7 +31,7 @@ typedef struct sf_pass {
     double *scores; /* rows x outputs, set to Z coefficients */
     sf_block_map *map;
     const void *context;
-    double *sum; /* width x outputs, set to Z' factors */
+    double *sum; /* width x outputs, set to Z' multipliers */
 } sf_pass;
 
 /* The memory that passes over one design need. */
@@ -38,7 +40,7 @@ typedef struct sf_passes {
     int32_t outputs;
     int parts;
     double *raw_coefficients;
-    struct sf_pass_share *shares;
+    struct sf_pass_part *states;
     double *message; /* in a cluster: the totals and the sum, which travel together */
     int64_t count;   /* passes so far that read the rows */
 } sf_passes;
@@ -49,10 +51,16 @@ sf_passes sf_passes_create(const sf_design *design, int32_t outputs, sf_arena *m
  * bits. */
 sf_totals sf_passes_run(sf_passes *passes, sf_pass pass);
 
-/* sum = Z' factors, for rows x outputs factors. */
-void sf_passes_transpose(sf_passes *passes, const double *factors, double *sum);
+/* sum = Z' multipliers, for rows x outputs multipliers. */
+void sf_passes_transpose(sf_passes *passes, const double *multipliers, double *sum);
 
 /* Estimated processor cycles of a full pass with a loss, for choosing among methods. */
 double sf_pass_cost(const sf_design *design, int32_t outputs);
+
+/* A model's scores on raw rows. */
+
+/* scores (rows x outputs) = x weights' + intercepts, for weights of outputs x x->columns. */
+steadfit_status sf_raw_scores(const sf_run *run, const sf_matrix *x, int32_t outputs,
+                              const double *weights, const double *intercepts, double *scores);
 
 #endif

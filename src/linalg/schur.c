@@ -7,87 +7,87 @@
 #include "base/error.h"
 #include "base/scalar.h"
 #include "linalg/cholesky.h"
-#include "linalg/levels.h"
+#include "linalg/one_hot.h"
 #include "linalg/paging.h"
 #include "platform/blas.h"
 #include "platform/jobs.h"
 
-/* Numbers on the stack, so that threads can share an arrow: the others' part of a few columns. */
-enum { SOLVE_ROOM = 4 * (SF_MOST_BESIDE_LEVELS + 1) };
+/* Numbers on the stack, so that threads can share a factor: the others' part of a few columns. */
+enum { SOLVE_ROOM = 4 * (SF_MOST_BESIDE_ONE_HOT + 1) };
 
 static int64_t count_others(const sf_design *design) {
     return sf_design_width(design) - design->levels.count;
 }
 
-double sf_arrow_form_cost(const sf_problem *problem) {
+double sf_schur_row_cost(const sf_problem *problem) {
     const double others = (double)count_others(problem->design);
     return 60 + others * (4 + others / 12);
 }
 
-double sf_arrow_cost(const sf_problem *problem) {
+double sf_schur_cost(const sf_problem *problem) {
     const sf_design *design = problem->design;
     if (design->levels.count == 0 || problem->loss.outputs > 1 || !(problem->lambda > 0) ||
         (design->centers != NULL && !problem->free_intercept)) {
         return INFINITY;
     }
-    const double lines = (double)(sf_problem_whole_rows(problem) + design->levels.count);
-    return lines * sf_arrow_form_cost(problem) + sf_cholesky_cost(count_others(design));
+    const double lines = (double)(sf_problem_global_rows(problem) + design->levels.count);
+    return lines * sf_schur_row_cost(problem) + sf_cholesky_cost(count_others(design));
 }
 
-double sf_arrow_solve_cost(const sf_problem *problem) {
+double sf_schur_solve_cost(const sf_problem *problem) {
     const double others = (double)count_others(problem->design);
     return (double)problem->design->levels.count * (8 + 2 * others) + others * others;
 }
 
 /* The column of the design at this place among the others. */
-static int64_t column_of(const sf_arrow *arrow, int64_t other) {
-    return other < arrow->levels.first ? other : other + arrow->levels.count;
+static int64_t column_of(const sf_schur *schur, int64_t other) {
+    return other < schur->levels.first ? other : other + schur->levels.count;
 }
 
-sf_arrow *sf_arrow_create(const sf_problem *problem, sf_arena *memory) {
+sf_schur *sf_schur_create(const sf_problem *problem, sf_arena *memory) {
     const sf_design *design = problem->design;
     const int64_t levels = design->levels.count;
     const int64_t others = count_others(design);
-    sf_arrow *kept = SF_NEW(memory, sf_arrow, 1);
-    sf_arrow arrow = {.problem = problem,
+    sf_schur *kept = SF_NEW(memory, sf_schur, 1);
+    sf_schur schur = {.problem = problem,
                       .levels = design->levels,
                       .others = (int)others,
                       .packer = sf_packer_create(design, memory),
                       .empty_row = SF_NEW(memory, double, others),
                       .panel = SF_NEW(memory, double, (SF_BLOCK_ROWS * others)),
-                      .row_factors = SF_NEW(memory, double, design->x->rows),
+                      .row_weights = SF_NEW(memory, double, design->x->rows),
                       .size = 2 * others * others + levels * (others + 2)};
-    arrow.factor = SF_NEW(memory, double, arrow.size);
+    schur.factor = SF_NEW(memory, double, schur.size);
     if (memory->failed) {
         return NULL;
     }
-    arrow.corner = arrow.factor + others * others;
-    arrow.diagonal = arrow.corner + others * others;
-    arrow.border = arrow.diagonal + levels;
-    arrow.inverse = arrow.border + levels * others;
+    schur.corner = schur.factor + others * others;
+    schur.diagonal = schur.corner + others * others;
+    schur.border = schur.diagonal + levels;
+    schur.inverse = schur.border + levels * others;
     for (int64_t k = 0; k < others; k++) {
-        const int64_t j = column_of(&arrow, k);
-        arrow.empty_row[k] =
-            j < design->x->columns ? -arrow.packer.centers[j] * arrow.packer.scales[j] : 1;
+        const int64_t j = column_of(&schur, k);
+        schur.empty_row[k] =
+            j < design->x->columns ? -schur.packer.centers[j] * schur.packer.scales[j] : 1;
     }
-    *kept = arrow;
+    *kept = schur;
     return kept;
 }
 
-static sf_arrow_entry split_row(const sf_arrow *arrow, int64_t row, double *others) {
-    const sf_matrix *x = arrow->packer.design->x;
+static sf_schur_entry split_row(const sf_schur *schur, int64_t row, double *others) {
+    const sf_matrix *x = schur->packer.design->x;
     const int64_t end = sf_matrix_start(x, row + 1);
-    sf_arrow_entry own = {0, 0};
-    memcpy(others, arrow->empty_row, (size_t)arrow->others * sizeof *others);
+    sf_schur_entry own = {0, 0};
+    memcpy(others, schur->empty_row, (size_t)schur->others * sizeof *others);
     for (int64_t entry = sf_matrix_start(x, row); entry < end; entry++) {
         const int64_t j = sf_matrix_index(x, entry);
-        const int64_t level = j - arrow->levels.first;
+        const int64_t level = j - schur->levels.first;
         const double value = sf_matrix_value(x, entry);
-        if (level >= 0 && level < arrow->levels.count) {
-            own = (sf_arrow_entry){level, value * arrow->packer.scales[j]};
+        if (level >= 0 && level < schur->levels.count) {
+            own = (sf_schur_entry){level, value * schur->packer.scales[j]};
         } else {
-            others[level < 0 ? j : j - arrow->levels.count] =
-                (value - arrow->packer.centers[j]) * arrow->packer.scales[j];
+            others[level < 0 ? j : j - schur->levels.count] =
+                (value - schur->packer.centers[j]) * schur->packer.scales[j];
         }
     }
     return own;
@@ -99,173 +99,173 @@ static void scale_line(int count, double factor, const double *line, double *sca
     }
 }
 
-static void add_panel(const sf_arrow *arrow, int64_t lines, double sign, double *triangle) {
-    if (arrow->others > 0) {
-        SF_BLAS(cblas_dsyrk(CblasRowMajor, CblasLower, CblasTrans, arrow->others, (int)lines, sign,
-                            arrow->panel, arrow->others, 1, triangle, arrow->others));
+static void add_panel(const sf_schur *schur, int64_t lines, double sign, double *triangle) {
+    if (schur->others > 0) {
+        SF_BLAS(cblas_dsyrk(CblasRowMajor, CblasLower, CblasTrans, schur->others, (int)lines, sign,
+                            schur->panel, schur->others, 1, triangle, schur->others));
     }
 }
 
-steadfit_status sf_arrow_build(const sf_arrow *arrow, const double *curvatures) {
-    const sf_design *design = arrow->packer.design;
-    const int others = arrow->others;
-    const int64_t sums = arrow->inverse - arrow->corner;
-    const int64_t blocks_per_poll = 1 + (int64_t)(1e5 / sf_arrow_form_cost(arrow->problem));
-    const double *factors = arrow->row_factors;
-    sf_problem_row_curvatures(arrow->problem, curvatures, arrow->row_factors);
-    memset(arrow->corner, 0, (size_t)sums * sizeof(double));
+steadfit_status sf_schur_build(const sf_schur *schur, const double *curvatures) {
+    const sf_design *design = schur->packer.design;
+    const int others = schur->others;
+    const int64_t sums = schur->inverse - schur->corner;
+    const int64_t blocks_per_poll = 1 + (int64_t)(1e5 / sf_schur_row_cost(schur->problem));
+    const double *weights = schur->row_weights;
+    sf_problem_row_curvatures(schur->problem, curvatures, schur->row_weights);
+    memset(schur->corner, 0, (size_t)sums * sizeof(double));
     for (int64_t done = 0; done < design->x->rows; done += SF_BLOCK_ROWS) {
         const sf_range rows = sf_block_at((sf_range){0, design->x->rows}, done, SF_BLOCK_ROWS);
         int64_t lines = 0;
         for (int64_t row = rows.first; row < rows.first + rows.count; row++) {
-            if (factors[row] > 0) {
-                double *line = arrow->panel + others * lines++;
-                const sf_arrow_entry own = split_row(arrow, row, line);
-                arrow->diagonal[own.level] += factors[row] * own.value * own.value;
-                design->run->kernels->add(others, factors[row] * own.value, line,
-                                          arrow->border + own.level * others);
-                scale_line(others, sqrt(factors[row]), line, line);
+            if (weights[row] > 0) {
+                double *line = schur->panel + others * lines++;
+                const sf_schur_entry own = split_row(schur, row, line);
+                schur->diagonal[own.level] += weights[row] * own.value * own.value;
+                design->run->kernels->add(others, weights[row] * own.value, line,
+                                          schur->border + own.level * others);
+                scale_line(others, sqrt(weights[row]), line, line);
             }
         }
-        add_panel(arrow, lines, 1, arrow->corner);
+        add_panel(schur, lines, 1, schur->corner);
         sf_rows_passed(design->x, rows);
         if (done / SF_BLOCK_ROWS % blocks_per_poll == 0) {
             SF_TRY(sf_run_poll(design->run, "fitting", NAN));
         }
     }
-    sf_sum_across(sf_cluster_of(design->x), sums, arrow->corner);
+    sf_sum_across(sf_cluster_of(design->x), sums, schur->corner);
     return STEADFIT_OK;
 }
 
-static double penalised_corner(const sf_arrow *arrow, int k) {
-    const bool is_free = arrow->problem->free_intercept && k == arrow->others - 1;
-    return arrow->corner[(int64_t)k * (arrow->others + 1)] + (is_free ? 0 : arrow->problem->lambda);
+static double penalised_corner(const sf_schur *schur, int k) {
+    const bool is_free = schur->problem->free_intercept && k == schur->others - 1;
+    return schur->corner[(int64_t)k * (schur->others + 1)] + (is_free ? 0 : schur->problem->lambda);
 }
 
-steadfit_status sf_arrow_factor(const sf_arrow *arrow, double *jitter) {
-    const int others = arrow->others;
-    const sf_range levels = {0, arrow->levels.count};
-    memcpy(arrow->factor, arrow->corner, (size_t)others * others * sizeof(double));
+steadfit_status sf_schur_factor(const sf_schur *schur, double *jitter) {
+    const int others = schur->others;
+    const sf_range levels = {0, schur->levels.count};
+    memcpy(schur->factor, schur->corner, (size_t)others * others * sizeof(double));
     for (int k = 0; k < others; k++) {
-        arrow->factor[(int64_t)k * (others + 1)] = penalised_corner(arrow, k);
+        schur->factor[(int64_t)k * (others + 1)] = penalised_corner(schur, k);
     }
     bool finite = true;
     for (int64_t done = 0; done < levels.count; done += SF_BLOCK_ROWS) {
         const sf_range part = sf_block_at(levels, done, SF_BLOCK_ROWS);
         for (int64_t level = done; level < done + part.count; level++) {
-            finite &= isfinite(arrow->diagonal[level]) != 0;
-            arrow->inverse[level] = 1 / (arrow->diagonal[level] + arrow->problem->lambda);
-            scale_line(others, sqrt(arrow->inverse[level]), arrow->border + level * others,
-                       arrow->panel + (level - done) * others);
+            finite &= isfinite(schur->diagonal[level]) != 0;
+            schur->inverse[level] = 1 / (schur->diagonal[level] + schur->problem->lambda);
+            scale_line(others, sqrt(schur->inverse[level]), schur->border + level * others,
+                       schur->panel + (level - done) * others);
         }
-        add_panel(arrow, part.count, -1, arrow->factor);
+        add_panel(schur, part.count, -1, schur->factor);
     }
     /* What the subtraction rounded away must show in the condition, not pass for an empty line. */
     for (int k = 0; k < others; k++) {
-        double *entry = &arrow->factor[(int64_t)k * (others + 1)];
-        *entry = sf_max(*entry, 64 * DBL_EPSILON * penalised_corner(arrow, k));
+        double *entry = &schur->factor[(int64_t)k * (others + 1)];
+        *entry = sf_max(*entry, 64 * DBL_EPSILON * penalised_corner(schur, k));
     }
     *jitter = finite ? 0 : INFINITY;
-    return sf_cholesky_jittered(arrow->packer.design->run, others, arrow->factor, arrow->panel,
+    return sf_cholesky_jittered(schur->packer.design->run, others, schur->factor, schur->panel,
                                 jitter);
 }
 
-double sf_arrow_condition(const sf_arrow *arrow) {
+double sf_schur_condition(const sf_schur *schur) {
     double largest = 1;
-    for (int k = 0; k < arrow->others; k++) {
-        const double pivot = arrow->factor[(int64_t)k * (arrow->others + 1)];
-        largest = sf_max(largest, penalised_corner(arrow, k) / (pivot * pivot));
+    for (int k = 0; k < schur->others; k++) {
+        const double pivot = schur->factor[(int64_t)k * (schur->others + 1)];
+        largest = sf_max(largest, penalised_corner(schur, k) / (pivot * pivot));
     }
     return largest;
 }
 
 /* With one right-hand side, BLAS would spend its time copying the border. */
-static void multiply_border(const sf_arrow *arrow, bool transposed, int count, const double *in,
+static void multiply_border(const sf_schur *schur, bool transposed, int count, const double *in,
                             int in_stride, double *out, int out_stride) {
-    const int levels = (int)arrow->levels.count;
-    const int others = arrow->others;
+    const int levels = (int)schur->levels.count;
+    const int others = schur->others;
     const enum CBLAS_TRANSPOSE side = transposed ? CblasTrans : CblasNoTrans;
     if (count == 1) {
-        SF_BLAS(cblas_dgemv(CblasRowMajor, side, levels, others, -1, arrow->border, others, in,
+        SF_BLAS(cblas_dgemv(CblasRowMajor, side, levels, others, -1, schur->border, others, in,
                             in_stride, 1, out, out_stride));
     } else {
         SF_BLAS(cblas_dgemm(CblasRowMajor, side, CblasNoTrans, transposed ? others : levels, count,
-                            transposed ? levels : others, -1, arrow->border, others, in, in_stride,
+                            transposed ? levels : others, -1, schur->border, others, in, in_stride,
                             1, out, out_stride));
     }
 }
 
 /* Given D^-1 of the levels' part, solves for the others, and leaves D times the levels' answer. */
-static void solve_others(const sf_arrow *arrow, int count, double *columns, int stride) {
-    const int others = arrow->others;
+static void solve_others(const sf_schur *schur, int count, double *columns, int stride) {
+    const int others = schur->others;
     const size_t bytes = (size_t)count * sizeof(double);
-    double *levels = columns + arrow->levels.first * stride;
+    double *levels = columns + schur->levels.first * stride;
     double room[SOLVE_ROOM];
     for (int64_t k = 0; k < others; k++) {
-        memcpy(room + k * count, columns + column_of(arrow, k) * stride, bytes);
+        memcpy(room + k * count, columns + column_of(schur, k) * stride, bytes);
     }
-    multiply_border(arrow, true, count, levels, stride, room, count);
-    sf_cholesky_solve_many(others, arrow->factor, count, room, count);
+    multiply_border(schur, true, count, levels, stride, room, count);
+    sf_cholesky_solve_many(others, schur->factor, count, room, count);
     for (int64_t k = 0; k < others; k++) {
-        memcpy(columns + column_of(arrow, k) * stride, room + k * count, bytes);
+        memcpy(columns + column_of(schur, k) * stride, room + k * count, bytes);
     }
-    for (int64_t level = 0; level < arrow->levels.count; level++) {
+    for (int64_t level = 0; level < schur->levels.count; level++) {
         double *line = levels + level * stride;
-        scale_line(count, 1 / arrow->inverse[level], line, line);
+        scale_line(count, 1 / schur->inverse[level], line, line);
     }
-    multiply_border(arrow, false, count, room, count, levels, stride);
+    multiply_border(schur, false, count, room, count, levels, stride);
 }
 
-void sf_arrow_solve(const sf_arrow *arrow, int count, double *columns, int stride) {
-    const sf_design *design = arrow->packer.design;
-    const double *centers = arrow->packer.centers + arrow->levels.first;
-    const double *scales = arrow->packer.scales + arrow->levels.first;
-    double *levels = columns + arrow->levels.first * stride;
+void sf_schur_solve(const sf_schur *schur, int count, double *columns, int stride) {
+    const sf_design *design = schur->packer.design;
+    const double *centers = schur->packer.centers + schur->levels.first;
+    const double *scales = schur->packer.scales + schur->levels.first;
+    double *levels = columns + schur->levels.first * stride;
     double *intercepts = columns + design->x->columns * stride;
-    for (int64_t level = 0; level < arrow->levels.count; level++) {
+    for (int64_t level = 0; level < schur->levels.count; level++) {
         double *line = levels + level * stride;
         for (int s = 0; s < count && design->centers != NULL; s++) {
             line[s] += centers[level] * scales[level] * intercepts[s];
         }
-        scale_line(count, arrow->inverse[level], line, line);
+        scale_line(count, schur->inverse[level], line, line);
     }
-    if (arrow->others == 0) {
+    if (schur->others == 0) {
         return;
     }
-    const int most = SOLVE_ROOM / arrow->others;
+    const int most = SOLVE_ROOM / schur->others;
     for (int done = 0; done < count; done += most) {
-        solve_others(arrow, (int)sf_min_count(most, count - done), columns + done, stride);
+        solve_others(schur, (int)sf_min_count(most, count - done), columns + done, stride);
     }
-    for (int64_t level = 0; level < arrow->levels.count; level++) {
+    for (int64_t level = 0; level < schur->levels.count; level++) {
         double *line = levels + level * stride;
-        scale_line(count, arrow->inverse[level], line, line);
+        scale_line(count, schur->inverse[level], line, line);
         for (int s = 0; s < count && design->centers != NULL; s++) {
             intercepts[s] += centers[level] * scales[level] * line[s];
         }
     }
 }
 
-static sf_arrow_entry eliminate(const sf_arrow *arrow, sf_arrow_entry own, double *others) {
-    arrow->packer.design->run->kernels->add(arrow->others, -own.value * arrow->inverse[own.level],
-                                            arrow->border + own.level * arrow->others, others);
-    return (sf_arrow_entry){own.level, own.value * sqrt(arrow->inverse[own.level])};
+static sf_schur_entry eliminate(const sf_schur *schur, sf_schur_entry own, double *others) {
+    schur->packer.design->run->kernels->add(schur->others, -own.value * schur->inverse[own.level],
+                                            schur->border + own.level * schur->others, others);
+    return (sf_schur_entry){own.level, own.value * sqrt(schur->inverse[own.level])};
 }
 
-sf_arrow_entry sf_arrow_eliminate_row(const sf_arrow *arrow, int64_t row, double *others) {
-    return eliminate(arrow, split_row(arrow, row, others), others);
+sf_schur_entry sf_schur_eliminate_row(const sf_schur *schur, int64_t row, double *others) {
+    return eliminate(schur, split_row(schur, row, others), others);
 }
 
-sf_arrow_entry sf_arrow_eliminate_column(const sf_arrow *arrow, int64_t column, double *others) {
-    const int64_t level = column - arrow->levels.first;
-    if (level >= 0 && level < arrow->levels.count) {
-        return eliminate(arrow, (sf_arrow_entry){level, 1}, others);
+sf_schur_entry sf_schur_eliminate_column(const sf_schur *schur, int64_t column, double *others) {
+    const int64_t level = column - schur->levels.first;
+    if (level >= 0 && level < schur->levels.count) {
+        return eliminate(schur, (sf_schur_entry){level, 1}, others);
     }
-    others[level < 0 ? column : column - arrow->levels.count] = 1;
-    return (sf_arrow_entry){0, 0};
+    others[level < 0 ? column : column - schur->levels.count] = 1;
+    return (sf_schur_entry){0, 0};
 }
 
 typedef struct form_work {
-    const sf_arrow *arrow;
+    const sf_schur *schur;
     const double *wanted;
     double *panels; /* one for each worker */
     double *forms;
@@ -275,16 +275,16 @@ typedef struct form_work {
  * where S = L L'. */
 static steadfit_status form_block(void *context, int64_t job, int worker, const sf_run *run) {
     const form_work *work = context;
-    const sf_arrow *arrow = work->arrow;
-    const sf_matrix *x = arrow->packer.design->x;
-    const int others = arrow->others;
+    const sf_schur *schur = work->schur;
+    const sf_matrix *x = schur->packer.design->x;
+    const int others = schur->others;
     const sf_range rows = sf_block_at((sf_range){0, x->rows}, job * SF_BLOCK_ROWS, SF_BLOCK_ROWS);
     double *panel = work->panels + (int64_t)worker * SF_BLOCK_ROWS * others;
     int64_t listed[SF_BLOCK_ROWS];
     int64_t count = 0;
     for (int64_t row = rows.first; row < rows.first + rows.count; row++) {
         if (work->wanted[row] > 0) {
-            const sf_arrow_entry own = sf_arrow_eliminate_row(arrow, row, panel + count * others);
+            const sf_schur_entry own = sf_schur_eliminate_row(schur, row, panel + count * others);
             work->forms[row] = own.value * own.value;
             listed[count++] = row;
         }
@@ -292,7 +292,7 @@ static steadfit_status form_block(void *context, int64_t job, int worker, const 
     sf_rows_passed(x, rows);
     if (others > 0) {
         SF_BLAS(cblas_dtrsm(CblasRowMajor, CblasRight, CblasLower, CblasTrans, CblasNonUnit,
-                            (int)count, others, 1, arrow->factor, others, panel, others));
+                            (int)count, others, 1, schur->factor, others, panel, others));
     }
     for (int64_t k = 0; k < count; k++) {
         work->forms[listed[k]] += run->kernels->dot(others, panel + k * others, panel + k * others);
@@ -300,11 +300,12 @@ static steadfit_status form_block(void *context, int64_t job, int worker, const 
     return STEADFIT_OK;
 }
 
-steadfit_status sf_arrow_forms(const sf_arrow *arrow, const double *wanted, double *forms) {
+steadfit_status sf_schur_quadratic_forms(const sf_schur *schur, const double *wanted,
+                                         double *forms) {
     SF_SCOPED_ARENA(memory);
-    const sf_design *design = arrow->packer.design;
-    const int64_t panel_size = (int64_t)SF_BLOCK_ROWS * arrow->others;
-    form_work work = {arrow, wanted, SF_NEW(&memory, double, (panel_size * design->run->threads)),
+    const sf_design *design = schur->packer.design;
+    const int64_t panel_size = (int64_t)SF_BLOCK_ROWS * schur->others;
+    form_work work = {schur, wanted, SF_NEW(&memory, double, (panel_size * design->run->threads)),
                       forms};
     if (memory.failed) {
         return SF_OUT_OF_MEMORY(design->run->error);
@@ -312,5 +313,5 @@ steadfit_status sf_arrow_forms(const sf_arrow *arrow, const double *wanted, doub
     const sf_run alone = sf_run_alone(design->run);
     return sf_run_jobs(&alone, "holding out rows",
                        (design->x->rows + SF_BLOCK_ROWS - 1) / SF_BLOCK_ROWS,
-                       SF_BLOCK_ROWS * sf_arrow_form_cost(arrow->problem), form_block, &work);
+                       SF_BLOCK_ROWS * sf_schur_row_cost(schur->problem), form_block, &work);
 }

@@ -4,12 +4,12 @@
 #include <string.h>
 
 #include "base/error.h"
-#include "base/ranking.h"
 #include "base/report.h"
+#include "base/statistics.h"
 #include "dataset/rare_levels.h"
 #include "linalg/moments.h"
-#include "linalg/narrow.h"
-#include "linalg/whole.h"
+#include "linalg/rows.h"
+#include "linalg/submatrix.h"
 #include "options/options.h"
 
 enum { MOST_LISTED = 20 };
@@ -174,7 +174,7 @@ static steadfit_status forget_lone_levels(const sf_run *run, const steadfit_data
         shares = unweighted;
     }
     memcpy(weights, of->weights, (size_t)(of->outputs * of->width) * sizeof *weights);
-    const double rows = (double)sf_whole_rows(&data->x);
+    const double rows = (double)sf_global_rows(&data->x);
     const sf_schema *schema = of->model->schema;
     span at = {0};
     for (int64_t column = 0; column < schema->column_count; column++) {

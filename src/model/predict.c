@@ -6,7 +6,7 @@
 #include "base/error.h"
 #include "base/scalar.h"
 #include "dataset/rare_levels.h"
-#include "linalg/scores.h"
+#include "linalg/pass.h"
 
 sf_loss sf_model_loss(const steadfit_model *model, const sf_run *run) {
     return (sf_loss){.kind = model->task.loss,

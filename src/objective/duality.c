@@ -134,7 +134,7 @@ static sf_totals balanced_block(const void *context, const sf_block *block) {
     const sf_problem *problem = balance->problem;
     const int32_t outputs = problem->loss.outputs;
     const sf_range rows = block->rows;
-    double *duals = block->factors;
+    double *duals = block->multipliers;
     balance_rows(balance, rows, block->scratch[0], block->scratch[1], duals);
     double *conjugates = block->scratch[0];
     problem->loss.kind->conjugate(&problem->loss, rows.count, duals, problem->targets + rows.first,

@@ -3,11 +3,11 @@
 #include <math.h>
 #include <string.h>
 
-#include "base/arrays.h"
+#include "base/arena.h"
 #include "base/error.h"
 #include "base/scalar.h"
 #include "linalg/paging.h"
-#include "linalg/thin.h"
+#include "linalg/sampling.h"
 #include "objective/duality.h"
 
 enum { LEAST_STRIDE = 16, FEWEST_ROWS = 16, MOST_ROWS = 2048 };
@@ -36,10 +36,10 @@ static double *pick_outputs(const few_rows *few, const double *values, sf_arena 
 static void pick_rows(const sf_problem *problem, sf_unbalanced point, sf_arena *memory,
                       few_rows *few) {
     const sf_matrix *x = problem->design->x;
-    const int64_t stride = LEAST_STRIDE + sf_whole_rows(x) / MOST_ROWS;
+    const int64_t stride = LEAST_STRIDE + sf_global_rows(x) / MOST_ROWS;
     few->rows = SF_NEW(memory, int64_t, x->rows / stride + 3);
     const int64_t count = few->rows != NULL ? sf_list_evenly(x, stride, few->rows) : 0;
-    few->shape = (sf_matrix){.rows = count, .whole = x->whole};
+    few->shape = (sf_matrix){.rows = count, .global = x->global};
     few->design = (sf_design){.run = problem->design->run, .x = &few->shape};
     few->problem = *problem;
     few->problem.design = &few->design;
@@ -60,7 +60,7 @@ static double row_terms(const few_rows *few, const double *duals) {
             few->conjugates[i] += duals[at] * few->scores[at];
         }
     }
-    return sf_problem_whole_mean(&few->problem, few->conjugates);
+    return sf_problem_global_mean(&few->problem, few->conjugates);
 }
 
 /* change = mean (a_i - moved_i) z_i. It spoils the duals. */
@@ -84,7 +84,7 @@ static void find_change(const sf_problem *problem, const few_rows *few, double *
 
 steadfit_status sf_intercept_gap(const sf_problem *problem, sf_unbalanced point, double *gap) {
     *gap = INFINITY;
-    if (sf_problem_whole_rows(problem) / LEAST_STRIDE < FEWEST_ROWS) {
+    if (sf_problem_global_rows(problem) / LEAST_STRIDE < FEWEST_ROWS) {
         return STEADFIT_OK;
     }
     SF_SCOPED_ARENA(memory);

@@ -35,7 +35,7 @@ double sf_problem_mean(const sf_problem *problem, sf_range rows, const double *v
     return sum / problem->total_weight;
 }
 
-double sf_problem_own_weight(const sf_problem *problem) {
+double sf_problem_local_weight(const sf_problem *problem) {
     const int64_t rows = sf_problem_rows(problem);
     return problem->weights != NULL ? problem->loss.kernels->sum(rows, problem->weights)
                                     : (double)rows;
@@ -46,7 +46,7 @@ double sf_problem_kink_width(const sf_problem *problem) {
         return 1;
     }
     const sf_range all = {0, sf_problem_rows(problem)};
-    const double weight = sf_problem_own_weight(problem);
+    const double weight = sf_problem_local_weight(problem);
     const double kept = weight / problem->total_weight; /* below 1 in a refit without some rows */
     const double mean = sf_problem_mean(problem, all, problem->targets) / kept;
     double distance = 0;
@@ -71,7 +71,7 @@ double sf_problem_curvature(const sf_problem *problem) {
 
 double sf_problem_condition(const sf_problem *problem) {
     const double curvature = sf_problem_curvature(problem);
-    const double row_square = sf_problem_whole_mean(problem, problem->design->row_squares);
+    const double row_square = sf_problem_global_mean(problem, problem->design->row_squares);
     return row_square / (problem->lambda * problem->total_weight) *
            (problem->loss.kind->kinked ? curvature / 2 : sf_min(curvature, 0.5));
 }
@@ -97,9 +97,9 @@ static sf_totals evaluate_block(const void *context, const sf_block *block) {
     }
     double *values = block->scratch[0];
     loss->kind->evaluate(loss, rows.count, scores, problem->targets + rows.first, values,
-                         block->factors,
+                         block->multipliers,
                          curvatures != NULL ? curvatures + rows.first * loss->outputs : NULL);
-    sf_problem_weigh(problem, rows, loss->outputs, block->factors);
+    sf_problem_weigh(problem, rows, loss->outputs, block->multipliers);
     return (sf_totals){{sf_problem_mean(problem, rows, values)}};
 }
 
@@ -149,12 +149,12 @@ static sf_totals curve_block(const void *context, const sf_block *block) {
     const curved_problem *curved = context;
     const int32_t outputs = curved->problem->loss.outputs;
     if (curved->problem->loss.kind->quadratic) {
-        memcpy(block->factors, block->scores, (size_t)block->rows.count * sizeof(double));
+        memcpy(block->multipliers, block->scores, (size_t)block->rows.count * sizeof(double));
     } else {
         sf_curve(block->rows.count, outputs, curved->read + block->rows.first * outputs,
-                 block->scores, block->factors);
+                 block->scores, block->multipliers);
     }
-    sf_problem_weigh(curved->problem, block->rows, outputs, block->factors);
+    sf_problem_weigh(curved->problem, block->rows, outputs, block->multipliers);
     return (sf_totals){{0}};
 }
 

@@ -23,14 +23,22 @@ typedef struct sf_problem {
     bool free_intercept;
 } sf_problem;
 
+/* The same problem, for a job that has its own threads, monitor and error. Check `memory`. */
+static inline sf_problem sf_problem_bind(const sf_problem *problem, const sf_run *run,
+                                         sf_arena *memory) {
+    sf_problem bound = *problem;
+    bound.design = sf_design_bind(problem->design, run, memory);
+    return bound;
+}
+
 /* This process's rows, which the arrays are for. */
 static inline int64_t sf_problem_rows(const sf_problem *problem) {
     return problem->design->x->rows;
 }
 
 /* All processes' rows, which choices go by. */
-static inline int64_t sf_problem_whole_rows(const sf_problem *problem) {
-    return sf_whole_rows(problem->design->x);
+static inline int64_t sf_problem_global_rows(const sf_problem *problem) {
+    return sf_global_rows(problem->design->x);
 }
 
 static inline steadfit_cluster *sf_problem_cluster(const sf_problem *problem) {
@@ -65,7 +73,7 @@ void sf_problem_weigh(const sf_problem *problem, sf_range rows, int32_t per_row,
 double sf_problem_mean(const sf_problem *problem, sf_range rows, const double *values);
 
 /* The summed weight of the rows that this process holds. */
-double sf_problem_own_weight(const sf_problem *problem);
+double sf_problem_local_weight(const sf_problem *problem);
 
 /* The distance between scores over which a kink's change of slope is felt: 1 for classes, and
  * otherwise the targets' mean distance from their mean. */
@@ -75,7 +83,7 @@ double sf_problem_kink_width(const sf_problem *problem);
 double sf_problem_curvature(const sf_problem *problem);
 
 /* That mean, over all processes' rows. */
-static inline double sf_problem_whole_mean(const sf_problem *problem, const double *values) {
+static inline double sf_problem_global_mean(const sf_problem *problem, const double *values) {
     const sf_range own = {0, sf_problem_rows(problem)};
     return sf_total(sf_problem_cluster(problem), sf_problem_mean(problem, own, values));
 }

@@ -6,8 +6,8 @@
 #include <string.h>
 
 #include "base/error.h"
-#include "base/nearest.h"
 #include "base/number.h"
+#include "base/text.h"
 #include "kernels/kernels.h"
 #include "options/table.h"
 

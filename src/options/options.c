@@ -8,7 +8,7 @@
 #include "base/error.h"
 #include "kernels/kernels.h"
 #include "options/table.h"
-#include "platform/cpus.h"
+#include "platform/limits.h"
 
 /* Filled once from the table, and constant from then on. */
 static steadfit_options defaults;
@@ -135,7 +135,7 @@ sf_run sf_options_run(const steadfit_options *options, steadfit_error *error) {
         .monitor_context = options->monitor_context,
         .error = error,
         .cluster = options->cluster,
-        .memory_share = options->memory_share,
+        .memory_allowance = options->memory_allowance,
     };
 }
 

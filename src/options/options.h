@@ -83,7 +83,7 @@ struct steadfit_options {
     steadfit_monitor monitor;
     void *monitor_context;
     steadfit_cluster *cluster; /* borrowed, or NULL */
-    double memory_share;       /* see sf_run */
+    double memory_allowance;   /* see sf_run */
     json_t *given;             /* what the caller set, by name; it owns the text fields above */
 };
 

@@ -12,8 +12,7 @@
 #include "kernels/kernels.h"
 #include "platform/blas.h"
 #include "platform/cluster.h"
-#include "platform/cpus.h"
-#include "platform/memory.h"
+#include "platform/limits.h"
 
 /* ---- What is covered ------------------------------------------------------------------- */
 
@@ -170,7 +169,7 @@ steadfit_status steadfit_options_set_cluster(steadfit_options *options, steadfit
         const int threads = fair_threads(members, cluster->size, &members[cluster->rank]);
         options->threads = (int64_t)-sf_most(cluster, -threads);
     }
-    options->memory_share = fair_memory(members, cluster->size, &members[cluster->rank]);
+    options->memory_allowance = fair_memory(members, cluster->size, &members[cluster->rank]);
     options->cluster = cluster;
     return sf_check_sharing(options, error);
 }

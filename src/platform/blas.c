@@ -12,7 +12,7 @@
 
 #include "base/error.h"
 #include "base/run.h"
-#include "platform/memory.h"
+#include "platform/limits.h"
 
 /* OpenBLAS maps a buffer for each call that overlaps the others, keeps it, and retries for ever if
  * that fails. This is its size on x86-64, the largest, and a margin. */

@@ -62,7 +62,7 @@ static void run_job(batch *shared, int number, int threads, int64_t index) {
                         .monitor_context = &self,
                         .error = &error,
                         .cluster = shared->run->cluster,
-                        .memory_share = shared->run->memory_share};
+                        .memory_allowance = shared->run->memory_allowance};
     if (keep_going(&self, NULL, 0)) {
         const steadfit_status status = shared->job(shared->context, index, number, &own);
         if (status != STEADFIT_OK) {

@@ -12,7 +12,7 @@
 
 #include "base/run.h"
 #include "base/scalar.h"
-#include "platform/cpus.h"
+#include "platform/limits.h"
 
 /* ---- Waiting for a value --------------------------------------------------------------- */
 

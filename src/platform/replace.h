@@ -6,6 +6,8 @@
 #define SF_PLATFORM_REPLACE_H
 
 #include "steadfit.h"
+#include <stdbool.h>
+#include <sys/stat.h>
 
 typedef enum sf_replacing {
     /* Where renaming is impossible, or would change who may use the file, the draft is copied over
@@ -31,5 +33,11 @@ steadfit_status sf_check_replaceable(const char *path, sf_replacing how, steadfi
 void sf_remove_temporary_files(const char *path,
                                bool (*is_own)(const char *temporary, const void *context),
                                const void *context);
+
+/* Who may use a file. */
+
+/* Gives a new file of mode 0600 the group, permissions, ACL and extended attributes of the old one
+ * at `path`, and its owner where the system allows. False if anyone else's rights would change. */
+bool sf_inherit_access(int descriptor, const char *path, const struct stat *old);
 
 #endif

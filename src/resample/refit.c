@@ -7,7 +7,7 @@
 #include "fit/prepare.h"
 #include "fit/solving.h"
 #include "linalg/paging.h"
-#include "linalg/thin.h"
+#include "linalg/sampling.h"
 #include "platform/jobs.h"
 #include "solvers/proximal/lasso.h"
 #include "solvers/solver.h"
@@ -45,7 +45,7 @@ static bool is_worth_lending(const sf_training *training, int64_t refits) {
     const sf_problem *problem = &training->problem;
     const double size = (double)sf_problem_size(problem);
     return sf_refits_start_warm(training) && !sf_needs_lasso(problem) &&
-           !problem->loss.kind->kinked && size < (double)sf_problem_whole_rows(problem) / 4 &&
+           !problem->loss.kind->kinked && size < (double)sf_problem_global_rows(problem) / 4 &&
            sf_hessian_solve_cost(problem) <=
                DEAREST_SOLVE * sf_pass_cost(problem->design, problem->loss.outputs) &&
            sf_hessian_cost(problem, EXACT) <= (double)refits * sf_exact_cost(problem) / 4;
@@ -127,7 +127,7 @@ static bool is_worth_copying(const sf_training *training) {
     return sf_training_is_exact(training) && !sf_lambda_is_open(training->options) &&
            !sf_l1_is_open(training->options) && training->problem.weights != NULL &&
            !training->problem.loss.kind->quadratic && !sf_must_stream(x) &&
-           (double)sf_whole_entries(x) <= LARGEST_COPY;
+           (double)sf_global_entries(x) <= LARGEST_COPY;
 }
 
 /* A resample lacks over a third of the rows, which every pass would read in vain. */

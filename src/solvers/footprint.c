@@ -5,7 +5,7 @@
 
 #include "base/error.h"
 #include "base/scalar.h"
-#include "platform/memory.h"
+#include "platform/limits.h"
 
 /* Asking the system takes longer than some fits do. */
 static const double NEGLIGIBLE_BYTES = 16 << 20;

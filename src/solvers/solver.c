@@ -47,7 +47,7 @@ static double baseline_loss(const sf_problem *problem) {
         return loss->kind->constants(loss, (sf_loss_domain){0, 1}).at_zero;
     }
     const sf_range all = {0, sf_problem_rows(problem)};
-    const double mean = sf_problem_whole_mean(problem, problem->targets);
+    const double mean = sf_problem_global_mean(problem, problem->targets);
     double scores[SF_BLOCK_ROWS];
     double values[SF_BLOCK_ROWS];
     double slopes[SF_BLOCK_ROWS];
@@ -103,7 +103,7 @@ static double cost_of(const sf_method *method, const sf_problem *problem) {
     const double cost = method->cost(problem);
     if (problem->lambda == 0) {
         /* Only a factor gives a decrement that can be trusted, and only QR every digit. */
-        const bool wide = sf_problem_size(problem) > sf_problem_whole_rows(problem);
+        const bool wide = sf_problem_size(problem) > sf_problem_global_rows(problem);
         if (method == &sf_qr && cost < (wide ? AFFORDABLE_QR / 1e3 : AFFORDABLE_QR)) {
             return 0;
         }

@@ -2,10 +2,10 @@
 
 #include <string.h>
 
-#include "base/arrays.h"
+#include "base/arena.h"
 #include "base/error.h"
-#include "linalg/gather.h"
-#include "linalg/thin.h"
+#include "linalg/sampling.h"
+#include "linalg/submatrix.h"
 
 void sf_row_subset_copy(const sf_problem *problem, int64_t count, const int64_t *rows,
                         sf_arena *memory, sf_row_subset *subset) {
@@ -17,7 +17,7 @@ void sf_row_subset_copy(const sf_problem *problem, int64_t count, const int64_t 
     subset->problem.targets = sf_pick(problem->targets, count, rows, memory);
     subset->problem.weights = sf_pick(problem->weights, count, rows, memory);
     if (!memory->failed) {
-        sf_join_shares(sf_problem_cluster(problem), &subset->x, memory);
+        sf_join_shards(sf_problem_cluster(problem), &subset->x, memory);
     }
 }
 
@@ -27,12 +27,12 @@ static const double USEFUL_GAP = 0.1;
 static const double CLOSE_GAP = 0.01;
 
 double sf_subsample_gap(const sf_problem *problem) {
-    return (double)sf_problem_size(problem) * STRIDE / (double)sf_problem_whole_rows(problem);
+    return (double)sf_problem_size(problem) * STRIDE / (double)sf_problem_global_rows(problem);
 }
 
 static bool has_start_within(const sf_problem *problem, double gap) {
     return problem->offsets == NULL && problem->lambda > 0 &&
-           sf_problem_whole_rows(problem) / STRIDE >= FEWEST_ROWS &&
+           sf_problem_global_rows(problem) / STRIDE >= FEWEST_ROWS &&
            sf_subsample_gap(problem) <= gap;
 }
 
@@ -61,7 +61,7 @@ steadfit_status sf_start_from_subsample(sf_solve *solve, const sf_problem *probl
         return SF_OUT_OF_MEMORY(problem->design->run->error);
     }
     sf_problem sample = subset.problem;
-    sample.total_weight = sf_total(cluster, sf_problem_own_weight(&sample));
+    sample.total_weight = sf_total(cluster, sf_problem_local_weight(&sample));
     if (sample.total_weight == 0) {
         return STEADFIT_OK;
     }

@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "base/scalar.h"
-#include "linalg/blocks.h"
+#include "linalg/rows.h"
 #include "platform/parallel.h"
 #include "table/across.h"
 

@@ -3,7 +3,7 @@
 #include "base/error.h"
 #include "base/scalar.h"
 #include "kernels/kernels.h"
-#include "linalg/blocks.h"
+#include "linalg/rows.h"
 #include "platform/parallel.h"
 
 /* Rows are encoded in rounds, between which the caller may cancel. A thread's part of a round goes

@@ -3,7 +3,6 @@
 #include <stdio.h>
 
 #include "base/error.h"
-#include "base/nearest.h"
 #include "base/number.h"
 #include "base/text.h"
 #include "model/model.h"

@@ -6,7 +6,7 @@
 #include "base/scalar.h"
 #include "linalg/cholesky.h"
 #include "linalg/paging.h"
-#include "linalg/thin.h"
+#include "linalg/sampling.h"
 #include "platform/jobs.h"
 #include "validate/factor.h"
 #include "validate/validator.h"
@@ -22,7 +22,7 @@ static double sample_size(const sf_problem *problem) {
 }
 
 double sf_alo_rows_cost(const sf_problem *problem, bool sampled) {
-    const double rows = (double)sf_problem_whole_rows(problem);
+    const double rows = (double)sf_problem_global_rows(problem);
     const double count = sampled ? sf_min(rows, sample_size(problem)) : rows;
     /* Short rows make the forms cheap, and then the whole inverse is most of an audit. */
     const double inverting = sampled || sf_hessian_is_arrow(problem)
@@ -75,7 +75,7 @@ steadfit_status sf_alo_rows(sf_validator *validator, bool sampled) {
     SF_SCOPED_ARENA(memory);
     const sf_problem *problem = &validator->problem;
     const int64_t rows = sf_problem_rows(problem);
-    sampled = sampled && sample_size(problem) < (double)sf_problem_whole_rows(problem);
+    sampled = sampled && sample_size(problem) < (double)sf_problem_global_rows(problem);
     double *wanted = SF_NEW(&memory, double, rows);
     if (memory.failed) {
         return SF_OUT_OF_MEMORY(problem->design->run->error);
@@ -84,7 +84,7 @@ steadfit_status sf_alo_rows(sf_validator *validator, bool sampled) {
         wanted[i] = sampled ? importance(validator, i) : sf_problem_share(problem, i);
     }
     if (sampled) {
-        sf_thin_rows(problem->design->x, sample_size(problem), UINT64_MAX, wanted);
+        sf_importance_weights(problem->design->x, sample_size(problem), UINT64_MAX, wanted);
         validator->result.method = SF_HELD_OUT_APPROXIMATE;
         validator->result.how = "one Newton step for each row, with sampled leverages";
     }
@@ -216,7 +216,7 @@ steadfit_status sf_alo_dropping_rows(sf_validator *validator) {
         return STEADFIT_OK;
     }
     const sf_run alone = sf_run_alone(problem->design->run);
-    const sf_arrow *arrow = validator->hessian.arrow;
+    const sf_schur *arrow = validator->hessian.arrow;
     stepping work = {.validator = validator,
                      .packer = sf_packer_create(problem->design, &memory),
                      .width = arrow != NULL ? arrow->others : sf_problem_size(problem),

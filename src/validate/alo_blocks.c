@@ -45,7 +45,7 @@ double sf_alo_blocks_cost(const sf_problem *problem, const sf_validator *validat
     }
     const double per_row =
         size * size / 6 + scores * (size + problem->loss.outputs * (60 + scores / 8));
-    return (double)sf_problem_whole_rows(problem) * per_row + size * size * size / 10;
+    return (double)sf_problem_global_rows(problem) * per_row + size * size * size / 10;
 }
 
 /* Multiplies one row's numbers by the curvature that leaves with it. */

@@ -68,12 +68,12 @@ static sf_totals slopes_of_block(const void *context, const sf_block *block) {
         }
     }
     problem->loss.kind->evaluate(&problem->loss, rows.count * work->busy, block->scores, targets,
-                                 NULL, block->factors, NULL);
-    sf_problem_weigh(problem, rows, work->busy, block->factors);
+                                 NULL, block->multipliers, NULL);
+    sf_problem_weigh(problem, rows, work->busy, block->multipliers);
     for (int s = 0; s < work->busy; s++) {
         const int64_t row = work->slots[s].row;
         if (row >= rows.first && row < rows.first + rows.count) {
-            block->factors[(row - rows.first) * work->busy + s] *=
+            block->multipliers[(row - rows.first) * work->busy + s] *=
                 1 - work->validator->units.leaving[row] / sf_problem_share(problem, row);
         }
     }

@@ -35,7 +35,7 @@ static double curvature_of(const sf_validator *validator, int64_t row) {
 
 static double product_cost(const sf_design *design) {
     const sf_matrix *x = design->x;
-    const double entries = (double)sf_whole_entries(x) / (double)sf_whole_rows(x);
+    const double entries = (double)sf_global_entries(x) / (double)sf_global_rows(x);
     return 8 + entries * (sf_matrix_is_sparse(x) ? 0.6 : 0.1);
 }
 

@@ -4,7 +4,7 @@
 
 #include "base/scalar.h"
 #include "linalg/cholesky.h"
-#include "linalg/forms.h"
+#include "linalg/quadratic_forms.h"
 #include "platform/blas.h"
 #include "platform/parallel.h"
 
@@ -23,7 +23,7 @@ static void solve_part(const void *context, int64_t part) {
     const sf_hessian *hessian = job->hessian;
     const sf_range own = sf_even_part(job->count, (int)part, job->parts);
     if (hessian->arrow != NULL) {
-        sf_arrow_solve(hessian->arrow, (int)own.count, job->columns + own.first, job->count);
+        sf_schur_solve(hessian->arrow, (int)own.count, job->columns + own.first, job->count);
     } else {
         sf_cholesky_solve_many(sf_problem_size(hessian->problem), hessian->factor, (int)own.count,
                                job->columns + own.first, job->count);
@@ -41,13 +41,14 @@ void sf_factor_solve(const sf_hessian *hessian, int count, double *columns) {
 steadfit_status sf_factor_forms(const sf_hessian *hessian, const double *wanted, bool rough,
                                 double *forms) {
     return hessian->arrow != NULL
-               ? sf_arrow_forms(hessian->arrow, wanted, forms)
-               : sf_inverse_forms(hessian->problem->design, hessian->factor, wanted, rough, forms);
+               ? sf_schur_quadratic_forms(hessian->arrow, wanted, forms)
+               : sf_inverse_quadratic_forms(hessian->problem->design, hessian->factor, wanted,
+                                            rough, forms);
 }
 
 double sf_factor_form_cost(const sf_problem *problem, bool rough) {
-    return sf_hessian_is_arrow(problem) ? sf_arrow_form_cost(problem)
-                                        : sf_inverse_form_cost(problem->design, rough);
+    return sf_hessian_is_arrow(problem) ? sf_schur_row_cost(problem)
+                                        : sf_quadratic_form_cost(problem->design, rough);
 }
 
 void sf_factor_invert(const sf_hessian *hessian, double *inverse) {
@@ -65,7 +66,7 @@ void sf_factor_invert(const sf_hessian *hessian, double *inverse) {
 
 double sf_factor_condition_of(const sf_hessian *hessian) {
     return hessian->arrow != NULL
-               ? sf_arrow_condition(hessian->arrow)
+               ? sf_schur_condition(hessian->arrow)
                : sf_factor_condition(sf_problem_size(hessian->problem), hessian->factor);
 }
 
@@ -95,7 +96,7 @@ void sf_factor_row_roots(const sf_hessian *hessian, const sf_packer *packer, int
         double *line = lines + k * width;
         roots[k] = (sf_root){.line = line, .width = width};
         if (hessian->arrow != NULL) {
-            roots[k].entry = sf_arrow_eliminate_row(hessian->arrow, rows[k], line);
+            roots[k].entry = sf_schur_eliminate_row(hessian->arrow, rows[k], line);
         } else {
             sf_pack_row(packer, rows[k], 1, false, line);
         }
@@ -111,7 +112,7 @@ void sf_factor_column_roots(const sf_hessian *hessian, int64_t count, const int6
         double *line = lines + k * width;
         roots[k] = (sf_root){.line = line, .width = width};
         if (hessian->arrow != NULL) {
-            roots[k].entry = sf_arrow_eliminate_column(hessian->arrow, columns[k], line);
+            roots[k].entry = sf_schur_eliminate_column(hessian->arrow, columns[k], line);
         } else {
             line[columns[k]] = 1;
         }

@@ -7,7 +7,7 @@
 /* Multiplies the columns, size x count, by H^-1. One reading of the factor serves many. */
 void sf_factor_solve(const sf_hessian *hessian, int count, double *columns);
 
-/* The next four are as in linalg/forms.h. */
+/* The next four are as in linalg/quadratic_forms.h. */
 steadfit_status sf_factor_forms(const sf_hessian *hessian, const double *wanted, bool rough,
                                 double *forms);
 double sf_factor_form_cost(const sf_problem *problem, bool rough);
@@ -18,7 +18,7 @@ double sf_factor_condition_of(const sf_hessian *hessian);
 typedef struct sf_root {
     const double *line;
     int64_t width;
-    sf_arrow_entry entry; /* an arrow's one number outside the line */
+    sf_schur_entry entry; /* an arrow's one number outside the line */
 } sf_root;
 
 static inline double sf_root_product(const sf_kernels *kernels, const sf_root *u,

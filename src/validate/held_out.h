@@ -100,7 +100,7 @@ steadfit_status sf_validator_alo_at(sf_validator *validator, const double *score
 
 /* After measuring: how the coefficients of the problem's view change when each row, or its group,
  * leaves. One Newton step where there is a factor, and otherwise a refit. The rows are of the
- * whole, as in linalg/whole.h, have a held-out fit, and `changes` has a line for each. */
+ * whole, as in linalg/rows.h, have a held-out fit, and `changes` has a line for each. */
 steadfit_status sf_validator_coefficient_changes(sf_validator *validator, int count,
                                                  const int64_t *rows, double *changes);
 

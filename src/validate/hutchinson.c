@@ -44,7 +44,7 @@ static sf_totals draw_block(const void *context, const sf_block *block) {
     for (int64_t i = 0; i < block->rows.count; i++) {
         const double root = sqrt(row_curvature(work, block->rows.first + i));
         for (int p = 0; p < PROBES; p++) {
-            block->factors[i * PROBES + p] = root * row_sign(work, block->rows.first + i, p);
+            block->multipliers[i * PROBES + p] = root * row_sign(work, block->rows.first + i, p);
         }
     }
     return (sf_totals){{0}};
@@ -54,7 +54,7 @@ static sf_totals curve_block(const void *context, const sf_block *block) {
     for (int64_t i = 0; i < block->rows.count; i++) {
         const double curvature = row_curvature(context, block->rows.first + i);
         for (int p = 0; p < PROBES; p++) {
-            block->factors[i * PROBES + p] = curvature * block->scores[i * PROBES + p];
+            block->multipliers[i * PROBES + p] = curvature * block->scores[i * PROBES + p];
         }
     }
     return (sf_totals){{0}};

@@ -94,7 +94,7 @@ steadfit_status sf_validator_coefficient_changes(sf_validator *validator, int co
         return SF_OUT_OF_MEMORY(validator->problem.design->run->error);
     }
     for (int k = 0; k < count; k++) {
-        const int64_t own_unit = unit_of_row(&validator->units, sf_own_row(x, rows[k]));
+        const int64_t own_unit = unit_of_row(&validator->units, sf_local_row(x, rows[k]));
         units[k] = (int64_t)sf_most(sf_cluster_of(x), (double)own_unit);
     }
     memset(changes, 0, (size_t)(count * whole_size) * sizeof *changes);

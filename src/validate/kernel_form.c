@@ -62,7 +62,7 @@ static steadfit_status append_levels(sf_validator *validator) {
     }
     *x = (sf_matrix){.rows = span->rows, .columns = width, .values = values};
     whole->run->kernels->row_squares(x, (sf_range){0, x->rows}, squares);
-    sf_join_shares(sf_cluster_of(span), x, memory);
+    sf_join_shards(sf_cluster_of(span), x, memory);
     *design = validator->span.design;
     design->x = x;
     design->row_squares = squares;

@@ -90,7 +90,7 @@ steadfit_status sf_validator_survey(sf_validator *validator, double lambda, doub
         return survey_by_folds(validator, train_loss);
     }
     SF_TRY(sf_optimum_find(validator, lambda, true));
-    *train_loss = sf_problem_whole_mean(problem, validator->losses);
+    *train_loss = sf_problem_global_mean(problem, validator->losses);
     SF_TRY(step(validator, true));
     if (!problem->loss.kind->quadratic) {
         SF_TRY(sf_refit_high_leverage(validator, *train_loss));

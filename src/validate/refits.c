@@ -53,7 +53,7 @@ double sf_check_tolerance(const sf_validator *validator) {
     /* With no factor to step by, a refit must be closer than one row's effect on F, which is about
      * 1 / n^2. Otherwise it stays at its start, or differs from it by the solver's noise. */
     if (!validator->factored && sf_starts_warm(validator)) {
-        const double rows = (double)sf_problem_whole_rows(problem);
+        const double rows = (double)sf_problem_global_rows(problem);
         return sf_clamp(1e-3 / (rows * rows), 2 * sf_refit_tolerance(problem), 1e-7);
     }
     return 1e-7;

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/error.h"
-#include "linalg/subset.h"
+#include "linalg/submatrix.h"
 #include "solvers/proximal/lasso.h"
 #include "solvers/solver.h"
 #include "validate/dropped_levels.h"

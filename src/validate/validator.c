@@ -34,7 +34,7 @@ static double factor_cost(const sf_validator *validator, const sf_problem *probl
 static double folds_cost(const sf_validator *validator) {
     sf_problem typical = validator->problem;
     if (validator->effort == SF_SURVEY && typical.l1 == 0) {
-        const double squares = sf_problem_whole_mean(&typical, typical.design->row_squares);
+        const double squares = sf_problem_global_mean(&typical, typical.design->row_squares);
         typical.lambda = (squares + 1e-300) / typical.total_weight / 4;
     }
     return (validator->effort == SF_SURVEY ? 2 : 10) * sf_exact_cost(&typical);

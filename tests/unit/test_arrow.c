@@ -4,7 +4,7 @@
 
 #include "base/random.h"
 #include "check.h"
-#include "linalg/levels.h"
+#include "linalg/one_hot.h"
 #include "study.h"
 #include "validate/factor.h"
 
@@ -27,7 +27,7 @@ static void levels_are_found_unless_a_row_has_two(void **state) {
     (void)state;
     generated rows = with_levels("squared", 3, 2);
     const sf_matrix dense = generated_matrix(&rows, 0);
-    assert_int_equal(sf_find_levels(&dense).count, 0);
+    assert_int_equal(sf_find_one_hot_block(&dense).count, 0);
     /* The last row gets a pair of columns; the run then starts after one or ends before the other.
      */
     static const int64_t CASES[][4] = {
@@ -37,8 +37,8 @@ static void levels_are_found_unless_a_row_has_two(void **state) {
         memset(last, 0, (size_t)rows.columns * sizeof *last);
         last[CASES[k][0]] = last[CASES[k][1]] = 1;
         const sf_matrix x = generated_matrix(&rows, 2 + k);
-        assert_int_equal(sf_find_levels(&x).first, CASES[k][2]);
-        assert_int_equal(sf_find_levels(&x).count, CASES[k][3]);
+        assert_int_equal(sf_find_one_hot_block(&x).first, CASES[k][2]);
+        assert_int_equal(sf_find_one_hot_block(&x).count, CASES[k][3]);
     }
     sf_arena_release(&rows.memory);
 }

@@ -2,7 +2,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "base/ranking.h"
+#include "base/statistics.h"
 #include "check.h"
 #include "study.h"
 #include "validate/brackets.h"

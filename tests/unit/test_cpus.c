@@ -8,8 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "platform/cpus.h"
-#include "platform/memory.h"
+#include "platform/limits.h"
 
 static int enter_new_folder(void **state) {
     static char folder[32];

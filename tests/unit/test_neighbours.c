@@ -4,7 +4,7 @@
 
 #include "check.h"
 #include "options/options.h"
-#include "platform/memory.h"
+#include "platform/limits.h"
 
 enum { RANKS = 4 };
 

@@ -4,7 +4,7 @@
 #include "base/random.h"
 #include "check.h"
 #include "generated.h"
-#include "linalg/thin.h"
+#include "linalg/sampling.h"
 #include "objective/intercept_gap.h"
 #include "solvers/solver.h"
 
@@ -23,11 +23,11 @@ static void thinning_twice_keeps_every_rows_expected_factor(void **state) {
             factors[i] = i % 7 == 0 ? 0 : 1 + i % 4;
         }
         sf_row_sample first = {COUNT, rows[0], factors};
-        sf_thin_sample(&x, NULL, FIRST_SIZE, sf_random(1, key), &first);
+        sf_importance_sample(&x, NULL, FIRST_SIZE, sf_random(1, key), &first);
         sf_row_sample second = {first.count, rows[1], factors};
-        sf_thin_sample(&x, first.rows, SECOND_SIZE, sf_random(2, key), &second);
+        sf_importance_sample(&x, first.rows, SECOND_SIZE, sf_random(2, key), &second);
         for (int64_t k = 0; k < second.count; k++) {
-            means[second.rows[k]] += second.factors[k] / KEYS;
+            means[second.rows[k]] += second.weights[k] / KEYS;
         }
         kept += (double)second.count / KEYS;
     }

@@ -4,8 +4,8 @@
 #include "base/json_text.h"
 #include "io/cache/description.h"
 #include "io/cache/verify.h"
-#include "linalg/blocks.h"
-#include "platform/memory.h"
+#include "linalg/rows.h"
+#include "platform/limits.h"
 #include "platform/spill.h"
 
 static steadfit_status read_description(const sf_cache_file *file, steadfit_data *data,

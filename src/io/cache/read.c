@@ -12,7 +12,7 @@
 #include "model/model.h"
 #include "options/sharing.h"
 #include "options/table.h"
-#include "platform/memory.h"
+#include "platform/limits.h"
 #include "platform/spill.h"
 
 static bool is_same_text(const char *a, const char *b) {

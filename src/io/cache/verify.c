@@ -7,8 +7,8 @@
 #include "base/scalar.h"
 #include "base/text.h"
 #include "dataset/survey.h"
-#include "linalg/blocks.h"
 #include "linalg/paging.h"
+#include "linalg/rows.h"
 #include "platform/jobs.h"
 
 static const char STAGE[] = "checking the cache";
@@ -195,7 +195,7 @@ static steadfit_status verify_some_entries(void *context, int64_t job, int worke
     (void)worker;
     const verifier *work = context;
     const sf_matrix *x = &work->data->x;
-    const sf_range rows = sf_share_of_rows(x, (int)job, work->jobs);
+    const sf_range rows = sf_part_of_rows(x, (int)job, work->jobs);
     const int64_t from = sf_matrix_start(x, rows.first);
     const int64_t to = sf_matrix_start(x, rows.first + rows.count);
     SF_TRY(check_range(work->file, work->data->row_squares, sizeof(double), rows, run));

@@ -1,8 +1,8 @@
 /* steadfit_report_html: the page's head, and its sections in order. */
 #include <stdlib.h>
 
-#include "base/c_locale.h"
 #include "base/error.h"
+#include "base/format.h"
 #include "base/report.h"
 #include "report/html/assets.h"
 #include "report/html/document.h"

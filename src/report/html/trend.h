@@ -2,7 +2,7 @@
 #ifndef SF_REPORT_HTML_TREND_H
 #define SF_REPORT_HTML_TREND_H
 
-#include "base/ranking.h"
+#include "base/statistics.h"
 #include "report/html/document.h"
 
 /* The rows in order of one value. Those where it is NaN have no weight. */

@@ -2,7 +2,7 @@
 #include "model/model.h"
 
 #include "base/number.h"
-#include "base/ranking.h"
+#include "base/statistics.h"
 #include "dataset/schema.h"
 #include "report/text/sections.h"
 

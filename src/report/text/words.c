@@ -1,7 +1,7 @@
 #include "report/text/words.h"
 
-#include "base/c_locale.h"
 #include "base/error.h"
+#include "base/format.h"
 #include "base/report.h"
 #include "model/effects.h"
 #include "options/options.h"

@@ -7,7 +7,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "base/arrays.h"
+#include "base/arena.h"
 #include "base/error.h"
 #include "base/random.h"
 #include "base/scalar.h"
@@ -91,7 +91,7 @@ static steadfit_status prove_with_intercept(ascent *state, double wanted, sf_sol
     if (memory.failed) {
         return SF_OUT_OF_MEMORY(state->raw_design.run->error);
     }
-    residual[size - 1] = -sf_problem_whole_mean(&state->raw, state->sweeper.duals);
+    residual[size - 1] = -sf_problem_global_mean(&state->raw, state->sweeper.duals);
     const sf_unbalanced point = {solution->scores, state->sweeper.duals, solution->gap, residual};
     return sf_intercept_gap_or_pass(&state->raw, &state->passes, point, solution->objective, wanted,
                                     &solution->gap);
@@ -175,10 +175,10 @@ static sf_totals place_block(const void *context, const sf_block *block) {
         const double target = problem->targets[row];
         const double dual = -loss->kind->slope(loss->parameter, block->scores[i], target);
         const bool near_kink = fabs(block->scores[i] - target) < work->doubt;
-        work->state->sweeper.duals[row] = block->factors[i] = dual;
+        work->state->sweeper.duals[row] = block->multipliers[i] = dual;
         work->state->sweeper.rests[row] = near_kink ? 0 : SF_IDLE_VISITS_TO_SHRINK;
     }
-    sf_problem_weigh(problem, block->rows, 1, block->factors);
+    sf_problem_weigh(problem, block->rows, 1, block->multipliers);
     return (sf_totals){{0}};
 }
 
@@ -210,7 +210,7 @@ static steadfit_status place_duals(ascent *state) {
 }
 
 static double free_intercept_square(const sf_problem *problem) {
-    const double typical = sf_problem_whole_mean(problem, problem->design->row_squares);
+    const double typical = sf_problem_global_mean(problem, problem->design->row_squares);
     const double heaviest =
         problem->weights != NULL
             ? problem->loss.kernels->largest_size(sf_problem_rows(problem), problem->weights)
@@ -265,7 +265,7 @@ static const char *refusal(const sf_problem *problem) {
 static double cost(const sf_problem *problem) {
     const sf_matrix *x = problem->design->x;
     const double condition = sf_problem_condition(problem);
-    const bool wide = x->columns > sf_whole_rows(x);
+    const bool wide = x->columns > sf_global_rows(x);
     const double sweeps = 7 + 2 * (wide ? sf_min(sqrt(condition), WIDE_CONDITION) : condition);
     return sweeps * sf_dual_sweep_cost(problem);
 }

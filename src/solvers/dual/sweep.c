@@ -45,7 +45,7 @@ struct sf_sweep_share {
 };
 
 static int64_t shared_round_rows(const sf_matrix *x) {
-    const double row_entries = 1 + (double)sf_whole_entries(x) / (double)sf_whole_rows(x);
+    const double row_entries = 1 + (double)sf_global_entries(x) / (double)sf_global_rows(x);
     return 1 +
            (int64_t)(sf_max(ROUND_ENTRIES_PER_COLUMN * (double)x->columns, LEAST_ROUND_ENTRIES) /
                      row_entries);
@@ -60,7 +60,7 @@ static int useful_parts(const sf_problem *problem) {
         (problem->loss.kind->kinked || sf_problem_condition(problem) > SLIGHT_CONDITION)) {
         return 1;
     }
-    const int64_t parts = sf_whole_rows(x) / (FEWEST_SHARED_ROUNDS * shared_round_rows(x));
+    const int64_t parts = sf_global_rows(x) / (FEWEST_SHARED_ROUNDS * shared_round_rows(x));
     return parts < 1 ? 1 : (int)sf_min_count(parts, MOST_PARTS);
 }
 
@@ -71,7 +71,7 @@ double sf_dual_sweep_cost(const sf_problem *problem) {
     const bool shared = x->columns >= FEWEST_SHARED_COLUMNS && useful_parts(problem) > 1;
     const double idle_threads = shared ? 1 : 2;
     return idle_threads *
-           (per_entry * (double)sf_whole_entries(x) + 120 * (double)sf_whole_rows(x));
+           (per_entry * (double)sf_global_entries(x) + 120 * (double)sf_global_rows(x));
 }
 
 sf_dual_sweeper sf_dual_sweeper_create(const sf_problem *problem, double *w, sf_arena *memory) {

@@ -62,8 +62,8 @@ static steadfit_status find_crowding(const sf_lasso *lasso, const workspace *wor
     const sf_matrix *x = lasso->smooth.design->x;
     const double support = (double)work->screening.support;
     const double first =
-        100 + sf_min((double)sf_whole_rows(x) / 5, (double)lasso->penalty.count / 10);
-    const double joining = sf_min(first, 100 + 0.5 * sqrt((double)sf_whole_entries(x)));
+        100 + sf_min((double)sf_global_rows(x) / 5, (double)lasso->penalty.count / 10);
+    const double joining = sf_min(first, 100 + 0.5 * sqrt((double)sf_global_entries(x)));
     SF_TRY(
         sf_screening_crowding(&work->screening, lasso, (int64_t)sf_max(support, first), to_copy));
     if (*to_copy > lasso->penalty.l1) {
@@ -111,7 +111,7 @@ static steadfit_status advance(sf_lasso *lasso, double kkt_residual, double targ
     }
     SF_TRY(sf_working_set_solve(&work->set, kkt_residual, accuracy, target, new_l1));
     lasso->crowding =
-        work->set.model.entries / sf_max((double)sf_whole_entries(lasso->smooth.design->x), 1);
+        work->set.model.entries / sf_max((double)sf_global_entries(lasso->smooth.design->x), 1);
     return sf_lasso_find_duals(lasso);
 }
 

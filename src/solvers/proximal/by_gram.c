@@ -42,7 +42,7 @@ static sf_hessian_plan first_plan(const sf_problem *problem, int64_t solves) {
     const sf_hessian_plan rough = {.sample = INFINITY, .rough = true, .unfactored = true};
     const double budget = SAMPLE_PASSES * sqrt((double)solves);
     const double rows =
-        (double)sf_problem_whole_rows(problem) * budget / cost_in_passes(problem, rough);
+        (double)sf_problem_global_rows(problem) * budget / cost_in_passes(problem, rough);
     const double fewest = FEWEST_ROWS_PER_COLUMN * (double)sf_design_width(problem->design);
     return (sf_hessian_plan){.sample = sf_max(rows, fewest), .rough = true, .unfactored = true};
 }
@@ -51,7 +51,7 @@ sf_gram_use sf_lasso_use_of_gram(const sf_problem *problem, int64_t solves) {
     const int64_t size = sf_problem_size(problem);
     /* In a cluster, the other method has more rounds of exchange. */
     if (sf_problem_cluster(problem) != NULL && size <= LARGEST_SHARED &&
-        size < sf_problem_whole_rows(problem)) {
+        size < sf_problem_global_rows(problem)) {
         return SF_GRAM_AT_ONCE;
     }
     /* Where the rows do not fit in memory, its copies of their columns may not either. */
@@ -61,7 +61,7 @@ sf_gram_use sf_lasso_use_of_gram(const sf_problem *problem, int64_t solves) {
                           sf_has_room_for_squares(design->run, design->x, (double)size);
         return fits ? SF_GRAM_AT_ONCE : SF_GRAM_NEVER;
     }
-    const double entries = (double)sf_whole_entries(design->x) * problem->loss.outputs;
+    const double entries = (double)sf_global_entries(design->x) * problem->loss.outputs;
     if (size > LARGEST_CHOSEN || (double)(size * size) > sf_max(entries, 1e4)) {
         return SF_GRAM_NEVER;
     }
@@ -78,7 +78,7 @@ sf_gram_use sf_lasso_use_of_gram(const sf_problem *problem, int64_t solves) {
         return SF_GRAM_NEVER;
     }
     /* Leaving columns out of a step saves little where the rows' losses take most of it. */
-    const bool long_rows = entries > SHORT_ROW * (double)sf_problem_whole_rows(problem);
+    const bool long_rows = entries > SHORT_ROW * (double)sf_problem_global_rows(problem);
     return single && solves > 1 && long_rows ? SF_GRAM_WHEN_CROWDED : SF_GRAM_AT_ONCE;
 }
 
@@ -138,7 +138,7 @@ static steadfit_status keep_up(sf_lasso *lasso, workspace *work, double kkt_resi
         return build(lasso, work);
     }
     if (work->wasted > cost + 1) {
-        work->plan.rough &= work->plan.sample < (double)sf_problem_whole_rows(problem);
+        work->plan.rough &= work->plan.sample < (double)sf_problem_global_rows(problem);
         work->plan.sample *= 3;
         return build(lasso, work);
     }

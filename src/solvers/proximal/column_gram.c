@@ -9,7 +9,7 @@
 
 #include "base/error.h"
 #include "base/scalar.h"
-#include "linalg/blocks.h"
+#include "linalg/rows.h"
 #include "platform/blas.h"
 #include "platform/parallel.h"
 
@@ -51,7 +51,7 @@ static double tile_cost(double rows, int64_t first, int64_t count, const sf_colu
 
 sf_gram_plan sf_column_gram_plan(const sf_design *design, const sf_column_copy *columns,
                                  int64_t first, int64_t count, bool may_be_rough) {
-    const double rows = (double)sf_whole_rows(design->x);
+    const double rows = (double)sf_global_rows(design->x);
     const double panels = panel_cost(rows, first, count);
     const double tiles = may_be_rough ? tile_cost(rows, first, count, columns) : INFINITY;
     return (sf_gram_plan){design,         columns,

@@ -112,7 +112,7 @@ void sf_column_model_start(sf_column_model *model, sf_lasso *lasso, const sf_col
     const int64_t rows = sf_problem_rows(problem);
     const int64_t scores = rows * problem->loss.outputs;
     const int64_t state_size = scores + (single ? 1 : rows);
-    const int64_t whole_rows = sf_problem_whole_rows(problem);
+    const int64_t whole_rows = sf_problem_global_rows(problem);
     *model = (sf_column_model){
         .lasso = lasso,
         .store = store,
@@ -173,7 +173,7 @@ steadfit_status sf_column_model_select(sf_column_model *model, int64_t count,
 }
 
 double sf_column_model_step_cost(const sf_column_model *model) {
-    const double rows = (double)sf_problem_whole_rows(&model->lasso->smooth);
+    const double rows = (double)sf_problem_global_rows(&model->lasso->smooth);
     return 2 * model->quadratic.visit_cost * (double)model->quadratic.penalty.count + 50 * rows;
 }
 

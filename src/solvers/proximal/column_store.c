@@ -5,8 +5,8 @@
 #include "base/error.h"
 #include "base/scalar.h"
 #include "kernels/specialise.h"
-#include "linalg/blocks.h"
 #include "linalg/paging.h"
+#include "linalg/rows.h"
 #include "platform/parallel.h"
 
 enum { DENSE_TILE = 16, RUN = 1024, GROUP = 4, AHEAD = 8 };
@@ -175,7 +175,7 @@ static void copy_share(const void *context, int64_t part) {
 
 /* Only a full column can lie far from 0 beside its spread, and it can be centred for good. */
 static void apply_view(const sf_design *design, int64_t column, sf_column_copy *copy) {
-    const bool full = copy->whole_count == sf_whole_rows(design->x);
+    const bool full = copy->whole_count == sf_global_rows(design->x);
     const double scale = sf_design_scale(design, column);
     const double center = full ? sf_design_center(design, column) : 0;
     for (int64_t k = 0; k < copy->count && (scale != 1 || center != 0); k++) {
@@ -276,7 +276,7 @@ steadfit_status sf_column_store_start(sf_column_store *store, const sf_design *d
     store->counts = SF_NEW(memory, int32_t *, store->parts);
     store->shares = SF_NEW(memory, sf_range, store->parts);
     for (int part = 0; part < store->parts && !memory->failed; part++) {
-        store->shares[part] = sf_share_of_rows(x, part, store->parts);
+        store->shares[part] = sf_part_of_rows(x, part, store->parts);
         store->counts[part] = SF_NEW(memory, int32_t, sparse ? x->columns : 0);
     }
     sf_column_copy *ones = SF_NEW(memory, sf_column_copy, 1);
@@ -287,7 +287,7 @@ steadfit_status sf_column_store_start(sf_column_store *store, const sf_design *d
     for (int64_t i = 0; i < x->rows; i++) {
         values[i] = 1;
     }
-    *ones = (sf_column_copy){.count = x->rows, .whole_count = sf_whole_rows(x), .values = values};
+    *ones = (sf_column_copy){.count = x->rows, .whole_count = sf_global_rows(x), .values = values};
     store->copies[x->columns] = ones;
     if (sparse) {
         sf_for_each_part(store->parts, count_share, store);

@@ -113,21 +113,21 @@ static void scale_block(const scaled_duals *scaled, const sf_block *block) {
     const double *duals = scaled->lasso->duals + block->rows.first * outputs;
     const double scale = scaled->scale;
     for (int64_t i = 0; i < block->rows.count * outputs; i++) {
-        block->factors[i] = scale * duals[i];
+        block->multipliers[i] = scale * duals[i];
     }
 }
 
 static sf_totals weigh_block(const void *context, const sf_block *block) {
     const sf_problem *problem = &((const scaled_duals *)context)->lasso->smooth;
     scale_block(context, block);
-    sf_problem_weigh(problem, block->rows, problem->loss.outputs, block->factors);
+    sf_problem_weigh(problem, block->rows, problem->loss.outputs, block->multipliers);
     return (sf_totals){{0}};
 }
 
 static sf_totals conjugate_block(const void *context, const sf_block *block) {
     const sf_problem *problem = &((const scaled_duals *)context)->lasso->smooth;
     scale_block(context, block);
-    problem->loss.kind->conjugate(&problem->loss, block->rows.count, block->factors,
+    problem->loss.kind->conjugate(&problem->loss, block->rows.count, block->multipliers,
                                   problem->targets + block->rows.first, block->scratch[0]);
     return (sf_totals){{sf_problem_mean(problem, block->rows, block->scratch[0])}};
 }

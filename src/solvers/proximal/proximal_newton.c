@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "base/arrays.h"
+#include "base/arena.h"
 #include "base/error.h"
 #include "linalg/cholesky.h"
 #include "solvers/proximal/lasso.h"
@@ -70,7 +70,7 @@ static void score_start(sf_lasso *lasso) {
         return;
     }
     if (problem->free_intercept && problem->loss.kind->task == SF_REGRESSION && *intercepts == 0) {
-        *intercepts = sf_problem_whole_mean(problem, problem->targets);
+        *intercepts = sf_problem_global_mean(problem, problem->targets);
     }
     for (int32_t k = 0; k < outputs; k++) {
         for (int64_t i = 0; i < rows; i++) {
@@ -322,9 +322,9 @@ static sf_totals evaluate_block(const void *context, const sf_block *block) {
     double *values = block->scratch[0];
     loss->kind->evaluate(loss, rows.count, block->scores, problem->targets + rows.first, values,
                          lasso->slopes + first, lasso->now.curvatures + first);
-    memcpy(block->factors, lasso->slopes + first,
+    memcpy(block->multipliers, lasso->slopes + first,
            (size_t)(rows.count * loss->outputs) * sizeof(double));
-    sf_problem_weigh(problem, rows, loss->outputs, block->factors);
+    sf_problem_weigh(problem, rows, loss->outputs, block->multipliers);
     return (sf_totals){{sf_problem_mean(problem, rows, values)}};
 }
 

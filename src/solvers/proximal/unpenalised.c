@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/error.h"
-#include "linalg/subset.h"
+#include "linalg/submatrix.h"
 #include "solvers/solver.h"
 
 /* The gradient's error is the root of this, and a path's first l1 inherits it. */

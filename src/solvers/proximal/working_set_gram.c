@@ -47,7 +47,7 @@ static bool fits(const sf_set_hessian *hessian) {
     const sf_design *design = problem_of(hessian)->design;
     const double count = (double)member_count(hessian);
     return count <= MOST_COLUMNS &&
-           count * count <= sf_max((double)sf_whole_entries(design->x), SMALL_MATRIX) &&
+           count * count <= sf_max((double)sf_global_entries(design->x), SMALL_MATRIX) &&
            sf_has_room_for_squares(design->run, design->x, SLOTS_PER_MEMBER * count);
 }
 
@@ -75,7 +75,7 @@ static void empty(sf_reserve *reserve) {
 /* With few rows for each member the matrix is all but singular, and single precision blurs that. */
 static bool may_be_rough(const sf_set_hessian *hessian) {
     return !hessian->needs_digits &&
-           sf_problem_whole_rows(problem_of(hessian)) >= ROUGH_ROWS * member_count(hessian);
+           sf_problem_global_rows(problem_of(hessian)) >= ROUGH_ROWS * member_count(hessian);
 }
 
 steadfit_status sf_set_hessian_review(sf_set_hessian *hessian) {

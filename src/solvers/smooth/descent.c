@@ -4,7 +4,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "base/arrays.h"
+#include "base/arena.h"
 #include "base/error.h"
 #include "base/scalar.h"
 #include "objective/intercept_gap.h"

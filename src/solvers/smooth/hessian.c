@@ -7,7 +7,7 @@
 #include "base/random.h"
 #include "base/scalar.h"
 #include "linalg/cholesky.h"
-#include "linalg/norms.h"
+#include "linalg/design.h"
 #include "linalg/paging.h"
 
 /* About how many pairs of classes one uncertain row can serve. */
@@ -18,13 +18,13 @@ static bool is_coupled(const sf_problem *problem, sf_hessian_plan plan) {
 }
 
 bool sf_hessian_plan_is_exact(const sf_problem *problem, sf_hessian_plan plan) {
-    return plan.sample >= (double)sf_problem_whole_rows(problem) && !plan.rough &&
+    return plan.sample >= (double)sf_problem_global_rows(problem) && !plan.rough &&
            (problem->loss.outputs == 1 || !plan.by_output);
 }
 
 static double triangle_cost(const sf_problem *problem, sf_hessian_plan plan) {
     const double outputs = problem->loss.outputs;
-    const double rows = (double)sf_problem_whole_rows(problem);
+    const double rows = (double)sf_problem_global_rows(problem);
     const int64_t width = sf_design_width(problem->design);
     const double gram = sf_min(plan.sample, rows) * sf_gram_row_cost(problem->design, plan.rough) +
                         12 * rows + 4 * (double)width * (double)width;
@@ -41,18 +41,18 @@ static double triangle_cost(const sf_problem *problem, sf_hessian_plan plan) {
 }
 
 bool sf_hessian_is_arrow(const sf_problem *problem) {
-    const double cost = sf_arrow_cost(problem);
+    const double cost = sf_schur_cost(problem);
     return isfinite(cost) && cost < triangle_cost(problem, (sf_hessian_plan){.sample = INFINITY});
 }
 
 double sf_hessian_cost(const sf_problem *problem, sf_hessian_plan plan) {
-    return !plan.unfactored && sf_hessian_is_arrow(problem) ? sf_arrow_cost(problem)
+    return !plan.unfactored && sf_hessian_is_arrow(problem) ? sf_schur_cost(problem)
                                                             : triangle_cost(problem, plan);
 }
 
 double sf_hessian_solve_cost(const sf_problem *problem) {
     const double size = (double)sf_problem_size(problem);
-    return sf_hessian_is_arrow(problem) ? sf_arrow_solve_cost(problem) : size * size;
+    return sf_hessian_is_arrow(problem) ? sf_schur_solve_cost(problem) : size * size;
 }
 
 /* A sample that misses a column's few rows leaves it no curvature, and steps overshoot. A row's
@@ -65,8 +65,8 @@ static steadfit_status find_leverage_scores(sf_hessian *hessian, const double *c
         return SF_OUT_OF_MEMORY(problem->design->run->error);
     }
     double *scales = hessian->diagonal;
-    sf_problem_row_curvatures(problem, curvatures, hessian->sample.factors);
-    SF_TRY(sf_gram_diagonal(problem->design, hessian->sample.factors, scales));
+    sf_problem_row_curvatures(problem, curvatures, hessian->sample.weights);
+    SF_TRY(sf_gram_diagonal(problem->design, hessian->sample.weights, scales));
     for (int64_t j = 0; j < problem->design->x->columns; j++) {
         const double curvature = scales[j] + problem->lambda;
         scales[j] = curvature > 0 ? sf_design_scale(problem->design, j) / sqrt(curvature) : 0;
@@ -74,8 +74,8 @@ static steadfit_status find_leverage_scores(sf_hessian *hessian, const double *c
     sf_design rescaled = *problem->design;
     rescaled.scales = scales;
     SF_TRY(sf_design_row_squares(&rescaled, leverage_scores));
-    const double mean = sf_problem_whole_mean(problem, leverage_scores);
-    const double most = (double)sf_problem_whole_rows(problem);
+    const double mean = sf_problem_global_mean(problem, leverage_scores);
+    const double most = (double)sf_problem_global_rows(problem);
     for (int64_t i = 0; i < rows; i++) {
         leverage_scores[i] = 0.25 + 0.75 * (mean > 0 ? sf_min(most, leverage_scores[i] / mean) : 1);
     }
@@ -89,14 +89,14 @@ static void thin(const sf_hessian *hessian, const sf_row_sample *candidates, dou
     const sf_matrix *x = hessian->problem->design->x;
     const int64_t *rows = candidates != NULL ? candidates->rows : NULL;
     const double *leverage_scores =
-        size < (double)sf_whole_rows(x) ? hessian->leverage_scores : NULL;
+        size < (double)sf_global_rows(x) ? hessian->leverage_scores : NULL;
     sample->count = candidates != NULL ? candidates->count : x->rows;
     for (int64_t i = 0; i < sample->count && leverage_scores != NULL; i++) {
-        sample->factors[i] *= leverage_scores[rows != NULL ? rows[i] : i];
+        sample->weights[i] *= leverage_scores[rows != NULL ? rows[i] : i];
     }
-    sf_thin_sample(x, rows, size, sf_random(0, number), sample);
+    sf_importance_sample(x, rows, size, sf_random(0, number), sample);
     for (int64_t i = 0; i < sample->count && leverage_scores != NULL; i++) {
-        sample->factors[i] /= leverage_scores[sample->rows[i]];
+        sample->weights[i] /= leverage_scores[sample->rows[i]];
     }
 }
 
@@ -131,7 +131,7 @@ static steadfit_status update_by_output(sf_hessian *hessian, const double *curva
     const int64_t width = sf_design_width(problem->design);
     for (int32_t k = 0; k < outputs; k++) {
         double *matrix = hessian->factor + k * width * width;
-        sf_problem_output_curvatures(problem, curvatures, k, hessian->sample.factors);
+        sf_problem_output_curvatures(problem, curvatures, k, hessian->sample.weights);
         thin(hessian, NULL, hessian->plan.sample, (uint64_t)k, &hessian->sample);
         SF_TRY(sf_gram(&hessian->gram_work, &hessian->sample, hessian->plan.rough, matrix));
         SF_TRY(penalise_and_factor(hessian, k, false));
@@ -181,17 +181,17 @@ static void choose_candidates(sf_hessian *hessian, const double *probabilities) 
     const sf_problem *problem = hessian->problem;
     const double pairs = problem->loss.outputs * (problem->loss.outputs - 1.0) / 2;
     sf_row_sample *candidates = &hessian->candidates;
-    double *curvatures = hessian->sample.factors;
+    double *curvatures = hessian->sample.weights;
     sf_problem_row_curvatures(problem, probabilities, curvatures);
-    memcpy(candidates->factors, curvatures, (size_t)sf_problem_rows(problem) * sizeof(double));
+    memcpy(candidates->weights, curvatures, (size_t)sf_problem_rows(problem) * sizeof(double));
     const double sample = hessian->plan.sample;
-    const double most = (double)sf_problem_whole_rows(problem) / 2;
+    const double most = (double)sf_problem_global_rows(problem) / 2;
     thin(hessian, NULL, sf_max(sample, sf_min(pairs / PAIRS_PER_ROW * sample, most)), 0,
          candidates);
     for (int64_t i = 0; i < candidates->count; i++) {
         const int64_t row = candidates->rows[i];
-        candidates->factors[i] =
-            candidates->factors[i] / curvatures[row] * sf_problem_share(problem, row);
+        candidates->weights[i] =
+            candidates->weights[i] / curvatures[row] * sf_problem_share(problem, row);
     }
 }
 
@@ -207,7 +207,7 @@ static steadfit_status update_coupled(sf_hessian *hessian, const double *probabi
         for (int32_t l = 0; l < k; l++) {
             for (int64_t i = 0; i < candidates->count; i++) {
                 const double *own = probabilities + candidates->rows[i] * outputs;
-                hessian->sample.factors[i] = candidates->factors[i] * own[k] * own[l];
+                hessian->sample.weights[i] = candidates->weights[i] * own[k] * own[l];
             }
             thin(hessian, candidates, hessian->plan.sample, (uint64_t)k * outputs + l,
                  &hessian->sample);
@@ -234,7 +234,7 @@ static steadfit_status allocate(sf_hessian *hessian, bool coupled) {
     sf_arena_release(memory);
     hessian->leverage_scores = NULL;
     if (!hessian->plan.unfactored && sf_hessian_is_arrow(problem)) {
-        hessian->arrow = sf_arrow_create(problem, memory);
+        hessian->arrow = sf_schur_create(problem, memory);
         hessian->factor = memory->failed ? NULL : hessian->arrow->factor;
         return memory->failed ? SF_OUT_OF_MEMORY(problem->design->run->error) : STEADFIT_OK;
     }
@@ -252,8 +252,8 @@ static steadfit_status update(sf_hessian *hessian, const double *curvatures) {
     hessian->jitter = 0;
     if (hessian->arrow != NULL) {
         hessian->plan = (sf_hessian_plan){.sample = INFINITY};
-        SF_TRY(sf_arrow_build(hessian->arrow, curvatures));
-        return sf_arrow_factor(hessian->arrow, &hessian->jitter);
+        SF_TRY(sf_schur_build(hessian->arrow, curvatures));
+        return sf_schur_factor(hessian->arrow, &hessian->jitter);
     }
     return is_coupled(hessian->problem, hessian->plan) ? update_coupled(hessian, curvatures)
                                                        : update_by_output(hessian, curvatures);
@@ -269,7 +269,7 @@ steadfit_status sf_hessian_update(sf_hessian *hessian, sf_hessian_plan plan,
         SF_TRY(allocate(hessian, coupled));
     }
     if (plan.by_leverage && hessian->arrow == NULL && hessian->leverage_scores == NULL &&
-        plan.sample < (double)sf_problem_whole_rows(hessian->problem)) {
+        plan.sample < (double)sf_problem_global_rows(hessian->problem)) {
         SF_TRY(find_leverage_scores(hessian, curvatures));
     }
     SF_TRY(update(hessian, curvatures));
@@ -288,7 +288,7 @@ steadfit_status sf_hessian_repenalise(sf_hessian *hessian) {
     const sf_problem *problem = hessian->problem;
     hessian->jitter = 0;
     if (hessian->arrow != NULL) {
-        return sf_arrow_factor(hessian->arrow, &hessian->jitter);
+        return sf_schur_factor(hessian->arrow, &hessian->jitter);
     }
     for (int32_t k = 0; k < (is_coupled(problem, hessian->plan) ? 1 : problem->loss.outputs); k++) {
         SF_TRY(penalise_and_factor(hessian, k, true));
@@ -333,7 +333,7 @@ void sf_hessian_solve(const sf_hessian *hessian, double *vector) {
     const int64_t width = sf_design_width(problem->design);
     sf_remove_common_shift(problem, vector);
     if (hessian->arrow != NULL) {
-        sf_arrow_solve(hessian->arrow, 1, vector, 1);
+        sf_schur_solve(hessian->arrow, 1, vector, 1);
     } else if (is_coupled(problem, hessian->plan)) {
         sf_cholesky_solve(width * outputs, hessian->factor, vector, 1);
     } else {

@@ -30,7 +30,7 @@ typedef struct sf_hessian {
     double *unpenalised;      /* the diagonal, before lambda was added */
     double *factor;           /* one matrix, or one for each output */
     double jitter;            /* the share that the diagonal was raised by */
-    sf_arrow *arrow; /* if not NULL, it holds `factor`, and is exact whatever was planned */
+    sf_schur *arrow; /* if not NULL, it holds `factor`, and is exact whatever was planned */
 } sf_hessian;
 
 /* Start from {.problem = problem}, and release `memory` at the end. A quadratic loss needs no

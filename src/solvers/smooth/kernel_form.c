@@ -2,11 +2,11 @@
 
 #include <string.h>
 
-#include "base/arrays.h"
+#include "base/arena.h"
 #include "base/error.h"
 #include "linalg/cholesky.h"
+#include "linalg/gram.h"
 #include "linalg/paging.h"
-#include "linalg/row_products.h"
 #include "platform/blas.h"
 #include "solvers/solver.h"
 
@@ -14,11 +14,11 @@
 enum { MOST_GATHERED = 1 << 26 };
 
 const char *sf_kernel_form_refusal(const sf_design *design) {
-    const int64_t rows = sf_whole_rows(design->x);
+    const int64_t rows = sf_global_rows(design->x);
     if (design->x->columns <= rows) {
         return "it needs more columns than rows";
     }
-    if (design->x->whole != NULL && sf_whole_entries(design->x) > MOST_GATHERED) {
+    if (design->x->global != NULL && sf_global_entries(design->x) > MOST_GATHERED) {
         return "every process would need all of the rows";
     }
     if (sf_must_stream(design->x)) {
@@ -28,11 +28,11 @@ const char *sf_kernel_form_refusal(const sf_design *design) {
 }
 
 double sf_kernel_form_cost(const sf_design *design) {
-    return sf_row_products_cost(design) + 2 * sf_cholesky_cost(sf_whole_rows(design->x));
+    return sf_kernel_matrix_cost(design) + 2 * sf_cholesky_cost(sf_global_rows(design->x));
 }
 
 void sf_kernel_form_sketch(const sf_problem *problem, sf_kernel_form *sketch) {
-    const int64_t n = sf_problem_whole_rows(problem);
+    const int64_t n = sf_problem_global_rows(problem);
     *sketch = (sf_kernel_form){.whole = problem->design,
                                .x = {.rows = n, .columns = n},
                                .design = {.run = problem->design->run,
@@ -44,15 +44,16 @@ void sf_kernel_form_sketch(const sf_problem *problem, sf_kernel_form *sketch) {
 
 static steadfit_status multiply_all_rows(const sf_design *design, double *products) {
     SF_SCOPED_ARENA(memory);
-    const sf_matrix x = sf_gather_whole(design->x, &memory);
+    const sf_matrix x = sf_gather_global(design->x, &memory);
     sf_design whole = *design;
     whole.x = &x;
-    return memory.failed ? SF_OUT_OF_MEMORY(design->run->error) : sf_row_products(&whole, products);
+    return memory.failed ? SF_OUT_OF_MEMORY(design->run->error)
+                         : sf_kernel_matrix(&whole, products);
 }
 
 steadfit_status sf_kernel_form_find(const sf_problem *problem, sf_arena *memory,
                                     sf_kernel_form *reduced) {
-    const int n = (int)sf_problem_whole_rows(problem);
+    const int n = (int)sf_problem_global_rows(problem);
     sf_kernel_form_sketch(problem, reduced);
     double *factor = reduced->factor = SF_NEW(memory, double, (int64_t)n *n);
     double *rows = SF_NEW(memory, double, (int64_t)n *n);
@@ -76,7 +77,7 @@ steadfit_status sf_kernel_form_find(const sf_problem *problem, sf_arena *memory,
     reduced->x.values = rows + sf_first_row(problem->design->x) * rank;
     reduced->design.row_squares = squares;
     problem->loss.kernels->row_squares(&reduced->x, (sf_range){0, reduced->x.rows}, squares);
-    sf_join_shares(sf_problem_cluster(problem), &reduced->x, memory);
+    sf_join_shards(sf_problem_cluster(problem), &reduced->x, memory);
     return memory->failed ? SF_OUT_OF_MEMORY(problem->design->run->error) : STEADFIT_OK;
 }
 
@@ -85,7 +86,7 @@ steadfit_status sf_kernel_form_expand(const sf_kernel_form *reduced, double *sho
                                       double *coefficients) {
     SF_SCOPED_ARENA(memory);
     const int32_t outputs = reduced->problem.loss.outputs;
-    const int64_t rows = sf_whole_rows(&reduced->x);
+    const int64_t rows = sf_global_rows(&reduced->x);
     double *row_factors = SF_NEW(&memory, double, (rows * outputs));
     sf_passes passes = sf_passes_create(reduced->whole, outputs, &memory);
     if (memory.failed) {

@@ -38,7 +38,7 @@ static sf_totals derivatives_of_block(const void *context, const sf_block *block
     }
     loss->kind->evaluate(loss, rows.count, scores, problem->targets + rows.first, NULL, slopes,
                          curvatures);
-    double *curved = block->factors;
+    double *curved = block->multipliers;
     sf_curve(rows.count, loss->outputs, curvatures, along, curved);
     sf_problem_weigh(problem, rows, loss->outputs, slopes);
     sf_problem_weigh(problem, rows, loss->outputs, curved);

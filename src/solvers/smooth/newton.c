@@ -89,7 +89,7 @@ static sf_hessian_plan better_plan(const sf_problem *problem, sf_hessian_plan pl
     }
     plan.sample *= 4;
     plan.by_leverage = true;
-    plan.rough = plan.rough && plan.sample < 2 * (double)sf_problem_whole_rows(problem);
+    plan.rough = plan.rough && plan.sample < 2 * (double)sf_problem_global_rows(problem);
     return plan;
 }
 
@@ -125,7 +125,7 @@ static steadfit_status refresh_if_due(newton *state) {
         return refresh(state, better);
     }
     const bool overshot = state->descent.step < 0.5;
-    if (overshot && !plan.by_leverage && plan.sample < (double)sf_problem_whole_rows(problem)) {
+    if (overshot && !plan.by_leverage && plan.sample < (double)sf_problem_global_rows(problem)) {
         sf_hessian_plan warier = plan;
         warier.by_leverage = true;
         state->steps_with_plan = 0;

@@ -39,7 +39,7 @@ typedef struct truncated_newton {
 static steadfit_status update_diagonal(truncated_newton *state) {
     const sf_problem *problem = state->descent.problem;
     const int32_t outputs = problem->loss.outputs;
-    const int64_t rows = sf_problem_whole_rows(problem);
+    const int64_t rows = sf_problem_global_rows(problem);
     const int64_t width = sf_design_width(problem->design);
     /* One diagonal serves all outputs, which keeps the steps free of a common shift. */
     sf_problem_row_curvatures(problem, state->descent.now.curvatures, state->row_factors);

@@ -7,7 +7,7 @@
 
 #include "base/error.h"
 #include "linalg/cholesky.h"
-#include "linalg/triangle.h"
+#include "linalg/qr.h"
 #include "platform/blas.h"
 #include "solvers/solver.h"
 
@@ -42,7 +42,7 @@ static void equilibrate(const equations *system, const double *triangle) {
 /* Singular values below this are rounding. It grows slowly with the reflections applied. */
 static double noise_level(const equations *system) {
     return DBL_EPSILON *
-           (4 + system->size + sqrt((double)sf_problem_whole_rows(system->problem)) / 4);
+           (4 + system->size + sqrt((double)sf_problem_global_rows(system->problem)) / 4);
 }
 
 /* Columns are at most of unit length, so 1 / |R^-1| tells how near to singular R is. */
@@ -178,7 +178,7 @@ static steadfit_status solve(const sf_problem *problem, const sf_stopping *stopp
     for (int64_t j = 0; j < sf_problem_penalised(problem); j++) {
         triangle[j * (size + 2)] = sqrt(problem->lambda * problem->total_weight);
     }
-    SF_TRY(sf_fold_into_triangle(problem->design, problem->weights, problem->targets, triangle));
+    SF_TRY(sf_qr_update(problem->design, problem->weights, problem->targets, triangle));
     equilibrate(&system, triangle);
     if (!is_clearly_regular(&system, &memory)) {
         SF_TRY(decompose(&system, &memory));
@@ -204,7 +204,7 @@ static const char *refusal(const sf_problem *problem) {
 
 static double cost(const sf_problem *problem) {
     const double size = (double)sf_problem_size(problem);
-    const double rows = (double)sf_problem_whole_rows(problem);
+    const double rows = (double)sf_problem_global_rows(problem);
     const double decomposing = rows < size ? 60 * sf_cholesky_cost((int64_t)size) : 0;
     return rows * (100 + size * (20 + size / 3)) + decomposing +
            2 * sf_pass_cost(problem->design, 1);

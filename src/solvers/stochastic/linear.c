@@ -170,7 +170,7 @@ static sf_gradients by_rows(const sf_step_view *view, const sf_sgd_config *confi
                      .viewed = view->design.centers != NULL || view->design.scales != NULL,
                      .reshapes = reshapes,
                      .clips_whole = config->clip < INFINITY && config->clipping != SF_CLIP_TRUNCATE,
-                     .per_weight = (double)sf_whole_rows(x) / view->problem->total_weight,
+                     .per_weight = (double)sf_global_rows(x) / view->problem->total_weight,
                      .input.values = SF_NEW(memory, double, config->dropout > 0 ? x->columns : 1),
                      .gradient.values = SF_NEW(memory, double, reshapes ? x->columns : 1),
                      .scores = SF_NEW(memory, double, view->shape.outputs),
@@ -200,7 +200,7 @@ static void take_shared(void *context, const sf_batch *batch, sf_iterate *iterat
     const int64_t size = sf_shape_size(iterate->shape);
     int64_t count = 0;
     for (int64_t i = 0; i < batch->count; i++) {
-        const int64_t row = sf_own_row(x, batch->rows[i]);
+        const int64_t row = sf_local_row(x, batch->rows[i]);
         source->own[count] = row >= 0 ? row : 0;
         source->positions[count] = batch->position + i;
         count += row >= 0;
@@ -302,14 +302,14 @@ steadfit_status sf_descend(const sf_step_view *view, sf_sgd_config *config, sf_o
     sf_gradients gradients = is_one_pass(config) ? by_passes(view, &memory, &passes)
                                                  : by_rows(view, config, &memory, &rows);
     shared_source shares;
-    if (x->whole != NULL && !is_one_pass(config)) {
+    if (x->global != NULL && !is_one_pass(config)) {
         gradients = by_shares(view, &rows, &memory, &shares);
     }
     gradients.shape = view->shape;
     gradients.paged = sf_is_paged(x) && !is_one_pass(config) ? x : NULL;
     gradients.penalty_factors = view->penalty_factors;
     const double step_entries =
-        (double)config->batch * sf_whole_product_work(x) / (double)config->rows;
+        (double)config->batch * sf_global_product_work(x) / (double)config->rows;
     gradients.penalty_interval =
         1 + (int64_t)(ENTRIES_PER_PENALISED_WEIGHT * (double)x->columns / step_entries);
 

@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 #include "base/scalar.h"
-#include "linalg/norms.h"
+#include "linalg/design.h"
 
 enum { POWER_ITERATIONS = 6 };
 
@@ -36,8 +36,8 @@ sf_sizes sf_sizes_of_bound(const sf_loss *loss, const sf_sgd_config *config, dou
 }
 
 static sf_totals weigh_scores(const void *context, const sf_block *block) {
-    memcpy(block->factors, block->scores, (size_t)block->rows.count * sizeof(double));
-    sf_problem_weigh(context, block->rows, 1, block->factors);
+    memcpy(block->multipliers, block->scores, (size_t)block->rows.count * sizeof(double));
+    sf_problem_weigh(context, block->rows, 1, block->multipliers);
     return (sf_totals){{0}};
 }
 
@@ -81,13 +81,14 @@ steadfit_status sf_sizes_of_rows(const sf_step_view *view, const sf_sgd_config *
         return SF_OUT_OF_MEMORY(view->design.run->error);
     }
     SF_TRY(sf_design_row_squares(&view->design, squares));
-    const double mean = sf_problem_whole_mean(problem, squares);
+    const double mean = sf_problem_global_mean(problem, squares);
     double largest = 0;
     double heaviest = 0;
     double target_bound = 0;
     double mean_target = 0;
     for (int64_t i = 0; i < rows; i++) {
-        const double weight = (double)sf_problem_whole_rows(problem) * sf_problem_share(problem, i);
+        const double weight =
+            (double)sf_problem_global_rows(problem) * sf_problem_share(problem, i);
         largest = sf_max(largest, weight * squares[i]);
         heaviest = sf_max(heaviest, weight);
         target_bound = sf_max(target_bound, fabs(problem->targets[i]));

@@ -17,8 +17,8 @@ static const double SMALL_ENTRY = 0.05;
 static const double NEARLY_DENSE = 1.0 / 8;
 
 static bool stays_sparse(const sf_matrix *x) {
-    return (double)sf_whole_entries(x) <
-           NEARLY_DENSE * (double)sf_whole_rows(x) * (double)x->columns;
+    return (double)sf_global_entries(x) <
+           NEARLY_DENSE * (double)sf_global_rows(x) * (double)x->columns;
 }
 
 bool sf_needs_preconditioning(const sf_design *design) {
@@ -36,7 +36,7 @@ bool sf_needs_preconditioning(const sf_design *design) {
     double largest = 0;
     for (int64_t k = 0; k <= SAMPLED_ROWS; k++) {
         const int64_t row =
-            k < SAMPLED_ROWS ? sf_own_row(x, k * sf_whole_rows(x) / SAMPLED_ROWS) : longest;
+            k < SAMPLED_ROWS ? sf_local_row(x, k * sf_global_rows(x) / SAMPLED_ROWS) : longest;
         if (row < 0) {
             continue;
         }
@@ -63,7 +63,7 @@ static double *filled_shares(const sf_matrix *x, sf_arena *memory) {
     if (shares != NULL) {
         sf_sum_across(sf_cluster_of(x), x->columns, shares);
         for (int64_t j = 0; j < x->columns; j++) {
-            shares[j] /= (double)sf_whole_rows(x);
+            shares[j] /= (double)sf_global_rows(x);
         }
     }
     return shares;

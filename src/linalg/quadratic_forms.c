@@ -1,16 +1,16 @@
 /* Dense panels of rows are multiplied by L^-1. Short sparse rows pick their entries from H^-1,
  * which loses twice as many digits, so that needs H to be well conditioned. */
-#include "linalg/forms.h"
+#include "linalg/quadratic_forms.h"
 
 #include <math.h>
 #include <string.h>
 
 #include "base/error.h"
 #include "base/scalar.h"
-#include "linalg/blocks.h"
 #include "linalg/gram.h"
 #include "linalg/paging.h"
-#include "linalg/thin.h"
+#include "linalg/rows.h"
+#include "linalg/sampling.h"
 #include "platform/blas.h"
 #include "platform/jobs.h"
 
@@ -55,8 +55,8 @@ static double picking_cost(const sf_design *design) {
     return 3 * sf_outer_row_cost(design);
 }
 
-double sf_inverse_form_cost(const sf_design *design, bool rough) {
-    return sf_min(sf_panel_row_cost(design, rough), picking_cost(design));
+double sf_quadratic_form_cost(const sf_design *design, bool single) {
+    return sf_min(sf_panel_row_cost(design, single), picking_cost(design));
 }
 
 static steadfit_status pick_block(void *context, int64_t job, int worker, const sf_run *run) {
@@ -138,8 +138,8 @@ static void invert_triangle(int width, const double *factor, form_work *work) {
     }
 }
 
-steadfit_status sf_inverse_forms(const sf_design *design, const double *factor,
-                                 const double *wanted, bool rough, double *forms) {
+steadfit_status sf_inverse_quadratic_forms(const sf_design *design, const double *factor,
+                                           const double *wanted, bool single, double *forms) {
     SF_SCOPED_ARENA(memory);
     const int64_t width = sf_design_width(design);
     if (width == 0) {
@@ -147,14 +147,14 @@ steadfit_status sf_inverse_forms(const sf_design *design, const double *factor,
         return STEADFIT_OK;
     }
     const double condition = sf_factor_condition(width, factor);
-    rough = rough && condition < FLOAT_CONDITIONED;
+    single = single && condition < FLOAT_CONDITIONED;
     const bool picks =
-        condition < WELL_CONDITIONED && picking_cost(design) < sf_panel_row_cost(design, rough);
+        condition < WELL_CONDITIONED && picking_cost(design) < sf_panel_row_cost(design, single);
     form_work work = {
         .packer = sf_packer_create(design, &memory),
         .rows = SF_NEW(&memory, int64_t, design->x->rows + 1),
         .matrix = SF_NEW(&memory, double, (width * width)),
-        .floats = rough && !picks ? SF_NEW(&memory, float, (width * width)) : NULL,
+        .floats = single && !picks ? SF_NEW(&memory, float, (width * width)) : NULL,
         .panels = SF_NEW(&memory, double, picks ? 0 : width *SF_BLOCK_ROWS * design->run->threads),
         .forms = forms};
     if (memory.failed) {
@@ -168,6 +168,6 @@ steadfit_status sf_inverse_forms(const sf_design *design, const double *factor,
     }
     const sf_run alone = sf_run_alone(design->run);
     return sf_run_jobs(&alone, "holding out rows", (work.count + SF_BLOCK_ROWS - 1) / SF_BLOCK_ROWS,
-                       SF_BLOCK_ROWS * sf_inverse_form_cost(design, rough),
+                       SF_BLOCK_ROWS * sf_quadratic_form_cost(design, single),
                        picks ? pick_block : multiply_block, &work);
 }

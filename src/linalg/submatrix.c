@@ -1,11 +1,103 @@
-#include "linalg/subset.h"
+#include "linalg/submatrix.h"
 
-#include "base/arrays.h"
+#include <string.h>
+
+#include "base/arena.h"
 #include "base/error.h"
+#include "kernels/prefetch.h"
 #include "kernels/specialise.h"
-#include "linalg/blocks.h"
 #include "linalg/paging.h"
+#include "linalg/rows.h"
 #include "platform/parallel.h"
+
+enum { ROWS_AHEAD = 8 };
+
+/* One of a matrix's arrays, which has `bytes` for each entry, or 0 if it is absent. */
+typedef struct copying {
+    const char *from;
+    char *to;
+    size_t bytes;
+} copying;
+
+static size_t value_bytes(const sf_matrix *x) {
+    static const size_t BYTES[] = {
+        [SF_DOUBLES] = sizeof(double), [SF_FLOATS] = sizeof(float), [SF_ONES] = 0};
+    return BYTES[x->value_type];
+}
+
+sf_matrix sf_gather_rows(const sf_matrix *x, int64_t count, const int64_t *rows, sf_arena *memory) {
+    sf_matrix copy = *x;
+    copy.rows = count;
+    int64_t *offsets = SF_NEW(memory, int64_t, count + 1);
+    if (memory->failed) {
+        return copy;
+    }
+    for (int64_t i = 0; i < count; i++) {
+        offsets[i + 1] = offsets[i] + sf_matrix_start(x, rows[i] + 1) - sf_matrix_start(x, rows[i]);
+    }
+    const size_t index_bytes = x->wide_indices ? sizeof(int64_t) : sizeof(int32_t);
+    copying arrays[] = {{x->values, NULL, value_bytes(x)},
+                        {x->indices, NULL, sf_matrix_is_sparse(x) ? index_bytes : 0}};
+    for (int k = 0; k < 2; k++) {
+        arrays[k].to = arrays[k].bytes > 0
+                           ? sf_arena_spill(memory, sf_spill_of(x), offsets[count], arrays[k].bytes)
+                           : NULL;
+    }
+    for (int64_t i = 0; i < count && !memory->failed; i++) {
+        sf_prefetch_row(x, rows[sf_min_count(i + ROWS_AHEAD, count - 1)]);
+        const int64_t entries = offsets[i + 1] - offsets[i];
+        for (const copying *array = arrays; array < arrays + 2 && entries > 0; array++) {
+            if (array->to != NULL) {
+                memcpy(array->to + offsets[i] * array->bytes,
+                       array->from + sf_matrix_start(x, rows[i]) * array->bytes,
+                       entries * array->bytes);
+            }
+        }
+        if (i > 0 && rows[i] > rows[i - 1]) {
+            sf_listed_row_passed(x, rows, i);
+        }
+    }
+    copy.values = arrays[0].to;
+    if (sf_matrix_is_sparse(x)) {
+        copy.indices = arrays[1].to;
+        copy.offsets = offsets;
+        copy.wide_offsets = true;
+    }
+    return copy;
+}
+
+bool sf_is_worth_narrowing(const sf_matrix *x) {
+    return sf_matrix_is_sparse(x) && x->global == NULL && x->paged == NULL &&
+           x->columns <= INT32_MAX && 2 * sf_matrix_entries(x) < x->columns;
+}
+
+sf_matrix sf_narrow(const sf_matrix *x, sf_arena *memory, const int64_t **positions) {
+    const int64_t end = sf_matrix_start(x, x->rows);
+    int32_t *places = SF_NEW(memory, int32_t, x->columns);
+    int32_t *indices = SF_NEW(memory, int32_t, end);
+    int64_t *stored = SF_NEW(memory, int64_t, sf_matrix_entries(x));
+    if (memory->failed) {
+        return *x;
+    }
+    for (int64_t entry = sf_matrix_start(x, 0); entry < end; entry++) {
+        places[sf_matrix_index(x, entry)] = 1;
+    }
+    sf_matrix narrow = *x;
+    narrow.columns = 0;
+    for (int64_t j = 0; j < x->columns; j++) {
+        if (places[j] != 0) {
+            places[j] = (int32_t)narrow.columns;
+            stored[narrow.columns++] = j;
+        }
+    }
+    for (int64_t entry = sf_matrix_start(x, 0); entry < end; entry++) {
+        indices[entry] = places[sf_matrix_index(x, entry)];
+    }
+    narrow.indices = indices;
+    narrow.wide_indices = false;
+    *positions = stored;
+    return narrow;
+}
 
 typedef struct selection {
     int64_t count;
@@ -54,7 +146,7 @@ typedef struct subset_job {
 static void count_part(const void *context, int64_t part) {
     const subset_job *job = context;
     const sf_matrix *x = job->design->x;
-    const sf_range rows = sf_share_of_rows(x, (int)part, job->parts);
+    const sf_range rows = sf_part_of_rows(x, (int)part, job->parts);
     for (int64_t i = rows.first; i < rows.first + rows.count; i++) {
         job->chosen->offsets[i + 1] = SF_SPECIALISE_SPARSE(sparse_count, x, i, job->chosen->places);
         sf_rows_passed(x, (sf_range){i, 1});
@@ -64,7 +156,7 @@ static void count_part(const void *context, int64_t part) {
 static void copy_part(const void *context, int64_t part) {
     const subset_job *job = context;
     const sf_matrix *x = job->design->x;
-    const sf_range rows = sf_share_of_rows(x, (int)part, job->parts);
+    const sf_range rows = sf_part_of_rows(x, (int)part, job->parts);
     for (int64_t i = rows.first; i < rows.first + rows.count; i++) {
         SF_SPECIALISE(copy, x, i, job->chosen);
         job->design->run->kernels->row_squares(job->copy, (sf_range){i, 1}, job->row_squares + i);
@@ -124,6 +216,6 @@ steadfit_status sf_design_subset(const sf_design *design, int64_t count, const i
         sf_for_each_part(threads, copy_part,
                          &(subset_job){design, &chosen, threads, copy, row_squares});
     }
-    sf_join_shares(sf_cluster_of(x), copy, memory);
+    sf_join_shards(sf_cluster_of(x), copy, memory);
     return memory->failed ? SF_OUT_OF_MEMORY(run->error) : STEADFIT_OK;
 }

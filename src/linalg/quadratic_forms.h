@@ -1,16 +1,16 @@
 /* z' H^-1 z for many rows z of the design. */
-#ifndef SF_LINALG_FORMS_H
-#define SF_LINALG_FORMS_H
+#ifndef SF_LINALG_QUADRATIC_FORMS_H
+#define SF_LINALG_QUADRATIC_FORMS_H
 
 #include "linalg/design.h"
 
 /* `factor` is the row-major lower triangle L of H = L L'. Only rows where `wanted` is positive are
- * written. `rough` allows single precision. */
-steadfit_status sf_inverse_forms(const sf_design *design, const double *factor,
-                                 const double *wanted, bool rough, double *forms);
+ * written. `single` allows single precision. */
+steadfit_status sf_inverse_quadratic_forms(const sf_design *design, const double *factor,
+                                           const double *wanted, bool single, double *forms);
 
 /* Estimated processor cycles for each row. */
-double sf_inverse_form_cost(const sf_design *design, bool rough);
+double sf_quadratic_form_cost(const sf_design *design, bool single);
 
 /* The whole of H^-1. */
 void sf_invert_factored(int64_t size, const double *factor, double *inverse);

@@ -1,7 +1,7 @@
 /* Householder reflections fold each panel of rows into its thread's triangle, and then the
  * triangles into one (TSQR: Demmel, Grigori, Hoemmen and Langou 2012). To LAPACK, which is
  * column-major, our rows are columns, so the routine is LQ. */
-#include "linalg/triangle.h"
+#include "linalg/qr.h"
 
 #include <math.h>
 #include <stdatomic.h>
@@ -9,8 +9,8 @@
 
 #include "base/error.h"
 #include "base/scalar.h"
-#include "linalg/blocks.h"
 #include "linalg/paging.h"
+#include "linalg/rows.h"
 #include "platform/blas.h"
 #include "platform/parallel.h"
 
@@ -76,7 +76,7 @@ typedef struct folding {
 static void fold_part(const void *context, int64_t part) {
     const folding *job = context;
     const sf_design *design = job->packer->design;
-    const sf_range share = sf_share_of_rows(design->x, (int)part, job->parts);
+    const sf_range share = sf_part_of_rows(design->x, (int)part, job->parts);
     for (int64_t done = 0; done < share.count && *job->status == STEADFIT_OK;
          done += SF_BLOCK_ROWS) {
         fold_block(job->packer, &job->folders[part], sf_block_at(share, done, SF_BLOCK_ROWS),
@@ -87,8 +87,8 @@ static void fold_part(const void *context, int64_t part) {
     }
 }
 
-steadfit_status sf_fold_into_triangle(const sf_design *design, const double *weights,
-                                      const double *targets, double *triangle) {
+steadfit_status sf_qr_update(const sf_design *design, const double *weights, const double *targets,
+                             double *triangle) {
     SF_SCOPED_ARENA(memory);
     const sf_matrix *x = design->x;
     const int64_t side = sf_design_width(design) + 1;
@@ -114,6 +114,6 @@ steadfit_status sf_fold_into_triangle(const sf_design *design, const double *wei
     for (int part = 1; part < parts && status == STEADFIT_OK; part++) {
         fold(&folders[0], (int)side, folders[part].triangle, (int)side, (int)side);
     }
-    return status == STEADFIT_OK && x->whole != NULL ? fold_processes(design, &folders[0], side)
-                                                     : status;
+    return status == STEADFIT_OK && x->global != NULL ? fold_processes(design, &folders[0], side)
+                                                      : status;
 }

@@ -1,8 +1,8 @@
-#include "linalg/levels.h"
+#include "linalg/one_hot.h"
 
 #include "base/scalar.h"
-#include "linalg/blocks.h"
 #include "linalg/paging.h"
+#include "linalg/rows.h"
 
 enum { FEWEST_COLUMNS = 256 };
 
@@ -26,13 +26,13 @@ static void find_tails(const sf_matrix *x, int64_t spare, double *tails) {
     }
 }
 
-sf_range sf_find_levels(const sf_matrix *x) {
+sf_range sf_find_one_hot_block(const sf_matrix *x) {
     sf_range longest = {0, 0};
     if (!sf_matrix_is_sparse(x) || x->columns < FEWEST_COLUMNS) {
         return longest;
     }
-    const int64_t spare = sf_min_count(x->columns / 3, SF_MOST_BESIDE_LEVELS);
-    double tails[SF_MOST_BESIDE_LEVELS + 1] = {0};
+    const int64_t spare = sf_min_count(x->columns / 3, SF_MOST_BESIDE_ONE_HOT);
+    double tails[SF_MOST_BESIDE_ONE_HOT + 1] = {0};
     find_tails(x, spare, tails);
     sf_max_across(sf_cluster_of(x), spare + 1, tails);
     double tail = 0;
