@@ -129,9 +129,21 @@ def test_letter_case_and_spacing_merge(steadfit, fit):
     assert "level that differs only in letter case" in model["notes"]
     assert "class that differs only in letter case" in model["notes"]
     assert steadfit.json("eval", "m", "-", input=typed)["rows"] == 40
+    assert fit(typed, "--positive", "no")["weights"] == fit(typed, "--positive", "No")["weights"]
+    presses = ["MIT Press", "MIT press", "MIT Press", "Wiley"]
+    assert levels(fit(table(x=presses * 9))) == ["MIT Press", "Wiley"]
 
 
-@pytest.mark.parametrize("cells", [["AA", "Aa", "aa"], ["aXb", "aXB", "other"]])
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["AA", "Aa", "aa"],
+        ["AA", "Aa", "unknown"],
+        ["a", "A", "b"],
+        ["mW", "MW", "W"],
+        ["aXb", "aXB", "other"],
+    ],
+)
 def test_letter_case_that_may_mean_something_is_a_question(steadfit, fit, cells):
     assert "--verbatim" in question(steadfit, table(x=cells * 9))
     assert levels(fit(table(x=cells * 9), "--verbatim", "x")) == sorted(cells)
@@ -189,14 +201,37 @@ def grouped(sign, amounts=RENTS):
         ("\t", ".", [850] * 300 + RENTS, WHOLE * 9),
         (",", ".", RENTS, [k / 8 for k in WHOLE]),
         (";", ",", RENTS, [f"{k},5" for k in WHOLE]),
+        ("\t", ".", [30380, 85] * 20, [k / 8 for k in WHOLE]),
         (",", ",", [1972, 3902] * 20, ["2,1", "3", "1,2", "4"] * 10),
     ],
 )
 def test_a_factor_of_a_thousand_is_a_question(steadfit, separator, sign, amounts, other):
     y = [k * k % 41 for k in range(len(amounts))]
     text = table(separator, x=grouped(sign, amounts), z=other[: len(amounts)], y=y)
-    assert "column 'x': the value '1" in question(steadfit, text)
+    assert "column 'x': the value" in question(steadfit, text)
     assert "--decimal point or --decimal comma" in question(steadfit, text)
+
+
+@pytest.mark.parametrize("kernels", [[], ["--kernels", "portable"]])
+@pytest.mark.parametrize(("separator", "sign"), [(",", "."), (";", ",")])
+def test_thousands_are_seen_in_a_file_that_falls(steadfit, fit, separator, sign, kernels):
+    amounts = list(range(9000, 800, -37))
+    y = [k * k % 41 for k in amounts]
+    text = table(separator, x=grouped(sign, amounts), y=y)
+    assert "'971' follows numbers that may have" in question(steadfit, text, *kernels)
+    fixed = table(separator, x=[f"{k / 100:.3f}".replace(".", sign) for k in amounts], y=y)
+    plain = fit(table(x=[k / 100 for k in amounts], y=y), "--loss", "squared")["weights"]
+    assert fit(fixed, "--loss", "squared", *kernels)["weights"] == pytest.approx(plain)
+
+
+def test_thirds_are_no_thousands(fit):
+    cells = [f"{k / 3:.3f}".removesuffix(".000") for k in range(30, 90)]
+    assert fit(table(x=cells))["features"] == ["x"]
+
+
+def test_one_new_row_is_not_read_by_a_guess(steadfit, fit):
+    fit(table("\t", x=RENTS, y=WHOLE), "--loss", "squared")
+    assert "--decimal" in steadfit.refuses("predict", "m", "-", input="x\ty\n1.972\t3\n")
 
 
 def test_ticked_answers_are_no_decimals(steadfit, fit):

@@ -146,7 +146,7 @@ def test_a_row_is_no_header_although_it_spells_the_target(steadfit, line):
     assert "--no-header" in message
 
 
-@pytest.mark.parametrize("names", [["0", "1", "2", "3"], ["2019", "kind", "2020", "2021"]])
+@pytest.mark.parametrize("names", [["0", "1", "2", "3"], ["2019", "kind", "2010", "2008"]])
 def test_numbers_in_sequence_are_names(steadfit, names):
     table = lines([names, *sample()])
     steadfit.run("fit", "-", "--target", names[3], "-o", "m", input=table)
@@ -177,6 +177,8 @@ def total_of(rows, name=""):
         (lambda rows: [*rows, total_of(rows)], 302),
         (lambda rows: [*rows, total_of(rows, "Summe"), ["", "Source: a survey", "", ""]], 302),
         (lambda rows: [*rows, ["", "Total", "", "1"], ["1", "Mean", "1", "1"]], 302),
+        (lambda rows: [*rows, total_of(rows), *[["", "A note", "", ""]] * 4], 302),
+        (lambda rows: [*rows, ["27", "All", "28", total_of(rows)[3]]], 302),
         (lambda rows: [total_of(rows, "World"), *rows], 2),
         (lambda rows: [*rows[:8], total_of(rows[:8], "North"), *rows[8:]], 10),
     ],
@@ -219,6 +221,50 @@ def test_stray_quotes_do_not_swallow_rows(steadfit, rows, first, last):
     rows[last][1] += '"'
     message = question(steadfit, lines([HEADER[-len(rows[0]) :], *rows]))
     assert f"line {first + 2}: a quote in column 2 closes {last - first} line" in message
+
+
+def test_a_ragged_line_does_not_hide_a_stray_quote(steadfit):
+    rows = sample()
+    rows[10][1], rows[40][1], rows[13] = '"oak', 'elm"', ["# a comment"]
+    assert "line 12: a quote" in question(steadfit, lines([HEADER, *rows]))
+
+
+@pytest.mark.parametrize("again", [["place", "mode", "y"], ["MODE", "PLACE", "Y"], ["a", "b", "c"]])
+def test_another_header_is_no_class(steadfit, again):
+    table = lines([["mode", "place", "y"], *survey(), again, *survey()])
+    assert "line 62: this looks like another header" in question(steadfit, table)
+
+
+def test_a_label_may_be_a_number(steadfit):
+    rows = [[str(k % 9), *row[1:]] for k, row in enumerate(survey())]
+    table = lines([["a", "b", "y"], ["2020", "Where?", "Again?"], *rows])
+    assert "--skip-rows 1" in question(steadfit, table)
+
+
+def test_levels_beside_one_number_are_no_header(steadfit):
+    rows = [[*row[:2], str(2 + k / 7)] for k, row in enumerate(survey())]
+    rows[0][2] = "2"
+    assert "--no-header" in question(steadfit, lines(rows), target=2)
+
+
+def test_new_rows_that_look_like_a_heading_get_their_predictions(steadfit, fit):
+    rows = [[["smoker", "no"][k % 2], ["drinker", "no"][k % 3 == 0], str(k / 7)] for k in range(30)]
+    fit(lines([["smoker", "drinker", "y"], *rows]))
+    assert len(scores(steadfit, "smoker,drinker\nsmoker,drinker\nno,no\n")) == 2
+    fit(lines([HEADER, UNITS, *sample()]), "--missing", "unknown")
+    new = lines([HEADER, ["unknown", "oak", "unknown", ""], *sample()])
+    assert len(scores(steadfit, new)) == 61
+
+
+def test_a_validation_file_loses_no_row_to_the_training_file_s_labels(steadfit, tmp_path):
+    (tmp_path / "train").write_text(lines([HEADER, *LABELS, *sample()]))
+    reports = []
+    for labels in (LABELS, []):
+        (tmp_path / "more").write_text(lines([HEADER, *labels, *sample(1, 9)]))
+        reports.append(steadfit.json("fit", "train", "--target", "y", "--skip-rows", 2, "--solver",
+                                     "sgd", "--lambda", 0.1, "--validation", "more"))  # fmt: skip
+        del reports[-1]["seconds"]
+    assert reports[0] == reports[1]
 
 
 def test_an_address_may_have_a_row_s_commas(steadfit, fit):

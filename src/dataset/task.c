@@ -264,6 +264,11 @@ static steadfit_status settle_positive(const char *positive, sf_classes *classes
                        classes->count == 0 ? "this is a regression" : "there are more");
     }
     classes->positive = find_name(classes, positive);
+    /* A table may have merged that spelling into another. */
+    const bool is_first = strcasecmp(positive, classes->names[0]) == 0;
+    if (classes->positive < 0 && is_first != (strcasecmp(positive, classes->names[1]) == 0)) {
+        classes->positive = !is_first;
+    }
     if (classes->positive < 0) {
         return SF_FAIL(
             error, STEADFIT_BAD_ARGUMENT, "--positive '%s' is not one of the classes %s%s",

@@ -95,16 +95,18 @@ static void keep_cells(block *lines, int32_t j, const sf_cell_run *cells, double
     sf_column_notes *notes = &plan->notes[lines->chunk->thread][j];
     int64_t others = 0;
     int64_t numbers = 0;
+    const bool keeps_whole = plan->kept[j] == SF_KEEP_WHOLE;
     /* No cell holds a line feed, so with that for a mark the scanner takes only whole numbers. */
-    const char mark = (char)(plan->kept[j] == SF_KEEP_NONE ? plan->mark : '\n');
+    const char mark = (char)(plan->kept[j] == SF_KEEP_NONE || keeps_whole ? plan->mark : '\n');
     if (notes->has_few_numbers || plan->kept[j] == SF_KEEP_ALL || cells->count < SF_SHORTEST_RUN) {
         others = sf_vocabulary_recall(&notes->vocabulary, cells, kept, stride, lines->other_rows);
-    } else if (plan->scanner->read_numbers(cells, mark, kept, stride)) {
+    } else if (plan->scanner->read_numbers(cells, mark, kept, stride) && !keeps_whole) {
         return;
     } else {
         for (int32_t row = 0; row < cells->count; row++) {
             lines->other_rows[others] = row;
-            others += isnan(kept[row * stride]) != 0;
+            others += isnan(kept[row * stride]) ||
+                      (keeps_whole && sf_cell_in_run(cells, row).length <= strlen("-850"));
         }
         numbers = cells->count - others;
     }

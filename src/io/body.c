@@ -20,7 +20,7 @@ bool sf_holds_numbers(const sf_body *body, int64_t j) {
     int texts = 0;
     for (int32_t k = 0; k < body->count && numbers + texts < ENOUGH_CELLS; k++) {
         const sf_cell cell = sf_record_cell(body->rows[k], j);
-        if (!sf_cell_is_missing(cell)) {
+        if (!sf_body_lacks(body, cell)) {
             *(is_number(cell) ? &numbers : &texts) += 1;
         }
     }
@@ -33,7 +33,7 @@ static bool holds_levels(const sf_body *body, int64_t j, sf_arena *memory) {
     int filled = 0;
     for (int32_t k = 0; k < body->count; k++) {
         const sf_cell cell = sf_record_cell(body->rows[k], j);
-        if (!sf_cell_is_missing(cell)) {
+        if (!sf_body_lacks(body, cell)) {
             filled++;
             memory->failed |= sf_names_add(&levels, cell.text, cell.length) < 0;
         }
@@ -59,7 +59,8 @@ static bool repeats_any(const sf_record *record, const sf_record *heading, const
 
 bool sf_body_study(const sf_record *records, int32_t count, const sf_record *header, int64_t width,
                    int64_t also, sf_arena *memory, sf_body *body) {
-    *body = (sf_body){.rows = SF_NEW(memory, const sf_record *, MOST_ROWS),
+    *body = (sf_body){.missing_words = body->missing_words,
+                      .rows = SF_NEW(memory, const sf_record *, MOST_ROWS),
                       .width = width,
                       .kinds = SF_NEW(memory, uint8_t, width)};
     for (int32_t k = 0; !memory->failed && k < count && body->count < MOST_ROWS; k++) {
@@ -86,9 +87,17 @@ int32_t sf_body_copies(const sf_body *body, int64_t j, sf_cell cell) {
     return copies;
 }
 
+bool sf_has_usual_levels(const sf_body *body, int64_t j) {
+    int32_t singles = 0;
+    for (int32_t k = 0; k < body->count; k++) {
+        singles += sf_body_copies(body, j, sf_record_cell(body->rows[k], j)) == 1;
+    }
+    return singles <= 2;
+}
+
 void sf_compare_cell(const sf_body *body, int64_t j, sf_cell cell, bool is_inside,
                      sf_likeness *likeness) {
-    if (j >= body->width || body->kinds[j] == UNKNOWN || sf_cell_is_missing(cell)) {
+    if (j >= body->width || body->kinds[j] == UNKNOWN || sf_body_lacks(body, cell)) {
         return;
     }
     const bool among_numbers = body->kinds[j] == NUMBERS;

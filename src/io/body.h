@@ -4,14 +4,21 @@
 #define SF_IO_BODY_H
 
 #include "base/arena.h"
+#include "base/names.h"
 #include "io/sample.h"
 
 typedef struct sf_body {
+    const sf_names *missing_words; /* --missing; the caller's to set */
     const sf_record **rows;
     int32_t count;
     int64_t width;
     uint8_t *kinds; /* what each column is known to hold */
 } sf_body;
+
+static inline bool sf_body_lacks(const sf_body *body, sf_cell cell) {
+    return sf_cell_is_missing(cell) ||
+           sf_names_find(body->missing_words, cell.text, cell.length) >= 0;
+}
 
 /* Takes the first of the records, except those that repeat `header` or a record between the two. It
  * may be NULL. Of a wide table it studies only the first columns, and `also`. False when memory
@@ -36,6 +43,9 @@ sf_likeness sf_compare_record(const sf_body *body, const sf_record *record, int6
 
 /* Whether most of the column's cells are numbers or dates. */
 bool sf_holds_numbers(const sf_body *body, int64_t j);
+
+/* Whether hardly any of its cells is the only one of its kind. */
+bool sf_has_usual_levels(const sf_body *body, int64_t j);
 
 /* The rows whose cell in the column is spelled so. */
 int32_t sf_body_copies(const sf_body *body, int64_t j, sf_cell cell);

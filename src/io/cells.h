@@ -9,14 +9,6 @@
 
 enum { SF_NO_CELL = -1 };
 
-/* The numbers of a column that stay words, as their spelling may matter. 007 always does. */
-typedef enum sf_spellings {
-    SF_KEEP_NONE,
-    SF_KEEP_DOUBTFUL, /* 1.234 */
-    SF_KEEP_DECIMALS, /* 2.10 */
-    SF_KEEP_ALL
-} sf_spellings;
-
 /* What one thread knows of one column. */
 typedef struct sf_column_notes {
     sf_vocabulary vocabulary;
@@ -31,7 +23,7 @@ typedef struct sf_layout {
     bool is_aligned;
     char mark;
     int32_t width;
-    const sf_spellings *kept;
+    sf_spellings *kept;        /* the columns', side by side */
     int64_t *repeated_headers; /* for each thread */
     int32_t *places;           /* features first, then target, weight and group; or SF_NO_CELL */
     sf_column_notes **notes;   /* for each thread, and then each column */
@@ -42,6 +34,10 @@ static inline bool sf_keeps_spelling(const sf_layout *plan, int32_t j, sf_cell c
     const sf_spellings kept = plan->kept[j];
     if (kept == SF_KEEP_ALL || sf_has_leading_zero(cell)) {
         return true;
+    }
+    if (kept == SF_KEEP_WHOLE) {
+        return cell.length > 1 && cell.length <= strlen("-850") &&
+               memchr(cell.text, plan->mark, cell.length) == NULL;
     }
     if (kept != SF_KEEP_DOUBTFUL) {
         return kept == SF_KEEP_DECIMALS && memchr(cell.text, plan->mark, cell.length) != NULL;

@@ -26,8 +26,11 @@ static const sf_schema *trained_schema(const sf_frame *frame) {
     return frame->model != NULL ? frame->model->schema : &UNTRAINED;
 }
 
+/* A validation file is read with the options of its training file, for a model that is yet to be
+ * fitted. The count is then that file's. */
 static bool is_skip_given(const sf_frame *frame) {
-    return sf_options_given(frame->options, "skip-rows");
+    return sf_options_given(frame->options, "skip-rows") &&
+           (frame->model == NULL || frame->model->weights != NULL);
 }
 
 int32_t sf_rows_to_skip(const sf_frame *frame) {
@@ -115,7 +118,9 @@ static bool is_sequence(const reading *work) {
     int count = 0;
     double last = 0;
     double step = 0;
+    bool rises = true;
     bool is_even = true;
+    bool are_years = true;
     bool is_in_columns = true;
     for (int64_t j = 0; j < work->header->count; j++) {
         const sf_cell name = work->header->cells[j];
@@ -123,16 +128,17 @@ static bool is_sequence(const reading *work) {
         if (!sf_parse_number(name.text, name.length, &number)) {
             continue;
         }
-        if (count > 0 && number <= last) {
-            return false;
-        }
-        is_even &= number == trunc(number) && (count < 2 || number - last == step);
+        const bool is_whole = number == trunc(number);
+        rises &= count == 0 || number > last;
+        is_even &= is_whole && (count < 2 || number - last == step);
+        are_years &= is_whole && number >= 1700 && number <= 2200;
         is_in_columns = is_in_columns && sf_body_copies(&work->heading->body, j, name) > 0;
         step = number - last;
         last = number;
         count++;
     }
-    return !is_in_columns && (is_even || count >= BEYOND_CHANCE);
+    const bool counts = rises && is_even && (count > 2 || (count == 2 && step == 1));
+    return !is_in_columns && (counts || are_years || (rises && count >= BEYOND_CHANCE));
 }
 
 static bool is_like_row(const reading *work, const sf_record *record) {
@@ -158,8 +164,10 @@ static steadfit_status question_header(const reading *work) {
     const sf_record *titles = work->dialect->sample.records;
     const sf_likeness own =
         sf_compare_record(&work->heading->body, work->header, work->frame->has_row_names, false);
-    if (own.unlike_numbers == 0 && own.like_numbers > 0 && own.like > own.unlike &&
-        !is_sequence(work)) {
+    /* A model has met these names before. */
+    const bool is_known = work->frame->model != NULL && work->header == titles;
+    if (own.unlike_numbers == 0 && own.like_numbers > 0 && own.like > own.unlike && !is_known &&
+        (own.like > own.like_numbers || !is_sequence(work))) {
         return SF_FAIL(
             work->error, STEADFIT_BAD_DATA,
             "%s, line %lld: this looks like a row of data, and not like a header; if the "
@@ -272,7 +280,8 @@ static steadfit_status confirm_labels(const reading *work, const sf_record **fir
 
 static bool lacks_target(const reading *work, const sf_record *record) {
     const sf_frame *frame = work->frame;
-    return sf_cell_is_missing(sf_record_cell(record, frame->target - frame->columns));
+    return sf_body_lacks(&work->heading->body,
+                         sf_record_cell(record, frame->target - frame->columns));
 }
 
 static bool is_label_row(const reading *work, const sf_record *record) {
@@ -282,8 +291,12 @@ static bool is_label_row(const reading *work, const sf_record *record) {
     sf_likeness own = {0};
     sf_compare_cell(body, target, sf_record_cell(record, target), true, &own);
     const sf_likeness all = sf_compare_record(body, record, 0, true);
-    return all.like == 0 &&
-           (lacks_target(work, record) ? all.unlike_numbers > 0 : own.unlike > 0 && all.unlike > 1);
+    if (lacks_target(work, record)) {
+        return all.like == 0 && all.unlike_numbers > 0;
+    }
+    /* A label may be a number, such as a year. */
+    return own.unlike > 0 && all.unlike > 1 && all.like == all.like_numbers &&
+           2 * all.like <= all.unlike && (all.like == 0 || sf_has_usual_levels(body, target));
 }
 
 /* Labels without a target, such as a row of units, would not be trained on anyway. */
@@ -308,10 +321,27 @@ static steadfit_status find_labels(const reading *work, const sf_record **first,
 
 /* ---- Together -------------------------------------------------------------------------- */
 
+/* A few new rows say less than the model does. */
+static bool suits_model(const sf_frame *frame, const sf_record *record) {
+    for (int32_t place = 0; place < frame->feature_count; place++) {
+        const sf_frame_column *column = frame->features[place];
+        const sf_cell cell = sf_record_cell(record, column - frame->columns - frame->has_row_names);
+        bool suits = sf_column_is_numeric(&column->encoding) && !isnan(sf_amount_of(cell, '.'));
+        for (int32_t k = 0; k < column->encoding.level_count && !suits; k++) {
+            suits = sf_is_same_text(cell, sf_cell_of(column->encoding.levels[k]));
+        }
+        if (!suits) {
+            return false;
+        }
+    }
+    return true;
+}
+
 static bool is_unlike_rows(const reading *work, const sf_record *record) {
     const sf_likeness likeness = sf_compare_record(
         &work->heading->body, record, record == work->header && work->frame->has_row_names, false);
-    return likeness.unlike_numbers > 0 || (likeness.like == 0 && record->count > 1);
+    const bool may_be_row = work->frame->model != NULL && suits_model(work->frame, record);
+    return likeness.unlike_numbers > 0 || (likeness.like == 0 && record->count > 1 && !may_be_row);
 }
 
 static steadfit_status leave_heading(const reading *work, const sf_record *first, int32_t skipped) {
@@ -356,6 +386,7 @@ steadfit_status sf_heading_read(sf_frame *frame, const sf_dialect *dialect, bool
                           .heading = heading,
                           .file = frame->data->name,
                           .error = frame->run->error};
+    heading->body.missing_words = &frame->missing_words;
     int32_t skipped = sf_rows_to_skip(frame);
     const sf_record *first = record_after(&work, skipped);
     const bool is_remembered = !is_skip_given(frame) && first > work.next;

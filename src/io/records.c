@@ -25,13 +25,14 @@ static int32_t compare_pieces(const sf_layout *plan, sf_cell line, int32_t j, in
     return j;
 }
 
-/* Two stray quotes make one cell of the rows between them. Its lines then have a row's cells each,
- * counting from column j on the first, and up to it on the last. */
+/* Two stray quotes make one cell of the rows between them. Most of its lines then have a row's
+ * cells each, counting from column j on the first, and up to it on the last. */
 static bool has_swallowed_rows(const sf_layout *plan, int32_t j, sf_cell cell) {
     enum { ENOUGH_LINES = 10 };
     const char *end = cell.text + cell.length;
     sf_likeness likeness = {0};
     int lines = 0;
+    int regular = 0;
     for (const char *at = cell.text; at < end && lines < ENOUGH_LINES; at++) {
         const char *stop = memchr(at, '\n', (size_t)(end - at));
         const sf_cell line = {at, (size_t)((stop == NULL ? end : stop) - at)};
@@ -39,17 +40,17 @@ static bool has_swallowed_rows(const sf_layout *plan, int32_t j, sf_cell cell) {
         if (line.length == 0) {
             continue;
         }
-        const bool is_cut = lines == 0 || stop == NULL;
-        const int32_t next =
-            compare_pieces(plan, line, lines == 0 ? j : 0, is_cut ? j : -1, &likeness);
-        if (stop != NULL && next != plan->width) {
-            return false;
+        sf_likeness with_line = likeness;
+        const int32_t except = lines == 0 || stop == NULL ? j : -1;
+        const int32_t next = compare_pieces(plan, line, lines++ == 0 ? j : 0, except, &with_line);
+        if (stop == NULL || next == plan->width) {
+            likeness = with_line;
+            regular++;
         }
-        lines++;
     }
     const bool is_unknown = likeness.like + likeness.unlike == 0;
-    return plan->width > 1 && lines > 1 &&
-           (is_unknown ? lines == ENOUGH_LINES : likeness.like > 2 * likeness.unlike);
+    return plan->width > 1 && regular > 1 && 3 * regular >= 2 * lines &&
+           (is_unknown ? regular == ENOUGH_LINES : likeness.like > 2 * likeness.unlike);
 }
 
 /* Any cell, in any column. */
@@ -231,7 +232,7 @@ static int32_t place_of(const sf_frame *frame, int32_t j) {
 }
 
 steadfit_status sf_records_parse(sf_reader *reader, sf_frame *frame, sf_syntax syntax,
-                                 const sf_heading *heading, const sf_spellings *kept) {
+                                 const sf_heading *heading) {
     SF_SCOPED_ARENA(memory);
     const int threads = reader->run->threads;
     const int32_t width = heading->width;
@@ -240,7 +241,7 @@ steadfit_status sf_records_parse(sf_reader *reader, sf_frame *frame, sf_syntax s
                             .separator = syntax.separator,
                             .is_aligned = syntax.is_aligned,
                             .mark = sf_frame_mark(frame),
-                            .kept = kept,
+                            .kept = SF_NEW(&memory, sf_spellings, width),
                             .repeated_headers = SF_NEW(&memory, int64_t, threads),
                             .width = width,
                             .places = SF_NEW(&memory, int32_t, width),
@@ -254,6 +255,7 @@ steadfit_status sf_records_parse(sf_reader *reader, sf_frame *frame, sf_syntax s
     }
     for (int32_t j = 0; j < width; j++) {
         plan.places[j] = place_of(frame, j);
+        plan.kept[j] = j < frame->width ? frame->columns[j].kept : SF_KEEP_NONE;
     }
     const steadfit_status status =
         sf_reader_parse(reader, &(sf_parser){&plan, cut_at_record, parse_records, merge_words});

@@ -20,7 +20,7 @@ typedef struct sf_record {
 } sf_record;
 
 static inline sf_cell sf_record_cell(const sf_record *record, int64_t j) {
-    return j < record->count ? record->cells[j] : (sf_cell){"", 0};
+    return j >= 0 && j < record->count ? record->cells[j] : (sf_cell){"", 0};
 }
 
 /* Empty records are not listed. */

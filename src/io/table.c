@@ -36,15 +36,10 @@ static bool is_plain_number(sf_cell cell, int *whole, int *decimals) {
     return *whole > 0;
 }
 
-static bool is_missing(const sf_frame *frame, sf_cell cell) {
-    return sf_cell_is_missing(cell) ||
-           sf_names_find(&frame->missing_words, cell.text, cell.length) >= 0;
-}
-
 /* A row without a target may be a footnote. */
-static bool is_labelled(const sf_frame *frame, const sf_record *row) {
+static bool is_labelled(const sf_frame *frame, const sf_body *body, const sf_record *row) {
     return frame->model != NULL ||
-           !is_missing(frame, sf_record_cell(row, frame->target - frame->columns));
+           !sf_body_lacks(body, sf_record_cell(row, frame->target - frame->columns));
 }
 
 static column_start study_start(const sf_frame *frame, const sf_body *body, int32_t j) {
@@ -66,7 +61,7 @@ static column_start study_start(const sf_frame *frame, const sf_body *body, int3
         } else if (sf_weigh_mark(cell, frame->usual_mark, &start.marks)) {
             start.has_marks = true;
         } else {
-            start.has_text = !is_missing(frame, cell) && is_labelled(frame, body->rows[k]);
+            start.has_text = !sf_body_lacks(body, cell) && is_labelled(frame, body, body->rows[k]);
         }
     }
     /* Each column has about as much say as another. */
@@ -109,12 +104,11 @@ static sf_spellings spellings_of(const sf_frame *frame, const sf_body *body,
     if (is_open && column == frame->target && may_be_classes(frame, body, start)) {
         return SF_KEEP_DECIMALS;
     }
-    return sf_may_doubt_mark(frame, &start->marks) ? SF_KEEP_DOUBTFUL : SF_KEEP_NONE;
+    return sf_spellings_for_mark(frame, &start->marks);
 }
 
 /* Chooses the decimal mark from the columns of numbers, and then what each column keeps. */
-static steadfit_status plan_numbers(sf_frame *frame, const sf_body *body, char separator,
-                                    sf_spellings *kept) {
+static steadfit_status plan_numbers(sf_frame *frame, const sf_body *body, char separator) {
     SF_SCOPED_ARENA(scratch);
     column_start *starts = SF_NEW(&scratch, column_start, frame->width);
     if (starts == NULL) {
@@ -133,7 +127,7 @@ static steadfit_status plan_numbers(sf_frame *frame, const sf_body *body, char s
     }
     sf_frame_choose_mark(frame, sf_elected_mark(&all), separator);
     for (int32_t j = 0; j < frame->width; j++) {
-        kept[j] = spellings_of(frame, body, &frame->columns[j], &starts[j]);
+        frame->columns[j].kept = spellings_of(frame, body, &frame->columns[j], &starts[j]);
     }
     return frame->mark == ',' ? sf_data_note(frame->data, frame->run->error,
                                              "numbers are read with a decimal comma")
@@ -167,13 +161,9 @@ static steadfit_status read_into(sf_reader *reader, sf_frame *frame, sf_dialect 
     schema->separator = (char)(heading.width > 1 ? syntax.separator : 0);
     schema->is_aligned = syntax.is_aligned;
 
-    sf_spellings *kept = SF_NEW(&frame->memory, sf_spellings, heading.width);
-    if (kept == NULL) {
-        return SF_OUT_OF_MEMORY(frame->run->error);
-    }
-    SF_TRY(plan_numbers(frame, &heading.body, schema->separator, kept));
+    SF_TRY(plan_numbers(frame, &heading.body, schema->separator));
     SF_TRY(skip_lines(reader, heading.lines));
-    SF_TRY(sf_records_parse(reader, frame, syntax, &heading, kept));
+    SF_TRY(sf_records_parse(reader, frame, syntax, &heading));
     sf_sample_release(&dialect->sample);
     sf_frame_locate_cells(frame);
     SF_TRY(sf_join_columns(frame));

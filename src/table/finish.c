@@ -5,6 +5,7 @@
 #include "table/marks.h"
 #include "table/notes.h"
 #include "table/rows.h"
+#include "table/targets.h"
 #include "table/totals.h"
 #include "table/typing.h"
 
@@ -58,6 +59,9 @@ static steadfit_status type_cells(sf_frame *frame) {
     SF_TRY(sf_type_columns(frame));
     frame->row_weights = weights;
     sf_record_mark(frame);
+    if (has_lines && frame->model == NULL) {
+        SF_TRY(sf_refuse_second_header(frame, frame->run->error));
+    }
     return has_lines && frame->target != NULL
                ? check_labels(frame, sf_refuse_sums(frame, &fault), &fault)
                : STEADFIT_OK;

@@ -50,6 +50,15 @@ typedef enum sf_role {
 
 typedef enum sf_demand { SF_DEMAND_NOTHING, SF_DEMAND_NUMBERS, SF_DEMAND_LEVELS } sf_demand;
 
+/* The numbers of a column that stay words, as their spelling may matter. 007 always does. */
+typedef enum sf_spellings {
+    SF_KEEP_NONE,
+    SF_KEEP_DOUBTFUL, /* 1.234 */
+    SF_KEEP_WHOLE,    /* 850, where the first rows are all like 1.234 */
+    SF_KEEP_DECIMALS, /* 2.10 */
+    SF_KEEP_ALL
+} sf_spellings;
+
 /* What a column holds, in the rows that count. Amounts are in copies of rows. */
 typedef struct sf_contents {
     double of_meaning[SF_MEANINGS];
@@ -89,8 +98,10 @@ typedef struct sf_frame_column {
     bool is_unnamed;
     sf_role role;
     sf_demand demand;
+    bool is_declared; /* its type, by an option */
     bool is_verbatim;
-    int32_t place; /* a feature column's, in a row of cells */
+    sf_spellings kept; /* in a file */
+    int32_t place;     /* a feature column's, in a row of cells */
 
     sf_names words; /* the same text may stand under several numbers */
     double *cells;

@@ -38,9 +38,8 @@ bool sf_weigh_mark(sf_cell cell, char usual_mark, sf_mark_evidence *evidence) {
     } else if (with_point == with_comma) {
         evidence->largest_whole = sf_max(evidence->largest_whole, with_point);
     } else {
-        const double decimals = sf_min(with_point, with_comma);
-        evidence->least_doubtful =
-            evidence->doubtful == 0 ? decimals : sf_min(evidence->least_doubtful, decimals);
+        const double rest = fmod(sf_max(with_point, with_comma), 1000);
+        evidence->has_thousands |= rest != 333 && rest != 667;
         evidence->doubtful = with_point > with_comma ? ',' : '.';
     }
     return !isnan(with_point) || !isnan(with_comma);
@@ -66,7 +65,9 @@ void sf_frame_choose_mark(sf_frame *frame, char shown, char separator) {
         return;
     }
     if (trained->mark == 0) {
-        frame->usual_mark = separator == ';' ? ',' : '.';
+        /* Version 1 of the model did not record a point, or its separator. */
+        frame->usual_mark =
+            (char)(trained->separator == 0 && separator != ';' ? '.' : frame->usual_mark);
         return;
     }
     /* Rows that were saved in another way than the training file may have another mark too. */
@@ -85,12 +86,11 @@ static bool follows_others(const sf_frame *frame) {
     return frame->mark != 0 && !(frame->mark == ',' && frame->usual_mark == '.');
 }
 
-/* Decimals that are rounded to three places are seldom whole, and then stay among their like. With
- * thousands, 850 stands beside 1.972. Against other columns, only so plain a case counts. */
-static bool looks_like_thousands(const sf_frame *frame, const sf_mark_evidence *evidence) {
-    const double whole = evidence->largest_whole;
-    return whole < 1000 &&
-           (frame->mark == 0 ? whole >= 10 : whole >= 100 && evidence->least_doubtful < 10);
+/* Decimals that are rounded to three places are seldom whole. With thousands, 850 stands beside
+ * 1.972. */
+static bool looks_like_thousands(const sf_mark_evidence *evidence) {
+    return evidence->has_thousands && evidence->largest_whole >= 10 &&
+           evidence->largest_whole < 1000;
 }
 
 static bool is_in_doubt(const sf_frame *frame, const sf_mark_evidence *evidence) {
@@ -104,17 +104,22 @@ static bool is_in_doubt(const sf_frame *frame, const sf_mark_evidence *evidence)
         return frame->mark == 0;
     }
     return !(follows_others(frame) || evidence->doubtful == frame->usual_mark) ||
-           looks_like_thousands(frame, evidence);
+           looks_like_thousands(evidence);
 }
 
-bool sf_may_doubt_mark(const sf_frame *frame, const sf_mark_evidence *start) {
+/* It keeps the fewer of the two kinds of cell, since words are slow to read. */
+sf_spellings sf_spellings_for_mark(const sf_frame *frame, const sf_mark_evidence *start) {
     if (frame->trusts_mark || sf_elected_mark(start) != 0) {
-        return false;
+        return SF_KEEP_NONE;
     }
     if (start->doubtful == 0) {
-        return frame->mark != '.';
+        return frame->mark == '.' ? SF_KEEP_NONE : SF_KEEP_DOUBTFUL;
     }
-    return start->largest_whole >= 10 || is_in_doubt(frame, start);
+    if (start->largest_whole >= 10 || is_in_doubt(frame, start)) {
+        return SF_KEEP_DOUBTFUL;
+    }
+    return start->has_thousands && start->doubtful == sf_frame_mark(frame) ? SF_KEEP_WHOLE
+                                                                           : SF_KEEP_NONE;
 }
 
 bool sf_settle_mark(const sf_frame *frame, sf_frame_column *column) {
@@ -129,10 +134,12 @@ bool sf_settle_mark(const sf_frame *frame, sf_frame_column *column) {
     const char own = (char)(frame->mark == 0 ? sf_elected_mark(&evidence) : 0);
     contents->mark = (char)(own != 0 ? own : sf_frame_mark(frame));
     contents->shows_mark = own != 0 || evidence.doubtful != 0;
-    if (contents->plain_numbers > 0) {
-        evidence.largest_whole =
-            sf_max(evidence.largest_whole, sf_max(-contents->lowest, contents->highest));
+    const double largest = sf_max(-contents->lowest, contents->highest);
+    if (column->kept == SF_KEEP_WHOLE) {
+        evidence.has_thousands = largest < 1000;
+        return looks_like_thousands(&evidence);
     }
+    evidence.largest_whole = sf_max(evidence.largest_whole, largest);
     return is_in_doubt(frame, &evidence) && !sf_has_plain_fractions(frame, column);
 }
 
@@ -145,10 +152,12 @@ static steadfit_status ask_at_first(const sf_frame *frame, const sf_frame_column
             (void)sf_weigh_mark(sf_names_cell(&column->words, sf_cell_word(cell)),
                                 frame->usual_mark, &evidence);
         }
-        if (evidence.doubtful != 0) {
+        const bool is_beside = column->kept == SF_KEEP_WHOLE && evidence.largest_whole >= 10;
+        if (evidence.doubtful != 0 || is_beside) {
             return sf_refuse_cell(frame, column, row, error,
-                                  "may have decimals or thousands; say which mark starts the "
-                                  "decimals, with --decimal point or --decimal comma");
+                                  "%smay have decimals or thousands; say which mark starts the "
+                                  "decimals, with --decimal point or --decimal comma",
+                                  is_beside ? "follows numbers that " : "");
         }
         if (evidence.lists > 0) {
             return sf_refuse_cell(frame, column, row, error,

@@ -10,7 +10,7 @@ typedef struct sf_mark_evidence {
     int64_t points, commas; /* cells that are numbers with only that mark */
     int64_t lists;          /* cells such as 1,3, which may be ticked answers, and cast no vote */
     char doubtful;          /* the mark in cells such as 1,234, or 0 if there are none */
-    double least_doubtful;  /* their least size, read as decimals */
+    bool has_thousands;     /* some of them are no thirds, as 1.333 and 2.667 are */
     double largest_whole;
 } sf_mark_evidence;
 
@@ -38,9 +38,9 @@ static inline char sf_frame_mark(const sf_frame *frame) {
     return frame->usual_mark != 0 ? frame->usual_mark : '.';
 }
 
-/* Whether a column that starts with this evidence may end in doubt. Its cells such as 1.234 must
- * then stay words. */
-bool sf_may_doubt_mark(const sf_frame *frame, const sf_mark_evidence *start);
+/* What a column that starts with this evidence must keep as words, to tell in the end whether it is
+ * in doubt. */
+sf_spellings sf_spellings_for_mark(const sf_frame *frame, const sf_mark_evidence *start);
 
 /* Sets the mark of the column's contents, and says whether its numbers are still in doubt. */
 bool sf_settle_mark(const sf_frame *frame, sf_frame_column *column);

@@ -182,6 +182,7 @@ static steadfit_status apply_list(planner *work, const char *option, const char 
             }
             column->role = demand == SF_DEMAND_NOTHING ? SF_ROLE_IGNORED : column->role;
             column->demand = demand;
+            column->is_declared = true;
             column->is_verbatim |= is_verbatim;
         }
     }

@@ -159,3 +159,70 @@ steadfit_status sf_settle_targets(const sf_frame *frame, steadfit_error *error) 
     sf_resolve_numbers(frame, column);
     return STEADFIT_OK;
 }
+
+/* ---- A second header ------------------------------------------------------------------- */
+
+/* How many rows have the same level as this one. */
+static double copies_of_level(const sf_frame_column *column, int64_t row) {
+    const int32_t own = sf_cell_word(sf_frame_cell(column, row));
+    if (own == SF_NO_WORD || column->level_of_word[own] < 0) {
+        return INFINITY;
+    }
+    double copies = 0;
+    for (int32_t word = 0; word < column->words.count; word++) {
+        copies += column->level_of_word[word] == column->level_of_word[own]
+                      ? column->contents.copies[word]
+                      : 0;
+    }
+    return copies;
+}
+
+static steadfit_status refuse_rare_row(const sf_frame *frame, double code, double copies,
+                                       steadfit_error *error) {
+    int64_t row = 0;
+    while (row < frame->rows && frame->target->cells[row] != code) {
+        row++;
+    }
+    int32_t rare = 0;
+    for (int32_t j = 0; j < frame->feature_count && row < frame->rows; j++) {
+        const sf_frame_column *column = frame->features[j];
+        const bool is_category = column->encoding.kind == SF_COLUMN_CATEGORY;
+        if (is_category && copies_of_level(column, row) > copies) {
+            return STEADFIT_OK;
+        }
+        rare += is_category;
+    }
+    return rare < 2 ? STEADFIT_OK
+                    : SF_FAIL(error, STEADFIT_BAD_DATA,
+                              "%s, line %lld: this looks like another header, as no cell is like "
+                              "those of its column; keep one table in the file or, if it is data, "
+                              "give the target to --categorical",
+                              frame->data->name, (long long)sf_data_line_at(frame->data, row));
+}
+
+steadfit_status sf_refuse_second_header(const sf_frame *frame, steadfit_error *error) {
+    enum { MOST_CLASSES = 10, RARE_IS_ONE_IN = 20 };
+    steadfit_cluster *cluster = frame->data->cluster;
+    const int32_t classes = frame->data->class_name_count;
+    bool has_numbers = false;
+    for (int32_t j = 0; j < frame->feature_count; j++) {
+        has_numbers |= sf_column_is_numeric(&frame->features[j]->encoding);
+    }
+    if (classes < 3 || classes > MOST_CLASSES || has_numbers || frame->target->is_declared) {
+        return STEADFIT_OK;
+    }
+    double copies[MOST_CLASSES] = {0};
+    for (int64_t row = 0; row < frame->rows; row++) {
+        if (!isnan(frame->target->cells[row])) {
+            copies[(int32_t)frame->target->cells[row]]++;
+        }
+    }
+    sf_sum_across(cluster, classes, copies);
+    const double rows = (double)sf_total_count(cluster, frame->rows);
+    for (int32_t k = 0; k < classes; k++) {
+        if (copies[k] > 0 && RARE_IS_ONE_IN * copies[k] <= rows) {
+            SF_TRY(sf_agree(cluster, refuse_rare_row(frame, k, copies[k], error), error));
+        }
+    }
+    return STEADFIT_OK;
+}

@@ -102,19 +102,31 @@ static sf_cell looks_of(sf_cell text, sf_buffer *room) {
 
 /* ---- Merging --------------------------------------------------------------------------- */
 
-/* Both small letters, and a capital within a word. */
+static bool is_small(char byte) {
+    return byte >= 'a' && byte <= 'z';
+}
+
+/* A word with both small letters and a capital after its first, as in aXb. */
 static bool has_odd_capitals(const char *text) {
     bool has_small = false;
     bool has_inner = false;
-    bool follows_letter = false;
-    for (; *text != '\0'; text++) {
-        const bool is_small = *text >= 'a' && *text <= 'z';
+    for (int letters = 0; *text != '\0' && !(has_small && has_inner); text++) {
         const bool is_capital = sf_lower(*text) != *text;
-        has_small |= is_small;
-        has_inner |= is_capital && follows_letter;
-        follows_letter = is_small || is_capital;
+        letters = is_small(*text) || is_capital ? letters + 1 : 0;
+        has_small = letters > 0 && (has_small || is_small(*text));
+        has_inner = letters > 1 && (has_inner || is_capital);
     }
     return has_small && has_inner;
+}
+
+/* A grade or an allele such as b, a genotype such as Aa, or a unit such as mW; but no initial of
+ * yes, no, male, female or true, and no tick. */
+static bool is_symbol(sf_cell text) {
+    const char first = sf_lower(text.text[0]);
+    if (text.length == 1) {
+        return is_small(first) && strchr("ynmftx", first) == NULL;
+    }
+    return text.length == 2 && (first == sf_lower(text.text[1]) || has_odd_capitals(text.text));
 }
 
 static bool comes_first(const sf_texts *texts, int32_t a, int32_t b) {
@@ -166,8 +178,8 @@ static steadfit_status ask_about_case(const sf_frame *frame, const sf_frame_colu
     return STEADFIT_OK;
 }
 
-/* Letter case may be all that a column holds, as with the genotypes AA, Aa and aa, though not where
- * x and X tick a box that is mostly empty. It is no slip in keys such as aXb and aXB either. */
+/* Letter case may be all that a column holds, though not where x and X tick a box that is mostly
+ * empty. It is no slip in keys such as aXb and aXB either, or in symbols that are both frequent. */
 static steadfit_status refuse_unclear(const sf_frame *frame, const sf_frame_column *column,
                                       const sf_texts *texts, const int32_t *leaders,
                                       int32_t staying, steadfit_error *error) {
@@ -182,8 +194,11 @@ static steadfit_status refuse_unclear(const sf_frame *frame, const sf_frame_colu
     for (int32_t k = 0; k < texts->names.count; k++) {
         const sf_cell own = sf_names_cell(&texts->names, k);
         const sf_cell leader = sf_names_cell(&texts->names, leaders[k]);
+        const bool are_symbols = 10 * texts->copies[k] > texts->copies[leaders[k]] &&
+                                 (is_symbol(own) || is_symbol(leader));
         is_unclear[k] = leaders[k] != k && texts->copies[k] > 0 && own.length == leader.length &&
-                        (is_all || (has_odd_capitals(own.text) && has_odd_capitals(leader.text)));
+                        (is_all || are_symbols ||
+                         (has_odd_capitals(own.text) && has_odd_capitals(leader.text)));
         has_unclear |= is_unclear[k];
     }
     return has_unclear

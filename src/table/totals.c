@@ -4,7 +4,7 @@
 #include "base/scalar.h"
 #include "table/contents.h"
 
-enum { LAST_ROWS = 3, FIRST_ROWS = 200, MOST_SUMMED_COLUMNS = 8 };
+enum { LAST_ROWS = 10, FIRST_ROWS = 200, MOST_SUMMED_COLUMNS = 8 };
 
 static steadfit_status refuse(const sf_frame *frame, int64_t row, const char *cause,
                               steadfit_error *error) {
@@ -114,15 +114,19 @@ static bool is_total(const summed *table, int64_t row, const sums *parts) {
     int filled = 0;
     int matches = 0;
     bool is_beyond_chance = false;
+    bool is_certain = false;
     for (int j = 0; j < table->count; j++) {
         const double value = value_at(table, j, row);
         filled += !isnan(value);
         if (is_sum(value, &parts[j])) {
-            is_beyond_chance |=
-                ++matches > 1 || (parts[j].nonzeros >= 10 && value * value > 5 * parts[j].squares);
+            /* At most the number of its parts. */
+            const double height = value * value / parts[j].squares;
+            is_beyond_chance |= ++matches > 1 || (parts[j].nonzeros >= 10 && height > 5);
+            is_certain |= height > 15;
         }
     }
-    return is_beyond_chance && 3 * matches >= filled;
+    /* The other columns may hold means. */
+    return is_certain || (is_beyond_chance && 3 * matches >= filled);
 }
 
 static int64_t find_subtotal(const summed *table) {
