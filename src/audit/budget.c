@@ -1,7 +1,7 @@
 #include "audit/budget.h"
 
+#include "audit/retrain.h"
 #include "fit/tuning.h"
-#include "resample/refit.h"
 
 /* In the cost model's processor cycles: about two seconds of one core, and ten. An experiment
  * grows only within the first. The second is for work without which a chart would say less. */

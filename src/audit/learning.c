@@ -4,13 +4,13 @@
 #include <string.h>
 
 #include "audit/budget.h"
+#include "audit/retrain.h"
 #include "base/error.h"
 #include "base/report.h"
 #include "base/scalar.h"
 #include "fit/gradient.h"
 #include "fit/validation.h"
 #include "platform/jobs.h"
-#include "resample/refit.h"
 #include "solvers/stochastic/gap.h"
 #include "solvers/stochastic/linear.h"
 #include "validate/dropped_levels.h"

@@ -4,6 +4,7 @@
 
 #include "audit/budget.h"
 #include "audit/pairs.h"
+#include "audit/retrain.h"
 #include "base/error.h"
 #include "base/scalar.h"
 #include "bounds/recurrence.h"
@@ -11,7 +12,6 @@
 #include "fit/guarantees.h"
 #include "linalg/submatrix.h"
 #include "resample/pool.h"
-#include "resample/refit.h"
 #include "solvers/proximal/lasso.h"
 #include "solvers/solver.h"
 #include "solvers/stochastic/linear.h"

@@ -3,12 +3,12 @@
 #include <string.h>
 
 #include "audit/budget.h"
+#include "audit/retrain.h"
 #include "base/error.h"
 #include "base/random.h"
 #include "base/scalar.h"
 #include "dataset/shares.h"
 #include "platform/jobs.h"
-#include "resample/refit.h"
 
 enum { BOOTSTRAP_STREAM = 0xb007, MOST_JOBS_PER_THREAD = 25 };
 
@@ -24,7 +24,7 @@ typedef struct slot {
 
 typedef struct wave {
     sf_resamples *resamples;
-    sf_refitter refitter;
+    sf_retrainer refitter;
     int64_t capacity;
     int64_t first;
     int64_t count;
@@ -90,9 +90,9 @@ static steadfit_status fit_resample(void *context, int64_t job, int worker, cons
      * time, tuning would reward a model for remembering the other. */
     const bool are_counts = resamples->pool.kind == SF_COPY_UNITS;
     const double *own_weights = weights + sf_first_row(&resamples->audit->share->data->x);
-    sf_refit refit;
+    sf_retrained refit;
     steadfit_status status =
-        sf_refit_run(&work->refitter, own_weights, are_counts, key, run, &memory, &refit);
+        sf_retrain(&work->refitter, own_weights, are_counts, key, run, &memory, &refit);
     if (status == STEADFIT_OK) {
         status = keep_refit(resamples, &refit.training, &work->slots[job], resample);
     }
@@ -163,7 +163,7 @@ static void keep_earlier_waves(sf_state *state, void *context) {
 
 static steadfit_status fit_waves(wave *work) {
     const int64_t total = work->resamples->count;
-    SF_TRY(sf_refitter_start(&work->refitter, total));
+    SF_TRY(sf_retrainer_start(&work->refitter, total));
     sf_run run = work->resamples->audit->training->run;
     run.monitor = tell_progress;
     run.monitor_context = work;
