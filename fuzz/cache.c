@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "harness.h"
+#include "io/cache/cache.h"
 #include "io/cache/format.h"
-#include "io/cache/map.h"
 #include "options/options.h"
 
 enum { MOST_COLUMNS = 100, MOST_POLLS = 100, PARTS = 3 };

@@ -3,10 +3,10 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "dataset/dataset.h"
 #include "dataset/schema.h"
-#include "dataset/shares.h"
+#include "io/cache/cache.h"
 #include "io/cache/file.h"
-#include "io/cache/read.h"
 #include "io/formats.h"
 #include "io/share.h"
 #include "model/model.h"

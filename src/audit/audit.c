@@ -10,9 +10,8 @@
 #include "audit/sweep.h"
 #include "base/error.h"
 #include "base/report.h"
-#include "dataset/checksum.h"
+#include "dataset/dataset.h"
 #include "dataset/schema.h"
-#include "dataset/shares.h"
 #include "fit/across.h"
 #include "fit/validation.h"
 

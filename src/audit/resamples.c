@@ -7,7 +7,7 @@
 #include "base/error.h"
 #include "base/random.h"
 #include "base/scalar.h"
-#include "dataset/shares.h"
+#include "dataset/dataset.h"
 #include "platform/jobs.h"
 
 enum { BOOTSTRAP_STREAM = 0xb007, MOST_JOBS_PER_THREAD = 25 };

@@ -7,6 +7,7 @@
 #include "base/run.h"
 #include "dataset/storage.h"
 #include "kernels/matrix.h"
+#include "linalg/rows.h"
 #include "platform/cluster.h"
 #include "steadfit.h"
 
@@ -97,5 +98,25 @@ static inline long long sf_data_row_number(const steadfit_data *data, int64_t ro
     return data->positions_in_file.first + sf_data_position(data, row) +
            (data->storage.lines.size > 0);
 }
+
+/* ---- Telling one data set from another ------------------------------------------------- */
+
+/* Of all that a fit reads: the rows as they are stored, the targets, classes, weights and groups.
+ * It takes one pass. */
+uint64_t sf_data_checksum(const steadfit_data *data);
+
+/* ---- shares.c: data sets that are the shares of one file ------------------------------- */
+
+/* The last step of reading a share. Its matrix must not change afterwards. */
+steadfit_status sf_data_join(steadfit_data *data, steadfit_error *error);
+
+/* All processes' numbers for their rows of `x`, `per_row` of each. NULL stays NULL. Check `memory`.
+ */
+double *sf_gather_by_row(const sf_matrix *x, const double *values, int64_t per_row,
+                         sf_arena *memory);
+
+/* All that is known of each row of the whole, but for its features: the matrix has only a shape.
+ * The result borrows from the share. Check `memory`. */
+steadfit_data sf_data_outline(const steadfit_data *share, sf_arena *memory);
 
 #endif

@@ -1,4 +1,4 @@
-#include "dataset/shares.h"
+#include "dataset/dataset.h"
 
 #include <string.h>
 

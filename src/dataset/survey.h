@@ -2,8 +2,10 @@
 #ifndef SF_DATASET_SURVEY_H
 #define SF_DATASET_SURVEY_H
 
+#include "base/arena.h"
 #include "base/run.h"
 #include "kernels/kernels.h"
+#include "kernels/matrix.h"
 
 typedef struct sf_survey {
     int64_t first_nonfinite_row; /* a NaN, an infinity or squares that overflow; -1 for none */
@@ -18,5 +20,19 @@ sf_survey sf_survey_matrix(const sf_run *run, const sf_matrix *x, double *row_sq
 /* The same for some of the rows, on the calling thread. */
 sf_survey sf_survey_rows(const sf_run *run, const sf_matrix *x, sf_range share,
                          double *row_squares);
+
+/* ---- Sparse rows whose indices came in any order --------------------------------------- */
+
+typedef struct sf_entry {
+    int64_t index;
+    double value;
+} sf_entry;
+
+/* By index, then by value, so that the sum of repeats does not depend on their order. */
+void sf_entries_sort(sf_entry *entries, int64_t count);
+
+/* Replaces `x` by a copy in `memory`, with increasing indices and the repeats summed.
+ * False when memory runs out. */
+bool sf_entries_put_in_order(sf_matrix *x, sf_arena *memory);
 
 #endif

@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "base/report.h"
-#include "dataset/shares.h"
+#include "dataset/dataset.h"
 
 const sf_training *sf_training_outline(const sf_training *share, sf_arena *memory) {
     const sf_matrix *x = share->design.x;

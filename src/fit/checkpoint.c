@@ -10,7 +10,7 @@
 #include "base/format.h"
 #include "base/json_text.h"
 #include "base/report.h"
-#include "dataset/checksum.h"
+#include "dataset/dataset.h"
 #include "fit/checkpoint_shares.h"
 #include "io/checkpoint_file.h"
 #include "linalg/paging.h"

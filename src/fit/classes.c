@@ -8,7 +8,7 @@
 #include "base/scalar.h"
 #include "base/text.h"
 #include "dataset/schema.h"
-#include "scan/list.h"
+#include "scan/csv.h"
 
 /* The list as a data set with one row of each class, so that they are named and sorted as a
  * file's would be. */

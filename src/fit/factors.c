@@ -7,7 +7,7 @@
 #include "base/number.h"
 #include "base/text.h"
 #include "dataset/schema.h"
-#include "scan/list.h"
+#include "scan/csv.h"
 
 static steadfit_status read_factor(sf_cell cell, double *factor, steadfit_error *error) {
     cell = sf_cell_trim(cell);

@@ -1,4 +1,4 @@
-#include "io/blocks.h"
+#include "io/records.h"
 
 #include "base/error.h"
 #include "base/scalar.h"

@@ -1,4 +1,4 @@
-#include "io/cells.h"
+#include "io/records.h"
 
 #include "base/error.h"
 #include "base/number.h"

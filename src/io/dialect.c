@@ -6,8 +6,8 @@
 #include "base/number.h"
 #include "base/scalar.h"
 #include "model/model.h"
-#include "table/fold.h"
 #include "table/frame.h"
+#include "table/spelling.h"
 
 enum { MOST_TITLES = 100, HEAD_BYTES = 64 << 10, WIDE_HEAD_BYTES = 1 << 20 };
 

@@ -6,7 +6,6 @@
 #include "base/number.h"
 #include "dataset/schema.h"
 #include "io/libsvm.h"
-#include "io/table.h"
 #include "model/model.h"
 #include "options/table.h"
 

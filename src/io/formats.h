@@ -7,4 +7,8 @@
 /* The reader's source is open, and its first chunk is in `ahead`. */
 steadfit_status sf_read_text(sf_reader *reader, const steadfit_options *options);
 
+/* dialect.c finds the header, heading.c the first row, and records.c the cells. table/finish.h
+ * takes it from there. */
+steadfit_status sf_table_read(sf_reader *reader, const steadfit_options *options);
+
 #endif

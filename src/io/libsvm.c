@@ -5,7 +5,6 @@
 
 #include "base/error.h"
 #include "dataset/schema.h"
-#include "io/libsvm_lines.h"
 #include "model/model.h"
 #include "options/options.h"
 #include "scan/lines.h"

@@ -1,4 +1,4 @@
-#include "io/libsvm_lines.h"
+#include "io/libsvm.h"
 
 #include <string.h>
 
@@ -6,7 +6,7 @@
 #include "base/number.h"
 #include "base/scalar.h"
 #include "base/text.h"
-#include "dataset/entries.h"
+#include "dataset/survey.h"
 #include "scan/digits.h"
 
 enum { LONGEST_BULK_LINE = 1 << 17, SHORTEST_ENTRY = sizeof "1:1 " - 1 };

@@ -1,7 +1,6 @@
 #include "io/records.h"
 
 #include "base/error.h"
-#include "io/blocks.h"
 #include "table/marks.h"
 
 /* A record's cells are gathered in one array, at their places. */

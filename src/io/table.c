@@ -1,15 +1,14 @@
-#include "io/table.h"
+#include "io/formats.h"
 
 #include "base/error.h"
 #include "base/scalar.h"
 #include "io/heading.h"
 #include "io/records.h"
 #include "model/model.h"
-#include "table/across.h"
 #include "table/finish.h"
+#include "table/frame.h"
 #include "table/marks.h"
 #include "table/roles.h"
-#include "table/targets.h"
 
 /* ---- Which numbers keep their spelling -------------------------------------------------- */
 

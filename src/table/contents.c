@@ -6,10 +6,9 @@
 #include "base/error.h"
 #include "base/number.h"
 #include "base/text.h"
-#include "table/across.h"
-#include "table/counts.h"
-#include "table/dates.h"
+#include "table/frame.h"
 #include "table/marks.h"
+#include "table/spelling.h"
 
 /* ---- Reading the words ----------------------------------------------------------------- */
 

@@ -72,4 +72,17 @@ steadfit_status sf_refuse_cell(const sf_frame *frame, const sf_frame_column *col
                                steadfit_error *error, const char *format, ...)
     __attribute__((format(printf, 5, 6)));
 
+/* Counts the numbers and each word of columns that lie side by side, in one pass over the rows. */
+steadfit_status sf_count_cells(const sf_frame *frame, sf_frame_column *const *columns,
+                               int32_t count, steadfit_error *error);
+
+/* ---- counters.c: columns that only number the rows ------------------------------------- */
+
+bool sf_is_named_like_id(const sf_frame *frame, const sf_frame_column *column);
+
+/* For a column of numbers. Check its memory afterwards. */
+bool sf_is_counter(const sf_frame *frame, sf_frame_column *column);
+
+sf_column sf_counter_encoding(const sf_frame *frame, const sf_frame_column *column);
+
 #endif

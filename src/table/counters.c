@@ -1,5 +1,3 @@
-#include "table/counters.h"
-
 #include "table/contents.h"
 
 static bool is_lower(char byte) {

@@ -1,10 +1,10 @@
-#include "table/counts.h"
+#include "table/contents.h"
 
 #include "base/error.h"
 #include "base/scalar.h"
 #include "linalg/rows.h"
 #include "platform/parallel.h"
-#include "table/across.h"
+#include "table/frame.h"
 
 enum { BLOCK_ROWS = 32, TILE_COLUMNS = 4 };
 

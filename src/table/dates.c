@@ -1,5 +1,5 @@
 /* Not strptime, which heeds the locale and takes longer for one cell than all else for its row. */
-#include "table/dates.h"
+#include "table/spelling.h"
 
 typedef struct cursor {
     const char *at, *end;

@@ -1,10 +1,9 @@
-#include "table/levels.h"
+#include "table/texts.h"
 
 #include <stdlib.h>
 
 #include "base/error.h"
 #include "table/contents.h"
-#include "table/texts.h"
 
 /* Pooling costs accuracy on held-out rows (docs/benchmarks.md), so only too many levels are. */
 enum { MOST_LEVELS = 10000, FEWEST_POOLED_COPIES = 2, SURELY_ENOUGH_COPIES = 10 };

@@ -1,4 +1,4 @@
-#include "table/notes.h"
+#include "table/finish.h"
 
 #include <stdio.h>
 

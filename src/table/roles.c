@@ -6,8 +6,8 @@
 #include "base/number.h"
 #include "base/text.h"
 #include "model/model.h"
-#include "scan/list.h"
-#include "table/fold.h"
+#include "scan/csv.h"
+#include "table/spelling.h"
 
 enum { ABSENT = -1, REPEATED = -2 };
 

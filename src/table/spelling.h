@@ -4,7 +4,9 @@
 
 #include <stdint.h>
 
+#include "base/buffer.h"
 #include "base/cell.h"
+#include "dataset/schema.h"
 
 typedef enum sf_meaning {
     SF_MEANS_TEXT,
@@ -45,5 +47,32 @@ static inline bool sf_has_leading_zero(sf_cell cell) {
 static inline bool sf_is_same_text(sf_cell a, sf_cell b) {
     return a.length == b.length && memcmp(a.text, b.text, a.length) == 0;
 }
+
+/* ---- dates.c --------------------------------------------------------------------------- */
+
+typedef enum sf_date_reading {
+    SF_NO_DATE,
+    SF_UNCLEAR_DATE, /* 01/02/24, Jan 2024, 12:30 and their like */
+    SF_CLEAR_DATE
+} sf_date_reading;
+
+/* A quick look, which most words that are no date fail. */
+bool sf_may_be_date(sf_cell word);
+
+/* Reads 2024-01-31, 31 Jan 2024 or, given the order, 31/01/2024, perhaps with a time and a zone,
+ * as days since the start of 1970. A time without a zone counts as UTC. */
+sf_date_reading sf_read_date(sf_cell word, sf_date_order order, double *days);
+
+/* ---- Texts that look alike ------------------------------------------------------------- */
+
+/* Texts that people take for the same. The results live in `room` or in the text itself, and
+ * their `text` is NULL when memory runs out. Bytes that are not UTF-8 stay as they are. */
+
+/* Unicode's NFC: an accent is the same whether or not it was stored apart from its letter. */
+sf_cell sf_compose(sf_cell text, sf_buffer *room);
+
+/* Equal for texts that differ only in letter case, character width, spaces, underscores or a
+ * final period. */
+sf_cell sf_loose_key(sf_cell text, sf_buffer *room);
 
 #endif

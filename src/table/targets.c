@@ -1,4 +1,4 @@
-#include "table/targets.h"
+#include "table/finish.h"
 
 #include "base/error.h"
 #include "model/model.h"

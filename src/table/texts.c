@@ -5,7 +5,7 @@
 #include "base/error.h"
 #include "base/number.h"
 #include "table/contents.h"
-#include "table/fold.h"
+#include "table/spelling.h"
 
 /* ---- Listing --------------------------------------------------------------------------- */
 

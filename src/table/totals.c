@@ -1,4 +1,4 @@
-#include "table/totals.h"
+#include "table/finish.h"
 
 #include "base/error.h"
 #include "base/scalar.h"

@@ -1,12 +1,10 @@
-#include "table/typing.h"
+#include "table/finish.h"
 
 #include "base/error.h"
 #include "base/scalar.h"
 #include "platform/parallel.h"
 #include "table/contents.h"
-#include "table/counters.h"
-#include "table/counts.h"
-#include "table/levels.h"
+#include "table/texts.h"
 
 /* ---- One column ------------------------------------------------------------------------ */
 

@@ -2,8 +2,8 @@
 #include <string.h>
 
 #include "files.h"
+#include "io/cache/cache.h"
 #include "io/cache/format.h"
-#include "io/cache/map.h"
 #include "options/options.h"
 
 static steadfit_error error;

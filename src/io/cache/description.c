@@ -1,4 +1,4 @@
-#include "io/cache/description.h"
+#include "io/cache/cache.h"
 
 #include "base/error.h"
 #include "base/report.h"

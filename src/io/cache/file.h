@@ -6,6 +6,7 @@
 
 #include "dataset/dataset.h"
 #include "io/cache/format.h"
+#include "kernels/kernels.h"
 
 typedef struct sf_cache_file {
     const char *name;
@@ -36,5 +37,19 @@ steadfit_status sf_cache_check(const sf_cache_file *file, const void *array, siz
 /* Fails with "NAME is a damaged cache: its PART ...". */
 steadfit_status sf_cache_invalid(const sf_cache_file *file, const char *part,
                                  steadfit_error *error);
+
+/* ---- verify.c -------------------------------------------------------------------------- */
+
+/* The one pass over a cache's arrays. Checksums find damage. The rest finds whatever no reader
+ * would have produced, since anyone can make checksums match. */
+
+/* All but the matrix's entries, for these rows of data that points at the whole file's arrays.
+ * `positions` gets their stretch of the source's rows. */
+steadfit_status sf_verify_rows(const sf_run *run, const sf_cache_file *file,
+                               const steadfit_data *data, sf_range rows, sf_range *positions);
+
+/* Then the entries, of all the rows that the data has by now. */
+steadfit_status sf_verify_entries(const sf_run *run, const sf_cache_file *file,
+                                  const steadfit_data *data);
 
 #endif

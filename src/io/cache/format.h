@@ -15,7 +15,7 @@ enum { SF_CACHE_VERSION = 1, SF_CACHE_ALIGNMENT = 64, SF_CACHE_BLOCK = 256 << 10
 
 /* In the file's order. An absent one is empty. */
 typedef enum sf_section_id {
-    SF_SECTION_DESCRIPTION, /* JSON: io/cache/description.h */
+    SF_SECTION_DESCRIPTION, /* JSON: io/cache/cache.h */
     SF_SECTION_SPREADS,
     SF_SECTION_OFFSETS,
     SF_SECTION_INDICES,

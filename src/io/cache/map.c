@@ -1,9 +1,8 @@
-#include "io/cache/map.h"
+#include "io/cache/cache.h"
 
 #include "base/error.h"
 #include "base/json_text.h"
-#include "io/cache/description.h"
-#include "io/cache/verify.h"
+#include "io/cache/file.h"
 #include "linalg/rows.h"
 #include "platform/limits.h"
 #include "platform/spill.h"

@@ -1,12 +1,10 @@
-#include "io/cache/read.h"
+#include "io/cache/cache.h"
 
 #include <string.h>
 
 #include "base/error.h"
 #include "base/text.h"
 #include "dataset/rare_levels.h"
-#include "io/cache/description.h"
-#include "io/cache/map.h"
 #include "io/libsvm.h"
 #include "linalg/paging.h"
 #include "model/model.h"

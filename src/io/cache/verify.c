@@ -1,4 +1,4 @@
-#include "io/cache/verify.h"
+#include "io/cache/file.h"
 
 #include <limits.h>
 #include <math.h>

@@ -1,4 +1,4 @@
-#include "io/cache/write.h"
+#include "io/cache/cache.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
