@@ -173,7 +173,7 @@ static json_t *describe_draws(const sf_resamples *resamples) {
     }
     const int64_t fitted = resamples->predictions.samples;
     return json_pack("{sI ss sI sI ss* so sf}", "resamples", (json_int_t)fitted, "unit",
-                     sf_pool_unit_name(&resamples->pool), "lost_class", (json_int_t)lost, "failed",
+                     sf_units_name(&resamples->units), "lost_class", (json_int_t)lost, "failed",
                      (json_int_t)(resamples->count - fitted), "first_failure",
                      fitted < resamples->count ? resamples->first_failure.message : NULL,
                      "not_repeated", steps_not_repeated(resamples->audit->share), "confidence",

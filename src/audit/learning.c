@@ -10,10 +10,9 @@
 #include "base/scalar.h"
 #include "fit/gradient.h"
 #include "fit/validation.h"
-#include "platform/jobs.h"
+#include "resample/folds.h"
 #include "solvers/stochastic/gap.h"
 #include "solvers/stochastic/linear.h"
-#include "validate/dropped_levels.h"
 
 enum { FOLDS = 5, MOST_MARKS = 40 };
 
@@ -74,38 +73,25 @@ static steadfit_status see_epoch(void *context, const sf_epoch *epoch, bool *sto
     return STEADFIT_OK;
 }
 
-static steadfit_status run_fold(void *context, int64_t fold, int worker, const sf_run *run) {
-    (void)worker;
+static steadfit_status run_fold(void *context, const sf_fold *fold) {
     SF_SCOPED_ARENA(memory);
-    rerun self = {.work = context, .fold = fold};
+    rerun self = {.work = context, .fold = fold->number};
     const sf_training *training = self.work->training;
     const sf_problem *whole = &training->problem;
     const int64_t rows = sf_problem_rows(whole);
-    double *kept = SF_NEW(&memory, double, rows);
-    double *held = SF_NEW(&memory, double, rows);
     double *coefficients = SF_NEW(&memory, double, sf_problem_size(whole));
     self.seen = (sf_solution){.coefficients = SF_NEW(&memory, double, sf_problem_size(whole)),
                               .scores = SF_NEW(&memory, double, (rows * whole->loss.outputs))};
     if (memory.failed) {
-        return SF_OUT_OF_MEMORY(run->error);
+        return SF_OUT_OF_MEMORY(fold->refit.run->error);
     }
-    sf_design design = training->design;
-    design.run = run;
-    sf_problem problem = *whole;
-    problem.design = &design;
-    problem.weights = kept;
-    problem.total_weight =
-        sf_weigh_fold(whole, &self.work->units, &self.work->folds, (int32_t)fold, kept);
-    const sf_held_out_request request = sf_training_request(training);
-    SF_TRY(sf_drop_depleted_levels(&request, kept, &memory, &design, NULL));
-    for (int64_t i = 0; i < rows; i++) {
-        held[i] = sf_problem_weight(whole, i) - kept[i];
-    }
+    sf_problem problem;
+    SF_TRY(sf_refit_pose(&fold->refit, NULL, &memory, &problem));
     self.kept = problem;
     self.kept.lambda = self.kept.l1 = 0;
     self.held = self.kept;
-    self.held.weights = held;
-    self.held.total_weight = whole->total_weight - problem.total_weight;
+    self.held.weights = fold->held;
+    self.held.total_weight = fold->held_weight;
 
     sf_sgd_config recipe = training->recipe;
     sf_step_view view;
@@ -140,19 +126,26 @@ static json_t *describe(const experiment *work, int runs) {
 steadfit_status sf_trace_learning(const sf_audit *audit) {
     SF_SCOPED_ARENA(memory);
     const sf_training *training = audit->share;
-    const sf_held_out_request request = sf_training_request(training);
-    experiment work = {.training = training, .units = sf_units_create(&request, &memory)};
+    const sf_sampling sampling = sf_training_sampling(training);
+    experiment work = {.training = training,
+                       .units = sf_units_create(&training->problem, &sampling, &memory)};
     const int32_t folds = (int32_t)sf_min_count(FOLDS, work.units.place.total);
     if (!memory.failed && folds >= 2) {
-        work.folds = sf_deal_folds(&training->problem, &work.units, folds, request.seed, &memory);
+        work.folds = sf_deal_folds(&training->problem, &work.units, folds, &memory);
     }
     if (memory.failed || folds < 2) {
         return memory.failed ? SF_OUT_OF_MEMORY(training->run.error) : STEADFIT_OK;
     }
     place_marks(&work);
     const int runs = sf_can_afford(training, folds) ? folds : 1;
-    const steadfit_status status = sf_run_jobs(&training->run, "tracing the learning curve", runs,
-                                               sf_training_job_cost(training), run_fold, &work);
+    const steadfit_status status = sf_cross_validate(&(sf_cross_validation){
+        .refit = {.problem = &training->problem, .renormalises = true, .levels = &sampling.levels},
+        .folds = &work.folds,
+        .used = runs,
+        .job_cost = sf_training_job_cost(training),
+        .fit = run_fold,
+        .context = &work,
+        .stage = "tracing the learning curve"});
     if (status == STEADFIT_OK) {
         sf_json_set(&audit->findings->sections, "learning", describe(&work, runs));
     }

@@ -8,6 +8,7 @@
 #include "base/random.h"
 #include "base/scalar.h"
 #include "dataset/dataset.h"
+#include "fit/validation.h"
 #include "platform/jobs.h"
 
 enum { BOOTSTRAP_STREAM = 0xb007, MOST_JOBS_PER_THREAD = 25 };
@@ -84,11 +85,12 @@ static steadfit_status fit_resample(void *context, int64_t job, int worker, cons
     if (weights == NULL) {
         return SF_OUT_OF_MEMORY(run->error);
     }
-    SF_TRY(sf_pool_resample(&resamples->pool, key, weights, &resample->lost_class, run->error));
+    SF_TRY(sf_weigh_bootstrap(&original->problem, &resamples->units, original->data->weights, key,
+                              weights, &resample->lost_class, run->error));
 
     /* A row that was drawn twice is one row of twice the weight. Were its draws held out one at a
      * time, tuning would reward a model for remembering the other. */
-    const bool are_counts = resamples->pool.kind == SF_COPY_UNITS;
+    const bool are_counts = resamples->units.kind == SF_COPY_UNITS;
     const double *own_weights = weights + sf_first_row(&resamples->audit->share->data->x);
     sf_retrained refit;
     steadfit_status status =
@@ -223,7 +225,9 @@ steadfit_status sf_fit_resamples(const sf_audit *audit, sf_arena *memory, sf_res
     if (memory->failed || scratch.failed) {
         return SF_OUT_OF_MEMORY(training->run.error);
     }
-    SF_TRY(sf_pool_create(training, memory, &resamples->pool));
+    const sf_sampling sampling = sf_training_sampling(training);
+    SF_TRY(sf_units_to_draw(&training->problem, &sampling, training->data->name, memory,
+                            &resamples->units));
     for (int64_t i = 0; i < rows; i++) {
         originals[i] = sf_verdict_at(&audit->verdicts, i, audit->verdicts.predictions[i]);
     }

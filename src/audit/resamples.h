@@ -6,7 +6,7 @@
 #include "audit/findings.h"
 #include "audit/performance.h"
 #include "audit/spread.h"
-#include "resample/pool.h"
+#include "resample/units.h"
 
 /* What the procedure chose. */
 typedef enum sf_setting {
@@ -26,7 +26,7 @@ typedef struct sf_resample {
 
 typedef struct sf_resamples {
     const sf_audit *audit;
-    sf_pool pool;
+    sf_units units;
     sf_judge judge;
     int64_t count;
     sf_resample *each;

@@ -6,9 +6,7 @@
 #include "fit/l1_path.h"
 #include "fit/validation.h"
 #include "model/predict.h"
-#include "platform/jobs.h"
 #include "solvers/proximal/path.h"
-#include "validate/dropped_levels.h"
 
 /* Held-out losses move by far less than their standard error when folds are solved further. */
 static const double FOLD_TOLERANCE = 1e-4;
@@ -18,7 +16,6 @@ static const double PASSES_PER_POINT = 3;
 
 typedef struct folding {
     const sf_training *training;
-    const sf_units *units;
     const sf_l1_path *path;
     sf_folds folds;
     sf_held_out *rows;
@@ -49,50 +46,25 @@ double sf_l1_error_rate(const sf_training *training, const double *weights, cons
     return total > 0 ? wrong / total : NAN;
 }
 
-static void keep_rows(const folding *work, int32_t fold, const double *scores,
-                      const double *losses) {
-    const sf_units *units = work->units;
-    const int32_t outputs = work->training->problem.loss.outputs;
-    for (int64_t unit = 0; unit < units->count; unit++) {
-        for (int64_t k = units->starts[unit];
-             k < units->starts[unit + 1] && work->folds.of_unit[unit] == fold; k++) {
-            const int64_t row = units->rows[k];
-            work->rows->losses[row] = losses[row];
-            memcpy(work->rows->scores + row * outputs, scores + row * outputs,
-                   (size_t)outputs * sizeof *scores);
-        }
-    }
-}
-
-static steadfit_status trace_fold(void *context, int64_t fold, int worker, const sf_run *run) {
-    (void)worker;
+static steadfit_status trace_fold(void *context, const sf_fold *turn) {
     SF_SCOPED_ARENA(memory);
     SF_SCOPED_PATH(walk);
     const folding *work = context;
     const sf_training *training = work->training;
     const sf_problem *whole = &training->problem;
     const int64_t rows = sf_problem_rows(whole);
-    double *kept = SF_NEW(&memory, double, rows);
-    double *held = SF_NEW(&memory, double, rows);
+    const sf_run *run = turn->refit.run;
+    const int32_t fold = turn->number;
+    const double *held = turn->held;
     double *losses = SF_NEW(&memory, double, rows);
     double *slopes = SF_NEW(&memory, double, (rows * whole->loss.outputs));
     if (memory.failed) {
         return SF_OUT_OF_MEMORY(run->error);
     }
-    sf_design design = *whole->design;
-    design.run = run;
-    sf_problem problem = *whole;
-    problem.design = &design;
-    problem.weights = kept;
-    problem.total_weight = sf_weigh_fold(whole, work->units, &work->folds, (int32_t)fold, kept);
-    const sf_held_out_request request = sf_training_request(training);
-    SF_TRY(sf_drop_depleted_levels(&request, kept, &memory, &design, NULL));
-    for (int64_t i = 0; i < rows; i++) {
-        held[i] = sf_problem_weight(whole, i) - kept[i];
-        work->sizes[fold] += held[i];
-    }
+    sf_problem problem;
+    SF_TRY(sf_refit_pose(&turn->refit, NULL, &memory, &problem));
     steadfit_cluster *cluster = sf_problem_cluster(whole);
-    work->sizes[fold] = sf_total(cluster, work->sizes[fold]);
+    work->sizes[fold] = turn->held_weight;
     sf_stopping goal = training->goal;
     goal.tolerance = sf_min(FOLD_TOLERANCE, 100 * goal.tolerance);
     const char *method = training->options->solving.method;
@@ -114,7 +86,8 @@ static steadfit_status trace_fold(void *context, int64_t fold, int worker, const
         work->errors[at] = sf_l1_error_rate(training, held, scores);
     }
     if (work->rows != NULL) {
-        keep_rows(work, (int32_t)fold, walk.solution.scores, losses);
+        sf_fold_copy_rows(turn, whole->loss.outputs, walk.solution.scores, work->rows->scores);
+        sf_fold_copy_rows(turn, 1, losses, work->rows->losses);
     }
     return STEADFIT_OK;
 }
@@ -176,11 +149,10 @@ steadfit_status sf_fold_l1_path(const sf_training *training, const sf_units *uni
     if (folds < 2) {
         return STEADFIT_OK;
     }
-    const uint64_t seed = training->options->solving.seed;
     folding work = {.training = training,
-                    .units = units,
+
                     .path = path,
-                    .folds = sf_deal_folds(problem, units, folds, seed, &memory),
+                    .folds = sf_deal_folds(problem, units, folds, &memory),
                     .rows = rows,
                     .sizes = SF_NEW(&memory, double, folds),
                     .losses = SF_NEW(&memory, double, (folds * path->count)),
@@ -198,8 +170,14 @@ steadfit_status sf_fold_l1_path(const sf_training *training, const sf_units *uni
     }
     /* Coordinate descent uses one thread, so even large folds gain from running side by side. */
     const double cost = PASSES_PER_POINT * sf_pass_cost(problem->design, outputs);
-    SF_TRY(sf_run_kept_jobs(&training->run, "cross-validating", folds, cost, trace_fold, keep_folds,
-                            &work));
+    SF_TRY(sf_cross_validate(&(sf_cross_validation){
+        .refit = {.problem = problem, .renormalises = true, .levels = &units->sampling.levels},
+        .folds = &work.folds,
+        .used = folds,
+        .job_cost = cost,
+        .fit = trace_fold,
+        .keep = keep_folds,
+        .context = &work}));
     SF_TRY(leave_out_unfitted(&work, path));
     for (int64_t k = 0; k < path->count; k++) {
         sum_up(&work, k, &path->points[k]);

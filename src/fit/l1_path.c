@@ -131,7 +131,7 @@ typedef struct holding {
 static steadfit_status start_holding(const sf_training *training, sf_arena *memory, holding *held) {
     const int64_t rows = sf_problem_rows(&training->problem);
     held->request = sf_training_request(training);
-    held->units = sf_units_create(&held->request, memory);
+    held->units = sf_units_create(&training->problem, &held->request.sampling, memory);
     held->rows =
         (sf_held_out){.scores = SF_NEW(memory, double, (rows * training->problem.loss.outputs)),
                       .losses = SF_NEW(memory, double, rows),

@@ -32,20 +32,26 @@ static steadfit_status rerun_gradient_method(const void *context, const sf_probl
     return status;
 }
 
-sf_held_out_request sf_training_request(const sf_training *training) {
+sf_sampling sf_training_sampling(const sf_training *training) {
     const steadfit_data *data = training->data;
     const steadfit_options *options = training->options;
     const int64_t least_rows = options->objective.min_level_rows;
-    const bool levels_fall =
+    const bool drops_levels =
         least_rows > 1 && options->gradient.start == NULL && sf_schema_has_levels(data->schema);
-    return (sf_held_out_request){
-        .problem = &training->problem,
+    return (sf_sampling){
         .copies = data->weights_are_counts ? data->weights : NULL,
         .groups = data->groups,
         .group_count = data->group_count,
-        .levels = {.data = levels_fall ? data : NULL, .least_rows = (double)least_rows},
+        .levels = {.data = drops_levels ? data : NULL, .least_rows = (double)least_rows},
+        .seed = options->solving.seed};
+}
+
+sf_held_out_request sf_training_request(const sf_training *training) {
+    const steadfit_options *options = training->options;
+    return (sf_held_out_request){
+        .problem = &training->problem,
+        .sampling = sf_training_sampling(training),
         .cut = sf_score_cut(&training->task, options->objective.threshold),
-        .seed = options->solving.seed,
         .learner = options->solving.solver != SF_SOLVER_EXACT ? rerun_gradient_method : NULL,
         .learner_context = training};
 }

@@ -4,6 +4,8 @@
 
 #include "fit/training.h"
 
+sf_sampling sf_training_sampling(const sf_training *training);
+
 /* The request refers to the training. */
 sf_held_out_request sf_training_request(const sf_training *training);
 

@@ -1,7 +1,6 @@
 #include "validate/dropped_levels.h"
 
 #include <math.h>
-#include <string.h>
 
 #include "base/error.h"
 #include "base/scalar.h"
@@ -23,12 +22,13 @@ typedef struct finder {
 
 /* Lists the levels that the unit holds, and adds up its rows in them. */
 static int64_t list_held(const finder *work, sf_range members) {
-    const sf_level_rule *rule = &work->request->levels;
+    const sf_level_rule *rule = &work->request->sampling.levels;
     const sf_matrix *x = &rule->data->x;
     int64_t count = 0;
     for (int64_t k = members.first; k < members.first + members.count; k++) {
         const int64_t row = work->units->rows[k];
-        const double rows = work->request->groups != NULL ? sf_rows_in(rule->data, row) : 1;
+        const double rows =
+            work->request->sampling.groups != NULL ? sf_rows_in(rule->data, row) : 1;
         const int64_t start = sf_matrix_start(x, row);
         for (int64_t entry = start; entry < sf_matrix_start(x, row + 1); entry++) {
             const int64_t j = sf_matrix_is_sparse(x) ? sf_matrix_index(x, entry) : entry - start;
@@ -45,7 +45,7 @@ static int64_t list_held(const finder *work, sf_range members) {
 
 /* Leaves those that fall at the head of `held`, and counts them. */
 static int64_t list_falling(const finder *work, sf_range members) {
-    const sf_level_rule *rule = &work->request->levels;
+    const sf_level_rule *rule = &work->request->sampling.levels;
     const int64_t held = list_held(work, members);
     int64_t count = 0;
     for (int64_t k = 0; k < held; k++) {
@@ -89,7 +89,7 @@ static bool list_units(const finder *work, sf_arena *memory, sf_level_drops *dro
 
 /* Also turns the features in `levels` into positions. */
 static void list_features(const finder *work, sf_level_drops *drops) {
-    const sf_level_rule *rule = &work->request->levels;
+    const sf_level_rule *rule = &work->request->sampling.levels;
     const int64_t features = rule->data->x.columns;
     int64_t *positions = work->held;
     for (int64_t j = 0; j < features; j++) {
@@ -113,7 +113,7 @@ static void list_features(const finder *work, sf_level_drops *drops) {
 steadfit_status sf_find_level_drops(const sf_held_out_request *request, const sf_units *units,
                                     sf_arena *memory, sf_level_drops *drops) {
     SF_SCOPED_ARENA(scratch);
-    const sf_level_rule *rule = &request->levels;
+    const sf_level_rule *rule = &request->sampling.levels;
     const sf_run *run = request->problem->design->run;
     *drops = (sf_level_drops){0};
     if (rule->data == NULL) {
@@ -135,8 +135,8 @@ steadfit_status sf_find_level_drops(const sf_held_out_request *request, const sf
     for (int64_t j = 0; j < features; j++) {
         to_spare = sf_min(to_spare, work.level_rows[j] - rule->least_rows);
     }
-    drops->possible = request->groups != NULL || to_spare < PLENTY_TO_SPARE;
-    if (request->groups != NULL || to_spare < 1) {
+    drops->possible = request->sampling.groups != NULL || to_spare < PLENTY_TO_SPARE;
+    if (request->sampling.groups != NULL || to_spare < 1) {
         if (!list_units(&work, memory, drops)) {
             return SF_OUT_OF_MEMORY(run->error);
         }
@@ -146,40 +146,5 @@ steadfit_status sf_find_level_drops(const sf_held_out_request *request, const sf
         drops->most = (int64_t)sf_most(cluster, (double)drops->most);
     }
     list_features(&work, drops);
-    return STEADFIT_OK;
-}
-
-steadfit_status sf_drop_depleted_levels(const sf_held_out_request *request, const double *weights,
-                                        sf_arena *memory, sf_design *design, double *coefficients) {
-    SF_SCOPED_ARENA(scratch);
-    const sf_level_rule *rule = &request->levels;
-    const sf_problem *whole = request->problem;
-    if (rule->data == NULL) {
-        return STEADFIT_OK;
-    }
-    double *staying = SF_NEW(&scratch, double, sf_problem_rows(whole));
-    double *level_rows = SF_NEW(&scratch, double, rule->data->x.columns);
-    double *scales = SF_NEW(memory, double, design->x->columns);
-    if (scratch.failed || memory->failed) {
-        return SF_OUT_OF_MEMORY(design->run->error);
-    }
-    for (int64_t i = 0; i < sf_problem_rows(whole); i++) {
-        staying[i] = weights[i] > 0 ? weights[i] / sf_problem_weight(whole, i) : 0;
-    }
-    SF_TRY(sf_count_level_rows(design->run, rule->data, staying, level_rows));
-    for (int64_t j = 0; j < design->x->columns; j++) {
-        scales[j] = sf_design_scale(design, j);
-    }
-    const int32_t outputs = whole->loss.outputs;
-    for (int64_t j = 0; j < rule->data->x.columns; j++) {
-        const int64_t column = sf_level_column(rule, j);
-        if (level_rows[j] > 0 && level_rows[j] < rule->least_rows && column >= 0) {
-            scales[column] = 0;
-            design->scales = scales;
-            if (coefficients != NULL) {
-                memset(coefficients + column * outputs, 0, (size_t)outputs * sizeof(double));
-            }
-        }
-    }
     return STEADFIT_OK;
 }

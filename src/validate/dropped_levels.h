@@ -4,7 +4,7 @@
 #ifndef SF_VALIDATE_DROPPED_LEVELS_H
 #define SF_VALIDATE_DROPPED_LEVELS_H
 
-#include "resample/units.h"
+#include "validate/held_out.h"
 
 /* The units that make a level fall. A level that loses all of its rows loses its weight anyway. */
 typedef struct sf_level_drops {
@@ -35,15 +35,5 @@ static inline sf_range sf_levels_dropped_with(const sf_level_drops *drops, int64
 static inline bool sf_drops_level(const sf_level_drops *drops, int64_t row) {
     return sf_levels_dropped_with(drops, row).count > 0;
 }
-
-/* A feature's column in the design, or -1. */
-static inline int64_t sf_level_column(const sf_level_rule *rule, int64_t feature) {
-    return rule->columns != NULL ? rule->columns[feature] : feature;
-}
-
-/* Leaves the levels that fall under these weights out of the design, which is a copy of the
- * problem's, and out of the coefficients, which may be NULL. */
-steadfit_status sf_drop_depleted_levels(const sf_held_out_request *request, const double *weights,
-                                        sf_arena *memory, sf_design *design, double *coefficients);
 
 #endif

@@ -6,7 +6,7 @@
 #ifndef SF_VALIDATE_HELD_OUT_H
 #define SF_VALIDATE_HELD_OUT_H
 
-#include "solvers/solver.h"
+#include "resample/folds.h"
 
 /* From the strongest claim to the weakest. */
 typedef enum sf_held_out_method {
@@ -16,24 +16,10 @@ typedef enum sf_held_out_method {
     SF_HELD_OUT_K_FOLD
 } sf_held_out_method;
 
-/* Fits a copy of the problem that has other weights, another run, or another lambda. */
-typedef steadfit_status sf_learner(const void *context, const sf_problem *problem,
-                                   sf_solution *solution);
-
-typedef struct sf_level_rule {
-    const steadfit_data *data; /* the table whose rows the problem has; NULL if no level can fall */
-    double least_rows;
-    const int64_t *columns; /* of the design, for each of its features, or -1; NULL if the same */
-} sf_level_rule;
-
 typedef struct sf_held_out_request {
     const sf_problem *problem;
-    const double *copies;  /* the rows' counts, or NULL */
-    const int32_t *groups; /* numbers from 0, or NULL */
-    int32_t group_count;
-    sf_level_rule levels;
-    double cut; /* two classes: the score above which the positive one is predicted */
-    uint64_t seed;
+    sf_sampling sampling;
+    double cut;          /* two classes: the score above which the positive one is predicted */
     sf_learner *learner; /* NULL for the exact solver; any other is judged by folds */
     const void *learner_context;
 } sf_held_out_request;

@@ -190,7 +190,7 @@ steadfit_status sf_alo_hutchinson(sf_validator *validator) {
         work.diagonal[j] = work.diagonal[j] / 10 + problem->lambda;
     }
     for (; work.batch < BATCHES; work.batch++) {
-        work.key = sf_random(sf_random(validator->request.seed, 1), (uint64_t)work.batch);
+        work.key = sf_random(sf_random(validator->request.sampling.seed, 1), (uint64_t)work.batch);
         SF_TRY(probe_batch(&work));
     }
     for (int64_t i = 0; i < rows; i++) {

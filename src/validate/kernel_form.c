@@ -71,7 +71,7 @@ static steadfit_status append_levels(sf_validator *validator) {
 }
 
 steadfit_status sf_pose_kernel_form(sf_validator *validator) {
-    sf_level_rule *rule = &validator->request.levels;
+    sf_level_rule *rule = &validator->request.sampling.levels;
     const int64_t count = count_beside(validator);
     const int64_t features = count > 0 ? rule->data->x.columns : 0;
     int64_t *columns = SF_NEW(&validator->memory, int64_t, features);

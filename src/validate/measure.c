@@ -78,8 +78,8 @@ static steadfit_status survey_by_folds(sf_validator *validator, double *train_lo
     clear_result(validator, NULL);
     const bool one_split =
         validator->request.learner != NULL && validator->units.place.total >= UNITS_FOR_ONE_SPLIT;
-    SF_TRY(sf_fold(validator, SURVEY_FOLDS, one_split ? 1 : SURVEY_FOLDS, SURVEY_FOLD_TOLERANCE,
-                   train_loss));
+    SF_TRY(sf_k_fold(validator, SURVEY_FOLDS, one_split ? 1 : SURVEY_FOLDS, SURVEY_FOLD_TOLERANCE,
+                     train_loss));
     return find_losses(validator);
 }
 
@@ -224,7 +224,7 @@ static steadfit_status audit_by_folds(sf_validator *validator, const sf_solution
     clear_result(validator, solution->scores);
     problem->loss.kind->evaluate(&problem->loss, sf_problem_rows(problem), solution->scores,
                                  problem->targets, validator->losses, validator->slopes, NULL);
-    SF_TRY(sf_fold(validator, AUDIT_FOLDS, AUDIT_FOLDS, NAN, &train_loss));
+    SF_TRY(sf_k_fold(validator, AUDIT_FOLDS, AUDIT_FOLDS, NAN, &train_loss));
     SF_TRY(find_losses(validator));
     for (int64_t k = 0; k < validator->units.starts[validator->units.count]; k++) {
         const int64_t row = validator->units.rows[k];

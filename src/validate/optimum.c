@@ -31,7 +31,7 @@ sf_hessian_plan sf_optimum_plan(const sf_problem *problem, bool survey) {
     }
     const double affordable = AFFORDABLE_HESSIAN / sf_gram_row_cost(problem->design, true);
     const double least = SAMPLE_PER_COLUMN * (double)sf_design_width(problem->design);
-    return (sf_hessian_plan){.sample = sf_max(least, affordable), .rough = true, .by_rarity = true};
+    return (sf_hessian_plan){.sample = sf_max(least, affordable), .rough = true, .by_leverage = true};
 }
 
 bool sf_optimum_is_cheap(const sf_validator *validator) {

@@ -62,28 +62,23 @@ double sf_check_tolerance(const sf_validator *validator) {
 steadfit_status sf_fit_reweighted(const sf_validator *validator, const sf_run *run,
                                   const double *weights, bool may_fall, double tolerance,
                                   sf_solution *solution) {
-    SF_SCOPED_ARENA(memory);
-    sf_design design = *validator->problem.design;
-    design.run = run;
-    if (may_fall) {
-        SF_TRY(sf_drop_depleted_levels(&validator->request, weights, &memory, &design,
-                                       solution->coefficients));
-    }
-    sf_problem problem = validator->problem;
-    problem.design = &design;
-    problem.weights = weights;
-    if (validator->request.learner != NULL) {
-        return validator->request.learner(validator->request.learner_context, &problem, solution);
-    }
-    sf_stopping goal = sf_stopping_for(&problem, tolerance);
-    goal.estimate_suffices = !(tolerance <= sf_refit_tolerance(&problem));
-    goal.seed = validator->request.seed;
+    const sf_held_out_request *request = &validator->request;
+    const sf_problem *problem = &validator->problem;
+    const sf_refit refit = {.run = run,
+                            .problem = problem,
+                            .weights = weights,
+                            .levels = may_fall ? &request->sampling.levels : NULL,
+                            .learner = request->learner,
+                            .learner_context = request->learner_context};
+    sf_stopping goal = sf_stopping_for(problem, tolerance);
+    goal.estimate_suffices = !(tolerance <= sf_refit_tolerance(problem));
+    goal.seed = request->sampling.seed;
     /* Under a negligible penalty a row's whole effect on F lies below the floor for rounding, and
      * the fit that saw the row would pass for its refit. */
-    if (validator->factored && problem.lambda > 0 && !goal.estimate_suffices) {
+    if (validator->factored && problem->lambda > 0 && !goal.estimate_suffices) {
         goal.floor = 0;
     }
-    return sf_solve_penalised(&problem, &goal, NULL, solution);
+    return sf_refit_solve(&refit, &goal, solution);
 }
 
 /* The full objective at the refit, less the optimum. */
@@ -142,13 +137,7 @@ static steadfit_status refit_unit(void *context, int64_t job, int worker, const 
     }
     const sf_range members = sf_unit_members(&validator->units, refitting->units[job]);
     const int64_t *unit_rows = validator->units.rows + members.first;
-    for (int64_t i = 0; i < rows; i++) {
-        weights[i] = sf_problem_weight(problem, i);
-    }
-    for (int64_t k = 0; k < members.count; k++) {
-        weights[unit_rows[k]] *=
-            1 - validator->units.leaving[unit_rows[k]] / sf_problem_share(problem, unit_rows[k]);
-    }
+    sf_weigh_without(problem, &validator->units, refitting->units[job], weights);
     if (sf_starts_warm(validator) &&
         !hides_in_tolerance(validator, members, refitting->tolerance)) {
         memcpy(solution.coefficients, validator->point.coefficients, bytes);
@@ -221,7 +210,7 @@ steadfit_status sf_check_sample(sf_validator *validator) {
     for (int64_t unit = 0; unit < units->place.total; unit++) {
         order[unit] = unit;
     }
-    sf_shuffle(sf_random(validator->request.seed, 3), units->place.total, order);
+    sf_shuffle(sf_random(validator->request.sampling.seed, 3), units->place.total, order);
     SF_TRY(sf_refit_units(validator, &refitting));
     double squares = 0;
     double excess = 0;

@@ -71,40 +71,34 @@ static steadfit_status pose_on_support(const sf_problem *whole, const double *co
 static steadfit_status refit_row(const sf_held_out_request *request, const sf_solution *solution,
                                  int64_t row, sf_held_out *result) {
     SF_SCOPED_ARENA(memory);
-    sf_problem problem = *request->problem;
-    const int64_t rows = sf_problem_rows(&problem);
-    const int64_t size = sf_problem_size(&problem);
+    const sf_problem *problem = request->problem;
+    const int64_t rows = sf_problem_rows(problem);
+    const int64_t size = sf_problem_size(problem);
     double *weights = SF_NEW(&memory, double, rows);
     sf_solution refit = {.coefficients = SF_NEW(&memory, double, size),
                          .scores = SF_NEW(&memory, double, rows)};
     if (memory.failed) {
-        return SF_OUT_OF_MEMORY(problem.design->run->error);
+        return SF_OUT_OF_MEMORY(problem->design->run->error);
     }
     for (int64_t i = 0; i < rows; i++) {
-        weights[i] = sf_problem_weight(&problem, i);
+        weights[i] = sf_problem_weight(problem, i);
     }
-    double leaving = 0;
     if (row >= 0) {
-        leaving = weights[row] / (request->copies != NULL ? request->copies[row] : 1);
-        weights[row] -= leaving;
+        const double *copies = request->sampling.copies;
+        weights[row] -= weights[row] / (copies != NULL ? copies[row] : 1);
     }
-    leaving = sf_total(sf_problem_cluster(&problem), leaving);
-    const double growth = problem.total_weight / (problem.total_weight - leaving);
-    problem.weights = weights;
-    problem.total_weight -= leaving;
-    problem.lambda *= growth;
-    problem.l1 *= growth;
     memcpy(refit.coefficients, solution->coefficients, (size_t)size * sizeof(double));
-    sf_design design = *problem.design;
-    problem.design = &design;
-    SF_TRY(sf_drop_depleted_levels(request, weights, &memory, &design, refit.coefficients));
-    const sf_stopping goal = sf_stopping_for(&problem, REFIT_TOLERANCE);
-    SF_TRY(sf_solve_penalised(&problem, &goal, NULL, &refit));
+    const sf_refit without_row = {.run = problem->design->run,
+                                  .problem = problem,
+                                  .weights = weights,
+                                  .levels = &request->sampling.levels};
+    const sf_stopping goal = sf_stopping_for(problem, REFIT_TOLERANCE);
+    SF_TRY(sf_refit_solve(&without_row, &goal, &refit));
     if (row >= 0) {
         double slope = 0;
         result->scores[row] = refit.converged ? refit.scores[row] : NAN;
-        problem.loss.kind->evaluate(&problem.loss, 1, &result->scores[row], &problem.targets[row],
-                                    &result->losses[row], &slope, NULL);
+        problem->loss.kind->evaluate(&problem->loss, 1, &result->scores[row],
+                                     &problem->targets[row], &result->losses[row], &slope, NULL);
     }
     return STEADFIT_OK;
 }
@@ -157,7 +151,7 @@ steadfit_status sf_hold_out_on_support(const sf_held_out_request *request,
                            places, weights));
     sf_held_out_request on_support = *request;
     on_support.problem = &problem;
-    on_support.levels.columns = places;
+    on_support.sampling.levels.columns = places;
     sf_validator *validator = NULL;
     SF_TRY(sf_validator_create(&on_support, SF_SURVEY, &validator));
     steadfit_status status = sf_validator_alo_at(validator, solution->scores, weights);

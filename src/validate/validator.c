@@ -74,7 +74,7 @@ static steadfit_status set_up(sf_validator *validator) {
     sf_arena *memory = &validator->memory;
     const sf_problem *problem = &validator->problem;
     steadfit_error *error = problem->design->run->error;
-    validator->units = sf_units_create(&validator->request, memory);
+    validator->units = sf_units_create(problem, &validator->request.sampling, memory);
     if (memory->failed) {
         return SF_OUT_OF_MEMORY(error);
     }

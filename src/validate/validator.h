@@ -116,8 +116,8 @@ steadfit_status sf_fit_reweighted(const sf_validator *validator, const sf_run *r
 enum { SF_MOST_FOLDS = 10 };
 
 /* folds.c: cross-validation. Only the first `used` folds are fitted. */
-steadfit_status sf_fold(sf_validator *validator, int32_t folds, int32_t used, double tolerance,
-                        double *train_loss);
+steadfit_status sf_k_fold(sf_validator *validator, int32_t folds, int32_t used, double tolerance,
+                          double *train_loss);
 
 /* Deals the folds, and gives each its start. */
 steadfit_status sf_start_folds(sf_validator *validator, int32_t folds);
@@ -140,7 +140,7 @@ static inline bool sf_starts_warm(const sf_validator *validator) {
 
 /* The column in the validator's problem of a level that falls. */
 static inline int64_t sf_dropped_column(const sf_validator *validator, int64_t level) {
-    return sf_level_column(&validator->request.levels, validator->drops.features[level]);
+    return sf_level_column(&validator->request.sampling.levels, validator->drops.features[level]);
 }
 
 /* By its number in a list. False if another process has it. */

@@ -123,7 +123,7 @@ static void folds_keep_groups_whole(void **state) {
     s = (study){generate("squared", 30, 4, 0.8, 5), "squared", 0.1, true, .kind = GROUPS};
     study_fit(&s, 0, SF_AUDIT);
     double train_loss = 0;
-    assert_ok(sf_fold(s.validator, 10, 10, 1e-14, &train_loss), &s.error);
+    assert_ok(sf_k_fold(s.validator, 10, 10, 1e-14, &train_loss), &s.error);
     assert_true(study_relative_error(&s, sf_validator_result(s.validator), 1) < 1e-5);
     study_release(&s);
 }

@@ -1,0 +1,66 @@
+#include "resample/refit.h"
+
+#include <string.h>
+
+#include "base/error.h"
+#include "dataset/rare_levels.h"
+#include "solvers/proximal/lasso.h"
+
+/* A scale of 0 takes a column out of the view. */
+static steadfit_status drop_depleted_levels(const sf_refit *refit, sf_arena *memory,
+                                            sf_problem *posed, double *start) {
+    SF_SCOPED_ARENA(scratch);
+    const sf_level_rule *rule = refit->levels;
+    const sf_problem *original = refit->problem;
+    double *staying = SF_NEW(&scratch, double, sf_problem_rows(original));
+    double *level_rows = SF_NEW(&scratch, double, rule->data->x.columns);
+    sf_design *design = SF_NEW(memory, sf_design, 1);
+    double *scales = SF_NEW(memory, double, original->design->x->columns);
+    if (scratch.failed || memory->failed) {
+        return SF_OUT_OF_MEMORY(refit->run->error);
+    }
+    for (int64_t i = 0; i < sf_problem_rows(original); i++) {
+        staying[i] = refit->weights[i] > 0 ? refit->weights[i] / sf_problem_weight(original, i) : 0;
+    }
+    SF_TRY(sf_count_level_rows(refit->run, rule->data, staying, level_rows));
+    *design = *posed->design;
+    posed->design = design;
+    for (int64_t j = 0; j < design->x->columns; j++) {
+        scales[j] = sf_design_scale(design, j);
+    }
+    const int32_t outputs = original->loss.outputs;
+    for (int64_t j = 0; j < rule->data->x.columns; j++) {
+        const int64_t column = sf_level_column(rule, j);
+        if (level_rows[j] > 0 && level_rows[j] < rule->least_rows && column >= 0) {
+            scales[column] = 0;
+            design->scales = scales;
+            if (start != NULL) {
+                memset(start + column * outputs, 0, (size_t)outputs * sizeof *start);
+            }
+        }
+    }
+    return STEADFIT_OK;
+}
+
+steadfit_status sf_refit_pose(const sf_refit *refit, double *start, sf_arena *memory,
+                              sf_problem *posed) {
+    *posed = sf_problem_bind(refit->problem, refit->run, memory);
+    if (memory->failed) {
+        return SF_OUT_OF_MEMORY(refit->run->error);
+    }
+    posed->weights = refit->weights;
+    if (refit->renormalises) {
+        posed->total_weight = sf_rows_sum(posed->design->x, sf_problem_local_weight(posed));
+    }
+    const bool drops = refit->levels != NULL && refit->levels->data != NULL;
+    return drops ? drop_depleted_levels(refit, memory, posed, start) : STEADFIT_OK;
+}
+
+steadfit_status sf_refit_solve(const sf_refit *refit, const sf_stopping *stopping,
+                               sf_solution *solution) {
+    SF_SCOPED_ARENA(memory);
+    sf_problem posed;
+    SF_TRY(sf_refit_pose(refit, solution->coefficients, &memory, &posed));
+    return refit->learner != NULL ? refit->learner(refit->learner_context, &posed, solution)
+                                  : sf_solve_penalised(&posed, stopping, refit->method, solution);
+}
