@@ -8,16 +8,9 @@
 
 #include "interrupt.h"
 
-static bool is_same_file(const struct stat *one, const struct stat *other) {
-    return one->st_dev == other->st_dev && one->st_ino == other->st_ino;
-}
-
 static bool overwrites(const char *output, const char *input) {
-    struct stat written;
-    struct stat read;
-    const int found = strcmp(input, "-") == 0 ? fstat(STDIN_FILENO, &read) : stat(input, &read);
-    return found == 0 && stat(output, &written) == 0 && S_ISREG(written.st_mode) &&
-           is_same_file(&written, &read);
+    const char *path = strcmp(input, "-") == 0 ? "/dev/stdin" : input;
+    return access(path, F_OK) == 0 && steadfit_same_output(output, path);
 }
 
 static steadfit_status check_output(cli_session *session, const cli_file_option *output,
@@ -84,11 +77,12 @@ static bool write_to_stream(FILE *stream, const void *context) {
     return work->status == STEADFIT_OK;
 }
 
-static bool is_standard_output(const char *path) {
+/* A pipe has an inode of its own. */
+static bool is_standard_output(const char *pipe) {
     struct stat named;
     struct stat standard;
-    return stat(path, &named) == 0 && fstat(STDOUT_FILENO, &standard) == 0 &&
-           is_same_file(&named, &standard);
+    return stat(pipe, &named) == 0 && fstat(STDOUT_FILENO, &standard) == 0 &&
+           named.st_ino == standard.st_ino;
 }
 
 steadfit_status write_output(cli_session *session, int output, cli_writer *write) {

@@ -173,11 +173,12 @@ STEADFIT_API steadfit_status steadfit_data_from_columns(int64_t rows, int32_t co
 
 /* The same for a table that goes on with the columns of `sparse`, which has no missing cell. They
  * are copied under these names, always as numbers, and stay sparse. With a model, they must be its
- * last columns. `column_count` may be 0. */
+ * last columns. `column_count` may be 0. If they stood among the others, `positions` says where,
+ * rising from 0, and a model keeps each as its encoding's "position"; otherwise it is NULL. */
 STEADFIT_API steadfit_status steadfit_data_from_sparse_columns(
     int32_t column_count, const steadfit_column *columns, const steadfit_data *sparse,
-    const char *const *names, const steadfit_options *options, const steadfit_model *model,
-    steadfit_data **data, steadfit_error *error);
+    const char *const *names, const int64_t *positions, const steadfit_options *options,
+    const steadfit_model *model, steadfit_data **data, steadfit_error *error);
 
 /* Copies one number for each row: a regression target, or a class. */
 STEADFIT_API steadfit_status steadfit_data_set_targets(steadfit_data *data, const double *targets,
@@ -189,7 +190,8 @@ STEADFIT_API steadfit_status steadfit_data_set_classes(steadfit_data *data, cons
                                                        steadfit_error *error);
 
 /* Copies one weight >= 0 for each row. In a fit, weight k equals k copies. Held out or
- * resampled, a weighted row goes whole, and a counted row one copy at a time. */
+ * resampled, a weighted row goes whole, and a counted row one copy at a time. In a table that was
+ * read with a weight column, a row still counts once for "min-level-rows". */
 STEADFIT_API steadfit_status steadfit_data_set_weights(steadfit_data *data, const double *weights,
                                                        bool are_counts, steadfit_error *error);
 

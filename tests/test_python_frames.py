@@ -298,3 +298,110 @@ def test_sparse_columns_may_not_repeat_a_name():
     _, frame = sparse_frame(200, 3, 0.2)
     with pytest.raises(ValueError, match="several columns are named 'a'"):
         exact().fit(frame.set_axis(["a", "b", "a"], axis=1), AMOUNT)
+
+
+@pytest.mark.filterwarnings("ignore:X does not have valid")
+@pytest.mark.parametrize("order", ["sabt", "astb", "abst", "isatb", "sitab"])
+def test_a_saved_model_keeps_the_order_of_sparse_and_dense_columns(tmp_path, order):
+    s, t = (pd.arrays.SparseArray(np.eye(3)[LEVEL, k], fill_value=0) for k in (0, 1))
+    frame = FRAME.assign(s=s, t=t, i=NOISE)[list(order)]
+    model = exact(id="i" if "i" in order else None).fit(frame, AMOUNT + LEVEL)
+    inputs = [name for name in order if name != "i"]
+    loaded = reloaded(reloaded(model, tmp_path), tmp_path)
+    assert loaded.feature_names_in_.tolist() == loaded.coef_names_ == inputs
+    np.testing.assert_allclose(loaded.predict(frame[inputs].to_numpy(float)), model.predict(frame))
+
+
+MAIL = np.array([f"p{k}@x.org" if k < 60 else "none" for k in range(200)])
+
+
+def test_only_a_declared_count_stands_for_several_rows_of_a_level():
+    frame, weights = FRAME.assign(mail=MAIL), 1 + 2 * Y
+    weighted = Classifier().fit(frame, Y, weights)
+    assert weighted.coef_names_ == ["a", "b", "c", "mail=none"]
+    assert b"@x.org" not in pickle.dumps(weighted)
+    counted = Classifier(count="n").fit(frame.assign(n=weights), Y)
+    named = {name.removeprefix("mail=") for name in counted.coef_names_ if "@" in name}
+    assert named == set(MAIL[:60][Y[:60] == 1])
+
+
+def test_a_copy_that_is_held_out_leaves_its_row_in_the_level():
+    frame = pd.DataFrame({"a": X[:24, 0], "k": pd.Categorical(np.arange(24) // 2)})
+    y, counts = NOISE[:24] + np.arange(24) // 2, 1 + np.arange(24) % 3
+    model = exact(alpha=0.05, scale="none")
+    losses = []
+    for row in range(24):
+        refit = copy.copy(model).fit(frame, y, counts - (np.arange(24) == row))
+        with warnings.catch_warnings(action="ignore"):
+            losses.append((refit.predict(frame)[row] - y[row]) ** 2 / 2)
+    held_out = audit(model, frame, y, counts).loo["loss"]
+    assert held_out == pytest.approx(np.average(losses, weights=counts), rel=0.02)
+
+
+@pytest.mark.parametrize("dtypes", [("int64", "float64"), ("float64", "int64")])
+def test_a_large_level_matches_its_exact_value_in_another_type(dtypes):
+    trained, new = (pd.DataFrame({"k": (LEVEL + 1) * 10**16}).astype(dtype) for dtype in dtypes)
+    model = exact(alpha=1e-9, categorical="k").fit(trained, LEVEL)
+    with warnings.catch_warnings(action="error"):
+        np.testing.assert_allclose(model.predict(new), LEVEL, atol=1e-6)
+    with pytest.warns(UserWarning, match=r"unseen.*\(200 cells"):
+        model.predict(new.astype("int64") + 1)
+
+
+def stream(frame, y, **parameters):
+    model = Classifier(solver="sgd", alpha=1e-3, **parameters)
+    for rows in [slice(0, 2), *(slice(k, k + 18) for k in range(2, 200, 18))] * 3:
+        model.partial_fit(frame[rows], y[rows], classes=[0, 1])
+    return model
+
+
+@pytest.mark.parametrize("levels", [list("pqrstuvw"), list(range(8))])
+def test_a_category_declares_the_levels_of_a_stream(levels):
+    codes = np.arange(200) % 8
+    frame = pd.DataFrame({"k": pd.Categorical.from_codes(codes, levels)})
+    with pytest.warns(UserWarning, match="'k'; the model names them"):
+        model = stream(frame, codes % 2)
+    assert model.coef_names_ == [f"k={level}" for level in levels]
+    assert model.score(frame, codes % 2) == 1
+    with warnings.catch_warnings(action="error"):
+        np.testing.assert_array_equal(stream(frame, codes % 2, all_levels="k").coef_, model.coef_)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "parameters"), [("str", {}), ("category", {"min_level_rows": 2})]
+)
+def test_a_stream_keeps_no_rare_level_that_was_not_declared(dtype, parameters):
+    frame = FRAME.assign(mail=pd.Series(MAIL, dtype=dtype))
+    with pytest.warns(UserWarning, match="'mail'; no later batch can add"):
+        model = Classifier(solver="sgd", **parameters).partial_fit(frame, Y, classes=[0, 1])
+    assert model.coef_names_ == ["a", "b", "c", "mail=none"]
+
+
+def test_a_selectors_indices_are_the_frames_with_importances_and_else_the_coefficients():
+    frame = pd.DataFrame({"flag": NOISE > 0, "b": X[:, 1], "a": X[:, 0]})
+    selector = SelectFromModel(exact(), max_features=1).fit(frame, AMOUNT)
+    assert [selector.estimator_.coef_names_[k] for k in selector.get_support(True)] == ["b"]
+    selector.set_params(importance_getter="feature_importances_").fit(frame, AMOUNT)
+    assert frame.columns[selector.get_support(True)].tolist() == ["b"]
+
+
+def test_a_saved_note_quotes_no_part_of_a_cell(steadfit, tmp_path):
+    town = np.where(np.arange(200) == 0, "O') Secret", np.where(Y > 0, "o') secret", "v"))
+    frame = FRAME.assign(town=town, mail=MAIL)
+    model = exact().fit(frame, AMOUNT)
+    assert any("O') Secret" in note for note in model.report_["notes"])
+    assert model.report_["notes"][-1].endswith("'mail' (60 of its 61)")
+    frame.assign(y=AMOUNT).to_csv(tmp_path / "data.csv", index=False)
+    steadfit.run("convert", "data.csv", "--target", "y", "-o", "cache")
+    steadfit.run("fit", "cache", "-o", "cached")
+    for saved in (reloaded(model, tmp_path), load(tmp_path / "cached")):
+        assert "Secret" not in str(saved.report_)
+        assert any(note.endswith("zeros: 'town' (1 cell)") for note in saved.report_["notes"])
+
+
+def test_errors_name_parameters_and_leave_cells_alone():
+    frame = pd.DataFrame({"k": ["--lambda", *map(str, X[1:, 0])]})
+    with pytest.raises(ValueError, match=r"'--lambda'.*`(missing|categorical)`"):
+        exact().fit(frame, AMOUNT)
+    with pytest.raises(ValueError, match="`alpha`"):
+        exact(alpha=-1).fit(X, AMOUNT)

@@ -56,7 +56,8 @@ const char **call_texts(call *self, PyObject *tuple);
  *   ("dense", rows, columns, values)
  *   ("csr", rows, columns, offsets, indices, values)
  *   ("table", rows, columns, ((name, numbers, None) or (name, codes, levels), ...))
- * A table may go on with a "csr" tuple of further columns, and their names. */
+ * A table may go on with a "csr" tuple of further columns, their names, and perhaps their int64
+ * positions. */
 bool call_set_rows(call *self, PyObject *rows, const steadfit_model *model);
 
 #endif

@@ -6,13 +6,13 @@
 typedef struct shape {
     Py_ssize_t rows;
     Py_ssize_t columns;
-    PyObject *parts[3];
+    PyObject *parts[4];
 } shape;
 
 static bool read_shape(PyObject *rows, const char **kind, shape *given) {
-    *given = (shape){.parts = {Py_None, Py_None, Py_None}};
-    return PyArg_ParseTuple(rows, "snnO|OO", kind, &given->rows, &given->columns, &given->parts[0],
-                            &given->parts[1], &given->parts[2]);
+    *given = (shape){.parts = {Py_None, Py_None, Py_None, Py_None}};
+    return PyArg_ParseTuple(rows, "snnO|OOO", kind, &given->rows, &given->columns, &given->parts[0],
+                            &given->parts[1], &given->parts[2], &given->parts[3]);
 }
 
 static steadfit_type float_type(array values) {
@@ -84,14 +84,17 @@ static bool set_sparse_table(call *self, const shape *given, const steadfit_colu
     const char **names = call_texts(self, given->parts[2]);
     const char *kind = NULL;
     shape more;
-    if (names == NULL || !read_shape(given->parts[1], &kind, &more) || !set_csr(self, &more)) {
+    array positions;
+    if (names == NULL || !read_shape(given->parts[1], &kind, &more) ||
+        !call_borrow(self, given->parts[3], more.columns, &positions) || !set_csr(self, &more)) {
         return false;
     }
     steadfit_data *sparse = self->data;
     self->data = NULL;
-    const bool made = CALL(
-        self, steadfit_data_from_sparse_columns((int32_t)given->columns, columns, sparse, names,
-                                                self->options, model, &self->data, &self->error));
+    const bool made =
+        CALL(self, steadfit_data_from_sparse_columns((int32_t)given->columns, columns, sparse,
+                                                     names, positions.start, self->options, model,
+                                                     &self->data, &self->error));
     steadfit_data_free(sparse);
     return made;
 }

@@ -110,7 +110,10 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         return "_model" in self.__dict__
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
-        """Whole-number weights are counts. Rows of the same group are held out together."""
+        """Whole-number weights are counts, but not for `min_level_rows`.
+
+        Rows of the same group are held out together.
+        """
         parameters = self._parameters()
         last = self._model if self.warm_start and self.__sklearn_is_fitted__() else None
         if uses_gradients(self):
@@ -259,8 +262,9 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         table_options = options if self._by_name else None
         if self._by_name and start is None and given is not None:
             rows = _tables.with_weights(rows, given)
-            table_options = options | {"count" if are_counts else "weight": _tables.WEIGHT_COLUMN}
-        model, report, effects = _native.train(
+            table_options = options | {"weight": _tables.WEIGHT_COLUMN}
+        model, report, effects = _options.call(
+            _native.train,
             command == "audit",
             options,
             table_options,
@@ -290,6 +294,9 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         self, parameters: dict[str, Any], x: Any, y: Any, sample_weight: Any
     ) -> None:
         start = self._model if self.__sklearn_is_fitted__() else None
+        if start is None and _tables.is_table(x):
+            for sentence in _tables.declare_levels(_tables.items_of(x), parameters):
+                warnings.warn(sentence, stacklevel=3)
         self._train(parameters | {"epochs": 1}, x, y, sample_weight, start=start)
 
     def _predict(self, x: Any, position: int, columns: int | None = None) -> Array:
@@ -305,10 +312,8 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             options = {"threads": "1"} if is_small else {}
         if position == 0 and (threshold := self.__dict__.get("threshold")) is not None:
             options["threshold"] = _options.as_text(threshold)
-        for note in _native.predict(
-            self._model.handle, options, rows, outputs[0], outputs[1], outputs[2]
-        ):
-            warnings.warn(note, stacklevel=3)
+        for note in _options.call(_native.predict, self._model.handle, options, rows, *outputs):
+            warnings.warn(_options.with_parameter_names(note), stacklevel=3)
         return result
 
     def _require_fit(self) -> None:

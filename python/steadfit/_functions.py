@@ -65,7 +65,7 @@ def plan(**options: Any) -> dict[str, Any]:
 
     For example: `plan(loss="logistic", row_norm=1, weight_norm=10, epsilon=0.05)`.
     """
-    return parse(_native.plan(_options.to_options(options, "plan")))
+    return parse(_options.call(_native.plan, _options.to_options(options, "plan")))
 
 
 def load(path: str | os.PathLike[str]) -> Classifier | Regressor:
@@ -83,6 +83,8 @@ def load(path: str | os.PathLike[str]) -> Classifier | Regressor:
     estimator._by_name = "inputs" in description
     estimator.n_features_in_ = len(description.get("inputs", description["features"]))
     if estimator._by_name:
-        estimator.feature_names_in_ = np.array(description["inputs"], object)
+        positions = [encoding.get("position", 0) for encoding in description["encodings"]]
+        names = np.array(description["inputs"], object)
+        estimator.feature_names_in_ = names[np.argsort(positions, kind="stable")]
     estimator._keep(model, summary, None)
     return estimator

@@ -3,14 +3,17 @@
 import csv
 import inspect
 import numbers
+import re
 import textwrap
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from steadfit import _native
 from steadfit._handles import parse
+
+Result = TypeVar("Result")
 
 # Where scikit-learn has a name of its own.
 RENAMED = {"lambda": "alpha", "threads": "n_jobs", "seed": "random_state"}
@@ -36,6 +39,26 @@ FIT_PARAMETERS = [name for name, option in DESCRIPTIONS.items() if "fit" in opti
 TABLE_PARAMETERS = frozenset(
     name for name in FIT_PARAMETERS if DESCRIPTIONS[name]["group"] == DESCRIPTIONS["id"]["group"]
 )
+
+
+_SPELLINGS = {f"--{option['name']}": f"`{name}`" for name, option in DESCRIPTIONS.items()}
+_SPELLINGS["--no-intercept"] = "`fit_intercept=False`"
+_QUOTATION_OR_OPTION = re.compile(r"(?<!\w)'.*?'(?!\w)|--[a-z][a-z0-9-]*")
+
+
+def with_parameter_names(message: str) -> str:
+    """The library names options as the command does. What it quotes from the data stays."""
+    return _QUOTATION_OR_OPTION.sub(lambda found: _SPELLINGS.get(found[0], found[0]), message)
+
+
+def call(function: Callable[..., Result], *arguments: Any) -> Result:
+    """Calls the library, whose errors then name parameters."""
+    try:
+        return function(*arguments)
+    except (ValueError, MemoryError) as error:
+        if type(error) in (ValueError, MemoryError):
+            error.args = (with_parameter_names(str(error)),)
+        raise
 
 
 def _as_item(text: str) -> str:

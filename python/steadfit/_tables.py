@@ -19,7 +19,7 @@ LEAST_LONG_NUMBER = 10**15  # from here on the library keeps a whole number exac
 WEIGHT_COLUMN = "(sample_weight)"
 
 WHY_LEFT_OUT = {
-    "counter": "a row counter (numeric= keeps it)",
+    "counter": "a row counter (`numeric` keeps it)",
     "free text": "text that differs on nearly every row",
     "unclear date": "times, or dates whose order or century is unclear (write 2024-01-31)",
 }
@@ -39,7 +39,11 @@ def _is_long(numbers: NDArray[np.float64]) -> bool:
     return bool((np.abs(numbers) >= LEAST_LONG_NUMBER).any())
 
 
-def _column(name: str, cells: Any) -> Column:
+def _is_category(cells: Any) -> bool:
+    return hasattr(cells.dtype, "categories")
+
+
+def _column(name: str, cells: Any, with_unused: bool) -> Column:
     """Booleans are levels, as "True" and "False" are in a file."""
     kind = cells.dtype.kind
     if kind == "c":
@@ -49,7 +53,10 @@ def _column(name: str, cells: Any) -> Column:
         numbers = amounts.to_numpy(np.float64, na_value=np.nan)
         if kind in "fm" or not _is_long(numbers):
             return name, _inputs.contiguous(numbers), None
-    codes, levels = cells.factorize()
+    if with_unused and _is_category(cells):
+        codes, levels = cells.array.codes, cells.dtype.categories
+    else:
+        codes, levels = cells.factorize()
     return name, codes.astype(np.int32), tuple(map(str, levels))
 
 
@@ -106,9 +113,18 @@ def frame_rows(items: Items, parameters: Mapping[str, Any], inputs: Sequence[Inp
         stored = {name: cells for name, cells in stored.items() if name not in named}
         if inputs is not None:
             stored = {name: stored[name] for name in _last_numbers(inputs, stored)}
-    columns = [_column(name, cells) for name, cells in items if stored.get(name) is not cells]
+    whole = _options.as_list(parameters["all_levels"]) if "all_levels" in parameters else ()
+    columns = [
+        _column(name, cells, name in whole)
+        for name, cells in items
+        if stored.get(name) is not cells
+    ]
     more = _sparse_matrix(stored.values(), rows) if stored else None
-    return _table(rows, columns, more, list(stored))
+    table = _table(rows, columns, more, list(stored))
+    if stored and inputs is None:
+        positions = [j for j, (name, cells) in enumerate(items) if stored.get(name) is cells]
+        return (*table, np.array(positions, np.int64))
+    return table
 
 
 def _array_column(name: str, cells: NDArray[Any]) -> Column:
@@ -140,7 +156,7 @@ def mark_categories(items: Items, parameters: dict[str, Any]) -> None:
     """Their dtype says what the library could not tell from levels that look like numbers."""
     by_option: dict[str, list[str]] = {}
     for name, cells in items:
-        if hasattr(cells.dtype, "categories"):
+        if _is_category(cells):
             # Numbers match by value, so that 1 in a new frame finds the level 1.0.
             by_value = cells.dtype.categories.dtype.kind in "iufb"
             by_option.setdefault("categorical" if by_value else "verbatim", []).append(name)
@@ -148,6 +164,46 @@ def mark_categories(items: Items, parameters: dict[str, Any]) -> None:
         numeric = _options.as_list(parameters.get("numeric", ()))
         given = _options.as_list(parameters.get(option, ()))
         parameters[option] = given + [name for name in names if name not in numeric]
+
+
+def declare_levels(items: Items, parameters: dict[str, Any]) -> list[str]:
+    """A stream's first batch fixes the levels, but cannot tell which are rare. A dtype lists them.
+
+    Returns a warning for each way in which that may not be what the user wants.
+    """
+    least = int(
+        parameters.get("min_level_rows", _options.DESCRIPTIONS["min_level_rows"]["default"])
+    )
+    trusts_dtypes = least == 1 or "min_level_rows" not in parameters
+    others = _named_in(
+        {k: v for k, v in parameters.items() if k not in ("categorical", "verbatim")}
+    )
+    as_levels = _named_in(parameters)
+    declared, named, lost = [], [], []
+    for name, cells in items:
+        if name in others or (cells.dtype.kind not in "ObU" and name not in as_levels):
+            continue
+        is_declared = trusts_dtypes and _is_category(cells)
+        if is_declared:
+            declared.append(name)
+        if least > 1 and (cells.value_counts() < least).any():
+            (named if is_declared else lost).append(repr(name))
+    if declared:
+        parameters["all_levels"] = _options.as_list(parameters.get("all_levels", ())) + declared
+    rare = f"the first batch has fewer than {least} rows of some levels of"
+    advice = (
+        (
+            named,
+            "the model names them all the same, since the dtype lists them "
+            "(list the columns in `all_levels` if that is no secret)",
+        ),
+        (
+            lost,
+            "no later batch can add them "
+            "(a category dtype declares its levels, unless `min_level_rows` is given)",
+        ),
+    )
+    return [f"{rare} {', '.join(names)}; {text}" for names, text in advice if names]
 
 
 def lost_columns(inputs: Sequence[Input]) -> list[str]:

@@ -177,7 +177,7 @@ static steadfit_status fit(const steadfit_data *data, const steadfit_options *op
             report_on(*model, data, &checkpoint, findings, sf_seconds() - start, report, error);
     }
     if (status == STEADFIT_OK && settled->objective.min_level_rows > 1) {
-        status = sf_forget_examples(&(*model)->training, error);
+        status = sf_forget_examples(data, &(*model)->training, error);
     }
     if (status == STEADFIT_OK) {
         sf_checkpoint_finish(&checkpoint);

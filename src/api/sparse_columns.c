@@ -130,11 +130,25 @@ static steadfit_status join(const sf_run *run, const sf_matrix *more, const char
     return extend_schema(more->columns, names, means + first, data, run->error);
 }
 
-steadfit_status
-steadfit_data_from_sparse_columns(int32_t column_count, const steadfit_column *columns,
-                                  const steadfit_data *sparse, const char *const *names,
-                                  const steadfit_options *options, const steadfit_model *model,
-                                  steadfit_data **data, steadfit_error *error) {
+/* The schema numbers the dense columns among themselves, and the sparse ones come between them. */
+static void record_positions(int64_t count, const int64_t *positions, sf_schema *schema) {
+    const int64_t dense = schema->column_count - count;
+    for (int64_t j = 0, before = 0; j < dense; j++) {
+        while (before < count && positions[before] <= schema->columns[j].position + before) {
+            before++;
+        }
+        schema->columns[j].position += before;
+        schema->is_reordered |= before > 0;
+    }
+    for (int64_t j = 0; j < count; j++) {
+        schema->columns[dense + j].position = positions[j];
+    }
+}
+
+steadfit_status steadfit_data_from_sparse_columns(
+    int32_t column_count, const steadfit_column *columns, const steadfit_data *sparse,
+    const char *const *names, const int64_t *positions, const steadfit_options *options,
+    const steadfit_model *model, steadfit_data **data, steadfit_error *error) {
     if (sparse == NULL || names == NULL || data == NULL) {
         return SF_FAIL(error, STEADFIT_BAD_ARGUMENT, "`sparse`, `names` or `data` is NULL");
     }
@@ -144,6 +158,11 @@ steadfit_data_from_sparse_columns(int32_t column_count, const steadfit_column *c
         if (names[j] == NULL || !sf_is_utf8(names[j], strlen(names[j]))) {
             return SF_FAIL(error, STEADFIT_BAD_ARGUMENT, "names[%lld] is NULL or is not UTF-8",
                            (long long)j);
+        }
+        if (positions != NULL && (positions[j] <= (j > 0 ? positions[j - 1] : -1) ||
+                                  positions[j] >= column_count + more->columns)) {
+            return SF_FAIL(error, STEADFIT_BAD_ARGUMENT,
+                           "positions[%lld] does not rise, or is outside the table", (long long)j);
         }
     }
     sf_schema other_columns = {0};
@@ -162,6 +181,9 @@ steadfit_data_from_sparse_columns(int32_t column_count, const steadfit_column *c
     if (status == STEADFIT_OK) {
         const sf_run run = sf_options_run(sf_options_or_defaults(options), error);
         status = join(&run, more, names, *data);
+    }
+    if (status == STEADFIT_OK && positions != NULL && model == NULL) {
+        record_positions(more->columns, positions, (*data)->schema);
     }
     if (status != STEADFIT_OK) {
         steadfit_data_free(*data);

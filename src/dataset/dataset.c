@@ -36,6 +36,7 @@ void steadfit_data_free(steadfit_data *data) {
     sf_schema_free(data->schema);
     sf_buffer_release(&data->mapping);
     json_decref(data->notes);
+    json_decref(data->redactions);
     json_decref(data->settings);
     sf_arena_release(&data->memory);
     free(data);
@@ -50,6 +51,21 @@ steadfit_status sf_data_note(steadfit_data *data, steadfit_error *error, const c
     json_t *note = json_vsprintf(format, arguments);
     va_end(arguments);
     return json_array_append_new(data->notes, note) == 0 ? STEADFIT_OK : SF_OUT_OF_MEMORY(error);
+}
+
+steadfit_status sf_data_redact_note(steadfit_data *data, steadfit_error *error, const char *format,
+                                    ...) {
+    if (data->redactions == NULL) {
+        data->redactions = json_object();
+    }
+    const char *note =
+        json_string_value(json_array_get(data->notes, json_array_size(data->notes) - 1));
+    va_list arguments;
+    va_start(arguments, format);
+    json_t *redacted = json_vsprintf(format, arguments);
+    va_end(arguments);
+    return json_object_set_new(data->redactions, note, redacted) == 0 ? STEADFIT_OK
+                                                                      : SF_OUT_OF_MEMORY(error);
 }
 
 /* ---- The matrix ------------------------------------------------------------------------ */

@@ -52,7 +52,9 @@ struct steadfit_data {
 
     struct sf_schema *schema; /* how the file's columns became features; NULL for arrays */
     json_t *notes;            /* sentences on how the file was read; NULL for none */
-    json_t *settings;         /* the options that a cache was converted with; NULL for none */
+    json_t
+        *redactions; /* for each note that quotes a cell, by its text, one that does not; or NULL */
+    json_t *settings; /* the options that a cache was converted with; NULL for none */
     double read_seconds;
 };
 
@@ -73,6 +75,10 @@ steadfit_status sf_data_adopt_weights(steadfit_data *data, const double *weights
 /* Adds a sentence to the notes. */
 steadfit_status sf_data_note(steadfit_data *data, steadfit_error *error, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
+
+/* The last note quotes a cell, which may be a rare level. A saved model has this in its place. */
+steadfit_status sf_data_redact_note(steadfit_data *data, steadfit_error *error, const char *format,
+                                    ...) __attribute__((format(printf, 3, 4)));
 
 /* Why the number cannot be a row's weight, or NULL if it can. */
 const char *sf_weight_fault(double weight, bool is_count);

@@ -29,7 +29,10 @@ static sf_totals count_block(const void *context, const sf_block *block) {
     for (int64_t i = 0; i < block->rows.count; i++) {
         const int64_t row = block->rows.first + i;
         const double rows = sf_rows_in(work->data, row);
-        block->multipliers[i] = work->staying != NULL ? round(rows * work->staying[row]) : rows;
+        const double share = work->staying != NULL ? work->staying[row] : 1;
+        const bool counts_once =
+            work->data->weights_are_counts && !sf_levels_follow_counts(work->data);
+        block->multipliers[i] = counts_once ? rows * (share > 0) : round(rows * share);
     }
     return (sf_totals){{0}};
 }
@@ -46,7 +49,8 @@ steadfit_status sf_count_level_rows(const sf_run *run, const steadfit_data *data
     sf_passes_run(&passes, (sf_pass){.map = count_block, .context = &work, .sum = level_rows});
     for (int64_t j = 0; j < data->schema->column_count; j++) {
         const sf_column *column = &data->schema->columns[j];
-        for (int64_t k = column->level_count; k < sf_column_features(column); k++) {
+        for (int64_t k = column->keeps_all_levels ? 0 : column->level_count;
+             k < sf_column_features(column); k++) {
             level_rows[k] = INFINITY;
         }
         level_rows += sf_column_features(column);
@@ -70,7 +74,8 @@ static void keep_frequent(const double *level_rows, double least_rows, sf_column
     column->level_count = kept;
     column->marks_others = false;
     if (sf_column_features(column) == 0) {
-        *column = (sf_column){.name = column->name, .kind = SF_COLUMN_FREE_TEXT};
+        *column = (sf_column){
+            .name = column->name, .kind = SF_COLUMN_FREE_TEXT, .position = column->position};
     }
 }
 

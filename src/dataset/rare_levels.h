@@ -8,16 +8,28 @@
 /* Accepts NULL. */
 bool sf_schema_has_levels(const sf_schema *schema);
 
+/* Counts that take the place of a weight column say how rows are held out, but not that several
+ * people share a level. */
+static inline bool sf_levels_follow_counts(const steadfit_data *data) {
+    return data->weights_are_counts && data->schema->weight == NULL;
+}
+
 /* What a row adds to its levels: its count, or 1, or nothing if it has no weight. */
 static inline double sf_rows_in(const steadfit_data *data, int64_t row) {
     if (data->weights == NULL) {
         return 1;
     }
-    return data->weights_are_counts ? data->weights[row] : data->weights[row] > 0;
+    return sf_levels_follow_counts(data) ? data->weights[row] : data->weights[row] > 0;
+}
+
+/* What its levels lose when the row is held out, or one copy of it if it is counted. */
+static inline double sf_rows_in_one_copy(const steadfit_data *data, int64_t row) {
+    return !data->weights_are_counts || sf_levels_follow_counts(data) || data->weights[row] == 1;
 }
 
 /* For each of a table's features, the rows of its level in all processes; infinite if it is no
- * level. `staying` is the share of each row that counts, or NULL for all. */
+ * level, or one that always stays. `staying` is the share of each row that counts, or NULL for all.
+ */
 steadfit_status sf_count_level_rows(const sf_run *run, const steadfit_data *data,
                                     const double *staying, double *level_rows);
 

@@ -129,6 +129,7 @@ static json_t *column_to_json(const sf_column *column) {
     set_flag(&json, "marks_others", column->marks_others);
     set_flag(&json, "marks_missing", column->marks_missing);
     set_flag(&json, "verbatim", column->is_verbatim);
+    set_flag(&json, "all_levels", column->keeps_all_levels);
     set_flag(&json, "matches_truths", column->matches_truths);
     set_flag(&json, "may_be_measured", column->may_be_measured);
     return json;
@@ -165,7 +166,11 @@ json_t *sf_schema_to_json(const sf_schema *schema) {
     dialect_to_json(schema, &json);
     json_t *columns = json_array();
     for (int64_t j = 0; j < schema->column_count; j++) {
-        sf_json_append(&columns, column_to_json(&schema->columns[j]));
+        json_t *column = column_to_json(&schema->columns[j]);
+        if (schema->is_reordered) {
+            sf_json_set(&column, "position", json_integer(schema->columns[j].position));
+        }
+        sf_json_append(&columns, column);
     }
     sf_json_set(&json, "columns", columns);
     return json;
@@ -215,6 +220,9 @@ static bool column_from_json(json_t *json, sf_schema *schema, sf_column *column)
     column->marks_others = marks_others != 0;
     column->marks_missing = marks_missing != 0;
     column->is_verbatim = has_flag(json, "verbatim");
+    column->keeps_all_levels = has_flag(json, "all_levels");
+    column->position = json_integer_value(json_object_get(json, "position"));
+    schema->is_reordered |= column->position != 0;
     column->matches_truths = has_flag(json, "matches_truths");
     column->may_be_measured = has_flag(json, "may_be_measured");
     column->largest_fraction = json_number_value(json_object_get(json, "largest_fraction"));

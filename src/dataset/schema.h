@@ -31,6 +31,7 @@ typedef enum sf_date_order { SF_ORDER_UNKNOWN, SF_DAY_FIRST, SF_MONTH_FIRST } sf
 typedef struct sf_column {
     const char *name;
     sf_column_kind kind;
+    int64_t position; /* among the source's columns; saved only if the schema is reordered */
     double fill;      /* stands in for a missing number or date */
     const char *unit; /* what its numbers were written with, or NULL */
     double
@@ -40,9 +41,10 @@ typedef struct sf_column {
     int32_t level_count;
     bool marks_others;
     bool marks_missing;
-    bool is_verbatim;     /* its levels match only as they are spelled */
-    bool matches_truths;  /* 1 is TRUE and 0 is FALSE; not so in version 1 of the model */
-    bool may_be_measured; /* a counter whose name does not say that it is one */
+    bool is_verbatim;      /* its levels match only as they are spelled */
+    bool keeps_all_levels; /* however few rows they have */
+    bool matches_truths;   /* 1 is TRUE and 0 is FALSE; not so in version 1 of the model */
+    bool may_be_measured;  /* a counter whose name does not say that it is one */
 } sf_column;
 
 static inline bool sf_column_is_used(const sf_column *column) {
@@ -70,6 +72,7 @@ typedef struct sf_schema {
     const char *missing;                      /* --missing, or NULL */
     int32_t headless_width;                   /* the columns of a table without a header, or 0 */
     bool has_verbatim_target;
+    bool is_reordered; /* sparse columns come last, wherever they stood */
 
     /* How the file was saved, and so how the next one is likely to be. Each is 0 if unknown. */
     const char *encoding;

@@ -18,9 +18,9 @@ static json_t *note_on_levels(const sf_schema *read, const sf_schema *kept, int6
         if (lost > 0 && used > LONGEST) {
             unlisted++;
         } else if (lost > 0) {
-            used += snprintf(list + used, sizeof list - (size_t)used, "%s'%s' (%d)",
+            used += snprintf(list + used, sizeof list - (size_t)used, "%s'%s' (%d of its %d)",
                              used > 0 ? ", " : "", sf_excerpt_of_string(read->columns[j].name).text,
-                             lost);
+                             lost, read->columns[j].level_count);
         }
     }
     if (unlisted > 0) {
@@ -79,23 +79,14 @@ void sf_frequent_levels_release(sf_frequent_levels *kept) {
     json_decref(kept->notes);
 }
 
-static json_t *without_examples(const char *note) {
-    SF_SCOPED_BUFFER(text);
-    bool copied = true;
-    const char *example = NULL;
-    while ((example = strstr(note, ", such as '")) != NULL && strstr(example, "')") != NULL) {
-        copied &= sf_buffer_append(&text, note, (size_t)(example - note));
-        note = strstr(example, "')") + 1;
-    }
-    return copied && sf_buffer_append(&text, note, strlen(note) + 1) ? json_string(text.start)
-                                                                     : NULL;
-}
-
-steadfit_status sf_forget_examples(json_t **summary, steadfit_error *error) {
+steadfit_status sf_forget_examples(const steadfit_data *data, json_t **summary,
+                                   steadfit_error *error) {
     const json_t *told = json_object_get(*summary, "notes");
     json_t *notes = json_array();
     for (size_t k = 0; k < json_array_size(told); k++) {
-        sf_json_append(&notes, without_examples(json_string_value(json_array_get(told, k))));
+        json_t *note = json_array_get(told, k);
+        json_t *redacted = json_object_get(data->redactions, json_string_value(note));
+        sf_json_append(&notes, json_incref(json_is_string(redacted) ? redacted : note));
     }
     sf_json_set(summary, "notes", notes);
     return *summary != NULL ? STEADFIT_OK : SF_OUT_OF_MEMORY(error);

@@ -24,6 +24,7 @@ void sf_frequent_levels_release(sf_frequent_levels *kept);
 
 /* A reader's note may quote a cell, as "(2 cells, such as 'x')", which may be a rare level. This
  * takes such examples out of the summary that a model keeps. */
-steadfit_status sf_forget_examples(json_t **summary, steadfit_error *error);
+steadfit_status sf_forget_examples(const steadfit_data *data, json_t **summary,
+                                   steadfit_error *error);
 
 #endif

@@ -45,8 +45,12 @@ static void describe_inputs(json_t **report, const sf_schema *schema) {
     for (int64_t j = 0; j < schema->column_count; j++) {
         const sf_column *column = &schema->columns[j];
         sf_json_append(&names, json_string(column->name));
-        sf_json_append(&encodings, json_pack("{ss sI}", "kind", sf_column_kind_name(column->kind),
-                                             "features", (json_int_t)sf_column_features(column)));
+        json_t *encoding = json_pack("{ss sI}", "kind", sf_column_kind_name(column->kind),
+                                     "features", (json_int_t)sf_column_features(column));
+        if (schema->is_reordered) {
+            sf_json_set(&encoding, "position", json_integer(column->position));
+        }
+        sf_json_append(&encodings, encoding);
     }
     sf_json_set(report, "inputs", names);
     sf_json_set(report, "encodings", encodings);

@@ -21,8 +21,9 @@ typedef enum sf_solver { SF_SOLVER_EXACT, SF_SOLVER_SGD, SF_SOLVER_GD } sf_solve
 typedef struct sf_reading_options {
     sf_format format;
     const char *target;
-    const char *ignore, *categorical, *verbatim, *numeric; /* names, separated by commas */
-    const char *missing;                                   /* values, likewise */
+    const char *ignore, *categorical, *verbatim, *all_levels,
+        *numeric;        /* names, separated by commas */
+    const char *missing; /* values, likewise */
     const char *id;
     const char *weight;
     const char *count;

@@ -100,6 +100,7 @@ typedef struct sf_frame_column {
     sf_demand demand;
     bool is_declared; /* its type, by an option */
     bool is_verbatim;
+    bool keeps_all_levels;
     sf_spellings kept; /* in a file */
     int32_t place;     /* a feature column's, in a row of cells */
 
@@ -112,6 +113,7 @@ typedef struct sf_frame_column {
     sf_contents contents;
     sf_column encoding;
     bool is_mixed;    /* of words and numbers */
+    bool is_callers;  /* and no file's, so that its long whole numbers arrive as words */
     bool had_numbers; /* which a caller gave as such, and which are words now */
 
     /* In a category. */

@@ -74,14 +74,22 @@ static steadfit_status keep_frequent(sf_frame_column *column, const sf_texts *te
                                      double different, steadfit_error *error) {
     SF_SCOPED_ARENA(scratch);
     candidate *kept = SF_NEW(&scratch, candidate, texts->names.count);
-    if (kept == NULL) {
+    bool *is_listed = SF_NEW(&scratch, bool, texts->names.count);
+    if (scratch.failed) {
         return SF_OUT_OF_MEMORY(error);
     }
     const int needed = different > MOST_LEVELS ? pooling_bar(column, texts) : 1;
+    /* A caller may list levels that no row has yet. */
+    for (int32_t word = 0;
+         column->keeps_all_levels && column->is_callers && word < column->words.count; word++) {
+        if (texts->of_word[word] >= 0) {
+            is_listed[texts->of_word[word]] = true;
+        }
+    }
     int32_t count = 0;
     for (int32_t k = 0; k < texts->names.count; k++) {
         kept[count] = (candidate){sf_names_get(&texts->names, k), texts->copies[k]};
-        count += texts->copies[k] >= needed;
+        count += texts->copies[k] >= needed || is_listed[k];
     }
     qsort(kept, (size_t)count, sizeof *kept, by_falling_copies);
     count = count < MOST_LEVELS ? count : MOST_LEVELS;
@@ -146,6 +154,7 @@ steadfit_status sf_choose_levels(const sf_frame *frame, sf_frame_column *column,
     const double different = count_different(&texts);
     SF_TRY(keep_frequent(column, &texts, different, error));
     encoding->is_verbatim = column->is_verbatim;
+    encoding->keeps_all_levels = column->keeps_all_levels;
     encoding->matches_truths = true;
     SF_TRY(match(column, &texts, error));
     encoding->kind = SF_COLUMN_CATEGORY;

@@ -6,6 +6,7 @@
 
 typedef struct remark {
     char text[200];
+    char redacted[40]; /* the same without the cell that it quotes; empty if it quotes none */
 } remark;
 
 /* Whether the note is about the column. It may say more about it. */
@@ -60,6 +61,8 @@ static bool has_missing(const sf_frame_column *column, remark *more) {
 }
 
 static bool has_oddity(const sf_oddity *oddity, remark *more) {
+    (void)snprintf(more->redacted, sizeof more->redacted, " (%.0f cell%s)", oddity->cells,
+                   plural(oddity->cells));
     return oddity->cells > 0 && SAY(more, " (%.0f cell%s, such as '%s')", oddity->cells,
                                     plural(oddity->cells), oddity->example.text);
 }
@@ -72,36 +75,51 @@ static bool has_respelled(const sf_frame_column *column, remark *more) {
     return is_category(column) && has_oddity(&column->oddities->respelled, more);
 }
 
+enum { LONGEST_LIST = 600 };
+
+typedef struct column_list {
+    char text[LONGEST_LIST + sizeof(sf_excerpt) + sizeof(remark) + 64];
+    int used, unlisted;
+} column_list;
+
+static void list_column(column_list *list, const char *name, const char *more) {
+    const size_t room = sizeof list->text - (size_t)list->used;
+    if (list->used > LONGEST_LIST) {
+        (void)snprintf(list->text + list->used, room, " and %d more", ++list->unlisted);
+    } else {
+        list->used += snprintf(list->text + list->used, room, "%s'%s'%s",
+                               list->used > 0 ? ", " : "", sf_excerpt_of_string(name).text, more);
+    }
+}
+
 /* Lists the columns that `test` accepts or, without one, those of the kind. */
 static steadfit_status note(const sf_frame *frame, const char *lead, concerns test,
                             sf_column_kind kind) {
-    enum { LONGEST = 600 };
-    char list[LONGEST + sizeof(sf_excerpt) + sizeof(remark) + 64];
-    int used = 0;
-    int unlisted = 0;
+    column_list list = {0};
+    column_list redacted = {0};
     for (int32_t j = 0; j < frame->feature_count; j++) {
         const sf_frame_column *column = frame->features[j];
         remark more;
-        more.text[0] = '\0';
+        more.text[0] = more.redacted[0] = '\0';
         if (test != NULL ? !test(column, &more) : column->encoding.kind != kind) {
             continue;
         }
-        if (used > LONGEST) {
-            unlisted++;
-        } else {
-            used +=
-                snprintf(list + used, sizeof list - (size_t)used, "%s'%s'%s", used > 0 ? ", " : "",
-                         sf_excerpt_of_string(column->name).text, more.text);
+        list_column(&list, column->name, more.text);
+        if (more.redacted[0] != '\0') {
+            list_column(&redacted, column->name, more.redacted);
         }
     }
-    if (unlisted > 0) {
-        (void)snprintf(list + used, sizeof list - (size_t)used, " and %d more", unlisted);
+    steadfit_error *error = frame->run->error;
+    if (list.used > 0) {
+        SF_TRY(sf_data_note(frame->data, error, "%s: %s", lead, list.text));
     }
-    return used == 0 ? STEADFIT_OK
-                     : sf_data_note(frame->data, frame->run->error, "%s: %s", lead, list);
+    return redacted.used == 0
+               ? STEADFIT_OK
+               : sf_data_redact_note(frame->data, error, "%s: %s", lead, redacted.text);
 }
 
 #define LOOKS "letter case, spacing or zeros"
+#define RESPELLED_CLASS "read as a class that differs only in " LOOKS
 #define ACCOUNTING_NEGATIVES "numbers such as (12) or 12- are read as negative"
 
 enum { IN_TRAINING = 1, IN_SCORING = 2 };
@@ -149,7 +167,7 @@ static steadfit_status note_target(const sf_frame *frame) {
     steadfit_error *error = frame->run->error;
     const sf_frame_column *target = frame->target;
     const bool is_text = data->class_names != NULL;
-    remark more = {""};
+    remark more = {"", ""};
     if (data->positions != NULL) {
         const char *spelling = is_text ? missing_spelling(target) : NULL;
         if (spelling != NULL) {
@@ -164,8 +182,8 @@ static steadfit_status note_target(const sf_frame *frame) {
         SF_TRY(sf_data_note(data, error, "the target mixes numbers with words, so it is text"));
     }
     if (is_text && has_oddity(&target->oddities->respelled, &more)) {
-        SF_TRY(sf_data_note(data, error, "read as a class that differs only in " LOOKS "%s",
-                            more.text));
+        SF_TRY(sf_data_note(data, error, RESPELLED_CLASS "%s", more.text));
+        SF_TRY(sf_data_redact_note(data, error, RESPELLED_CLASS "%s", more.redacted));
     }
     return !is_text && target->contents.has_accounting_negatives
                ? sf_data_note(data, error, "in the target, " ACCOUNTING_NEGATIVES)

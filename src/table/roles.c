@@ -147,9 +147,11 @@ static steadfit_status assign(planner *work, sf_role role, const char *option, c
     return STEADFIT_OK;
 }
 
+enum { IS_VERBATIM = 1, KEEPS_ALL_LEVELS = 2 };
+
 /* Passes on the columns that the option lists. SF_DEMAND_NOTHING ignores them. */
 static steadfit_status apply_list(planner *work, const char *option, const char *text,
-                                  sf_demand demand, bool is_verbatim) {
+                                  sf_demand demand, unsigned traits) {
     sf_frame *frame = work->frame;
     SF_SCOPED_ARENA(memory);
     /* A single name needs no quotes, whatever it holds. */
@@ -183,7 +185,8 @@ static steadfit_status apply_list(planner *work, const char *option, const char 
             column->role = demand == SF_DEMAND_NOTHING ? SF_ROLE_IGNORED : column->role;
             column->demand = demand;
             column->is_declared = true;
-            column->is_verbatim |= is_verbatim;
+            column->is_verbatim |= (traits & IS_VERBATIM) != 0;
+            column->keeps_all_levels |= (traits & KEEPS_ALL_LEVELS) != 0;
         }
     }
     return STEADFIT_OK;
@@ -237,10 +240,11 @@ static steadfit_status plan_training(planner *work) {
                        work->file, sf_listing_of(work->names, frame->width).text,
                        header_advice(work));
     }
-    SF_TRY(apply_list(work, "categorical", options->categorical, SF_DEMAND_LEVELS, false));
-    SF_TRY(apply_list(work, "verbatim", options->verbatim, SF_DEMAND_LEVELS, true));
-    SF_TRY(apply_list(work, "numeric", options->numeric, SF_DEMAND_NUMBERS, false));
-    SF_TRY(apply_list(work, "ignore", options->ignore, SF_DEMAND_NOTHING, false));
+    SF_TRY(apply_list(work, "categorical", options->categorical, SF_DEMAND_LEVELS, 0));
+    SF_TRY(apply_list(work, "verbatim", options->verbatim, SF_DEMAND_LEVELS, IS_VERBATIM));
+    SF_TRY(apply_list(work, "all-levels", options->all_levels, SF_DEMAND_LEVELS, KEEPS_ALL_LEVELS));
+    SF_TRY(apply_list(work, "numeric", options->numeric, SF_DEMAND_NUMBERS, 0));
+    SF_TRY(apply_list(work, "ignore", options->ignore, SF_DEMAND_NOTHING, 0));
     SF_TRY(assign_roles(work, &NOTHING_REMEMBERED));
     if (frame->has_row_names && is_free(frame->columns) &&
         frame->columns->demand == SF_DEMAND_NOTHING) {

@@ -262,14 +262,39 @@ typedef struct matcher {
     const char *const *known;
     sf_cell (*key_of)(sf_cell text, sf_buffer *room);
     lookup by_spelling, by_looks, by_value;
+    bool may_be_rounded; /* every known long number is a double, as a caller's once became */
     sf_buffer room;
 } matcher;
 
-/* A number's shortest form; empty for any other text. */
+/* Whether the text is a number from 10^15 on. */
+static bool reads_as_long_number(sf_cell text, double *value) {
+    return text.length < SF_NUMBER_BYTES && sf_parse_number(text.text, text.length, value) &&
+           isfinite(*value) && !sf_is_short_number(*value);
+}
+
+/* Whether the text is the double's shortest form, or all its digits. */
+static bool spells_exactly(sf_cell text, double value) {
+    char number[SF_NUMBER_BYTES];
+    sf_format_number(value, number);
+    return strcmp(number, text.text) == 0 ||
+           (snprintf(number, sizeof number, "%.0f", value) == (int)text.length &&
+            strcmp(number, text.text) == 0);
+}
+
+/* A number's shortest form; empty for any other text, and for digits that a double would round. */
 static sf_cell value_of(sf_cell text, char number[SF_NUMBER_BYTES]) {
     double value = 0;
-    return (sf_cell){
-        number, reads_as_number(text, '.', &value) ? sf_format_number(value + 0.0, number) : 0};
+    const bool is_number = reads_as_number(text, '.', &value) ||
+                           (reads_as_long_number(text, &value) && spells_exactly(text, value));
+    return (sf_cell){number, is_number ? sf_format_number(value + 0.0, number) : 0};
+}
+
+static int32_t find_rounded(const matcher *work, sf_cell text) {
+    char number[SF_NUMBER_BYTES];
+    double value = 0;
+    return work->may_be_rounded && reads_as_long_number(text, &value)
+               ? look_up(&work->by_spelling, (sf_cell){number, sf_format_number(value, number)})
+               : -1;
 }
 
 /* A spreadsheet or a data frame turns 0071 into 71 and 2.50 into 2.5. That is undone, unless the
@@ -291,6 +316,7 @@ static bool enter_loosely(matcher *work, int32_t count) {
         char number[SF_NUMBER_BYTES];
         const sf_cell text = sf_cell_of(work->known[k]);
         const sf_cell value = value_of(text, number);
+        work->may_be_rounded &= value.length > 0 || !reads_as_long_number(text, &(double){0});
         entered = enter(&work->by_looks, work->key_of(text, &work->room), k) &&
                   (value.length == 0 || enter(&work->by_value, value, k));
     }
@@ -323,10 +349,13 @@ static bool match(matcher *work, int32_t count, sf_frame_column *column, const s
             }
             positions[k] = texts->are_merged ? -1 : look_up(&work->by_looks, looks);
             positions[k] = positions[k] < 0 ? find_by_value(work, text) : positions[k];
+            positions[k] = positions[k] < 0 ? find_rounded(work, text) : positions[k];
         }
         if (positions[k] < 0) {
             count_oddity(&column->oddities->others, text, texts->copies[k]);
-        } else if (!column->had_numbers && sf_truth_of(text) < 0 &&
+        } else if (!column->had_numbers &&
+                   !(column->is_callers && reads_as_long_number(text, &(double){0})) &&
+                   sf_truth_of(text) < 0 &&
                    sf_truth_of(sf_cell_of(work->known[positions[k]])) < 0) {
             /* To read 1 as TRUE, or a caller's 71 as 0071, would be no news. */
             count_oddity(&column->oddities->respelled, text, texts->copies[k]);
@@ -343,6 +372,7 @@ steadfit_status sf_match_texts(sf_frame_column *column, const sf_texts *texts,
         column->role == SF_ROLE_FEATURE && !column->encoding.matches_truths && !column->had_numbers;
     matcher work = {.known = known,
                     .key_of = has_old_looks ? sf_loose_key : looks_of,
+                    .may_be_rounded = has_old_looks && column->is_callers,
                     .by_spelling.positions = SF_NEW(&scratch, int32_t, known_count),
                     .by_looks.positions = SF_NEW(&scratch, int32_t, known_count),
                     .by_value.positions = SF_NEW(&scratch, int32_t, known_count)};

@@ -153,6 +153,7 @@ static steadfit_status follow_encoding(const sf_frame *frame, sf_frame_column *c
 
 static steadfit_status type_column(const sf_frame *frame, sf_frame_column *column,
                                    steadfit_error *error) {
+    column->is_callers = !frame->is_file;
     SF_TRY(sf_read_words(frame, column, error));
     return frame->model == NULL ? choose_encoding(frame, column, error)
                                 : follow_encoding(frame, column, error);
@@ -168,6 +169,7 @@ static steadfit_status record_encodings(const sf_frame *frame) {
         sf_column *kept = &schema->columns[schema->column_count++];
         *kept = *encoding;
         kept->name = sf_schema_keep(schema, frame->features[j]->name);
+        kept->position = frame->features[j] - frame->columns;
         kept->unit = sf_schema_keep(schema, encoding->unit);
         kept->levels = kept->level_count == 0
                            ? NULL

@@ -27,8 +27,9 @@ static int64_t list_held(const finder *work, sf_range members) {
     int64_t count = 0;
     for (int64_t k = members.first; k < members.first + members.count; k++) {
         const int64_t row = work->units->rows[k];
-        const double rows =
-            work->request->sampling.groups != NULL ? sf_rows_in(rule->data, row) : 1;
+        const double rows = work->request->sampling.groups != NULL
+                                ? sf_rows_in(rule->data, row)
+                                : sf_rows_in_one_copy(rule->data, row);
         const int64_t start = sf_matrix_start(x, row);
         for (int64_t entry = start; entry < sf_matrix_start(x, row + 1); entry++) {
             const int64_t j = sf_matrix_is_sparse(x) ? sf_matrix_index(x, entry) : entry - start;

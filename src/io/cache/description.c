@@ -45,6 +45,9 @@ json_t *sf_cache_describe(const steadfit_data *data, const steadfit_options *opt
         data->notes != NULL ? json_incref(data->notes) : json_array(), "schema",
         sf_schema_to_json(data->schema), "settings", reading_settings(options), "constants_kept_by",
         sf_constants_kept_by(options));
+    if (data->redactions != NULL) {
+        sf_json_set(&description, "redactions", json_incref(data->redactions));
+    }
     if (data->why_no_targets != NULL) {
         /* It names the source, whose path need not be UTF-8. */
         json_t *reason = json_string(data->why_no_targets);
@@ -125,6 +128,7 @@ steadfit_status sf_cache_take_description(json_t *description, steadfit_data *da
     data->group_count = (int32_t)groups;
     data->weights_are_counts = are_counts != 0;
     data->notes = json_incref(notes);
+    data->redactions = json_incref(json_object_get(description, "redactions"));
     data->settings = json_incref(settings);
     data->why_no_targets = why == NULL ? NULL : sf_arena_copy_text(&data->memory, why);
     take_classes(classes, data);

@@ -59,6 +59,13 @@ static const sf_option OPTIONS[] = {
      .placeholder = "A,B",
      .commands = SF_IN_TRAINING | SF_IN_PATH | SF_IN_CONVERT,
      .help = "categories, or the target, in which every spelling is a level of its own, even NA"},
+    {.name = "all-levels",
+     .kind = &sf_list_option,
+     .field = SF_FIELD(reading.all_levels),
+     .placeholder = "A,B",
+     .commands = SF_IN_TRAINING | SF_IN_PATH | SF_IN_CONVERT,
+     .help =
+         "categories whose levels are no secret, and stay in the model however few rows they have"},
     {.name = "numeric",
      .kind = &sf_list_option,
      .field = SF_FIELD(reading.numeric),
