@@ -20,7 +20,7 @@ typedef struct cli_file_option {
 /* One run of a command. Whatever is put here is freed when the run ends. */
 typedef struct cli_session {
     const struct cli_command *command;
-    char *const *words; /* what follows the command's name, ending with NULL */
+    char *const *arguments; /* what follows the command's name, ending with NULL */
     const char *inputs[MOST_INPUTS];
     const char *sources[MOST_SOURCES];
     const char *outputs[MOST_OUTPUTS]; /* in the command's order; NULL if not asked for */

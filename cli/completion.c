@@ -1,6 +1,5 @@
-#include "completion.h"
-
-#include "flags.h"
+#include "arguments.h"
+#include "help.h"
 #include "session.h"
 #include "tree.h"
 

@@ -23,4 +23,15 @@ void print_option(const json_t *option, entry_printer print);
 void print_sources(const cli_command *command, entry_printer print);
 void print_outputs(const cli_command *command, entry_printer print);
 
+/* The man page, from the same tables as the help. */
+
+/* Prints roff. `commands` ends with NULL. */
+void print_manual(const cli_command *const *commands, const json_t *known);
+
+/* Scripts that complete commands, options and their values in a shell. */
+
+/* `shell` may be NULL, `commands` ends with NULL, and `known` lists the library's options. */
+steadfit_status print_completion(cli_session *session, const char *shell,
+                                 const cli_command *const *commands, const json_t *known);
+
 #endif

@@ -2,14 +2,10 @@
 #include <signal.h>
 
 #include "arguments.h"
-#include "checkpoint.h"
 #include "cluster.h"
-#include "completion.h"
 #include "help.h"
-#include "interrupt.h"
-#include "manual.h"
+#include "monitor.h"
 #include "outputs.h"
-#include "progress.h"
 #include "session.h"
 #include "text.h"
 
@@ -59,11 +55,11 @@ static steadfit_status show_completion(cli_session *session, const char *shell) 
     return print_completion(session, shell, COMMANDS, json_object_get(description, "options"));
 }
 
-static steadfit_status read_arguments(cli_session *session, char **words) {
+static steadfit_status read_arguments(cli_session *session, char **arguments) {
     json_t *description = NULL;
     TRY(describe_options(session, &description));
     const json_t *known = json_object_get(description, "options");
-    const steadfit_status status = parse_arguments(session, known, words);
+    const steadfit_status status = parse_arguments(session, known, arguments);
     if (session->wants_help) {
         print_command_help(session->command, known);
     }
@@ -71,14 +67,14 @@ static steadfit_status read_arguments(cli_session *session, char **words) {
     return status;
 }
 
-static steadfit_status run_command(cli_session *session, char **words) {
+static steadfit_status run_command(cli_session *session, char **arguments) {
     session->options = steadfit_options_create();
     session->given = json_object();
     if (session->options == NULL || session->given == NULL) {
         return OUT_OF_MEMORY(session);
     }
-    session->words = words;
-    TRY(read_arguments(session, words));
+    session->arguments = arguments;
+    TRY(read_arguments(session, arguments));
     if (session->wants_help) {
         return STEADFIT_OK;
     }
@@ -91,31 +87,31 @@ static steadfit_status run_command(cli_session *session, char **words) {
     return run_with_checkpoint(session);
 }
 
-static steadfit_status run(cli_session *session, char **words) {
-    if (words[0] == NULL) {
+static steadfit_status run(cli_session *session, char **arguments) {
+    if (arguments[0] == NULL) {
         return FAIL(session, STEADFIT_BAD_ARGUMENT, "a command is needed");
     }
-    if (strcmp(words[0], "help") == 0 && words[1] != NULL) {
-        TRY(choose_command(session, words[1]));
+    if (strcmp(arguments[0], "help") == 0 && arguments[1] != NULL) {
+        TRY(choose_command(session, arguments[1]));
         return run_command(session, (char *[]){"--help", NULL});
     }
-    if (asks_for_help(words[0]) || strcmp(words[0], "help") == 0) {
+    if (asks_for_help(arguments[0]) || strcmp(arguments[0], "help") == 0) {
         print_overview(COMMANDS);
         return STEADFIT_OK;
     }
-    if (strcmp(words[0], "--version") == 0) {
+    if (strcmp(arguments[0], "--version") == 0) {
         printf("steadfit %s (kernels: %s, OpenBLAS core: %s)\n", steadfit_version(),
                steadfit_kernels(), steadfit_blas_core());
         return STEADFIT_OK;
     }
-    if (strcmp(words[0], "--man") == 0) {
+    if (strcmp(arguments[0], "--man") == 0) {
         return show_manual(session);
     }
-    if (strcmp(words[0], "--completion") == 0) {
-        return show_completion(session, words[1]);
+    if (strcmp(arguments[0], "--completion") == 0) {
+        return show_completion(session, arguments[1]);
     }
-    TRY(choose_command(session, words[0]));
-    return run_command(session, words + 1);
+    TRY(choose_command(session, arguments[0]));
+    return run_command(session, arguments + 1);
 }
 
 static void explain_failure(const cli_session *session) {

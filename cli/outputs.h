@@ -3,6 +3,7 @@
 #ifndef CLI_OUTPUTS_H
 #define CLI_OUTPUTS_H
 
+#include "command.h"
 #include "session.h"
 
 /* Refuses, before any work, an output that cannot be written, or would overwrite an input or
@@ -19,5 +20,11 @@ steadfit_status write_model(cli_session *session, FILE *stream);
 
 /* Runs the command. Its drafts are committed if it succeeds, and otherwise discarded. */
 steadfit_status run_and_commit(cli_session *session);
+
+/* The program's part in --checkpoint: the file outlives the library's call, until the results are
+ * written. */
+
+/* Runs the session's command. A path that cannot serve is refused before any data is read. */
+steadfit_status run_with_checkpoint(cli_session *session);
 
 #endif

@@ -27,7 +27,8 @@ steadfit_status load_model_and_data(cli_session *session);
 /* The caller owns the tree. NULL when memory runs out. */
 json_t *parse_report(steadfit_report *report);
 
-/* Prints the session's report, as JSON or in words. Without a report, the words are on its model.
+/* Prints the session's report, as JSON or as a summary. Without a report, the summary is of its
+ * model.
  */
 steadfit_status print_report(cli_session *session);
 
@@ -38,5 +39,23 @@ void print_message(const char *before, const char *text, const char *after);
 steadfit_status flush_output(cli_session *session);
 
 void release_session(cli_session *session);
+
+/* What the commands that train have in common. */
+
+enum { VALIDATION_SOURCE, RESUME_SOURCE };
+
+#define VALIDATION_OPTION                                                                          \
+    {                                                                                              \
+        "validation", NULL, "DATA",                                                                \
+            "sgd and gd: measure the loss on this file, and stop early on it", false               \
+    }
+#define RESUME_OPTION                                                                              \
+    { "resume", NULL, "MODEL", "sgd and gd: go on from this model, with its settings", true }
+
+/* Reads the first input, and hands the sources to the session's options. */
+steadfit_status read_training_files(cli_session *session);
+
+/* Fails if the report is of an exact solver that missed its tolerance. */
+steadfit_status check_convergence(cli_session *session);
 
 #endif

@@ -2,6 +2,7 @@
 #ifndef CLI_TEXT_H
 #define CLI_TEXT_H
 
+#include <jansson.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
@@ -31,5 +32,11 @@ bool wants_colour(void);
 /* Prints a paragraph without its last newline. The cursor must be at column `indent` already;
  * later lines start `hang` columns further in. */
 void print_wrapped(const char *text, int indent, int hang);
+
+/* Lays the library's summaries out for a terminal: a heading, and its text or table beside it. */
+
+/* Prints the entries of the level "summary", and of the others that are asked for. With
+ * `abridged`, long cells are cut so that tables fit the line. False when memory runs out. */
+bool render_summary(const json_t *entries, bool details, bool guarantees, bool abridged);
 
 #endif

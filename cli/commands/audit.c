@@ -1,7 +1,160 @@
-#include "audit_files.h"
+/* `audit`, and its files: the web page, and tables as CSV, with names in place of positions and
+ * nothing for NaN. */
+#include <stdlib.h>
+
 #include "cluster.h"
+#include "csv.h"
 #include "outputs.h"
-#include "training.h"
+#include "session.h"
+#include "tree.h"
+
+typedef enum column_kind { NUMBERS, WHOLE_NUMBERS, CLASSES, FEATURES } column_kind;
+
+typedef struct column {
+    const double *values;
+    column_kind kind;
+} column;
+
+typedef struct sheet {
+    cli_session *session;
+    const char *table;
+    bool has_ids;
+    const json_t *features;
+} sheet;
+
+static column_kind kind_of(const sheet *source, const char *name) {
+    if (strcmp(name, "row") == 0 || strcmp(name, "line") == 0) {
+        return WHOLE_NUMBERS;
+    }
+    if (strcmp(name, "feature") == 0) {
+        return FEATURES;
+    }
+    const bool is_answer = strcmp(name, "target") == 0 || strcmp(name, "class") == 0 ||
+                           strcmp(name, "prediction") == 0 || strcmp(name, "loo_prediction") == 0;
+    return is_answer && steadfit_model_class_count(source->session->model) > 0 ? CLASSES : NUMBERS;
+}
+
+static void write_cell(csv_writer *csv, const sheet *source, column_kind kind, double value) {
+    if (isnan(value)) {
+        csv_text(csv, "", "");
+    } else if (kind == NUMBERS) {
+        csv_numbers(csv, &value, 1);
+    } else if (kind == WHOLE_NUMBERS) {
+        char text[24];
+        (void)snprintf(text, sizeof text, "%lld", (long long)value);
+        csv_text(csv, text, "");
+    } else if (kind == CLASSES) {
+        csv_text(csv, "", steadfit_model_class_name(source->session->model, (int32_t)value));
+    } else {
+        const json_t *name = json_array_get(source->features, (size_t)value);
+        csv_text(csv, "", name != NULL ? text_of(name) : "(intercept)");
+    }
+}
+
+/* IDs follow the first column. Their heading is ours, so that it cannot clash with another. */
+static steadfit_status write_sheet(FILE *stream, const sheet *source) {
+    const steadfit_report *report = source->session->report;
+    int32_t count = 0;
+    while (steadfit_report_column_name(report, source->table, count) != NULL) {
+        count++;
+    }
+    column *columns = calloc((size_t)count + 1, sizeof *columns);
+    if (columns == NULL) {
+        return OUT_OF_MEMORY(source->session);
+    }
+    csv_writer csv = csv_start(stream);
+    for (int32_t k = 0; k < count; k++) {
+        const char *name = steadfit_report_column_name(report, source->table, k);
+        columns[k] =
+            (column){steadfit_report_column(report, source->table, name), kind_of(source, name)};
+        csv_text(&csv, "", name);
+        if (k == 0 && source->has_ids) {
+            csv_text(&csv, "id", "");
+        }
+    }
+    csv_end_line(&csv);
+    const int64_t length = steadfit_report_table_length(report, source->table);
+    for (int64_t at = 0; at < length && !ferror(stream); at++) {
+        for (int32_t k = 0; k < count; k++) {
+            write_cell(&csv, source, columns[k].kind, columns[k].values[at]);
+            if (k == 0 && source->has_ids) {
+                csv_text(&csv, "", steadfit_data_source_id(source->session->data, at));
+            }
+        }
+        csv_end_line(&csv);
+    }
+    free(columns);
+    return STEADFIT_OK;
+}
+
+static steadfit_status write_rows(cli_session *session, FILE *stream) {
+    const sheet rows = {.session = session,
+                        .table = "rows",
+                        .has_ids = steadfit_data_source_id(session->data, 0) != NULL};
+    return write_sheet(stream, &rows);
+}
+
+static steadfit_status write_coefficients(cli_session *session, FILE *stream) {
+    steadfit_report *shown = NULL;
+    TRY(steadfit_model_describe(session->model, &shown, &session->error));
+    json_auto_t *description = parse_report(shown);
+    steadfit_report_free(shown);
+    if (description == NULL) {
+        return OUT_OF_MEMORY(session);
+    }
+    const sheet coefficients = {.session = session,
+                                .table = "coefficients",
+                                .features = json_object_get(description, "features")};
+    return write_sheet(stream, &coefficients);
+}
+
+/* As a POSIX shell reads it back. */
+static void write_word(FILE *stream, const char *word) {
+    static const char PLAIN[] =
+        "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789%+,-./:=@_";
+    const char *quote = word[0] != '\0' && word[strspn(word, PLAIN)] == '\0' ? "" : "'";
+    fprintf(stream, " %s", quote);
+    for (; *word != '\0'; word++) {
+        fputs(*word == '\'' ? "'\\''" : (char[]){*word, '\0'}, stream);
+    }
+    fputs(quote, stream);
+}
+
+/* The caller frees it. NULL when memory runs out. */
+static char *command_line(const cli_session *session) {
+    char *line = NULL;
+    size_t size = 0;
+    FILE *stream = open_memstream(&line, &size);
+    if (stream == NULL) {
+        return NULL;
+    }
+    fprintf(stream, "steadfit %s", session->command->name);
+    for (char *const *word = session->arguments; *word != NULL; word++) {
+        write_word(stream, *word);
+    }
+    const bool whole = !ferror(stream);
+    if (fclose(stream) != 0 || !whole) {
+        free(line);
+        return NULL;
+    }
+    return line;
+}
+
+static steadfit_status write_page(cli_session *session, FILE *stream) {
+    char *command = command_line(session);
+    char *page = NULL;
+    const steadfit_status status =
+        command != NULL ? steadfit_report_html(session->report, command, &page, &session->error)
+                        : OUT_OF_MEMORY(session);
+    if (status == STEADFIT_OK) {
+        fputs(page, stream);
+    }
+    free(command);
+    free(page);
+    return status;
+}
+
+/* ---- The command -------------------------------------------------------------------------- */
 
 enum { MODEL_OUTPUT, PAGE_OUTPUT, ROWS_OUTPUT, COEFFICIENTS_OUTPUT };
 

@@ -1,4 +1,4 @@
-#include "interrupt.h"
+#include "monitor.h"
 #include "session.h"
 
 enum { LIKE_SOURCE };

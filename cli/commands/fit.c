@@ -1,5 +1,5 @@
 #include "outputs.h"
-#include "training.h"
+#include "session.h"
 
 enum { MODEL_OUTPUT };
 

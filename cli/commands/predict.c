@@ -1,7 +1,7 @@
 #include <stdlib.h>
 
 #include "csv.h"
-#include "progress.h"
+#include "monitor.h"
 #include "session.h"
 #include "shortest.h"
 #include "tree.h"

@@ -6,7 +6,7 @@
 #include "base/report.h"
 #include "report/html/assets.h"
 #include "report/html/document.h"
-#include "report/text/words.h"
+#include "report/text/sections.h"
 
 static void show_predictions(const sf_document *document) {
     (sf_class_count(document) > 0 ? sf_show_classification : sf_show_residuals)(document);

@@ -1,5 +1,6 @@
 /* The rows to check, and an audit's tables. */
 #include "base/report.h"
+#include "base/text.h"
 #include "report/text/sections.h"
 
 enum { ROWS_OF_EACH_KIND = 3, COEFFICIENTS_SHOWN = 10, LONGEST_SHORT_ID = 16 };
@@ -60,12 +61,12 @@ static json_t *with_reason(const json_t *report, const json_t *row) {
     return copy;
 }
 
-void sf_say_rows_to_check(sf_page *page, const json_t *report) {
+void sf_say_rows_to_check(sf_summary *summary, const json_t *report) {
     const json_t *suspects = json_object_get(report, "suspects");
     const json_t *influential = json_object_get(report, "influential");
     if (suspects == NULL) {
         if (has(report, "loo")) {
-            SF_ASIDE(page, "Rows", "steadfit audit names the rows to check");
+            SF_ASIDE(summary, "Rows", "steadfit audit names the rows to check");
         }
         return;
     }
@@ -78,11 +79,11 @@ void sf_say_rows_to_check(sf_page *page, const json_t *report) {
             sf_json_append(&rows, with_reason(report, json_array_get(influential, k)));
         }
     }
-    page->failed |= rows == NULL;
+    summary->failed |= rows == NULL;
     const sf_list_column columns[] = {
         ROW_COLUMNS, {"why check it", "why", sf_plain_cell, false}, {0}};
-    SF_SAY(page, "Rows", "%s", json_array_size(rows) > 0 ? "" : "none stands out");
-    sf_add_list(page, rows, json_array_size(rows), columns);
+    SF_SAY(summary, "Rows", "%s", json_array_size(rows) > 0 ? "" : "none stands out");
+    sf_add_list(summary, rows, json_array_size(rows), columns);
 }
 
 /* ---- Details --------------------------------------------------------------------------- */
@@ -93,7 +94,7 @@ static sf_phrase interval_cell(const json_t *item, const char *key) {
                           : sf_phrase_of("%s", "");
 }
 
-static void say_coefficients(sf_page *page, const json_t *report) {
+static void say_coefficients(sf_summary *summary, const json_t *report) {
     const json_t *coefficients = json_object_get(report, "coefficients");
     const sf_list_column columns[] = {
         {"feature", "feature", feature_cell, false},
@@ -105,8 +106,8 @@ static void say_coefficients(sf_page *page, const json_t *report) {
          sf_percent_cell, true},
         {0}};
     if (json_array_size(coefficients) > 0) {
-        SF_SAY(page, "Features", "those with the largest effects");
-        sf_add_list(page, coefficients, COEFFICIENTS_SHOWN, columns);
+        SF_SAY(summary, "Features", "those with the largest effects");
+        sf_add_list(summary, coefficients, COEFFICIENTS_SHOWN, columns);
     }
 }
 
@@ -120,24 +121,98 @@ static sf_phrase move_cell(const json_t *row, const char *key) {
                         sf_digits(number_at(move, "without"), 3).text);
 }
 
-static void say_rows(sf_page *page, const json_t *report, const char *key, const char *title,
+static void say_rows(sf_summary *summary, const json_t *report, const char *key, const char *title,
                      sf_list_column measure) {
     const json_t *rows = json_object_get(report, key);
     const sf_list_column columns[] = {
         ROW_COLUMNS, measure, {"leaving it out moves", "moves", move_cell, false}, {0}};
     if (json_array_size(rows) > 0) {
-        SF_SAY(page, "Rows", "%s", title);
-        sf_add_list(page, rows, json_array_size(rows), columns);
+        SF_SAY(summary, "Rows", "%s", title);
+        sf_add_list(summary, rows, json_array_size(rows), columns);
     }
 }
 
-void sf_say_audit_tables(sf_page *page, const json_t *report) {
-    say_coefficients(page, report);
-    say_rows(page, report, "influential",
+void sf_say_audit_tables(sf_summary *summary, const json_t *report) {
+    say_coefficients(summary, report);
+    say_rows(summary, report, "influential",
              is_grouped(report) ? "the most influential groups, each by its first row"
                                 : "the most influential",
              (sf_list_column){"influence", "influence", sf_plain_cell, true});
-    say_rows(page, report, "suspects",
+    say_rows(summary, report, "suspects",
              is_classifier(report) ? "the most probably mislabelled" : "the worst predicted",
              (sf_list_column){"loss", "loo_loss", sf_plain_cell, true});
+}
+
+/* ---- Columns ------------------------------------------------------------------------------ */
+
+/* Which columns matter. */
+
+enum { COLUMNS_SHOWN = 5 };
+
+static sf_phrase direction_of(const json_t *column) {
+    sf_phrase phrase = {""};
+    if (has(column, "class")) {
+        sf_extend(&phrase, "%s when ", sf_excerpt_of_string(text_at(column, "class")).text);
+    }
+    sf_extend(&phrase, "%s", sf_excerpt_of_string(text_at(column, "raised_by")).text);
+    return phrase;
+}
+
+static sf_phrase direction_heading(const json_t *report, const json_t *first) {
+    if (has(first, "class")) {
+        return sf_phrase_of("favours");
+    }
+    return has(report, "positive")
+               ? sf_phrase_of("favours %s when",
+                              sf_excerpt_of_string(text_at(report, "positive")).text)
+               : sf_phrase_of("predicts more when");
+}
+
+static sf_phrase agreement_of(const json_t *column) {
+    return has(column, "sign_stability")
+               ? sf_phrase_of("%.0f%%", floor(100 * number_at(column, "sign_stability") + 1e-9))
+               : sf_phrase_of("%s", "");
+}
+
+static void say_support(sf_summary *summary, const json_t *report, const char *heading) {
+    if (has(report, "support")) {
+        SF_SAY(summary, heading, "the lasso keeps %s of the %s features",
+               sf_grouped(number_at(report, "support")).text,
+               sf_grouped(number_at(report, "columns")).text);
+    }
+}
+
+void sf_say_columns(sf_summary *summary, const json_t *report) {
+    const json_t *columns = json_object_get(report, "leading_columns");
+    const json_t *first = json_array_get(columns, 0);
+    if (first == NULL) {
+        if (columns != NULL) {
+            SF_WARN(summary, "Columns", "none has any effect: the model is a constant");
+        } else {
+            say_support(summary, report, "Columns");
+        }
+        return;
+    }
+    SF_SAY(summary, "Columns", "%s", "");
+    sf_add_column(summary, "strongest", false);
+    sf_add_column(summary, "effect", true);
+    sf_add_column(summary, direction_heading(report, first).text, false);
+    const bool resampled = number_at(json_object_get(report, "bootstrap"), "resamples") > 0;
+    if (resampled) {
+        sf_add_column(summary, "resamples agree", true);
+    }
+    for (size_t k = 0; k < json_array_size(columns) && k < COLUMNS_SHOWN; k++) {
+        const json_t *column = json_array_get(columns, k);
+        sf_add_cell(summary, sf_plain_cell(column, "column").text);
+        sf_add_cell(summary,
+                    sf_aligned(number_at(column, "effect"), number_at(first, "effect")).text);
+        sf_add_cell(summary, direction_of(column).text);
+        if (resampled) {
+            sf_add_cell(summary, agreement_of(column).text);
+        }
+    }
+    if (sf_lacks_skill(report)) {
+        SF_ASIDE(summary, "", "with no skill, these may be chance");
+    }
+    say_support(summary, report, "");
 }

@@ -5,7 +5,7 @@
 /* With fewer pairs, a normal interval for the gap would mislead. */
 enum { EPOCHS_SHOWN = 10, PAIRS_FOR_GAP = 20 };
 
-void sf_say_resampling(sf_page *page, const json_t *report) {
+void sf_say_resampling(sf_summary *summary, const json_t *report) {
     const json_t *bootstrap = json_object_get(report, "bootstrap");
     if (bootstrap == NULL) {
         return;
@@ -22,17 +22,17 @@ void sf_say_resampling(sf_page *page, const json_t *report) {
     if (has(predictions, "flips")) {
         sf_extend(&line, "; %s of answers flip", sf_percent(number_at(predictions, "flips")).text);
     }
-    SF_SAY(page, "Resampled", "%s", line.text);
+    SF_SAY(summary, "Resampled", "%s", line.text);
     const json_t *kept = json_object_get(bootstrap, "not_repeated");
     for (size_t k = 0; k < json_array_size(kept); k++) {
-        SF_ASIDE(page, "", "not repeated: %s", text_of(json_array_get(kept, k)));
+        SF_ASIDE(summary, "", "not repeated: %s", text_of(json_array_get(kept, k)));
     }
     if (number_at(bootstrap, "lost_class") > 0) {
-        SF_SAY(page, "", "%s lost a class, and got one of its %s back",
+        SF_SAY(summary, "", "%s lost a class, and got one of its %s back",
                sf_grouped(number_at(bootstrap, "lost_class")).text, text_at(bootstrap, "unit"));
     }
     if (number_at(bootstrap, "failed") > 0) {
-        SF_WARN(page, "",
+        SF_WARN(summary, "",
                 "%s could not be fitted and are left out, which flatters the figures; the "
                 "first: %s",
                 sf_grouped(number_at(bootstrap, "failed")).text,
@@ -40,11 +40,11 @@ void sf_say_resampling(sf_page *page, const json_t *report) {
     }
 }
 
-static void say_setting(sf_page *page, const json_t *bootstrap, const char *key,
+static void say_setting(sf_summary *summary, const json_t *bootstrap, const char *key,
                         const char *label) {
     const json_t *setting = json_object_get(bootstrap, key);
     if (number_at(setting, "high") > number_at(setting, "low") * (1 + 1e-9)) {
-        SF_SAY(page, label, "median %s; 95%% of resamples chose %s to %s",
+        SF_SAY(summary, label, "median %s; 95%% of resamples chose %s to %s",
                sf_digits(number_at(setting, "median"), 3).text,
                sf_digits(number_at(setting, "low"), 3).text,
                sf_digits(number_at(setting, "high"), 3).text);
@@ -57,7 +57,7 @@ static sf_phrase figure_cell(const json_t *entry, const char *key) {
     return sf_phrase_of("%s", is_rate ? sf_percent(value).text : sf_digits(value, 4).text);
 }
 
-static void say_performance(sf_page *page, const json_t *performance) {
+static void say_performance(sf_summary *summary, const json_t *performance) {
     static const char *const NAMES[][2] = {
         {"loss", "loss"},         {"error", "error"},  {"auc", "AUC"},
         {"brier", "Brier score"}, {"r2", "R squared"}, {"calibration_slope", "calibration slope"}};
@@ -75,22 +75,22 @@ static void say_performance(sf_page *page, const json_t *performance) {
                                       {"in training", "apparent", figure_cell, true},
                                       {"corrected", "corrected", figure_cell, true},
                                       {0}};
-    SF_SAY(page, "Optimism", "performance, corrected by the resamples");
-    sf_add_list(page, lines, json_array_size(lines), columns);
+    SF_SAY(summary, "Optimism", "performance, corrected by the resamples");
+    sf_add_list(summary, lines, json_array_size(lines), columns);
     json_decref(lines);
 }
 
 /* A model that remembers its rows has 63% of them in a resample, and so is corrected too little. */
-static void say_shortfall(sf_page *page, const json_t *report) {
+static void say_shortfall(sf_summary *summary, const json_t *report) {
     const json_t *metrics = json_object_get(json_object_get(report, "bootstrap"), "performance");
     const json_t *intervals = json_object_get(json_object_get(report, "loo"), "intervals");
     if (number_at(json_object_get(metrics, "loss"), "corrected") <
         number_of(json_array_get(json_object_get(intervals, "loss"), 0))) {
-        SF_WARN(page, "", "still too hopeful, beside the held-out figures: trust those");
+        SF_WARN(summary, "", "still too hopeful, beside the held-out figures: trust those");
     }
 }
 
-static void say_epochs(sf_page *page, const json_t *epochs) {
+static void say_epochs(sf_summary *summary, const json_t *epochs) {
     const size_t count = json_array_size(epochs);
     const size_t stride = (count + EPOCHS_SHOWN - 1) / EPOCHS_SHOWN;
     json_t *lines = json_array();
@@ -104,8 +104,8 @@ static void say_epochs(sf_page *page, const json_t *epochs) {
         {"its bound", "mean_bound", sf_plain_cell, true}, {"largest", "max", sf_plain_cell, true},
         {"its bound", "max_bound", sf_plain_cell, true},  {0}};
     if (count > 0) {
-        SF_SAY(page, "Distance", "between paired runs");
-        sf_add_list(page, lines, EPOCHS_SHOWN, columns);
+        SF_SAY(summary, "Distance", "between paired runs");
+        sf_add_list(summary, lines, EPOCHS_SHOWN, columns);
     }
     json_decref(lines);
 }
@@ -116,7 +116,7 @@ sf_phrase sf_nearness_to_bound(const json_t *distance) {
                         : sf_phrase_of("no pair went past %s of its bound", sf_percent(share).text);
 }
 
-void sf_say_paired_runs(sf_page *page, const json_t *report) {
+void sf_say_paired_runs(sf_summary *summary, const json_t *report) {
     const json_t *replace = json_object_get(report, "replace");
     if (replace == NULL) {
         return;
@@ -136,25 +136,25 @@ void sf_say_paired_runs(sf_page *page, const json_t *report) {
         sf_extend(&line, "no bound: %s",
                   has(replace, "no_bound") ? text_at(replace, "no_bound") : "it is not finite");
     }
-    SF_SAY(page, "Swapped", "%s", line.text);
+    SF_SAY(summary, "Swapped", "%s", line.text);
     if (pairs >= PAIRS_FOR_GAP) {
-        SF_SAY(page, "", "the overfit in loss is %s (95%% interval %s to %s)",
+        SF_SAY(summary, "", "the overfit in loss is %s (95%% interval %s to %s)",
                sf_digits(number_at(gap, "value"), 2).text, sf_digits(number_at(gap, "low"), 2).text,
                sf_digits(number_at(gap, "high"), 2).text);
     }
 }
 
-void sf_say_experiment_tables(sf_page *page, const json_t *report) {
+void sf_say_experiment_tables(sf_summary *summary, const json_t *report) {
     const json_t *bootstrap = json_object_get(report, "bootstrap");
     if (number_at(bootstrap, "resamples") > 0) {
-        say_setting(page, bootstrap, "lambda", "Lambda");
-        say_setting(page, bootstrap, "l1", "L1");
+        say_setting(summary, bootstrap, "lambda", "Lambda");
+        say_setting(summary, bootstrap, "l1", "L1");
         const sf_loss_kind *loss = sf_loss_find(text_at(report, "loss"));
         if (loss != NULL && loss->setting != NULL) {
-            say_setting(page, bootstrap, loss->setting->key, loss->setting->title);
+            say_setting(summary, bootstrap, loss->setting->key, loss->setting->title);
         }
-        say_performance(page, json_object_get(bootstrap, "performance"));
-        say_shortfall(page, report);
+        say_performance(summary, json_object_get(bootstrap, "performance"));
+        say_shortfall(summary, report);
     }
-    say_epochs(page, json_object_get(json_object_get(report, "replace"), "epochs"));
+    say_epochs(summary, json_object_get(json_object_get(report, "replace"), "epochs"));
 }

@@ -11,7 +11,7 @@ static const char *negative_class(const json_t *report) {
                                                            : text_of(json_array_get(classes, 1));
 }
 
-void sf_say_data(sf_page *page, const json_t *report) {
+void sf_say_data(sf_summary *summary, const json_t *report) {
     const double rows = number_at(report, "rows");
     const double columns = number_at(report, "columns");
     const size_t classes = json_array_size(json_object_get(report, "classes"));
@@ -27,7 +27,7 @@ void sf_say_data(sf_page *page, const json_t *report) {
     } else {
         sf_extend(&line, "%s", target[0] != '\0' ? target : "a number");
     }
-    SF_SAY(page, "Data", "%s", line.text);
+    SF_SAY(summary, "Data", "%s", line.text);
 }
 
 /* At a gradient method's noisy point, the duality gap can be far above the true one. */
@@ -36,28 +36,28 @@ static bool has_loose_gap(const json_t *report) {
            strcmp(text_at(report, "gap_kind"), "duality gap") == 0;
 }
 
-static void say_convergence(sf_page *page, const json_t *report) {
+static void say_convergence(sf_summary *summary, const json_t *report) {
     if (true_at(report, "converged")) {
         return;
     }
     const sf_figure gap = sf_digits(number_at(report, "optimality_gap"), 2);
     const sf_figure tolerance = sf_digits(number_at(report, "tolerance"), 3);
     if (has_loose_gap(report)) {
-        SF_WARN(page, "Warning",
+        SF_WARN(summary, "Warning",
                 "not shown to have converged (gap at most %s, tolerance %s); more --epochs may "
                 "fit better",
                 gap.text, tolerance.text);
     } else {
-        SF_WARN(page, "Warning",
+        SF_WARN(summary, "Warning",
                 "NOT converged (gap %s, tolerance %s): the figures below are of an unfinished fit",
                 gap.text, tolerance.text);
     }
 }
 
-void sf_say_notes(sf_page *page, const json_t *report) {
+void sf_say_notes(sf_summary *summary, const json_t *report) {
     const json_t *notes = json_object_get(report, "notes");
     for (size_t i = 0; i < json_array_size(notes); i++) {
-        SF_SAY(page, i == 0 ? "Notes" : "", "%s", text_of(json_array_get(notes, i)));
+        SF_SAY(summary, i == 0 ? "Notes" : "", "%s", text_of(json_array_get(notes, i)));
     }
 }
 
@@ -75,7 +75,7 @@ static sf_phrase loss_of(const json_t *report) {
     return phrase;
 }
 
-static void say_recipe(sf_page *page, const json_t *report) {
+static void say_recipe(sf_summary *summary, const json_t *report) {
     const json_t *solver = json_object_get(report, "solver");
     const json_t *seconds = json_object_get(report, "seconds");
     sf_phrase line = loss_of(report);
@@ -93,35 +93,36 @@ static void say_recipe(sf_page *page, const json_t *report) {
         sf_extend(&line, "; %s",
                   sf_duration(number_at(seconds, "read") + number_at(seconds, "fit") + audit).text);
     }
-    SF_ASIDE(page, "Model", "%s", line.text);
+    SF_ASIDE(summary, "Model", "%s", line.text);
 }
 
-static void say_problem(sf_page *page, const json_t *report) {
+static void say_problem(sf_summary *summary, const json_t *report) {
     sf_phrase line = loss_of(report);
     sf_extend(&line, ", lambda = %s", sf_digits(number_at(report, "lambda"), 6).text);
     if (has(report, "support")) {
         sf_extend(&line, ", l1 = %s", sf_digits(number_at(report, "l1"), 6).text);
     }
-    SF_SAY(page, "Problem", "%s, %s intercept%s", line.text,
+    SF_SAY(summary, "Problem", "%s, %s intercept%s", line.text,
            true_at(report, "intercept") ? "with an" : "no",
            strcmp(text_at(report, "scale"), "standard") == 0 ? ", standardised" : "");
     const json_t *classes = json_object_get(report, "classes");
     if (json_array_size(classes) > 0) {
-        SF_SAY(page, "Classes", "%s%s%s", sf_joined(classes, ", ", MOST_CLASSES_NAMED).text,
+        SF_SAY(summary, "Classes", "%s%s%s", sf_joined(classes, ", ", MOST_CLASSES_NAMED).text,
                has(report, "positive") ? "; the positive one is " : "",
                text_at(report, "positive"));
     }
 }
 
-static void say_objective(sf_page *page, const json_t *report) {
+static void say_objective(sf_summary *summary, const json_t *report) {
     const bool at_floor = number_at(report, "optimality_gap") > number_at(report, "tolerance");
     const char *converged = at_floor ? ", converged to the floor for rounding" : ", converged";
-    SF_SAY(page, "Objective", "%s%s", sf_digits(number_at(report, "objective"), 10).text,
+    SF_SAY(summary, "Objective", "%s%s", sf_digits(number_at(report, "objective"), 10).text,
            true_at(report, "converged") ? converged : "");
-    SF_SAY(page, "Gap", "%s%s (relative %s; tolerance %s)", has_loose_gap(report) ? "at most " : "",
+    SF_SAY(summary, "Gap", "%s%s (relative %s; tolerance %s)",
+           has_loose_gap(report) ? "at most " : "",
            sf_digits(number_at(report, "optimality_gap"), 2).text, text_at(report, "gap_kind"),
            sf_digits(number_at(report, "tolerance"), 3).text);
-    SF_SAY(page, "Training", "loss %s",
+    SF_SAY(summary, "Training", "loss %s",
            sf_digits(number_at(json_object_get(report, "train"), "loss"), 4).text);
 }
 
@@ -138,13 +139,13 @@ static sf_phrase solver_work(const json_t *report) {
                         searched ? " after tuning" : "");
 }
 
-void sf_say_effort(sf_page *page, const json_t *report) {
+void sf_say_effort(sf_summary *summary, const json_t *report) {
     const json_t *solver = json_object_get(report, "solver");
     const double threads = number_at(solver, "threads");
-    SF_SAY(page, "Solver", "%s: %s (%s, %s thread%s)",
+    SF_SAY(summary, "Solver", "%s: %s (%s, %s thread%s)",
            text_at(solver, has(solver, "method") ? "method" : "name"), solver_work(report).text,
            text_at(solver, "kernels"), sf_grouped(threads).text, sf_plural(threads));
-    sf_say_steps(page, report);
+    sf_say_steps(summary, report);
     const json_t *seconds = json_object_get(report, "seconds");
     if (seconds == NULL) {
         return;
@@ -155,25 +156,25 @@ void sf_say_effort(sf_page *page, const json_t *report) {
     if (has(seconds, "audit")) {
         sf_extend(&line, ", %s to audit", sf_duration(number_at(seconds, "audit")).text);
     }
-    SF_SAY(page, "Time", "%s", line.text);
+    SF_SAY(summary, "Time", "%s", line.text);
     const json_t *cluster = json_object_get(report, "cluster");
     if (cluster != NULL) {
-        SF_SAY(page, "Cluster", "%s ranks, which exchanged %s bytes in %s rounds",
+        SF_SAY(summary, "Cluster", "%s ranks, which exchanged %s bytes in %s rounds",
                sf_grouped(number_at(cluster, "ranks")).text,
                sf_grouped(number_at(cluster, "bytes")).text,
                sf_grouped(number_at(cluster, "rounds")).text);
     }
 }
 
-static void say_all(sf_page *page, const json_t *report, const char *level,
+static void say_all(sf_summary *summary, const json_t *report, const char *level,
                     sf_section *const *sections) {
-    page->level = level;
+    summary->level = level;
     for (; *sections != NULL; sections++) {
-        (*sections)(page, report);
+        (*sections)(summary, report);
     }
 }
 
-void sf_say_fit(sf_page *page, const json_t *report) {
+void sf_say_fit(sf_summary *summary, const json_t *report) {
     static sf_section *const ANSWERS[] = {sf_say_data,
                                           say_convergence,
                                           sf_say_new_rows,
@@ -196,8 +197,63 @@ void sf_say_fit(sf_page *page, const json_t *report) {
                                           sf_say_audit_tables,
                                           sf_say_experiment_tables,
                                           NULL};
-    say_all(page, report, "summary", ANSWERS);
-    say_all(page, report, "detail", DETAILS);
-    page->level = "guarantee";
-    sf_say_guarantees(page, report);
+    say_all(summary, report, "summary", ANSWERS);
+    say_all(summary, report, "detail", DETAILS);
+    summary->level = "guarantee";
+    sf_say_guarantees(summary, report);
+}
+
+/* ---- SGD and gradient descent ------------------------------------------------------------- */
+
+/* What a gradient method adds to a fit's report. */
+
+void sf_say_steps(sf_summary *summary, const json_t *report) {
+    const json_t *solver = json_object_get(report, "solver");
+    if (!has(solver, "schedule")) {
+        return;
+    }
+    sf_phrase text = {""};
+    sf_extend(&text, "%s schedule, step %s", text_at(solver, "schedule"),
+              sf_digits(number_at(solver, "step"), 4).text);
+    if (strcmp(text_at(solver, "name"), "sgd") == 0) {
+        sf_extend(&text, ", batch %s, order %s", sf_grouped(number_at(solver, "batch")).text,
+                  text_at(solver, "order"));
+    }
+    if (strcmp(text_at(solver, "average"), "none") != 0) {
+        sf_extend(&text, ", %s average", text_at(solver, "average"));
+    }
+    if (true_at(solver, "preconditioned")) {
+        sf_extend(&text, ", preconditioned");
+    }
+    if (number_at(solver, "earlier_epochs") > 0) {
+        sf_extend(&text, ", resumed after epoch %s",
+                  sf_grouped(number_at(solver, "earlier_epochs")).text);
+    }
+    SF_SAY(summary, "Steps", "%s", text.text);
+
+    const json_t *validation = json_object_get(report, "validation");
+    if (validation != NULL) {
+        SF_SAY(summary, "Validation", "loss %s at epoch %s of %s",
+               sf_digits(number_at(validation, "loss"), 4).text,
+               sf_grouped(number_at(validation, "epoch")).text,
+               sf_grouped(number_at(validation, "last_epoch")).text);
+    }
+}
+
+static sf_phrase objective_cell(const json_t *epoch, const char *key) {
+    return sf_phrase_of("%s", sf_digits(number_at(epoch, key), 8).text);
+}
+
+void sf_say_trace(sf_summary *summary, const json_t *report) {
+    const json_t *trace = json_object_get(report, "trace");
+    const sf_list_column columns[] = {{"epoch", "epoch", sf_count_cell, true},
+                                      {"step", "step", sf_plain_cell, true},
+                                      {"objective", "objective", objective_cell, true},
+                                      {"gap", "optimality_gap", sf_plain_cell, true},
+                                      {"validation", "validation_loss", sf_plain_cell, true},
+                                      {0}};
+    if (json_array_size(trace) > 0) {
+        SF_SAY(summary, "Trace", "%s", "");
+        sf_add_list(summary, trace, json_array_size(trace), columns);
+    }
 }

@@ -21,17 +21,17 @@ static bool is_useful(const json_t *guarantee) {
     return applies(guarantee) && !true_at(guarantee, "vacuous");
 }
 
-static void say_claim(sf_page *page, const char *label, const json_t *guarantee) {
+static void say_claim(sf_summary *summary, const char *label, const json_t *guarantee) {
     const char *name = text_at(guarantee, "name");
     if (!applies(guarantee)) {
-        SF_SAY(page, label, "%s: none (%s)", name, text_at(guarantee, "reason"));
+        SF_SAY(summary, label, "%s: none (%s)", name, text_at(guarantee, "reason"));
         return;
     }
-    SF_SAY(page, label, "%s, %s%s: %s", name, text_at(guarantee, "status"),
+    SF_SAY(summary, label, "%s, %s%s: %s", name, text_at(guarantee, "status"),
            true_at(guarantee, "vacuous") ? " but vacuous" : "", text_at(guarantee, "statement"));
 }
 
-static void say_enforcement(sf_page *page, const json_t *report) {
+static void say_enforcement(sf_summary *summary, const json_t *report) {
     const json_t *certify = json_object_get(report, "certify");
     if (certify == NULL) {
         return;
@@ -45,14 +45,14 @@ static void say_enforcement(sf_page *page, const json_t *report) {
         sf_extend(&line, ", %s target%s clipped to size %s", sf_grouped(targets).text,
                   sf_plural(targets), sf_digits(number_at(certify, "target_bound"), 6).text);
     }
-    SF_SAY(page, "Certified", "%s", line.text);
+    SF_SAY(summary, "Certified", "%s", line.text);
 }
 
-static void say_choice(sf_page *page, const json_t *report) {
+static void say_choice(sf_summary *summary, const json_t *report) {
     const json_t *selection = json_object_get(report, "selection");
     const size_t count = json_array_size(json_object_get(selection, "runs"));
     if (count > 0 && number_at(selection, "chosen") == 0) {
-        SF_WARN(page, "",
+        SF_WARN(summary, "",
                 "the most stable of %zu runs won, so these rows are too few for the bound to "
                 "reward a closer fit",
                 count);
@@ -64,7 +64,7 @@ static bool is_proven(const json_t *guarantee) {
 }
 
 /* Every guarantee's first assumption is that rows are independent. */
-static void say_conditional(sf_page *page, const json_t *guarantee) {
+static void say_conditional(sf_summary *summary, const json_t *guarantee) {
     const json_t *assumptions = json_object_get(guarantee, "assumptions");
     sf_phrase line = sf_phrase_of("%s; but only if", text_at(guarantee, "statement"));
     for (size_t k = 1; k < json_array_size(assumptions) && k <= CONDITIONS_NAMED; k++) {
@@ -73,7 +73,7 @@ static void say_conditional(sf_page *page, const json_t *guarantee) {
     if (json_array_size(assumptions) > CONDITIONS_NAMED + 1) {
         sf_extend(&line, "; and %zu more", json_array_size(assumptions) - CONDITIONS_NAMED - 1);
     }
-    SF_SAY(page, "Unproven", "%s", line.text);
+    SF_SAY(summary, "Unproven", "%s", line.text);
 }
 
 /* A bound on the error that a constant guess meets is not worth stating conditions for. */
@@ -85,7 +85,7 @@ static const json_t *margin_bound(const json_t *report) {
 }
 
 /* The bounds about this very model come first; then the stability. Vacuous ones say nothing. */
-void sf_say_proven(sf_page *page, const json_t *report) {
+void sf_say_proven(sf_summary *summary, const json_t *report) {
     const json_t *mcdiarmid = named(report, "gap-mcdiarmid");
     const json_t *moments = named(report, "gap-moments");
     const json_t *exact = named(report, "rlm-stability");
@@ -97,28 +97,28 @@ void sf_say_proven(sf_page *page, const json_t *report) {
     int proven = 0;
     for (size_t i = 0; i < sizeof claims / sizeof(const json_t *); i++) {
         if (is_useful(claims[i]) && is_proven(claims[i])) {
-            SF_SAY(page, proven++ == 0 ? "Proven" : "", "%s", text_at(claims[i], "statement"));
+            SF_SAY(summary, proven++ == 0 ? "Proven" : "", "%s", text_at(claims[i], "statement"));
         } else if (is_useful(claims[i]) && conditional == NULL) {
             conditional = claims[i];
         }
     }
     if (proven > 0) {
-        SF_ASIDE(page, "", "for independent rows from one source; --explain lists every bound");
+        SF_ASIDE(summary, "", "for independent rows from one source; --explain lists every bound");
     } else if (json_array_size(json_object_get(report, "guarantees")) == 0) {
-        SF_SAY(page, "Proven", "nothing: no bound was computed");
+        SF_SAY(summary, "Proven", "nothing: no bound was computed");
     } else {
-        SF_SAY(page, "Proven", "no useful worst-case bound; --explain says why");
+        SF_SAY(summary, "Proven", "no useful worst-case bound; --explain says why");
     }
     if (conditional != NULL) {
-        say_conditional(page, conditional);
+        say_conditional(summary, conditional);
     }
-    say_enforcement(page, report);
-    say_choice(page, report);
+    say_enforcement(summary, report);
+    say_choice(summary, report);
 }
 
 /* ---- In full --------------------------------------------------------------------------- */
 
-static void say_trade_off(sf_page *page, const json_t *selection) {
+static void say_trade_off(sf_summary *summary, const json_t *selection) {
     const json_t *runs = json_object_get(selection, "runs");
     const sf_list_column columns[] = {{"lambda", "lambda", sf_plain_cell, true},
                                       {"training loss", "loss", sf_plain_cell, true},
@@ -128,26 +128,26 @@ static void say_trade_off(sf_page *page, const json_t *selection) {
                                       {"epochs", "epochs", sf_count_cell, true},
                                       {0}};
     if (json_array_size(runs) > 0) {
-        SF_SAY(page, "Chosen", "run %g of these, for the least sum",
+        SF_SAY(summary, "Chosen", "run %g of these, for the least sum",
                number_at(selection, "chosen") + 1);
-        sf_add_list(page, runs, json_array_size(runs), columns);
+        sf_add_list(summary, runs, json_array_size(runs), columns);
     }
 }
 
-void sf_say_guarantees(sf_page *page, const json_t *report) {
+void sf_say_guarantees(sf_summary *summary, const json_t *report) {
     const json_t *guarantees = json_object_get(report, "guarantees");
     for (size_t i = 0; i < json_array_size(guarantees); i++) {
         const json_t *guarantee = json_array_get(guarantees, i);
         const json_t *assumptions = json_object_get(guarantee, "assumptions");
         const json_t *remedies = json_object_get(guarantee, "remedies");
-        say_claim(page, "Guarantee", guarantee);
+        say_claim(summary, "Guarantee", guarantee);
         for (size_t k = 0; k < json_array_size(assumptions); k++) {
-            SF_SAY(page, "", "assumes: %s", text_of(json_array_get(assumptions, k)));
+            SF_SAY(summary, "", "assumes: %s", text_of(json_array_get(assumptions, k)));
         }
         if (json_array_size(remedies) > 0) {
-            SF_SAY(page, "", "to prove it: %s",
+            SF_SAY(summary, "", "to prove it: %s",
                    sf_joined(remedies, "; ", json_array_size(remedies)).text);
         }
     }
-    say_trade_off(page, json_object_get(report, "selection"));
+    say_trade_off(summary, json_object_get(report, "selection"));
 }

@@ -61,11 +61,11 @@ static sf_phrase method_of(const json_t *loo) {
     return sf_phrase_of("%s leave-one-%sout", text_at(loo, "method"), groups ? "group-" : "");
 }
 
-static void say_alone(sf_page *page, const json_t *alone) {
+static void say_alone(sf_summary *summary, const json_t *alone) {
     const json_t *classes = json_object_get(alone, "classes");
     const double rows = number_at(alone, "rows");
     if (json_array_size(classes) > 0) {
-        SF_WARN(page, "",
+        SF_WARN(summary, "",
                 "%s row%s cannot be held out without losing a whole class (%s); the loss leaves "
                 "them out, and the rows of such a class count as errors",
                 sf_grouped(rows).text, sf_plural(rows),
@@ -73,30 +73,31 @@ static void say_alone(sf_page *page, const json_t *alone) {
     }
 }
 
-static void say_edge(sf_page *page, const json_t *report) {
+static void say_edge(sf_summary *summary, const json_t *report) {
     const json_t *tuning = json_object_get(report, "tuning");
     if (tuning != NULL && !has(tuning, "best")) {
-        SF_WARN(page, "",
+        SF_WARN(summary, "",
                 "lambda is not tuned, since no row could be held out: it is a guess from the "
                 "data's scale");
     } else if (has(tuning, "edge")) {
-        SF_SAY(page, "", "the best lambda lies at the %s edge of the range that was tried",
+        SF_SAY(summary, "", "the best lambda lies at the %s edge of the range that was tried",
                text_at(tuning, "edge"));
     }
     if (strcmp(text_at(json_object_get(report, "path"), "edge"), "weak") == 0) {
-        SF_SAY(page, "", "the best l1 is the weakest tried; a smaller --path-ratio goes further");
+        SF_SAY(summary, "",
+               "the best l1 is the weakest tried; a smaller --path-ratio goes further");
     }
 }
 
-static void say_unmeasured(sf_page *page, const json_t *report) {
+static void say_unmeasured(sf_summary *summary, const json_t *report) {
     const json_t *validation = json_object_get(report, "validation");
     if (validation != NULL) {
-        SF_SAY(page, "New rows", "a loss of %s on the validation rows",
+        SF_SAY(summary, "New rows", "a loss of %s on the validation rows",
                sf_rounded(number_at(validation, "loss")).text);
     } else {
-        SF_SAY(page, "New rows", "not measured; steadfit audit measures it, and the overfit");
+        SF_SAY(summary, "New rows", "not measured; steadfit audit measures it, and the overfit");
     }
-    say_edge(page, report);
+    say_edge(summary, report);
 }
 
 bool sf_lacks_skill(const json_t *report) {
@@ -107,7 +108,7 @@ bool sf_lacks_skill(const json_t *report) {
     return loo != NULL && !true_at(loo, "has_skill") && !errs_less;
 }
 
-static void say_constant(sf_page *page, const json_t *report, const json_t *loo) {
+static void say_constant(sf_summary *summary, const json_t *report, const json_t *loo) {
     const json_t *constant = json_object_get(loo, "constant");
     sf_phrase line = sf_phrase_of("always guessing the same %s %s",
                                   measure_of(report).format == sf_rounded ? "has" : "is",
@@ -116,37 +117,37 @@ static void say_constant(sf_page *page, const json_t *report, const json_t *loo)
     if (measure_of(report).format == root_mean_square && isfinite(explained)) {
         sf_extend(&line, " (RMSE); R squared is %.2f", explained);
     }
-    SF_SAY(page, "", "%s", line.text);
+    SF_SAY(summary, "", "%s", line.text);
     if (sf_lacks_skill(report)) {
-        SF_WARN(page, "", "no skill: the model is not clearly better than that guess");
+        SF_WARN(summary, "", "no skill: the model is not clearly better than that guess");
     } else if (!true_at(loo, "has_skill")) {
-        SF_WARN(page, "", "trust only its answers: its scores are no better than that guess's");
+        SF_WARN(summary, "", "trust only its answers: its scores are no better than that guess's");
     }
 }
 
-void sf_say_new_rows(sf_page *page, const json_t *report) {
+void sf_say_new_rows(sf_summary *summary, const json_t *report) {
     const json_t *loo = json_object_get(report, "loo");
     if (loo == NULL) {
-        say_unmeasured(page, report);
+        say_unmeasured(summary, report);
         return;
     }
     const measure by = measure_of(report);
     const bool tuned = has(json_object_get(report, "tuning"), "best") ||
                        has(json_object_get(report, "path"), "best");
-    SF_SAY(page, "New rows", "%s%s", by.before,
+    SF_SAY(summary, "New rows", "%s%s", by.before,
            sf_estimate_phrase(loo, by.key, by.after, by.format).text);
-    say_constant(page, report, loo);
-    SF_ASIDE(page, "", "by %s%s", method_of(loo).text,
+    say_constant(summary, report, loo);
+    SF_ASIDE(summary, "", "by %s%s", method_of(loo).text,
              tuned ? "; tuning flatters it a little" : "");
-    say_alone(page, json_object_get(loo, "alone"));
-    say_edge(page, report);
+    say_alone(summary, json_object_get(loo, "alone"));
+    say_edge(summary, report);
 }
 
-void sf_say_overfit(sf_page *page, const json_t *report) {
+void sf_say_overfit(sf_summary *summary, const json_t *report) {
     const json_t *loo = json_object_get(report, "loo");
     const json_t *train = json_object_get(report, "train");
     if (loo == NULL) {
-        SF_SAY(page, "Training", "%s on the rows that it learned from",
+        SF_SAY(summary, "Training", "%s on the rows that it learned from",
                measured(report, train).text);
         return;
     }
@@ -158,12 +159,12 @@ void sf_say_overfit(sf_page *page, const json_t *report) {
         sf_phrase_of("%s in training, %s on new rows", measured(report, train).text,
                      by.format(number_at(loo, by.key)).text);
     if (!(gain > NEGLIGIBLE_GAIN * constant) || isnan(lost)) {
-        SF_SAY(page, "Overfit", "%s", figures.text);
+        SF_SAY(summary, "Overfit", "%s", figures.text);
     } else if (lost < LARGE_OVERFIT) {
         const char *degree = lost < MODERATE_OVERFIT ? "slight" : "moderate";
-        SF_SAY(page, "Overfit", "%s: %s", lost <= 0 ? "none seen" : degree, figures.text);
+        SF_SAY(summary, "Overfit", "%s: %s", lost <= 0 ? "none seen" : degree, figures.text);
     } else {
-        SF_WARN(page, "Overfit", "large: %s", figures.text);
+        SF_WARN(summary, "Overfit", "large: %s", figures.text);
     }
 }
 
@@ -173,15 +174,15 @@ static sf_figure four_digits(double value) {
     return sf_digits(value, 4);
 }
 
-void sf_say_held_out(sf_page *page, const json_t *report) {
+void sf_say_held_out(sf_summary *summary, const json_t *report) {
     const json_t *loo = json_object_get(report, "loo");
     if (loo == NULL) {
         return;
     }
-    SF_SAY(page, "Held out", "loss %s; a constant guess has %s",
+    SF_SAY(summary, "Held out", "loss %s; a constant guess has %s",
            sf_estimate_phrase(loo, "loss", "", four_digits).text,
            four_digits(number_at(json_object_get(loo, "constant"), "loss")).text);
-    SF_SAY(page, "Stability", "held-out loss minus training loss is %s",
+    SF_SAY(summary, "Stability", "held-out loss minus training loss is %s",
            sf_digits(number_at(loo, "stability"), 3).text);
     sf_phrase line = sf_phrase_of("%s: %s", text_at(loo, "method"), text_at(loo, "how"));
     const json_t *bracket = json_object_get(loo, "loss_bracket");
@@ -195,15 +196,15 @@ void sf_say_held_out(sf_page *page, const json_t *report) {
         sf_extend(&line, ". Against %g real refits its scores are off by %s (root mean square)",
                   number_at(check, "refits"), sf_digits(number_at(check, "score_error"), 2).text);
     }
-    SF_SAY(page, "Method", "%s", line.text);
+    SF_SAY(summary, "Method", "%s", line.text);
 }
 
 /* `points` run from the strongest penalty to the weakest. */
-static void say_choice(sf_page *page, const char *heading, const json_t *choice,
+static void say_choice(sf_summary *summary, const char *heading, const json_t *choice,
                        const json_t *points, const char *key) {
     const size_t count = json_array_size(points);
     if (has(choice, "best")) {
-        SF_SAY(page, heading,
+        SF_SAY(summary, heading,
                "of %zu values from %s to %s, %s has the least held-out loss, and %s is the "
                "strongest within a standard error (%s)",
                count, sf_digits(number_at(json_array_get(points, count - 1), key), 3).text,
@@ -214,12 +215,12 @@ static void say_choice(sf_page *page, const char *heading, const json_t *choice,
     }
 }
 
-void sf_say_tuning(sf_page *page, const json_t *report) {
+void sf_say_tuning(sf_summary *summary, const json_t *report) {
     const json_t *tuning = json_object_get(report, "tuning");
-    say_choice(page, "Lambda", tuning, json_object_get(tuning, "curve"), "lambda");
+    say_choice(summary, "Lambda", tuning, json_object_get(tuning, "curve"), "lambda");
 }
 
-void sf_say_l1_choice(sf_page *page, const json_t *report) {
+void sf_say_l1_choice(sf_summary *summary, const json_t *report) {
     const json_t *path = json_object_get(report, "path");
-    say_choice(page, "L1", path, json_object_get(path, "points"), "l1");
+    say_choice(summary, "L1", path, json_object_get(path, "points"), "l1");
 }

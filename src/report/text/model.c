@@ -1,6 +1,5 @@
 /* A saved model: its fit's summary, its options and its coefficients. */
 #include "model/model.h"
-
 #include "base/number.h"
 #include "base/statistics.h"
 #include "dataset/schema.h"
@@ -8,7 +7,7 @@
 
 enum { MOST_LISTED_WHOLE = 1000, LARGEST_LISTED = 30 };
 
-static void say_settings(sf_page *page, json_t *settings) {
+static void say_settings(sf_summary *summary, json_t *settings) {
     sf_phrase line = {""};
     const char *name = NULL;
     const json_t *value = NULL;
@@ -26,23 +25,23 @@ static void say_settings(sf_page *page, json_t *settings) {
         }
     }
     if (line.text[0] != '\0') {
-        SF_SAY(page, "Options", "%s", line.text + 1);
+        SF_SAY(summary, "Options", "%s", line.text + 1);
     }
 }
 
 /* Picks the features to list, and returns how many. */
-static int choose_features(sf_page *page, const steadfit_model *model, sf_ranked *listed) {
+static int choose_features(sf_summary *summary, const steadfit_model *model, sf_ranked *listed) {
     if (model->columns <= MOST_LISTED_WHOLE) {
         for (int64_t j = 0; j < model->columns; j++) {
             listed[j].position = j;
         }
-        SF_SAY(page, "Weights", "in the data's own units");
+        SF_SAY(summary, "Weights", "in the data's own units");
         return (int)model->columns;
     }
     SF_SCOPED_ARENA(memory);
     double *sizes = SF_NEW(&memory, double, model->columns);
     if (sizes == NULL) {
-        page->failed = true;
+        summary->failed = true;
         return 0;
     }
     const int32_t outputs = sf_task_outputs(&model->task);
@@ -55,42 +54,42 @@ static int choose_features(sf_page *page, const steadfit_model *model, sf_ranked
         used += sizes[j] > 0;
     }
     const int count = sf_largest(model->columns, sizes, 0, LARGEST_LISTED, listed);
-    SF_SAY(page, "Weights", "the largest %d of the %s that are not 0; --json lists all", count,
+    SF_SAY(summary, "Weights", "the largest %d of the %s that are not 0; --json lists all", count,
            sf_grouped((double)used).text);
     return count;
 }
 
-static void say_coefficients(sf_page *page, const steadfit_model *model) {
+static void say_coefficients(sf_summary *summary, const steadfit_model *model) {
     const int32_t outputs = sf_task_outputs(&model->task);
     sf_ranked listed[MOST_LISTED_WHOLE];
-    const int count = choose_features(page, model, listed);
-    sf_add_column(page, "feature", false);
+    const int count = choose_features(summary, model, listed);
+    sf_add_column(summary, "feature", false);
     for (int32_t k = 0; k < outputs; k++) {
-        sf_add_column(page, outputs > 1 ? model->task.classes.names[k] : "coefficient", true);
+        sf_add_column(summary, outputs > 1 ? model->task.classes.names[k] : "coefficient", true);
     }
-    sf_add_cell(page, "(intercept)");
+    sf_add_cell(summary, "(intercept)");
     for (int32_t k = 0; k < outputs; k++) {
-        sf_add_cell(page, sf_phrase_of("%.6g", model->intercepts[k]).text);
+        sf_add_cell(summary, sf_phrase_of("%.6g", model->intercepts[k]).text);
     }
     const bool is_table = model->schema != NULL && model->schema->origin == SF_FROM_TABLE;
     json_auto_t *names = is_table ? sf_schema_feature_names(model->schema, model->columns) : NULL;
-    page->failed |= is_table && names == NULL;
+    summary->failed |= is_table && names == NULL;
     for (int line = 0; line < count; line++) {
         const int64_t j = listed[line].position;
         const long long index = j + (model->schema != NULL ? model->schema->first_index : 0);
-        sf_add_cell(page, is_table ? text_of(json_array_get(names, (size_t)j))
-                                   : sf_phrase_of("%lld", index).text);
+        sf_add_cell(summary, is_table ? text_of(json_array_get(names, (size_t)j))
+                                      : sf_phrase_of("%lld", index).text);
         for (int32_t k = 0; k < outputs; k++) {
-            sf_add_cell(page, sf_phrase_of("%.6g", model->weights[k * model->columns + j]).text);
+            sf_add_cell(summary, sf_phrase_of("%.6g", model->weights[k * model->columns + j]).text);
         }
     }
 }
 
-void sf_say_model(sf_page *page, const steadfit_model *model) {
+void sf_say_model(sf_summary *summary, const steadfit_model *model) {
     if (has(model->training, "train")) {
-        sf_say_fit(page, model->training);
+        sf_say_fit(summary, model->training);
     }
-    page->level = "summary";
-    say_settings(page, model->settings);
-    say_coefficients(page, model);
+    summary->level = "summary";
+    say_settings(summary, model->settings);
+    say_coefficients(summary, model);
 }

@@ -35,7 +35,7 @@ static sf_phrase changes_at(const json_t *features, const json_t *before, const 
     return list;
 }
 
-static void say_points(sf_page *page, const json_t *path) {
+static void say_points(sf_summary *summary, const json_t *path) {
     const json_t *points = json_object_get(path, "points");
     json_auto_t *lines = json_array();
     for (size_t k = 0; k < json_array_size(points); k++) {
@@ -49,7 +49,7 @@ static void say_points(sf_page *page, const json_t *path) {
         sf_json_set(&line, "changes", json_string(changes.text));
         sf_json_append(&lines, line);
     }
-    page->failed |= lines == NULL;
+    summary->failed |= lines == NULL;
     const sf_list_column columns[] = {{"", "mark", sf_plain_cell, false},
                                       {"l1", "l1", sf_plain_cell, true},
                                       {"support", "support", sf_count_cell, true},
@@ -59,27 +59,27 @@ static void say_points(sf_page *page, const json_t *path) {
                                       {"error", "loo_error", sf_percent_cell, true},
                                       {"changes", "changes", sf_plain_cell, false},
                                       {0}};
-    sf_add_list(page, lines, json_array_size(lines), columns);
+    sf_add_list(summary, lines, json_array_size(lines), columns);
 }
 
-void sf_say_path(sf_page *page, const json_t *report) {
+void sf_say_path(sf_summary *summary, const json_t *report) {
     const json_t *path = json_object_get(report, "path");
-    sf_say_data(page, report);
-    sf_say_l1_choice(page, report);
+    sf_say_data(summary, report);
+    sf_say_l1_choice(summary, report);
     if (strcmp(text_at(path, "edge"), "weak") == 0) {
-        SF_SAY(page, "", "the best is the last; a smaller --path-ratio goes further");
+        SF_SAY(summary, "", "the best is the last; a smaller --path-ratio goes further");
     } else if (has(path, "edge")) {
-        SF_SAY(page, "", "the best is the empty model");
+        SF_SAY(summary, "", "the best is the empty model");
     }
     if (has(path, "folds")) {
-        SF_SAY(page, "Method", "%g-fold cross-validation", number_at(path, "folds"));
+        SF_SAY(summary, "Method", "%g-fold cross-validation", number_at(path, "folds"));
     } else if (has(path, "method")) {
-        SF_SAY(page, "Method", "approximate leave-one-out: one Newton step on the support");
+        SF_SAY(summary, "Method", "approximate leave-one-out: one Newton step on the support");
     }
-    sf_say_notes(page, report);
-    SF_SAY(page, "Path", "%s loss, lambda %s", text_at(report, "loss"),
+    sf_say_notes(summary, report);
+    SF_SAY(summary, "Path", "%s loss, lambda %s", text_at(report, "loss"),
            sf_digits(number_at(report, "lambda"), 3).text);
-    say_points(page, path);
-    page->level = "detail";
-    sf_say_effort(page, report);
+    say_points(summary, path);
+    summary->level = "detail";
+    sf_say_effort(summary, report);
 }

@@ -2,14 +2,17 @@
 #ifndef SF_REPORT_TEXT_SECTIONS_H
 #define SF_REPORT_TEXT_SECTIONS_H
 
-#include "report/text/page.h"
+#include "report/text/summary.h"
 #include "steadfit.h"
 
-typedef void sf_section(sf_page *page, const json_t *report);
+typedef void sf_section(sf_summary *summary, const json_t *report);
+
+/* The "entries" of steadfit_summarise, for any report's tree. NULL when memory runs out. */
+json_t *sf_summary_entries(const json_t *report);
 
 /* Whole summaries. */
 sf_section sf_say_fit, sf_say_path, sf_say_evaluation, sf_say_plan, sf_say_conversion;
-void sf_say_model(sf_page *page, const steadfit_model *model);
+void sf_say_model(sf_summary *summary, const steadfit_model *model);
 
 /* The answers. */
 sf_section sf_say_data, sf_say_new_rows, sf_say_overfit, sf_say_columns, sf_say_rows_to_check,

@@ -1,5 +1,5 @@
 /* The model's predictions against those of its resamples (Riley and Collins 2023). */
-#include "report/html/trend.h"
+#include "report/html/document.h"
 
 static const char TITLE[] = "Prediction instability";
 

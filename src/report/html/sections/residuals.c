@@ -1,6 +1,6 @@
 /* A regression's held-out residuals: along the prediction, and by size. */
 #include "base/scalar.h"
-#include "report/html/trend.h"
+#include "report/html/document.h"
 
 enum { MOST_BARS = 50, FEWEST_BARS = 8 };
 

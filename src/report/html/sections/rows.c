@@ -1,5 +1,5 @@
 /* Leverage against held-out loss, and the table of the worst rows. */
-#include "report/html/trend.h"
+#include "report/html/document.h"
 
 enum { LABELLED = 4 };
 

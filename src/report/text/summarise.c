@@ -1,5 +1,5 @@
-#include "report/text/words.h"
-
+/* steadfit_summarise: a report as sentences. The terminal, the web page and Python only lay them
+ * out. */
 #include "base/error.h"
 #include "base/format.h"
 #include "base/report.h"
@@ -26,17 +26,17 @@ static sf_section *section_for(const json_t *report) {
 /* From the report or, without one, from the model. */
 static json_t *entries_of(const json_t *report, const steadfit_model *model) {
     SF_SCOPED_C_LOCALE(locale);
-    sf_page page = {.entries = json_array(), .level = "summary"};
+    sf_summary summary = {.entries = json_array(), .level = "summary"};
     if (report == NULL) {
-        sf_say_model(&page, model);
+        sf_say_model(&summary, model);
     } else if (section_for(report) != NULL) {
-        section_for(report)(&page, report);
+        section_for(report)(&summary, report);
     }
-    if (page.failed) {
-        json_decref(page.entries);
+    if (summary.failed) {
+        json_decref(summary.entries);
         return NULL;
     }
-    return page.entries;
+    return summary.entries;
 }
 
 json_t *sf_summary_entries(const json_t *report) {

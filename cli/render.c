@@ -1,5 +1,3 @@
-#include "render/render.h"
-
 #include <limits.h>
 #include <stdlib.h>
 

@@ -1,4 +1,4 @@
-#include "report/html/draw/html.h"
+#include "report/html/markup.h"
 
 #include <stdarg.h>
 #include <string.h>

@@ -1,11 +1,11 @@
 /* Writing HTML. Users' text reaches a page only through the functions that escape it. Numbers
  * need the "C" locale. */
-#ifndef SF_REPORT_HTML_DRAW_HTML_H
-#define SF_REPORT_HTML_DRAW_HTML_H
+#ifndef SF_REPORT_HTML_MARKUP_H
+#define SF_REPORT_HTML_MARKUP_H
 
 #include <stdio.h>
 
-#include "report/text/page.h"
+#include "report/text/summary.h"
 
 /* Unescaped: for our own literals, and numbers. */
 void sf_markup(FILE *out, const char *format, ...) __attribute__((format(printf, 2, 3)));

@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "base/scalar.h"
-#include "report/html/draw/chart.h"
+#include "report/html/chart.h"
 
 /* A cell is about half a dot wide. */
 enum { SIDE = 1000, CELLS_ACROSS = 150, CELLS_UP = 100, SHADES = 4, LONGEST_LABEL = 18 };
