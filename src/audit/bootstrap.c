@@ -132,7 +132,7 @@ static steadfit_status describe_resamples(const sf_resamples *resamples, json_t 
     const sf_loss_kind *loss = training->task.loss;
     const char *const keys[SF_SETTING_COUNT] = {
         [SF_CHOSEN_LAMBDA] = "lambda",
-        [SF_CHOSEN_L1] = training->problem.l1 > 0 ? "l1" : NULL,
+        [SF_CHOSEN_L1] = training->problem.penalty.l1 > 0 ? "l1" : NULL,
         [SF_CHOSEN_LOSS_SETTING] =
             isnan(sf_loss_parameter(training->options, loss)) ? loss->setting->key : NULL};
     for (sf_setting setting = 0; setting < SF_SETTING_COUNT; setting++) {

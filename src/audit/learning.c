@@ -88,7 +88,7 @@ static steadfit_status run_fold(void *context, const sf_fold *fold) {
     sf_problem problem;
     SF_TRY(sf_refit_pose(&fold->refit, NULL, &memory, &problem));
     self.kept = problem;
-    self.kept.lambda = self.kept.l1 = 0;
+    self.kept.penalty.lambda = self.kept.penalty.l1 = 0;
     self.held = self.kept;
     self.held.weights = fold->held;
     self.held.total_weight = fold->held_weight;

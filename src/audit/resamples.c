@@ -39,8 +39,8 @@ static uint64_t resample_key(uint64_t seed, int64_t number) {
 }
 
 static void read_settings(const sf_training *training, double settings[SF_SETTING_COUNT]) {
-    settings[SF_CHOSEN_LAMBDA] = training->problem.lambda;
-    settings[SF_CHOSEN_L1] = training->problem.l1;
+    settings[SF_CHOSEN_LAMBDA] = training->problem.penalty.lambda;
+    settings[SF_CHOSEN_L1] = training->problem.penalty.l1;
     settings[SF_CHOSEN_LOSS_SETTING] = training->problem.loss.parameter;
 }
 

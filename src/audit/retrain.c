@@ -9,7 +9,6 @@
 #include "linalg/paging.h"
 #include "linalg/sampling.h"
 #include "platform/jobs.h"
-#include "solvers/proximal/lasso.h"
 #include "solvers/solver.h"
 #include "solvers/subsample.h"
 
@@ -38,13 +37,13 @@ double sf_training_job_cost(const sf_training *training) {
 
 /* Without a penalty the minimiser may not be unique, and a refit would lean towards its start. */
 bool sf_refits_start_warm(const sf_training *training) {
-    return sf_training_is_exact(training) && training->problem.lambda > 0;
+    return sf_training_is_exact(training) && training->problem.penalty.lambda > 0;
 }
 
 static bool is_worth_lending(const sf_training *training, int64_t refits) {
     const sf_problem *problem = &training->problem;
     const double size = (double)sf_problem_size(problem);
-    return sf_refits_start_warm(training) && !sf_needs_lasso(problem) &&
+    return sf_refits_start_warm(training) && sf_penalty_is_ridge(problem) &&
            !problem->loss.kind->kinked && size < (double)sf_problem_global_rows(problem) / 4 &&
            sf_hessian_solve_cost(problem) <=
                DEAREST_SOLVE * sf_pass_cost(problem->design, problem->loss.outputs) &&
@@ -168,7 +167,7 @@ steadfit_status sf_retrain(const sf_retrainer *refitter, const double *weights, 
     refit->options.solving.seed = seed;
     refit->options.gradient.trace = false;
     if (refitter->keeps_lambda) {
-        refit->options.objective.lambda = original->problem.lambda;
+        refit->options.objective.lambda = original->problem.penalty.lambda;
         refit->options.objective.one_se = false;
     }
 

@@ -47,7 +47,7 @@ static steadfit_status skip_fit(sf_training *training) {
 
 /* Surveyed like the others, since the audit's own figures may come from other folds. */
 static steadfit_status survey_given(sf_training *training, double lambda, json_t **point) {
-    training->problem.lambda = lambda;
+    training->problem.penalty.lambda = lambda;
     training->searching = true;
     const sf_held_out_request request = sf_training_request(training);
     sf_validator *validator = NULL;
@@ -67,7 +67,7 @@ static steadfit_status survey_given(sf_training *training, double lambda, json_t
 /* The search that `auto` would make, and the given lambda in its place among those points. */
 static steadfit_status sweep_lambda(const sf_audit *audit) {
     SF_SCOPED_ARENA(memory);
-    const double given = audit->training->problem.lambda;
+    const double given = audit->training->problem.penalty.lambda;
     rehearsal copy;
     SF_TRY(rehearse(audit->share, &memory, &copy));
     SF_TRY(sf_tune(&copy.training, skip_fit));
@@ -144,7 +144,7 @@ static steadfit_status plan_path(rehearsal *copy) {
     const sf_training *training = &copy->training;
     sf_lasso_options *lasso = &copy->options.lasso;
     SF_TRY(sf_path_start(&walk, &training->problem, &training->goal, NULL, 1));
-    lasso->ratio = sf_clamp(training->problem.l1 / walk.top, 1e-6, 1) / 10;
+    lasso->ratio = sf_clamp(training->problem.penalty.l1 / walk.top, 1e-6, 1) / 10;
     if (!sf_can_afford(training, FITS_PER_PATH)) {
         lasso->points = FRUGAL_POINTS;
         lasso->folds = FRUGAL_FOLDS;
@@ -173,7 +173,7 @@ static steadfit_status sweep_l1(const sf_audit *audit) {
 
 steadfit_status sf_sweep_penalty(const sf_audit *audit) {
     const sf_training *training = audit->training;
-    const bool has_path = training->problem.l1 > 0 && sf_training_is_exact(training);
+    const bool has_path = training->problem.penalty.l1 > 0 && sf_training_is_exact(training);
     if (!has_path && training->tuning != NULL) {
         return STEADFIT_OK;
     }

@@ -34,8 +34,8 @@ steadfit_status sf_check_declarations(const sf_loss_kind *loss, const steadfit_o
 }
 
 static bool has_free_column(const sf_problem *problem) {
-    for (int64_t j = 0; problem->factors != NULL && j < problem->design->x->columns; j++) {
-        if (problem->factors[j] == 0) {
+    for (int64_t j = 0; problem->penalty.factors != NULL && j < problem->design->x->columns; j++) {
+        if (problem->penalty.factors[j] == 0) {
             return true;
         }
     }
@@ -55,7 +55,7 @@ static const char *uncertifiable(const sf_training *training) {
         return "--scale standard, which learns from the data; scale the columns by constants "
                "known beforehand";
     }
-    if (options->solving.solver == SF_SOLVER_EXACT && training->problem.lambda == 0 &&
+    if (options->solving.solver == SF_SOLVER_EXACT && training->problem.penalty.lambda == 0 &&
         !sf_lambda_is_open(options)) {
         return "lambda = 0: without the L2 penalty, the minimiser is not stable";
     }
@@ -79,8 +79,8 @@ static const char *uncertifiable(const sf_training *training) {
 static steadfit_status check_recipe(const sf_training *training) {
     const steadfit_options *options = training->options;
     const sf_problem *problem = &training->problem;
-    sf_sgd_config recipe =
-        sf_recipe_from_options(options, sf_problem_rows(problem), problem->lambda, problem->l1);
+    sf_sgd_config recipe = sf_recipe_from_options(options, sf_problem_rows(problem),
+                                                  problem->penalty.lambda, problem->penalty.l1);
     recipe.step = isnan(options->gradient.step) ? 0 : options->gradient.step;
     sf_premises premises;
     SF_TRY(sf_training_premises(training, &premises));
@@ -131,7 +131,7 @@ steadfit_status sf_certify_rows(sf_training *training, sf_arena *memory) {
         }
         problem->targets = clipped;
     }
-    problem->free_intercept = false;
+    problem->penalty.free_intercept = false;
     training->standardised = false;
     return sf_design_shrink(&training->design, risk->row_norm, memory);
 }

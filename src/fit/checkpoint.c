@@ -18,7 +18,7 @@
 #include "options/table.h"
 
 /* The number counts changes to what any loop keeps, within one release. */
-static const char VERSION[] = STEADFIT_VERSION "/3";
+static const char VERSION[] = STEADFIT_VERSION "/4";
 
 /* What must agree besides the options, and what a file is said to be if it does not. */
 static const struct {

@@ -55,8 +55,8 @@ static steadfit_status plan_run(sf_training *training, sf_arena *memory, sf_step
     const steadfit_options *options = training->options;
     const sf_problem *problem = &training->problem;
     sf_sgd_config *recipe = &training->recipe;
-    *recipe = sf_recipe_from_options(options, sf_problem_global_rows(problem), problem->lambda,
-                                     problem->l1);
+    *recipe = sf_recipe_from_options(options, sf_problem_global_rows(problem),
+                                     problem->penalty.lambda, problem->penalty.l1);
     sf_resume_clock(options->gradient.start, recipe);
     recipe->mask_shift = mask_shift(training->data);
     recipe->preconditioned = preconditions(training);
@@ -105,7 +105,7 @@ bool sf_gradient_start(const sf_training *training, double *coefficients) {
         sf_resume_coefficients(training->options->gradient.start, problem->design, coefficients);
         return false;
     }
-    if (!problem->free_intercept || !is_free_to_adapt(training)) {
+    if (!problem->penalty.free_intercept || !is_free_to_adapt(training)) {
         return false;
     }
     /* A strong penalty allows only short steps, which would not take the intercepts far. */

@@ -62,7 +62,7 @@ static sf_premises stated_premises(const sf_training *training) {
                          .row_norm = risk->row_norm,
                          .target_bound = risk->target_bound,
                          .weighted = problem->weights != NULL || training->class_weights != NULL,
-                         .free_intercept = problem->free_intercept,
+                         .free_intercept = problem->penalty.free_intercept,
                          .from_table = training->data->origin == SF_FROM_TABLE,
                          .delta = risk->delta,
                          .choices = training->selection != NULL ? training->selection->count : 1,
@@ -85,7 +85,7 @@ steadfit_status sf_training_premises(const sf_training *training, sf_premises *p
 
 static double least_factor(const sf_training *training) {
     const sf_problem *problem = &training->problem;
-    if (problem->factors == NULL) {
+    if (problem->penalty.factors == NULL) {
         return 1;
     }
     /* Another row of a LIBSVM file may bring a feature that no name covers. */
@@ -93,17 +93,17 @@ static double least_factor(const sf_training *training) {
                                 strchr(training->options->lasso.factors, '=') != NULL;
     double least = may_be_unnamed ? 1 : INFINITY;
     for (int64_t j = 0; j < problem->design->x->columns; j++) {
-        least = sf_min(least, problem->factors[j]);
+        least = sf_min(least, problem->penalty.factors[j]);
     }
     return least;
 }
 
 static sf_rlm rlm_of(const sf_training *training) {
     const sf_problem *problem = &training->problem;
-    return (sf_rlm){.lambda = problem->lambda,
-                    .l1 = problem->l1,
+    return (sf_rlm){.lambda = problem->penalty.lambda,
+                    .l1 = problem->penalty.l1,
                     .least_factor = least_factor(training),
-                    .has_factors = problem->factors != NULL,
+                    .has_factors = problem->penalty.factors != NULL,
                     .tolerance = training->goal.tolerance,
                     .floor = training->goal.floor,
                     .reached = training->solution.converged && training->solution.gap_proven};
@@ -115,7 +115,7 @@ double sf_training_tolerance(const sf_training *training) {
         return given;
     }
     const sf_premises premises = stated_premises(training);
-    const double convexity = training->problem.lambda * least_factor(training);
+    const double convexity = training->problem.penalty.lambda * least_factor(training);
     const double wanted = sf_rlm_tolerance(&premises, convexity, SLACK_SHARE);
     return sf_min(sf_stopping_for(&training->problem, NAN).tolerance,
                   sf_max(TIGHTEST_TOLERANCE, wanted));

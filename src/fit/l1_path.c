@@ -52,12 +52,12 @@ static steadfit_status learn_setting(sf_training *training) {
     sf_unpenalised part;
     SF_TRY(sf_unpenalised_find(&part, problem, &memory));
     if (sf_problem_size(&part.problem) == 0) {
-        part.design.intercept = part.problem.free_intercept = true;
+        part.design.intercept = part.problem.penalty.free_intercept = true;
     }
     SF_TRY(sf_learn_setting(&part.problem, &training->solution));
     problem->loss = part.problem.loss;
     SF_TRY(sf_path_start(&walk, problem, &training->goal, NULL, 1));
-    problem->l1 = walk.top * sqrt(ratio_of(training));
+    problem->penalty.l1 = walk.top * sqrt(ratio_of(training));
     memset(training->solution.coefficients, 0, (size_t)sf_problem_size(problem) * sizeof(double));
     return sf_learn_setting(problem, &training->solution);
 }
@@ -141,7 +141,7 @@ static steadfit_status start_holding(const sf_training *training, sf_arena *memo
 
 static steadfit_status step_on_support(sf_training *training, sf_path *walk, holding *held,
                                        sf_l1_point *point) {
-    training->problem.l1 = point->l1;
+    training->problem.penalty.l1 = point->l1;
     sf_lasso_catch_up(&walk->lasso);
     SF_TRY(sf_hold_out_on_support(&held->request, &walk->solution, &held->rows));
     sf_estimate loss;
@@ -303,7 +303,7 @@ steadfit_status sf_choose_l1(sf_training *training,
     }
     const sf_l1_point *chosen =
         &path->points[training->options->objective.one_se ? path->within_one_se : path->best];
-    training->problem.l1 = chosen->l1;
+    training->problem.penalty.l1 = chosen->l1;
     training->peeks.lambda = true;
     sf_l1_point_expand(chosen, sf_problem_size(&training->problem),
                        training->solution.coefficients);

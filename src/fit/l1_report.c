@@ -129,8 +129,8 @@ json_t *sf_l1_path_json(const sf_training *training, bool with_weights) {
 
 void sf_describe_sparsity(const sf_training *training, json_t **summary) {
     const sf_problem *problem = &training->problem;
-    sf_json_set(summary, "l1", sf_json_number(problem->l1));
-    if (problem->l1 > 0) {
+    sf_json_set(summary, "l1", sf_json_number(problem->penalty.l1));
+    if (problem->penalty.l1 > 0) {
         const int64_t support = sf_support_of(training, training->solution.coefficients);
         sf_json_set(summary, "support", json_integer(support));
     }

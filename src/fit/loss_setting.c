@@ -7,7 +7,6 @@
 #include "base/error.h"
 #include "base/random.h"
 #include "base/scalar.h"
-#include "solvers/proximal/lasso.h"
 #include "solvers/solver.h"
 
 enum { MOST_ROUNDS = 20 };
@@ -128,7 +127,7 @@ steadfit_status sf_learn_setting(sf_problem *problem, sf_solution *solution) {
     for (; work.round < MOST_ROUNDS && !stage.finished; work.round++) {
         SF_TRY(sf_stage_offer(&stage));
         const sf_stopping goal = sf_stopping_for(problem, TOLERANCE);
-        SF_TRY(sf_solve_penalised(problem, &goal, NULL, solution));
+        SF_TRY(sf_solve(problem, &goal, NULL, solution));
         const double median = median_residual(problem, 0, solution->scores, false, items);
         const double before = problem->loss.parameter;
         problem->loss.parameter =

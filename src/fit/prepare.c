@@ -102,12 +102,12 @@ static steadfit_status pose_problem(sf_training *training, sf_arena *memory) {
                  .outputs = outputs,
                  .parameter = sf_loss_parameter(training->options, training->task.loss),
                  .kernels = training->run.kernels},
-        .free_intercept = training->design.intercept};
+        .penalty.free_intercept = training->design.intercept};
     problem->weights = weights_of(data, &problem->total_weight);
-    problem->lambda =
+    problem->penalty.lambda =
         isnan(objective->c) ? objective->lambda : 1 / (objective->c * problem->total_weight);
-    problem->lambda = isnan(problem->lambda) ? 0 : problem->lambda;
-    problem->l1 = isnan(objective->l1) ? 0 : objective->l1;
+    problem->penalty.lambda = isnan(problem->penalty.lambda) ? 0 : problem->penalty.lambda;
+    problem->penalty.l1 = isnan(objective->l1) ? 0 : objective->l1;
     training->solution =
         (sf_solution){.coefficients = SF_NEW(memory, double, sf_problem_size(problem)),
                       .scores = SF_NEW(memory, double, data->x.rows *outputs)};
@@ -117,15 +117,15 @@ static steadfit_status pose_problem(sf_training *training, sf_arena *memory) {
     if (memory->failed) {
         return SF_OUT_OF_MEMORY(training->run.error);
     }
-    if (!isfinite(problem->lambda) || !isfinite(problem->total_weight) ||
+    if (!isfinite(problem->penalty.lambda) || !isfinite(problem->total_weight) ||
         !isfinite(1 / problem->total_weight)) {
         return SF_FAIL(
             training->run.error, STEADFIT_BAD_ARGUMENT,
             "the weights' sum, or the lambda that --C gives, is beyond double precision");
     }
     if (training->options->lasso.factors != NULL) {
-        SF_TRY(sf_read_factors(training->options->lasso.factors, data, memory, &problem->factors,
-                               training->run.error));
+        SF_TRY(sf_read_factors(training->options->lasso.factors, data, memory,
+                               &problem->penalty.factors, training->run.error));
     }
     return sf_task_encode(&training->task, data, memory, &problem->targets, training->run.error);
 }
@@ -134,7 +134,8 @@ static steadfit_status pose_problem(sf_training *training, sf_arena *memory) {
 static steadfit_status adapt_design(sf_training *training, sf_arena *memory) {
     const steadfit_model *start = training->options->gradient.start;
     const bool exact = sf_training_is_exact(training);
-    const bool center = training->problem.free_intercept && (exact || training->standardised);
+    const bool center =
+        training->problem.penalty.free_intercept && (exact || training->standardised);
     if (training->standardised && start != NULL && start->spreads != NULL) {
         return sf_resume_scaling(start, center, memory, &training->design);
     }

@@ -26,7 +26,7 @@ static steadfit_status list_candidates(const sf_training *training, sf_selection
     const bool open = sf_lambda_is_open(options);
     const double largest =
         open ? ldexp(start.lipschitz * start.lipschitz / start.at_zero, SPARE_OCTAVES)
-             : training->problem.lambda;
+             : training->problem.penalty.lambda;
     const int lambdas = open ? 2 * SPARE_OCTAVES + 1 + (int)ceil(log2(premises.rows) / 2) : 1;
     const int64_t most_epochs =
         options->solving.solver == SF_SOLVER_EXACT
@@ -54,7 +54,7 @@ static steadfit_status list_candidates(const sf_training *training, sf_selection
 /* `options` are the training's own. */
 static steadfit_status run(sf_training *training, steadfit_options *options,
                            const sf_candidate *candidate) {
-    training->problem.lambda = candidate->lambda;
+    training->problem.penalty.lambda = candidate->lambda;
     options->gradient.epochs = candidate->epochs;
     return sf_training_solve(training);
 }

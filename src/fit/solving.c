@@ -10,7 +10,7 @@
 #include "fit/resume.h"
 #include "fit/tuning.h"
 #include "solvers/footprint.h"
-#include "solvers/proximal/lasso.h"
+#include "solvers/solver.h"
 
 static bool wins_own_class(const sf_problem *problem, int64_t row, const double *scores) {
     const int32_t outputs = problem->loss.outputs;
@@ -26,7 +26,7 @@ static bool wins_own_class(const sf_problem *problem, int64_t row, const double 
 /* Scaling up a model that gets every row right lowers such a loss for ever. */
 static steadfit_status refuse_separable(const sf_training *training) {
     const sf_problem *problem = &training->problem;
-    if (problem->lambda > 0 || problem->l1 > 0 || !problem->loss.kind->never_zero) {
+    if (problem->penalty.lambda > 0 || problem->penalty.l1 > 0 || !problem->loss.kind->never_zero) {
         return STEADFIT_OK;
     }
     bool errs = false;
@@ -63,7 +63,7 @@ static steadfit_status solve(sf_training *training) {
     sf_stage stage;
     SF_TRY(sf_stage_enter(&stage, goal.stages, "exact fit", keep_solution, training));
     if (!stage.finished) {
-        SF_TRY(sf_solve_penalised(problem, &goal, solving->method, &training->solution));
+        SF_TRY(sf_solve(problem, &goal, solving->method, &training->solution));
         SF_TRY(sf_stage_finish(&stage));
     }
     return refuse_separable(training);

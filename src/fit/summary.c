@@ -57,7 +57,7 @@ static void describe_problem(const sf_training *training, json_t **summary) {
         sf_json_set(summary, problem->loss.kind->setting->key,
                     sf_json_number(problem->loss.parameter));
     }
-    sf_json_set(summary, "lambda", sf_json_number(problem->lambda));
+    sf_json_set(summary, "lambda", sf_json_number(problem->penalty.lambda));
     sf_json_set(summary, "scale", json_string(training->standardised ? "standard" : "none"));
     sf_json_set(summary, "intercept", json_boolean(sf_training_has_intercept(training)));
     sf_describe_classes(summary, &training->task.classes);

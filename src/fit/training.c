@@ -1,10 +1,9 @@
 #include "fit/training.h"
 
 #include "base/scalar.h"
-#include "objective/penalty.h"
-#include "solvers/proximal/lasso.h"
+#include "solvers/solver.h"
 
 double sf_training_loss(const sf_training *training) {
-    const double penalty = sf_lasso_penalty(&training->problem, training->solution.coefficients);
+    const double penalty = sf_penalty_value(&training->problem, training->solution.coefficients);
     return sf_max(training->solution.objective - penalty, 0);
 }

@@ -84,7 +84,7 @@ static steadfit_status measure(void *context, sf_search_point *point) {
 /* Leaves the held-out result at the chosen lambda in `kept`, and a start in the solution. */
 static steadfit_status settle_on(tuner *work, int place) {
     sf_training *training = work->training;
-    training->problem.lambda = sf_lambda_at(place);
+    training->problem.penalty.lambda = sf_lambda_at(place);
     if (!work->stage.finished &&
         (sf_validator_is_precise(work->validator) || work->kept_place != place)) {
         SF_TRY(sf_validator_measure(work->validator, &training->solution));
@@ -110,7 +110,7 @@ static steadfit_status search_and_fit(tuner *work,
     training->searching = false;
     tuning->chosen = search->by_one_se ? sf_search_within_one_se(search) : sf_search_best(search);
     if (tuning->chosen < 0) {
-        training->problem.lambda = sf_lambda_at(search->range.start);
+        training->problem.penalty.lambda = sf_lambda_at(search->range.start);
         return solve(training);
     }
     SF_TRY(settle_on(work, search->points[tuning->chosen].place));
@@ -150,8 +150,9 @@ steadfit_status sf_tune(sf_training *training, steadfit_status (*solve)(sf_train
     SF_TRY(sf_search_range_of(problem, independent_rows(training), range));
     /* One setting of the loss for every lambda, or their losses could not be compared. It is
      * learned at a penalty that keeps even wide data from being met exactly. */
-    problem->lambda = sf_lambda_at(range->slack) * (double)(1 + problem->design->x->columns) /
-                      independent_rows(training);
+    problem->penalty.lambda = sf_lambda_at(range->slack) *
+                              (double)(1 + problem->design->x->columns) /
+                              independent_rows(training);
     if (isnan(problem->loss.parameter)) {
         SF_TRY(sf_learn_setting(problem, &training->solution));
     }

@@ -187,8 +187,8 @@ static steadfit_status constant_losses(const sf_training *training, double *loss
                                 .targets = training->problem.targets,
                                 .weights = training->problem.weights,
                                 .total_weight = training->problem.total_weight,
-                                .lambda = 1,
-                                .free_intercept = true};
+                                .penalty.lambda = 1,
+                                .penalty.free_intercept = true};
     sf_solution solution = {.coefficients = SF_NEW(&memory, double, outputs),
                             .scores = SF_NEW(&memory, double, (rows * outputs))};
     double *slopes = SF_NEW(&memory, double, (rows * outputs));
@@ -197,7 +197,7 @@ static steadfit_status constant_losses(const sf_training *training, double *loss
     }
     sf_stopping goal = sf_stopping_for(&problem, NAN);
     goal.estimate_suffices = true;
-    SF_TRY(sf_solve_exactly(&problem, &goal, sf_newton.name, &solution));
+    SF_TRY(sf_solve(&problem, &goal, sf_newton.name, &solution));
     problem.loss.kind->evaluate(&problem.loss, rows, solution.scores, problem.targets, losses,
                                 slopes, NULL);
     return STEADFIT_OK;

@@ -24,10 +24,21 @@ double sf_schur_row_cost(const sf_problem *problem) {
     return 60 + others * (4 + others / 12);
 }
 
+/* So that D stays diagonal, and positive. */
+static bool penalises_each_level(const sf_problem *problem) {
+    const sf_range levels = problem->design->levels;
+    bool positive = sf_penalty_is_separable(problem);
+    const int64_t distinct = sf_penalty_is_identity(problem) ? 1 : levels.count;
+    for (int64_t level = 0; level < distinct && positive; level++) {
+        positive = sf_penalty_diagonal(problem, levels.first + level) > 0;
+    }
+    return positive;
+}
+
 double sf_schur_cost(const sf_problem *problem) {
     const sf_design *design = problem->design;
-    if (design->levels.count == 0 || problem->loss.outputs > 1 || !(problem->lambda > 0) ||
-        (design->centers != NULL && !problem->free_intercept)) {
+    if (design->levels.count == 0 || problem->loss.outputs > 1 || !penalises_each_level(problem) ||
+        (design->centers != NULL && !problem->penalty.free_intercept)) {
         return INFINITY;
     }
     const double lines = (double)(sf_problem_global_rows(problem) + design->levels.count);
@@ -138,8 +149,8 @@ steadfit_status sf_schur_build(const sf_schur *schur, const double *curvatures) 
 }
 
 static double penalised_corner(const sf_schur *schur, int k) {
-    const bool is_free = schur->problem->free_intercept && k == schur->others - 1;
-    return schur->corner[(int64_t)k * (schur->others + 1)] + (is_free ? 0 : schur->problem->lambda);
+    return schur->corner[(int64_t)k * (schur->others + 1)] +
+           sf_penalty_diagonal(schur->problem, column_of(schur, k));
 }
 
 steadfit_status sf_schur_factor(const sf_schur *schur, double *jitter) {
@@ -154,7 +165,9 @@ steadfit_status sf_schur_factor(const sf_schur *schur, double *jitter) {
         const sf_range part = sf_block_at(levels, done, SF_BLOCK_ROWS);
         for (int64_t level = done; level < done + part.count; level++) {
             finite &= isfinite(schur->diagonal[level]) != 0;
-            schur->inverse[level] = 1 / (schur->diagonal[level] + schur->problem->lambda);
+            schur->inverse[level] =
+                1 / (schur->diagonal[level] +
+                     sf_penalty_diagonal(schur->problem, schur->levels.first + level));
             scale_line(others, sqrt(schur->inverse[level]), schur->border + level * others,
                        schur->panel + (level - done) * others);
         }

@@ -84,9 +84,9 @@ static steadfit_status balance_classes(balancing *balance, sf_arena *memory, boo
 static steadfit_status plan_balance(balancing *balance, sf_arena *memory, bool *feasible) {
     const sf_problem *problem = balance->problem;
     *feasible = true;
-    if (problem->free_intercept && problem->loss.outputs == 1) {
+    if (problem->penalty.free_intercept && problem->loss.outputs == 1) {
         *feasible = balance_signs(balance);
-    } else if (problem->free_intercept) {
+    } else if (problem->penalty.free_intercept) {
         SF_TRY(balance_classes(balance, memory, feasible));
     }
     return STEADFIT_OK;
@@ -157,8 +157,7 @@ steadfit_status sf_dual_bound(const sf_problem *problem, sf_passes *passes, cons
     if (feasible) {
         const sf_pass pass = {.map = balanced_block, .context = &balance, .sum = sum};
         const double conjugates = sf_passes_run(passes, pass).of[0];
-        const double squares = problem->loss.kernels->dot(sf_problem_penalised(problem), sum, sum);
-        *bound = sf_max(0, -conjugates - squares / (2 * problem->lambda));
+        *bound = sf_max(0, -conjugates - sf_penalty_conjugate(problem, sum, 0));
     }
     return STEADFIT_OK;
 }

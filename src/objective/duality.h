@@ -1,8 +1,9 @@
 /* Lower bounds on F*, from Fenchel duality. For lambda > 0 and any duals a in the domain,
  *
- *   D(a) = -mean conjugate(-a_i) - |mean a_i z_i|^2 / (2 lambda)  <=  F*,
+ *   D(a) = -mean conjugate(-a_i) - penalty*(mean a_i z_i)  <=  F*,
  *
- * provided that mean a_i = 0 if the intercept is free. At the optimum, a_i = -slope_i. */
+ * provided that mean a_i z_i is 0 wherever there is no penalty, as at a free intercept. At the
+ * optimum, a_i = -slope_i. */
 #ifndef SF_OBJECTIVE_DUALITY_H
 #define SF_OBJECTIVE_DUALITY_H
 

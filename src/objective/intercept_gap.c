@@ -110,8 +110,7 @@ steadfit_status sf_intercept_gap(const sf_problem *problem, sf_unbalanced point,
         const double rows_part = point.row_terms + (row_terms(&few, few.moved) - before);
         find_change(problem, &few, residual);
         kernels->add(penalised, 1, point.residual, residual);
-        *gap = sf_max(rows_part, 0) +
-               kernels->dot(penalised, residual, residual) / (2 * problem->lambda);
+        *gap = sf_max(rows_part, 0) + sf_penalty_conjugate(problem, residual, 0);
     }
     return STEADFIT_OK;
 }

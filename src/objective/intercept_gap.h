@@ -1,8 +1,8 @@
 /* A duality gap with a free intercept, without a pass. For any duals whose mean is 0,
  *
- *   F(w, b) - F* <= mean (loss_i + conjugate(-a_i) + a_i . score_i) + |r|^2 / (2 lambda),
+ *   F(w, b) - F* <= mean (loss_i + conjugate(-a_i) + a_i . score_i) + penalty*(r),
  *
- * where r = lambda w - mean a_i z_i. Near the optimum the duals' mean is tiny, so a few rows can
+ * where r = lambda Q w - mean a_i z_i. Near the optimum the duals' mean is tiny, so a few rows can
  * shed it, and only their terms change. */
 #ifndef SF_OBJECTIVE_INTERCEPT_GAP_H
 #define SF_OBJECTIVE_INTERCEPT_GAP_H

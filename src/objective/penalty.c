@@ -1,68 +1,127 @@
+/* The table of the kinds of Q. This file adds lambda and the intercept to what they do. */
 #include "objective/penalty.h"
 
-static double column_factor(const sf_problem *problem, int64_t column) {
-    if (column == problem->design->x->columns) {
-        return problem->free_intercept ? 0 : 1;
+#include <math.h>
+
+#include "base/scalar.h"
+#include "objective/problem.h"
+
+extern const sf_penalty_kind sf_identity_penalty, sf_diagonal_penalty, sf_block_penalty;
+
+/* The first that describes a penalty is its kind. The last describes them all. */
+static const sf_penalty_kind *const KINDS[] = {
+    &sf_block_penalty,
+    &sf_diagonal_penalty,
+    &sf_identity_penalty,
+};
+
+static const sf_penalty_kind *kind_of(const sf_problem *problem) {
+    const sf_penalty_kind *const *kind = KINDS;
+    while (!(*kind)->describes(&problem->penalty)) {
+        kind++;
     }
-    return problem->factors != NULL ? problem->factors[column] : 1;
+    return *kind;
 }
 
-static double unit_value(double l1, double l2, double value) {
-    return fabs(value) * (l1 + l2 / 2 * fabs(value));
+static bool penalises_intercept(const sf_problem *problem) {
+    return problem->design->intercept && !problem->penalty.free_intercept;
 }
 
-sf_penalty sf_penalty_of(const sf_problem *problem, sf_arena *memory) {
+static double intercept_dot(const sf_problem *problem, const double *a, const double *b) {
     const int32_t outputs = problem->loss.outputs;
-    double *factors = SF_NEW(memory, double, sf_problem_size(problem));
-    for (int32_t k = 0; k < outputs && factors != NULL; k++) {
-        for (int64_t j = 0; j < sf_design_width(problem->design); j++) {
-            factors[j * outputs + k] = column_factor(problem, j);
-        }
-    }
-    return (sf_penalty){problem->l1, problem->lambda, sf_problem_size(problem), factors};
+    const int64_t first = problem->design->x->columns * outputs;
+    return problem->design->intercept ? problem->loss.kernels->dot(outputs, a + first, b + first)
+                                      : 0;
 }
 
-double sf_penalty_value(const sf_penalty *penalty, int64_t count, const int64_t *listed,
-                        const double *coefficients) {
-    double sum = 0;
-    for (int64_t k = 0; k < count; k++) {
-        const int64_t j = listed[k];
-        sum += penalty->factors[j] * unit_value(penalty->l1, penalty->l2, coefficients[j]);
+static void add_intercepts(const sf_problem *problem, int32_t count, double scale,
+                           const double *vectors, double *sum) {
+    const int64_t first = problem->design->x->columns * count;
+    if (penalises_intercept(problem)) {
+        problem->loss.kernels->add(count, scale, vectors + first, sum + first);
     }
-    return sum;
 }
 
-double sf_lasso_penalty(const sf_problem *problem, const double *coefficients) {
-    if (problem->l1 == 0 && problem->factors == NULL) {
-        return sf_problem_penalty(problem, coefficients);
+bool sf_penalty_is_identity(const sf_problem *problem) {
+    const bool absent = problem->penalty.lambda == 0 && problem->penalty.l1 == 0;
+    return absent || kind_of(problem) == &sf_identity_penalty;
+}
+
+bool sf_penalty_is_ridge(const sf_problem *problem) {
+    return problem->penalty.l1 == 0 && sf_penalty_is_identity(problem);
+}
+
+bool sf_penalty_is_separable(const sf_problem *problem) {
+    return problem->penalty.lambda == 0 || kind_of(problem)->separable;
+}
+
+double sf_penalty_factor(const sf_problem *problem, int64_t column) {
+    if (column == problem->design->x->columns) {
+        return penalises_intercept(problem);
     }
-    double sum = 0;
-    for (int64_t j = 0; j < sf_problem_size(problem); j++) {
+    return problem->penalty.factors != NULL ? problem->penalty.factors[column] : 1;
+}
+
+double sf_penalty_value(const sf_problem *problem, const double *coefficients) {
+    const int64_t count = problem->penalty.l1 > 0 ? sf_problem_size(problem) : 0;
+    double sizes = 0;
+    for (int64_t j = 0; j < count; j++) {
         if (coefficients[j] != 0) {
-            sum += column_factor(problem, j / problem->loss.outputs) *
-                   unit_value(problem->l1, problem->lambda, coefficients[j]);
+            sizes += sf_penalty_factor(problem, j / problem->loss.outputs) * fabs(coefficients[j]);
         }
     }
-    return sum;
+    return problem->penalty.l1 * sizes + sf_penalty_quadratic(problem, coefficients);
 }
 
-double sf_penalty_steepest(const sf_penalty *penalty, sf_range among, const double *gradient,
-                           double steepest) {
-    for (int64_t j = among.first; j < among.first + among.count; j++) {
-        if (fabs(gradient[j]) > steepest * penalty->factors[j] && penalty->factors[j] > 0) {
-            steepest = fabs(gradient[j]) / penalty->factors[j];
-        }
+double sf_penalty_inner(const sf_problem *problem, const double *a, const double *b) {
+    if (problem->penalty.lambda == 0) {
+        return 0;
     }
-    return steepest;
+    const double intercepts = penalises_intercept(problem) ? intercept_dot(problem, a, b) : 0;
+    return problem->penalty.lambda * (kind_of(problem)->inner(problem, a, b) + intercepts);
 }
 
-double sf_penalty_conjugate(const sf_penalty *penalty, const double *vector) {
-    double sum = 0;
-    for (int64_t j = 0; j < penalty->count; j++) {
-        const double excess = fabs(vector[j]) - penalty->factors[j] * penalty->l1;
-        if (excess > 0 && penalty->factors[j] > 0) {
-            sum += excess * excess / penalty->factors[j];
-        }
+void sf_penalty_add_product(const sf_problem *problem, int32_t count, double scale,
+                            const double *vectors, double *sum) {
+    kind_of(problem)->add_product(problem, count, scale, vectors, sum);
+    add_intercepts(problem, count, scale, vectors, sum);
+}
+
+void sf_penalty_add_root_product(const sf_problem *problem, int32_t count, double scale,
+                                 const double *vectors, double *sum) {
+    kind_of(problem)->add_root_product(problem, count, scale, vectors, sum);
+    add_intercepts(problem, count, scale, vectors, sum);
+}
+
+static double diagonal_of(const sf_problem *problem, int64_t column) {
+    return column < problem->design->x->columns ? kind_of(problem)->diagonal(problem, column)
+                                                : penalises_intercept(problem);
+}
+
+double sf_penalty_diagonal(const sf_problem *problem, int64_t column) {
+    return problem->penalty.lambda * diagonal_of(problem, column);
+}
+
+void sf_penalty_add_to_matrix(const sf_problem *problem, int32_t count, double scale,
+                              double *matrix) {
+    const int64_t side = sf_design_width(problem->design) * count;
+    for (int64_t i = 0; i < side; i++) {
+        matrix[i * (side + 1)] += scale * diagonal_of(problem, i / count);
     }
-    return sum / (2 * penalty->l2);
+    if (!kind_of(problem)->separable) {
+        kind_of(problem)->add_couplings(problem, count, scale, matrix);
+    }
+}
+
+double sf_penalty_convexity(const sf_problem *problem) {
+    const double least =
+        problem->design->x->columns > 0 ? kind_of(problem)->least_eigenvalue(problem) : 1;
+    return problem->penalty.lambda * (penalises_intercept(problem) ? sf_min(least, 1) : least);
+}
+
+double sf_penalty_conjugate(const sf_problem *problem, const double *vector, double unpenalised) {
+    const double intercepts =
+        (penalises_intercept(problem) ? 1 : unpenalised) * intercept_dot(problem, vector, vector);
+    return (kind_of(problem)->inverse_form(problem, vector, unpenalised) + intercepts) /
+           (2 * problem->penalty.lambda);
 }

@@ -1,52 +1,92 @@
-/* The elastic net: the sum over coefficients of factor_j (l1 |w_j| + l2 w_j^2 / 2). */
+/* The penalty on the coefficients w of each output:
+ *
+ *   lambda w' Q w / 2 + l1 sum_j factor_j |w_j|
+ *
+ * Q is the identity, the diagonal of the factors, or blocks. Its kind is the one place that knows
+ * which; a new kind is one file in `penalties` and one entry in penalty.c. An intercept is free,
+ * or penalised like a column whose factor is 1.
+ *
+ * The functions take the problem, which has the penalty and its size. Their vectors are laid out as
+ * coefficients are: a line for each column, and the intercept's last. */
 #ifndef SF_OBJECTIVE_PENALTY_H
 #define SF_OBJECTIVE_PENALTY_H
 
-#include <math.h>
+#include <stdbool.h>
+#include <stdint.h>
 
-#include "base/scalar.h"
-#include "objective/problem.h"
+typedef struct sf_problem sf_problem;
 
 typedef struct sf_penalty {
+    double lambda;
     double l1;
-    double l2;
-    int64_t count;
-    const double *factors; /* one for each coefficient; 0 for a free intercept */
+    const double *factors; /* NULL for all 1; one for each of the design's columns, 0 allowed */
+    const struct sf_penalty_blocks *blocks; /* instead of factors; see penalties/blocks.h */
+    bool free_intercept;
 } sf_penalty;
 
-sf_penalty sf_penalty_of(const sf_problem *problem, sf_arena *memory);
+/* Whether every column is penalised alike. */
+bool sf_penalty_is_identity(const sf_problem *problem);
 
-/* Over the listed coefficients. */
-double sf_penalty_value(const sf_penalty *penalty, int64_t count, const int64_t *listed,
-                        const double *coefficients);
+/* Whether it is that, and has no L1 part. */
+bool sf_penalty_is_ridge(const sf_problem *problem);
 
-/* Over all, straight from a problem: both penalties, with their factors. */
-double sf_lasso_penalty(const sf_problem *problem, const double *coefficients);
+/* Whether no two columns are coupled, so that the penalty has a prox for each coefficient
+ * (penalties/elastic_net.h). */
+bool sf_penalty_is_separable(const sf_problem *problem);
 
-/* A slope in the units of l1, so that coefficients with different factors compare. */
-static inline double sf_penalty_relative(const sf_penalty *penalty, int64_t j, double slope) {
-    return slope / (penalty->factors[j] > 0 ? penalty->factors[j] : 1);
+/* What multiplies l1 for a column, or for the intercept after the last. */
+double sf_penalty_factor(const sf_problem *problem, int64_t column);
+
+double sf_penalty_value(const sf_problem *problem, const double *coefficients);
+
+/* ---- The quadratic part ------------------------------------------------------------------ */
+
+/* lambda a' Q b, summed over the outputs. */
+double sf_penalty_inner(const sf_problem *problem, const double *a, const double *b);
+
+static inline double sf_penalty_quadratic(const sf_problem *problem, const double *coefficients) {
+    return sf_penalty_inner(problem, coefficients, coefficients) / 2;
 }
 
-/* The penalty's derivative, for a value that is not 0. */
-static inline double sf_penalty_slope(const sf_penalty *penalty, int64_t j, double value) {
-    return penalty->factors[j] * (copysign(penalty->l1, value) + penalty->l2 * value);
-}
+/* sum += scale Q vectors, for `count` vectors side by side. With lambda as the scale, that is the
+ * gradient and the Hessian product. */
+void sf_penalty_add_product(const sf_problem *problem, int32_t count, double scale,
+                            const double *vectors, double *sum);
 
-/* How far the loss's slope at one value is from what a minimum needs, in the units of l1. It is
- * negative if there is room to spare. */
-static inline double sf_kkt_residual(const sf_penalty *penalty, int64_t j, double value,
-                                     double slope) {
-    const double excess = value == 0 ? fabs(slope) - penalty->factors[j] * penalty->l1
-                                     : fabs(slope + sf_penalty_slope(penalty, j, value));
-    return sf_penalty_relative(penalty, j, excess);
-}
+/* The same with the symmetric square root of Q. */
+void sf_penalty_add_root_product(const sf_problem *problem, int32_t count, double scale,
+                                 const double *vectors, double *sum);
 
-/* The largest of `steepest` and |gradient| / factor, among a range's penalised coefficients. */
-double sf_penalty_steepest(const sf_penalty *penalty, sf_range among, const double *gradient,
-                           double steepest);
+/* lambda Q_jj, for a column or for the intercept after the last. */
+double sf_penalty_diagonal(const sf_problem *problem, int64_t column);
 
-/* The convex conjugate at `vector`, over the penalised coefficients. It needs l2 > 0. */
-double sf_penalty_conjugate(const sf_penalty *penalty, const double *vector);
+/* Adds scale Q to the lower triangle of a square matrix with `count` lines for each column. */
+void sf_penalty_add_to_matrix(const sf_problem *problem, int32_t count, double scale,
+                              double *matrix);
+
+/* The strong convexity: lambda times the least eigenvalue of Q, leaving a free intercept aside. */
+double sf_penalty_convexity(const sf_problem *problem);
+
+/* The convex conjugate v' Q^-1 v / (2 lambda), for lambda > 0. Along directions that have no
+ * penalty it is infinite unless v is 0 there; `unpenalised` stands for Q^-1 along those. */
+double sf_penalty_conjugate(const sf_problem *problem, const double *vector, double unpenalised);
+
+/* ---- For the kinds ----------------------------------------------------------------------- */
+
+/* Each operation is on Q alone, and on the design's columns without the intercept. */
+typedef struct sf_penalty_kind {
+    bool (*describes)(const sf_penalty *penalty);
+    bool separable;
+    double (*inner)(const sf_problem *problem, const double *a, const double *b);
+    void (*add_product)(const sf_problem *problem, int32_t count, double scale,
+                        const double *vectors, double *sum);
+    void (*add_root_product)(const sf_problem *problem, int32_t count, double scale,
+                             const double *vectors, double *sum);
+    double (*diagonal)(const sf_problem *problem, int64_t column);
+    /* To the entries below the diagonal. Absent if Q is separable. */
+    void (*add_couplings)(const sf_problem *problem, int32_t count, double scale, double *matrix);
+    double (*least_eigenvalue)(const sf_problem *problem);
+    double (*inverse_form)(const sf_problem *problem, const double *vector, double unpenalised);
+} sf_penalty_kind;
 
 #endif

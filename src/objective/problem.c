@@ -3,14 +3,6 @@
 #include <math.h>
 #include <string.h>
 
-double sf_problem_penalty(const sf_problem *problem, const double *coefficients) {
-    if (problem->lambda == 0) {
-        return 0;
-    }
-    const int64_t count = sf_problem_penalised(problem);
-    return problem->lambda / 2 * problem->loss.kernels->dot(count, coefficients, coefficients);
-}
-
 void sf_problem_weigh(const sf_problem *problem, sf_range rows, int32_t per_row, double *values) {
     const double per_weight = 1 / problem->total_weight;
     if (problem->weights == NULL) {
@@ -72,7 +64,7 @@ double sf_problem_curvature(const sf_problem *problem) {
 double sf_problem_condition(const sf_problem *problem) {
     const double curvature = sf_problem_curvature(problem);
     const double row_square = sf_problem_global_mean(problem, problem->design->row_squares);
-    return row_square / (problem->lambda * problem->total_weight) *
+    return row_square / (problem->penalty.lambda * problem->total_weight) *
            (problem->loss.kind->kinked ? curvature / 2 : sf_min(curvature, 0.5));
 }
 
@@ -104,7 +96,7 @@ static sf_totals evaluate_block(const void *context, const sf_block *block) {
 }
 
 static void add_penalty_gradient(const sf_problem *problem, const double *vector, double *sum) {
-    problem->loss.kernels->add(sf_problem_penalised(problem), problem->lambda, vector, sum);
+    sf_penalty_add_product(problem, problem->loss.outputs, problem->penalty.lambda, vector, sum);
 }
 
 static void evaluate(const sf_problem *problem, sf_passes *passes, sf_point *point, bool scored) {
@@ -115,7 +107,7 @@ static void evaluate(const sf_problem *problem, sf_passes *passes, sf_point *poi
                           .context = &context,
                           .sum = point->gradient};
     point->objective =
-        sf_passes_run(passes, pass).of[0] + sf_problem_penalty(problem, point->coefficients);
+        sf_passes_run(passes, pass).of[0] + sf_penalty_quadratic(problem, point->coefficients);
     if (point->gradient != NULL) {
         add_penalty_gradient(problem, point->coefficients, point->gradient);
     }

@@ -1,27 +1,24 @@
 /* The problem that every solver is given:
  *
- *   F(w, b) = sum_i weight_i loss(z_i . (w, b) + offset_i, y_i) / total_weight + lambda |w|^2 / 2
+ *   F(w, b) = sum_i weight_i loss(z_i . (w, b) + offset_i, y_i) / total_weight + penalty
  *
- * An intercept that is not free is penalised like a weight. Some solvers also take l1 |w|_1, and a
- * factor on each column's part of both penalties. The functions here leave those two out. */
+ * The functions here leave out the penalty's L1 part, which has no gradient. */
 #ifndef SF_OBJECTIVE_PROBLEM_H
 #define SF_OBJECTIVE_PROBLEM_H
 
 #include "linalg/pass.h"
 #include "objective/losses/loss.h"
+#include "objective/penalty.h"
 
-typedef struct sf_problem {
+struct sf_problem {
     const sf_design *design;
     sf_loss loss;
     const double *targets;
     const double *weights; /* NULL for all 1 */
     const double *offsets; /* NULL for none; one output only. Stored scores leave them out. */
     double total_weight;   /* the weights' sum; a refit without some rows may keep the whole's */
-    double lambda;
-    double l1;
-    const double *factors; /* NULL for all 1; one for each of the design's columns, 0 allowed */
-    bool free_intercept;
-} sf_problem;
+    sf_penalty penalty;
+};
 
 /* The same problem, for a job that has its own threads, monitor and error. Check `memory`. */
 static inline sf_problem sf_problem_bind(const sf_problem *problem, const sf_run *run,
@@ -52,7 +49,7 @@ static inline int64_t sf_problem_size(const sf_problem *problem) {
 
 /* How many of them, from the first, the penalty covers. */
 static inline int64_t sf_problem_penalised(const sf_problem *problem) {
-    return sf_problem_size(problem) - (problem->free_intercept ? problem->loss.outputs : 0);
+    return sf_problem_size(problem) - (problem->penalty.free_intercept ? problem->loss.outputs : 0);
 }
 
 static inline double sf_problem_weight(const sf_problem *problem, int64_t row) {
@@ -64,7 +61,12 @@ static inline double sf_problem_share(const sf_problem *problem, int64_t row) {
     return sf_problem_weight(problem, row) * (1 / problem->total_weight);
 }
 
-double sf_problem_penalty(const sf_problem *problem, const double *coefficients);
+/* The mean loss alone, as a problem. */
+static inline sf_problem sf_problem_unpenalised(const sf_problem *problem) {
+    sf_problem loss_alone = *problem;
+    loss_alone.penalty = (sf_penalty){.free_intercept = problem->penalty.free_intercept};
+    return loss_alone;
+}
 
 /* Multiplies each row's `per_row` numbers by its share of the mean, in place. */
 void sf_problem_weigh(const sf_problem *problem, sf_range rows, int32_t per_row, double *values);

@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 #include "dataset/rare_levels.h"
-#include "solvers/proximal/lasso.h"
+#include "solvers/solver.h"
 
 /* A scale of 0 takes a column out of the view. */
 static steadfit_status drop_depleted_levels(const sf_refit *refit, sf_arena *memory,
@@ -62,5 +62,5 @@ steadfit_status sf_refit_solve(const sf_refit *refit, const sf_stopping *stoppin
     sf_problem posed;
     SF_TRY(sf_refit_pose(refit, solution->coefficients, &memory, &posed));
     return refit->learner != NULL ? refit->learner(refit->learner_context, &posed, solution)
-                                  : sf_solve_penalised(&posed, stopping, refit->method, solution);
+                                  : sf_solve(&posed, stopping, refit->method, solution);
 }

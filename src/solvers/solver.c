@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "base/scalar.h"
 #include "solvers/smooth/augmented_lagrangian.h"
+#include "solvers/unpenalised.h"
 
 void sf_solution_keep(sf_state *state, const sf_problem *problem, sf_solution *solution) {
     SF_KEEP_ARRAY(state, solution->coefficients, sf_problem_size(problem));
@@ -22,7 +23,8 @@ void sf_solution_keep(sf_state *state, const sf_problem *problem, sf_solution *s
 }
 
 static const sf_method *const METHODS[] = {
-    &sf_newton, &sf_newton_cg, &sf_dual_ascent, &sf_row_space, &sf_qr,
+    &sf_newton, &sf_newton_cg,     &sf_dual_ascent,      &sf_row_space,
+    &sf_qr,     &sf_proximal_gram, &sf_proximal_columns, &sf_stochastic,
 };
 
 enum { METHOD_COUNT = sizeof METHODS / sizeof METHODS[0] };
@@ -80,15 +82,147 @@ sf_stopping sf_stopping_for(const sf_problem *problem, double tolerance) {
                          .max_passes = DEFAULT_MAX_PASSES};
 }
 
-static bool goes_by_envelope(const sf_method *method, const sf_problem *problem) {
-    return method->needs_smoothness && problem->loss.kind->kinked;
+/* ---- What the methods need --------------------------------------------------------------- */
+
+static const struct {
+    unsigned need;
+    const char *words;
+} NEEDS[] = {
+    {SF_NEEDS_NO_L1, "it cannot take an L1 penalty"},
+    {SF_NEEDS_ONE_PROCESS, "it takes one row at a time, which several processes cannot share"},
+    {SF_NEEDS_SMOOTH_LOSS, "it needs a smooth loss"},
+    {SF_NEEDS_SQUARED_LOSS, "it needs squared loss"},
+    {SF_NEEDS_DUAL_STEP, "it needs a loss with one output"},
+    {SF_NEEDS_IDENTITY_PENALTY, "it needs the same penalty on every column"},
+    {SF_NEEDS_SEPARABLE_PENALTY, "it needs a penalty that does not couple columns"},
+    {SF_NEEDS_SOME_PENALTY, "it needs a penalty"},
+    {SF_NEEDS_CONVEXITY, "it needs lambda > 0"},
+    {SF_NEEDS_CONVEXITY_AT_KINKS, "a loss with a kink needs lambda > 0 on every column, or its "
+                                  "minimiser is not unique and no gap can be proven"},
+};
+
+/* The needs that a problem does not meet. */
+static unsigned unmet_by(const sf_problem *problem) {
+    const sf_loss_kind *loss = problem->loss.kind;
+    const sf_penalty *penalty = &problem->penalty;
+    const bool convex = sf_penalty_convexity(problem) > 0;
+    return (loss->kinked ? SF_NEEDS_SMOOTH_LOSS : 0) |
+           (loss->quadratic ? 0 : SF_NEEDS_SQUARED_LOSS) |
+           (loss->dual_step != NULL ? 0 : SF_NEEDS_DUAL_STEP) |
+           (penalty->l1 > 0 ? SF_NEEDS_NO_L1 : 0) |
+           (sf_penalty_is_identity(problem) ? 0 : SF_NEEDS_IDENTITY_PENALTY) |
+           (sf_penalty_is_separable(problem) ? 0 : SF_NEEDS_SEPARABLE_PENALTY) |
+           (penalty->l1 > 0 || penalty->lambda > 0 ? 0 : SF_NEEDS_SOME_PENALTY) |
+           (convex ? 0 : SF_NEEDS_CONVEXITY) |
+           (convex || !loss->kinked ? 0 : SF_NEEDS_CONVEXITY_AT_KINKS) |
+           (sf_problem_cluster(problem) == NULL ? 0 : SF_NEEDS_ONE_PROCESS);
 }
 
-static const char *refusal_of(const sf_method *method, const sf_problem *problem, bool alone) {
-    if (!alone && !method->shares_rows) {
-        return "it takes one row at a time, which several processes cannot share";
+static const char *refusal_of(const sf_method *method, const sf_problem *problem, unsigned unmet) {
+    for (size_t k = 0; k < sizeof NEEDS / sizeof *NEEDS; k++) {
+        if (method->needs & unmet & NEEDS[k].need) {
+            return NEEDS[k].words;
+        }
     }
     return method->refusal != NULL ? method->refusal(problem) : NULL;
+}
+
+static bool can_solve(const sf_method *method, const sf_problem *problem, unsigned unmet) {
+    return method->solve != NULL && refusal_of(method, problem, unmet) == NULL;
+}
+
+typedef struct method_names {
+    char text[160];
+} method_names;
+
+/* Those that can solve the problem, as "a or b". */
+static method_names able_methods(const sf_problem *problem, unsigned unmet) {
+    method_names names = {""};
+    for (int k = 0; k < METHOD_COUNT; k++) {
+        const size_t used = strlen(names.text);
+        if (can_solve(METHODS[k], problem, unmet)) {
+            (void)snprintf(names.text + used, sizeof names.text - used, "%s%s",
+                           used > 0 ? " or " : "", METHODS[k]->name);
+        }
+    }
+    return names;
+}
+
+static bool any_can_solve(const sf_problem *problem, unsigned unmet) {
+    for (int k = 0; k < METHOD_COUNT; k++) {
+        if (can_solve(METHODS[k], problem, unmet)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool sf_can_solve(const sf_problem *problem) {
+    return any_can_solve(problem, unmet_by(problem));
+}
+
+/* The reason is that of the most general method for such a penalty. */
+static steadfit_status refuse_problem(const sf_problem *problem, unsigned unmet) {
+    const sf_loss_kind *loss = problem->loss.kind;
+    const sf_method *nearest = unmet & SF_NEEDS_NO_L1 ? &sf_proximal_columns : &sf_newton_cg;
+    const bool by_sgd = refusal_of(&sf_stochastic, problem, unmet) == NULL;
+    const char *smooth = loss->task == SF_REGRESSION ? "--loss huber" : "--loss squared-hinge";
+    return SF_FAIL(problem->design->run->error, STEADFIT_BAD_ARGUMENT,
+                   "the exact solver cannot fit %s loss with this penalty: %s; try %s%s",
+                   loss->name, refusal_of(nearest, problem, unmet),
+                   by_sgd ? "--solver sgd, or " : "", loss->kinked ? smooth : "no --l1");
+}
+
+static steadfit_status check_method(const sf_method *method, const sf_problem *problem,
+                                    unsigned unmet) {
+    const char *reason = refusal_of(method, problem, unmet);
+    if (reason == NULL) {
+        return STEADFIT_OK;
+    }
+    if (!any_can_solve(problem, unmet)) {
+        return refuse_problem(problem, unmet);
+    }
+    return SF_FAIL(problem->design->run->error, STEADFIT_BAD_ARGUMENT,
+                   "%s %s cannot fit this problem: %s; --method %s can",
+                   method->solve != NULL ? "--method" : "--solver", method->name, reason,
+                   able_methods(problem, unmet).text);
+}
+
+steadfit_status sf_method_check(const sf_method *method, const sf_problem *problem) {
+    return check_method(method, problem, unmet_by(problem));
+}
+
+/* Sets `method` to NULL if there is no name. */
+static steadfit_status find_method(const sf_problem *problem, unsigned unmet, const char *name,
+                                   const sf_method **method) {
+    *method = NULL;
+    if (!any_can_solve(problem, unmet)) {
+        return refuse_problem(problem, unmet);
+    }
+    if (name == NULL) {
+        return STEADFIT_OK;
+    }
+    for (int k = 0; k < METHOD_COUNT; k++) {
+        if (METHODS[k]->solve != NULL && strcmp(METHODS[k]->name, name) == 0) {
+            *method = METHODS[k];
+            return check_method(*method, problem, unmet);
+        }
+    }
+    return SF_FAIL(problem->design->run->error, STEADFIT_BAD_ARGUMENT,
+                   "for this problem --method must be %s, not \"%s\"",
+                   able_methods(problem, unmet).text, name);
+}
+
+steadfit_status sf_method_for_path(const sf_problem *problem, const char *name,
+                                   const sf_method **method) {
+    const unsigned unmet = (unmet_by(problem) | SF_NEEDS_NO_L1) & ~SF_NEEDS_SOME_PENALTY;
+    return find_method(problem, unmet, name, method);
+}
+
+/* ---- Choosing among them ----------------------------------------------------------------- */
+
+static bool goes_by_envelope(const sf_method *method, const sf_problem *problem) {
+    return method->rounds_kinks && problem->loss.kind->kinked;
 }
 
 static steadfit_status run_method(const sf_method *method, const sf_problem *problem,
@@ -100,8 +234,11 @@ static steadfit_status run_method(const sf_method *method, const sf_problem *pro
 }
 
 static double cost_of(const sf_method *method, const sf_problem *problem) {
+    if (method->cost == NULL) {
+        return INFINITY;
+    }
     const double cost = method->cost(problem);
-    if (problem->lambda == 0) {
+    if (problem->penalty.lambda == 0) {
         /* Only a factor gives a decrement that can be trusted, and only QR every digit. */
         const bool wide = sf_problem_size(problem) > sf_problem_global_rows(problem);
         if (method == &sf_qr && cost < (wide ? AFFORDABLE_QR / 1e3 : AFFORDABLE_QR)) {
@@ -115,11 +252,13 @@ static double cost_of(const sf_method *method, const sf_problem *problem) {
 }
 
 /* The methods that take the problem, cheapest first. */
-static int rank_methods(const sf_problem *problem, bool alone, candidate ranked[METHOD_COUNT]) {
+static int rank_methods(const sf_problem *problem, unsigned unmet, candidate ranked[METHOD_COUNT]) {
     int count = 0;
     for (int k = 0; k < METHOD_COUNT; k++) {
-        if (refusal_of(METHODS[k], problem, alone) == NULL) {
-            const candidate next = {METHODS[k], cost_of(METHODS[k], problem)};
+        const sf_method *method = METHODS[k];
+        if (can_solve(method, problem, unmet) &&
+            (method->suits == NULL || method->suits(problem))) {
+            const candidate next = {method, cost_of(method, problem)};
             int place = count++;
             for (; place > 0 && ranked[place - 1].cost > next.cost; place--) {
                 ranked[place] = ranked[place - 1];
@@ -133,9 +272,11 @@ static int rank_methods(const sf_problem *problem, bool alone, candidate ranked[
 /* It is one process's cost, so that what is chosen by it is the same for any number. */
 double sf_exact_cost(const sf_problem *problem) {
     candidate ranked[METHOD_COUNT];
-    const candidate *best = &ranked[0];
-    return rank_methods(problem, true, ranked) > 0 ? sf_max(best->cost, best->method->cost(problem))
-                                                   : INFINITY;
+    const unsigned unmet = unmet_by(problem) & ~(SF_NEEDS_NO_L1 | SF_NEEDS_ONE_PROCESS);
+    if (rank_methods(problem, unmet, ranked) == 0 || isinf(ranked[0].cost)) {
+        return INFINITY;
+    }
+    return sf_max(ranked[0].cost, ranked[0].method->cost(problem));
 }
 
 /* A method whose cost is a guess may spend what the next direct one would, so a wrong guess at
@@ -151,7 +292,7 @@ static double allowance(const candidate *ranked, int count, int place) {
 static steadfit_status solve_by_cost(const sf_problem *problem, const sf_stopping *stopping,
                                      sf_solution *solution) {
     candidate ranked[METHOD_COUNT];
-    const int count = rank_methods(problem, sf_problem_cluster(problem) == NULL, ranked);
+    const int count = rank_methods(problem, unmet_by(problem), ranked);
     const double pass_cost = sf_pass_cost(problem->design, problem->loss.outputs);
     const double last_pass = solution->passes + stopping->max_passes;
     double spent = 0;
@@ -174,40 +315,28 @@ static steadfit_status solve_by_cost(const sf_problem *problem, const sf_stoppin
     return STEADFIT_OK;
 }
 
-static steadfit_status solve_by_name(const sf_problem *problem, const sf_stopping *stopping,
-                                     const char *name, sf_solution *solution) {
-    steadfit_error *error = problem->design->run->error;
-    char names[128] = "";
-    for (int k = 0; k < METHOD_COUNT; k++) {
-        if (strcmp(METHODS[k]->name, name) == 0) {
-            const char *reason =
-                refusal_of(METHODS[k], problem, sf_problem_cluster(problem) == NULL);
-            if (reason != NULL) {
-                return SF_FAIL(error, STEADFIT_BAD_ARGUMENT,
-                               "--method %s cannot fit this problem: %s; %s can", name, reason,
-                               sf_newton_cg.name);
-            }
-            return run_method(METHODS[k], problem, stopping, solution);
-        }
-        const size_t used = strlen(names);
-        (void)snprintf(names + used, sizeof names - used, "%s%s", k > 0 ? ", " : "",
-                       METHODS[k]->name);
+/* Unpenalised columns are fitted first, which is a good start, and finds a problem that has no
+ * minimum. */
+static steadfit_status start_unpenalised(const sf_problem *problem, sf_solution *solution) {
+    SF_SCOPED_ARENA(memory);
+    if (sf_penalty_is_identity(problem) ||
+        !sf_all_zero(sf_problem_size(problem), solution->coefficients)) {
+        return STEADFIT_OK;
     }
-    return SF_FAIL(error, STEADFIT_BAD_ARGUMENT, "--method must be one of %s, not \"%s\"", names,
-                   name);
+    sf_unpenalised part;
+    SF_TRY(sf_unpenalised_find(&part, problem, &memory));
+    return part.count > 0 ? sf_unpenalised_fit(&part, problem, solution) : STEADFIT_OK;
 }
 
-steadfit_status sf_solve_exactly(const sf_problem *problem, const sf_stopping *stopping,
-                                 const char *method, sf_solution *solution) {
-    if (problem->loss.kind->kinked && problem->lambda == 0) {
-        return SF_FAIL(problem->design->run->error, STEADFIT_BAD_ARGUMENT,
-                       "%s loss needs lambda > 0: without a penalty its minimiser is not unique, "
-                       "and no gap can be proven",
-                       problem->loss.kind->name);
+steadfit_status sf_solve(const sf_problem *problem, const sf_stopping *stopping, const char *method,
+                         sf_solution *solution) {
+    const unsigned unmet = unmet_by(problem);
+    const sf_method *chosen = NULL;
+    SF_TRY(find_method(problem, unmet, method, &chosen));
+    SF_TRY(start_unpenalised(problem, solution));
+    if (chosen == NULL && solution->preconditioner != NULL && (sf_newton.needs & unmet) == 0) {
+        chosen = &sf_newton;
     }
-    if (method == NULL && solution->preconditioner != NULL) {
-        return run_method(&sf_newton, problem, stopping, solution);
-    }
-    return method != NULL ? solve_by_name(problem, stopping, method, solution)
+    return chosen != NULL ? run_method(chosen, problem, stopping, solution)
                           : solve_by_cost(problem, stopping, solution);
 }

@@ -1,4 +1,5 @@
-/* What the exact solver's methods have in common. */
+/* The one way to solve a problem: a table of methods, each of which declares what it needs. A new
+ * method is one file and one entry in solver.c. */
 #ifndef SF_SOLVERS_SOLVER_H
 #define SF_SOLVERS_SOLVER_H
 
@@ -40,40 +41,66 @@ void sf_solution_keep(sf_state *state, const sf_problem *problem, sf_solution *s
 
 /* Missing the stopping rule is an outcome, not a failure: the solution is then the last point
  * reached. */
-typedef steadfit_status sf_solve(const sf_problem *problem, const sf_stopping *stopping,
-                                 sf_solution *solution);
+typedef steadfit_status sf_solve_function(const sf_problem *problem, const sf_stopping *stopping,
+                                          sf_solution *solution);
+
+/* What a method may need of a problem. solver.c tests each, and has its words. */
+enum {
+    SF_NEEDS_SMOOTH_LOSS = 1 << 0,
+    SF_NEEDS_SQUARED_LOSS = 1 << 1,
+    SF_NEEDS_DUAL_STEP = 1 << 2,
+    SF_NEEDS_NO_L1 = 1 << 3,
+    SF_NEEDS_IDENTITY_PENALTY = 1 << 4,
+    SF_NEEDS_SEPARABLE_PENALTY = 1 << 5,
+    SF_NEEDS_SOME_PENALTY = 1 << 6,
+    SF_NEEDS_CONVEXITY = 1 << 7,
+    SF_NEEDS_CONVEXITY_AT_KINKS = 1 << 8,
+    SF_NEEDS_ONE_PROCESS = 1 << 9,
+};
 
 typedef struct sf_method {
     const char *name;
-    /* Why the method cannot take this problem, or NULL. Absent if it takes them all. */
+    unsigned needs;
+    /* Optional: why it cannot take data of this shape, or NULL. */
     const char *(*refusal)(const sf_problem *problem);
-    /* Estimated processor cycles, from the data's shape. */
+    /* Optional: whether to choose it unasked. */
+    bool (*suits)(const sf_problem *problem);
+    /* Estimated processor cycles, from the data's shape. Without it, the table's order decides. */
     double (*cost)(const sf_problem *problem);
     /* Its cost hardly depends on conditioning, so the estimate can be relied on. */
     bool direct;
-    /* It follows gradients, so a loss with a kink goes through its envelope. */
-    bool needs_smoothness;
-    /* It needs only sums over the rows, so several processes can share them. */
-    bool shares_rows;
-    sf_solve *solve;
+    /* It follows gradients, so a loss with a kink goes through an augmented Lagrangian. */
+    bool rounds_kinks;
+    /* Absent for the gradient methods, which follow a configuration and not a stopping rule. */
+    sf_solve_function *solve;
 } sf_method;
 
-extern const sf_method sf_newton, sf_newton_cg, sf_dual_ascent, sf_row_space, sf_qr;
+extern const sf_method sf_newton, sf_newton_cg, sf_dual_ascent, sf_row_space, sf_qr,
+    sf_proximal_gram, sf_proximal_columns, sf_stochastic;
 
-/* The exact solver: chooses a method from the data's shape, and falls back on another if that
- * one overruns its estimate. */
+/* Minimises F by the cheapest method, and falls back on another if that one overruns its estimate.
+ * `method` forces one by name, and is usually NULL. A refusal names what would work. */
+steadfit_status sf_solve(const sf_problem *problem, const sf_stopping *stopping, const char *method,
+                         sf_solution *solution);
+
+/* Whether some method would take the problem. */
+bool sf_can_solve(const sf_problem *problem);
+
+/* Refuses a problem that the method cannot take. */
+steadfit_status sf_method_check(const sf_method *method, const sf_problem *problem);
+
+/* Refuses a problem that has no path over l1, or none by the method of this name, which it finds.
+ * Without a name, `method` is set to NULL. */
+steadfit_status sf_method_for_path(const sf_problem *problem, const char *name,
+                                   const sf_method **method);
 
 /* The stopping rule for a tolerance (NaN for the loss's default), with its floor for rounding. */
 sf_stopping sf_stopping_for(const sf_problem *problem, double tolerance);
 
-/* Estimated processor cycles of a solve from scratch. */
-double sf_exact_cost(const sf_problem *problem);
-
-/* `method` forces one by name, and is usually NULL. */
-steadfit_status sf_solve_exactly(const sf_problem *problem, const sf_stopping *stopping,
-                                 const char *method, sf_solution *solution);
-
-/* The stopping rule's floor for rounding, as a share of the loss of a constant score. */
+/* That floor, as a share of the loss of a constant score. */
 double sf_rounding_floor(const sf_loss *loss);
+
+/* Estimated processor cycles of a solve from scratch, were there no L1 penalty. */
+double sf_exact_cost(const sf_problem *problem);
 
 #endif

@@ -31,7 +31,7 @@ double sf_subsample_gap(const sf_problem *problem) {
 }
 
 static bool has_start_within(const sf_problem *problem, double gap) {
-    return problem->offsets == NULL && problem->lambda > 0 &&
+    return problem->offsets == NULL && problem->penalty.lambda > 0 &&
            sf_problem_global_rows(problem) / STRIDE >= FEWEST_ROWS &&
            sf_subsample_gap(problem) <= gap;
 }
@@ -44,7 +44,7 @@ bool sf_subsample_start_is_close(const sf_problem *problem) {
     return has_start_within(problem, CLOSE_GAP);
 }
 
-steadfit_status sf_start_from_subsample(sf_solve *solve, const sf_problem *problem,
+steadfit_status sf_start_from_subsample(sf_solve_function *solve, const sf_problem *problem,
                                         sf_solution *solution) {
     const int64_t size = sf_problem_size(problem);
     if (!sf_has_subsample_start(problem) || !sf_all_zero(size, solution->coefficients)) {

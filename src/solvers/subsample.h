@@ -27,7 +27,7 @@ bool sf_has_subsample_start(const sf_problem *problem);
 bool sf_subsample_start_is_close(const sf_problem *problem);
 
 /* Moves coefficients that are all 0 to that start, if the problem has one and `solve` finds it. */
-steadfit_status sf_start_from_subsample(sf_solve *solve, const sf_problem *problem,
+steadfit_status sf_start_from_subsample(sf_solve_function *solve, const sf_problem *problem,
                                         sf_solution *solution);
 
 #endif

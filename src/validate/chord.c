@@ -144,7 +144,7 @@ static void find_gradients(finisher *work) {
     work->passes.outputs = busy;
     sf_passes_run(&work->passes,
                   (sf_pass){work->coefficients, NULL, slopes_of_block, work, work->gradients});
-    problem->loss.kernels->add(sf_problem_penalised(problem) * busy, problem->lambda,
+    problem->loss.kernels->add(sf_problem_penalised(problem) * busy, problem->penalty.lambda,
                                work->coefficients, work->gradients);
     memcpy(work->steps, work->gradients, (size_t)width * busy * sizeof(double));
     sf_factor_solve(&validator->hessian, busy, work->steps);

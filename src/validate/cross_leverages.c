@@ -253,7 +253,8 @@ steadfit_status sf_find_cross_leverages(const sf_validator *validator, const sf_
     const int64_t penalised = sf_problem_penalised(&validator->problem);
     add_squares(&work, 0, penalised, squares);
     for (int s = 0; s < count; s++) {
-        crosses[s] = (sf_cross_leverages){.penalty = validator->problem.lambda * squares[s]};
+        crosses[s] =
+            (sf_cross_leverages){.penalty = validator->problem.penalty.lambda * squares[s]};
     }
     if (packs) {
         add_squares(&work, penalised, width, squares);

@@ -115,7 +115,7 @@ static steadfit_status probe_batch(probing *work) {
                   (sf_pass){.map = draw_block, .context = work, .sum = work->residual});
     for (int64_t at = 0; at < penalised; at++) {
         work->residual[at] +=
-            sqrt(problem->lambda) * sign(~work->key, at / PROBES, (int)(at % PROBES));
+            sqrt(problem->penalty.lambda) * sign(~work->key, at / PROBES, (int)(at % PROBES));
     }
     memset(work->solution, 0, (size_t)size * sizeof(double));
     double squares = turn_search(work, width, INFINITY);
@@ -123,7 +123,7 @@ static steadfit_status probe_batch(probing *work) {
     for (int count = 0; count < MOST_STEPS && squares > enough; count++) {
         sf_passes_run(&work->passes,
                       (sf_pass){work->search, NULL, curve_block, work, work->product});
-        kernels->add(penalised, problem->lambda, work->search, work->product);
+        kernels->add(penalised, problem->penalty.lambda, work->search, work->product);
         const double step = squares / kernels->dot(size, work->search, work->product);
         kernels->add(size, step, work->search, work->solution);
         kernels->add(size, -step, work->product, work->residual);
@@ -187,7 +187,7 @@ steadfit_status sf_alo_hutchinson(sf_validator *validator) {
     sf_problem_row_curvatures(problem, validator->point.curvatures, validator->forms);
     SF_TRY(sf_gram_diagonal(problem->design, validator->forms, work.diagonal));
     for (int64_t j = 0; j < width; j++) {
-        work.diagonal[j] = work.diagonal[j] / 10 + problem->lambda;
+        work.diagonal[j] = work.diagonal[j] / 10 + problem->penalty.lambda;
     }
     for (; work.batch < BATCHES; work.batch++) {
         work.key = sf_random(sf_random(validator->request.sampling.seed, 1), (uint64_t)work.batch);

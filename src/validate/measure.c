@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 #include "base/scalar.h"
-#include "solvers/proximal/lasso.h"
+#include "solvers/solver.h"
 #include "validate/optimum.h"
 
 enum { SURVEY_FOLDS = 5, AUDIT_FOLDS = SF_MOST_FOLDS };
@@ -86,7 +86,7 @@ static steadfit_status survey_by_folds(sf_validator *validator, double *train_lo
 steadfit_status sf_validator_survey(sf_validator *validator, double lambda, double *train_loss) {
     const sf_problem *problem = &validator->problem;
     if (!validator->factored) {
-        validator->problem.lambda = lambda;
+        validator->problem.penalty.lambda = lambda;
         return survey_by_folds(validator, train_loss);
     }
     SF_TRY(sf_optimum_find(validator, lambda, true));
@@ -188,7 +188,7 @@ static steadfit_status refit_all(sf_validator *validator, bool *done) {
     if (!*done) {
         return STEADFIT_OK;
     }
-    SF_TRY(sf_optimum_find(validator, problem->lambda, false));
+    SF_TRY(sf_optimum_find(validator, problem->penalty.lambda, false));
     sf_place place;
     listed = sf_gather_across(cluster, listed, list_changeable(validator, listed), sizeof *listed,
                               &memory, &place);
@@ -236,13 +236,13 @@ static steadfit_status audit_by_folds(sf_validator *validator, const sf_solution
     }
     /* Refits are compared with the optimum, so it must be as close as they are. */
     if (!validator->factored && !problem->loss.kind->kinked) {
-        SF_TRY(sf_optimum_find(validator, problem->lambda, false));
+        SF_TRY(sf_optimum_find(validator, problem->penalty.lambda, false));
     }
     return sf_check_sample(validator);
 }
 
 static steadfit_status audit_by_probes(sf_validator *validator) {
-    SF_TRY(sf_optimum_find(validator, validator->problem.lambda, false));
+    SF_TRY(sf_optimum_find(validator, validator->problem.penalty.lambda, false));
     clear_result(validator, validator->point.scores);
     SF_TRY(sf_alo_hutchinson(validator));
     validator->result.method = SF_HELD_OUT_APPROXIMATE;
@@ -254,14 +254,14 @@ static steadfit_status audit(sf_validator *validator, const sf_solution *solutio
     const sf_problem *problem = &validator->problem;
     bool done = false;
     if (validator->factored) {
-        SF_TRY(sf_optimum_find(validator, validator->request.problem->lambda, false));
+        SF_TRY(sf_optimum_find(validator, validator->request.problem->penalty.lambda, false));
         SF_TRY(step(validator, false));
         SF_TRY(sf_refine(validator));
         done = !lacks_scores(validator);
     } else if (validator->request.learner == NULL) {
         SF_TRY(refit_all(validator, &done));
         if (!done && sf_has_scalar_units(validator) && !problem->loss.kind->kinked &&
-            problem->lambda > 0 && !sf_needs_lasso(problem)) {
+            problem->penalty.lambda > 0 && sf_penalty_is_ridge(problem)) {
             SF_TRY(audit_by_probes(validator));
             done = !lacks_scores(validator);
         }
@@ -271,7 +271,7 @@ static steadfit_status audit(sf_validator *validator, const sf_solution *solutio
 
 steadfit_status sf_validator_measure(sf_validator *validator, const sf_solution *solution) {
     const sf_problem *problem = &validator->problem;
-    const double lambda = validator->request.problem->lambda;
+    const double lambda = validator->request.problem->penalty.lambda;
     if (validator->effort == SF_SURVEY && !(validator->factored && problem->loss.kind->quadratic)) {
         double train_loss = 0;
         SF_TRY(sf_validator_survey(validator, lambda, &train_loss));
@@ -287,7 +287,7 @@ steadfit_status sf_validator_measure(sf_validator *validator, const sf_solution 
     memcpy(validator->point.scores, solution->scores,
            (size_t)(sf_problem_rows(problem) * problem->loss.outputs) * sizeof(double));
     validator->point.objective = solution->objective;
-    validator->problem.lambda = lambda;
+    validator->problem.penalty.lambda = lambda;
     sf_stage stage;
     SF_TRY(sf_stage_enter(&stage, problem->design->run->stages, "held-out rows",
                           sf_serialise_measured, validator));

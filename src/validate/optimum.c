@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 #include "base/scalar.h"
-#include "solvers/proximal/lasso.h"
+#include "solvers/solver.h"
 #include "validate/factor.h"
 
 static const double SURVEY_TOLERANCE = 1e-6;
@@ -31,7 +31,8 @@ sf_hessian_plan sf_optimum_plan(const sf_problem *problem, bool survey) {
     }
     const double affordable = AFFORDABLE_HESSIAN / sf_gram_row_cost(problem->design, true);
     const double least = SAMPLE_PER_COLUMN * (double)sf_design_width(problem->design);
-    return (sf_hessian_plan){.sample = sf_max(least, affordable), .rough = true, .by_leverage = true};
+    return (sf_hessian_plan){
+        .sample = sf_max(least, affordable), .rough = true, .by_leverage = true};
 }
 
 bool sf_optimum_is_cheap(const sf_validator *validator) {
@@ -80,7 +81,7 @@ static steadfit_status step_to_optimum(sf_validator *validator, double last_lamb
     const sf_kernels *kernels = problem->loss.kernels;
     sf_point *point = &validator->point;
     if (validator->hessian.factor != NULL && survey) {
-        kernels->add(sf_problem_penalised(problem), problem->lambda - last_lambda,
+        kernels->add(sf_problem_penalised(problem), problem->penalty.lambda - last_lambda,
                      point->coefficients, point->gradient);
     } else {
         sf_problem_evaluate(problem, &validator->passes, point);
@@ -111,7 +112,7 @@ static steadfit_status solve_for_optimum(sf_validator *validator, bool survey) {
         sf_problem_evaluate_scored(problem, &validator->passes, point);
     }
     /* That evaluation knows only the L2 penalty. */
-    if (!evaluates || sf_needs_lasso(problem)) {
+    if (!evaluates || !sf_penalty_is_ridge(problem)) {
         point->objective = solution.objective;
     }
     return STEADFIT_OK;
@@ -119,8 +120,8 @@ static steadfit_status solve_for_optimum(sf_validator *validator, bool survey) {
 
 steadfit_status sf_optimum_find(sf_validator *validator, double lambda, bool survey) {
     sf_problem *problem = &validator->problem;
-    const double last_lambda = problem->lambda;
-    problem->lambda = lambda;
+    const double last_lambda = problem->penalty.lambda;
+    problem->penalty.lambda = lambda;
     if (validator->hessian.factor != NULL) {
         SF_TRY(sf_hessian_repenalise(&validator->hessian));
         judge_factor(validator);

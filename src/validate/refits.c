@@ -8,7 +8,6 @@
 #include "base/scalar.h"
 #include "linalg/paging.h"
 #include "platform/jobs.h"
-#include "solvers/proximal/lasso.h"
 #include "solvers/solver.h"
 #include "validate/validator.h"
 
@@ -75,7 +74,7 @@ steadfit_status sf_fit_reweighted(const sf_validator *validator, const sf_run *r
     goal.seed = request->sampling.seed;
     /* Under a negligible penalty a row's whole effect on F lies below the floor for rounding, and
      * the fit that saw the row would pass for its refit. */
-    if (validator->factored && problem->lambda > 0 && !goal.estimate_suffices) {
+    if (validator->factored && problem->penalty.lambda > 0 && !goal.estimate_suffices) {
         goal.floor = 0;
     }
     return sf_refit_solve(&refit, &goal, solution);

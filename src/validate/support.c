@@ -5,7 +5,6 @@
 
 #include "base/error.h"
 #include "linalg/submatrix.h"
-#include "solvers/proximal/lasso.h"
 #include "solvers/solver.h"
 #include "validate/dropped_levels.h"
 
@@ -45,13 +44,15 @@ static steadfit_status pose_on_support(const sf_problem *whole, const double *co
     if (copied) {
         SF_TRY(sf_design_subset(whole->design, count, columns, memory, design));
     }
-    if (whole->lambda == 0) {
-        SF_TRY(sf_design_adapt(design, whole->weights, whole->free_intercept, true, memory));
+    if (whole->penalty.lambda == 0) {
+        SF_TRY(
+            sf_design_adapt(design, whole->weights, whole->penalty.free_intercept, true, memory));
     }
     for (int64_t k = 0; k < count; k++) {
         const int64_t place = copied ? k : columns[k];
-        const double factor =
-            whole->lambda > 0 && whole->factors != NULL ? whole->factors[columns[k]] : 1;
+        const double factor = whole->penalty.lambda > 0 && whole->penalty.factors != NULL
+                                  ? whole->penalty.factors[columns[k]]
+                                  : 1;
         scales[place] = sf_design_scale(design, place) / sqrt(fmax(factor, TOKEN_FACTOR));
         places[columns[k]] = place;
         weights[columns[k]] =
@@ -60,9 +61,9 @@ static steadfit_status pose_on_support(const sf_problem *whole, const double *co
     design->scales = scales;
     *problem = *whole;
     problem->design = design;
-    problem->lambda = whole->lambda > 0 ? whole->lambda : TOKEN_LAMBDA;
-    problem->l1 = 0;
-    problem->factors = NULL;
+    problem->penalty.lambda = whole->penalty.lambda > 0 ? whole->penalty.lambda : TOKEN_LAMBDA;
+    problem->penalty.l1 = 0;
+    problem->penalty.factors = NULL;
     return STEADFIT_OK;
 }
 

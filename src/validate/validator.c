@@ -4,7 +4,6 @@
 
 #include "base/error.h"
 #include "base/scalar.h"
-#include "solvers/proximal/lasso.h"
 #include "solvers/solver.h"
 #include "validate/optimum.h"
 #include "validate/validator.h"
@@ -33,9 +32,9 @@ static double factor_cost(const sf_validator *validator, const sf_problem *probl
 
 static double folds_cost(const sf_validator *validator) {
     sf_problem typical = validator->problem;
-    if (validator->effort == SF_SURVEY && typical.l1 == 0) {
+    if (validator->effort == SF_SURVEY && typical.penalty.l1 == 0) {
         const double squares = sf_problem_global_mean(&typical, typical.design->row_squares);
-        typical.lambda = (squares + 1e-300) / typical.total_weight / 4;
+        typical.penalty.lambda = (squares + 1e-300) / typical.total_weight / 4;
     }
     return (validator->effort == SF_SURVEY ? 2 : 10) * sf_exact_cost(&typical);
 }
@@ -47,7 +46,7 @@ static steadfit_status choose_route(sf_validator *validator) {
     validator->survey_cost = by_folds;
     const bool large_groups =
         validator->units.largest > 1 && validator->units.place.total <= FEW_GROUPS;
-    if (validator->request.learner != NULL || sf_needs_lasso(whole) ||
+    if (validator->request.learner != NULL || !sf_penalty_is_ridge(whole) ||
         sf_problem_size(whole) == 0 || (survey && large_groups && !whole->loss.kind->quadratic)) {
         return STEADFIT_OK;
     }
@@ -149,7 +148,7 @@ void sf_held_out_serialise(sf_state *state, const sf_problem *problem, sf_held_o
 
 static void keep_starts(sf_state *state, sf_validator *validator) {
     const int64_t size = sf_problem_size(&validator->problem);
-    SF_KEEP(state, validator->problem.lambda);
+    SF_KEEP(state, validator->problem.penalty.lambda);
     SF_KEEP_ARRAY(state, validator->point.coefficients, size);
     SF_KEEP_ARRAY(state, validator->point.gradient, size);
     SF_KEEP(state, validator->point.objective);

@@ -134,7 +134,7 @@ steadfit_status sf_check_sample(sf_validator *validator);
 /* Without a penalty a refit may have many minimisers, among them the fit that saw the rows. Under
  * one too weak to condition the Hessian, that fit would pass for the minimiser. */
 static inline bool sf_starts_warm(const sf_validator *validator) {
-    return (validator->problem.lambda > 0 || validator->problem.l1 > 0) &&
+    return (validator->problem.penalty.lambda > 0 || validator->problem.penalty.l1 > 0) &&
            (validator->well_conditioned || !validator->factored);
 }
 

@@ -59,7 +59,7 @@ static void expect_same_inverse(const sf_validator *validator) {
     sf_factor_invert(&triangle, wanted);
     sf_factor_invert(&validator->hessian, found);
     for (int64_t at = 0; at < size * size; at++) {
-        assert_true(fabs(found[at] - wanted[at]) < 1e-10 / plain.lambda);
+        assert_true(fabs(found[at] - wanted[at]) < 1e-10 / plain.penalty.lambda);
     }
     sf_arena_release(&triangle.memory);
 }

@@ -150,7 +150,7 @@ static void pose(trial *t, const char *loss, int storage, const sf_kernels *kern
                      .loss = {kind, kind->task == SF_MANY_CLASSES ? 3 : 1, 0.7, kernels, 0},
                      .targets = t->data.y,
                      .total_weight = (double)t->x.rows,
-                     .free_intercept = true};
+                     .penalty.free_intercept = true};
     t->recipe = (sf_sgd_config){.rows = t->x.rows,
                                 .batch = 1,
                                 .epochs = 3,
@@ -214,7 +214,7 @@ static void pick_recipe(uint64_t *state, sf_sgd_config *r) {
 static void pick_problem(uint64_t *state, trial *t) {
     const int64_t intercept = pick(state, 3);
     t->design.intercept = intercept > 0;
-    t->problem.free_intercept = intercept == 2;
+    t->problem.penalty.free_intercept = intercept == 2;
     if (pick(state, 3) == 0) {
         double *weights = SF_NEW(&t->data.memory, double, t->x.rows);
         t->problem.weights = weights;
@@ -289,7 +289,7 @@ static void a_callers_objective_gets_the_same_operations(void **unused) {
     for (uint64_t round = 0; round < 200; round++) {
         trial t = {.data = generate("logistic", 23, 9, 0.8, round)};
         pose(&t, "logistic", 0, sf_kernels_best());
-        t.design.intercept = t.problem.free_intercept = false;
+        t.design.intercept = t.problem.penalty.free_intercept = false;
         pick_recipe(&state, &t.recipe);
         t.recipe.dropout = 0;
         make_view(&t);

@@ -47,7 +47,7 @@ static void check_gaps(const sf_problem *problem) {
     double optimum[MOST_SIZE] = {0};
     sf_solution best = {.coefficients = optimum, .scores = scores};
     const sf_stopping goal = {.tolerance = 1e-14, .max_passes = 200};
-    assert_int_equal(sf_solve_exactly(problem, &goal, "newton", &best), STEADFIT_OK);
+    assert_int_equal(sf_solve(problem, &goal, "newton", &best), STEADFIT_OK);
 
     sf_passes passes = sf_passes_create(problem->design, problem->loss.outputs, &memory);
     int beyond_gradient = 0;
@@ -65,8 +65,8 @@ static void check_gaps(const sf_problem *problem) {
         const sf_unbalanced unbalanced = {.scores = scores, .residual = gradient};
         assert_int_equal(sf_intercept_gap(problem, unbalanced, &gap), STEADFIT_OK);
         assert_true(excess <= gap && gap < 0.01 * best.objective);
-        beyond_gradient +=
-            excess > problem->loss.kernels->dot(size, gradient, gradient) / (2 * problem->lambda);
+        beyond_gradient += excess > problem->loss.kernels->dot(size, gradient, gradient) /
+                                        (2 * problem->penalty.lambda);
     }
     assert_true(beyond_gradient > 0); /* so a gap that ignored the intercept would have failed */
 }
@@ -97,8 +97,8 @@ static void few_rows_prove_a_true_gap(void **state) {
             .targets = made.y,
             .weights = trial % 2 == 1 ? weights : NULL,
             .total_weight = trial % 2 == 1 ? total : ROWS,
-            .lambda = 5,
-            .free_intercept = true});
+            .penalty.lambda = 5,
+            .penalty.free_intercept = true});
         sf_arena_release(&made.memory);
     }
 }

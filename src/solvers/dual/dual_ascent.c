@@ -104,10 +104,10 @@ static steadfit_status check(ascent *state, const sf_stopping *stopping, bool la
                           .map = check_block,
                           .context = state};
     const sf_totals totals = sf_passes_run(&state->passes, pass);
-    solution->objective = totals.of[0] + sf_problem_penalty(&state->raw, state->sweeper.w);
+    solution->objective = totals.of[0] + sf_penalty_quadratic(&state->raw, state->sweeper.w);
     solution->gap = sf_max(totals.of[1], 0);
     const double wanted = sf_allowed_gap(stopping, solution->objective);
-    if (state->raw.free_intercept && (last || solution->gap <= wanted)) {
+    if (state->raw.penalty.free_intercept && (last || solution->gap <= wanted)) {
         SF_TRY(prove_with_intercept(state, wanted, solution));
     }
     solution->converged = solution->gap <= wanted;
@@ -135,7 +135,7 @@ static steadfit_status iterate(ascent *state, const sf_stopping *stopping, sf_so
     sf_dual_sweeper_recall(&state->sweeper);
     while (!solution->converged && !last) {
         double progress = 0;
-        if (state->raw.free_intercept) {
+        if (state->raw.penalty.free_intercept) {
             move_anchor(state);
         }
         state->sweeps += (double)state->sweeper.active_count / (double)rows;
@@ -199,9 +199,9 @@ static steadfit_status place_duals(ascent *state) {
                           DOUBT * sqrt(sf_subsample_gap(problem)) * sf_problem_kink_width(problem)};
     sf_passes_run(&state->passes,
                   (sf_pass){.coefficients = w, .map = place_block, .context = &work, .sum = sum});
-    state->intercept_anchor = problem->free_intercept ? w[size - 1] : 0;
+    state->intercept_anchor = problem->penalty.free_intercept ? w[size - 1] : 0;
     for (int64_t j = 0; j < size; j++) {
-        w[j] = sum[j] / problem->lambda;
+        w[j] = sum[j] / problem->penalty.lambda;
     }
     if (problem->design->intercept) {
         w[size - 1] = state->intercept_anchor + state->sweeper.intercept_square * w[size - 1];
@@ -216,7 +216,7 @@ static double free_intercept_square(const sf_problem *problem) {
             ? problem->loss.kernels->largest_size(sf_problem_rows(problem), problem->weights)
             : 1;
     const double even =
-        problem->lambda * problem->total_weight / heaviest / sf_problem_curvature(problem);
+        problem->penalty.lambda * problem->total_weight / heaviest / sf_problem_curvature(problem);
     return INTERCEPT_SHARE * sf_max(typical, even);
 }
 
@@ -235,7 +235,7 @@ static steadfit_status solve(const sf_problem *problem, const sf_stopping *stopp
     if (memory.failed) {
         return SF_OUT_OF_MEMORY(problem->design->run->error);
     }
-    if (problem->free_intercept) {
+    if (problem->penalty.free_intercept) {
         state.sweeper.intercept_square = free_intercept_square(problem);
     }
     memset(solution->coefficients, 0, (size_t)sf_problem_size(problem) * sizeof(double));
@@ -249,12 +249,7 @@ static steadfit_status solve(const sf_problem *problem, const sf_stopping *stopp
 }
 
 static const char *refusal(const sf_problem *problem) {
-    if (problem->loss.kind->dual_step == NULL) {
-        return "it needs a loss with one output";
-    }
-    if (problem->lambda == 0) {
-        return "it needs lambda > 0";
-    }
+
     if (sf_must_stream(problem->design->x)) {
         return "it visits the rows at random, and they do not fit in memory";
     }
@@ -272,6 +267,8 @@ static double cost(const sf_problem *problem) {
 
 const sf_method sf_dual_ascent = {
     .name = "dual-ascent",
+    .needs = SF_NEEDS_DUAL_STEP | SF_NEEDS_NO_L1 | SF_NEEDS_IDENTITY_PENALTY | SF_NEEDS_CONVEXITY |
+             SF_NEEDS_ONE_PROCESS,
     .refusal = refusal,
     .cost = cost,
     .solve = solve,

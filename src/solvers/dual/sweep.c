@@ -161,7 +161,7 @@ static void visit_rows(const sf_dual_sweeper *sweeper, struct sf_sweep_share *sh
         .weights = problem->weights,
         .row_squares = design->row_squares,
         .intercept_square = sweeper->intercept_square,
-        .reach = 1 / (problem->lambda * problem->total_weight),
+        .reach = 1 / (problem->penalty.lambda * problem->total_weight),
         .give = loss->kind->kinked ? 1 : 1 / OVERRELAXATION,
         .gearing = sweeper->parts,
         .near = sweeper->near,
@@ -269,7 +269,7 @@ static double take_stock(sf_dual_sweeper *sweeper) {
     if (sweeper->problem->loss.kind->kinked) {
         sweeper->near = NEAR_SHIFTS * sqrt(all.shifts / (1 + all.count));
     }
-    return all.lengths * sweeper->problem->lambda / 2;
+    return all.lengths * sweeper->problem->penalty.lambda / 2;
 }
 
 steadfit_status sf_dual_sweep(sf_dual_sweeper *sweeper, uint64_t key, double *progress) {

@@ -32,7 +32,7 @@ double sf_active_set_cost(const sf_subproblem *model, int64_t count) {
 /* Reads H off the states of unit moves, made on a blank copy of the model. */
 static steadfit_status fill_system(const sf_subproblem *model, double *blank,
                                    const active_set *system) {
-    const sf_penalty *penalty = &model->penalty;
+    const sf_elastic_net *penalty = &model->penalty;
     sf_subproblem probe = *model;
     probe.state = blank;
     for (int64_t a = 0; a < system->size; a++) {
@@ -46,7 +46,7 @@ static steadfit_status fill_system(const sf_subproblem *model, double *blank,
         line[a] = model->diagonal[j] + penalty->factors[j] * penalty->l2;
         system->values[a] = model->values[j];
         system->downhill[a] = -(model->gradient[j] + model->product_entry(model, j) +
-                                sf_penalty_slope(penalty, j, model->values[j]));
+                                sf_elastic_net_slope(penalty, j, model->values[j]));
         if (a % 64 == 63) {
             SF_TRY(sf_run_poll(model->run, "fitting", NAN));
         }
@@ -78,7 +78,7 @@ static void drop_member(const active_set *system, int64_t dropped) {
 }
 
 /* Steps towards the minimum. Returns the member that reached 0 first, or -1. */
-static int64_t step_to_boundary(const sf_penalty *penalty, const active_set *system) {
+static int64_t step_to_boundary(const sf_elastic_net *penalty, const active_set *system) {
     memcpy(system->step, system->downhill, (size_t)system->size * sizeof(double));
     sf_cholesky_solve(system->size, system->factor, system->step, 1);
     double length = 1;

@@ -194,7 +194,7 @@ static void release(sf_lasso *lasso) {
     sf_set_hessian_release(&work->set.hessian);
 }
 
-const sf_lasso_method sf_lasso_by_columns = {.name = "columns",
+const sf_lasso_method sf_lasso_by_columns = {.entry = &sf_proximal_columns,
                                              .start = start,
                                              .advance = advance,
                                              .extrapolate = extrapolate,

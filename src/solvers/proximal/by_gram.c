@@ -154,7 +154,7 @@ static void step_without_rows(sf_lasso *lasso, const workspace *work) {
                       kernels->dot(size, work->model.hessian_step, work->model.step) / 2;
     kernels->add(size, 1, work->model.hessian_step, now->gradient);
     memcpy(lasso->dual_gradient, now->gradient, (size_t)size * sizeof(double));
-    if (lasso->smooth.free_intercept) {
+    if (lasso->smooth.penalty.free_intercept) {
         kernels->add(size, -now->gradient[size - 1], work->hessian.factor + (size - 1) * size,
                      lasso->dual_gradient);
     }
@@ -232,5 +232,8 @@ static void release(sf_lasso *lasso) {
     sf_arena_release(&((workspace *)lasso->workspace)->hessian.memory);
 }
 
-const sf_lasso_method sf_lasso_by_gram = {
-    .name = "gram", .start = start, .advance = advance, .keep = keep, .release = release};
+const sf_lasso_method sf_lasso_by_gram = {.entry = &sf_proximal_gram,
+                                          .start = start,
+                                          .advance = advance,
+                                          .keep = keep,
+                                          .release = release};

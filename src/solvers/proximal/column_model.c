@@ -126,7 +126,7 @@ void sf_column_model_start(sf_column_model *model, sf_lasso *lasso, const sf_col
                       .move = single ? move : softmax_move,
                       .energy = single ? energy : softmax_energy},
         .cluster = sf_problem_cluster(problem),
-        .intercept_follows = single && problem->free_intercept,
+        .intercept_follows = single && problem->penalty.free_intercept,
         .uniform = problem->loss.kind->quadratic && problem->weights == NULL && rows > 0,
         .rows = rows,
         .slopes = SF_NEW(memory, double, scores),
@@ -164,7 +164,7 @@ steadfit_status sf_column_model_select(sf_column_model *model, int64_t count,
     if (model->intercept_follows) {
         lasso->working[lasso->working_count++] = lasso->penalty.count - 1;
     }
-    quadratic->penalty = (sf_penalty){lasso->penalty.l1, lasso->penalty.l2, count, factors};
+    quadratic->penalty = (sf_elastic_net){lasso->penalty.l1, lasso->penalty.l2, count, factors};
     const double per_entry =
         (sf_matrix_is_sparse(store->design->x) ? 1.6 : 0.5) * (outputs == 1 ? 1 : 2);
     quadratic->visit_cost = quadratic->move_cost =
@@ -264,7 +264,7 @@ static double intercept_kkt_residual(const sf_column_model *model, const double 
 
 /* Sets the start, and returns the members' KKT residual there. */
 static double finish_posing(sf_column_model *model) {
-    const sf_penalty *penalty = &model->quadratic.penalty;
+    const sf_elastic_net *penalty = &model->quadratic.penalty;
     double worst = 0;
     for (int64_t j = 0; j < penalty->count; j++) {
         model->start[j] = model->lasso->now.coefficients[model->members[j].coefficient];
@@ -274,7 +274,7 @@ static double finish_posing(sf_column_model *model) {
 }
 
 double sf_column_model_pose(sf_column_model *model) {
-    const sf_penalty *penalty = &model->quadratic.penalty;
+    const sf_elastic_net *penalty = &model->quadratic.penalty;
     const int threads = sf_run_threads_for(model->quadratic.run, model->entries);
     sf_for_each(threads, penalty->count, chunk_of(model), sum_member, model);
     sf_sum_across(model->cluster, penalty->count, model->gradient);
@@ -394,7 +394,7 @@ void sf_column_model_apply(const sf_column_model *model) {
         now->coefficients[model->members[j].coefficient] = quadratic->values[j];
     }
     /* The copies keep their offsets, which in the design's terms move the intercept. */
-    for (int64_t j = 0; j < quadratic->penalty.count && problem->free_intercept; j++) {
+    for (int64_t j = 0; j < quadratic->penalty.count && problem->penalty.free_intercept; j++) {
         const sf_member *member = &model->members[j];
         intercepts[member->output] +=
             (quadratic->values[j] - model->start[j]) * member->column.offset;

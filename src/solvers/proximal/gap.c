@@ -8,100 +8,10 @@
 #include "base/error.h"
 #include "objective/duality.h"
 #include "solvers/proximal/proximal_newton.h"
-#include "solvers/smooth/hessian.h"
-
-/* What may be left of a free coefficient's v, as a share of the bound on it, is rounding. */
-static const double BALANCED = 1e-12;
 
 /* Sums from a Gram matrix keep about this share of the loss that the stopping rule's floor comes
  * from. */
 static const double GRAM_ROUNDING_IN_FLOORS = 1e5;
-
-typedef struct projection {
-    const sf_problem *problem; /* of the free part */
-    sf_passes passes;
-    sf_hessian hessian;
-    double *duals;
-    double *room; /* plays the part of the curvatures */
-    double *sum;
-    double *shifts; /* of the scores */
-    double *moves;
-} projection;
-
-/* Sets `sum` to v. Returns its largest entry beside the Cauchy-Schwarz bound on it. */
-static double imbalance(projection *work) {
-    const sf_problem *problem = work->problem;
-    const int32_t outputs = problem->loss.outputs;
-    const int64_t rows = sf_problem_rows(problem);
-    double total = 0;
-    for (int64_t i = 0; i < rows * outputs; i++) {
-        work->moves[i] = sf_problem_share(problem, i / outputs) * work->duals[i];
-        total += fabs(work->moves[i]);
-    }
-    total = sf_total(sf_problem_cluster(problem), total);
-    sf_passes_transpose(&work->passes, work->moves, work->sum);
-    double worst = 0;
-    for (int64_t j = 0; j < sf_problem_size(problem); j++) {
-        worst = sf_max(worst, fabs(work->sum[j]) / sqrt(total * work->hessian.diagonal[j]));
-    }
-    return worst;
-}
-
-/* A Newton step of the free coefficients, applied to first order. It moves a dual by its room
- * times the shift of its score; the shifts' largest size is returned. */
-static double project_once(projection *work) {
-    const int32_t outputs = work->problem->loss.outputs;
-    const int64_t rows = sf_problem_rows(work->problem);
-    sf_hessian_solve(&work->hessian, work->sum);
-    sf_passes_run(&work->passes, (sf_pass){.coefficients = work->sum, .scores = work->shifts});
-    sf_curve(rows, outputs, work->room, work->shifts, work->moves);
-    double largest = 0;
-    for (int64_t i = 0; i < rows * outputs; i++) {
-        work->duals[i] -= work->moves[i];
-        largest = sf_max(largest, fabs(work->shifts[i]));
-    }
-    return sf_most(sf_problem_cluster(work->problem), largest);
-}
-
-/* With one output a dual's room is its size, so shifts below 1 keep its sign, and a final shrink
- * keeps it between 0 and where it was. Softmax's probabilities stay positive below 1/2. */
-static steadfit_status project(sf_lasso *lasso, projection *work, bool *feasible) {
-    const int32_t outputs = work->problem->loss.outputs;
-    const int64_t count = sf_problem_rows(work->problem) * outputs;
-    for (int64_t i = 0; i < count; i++) {
-        work->room[i] = outputs == 1 ? fabs(work->duals[i]) : lasso->now.curvatures[i];
-    }
-    SF_TRY(sf_hessian_update(&work->hessian, (sf_hessian_plan){.sample = INFINITY}, work->room));
-    double shift = 0;
-    bool balanced = imbalance(work) <= BALANCED;
-    for (int round = 0; round < 3 && !balanced; round++) {
-        shift += project_once(work);
-        balanced = imbalance(work) <= BALANCED;
-    }
-    for (int64_t i = 0; i < count && outputs == 1; i++) {
-        work->duals[i] /= 1 + shift;
-    }
-    *feasible = balanced && shift < 0.5;
-    return STEADFIT_OK;
-}
-
-static steadfit_status balance_free_columns(sf_lasso *lasso, bool *feasible) {
-    SF_SCOPED_ARENA(memory);
-    const sf_problem *problem = &lasso->free.problem;
-    const int64_t count = sf_problem_rows(problem) * problem->loss.outputs;
-    projection work = {.problem = problem,
-                       .passes = sf_passes_create(problem->design, problem->loss.outputs, &memory),
-                       .hessian = {.problem = problem},
-                       .duals = lasso->duals,
-                       .room = SF_NEW(&memory, double, count),
-                       .sum = SF_NEW(&memory, double, sf_problem_size(problem)),
-                       .shifts = SF_NEW(&memory, double, count),
-                       .moves = SF_NEW(&memory, double, count)};
-    const steadfit_status status = memory.failed ? SF_OUT_OF_MEMORY(problem->design->run->error)
-                                                 : project(lasso, &work, feasible);
-    sf_arena_release(&work.hessian.memory);
-    return status;
-}
 
 typedef struct scaled_duals {
     const sf_lasso *lasso;
@@ -137,8 +47,8 @@ static double steepest_of_others(const sf_lasso *lasso) {
     double steepest = 0;
     for (int64_t k = 0, first = 0; k <= lasso->working_count; k++) {
         const int64_t end = k < lasso->working_count ? lasso->working[k] : lasso->penalty.count;
-        steepest = sf_penalty_steepest(&lasso->penalty, (sf_range){first, end - first},
-                                       lasso->dual_gradient, steepest);
+        steepest = sf_elastic_net_steepest(&lasso->penalty, (sf_range){first, end - first},
+                                           lasso->dual_gradient, steepest);
         first = end + 1;
     }
     return steepest;
@@ -147,8 +57,8 @@ static double steepest_of_others(const sf_lasso *lasso) {
 static double steepest_of_all(const sf_lasso *lasso) {
     double steepest = lasso->steepest_other;
     for (int64_t k = 0; k < lasso->working_count; k++) {
-        steepest = sf_penalty_steepest(&lasso->penalty, (sf_range){lasso->working[k], 1},
-                                       lasso->dual_gradient, steepest);
+        steepest = sf_elastic_net_steepest(&lasso->penalty, (sf_range){lasso->working[k], 1},
+                                           lasso->dual_gradient, steepest);
     }
     return steepest;
 }
@@ -160,7 +70,8 @@ steadfit_status sf_lasso_find_duals(sf_lasso *lasso) {
         lasso->duals[i] = -lasso->slopes[i];
     }
     bool feasible = true;
-    SF_TRY(lasso->free.count > 0 ? balance_free_columns(lasso, &feasible)
+    SF_TRY(lasso->free.count > 0 ? sf_unpenalised_balance(&lasso->free, lasso->now.curvatures,
+                                                          lasso->duals, &feasible)
                                  : sf_duals_balance(problem, lasso->duals, &feasible));
     const scaled_duals slopes = {lasso, -1};
     sf_passes_run(&lasso->passes,
@@ -182,7 +93,7 @@ static double dual_loss(sf_lasso *lasso, double scale) {
     const sf_problem *problem = &lasso->smooth;
     const sf_point *now = &lasso->now;
     const int64_t penalised = sf_problem_penalised(problem);
-    const double mean = problem->free_intercept ? now->gradient[penalised] : 0;
+    const double mean = problem->penalty.free_intercept ? now->gradient[penalised] : 0;
     return scale * (2 - scale) * (now->objective - mean * mean / 2) -
            scale * problem->loss.kernels->dot(penalised, lasso->dual_gradient, now->coefficients);
 }
@@ -192,7 +103,7 @@ static bool gram_can_prove(const sf_lasso *lasso, double wanted) {
 }
 
 steadfit_status sf_lasso_gap(sf_lasso *lasso, double *gap) {
-    const sf_penalty *penalty = &lasso->penalty;
+    const sf_elastic_net *penalty = &lasso->penalty;
     const double wanted = sf_allowed_gap(lasso->stopping, sf_lasso_objective(lasso));
     if (!gram_can_prove(lasso, wanted)) {
         sf_lasso_catch_up(lasso);
@@ -205,7 +116,8 @@ steadfit_status sf_lasso_gap(sf_lasso *lasso, double *gap) {
     double bound = 0; /* no loss is negative */
     if (lasso->rows_stale || lasso->dual_state == SF_DUALS_FEASIBLE) {
         if (penalty->l2 > 0) {
-            bound = sf_max(bound, dual_loss(lasso, 1) - sf_penalty_conjugate(penalty, gradient));
+            bound =
+                sf_max(bound, dual_loss(lasso, 1) - sf_elastic_net_conjugate(penalty, gradient));
         }
         if (penalty->l1 > 0 && objective - bound > wanted) {
             const double scale = sf_min(1, penalty->l1 / steepest_of_all(lasso));

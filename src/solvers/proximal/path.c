@@ -24,18 +24,19 @@ steadfit_status sf_path_start(sf_path *path, const sf_problem *problem, const sf
     if (memory->failed) {
         return SF_OUT_OF_MEMORY(problem->design->run->error);
     }
-    SF_TRY(sf_lasso_check_loss(problem));
+    const sf_method *named = NULL;
+    SF_TRY(sf_method_for_path(problem, method, &named));
     SF_TRY(fit_empty_model(problem, &path->solution));
-    SF_TRY(sf_lasso_start(&path->lasso, problem, stopping, method, points, &path->solution));
-    path->top =
-        sf_penalty_steepest(&path->lasso.penalty, (sf_range){0, size}, path->lasso.now.gradient, 0);
+    SF_TRY(sf_lasso_start(&path->lasso, problem, stopping, named, points, &path->solution));
+    path->top = sf_elastic_net_steepest(&path->lasso.penalty, (sf_range){0, size},
+                                        path->lasso.now.gradient, 0);
     path->lasso.penalty.l1 = NAN;
     return STEADFIT_OK;
 }
 
 /* While the support stays the same, the weights are nearly linear in l1. */
 static void guess_next(const sf_path *path, double l1) {
-    const sf_penalty *penalty = &path->lasso.penalty;
+    const sf_elastic_net *penalty = &path->lasso.penalty;
     const double *last = path->solution.coefficients;
     const double stretch = (l1 - penalty->l1) / (penalty->l1 - path->earlier_l1);
     for (int64_t k = 0; k < path->lasso.working_count; k++) {

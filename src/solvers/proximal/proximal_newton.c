@@ -5,7 +5,6 @@
 #include "base/arena.h"
 #include "base/error.h"
 #include "linalg/cholesky.h"
-#include "solvers/proximal/lasso.h"
 #include "solvers/solver.h"
 
 enum { MOST_IDLE_STEPS = 8 };
@@ -19,40 +18,11 @@ static const double SLOPE_ROUNDING = 1e-14;
 /* A step reads its columns twice, so beyond this share one pass over all the rows is cheaper. */
 static const double CROWDED = 0.5;
 
-steadfit_status sf_lasso_check_loss(const sf_problem *problem) {
-    if (!problem->loss.kind->kinked) {
-        return STEADFIT_OK;
-    }
-    return SF_FAIL(problem->design->run->error, STEADFIT_BAD_ARGUMENT,
-                   "the exact solver takes --l1 and --penalty-factors with a smooth loss only, "
-                   "not with %s; try --solver sgd, or --loss %s",
-                   problem->loss.kind->name,
-                   problem->loss.kind->task == SF_REGRESSION ? "huber" : "squared-hinge");
-}
-
-static steadfit_status choose_method(sf_lasso *lasso, const char *name) {
-    const sf_problem *problem = &lasso->smooth;
-    steadfit_error *error = problem->design->run->error;
-    const sf_lasso_method *gram = &sf_lasso_by_gram;
-    const sf_lasso_method *columns = &sf_lasso_by_columns;
-    if (name == NULL) {
-        const sf_gram_use use = sf_lasso_use_of_gram(problem, lasso->solves);
-        lasso->method = use == SF_GRAM_AT_ONCE ? gram : columns;
-        lasso->may_hand_over = use == SF_GRAM_WHEN_CROWDED;
-    } else if (strcmp(name, columns->name) == 0) {
-        lasso->method = columns;
-    } else if (strcmp(name, gram->name) != 0) {
-        return SF_FAIL(error, STEADFIT_BAD_ARGUMENT,
-                       "with --l1 or --penalty-factors, --method must be %s or %s, not \"%s\"",
-                       gram->name, columns->name, name);
-    } else if (sf_problem_size(problem) > SF_LARGEST_FACTOR) {
-        return SF_FAIL(error, STEADFIT_BAD_ARGUMENT,
-                       "--method %s cannot fit this problem: its matrix is too large; %s can",
-                       gram->name, columns->name);
-    } else {
-        lasso->method = gram;
-    }
-    return STEADFIT_OK;
+static void choose_method(sf_lasso *lasso, const sf_method *named) {
+    const sf_gram_use use = sf_lasso_use_of_gram(&lasso->smooth, lasso->solves);
+    const bool by_gram = named != NULL ? named == &sf_proximal_gram : use == SF_GRAM_AT_ONCE;
+    lasso->method = by_gram ? &sf_lasso_by_gram : &sf_lasso_by_columns;
+    lasso->may_hand_over = named == NULL && use == SF_GRAM_WHEN_CROWDED;
 }
 
 /* Without weights the scores need no pass. A regression starts at the mean target, since a loss
@@ -69,18 +39,20 @@ static void score_start(sf_lasso *lasso) {
         lasso->solution->passes++;
         return;
     }
-    if (problem->free_intercept && problem->loss.kind->task == SF_REGRESSION && *intercepts == 0) {
+    if (problem->penalty.free_intercept && problem->loss.kind->task == SF_REGRESSION &&
+        *intercepts == 0) {
         *intercepts = sf_problem_global_mean(problem, problem->targets);
     }
     for (int32_t k = 0; k < outputs; k++) {
         for (int64_t i = 0; i < rows; i++) {
-            lasso->now.scores[i * outputs + k] = problem->free_intercept ? intercepts[k] : 0;
+            lasso->now.scores[i * outputs + k] =
+                problem->penalty.free_intercept ? intercepts[k] : 0;
         }
     }
 }
 
 static steadfit_status start_method(sf_lasso *lasso) {
-    lasso->solution->method = lasso->method->name;
+    lasso->solution->method = lasso->method->entry->name;
     lasso->working_count = lasso->penalty.count;
     lasso->steepest_other = 0;
     for (int64_t j = 0; j < lasso->working_count; j++) {
@@ -98,20 +70,20 @@ static steadfit_status hand_over(sf_lasso *lasso) {
 }
 
 steadfit_status sf_lasso_start(sf_lasso *lasso, const sf_problem *problem,
-                               const sf_stopping *stopping, const char *method, int64_t solves,
+                               const sf_stopping *stopping, const sf_method *method, int64_t solves,
                                sf_solution *solution) {
-    *lasso = (sf_lasso){
-        .smooth = *problem, .stopping = stopping, .solution = solution, .solves = solves};
-    lasso->smooth.lambda = lasso->smooth.l1 = 0;
-    lasso->smooth.factors = NULL;
+    *lasso = (sf_lasso){.smooth = sf_problem_unpenalised(problem),
+                        .stopping = stopping,
+                        .solution = solution,
+                        .solves = solves};
+
     lasso->damping = SF_LEAST_DAMPING;
-    SF_TRY(sf_lasso_check_loss(problem));
-    SF_TRY(choose_method(lasso, method));
+    choose_method(lasso, method);
 
     sf_arena *memory = &lasso->memory;
     const int64_t size = sf_problem_size(problem);
     const int64_t scores = sf_problem_rows(problem) * problem->loss.outputs;
-    lasso->penalty = sf_penalty_of(problem, memory);
+    lasso->penalty = sf_elastic_net_of(problem, memory);
     lasso->passes = sf_passes_create(problem->design, problem->loss.outputs, memory);
     lasso->now = (sf_point){.coefficients = solution->coefficients,
                             .scores = solution->scores,
@@ -123,9 +95,7 @@ steadfit_status sf_lasso_start(sf_lasso *lasso, const sf_problem *problem,
     lasso->dual_gradient = SF_NEW(memory, double, size);
     lasso->working = SF_NEW(memory, int64_t, size);
     SF_TRY(sf_unpenalised_find(&lasso->free, problem, memory));
-    if (lasso->free.count > 0 && sf_all_zero(size, solution->coefficients)) {
-        SF_TRY(sf_unpenalised_fit(&lasso->free, problem, solution));
-    }
+
     score_start(lasso);
     return start_method(lasso);
 }
@@ -133,7 +103,7 @@ steadfit_status sf_lasso_start(sf_lasso *lasso, const sf_problem *problem,
 /* The KKT residual at which the gap should meet the stopping rule. Shrinking the duals by a share r
  * costs about r penalty + r^2 loss. With L2, each KKT residual v costs v^2 / (2 l2) instead. */
 static double kkt_residual_to_prove(const sf_lasso *lasso, double objective) {
-    const sf_penalty *penalty = &lasso->penalty;
+    const sf_elastic_net *penalty = &lasso->penalty;
     const double gap = MARGIN * sf_allowed_gap(lasso->stopping, objective);
     const double loss = lasso->now.objective;
     const double share = sf_min(sf_min(1, sqrt(gap / loss)), gap / fabs(objective - loss));
@@ -184,7 +154,7 @@ static void center_intercepts(sf_lasso *lasso) {
     const sf_problem *problem = &lasso->smooth;
     const int32_t outputs = problem->loss.outputs;
     double *intercepts = lasso->now.coefficients + sf_problem_penalised(problem);
-    if (outputs == 1 || !problem->free_intercept) {
+    if (outputs == 1 || !problem->penalty.free_intercept) {
         return;
     }
     double mean = 0;
@@ -275,7 +245,7 @@ static void keep_iterate(sf_state *state, void *context) {
     SF_KEEP_TALLY(state, now->solution->passes);
 }
 
-static steadfit_status solve_by(const char *method, const sf_problem *problem,
+static steadfit_status solve_by(const sf_method *method, const sf_problem *problem,
                                 const sf_stopping *stopping, sf_solution *solution) {
     sf_lasso lasso __attribute__((cleanup(sf_lasso_release))) = {0};
     iterate now = {solution, sf_problem_size(problem)};
@@ -288,20 +258,44 @@ static steadfit_status solve_by(const char *method, const sf_problem *problem,
     return sf_stage_finish(&lasso.stage);
 }
 
-steadfit_status sf_solve_penalised(const sf_problem *problem, const sf_stopping *stopping,
-                                   const char *method, sf_solution *solution) {
-    if (!sf_needs_lasso(problem)) {
-        return sf_solve_exactly(problem, stopping, method, solution);
-    }
-    const double passes_before = solution->passes;
-    SF_TRY(solve_by(method, problem, stopping, solution));
-    sf_stopping rest = *stopping;
-    rest.max_passes -= solution->passes - passes_before;
-    /* Centred copies keep digits that a pass loses on a column that lies far from 0. */
-    const bool again = !solution->converged && method == NULL && rest.max_passes > 0 &&
-                       solution->method == sf_lasso_by_gram.name;
-    return again ? solve_by(sf_lasso_by_columns.name, problem, &rest, solution) : STEADFIT_OK;
+static steadfit_status solve_by_gram(const sf_problem *problem, const sf_stopping *stopping,
+                                     sf_solution *solution) {
+    return solve_by(&sf_proximal_gram, problem, stopping, solution);
 }
+
+static steadfit_status solve_by_columns(const sf_problem *problem, const sf_stopping *stopping,
+                                        sf_solution *solution) {
+    return solve_by(&sf_proximal_columns, problem, stopping, solution);
+}
+
+static const char *gram_refusal(const sf_problem *problem) {
+    return sf_problem_size(problem) > SF_LARGEST_FACTOR ? "its matrix is too large" : NULL;
+}
+
+static bool gram_suits(const sf_problem *problem) {
+    return problem->penalty.l1 > 0 && sf_lasso_use_of_gram(problem, 1) == SF_GRAM_AT_ONCE;
+}
+
+/* It also follows where the Gram matrix fails: its centred copies keep digits that a pass loses on
+ * a column that lies far from 0. */
+static bool columns_suit(const sf_problem *problem) {
+    return problem->penalty.l1 > 0;
+}
+
+const sf_method sf_proximal_gram = {
+    .name = "gram",
+    .needs = SF_NEEDS_SMOOTH_LOSS | SF_NEEDS_SEPARABLE_PENALTY | SF_NEEDS_SOME_PENALTY,
+    .refusal = gram_refusal,
+    .suits = gram_suits,
+    .solve = solve_by_gram,
+};
+
+const sf_method sf_proximal_columns = {
+    .name = "columns",
+    .needs = SF_NEEDS_SMOOTH_LOSS | SF_NEEDS_SEPARABLE_PENALTY | SF_NEEDS_SOME_PENALTY,
+    .suits = columns_suit,
+    .solve = solve_by_columns,
+};
 
 /* Evaluating a point, and the backtracking line search. */
 
@@ -347,8 +341,8 @@ void sf_lasso_catch_up(sf_lasso *lasso) {
 }
 
 double sf_lasso_objective(const sf_lasso *lasso) {
-    return lasso->now.objective + sf_penalty_value(&lasso->penalty, lasso->working_count,
-                                                   lasso->working, lasso->now.coefficients);
+    return lasso->now.objective + sf_elastic_net_value(&lasso->penalty, lasso->working_count,
+                                                       lasso->working, lasso->now.coefficients);
 }
 
 void sf_lasso_damp(const sf_lasso *lasso, sf_range rows) {

@@ -3,13 +3,13 @@
 #ifndef SF_SOLVERS_PROXIMAL_PROXIMAL_NEWTON_H
 #define SF_SOLVERS_PROXIMAL_PROXIMAL_NEWTON_H
 
-#include "objective/penalty.h"
-#include "solvers/proximal/unpenalised.h"
+#include "objective/penalties/elastic_net.h"
+#include "solvers/unpenalised.h"
 
 typedef struct sf_lasso sf_lasso;
 
 typedef struct sf_lasso_method {
-    const char *name;
+    const sf_method *entry; /* in the table of solvers */
     /* Sets `workspace`, and the gradient at the start. */
     steadfit_status (*start)(sf_lasso *lasso);
     /* Improves the point and renews the gradient. No KKT residual below `target` needs removing. */
@@ -34,7 +34,7 @@ sf_gram_use sf_lasso_use_of_gram(const sf_problem *problem, int64_t solves);
 /* It points into itself, so it stays where it was started. */
 struct sf_lasso {
     sf_problem smooth; /* the problem without its penalties */
-    sf_penalty penalty;
+    sf_elastic_net penalty;
     const sf_stopping *stopping;
     sf_solution *solution;
     int64_t solves; /* how many are planned, which decides what is worth preparing */
@@ -61,12 +61,10 @@ struct sf_lasso {
     enum { SF_DUALS_STALE, SF_DUALS_FEASIBLE, SF_DUALS_INFEASIBLE } dual_state;
 };
 
-/* Refuses a loss with a kink. */
-steadfit_status sf_lasso_check_loss(const sf_problem *problem);
-
-/* Starts from the solution's coefficients. Release the solver even after a failure. */
+/* Starts from the solution's coefficients. `method` may be NULL. Release the solver even after a
+ * failure. */
 steadfit_status sf_lasso_start(sf_lasso *lasso, const sf_problem *problem,
-                               const sf_stopping *stopping, const char *method, int64_t solves,
+                               const sf_stopping *stopping, const sf_method *method, int64_t solves,
                                sf_solution *solution);
 
 /* Solves for the present `penalty.l1`. The solution's scores wait for sf_lasso_catch_up. */

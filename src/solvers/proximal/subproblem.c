@@ -8,7 +8,7 @@
 
 /* Each coefficient's terms are combined first: near the minimum they all but cancel. */
 double sf_subproblem_change(const sf_subproblem *model) {
-    const sf_penalty *penalty = &model->penalty;
+    const sf_elastic_net *penalty = &model->penalty;
     double sum = 0;
 #pragma omp simd reduction(+ : sum)
     for (int64_t j = 0; j < penalty->count; j++) {
@@ -47,20 +47,14 @@ typedef struct history {
 } history;
 
 static double best_value(const sf_subproblem *model, int64_t j) {
-    const sf_penalty *penalty = &model->penalty;
     const double pull =
         model->diagonal[j] * model->values[j] - model->gradient[j] - model->product_entry(model, j);
-    const double excess = sf_shrink(pull, penalty->factors[j] * penalty->l1);
-    const double stiffness = model->diagonal[j] + penalty->factors[j] * penalty->l2;
-    if (excess == 0) {
-        return 0;
-    }
-    return stiffness > 0 ? excess / stiffness : model->values[j];
+    return sf_elastic_net_prox(&model->penalty, j, pull, model->diagonal[j], model->values[j]);
 }
 
 /* Records each value's scaled move in `moves`. */
 static sweep_result sweep(sf_subproblem *model, visit which, double *moves) {
-    const sf_penalty *penalty = &model->penalty;
+    const sf_elastic_net *penalty = &model->penalty;
     sweep_result result = {0, 0};
     for (int64_t j = 0; j < penalty->count; j++) {
         const double old = model->values[j];
@@ -75,8 +69,9 @@ static sweep_result sweep(sf_subproblem *model, visit which, double *moves) {
                 model->move(model, j, change);
                 model->spent += model->move_cost;
                 moves[j] = change * sqrt(stiffness);
-                result.kkt_residual = sf_max(
-                    result.kkt_residual, sf_penalty_relative(penalty, j, fabs(change) * stiffness));
+                result.kkt_residual =
+                    sf_max(result.kkt_residual,
+                           sf_elastic_net_relative(penalty, j, fabs(change) * stiffness));
             }
         }
         result.support += model->values[j] != 0;

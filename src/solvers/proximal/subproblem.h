@@ -6,13 +6,13 @@
 #ifndef SF_SOLVERS_PROXIMAL_SUBPROBLEM_H
 #define SF_SOLVERS_PROXIMAL_SUBPROBLEM_H
 
-#include "objective/penalty.h"
+#include "objective/penalties/elastic_net.h"
 
 typedef struct sf_subproblem sf_subproblem;
 
 struct sf_subproblem {
     const sf_run *run;
-    sf_penalty penalty; /* its count is that of the arrays */
+    sf_elastic_net penalty; /* its count is that of the arrays */
     const double *start;
     const double *gradient;
     const double *diagonal;

@@ -39,7 +39,7 @@ static void keep_round(sf_state *state, void *context) {
     SF_KEEP(state, work->inner_share);
 }
 
-steadfit_status sf_augmented_lagrangian(sf_solve *solve_smooth, const sf_problem *problem,
+steadfit_status sf_augmented_lagrangian(sf_solve_function *solve_smooth, const sf_problem *problem,
                                         const sf_stopping *stopping, sf_solution *solution) {
     SF_SCOPED_ARENA(memory);
     const int64_t rows = sf_problem_rows(problem);

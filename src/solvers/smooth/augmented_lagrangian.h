@@ -7,7 +7,7 @@
 /* About how many smooth solves' worth of work it takes. */
 enum { SF_ENVELOPE_COST = 6 };
 
-steadfit_status sf_augmented_lagrangian(sf_solve *solve_smooth, const sf_problem *problem,
+steadfit_status sf_augmented_lagrangian(sf_solve_function *solve_smooth, const sf_problem *problem,
                                         const sf_stopping *stopping, sf_solution *solution);
 
 #endif

@@ -7,6 +7,7 @@
 #include "base/arena.h"
 #include "base/error.h"
 #include "base/scalar.h"
+#include "objective/duality.h"
 #include "objective/intercept_gap.h"
 #include "solvers/smooth/line_search.h"
 
@@ -49,12 +50,17 @@ steadfit_status sf_descent_start(sf_descent *descent, const sf_problem *problem,
                      .before = {SF_NEW(memory, double, size), SF_NEW(memory, double, score_count),
                                 SF_NEW(memory, double, size), curvatures, 0},
                      .direction = SF_NEW(memory, double, size),
+                     .has_gap = problem->penalty.lambda > 0 && (sf_penalty_is_separable(problem) ||
+                                                                sf_penalty_convexity(problem) > 0),
                      .decrement = INFINITY,
                      .next_proof = INFINITY,
                      .least_squares = INFINITY,
                      .least_objective = INFINITY};
     if (memory->failed) {
         return SF_OUT_OF_MEMORY(problem->design->run->error);
+    }
+    if (descent->has_gap && sf_penalty_convexity(problem) == 0) {
+        SF_TRY(sf_unpenalised_find(&descent->unpenalised, problem, memory));
     }
     SF_TRY(sf_stage_enter(&descent->stage, stopping->stages, "descent", keep_iterate, descent));
     solution->converged = false;
@@ -68,28 +74,57 @@ steadfit_status sf_descent_start(sf_descent *descent, const sf_problem *problem,
 }
 
 /* With every coefficient penalised this is the duality gap at a = -slope. */
+double sf_descent_gap_at(const sf_descent *descent, const double *gradient) {
+    if (descent->has_gap) {
+        return sf_penalty_conjugate(descent->problem, gradient, 1);
+    }
+    return dot(descent, gradient, gradient) == 0 ? 0 : INFINITY;
+}
+
 static double gradient_gap(const sf_descent *descent) {
-    const double squares = dot(descent, descent->now.gradient, descent->now.gradient);
-    return squares == 0 ? 0 : squares / (2 * descent->problem->lambda);
+    return sf_descent_gap_at(descent, descent->now.gradient);
+}
+
+/* The duals must first be made orthogonal to the unpenalised columns. */
+static steadfit_status gap_with_unpenalised_columns(sf_descent *descent, double *gap) {
+    SF_SCOPED_ARENA(memory);
+    const sf_problem *problem = descent->problem;
+    double *duals = SF_NEW(&memory, double, sf_problem_rows(problem) * problem->loss.outputs);
+    if (memory.failed) {
+        return SF_OUT_OF_MEMORY(problem->design->run->error);
+    }
+    sf_duals_at(problem, descent->now.scores, duals);
+    bool feasible = false;
+    double bound = 0;
+    SF_TRY(
+        sf_unpenalised_balance(&descent->unpenalised, descent->now.curvatures, duals, &feasible));
+    if (feasible) {
+        SF_TRY(sf_dual_bound(problem, &descent->passes, duals, &bound));
+    }
+    *gap = sf_max(descent->now.objective - bound, 0);
+    return STEADFIT_OK;
 }
 
 /* What that overlooks under a strong penalty: a free intercept has only the loss's curvature. */
 static double intercept_shortfall(const sf_descent *descent) {
     const sf_problem *problem = descent->problem;
     const double curvature = sf_problem_curvature(problem);
-    if (!problem->free_intercept || !(problem->lambda > curvature)) {
+    if (!problem->penalty.free_intercept || !(problem->penalty.lambda > curvature)) {
         return 0;
     }
     const double *slopes = descent->now.gradient + sf_problem_penalised(problem);
     const double squares = problem->loss.kernels->dot(problem->loss.outputs, slopes, slopes);
-    return squares * (1 / curvature - 1 / problem->lambda) / 2;
+    return squares * (1 / curvature - 1 / problem->penalty.lambda) / 2;
 }
 
 /* An envelope has no conjugate here: its caller proves the gap of the loss itself. */
 static steadfit_status duality_gap(sf_descent *descent, double *gap) {
     const sf_problem *problem = descent->problem;
     *gap = gradient_gap(descent);
-    if (!problem->free_intercept || *gap == 0 || problem->loss.kind->conjugate == NULL) {
+    if (descent->unpenalised.count > 0 && *gap > 0) {
+        return gap_with_unpenalised_columns(descent, gap);
+    }
+    if (!problem->penalty.free_intercept || *gap == 0 || problem->loss.kind->conjugate == NULL) {
         return STEADFIT_OK;
     }
     const sf_unbalanced point = {.scores = descent->now.scores, .residual = descent->now.gradient};
@@ -107,7 +142,7 @@ steadfit_status sf_descent_check(sf_descent *descent, bool *over) {
     }
     const double wanted = sf_allowed_gap(descent->stopping, descent->now.objective);
     const double estimate = gradient_gap(descent);
-    if (descent->stopping->estimate_suffices) {
+    if (descent->stopping->estimate_suffices && descent->unpenalised.count == 0) {
         solution->gap = estimate + intercept_shortfall(descent);
         solution->gap_proven = false;
         solution->converged = solution->gap <= wanted;
@@ -131,7 +166,7 @@ bool sf_descent_is_stuck(const sf_descent *descent) {
 bool sf_descent_meets_decrement(sf_descent *descent) {
     descent->decrement = fabs(dot(descent, descent->now.gradient, descent->direction)) / 2;
     /* With a tiny lambda, rounding in the gradient can keep the duality gap out of reach. */
-    const bool no_proof = descent->problem->lambda == 0 || sf_descent_is_stuck(descent);
+    const bool no_proof = !descent->has_gap || sf_descent_is_stuck(descent);
 
     const double wanted = sf_allowed_gap(descent->stopping, descent->now.objective);
     /* A borrowed Hessian can have curvature that this problem lacks, and hide a slope. */
@@ -234,7 +269,7 @@ steadfit_status sf_descent_finish(sf_descent *descent) {
     const sf_problem *problem = descent->problem;
     sf_solution *solution = descent->solution;
     if (!solution->converged) {
-        solution->gap_proven = problem->lambda > 0;
+        solution->gap_proven = descent->has_gap;
         solution->gap = descent->decrement;
         if (solution->gap_proven) {
             SF_TRY(duality_gap(descent, &solution->gap));

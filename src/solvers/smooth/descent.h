@@ -2,13 +2,15 @@
 #ifndef SF_SOLVERS_SMOOTH_DESCENT_H
 #define SF_SOLVERS_SMOOTH_DESCENT_H
 
-#include "solvers/solver.h"
+#include "solvers/unpenalised.h"
 
 typedef struct sf_descent {
     const sf_problem *problem;
     const sf_stopping *stopping;
     sf_solution *solution;
     sf_passes passes;
+    bool has_gap; /* a duality gap: lambda > 0, and only whole columns are unpenalised */
+    sf_unpenalised unpenalised; /* those columns */
     sf_point now;
     sf_point before; /* after a step; its curvatures are those of `now` */
     double *direction;
@@ -25,6 +27,9 @@ typedef struct sf_descent {
 steadfit_status sf_descent_start(sf_descent *descent, const sf_problem *problem,
                                  const sf_stopping *stopping, sf_solution *solution,
                                  sf_arena *memory);
+
+/* The duality gap that such a gradient would leave; an estimate if a coefficient has no penalty. */
+double sf_descent_gap_at(const sf_descent *descent, const double *gradient);
 
 /* Sets `over` if the duality gap meets the stopping rule, or the passes are spent. */
 steadfit_status sf_descent_check(sf_descent *descent, bool *over);

@@ -68,7 +68,7 @@ static steadfit_status find_leverage_scores(sf_hessian *hessian, const double *c
     sf_problem_row_curvatures(problem, curvatures, hessian->sample.weights);
     SF_TRY(sf_gram_diagonal(problem->design, hessian->sample.weights, scales));
     for (int64_t j = 0; j < problem->design->x->columns; j++) {
-        const double curvature = scales[j] + problem->lambda;
+        const double curvature = scales[j] + sf_penalty_diagonal(problem, j);
         scales[j] = curvature > 0 ? sf_design_scale(problem->design, j) / sqrt(curvature) : 0;
     }
     sf_design rescaled = *problem->design;
@@ -112,12 +112,12 @@ static steadfit_status penalise_and_factor(sf_hessian *hessian, int32_t block, b
     }
     if (again) {
         sf_cholesky_undo(size, matrix);
+        sf_penalty_add_to_matrix(problem, outputs, -hessian->lambda, matrix);
     }
     for (int64_t i = 0; i < size; i++) {
-        const bool penalised = i < size - outputs || !problem->free_intercept;
-        unpenalised[i] = again ? unpenalised[i] : matrix[i * (size + 1)];
-        matrix[i * (size + 1)] = unpenalised[i] + (penalised ? problem->lambda : 0);
+        matrix[i * (size + 1)] = unpenalised[i] = again ? unpenalised[i] : matrix[i * (size + 1)];
     }
+    sf_penalty_add_to_matrix(problem, outputs, problem->penalty.lambda, matrix);
     double jitter = hessian->plan.rough ? SF_ROUGH_JITTER : 0;
     SF_TRY(sf_cholesky_jittered(hessian->problem->design->run, size, matrix, hessian->diagonal,
                                 &jitter));
@@ -265,6 +265,7 @@ steadfit_status sf_hessian_update(sf_hessian *hessian, sf_hessian_plan plan,
     const bool fits =
         hessian->factor != NULL && coupled == is_coupled(hessian->problem, hessian->plan);
     hessian->plan = plan;
+    hessian->lambda = hessian->problem->penalty.lambda;
     if (!fits) {
         SF_TRY(allocate(hessian, coupled));
     }
@@ -293,6 +294,7 @@ steadfit_status sf_hessian_repenalise(sf_hessian *hessian) {
     for (int32_t k = 0; k < (is_coupled(problem, hessian->plan) ? 1 : problem->loss.outputs); k++) {
         SF_TRY(penalise_and_factor(hessian, k, true));
     }
+    hessian->lambda = problem->penalty.lambda;
     return STEADFIT_OK;
 }
 
@@ -324,6 +326,7 @@ void sf_hessian_keep(sf_state *state, sf_hessian *hessian) {
     const int64_t triangles = size * (coupled ? size : sf_design_width(problem->design));
     SF_KEEP_ARRAY(state, hessian->factor,
                   hessian->arrow != NULL ? hessian->arrow->size : triangles);
+    SF_KEEP(state, hessian->lambda);
     SF_KEEP(state, hessian->jitter);
 }
 

@@ -29,6 +29,7 @@ typedef struct sf_hessian {
     double *diagonal;         /* scratch */
     double *unpenalised;      /* the diagonal, before lambda was added */
     double *factor;           /* one matrix, or one for each output */
+    double lambda;            /* that the factor has */
     double jitter;            /* the share that the diagonal was raised by */
     sf_schur *arrow; /* if not NULL, it holds `factor`, and is exact whatever was planned */
 } sf_hessian;

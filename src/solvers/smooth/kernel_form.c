@@ -40,6 +40,8 @@ void sf_kernel_form_sketch(const sf_problem *problem, sf_kernel_form *sketch) {
                                           .intercept = problem->design->intercept},
                                .problem = *problem};
     sketch->problem.design = &sketch->design;
+    sketch->problem.penalty = (sf_penalty){.lambda = problem->penalty.lambda,
+                                           .free_intercept = problem->penalty.free_intercept};
 }
 
 static steadfit_status multiply_all_rows(const sf_design *design, double *products) {
@@ -114,7 +116,7 @@ static steadfit_status solve_in_kernel_form(const sf_problem *problem, const sf_
                                             sf_solution *solution) {
     SF_SCOPED_ARENA(memory);
     const int64_t size = sf_problem_size(problem);
-    if (problem->lambda > 0 && !sf_all_zero(size, solution->coefficients)) {
+    if (problem->penalty.lambda > 0 && !sf_all_zero(size, solution->coefficients)) {
         sf_stopping glance = *stopping; /* the start may already do */
         glance.max_passes = 1;
         SF_TRY(sf_newton_cg.solve(problem, &glance, solution));
@@ -131,7 +133,7 @@ static steadfit_status solve_in_kernel_form(const sf_problem *problem, const sf_
     }
     sf_stopping tighter = *stopping;
     tighter.tolerance /= 2;
-    SF_TRY(sf_solve_exactly(&reduced.problem, &tighter, NULL, &inner));
+    SF_TRY(sf_solve(&reduced.problem, &tighter, NULL, &inner));
     SF_TRY(sf_kernel_form_expand(&reduced, inner.coefficients, solution->coefficients));
     solution->iterations += inner.iterations;
     solution->passes += 2;
@@ -140,8 +142,7 @@ static steadfit_status solve_in_kernel_form(const sf_problem *problem, const sf_
 }
 
 static const char *refusal(const sf_problem *problem) {
-    return problem->loss.kind->kinked ? "it needs a smooth loss"
-                                      : sf_kernel_form_refusal(problem->design);
+    return sf_kernel_form_refusal(problem->design);
 }
 
 static double cost(const sf_problem *problem) {
@@ -153,9 +154,10 @@ static double cost(const sf_problem *problem) {
 
 const sf_method sf_row_space = {
     .name = "row-space",
+    .needs = SF_NEEDS_SMOOTH_LOSS | SF_NEEDS_NO_L1 | SF_NEEDS_IDENTITY_PENALTY,
     .refusal = refusal,
     .cost = cost,
     .direct = true,
-    .shares_rows = true,
+
     .solve = solve_in_kernel_form,
 };

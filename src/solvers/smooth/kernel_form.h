@@ -1,5 +1,6 @@
 /* The n x n form, for more columns than rows. The optimum lies in the span of the rows, so with
- * Z Z' = L L' the rows of L pose the same problem in at most n columns, for every loss. */
+ * Z Z' = L L' the rows of L pose the same problem in at most n columns, for every loss. The penalty
+ * must be ridge. */
 #ifndef SF_SOLVERS_SMOOTH_KERNEL_FORM_H
 #define SF_SOLVERS_SMOOTH_KERNEL_FORM_H
 

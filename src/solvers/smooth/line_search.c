@@ -50,11 +50,9 @@ double sf_line_minimum(const sf_problem *problem, sf_passes *passes, const sf_li
     if (!(line->slope < 0)) {
         return 0;
     }
-    const int64_t penalised = sf_problem_penalised(problem);
     const double penalty_slope =
-        problem->lambda *
-        problem->loss.kernels->dot(penalised, line->start->coefficients, line->direction);
-    const double penalty_curvature = 2 * sf_problem_penalty(problem, line->direction);
+        sf_penalty_inner(problem, line->start->coefficients, line->direction);
+    const double penalty_curvature = 2 * sf_penalty_quadratic(problem, line->direction);
     double low = 0;
     double high = INFINITY;
     trial at = {problem, line, 1};

@@ -158,8 +158,8 @@ static steadfit_status confirm_decrement(newton *state, bool *over) {
     if (!sf_descent_meets_decrement(descent) && !sf_descent_is_stuck(descent)) {
         return STEADFIT_OK;
     }
-    if (descent->solution->converged && descent->stopping->estimate_suffices &&
-        problem->lambda > 0 && !sf_descent_is_stuck(descent)) {
+    if (descent->solution->converged && descent->stopping->estimate_suffices && descent->has_gap &&
+        !sf_descent_is_stuck(descent)) {
         *over = true;
         return STEADFIT_OK;
     }
@@ -247,10 +247,10 @@ static const char *refusal(const sf_problem *problem) {
 
 const sf_method sf_newton = {
     .name = "newton",
+    .needs = SF_NEEDS_NO_L1 | SF_NEEDS_CONVEXITY_AT_KINKS,
     .refusal = refusal,
     .cost = cost,
     .direct = true,
-    .needs_smoothness = true,
-    .shares_rows = true,
+    .rounds_kinks = true,
     .solve = solve,
 };

@@ -47,9 +47,11 @@ static steadfit_status update_diagonal(truncated_newton *state) {
     SF_TRY(sf_gram_diagonal(problem->design, state->row_factors, diagonal));
     state->descent.passes.count++;
     /* With more columns than rows and no penalty, plain steps lead to the shortest solution. */
-    const double share = problem->lambda == 0 && width > rows ? 0 : DIAGONAL_SHARE;
+    const double share = problem->penalty.lambda == 0 && width > rows ? 0 : DIAGONAL_SHARE;
     for (int64_t j = 0; j < width; j++) {
-        const double entry = share * diagonal[j] + problem->lambda;
+        const double penalty = j < problem->design->x->columns ? sf_penalty_diagonal(problem, j)
+                                                               : problem->penalty.lambda;
+        const double entry = share * diagonal[j] + penalty;
         for (int32_t k = 0; k < outputs; k++) {
             state->inverse_diagonal[j * outputs + k] = entry > 0 ? 1 / entry : 1;
         }
@@ -96,7 +98,7 @@ static steadfit_status solve_newton_system(truncated_newton *state, double reduc
         const double wanted =
             sf_min(sf_allowed_gap(descent->stopping, sf_max(objective, 0)), descent->next_proof);
         if (objective < -ABSURD_FALL * descent->now.objective ||
-            kernels->dot(size, state->residual, state->residual) <= problem->lambda * wanted ||
+            2 * sf_descent_gap_at(descent, state->residual) <= wanted ||
             (double)descent->passes.count >= descent->stopping->max_passes) {
             break;
         }
@@ -173,8 +175,9 @@ static double cost(const sf_problem *problem) {
     const double pass_cost = sf_pass_cost(problem->design, problem->loss.outputs) +
                              CYCLES_PER_COEFFICIENT * (double)sf_problem_size(problem);
     const double passes = problem->loss.kind->quadratic ? QUADRATIC_PASSES : TYPICAL_PASSES;
-    if (problem->lambda == 0 || problem->design->scales != NULL || problem->loss.kind->kinked ||
-        sf_matrix_is_sparse(problem->design->x) || sf_newton.cost(problem) < passes * pass_cost) {
+    if (problem->penalty.lambda == 0 || problem->design->scales != NULL ||
+        problem->loss.kind->kinked || sf_matrix_is_sparse(problem->design->x) ||
+        sf_newton.cost(problem) < passes * pass_cost) {
         return passes * pass_cost;
     }
     const double condition = sf_problem_condition(problem) * problem->total_weight;
@@ -183,8 +186,8 @@ static double cost(const sf_problem *problem) {
 
 const sf_method sf_newton_cg = {
     .name = "newton-cg",
+    .needs = SF_NEEDS_NO_L1 | SF_NEEDS_CONVEXITY_AT_KINKS,
     .cost = cost,
-    .needs_smoothness = true,
-    .shares_rows = true,
+    .rounds_kinks = true,
     .solve = solve,
 };

@@ -176,7 +176,7 @@ static steadfit_status solve(const sf_problem *problem, const sf_stopping *stopp
         return SF_OUT_OF_MEMORY(problem->design->run->error);
     }
     for (int64_t j = 0; j < sf_problem_penalised(problem); j++) {
-        triangle[j * (size + 2)] = sqrt(problem->lambda * problem->total_weight);
+        triangle[j * (size + 2)] = sqrt(sf_penalty_diagonal(problem, j) * problem->total_weight);
     }
     SF_TRY(sf_qr_update(problem->design, problem->weights, problem->targets, triangle));
     equilibrate(&system, triangle);
@@ -195,9 +195,7 @@ static steadfit_status solve(const sf_problem *problem, const sf_stopping *stopp
 }
 
 static const char *refusal(const sf_problem *problem) {
-    if (!problem->loss.kind->quadratic) {
-        return "it needs squared loss";
-    }
+
     const int64_t size = sf_problem_size(problem);
     return size == 0 || size > SF_LARGEST_FACTOR / 4 ? "it takes from 1 to 4096 columns" : NULL;
 }
@@ -212,9 +210,10 @@ static double cost(const sf_problem *problem) {
 
 const sf_method sf_qr = {
     .name = "qr",
+    .needs = SF_NEEDS_SQUARED_LOSS | SF_NEEDS_NO_L1 | SF_NEEDS_SEPARABLE_PENALTY,
     .refusal = refusal,
     .cost = cost,
     .direct = true,
-    .shares_rows = true,
+
     .solve = solve,
 };

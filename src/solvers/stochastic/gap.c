@@ -6,7 +6,7 @@
 #include "base/error.h"
 #include "base/scalar.h"
 #include "objective/duality.h"
-#include "solvers/proximal/lasso.h"
+#include "solvers/solver.h"
 
 double sf_penalties(const sf_kernels *kernels, double lambda, double l1, int64_t count,
                     const double *parameters) {
@@ -21,11 +21,7 @@ static void evaluate(const sf_problem *problem, sf_passes *passes, double *gradi
                      sf_solution *solution) {
     sf_point point = {
         .coefficients = solution->coefficients, .scores = solution->scores, .gradient = gradient};
-    bool zero = true;
-    for (int64_t j = 0; j < sf_problem_size(problem) && zero; j++) {
-        zero = solution->coefficients[j] == 0;
-    }
-    if (zero) {
+    if (sf_all_zero(sf_problem_size(problem), solution->coefficients)) {
         const int64_t count = sf_problem_rows(problem) * problem->loss.outputs;
         memset(solution->scores, 0, (size_t)count * sizeof(double));
         sf_problem_evaluate_scored(problem, passes, &point);
@@ -33,7 +29,7 @@ static void evaluate(const sf_problem *problem, sf_passes *passes, double *gradi
         sf_problem_evaluate(problem, passes, &point);
     }
     solution->objective =
-        point.objective + sf_penalties(problem->loss.kernels, 0, problem->l1,
+        point.objective + sf_penalties(problem->loss.kernels, 0, problem->penalty.l1,
                                        sf_problem_penalised(problem), solution->coefficients);
 }
 
@@ -51,7 +47,8 @@ steadfit_status sf_measure_gap(const sf_problem *problem, sf_solution *solution)
     SF_SCOPED_ARENA(memory);
     const int64_t size = sf_problem_size(problem);
     /* Then the duality gap is |gradient|^2 / (2 lambda), which the same pass gives. */
-    const bool in_one_pass = problem->lambda > 0 && problem->l1 == 0 && !problem->free_intercept;
+    const bool in_one_pass =
+        problem->penalty.lambda > 0 && problem->penalty.l1 == 0 && !problem->penalty.free_intercept;
     sf_passes passes = sf_passes_create(problem->design, problem->loss.outputs, &memory);
     double *gradient = in_one_pass ? SF_NEW(&memory, double, size) : NULL;
     if (memory.failed) {
@@ -60,9 +57,8 @@ steadfit_status sf_measure_gap(const sf_problem *problem, sf_solution *solution)
     evaluate(problem, &passes, gradient, solution);
     double bound = 0;
     if (in_one_pass) {
-        const double squares = problem->loss.kernels->dot(size, gradient, gradient);
-        bound = sf_max(0, solution->objective - squares / (2 * problem->lambda));
-    } else if (problem->lambda > 0 && isfinite(solution->objective)) {
+        bound = sf_max(0, solution->objective - sf_penalty_conjugate(problem, gradient, 0));
+    } else if (problem->penalty.lambda > 0 && isfinite(solution->objective)) {
         SF_TRY(sf_dual_bound_at_scores(problem, &passes, solution->scores, &bound));
     }
     solution->gap = sf_max(solution->objective - bound, 0);
@@ -72,7 +68,7 @@ steadfit_status sf_measure_gap(const sf_problem *problem, sf_solution *solution)
 
 steadfit_status sf_tighten_gap(const sf_problem *problem, const sf_stopping *stopping,
                                sf_solution *solution) {
-    if (problem->loss.kind->kinked && (problem->lambda == 0 || problem->l1 > 0)) {
+    if (!sf_can_solve(problem)) {
         return STEADFIT_OK;
     }
     SF_SCOPED_ARENA(memory);
@@ -86,15 +82,16 @@ steadfit_status sf_tighten_gap(const sf_problem *problem, const sf_stopping *sto
     }
     memcpy(better.coefficients, solution->coefficients, (size_t)size * sizeof(double));
     sf_design centred = *problem->design;
-    if (problem->free_intercept && centred.centers == NULL && centred.scales == NULL) {
+    if (problem->penalty.free_intercept && centred.centers == NULL && centred.scales == NULL) {
         SF_TRY(sf_design_adapt(&centred, problem->weights, true, false, &memory));
         sf_design_from_raw(&centred, outputs, better.coefficients);
     }
     sf_problem same = *problem;
     same.design = &centred;
-    SF_TRY(sf_solve_penalised(&same, stopping, NULL, &better));
+    SF_TRY(sf_solve(&same, stopping, NULL, &better));
     const double gap = solution->objective - (better.objective - better.gap);
-    if (gap < solution->gap && (better.gap_proven || (problem->lambda == 0 && better.converged))) {
+    if (gap < solution->gap &&
+        (better.gap_proven || (problem->penalty.lambda == 0 && better.converged))) {
         solution->gap = sf_max(gap, 0);
         solution->gap_proven = better.gap_proven;
     }

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "linalg/paging.h"
+#include "solvers/solver.h"
 
 /* A preconditioned penalty reads every weight, once for this many times as many entries. */
 enum { ENTRIES_PER_PENALISED_WEIGHT = 32 };
@@ -148,7 +149,7 @@ static void step_plainly(void *context, const int64_t *rows, int64_t count, cons
         .stored = iterate->v.stored,
         .scale = &iterate->scale,
         .intercept = iterate->shape.intercepts > 0 ? iterate->intercepts : NULL,
-        .intercept_lambda = problem->free_intercept ? 0 : source->config->lambda};
+        .intercept_lambda = problem->penalty.free_intercept ? 0 : source->config->lambda};
     iterate->kernels->plain_steps(source->x, &work);
 }
 
@@ -260,13 +261,13 @@ static bool is_one_pass(const sf_sgd_config *config) {
 
 static sf_gradients by_passes(const sf_step_view *view, sf_arena *memory, pass_source *source) {
     const int64_t size = sf_shape_size(view->shape);
-    *source = (pass_source){.unpenalised = *view->problem,
+    *source = (pass_source){.unpenalised = sf_problem_unpenalised(view->problem),
                             .passes = sf_passes_create(&view->design, view->shape.outputs, memory),
                             .point = {.coefficients = SF_NEW(memory, double, size),
                                       .gradient = SF_NEW(memory, double, size)},
                             .gradient = SF_NEW(memory, double, size)};
     source->unpenalised.design = &view->design;
-    source->unpenalised.lambda = 0;
+
     return (sf_gradients){.context = source, .take = take_pass, .apply = apply_pass};
 }
 
@@ -326,3 +327,8 @@ steadfit_status sf_descend(const sf_step_view *view, sf_sgd_config *config, sf_o
     sf_step_view_leave(view, parameters, coefficients);
     return STEADFIT_OK;
 }
+
+const sf_method sf_stochastic = {
+    .name = "sgd",
+    .needs = SF_NEEDS_IDENTITY_PENALTY,
+};

@@ -106,7 +106,7 @@ steadfit_status sf_sizes_of_rows(const sf_step_view *view, const sf_sgd_config *
     /* A kink's slopes do not depend on the targets, so an outlier need not set its steps. */
     *sizes = sf_sizes_of_bound(&problem->loss, config, sqrt(largest),
                                problem->loss.kind->kinked ? mean_target : target_bound);
-    sizes->free_intercept = problem->free_intercept;
+    sizes->free_intercept = problem->penalty.free_intercept;
     sizes->lipschitz *= sqrt(heaviest);
     sizes->mean *= largest > 0 ? mean / largest : 0;
     sizes->whole *= largest > 0 ? whole / largest : 0;

@@ -6,6 +6,7 @@
 #include "base/scalar.h"
 #include "linalg/moments.h"
 #include "linalg/paging.h"
+#include "solvers/solver.h"
 
 enum { SAMPLED_ROWS = 128 };
 
@@ -90,7 +91,7 @@ static steadfit_status precondition(sf_step_view *view, bool centres, const doub
         double spread = variances[j] + (centred ? 0 : means[j] * means[j]);
         spread /= rare && filled[j] > 0 ? filled[j] : 1;
         const double scale = sf_design_scale(own, j);
-        const double curvature = spread * scale * scale + problem->lambda;
+        const double curvature = spread * scale * scale + problem->penalty.lambda;
         factors[j] = curvature > 0 ? 1 / sqrt(curvature) : 1;
         scales[j] = scale * factors[j];
     }
@@ -107,15 +108,17 @@ steadfit_status sf_step_view_create(const sf_problem *problem, const sf_sgd_conf
     *view = (sf_step_view){.problem = problem,
                            .design = *problem->design,
                            .shape = {x->columns, outputs, problem->design->intercept ? outputs : 0,
-                                     problem->free_intercept, problem->design->holds_intercept}};
+                                     problem->penalty.free_intercept,
+                                     problem->design->holds_intercept}};
+    SF_TRY(sf_method_check(&sf_stochastic, problem));
     if (!config->preconditioned && view->design.centers == NULL) {
         return STEADFIT_OK;
     }
     const double *filled = filled_shares(x, memory);
     if (config->preconditioned) {
         /* Centring would turn a dropped feature into its mean. */
-        const bool centres =
-            problem->free_intercept && (config->dropout == 0 || view->design.centers != NULL);
+        const bool centres = problem->penalty.free_intercept &&
+                             (config->dropout == 0 || view->design.centers != NULL);
         SF_TRY(precondition(view, centres, filled, memory));
     }
     if (filled != NULL && view->design.centers != NULL) {

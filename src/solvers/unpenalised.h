@@ -1,7 +1,7 @@
 /* The coefficients that no penalty covers, as a problem of their own: a free intercept, and the
  * columns whose factor is 0. */
-#ifndef SF_SOLVERS_PROXIMAL_UNPENALISED_H
-#define SF_SOLVERS_PROXIMAL_UNPENALISED_H
+#ifndef SF_SOLVERS_UNPENALISED_H
+#define SF_SOLVERS_UNPENALISED_H
 
 #include "solvers/solver.h"
 
@@ -20,5 +20,10 @@ steadfit_status sf_unpenalised_find(sf_unpenalised *part, const sf_problem *whol
  * scores. Fails if it separates the classes, since then no penalty gives a minimum. */
 steadfit_status sf_unpenalised_fit(const sf_unpenalised *part, const sf_problem *whole,
                                    sf_solution *solution);
+
+/* Moves the duals a little, so that mean a_i z_i is 0 at these coefficients, as a duality gap
+ * needs. The curvatures are the loss's own at the point that the duals come from. */
+steadfit_status sf_unpenalised_balance(const sf_unpenalised *part, const double *curvatures,
+                                       double *duals, bool *feasible);
 
 #endif
