@@ -1,6 +1,4 @@
 /* What this build is, and what it chose on this CPU. */
-#include <cblas.h>
-
 #include "kernels/kernels.h"
 #include "steadfit.h"
 
@@ -10,8 +8,4 @@ const char *steadfit_version(void) {
 
 const char *steadfit_kernels(void) {
     return sf_kernels_best()->name;
-}
-
-const char *steadfit_blas_core(void) {
-    return openblas_get_corename();
 }

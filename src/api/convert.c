@@ -11,8 +11,8 @@
 #include "io/cache/file.h"
 #include "io/chunks.h"
 #include "options/options.h"
+#include "platform/mapping.h"
 #include "platform/replace.h"
-#include "platform/spill.h"
 
 static steadfit_status check_paths(const char *source, const char *cache, steadfit_error *error) {
     struct stat input;

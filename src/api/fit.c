@@ -16,7 +16,7 @@
 #include "fit/summary.h"
 #include "model/effects.h"
 #include "model/predict.h"
-#include "platform/spill.h"
+#include "platform/mapping.h"
 
 static void keep_scaling(const sf_design *design, steadfit_model *model) {
     model->centers = SF_NEW(&model->memory, double, model->columns);

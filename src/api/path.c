@@ -8,7 +8,7 @@
 #include "fit/l1_path.h"
 #include "fit/prepare.h"
 #include "fit/summary.h"
-#include "platform/spill.h"
+#include "platform/mapping.h"
 
 static steadfit_status trace(const steadfit_data *data, steadfit_options *options, json_t **root,
                              steadfit_error *error) {

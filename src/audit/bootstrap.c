@@ -5,9 +5,10 @@
 #include "audit/budget.h"
 #include "audit/resamples.h"
 #include "base/error.h"
+#include "base/ranking.h"
 #include "base/report.h"
-#include "base/statistics.h"
 #include "dataset/schema.h"
+#include "linalg/statistics.h"
 
 static void tabulate_coefficients(const sf_resamples *resamples) {
     sf_tables *tables = &resamples->audit->findings->tables;

@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/ranking.h"
 #include "base/report.h"
-#include "base/statistics.h"
 #include "linalg/moments.h"
 
 enum { MOST_LISTED = 200 };

@@ -4,8 +4,8 @@
 
 #include "audit/coefficients.h"
 #include "base/error.h"
+#include "base/ranking.h"
 #include "base/report.h"
-#include "base/statistics.h"
 
 /* Where there is no factor, each costs a refit. */
 enum { LISTED = 5 };

@@ -7,8 +7,8 @@
 #include "base/random.h"
 #include "base/report.h"
 #include "base/scalar.h"
-#include "base/statistics.h"
 #include "bounds/recurrence.h"
+#include "linalg/statistics.h"
 #include "platform/jobs.h"
 
 /* The first run's output is kept at each mark, so a long run has a mark every few epochs. */

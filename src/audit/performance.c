@@ -4,7 +4,7 @@
 
 #include "audit/calibration.h"
 #include "base/error.h"
-#include "base/statistics.h"
+#include "base/ranking.h"
 
 const char *const sf_metric_names[SF_METRIC_COUNT] = {"loss",  "error", "auc",
                                                       "brier", "r2",    "calibration_slope"};

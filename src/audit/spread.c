@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "base/scalar.h"
-#include "base/statistics.h"
+#include "linalg/statistics.h"
 #include "platform/parallel.h"
 
 enum { BLOCK = 256 };

@@ -3,7 +3,7 @@
 #ifndef SF_AUDIT_SPREAD_H
 #define SF_AUDIT_SPREAD_H
 
-#include "base/stages.h"
+#include "platform/stages.h"
 
 typedef struct sf_spread_sums {
     double change; /* from the original */

@@ -5,13 +5,14 @@
 #include "audit/budget.h"
 #include "audit/coefficients.h"
 #include "base/error.h"
+#include "base/ranking.h"
 #include "base/report.h"
 #include "base/scalar.h"
-#include "base/statistics.h"
 #include "base/tree.h"
 #include "fit/l1_path.h"
 #include "fit/tuning.h"
 #include "fit/validation.h"
+#include "linalg/statistics.h"
 #include "solvers/proximal/path.h"
 
 enum { MOST_TRACED = 60, FITS_PER_PATH = 100, FRUGAL_POINTS = 12, FRUGAL_FOLDS = 3 };

@@ -2,12 +2,10 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
-#include "base/buffer.h"
+#include "platform/mapping.h"
 
-enum { CACHE_LINE = 64, HUGE_PAGE = 2 << 20, STAGGERS = 13, STAGGER_BYTES = 4096 + 5 * CACHE_LINE };
+enum { CACHE_LINE = 64, STAGGERS = 13, STAGGER_BYTES = 4096 + 5 * CACHE_LINE };
 
 struct sf_arena_block {
     struct sf_arena_block *next;
@@ -18,59 +16,41 @@ static char *align_up(char *address, size_t alignment) {
     return address + (alignment - (uintptr_t)address % alignment) % alignment;
 }
 
-/* Faulting a large array in by 4 kB pages costs more than a pass over it, so it gets huge ones. The
- * sanitizers guard only the heap. */
+/* From this size a block is mapped. The sanitizers guard only the heap. */
 #ifdef SF_SANITIZED
 static const size_t LARGE_BYTES = SIZE_MAX;
 #else
-static const size_t LARGE_BYTES = (size_t)3 * HUGE_PAGE / 4;
+static const size_t LARGE_BYTES = (size_t)3 * SF_HUGE_PAGE / 4;
 #endif
 
-static struct sf_arena_block *large_block(size_t bytes) {
-    const size_t kept = (bytes + HUGE_PAGE - 1) / HUGE_PAGE * HUGE_PAGE;
-    char *start =
-        mmap(NULL, kept + HUGE_PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (start == MAP_FAILED) {
-        return NULL;
+/* In a scratch file, if there is a spill. A process has few descriptors, so none is kept. */
+static struct sf_arena_block *map_block(sf_spill *spill, size_t bytes) {
+    const size_t mapped_bytes = sf_round_up(bytes, SF_HUGE_PAGE);
+    struct sf_arena_block *block = spill == NULL ? sf_map_aligned(bytes) : NULL;
+    const int descriptor = spill != NULL ? sf_spill_open(spill) : -1;
+    if (descriptor >= 0) {
+        block = sf_spill_map(spill, descriptor, 0, mapped_bytes);
+        sf_spill_close(descriptor);
     }
-    char *first = align_up(start, HUGE_PAGE);
-    (void)munmap(start, (size_t)(first - start));
-    (void)munmap(first + kept, HUGE_PAGE - (size_t)(first - start));
-    /* A last page that would stay mostly empty is left small. */
-    (void)madvise(first, (bytes + HUGE_PAGE / 2) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
-    struct sf_arena_block *block = (struct sf_arena_block *)first;
-    block->mapped_bytes = kept;
+    if (block != NULL) {
+        block->mapped_bytes = mapped_bytes;
+    }
     return block;
 }
 
 /* Arrays that all start on a huge page would compete for the same sets of the cache. */
 static size_t stagger(const struct sf_arena_block *block) {
-    return block->mapped_bytes > 0 ? (uintptr_t)block / HUGE_PAGE % STAGGERS * STAGGER_BYTES : 0;
-}
-
-/* The mapping outlives its descriptor, of which a process has few. */
-static struct sf_arena_block *map_block(struct sf_spill *spill, size_t bytes) {
-    sf_buffer file = {.spill = spill};
-    if (!sf_buffer_reserve(&file, bytes)) {
-        return NULL;
-    }
-    (void)close(file.descriptor);
-    struct sf_arena_block *block = file.start;
-    block->mapped_bytes = file.capacity;
-    return block;
+    return block->mapped_bytes > 0 ? (uintptr_t)block / SF_HUGE_PAGE % STAGGERS * STAGGER_BYTES : 0;
 }
 
 void *sf_arena_spill(sf_arena *arena, struct sf_spill *spill, int64_t count, size_t size) {
     size_t bytes = 0;
     struct sf_arena_block *block = NULL;
     if (count >= 0 && !__builtin_mul_overflow(count, size, &bytes) && bytes < SIZE_MAX / 4) {
-        const size_t whole = sizeof *block + CACHE_LINE + bytes;
-        const size_t staggered = whole + (size_t)STAGGERS * STAGGER_BYTES;
-        if (spill != NULL && whole > HUGE_PAGE / 2) {
-            block = map_block(spill, staggered);
-        } else {
-            block = whole >= LARGE_BYTES ? large_block(staggered) : calloc(1, whole);
-        }
+        const size_t needed = sizeof *block + CACHE_LINE + bytes;
+        const size_t staggered = needed + (size_t)STAGGERS * STAGGER_BYTES;
+        const bool is_large = spill != NULL ? needed > SF_HUGE_PAGE / 2 : needed >= LARGE_BYTES;
+        block = is_large ? map_block(spill, staggered) : calloc(1, needed);
     }
     if (block == NULL) {
         arena->failed = true;
@@ -95,7 +75,7 @@ void sf_arena_release(sf_arena *arena) {
     while (arena->blocks != NULL) {
         struct sf_arena_block *next = arena->blocks->next;
         if (arena->blocks->mapped_bytes > 0) {
-            (void)munmap(arena->blocks, arena->blocks->mapped_bytes);
+            (void)sf_unmap(arena->blocks, arena->blocks->mapped_bytes);
         } else {
             free(arena->blocks);
         }

@@ -1,12 +1,12 @@
 #include "base/report.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/error.h"
 #include "base/json_text.h"
-#include <stdio.h>
 
 struct steadfit_report {
     json_t *root;

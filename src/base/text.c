@@ -1,11 +1,11 @@
 #include "base/text.h"
 
+#include <jansson.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "base/scalar.h"
 #include "steadfit.h"
-#include <jansson.h>
 
 bool sf_is_utf8(const char *text, size_t length) {
     unsigned char bits = 0;

@@ -125,7 +125,7 @@ steadfit_status sf_data_adopt(const sf_run *run, sf_matrix x, steadfit_data *dat
     if (row_squares == NULL) {
         return SF_OUT_OF_MEMORY(run->error);
     }
-    x.paged = data->storage.spill != NULL ? &data->storage : NULL;
+    x.paged = sf_storage_files(&data->storage);
     sf_survey survey = sf_survey_matrix(run, &x, row_squares);
     if (survey.unordered && survey.first_outside_row < 0) {
         if (!sf_entries_put_in_order(&x, &data->memory)) {
@@ -141,7 +141,7 @@ steadfit_status sf_data_adopt(const sf_run *run, sf_matrix x, steadfit_data *dat
 
 void sf_data_adopt_sound(sf_matrix x, const double *row_squares, bool only_ones,
                          steadfit_data *data) {
-    x.paged = data->storage.spill != NULL ? &data->storage : NULL;
+    x.paged = sf_storage_files(&data->storage);
     data->positions_in_file = sf_place_of(data->cluster, x.rows + data->rows_left_out);
     set_matrix(x, row_squares, only_ones, data);
 }

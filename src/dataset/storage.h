@@ -4,7 +4,7 @@
 
 #include <stdint.h>
 
-#include "base/buffer.h"
+#include "linalg/paging.h"
 
 typedef struct sf_storage {
     sf_buffer values, indices, offsets; /* double, int32_t, int64_t */
@@ -14,7 +14,14 @@ typedef struct sf_storage {
     sf_buffer id_text, id_starts; /* strings end to end, and an int64_t for each row */
 
     struct sf_spill *spill; /* where these arrays, and copies of them, go if they are large */
+    sf_row_files files;
 } sf_storage;
+
+/* For a matrix's `paged`: NULL unless there is a spill. */
+static inline const sf_row_files *sf_storage_files(sf_storage *storage) {
+    storage->files = (sf_row_files){&storage->values, &storage->indices, storage->spill};
+    return storage->spill != NULL ? &storage->files : NULL;
+}
 
 /* For empty arrays: once large, they are to lie in scratch files. `spill` may be NULL. */
 void sf_storage_spill(sf_storage *storage, struct sf_spill *spill);

@@ -11,11 +11,11 @@
 #include "base/json_text.h"
 #include "base/report.h"
 #include "dataset/dataset.h"
-#include "fit/checkpoint_shares.h"
 #include "io/checkpoint_file.h"
-#include "linalg/paging.h"
+#include "linalg/rows.h"
 #include "model/model.h"
 #include "options/table.h"
+#include "platform/stages.h"
 
 /* The number counts changes to what any loop keeps, within one release. */
 static const char VERSION[] = STEADFIT_VERSION "/4";
@@ -58,13 +58,13 @@ static json_t *options_that_matter(const steadfit_options *options) {
     return given;
 }
 
-static uint64_t checksum_of_shares(const steadfit_data *data, steadfit_cluster *cluster) {
+static uint64_t checksum_of_shards(const steadfit_data *data, steadfit_cluster *cluster) {
     const uint64_t own = sf_data_checksum(data);
     uint64_t sum = 0;
     for (int32_t rank = 0; rank < sf_ranks_in(cluster); rank++) {
-        uint64_t share = own;
-        sf_broadcast(cluster, rank, &share, sizeof share);
-        sum = sf_checksum(&share, sizeof share, sum);
+        uint64_t shard = own;
+        sf_broadcast(cluster, rank, &shard, sizeof shard);
+        sum = sf_checksum(&shard, sizeof shard, sum);
     }
     return sum;
 }
@@ -76,7 +76,7 @@ static json_t *identify(const char *command, const steadfit_data *data,
     return json_pack("{ss sb ss si so so so so}", "version", VERSION, "streams",
                      sf_must_stream(&data->x), "command", command, "processes",
                      sf_ranks_in(options->cluster), "data",
-                     as_text(checksum_of_shares(data, options->cluster)), "validation",
+                     as_text(checksum_of_shards(data, options->cluster)), "validation",
                      as_text(validation != NULL ? sf_data_checksum(validation) : 0), "start",
                      as_text(start), "options", options_that_matter(options));
 }
@@ -130,7 +130,7 @@ static steadfit_status compare(const char *path, const json_t *theirs, const jso
 }
 
 /* All processes get one count, so that they make their marks at the same places. */
-static void settle_threads(const json_t *saved, steadfit_options *options) {
+static void choose_threads(const json_t *saved, steadfit_options *options) {
     const json_t *threads = json_object_get(json_object_get(saved, "options"), "threads");
     const double count = json_number_value(threads);
     if (!sf_options_given(options, "threads") && count >= 1 &&
@@ -212,7 +212,7 @@ steadfit_status sf_checkpoint_open(sf_checkpoint *checkpoint, const char *comman
     steadfit_cluster *cluster = options->cluster;
     SF_TRY(sf_agree(cluster, read_file(stages, &saved, cluster != NULL ? &all : &stages->records),
                     error));
-    settle_threads(saved, options);
+    choose_threads(saved, options);
     checkpoint->identity = identify(command, data, options);
     checkpoint->stays = given->stays || !leads(stages);
     checkpoint->resumed = sf_any(cluster, saved != NULL);

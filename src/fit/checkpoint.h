@@ -2,8 +2,8 @@
 #ifndef SF_FIT_CHECKPOINT_H
 #define SF_FIT_CHECKPOINT_H
 
-#include "base/stages.h"
 #include "options/options.h"
+#include "platform/stages.h"
 
 /* It points into itself. */
 typedef struct sf_checkpoint {

@@ -2,7 +2,7 @@
 #ifndef SF_FIT_FIGURES_H
 #define SF_FIT_FIGURES_H
 
-#include "base/statistics.h"
+#include "linalg/statistics.h"
 #include "validate/held_out.h"
 
 /* Held-out scores, summed up: means with intervals, beside a model that always guesses the same. */

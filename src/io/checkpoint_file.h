@@ -1,5 +1,5 @@
 /* A checkpoint on disk: a line that names the kind of file, a line that identifies the run, the
- * records of base/stages.h, and a checksum of all that. Nothing here replaces or removes any
+ * records of platform/stages.h, and a checksum of all that. Nothing here replaces or removes any
  * other kind of file. */
 #ifndef SF_IO_CHECKPOINT_FILE_H
 #define SF_IO_CHECKPOINT_FILE_H

@@ -22,8 +22,8 @@ typedef struct sf_matrix {
     const void *indices;
     bool wide_offsets; /* int64_t rather than int32_t */
     bool wide_indices;
-    const struct sf_storage *paged; /* its files, if it is larger than memory: linalg/paging.h */
-    const struct sf_global *global; /* NULL unless the rows are a shard; see linalg/rows.h */
+    const struct sf_row_files *paged; /* NULL unless it is larger than memory: linalg/paging.h */
+    const struct sf_global *global;   /* NULL unless the rows are a shard; see linalg/rows.h */
 } sf_matrix;
 
 static inline bool sf_matrix_is_sparse(const sf_matrix *x) {

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/scalar.h"
+#include "linalg/panels.h"
 #include "platform/blas.h"
 #include "platform/parallel.h"
 
@@ -51,11 +52,8 @@ static void update_strip(const void *context, int64_t item, int thread) {
     const int64_t first = rest + (under->strips - 1 - item) * TILE;
     const int lines = (int)sf_min_count(TILE, size - first);
     double *line = under->triangle + first * size;
-    SF_BLAS(cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasTrans, lines, (int)(first - rest), TILE,
-                        -1, line + corner, size, under->triangle + rest * size + corner, size, 1,
-                        line + rest, size));
-    SF_BLAS(cblas_dsyrk(CblasRowMajor, CblasLower, CblasNoTrans, lines, TILE, -1, line + corner,
-                        size, 1, line + first, size));
+    const sf_panel solved = {under->triangle + rest * size + corner, TILE, size};
+    sf_add_inner_products(solved, (sf_range){first - rest, lines}, -1, line + rest, size);
 }
 
 /* Solves the panel under a factored tile, and takes its square from the rest of the matrix. */

@@ -141,10 +141,27 @@ sf_packer sf_packer_create(const sf_design *design, sf_arena *memory) {
 }
 
 void sf_pack_rows(const sf_packer *packer, int64_t count, const int64_t *rows,
-                  const double *factors, bool to_floats, void *out) {
+                  const double *multipliers, bool single, void *out) {
     const sf_design *design = packer->design;
-    const sf_packing packing = {packer->centers, packer->scales, design->intercept, to_floats};
-    design->run->kernels->pack(design->x, count, rows, factors, &packing, out);
+    const sf_packing packing = {packer->centers, packer->scales, design->intercept, single};
+    design->run->kernels->pack(design->x, count, rows, multipliers, &packing, out);
+}
+
+sf_matrix sf_pack_panel(const sf_packer *packer, const int64_t *rows, sf_range places,
+                        const double *multipliers, bool single, void *out) {
+    const sf_matrix *x = packer->design->x;
+    const int64_t width = sf_design_width(packer->design);
+    /* Far-flung rows of a mapped file would hold many pages each, if packed all at once. */
+    if (multipliers != NULL && !sf_is_paged(x)) {
+        sf_pack_rows(packer, places.count, rows + places.first, multipliers, single, out);
+    } else {
+        SF_FOR_EACH_LISTED (place, x, rows, places) {
+            const int64_t k = place - places.first;
+            sf_pack_row(packer, rows[place], multipliers != NULL ? multipliers[k] : 1, single,
+                        (char *)out + k * width * (single ? 4 : 8));
+        }
+    }
+    return (sf_matrix){places.count, width, single ? SF_FLOATS : SF_DOUBLES, .values = out};
 }
 
 SF_INLINE double dense_view_square(const sf_matrix *x, int64_t row, const sf_packer *view,
@@ -188,10 +205,9 @@ static void square_part(const void *context, int64_t part) {
     const sf_design *design = job->view->design;
     const sf_matrix *x = design->x;
     const sf_range rows = sf_part_of_rows(x, (int)part, job->parts);
-    for (int64_t i = rows.first; i < rows.first + rows.count; i++) {
+    SF_FOR_EACH_ROW (i, x, rows) {
         job->squares[i] =
             SF_SPECIALISE(view_square, x, i, job->view, job->of_empty_row) + design->intercept;
-        sf_rows_passed(x, (sf_range){i, 1});
     }
 }
 

@@ -61,16 +61,19 @@ typedef struct sf_packer {
 
 sf_packer sf_packer_create(const sf_design *design, sf_arena *memory);
 
-/* Line k of `out` = factors[k] * z_rows[k] */
+/* Line k of `out` = multipliers[k] * z_rows[k] */
 void sf_pack_rows(const sf_packer *packer, int64_t count, const int64_t *rows,
-                  const double *factors, bool to_floats, void *out);
+                  const double *multipliers, bool single, void *out);
 
-static inline void sf_pack_row(const sf_packer *packer, int64_t row, double factor, bool to_floats,
+/* The same for a range of a list, as a walk, and with the result as a matrix. `multipliers` start
+ * at that range, or are NULL for all 1. */
+sf_matrix sf_pack_panel(const sf_packer *packer, const int64_t *rows, sf_range places,
+                        const double *multipliers, bool single, void *out);
+
+static inline void sf_pack_row(const sf_packer *packer, int64_t row, double multiplier, bool single,
                                void *out) {
-    sf_pack_rows(packer, 1, &row, &factor, to_floats, out);
+    sf_pack_rows(packer, 1, &row, &multiplier, single, out);
 }
-
-/* The lengths of the design's rows. */
 
 /* |z_i|^2 for each row, the intercept's 1 included. It reads the rows only if the view centres
  * or scales them. */

@@ -6,7 +6,6 @@
 #include "base/arena.h"
 #include "base/error.h"
 #include "base/scalar.h"
-#include "linalg/paging.h"
 #include "linalg/rows.h"
 #include "platform/parallel.h"
 
@@ -31,20 +30,20 @@ static void write_origin(const sf_run *run, const sf_matrix *x, const double *we
     sf_sum_across(sf_cluster_of(x), x->columns, origin);
 }
 
-/* Returns the share's total weight. */
-static double sum_share(const sf_run *run, const sf_matrix *x, sf_range share,
-                        const double *weights, int64_t stride, const sf_moment_sums *sums) {
+/* Returns the rows' total weight. */
+static double sum_rows(const sf_run *run, const sf_matrix *x, sf_range rows, const double *weights,
+                       int64_t stride, const sf_moment_sums *sums) {
     double ones[STRETCH_ROWS];
     for (int i = 0; i < STRETCH_ROWS; i++) {
         ones[i] = 1;
     }
     double total = 0;
     const int64_t step = stride * STRETCH_ROWS;
-    const int64_t end = share.first + share.count;
-    /* Stretches start at the same rows of the whole, however it is shared out. */
-    for (int64_t start = share.first - (sf_first_row(x) + share.first) % step; start < end;
+    const int64_t end = rows.first + rows.count;
+    /* Stretches start at the same global rows, however those are split. */
+    for (int64_t start = rows.first - (sf_first_row(x) + rows.first) % step; start < end;
          start += step) {
-        const int64_t first = start > share.first ? start : share.first;
+        const int64_t first = start > rows.first ? start : rows.first;
         const sf_range block = {first, sf_min_count(start + STRETCH_ROWS, end) - first};
         if (block.count <= 0) {
             continue;
@@ -77,8 +76,8 @@ typedef struct moments_job {
 
 static void sum_part(const void *context, int64_t part) {
     const moments_job *job = context;
-    job->totals[part] = sum_share(job->run, job->x, sf_part_of_rows(job->x, (int)part, job->parts),
-                                  job->weights, job->stride, &job->sums[part]);
+    job->totals[part] = sum_rows(job->run, job->x, sf_part_of_rows(job->x, (int)part, job->parts),
+                                 job->weights, job->stride, &job->sums[part]);
 }
 
 /* Of one stretch of rows in every `stride`. */

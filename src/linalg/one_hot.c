@@ -1,7 +1,6 @@
 #include "linalg/one_hot.h"
 
 #include "base/scalar.h"
-#include "linalg/paging.h"
 #include "linalg/rows.h"
 
 enum { FEWEST_COLUMNS = 256 };

@@ -18,6 +18,10 @@ static void page_array(const sf_buffer *file, const void *array, size_t from, si
 void sf_page_rows(const sf_matrix *x, sf_range rows, sf_paging *act) {
     const size_t from = (size_t)sf_matrix_start(x, rows.first);
     const size_t to = (size_t)sf_matrix_start(x, rows.first + rows.count);
-    page_array(&x->paged->values, x->values, from * sizeof(double), to * sizeof(double), act);
-    page_array(&x->paged->indices, x->indices, from * sizeof(int32_t), to * sizeof(int32_t), act);
+    page_array(x->paged->values, x->values, from * sizeof(double), to * sizeof(double), act);
+    page_array(x->paged->indices, x->indices, from * sizeof(int32_t), to * sizeof(int32_t), act);
+}
+
+void sf_page_out_passed(const sf_matrix *x, sf_range rows) {
+    sf_page_rows(x, rows, sf_buffer_passed);
 }

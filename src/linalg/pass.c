@@ -5,7 +5,6 @@
 #include "base/arena.h"
 #include "base/error.h"
 #include "base/scalar.h"
-#include "linalg/paging.h"
 #include "linalg/rows.h"
 #include "platform/parallel.h"
 
@@ -31,7 +30,7 @@ sf_passes sf_passes_create(const sf_design *design, int32_t outputs, sf_arena *m
         .parts = parts,
         .raw_coefficients = SF_NEW(memory, double, size),
         .states = SF_NEW(memory, struct sf_pass_part, parts),
-        .message = x->global != NULL ? SF_NEW(memory, double, SF_PASS_TOTALS + size) : NULL};
+        .message = sf_is_sharded(x) ? SF_NEW(memory, double, SF_PASS_TOTALS + size) : NULL};
     const int64_t block_size = sf_min_count(SF_BLOCK_ROWS, x->rows) * outputs;
     for (int part = 0; part < parts && !memory->failed; part++) {
         struct sf_pass_part *own = &passes.states[part];
@@ -101,8 +100,8 @@ static void run_part(const void *context, int64_t part) {
         pass->sum != NULL ? sf_min_count(cached_rows, SF_BLOCK_ROWS) : SF_BLOCK_ROWS;
     sf_block block = own->block;
     sf_totals totals = {{0}};
-    for (int64_t done = 0; done < own->rows.count; done += step) {
-        block.rows = sf_block_at(own->rows, done, step);
+    SF_FOR_EACH_BLOCK (rows, passes->design->x, own->rows, step) {
+        block.rows = rows;
         double *scores =
             pass->scores != NULL ? pass->scores + block.rows.first * outputs : own->scores;
         block.scores = scores;
@@ -115,7 +114,6 @@ static void run_part(const void *context, int64_t part) {
         if (pass->sum != NULL) {
             block_accumulate(passes, &block, sum);
         }
-        sf_rows_passed(passes->design->x, block.rows);
     }
     own->totals = totals;
 }
@@ -205,11 +203,9 @@ static void score_part(const void *context, int64_t part) {
     const scoring *job = context;
     const int32_t outputs = job->outputs;
     const sf_range own = sf_part_of_rows(job->x, (int)part, job->parts);
-    for (int64_t done = 0; done < own.count; done += SF_BLOCK_ROWS) {
-        const sf_range block = sf_block_at(own, done, SF_BLOCK_ROWS);
+    SF_FOR_EACH_BLOCK (block, job->x, own, SF_BLOCK_ROWS) {
         double *out = job->scores + block.first * outputs;
         job->run->kernels->scores(job->x, block, outputs, job->weights, out);
-        sf_rows_passed(job->x, block);
         for (int64_t i = 0; i < block.count; i++) {
             for (int32_t k = 0; k < outputs; k++) {
                 out[i * outputs + k] += job->intercepts[k];

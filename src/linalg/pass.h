@@ -57,9 +57,8 @@ void sf_passes_transpose(sf_passes *passes, const double *multipliers, double *s
 /* Estimated processor cycles of a full pass with a loss, for choosing among methods. */
 double sf_pass_cost(const sf_design *design, int32_t outputs);
 
-/* A model's scores on raw rows. */
-
-/* scores (rows x outputs) = x weights' + intercepts, for weights of outputs x x->columns. */
+/* A model's scores on raw rows: scores (rows x outputs) = x weights' + intercepts, for weights of
+ * outputs x x->columns. */
 steadfit_status sf_raw_scores(const sf_run *run, const sf_matrix *x, int32_t outputs,
                               const double *weights, const double *intercepts, double *scores);
 

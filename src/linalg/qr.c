@@ -9,7 +9,6 @@
 
 #include "base/error.h"
 #include "base/scalar.h"
-#include "linalg/paging.h"
 #include "linalg/rows.h"
 #include "platform/blas.h"
 #include "platform/parallel.h"
@@ -36,9 +35,9 @@ static void fold_block(const sf_packer *packer, const folder *into, sf_range blo
     const int64_t side = sf_design_width(packer->design) + 1;
     for (int64_t k = 0; k < block.count; k++) {
         const int64_t row = block.first + k;
-        const double factor = weights != NULL ? sqrt(weights[row]) : 1;
-        sf_pack_row(packer, row, factor, false, into->panel + k * side);
-        into->panel[k * side + side - 1] = factor * targets[row];
+        const double root = weights != NULL ? sqrt(weights[row]) : 1;
+        sf_pack_row(packer, row, root, false, into->panel + k * side);
+        into->panel[k * side + side - 1] = root * targets[row];
     }
     sf_rows_passed(packer->design->x, block);
     fold(into, (int)side, into->panel, (int)block.count, 0);
@@ -76,13 +75,13 @@ typedef struct folding {
 static void fold_part(const void *context, int64_t part) {
     const folding *job = context;
     const sf_design *design = job->packer->design;
-    const sf_range share = sf_part_of_rows(design->x, (int)part, job->parts);
-    for (int64_t done = 0; done < share.count && *job->status == STEADFIT_OK;
+    const sf_range rows = sf_part_of_rows(design->x, (int)part, job->parts);
+    for (int64_t done = 0; done < rows.count && *job->status == STEADFIT_OK;
          done += SF_BLOCK_ROWS) {
-        fold_block(job->packer, &job->folders[part], sf_block_at(share, done, SF_BLOCK_ROWS),
+        fold_block(job->packer, &job->folders[part], sf_block_at(rows, done, SF_BLOCK_ROWS),
                    job->weights, job->targets);
         if (part == 0) {
-            *job->status = sf_run_poll(design->run, "fitting", (double)done / (double)share.count);
+            *job->status = sf_run_poll(design->run, "fitting", (double)done / (double)rows.count);
         }
     }
 }
@@ -114,6 +113,6 @@ steadfit_status sf_qr_update(const sf_design *design, const double *weights, con
     for (int part = 1; part < parts && status == STEADFIT_OK; part++) {
         fold(&folders[0], (int)side, folders[part].triangle, (int)side, (int)side);
     }
-    return status == STEADFIT_OK && x->global != NULL ? fold_processes(design, &folders[0], side)
-                                                      : status;
+    return status == STEADFIT_OK && sf_is_sharded(x) ? fold_processes(design, &folders[0], side)
+                                                     : status;
 }

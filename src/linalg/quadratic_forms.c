@@ -8,7 +8,6 @@
 #include "base/error.h"
 #include "base/scalar.h"
 #include "linalg/gram.h"
-#include "linalg/paging.h"
 #include "linalg/rows.h"
 #include "linalg/sampling.h"
 #include "platform/blas.h"
@@ -68,7 +67,7 @@ static steadfit_status pick_block(void *context, int64_t job, int worker, const 
     const double *intercept_line = work->matrix + x->columns * width;
     const sf_range listed =
         sf_block_at((sf_range){0, work->count}, job * SF_BLOCK_ROWS, SF_BLOCK_ROWS);
-    for (int64_t k = listed.first; k < listed.first + listed.count; k++) {
+    SF_FOR_EACH_LISTED (k, x, work->rows, listed) {
         const int64_t row = work->rows[k];
         double form = design->intercept ? intercept_line[x->columns] +
                                               2 * run->kernels->row_dot(x, row, intercept_line)
@@ -79,7 +78,6 @@ static steadfit_status pick_block(void *context, int64_t job, int worker, const 
             form += sf_matrix_value(x, entry) * run->kernels->row_dot(x, row, line);
         }
         work->forms[row] = sf_max(form, 0);
-        sf_listed_row_passed(x, work->rows, k);
     }
     return STEADFIT_OK;
 }
@@ -87,24 +85,19 @@ static steadfit_status pick_block(void *context, int64_t job, int worker, const 
 static steadfit_status multiply_block(void *context, int64_t job, int worker, const sf_run *run) {
     const form_work *work = context;
     const int width = (int)sf_design_width(work->packer.design);
-    const bool in_floats = work->floats != NULL;
+    const bool single = work->floats != NULL;
     void *panel = work->panels + (int64_t)worker * SF_BLOCK_ROWS * width;
     const sf_range listed =
         sf_block_at((sf_range){0, work->count}, job * SF_BLOCK_ROWS, SF_BLOCK_ROWS);
-    for (int64_t k = 0; k < listed.count; k++) {
-        sf_pack_row(&work->packer, work->rows[listed.first + k], 1, in_floats,
-                    (char *)panel + k * width * (in_floats ? 4 : 8));
-        sf_listed_row_passed(work->packer.design->x, work->rows, listed.first + k);
-    }
-    if (in_floats) {
+    const sf_matrix whitened =
+        sf_pack_panel(&work->packer, work->rows, listed, NULL, single, panel);
+    if (single) {
         SF_BLAS(cblas_strmm(CblasRowMajor, CblasRight, CblasLower, CblasTrans, CblasNonUnit,
                             (int)listed.count, width, 1, work->floats, width, panel, width));
     } else {
         SF_BLAS(cblas_dtrmm(CblasRowMajor, CblasRight, CblasLower, CblasTrans, CblasNonUnit,
                             (int)listed.count, width, 1, work->matrix, width, panel, width));
     }
-    const sf_matrix whitened = {listed.count, width, in_floats ? SF_FLOATS : SF_DOUBLES,
-                                .values = panel};
     double squares[SF_BLOCK_ROWS];
     run->kernels->row_squares(&whitened, (sf_range){0, listed.count}, squares);
     for (int64_t k = 0; k < listed.count; k++) {

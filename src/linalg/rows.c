@@ -35,23 +35,23 @@ void sf_join_shards(steadfit_cluster *cluster, sf_matrix *x, sf_arena *memory) {
 static const void *gather_entries(const sf_matrix *x, const char *array, size_t size,
                                   sf_arena *memory) {
     const int64_t count = sf_matrix_entries(x);
-    const char *own = count > 0 ? array + (size_t)sf_matrix_start(x, 0) * size : NULL;
+    const char *local = count > 0 ? array + (size_t)sf_matrix_start(x, 0) * size : NULL;
     return memory->failed ? NULL
-                          : sf_gather_across(sf_cluster_of(x), own, count, size, memory, NULL);
+                          : sf_gather_across(sf_cluster_of(x), local, count, size, memory, NULL);
 }
 
 static const int64_t *gather_offsets(const sf_matrix *x, sf_arena *memory) {
     const bool leads = sf_rank_in(sf_cluster_of(x)) == 0;
-    int64_t *own = SF_NEW(memory, int64_t, x->rows + 1);
+    int64_t *local = SF_NEW(memory, int64_t, x->rows + 1);
     if (memory->failed) {
         return NULL;
     }
     const int64_t before = sf_place_of(sf_cluster_of(x), sf_matrix_entries(x)).first;
     for (int64_t i = 0; i <= x->rows; i++) {
-        own[i] = before + sf_matrix_start(x, i) - sf_matrix_start(x, 0);
+        local[i] = before + sf_matrix_start(x, i) - sf_matrix_start(x, 0);
     }
-    return sf_gather_across(sf_cluster_of(x), own + !leads, x->rows + leads, sizeof *own, memory,
-                            NULL);
+    return sf_gather_across(sf_cluster_of(x), local + !leads, x->rows + leads, sizeof *local,
+                            memory, NULL);
 }
 
 sf_matrix sf_gather_global(const sf_matrix *x, sf_arena *memory) {
@@ -88,7 +88,7 @@ double sf_global_product_work(const sf_matrix *x) {
     return (double)(sf_global_entries(x) + ROW_OVERHEAD * sf_global_rows(x));
 }
 
-static int64_t share_start(const sf_matrix *x, int part, int parts) {
+static int64_t part_start(const sf_matrix *x, int part, int parts) {
     if (part == parts) {
         return x->rows;
     }
@@ -107,8 +107,8 @@ static int64_t share_start(const sf_matrix *x, int part, int parts) {
 }
 
 sf_range sf_part_of_rows(const sf_matrix *x, int part, int parts) {
-    const int64_t first = share_start(x, part, parts);
-    return (sf_range){first, share_start(x, part + 1, parts) - first};
+    const int64_t first = part_start(x, part, parts);
+    return (sf_range){first, part_start(x, part + 1, parts) - first};
 }
 
 sf_matrix sf_matrix_rows(const sf_matrix *x, sf_range rows) {
@@ -146,6 +146,19 @@ double sf_rows_max(const sf_matrix *x, double local) {
 
 bool sf_rows_any(const sf_matrix *x, bool local) {
     return sf_any(sf_cluster_of(x), local);
+}
+
+bool sf_rows_hold_max(const sf_matrix *x, double local) {
+    return sf_has_most(sf_cluster_of(x), local);
+}
+
+sf_place sf_rows_place(const sf_matrix *x, int64_t count) {
+    return sf_place_of(sf_cluster_of(x), count);
+}
+
+void *sf_rows_gather(const sf_matrix *x, const void *items, int64_t count, size_t size,
+                     sf_arena *memory, sf_place *place) {
+    return sf_gather_across(sf_cluster_of(x), items, count, size, memory, place);
 }
 
 void sf_rows_sum_array(const sf_matrix *x, int64_t count, double *values) {

@@ -1,4 +1,4 @@
-/* Samples of rows. A draw goes by a row's place in the whole, however that is shared out. */
+/* Samples of rows. A draw goes by a row's global number, however the rows are sharded. */
 #ifndef SF_LINALG_SAMPLING_H
 #define SF_LINALG_SAMPLING_H
 
@@ -11,9 +11,9 @@ typedef struct sf_row_sample {
     double *weights;
 } sf_row_sample;
 
-/* Keeps at most about `size` rows, each with a chance in proportion to its weight. A kept weight is
- * raised to match, so that sums stay unbiased. On entry the sample's count and weights are those of
- * the `candidates`, or of all rows if that is NULL. */
+/* Importance sampling: keeps at most about `size` rows, each with a chance in proportion to its
+ * weight. A kept weight is raised to match, so that sums stay unbiased. On entry the sample's count
+ * and weights are those of the `candidates`, or of all rows if that is NULL. */
 void sf_importance_sample(const sf_matrix *x, const int64_t *candidates, double size, uint64_t key,
                           sf_row_sample *sample);
 

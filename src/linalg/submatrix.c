@@ -43,7 +43,8 @@ sf_matrix sf_gather_rows(const sf_matrix *x, int64_t count, const int64_t *rows,
                            ? sf_arena_spill(memory, sf_spill_of(x), offsets[count], arrays[k].bytes)
                            : NULL;
     }
-    for (int64_t i = 0; i < count && !memory->failed; i++) {
+    const sf_range places = {0, memory->failed ? 0 : count};
+    SF_FOR_EACH_LISTED (i, x, rows, places) {
         sf_prefetch_row(x, rows[sf_min_count(i + ROWS_AHEAD, count - 1)]);
         const int64_t entries = offsets[i + 1] - offsets[i];
         for (const copying *array = arrays; array < arrays + 2 && entries > 0; array++) {
@@ -52,9 +53,6 @@ sf_matrix sf_gather_rows(const sf_matrix *x, int64_t count, const int64_t *rows,
                        array->from + sf_matrix_start(x, rows[i]) * array->bytes,
                        entries * array->bytes);
             }
-        }
-        if (i > 0 && rows[i] > rows[i - 1]) {
-            sf_listed_row_passed(x, rows, i);
         }
     }
     copy.values = arrays[0].to;
@@ -67,7 +65,7 @@ sf_matrix sf_gather_rows(const sf_matrix *x, int64_t count, const int64_t *rows,
 }
 
 bool sf_is_worth_narrowing(const sf_matrix *x) {
-    return sf_matrix_is_sparse(x) && x->global == NULL && x->paged == NULL &&
+    return sf_matrix_is_sparse(x) && !sf_is_sharded(x) && !sf_is_paged(x) &&
            x->columns <= INT32_MAX && 2 * sf_matrix_entries(x) < x->columns;
 }
 
@@ -147,9 +145,8 @@ static void count_part(const void *context, int64_t part) {
     const subset_job *job = context;
     const sf_matrix *x = job->design->x;
     const sf_range rows = sf_part_of_rows(x, (int)part, job->parts);
-    for (int64_t i = rows.first; i < rows.first + rows.count; i++) {
+    SF_FOR_EACH_ROW (i, x, rows) {
         job->chosen->offsets[i + 1] = SF_SPECIALISE_SPARSE(sparse_count, x, i, job->chosen->places);
-        sf_rows_passed(x, (sf_range){i, 1});
     }
 }
 
@@ -157,10 +154,9 @@ static void copy_part(const void *context, int64_t part) {
     const subset_job *job = context;
     const sf_matrix *x = job->design->x;
     const sf_range rows = sf_part_of_rows(x, (int)part, job->parts);
-    for (int64_t i = rows.first; i < rows.first + rows.count; i++) {
+    SF_FOR_EACH_ROW (i, x, rows) {
         SF_SPECIALISE(copy, x, i, job->chosen);
         job->design->run->kernels->row_squares(job->copy, (sf_range){i, 1}, job->row_squares + i);
-        sf_rows_passed(x, (sf_range){i, 1});
     }
 }
 
@@ -216,6 +212,6 @@ steadfit_status sf_design_subset(const sf_design *design, int64_t count, const i
         sf_for_each_part(threads, copy_part,
                          &(subset_job){design, &chosen, threads, copy, row_squares});
     }
-    sf_join_shards(sf_cluster_of(x), copy, memory);
+    sf_rows_derive(x, copy, memory);
     return memory->failed ? SF_OUT_OF_MEMORY(run->error) : STEADFIT_OK;
 }

@@ -1,3 +1,4 @@
+/* Some of the rows or columns, as a matrix of their own. */
 #ifndef SF_LINALG_SUBMATRIX_H
 #define SF_LINALG_SUBMATRIX_H
 
@@ -8,16 +9,12 @@
 /* A copy of the listed rows, in the same storage. Check `memory` afterwards. */
 sf_matrix sf_gather_rows(const sf_matrix *x, int64_t count, const int64_t *rows, sf_arena *memory);
 
-/* Sparse rows without the columns that none of them stores. */
-
 /* True if the columns so outnumber the entries that work for each column is the main cost. */
 bool sf_is_worth_narrowing(const sf_matrix *x);
 
-/* Borrows the values and offsets. `positions` gets each column's place in `x`. Check `memory`
- * afterwards. */
+/* Sparse rows without the columns that none of them stores. It borrows the values and offsets.
+ * `positions` gets each column's place in `x`. Check `memory` afterwards. */
 sf_matrix sf_narrow(const sf_matrix *x, sf_arena *memory, const int64_t **positions);
-
-/* Some of a design's columns, as a design of their own. */
 
 /* Copies the columns, given in increasing order, into `memory`. They keep their centres and
  * scales, and dense or sparse storage. */

@@ -3,7 +3,7 @@
 
 #include "base/error.h"
 #include "base/report.h"
-#include "base/statistics.h"
+#include "linalg/statistics.h"
 #include "model/describe.h"
 #include "model/predict.h"
 

@@ -122,3 +122,7 @@ steadfit_status sf_blas_prepare(steadfit_error *error) {
     has_buffer = true;
     return STEADFIT_OK;
 }
+
+const char *steadfit_blas_core(void) {
+    return openblas_get_corename();
+}

@@ -22,6 +22,17 @@ static inline int32_t sf_ranks_in(const steadfit_cluster *cluster) {
     return cluster != NULL ? cluster->size : 1;
 }
 
+/* What this process may take of a machine that others of the cluster run on too. */
+typedef struct sf_allowance {
+    int threads;
+    double memory; /* in bytes */
+} sf_allowance;
+
+/* The first exchange. Fails unless all have the same request, version, kernel set and BLAS core. */
+steadfit_status sf_meet_neighbours(steadfit_cluster *cluster, const char *request,
+                                   const char *kernels, sf_allowance *allowance,
+                                   steadfit_error *error);
+
 /* ---- Numbers --------------------------------------------------------------------------- */
 
 /* In place. */

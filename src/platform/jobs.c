@@ -45,9 +45,9 @@ static bool keep_going(void *context, const char *stage, double done) {
     steadfit_error error;
     sf_run parent = *shared->run;
     parent.error = &error;
-    const double share = (double)shared->finished / (double)shared->count;
+    const double progress = (double)shared->finished / (double)shared->count;
     if (self->is_caller && shared->status == STEADFIT_OK &&
-        sf_run_poll(&parent, shared->stage, share) != STEADFIT_OK) {
+        sf_run_poll(&parent, shared->stage, progress) != STEADFIT_OK) {
         fail(shared, error.status, error.message);
     }
     return shared->status == STEADFIT_OK;

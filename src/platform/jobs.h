@@ -2,7 +2,7 @@
 #ifndef SF_PLATFORM_JOBS_H
 #define SF_PLATFORM_JOBS_H
 
-#include "base/stages.h"
+#include "platform/stages.h"
 
 /* `run` is the job's own: its threads, error and monitor. `worker` tells apart the jobs that are
  * running at once, from 0 up to the parent's threads. */

@@ -1,6 +1,5 @@
 #include "platform/limits.h"
 
-#include "base/arena.h"
 #include <dlfcn.h>
 #include <limits.h>
 #include <link.h>
@@ -15,7 +14,15 @@
 #include <sys/sysinfo.h>
 #include <unistd.h>
 
-void sf_cgroup_numbers(const char *folder, const char *name, long long numbers[2]) {
+#include "base/arena.h"
+
+/* ---- Control groups -------------------------------------------------------------------- */
+
+/* One group's limit, from the files in its folder; infinite without one. */
+typedef double group_limit(const char *folder, bool unified);
+
+/* Reads up to two whole numbers from the file's first line; what is missing, or "max", gives 0. */
+static void read_numbers(const char *folder, const char *name, long long numbers[2]) {
     char text[2 * PATH_MAX];
     numbers[0] = numbers[1] = 0;
     (void)snprintf(text, sizeof text, "%s/%s", folder, name);
@@ -33,7 +40,7 @@ void sf_cgroup_numbers(const char *folder, const char *name, long long numbers[2
 
 /* A group is bound by each of its ancestors too. Inside a container only the last may exist. */
 static void tighten_by_group(const char *root, const char *controller, char *group,
-                             sf_group_limit *limit_of, sf_cgroup_bound *least) {
+                             group_limit *limit_of, sf_cgroup_bound *least) {
     for (;;) {
         char folder[PATH_MAX];
         (void)snprintf(folder, sizeof folder, "%s/%s%s", root, controller, group);
@@ -59,8 +66,9 @@ static bool lists(char *controllers, const char *controller) {
     return false;
 }
 
-sf_cgroup_bound sf_cgroup_limit(const char *membership, const char *root, const char *controller,
-                                sf_group_limit *limit_of) {
+/* The tightest limit of a process's groups and their ancestors. */
+static sf_cgroup_bound tightest_limit(const char *membership, const char *root,
+                                      const char *controller, group_limit *limit_of) {
     sf_cgroup_bound least = {INFINITY, 0};
     FILE *file = fopen(membership, "re");
     if (file == NULL) {
@@ -84,26 +92,35 @@ sf_cgroup_bound sf_cgroup_limit(const char *membership, const char *root, const 
     return least;
 }
 
-/* OpenBLAS maps two buffers of 128 MiB for a thread. They may take half of a limit. */
-static const double MAPPED_PER_THREAD = 512 << 20;
-
-static int smaller(int a, int b) {
-    return a < b ? a : b;
-}
-
 static double cpu_quota_of_folder(const char *folder, bool unified) {
     long long quota[2]; /* microseconds of CPU time, in a period of so many */
-    sf_cgroup_numbers(folder, unified ? "cpu.max" : "cpu.cfs_quota_us", quota);
+    read_numbers(folder, unified ? "cpu.max" : "cpu.cfs_quota_us", quota);
     if (!unified) {
         long long period[2];
-        sf_cgroup_numbers(folder, "cpu.cfs_period_us", period);
+        read_numbers(folder, "cpu.cfs_period_us", period);
         quota[1] = period[0];
     }
     return quota[0] > 0 && quota[1] > 0 ? ceil((double)quota[0] / (double)quota[1]) : INFINITY;
 }
 
 int sf_cpu_quota(const char *membership, const char *root) {
-    return (int)fmin(sf_cgroup_limit(membership, root, "cpu", cpu_quota_of_folder).limit, INT_MAX);
+    return (int)fmin(tightest_limit(membership, root, "cpu", cpu_quota_of_folder).limit, INT_MAX);
+}
+
+static double bytes_in(const char *folder, const char *name) {
+    long long numbers[2];
+    read_numbers(folder, name, numbers);
+    return numbers[0] > 0 ? (double)numbers[0] : INFINITY;
+}
+
+/* Past memory.high a process is not ended, but is slowed to a crawl. */
+static double memory_quota_of_folder(const char *folder, bool unified) {
+    return unified ? fmin(bytes_in(folder, "memory.max"), bytes_in(folder, "memory.high"))
+                   : bytes_in(folder, "memory.limit_in_bytes");
+}
+
+sf_cgroup_bound sf_memory_quota(const char *membership, const char *root) {
+    return tightest_limit(membership, root, "memory", memory_quota_of_folder);
 }
 
 /* ---- OpenMP's places ------------------------------------------------------------------- */
@@ -171,13 +188,23 @@ static openmp widest_runtime(void) {
 
 /* ---- This process ---------------------------------------------------------------------- */
 
+/* OpenBLAS maps two buffers of 128 MiB for a thread. They may take half of a limit. */
+static const double MAPPED_PER_THREAD = 512 << 20;
+
+static int smaller(int a, int b) {
+    return a < b ? a : b;
+}
+
 /* Found once: the files cost more than a small fit does. */
-static int own_quota;
+static int own_cpu_quota;
+static double own_memory;
 static openmp own_openmp;
 static pthread_once_t surveyed = PTHREAD_ONCE_INIT;
 
 static void survey_process(void) {
-    own_quota = sf_cpu_quota("/proc/self/cgroup", "/sys/fs/cgroup");
+    own_cpu_quota = sf_cpu_quota("/proc/self/cgroup", "/sys/fs/cgroup");
+    own_memory =
+        fmin(sf_machine_memory(), sf_memory_quota("/proc/self/cgroup", "/sys/fs/cgroup").limit);
     own_openmp = widest_runtime();
 }
 
@@ -199,37 +226,12 @@ int sf_usable_cpus(void) {
     const cpu_set_t *places = sf_openmp_places();
     const int allowed = places != NULL ? CPU_COUNT(places) : omp_get_num_procs();
     const double with_room = fmax(1, sf_mapping_limit() / MAPPED_PER_THREAD);
-    return (int)fmin(with_room, smaller(own_quota, smaller(allowed, own_openmp.max_threads())));
-}
-
-static double bytes_in(const char *folder, const char *name) {
-    long long numbers[2];
-    sf_cgroup_numbers(folder, name, numbers);
-    return numbers[0] > 0 ? (double)numbers[0] : INFINITY;
-}
-
-/* Past memory.high a process is not ended, but is slowed to a crawl. */
-static double memory_quota_of_folder(const char *folder, bool unified) {
-    return unified ? fmin(bytes_in(folder, "memory.max"), bytes_in(folder, "memory.high"))
-                   : bytes_in(folder, "memory.limit_in_bytes");
-}
-
-sf_cgroup_bound sf_memory_quota(const char *membership, const char *root) {
-    return sf_cgroup_limit(membership, root, "memory", memory_quota_of_folder);
+    return (int)fmin(with_room, smaller(own_cpu_quota, smaller(allowed, own_openmp.max_threads())));
 }
 
 double sf_machine_memory(void) {
     const double machine = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
     return machine > 0 ? machine : INFINITY;
-}
-
-/* Read once: the files cost more than a small fit does. */
-static double own_memory_quota;
-static pthread_once_t own_memory_quota_read = PTHREAD_ONCE_INIT;
-
-static void read_own_memory_quota(void) {
-    own_memory_quota =
-        fmin(sf_machine_memory(), sf_memory_quota("/proc/self/cgroup", "/sys/fs/cgroup").limit);
 }
 
 static double limit_on(int resource) {
@@ -243,9 +245,9 @@ double sf_mapping_limit(void) {
 }
 
 static double usable_with(const sf_run *run, double swap) {
-    (void)pthread_once(&own_memory_quota_read, read_own_memory_quota);
-    const double share = run->memory_allowance > 0 ? run->memory_allowance : own_memory_quota;
-    return fmin(share + swap, fmin(sf_mapping_limit(), limit_on(RLIMIT_RSS)));
+    (void)pthread_once(&surveyed, survey_process);
+    const double allowed = run->memory_allowance > 0 ? run->memory_allowance : own_memory;
+    return fmin(allowed + swap, fmin(sf_mapping_limit(), limit_on(RLIMIT_RSS)));
 }
 
 double sf_usable_memory(const sf_run *run) {

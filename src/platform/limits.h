@@ -1,29 +1,10 @@
-/* The limits that a container sets, by control groups of version 1 or 2. */
+/* The CPUs and the memory that this process may use. Memory is in bytes. */
 #ifndef SF_PLATFORM_LIMITS_H
 #define SF_PLATFORM_LIMITS_H
 
-#include "base/run.h"
 #include <sched.h>
-#include <stdbool.h>
-#include <stdint.h>
 
-/* One group's limit, from the files in its folder; infinite without one. */
-typedef double sf_group_limit(const char *folder, bool unified);
-
-typedef struct sf_cgroup_bound {
-    double limit;
-    uint64_t group; /* the one that sets it, by its folder's inode; its processes share the limit */
-} sf_cgroup_bound;
-
-/* The tightest limit of a process's groups and their ancestors. `membership` is a file like
- * /proc/self/cgroup, and `root` a tree like /sys/fs/cgroup. */
-sf_cgroup_bound sf_cgroup_limit(const char *membership, const char *root, const char *controller,
-                                sf_group_limit *limit_of);
-
-/* Reads up to two whole numbers from the file's first line; what is missing, or "max", gives 0. */
-void sf_cgroup_numbers(const char *folder, const char *name, long long numbers[2]);
-
-/* Which CPUs this process may use. */
+#include "base/run.h"
 
 /* The least of the affinity mask, OMP_NUM_THREADS, the container's quota, and what `ulimit -d` and
  * `-v` leave room for; at least 1. */
@@ -36,13 +17,8 @@ const cpu_set_t *sf_openmp_places(void);
 /* The affinity mask, as it was before OpenMP narrowed it. */
 cpu_set_t sf_allowed_cpus(void);
 
-/* The tightest CPU quota of a process's control groups, rounded up, or INT_MAX without one.
- * `membership` is a file like /proc/self/cgroup, and `root` a tree like /sys/fs/cgroup. */
-int sf_cpu_quota(const char *membership, const char *root);
-
-/* How much memory this process may use, in bytes. */
-
-/* The least of the machine's, the container's, the run's share of those, and `ulimit -d`, `-m` and
+/* The least of the machine's, the container's, the run's allowance of those, and `ulimit -d`, `-m`
+ * and
  * `-v`. */
 double sf_usable_memory(const sf_run *run);
 
@@ -62,7 +38,17 @@ double sf_mapping_limit(void);
 
 double sf_machine_memory(void);
 
-/* The container's. The arguments are those of sf_cgroup_limit. */
+/* ---- A container's limits, by control groups of version 1 or 2 --------------------------- */
+
+typedef struct sf_cgroup_bound {
+    double limit;
+    uint64_t group; /* the one that sets it, by its folder's inode; its processes share the limit */
+} sf_cgroup_bound;
+
+/* `membership` is a file like /proc/self/cgroup, and `root` a tree like /sys/fs/cgroup. */
 sf_cgroup_bound sf_memory_quota(const char *membership, const char *root);
+
+/* Rounded up, or INT_MAX without one. */
+int sf_cpu_quota(const char *membership, const char *root);
 
 #endif

@@ -5,17 +5,17 @@
 #include <fcntl.h>
 #include <fnmatch.h>
 #include <limits.h>
+#include <linux/limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/sendfile.h>
 #include <sys/stat.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 #include "base/error.h"
-#include "platform/spill.h"
-#include <linux/limits.h>
-#include <sys/xattr.h>
+#include "platform/mapping.h"
 
 /* The functions here return 0, or the errno of their failure. */
 

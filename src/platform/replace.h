@@ -5,9 +5,10 @@
 #ifndef SF_PLATFORM_REPLACE_H
 #define SF_PLATFORM_REPLACE_H
 
-#include "steadfit.h"
 #include <stdbool.h>
 #include <sys/stat.h>
+
+#include "steadfit.h"
 
 typedef enum sf_replacing {
     /* Where renaming is impossible, or would change who may use the file, the draft is copied over

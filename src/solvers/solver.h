@@ -3,8 +3,8 @@
 #ifndef SF_SOLVERS_SOLVER_H
 #define SF_SOLVERS_SOLVER_H
 
-#include "base/stages.h"
 #include "objective/problem.h"
+#include "platform/stages.h"
 
 typedef struct sf_stopping {
     double tolerance; /* stop at a gap of tolerance * F + floor */

@@ -3,7 +3,7 @@
 
 #include "audit/spread.h"
 #include "base/random.h"
-#include "base/statistics.h"
+#include "base/ranking.h"
 #include "check.h"
 #include "generated.h"
 #include "options/options.h"

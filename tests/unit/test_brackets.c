@@ -2,8 +2,9 @@
 #include <math.h>
 #include <string.h>
 
-#include "base/statistics.h"
+#include "base/ranking.h"
 #include "check.h"
+#include "linalg/statistics.h"
 #include "study.h"
 #include "validate/brackets.h"
 #include "validate/cross_leverages.h"

@@ -3,8 +3,8 @@
 
 #include "check.h"
 #include "generated.h"
+#include "linalg/gram.h"
 #include "options/options.h"
-#include "solvers/proximal/column_gram.h"
 
 enum { ROWS = 2100, COLUMNS = 3 * SF_TILE + 5, OLD_COLUMNS = SF_TILE + 3 };
 

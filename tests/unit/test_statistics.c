@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "base/statistics.h"
+#include "linalg/statistics.h"
 
 enum { ROWS = 400, TRIALS = 1000 };
 

@@ -5,7 +5,7 @@
 #include "io/cache/file.h"
 #include "linalg/rows.h"
 #include "platform/limits.h"
-#include "platform/spill.h"
+#include "platform/mapping.h"
 
 static steadfit_status read_description(const sf_cache_file *file, steadfit_data *data,
                                         json_t **description, steadfit_error *error) {
@@ -132,8 +132,8 @@ static bool is_large(const sf_run *run, const sf_matrix *x) {
 }
 
 steadfit_status sf_cache_page(const char *path, steadfit_data *data, steadfit_error *error) {
-    data->x.paged = &data->storage;
     data->storage.spill = SF_NEW(&data->memory, sf_spill, 1);
+    data->x.paged = sf_storage_files(&data->storage);
     if (data->storage.spill == NULL) {
         return SF_OUT_OF_MEMORY(error);
     }

@@ -11,7 +11,7 @@
 #include "options/sharing.h"
 #include "options/table.h"
 #include "platform/limits.h"
-#include "platform/spill.h"
+#include "platform/mapping.h"
 
 static bool is_same_text(const char *a, const char *b) {
     return a == NULL || b == NULL ? a == b : strcmp(a, b) == 0;

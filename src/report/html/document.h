@@ -2,7 +2,8 @@
 #ifndef SF_REPORT_HTML_DOCUMENT_H
 #define SF_REPORT_HTML_DOCUMENT_H
 
-#include "base/statistics.h"
+#include "base/ranking.h"
+#include "linalg/statistics.h"
 #include "report/html/chart.h"
 
 typedef struct sf_document {

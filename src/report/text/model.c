@@ -1,7 +1,7 @@
 /* A saved model: its fit's summary, its options and its coefficients. */
 #include "model/model.h"
 #include "base/number.h"
-#include "base/statistics.h"
+#include "base/ranking.h"
 #include "dataset/schema.h"
 #include "report/text/sections.h"
 

@@ -2,8 +2,8 @@
 #ifndef SF_SOLVERS_DUAL_SWEEP_H
 #define SF_SOLVERS_DUAL_SWEEP_H
 
-#include "base/stages.h"
 #include "objective/problem.h"
+#include "platform/stages.h"
 
 enum { SF_IDLE_VISITS_TO_SHRINK = 2 };
 

@@ -157,7 +157,7 @@ steadfit_status sf_column_model_select(sf_column_model *model, int64_t count,
                                         .output = (int32_t)(coefficients[j] % outputs),
                                         .column = *store->copies[coefficients[j] / outputs]};
         factors[j] = lasso->penalty.factors[coefficients[j]];
-        model->entries += (double)model->members[j].column.whole_count;
+        model->entries += (double)model->members[j].column.global_count;
         lasso->working[j] = coefficients[j];
     }
     lasso->working_count = count;
@@ -335,7 +335,7 @@ static void follow_in_part(const void *context, int64_t part) {
     const sf_column_model *model = context;
     const sf_column_store *store = model->store;
     const sf_subproblem *quadratic = &model->quadratic;
-    const sf_range rows = store->shares[part];
+    const sf_range rows = store->ranges[part];
     memset(quadratic->state + rows.first, 0, (size_t)rows.count * sizeof(double));
     for (int64_t j = 0; j < quadratic->penalty.count; j++) {
         const sf_member *member = &model->members[j];

@@ -2,7 +2,7 @@
 #ifndef SF_SOLVERS_PROXIMAL_COLUMN_MODEL_H
 #define SF_SOLVERS_PROXIMAL_COLUMN_MODEL_H
 
-#include "solvers/proximal/column_store.h"
+#include "linalg/column_store.h"
 #include "solvers/proximal/proximal_newton.h"
 #include "solvers/proximal/subproblem.h"
 

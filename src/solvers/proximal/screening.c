@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/error.h"
-#include "base/statistics.h"
+#include "base/ranking.h"
 
 /* No trend is trusted to keep a coefficient out for good: l1 is taken to gain on its gradient by
  * at least this share of its own fall. */

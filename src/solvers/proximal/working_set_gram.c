@@ -3,9 +3,9 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "linalg/gram.h"
 #include "linalg/paging.h"
 #include "platform/parallel.h"
-#include "solvers/proximal/column_gram.h"
 #include "solvers/smooth/hessian.h"
 
 /* Former members keep their lines, up to SLOTS_PER_MEMBER lines for each present one. */
@@ -99,7 +99,7 @@ steadfit_status sf_set_hessian_review(sf_set_hessian *hessian) {
     double *emptiness = SF_NEW(memory, double, count);
     sf_column_copy *copies = SF_NEW(memory, sf_column_copy, count);
     for (int64_t j = 0; j < count && !memory->failed; j++) {
-        emptiness[j] = -(double)members[j].column.whole_count;
+        emptiness[j] = -(double)members[j].column.global_count;
     }
     hessian->fullest = memory->failed ? NULL : sf_rank(count, emptiness, memory);
     if (memory->failed) {
@@ -209,10 +209,10 @@ static steadfit_status cover_members(sf_set_hessian *hessian) {
     const sf_gram_plan plan =
         sf_column_gram_plan(design, copies, first, count, may_be_rough(hessian));
     model->quadratic.spent += plan.cost;
-    hessian->rough |= plan.rough;
+    hessian->rough |= plan.single;
     SF_TRY(sf_column_gram(plan, hessian->weights, hessian->triangle.values));
     sum_columns(hessian, plan, squares);
-    for (int64_t a = first; a < count && plan.rough; a++) {
+    for (int64_t a = first; a < count && plan.single; a++) {
         double *entry = hessian->triangle.values + sf_packed_start(a) + a;
         const double error = fabs(*entry - squares[a]);
         hessian->needs_digits |= !(error <= OUT_OF_RANGE * squares[a]);

@@ -3,7 +3,7 @@
 #ifndef SF_SOLVERS_PROXIMAL_WORKING_SET_GRAM_H
 #define SF_SOLVERS_PROXIMAL_WORKING_SET_GRAM_H
 
-#include "base/statistics.h"
+#include "base/ranking.h"
 #include "solvers/proximal/column_model.h"
 #include "solvers/proximal/matrix_model.h"
 

@@ -2,9 +2,9 @@
 #ifndef SF_SOLVERS_SMOOTH_HESSIAN_H
 #define SF_SOLVERS_SMOOTH_HESSIAN_H
 
-#include "base/stages.h"
 #include "linalg/gram.h"
 #include "linalg/schur.h"
+#include "platform/stages.h"
 
 /* About the rounding error of a single-precision Gram matrix, relative to its diagonal. */
 #define SF_ROUGH_JITTER 1e-6

@@ -5,8 +5,8 @@
 #ifndef SF_SOLVERS_STOCHASTIC_ITERATE_H
 #define SF_SOLVERS_STOCHASTIC_ITERATE_H
 
-#include "base/stages.h"
 #include "kernels/kernels.h"
+#include "platform/stages.h"
 
 typedef struct sf_shape {
     int64_t columns;

@@ -2,8 +2,8 @@
 #ifndef SF_SOLVERS_STOCHASTIC_LOOP_H
 #define SF_SOLVERS_STOCHASTIC_LOOP_H
 
-#include "base/stages.h"
 #include "kernels/kernels.h"
+#include "platform/stages.h"
 #include "solvers/stochastic/config.h"
 #include "solvers/stochastic/iterate.h"
 

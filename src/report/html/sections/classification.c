@@ -1,6 +1,7 @@
 /* Calibration and ROC, from held-out scores. */
+#include "base/ranking.h"
 #include "base/scalar.h"
-#include "base/statistics.h"
+#include "linalg/statistics.h"
 #include "report/html/document.h"
 
 enum { BINS = 10, MOST_CURVES = 20, CURVE_STEPS = 500, CURVE_POINTS = 4 * CURVE_STEPS + 4 };

@@ -3,8 +3,8 @@
  * A resumed run starts from the top. Each loop that it enters takes the next record, and so goes on
  * from its last mark, or is over at once. A mark replaces the records of the loops inside it.
  * Whatever runs between loops runs again, so it must depend on nothing but their results. */
-#ifndef SF_BASE_STAGES_H
-#define SF_BASE_STAGES_H
+#ifndef SF_PLATFORM_STAGES_H
+#define SF_PLATFORM_STAGES_H
 
 #include "base/arena.h"
 #include "base/buffer.h"
@@ -96,5 +96,17 @@ static inline bool sf_stage_is_due(const sf_stage *stage) {
 
 /* A mark that is made only if a save is due, for a loop with no others inside it. */
 steadfit_status sf_stage_offer(sf_stage *stage);
+
+/* ---- The records of a cluster ----------------------------------------------------------- */
+
+/* In a cluster each process has records of its own, and rank 0 alone touches the file. It holds
+ * them end to end, each after its size. Those that equal rank 0's, as they do unless a loop keeps
+ * something for each row, have the size 0. */
+
+/* Fills `all` on rank 0. No other process holds more than one other's records at a time. */
+steadfit_status sf_collect_records(const sf_stages *stages, sf_buffer *all);
+
+/* The reverse. */
+steadfit_status sf_deal_records(sf_stages *stages, const sf_buffer *all);
 
 #endif

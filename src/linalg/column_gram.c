@@ -1,25 +1,20 @@
 /* Both ways take the rows in blocks that stay in cache: full columns as dense panels for BLAS, and
  * sparse ones by tiles. A tile is a few columns made dense, and each entry of a later column picks
  * one row of it. */
-#include "solvers/proximal/column_gram.h"
-
 #include <math.h>
 #include <stdatomic.h>
 #include <string.h>
 
 #include "base/error.h"
 #include "base/scalar.h"
-#include "linalg/rows.h"
-#include "platform/blas.h"
+#include "linalg/gram.h"
+#include "linalg/panels.h"
 #include "platform/parallel.h"
 
 enum { PANEL_ROWS = 248, TILE_ROWS = 2048 };
 
 /* The threads' own lines may take this much. */
 static const double SPARE_BYTES = 256e6;
-
-/* Cycles between two polls of the caller's monitor. */
-static const double POLL_COST = 3e7;
 
 typedef struct gram_job {
     const sf_run *run;
@@ -31,7 +26,6 @@ typedef struct gram_job {
     double *triangle;
     int parts;
     double cost;
-    _Atomic steadfit_status status;
 } gram_job;
 
 static double panel_cost(double rows, int64_t first, int64_t count) {
@@ -42,7 +36,7 @@ static double tile_cost(double rows, int64_t first, int64_t count, const sf_colu
     const double calls = 1 + rows / TILE_ROWS;
     double cost = 0;
     for (int64_t c = 0; c < count; c++) {
-        const double entries = (double)columns[c].whole_count;
+        const double entries = (double)columns[c].global_count;
         const double tiles = c < first ? 0 : 1 + (double)c / SF_TILE;
         cost += 5 * entries + rows / 4 + tiles * (6 * entries + 60 * calls);
     }
@@ -50,32 +44,22 @@ static double tile_cost(double rows, int64_t first, int64_t count, const sf_colu
 }
 
 sf_gram_plan sf_column_gram_plan(const sf_design *design, const sf_column_copy *columns,
-                                 int64_t first, int64_t count, bool may_be_rough) {
+                                 int64_t first, int64_t count, bool single) {
     const double rows = (double)sf_global_rows(design->x);
     const double panels = panel_cost(rows, first, count);
-    const double tiles = may_be_rough ? tile_cost(rows, first, count, columns) : INFINITY;
+    const double tiles = single ? tile_cost(rows, first, count, columns) : INFINITY;
     return (sf_gram_plan){design,         columns,
                           first,          count,
                           tiles < panels, sf_min(panels, tiles) + 3 * (double)(count * count)};
 }
 
-/* Whether to go on with this share of the work. */
-static bool goes_on(gram_job *job, int part, double share, double *unpolled) {
-    *unpolled += job->cost * share;
-    if (part == 0 && *unpolled > POLL_COST && job->status == STEADFIT_OK) {
-        *unpolled = 0;
-        job->status = sf_run_poll(job->run, "fitting", NAN);
-    }
-    return job->status == STEADFIT_OK;
-}
+/* ---- Panels: a thread takes a part of the rows ---- */
 
-/* ---- Panels: a thread takes a share of the rows ---- */
-
-typedef struct panel_share {
+typedef struct panel_part {
     double *panel; /* columns x PANEL_ROWS */
     double *lines; /* new columns x columns */
     int64_t *cursors;
-} panel_share;
+} panel_part;
 
 static void pack_column(const sf_column_copy *column, sf_range rows, const double *roots,
                         int64_t *cursor, double *packed) {
@@ -95,81 +79,69 @@ static void pack_column(const sf_column_copy *column, sf_range rows, const doubl
 }
 
 typedef struct panel_work {
-    gram_job *job;
-    const panel_share *shares;
+    const gram_job *job;
+    const panel_part *parts;
 } panel_work;
 
-static void add_panels(const void *context, int64_t item) {
-    const panel_work *work = context;
-    gram_job *job = work->job;
-    const int part = (int)item;
-    const panel_share *share = &work->shares[part];
-    const sf_range own = sf_even_part(job->rows, part, job->parts);
-    const int old = (int)job->first;
-    const int count = (int)job->count;
-    const double *joining = share->panel + job->first * PANEL_ROWS;
-    for (int64_t c = 0; c < count; c++) {
-        share->cursors[c] = sf_column_entries_before(&job->columns[c], own.first);
+static void add_panel(const void *context, sf_range rows, int part) {
+    const gram_job *job = ((const panel_work *)context)->job;
+    const panel_part *own = &((const panel_work *)context)->parts[part];
+    double roots[PANEL_ROWS];
+    for (int64_t i = 0; i < rows.count; i++) {
+        roots[i] = sqrt(job->weights[rows.first + i]);
     }
-    double unpolled = 0;
-    for (int64_t done = 0;
-         done < own.count && goes_on(job, part, PANEL_ROWS / (double)job->rows, &unpolled);
-         done += PANEL_ROWS) {
-        const sf_range rows = sf_block_at(own, done, PANEL_ROWS);
-        double roots[PANEL_ROWS];
-        for (int64_t i = 0; i < rows.count; i++) {
-            roots[i] = sqrt(job->weights[rows.first + i]);
-        }
-        for (int64_t c = 0; c < count; c++) {
-            pack_column(&job->columns[c], rows, roots, &share->cursors[c],
-                        share->panel + c * PANEL_ROWS);
-        }
-        if (old > 0) {
-            SF_BLAS(cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasTrans, count - old, old,
-                                (int)rows.count, 1, joining, PANEL_ROWS, share->panel, PANEL_ROWS,
-                                1, share->lines, count));
-        }
-        SF_BLAS(cblas_dsyrk(CblasRowMajor, CblasLower, CblasNoTrans, count - old, (int)rows.count,
-                            1, joining, PANEL_ROWS, 1, share->lines + old, count));
+    for (int64_t c = 0; c < job->count; c++) {
+        pack_column(&job->columns[c], rows, roots, &own->cursors[c], own->panel + c * PANEL_ROWS);
     }
+    sf_add_inner_products((sf_panel){own->panel, rows.count, PANEL_ROWS},
+                          (sf_range){job->first, job->count - job->first}, 1, own->lines,
+                          job->count);
 }
 
-static steadfit_status by_panels(gram_job *job) {
+static steadfit_status by_panels(const gram_job *job) {
     SF_SCOPED_ARENA(memory);
     const int64_t size = (job->count - job->first) * job->count;
-    job->parts = (int)sf_min(job->parts, 1 + SPARE_BYTES / (8 * (double)size));
-    panel_share *shares = SF_NEW(&memory, panel_share, job->parts);
-    for (int part = 0; part < job->parts && !memory.failed; part++) {
-        shares[part] =
-            (panel_share){SF_NEW(&memory, double, (job->count * PANEL_ROWS)),
-                          SF_NEW(&memory, double, size), SF_NEW(&memory, int64_t, job->count)};
+    const int threads = (int)sf_min(job->parts, 1 + SPARE_BYTES / (8 * (double)size));
+    panel_part *parts = SF_NEW(&memory, panel_part, threads);
+    for (int part = 0; part < threads && !memory.failed; part++) {
+        parts[part] =
+            (panel_part){SF_NEW(&memory, double, (job->count * PANEL_ROWS)),
+                         SF_NEW(&memory, double, size), SF_NEW(&memory, int64_t, job->count)};
     }
     if (memory.failed) {
         return SF_OUT_OF_MEMORY(job->run->error);
     }
-    sf_for_each_part(job->parts, add_panels, &(panel_work){job, shares});
+    for (int part = 0; part < threads; part++) {
+        const int64_t first_row = sf_even_part(job->rows, part, threads).first;
+        for (int64_t c = 0; c < job->count; c++) {
+            parts[part].cursors[c] = sf_column_entries_before(&job->columns[c], first_row);
+        }
+    }
+    SF_TRY(sf_for_each_block(job->run, (sf_blocking){job->rows, PANEL_ROWS, threads, job->cost},
+                             add_panel, &(panel_work){job, parts}));
     const int64_t start = sf_packed_start(job->first);
     memset(job->triangle + start, 0,
            (size_t)(sf_packed_start(job->count) - start) * sizeof(double));
-    for (int part = 0; part < job->parts; part++) {
+    for (int part = 0; part < threads; part++) {
         for (int64_t a = job->first; a < job->count; a++) {
-            job->run->kernels->add(a + 1, 1, shares[part].lines + (a - job->first) * job->count,
+            job->run->kernels->add(a + 1, 1, parts[part].lines + (a - job->first) * job->count,
                                    job->triangle + sf_packed_start(a));
         }
     }
-    return job->status;
+    return STEADFIT_OK;
 }
 
 /* ---- Tiles: each is one thread's ---- */
 
 typedef struct tile_work {
-    gram_job *job;
+    const gram_job *job;
     int64_t blocks;
     int64_t *ends;      /* blocks + 1 lines: each column's entries before that block */
     int32_t *every_row; /* of a block */
     float *panels;      /* for each thread, TILE_ROWS x SF_TILE, and 0 between uses */
     double *sums;       /* for each thread, columns x SF_TILE, likewise */
-    double *unpolled;   /* for each thread */
+    double *unpolled;   /* cycles, on the calling thread */
+    _Atomic steadfit_status *status;
 } tile_work;
 
 static void scatter_tile(const gram_job *job, sf_range tile, sf_range rows, const int64_t *ends,
@@ -231,18 +203,27 @@ static void find_ends(const void *context, int64_t c) {
 
 static void take_tile(const void *context, int64_t item, int thread) {
     const tile_work *work = context;
-    gram_job *job = work->job;
+    const gram_job *job = work->job;
     const sf_range tile = sf_block_at((sf_range){0, job->count}, item * SF_TILE, SF_TILE);
-    if (goes_on(job, thread, (double)tile.count / (double)job->count, &work->unpolled[thread])) {
+    if (thread == 0 && *work->status == STEADFIT_OK) {
+        *work->unpolled += job->cost * (double)tile.count / (double)job->count;
+        if (*work->unpolled > SF_POLL_COST) {
+            *work->unpolled = 0;
+            *work->status = sf_run_poll(job->run, "fitting", NAN);
+        }
+    }
+    if (*work->status == STEADFIT_OK) {
         add_tile(job, work, tile, thread);
     }
 }
 
-static steadfit_status by_tiles(gram_job *job) {
+static steadfit_status by_tiles(const gram_job *job) {
     SF_SCOPED_ARENA(memory);
+    _Atomic steadfit_status status = STEADFIT_OK;
     const int64_t blocks = (job->rows + TILE_ROWS - 1) / TILE_ROWS;
     const tile_work work = {.job = job,
-                            .unpolled = SF_NEW(&memory, double, job->parts),
+                            .unpolled = &(double){0},
+                            .status = &status,
                             .blocks = blocks,
                             .ends = SF_NEW(&memory, int64_t, (blocks + 1) * job->count),
                             .every_row = SF_NEW(&memory, int32_t, TILE_ROWS),
@@ -257,21 +238,21 @@ static steadfit_status by_tiles(gram_job *job) {
     }
     sf_for_each(job->parts, job->count, 16, find_ends, &work);
     sf_for_each_dynamic(job->parts, (job->count + SF_TILE - 1) / SF_TILE, take_tile, &work);
-    return job->status;
+    return status;
 }
 
 steadfit_status sf_column_gram(sf_gram_plan plan, const double *weights, double *triangle) {
     const sf_design *design = plan.design;
-    gram_job job = {.run = design->run,
-                    .columns = plan.columns,
-                    .first = plan.first,
-                    .count = plan.count,
-                    .rows = design->x->rows,
-                    .weights = weights,
-                    .triangle = triangle,
-                    .parts = sf_run_threads_for(design->run, plan.cost / 2),
-                    .cost = plan.cost};
-    SF_TRY(plan.rough ? by_tiles(&job) : by_panels(&job));
+    const gram_job job = {.run = design->run,
+                          .columns = plan.columns,
+                          .first = plan.first,
+                          .count = plan.count,
+                          .rows = design->x->rows,
+                          .weights = weights,
+                          .triangle = triangle,
+                          .parts = sf_run_threads_for(design->run, plan.cost / 2),
+                          .cost = plan.cost};
+    SF_TRY(plan.single ? by_tiles(&job) : by_panels(&job));
     const int64_t start = sf_packed_start(plan.first);
     sf_sum_across(sf_cluster_of(design->x), sf_packed_start(plan.count) - start, triangle + start);
     return STEADFIT_OK;

@@ -1,4 +1,4 @@
-#include "solvers/proximal/column_store.h"
+#include "linalg/column_store.h"
 
 #include <string.h>
 
@@ -42,16 +42,16 @@ double sf_column_dot(const sf_run *run, const sf_column_copy *column, const doub
     return run->kernels->row_dot(&row, 0, vector);
 }
 
-void sf_column_add(const sf_run *run, const sf_column_copy *column, sf_range entries, double factor,
-                   double *vector) {
+void sf_column_add(const sf_run *run, const sf_column_copy *column, sf_range entries,
+                   double multiplier, double *vector) {
     if (column->rows == NULL) {
-        run->kernels->add(entries.count, factor, column->values + entries.first,
+        run->kernels->add(entries.count, multiplier, column->values + entries.first,
                           vector + entries.first);
         return;
     }
     const int64_t ends[2] = {entries.first, entries.first + entries.count};
     const sf_matrix row = as_row(column, ends);
-    run->kernels->row_add(&row, 0, factor, vector);
+    run->kernels->row_add(&row, 0, multiplier, vector);
 }
 
 /* The columns that are being copied. A thread writes column c's next entry at cursors[c]. */
@@ -63,7 +63,7 @@ typedef struct batch {
     int32_t *rows;
     double *values;
     int64_t *cursors; /* parts x count */
-    double *whole_counts;
+    double *global_counts;
 } batch;
 
 /* Where one thread puts a sparse batch. */
@@ -75,13 +75,11 @@ typedef struct writer {
 } writer;
 
 SF_INLINE void count_entries(const sf_matrix *x, sf_range rows, int32_t *counts) {
-    for (int64_t done = 0; done < rows.count; done += SF_BLOCK_ROWS) {
-        const sf_range block = sf_block_at(rows, done, SF_BLOCK_ROWS);
+    SF_FOR_EACH_BLOCK (block, x, rows, SF_BLOCK_ROWS) {
         const int64_t end = sf_matrix_start(x, block.first + block.count);
         for (int64_t entry = sf_matrix_start(x, block.first); entry < end; entry++) {
             counts[sf_matrix_index(x, entry)]++;
         }
-        sf_rows_passed(x, block);
     }
 }
 
@@ -130,7 +128,7 @@ SF_INLINE void copy_group(const sf_matrix *x, int64_t row, int64_t first, const 
 
 SF_INLINE void copy_sparse(const sf_matrix *x, sf_range rows, const bool *wanted, writer to) {
     int32_t listed[RUN] = {0};
-    for (int64_t i = rows.first; i < rows.first + rows.count; i++) {
+    SF_FOR_EACH_ROW (i, x, rows) {
         const int64_t start = sf_matrix_start(x, i);
         const sf_range row = {start, sf_matrix_start(x, i + 1) - start};
         for (int64_t done = 0; done < row.count; done += RUN) {
@@ -144,27 +142,24 @@ SF_INLINE void copy_sparse(const sf_matrix *x, sf_range rows, const bool *wanted
                 copy_group(x, i, entries.first, listed + k, 1, &to);
             }
         }
-        sf_rows_passed(x, (sf_range){i, 1});
     }
 }
 
 SF_INLINE void copy_dense(const sf_matrix *x, sf_range rows, const batch *job) {
-    for (int64_t done = 0; done < rows.count; done += DENSE_TILE) {
-        const sf_range tile = sf_block_at(rows, done, DENSE_TILE);
+    SF_FOR_EACH_BLOCK (tile, x, rows, DENSE_TILE) {
         for (int64_t c = 0; c < job->count; c++) {
             for (int64_t i = tile.first; i < tile.first + tile.count; i++) {
                 job->copies[c].values[i] = sf_matrix_value(x, i * x->columns + job->columns[c]);
             }
         }
-        sf_rows_passed(x, tile);
     }
 }
 
-static void copy_share(const void *context, int64_t part) {
+static void copy_part(const void *context, int64_t part) {
     const batch *job = context;
     const sf_column_store *store = job->store;
     const sf_matrix *x = store->design->x;
-    const sf_range rows = store->shares[part];
+    const sf_range rows = store->ranges[part];
     if (sf_matrix_is_sparse(x)) {
         const writer to = {store->places, job->cursors + part * job->count, job->rows, job->values};
         SF_SPECIALISE_SPARSE(copy_sparse, x, rows, store->wanted, to);
@@ -175,7 +170,7 @@ static void copy_share(const void *context, int64_t part) {
 
 /* Only a full column can lie far from 0 beside its spread, and it can be centred for good. */
 static void apply_view(const sf_design *design, int64_t column, sf_column_copy *copy) {
-    const bool full = copy->whole_count == sf_global_rows(design->x);
+    const bool full = copy->global_count == sf_global_rows(design->x);
     const double scale = sf_design_scale(design, column);
     const double center = full ? sf_design_center(design, column) : 0;
     for (int64_t k = 0; k < copy->count && (scale != 1 || center != 0); k++) {
@@ -196,19 +191,19 @@ static int64_t lay_out(const sf_column_store *store, const batch *job) {
             count += store->counts[part][job->columns[c]];
         }
         job->copies[c].count = count;
-        job->whole_counts[c] = (double)count;
+        job->global_counts[c] = (double)count;
         total += count;
     }
-    sf_sum_across(sf_cluster_of(x), job->count, job->whole_counts);
+    sf_sum_across(sf_cluster_of(x), job->count, job->global_counts);
     for (int64_t c = 0; c < job->count; c++) {
-        job->copies[c].whole_count = (int64_t)job->whole_counts[c];
+        job->copies[c].global_count = (int64_t)job->global_counts[c];
     }
     return total;
 }
 
 sf_range sf_column_store_part(const sf_column_store *store, int64_t column, int part) {
     if (store->copies[column]->rows == NULL) {
-        return store->shares[part];
+        return store->ranges[part];
     }
     sf_range entries = {0, store->counts[part][column]};
     for (int earlier = 0; earlier < part; earlier++) {
@@ -232,7 +227,7 @@ steadfit_status sf_column_store_add(sf_column_store *store, int64_t count, const
                  .columns = columns,
                  .copies = SF_NEW(&store->memory, sf_column_copy, count),
                  .cursors = SF_NEW(&scratch, int64_t, store->parts * count),
-                 .whole_counts = SF_NEW(&scratch, double, count)};
+                 .global_counts = SF_NEW(&scratch, double, count)};
     if (scratch.failed || store->memory.failed) {
         return SF_OUT_OF_MEMORY(design->run->error);
     }
@@ -250,14 +245,14 @@ steadfit_status sf_column_store_add(sf_column_store *store, int64_t count, const
         store->places[columns[c]] = (int32_t)c;
         store->wanted[columns[c]] = true;
     }
-    sf_for_each_part(store->parts, copy_share, &job);
+    sf_for_each_part(store->parts, copy_part, &job);
     sf_for_each(store->parts, count, 8, finish_column, &job);
     return STEADFIT_OK;
 }
 
-static void count_share(const void *context, int64_t part) {
+static void count_part(const void *context, int64_t part) {
     const sf_column_store *store = context;
-    SF_SPECIALISE_SPARSE(count_entries, store->design->x, store->shares[part], store->counts[part]);
+    SF_SPECIALISE_SPARSE(count_entries, store->design->x, store->ranges[part], store->counts[part]);
 }
 
 steadfit_status sf_column_store_start(sf_column_store *store, const sf_design *design) {
@@ -274,9 +269,9 @@ steadfit_status sf_column_store_start(sf_column_store *store, const sf_design *d
     store->places = SF_NEW(memory, int32_t, x->columns);
     store->wanted = SF_NEW(memory, bool, x->columns);
     store->counts = SF_NEW(memory, int32_t *, store->parts);
-    store->shares = SF_NEW(memory, sf_range, store->parts);
+    store->ranges = SF_NEW(memory, sf_range, store->parts);
     for (int part = 0; part < store->parts && !memory->failed; part++) {
-        store->shares[part] = sf_part_of_rows(x, part, store->parts);
+        store->ranges[part] = sf_part_of_rows(x, part, store->parts);
         store->counts[part] = SF_NEW(memory, int32_t, sparse ? x->columns : 0);
     }
     sf_column_copy *ones = SF_NEW(memory, sf_column_copy, 1);
@@ -287,10 +282,10 @@ steadfit_status sf_column_store_start(sf_column_store *store, const sf_design *d
     for (int64_t i = 0; i < x->rows; i++) {
         values[i] = 1;
     }
-    *ones = (sf_column_copy){.count = x->rows, .whole_count = sf_global_rows(x), .values = values};
+    *ones = (sf_column_copy){.count = x->rows, .global_count = sf_global_rows(x), .values = values};
     store->copies[x->columns] = ones;
     if (sparse) {
-        sf_for_each_part(store->parts, count_share, store);
+        sf_for_each_part(store->parts, count_part, store);
     }
     return STEADFIT_OK;
 }

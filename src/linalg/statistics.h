@@ -1,10 +1,9 @@
 /* Estimates from a sample of rows, with 95% intervals. */
-#ifndef SF_BASE_STATISTICS_H
-#define SF_BASE_STATISTICS_H
+#ifndef SF_LINALG_STATISTICS_H
+#define SF_LINALG_STATISTICS_H
 
 #include <stddef.h>
 
-#include "base/arena.h"
 #include "steadfit.h"
 
 #define SF_CONFIDENCE 0.95
@@ -50,19 +49,5 @@ steadfit_status sf_auc(const sf_sample *sample, const double *scores, const doub
 steadfit_status sf_rmse_and_r2(const sf_sample *sample, const double *predictions,
                                const double *targets, sf_estimate *rmse, sf_estimate *r2,
                                steadfit_error *error);
-
-/* Putting numbers in order. Ties go by position, so the order is the same everywhere. */
-
-typedef struct sf_ranked {
-    double value;
-    int64_t position;
-} sf_ranked;
-
-/* The values, none of them NaN, from the least up. NULL when memory runs out. */
-sf_ranked *sf_rank(int64_t count, const double *values, sf_arena *memory);
-
-/* Finds the `wanted` largest values above `floor`, from the largest down, and returns how many
- * there are. It suits a short list. */
-int sf_largest(int64_t count, const double *values, double floor, int wanted, sf_ranked *largest);
 
 #endif
