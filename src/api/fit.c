@@ -1,4 +1,4 @@
-/* steadfit_fit and steadfit_audit: they train, and turn the result into a model and a report. */
+/* steadfit_fit, steadfit_audit and steadfit_path: from options to a fit, a model and a report. */
 #include <math.h>
 
 #include "audit/audit.h"
@@ -7,16 +7,67 @@
 #include "dataset/schema.h"
 #include "fit/across.h"
 #include "fit/checkpoint.h"
-#include "fit/classes.h"
+#include "fit/fit.h"
 #include "fit/frequent_levels.h"
-#include "fit/prepare.h"
+#include "fit/l1_path.h"
 #include "fit/resume.h"
-#include "fit/selection.h"
-#include "fit/solving.h"
+#include "fit/spec.h"
 #include "fit/summary.h"
 #include "model/effects.h"
 #include "model/predict.h"
 #include "platform/mapping.h"
+
+/* ---- One call -------------------------------------------------------------------------- */
+
+/* What a call owns, up to its posed fit. */
+typedef struct call {
+    steadfit_options *options; /* the caller's, with those that a resumed model or run adds */
+    sf_checkpoint checkpoint;
+    sf_frequent_levels levels;
+    sf_arena memory;
+    sf_run run;
+    sf_spec spec;
+} call;
+
+static void end_call(call *self) {
+    sf_arena_release(&self->memory);
+    sf_frequent_levels_release(&self->levels);
+    sf_checkpoint_release(&self->checkpoint);
+    steadfit_options_free(self->options);
+}
+
+#define SCOPED_CALL(name) call name __attribute__((cleanup(end_call))) = {0}
+
+static steadfit_status pose_call(call *self, sf_command command, const steadfit_data *data,
+                                 const steadfit_options *options, sf_fit *fit,
+                                 steadfit_error *error) {
+    static const char *const NAMES[] = {
+        [SF_COMMAND_FIT] = "fit", [SF_COMMAND_AUDIT] = "audit", [SF_COMMAND_PATH] = "path"};
+    SF_TRY(sf_resume_options(sf_options_or_defaults(options), &self->options, error));
+    SF_TRY(sf_checkpoint_open(&self->checkpoint, NAMES[command], data, self->options, error));
+    SF_TRY(sf_keep_frequent_levels(data, self->options, &self->levels, error));
+    data = self->levels.data;
+    SF_TRY(sf_spec_resolve(self->options, data, command, &self->memory, &self->spec, error));
+    self->run = sf_options_run(self->options, error);
+    self->run.stages = sf_checkpoint_stages(&self->checkpoint);
+    return sf_fit_pose(&self->run, &self->spec, data, sf_own_draw(&self->spec, data), &self->memory,
+                       fit);
+}
+
+/* ---- The model ------------------------------------------------------------------------- */
+
+static bool copy_classes(const sf_classes *from, sf_arena *memory, sf_classes *to) {
+    const char **names = SF_NEW(memory, const char *, from->count);
+    double *values = from->values != NULL ? SF_NEW(memory, double, from->count) : NULL;
+    for (int32_t k = 0; k < from->count && !memory->failed; k++) {
+        names[k] = sf_arena_copy_text(memory, from->names[k]);
+        if (values != NULL) {
+            values[k] = from->values[k];
+        }
+    }
+    *to = (sf_classes){from->count, names, values, from->positive};
+    return !memory->failed;
+}
 
 static void keep_scaling(const sf_design *design, steadfit_model *model) {
     model->centers = SF_NEW(&model->memory, double, model->columns);
@@ -29,45 +80,44 @@ static void keep_scaling(const sf_design *design, steadfit_model *model) {
 }
 
 /* Turns the solution's coefficients into the data's own units, in place. */
-static steadfit_status keep_coefficients(const sf_training *training, steadfit_model *model) {
-    const int32_t outputs = training->problem.loss.outputs;
-    const int64_t columns = model->columns = training->data->x.columns;
-    model->row_limit = sf_training_row_limit(training);
-    model->loss_parameter = training->problem.loss.parameter;
+static steadfit_status keep_coefficients(const sf_fit *fit, steadfit_model *model) {
+    const int32_t outputs = fit->problem.loss.outputs;
+    const int64_t columns = model->columns = fit->data->x.columns;
+    model->row_limit = sf_fit_row_limit(fit);
+    model->loss_parameter = fit->problem.loss.parameter;
     model->weights = SF_NEW(&model->memory, double, outputs *columns);
     model->intercepts = SF_NEW(&model->memory, double, outputs);
-    if (training->standardised) {
-        keep_scaling(&training->design, model);
+    if (fit->spec->standardises) {
+        keep_scaling(fit->problem.design, model);
     }
     if (model->memory.failed) {
-        return SF_OUT_OF_MEMORY(training->run.error);
+        return SF_OUT_OF_MEMORY(sf_fit_error(fit));
     }
-    double *raw = training->solution.coefficients;
-    sf_design_to_raw(&training->design, outputs, raw);
+    double *raw = fit->solution.coefficients;
+    sf_design_to_raw(fit->problem.design, outputs, raw);
     bool finite = true;
     for (int32_t k = 0; k < outputs; k++) {
         for (int64_t j = 0; j < columns; j++) {
             model->weights[k * columns + j] = raw[j * outputs + k];
             finite &= isfinite(raw[j * outputs + k]) != 0;
         }
-        model->intercepts[k] = sf_training_has_intercept(training) ? raw[columns * outputs + k] : 0;
+        model->intercepts[k] = fit->spec->intercept ? raw[columns * outputs + k] : 0;
     }
-    if (!finite || !isfinite(training->solution.objective)) {
-        return SF_FAIL(training->run.error, STEADFIT_FIT_FAILED,
-                       "%s: the fit overflows double precision; rescale the data",
-                       training->data->name);
+    if (!finite || !isfinite(fit->solution.objective)) {
+        return SF_FAIL(sf_fit_error(fit), STEADFIT_FIT_FAILED,
+                       "%s: the fit overflows double precision; rescale the data", fit->data->name);
     }
     return STEADFIT_OK;
 }
 
-static steadfit_status rank_columns(const sf_training *training, const steadfit_model *model,
+static steadfit_status rank_columns(const sf_fit *fit, const steadfit_model *model,
                                     sf_findings *findings) {
     const sf_table *table = sf_tables_find(&findings->tables, "coefficients");
     json_t *columns = NULL;
-    SF_TRY(sf_leading_columns(&training->run, model, training->data,
+    SF_TRY(sf_leading_columns(sf_fit_run(fit), model, fit->data,
                               sf_table_values(table, "sign_stability"), &columns));
     sf_json_set(&findings->sections, "leading_columns", columns);
-    return findings->sections != NULL ? STEADFIT_OK : SF_OUT_OF_MEMORY(training->run.error);
+    return findings->sections != NULL ? STEADFIT_OK : SF_OUT_OF_MEMORY(sf_fit_error(fit));
 }
 
 /* A cache adds the options that its source was read with. */
@@ -84,39 +134,22 @@ static json_t *settings_of(const steadfit_options *options, const steadfit_data 
     return all;
 }
 
-/* `findings` is NULL for a plain fit. */
-static steadfit_status train(const steadfit_data *data, const steadfit_options *options,
-                             sf_stages *stages, steadfit_model *model, sf_findings *findings,
-                             steadfit_error *error) {
-    SF_SCOPED_ARENA(memory);
-    const steadfit_model *start = options->gradient.start;
-    SF_TRY(start != NULL
-               ? sf_resume_task(options, data, &model->memory, &model->task, error)
-               : sf_task_from_options(data, options, &model->memory, &model->task, error));
-    model->threshold = options->objective.threshold;
-    SF_TRY(sf_model_threshold(model, options, &model->threshold, error));
-
-    sf_training training;
-    SF_TRY(sf_training_prepare(&training, data, &model->task, options, &memory, error));
-    training.run.stages = stages;
-    SF_TRY(sf_selects_by_bound(options) ? sf_select_by_bound(&training, &memory)
-                                        : sf_training_solve(&training));
-    SF_TRY(sf_check_agreement(&training));
-    SF_TRY(sf_summarise(&training, model->threshold, &model->training));
-    if (findings != NULL) {
-        SF_TRY(sf_audit_training(&training, model->threshold, findings));
-    }
-    SF_TRY(keep_coefficients(&training, model));
-
-    const sf_schema *schema = start != NULL ? start->schema : data->schema;
+static steadfit_status fill_model(const sf_fit *fit, const steadfit_options *options,
+                                  steadfit_model *model) {
+    const sf_spec *spec = fit->spec;
+    const sf_schema *schema = spec->resumed != NULL ? spec->resumed->schema : fit->data->schema;
+    model->task.loss = spec->task.loss;
+    model->threshold = spec->threshold;
     model->schema = sf_schema_copy(schema);
-    model->settings = settings_of(options, data);
-    const bool complete = model->settings != NULL && (model->schema != NULL || schema == NULL);
-    if (!complete) {
-        return SF_OUT_OF_MEMORY(error);
+    model->settings = settings_of(options, fit->data);
+    if (!copy_classes(&spec->task.classes, &model->memory, &model->task.classes) ||
+        model->settings == NULL || (model->schema == NULL && schema != NULL)) {
+        return SF_OUT_OF_MEMORY(sf_fit_error(fit));
     }
-    return findings != NULL ? rank_columns(&training, model, findings) : STEADFIT_OK;
+    return keep_coefficients(fit, model);
 }
+
+/* ---- fit and audit --------------------------------------------------------------------- */
 
 /* Findings stay out of the model, whose file must not give away any row. */
 static steadfit_status report_on(const steadfit_model *model, const steadfit_data *data,
@@ -143,10 +176,40 @@ static steadfit_status report_on(const steadfit_model *model, const steadfit_dat
     return STEADFIT_OK;
 }
 
-static steadfit_status fit(const steadfit_data *data, const steadfit_options *options,
-                           sf_findings *findings, steadfit_model **model, steadfit_report **report,
-                           steadfit_error *error) {
+/* `findings` is NULL for a plain fit. */
+static steadfit_status train(const steadfit_data *data, const steadfit_options *options,
+                             sf_findings *findings, steadfit_model *model, steadfit_report **report,
+                             steadfit_error *error) {
     const double start = sf_seconds();
+    SCOPED_CALL(self);
+    sf_fit fit;
+    SF_TRY(pose_call(&self, findings != NULL ? SF_COMMAND_AUDIT : SF_COMMAND_FIT, data, options,
+                     &fit, error));
+    SF_TRY(sf_fit_solve(&fit, SF_FOR_REPORT));
+    SF_TRY(sf_check_agreement(&fit));
+    SF_TRY(sf_summarise(&fit, &model->training));
+    if (findings != NULL) {
+        SF_TRY(sf_audit_fit(&fit, findings));
+    }
+    SF_TRY(fill_model(&fit, self.options, model));
+    if (findings != NULL) {
+        SF_TRY(rank_columns(&fit, model, findings));
+    }
+    if (report != NULL) {
+        SF_TRY(report_on(model, data, &self.checkpoint, findings, sf_seconds() - start, report,
+                         error));
+    }
+    if (self.spec.min_level_rows > 1) {
+        SF_TRY(sf_forget_examples(data, &model->training, error));
+    }
+    sf_checkpoint_finish(&self.checkpoint);
+    return STEADFIT_OK;
+}
+
+static steadfit_status fit_model(const steadfit_data *data, const steadfit_options *options,
+                                 sf_findings *findings, steadfit_model **model,
+                                 steadfit_report **report, steadfit_error *error) {
+
     if (report != NULL) {
         *report = NULL;
     }
@@ -157,32 +220,7 @@ static steadfit_status fit(const steadfit_data *data, const steadfit_options *op
     if (*model == NULL) {
         return SF_OUT_OF_MEMORY(error);
     }
-    SF_SCOPED_CHECKPOINT(checkpoint);
-    SF_SCOPED_FREQUENT_LEVELS(kept);
-    steadfit_options *settled = NULL;
-    steadfit_status status = sf_resume_options(sf_options_or_defaults(options), &settled, error);
-    if (status == STEADFIT_OK) {
-        status = sf_checkpoint_open(&checkpoint, findings != NULL ? "audit" : "fit", data, settled,
-                                    error);
-    }
-    if (status == STEADFIT_OK) {
-        status = sf_keep_frequent_levels(data, settled, &kept, error);
-    }
-    if (status == STEADFIT_OK) {
-        status =
-            train(kept.data, settled, sf_checkpoint_stages(&checkpoint), *model, findings, error);
-    }
-    if (status == STEADFIT_OK && report != NULL) {
-        status =
-            report_on(*model, data, &checkpoint, findings, sf_seconds() - start, report, error);
-    }
-    if (status == STEADFIT_OK && settled->objective.min_level_rows > 1) {
-        status = sf_forget_examples(data, &(*model)->training, error);
-    }
-    if (status == STEADFIT_OK) {
-        sf_checkpoint_finish(&checkpoint);
-    }
-    steadfit_options_free(settled);
+    const steadfit_status status = train(data, options, findings, *model, report, error);
     if (status != STEADFIT_OK) {
         steadfit_model_free(*model);
         *model = NULL;
@@ -197,7 +235,7 @@ static steadfit_status fit(const steadfit_data *data, const steadfit_options *op
 steadfit_status steadfit_fit(const steadfit_data *data, const steadfit_options *options,
                              steadfit_model **model, steadfit_report **report,
                              steadfit_error *error) {
-    return fit(data, options, NULL, model, report, error);
+    return fit_model(data, options, NULL, model, report, error);
 }
 
 steadfit_status steadfit_audit(const steadfit_data *data, const steadfit_options *options,
@@ -207,7 +245,36 @@ steadfit_status steadfit_audit(const steadfit_data *data, const steadfit_options
         return SF_FAIL(error, STEADFIT_BAD_ARGUMENT, "steadfit_audit needs `report`");
     }
     sf_findings findings = {0};
-    const steadfit_status status = fit(data, options, &findings, model, report, error);
+    const steadfit_status status = fit_model(data, options, &findings, model, report, error);
     sf_findings_release(&findings);
     return status;
+}
+
+/* ---- path ------------------------------------------------------------------------------ */
+
+static steadfit_status trace(const steadfit_data *data, const steadfit_options *options,
+                             steadfit_report **report, steadfit_error *error) {
+    const double start = sf_seconds();
+    SCOPED_CALL(self);
+    sf_fit fit;
+    SF_TRY(pose_call(&self, SF_COMMAND_PATH, data, options, &fit, error));
+    SF_TRY(sf_trace_l1_path(&fit, &self.spec.path));
+    json_t *root = sf_summarise_path(&fit);
+    sf_describe_checkpoint(&self.checkpoint, &root);
+    if (root != NULL) {
+        sf_checkpoint_finish(&self.checkpoint);
+    }
+    sf_describe_cluster(data->cluster, &root);
+    sf_json_set(&root, "seconds",
+                json_pack("{sf sf}", "read", data->read_seconds, "fit", sf_seconds() - start));
+    return sf_report_create(root, report, error);
+}
+
+steadfit_status steadfit_path(const steadfit_data *data, const steadfit_options *options,
+                              steadfit_report **report, steadfit_error *error) {
+    if (data == NULL || report == NULL) {
+        return SF_FAIL(error, STEADFIT_BAD_ARGUMENT, "steadfit_path needs `data` and `report`");
+    }
+    *report = NULL;
+    return sf_spill_explain(data->storage.spill, trace(data, options, report, error), error);
 }

@@ -5,16 +5,15 @@
 #include "base/error.h"
 #include "base/report.h"
 #include "bounds/objective.h"
-#include "fit/history.h"
-#include "fit/recipe_options.h"
+#include "fit/summary.h"
 #include "solvers/stochastic/callback.h"
 #include "solvers/stochastic/gap.h"
 
 typedef struct minimising {
     const steadfit_objective *objective;
-    steadfit_options options;
+    sf_spec spec;
     sf_run run;
-    sf_sgd_config recipe;
+    sf_sgd_config config;
     sf_history history;
 } minimising;
 
@@ -42,33 +41,15 @@ static steadfit_status check_objective(const steadfit_objective *objective,
     return STEADFIT_OK;
 }
 
-static steadfit_status check_options(const steadfit_options *options, steadfit_error *error) {
-    const sf_gradient_options *given = &options->gradient;
-    const char *unfit = options->solving.solver == SF_SOLVER_EXACT     ? "--solver exact"
-                        : given->dropout > 0                           ? "--dropout"
-                        : given->preconditioning == SF_PRECONDITION_ON ? "--precondition on"
-                        : given->start != NULL                         ? "a model to resume"
-                        : given->validation != NULL                    ? "validation data"
-                        : sf_certifies(options)                        ? "--certify"
-                        : !isnan(options->objective.c)                 ? "--C"
-                                                                       : NULL;
-    if (unfit != NULL) {
-        return SF_FAIL(error, STEADFIT_BAD_ARGUMENT,
-                       "%s is for linear models, not steadfit_minimise", unfit);
-    }
-    return sf_check_gradient_options(options, error);
-}
-
 static steadfit_status plan_run(minimising *work, const double *start) {
     const steadfit_objective *objective = work->objective;
-    const sf_objective_options *penalties = &work->options.objective;
-    work->recipe = sf_recipe_from_options(&work->options, objective->rows,
-                                          isnan(penalties->lambda) ? 0 : penalties->lambda,
-                                          isnan(penalties->l1) ? 0 : penalties->l1);
-    work->recipe.start_norm = sqrt(work->run.kernels->dot(objective->size, start, start));
+    const sf_spec *spec = &work->spec;
+    work->config = sf_sgd_config_of(spec, spec->seed, objective->rows, spec->gradient.epochs,
+                                    spec->penalty.lambda, spec->penalty.l1);
+    work->config.start_norm = sqrt(work->run.kernels->dot(objective->size, start, start));
     const bool smooth = objective->smoothness > 0 && isfinite(objective->smoothness);
-    if (!smooth && sf_step_needs_sizes(&work->options) &&
-        work->options.gradient.rule != SF_RULE_LIPSCHITZ) {
+    if (!smooth && sf_step_needs_sizes(&work->spec) &&
+        work->spec.gradient.rule != SF_RULE_LIPSCHITZ) {
         return SF_FAIL(work->run.error, STEADFIT_BAD_ARGUMENT,
                        "give --step, or declare the objective's `smoothness`");
     }
@@ -77,11 +58,11 @@ static steadfit_status plan_run(minimising *work, const double *start) {
                             .largest = objective->smoothness,
                             .mean = objective->smoothness,
                             .whole = objective->smoothness};
-    return sf_choose_steps(&work->options, &sizes, &work->recipe, work->run.error);
+    return sf_choose_steps(&work->spec, &sizes, &work->config, work->run.error);
 }
 
 static double penalties_at(const minimising *work, const double *parameters) {
-    return sf_penalties(work->run.kernels, work->recipe.lambda, work->recipe.l1,
+    return sf_penalties(work->run.kernels, work->config.lambda, work->config.l1,
                         work->objective->size, parameters);
 }
 
@@ -96,13 +77,13 @@ static steadfit_status trace_epoch(void *context, const sf_epoch *epoch, bool *s
 
 static json_t *summarise(const minimising *work, double loss, const double *output) {
     json_t *solver = json_object();
-    sf_describe_recipe(&work->options, &work->recipe, &solver);
+    sf_describe_sgd_config(&work->spec, &work->config, &solver);
     json_t *root = json_pack("{sI sI sf sf so s{sf} so}", "rows", (json_int_t)work->objective->rows,
                              "parameters", (json_int_t)work->objective->size, "lambda",
-                             work->recipe.lambda, "l1", work->recipe.l1, "objective",
+                             work->config.lambda, "l1", work->config.l1, "objective",
                              sf_json_number(loss + penalties_at(work, output)), "train", "loss",
                              loss, "solver", solver);
-    sf_describe_history(&work->history, &work->recipe, &root);
+    sf_describe_history(&work->history, &work->config, &root);
     return root;
 }
 
@@ -115,45 +96,38 @@ steadfit_status steadfit_minimise(const steadfit_objective *objective,
         *report = NULL;
     }
     minimising work = {.objective = objective,
-                       .options = *sf_options_or_defaults(options),
+
                        .run = sf_options_run(options, error)};
-    if (!sf_options_given(options, "solver")) {
-        work.options.solving.solver = SF_SOLVER_SGD;
-    }
+
     SF_TRY(check_objective(objective, parameters, error));
-    SF_TRY(check_options(&work.options, error));
-    if (work.options.checkpoint.path != NULL) {
-        return SF_FAIL(error, STEADFIT_BAD_ARGUMENT,
-                       "--checkpoint cannot tell one caller's loss from another, so "
-                       "steadfit_minimise does not take it");
-    }
+    SF_TRY(sf_spec_resolve_for_objective(sf_options_or_defaults(options), &work.spec, error));
     SF_TRY(plan_run(&work, parameters));
-    work.history = sf_history_create(work.options.gradient.trace, work.recipe.epochs, &memory);
+    work.history = sf_history_create(work.spec.gradient.trace, work.config.epochs, &memory);
     double *output = SF_NEW(&memory, double, objective->size);
     if (memory.failed) {
         return SF_OUT_OF_MEMORY(error);
     }
     const size_t bytes = (size_t)objective->size * sizeof *output;
     memcpy(output, parameters, bytes);
-    const sf_observer observer = {.see = work.options.gradient.trace ? trace_epoch : NULL,
+    const sf_observer observer = {.see = work.spec.gradient.trace ? trace_epoch : NULL,
                                   .context = &work};
-    SF_TRY(sf_descend_objective(&work.run, objective, &work.recipe, observer, output));
+    SF_TRY(sf_descend_objective(&work.run, objective, &work.config, observer, output));
     const double loss = sf_objective_loss(objective, output);
     if (!isfinite(loss)) {
-        return sf_diverged(&work.recipe, work.recipe.epochs, error);
+        return sf_diverged(&work.config, work.config.epochs, error);
     }
     if (report != NULL) {
         json_t *pairs = NULL;
-        if (work.options.audit.replace > 0) {
-            SF_TRY(sf_replace_objective_rows(objective, &work.options, &work.recipe, parameters,
+        if (work.spec.audit.pairs.count > 0) {
+            SF_TRY(sf_replace_objective_rows(objective, &work.spec, &work.config, parameters,
                                              &work.run, &pairs));
         }
         json_t *root = summarise(&work, loss, output);
-        if (work.options.audit.replace > 0) {
+        if (work.spec.audit.pairs.count > 0) {
             sf_json_set(&root, "replace", pairs);
         }
-        const sf_premises premises = sf_objective_premises(objective, work.options.risk.delta);
-        SF_TRY(sf_describe_objective_guarantees(&premises, &work.recipe, loss, &work.run, &root));
+        const sf_premises premises = sf_objective_premises(objective, work.spec.bounds.delta);
+        SF_TRY(sf_describe_objective_guarantees(&premises, &work.config, loss, &work.run, &root));
         sf_json_set(&root, "seconds", json_pack("{sf}", "fit", sf_seconds() - start));
         SF_TRY(sf_report_create(root, report, error));
     }

@@ -6,8 +6,7 @@
 #include "base/report.h"
 #include "bounds/rates.h"
 #include "bounds/rlm.h"
-#include "fit/certify.h"
-#include "fit/classes.h"
+#include "fit/spec.h"
 
 /* ---- Commands -------------------------------------------------------------------------- */
 

@@ -1,4 +1,4 @@
-/* Measuring a solved training's stability: row by row, and by the experiments that were asked for.
+/* Measuring a solved fit's stability: row by row, and by the experiments that were asked for.
  */
 #ifndef SF_AUDIT_AUDIT_H
 #define SF_AUDIT_AUDIT_H
@@ -6,8 +6,7 @@
 #include "audit/findings.h"
 
 /* Start from zeroed findings, and release them after a failure too. */
-steadfit_status sf_audit_training(const sf_training *training, double threshold,
-                                  sf_findings *findings);
+steadfit_status sf_audit_fit(const sf_fit *fit, sf_findings *findings);
 
 void sf_findings_release(sf_findings *findings);
 

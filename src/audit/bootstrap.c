@@ -31,9 +31,9 @@ static void tabulate_coefficients(const sf_resamples *resamples) {
 /* Returns the means over the rows, each counting by its weight. */
 static json_t *tabulate_predictions(const sf_resamples *resamples) {
     const sf_audit *audit = resamples->audit;
-    const steadfit_data *data = audit->training->data;
+    const steadfit_data *data = audit->fit->data;
     sf_tables *tables = &audit->findings->tables;
-    const bool classifies = audit->training->task.classes.count > 0;
+    const bool classifies = audit->fit->spec->task.classes.count > 0;
     double *lows = sf_tables_add_column(tables, audit->rows, "bootstrap_low", "");
     double *highs = sf_tables_add_column(tables, audit->rows, "bootstrap_high", "");
     double *changes = sf_tables_add_column(tables, audit->rows, "bootstrap_change", "");
@@ -45,7 +45,7 @@ static json_t *tabulate_predictions(const sf_resamples *resamples) {
     for (int64_t row = 0; row < data->x.rows && !tables->memory.failed; row++) {
         const sf_variation variation = sf_spread_at(&resamples->predictions, row);
         const int64_t at = sf_data_position(data, row);
-        const double share = sf_problem_share(&audit->training->problem, row);
+        const double share = sf_problem_share(&audit->fit->problem, row);
         lows[at] = variation.low;
         highs[at] = variation.high;
         changes[at] = variation.absolute_change;
@@ -124,18 +124,17 @@ static json_t *tabulate_metric(const sf_resamples *resamples, sf_table *table, s
 
 static steadfit_status describe_resamples(const sf_resamples *resamples, json_t **section) {
     const sf_audit *audit = resamples->audit;
-    const sf_training *training = audit->training;
+    const sf_fit *fit = audit->fit;
     sf_performance apparent;
     sf_performance same;
     SF_TRY(sf_judge_model(&resamples->judge, &audit->verdicts, resamples->judge.weights, &apparent,
-                          &same, training->run.error));
+                          &same, sf_fit_error(fit)));
     sf_table *table = sf_tables_add(&audit->findings->tables, "resamples", resamples->count);
-    const sf_loss_kind *loss = training->task.loss;
+    const sf_loss_kind *loss = fit->spec->task.loss;
     const char *const keys[SF_SETTING_COUNT] = {
         [SF_CHOSEN_LAMBDA] = "lambda",
-        [SF_CHOSEN_L1] = training->problem.penalty.l1 > 0 ? "l1" : NULL,
-        [SF_CHOSEN_LOSS_SETTING] =
-            isnan(sf_loss_parameter(training->options, loss)) ? loss->setting->key : NULL};
+        [SF_CHOSEN_L1] = fit->problem.penalty.l1 > 0 ? "l1" : NULL,
+        [SF_CHOSEN_LOSS_SETTING] = fit->spec->learns_loss_parameter ? loss->setting->key : NULL};
     for (sf_setting setting = 0; setting < SF_SETTING_COUNT; setting++) {
         if (keys[setting] != NULL) {
             sf_json_set(section, keys[setting],
@@ -153,15 +152,15 @@ static steadfit_status describe_resamples(const sf_resamples *resamples, json_t 
     return STEADFIT_OK;
 }
 
-static json_t *steps_not_repeated(const sf_training *training) {
+static json_t *steps_not_repeated(const sf_fit *fit) {
     json_t *steps = json_array();
-    if (sf_schema_is_learned(training->data->schema)) {
+    if (sf_schema_is_learned(fit->data->schema)) {
         sf_json_append(&steps, json_string("the table's encoding (such as its levels)"));
     }
-    if (sf_resamples_keep_lambda(training)) {
+    if (sf_resamples_keep_lambda(fit)) {
         sf_json_append(&steps, json_string("the choice of lambda (--bootstrap N repeats it)"));
     }
-    if (training->selection != NULL) {
+    if (fit->selection != NULL) {
         sf_json_append(&steps, json_string("the choice by the bound"));
     }
     return steps;
@@ -190,6 +189,6 @@ steadfit_status sf_bootstrap(const sf_audit *audit) {
     sf_json_set(&section, "predictions", tabulate_predictions(&resamples));
     const steadfit_status status = describe_resamples(&resamples, &section);
     sf_json_set(&audit->findings->sections, "bootstrap", section);
-    return audit->findings->tables.memory.failed ? SF_OUT_OF_MEMORY(audit->training->run.error)
+    return audit->findings->tables.memory.failed ? SF_OUT_OF_MEMORY(sf_fit_error(audit->fit))
                                                  : status;
 }

@@ -21,31 +21,26 @@ enum { USUAL_RESAMPLES = 200, FEWEST_RESAMPLES = 40, BUDGETS_FOR_FEWEST = 4 };
 
 enum { USUAL_PAIRS = 20, FEWEST_PAIRS = 3 };
 
-static double fit_cost(const sf_training *training) {
-    const double steps =
-        sf_training_is_exact(training) ? 0 : (double)sf_sgd_steps(&training->recipe);
-    return sf_training_cost(training) + CYCLES_PER_STEP * steps;
+static double fit_cost(const sf_fit *fit) {
+    const double steps = sf_fit_is_exact(fit) ? 0 : (double)sf_sgd_steps(&fit->gradient.config);
+    return sf_fit_cost(fit) + CYCLES_PER_STEP * steps;
 }
 
-static double resample_cost(const sf_training *training) {
-    return fit_cost(training) + CYCLES_PER_WEIGHT * (double)sf_problem_size(&training->problem);
+static double resample_cost(const sf_fit *fit) {
+    return fit_cost(fit) + CYCLES_PER_WEIGHT * (double)sf_problem_size(&fit->problem);
 }
 
-static double tuning_cost(const sf_training *training) {
-    const sf_tuning *tuning = training->tuning;
+static double tuning_cost(const sf_fit *fit) {
+    const sf_tuning *tuning = fit->tuning;
     if (tuning == NULL) {
-        return training->l1_path != NULL ? FITS_PER_PATH * fit_cost(training) : 0;
+        return fit->l1_path != NULL ? FITS_PER_PATH * fit_cost(fit) : 0;
     }
     return SURVEYS_PER_POINT * tuning->search.count *
-           (sf_training_is_exact(training) ? tuning->survey_cost : fit_cost(training));
+           (sf_fit_is_exact(fit) ? tuning->survey_cost : fit_cost(fit));
 }
 
-bool sf_can_afford(const sf_training *training, double fits) {
-    return fits * fit_cost(training) <= BUDGET;
-}
-
-static bool is_left_open(const sf_training *training, const char *option) {
-    return training->options->audit.full && !sf_options_given(training->options, option);
+bool sf_can_afford(const sf_fit *fit, double fits) {
+    return fits * fit_cost(fit) <= BUDGET;
 }
 
 static int64_t resamples_at(double cost) {
@@ -57,26 +52,26 @@ static int64_t resamples_at(double cost) {
     return FEWEST_RESAMPLES * cost <= BUDGETS_FOR_FEWEST * BUDGET ? FEWEST_RESAMPLES : 0;
 }
 
-bool sf_resamples_keep_lambda(const sf_training *training) {
-    return is_left_open(training, "bootstrap") && training->tuning != NULL &&
-           FEWEST_RESAMPLES * (resample_cost(training) + tuning_cost(training)) > AIM;
+bool sf_resamples_keep_lambda(const sf_fit *fit) {
+    return fit->spec->audit.resamples.by_budget && fit->tuning != NULL &&
+           FEWEST_RESAMPLES * (resample_cost(fit) + tuning_cost(fit)) > AIM;
 }
 
-int64_t sf_resamples_to_fit(const sf_training *training) {
-    if (!is_left_open(training, "bootstrap")) {
-        return training->options->audit.bootstrap;
+int64_t sf_resamples_to_fit(const sf_fit *fit) {
+    if (!fit->spec->audit.resamples.by_budget) {
+        return fit->spec->audit.resamples.count;
     }
-    return resamples_at(resample_cost(training) +
-                        (sf_resamples_keep_lambda(training) ? 0 : tuning_cost(training)));
+    return resamples_at(resample_cost(fit) +
+                        (sf_resamples_keep_lambda(fit) ? 0 : tuning_cost(fit)));
 }
 
-int64_t sf_pairs_to_run(const sf_training *training) {
-    if (!is_left_open(training, "replace") || sf_training_is_exact(training) ||
-        training->run.cluster != NULL) {
-        return training->options->audit.replace;
+int64_t sf_pairs_to_run(const sf_fit *fit) {
+    if (!fit->spec->audit.pairs.by_budget || sf_fit_is_exact(fit) ||
+        sf_fit_run(fit)->cluster != NULL) {
+        return fit->spec->audit.pairs.count;
     }
     int64_t pairs = USUAL_PAIRS;
-    while (pairs > FEWEST_PAIRS && 2 * (double)pairs * fit_cost(training) > AIM) {
+    while (pairs > FEWEST_PAIRS && 2 * (double)pairs * fit_cost(fit) > AIM) {
         pairs--;
     }
     return pairs;

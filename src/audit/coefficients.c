@@ -11,25 +11,25 @@
 enum { MOST_LISTED = 200 };
 
 /* Without an intercept a constant column matters by its size. */
-static steadfit_status measure_columns(const sf_training *training, double *sds) {
+static steadfit_status measure_columns(const sf_fit *fit, double *sds) {
     SF_SCOPED_ARENA(memory);
-    const sf_matrix *x = &training->data->x;
+    const sf_matrix *x = &fit->data->x;
     double *means = SF_NEW(&memory, double, x->columns);
     if (means == NULL) {
-        return SF_OUT_OF_MEMORY(training->run.error);
+        return SF_OUT_OF_MEMORY(sf_fit_error(fit));
     }
-    SF_TRY(sf_column_moments(&training->run, x, training->data->weights, means, sds));
+    SF_TRY(sf_column_moments(sf_fit_run(fit), x, fit->data->weights, means, sds));
     for (int64_t j = 0; j < x->columns; j++) {
-        sds[j] = sds[j] > 0 || sf_training_has_intercept(training) ? sqrt(sds[j]) : fabs(means[j]);
+        sds[j] = sds[j] > 0 || fit->spec->intercept ? sqrt(sds[j]) : fabs(means[j]);
     }
     return STEADFIT_OK;
 }
 
 steadfit_status sf_tabulate_coefficients(sf_audit *audit) {
-    const sf_training *training = audit->training;
-    const int32_t outputs = training->problem.loss.outputs;
-    const int64_t size = sf_problem_size(&training->problem);
-    const int64_t columns = training->data->x.columns;
+    const sf_fit *fit = audit->fit;
+    const int32_t outputs = fit->problem.loss.outputs;
+    const int64_t size = sf_problem_size(&fit->problem);
+    const int64_t columns = fit->data->x.columns;
     sf_tables *tables = &audit->findings->tables;
     sf_table *table = sf_tables_add(tables, "coefficients", size);
     double *features = sf_tables_add_column(tables, table, "feature", "");
@@ -39,11 +39,11 @@ steadfit_status sf_tabulate_coefficients(sf_audit *audit) {
     double *sizes = SF_NEW(audit->memory, double, size);
     double *sds = SF_NEW(audit->memory, double, columns);
     if (tables->memory.failed || audit->memory->failed) {
-        return SF_OUT_OF_MEMORY(training->run.error);
+        return SF_OUT_OF_MEMORY(sf_fit_error(fit));
     }
     SF_TRY(measure_columns(audit->share, sds));
-    memcpy(coefficients, training->solution.coefficients, (size_t)size * sizeof *coefficients);
-    sf_design_to_raw(&training->design, outputs, coefficients);
+    memcpy(coefficients, fit->solution.coefficients, (size_t)size * sizeof *coefficients);
+    sf_design_to_raw(fit->problem.design, outputs, coefficients);
     for (int64_t at = 0; at < size; at++) {
         const int64_t column = at / outputs;
         features[at] = (double)column;
@@ -63,16 +63,16 @@ steadfit_status sf_tabulate_coefficients(sf_audit *audit) {
 }
 
 json_t *sf_name_coefficient(const sf_audit *audit, int64_t position) {
-    const int32_t outputs = audit->training->problem.loss.outputs;
-    const sf_classes *classes = &audit->training->task.classes;
+    const int32_t outputs = audit->fit->problem.loss.outputs;
+    const sf_classes *classes = &audit->fit->spec->task.classes;
     return json_pack("{sO ss*}", "feature",
                      json_array_get(audit->feature_names, (size_t)(position / outputs)), "class",
                      outputs > 1 ? classes->names[position % outputs] : NULL);
 }
 
 json_t *sf_leading_coefficients(const sf_audit *audit) {
-    const sf_training *training = audit->training;
-    const int64_t weights = training->data->x.columns * training->problem.loss.outputs;
+    const sf_fit *fit = audit->fit;
+    const int64_t weights = fit->data->x.columns * fit->problem.loss.outputs;
     sf_ranked leading[MOST_LISTED];
     const int count = sf_largest(weights, audit->effects, -1, MOST_LISTED, leading);
     json_t *list = json_array();

@@ -15,9 +15,9 @@ typedef struct sf_findings {
 
 /* An audit under way. */
 typedef struct sf_audit {
-    /* In a cluster, `training` is the outline of fit/across.h, and only `share` has features. */
-    const sf_training *training;
-    const sf_training *share;
+    /* In a cluster, `fit` is the outline of fit/across.h, and only `share` has features. */
+    const sf_fit *fit;
+    const sf_fit *share;
     double threshold;
     sf_findings *findings;
     sf_arena *memory;

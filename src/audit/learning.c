@@ -8,7 +8,7 @@
 #include "base/error.h"
 #include "base/report.h"
 #include "base/scalar.h"
-#include "fit/gradient.h"
+#include "fit/fit.h"
 #include "fit/validation.h"
 #include "resample/folds.h"
 #include "solvers/stochastic/gap.h"
@@ -23,7 +23,7 @@ typedef struct tally {
 } tally;
 
 typedef struct experiment {
-    const sf_training *training;
+    const sf_fit *fit;
     sf_units units;
     sf_folds folds;
     int marks;
@@ -43,7 +43,7 @@ typedef struct rerun {
 
 /* Evenly on a log scale, which with few epochs is every one. */
 static void place_marks(experiment *work) {
-    const int64_t last = work->training->recipe.epochs;
+    const int64_t last = work->fit->gradient.config.epochs;
     for (work->marks = 1; work->epochs[work->marks - 1] < last; work->marks++) {
         const double share = (double)work->marks / (MOST_MARKS - 1);
         const int64_t spaced = llround(pow((double)last, share));
@@ -76,8 +76,8 @@ static steadfit_status see_epoch(void *context, const sf_epoch *epoch, bool *sto
 static steadfit_status run_fold(void *context, const sf_fold *fold) {
     SF_SCOPED_ARENA(memory);
     rerun self = {.work = context, .fold = fold->number};
-    const sf_training *training = self.work->training;
-    const sf_problem *whole = &training->problem;
+    const sf_fit *fit = self.work->fit;
+    const sf_problem *whole = &fit->problem;
     const int64_t rows = sf_problem_rows(whole);
     double *coefficients = SF_NEW(&memory, double, sf_problem_size(whole));
     self.seen = (sf_solution){.coefficients = SF_NEW(&memory, double, sf_problem_size(whole)),
@@ -93,13 +93,13 @@ static steadfit_status run_fold(void *context, const sf_fold *fold) {
     self.held.weights = fold->held;
     self.held.total_weight = fold->held_weight;
 
-    sf_sgd_config recipe = training->recipe;
+    sf_sgd_config config = fit->gradient.config;
     sf_step_view view;
     bool stop = false;
-    (void)sf_gradient_start(training, coefficients);
+    (void)sf_gradient_start(fit->spec, &fit->problem, coefficients);
     SF_TRY(see_epoch(&self, &(sf_epoch){.output = coefficients}, &stop));
-    SF_TRY(sf_step_view_create(&problem, &recipe, &memory, &view));
-    return sf_descend(&view, &recipe, (sf_observer){.see = see_epoch, .context = &self},
+    SF_TRY(sf_step_view_create(&problem, &config, &memory, &view));
+    return sf_descend(&view, &config, (sf_observer){.see = see_epoch, .context = &self},
                       coefficients);
 }
 
@@ -125,24 +125,23 @@ static json_t *describe(const experiment *work, int runs) {
 
 steadfit_status sf_trace_learning(const sf_audit *audit) {
     SF_SCOPED_ARENA(memory);
-    const sf_training *training = audit->share;
-    const sf_sampling sampling = sf_training_sampling(training);
-    experiment work = {.training = training,
-                       .units = sf_units_create(&training->problem, &sampling, &memory)};
+    const sf_fit *fit = audit->share;
+    const sf_sampling sampling = sf_fit_sampling(fit);
+    experiment work = {.fit = fit, .units = sf_units_create(&fit->problem, &sampling, &memory)};
     const int32_t folds = (int32_t)sf_min_count(FOLDS, work.units.place.total);
     if (!memory.failed && folds >= 2) {
-        work.folds = sf_deal_folds(&training->problem, &work.units, folds, &memory);
+        work.folds = sf_deal_folds(&fit->problem, &work.units, folds, &memory);
     }
     if (memory.failed || folds < 2) {
-        return memory.failed ? SF_OUT_OF_MEMORY(training->run.error) : STEADFIT_OK;
+        return memory.failed ? SF_OUT_OF_MEMORY(sf_fit_error(fit)) : STEADFIT_OK;
     }
     place_marks(&work);
-    const int runs = sf_can_afford(training, folds) ? folds : 1;
+    const int runs = sf_can_afford(fit, folds) ? folds : 1;
     const steadfit_status status = sf_cross_validate(&(sf_cross_validation){
-        .refit = {.problem = &training->problem, .renormalises = true, .levels = &sampling.levels},
+        .refit = {.problem = &fit->problem, .renormalises = true, .levels = &sampling.levels},
         .folds = &work.folds,
         .used = runs,
-        .job_cost = sf_training_job_cost(training),
+        .job_cost = sf_fit_job_cost(fit),
         .fit = run_fold,
         .context = &work,
         .stage = "tracing the learning curve"});

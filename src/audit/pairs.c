@@ -64,13 +64,13 @@ static steadfit_status bound_pair(const experiment *work, const sf_side *side, c
                                   double *bounds) {
     SF_SCOPED_ARENA(memory);
     const sf_pairing *pairing = work->pairing;
-    if (pairing->obstacle != NULL || side->recipe == NULL) {
+    if (pairing->obstacle != NULL || side->config == NULL) {
         for (int64_t mark = 0; mark < work->marks; mark++) {
             bounds[mark] = pairing->obstacle != NULL ? NAN : pairing->bound;
         }
         return STEADFIT_OK;
     }
-    sf_recurrence recurrence = sf_recurrence_create(pairing->premises, side->recipe, &memory);
+    sf_recurrence recurrence = sf_recurrence_create(pairing->premises, side->config, &memory);
     if (memory.failed) {
         return SF_OUT_OF_MEMORY(run->error);
     }
@@ -102,13 +102,13 @@ static steadfit_status run_pair(void *context, int64_t pair, int worker, const s
     const int64_t other = sf_random_below(key, 1, pairing->units - 1);
     sf_side side = {.units = {first, other + (other >= first)},
                     .observer = {.see = see_epoch, .context = &tracing}};
-    sf_sgd_config recipe;
-    if (pairing->recipe != NULL) {
-        recipe = *pairing->recipe;
-        recipe.rows = pairing->units - 1;
-        recipe.batch = sf_min_count(recipe.batch, recipe.rows);
-        recipe.seed = sf_random(key, 2);
-        side.recipe = &recipe;
+    sf_sgd_config config;
+    if (pairing->config != NULL) {
+        config = *pairing->config;
+        config.rows = pairing->units - 1;
+        config.batch = sf_min_count(config.batch, config.rows);
+        config.seed = sf_random(key, 2);
+        side.config = &config;
     }
     double losses[2][2];
     for (side.kept = 0; side.kept < 2; side.kept++) {
@@ -155,7 +155,7 @@ static json_t *describe(const experiment *work) {
         pairing->unit_name, "gap", "value", sf_json_number(gap.value), "low",
         sf_json_number(gap.low), "high", sf_json_number(gap.high), "confidence", SF_CONFIDENCE,
         "distance", describe_mark(work, work->marks - 1), "no_bound", pairing->obstacle);
-    if (pairing->recipe != NULL) {
+    if (pairing->config != NULL) {
         json_t *epochs = json_array();
         for (int64_t mark = 0; mark < work->marks; mark++) {
             json_t *entry = describe_mark(work, mark);
@@ -171,7 +171,7 @@ static json_t *describe(const experiment *work) {
 steadfit_status sf_run_pairs(const sf_pairing *pairing, const sf_run *run, json_t **section) {
     SF_SCOPED_ARENA(memory);
     experiment work = {.pairing = pairing,
-                       .epochs = pairing->recipe != NULL ? pairing->recipe->epochs : 1};
+                       .epochs = pairing->config != NULL ? pairing->config->epochs : 1};
     work.stride = (work.epochs + MOST_MARKS - 1) / MOST_MARKS;
     work.marks = (work.epochs + work.stride - 1) / work.stride;
     work.gaps = SF_NEW(&memory, double, pairing->pairs);

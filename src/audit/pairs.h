@@ -15,7 +15,7 @@
 typedef struct sf_side {
     int64_t units[2];
     int kept;              /* which of the two it has */
-    sf_sgd_config *recipe; /* for n - 1 rows; NULL for the exact solver */
+    sf_sgd_config *config; /* for n - 1 rows; NULL for the exact solver */
     sf_observer observer;
 } sf_side;
 
@@ -39,9 +39,9 @@ typedef struct sf_pairing {
     sf_fit_side *fit;
     const void *context;
 
-    const sf_sgd_config *recipe; /* of the run on all rows; NULL for the exact solver */
+    const sf_sgd_config *config; /* of the run on all rows; NULL for the exact solver */
     const char *obstacle;        /* why the distance has no bound, or NULL */
-    const sf_premises *premises; /* with a recipe: of a run on n - 1 rows */
+    const sf_premises *premises; /* with a config: of a run on n - 1 rows */
     double bound;                /* without one */
 } sf_pairing;
 

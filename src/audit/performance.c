@@ -17,11 +17,11 @@ static const double *ones_unless(const double *weights, int64_t rows, sf_arena *
     return weights != NULL ? weights : ones;
 }
 
-sf_judge sf_judge_create(const sf_training *training, sf_arena *memory) {
-    const int64_t rows = sf_problem_rows(&training->problem);
-    const sf_classes *classes = &training->task.classes;
-    const bool probable = training->task.loss->probabilities != NULL;
-    const sf_judge judge = {.training = training,
+sf_judge sf_judge_create(const sf_fit *fit, sf_arena *memory) {
+    const int64_t rows = sf_problem_rows(&fit->problem);
+    const sf_classes *classes = &fit->spec->task.classes;
+    const bool probable = fit->spec->task.loss->probabilities != NULL;
+    const sf_judge judge = {.fit = fit,
                             .applies = {[SF_LOSS] = true,
                                         [SF_ERROR] = classes->count > 0,
                                         [SF_AUC] = classes->count == 2,
@@ -29,12 +29,12 @@ sf_judge sf_judge_create(const sf_training *training, sf_arena *memory) {
                                         [SF_R2] = classes->count == 0,
                                         [SF_CALIBRATION_SLOPE] = classes->count == 0 ||
                                                                  (classes->count == 2 && probable)},
-                            .weights = ones_unless(training->problem.weights, rows, memory),
+                            .weights = ones_unless(fit->problem.weights, rows, memory),
                             .classes = SF_NEW(memory, double, rows),
                             .signs = SF_NEW(memory, double, rows),
                             .positives = SF_NEW(memory, double, rows)};
     for (int64_t i = 0; i < rows && classes->count > 0 && !memory->failed; i++) {
-        judge.classes[i] = sf_row_class(training, i);
+        judge.classes[i] = sf_row_class(fit, i);
         judge.positives[i] = judge.classes[i] == classes->positive;
         judge.signs[i] = 2 * judge.positives[i] - 1;
     }
@@ -55,7 +55,7 @@ static double brier_term(const sf_judge *judge, const sf_verdicts *verdicts, int
 /* The rows' terms of a metric that is a mean. For R^2 they are the squared residuals. */
 static void terms_of(const sf_judge *judge, const sf_verdicts *verdicts, sf_metric metric,
                      sf_range rows, double *scratch, double *terms) {
-    const sf_problem *problem = &judge->training->problem;
+    const sf_problem *problem = &judge->fit->problem;
     const int64_t first = rows.first;
     if (metric == SF_LOSS) {
         problem->loss.kind->evaluate(&problem->loss, rows.count,
@@ -105,7 +105,7 @@ static double target_variance(const sf_problem *problem, const double *weights) 
 /* Each positive row beats the negative ones below it, and half of those that tie with it. */
 static void find_areas(const sf_judge *judge, const sf_ranked *order,
                        const double *const weights[2], sf_performance *results[2]) {
-    const int64_t rows = sf_problem_rows(&judge->training->problem);
+    const int64_t rows = sf_problem_rows(&judge->fit->problem);
     double negatives[2] = {0};
     double negatives_below[2] = {0};
     double positives[2] = {0};
@@ -133,7 +133,7 @@ static void find_areas(const sf_judge *judge, const sf_ranked *order,
 
 static void take_means(const sf_judge *judge, const sf_verdicts *verdicts, sf_metric metric,
                        const double *const weights[2], double *scratch, sf_performance *sums[2]) {
-    const sf_problem *problem = &judge->training->problem;
+    const sf_problem *problem = &judge->fit->problem;
     const sf_range all = {0, sf_problem_rows(problem)};
     for (int64_t done = 0; done < all.count; done += SF_BLOCK_ROWS) {
         const sf_range rows = sf_block_at(all, done, SF_BLOCK_ROWS);
@@ -151,7 +151,7 @@ static void take_means(const sf_judge *judge, const sf_verdicts *verdicts, sf_me
 
 static void finish(const sf_judge *judge, const sf_verdicts *verdicts, const double *weights,
                    sf_performance *result) {
-    const sf_problem *problem = &judge->training->problem;
+    const sf_problem *problem = &judge->fit->problem;
     const bool regression = judge->applies[SF_R2];
     if (regression) {
         result->of[SF_R2] = 1 - result->of[SF_R2] / target_variance(problem, weights);
@@ -170,7 +170,7 @@ steadfit_status sf_judge_model(const sf_judge *judge, const sf_verdicts *verdict
                                const double *resample_weights, sf_performance *on_resample,
                                sf_performance *on_data, steadfit_error *error) {
     SF_SCOPED_ARENA(memory);
-    const sf_problem *problem = &judge->training->problem;
+    const sf_problem *problem = &judge->fit->problem;
     const int64_t rows = sf_problem_rows(problem);
     const double *const weights[2] = {ones_unless(resample_weights, rows, &memory), judge->weights};
     double *scratch = SF_NEW(&memory, double, (int64_t)SF_BLOCK_ROWS * problem->loss.outputs);

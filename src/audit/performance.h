@@ -19,7 +19,7 @@ extern const char *const sf_metric_names[SF_METRIC_COUNT];
 
 /* What stays the same from one model to the next. */
 typedef struct sf_judge {
-    const sf_training *training;
+    const sf_fit *fit;
     bool applies[SF_METRIC_COUNT];
     const double *weights; /* the data's own; never NULL */
     double *classes;       /* each row's position */
@@ -33,7 +33,7 @@ typedef struct sf_performance {
 } sf_performance;
 
 /* Check `memory` afterwards. */
-sf_judge sf_judge_create(const sf_training *training, sf_arena *memory);
+sf_judge sf_judge_create(const sf_fit *fit, sf_arena *memory);
 
 /* NULL weights are all 1. */
 steadfit_status sf_judge_model(const sf_judge *judge, const sf_verdicts *verdicts,

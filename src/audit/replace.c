@@ -8,7 +8,7 @@
 #include "base/error.h"
 #include "base/scalar.h"
 #include "bounds/recurrence.h"
-#include "fit/gradient.h"
+#include "fit/fit.h"
 #include "fit/guarantees.h"
 #include "fit/validation.h"
 #include "linalg/submatrix.h"
@@ -22,7 +22,7 @@ static const double LOOSEST_TOLERANCE = 1e-10;
 static const double KINKED_TOLERANCE = 1e-8;
 
 typedef struct neighbours {
-    const sf_training *training;
+    const sf_fit *fit;
     sf_units units;
     double *start;
     sf_hessian hessian;
@@ -37,7 +37,7 @@ typedef struct variant {
 
 /* The bound on a gradient method needs the other row in the very same place, hence a copy. */
 static void swap_in_place(const sf_side *side, sf_arena *memory, variant *own) {
-    const int64_t count = side->recipe->rows;
+    const int64_t count = side->config->rows;
     int64_t *rows = SF_NEW(memory, int64_t, count);
     double *targets = SF_NEW(memory, double, count);
     double *squares = SF_NEW(memory, double, count);
@@ -65,17 +65,18 @@ static steadfit_status solve_exactly(const neighbours *work, const sf_refit *ref
     const double tolerance = problem->loss.kind->kinked
                                  ? KINKED_TOLERANCE
                                  : sf_min(SHARE_OF_MOVE / units / units, LOOSEST_TOLERANCE);
-    sf_stopping goal = sf_stopping_for(problem, sf_min(tolerance, work->training->goal.tolerance));
-    goal.seed = work->training->goal.seed;
-    goal.estimate_suffices = true;
+    sf_stopping stopping =
+        sf_stopping_for(problem, sf_min(tolerance, work->fit->stopping.tolerance));
+    stopping.seed = work->fit->stopping.seed;
+    stopping.estimate_suffices = true;
     solution->preconditioner = work->hessian.factor != NULL ? &work->hessian : NULL;
-    return sf_refit_solve(refit, &goal, solution);
+    return sf_refit_solve(refit, &stopping, solution);
 }
 
 /* The unit's weighted loss, in units of the mean weight. `scores` has room for two rows. */
 static double loss_of_unit(const neighbours *work, int64_t draw, const double *raw,
                            double *scores) {
-    const sf_problem *problem = &work->training->problem;
+    const sf_problem *problem = &work->fit->problem;
     const sf_design *design = problem->design;
     const int32_t outputs = problem->loss.outputs;
     const sf_units *units = &work->units;
@@ -96,7 +97,7 @@ static double loss_of_unit(const neighbours *work, int64_t draw, const double *r
 }
 
 static bool has_plain_rows(const neighbours *work) {
-    return work->training->problem.weights == NULL && work->units.kind != SF_GROUP_UNITS;
+    return work->fit->problem.weights == NULL && work->units.kind != SF_GROUP_UNITS;
 }
 
 static steadfit_status descend(const neighbours *work, const sf_side *side, const sf_refit *refit,
@@ -112,19 +113,19 @@ static steadfit_status descend(const neighbours *work, const sf_side *side, cons
     if (memory.failed) {
         return SF_OUT_OF_MEMORY(refit->run->error);
     }
-    sf_sgd_config recipe = *side->recipe;
-    recipe.rows = sf_problem_rows(&own.problem);
-    recipe.batch = sf_min_count(work->training->recipe.batch, recipe.rows);
+    sf_sgd_config config = *side->config;
+    config.rows = sf_problem_rows(&own.problem);
+    config.batch = sf_min_count(work->fit->gradient.config.batch, config.rows);
     sf_step_view view;
-    SF_TRY(sf_step_view_create(&own.problem, &recipe, &memory, &view));
-    return sf_descend(&view, &recipe, side->observer, coefficients);
+    SF_TRY(sf_step_view_create(&own.problem, &config, &memory, &view));
+    return sf_descend(&view, &config, side->observer, coefficients);
 }
 
 static steadfit_status fit_side(const void *context, const sf_side *side, const sf_run *run,
                                 double *coefficients, double losses[2]) {
     SF_SCOPED_ARENA(memory);
     const neighbours *work = context;
-    const sf_problem *problem = &work->training->problem;
+    const sf_problem *problem = &work->fit->problem;
     const int32_t outputs = problem->loss.outputs;
     const int64_t size = sf_problem_size(problem);
     double *weights = SF_NEW(&memory, double, sf_problem_rows(problem));
@@ -139,10 +140,10 @@ static steadfit_status fit_side(const void *context, const sf_side *side, const 
                             .problem = problem,
                             .weights = weights,
                             .renormalises = true,
-                            .method = work->training->options->solving.method};
+                            .method = work->fit->spec->method};
     memcpy(coefficients, work->start, (size_t)size * sizeof *coefficients);
     sf_solution solution = {.coefficients = coefficients, .scores = scores};
-    SF_TRY(side->recipe == NULL ? solve_exactly(work, &refit, &solution)
+    SF_TRY(side->config == NULL ? solve_exactly(work, &refit, &solution)
                                 : descend(work, side, &refit, coefficients));
     memcpy(raw, coefficients, (size_t)size * sizeof *raw);
     sf_design_to_raw(problem->design, outputs, raw);
@@ -154,16 +155,16 @@ static steadfit_status fit_side(const void *context, const sf_side *side, const 
 
 static steadfit_status find_bound(const neighbours *work, sf_premises *premises,
                                   sf_pairing *pairing) {
-    SF_TRY(sf_training_premises(work->training, premises));
+    SF_TRY(sf_fit_premises(work->fit, premises));
     premises->rows--;
     pairing->premises = premises;
     if (work->units.kind == SF_GROUP_UNITS) {
         pairing->obstacle = "the theorems replace one row, not a group";
-    } else if (pairing->recipe != NULL) {
-        pairing->obstacle = sf_recurrence_obstacle(premises, pairing->recipe);
+    } else if (pairing->config != NULL) {
+        pairing->obstacle = sf_recurrence_obstacle(premises, pairing->config);
     } else {
         sf_stability stability;
-        SF_TRY(sf_training_stability(work->training, premises, &stability));
+        SF_TRY(sf_fit_stability(work->fit, premises, &stability));
         pairing->obstacle = stability.obstacle;
         pairing->bound = stability.distance;
     }
@@ -171,35 +172,34 @@ static steadfit_status find_bound(const neighbours *work, sf_premises *premises,
 }
 
 static steadfit_status run_pairs(neighbours *work, json_t **section) {
-    const sf_training *training = work->training;
-    const bool exact = sf_training_is_exact(training);
-    sf_pairing pairing = {.pairs = sf_pairs_to_run(training),
+    const sf_fit *fit = work->fit;
+    const bool exact = sf_fit_is_exact(fit);
+    sf_pairing pairing = {.pairs = sf_pairs_to_run(fit),
                           .units = work->units.draws,
                           .unit_name = sf_units_name(&work->units),
-                          .size = sf_problem_size(&training->problem),
-                          .seed = training->options->solving.seed,
-                          .cost = sf_training_job_cost(training),
+                          .size = sf_problem_size(&fit->problem),
+                          .seed = fit->draw.seed,
+                          .cost = sf_fit_job_cost(fit),
                           .fit = fit_side,
                           .context = work,
-                          .recipe = exact ? NULL : &training->recipe};
+                          .config = exact ? NULL : &fit->gradient.config};
     sf_premises premises;
     SF_TRY(find_bound(work, &premises, &pairing));
     if (!exact) {
-        (void)sf_gradient_start(training, work->start);
-    } else if (sf_refits_start_warm(training)) {
-        memcpy(work->start, training->solution.coefficients, (size_t)pairing.size * sizeof(double));
-        SF_TRY(sf_hessian_to_lend(training, 2 * pairing.pairs, &work->hessian));
+        (void)sf_gradient_start(fit->spec, &fit->problem, work->start);
+    } else if (sf_refits_start_warm(fit)) {
+        memcpy(work->start, fit->solution.coefficients, (size_t)pairing.size * sizeof(double));
+        SF_TRY(sf_hessian_to_lend(fit, 2 * pairing.pairs, &work->hessian));
     }
-    return sf_run_pairs(&pairing, &training->run, section);
+    return sf_run_pairs(&pairing, sf_fit_run(fit), section);
 }
 
-steadfit_status sf_replace_rows(const sf_training *training, json_t **section) {
+steadfit_status sf_replace_rows(const sf_fit *fit, json_t **section) {
     SF_SCOPED_ARENA(memory);
-    neighbours work = {.training = training,
-                       .start = SF_NEW(&memory, double, sf_problem_size(&training->problem))};
-    const sf_sampling sampling = sf_training_sampling(training);
-    SF_TRY(sf_units_to_draw(&training->problem, &sampling, training->data->name, &memory,
-                            &work.units));
+    neighbours work = {.fit = fit,
+                       .start = SF_NEW(&memory, double, sf_problem_size(&fit->problem))};
+    const sf_sampling sampling = sf_fit_sampling(fit);
+    SF_TRY(sf_units_to_draw(&fit->problem, &sampling, fit->data->name, &memory, &work.units));
     const steadfit_status status = run_pairs(&work, section);
     sf_arena_release(&work.hessian.memory);
     return status;

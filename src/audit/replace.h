@@ -7,14 +7,13 @@
 
 #include <jansson.h>
 
-#include "fit/training.h"
+#include "fit/fit.h"
 
-steadfit_status sf_replace_rows(const sf_training *training, json_t **section);
+steadfit_status sf_replace_rows(const sf_fit *fit, json_t **section);
 
-/* For a caller's objective, whose run followed `recipe` from `start`. */
-steadfit_status sf_replace_objective_rows(const steadfit_objective *objective,
-                                          const steadfit_options *options,
-                                          const sf_sgd_config *recipe, const double *start,
+/* For a caller's objective, whose run followed `config` from `start`. */
+steadfit_status sf_replace_objective_rows(const steadfit_objective *objective, const sf_spec *spec,
+                                          const sf_sgd_config *config, const double *start,
                                           const sf_run *run, json_t **section);
 
 #endif

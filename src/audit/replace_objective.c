@@ -36,32 +36,31 @@ static steadfit_status fit_side(const void *context, const sf_side *side, const 
     part.loss = loss_in_place;
     part.project = whole->project != NULL ? project : NULL;
     memcpy(parameters, self.start, (size_t)whole->size * sizeof *parameters);
-    SF_TRY(sf_descend_objective(run, &part, side->recipe, side->observer, parameters));
+    SF_TRY(sf_descend_objective(run, &part, side->config, side->observer, parameters));
     for (int k = 0; k < 2; k++) {
         losses[k] = whole->loss(whole->context, side->units[k], parameters, NULL);
     }
     return STEADFIT_OK;
 }
 
-steadfit_status sf_replace_objective_rows(const steadfit_objective *objective,
-                                          const steadfit_options *options,
-                                          const sf_sgd_config *recipe, const double *start,
+steadfit_status sf_replace_objective_rows(const steadfit_objective *objective, const sf_spec *spec,
+                                          const sf_sgd_config *config, const double *start,
                                           const sf_run *run, json_t **section) {
     if (objective->rows < 2) {
         return SF_FAIL(run->error, STEADFIT_BAD_ARGUMENT, "--replace needs at least two rows");
     }
-    sf_premises premises = sf_objective_premises(objective, options->risk.delta);
+    sf_premises premises = sf_objective_premises(objective, spec->bounds.delta);
     premises.rows--;
     const neighbour context = {.objective = objective, .start = start};
-    const sf_pairing pairing = {.pairs = options->audit.replace,
+    const sf_pairing pairing = {.pairs = spec->audit.pairs.count,
                                 .units = objective->rows,
                                 .unit_name = "rows",
                                 .size = objective->size,
-                                .seed = options->solving.seed,
+                                .seed = spec->seed,
                                 .fit = fit_side,
                                 .context = &context,
-                                .recipe = recipe,
-                                .obstacle = sf_recurrence_obstacle(&premises, recipe),
+                                .config = config,
+                                .obstacle = sf_recurrence_obstacle(&premises, config),
                                 .premises = &premises};
     /* The caller's functions are promised the caller's thread. */
     sf_run alone = *run;

@@ -38,39 +38,39 @@ static uint64_t resample_key(uint64_t seed, int64_t number) {
     return sf_random(sf_random(sf_random(seed, 0), BOOTSTRAP_STREAM), (uint64_t)number);
 }
 
-static void read_settings(const sf_training *training, double settings[SF_SETTING_COUNT]) {
-    settings[SF_CHOSEN_LAMBDA] = training->problem.penalty.lambda;
-    settings[SF_CHOSEN_L1] = training->problem.penalty.l1;
-    settings[SF_CHOSEN_LOSS_SETTING] = training->problem.loss.parameter;
+static void read_settings(const sf_fit *fit, double settings[SF_SETTING_COUNT]) {
+    settings[SF_CHOSEN_LAMBDA] = fit->problem.penalty.lambda;
+    settings[SF_CHOSEN_L1] = fit->problem.penalty.l1;
+    settings[SF_CHOSEN_LOSS_SETTING] = fit->problem.loss.parameter;
 }
 
-static steadfit_status keep_refit(const sf_resamples *resamples, const sf_training *training,
-                                  slot *kept, sf_resample *resample) {
+static steadfit_status keep_refit(const sf_resamples *resamples, const sf_fit *fit, slot *kept,
+                                  sf_resample *resample) {
     SF_SCOPED_ARENA(memory);
     const sf_audit *audit = resamples->audit;
-    const sf_solution *solution = &training->solution;
-    if (!solution->converged && sf_training_is_exact(training)) {
-        return SF_FAIL(training->run.error, STEADFIT_FIT_FAILED, "the solver missed its tolerance");
+    const sf_solution *solution = &fit->solution;
+    if (!solution->converged && sf_fit_is_exact(fit)) {
+        return SF_FAIL(sf_fit_error(fit), STEADFIT_FIT_FAILED, "the solver missed its tolerance");
     }
-    const sf_matrix *x = training->design.x;
-    const double *weights = sf_gather_by_row(x, training->problem.weights, 1, &memory);
+    const sf_matrix *x = fit->problem.design->x;
+    const double *weights = sf_gather_by_row(x, fit->problem.weights, 1, &memory);
     const double *scores =
-        sf_gather_by_row(x, solution->scores, training->problem.loss.outputs, &memory);
-    const sf_verdicts verdicts = sf_verdicts_of(audit->training, audit->threshold, scores, &memory);
+        sf_gather_by_row(x, solution->scores, fit->problem.loss.outputs, &memory);
+    const sf_verdicts verdicts = sf_verdicts_of(audit->fit, audit->threshold, scores, &memory);
     if (memory.failed) {
-        return SF_OUT_OF_MEMORY(training->run.error);
+        return SF_OUT_OF_MEMORY(sf_fit_error(fit));
     }
     memcpy(kept->coefficients, solution->coefficients,
-           (size_t)sf_problem_size(&training->problem) * sizeof(double));
-    sf_design_to_raw(&training->design, training->problem.loss.outputs, kept->coefficients);
+           (size_t)sf_problem_size(&fit->problem) * sizeof(double));
+    sf_design_to_raw(fit->problem.design, fit->problem.loss.outputs, kept->coefficients);
     const double *chosen = audit->verdicts.predictions;
     for (int64_t i = 0; i < sf_global_rows(x); i++) {
         kept->predictions[i] = sf_verdict_at(&verdicts, i, chosen[i]);
         kept->flips[i] = verdicts.predictions[i] != chosen[i];
     }
-    read_settings(training, resample->settings);
+    read_settings(fit, resample->settings);
     return sf_judge_model(&resamples->judge, &verdicts, weights, &resample->on_resample,
-                          &resample->on_data, training->run.error);
+                          &resample->on_data, sf_fit_error(fit));
 }
 
 static steadfit_status fit_resample(void *context, int64_t job, int worker, const sf_run *run) {
@@ -78,9 +78,9 @@ static steadfit_status fit_resample(void *context, int64_t job, int worker, cons
     SF_SCOPED_ARENA(memory);
     const wave *work = context;
     const sf_resamples *resamples = work->resamples;
-    const sf_training *original = resamples->audit->training;
+    const sf_fit *original = resamples->audit->fit;
     sf_resample *resample = &resamples->each[work->first + job];
-    const uint64_t key = resample_key(original->options->solving.seed, work->first + job);
+    const uint64_t key = resample_key(original->draw.seed, work->first + job);
     double *weights = SF_NEW(&memory, double, original->data->x.rows);
     if (weights == NULL) {
         return SF_OUT_OF_MEMORY(run->error);
@@ -92,11 +92,11 @@ static steadfit_status fit_resample(void *context, int64_t job, int worker, cons
      * time, tuning would reward a model for remembering the other. */
     const bool are_counts = resamples->units.kind == SF_COPY_UNITS;
     const double *own_weights = weights + sf_first_row(&resamples->audit->share->data->x);
-    sf_retrained refit;
+    sf_fit refit;
     steadfit_status status =
-        sf_retrain(&work->refitter, own_weights, are_counts, key, run, &memory, &refit);
+        sf_retrain(&work->refitter, (sf_draw){own_weights, are_counts, key}, run, &memory, &refit);
     if (status == STEADFIT_OK) {
-        status = keep_refit(resamples, &refit.training, &work->slots[job], resample);
+        status = keep_refit(resamples, &refit, &work->slots[job], resample);
     }
     resample->fitted = status == STEADFIT_OK;
     if (status == STEADFIT_FIT_FAILED || status == STEADFIT_BAD_DATA) {
@@ -108,7 +108,7 @@ static steadfit_status fit_resample(void *context, int64_t job, int worker, cons
 
 static void add_wave(const wave *work) {
     sf_resamples *resamples = work->resamples;
-    const sf_run *run = &resamples->audit->training->run;
+    const sf_run *run = sf_fit_run(resamples->audit->fit);
     const double **predictions = work->samples;
     const double **coefficients = work->samples + work->capacity;
     int64_t fitted = 0;
@@ -134,7 +134,7 @@ static void add_wave(const wave *work) {
 /* Turns a wave's progress into that of all resamples. */
 static bool tell_progress(void *context, const char *stage, double done) {
     const wave *work = context;
-    const sf_run *run = &work->resamples->audit->training->run;
+    const sf_run *run = sf_fit_run(work->resamples->audit->fit);
     const double finished = (double)work->first + done * (double)work->count;
     return run->monitor == NULL ||
            run->monitor(run->monitor_context, stage, finished / (double)work->resamples->count);
@@ -166,7 +166,7 @@ static void keep_earlier_waves(sf_state *state, void *context) {
 static steadfit_status fit_waves(wave *work) {
     const int64_t total = work->resamples->count;
     SF_TRY(sf_retrainer_start(&work->refitter, total));
-    sf_run run = work->resamples->audit->training->run;
+    sf_run run = *sf_fit_run(work->resamples->audit->fit);
     run.monitor = tell_progress;
     run.monitor_context = work;
     sf_stage stage;
@@ -183,10 +183,10 @@ static steadfit_status fit_waves(wave *work) {
 }
 
 static wave create_wave(sf_resamples *resamples, sf_arena *memory) {
-    const sf_training *training = resamples->audit->training;
+    const sf_fit *fit = resamples->audit->fit;
     const int64_t rows = resamples->predictions.count;
     const int64_t size = resamples->coefficients.count;
-    const int threads = training->run.threads;
+    const int threads = sf_fit_run(fit)->threads;
     const double affordable = WAVE_BUDGET / (double)(rows + size) / threads;
     const int64_t capacity = sf_min_count(
         resamples->count, threads * (int64_t)sf_clamp(affordable, 1, MOST_JOBS_PER_THREAD));
@@ -207,13 +207,13 @@ static wave create_wave(sf_resamples *resamples, sf_arena *memory) {
 }
 
 steadfit_status sf_fit_resamples(const sf_audit *audit, sf_arena *memory, sf_resamples *resamples) {
-    const sf_training *training = audit->training;
-    const int64_t rows = training->data->x.rows;
+    const sf_fit *fit = audit->fit;
+    const int64_t rows = fit->data->x.rows;
     const int64_t count = sf_resamples_to_fit(audit->share);
     double *originals = SF_NEW(memory, double, rows);
     *resamples =
         (sf_resamples){.audit = audit,
-                       .judge = sf_judge_create(training, memory),
+                       .judge = sf_judge_create(fit, memory),
                        .count = count,
                        .each = SF_NEW(memory, sf_resample, count),
                        .coefficients = sf_spread_create(audit->coefficient_table->length,
@@ -223,11 +223,10 @@ steadfit_status sf_fit_resamples(const sf_audit *audit, sf_arena *memory, sf_res
     SF_SCOPED_ARENA(scratch);
     wave work = create_wave(resamples, &scratch);
     if (memory->failed || scratch.failed) {
-        return SF_OUT_OF_MEMORY(training->run.error);
+        return SF_OUT_OF_MEMORY(sf_fit_error(fit));
     }
-    const sf_sampling sampling = sf_training_sampling(training);
-    SF_TRY(sf_units_to_draw(&training->problem, &sampling, training->data->name, memory,
-                            &resamples->units));
+    const sf_sampling sampling = sf_fit_sampling(fit);
+    SF_TRY(sf_units_to_draw(&fit->problem, &sampling, fit->data->name, memory, &resamples->units));
     for (int64_t i = 0; i < rows; i++) {
         originals[i] = sf_verdict_at(&audit->verdicts, i, audit->verdicts.predictions[i]);
     }

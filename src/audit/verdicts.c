@@ -2,11 +2,11 @@
 
 #include "model/predict.h"
 
-sf_verdicts sf_verdicts_of(const sf_training *training, double threshold, const double *scores,
+sf_verdicts sf_verdicts_of(const sf_fit *fit, double threshold, const double *scores,
                            sf_arena *memory) {
-    const sf_task *task = &training->task;
-    const int64_t rows = sf_problem_rows(&training->problem);
-    sf_loss loss = training->problem.loss;
+    const sf_task *task = &fit->spec->task;
+    const int64_t rows = sf_problem_rows(&fit->problem);
+    sf_loss loss = fit->problem.loss;
     const bool two_outputs = loss.outputs == 2;
     double *differences = SF_NEW(memory, double, two_outputs ? rows : 0);
     sf_verdicts verdicts = {.scores = scores,

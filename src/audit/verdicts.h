@@ -1,8 +1,8 @@
-/* What a set of scores says of each row of a training. */
+/* What a set of scores says of each row of a fit. */
 #ifndef SF_AUDIT_VERDICTS_H
 #define SF_AUDIT_VERDICTS_H
 
-#include "fit/training.h"
+#include "fit/fit.h"
 
 typedef struct sf_verdicts {
     const double *scores;
@@ -17,7 +17,7 @@ typedef struct sf_verdicts {
 } sf_verdicts;
 
 /* Check `memory` afterwards. */
-sf_verdicts sf_verdicts_of(const sf_training *training, double threshold, const double *scores,
+sf_verdicts sf_verdicts_of(const sf_fit *fit, double threshold, const double *scores,
                            sf_arena *memory);
 
 /* The one number that stands for a row: its score or, where the loss has them, the probability

@@ -34,7 +34,4 @@ void sf_checkpoint_finish(const sf_checkpoint *checkpoint);
 
 void sf_checkpoint_release(sf_checkpoint *checkpoint);
 
-#define SF_SCOPED_CHECKPOINT(name)                                                                 \
-    sf_checkpoint name __attribute__((cleanup(sf_checkpoint_release))) = {0}
-
 #endif

@@ -60,10 +60,7 @@ steadfit_status sf_keep_frequent_levels(const steadfit_data *data, steadfit_opti
     const sf_run run = sf_options_run(options, error);
     const steadfit_model *start = options->gradient.start;
     const int64_t least_rows = options->objective.min_level_rows;
-    if (start != NULL && least_rows > sf_model_min_level_rows(start)) {
-        return SF_FAIL(error, STEADFIT_BAD_ARGUMENT,
-                       "--min-level-rows cannot change the levels of the model to resume");
-    }
+
     SF_TRY(start != NULL
                ? sf_data_with_levels_of(&run, data, start->schema, &kept->memory, &kept->data)
                : leave_out_rare(&run, data, least_rows, kept));

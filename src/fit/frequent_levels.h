@@ -19,9 +19,6 @@ steadfit_status sf_keep_frequent_levels(const steadfit_data *data, steadfit_opti
 
 void sf_frequent_levels_release(sf_frequent_levels *kept);
 
-#define SF_SCOPED_FREQUENT_LEVELS(name)                                                            \
-    sf_frequent_levels name __attribute__((cleanup(sf_frequent_levels_release))) = {0}
-
 /* A reader's note may quote a cell, as "(2 cells, such as 'x')", which may be a rare level. This
  * takes such examples out of the summary that a model keeps. */
 steadfit_status sf_forget_examples(const steadfit_data *data, json_t **summary,

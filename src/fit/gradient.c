@@ -1,24 +1,15 @@
-#include "fit/gradient.h"
-
+/* A fit by SGD or gradient descent: its plan, its start, the watch on its epochs, and its gap. */
+#include <math.h>
 #include <string.h>
 
 #include "base/error.h"
-#include "base/format.h"
-#include "base/report.h"
 #include "base/scalar.h"
 #include "dataset/schema.h"
-#include "fit/bounding.h"
-#include "fit/loss_setting.h"
-#include "fit/notes.h"
-#include "fit/recipe_options.h"
+#include "fit/fit.h"
 #include "fit/resume.h"
-#include "fit/watch.h"
 #include "solvers/solver.h"
 #include "solvers/stochastic/gap.h"
 #include "solvers/stochastic/linear.h"
-
-/* The gap below which a run is called converged. */
-static const double DEFAULT_TOLERANCE = 1e-2;
 
 /* A run that multiplies the objective by this has diverged, though its numbers are finite. */
 static const double RUNAWAY = 1e4;
@@ -30,20 +21,19 @@ static const double PATIENT_WORK = 4e9;
 /* A better gap may take one pass for every few epochs, if that comes to enough to get anywhere. */
 enum { EPOCHS_PER_GAP_PASS = 3, FEWEST_GAP_PASSES = 6 };
 
+/* ---- The plan -------------------------------------------------------------------------- */
+
 /* A step that the user or a theorem chose is meant for the problem's own coordinates. */
-static bool is_free_to_adapt(const sf_training *training) {
-    const sf_gradient_options *given = &training->options->gradient;
-    return isnan(given->step) && given->rule < SF_RULE_STRONG && isnan(given->radius) &&
-           !sf_certifies(training->options);
+static bool is_free_to_adapt(const sf_spec *spec) {
+    return spec->gradient.step_source == SF_STEP_FROM_ROWS && isinf(spec->gradient.radius) &&
+           !spec->bounds.certifies;
 }
 
-static bool preconditions(const sf_training *training) {
-    const sf_gradient_options *given = &training->options->gradient;
-    if (given->preconditioning != SF_PRECONDITION_AUTO) {
-        return given->preconditioning == SF_PRECONDITION_ON;
+static bool preconditions(const sf_spec *spec, const sf_design *design) {
+    if (spec->gradient.preconditioning != SF_PRECONDITION_AUTO) {
+        return spec->gradient.preconditioning == SF_PRECONDITION_ON;
     }
-    return is_free_to_adapt(training) && isnan(given->clip) &&
-           sf_needs_preconditioning(&training->design);
+    return is_free_to_adapt(spec) && isinf(spec->gradient.clip) && sf_needs_preconditioning(design);
 }
 
 /* A single index 0 in a LIBSVM file moves every column by one place. Its masks must move along. */
@@ -51,29 +41,29 @@ static int32_t mask_shift(const steadfit_data *data) {
     return data->origin == SF_FROM_LIBSVM ? data->schema->first_index - 1 : 0;
 }
 
-static steadfit_status plan_run(sf_training *training, sf_arena *memory, sf_step_view *view) {
-    const steadfit_options *options = training->options;
-    const sf_problem *problem = &training->problem;
-    sf_sgd_config *recipe = &training->recipe;
-    *recipe = sf_recipe_from_options(options, sf_problem_global_rows(problem),
-                                     problem->penalty.lambda, problem->penalty.l1);
-    sf_resume_clock(options->gradient.start, recipe);
-    recipe->mask_shift = mask_shift(training->data);
-    recipe->preconditioned = preconditions(training);
-    if (recipe->preconditioned && problem->loss.kind->never_zero && !training->searching) {
+static steadfit_status plan_run(const sf_fit *fit, const sf_problem *problem, sf_purpose purpose,
+                                sf_arena *memory, sf_sgd_config *config, sf_step_view *view) {
+    const sf_spec *spec = fit->spec;
+    *config = sf_sgd_config_of(spec, fit->draw.seed, sf_problem_global_rows(problem), fit->epochs,
+                               problem->penalty.lambda, problem->penalty.l1);
+    sf_resume_clock(spec->resumed, config);
+    config->mask_shift = mask_shift(fit->data);
+    config->preconditioned = preconditions(spec, problem->design);
+    if (fit->epochs == 0 && config->preconditioned && problem->loss.kind->never_zero &&
+        purpose != SF_FOR_SEARCH) {
         const double pass = sf_global_product_work(problem->design->x) * problem->loss.outputs;
-        recipe->epochs = recipe->planned_epochs =
-            sf_epochs_for_steps(options, recipe->rows, PATIENT_WORK / pass * (double)recipe->rows);
+        config->epochs = config->planned_epochs =
+            sf_epochs_for_steps(spec, config->rows, PATIENT_WORK / pass * (double)config->rows);
     }
-    SF_TRY(sf_step_view_create(problem, recipe, memory, view));
-    recipe->peeks.centers = view->design.centers != NULL;
-    recipe->peeks.step = sf_step_needs_sizes(options) && !sf_certifies(options);
-    sf_sizes sizes = sf_sizes_of_bound(&problem->loss, recipe, options->risk.row_norm,
-                                       options->risk.target_bound);
-    if (recipe->peeks.step) {
-        SF_TRY(sf_sizes_of_rows(view, recipe, &sizes));
+    SF_TRY(sf_step_view_create(problem, config, memory, view));
+    config->peeks.centers = view->design.centers != NULL;
+    config->peeks.step = sf_step_needs_sizes(spec) && !spec->bounds.certifies;
+    sf_sizes sizes =
+        sf_sizes_of_bound(&problem->loss, config, spec->bounds.row_norm, spec->bounds.target_bound);
+    if (config->peeks.step) {
+        SF_TRY(sf_sizes_of_rows(view, config, &sizes));
     }
-    return sf_choose_steps(options, &sizes, recipe, training->run.error);
+    return sf_choose_steps(spec, &sizes, config, problem->design->run->error);
 }
 
 /* The logarithms of the classes' shares, less their mean; for two classes, the log odds. */
@@ -97,15 +87,15 @@ static void start_at_class_shares(const sf_problem *problem, double *intercepts)
     }
 }
 
-bool sf_gradient_start(const sf_training *training, double *coefficients) {
-    const sf_problem *problem = &training->problem;
+bool sf_gradient_start(const sf_spec *spec, const sf_problem *problem, double *coefficients) {
+
     const int64_t size = sf_problem_size(problem);
     memset(coefficients, 0, (size_t)size * sizeof *coefficients);
-    if (training->options->gradient.start != NULL) {
-        sf_resume_coefficients(training->options->gradient.start, problem->design, coefficients);
+    if (spec->resumed != NULL) {
+        sf_resume_coefficients(spec->resumed, problem->design, coefficients);
         return false;
     }
-    if (!problem->penalty.free_intercept || !is_free_to_adapt(training)) {
+    if (!problem->penalty.free_intercept || !is_free_to_adapt(spec)) {
         return false;
     }
     /* A strong penalty allows only short steps, which would not take the intercepts far. */
@@ -118,67 +108,169 @@ bool sf_gradient_start(const sf_training *training, double *coefficients) {
     return true;
 }
 
-static void set_start(sf_training *training) {
-    const int64_t size = sf_problem_size(&training->problem);
-    double *coefficients = training->solution.coefficients;
-    training->recipe.peeks.start |= sf_gradient_start(training, coefficients);
-    training->recipe.start_norm =
-        sqrt(training->run.kernels->dot(size, coefficients, coefficients));
+/* ---- Watching the epochs: the trace, and early stopping -------------------------------- */
+
+typedef struct watcher {
+    const sf_spec *spec;
+    const sf_problem *problem;
+    sf_gradient_run *outcome;
+    sf_solution seen;      /* the epoch's output */
+    sf_problem validation; /* without a penalty; its design is NULL if there is no such data */
+    double *validation_scores;
+    double *best;
+    int64_t best_epoch;
+} watcher;
+
+static void copy_coefficients(const watcher *watch, const double *from, double *to) {
+    memcpy(to, from, (size_t)sf_problem_size(watch->problem) * sizeof *to);
 }
 
-static steadfit_status grade(sf_training *training) {
-    const sf_problem *problem = &training->problem;
-    sf_solution *solution = &training->solution;
-    sf_stopping *goal = &training->goal;
-    SF_TRY(sf_measure_gap(problem, solution));
-    if (!(solution->objective <= RUNAWAY * (training->history.start_objective + goal->floor))) {
-        return sf_diverged(&training->recipe, training->recipe.epochs, training->run.error);
+static steadfit_status validate(watcher *watch, int64_t epoch, double *loss, bool *stop) {
+    sf_history *history = &watch->outcome->history;
+    const int64_t patience = watch->spec->gradient.patience;
+    sf_solution scored = {.coefficients = watch->seen.coefficients,
+                          .scores = watch->validation_scores};
+    SF_TRY(sf_objective_at(&watch->validation, &scored));
+    *loss = scored.objective;
+    if (patience == 0 || !(*loss >= history->validation_loss)) {
+        history->validation_loss = *loss;
+        watch->best_epoch = epoch;
+        copy_coefficients(watch, scored.coefficients, watch->best);
     }
-    sf_stopping tighter = *goal;
-    tighter.tolerance /= 100;
-    tighter.max_passes = floor((double)training->recipe.epochs / EPOCHS_PER_GAP_PASS);
-    if (solution->gap > sf_allowed_gap(goal, solution->objective) && !training->unreported &&
-        tighter.max_passes >= FEWEST_GAP_PASSES) {
-        SF_TRY(sf_tighten_gap(problem, &tighter, solution));
-    }
-    solution->converged = solution->gap <= sf_allowed_gap(goal, solution->objective);
-    solution->method = training->options->solving.solver == SF_SOLVER_GD ? "gd" : "sgd";
-    solution->iterations = sf_sgd_steps(&training->recipe);
-    solution->passes = (double)training->recipe.epochs;
+    *stop |= patience > 0 && epoch - watch->best_epoch >= patience;
     return STEADFIT_OK;
 }
 
-steadfit_status sf_train_by_gradients(sf_training *training) {
-    SF_SCOPED_ARENA(memory);
-    if (isnan(training->problem.loss.parameter)) {
-        SF_TRY(sf_learn_setting(&training->problem, &training->solution));
-    }
-    const double tolerance = training->options->solving.tolerance;
-    training->goal =
-        sf_stopping_for(&training->problem, isnan(tolerance) ? DEFAULT_TOLERANCE : tolerance);
-    sf_step_view view;
-    SF_TRY(plan_run(training, &memory, &view));
-    set_start(training);
-    SF_TRY(sf_objective_at(&training->problem, &training->solution));
-    training->history.start_objective = training->solution.objective;
+static steadfit_status see(void *context, const sf_epoch *epoch, bool *stop) {
+    watcher *watch = context;
 
-    sf_watch watch;
-    sf_observer observer;
-    SF_TRY(sf_watch_start(training, &memory, &watch, &observer));
-    SF_TRY(sf_descend_and_bound(training, &view, observer));
-    sf_watch_finish(&watch);
-    return grade(training);
+    sf_trace_line line = {epoch->step, NAN, NAN, NAN};
+    copy_coefficients(watch, epoch->output, watch->seen.coefficients);
+    if (watch->outcome->history.lines != NULL) {
+        SF_TRY(sf_measure_gap(watch->problem, &watch->seen));
+        line.objective = watch->seen.objective;
+        line.gap = watch->seen.gap > 0 ? watch->seen.gap / line.objective : 0;
+    }
+
+    if (watch->validation.design != NULL) {
+        SF_TRY(validate(watch, epoch->number, &line.validation_loss, stop));
+    }
+    sf_history_note(&watch->outcome->history, epoch->number, line);
+    return STEADFIT_OK;
 }
 
-void sf_describe_gradient_run(const sf_training *training, json_t **summary) {
-    json_t *solver = json_incref(json_object_get(*summary, "solver"));
-    sf_describe_recipe(training->options, &training->recipe, &solver);
-    sf_json_set(summary, "solver", solver);
-    sf_describe_history(&training->history, &training->recipe, summary);
-    const double start = training->history.start_objective;
-    if (training->solution.objective > start + sf_allowed_gap(&training->goal, start)) {
-        sf_add_note(summary, sf_json_format("the objective rose from %.6g at the start; a --step "
-                                            "below %g or more --epochs may do better",
-                                            start, training->recipe.step));
+static void keep_watch(sf_state *state, void *context) {
+    watcher *watch = context;
+
+    sf_history *history = &watch->outcome->history;
+    history->epochs = sf_keep_count(state, history->epochs, watch->outcome->config.epochs);
+    SF_KEEP_ARRAY(state, history->lines, sf_min_count(history->epochs, history->capacity));
+    SF_KEEP(state, history->validation_loss);
+    watch->best_epoch = sf_keep_count(state, watch->best_epoch, history->epochs);
+    SF_KEEP_ARRAY(state, watch->best, sf_problem_size(watch->problem));
+}
+
+static steadfit_status pose_validation(watcher *watch, const steadfit_data *data,
+                                       sf_arena *memory) {
+    const sf_problem *problem = watch->problem;
+    steadfit_error *error = problem->design->run->error;
+    if (data->x.columns != problem->design->x->columns) {
+        return SF_FAIL(error, STEADFIT_BAD_DATA,
+                       "the validation data has %lld columns, but the training data has %lld",
+                       (long long)data->x.columns, (long long)problem->design->x->columns);
     }
+    watch->validation_scores = SF_NEW(memory, double, data->x.rows * problem->loss.outputs);
+    watch->best = SF_NEW(memory, double, sf_problem_size(problem));
+    sf_design *design = SF_NEW(memory, sf_design, 1);
+    if (memory->failed) {
+        return SF_OUT_OF_MEMORY(error);
+    }
+    *design = (sf_design){.run = problem->design->run,
+                          .x = &data->x,
+                          .row_squares = data->row_squares,
+                          .centers = problem->design->centers,
+                          .scales = problem->design->scales,
+                          .intercept = problem->design->intercept,
+                          .far_centers = problem->design->far_centers};
+    watch->validation =
+        (sf_problem){.design = design, .loss = problem->loss, .weights = data->weights};
+    for (int64_t i = 0; i < data->x.rows; i++) {
+        watch->validation.total_weight += data->weights != NULL ? data->weights[i] : 1;
+    }
+    return sf_task_encode(&watch->spec->task, data, memory, &watch->validation.targets, error);
+}
+
+/* With early stopping, the solution and the configuration go back to the best epoch. */
+static steadfit_status descend(const sf_spec *spec, const sf_problem *problem,
+                               const sf_step_view *view, sf_solution *solution,
+                               sf_gradient_run *outcome) {
+    SF_SCOPED_ARENA(memory);
+    const steadfit_data *validation = spec->gradient.validation;
+    if (validation == NULL && outcome->history.lines == NULL) {
+        return sf_descend(view, &outcome->config, (sf_observer){0}, solution->coefficients);
+    }
+    watcher watch = {.spec = spec,
+                     .problem = problem,
+                     .outcome = outcome,
+                     .seen = {.coefficients = SF_NEW(&memory, double, sf_problem_size(problem)),
+                              .scores = solution->scores}};
+    if (memory.failed) {
+        return SF_OUT_OF_MEMORY(problem->design->run->error);
+    }
+    if (validation != NULL) {
+        SF_TRY(pose_validation(&watch, validation, &memory));
+    }
+    SF_TRY(sf_descend(view, &outcome->config, (sf_observer){see, &watch, keep_watch},
+                      solution->coefficients));
+    if (watch.best_epoch > 0) {
+        copy_coefficients(&watch, watch.best, solution->coefficients);
+        outcome->config.epochs = watch.best_epoch;
+    }
+    return STEADFIT_OK;
+}
+
+/* ---- The run --------------------------------------------------------------------------- */
+
+static steadfit_status grade(const sf_fit *fit, const sf_problem *problem, sf_purpose purpose,
+                             const sf_gradient_run *outcome, sf_solution *solution) {
+    const sf_stopping stopping = sf_stopping_for(problem, sf_fit_stopping(fit).tolerance);
+    SF_TRY(sf_measure_gap(problem, solution));
+    if (!(solution->objective <= RUNAWAY * (outcome->history.start_objective + stopping.floor))) {
+        return sf_diverged(&outcome->config, outcome->config.epochs, problem->design->run->error);
+    }
+    sf_stopping tighter = stopping;
+    tighter.tolerance /= 100;
+    tighter.max_passes = floor((double)outcome->config.epochs / EPOCHS_PER_GAP_PASS);
+    if (solution->gap > sf_allowed_gap(&stopping, solution->objective) &&
+        purpose == SF_FOR_REPORT && tighter.max_passes >= FEWEST_GAP_PASSES) {
+        SF_TRY(sf_tighten_gap(problem, &tighter, solution));
+    }
+    solution->converged = solution->gap <= sf_allowed_gap(&stopping, solution->objective);
+    solution->method = fit->spec->solver == SF_SOLVER_GD ? "gd" : "sgd";
+    solution->iterations = sf_sgd_steps(&outcome->config);
+    solution->passes = (double)outcome->config.epochs;
+    return STEADFIT_OK;
+}
+
+steadfit_status sf_train_by_gradients(const sf_fit *fit, const sf_problem *problem,
+                                      sf_purpose purpose, sf_solution *solution,
+                                      sf_gradient_run *outcome) {
+    SF_SCOPED_ARENA(memory);
+    const sf_run *run = problem->design->run;
+    const bool traces = fit->spec->gradient.trace && purpose == SF_FOR_REPORT;
+    sf_sgd_config *config = &outcome->config;
+    double *coefficients = solution->coefficients;
+    sf_step_view view;
+    SF_TRY(plan_run(fit, problem, purpose, &memory, config, &view));
+    outcome->history = sf_history_create(traces, config->epochs, fit->memory);
+    if (traces && fit->memory->failed) {
+        return SF_OUT_OF_MEMORY(run->error);
+    }
+    config->peeks.start |= sf_gradient_start(fit->spec, problem, coefficients);
+    config->start_norm =
+        sqrt(run->kernels->dot(sf_problem_size(problem), coefficients, coefficients));
+    SF_TRY(sf_objective_at(problem, solution));
+    outcome->history.start_objective = solution->objective;
+    SF_TRY(descend(fit->spec, problem, &view, solution, outcome));
+    return grade(fit, problem, purpose, outcome, solution);
 }

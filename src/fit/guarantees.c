@@ -12,10 +12,9 @@
 #include "bounds/sgd.h"
 #include "dataset/schema.h"
 #include "dataset/shrink.h"
-#include "fit/cosines.h"
 #include "linalg/design.h"
 #include "model/model.h"
-#include "solvers/solver.h"
+#include "model/predict.h"
 
 /* What the solver's slack may add to a certified gamma, if double precision allows. */
 static const double SLACK_SHARE = 0.005;
@@ -28,69 +27,68 @@ static double largest_size(const sf_problem *problem, const double *values) {
                    problem->loss.kernels->largest_size(sf_problem_rows(problem), values));
 }
 
-static sf_peeks peeks_of(const sf_training *training) {
-    const sf_loss_kind *loss = training->task.loss;
-    const bool certified = sf_certifies(training->options);
-    const steadfit_model *start = training->options->gradient.start;
-    sf_peeks peeks = training->peeks;
+static sf_peeks peeks_of(const sf_fit *fit) {
+    const sf_loss_kind *loss = fit->spec->task.loss;
+    const bool certified = fit->spec->bounds.certifies;
+    const steadfit_model *start = fit->spec->resumed;
+    sf_peeks peeks = {.lambda = fit->tuning != NULL || fit->l1_path != NULL};
     peeks.row_norm = !certified;
     peeks.target_bound = !certified && loss->task == SF_REGRESSION;
-    peeks.classes = loss->task == SF_MANY_CLASSES && training->options->risk.classes == NULL;
-    peeks.scaling = training->standardised;
-    peeks.encoding = sf_schema_is_learned(start != NULL ? start->schema : training->data->schema);
-    peeks.loss_parameter = isnan(sf_loss_parameter(training->options, loss));
-    peeks.groups = training->data->groups != NULL;
-    peeks.selection = training->selection != NULL;
-    peeks.step |= training->recipe.peeks.step;
-    peeks.centers |= training->recipe.peeks.centers;
-    peeks.start |= training->recipe.peeks.start;
-    peeks.stop |= training->recipe.peeks.stop;
+    peeks.classes = loss->task == SF_MANY_CLASSES && !fit->spec->bounds.declares_classes;
+    peeks.scaling = fit->spec->standardises;
+    peeks.encoding = sf_schema_is_learned(start != NULL ? start->schema : fit->data->schema);
+    peeks.loss_parameter = fit->spec->learns_loss_parameter;
+    peeks.groups = fit->data->groups != NULL;
+    peeks.selection = fit->selection != NULL;
+    peeks.step |= fit->gradient.config.peeks.step;
+    peeks.centers |= fit->gradient.config.peeks.centers;
+    peeks.start |= fit->gradient.config.peeks.start;
+    peeks.stop |= fit->gradient.config.peeks.stop;
     return peeks;
 }
 
 /* Without --certify, R and Y are still NaN. */
-static sf_premises stated_premises(const sf_training *training) {
-    const sf_problem *problem = &training->problem;
-    const sf_risk_options *risk = &training->options->risk;
+static sf_premises stated_premises(const sf_fit *fit) {
+    const sf_problem *problem = &fit->problem;
+    const sf_bounds_spec *bounds = &fit->spec->bounds;
     /* A LIBSVM file is as wide as its highest index. */
-    const bool open_width =
-        sf_certifies(training->options) && training->data->origin == SF_FROM_LIBSVM;
+    const bool open_width = fit->spec->bounds.certifies && fit->data->origin == SF_FROM_LIBSVM;
     return (sf_premises){.loss = &problem->loss,
                          .convex = true,
                          .rows = (double)sf_problem_global_rows(problem),
                          .size = open_width ? INFINITY : (double)sf_problem_size(problem),
-                         .row_norm = risk->row_norm,
-                         .target_bound = risk->target_bound,
-                         .weighted = problem->weights != NULL || training->class_weights != NULL,
+                         .row_norm = bounds->row_norm,
+                         .target_bound = bounds->target_bound,
+                         .weighted = problem->weights != NULL || fit->class_weights != NULL,
                          .free_intercept = problem->penalty.free_intercept,
-                         .from_table = training->data->origin == SF_FROM_TABLE,
-                         .delta = risk->delta,
-                         .choices = training->selection != NULL ? training->selection->count : 1,
-                         .peeks = peeks_of(training)};
+                         .from_table = fit->data->origin == SF_FROM_TABLE,
+                         .delta = bounds->delta,
+                         .choices = fit->selection != NULL ? fit->selection->count : 1,
+                         .peeks = peeks_of(fit)};
 }
 
-static steadfit_status read_extents(const sf_training *training, sf_premises *premises) {
-    const sf_problem *problem = &training->problem;
+static steadfit_status read_extents(const sf_fit *fit, sf_premises *premises) {
+    const sf_problem *problem = &fit->problem;
     SF_TRY(sf_design_longest_row(problem->design, &premises->row_norm));
     premises->target_bound = largest_size(problem, problem->targets);
     return STEADFIT_OK;
 }
 
-steadfit_status sf_training_premises(const sf_training *training, sf_premises *premises) {
-    *premises = stated_premises(training);
-    return sf_certifies(training->options) ? STEADFIT_OK : read_extents(training, premises);
+steadfit_status sf_fit_premises(const sf_fit *fit, sf_premises *premises) {
+    *premises = stated_premises(fit);
+    return fit->spec->bounds.certifies ? STEADFIT_OK : read_extents(fit, premises);
 }
 
 /* ---- The exact solver ------------------------------------------------------------------ */
 
-static double least_factor(const sf_training *training) {
-    const sf_problem *problem = &training->problem;
+static double least_factor(const sf_fit *fit) {
+    const sf_problem *problem = &fit->problem;
     if (problem->penalty.factors == NULL) {
         return 1;
     }
     /* Another row of a LIBSVM file may bring a feature that no name covers. */
-    const bool may_be_unnamed = training->data->origin == SF_FROM_LIBSVM &&
-                                strchr(training->options->lasso.factors, '=') != NULL;
+    const bool may_be_unnamed =
+        fit->data->origin == SF_FROM_LIBSVM && fit->spec->penalty.factors_are_named;
     double least = may_be_unnamed ? 1 : INFINITY;
     for (int64_t j = 0; j < problem->design->x->columns; j++) {
         least = sf_min(least, problem->penalty.factors[j]);
@@ -98,113 +96,169 @@ static double least_factor(const sf_training *training) {
     return least;
 }
 
-static sf_rlm rlm_of(const sf_training *training) {
-    const sf_problem *problem = &training->problem;
+static sf_rlm rlm_of(const sf_fit *fit) {
+    const sf_problem *problem = &fit->problem;
     return (sf_rlm){.lambda = problem->penalty.lambda,
                     .l1 = problem->penalty.l1,
-                    .least_factor = least_factor(training),
+                    .least_factor = least_factor(fit),
                     .has_factors = problem->penalty.factors != NULL,
-                    .tolerance = training->goal.tolerance,
-                    .floor = training->goal.floor,
-                    .reached = training->solution.converged && training->solution.gap_proven};
+                    .tolerance = fit->stopping.tolerance,
+                    .floor = fit->stopping.floor,
+                    .reached = fit->solution.converged && fit->solution.gap_proven};
 }
 
-double sf_training_tolerance(const sf_training *training) {
-    const double given = training->options->solving.tolerance;
-    if (!isnan(given) || !sf_certifies(training->options)) {
-        return given;
-    }
-    const sf_premises premises = stated_premises(training);
-    const double convexity = training->problem.penalty.lambda * least_factor(training);
+double sf_certified_tolerance(const sf_fit *fit) {
+    const sf_premises premises = stated_premises(fit);
+    const double convexity = fit->problem.penalty.lambda * least_factor(fit);
     const double wanted = sf_rlm_tolerance(&premises, convexity, SLACK_SHARE);
-    return sf_min(sf_stopping_for(&training->problem, NAN).tolerance,
-                  sf_max(TIGHTEST_TOLERANCE, wanted));
+    return sf_max(TIGHTEST_TOLERANCE, wanted);
 }
 
 /* ---- Any solver ------------------------------------------------------------------------ */
 
-steadfit_status sf_training_stability(const sf_training *training, const sf_premises *premises,
-                                      sf_stability *stability) {
-    if (training->has_stability) {
-        *stability = training->stability;
-        return STEADFIT_OK;
+steadfit_status sf_fit_stability(const sf_fit *fit, const sf_premises *premises,
+                                 sf_stability *stability) {
+
+    if (!sf_fit_is_exact(fit)) {
+        return sf_sgd_stability(premises, &fit->gradient.config, sf_fit_run(fit), stability);
     }
-    if (!sf_training_is_exact(training)) {
-        return sf_sgd_stability(premises, &training->recipe, &training->run, stability);
-    }
-    const sf_rlm rlm = rlm_of(training);
+    const sf_rlm rlm = rlm_of(fit);
     *stability = sf_rlm_stability(premises, &rlm);
     return STEADFIT_OK;
 }
 
-bool sf_training_may_have_bounds(const sf_training *training) {
-    const sf_premises premises = stated_premises(training);
-    if (!sf_training_is_exact(training)) {
-        return sf_gradient_obstacle(&premises, &training->recipe) == NULL;
+/* False if no theorem covers the run whatever R is, so that reading it would be wasted. */
+static bool may_have_bounds(const sf_fit *fit) {
+    const sf_premises premises = stated_premises(fit);
+    if (!sf_fit_is_exact(fit)) {
+        return sf_gradient_obstacle(&premises, &fit->gradient.config) == NULL;
     }
-    const sf_rlm rlm = rlm_of(training);
+    const sf_rlm rlm = rlm_of(fit);
     return sf_rlm_obstacle(&premises, &rlm) == NULL;
 }
 
-static steadfit_status list_stability(const sf_training *training, json_t **list) {
-    sf_premises premises = stated_premises(training);
-    if (sf_training_may_have_bounds(training)) {
-        SF_TRY(sf_training_premises(training, &premises));
+static steadfit_status list_stability(const sf_fit *fit, json_t **list) {
+    sf_premises premises = stated_premises(fit);
+    if (may_have_bounds(fit)) {
+        SF_TRY(sf_fit_premises(fit, &premises));
     }
     sf_stability stability;
-    SF_TRY(sf_training_stability(training, &premises, &stability));
-    if (sf_training_is_exact(training)) {
-        const sf_rlm rlm = rlm_of(training);
+    SF_TRY(sf_fit_stability(fit, &premises, &stability));
+    if (sf_fit_is_exact(fit)) {
+        const sf_rlm rlm = rlm_of(fit);
         sf_rlm_guarantees(&premises, &rlm, list);
     } else {
-        sf_sgd_guarantees(&premises, &training->recipe, &stability, list);
+        sf_sgd_guarantees(&premises, &fit->gradient.config, &stability, list);
     }
-    sf_gap_guarantees(&premises, &stability, sf_training_loss(training), list);
+    sf_gap_guarantees(&premises, &stability, sf_fit_loss(fit), list);
     return STEADFIT_OK;
 }
 
-static steadfit_status list_margin(const sf_training *training, double threshold, json_t **list) {
+/* The norm of the raw weights, with the intercept less the cut as one more. */
+static steadfit_status measure_weights(const sf_fit *fit, double cut, double *norm) {
+    const sf_design *design = fit->problem.design;
+    const int32_t outputs = fit->problem.loss.outputs;
+    const int64_t size = sf_problem_size(&fit->problem);
+    const double *raw = fit->solution.coefficients;
+    SF_SCOPED_ARENA(memory);
+    if (design->centers != NULL || design->scales != NULL) {
+        double *folded = SF_NEW(&memory, double, size);
+        if (folded == NULL) {
+            return SF_OUT_OF_MEMORY(sf_fit_error(fit));
+        }
+        memcpy(folded, raw, (size_t)size * sizeof *raw);
+        sf_design_to_raw(design, outputs, folded);
+        raw = folded;
+    }
+    const int64_t columns = design->x->columns;
+    double square = outputs == 1 ? sf_fit_run(fit)->kernels->dot(columns, raw, raw) : 0;
+    for (int64_t j = 0; j < columns && outputs > 1; j++) {
+        square += pow(sf_positive_score(&fit->spec->task, raw + j * outputs), 2);
+    }
+    const double intercept =
+        design->intercept ? sf_positive_score(&fit->spec->task, raw + columns * outputs) : 0;
+    *norm = sqrt(square + pow(intercept - cut, 2));
+    return STEADFIT_OK;
+}
+
+/* Adds y w.x / (|w| |x|) for each row. Learned centres and scales are folded into w, and so is
+ * the threshold, so that the bound is about the classifier that predicts. */
+static steadfit_status gather_cosines(const sf_fit *fit, sf_margins *margins) {
+    const sf_problem *problem = &fit->problem;
+    const double cut = sf_score_cut(&fit->spec->task, fit->spec->threshold);
+    const double constant = fit->problem.design->intercept || cut != 0;
+    double norm = 0;
+    SF_TRY(measure_weights(fit, cut, &norm));
+
+    const sf_range all = {0, sf_problem_rows(problem)};
+    const double *scores = fit->solution.scores;
+    for (int64_t done = 0; done < all.count; done += SF_BLOCK_ROWS) {
+        const int64_t count = sf_block_at(all, done, SF_BLOCK_ROWS).count;
+        const double *targets = problem->targets + done;
+        double cosines[SF_BLOCK_ROWS];
+        if (problem->loss.outputs == 1) {
+            for (int64_t i = 0; i < count; i++) {
+                cosines[i] = targets[i] * (scores[done + i] - cut);
+            }
+        } else {
+            for (int64_t i = 0; i < count; i++) {
+                const double margin = sf_positive_score(&fit->spec->task, scores + 2 * (done + i));
+                cosines[i] =
+                    targets[i] == fit->spec->task.classes.positive ? margin - cut : cut - margin;
+            }
+        }
+        for (int64_t i = 0; i < count; i++) {
+            const double lengths =
+                norm * sqrt(fit->problem.design->row_squares[done + i] + constant);
+            cosines[i] = lengths > 0 ? cosines[i] / lengths : 0;
+        }
+        sf_margins_add(margins, count, cosines);
+    }
+    sf_margins_sum_across(sf_problem_cluster(problem), margins);
+    return STEADFIT_OK;
+}
+
+static steadfit_status list_margin(const sf_fit *fit, json_t **list) {
     SF_SCOPED_ARENA(memory);
     sf_margins margins = sf_margins_create(&memory);
     if (memory.failed) {
-        return SF_OUT_OF_MEMORY(training->run.error);
+        return SF_OUT_OF_MEMORY(sf_fit_error(fit));
     }
-    SF_TRY(sf_gather_cosines(training, threshold, &margins));
-    const sf_premises premises = stated_premises(training);
+    SF_TRY(gather_cosines(fit, &margins));
+    const sf_premises premises = stated_premises(fit);
     sf_json_append(list, sf_margin_guarantee(&premises, &margins));
     return STEADFIT_OK;
 }
 
-static json_t *enforcement(const sf_training *training) {
-    const sf_risk_options *risk = &training->options->risk;
-    const sf_row_limit limit = sf_training_row_limit(training);
+static json_t *enforcement(const sf_fit *fit) {
+    const sf_bounds_spec *bounds = &fit->spec->bounds;
+    const sf_row_limit limit = sf_fit_row_limit(fit);
     int64_t shrunk = 0;
-    for (int64_t i = 0; i < training->data->x.rows; i++) {
-        shrunk += sf_row_shrink(limit, training->data->row_squares[i]) < 1;
+    for (int64_t i = 0; i < fit->data->x.rows; i++) {
+        shrunk += sf_row_shrink(limit, fit->data->row_squares[i]) < 1;
     }
     json_t *result =
-        json_pack("{sf sI}", "row_norm", risk->row_norm, "shrunk_rows", (json_int_t)shrunk);
-    if (training->task.loss->task == SF_REGRESSION) {
-        sf_json_set(&result, "target_bound", json_real(risk->target_bound));
-        sf_json_set(&result, "clipped_targets", json_integer(training->clipped_targets));
+        json_pack("{sf sI}", "row_norm", bounds->row_norm, "shrunk_rows", (json_int_t)shrunk);
+    if (fit->spec->task.loss->task == SF_REGRESSION) {
+        sf_json_set(&result, "target_bound", json_real(bounds->target_bound));
+        sf_json_set(&result, "clipped_targets", json_integer(fit->clipped_targets));
     }
     return result;
 }
 
-steadfit_status sf_describe_guarantees(const sf_training *training, double threshold,
-                                       json_t **summary) {
+steadfit_status sf_describe_guarantees(const sf_fit *fit, json_t **summary) {
     json_t *list = json_array();
-    if (training->options->risk.no_guarantees) {
+    if (!fit->spec->bounds.reported) {
         sf_json_set(summary, "guarantees", list);
         return STEADFIT_OK;
     }
-    steadfit_status status = list_stability(training, &list);
-    if (status == STEADFIT_OK && training->task.classes.count == 2) {
-        status = list_margin(training, threshold, &list);
+    steadfit_status status = list_stability(fit, &list);
+    if (status == STEADFIT_OK && fit->spec->task.classes.count == 2) {
+        status = list_margin(fit, &list);
     }
     sf_json_set(summary, "guarantees", list);
-    if (sf_certifies(training->options)) {
-        sf_json_set(summary, "certify", enforcement(training));
+    if (fit->spec->bounds.certifies) {
+        sf_json_set(summary, "certify", enforcement(fit));
     }
     return status;
 }

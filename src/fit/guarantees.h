@@ -3,24 +3,19 @@
 #define SF_FIT_GUARANTEES_H
 
 #include "bounds/gap.h"
-#include "fit/training.h"
+#include "fit/fit.h"
 
-/* For a prepared training. Without --certify it may read the rows. */
-steadfit_status sf_training_premises(const sf_training *training, sf_premises *premises);
-
-/* False if no theorem covers the run whatever R is, so that reading it would be wasted. */
-bool sf_training_may_have_bounds(const sf_training *training);
+/* For a prepared fit. Without --certify it may read the rows. */
+steadfit_status sf_fit_premises(const sf_fit *fit, sf_premises *premises);
 
 /* For a solved one, whatever its solver. */
-steadfit_status sf_training_stability(const sf_training *training, const sf_premises *premises,
-                                      sf_stability *stability);
+steadfit_status sf_fit_stability(const sf_fit *fit, const sf_premises *premises,
+                                 sf_stability *stability);
 
-/* The tolerance of the exact solver: the user's, or with --certify one whose slack is negligible.
- * NaN leaves it to the solver. */
-double sf_training_tolerance(const sf_training *training);
+/* The exact solver's tolerance whose slack is negligible in a certified bound. */
+double sf_certified_tolerance(const sf_fit *fit);
 
-/* Adds "guarantees" to a solved training's summary, and with --certify what it enforced. */
-steadfit_status sf_describe_guarantees(const sf_training *training, double threshold,
-                                       json_t **summary);
+/* Adds "guarantees" to a solved fit's summary, and with --certify what it enforced. */
+steadfit_status sf_describe_guarantees(const sf_fit *fit, json_t **summary);
 
 #endif

@@ -15,7 +15,7 @@ static const double FOLD_TOLERANCE = 1e-4;
 static const double PASSES_PER_POINT = 3;
 
 typedef struct folding {
-    const sf_training *training;
+    const sf_fit *fit;
     const sf_l1_path *path;
     sf_folds folds;
     sf_held_out *rows;
@@ -24,21 +24,21 @@ typedef struct folding {
     double *errors;
 } folding;
 
-double sf_l1_error_rate(const sf_training *training, const double *weights, const double *scores) {
-    const sf_problem *problem = &training->problem;
+double sf_l1_error_rate(const sf_fit *fit, const double *weights, const double *scores) {
+    const sf_problem *problem = &fit->problem;
     const int32_t outputs = problem->loss.outputs;
-    const sf_range all = {0, training->task.classes.count > 0 ? sf_problem_rows(problem) : 0};
+    const sf_range all = {0, fit->spec->task.classes.count > 0 ? sf_problem_rows(problem) : 0};
     double wrong = 0;
     double total = 0;
     for (int64_t done = 0; done < all.count; done += SF_BLOCK_ROWS) {
         const sf_range rows = sf_block_at(all, done, SF_BLOCK_ROWS);
         double decided[SF_BLOCK_ROWS];
-        sf_decide(&training->task, training->options->objective.threshold, rows.count,
-                  scores + done * outputs, decided);
+        sf_decide(&fit->spec->task, fit->spec->threshold, rows.count, scores + done * outputs,
+                  decided);
         for (int64_t i = done; i < done + rows.count; i++) {
             const double given = weights != NULL ? weights[i] : 1;
             const double weight = isnan(scores[i * outputs]) ? 0 : given;
-            wrong += decided[i - done] != sf_row_class(training, i) ? weight : 0;
+            wrong += decided[i - done] != sf_row_class(fit, i) ? weight : 0;
             total += weight;
         }
     }
@@ -50,8 +50,8 @@ static steadfit_status trace_fold(void *context, const sf_fold *turn) {
     SF_SCOPED_ARENA(memory);
     SF_SCOPED_PATH(walk);
     const folding *work = context;
-    const sf_training *training = work->training;
-    const sf_problem *whole = &training->problem;
+    const sf_fit *fit = work->fit;
+    const sf_problem *whole = &fit->problem;
     const int64_t rows = sf_problem_rows(whole);
     const sf_run *run = turn->refit.run;
     const int32_t fold = turn->number;
@@ -65,10 +65,11 @@ static steadfit_status trace_fold(void *context, const sf_fold *turn) {
     SF_TRY(sf_refit_pose(&turn->refit, NULL, &memory, &problem));
     steadfit_cluster *cluster = sf_problem_cluster(whole);
     work->sizes[fold] = turn->held_weight;
-    sf_stopping goal = training->goal;
-    goal.tolerance = sf_min(FOLD_TOLERANCE, 100 * goal.tolerance);
-    const char *method = training->options->solving.method;
-    const steadfit_status start = sf_path_start(&walk, &problem, &goal, method, work->path->count);
+    sf_stopping stopping = fit->stopping;
+    stopping.tolerance = sf_min(FOLD_TOLERANCE, 100 * stopping.tolerance);
+    const char *method = fit->spec->method;
+    const steadfit_status start =
+        sf_path_start(&walk, &problem, &stopping, method, work->path->count);
     /* Unpenalised columns separate the other rows. No l1 then has a fit to score this fold by. */
     if (start == STEADFIT_FIT_FAILED) {
         work->sizes[fold] = NAN;
@@ -83,7 +84,7 @@ static steadfit_status trace_fold(void *context, const sf_fold *turn) {
                                    NULL);
         work->losses[at] =
             sf_total(cluster, run->kernels->dot(rows, held, losses)) / work->sizes[fold];
-        work->errors[at] = sf_l1_error_rate(training, held, scores);
+        work->errors[at] = sf_l1_error_rate(fit, held, scores);
     }
     if (work->rows != NULL) {
         sf_fold_copy_rows(turn, whole->loss.outputs, walk.solution.scores, work->rows->scores);
@@ -94,7 +95,7 @@ static steadfit_status trace_fold(void *context, const sf_fold *turn) {
 
 static void keep_folds(sf_state *state, void *context) {
     const folding *work = context;
-    const sf_problem *problem = &work->training->problem;
+    const sf_problem *problem = &work->fit->problem;
     SF_KEEP_ARRAY(state, work->sizes, work->folds.count);
     SF_KEEP_ARRAY(state, work->losses, work->folds.count * work->path->count);
     SF_KEEP_ARRAY(state, work->errors, work->folds.count * work->path->count);
@@ -135,21 +136,21 @@ static steadfit_status leave_out_unfitted(const folding *work, sf_l1_path *path)
         return STEADFIT_OK;
     }
     return SF_FAIL(
-        work->training->run.error, STEADFIT_FIT_FAILED,
+        sf_fit_error(work->fit), STEADFIT_FIT_FAILED,
         "with a fold held out, the columns with a penalty factor of 0 separate the classes, which "
         "leaves too few folds; give them a positive factor, or more --path-folds");
 }
 
-steadfit_status sf_fold_l1_path(const sf_training *training, const sf_units *units,
-                                sf_l1_path *path, sf_held_out *rows) {
+steadfit_status sf_fold_l1_path(const sf_fit *fit, const sf_units *units, sf_l1_path *path,
+                                sf_held_out *rows) {
     SF_SCOPED_ARENA(memory);
-    const sf_problem *problem = &training->problem;
+    const sf_problem *problem = &fit->problem;
     const int32_t outputs = problem->loss.outputs;
     const int32_t folds = path->folds = (int32_t)sf_min_count(path->folds, units->place.total);
     if (folds < 2) {
         return STEADFIT_OK;
     }
-    folding work = {.training = training,
+    folding work = {.fit = fit,
 
                     .path = path,
                     .folds = sf_deal_folds(problem, units, folds, &memory),
@@ -158,7 +159,7 @@ steadfit_status sf_fold_l1_path(const sf_training *training, const sf_units *uni
                     .losses = SF_NEW(&memory, double, (folds * path->count)),
                     .errors = SF_NEW(&memory, double, (folds * path->count))};
     if (memory.failed) {
-        return SF_OUT_OF_MEMORY(training->run.error);
+        return SF_OUT_OF_MEMORY(sf_fit_error(fit));
     }
     if (rows != NULL) {
         rows->method = SF_HELD_OUT_K_FOLD;

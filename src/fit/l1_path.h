@@ -1,8 +1,8 @@
-/* A training's path over l1, with held-out figures, and the choice that --l1 auto makes on it. */
+/* A fit's path over l1, with held-out figures, and the choice that --l1 auto makes on it. */
 #ifndef SF_FIT_L1_PATH_H
 #define SF_FIT_L1_PATH_H
 
-#include "fit/training.h"
+#include "fit/fit.h"
 #include "resample/units.h"
 
 typedef struct sf_l1_point {
@@ -31,16 +31,14 @@ typedef struct sf_l1_path {
     int64_t within_one_se;
 } sf_l1_path;
 
-/* Sets the training's `l1_path` and goal, and the effort in its solution. With `to_choose` the
- * path has fewer points by default. */
-steadfit_status sf_trace_l1_path(sf_training *training, bool to_choose);
+/* Sets the fit's `l1_path` and goal, and the effort in its solution.  */
+steadfit_status sf_trace_l1_path(sf_fit *fit, const sf_path_spec *plan);
 
-/* Sets the training's l1 and `held_out` from its path, and then fits by `solve`. */
-steadfit_status sf_choose_l1(sf_training *training,
-                             steadfit_status (*solve)(sf_training *training));
+/* Sets the fit's l1 and `held_out` from its path, and then solves. */
+steadfit_status sf_choose_l1(sf_fit *fit, sf_purpose purpose);
 
 /* How many of the data's columns have a weight that is not 0. */
-int64_t sf_support_of(const sf_training *training, const double *coefficients);
+int64_t sf_support_of(const sf_fit *fit, const double *coefficients);
 
 /* Writes all of a point's coefficients. */
 void sf_l1_point_expand(const sf_l1_point *point, int64_t size, double *coefficients);
@@ -49,21 +47,21 @@ void sf_l1_point_expand(const sf_l1_point *point, int64_t size, double *coeffici
 
 /* Sets the points' held-out figures by cross-validation, with a path for each fold. If `rows` is
  * not NULL, its scores and losses get each row's at the last point. */
-steadfit_status sf_fold_l1_path(const sf_training *training, const sf_units *units,
-                                sf_l1_path *path, sf_held_out *rows);
+steadfit_status sf_fold_l1_path(const sf_fit *fit, const sf_units *units, sf_l1_path *path,
+                                sf_held_out *rows);
 
 /* The weighted share of wrong classes among rows with a score; NaN for regression. */
-double sf_l1_error_rate(const sf_training *training, const double *weights, const double *scores);
+double sf_l1_error_rate(const sf_fit *fit, const double *weights, const double *scores);
 
 /* ---- l1_report.c ---- */
 
 /* The report's "path", or NULL when memory runs out. */
-json_t *sf_l1_path_json(const sf_training *training, bool with_weights);
+json_t *sf_l1_path_json(const sf_fit *fit, bool with_weights);
 
-/* Adds a sentence to the report's notes if the training's path left folds out. */
-void sf_note_folds_left_out(const sf_training *training, json_t **summary);
+/* Adds a sentence to the report's notes if the fit's path left folds out. */
+void sf_note_folds_left_out(const sf_fit *fit, json_t **summary);
 
 /* Adds a fit's "l1", its "support" if that is positive, and the path that it was chosen on. */
-void sf_describe_sparsity(const sf_training *training, json_t **summary);
+void sf_describe_sparsity(const sf_fit *fit, json_t **summary);
 
 #endif

@@ -15,13 +15,13 @@ typedef struct entrants {
     int64_t *places;
 } entrants;
 
-static entrants find_entrants(const sf_training *training, sf_arena *memory) {
-    const sf_l1_path *path = training->l1_path;
-    const int64_t width = training->design.x->columns;
+static entrants find_entrants(const sf_fit *fit, sf_arena *memory) {
+    const sf_l1_path *path = fit->l1_path;
+    const int64_t width = fit->problem.design->x->columns;
     entrants used = {0, SF_NEW(memory, int64_t, width), SF_NEW(memory, int64_t, width)};
     for (int64_t k = 0; k < path->count && !memory->failed; k++) {
         for (int64_t e = 0; e < path->points[k].count; e++) {
-            const int64_t column = path->points[k].places[e] / training->problem.loss.outputs;
+            const int64_t column = path->points[k].places[e] / fit->problem.loss.outputs;
             if (column < width && used.places[column] == 0) {
                 used.columns[used.count] = column;
                 used.places[column] = ++used.count;
@@ -31,8 +31,8 @@ static entrants find_entrants(const sf_training *training, sf_arena *memory) {
     return used;
 }
 
-static void describe_entrants(const sf_training *training, const entrants *used, json_t **path) {
-    json_auto_t *all = sf_schema_feature_names(training->data->schema, training->data->x.columns);
+static void describe_entrants(const sf_fit *fit, const entrants *used, json_t **path) {
+    json_auto_t *all = sf_schema_feature_names(fit->data->schema, fit->data->x.columns);
     json_t *names = json_array();
     json_t *positions = json_array();
     for (int64_t k = 0; k < used->count; k++) {
@@ -44,11 +44,11 @@ static void describe_entrants(const sf_training *training, const entrants *used,
 }
 
 /* In the data's own units. Most weights are 0, and share one JSON value. */
-static void describe_weights(const sf_training *training, const sf_l1_point *point,
-                             const entrants *used, double *raw, json_t **entry) {
-    const sf_design *design = &training->design;
-    const int32_t outputs = training->problem.loss.outputs;
-    sf_l1_point_expand(point, sf_problem_size(&training->problem), raw);
+static void describe_weights(const sf_fit *fit, const sf_l1_point *point, const entrants *used,
+                             double *raw, json_t **entry) {
+    const sf_design *design = fit->problem.design;
+    const int32_t outputs = fit->problem.loss.outputs;
+    sf_l1_point_expand(point, sf_problem_size(&fit->problem), raw);
     sf_design_to_raw(design, outputs, raw);
     json_auto_t *zero = json_real(0);
     json_auto_t *lists = json_array();
@@ -100,11 +100,11 @@ static void describe_choice(const sf_l1_path *path, json_t **object) {
     sf_json_set(object, "edge", edge != NULL ? json_string(edge) : json_null());
 }
 
-json_t *sf_l1_path_json(const sf_training *training, bool with_weights) {
+json_t *sf_l1_path_json(const sf_fit *fit, bool with_weights) {
     SF_SCOPED_ARENA(memory);
-    const sf_l1_path *path = training->l1_path;
-    const entrants used = find_entrants(training, &memory);
-    double *raw = SF_NEW(&memory, double, sf_problem_size(&training->problem));
+    const sf_l1_path *path = fit->l1_path;
+    const entrants used = find_entrants(fit, &memory);
+    double *raw = SF_NEW(&memory, double, sf_problem_size(&fit->problem));
     if (memory.failed) {
         return NULL;
     }
@@ -113,13 +113,13 @@ json_t *sf_l1_path_json(const sf_training *training, bool with_weights) {
         describe_choice(path, &object);
     }
     if (with_weights) {
-        describe_entrants(training, &used, &object);
+        describe_entrants(fit, &used, &object);
     }
     json_t *points = json_array();
     for (int64_t k = 0; k < path->count; k++) {
         json_t *entry = describe_point(path, &path->points[k]);
         if (with_weights) {
-            describe_weights(training, &path->points[k], &used, raw, &entry);
+            describe_weights(fit, &path->points[k], &used, raw, &entry);
         }
         sf_json_append(&points, entry);
     }
@@ -127,23 +127,22 @@ json_t *sf_l1_path_json(const sf_training *training, bool with_weights) {
     return object;
 }
 
-void sf_describe_sparsity(const sf_training *training, json_t **summary) {
-    const sf_problem *problem = &training->problem;
+void sf_describe_sparsity(const sf_fit *fit, json_t **summary) {
+    const sf_problem *problem = &fit->problem;
     sf_json_set(summary, "l1", sf_json_number(problem->penalty.l1));
     if (problem->penalty.l1 > 0) {
-        const int64_t support = sf_support_of(training, training->solution.coefficients);
+        const int64_t support = sf_support_of(fit, fit->solution.coefficients);
         sf_json_set(summary, "support", json_integer(support));
     }
-    if (training->l1_path != NULL) {
-        json_t *path = sf_l1_path_json(training, false);
-        sf_json_set(&path, "rule",
-                    json_string(training->options->objective.one_se ? "one-se" : "best"));
+    if (fit->l1_path != NULL) {
+        json_t *path = sf_l1_path_json(fit, false);
+        sf_json_set(&path, "rule", json_string(fit->spec->one_se ? "one-se" : "best"));
         sf_json_set(summary, "path", path);
     }
 }
 
-void sf_note_folds_left_out(const sf_training *training, json_t **summary) {
-    const sf_l1_path *path = training->l1_path;
+void sf_note_folds_left_out(const sf_fit *fit, json_t **summary) {
+    const sf_l1_path *path = fit->l1_path;
     if (path == NULL || path->folds_left_out == 0) {
         return;
     }

@@ -66,43 +66,6 @@ steadfit_status sf_resume_options(const steadfit_options *options, steadfit_opti
                                      json_object_get(start->training, setting->key), error);
 }
 
-static bool copy_classes(const sf_classes *from, sf_arena *memory, sf_classes *to) {
-    const char **names = SF_NEW(memory, const char *, from->count);
-    double *values = from->values != NULL ? SF_NEW(memory, double, from->count) : NULL;
-    for (int32_t k = 0; k < from->count && !memory->failed; k++) {
-        names[k] = sf_arena_copy_text(memory, from->names[k]);
-        if (values != NULL) {
-            values[k] = from->values[k];
-        }
-    }
-    *to = (sf_classes){from->count, names, values, from->positive};
-    return !memory->failed;
-}
-
-steadfit_status sf_resume_task(const steadfit_options *options, const steadfit_data *data,
-                               sf_arena *memory, sf_task *task, steadfit_error *error) {
-    const steadfit_model *start = options->gradient.start;
-    const sf_classes *classes = &start->task.classes;
-    const char *positive = options->objective.positive;
-    if (options->objective.loss != NULL && options->objective.loss != start->task.loss) {
-        return SF_FAIL(error, STEADFIT_BAD_ARGUMENT,
-                       "the model to resume has %s loss, which --loss cannot change",
-                       start->task.loss->name);
-    }
-    if (positive != NULL &&
-        (classes->count != 2 || strcmp(positive, classes->names[classes->positive]) != 0)) {
-        return SF_FAIL(error, STEADFIT_BAD_ARGUMENT,
-                       "--positive cannot change the classes of the model to resume");
-    }
-    if (data->x.columns != start->columns) {
-        return SF_FAIL(error, STEADFIT_BAD_DATA,
-                       "%s has %lld columns, but the model to resume has %lld", data->name,
-                       (long long)data->x.columns, (long long)start->columns);
-    }
-    task->loss = start->task.loss;
-    return copy_classes(classes, memory, &task->classes) ? STEADFIT_OK : SF_OUT_OF_MEMORY(error);
-}
-
 steadfit_status sf_resume_scaling(const steadfit_model *start, bool center, sf_arena *memory,
                                   sf_design *design) {
     double *scales = SF_NEW(memory, double, start->columns);
@@ -121,10 +84,10 @@ static int64_t count_at(const json_t *solver, const char *name) {
     return (int64_t)sf_clamp(json_number_value(json_object_get(solver, name)), 0, 0x1p53);
 }
 
-void sf_resume_clock(const steadfit_model *start, sf_sgd_config *recipe) {
+void sf_resume_clock(const steadfit_model *start, sf_sgd_config *config) {
     const json_t *solver = start != NULL ? json_object_get(start->training, "solver") : NULL;
-    recipe->earlier_epochs = count_at(solver, "earlier_epochs") + count_at(solver, "epochs");
-    recipe->earlier_steps = count_at(solver, "earlier_steps") + count_at(solver, "steps");
+    config->earlier_epochs = count_at(solver, "earlier_epochs") + count_at(solver, "epochs");
+    config->earlier_steps = count_at(solver, "earlier_steps") + count_at(solver, "steps");
 }
 
 void sf_resume_coefficients(const steadfit_model *start, const sf_design *design,

@@ -10,16 +10,12 @@
 steadfit_status sf_resume_options(const steadfit_options *options, steadfit_options **merged,
                                   steadfit_error *error);
 
-/* Checks that the data suits the start, and copies its task, since new rows may lack a class. */
-steadfit_status sf_resume_task(const steadfit_options *options, const steadfit_data *data,
-                               sf_arena *memory, sf_task *task, steadfit_error *error);
-
 /* Standardises the columns as the model did, so that the penalty keeps its meaning. */
 steadfit_status sf_resume_scaling(const steadfit_model *start, bool center, sf_arena *memory,
                                   sf_design *design);
 
 /* Sets the epochs and steps that went before. `start` may be NULL. */
-void sf_resume_clock(const steadfit_model *start, sf_sgd_config *recipe);
+void sf_resume_clock(const steadfit_model *start, sf_sgd_config *config);
 
 void sf_resume_coefficients(const steadfit_model *start, const sf_design *design,
                             double *coefficients);

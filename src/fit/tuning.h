@@ -2,8 +2,8 @@
 #ifndef SF_FIT_TUNING_H
 #define SF_FIT_TUNING_H
 
+#include "fit/fit.h"
 #include "fit/search.h"
-#include "fit/training.h"
 
 typedef struct sf_tuning {
     sf_search search;
@@ -11,8 +11,9 @@ typedef struct sf_tuning {
     double survey_cost; /* estimated processor cycles of one point, by the exact solver */
 } sf_tuning;
 
-/* Sets the training's lambda, its `tuning` and `held_out`, and then fits by `solve`. */
-steadfit_status sf_tune(sf_training *training, steadfit_status (*solve)(sf_training *training));
+/* Sets the fit's lambda, its `tuning` and `held_out`, and then solves. For a search alone it does
+ * not. */
+steadfit_status sf_tune(sf_fit *fit, sf_purpose purpose);
 
 /* The report's "tuning", or NULL when memory runs out. */
 json_t *sf_tuning_json(const sf_tuning *tuning);

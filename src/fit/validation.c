@@ -6,7 +6,7 @@
 #include "base/report.h"
 #include "base/scalar.h"
 #include "dataset/rare_levels.h"
-#include "fit/gradient.h"
+#include "fit/fit.h"
 #include "model/predict.h"
 #include "solvers/solver.h"
 
@@ -15,45 +15,37 @@ static const char *const METHOD_NAMES[] = {[SF_HELD_OUT_EXACT] = "exact",
                                            [SF_HELD_OUT_APPROXIMATE] = "approximate",
                                            [SF_HELD_OUT_K_FOLD] = "k-fold"};
 
-static steadfit_status rerun_gradient_method(const void *context, const sf_problem *problem,
-                                             sf_solution *solution) {
-    sf_training rerun = *(const sf_training *)context;
-    rerun.run = *problem->design->run;
-    rerun.design = *problem->design;
-    rerun.design.run = &rerun.run;
-    rerun.problem = *problem;
-    rerun.problem.design = &rerun.design;
-    rerun.solution = *solution;
-    rerun.observer = (sf_observer){0};
-    rerun.history = (sf_history){0};
-    rerun.unreported = true;
-    const steadfit_status status = sf_train_by_gradients(&rerun);
-    *solution = rerun.solution;
-    return status;
+static steadfit_status rerun_to_refit(const void *fit, const sf_problem *problem,
+                                      sf_solution *solution) {
+    return sf_train_by_gradients(fit, problem, SF_FOR_REFIT, solution, &(sf_gradient_run){0});
 }
 
-sf_sampling sf_training_sampling(const sf_training *training) {
-    const steadfit_data *data = training->data;
-    const steadfit_options *options = training->options;
-    const int64_t least_rows = options->objective.min_level_rows;
+static steadfit_status rerun_to_search(const void *fit, const sf_problem *problem,
+                                       sf_solution *solution) {
+    return sf_train_by_gradients(fit, problem, SF_FOR_SEARCH, solution, &(sf_gradient_run){0});
+}
+
+sf_sampling sf_fit_sampling(const sf_fit *fit) {
+    const steadfit_data *data = fit->data;
+
+    const int64_t least_rows = fit->spec->min_level_rows;
     const bool drops_levels =
-        least_rows > 1 && options->gradient.start == NULL && sf_schema_has_levels(data->schema);
+        least_rows > 1 && fit->spec->resumed == NULL && sf_schema_has_levels(data->schema);
     return (sf_sampling){
-        .copies = data->weights_are_counts ? data->weights : NULL,
+        .copies = fit->draw.are_counts ? fit->draw.weights : NULL,
         .groups = data->groups,
         .group_count = data->group_count,
         .levels = {.data = drops_levels ? data : NULL, .least_rows = (double)least_rows},
-        .seed = options->solving.seed};
+        .seed = fit->draw.seed};
 }
 
-sf_held_out_request sf_training_request(const sf_training *training) {
-    const steadfit_options *options = training->options;
-    return (sf_held_out_request){
-        .problem = &training->problem,
-        .sampling = sf_training_sampling(training),
-        .cut = sf_score_cut(&training->task, options->objective.threshold),
-        .learner = options->solving.solver != SF_SOLVER_EXACT ? rerun_gradient_method : NULL,
-        .learner_context = training};
+sf_held_out_request sf_fit_request(const sf_fit *fit, sf_purpose purpose) {
+    sf_learner *rerun = purpose == SF_FOR_SEARCH ? rerun_to_search : rerun_to_refit;
+    return (sf_held_out_request){.problem = &fit->problem,
+                                 .sampling = sf_fit_sampling(fit),
+                                 .cut = sf_score_cut(&fit->spec->task, fit->spec->threshold),
+                                 .learner = sf_fit_is_exact(fit) ? NULL : rerun,
+                                 .learner_context = fit};
 }
 
 /* One value and weight for each independent observation. Rows whose value is NaN are left out. */
@@ -63,12 +55,12 @@ typedef struct observations {
     double total;
 } observations;
 
-static observations observe(const sf_training *training, const double *values, sf_arena *memory) {
-    const steadfit_data *data = training->data;
-    const sf_problem *problem = &training->problem;
+static observations observe(const sf_fit *fit, const double *values, sf_arena *memory) {
+    const steadfit_data *data = fit->data;
+    const sf_problem *problem = &fit->problem;
     const int64_t count = data->groups != NULL ? data->group_count : data->x.rows;
     double *weights = SF_NEW(memory, double, count);
-    const double *counts = data->weights_are_counts && data->groups == NULL ? data->weights : NULL;
+    const double *counts = fit->draw.are_counts && data->groups == NULL ? fit->draw.weights : NULL;
     observations seen = {
         {count, weights, counts, sf_problem_cluster(problem)}, SF_NEW(memory, double, count), 0};
     for (int64_t i = 0; i < data->x.rows && !memory->failed; i++) {
@@ -83,28 +75,27 @@ static observations observe(const sf_training *training, const double *values, s
     return seen;
 }
 
-static steadfit_status estimate(const sf_training *training, const double *values,
+static steadfit_status estimate(const sf_fit *fit, const double *values,
                                 sf_estimate (*estimator)(const sf_sample *, const double *),
                                 sf_estimate *result) {
     SF_SCOPED_ARENA(memory);
-    const observations seen = observe(training, values, &memory);
+    const observations seen = observe(fit, values, &memory);
     if (memory.failed) {
-        return SF_OUT_OF_MEMORY(training->run.error);
+        return SF_OUT_OF_MEMORY(sf_fit_error(fit));
     }
     *result = sf_any(seen.sample.cluster, seen.total > 0) ? estimator(&seen.sample, seen.values)
                                                           : (sf_estimate){NAN, NAN, NAN};
     return STEADFIT_OK;
 }
 
-steadfit_status sf_held_out_loss(const sf_training *training, const sf_held_out *result,
-                                 sf_estimate *loss) {
-    SF_TRY(estimate(training, result->losses, sf_mean_loss, loss));
+steadfit_status sf_held_out_loss(const sf_fit *fit, const sf_held_out *result, sf_estimate *loss) {
+    SF_TRY(estimate(fit, result->losses, sf_mean_loss, loss));
     /* A mean that leaves out the rows that the step failed on would flatter the fit. */
     bool failed = false;
-    for (int64_t i = 0; i < training->data->x.rows && result->method != SF_HELD_OUT_K_FOLD; i++) {
+    for (int64_t i = 0; i < fit->data->x.rows && result->method != SF_HELD_OUT_K_FOLD; i++) {
         failed |= isnan(result->losses[i]) && !result->alone[i];
     }
-    if (sf_any(sf_problem_cluster(&training->problem), failed)) {
+    if (sf_any(sf_problem_cluster(&fit->problem), failed)) {
         *loss = (sf_estimate){NAN, NAN, NAN};
     }
     return STEADFIT_OK;
@@ -112,50 +103,50 @@ steadfit_status sf_held_out_loss(const sf_training *training, const sf_held_out 
 
 /* Marks the classes that leave whole with one row or group. `holders` and `tallies` have room
  * for each class. */
-static void mark_lost_classes(const sf_training *training, const sf_held_out *result,
-                              int64_t *holders, double *tallies, bool *lost) {
-    const int32_t *groups = training->data->groups;
-    for (int32_t k = 0; k < training->task.classes.count; k++) {
+static void mark_lost_classes(const sf_fit *fit, const sf_held_out *result, int64_t *holders,
+                              double *tallies, bool *lost) {
+    const int32_t *groups = fit->data->groups;
+    for (int32_t k = 0; k < fit->spec->task.classes.count; k++) {
         holders[k] = -1;
     }
-    for (int64_t i = 0; i < training->data->x.rows; i++) {
-        if (sf_problem_share(&training->problem, i) > 0) {
-            const int32_t own = sf_row_class(training, i);
+    for (int64_t i = 0; i < fit->data->x.rows; i++) {
+        if (sf_problem_share(&fit->problem, i) > 0) {
+            const int32_t own = sf_row_class(fit, i);
             const int64_t holder = groups != NULL ? groups[i] : i;
             lost[own] = holders[own] < 0 ? result->alone[i] : lost[own] && holders[own] == holder;
             holders[own] = holder;
         }
     }
     /* 1 from a process where the class is lost, and 2 from one where it stays. */
-    for (int32_t k = 0; k < training->task.classes.count; k++) {
+    for (int32_t k = 0; k < fit->spec->task.classes.count; k++) {
         tallies[k] = holders[k] < 0 ? 0 : 2 - lost[k];
     }
-    sf_sum_across(sf_problem_cluster(&training->problem), training->task.classes.count, tallies);
-    for (int32_t k = 0; k < training->task.classes.count; k++) {
+    sf_sum_across(sf_problem_cluster(&fit->problem), fit->spec->task.classes.count, tallies);
+    for (int32_t k = 0; k < fit->spec->task.classes.count; k++) {
         lost[k] = tallies[k] == 1;
     }
 }
 
 /* `wrong` holds a number for each row. A row whose class leaves with it counts as an error; the
  * other rows of its group have no held-out fit either, and do not count at all. */
-static steadfit_status sum_up_errors(const sf_training *training, const sf_held_out *result,
-                                     double *wrong, sf_held_out_figures *figures) {
-    const sf_problem *problem = &training->problem;
-    const int32_t classes = training->task.classes.count;
-    double *shares = SF_NEW(training->memory, double, classes);
-    int64_t *holders = SF_NEW(training->memory, int64_t, classes);
-    double *tallies = SF_NEW(training->memory, double, classes);
-    bool *lost = SF_NEW(training->memory, bool, classes);
-    if (training->memory->failed) {
-        return SF_OUT_OF_MEMORY(training->run.error);
+static steadfit_status sum_up_errors(const sf_fit *fit, const sf_held_out *result, double *wrong,
+                                     sf_held_out_figures *figures) {
+    const sf_problem *problem = &fit->problem;
+    const int32_t classes = fit->spec->task.classes.count;
+    double *shares = SF_NEW(fit->memory, double, classes);
+    int64_t *holders = SF_NEW(fit->memory, int64_t, classes);
+    double *tallies = SF_NEW(fit->memory, double, classes);
+    bool *lost = SF_NEW(fit->memory, bool, classes);
+    if (fit->memory->failed) {
+        return SF_OUT_OF_MEMORY(sf_fit_error(fit));
     }
-    sf_decide(&training->task, training->options->objective.threshold, sf_problem_rows(problem),
-              result->scores, wrong);
-    mark_lost_classes(training, result, holders, tallies, lost);
+    sf_decide(&fit->spec->task, fit->spec->threshold, sf_problem_rows(problem), result->scores,
+              wrong);
+    mark_lost_classes(fit, result, holders, tallies, lost);
     figures->errors = 0;
     figures->constant_error = 1;
     for (int64_t i = 0; i < sf_problem_rows(problem); i++) {
-        const int32_t own = sf_row_class(training, i);
+        const int32_t own = sf_row_class(fit, i);
         const double weight = sf_problem_weight(problem, i);
         const bool unscored = isnan(result->losses[i]) && !lost[own];
         wrong[i] = unscored ? NAN : (double)(lost[own] || wrong[i] != own);
@@ -168,67 +159,66 @@ static steadfit_status sum_up_errors(const sf_training *training, const sf_held_
         figures->constant_error = sf_clamp(1 - shares[k], 0, figures->constant_error);
     }
     figures->alone_classes = lost;
-    return estimate(training, wrong, sf_rate, &figures->error);
+    return estimate(fit, wrong, sf_rate, &figures->error);
 }
 
 /* The losses of the best constant score. */
-static steadfit_status constant_losses(const sf_training *training, double *losses) {
+static steadfit_status constant_losses(const sf_fit *fit, double *losses) {
     SF_SCOPED_ARENA(memory);
-    const int64_t rows = sf_problem_rows(&training->problem);
-    const int32_t outputs = training->problem.loss.outputs;
+    const int64_t rows = sf_problem_rows(&fit->problem);
+    const int32_t outputs = fit->problem.loss.outputs;
     sf_matrix no_columns = {.rows = rows, .values = losses};
-    sf_join_shards(sf_problem_cluster(&training->problem), &no_columns, &memory);
-    const sf_design design = {.run = &training->run,
+    sf_join_shards(sf_problem_cluster(&fit->problem), &no_columns, &memory);
+    const sf_design design = {.run = sf_fit_run(fit),
                               .x = &no_columns,
                               .row_squares = SF_NEW(&memory, double, rows),
                               .intercept = true};
     const sf_problem problem = {.design = &design,
-                                .loss = training->problem.loss,
-                                .targets = training->problem.targets,
-                                .weights = training->problem.weights,
-                                .total_weight = training->problem.total_weight,
+                                .loss = fit->problem.loss,
+                                .targets = fit->problem.targets,
+                                .weights = fit->problem.weights,
+                                .total_weight = fit->problem.total_weight,
                                 .penalty.lambda = 1,
                                 .penalty.free_intercept = true};
     sf_solution solution = {.coefficients = SF_NEW(&memory, double, outputs),
                             .scores = SF_NEW(&memory, double, (rows * outputs))};
     double *slopes = SF_NEW(&memory, double, (rows * outputs));
     if (memory.failed) {
-        return SF_OUT_OF_MEMORY(training->run.error);
+        return SF_OUT_OF_MEMORY(sf_fit_error(fit));
     }
-    sf_stopping goal = sf_stopping_for(&problem, NAN);
-    goal.estimate_suffices = true;
-    SF_TRY(sf_solve(&problem, &goal, sf_newton.name, &solution));
+    sf_stopping stopping = sf_stopping_for(&problem, NAN);
+    stopping.estimate_suffices = true;
+    SF_TRY(sf_solve(&problem, &stopping, sf_newton.name, &solution));
     problem.loss.kind->evaluate(&problem.loss, rows, solution.scores, problem.targets, losses,
                                 slopes, NULL);
     return STEADFIT_OK;
 }
 
-steadfit_status sf_held_out_sum_up(const sf_training *training, const sf_held_out *result,
+steadfit_status sf_held_out_sum_up(const sf_fit *fit, const sf_held_out *result,
                                    sf_held_out_figures *figures) {
     SF_SCOPED_ARENA(memory);
-    const int64_t rows = sf_problem_rows(&training->problem);
+    const int64_t rows = sf_problem_rows(&fit->problem);
     double *values = SF_NEW(&memory, double, rows);
     if (memory.failed) {
-        return SF_OUT_OF_MEMORY(training->run.error);
+        return SF_OUT_OF_MEMORY(sf_fit_error(fit));
     }
     *figures = (sf_held_out_figures){
-        .basis = *result, .by_groups = training->data->groups != NULL, .error = {NAN, NAN, NAN}};
-    SF_TRY(sf_held_out_loss(training, result, &figures->loss));
-    SF_TRY(constant_losses(training, values));
+        .basis = *result, .by_groups = fit->data->groups != NULL, .error = {NAN, NAN, NAN}};
+    SF_TRY(sf_held_out_loss(fit, result, &figures->loss));
+    SF_TRY(constant_losses(fit, values));
     for (int64_t i = 0; i < rows; i++) {
         values[i] = result->losses[i] - values[i];
         figures->alone_rows += result->alone[i];
     }
-    figures->alone_rows =
-        sf_total_count(sf_problem_cluster(&training->problem), figures->alone_rows);
+    figures->alone_rows = sf_total_count(sf_problem_cluster(&fit->problem), figures->alone_rows);
     sf_estimate excess;
-    SF_TRY(estimate(training, values, sf_mean_loss, &excess));
+    SF_TRY(estimate(fit, values, sf_mean_loss, &excess));
     figures->constant_loss = figures->loss.value - excess.value;
     /* Two fits of the same constant differ by what the solver leaves. */
-    const double tolerance = sf_stopping_for(&training->problem, NAN).tolerance;
+    const double tolerance = sf_stopping_for(&fit->problem, NAN).tolerance;
     figures->has_skill = excess.high < -tolerance * figures->constant_loss;
-    return training->task.classes.count > 0 ? sum_up_errors(training, result, values, figures)
-                                            : STEADFIT_OK;
+    return fit->spec->task.classes.count > 0 ? sum_up_errors(fit, result, values, figures)
+                                             : STEADFIT_OK;
 }
 
 static json_t *ends_of(double low, double high) {
@@ -261,29 +251,28 @@ static json_t *alone_classes(const sf_classes *classes, const sf_held_out_figure
     return names;
 }
 
-json_t *sf_held_out_json(const sf_training *training, const sf_held_out_figures *figures) {
+json_t *sf_held_out_json(const sf_fit *fit, const sf_held_out_figures *figures) {
     json_t *loo = json_pack("{ss ss ss so}", "method", METHOD_NAMES[figures->basis.method], "how",
                             figures->basis.how, "unit", figures->by_groups ? "group" : "row",
                             "loss", sf_json_number(figures->loss.value));
     json_t *intervals = json_pack("{sf so}", "confidence", SF_CONFIDENCE, "loss",
                                   ends_of(figures->loss.low, figures->loss.high));
     json_t *constant = json_pack("{so}", "loss", sf_json_number(figures->constant_loss));
-    if (training->task.classes.count > 0) {
+    if (fit->spec->task.classes.count > 0) {
         sf_json_set(&loo, "error", sf_json_number(figures->error.value));
         sf_json_set(&loo, "errors", sf_json_number(figures->errors));
         sf_json_set(&intervals, "error", ends_of(figures->error.low, figures->error.high));
         sf_json_set(&constant, "error", sf_json_number(figures->constant_error));
     }
     sf_json_set(&loo, "intervals", intervals);
-    sf_json_set(&loo, "stability",
-                sf_json_number(figures->loss.value - sf_training_loss(training)));
+    sf_json_set(&loo, "stability", sf_json_number(figures->loss.value - sf_fit_loss(fit)));
     sf_json_set(&loo, "constant", constant);
     sf_json_set(&loo, "has_skill", json_boolean(figures->has_skill));
     describe_method(&figures->basis, &loo);
     if (figures->alone_rows > 0) {
         sf_json_set(&loo, "alone",
                     json_pack("{sI so}", "rows", (json_int_t)figures->alone_rows, "classes",
-                              alone_classes(&training->task.classes, figures)));
+                              alone_classes(&fit->spec->task.classes, figures)));
     }
     return loo;
 }

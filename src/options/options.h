@@ -88,28 +88,15 @@ struct steadfit_options {
     json_t *given;             /* what the caller set, by name; it owns the text fields above */
 };
 
-static inline bool sf_certifies(const steadfit_options *options) {
-    return !isnan(options->risk.row_norm);
-}
-
 bool sf_options_given(const steadfit_options *options, const char *name);
+
+static inline bool sf_certifies(const steadfit_options *options) {
+    return sf_options_given(options, "certify");
+}
 
 static inline bool sf_options_ask_for_classes(const steadfit_options *options) {
     const sf_loss_kind *loss = options->objective.loss;
     return loss != NULL ? loss->task != SF_REGRESSION : sf_options_given(options, "classes");
-}
-
-/* Whether the run is to choose lambda. */
-static inline bool sf_lambda_is_open(const steadfit_options *options) {
-    const sf_objective_options *objective = &options->objective;
-    const bool lasso_alone =
-        sf_options_given(options, "l1") && !sf_options_given(options, "lambda");
-    return isnan(objective->lambda) && isnan(objective->c) && !lasso_alone;
-}
-
-/* Whether the run is to trace a path over l1. */
-static inline bool sf_l1_is_open(const steadfit_options *options) {
-    return isnan(options->objective.l1) && sf_options_given(options, "l1");
 }
 
 /* The value of the loss's setting: NaN if it is to be learned, and 0 if the loss has none. */

@@ -5,7 +5,7 @@
 
 #include "base/random.h"
 #include "check.h"
-#include "fit/solving.h"
+#include "fit/fit.h"
 
 static steadfit_options *options_of(const study *s, double lambda) {
     return options_like("loss=%s lambda=%.17g no-intercept=%s tol=%s%s", s->loss, lambda,
@@ -29,17 +29,19 @@ void study_fit(study *s, int storage, sf_effort effort) {
     }
     s->options = options_of(s, s->lambda);
     sf_arena *memory = &s->rows.memory;
-    assert_ok(sf_task_choose(s->data, sf_loss_find(s->loss), NULL, memory, &s->task, &s->error),
+    assert_ok(sf_spec_resolve(s->options, s->data, SF_COMMAND_FIT, memory, &s->spec, &s->error),
               &s->error);
-    assert_ok(sf_training_prepare(&s->training, s->data, &s->task, s->options, memory, &s->error),
-              &s->error);
-    assert_ok(sf_training_solve(&s->training), &s->error);
-    const sf_held_out_request request = sf_training_request(&s->training);
+    s->run = sf_options_run(s->options, &s->error);
+    assert_ok(
+        sf_fit_pose(&s->run, &s->spec, s->data, sf_own_draw(&s->spec, s->data), memory, &s->fit),
+        &s->error);
+    assert_ok(sf_fit_solve(&s->fit, SF_FOR_REPORT), &s->error);
+    const sf_held_out_request request = sf_fit_request(&s->fit, SF_FOR_REFIT);
     assert_ok(sf_validator_create(&request, effort, &s->validator), &s->error);
 }
 
 const sf_held_out *study_measure(study *s) {
-    assert_ok(sf_validator_measure(s->validator, &s->training.solution), &s->error);
+    assert_ok(sf_validator_measure(s->validator, &s->fit.solution), &s->error);
     return sf_validator_result(s->validator);
 }
 
@@ -93,7 +95,7 @@ void study_brute_force(const study *s, int64_t row, double *scores) {
 }
 
 double study_relative_error(const study *s, const sf_held_out *result, int64_t stride) {
-    const int32_t outputs = s->training.problem.loss.outputs;
+    const int32_t outputs = s->fit.problem.loss.outputs;
     double errors = 0;
     double moves = 0;
     for (int64_t i = 0; i < s->rows.rows; i += stride) {
@@ -102,7 +104,7 @@ double study_relative_error(const study *s, const sf_held_out *result, int64_t s
             study_brute_force(s, i, truth);
             for (int32_t k = 0; k < outputs && k < 3; k++) {
                 errors += pow(result->scores[i * outputs + k] - truth[k], 2);
-                moves += pow(s->training.solution.scores[i * outputs + k] - truth[k], 2);
+                moves += pow(s->fit.solution.scores[i * outputs + k] - truth[k], 2);
             }
         }
     }

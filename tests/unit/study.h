@@ -3,7 +3,7 @@
 #ifndef TESTS_STUDY_H
 #define TESTS_STUDY_H
 
-#include "fit/prepare.h"
+#include "fit/fit.h"
 #include "fit/validation.h"
 #include "generated.h"
 #include "validate/optimum.h"
@@ -23,8 +23,9 @@ typedef struct study {
 
     steadfit_data *data;
     steadfit_options *options;
-    sf_task task;
-    sf_training training;
+    sf_spec spec;
+    sf_run run;
+    sf_fit fit;
     sf_validator *validator;
     steadfit_error error;
 } study;

@@ -12,7 +12,7 @@
 /* Takes each row's Newton step from a point this far short of the optimum. */
 static void step_near_optimum(study *s, double miss) {
     sf_validator *validator = s->validator;
-    memcpy(validator->point.coefficients, s->training.solution.coefficients,
+    memcpy(validator->point.coefficients, s->fit.solution.coefficients,
            (size_t)sf_problem_size(&validator->problem) * sizeof(double));
     validator->point.coefficients[0] += miss;
     sf_problem_evaluate(&validator->problem, &validator->passes, &validator->point);
@@ -28,7 +28,7 @@ static double expect_within(const study *s, const sf_brackets *brackets, const d
     for (int64_t i = 0; i < s->rows.rows; i++) {
         const double low = fmin(brackets->nearest[i], brackets->farthest[i]);
         const double high = fmax(brackets->nearest[i], brackets->farthest[i]);
-        const double move = fabs(truths[i] - s->training.solution.scores[i]);
+        const double move = fabs(truths[i] - s->fit.solution.scores[i]);
         if (s->weights[i] > 0) {
             assert_true(truths[i] >= low - 1e-7 && truths[i] <= high + 1e-7);
             shares[count] = (high - low) / move;
@@ -136,7 +136,7 @@ static void large_logistic_settles_every_class(void **state) {
     assert_int_equal(result->method, SF_HELD_OUT_BRACKETED);
     assert_true(result->loss_high - result->loss_low <= 0.01 * result->loss_low);
     sf_estimate loss;
-    assert_ok(sf_held_out_loss(&s.training, result, &loss), &s.error);
+    assert_ok(sf_held_out_loss(&s.fit, result, &loss), &s.error);
     assert_true(result->loss_low <= loss.value && loss.value <= result->loss_high);
     for (int64_t i = 0; i < s.rows.rows; i++) {
         double truth[3] = {0};

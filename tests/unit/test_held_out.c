@@ -146,16 +146,15 @@ static void moves_match_refits(void **state) {
         assert_ok(sf_validator_coefficient_changes(s.validator, 1, &row, change), &s.error);
         steadfit_model *model = study_fit_without(&s, row);
         for (int64_t j = 0; j < d; j++) {
-            assert_close(s.training.solution.coefficients[j] + change[j],
+            assert_close(s.fit.solution.coefficients[j] + change[j],
                          steadfit_model_weights(model)[j], variant < 2 ? 1e-8 : 2e-3);
         }
         /* Influence is the rise of the summed objective. */
-        sf_passes passes = sf_passes_create(&s.training.design, 1, &s.rows.memory);
+        sf_passes passes = sf_passes_create(s.fit.problem.design, 1, &s.rows.memory);
         sf_point refitted = {.coefficients = (double *)steadfit_model_weights(model)};
-        sf_problem_evaluate(&s.training.problem, &passes, &refitted);
+        sf_problem_evaluate(&s.fit.problem, &passes, &refitted);
         assert_close(result->influences[row],
-                     s.training.problem.total_weight *
-                         (refitted.objective - s.training.solution.objective),
+                     s.fit.problem.total_weight * (refitted.objective - s.fit.solution.objective),
                      1e-4);
         steadfit_model_free(model);
         study_release(&s);

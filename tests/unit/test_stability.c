@@ -4,10 +4,9 @@
 #include <string.h>
 
 #include "bounds/recurrence.h"
-#include "fit/classes.h"
+#include "fit/fit.h"
 #include "fit/guarantees.h"
-#include "fit/prepare.h"
-#include "fit/solving.h"
+#include "fit/spec.h"
 #include "trial.h"
 
 enum { MOST_ROWS = 8, PROBES = 24 };
@@ -28,21 +27,20 @@ typedef struct outcome {
     double bounds[MOST_ROWS]; /* d_i */
 } outcome;
 
-static void bound_rows(const sf_training *training, sf_arena *memory, outcome *result) {
+static void bound_rows(const sf_fit *fit, sf_arena *memory, outcome *result) {
     sf_premises premises;
-    assert_int_equal(sf_training_premises(training, &premises), STEADFIT_OK);
-    assert_int_equal(sf_training_stability(training, &premises, &result->stability), STEADFIT_OK);
+    assert_int_equal(sf_fit_premises(fit, &premises), STEADFIT_OK);
+    assert_int_equal(sf_fit_stability(fit, &premises, &result->stability), STEADFIT_OK);
     result->row_norm = premises.row_norm;
     for (int64_t i = 0; i < MOST_ROWS; i++) {
         result->bounds[i] = result->stability.distance;
     }
-    if (training->options->solving.solver != SF_SOLVER_EXACT &&
-        result->stability.obstacle == NULL) {
-        sf_recurrence recurrence = sf_recurrence_create(&premises, &training->recipe, memory);
-        while (recurrence.epochs < training->recipe.epochs) {
+    if (fit->spec->solver != SF_SOLVER_EXACT && result->stability.obstacle == NULL) {
+        sf_recurrence recurrence = sf_recurrence_create(&premises, &fit->gradient.config, memory);
+        while (recurrence.epochs < fit->gradient.config.epochs) {
             sf_recurrence_advance(&recurrence);
         }
-        for (int64_t i = 0; i < training->recipe.rows; i++) {
+        for (int64_t i = 0; i < fit->gradient.config.rows; i++) {
             result->bounds[i] = sf_recurrence_distance(&recurrence, i);
         }
     }
@@ -53,18 +51,18 @@ static outcome train(const trial_rows *rows, const steadfit_options *options) {
     trial_scratch scratch;
     steadfit_data *data = trial_data(rows, &scratch);
     steadfit_error error;
-    sf_task task;
-    sf_training training;
-    assert_ok(sf_task_from_options(data, options, &memory, &task, &error), &error);
-    assert_ok(sf_training_prepare(&training, data, &task, options, &memory, &error), &error);
-    training.unreported = true;
-    outcome result = {.finished = sf_training_solve(&training) == STEADFIT_OK,
-                      .loss = training.problem.loss,
-                      .size = sf_problem_size(&training.problem)};
+    const sf_run run = sf_options_run(options, &error);
+    sf_spec spec;
+    sf_fit fit;
+    assert_ok(sf_spec_resolve(options, data, SF_COMMAND_FIT, &memory, &spec, &error), &error);
+    assert_ok(sf_fit_pose(&run, &spec, data, sf_own_draw(&spec, data), &memory, &fit), &error);
+    outcome result = {.finished = sf_fit_solve(&fit, SF_FOR_REFIT) == STEADFIT_OK,
+                      .loss = fit.problem.loss,
+                      .size = sf_problem_size(&fit.problem)};
     if (result.finished) {
-        memcpy(result.coefficients, training.solution.coefficients,
+        memcpy(result.coefficients, fit.solution.coefficients,
                (size_t)result.size * sizeof(double));
-        bound_rows(&training, &memory, &result);
+        bound_rows(&fit, &memory, &result);
     }
     steadfit_data_free(data);
     return result;

@@ -1,12 +1,11 @@
 /* Fits and re-estimates in turn, starting from the spread of the targets, which outliers cannot
  * inflate as they would the residuals of least squares. */
-#include "fit/loss_setting.h"
-
 #include <math.h>
 
 #include "base/error.h"
 #include "base/random.h"
 #include "base/scalar.h"
+#include "fit/fit.h"
 #include "solvers/solver.h"
 
 enum { MOST_ROUNDS = 20 };
@@ -112,7 +111,7 @@ static void keep_learning(sf_state *state, void *context) {
     sf_solution_keep(state, work->problem, work->solution);
 }
 
-steadfit_status sf_learn_setting(sf_problem *problem, sf_solution *solution) {
+steadfit_status sf_learn_loss_parameter(sf_problem *problem, sf_solution *solution) {
     SF_SCOPED_ARENA(memory);
     weighted *items = SF_NEW(&memory, weighted, sf_problem_rows(problem));
     if (memory.failed) {
@@ -126,8 +125,8 @@ steadfit_status sf_learn_setting(sf_problem *problem, sf_solution *solution) {
     SF_TRY(sf_stage_enter(&stage, problem->design->run->stages, "setting", keep_learning, &work));
     for (; work.round < MOST_ROUNDS && !stage.finished; work.round++) {
         SF_TRY(sf_stage_offer(&stage));
-        const sf_stopping goal = sf_stopping_for(problem, TOLERANCE);
-        SF_TRY(sf_solve(problem, &goal, NULL, solution));
+        const sf_stopping stopping = sf_stopping_for(problem, TOLERANCE);
+        SF_TRY(sf_solve(problem, &stopping, NULL, solution));
         const double median = median_residual(problem, 0, solution->scores, false, items);
         const double before = problem->loss.parameter;
         problem->loss.parameter =

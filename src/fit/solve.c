@@ -1,0 +1,113 @@
+/* Takes a posed fit through tuning to its solver. */
+#include <math.h>
+
+#include "base/error.h"
+#include "base/scalar.h"
+#include "fit/fit.h"
+#include "fit/guarantees.h"
+#include "fit/l1_path.h"
+#include "fit/resume.h"
+#include "fit/selection.h"
+#include "fit/tuning.h"
+#include "objective/penalty.h"
+#include "solvers/footprint.h"
+#include "solvers/solver.h"
+
+/* The gap below which a gradient method's run is called converged. */
+static const double GRADIENT_TOLERANCE = 1e-2;
+
+sf_stopping sf_fit_stopping(const sf_fit *fit) {
+    const sf_spec *spec = fit->spec;
+    sf_stopping stopping = sf_stopping_for(&fit->problem, NAN);
+    if (spec->has_tolerance) {
+        stopping.tolerance = spec->tolerance;
+    } else if (!sf_fit_is_exact(fit)) {
+        stopping.tolerance = GRADIENT_TOLERANCE;
+    } else if (spec->bounds.certifies) {
+        stopping.tolerance = sf_min(stopping.tolerance, sf_certified_tolerance(fit));
+    }
+    stopping.seed = fit->draw.seed;
+    if (spec->max_passes > 0) {
+        stopping.max_passes = (double)spec->max_passes;
+    }
+    return stopping;
+}
+
+double sf_fit_loss(const sf_fit *fit) {
+    const double penalty = sf_penalty_value(&fit->problem, fit->solution.coefficients);
+    return sf_max(fit->solution.objective - penalty, 0);
+}
+
+static bool wins_own_class(const sf_problem *problem, int64_t row, const double *scores) {
+    const int32_t outputs = problem->loss.outputs;
+    const double target = problem->targets[row];
+    bool wins = outputs > 1 || target * scores[row] > 0;
+    for (int32_t k = 0; k < outputs && outputs > 1; k++) {
+        const double *own = scores + row * outputs;
+        wins &= k == (int32_t)target || own[(int32_t)target] > own[k];
+    }
+    return wins;
+}
+
+/* Scaling up a model that gets every row right lowers such a loss for ever. */
+static steadfit_status refuse_separable(const sf_fit *fit) {
+    const sf_problem *problem = &fit->problem;
+    if (problem->penalty.lambda > 0 || problem->penalty.l1 > 0 || !problem->loss.kind->never_zero) {
+        return STEADFIT_OK;
+    }
+    bool errs = false;
+    for (int64_t i = 0; i < sf_problem_rows(problem) && !errs; i++) {
+        errs =
+            sf_problem_share(problem, i) > 0 && !wins_own_class(problem, i, fit->solution.scores);
+    }
+    if (sf_any(sf_problem_cluster(problem), errs)) {
+        return STEADFIT_OK;
+    }
+    return SF_FAIL(sf_fit_error(fit), STEADFIT_FIT_FAILED,
+                   "%s: the classes are separable, so with lambda = 0 the weights grow without "
+                   "limit; give a positive --lambda",
+                   fit->data->name);
+}
+
+static void keep_solution(sf_state *state, void *context) {
+    sf_fit *fit = context;
+    sf_solution_keep(state, &fit->problem, &fit->solution);
+}
+
+steadfit_status sf_fit_train(sf_fit *fit, sf_purpose purpose) {
+    fit->stopping = sf_fit_stopping(fit);
+    if (!sf_fit_is_exact(fit)) {
+        return sf_train_by_gradients(fit, &fit->problem, purpose, &fit->solution, &fit->gradient);
+    }
+    sf_stopping stopping = fit->stopping;
+    stopping.stages = sf_fit_run(fit)->stages;
+    sf_stage stage;
+    SF_TRY(sf_stage_enter(&stage, stopping.stages, "exact fit", keep_solution, fit));
+    if (!stage.finished) {
+        SF_TRY(sf_solve(&fit->problem, &stopping, fit->spec->method, &fit->solution));
+        SF_TRY(sf_stage_finish(&stage));
+    }
+    return refuse_separable(fit);
+}
+
+steadfit_status sf_fit_solve_untuned(sf_fit *fit, sf_purpose purpose) {
+    if (fit->learns_loss_parameter) {
+        SF_TRY(sf_learn_loss_parameter(&fit->problem, &fit->solution));
+    }
+    return sf_fit_train(fit, purpose);
+}
+
+steadfit_status sf_fit_solve(sf_fit *fit, sf_purpose purpose) {
+    static steadfit_status (*const TUNERS[])(sf_fit *, sf_purpose) = {
+        [SF_TUNE_NOTHING] = sf_fit_solve_untuned,
+        [SF_TUNE_LAMBDA] = sf_tune,
+        [SF_TUNE_L1] = sf_choose_l1,
+        [SF_TUNE_BY_BOUND] = sf_select_by_bound};
+    const sf_problem *problem = &fit->problem;
+    if (fit->spec->warm_start != NULL) {
+        sf_resume_coefficients(fit->spec->warm_start, problem->design, fit->solution.coefficients);
+        sf_remove_common_shift(problem, fit->solution.coefficients);
+    }
+    const steadfit_status status = TUNERS[fit->spec->tunes](fit, purpose);
+    return sf_explain_footprint(problem->design, problem->loss.outputs, status);
+}
