@@ -12,10 +12,10 @@
 #include "fit/l1_path.h"
 #include "fit/resume.h"
 #include "fit/spec.h"
-#include "fit/summary.h"
 #include "model/effects.h"
 #include "model/predict.h"
 #include "platform/mapping.h"
+#include "report/json/json.h"
 
 /* ---- One call -------------------------------------------------------------------------- */
 
@@ -113,9 +113,10 @@ static steadfit_status keep_coefficients(const sf_fit *fit, steadfit_model *mode
 static steadfit_status rank_columns(const sf_fit *fit, const steadfit_model *model,
                                     sf_findings *findings) {
     const sf_table *table = sf_tables_find(&findings->tables, "coefficients");
-    json_t *columns = NULL;
-    SF_TRY(sf_leading_columns(sf_fit_run(fit), model, fit->data,
-                              sf_table_values(table, "sign_stability"), &columns));
+    sf_leading_columns leading;
+    SF_TRY(sf_rank_columns(sf_fit_run(fit), model, fit->data, &leading));
+    json_t *columns =
+        sf_leading_columns_json(model, &leading, sf_table_values(table, "sign_stability"));
     sf_json_set(&findings->sections, "leading_columns", columns);
     return findings->sections != NULL ? STEADFIT_OK : SF_OUT_OF_MEMORY(sf_fit_error(fit));
 }
@@ -187,7 +188,12 @@ static steadfit_status train(const steadfit_data *data, const steadfit_options *
                      &fit, error));
     SF_TRY(sf_fit_solve(&fit, SF_FOR_REPORT));
     SF_TRY(sf_check_agreement(&fit));
-    SF_TRY(sf_summarise(&fit, &model->training));
+    sf_assessment assessment;
+    SF_TRY(sf_assess_fit(&fit, &assessment));
+    model->training = sf_fit_json(&fit, &assessment);
+    if (model->training == NULL) {
+        return SF_OUT_OF_MEMORY(error);
+    }
     if (findings != NULL) {
         SF_TRY(sf_audit_fit(&fit, findings));
     }
@@ -259,7 +265,7 @@ static steadfit_status trace(const steadfit_data *data, const steadfit_options *
     sf_fit fit;
     SF_TRY(pose_call(&self, SF_COMMAND_PATH, data, options, &fit, error));
     SF_TRY(sf_trace_l1_path(&fit, &self.spec.path));
-    json_t *root = sf_summarise_path(&fit);
+    json_t *root = sf_path_json(&fit);
     sf_describe_checkpoint(&self.checkpoint, &root);
     if (root != NULL) {
         sf_checkpoint_finish(&self.checkpoint);

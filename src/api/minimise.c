@@ -4,8 +4,8 @@
 #include "audit/replace.h"
 #include "base/error.h"
 #include "base/report.h"
-#include "bounds/objective.h"
-#include "fit/summary.h"
+#include "bounds/sgd.h"
+#include "report/json/json.h"
 #include "solvers/stochastic/callback.h"
 #include "solvers/stochastic/gap.h"
 
@@ -117,6 +117,11 @@ steadfit_status steadfit_minimise(const steadfit_objective *objective,
         return sf_diverged(&work.config, work.config.epochs, error);
     }
     if (report != NULL) {
+        const sf_premises premises = sf_objective_premises(objective, work.spec.bounds.delta);
+        sf_guarantees guarantees = {0};
+        SF_TRY(sf_sgd_stability(&premises, &work.config, &work.run, &guarantees.stability));
+        sf_add_sgd_guarantees(&guarantees, &premises, &work.config);
+        sf_add_gap_guarantees(&guarantees, &premises, loss);
         json_t *pairs = NULL;
         if (work.spec.audit.pairs.count > 0) {
             SF_TRY(sf_replace_objective_rows(objective, &work.spec, &work.config, parameters,
@@ -126,8 +131,7 @@ steadfit_status steadfit_minimise(const steadfit_objective *objective,
         if (work.spec.audit.pairs.count > 0) {
             sf_json_set(&root, "replace", pairs);
         }
-        const sf_premises premises = sf_objective_premises(objective, work.spec.bounds.delta);
-        SF_TRY(sf_describe_objective_guarantees(&premises, &work.config, loss, &work.run, &root));
+        sf_json_set(&root, "guarantees", sf_guarantees_json(&guarantees));
         sf_json_set(&root, "seconds", json_pack("{sf}", "fit", sf_seconds() - start));
         SF_TRY(sf_report_create(root, report, error));
     }

@@ -3,8 +3,8 @@
 #include "audit/pairs.h"
 #include "audit/replace.h"
 #include "base/error.h"
-#include "bounds/objective.h"
 #include "bounds/recurrence.h"
+#include "bounds/sgd.h"
 #include "solvers/stochastic/callback.h"
 
 typedef struct neighbour {

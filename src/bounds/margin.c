@@ -3,10 +3,8 @@
 #include <math.h>
 #include <string.h>
 
-#include "base/format.h"
-#include "base/report.h"
 #include "base/scalar.h"
-#include "bounds/entry.h"
+#include "bounds/guarantee.h"
 
 /* A size's bin is its exponent and first bits. Each sign has its own bins, the first from 0. */
 enum {
@@ -152,15 +150,15 @@ static double best_scale(const sf_premises *premises, int count, const band *ban
     return exp2(best);
 }
 
-json_t *sf_margin_guarantee(const sf_premises *premises, const sf_margins *margins) {
-    static const char NAME[] = "margin-bound";
-    if (premises->weighted) {
-        return sf_no_guarantee(NAME, sf_weighted_rows);
+bool sf_add_margin_guarantee(sf_guarantees *all, const sf_premises *premises,
+                             const sf_margins *margins) {
+    if (sf_rule_out(all, SF_MARGIN_BOUND, premises->weighted ? sf_weighted_rows : NULL)) {
+        return true;
     }
     SF_SCOPED_ARENA(memory);
     band *bands = SF_NEW(&memory, band, BINS);
     if (bands == NULL) {
-        return NULL;
+        return false;
     }
     const double scale =
         best_scale(premises, form_bands(margins, SEARCH_WIDTH, premises->rows, bands), bands);
@@ -169,14 +167,10 @@ json_t *sf_margin_guarantee(const sf_premises *premises, const sf_margins *margi
 
     /* How w was found does not matter; what x is does. A kind of row that training lacked, such as
      * one with a gap, can be counted as an error. */
-    sf_premises any_run = *premises;
-    any_run.from_table = false;
-    any_run.peeks =
+    sf_guarantee *added = sf_add_likely_guarantee(all, SF_MARGIN_BOUND, value, 1, premises);
+    added->detail = scale;
+    added->premises.from_table = false;
+    added->premises.peeks =
         (sf_peeks){.encoding = premises->peeks.encoding, .groups = premises->peeks.groups};
-    json_t *entry =
-        sf_likely_guarantee(NAME, value, 1, &any_run,
-                            sf_json_format("the error rate on new rows is at most %.3g%%",
-                                           sf_rounded_up(100 * sf_min(value, 1))));
-    sf_json_set(&entry, "scale", sf_json_number(scale));
-    return entry;
+    return true;
 }

@@ -3,10 +3,8 @@
 #ifndef SF_BOUNDS_MARGIN_H
 #define SF_BOUNDS_MARGIN_H
 
-#include <jansson.h>
-
 #include "base/arena.h"
-#include "bounds/premises.h"
+#include "bounds/guarantee.h"
 #include "platform/cluster.h"
 
 /* A histogram of cosines y w.x / (|w| |x|). The bound needs a normal tail for every row at many
@@ -23,7 +21,8 @@ void sf_margins_add(sf_margins *margins, int64_t count, const double *cosines);
 /* Adds the other processes' rows. */
 void sf_margins_sum_across(steadfit_cluster *cluster, sf_margins *margins);
 
-/* The entry for `margin-bound`. */
-json_t *sf_margin_guarantee(const sf_premises *premises, const sf_margins *margins);
+/* False when memory runs out. */
+bool sf_add_margin_guarantee(sf_guarantees *all, const sf_premises *premises,
+                             const sf_margins *margins);
 
 #endif

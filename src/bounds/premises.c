@@ -27,3 +27,22 @@ double sf_trivial_bound(sf_constants constants) {
 double sf_count_from(double needed) {
     return sf_max(1, ceil(needed * (1 - 8 * DBL_EPSILON)));
 }
+
+static double if_known(double constant) {
+    return constant > 0 ? constant : INFINITY;
+}
+
+sf_premises sf_objective_premises(const steadfit_objective *objective, double delta) {
+    return (sf_premises){.declared = {.lipschitz = if_known(objective->lipschitz),
+                                      .smoothness = if_known(objective->smoothness),
+                                      .range = if_known(objective->loss_range),
+                                      .at_zero = INFINITY},
+                         .convex = objective->convex,
+                         .own_projection = objective->project != NULL,
+                         .rows = (double)objective->rows,
+                         .size = (double)objective->size,
+                         .row_norm = NAN,
+                         .delta = delta,
+                         .choices = 1,
+                         .peeks.declared = true};
+}

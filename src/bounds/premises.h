@@ -2,8 +2,27 @@
 #ifndef SF_BOUNDS_PREMISES_H
 #define SF_BOUNDS_PREMISES_H
 
-#include "bounds/peeks.h"
 #include "objective/losses/loss.h"
+#include "steadfit.h"
+
+/* What a run took from the data, or on trust, though the theorems need it fixed beforehand.
+ * Each makes a guarantee conditional. */
+typedef struct sf_peeks {
+    bool row_norm;     /* R is the longest row's norm */
+    bool target_bound; /* Y is the largest target's size */
+    bool classes;      /* softmax has the classes that occur */
+    bool scaling;
+    bool encoding; /* a table's imputed values, levels or dropped columns */
+    bool loss_parameter;
+    bool lambda; /* either penalty was tuned */
+    bool step;
+    bool centers;
+    bool start;
+    bool stop;
+    bool selection; /* among runs, by their bounds; only bounds that share out delta survive it */
+    bool groups;    /* the user says that rows belong together */
+    bool declared;  /* the constants of a caller's objective */
+} sf_peeks;
 
 /* Of one row's loss as a function of the weights, within some ball. Any may be infinite. */
 typedef struct sf_constants {
@@ -31,6 +50,9 @@ typedef struct sf_premises {
     double choices; /* the runs that share delta equally; 1 without selection */
     sf_peeks peeks;
 } sf_premises;
+
+/* Of a run on a caller's objective, from the constants that it declares. */
+sf_premises sf_objective_premises(const steadfit_objective *objective, double delta);
 
 /* The constants for |w| <= weight_norm, which may be infinite. */
 sf_constants sf_constants_within(const sf_premises *premises, double weight_norm);

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/scalar.h"
-#include "bounds/entry.h"
+#include "bounds/guarantee.h"
 #include "bounds/rlm.h"
 #include "bounds/sgd.h"
 

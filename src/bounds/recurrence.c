@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "base/scalar.h"
-#include "bounds/entry.h"
+#include "bounds/guarantee.h"
 
 /* A product that fell to 0 would forget expansions before it, and subnormals are slow. */
 static const double LEAST_PRODUCT = 1e-200;

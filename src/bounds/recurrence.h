@@ -8,7 +8,7 @@
 #define SF_BOUNDS_RECURRENCE_H
 
 #include "base/arena.h"
-#include "bounds/gap.h"
+#include "bounds/guarantee.h"
 #include "solvers/stochastic/config.h"
 
 typedef struct sf_recurrence {

@@ -2,10 +2,8 @@
 
 #include <math.h>
 
-#include "base/format.h"
-#include "base/report.h"
 #include "base/scalar.h"
-#include "bounds/entry.h"
+#include "bounds/guarantee.h"
 #include "solvers/solver.h"
 
 static double smooth_oracle_lambda(double rival_norm, double epsilon) {
@@ -81,26 +79,7 @@ sf_stability sf_rlm_stability(const sf_premises *premises, const sf_rlm *rlm) {
     return result;
 }
 
-/* ---- Entries --------------------------------------------------------------------------- */
-
-/* 2 rho e */
-static double solver_slack(const sf_premises *premises, const sf_rlm *rlm,
-                           const sf_stability *stability) {
-    return 2 * stability->constants.lipschitz * solver_distance(premises, rlm);
-}
-
-static json_t *uniform(const sf_premises *premises, const sf_rlm *rlm,
-                       const sf_stability *stability) {
-    json_t *entry = sf_stability_guarantee("rlm-stability", premises, stability);
-    if (stability->obstacle == NULL) {
-        const double lambda = convexity(rlm);
-        const double lipschitz =
-            sf_constants_within(premises, sf_rlm_weight_norm(premises, lambda)).lipschitz;
-        const double exact = lipschitz * minimiser_distance(lipschitz, lambda, premises->rows);
-        sf_json_set(&entry, "exact_minimiser", sf_json_number(exact));
-    }
-    return entry;
-}
+/* ---- Guarantees ------------------------------------------------------------------------ */
 
 static const char *smooth_obstacle(const sf_rlm *rlm, const sf_stability *stability) {
     if (stability->obstacle != NULL) {
@@ -112,70 +91,65 @@ static const char *smooth_obstacle(const sf_rlm *rlm, const sf_stability *stabil
     return sf_roughness(stability->constants);
 }
 
-static json_t *smooth(const sf_premises *premises, const sf_rlm *rlm,
-                      const sf_stability *stability) {
-    static const char NAME[] = "rlm-smooth";
-    const char *reason = smooth_obstacle(rlm, stability);
-    if (reason != NULL) {
-        return sf_no_guarantee(NAME, reason);
+/* 2 rho e */
+static double solver_slack(const sf_premises *premises, const sf_rlm *rlm,
+                           const sf_stability *stability) {
+    return 2 * stability->constants.lipschitz * solver_distance(premises, rlm);
+}
+
+static void add_uniform(sf_guarantees *all, const sf_premises *premises, const sf_rlm *rlm) {
+    const sf_stability *stability = &all->stability;
+    if (sf_rule_out(all, SF_RLM_STABILITY, stability->obstacle)) {
+        return;
     }
-    const sf_constants constants = stability->constants;
+    const double lambda = convexity(rlm);
+    const double lipschitz =
+        sf_constants_within(premises, sf_rlm_weight_norm(premises, lambda)).lipschitz;
+    sf_guarantee *added = sf_add_guarantee(all, SF_RLM_STABILITY, stability->largest,
+                                           sf_trivial_bound(stability->constants), premises);
+    added->detail = lipschitz * minimiser_distance(lipschitz, lambda, premises->rows);
+}
+
+static void add_smooth(sf_guarantees *all, const sf_premises *premises, const sf_rlm *rlm) {
+    const sf_constants constants = all->stability.constants;
+    if (sf_rule_out(all, SF_RLM_SMOOTH, smooth_obstacle(rlm, &all->stability))) {
+        return;
+    }
     const double ratio = constants.smoothness / (rlm->lambda * premises->rows);
-    if (4 * ratio > 1) {
-        return sf_no_guarantee(NAME, "it needs lambda >= 4 beta / n");
+    if (sf_rule_out(all, SF_RLM_SMOOTH, 4 * ratio > 1 ? "it needs lambda >= 4 beta / n" : NULL)) {
+        return;
     }
     const double factor = 96 * ratio;
-    const double value = factor * constants.at_zero + solver_slack(premises, rlm, stability);
-    json_t *entry = sf_guarantee(NAME, value, sf_trivial_bound(constants), premises,
-                                 sf_json_format("averaged over training sets, the loss on new rows "
-                                                "is at most %.3g above the training loss",
-                                                sf_rounded_up(value)));
-    sf_json_set(&entry, "factor", sf_json_number(factor));
-    return entry;
+    const double value = factor * constants.at_zero + solver_slack(premises, rlm, &all->stability);
+    sf_add_guarantee(all, SF_RLM_SMOOTH, value, sf_trivial_bound(constants), premises)->detail =
+        factor;
 }
 
-static json_t *oracle(const sf_premises *premises, const sf_stability *stability) {
-    static const char NAME[] = "rlm-oracle";
-    if (stability->obstacle != NULL) {
-        return sf_no_guarantee(NAME, stability->obstacle);
-    }
-    return sf_guarantee(NAME, stability->largest, sf_trivial_bound(stability->constants), premises,
-                        sf_json_format("averaged over training sets, the loss on new rows is at "
-                                       "most %.3g above any linear model's loss plus its penalty",
-                                       sf_rounded_up(stability->largest)));
-}
-
-static json_t *smooth_oracle(const sf_premises *premises, const sf_rlm *rlm,
-                             const sf_stability *stability) {
-    static const char NAME[] = "rlm-smooth-oracle";
-    const sf_constants constants = stability->constants;
-    const char *reason = smooth_obstacle(rlm, stability);
-    if (reason != NULL) {
-        return sf_no_guarantee(NAME, reason);
+static void add_smooth_oracle(sf_guarantees *all, const sf_premises *premises, const sf_rlm *rlm) {
+    const sf_constants constants = all->stability.constants;
+    if (sf_rule_out(all, SF_RLM_SMOOTH_ORACLE, smooth_obstacle(rlm, &all->stability))) {
+        return;
     }
     const double epsilon =
         smooth_oracle_product(constants.smoothness, rlm->lambda) / premises->rows;
-    reason = sf_small_loss_obstacle(constants, epsilon);
-    if (reason != NULL) {
-        return sf_no_guarantee(NAME, reason);
+    if (sf_rule_out(all, SF_RLM_SMOOTH_ORACLE, sf_small_loss_obstacle(constants, epsilon))) {
+        return;
     }
-    const double rival_norm = sqrt(smooth_oracle_lambda(1, epsilon) / rlm->lambda);
-    const double value = epsilon + solver_slack(premises, rlm, stability);
-    json_t *entry = sf_guarantee(
-        NAME, value, sf_trivial_bound(constants), premises,
-        sf_json_format("averaged over training sets, the loss on new rows is at most %.3g above "
-                       "that of any weights of norm up to %.3g",
-                       sf_rounded_up(value), -sf_rounded_up(-rival_norm)));
-    sf_json_set(&entry, "rival_norm", sf_json_number(rival_norm));
-    return entry;
+    const double value = epsilon + solver_slack(premises, rlm, &all->stability);
+    sf_guarantee *added =
+        sf_add_guarantee(all, SF_RLM_SMOOTH_ORACLE, value, sf_trivial_bound(constants), premises);
+    added->detail = sqrt(smooth_oracle_lambda(1, epsilon) / rlm->lambda);
 }
 
-void sf_rlm_guarantees(const sf_premises *premises, const sf_rlm *rlm, json_t **list) {
-    const sf_stability stability = sf_rlm_stability(premises, rlm);
-    sf_json_append(list, uniform(premises, rlm, &stability));
-    sf_json_append(list, smooth(premises, rlm, &stability));
-    sf_json_append(list, oracle(premises, &stability));
-    sf_json_append(list, smooth_oracle(premises, rlm, &stability));
+void sf_add_rlm_guarantees(sf_guarantees *all, const sf_premises *premises, const sf_rlm *rlm) {
+    const sf_stability *stability = &all->stability;
+    add_uniform(all, premises, rlm);
+    add_smooth(all, premises, rlm);
+    if (!sf_rule_out(all, SF_RLM_ORACLE, stability->obstacle)) {
+        sf_add_guarantee(all, SF_RLM_ORACLE, stability->largest,
+                         sf_trivial_bound(stability->constants), premises);
+    }
+    add_smooth_oracle(all, premises, rlm);
 }
 
 /* ---- Plans ----------------------------------------------------------------------------- */

@@ -3,7 +3,7 @@
 #ifndef SF_BOUNDS_RLM_H
 #define SF_BOUNDS_RLM_H
 
-#include "bounds/gap.h"
+#include "bounds/guarantee.h"
 
 typedef struct sf_rlm {
     double lambda;
@@ -34,8 +34,8 @@ sf_stability sf_rlm_stability(const sf_premises *premises, const sf_rlm *rlm);
 /* The tolerance at which the solver's slack adds `share` of the exact minimiser's gamma. */
 double sf_rlm_tolerance(const sf_premises *premises, double lambda, double share);
 
-/* Appends the four `rlm-` entries. */
-void sf_rlm_guarantees(const sf_premises *premises, const sf_rlm *rlm, json_t **list);
+/* Adds the four `rlm-` guarantees, once `all` has its stability. */
+void sf_add_rlm_guarantees(sf_guarantees *all, const sf_premises *premises, const sf_rlm *rlm);
 
 /* For an excess risk of epsilon against every |u| <= rival_norm. */
 sf_rlm_plan sf_rlm_plan_lipschitz(const sf_premises *premises, double rival_norm, double epsilon);

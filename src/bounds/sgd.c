@@ -3,10 +3,8 @@
 #include <math.h>
 
 #include "base/error.h"
-#include "base/format.h"
-#include "base/report.h"
 #include "base/scalar.h"
-#include "bounds/entry.h"
+#include "bounds/guarantee.h"
 #include "bounds/recurrence.h"
 
 steadfit_status sf_sgd_stability(const sf_premises *premises, const sf_sgd_config *recipe,
@@ -69,13 +67,12 @@ static const char *one_pass_obstacle(const sf_premises *premises, const sf_sgd_c
 }
 
 /* At the constant step D / (rho sqrt(n)), the expected excess is D rho / sqrt(n). */
-static void one_pass(const sf_premises *premises, const sf_sgd_config *recipe, json_t **list) {
-    static const char LIKELY[] = "sgd-one-pass";
-    static const char EXPECTED[] = "sgd-one-pass-mean";
-    const char *reason = one_pass_obstacle(premises, recipe);
-    if (reason != NULL) {
-        sf_json_append(list, sf_no_guarantee(LIKELY, reason));
-        sf_json_append(list, sf_no_guarantee(EXPECTED, reason));
+static void add_one_pass(sf_guarantees *all, const sf_premises *premises,
+                         const sf_sgd_config *recipe) {
+    const char *obstacle = one_pass_obstacle(premises, recipe);
+    if (obstacle != NULL) {
+        sf_rule_out(all, SF_SGD_ONE_PASS, obstacle);
+        sf_rule_out(all, SF_SGD_ONE_PASS_MEAN, obstacle);
         return;
     }
     const double diameter = 2 * sf_max(recipe->radius, recipe->start_norm);
@@ -92,18 +89,11 @@ static void one_pass(const sf_premises *premises, const sf_sgd_config *recipe, j
     const double likely = mean + diameter * lipschitz / sqrt(premises->rows) *
                                      sf_one_pass_deviation(sf_delta_share(premises));
     const double trivial = sf_trivial_bound(constants);
-    sf_json_append(
-        list, recipe->schedule != SF_SCHEDULE_CONSTANT
-                  ? sf_no_guarantee(LIKELY, "it needs --schedule constant")
-                  : sf_likely_guarantee(LIKELY, likely, trivial, premises,
-                                        sf_json_format("the loss on new rows is at most %.3g above "
-                                                       "that of the best weights in the ball",
-                                                       sf_rounded_up(likely))));
-    sf_json_append(list, sf_guarantee(EXPECTED, mean, trivial, premises,
-                                      sf_json_format("averaged over training sets, the loss on new "
-                                                     "rows is at most %.3g above that of the best "
-                                                     "weights in the ball",
-                                                     sf_rounded_up(mean))));
+    obstacle = recipe->schedule != SF_SCHEDULE_CONSTANT ? "it needs --schedule constant" : NULL;
+    if (!sf_rule_out(all, SF_SGD_ONE_PASS, obstacle)) {
+        sf_add_likely_guarantee(all, SF_SGD_ONE_PASS, likely, trivial, premises);
+    }
+    sf_add_guarantee(all, SF_SGD_ONE_PASS_MEAN, mean, trivial, premises);
 }
 
 /* ---- Steps of 1 / (lambda t) ----------------------------------------------------------- */
@@ -127,31 +117,26 @@ static const char *convergence_obstacle(const sf_premises *premises, const sf_sg
     return isfinite(sf_constants_within(premises, INFINITY).lipschitz) ? NULL : sf_not_lipschitz;
 }
 
-static json_t *convergence(const sf_premises *premises, const sf_sgd_config *recipe) {
-    static const char NAME[] = "sgd-convergence";
-    const char *reason = convergence_obstacle(premises, recipe);
-    if (reason != NULL) {
-        return sf_no_guarantee(NAME, reason);
+static void add_convergence(sf_guarantees *all, const sf_premises *premises,
+                            const sf_sgd_config *recipe) {
+    if (sf_rule_out(all, SF_SGD_CONVERGENCE, convergence_obstacle(premises, recipe))) {
+        return;
     }
     const sf_constants constants = sf_constants_within(premises, INFINITY);
     const double widest = pow(2 * constants.lipschitz / recipe->lambda, 2);
     const double square = widest / (double)sf_sgd_steps(recipe);
-    json_t *entry = sf_guarantee(NAME, square, widest, premises,
-                                 sf_json_format("averaged over seeds, the squared distance to the "
-                                                "minimiser is at most %.3g",
-                                                sf_rounded_up(square)));
-    sf_json_set(&entry, "objective_gap",
-                sf_json_number((constants.smoothness + recipe->lambda) / 2 * square));
-    return entry;
+    sf_guarantee *added = sf_add_guarantee(all, SF_SGD_CONVERGENCE, square, widest, premises);
+    added->detail = (constants.smoothness + recipe->lambda) / 2 * square;
 }
 
-void sf_sgd_guarantees(const sf_premises *premises, const sf_sgd_config *recipe,
-                       const sf_stability *stability, json_t **list) {
-    json_t *entry = sf_stability_guarantee("sgd-stability", premises, stability);
-    if (stability->obstacle == NULL) {
-        sf_json_set(&entry, "mean", sf_json_number(stability->mean));
+void sf_add_sgd_guarantees(sf_guarantees *all, const sf_premises *premises,
+                           const sf_sgd_config *recipe) {
+    const sf_stability *stability = &all->stability;
+    if (!sf_rule_out(all, SF_SGD_STABILITY, stability->obstacle)) {
+        sf_guarantee *added = sf_add_guarantee(all, SF_SGD_STABILITY, stability->largest,
+                                               sf_trivial_bound(stability->constants), premises);
+        added->detail = stability->mean;
     }
-    sf_json_append(list, entry);
-    one_pass(premises, recipe, list);
-    sf_json_append(list, convergence(premises, recipe));
+    add_one_pass(all, premises, recipe);
+    add_convergence(all, premises, recipe);
 }

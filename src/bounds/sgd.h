@@ -3,16 +3,16 @@
 #define SF_BOUNDS_SGD_H
 
 #include "base/run.h"
-#include "bounds/gap.h"
+#include "bounds/guarantee.h"
 #include "solvers/stochastic/config.h"
 
 /* Runs the recurrence over all of the recipe's epochs. */
 steadfit_status sf_sgd_stability(const sf_premises *premises, const sf_sgd_config *recipe,
                                  const sf_run *run, sf_stability *stability);
 
-/* Appends the `sgd-` entries. */
-void sf_sgd_guarantees(const sf_premises *premises, const sf_sgd_config *recipe,
-                       const sf_stability *stability, json_t **list);
+/* Adds the `sgd-` guarantees, once `all` has its stability. */
+void sf_add_sgd_guarantees(sf_guarantees *all, const sf_premises *premises,
+                           const sf_sgd_config *recipe);
 
 /* One pass within a ball: what turns the expected excess risk D rho / sqrt(n) into a bound that
  * holds with probability 1 - delta, as a multiple of it. */

@@ -4,14 +4,12 @@
 #include <string.h>
 
 #include "base/error.h"
-#include "base/report.h"
 #include "base/scalar.h"
 #include "bounds/margin.h"
 #include "bounds/recurrence.h"
 #include "bounds/rlm.h"
 #include "bounds/sgd.h"
 #include "dataset/schema.h"
-#include "dataset/shrink.h"
 #include "linalg/design.h"
 #include "model/model.h"
 #include "model/predict.h"
@@ -137,20 +135,19 @@ static bool may_have_bounds(const sf_fit *fit) {
     return sf_rlm_obstacle(&premises, &rlm) == NULL;
 }
 
-static steadfit_status list_stability(const sf_fit *fit, json_t **list) {
+static steadfit_status add_stability(const sf_fit *fit, sf_guarantees *all) {
     sf_premises premises = stated_premises(fit);
     if (may_have_bounds(fit)) {
         SF_TRY(sf_fit_premises(fit, &premises));
     }
-    sf_stability stability;
-    SF_TRY(sf_fit_stability(fit, &premises, &stability));
+    SF_TRY(sf_fit_stability(fit, &premises, &all->stability));
     if (sf_fit_is_exact(fit)) {
         const sf_rlm rlm = rlm_of(fit);
-        sf_rlm_guarantees(&premises, &rlm, list);
+        sf_add_rlm_guarantees(all, &premises, &rlm);
     } else {
-        sf_sgd_guarantees(&premises, &fit->gradient.config, &stability, list);
+        sf_add_sgd_guarantees(all, &premises, &fit->gradient.config);
     }
-    sf_gap_guarantees(&premises, &stability, sf_fit_loss(fit), list);
+    sf_add_gap_guarantees(all, &premises, sf_fit_loss(fit));
     return STEADFIT_OK;
 }
 
@@ -218,7 +215,7 @@ static steadfit_status gather_cosines(const sf_fit *fit, sf_margins *margins) {
     return STEADFIT_OK;
 }
 
-static steadfit_status list_margin(const sf_fit *fit, json_t **list) {
+static steadfit_status add_margin(const sf_fit *fit, sf_guarantees *all) {
     SF_SCOPED_ARENA(memory);
     sf_margins margins = sf_margins_create(&memory);
     if (memory.failed) {
@@ -226,39 +223,12 @@ static steadfit_status list_margin(const sf_fit *fit, json_t **list) {
     }
     SF_TRY(gather_cosines(fit, &margins));
     const sf_premises premises = stated_premises(fit);
-    sf_json_append(list, sf_margin_guarantee(&premises, &margins));
-    return STEADFIT_OK;
+    return sf_add_margin_guarantee(all, &premises, &margins) ? STEADFIT_OK
+                                                             : SF_OUT_OF_MEMORY(sf_fit_error(fit));
 }
 
-static json_t *enforcement(const sf_fit *fit) {
-    const sf_bounds_spec *bounds = &fit->spec->bounds;
-    const sf_row_limit limit = sf_fit_row_limit(fit);
-    int64_t shrunk = 0;
-    for (int64_t i = 0; i < fit->data->x.rows; i++) {
-        shrunk += sf_row_shrink(limit, fit->data->row_squares[i]) < 1;
-    }
-    json_t *result =
-        json_pack("{sf sI}", "row_norm", bounds->row_norm, "shrunk_rows", (json_int_t)shrunk);
-    if (fit->spec->task.loss->task == SF_REGRESSION) {
-        sf_json_set(&result, "target_bound", json_real(bounds->target_bound));
-        sf_json_set(&result, "clipped_targets", json_integer(fit->clipped_targets));
-    }
-    return result;
-}
-
-steadfit_status sf_describe_guarantees(const sf_fit *fit, json_t **summary) {
-    json_t *list = json_array();
-    if (!fit->spec->bounds.reported) {
-        sf_json_set(summary, "guarantees", list);
-        return STEADFIT_OK;
-    }
-    steadfit_status status = list_stability(fit, &list);
-    if (status == STEADFIT_OK && fit->spec->task.classes.count == 2) {
-        status = list_margin(fit, &list);
-    }
-    sf_json_set(summary, "guarantees", list);
-    if (fit->spec->bounds.certifies) {
-        sf_json_set(summary, "certify", enforcement(fit));
-    }
-    return status;
+steadfit_status sf_fit_guarantees(const sf_fit *fit, sf_guarantees *all) {
+    all->count = 0;
+    SF_TRY(add_stability(fit, all));
+    return fit->spec->task.classes.count == 2 ? add_margin(fit, all) : STEADFIT_OK;
 }

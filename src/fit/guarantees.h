@@ -2,7 +2,7 @@
 #ifndef SF_FIT_GUARANTEES_H
 #define SF_FIT_GUARANTEES_H
 
-#include "bounds/gap.h"
+#include "bounds/guarantee.h"
 #include "fit/fit.h"
 
 /* For a prepared fit. Without --certify it may read the rows. */
@@ -15,7 +15,7 @@ steadfit_status sf_fit_stability(const sf_fit *fit, const sf_premises *premises,
 /* The exact solver's tolerance whose slack is negligible in a certified bound. */
 double sf_certified_tolerance(const sf_fit *fit);
 
-/* Adds "guarantees" to a solved fit's summary, and with --certify what it enforced. */
-steadfit_status sf_describe_guarantees(const sf_fit *fit, json_t **summary);
+/* Every theorem for a solved fit's solver and task, whether it applies or not. */
+steadfit_status sf_fit_guarantees(const sf_fit *fit, sf_guarantees *all);
 
 #endif

@@ -6,7 +6,7 @@
 #include "base/report.h"
 #include "dataset/schema.h"
 #include "fit/l1_path.h"
-#include "fit/notes.h"
+#include "report/json/json.h"
 
 /* The columns that are used, and each column's place among them, from 1. */
 typedef struct entrants {

@@ -5,14 +5,10 @@
 
 #include "base/error.h"
 #include "base/ranking.h"
-#include "base/report.h"
 #include "dataset/rare_levels.h"
 #include "linalg/moments.h"
 #include "linalg/rows.h"
 #include "linalg/submatrix.h"
-#include "options/options.h"
-
-enum { MOST_LISTED = 20 };
 
 /* A level that accounts for less of its category's variance than this does not speak for it. */
 static const double TELLING_SHARE = 0.25;
@@ -105,36 +101,18 @@ static driver driver_of(const spread *of, span at) {
     return best;
 }
 
-static json_t *condition_of(span at, driver by) {
-    if (at.column == NULL || by.feature < at.indicators) {
-        const bool is_date = at.column != NULL && at.column->kind == SF_COLUMN_DATE;
-        static const char *const WORDS[2][2] = {{"lower", "higher"}, {"earlier", "later"}};
-        return json_string(WORDS[is_date][by.push > 0]);
-    }
-    const int64_t level = by.feature - at.indicators;
-    const bool is_missing = at.column->marks_missing && by.feature == at.end - 1;
-    const char *other = is_missing ? "missing" : "a rare level";
-    return json_sprintf("%s%s%s", by.is_one_of_many ? "many levels, e.g. " : "",
-                        by.push > 0 ? "" : "not ",
-                        level < at.column->level_count ? at.column->levels[level] : other);
-}
-
-static json_t *describe(const spread *of, span at, double effect, const double *sign_stability) {
-    const steadfit_model *model = of->model;
+static sf_leading_column describe(const spread *of, span at, double effect) {
     const driver by = driver_of(of, at);
-    const int64_t shift = of->positions != NULL ? of->positions[at.first] - at.first : 0;
-    const long long index =
-        at.first + shift + (model->schema != NULL ? model->schema->first_index : 0);
-    json_t *entry =
-        json_pack("{so so so ss*}", "column",
-                  at.column != NULL ? json_string(at.column->name) : json_sprintf("%lld", index),
-                  "effect", sf_json_number(effect), "raised_by", condition_of(at, by), "class",
-                  of->outputs > 1 ? model->task.classes.names[by.output] : NULL);
-    if (sign_stability != NULL && !by.is_one_of_many) {
-        sf_json_set(&entry, "sign_stability",
-                    sf_json_number(sign_stability[(by.feature + shift) * of->outputs + by.output]));
-    }
-    return entry;
+    const bool is_indicator = at.column != NULL && by.feature >= at.indicators;
+    return (sf_leading_column){
+        .column = at.column,
+        .effect = effect,
+        .feature = of->positions != NULL ? of->positions[by.feature] : by.feature,
+        .output = by.output,
+        .indicator = is_indicator ? by.feature - at.indicators : -1,
+        .is_missing = is_indicator && at.column->marks_missing && by.feature == at.end - 1,
+        .raises = by.push > 0,
+        .is_one_of_many = by.is_one_of_many};
 }
 
 static steadfit_status measure(const sf_run *run, const steadfit_data *data, bool may_narrow,
@@ -209,38 +187,25 @@ static steadfit_status spread_of(const sf_run *run, const steadfit_model *model,
     return STEADFIT_OK;
 }
 
-steadfit_status steadfit_effects(const steadfit_model *model, const steadfit_data *data,
-                                 const steadfit_options *options, steadfit_report **report,
-                                 steadfit_error *error) {
-    if (model == NULL || data == NULL || report == NULL) {
-        return SF_FAIL(error, STEADFIT_BAD_ARGUMENT, "`model`, `data` or `report` is NULL");
-    }
-    *report = NULL;
+int64_t sf_model_input_count(const steadfit_model *model) {
+    return has_table(model) ? model->schema->column_count : model->columns;
+}
+
+steadfit_status sf_column_effects(const sf_run *run, const steadfit_model *model,
+                                  const steadfit_data *data, double *effects) {
     SF_SCOPED_ARENA(memory);
-    const sf_run run = sf_options_run(sf_options_or_defaults(options), error);
     spread of = {0};
-    SF_TRY(spread_of(&run, model, data, false, &memory, &of));
-    const int64_t count = has_table(model) ? model->schema->column_count : model->columns;
-    sf_tables tables = {0};
-    double *effects =
-        sf_tables_add_column(&tables, sf_tables_add(&tables, "columns", count), "effect", "");
+    SF_TRY(spread_of(run, model, data, false, &memory, &of));
     span at = {0};
-    for (int64_t j = 0; j < count && effects != NULL; j++) {
+    for (int64_t j = 0; j < sf_model_input_count(model); j++) {
         at = span_of(has_table(model) ? &model->schema->columns[j] : NULL, at.end);
         effects[j] = effect_of(&of, at);
     }
-    const steadfit_status status =
-        sf_report_create(tables.memory.failed ? NULL : json_object(), report, error);
-    if (status == STEADFIT_OK) {
-        sf_report_take_tables(*report, &tables);
-    }
-    sf_arena_release(&tables.memory);
-    return status;
+    return STEADFIT_OK;
 }
 
-steadfit_status sf_leading_columns(const sf_run *run, const steadfit_model *model,
-                                   const steadfit_data *data, const double *sign_stability,
-                                   json_t **list) {
+steadfit_status sf_rank_columns(const sf_run *run, const steadfit_model *model,
+                                const steadfit_data *data, sf_leading_columns *leading) {
     SF_SCOPED_ARENA(memory);
     const sf_schema *schema = model->schema;
     const bool is_table = has_table(model);
@@ -260,13 +225,12 @@ steadfit_status sf_leading_columns(const sf_run *run, const steadfit_model *mode
         }
         first = at.end;
     }
-    sf_ranked leading[MOST_LISTED];
-    const int found = sf_largest(count, effects, 0, MOST_LISTED, leading);
-    *list = json_array();
-    for (int k = 0; k < found; k++) {
-        const int64_t j = leading[k].position;
+    sf_ranked ranked[SF_MOST_LEADING_COLUMNS];
+    leading->count = sf_largest(count, effects, 0, SF_MOST_LEADING_COLUMNS, ranked);
+    for (int k = 0; k < leading->count; k++) {
+        const int64_t j = ranked[k].position;
         const span at = is_table ? span_of(&schema->columns[j], firsts[j]) : span_of(NULL, j);
-        sf_json_append(list, describe(&of, at, leading[k].value, sign_stability));
+        leading->columns[k] = describe(&of, at, ranked[k].value);
     }
-    return *list != NULL ? STEADFIT_OK : SF_OUT_OF_MEMORY(run->error);
+    return STEADFIT_OK;
 }

@@ -3,12 +3,37 @@
 #ifndef SF_MODEL_EFFECTS_H
 #define SF_MODEL_EFFECTS_H
 
+#include "dataset/schema.h"
 #include "model/model.h"
 
-/* A list of the strongest, from one pass over the data. `sign_stability` is NULL, or has a number
- * for each feature and output. */
-steadfit_status sf_leading_columns(const sf_run *run, const steadfit_model *model,
-                                   const steadfit_data *data, const double *sign_stability,
-                                   json_t **list);
+/* A column, with the feature and output that account for most of its effect. */
+typedef struct sf_leading_column {
+    const sf_column *column; /* NULL unless the model is of a table */
+    double effect;
+    int64_t feature;
+    int32_t output;
+    int64_t indicator;   /* which of the column's indicators that feature is, or -1 for a number */
+    bool is_missing;     /* the indicator of missing cells */
+    bool raises;         /* the score, when the feature is higher */
+    bool is_one_of_many; /* a level that does not speak for its category */
+} sf_leading_column;
+
+enum { SF_MOST_LEADING_COLUMNS = 20 };
+
+typedef struct sf_leading_columns {
+    sf_leading_column columns[SF_MOST_LEADING_COLUMNS];
+    int count;
+} sf_leading_columns;
+
+/* A table's columns, or else the features. */
+int64_t sf_model_input_count(const steadfit_model *model);
+
+/* Writes one effect for each of those. */
+steadfit_status sf_column_effects(const sf_run *run, const steadfit_model *model,
+                                  const steadfit_data *data, double *effects);
+
+/* The strongest, from one pass over the data. */
+steadfit_status sf_rank_columns(const sf_run *run, const steadfit_model *model,
+                                const steadfit_data *data, sf_leading_columns *leading);
 
 #endif

@@ -1,119 +1,85 @@
-/* A model's metrics on labelled rows. */
+#include "model/evaluate.h"
+
 #include <math.h>
 
 #include "base/error.h"
-#include "base/report.h"
-#include "linalg/statistics.h"
-#include "model/describe.h"
 #include "model/predict.h"
 
-typedef struct evaluation {
+typedef struct scored_rows {
     const sf_task *task;
     sf_loss loss;
     sf_sample sample;
     const double *targets; /* as the loss reads them */
     double *scores;
     double *predictions;
-    json_t *report;
-    json_t *intervals;
     steadfit_error *error;
-} evaluation;
+} scored_rows;
 
-static void add_estimate(evaluation *e, const char *name, sf_estimate estimate) {
-    const double ends[2] = {estimate.low, estimate.high};
-    const bool known = isfinite(ends[0]) && isfinite(ends[1]);
-    sf_json_set(&e->report, name, sf_json_number(estimate.value));
-    sf_json_set(&e->intervals, name, known ? sf_json_numbers(ends, 2) : json_null());
-}
-
-static steadfit_status add_loss(evaluation *e) {
+static steadfit_status mean_loss(const scored_rows *scored, sf_estimate *loss) {
     SF_SCOPED_ARENA(memory);
-    double *losses = SF_NEW(&memory, double, e->sample.rows);
-    double *slopes = sf_arena_take(&memory, e->sample.rows, e->loss.outputs * sizeof(double));
+    double *losses = SF_NEW(&memory, double, scored->sample.rows);
+    double *slopes =
+        sf_arena_take(&memory, scored->sample.rows, scored->loss.outputs * sizeof(double));
     if (memory.failed) {
-        return SF_OUT_OF_MEMORY(e->error);
+        return SF_OUT_OF_MEMORY(scored->error);
     }
-    e->loss.kind->evaluate(&e->loss, e->sample.rows, e->scores, e->targets, losses, slopes, NULL);
-    add_estimate(e, "loss", sf_mean_loss(&e->sample, losses));
+    scored->loss.kind->evaluate(&scored->loss, scored->sample.rows, scored->scores, scored->targets,
+                                losses, slopes, NULL);
+    *loss = sf_mean_loss(&scored->sample, losses);
     return STEADFIT_OK;
 }
 
-static steadfit_status add_rmse_and_r2(evaluation *e) {
-    sf_estimate rmse;
-    sf_estimate r2;
-    SF_TRY(sf_rmse_and_r2(&e->sample, e->predictions, e->targets, &rmse, &r2, e->error));
-    add_estimate(e, "rmse", rmse);
-    add_estimate(e, "r2", r2);
-    return STEADFIT_OK;
-}
-
-/* Sums of whole weights are written as the counts that they are. */
-static json_t *weight_to_json(double weight) {
-    const bool whole = weight == floor(weight) && weight < 0x1p53;
-    return whole ? json_integer((json_int_t)weight) : sf_json_number(weight);
-}
-
-static steadfit_status add_error_and_confusion(evaluation *e) {
-    const int64_t classes = e->task->classes.count;
+static steadfit_status count_errors(const scored_rows *scored, sf_evaluation *result) {
+    const int64_t classes = scored->task->classes.count;
     SF_SCOPED_ARENA(memory);
-    double *wrong = SF_NEW(&memory, double, e->sample.rows);
-    double *cells = sf_arena_take(&memory, classes, classes * sizeof(double));
+    double *wrong = SF_NEW(&memory, double, scored->sample.rows);
     if (memory.failed) {
-        return SF_OUT_OF_MEMORY(e->error);
+        return SF_OUT_OF_MEMORY(scored->error);
     }
-    for (int64_t i = 0; i < e->sample.rows; i++) {
-        const int32_t actual = sf_task_class(e->task, e->targets[i]);
-        const int32_t predicted = (int32_t)e->predictions[i];
+    for (int64_t i = 0; i < scored->sample.rows; i++) {
+        const int32_t actual = sf_task_class(scored->task, scored->targets[i]);
+        const int32_t predicted = (int32_t)scored->predictions[i];
         wrong[i] = actual != predicted;
-        cells[actual * classes + predicted] += sf_sample_weight(&e->sample, i);
+        result->confusion[actual * classes + predicted] += sf_sample_weight(&scored->sample, i);
     }
-    add_estimate(e, "error", sf_rate(&e->sample, wrong));
-
-    json_t *confusion = json_array();
-    for (int64_t actual = 0; actual < classes; actual++) {
-        json_t *line = json_array();
-        for (int64_t predicted = 0; predicted < classes; predicted++) {
-            sf_json_append(&line, weight_to_json(cells[actual * classes + predicted]));
-        }
-        sf_json_append(&confusion, line);
-    }
-    sf_json_set(&e->report, "confusion", confusion);
+    result->error = sf_rate(&scored->sample, wrong);
     return STEADFIT_OK;
 }
 
 /* One class against the rest: by the positive score for two classes, otherwise by probability. */
-static steadfit_status auc_of_class(const evaluation *e, int32_t class, const double *probabilities,
-                                    sf_estimate *auc) {
+static steadfit_status auc_of_class(const scored_rows *scored, int32_t class,
+                                    const double *probabilities, sf_estimate *auc) {
     SF_SCOPED_ARENA(memory);
-    double *evidence = SF_NEW(&memory, double, e->sample.rows);
-    double *labels = SF_NEW(&memory, double, e->sample.rows);
+    double *evidence = SF_NEW(&memory, double, scored->sample.rows);
+    double *labels = SF_NEW(&memory, double, scored->sample.rows);
     if (memory.failed) {
-        return SF_OUT_OF_MEMORY(e->error);
+        return SF_OUT_OF_MEMORY(scored->error);
     }
-    for (int64_t i = 0; i < e->sample.rows; i++) {
-        const int64_t at = i * e->loss.outputs;
-        evidence[i] = probabilities == NULL ? sf_positive_score(e->task, e->scores + at)
+    for (int64_t i = 0; i < scored->sample.rows; i++) {
+        const int64_t at = i * scored->loss.outputs;
+        evidence[i] = probabilities == NULL ? sf_positive_score(scored->task, scored->scores + at)
                                             : probabilities[at + class];
-        labels[i] = sf_task_class(e->task, e->targets[i]) == class;
+        labels[i] = sf_task_class(scored->task, scored->targets[i]) == class;
     }
-    return sf_auc(&e->sample, evidence, labels, auc, e->error);
+    return sf_auc(&scored->sample, evidence, labels, auc, scored->error);
 }
 
 /* The mean over the classes that occur. It has no interval. */
-static steadfit_status mean_auc(const evaluation *e, const sf_run *run, sf_estimate *mean) {
+static steadfit_status mean_auc(const scored_rows *scored, const sf_run *run, sf_estimate *mean) {
     SF_SCOPED_ARENA(memory);
     double *probabilities =
-        sf_arena_take(&memory, e->sample.rows, e->loss.outputs * sizeof(double));
+        sf_arena_take(&memory, scored->sample.rows, scored->loss.outputs * sizeof(double));
     if (memory.failed) {
-        return SF_OUT_OF_MEMORY(e->error);
+        return SF_OUT_OF_MEMORY(scored->error);
     }
-    e->loss.kind->probabilities(&e->loss, e->sample.rows, e->scores, probabilities);
+    scored->loss.kind->probabilities(&scored->loss, scored->sample.rows, scored->scores,
+                                     probabilities);
     double sum = 0;
     double occurring = 0;
-    for (int32_t k = 0; k < e->loss.outputs; k++) {
+    for (int32_t k = 0; k < scored->loss.outputs; k++) {
         sf_estimate auc;
-        SF_TRY(sf_run_poll(run, "evaluating", (double)k / e->loss.outputs));
-        SF_TRY(auc_of_class(e, k, probabilities, &auc));
+        SF_TRY(sf_run_poll(run, "evaluating", (double)k / scored->loss.outputs));
+        SF_TRY(auc_of_class(scored, k, probabilities, &auc));
         if (!isnan(auc.value)) {
             sum += auc.value;
             occurring++;
@@ -123,66 +89,34 @@ static steadfit_status mean_auc(const evaluation *e, const sf_run *run, sf_estim
     return STEADFIT_OK;
 }
 
-static steadfit_status add_metrics(evaluation *e, const sf_run *run) {
-    const sf_classes *classes = &e->task->classes;
-    SF_TRY(add_loss(e));
-    if (classes->count == 0) {
-        return add_rmse_and_r2(e);
-    }
-    SF_TRY(add_error_and_confusion(e));
-    sf_estimate auc;
-    SF_TRY(classes->count == 2 ? auc_of_class(e, classes->positive, NULL, &auc)
-                               : mean_auc(e, run, &auc));
-    add_estimate(e, "auc", auc);
-    sf_describe_classes(&e->report, classes);
-    return STEADFIT_OK;
-}
-
-static json_t *notes_on(const steadfit_data *data) {
-    json_t *notes = data->notes == NULL ? json_array() : json_deep_copy(data->notes);
-    if (data->rows_without_target > 0) {
-        sf_json_append(&notes, json_sprintf("rows left out for having no target: %lld",
-                                            (long long)data->rows_without_target));
-    }
-    return notes;
-}
-
-steadfit_status steadfit_evaluate(const steadfit_model *model, const steadfit_data *data,
-                                  const steadfit_options *options, steadfit_report **report,
-                                  steadfit_error *error) {
-    if (model == NULL || data == NULL) {
-        return SF_FAIL(error, STEADFIT_BAD_ARGUMENT, "model and data must not be NULL");
-    }
+steadfit_status sf_evaluate(const sf_run *run, const steadfit_model *model,
+                            const steadfit_data *data, double threshold, sf_arena *memory,
+                            sf_evaluation *result) {
     const int64_t rows = data->x.rows;
-    const sf_run run = sf_options_run(options, error);
-    const sf_loss loss = sf_model_loss(model, &run);
-    SF_SCOPED_ARENA(memory);
-    evaluation e = {
+    const sf_classes *classes = &model->task.classes;
+    const sf_loss loss = sf_model_loss(model, run);
+    scored_rows scored = {
         .task = &model->task,
         .loss = loss,
         .sample = {rows, data->weights, data->weights_are_counts ? data->weights : NULL, NULL},
-        .scores = sf_arena_take(&memory, rows, loss.outputs * sizeof(double)),
-        .predictions = SF_NEW(&memory, double, rows),
-        .error = error,
+        .scores = sf_arena_take(memory, rows, loss.outputs * sizeof(double)),
+        .predictions = SF_NEW(memory, double, rows),
+        .error = run->error,
     };
-    if (memory.failed) {
-        return SF_OUT_OF_MEMORY(error);
+    *result = (sf_evaluation){
+        .confusion = sf_arena_take(memory, classes->count, classes->count * sizeof(double))};
+    if (memory->failed) {
+        return SF_OUT_OF_MEMORY(run->error);
     }
-    double threshold = 0;
-    SF_TRY(sf_model_threshold(model, options, &threshold, error));
-    SF_TRY(sf_task_encode(e.task, data, &memory, &e.targets, error));
-    SF_TRY(sf_model_scores(model, data, &run, e.scores));
-    sf_decide(e.task, threshold, rows, e.scores, e.predictions);
-
-    e.report = json_pack("{s:I, s:s}", "rows", (json_int_t)(rows - data->rows_without_target),
-                         "loss_name", loss.kind->name);
-    e.intervals = json_pack("{s:f}", "confidence", SF_CONFIDENCE);
-    const steadfit_status status = add_metrics(&e, &run);
-    sf_json_set(&e.report, "intervals", e.intervals);
-    sf_json_set(&e.report, "notes", notes_on(data));
-    if (status != STEADFIT_OK) {
-        json_decref(e.report);
-        return status;
+    SF_TRY(sf_task_encode(scored.task, data, memory, &scored.targets, run->error));
+    SF_TRY(sf_model_scores(model, data, run, scored.scores));
+    sf_decide(scored.task, threshold, rows, scored.scores, scored.predictions);
+    SF_TRY(mean_loss(&scored, &result->loss));
+    if (classes->count == 0) {
+        return sf_rmse_and_r2(&scored.sample, scored.predictions, scored.targets, &result->rmse,
+                              &result->r2, run->error);
     }
-    return sf_report_create(e.report, report, error);
+    SF_TRY(count_errors(&scored, result));
+    return classes->count == 2 ? auc_of_class(&scored, classes->positive, NULL, &result->auc)
+                               : mean_auc(&scored, run, &result->auc);
 }

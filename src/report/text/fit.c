@@ -56,7 +56,7 @@ static void say_convergence(sf_summary *summary, const json_t *report) {
 
 void sf_say_notes(sf_summary *summary, const json_t *report) {
     const json_t *notes = json_object_get(report, "notes");
-    for (size_t i = 0; i < json_array_size(notes); i++) {
+    for (size_t i = 0; summary->with_notes && i < json_array_size(notes); i++) {
         SF_SAY(summary, i == 0 ? "Notes" : "", "%s", text_of(json_array_get(notes, i)));
     }
 }

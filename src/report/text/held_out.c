@@ -3,13 +3,6 @@
 
 enum { MOST_CLASSES_NAMED = 8 };
 
-/* Shares of the gain over a constant guess that is lost on new rows. */
-static const double MODERATE_OVERFIT = 0.15;
-static const double LARGE_OVERFIT = 0.4;
-
-/* A model that gains less than this share of the constant's loss has fitted next to nothing. */
-static const double NEGLIGIBLE_GAIN = 0.02;
-
 sf_phrase sf_estimate_phrase(const json_t *figures, const char *key, const char *unit,
                              sf_figure (*format)(double value)) {
     const json_t *intervals = json_object_get(figures, "intervals");
@@ -113,9 +106,8 @@ static void say_constant(sf_summary *summary, const json_t *report, const json_t
     sf_phrase line = sf_phrase_of("always guessing the same %s %s",
                                   measure_of(report).format == sf_rounded ? "has" : "is",
                                   measured(report, constant).text);
-    const double explained = 1 - number_at(loo, "loss") / number_at(constant, "loss");
-    if (measure_of(report).format == root_mean_square && isfinite(explained)) {
-        sf_extend(&line, " (RMSE); R squared is %.2f", explained);
+    if (has(loo, "r2")) {
+        sf_extend(&line, " (RMSE); R squared is %.2f", number_at(loo, "r2"));
     }
     SF_SAY(summary, "", "%s", line.text);
     if (sf_lacks_skill(report)) {
@@ -151,21 +143,14 @@ void sf_say_overfit(sf_summary *summary, const json_t *report) {
                measured(report, train).text);
         return;
     }
-    const double constant = number_at(json_object_get(loo, "constant"), "loss");
-    const double gain = constant - number_at(train, "loss");
-    const double lost = number_at(loo, "stability") / gain;
     const measure by = measure_of(report);
     const sf_phrase figures =
         sf_phrase_of("%s in training, %s on new rows", measured(report, train).text,
                      by.format(number_at(loo, by.key)).text);
-    if (!(gain > NEGLIGIBLE_GAIN * constant) || isnan(lost)) {
-        SF_SAY(summary, "Overfit", "%s", figures.text);
-    } else if (lost < LARGE_OVERFIT) {
-        const char *degree = lost < MODERATE_OVERFIT ? "slight" : "moderate";
-        SF_SAY(summary, "Overfit", "%s: %s", lost <= 0 ? "none seen" : degree, figures.text);
-    } else {
-        SF_WARN(summary, "Overfit", "large: %s", figures.text);
-    }
+    const char *grade = text_at(json_object_get(loo, "overfit"), "grade");
+    sf_say_in(summary, strcmp(grade, "large") == 0 ? "warning" : "plain", "Overfit", "%s%s%s",
+              strcmp(grade, "none") == 0 ? "none seen" : grade, grade[0] != '\0' ? ": " : "",
+              figures.text);
 }
 
 /* ---- Details --------------------------------------------------------------------------- */

@@ -7,7 +7,8 @@
 
 typedef void sf_section(sf_summary *summary, const json_t *report);
 
-/* The "entries" of steadfit_summarise, for any report's tree. NULL when memory runs out. */
+/* The "entries" of steadfit_summarise, for any report's tree, but without its notes. NULL when
+ * memory runs out. */
 json_t *sf_summary_entries(const json_t *report);
 
 /* Whole summaries. */

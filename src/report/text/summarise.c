@@ -3,8 +3,8 @@
 #include "base/error.h"
 #include "base/format.h"
 #include "base/report.h"
-#include "model/effects.h"
 #include "options/options.h"
+#include "report/json/json.h"
 #include "report/text/sections.h"
 
 static sf_section *section_for(const json_t *report) {
@@ -24,9 +24,9 @@ static sf_section *section_for(const json_t *report) {
 }
 
 /* From the report or, without one, from the model. */
-static json_t *entries_of(const json_t *report, const steadfit_model *model) {
+static json_t *entries_of(const json_t *report, const steadfit_model *model, bool with_notes) {
     SF_SCOPED_C_LOCALE(locale);
-    sf_summary summary = {.entries = json_array(), .level = "summary"};
+    sf_summary summary = {.entries = json_array(), .level = "summary", .with_notes = with_notes};
     if (report == NULL) {
         sf_say_model(&summary, model);
     } else if (section_for(report) != NULL) {
@@ -40,7 +40,7 @@ static json_t *entries_of(const json_t *report, const steadfit_model *model) {
 }
 
 json_t *sf_summary_entries(const json_t *report) {
-    return report != NULL ? entries_of(report, NULL) : NULL;
+    return report != NULL ? entries_of(report, NULL, false) : NULL;
 }
 
 steadfit_status steadfit_summarise(const steadfit_report *report, const steadfit_model *model,
@@ -55,14 +55,14 @@ steadfit_status steadfit_summarise(const steadfit_report *report, const steadfit
     json_auto_t *ranked = NULL;
     if (has(tree, "train") && !has(tree, "leading_columns") && model != NULL && data != NULL) {
         const sf_run run = sf_options_run(options, error);
-        json_t *columns = NULL;
-        SF_TRY(sf_leading_columns(&run, model, data, NULL, &columns));
+        sf_leading_columns leading;
+        SF_TRY(sf_rank_columns(&run, model, data, &leading));
         ranked = json_deep_copy(tree);
-        sf_json_set(&ranked, "leading_columns", columns);
+        sf_json_set(&ranked, "leading_columns", sf_leading_columns_json(model, &leading, NULL));
         if (ranked == NULL) {
             return SF_OUT_OF_MEMORY(error);
         }
     }
-    json_t *entries = entries_of(ranked != NULL ? ranked : tree, model);
+    json_t *entries = entries_of(ranked != NULL ? ranked : tree, model, true);
     return sf_report_create(json_pack("{so}", "entries", entries), summary, error);
 }

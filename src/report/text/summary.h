@@ -9,7 +9,8 @@
 typedef struct sf_summary {
     json_t *entries;
     const char *level; /* of the entries that are added next */
-    bool failed;       /* memory ran out */
+    bool with_notes;
+    bool failed; /* memory ran out */
 } sf_summary;
 
 typedef struct sf_phrase {

@@ -3,8 +3,6 @@
 
 enum { MOST_ENTRIES = 50, MOST_LINES = 20, LONGEST_COMMAND = 50000 };
 
-static const char NOTES[] = "Notes";
-
 static void show_cells(FILE *out, const json_t *cells, const json_t *numeric, bool are_headings) {
     static const char *const TAGS[2][2] = {{"td", "td class='number'"},
                                            {"th", "th class='number'"}};
@@ -47,14 +45,11 @@ static void show_entry(FILE *out, const json_t *entry) {
     sf_markup(out, "</dd>");
 }
 
-/* The notes are left to a section of their own. */
 static void show_level(const sf_document *document, const char *level) {
-    const char *heading = "";
     sf_markup(document->out, "<dl>");
     for (size_t k = 0; k < json_array_size(document->entries); k++) {
         const json_t *entry = json_array_get(document->entries, k);
-        heading = text_at(entry, "heading")[0] != '\0' ? text_at(entry, "heading") : heading;
-        if (strcmp(text_at(entry, "level"), level) == 0 && strcmp(heading, NOTES) != 0) {
+        if (strcmp(text_at(entry, "level"), level) == 0) {
             show_entry(document->out, entry);
         }
     }

@@ -1,0 +1,51 @@
+/* The reports on a model: its description, its evaluation, and its columns' effects. */
+#include "base/error.h"
+#include "base/report.h"
+#include "model/predict.h"
+#include "report/json/json.h"
+
+steadfit_status steadfit_model_describe(const steadfit_model *model, steadfit_report **report,
+                                        steadfit_error *error) {
+    if (model == NULL) {
+        return SF_FAIL(error, STEADFIT_BAD_ARGUMENT, "model must not be NULL");
+    }
+    return sf_report_create(sf_model_json(model), report, error);
+}
+
+steadfit_status steadfit_evaluate(const steadfit_model *model, const steadfit_data *data,
+                                  const steadfit_options *options, steadfit_report **report,
+                                  steadfit_error *error) {
+    if (model == NULL || data == NULL) {
+        return SF_FAIL(error, STEADFIT_BAD_ARGUMENT, "model and data must not be NULL");
+    }
+    SF_SCOPED_ARENA(memory);
+    const sf_run run = sf_options_run(options, error);
+    double threshold = 0;
+    SF_TRY(sf_model_threshold(model, options, &threshold, error));
+    sf_evaluation result;
+    SF_TRY(sf_evaluate(&run, model, data, threshold, &memory, &result));
+    return sf_report_create(sf_evaluation_json(&model->task, data, &result), report, error);
+}
+
+steadfit_status steadfit_effects(const steadfit_model *model, const steadfit_data *data,
+                                 const steadfit_options *options, steadfit_report **report,
+                                 steadfit_error *error) {
+    if (model == NULL || data == NULL || report == NULL) {
+        return SF_FAIL(error, STEADFIT_BAD_ARGUMENT, "`model`, `data` or `report` is NULL");
+    }
+    *report = NULL;
+    const sf_run run = sf_options_run(sf_options_or_defaults(options), error);
+    sf_tables tables = {0};
+    sf_table *table = sf_tables_add(&tables, "columns", sf_model_input_count(model));
+    double *effects = sf_tables_add_column(&tables, table, "effect", "");
+    steadfit_status status =
+        effects != NULL ? sf_column_effects(&run, model, data, effects) : SF_OUT_OF_MEMORY(error);
+    if (status == STEADFIT_OK) {
+        status = sf_report_create(json_object(), report, error);
+    }
+    if (status == STEADFIT_OK) {
+        sf_report_take_tables(*report, &tables);
+    }
+    sf_arena_release(&tables.memory);
+    return status;
+}

@@ -1,0 +1,80 @@
+#include "fit/assessment.h"
+
+#include <math.h>
+
+#include "base/error.h"
+#include "base/scalar.h"
+#include "fit/guarantees.h"
+#include "model/predict.h"
+
+/* Shares of the gain over a constant guess that is lost on new rows. */
+static const double MODERATE_OVERFIT = 0.15;
+static const double LARGE_OVERFIT = 0.4;
+
+/* A model that gains less than this share of the constant's loss has fitted next to nothing. */
+static const double NEGLIGIBLE_GAIN = 0.02;
+
+static double training_error(const sf_fit *fit) {
+    const sf_problem *problem = &fit->problem;
+    const sf_range all = {0, sf_problem_rows(problem)};
+    const bool signs = problem->loss.outputs == 1;
+    const double positive = fit->spec->task.classes.positive;
+    double error = 0;
+    for (int64_t done = 0; done < all.count; done += SF_BLOCK_ROWS) {
+        const sf_range rows = sf_block_at(all, done, SF_BLOCK_ROWS);
+        double wrong[SF_BLOCK_ROWS];
+        sf_decide(&fit->spec->task, fit->spec->threshold, rows.count,
+                  fit->solution.scores + done * problem->loss.outputs, wrong);
+        for (int64_t i = 0; i < rows.count; i++) {
+            const double target = problem->targets[done + i];
+            wrong[i] = signs ? (wrong[i] == positive) != (target > 0) : wrong[i] != target;
+        }
+        error += sf_problem_mean(problem, rows, wrong);
+    }
+    return sf_total(sf_problem_cluster(problem), error);
+}
+
+static void grade_overfit(const sf_held_out_figures *held_out, sf_assessment *assessment) {
+    const double gain = held_out->constant_loss - assessment->training_loss;
+    const double lost = (held_out->loss.value - assessment->training_loss) / gain;
+    if (!(gain > NEGLIGIBLE_GAIN * held_out->constant_loss) || !isfinite(lost)) {
+        return;
+    }
+    assessment->share_lost = lost;
+    if (lost < MODERATE_OVERFIT) {
+        assessment->overfit = lost <= 0 ? SF_OVERFIT_NONE : SF_OVERFIT_SLIGHT;
+    } else {
+        assessment->overfit = lost < LARGE_OVERFIT ? SF_OVERFIT_MODERATE : SF_OVERFIT_LARGE;
+    }
+}
+
+static int64_t count_shrunk_rows(const sf_fit *fit) {
+    const sf_row_limit limit = sf_fit_row_limit(fit);
+    int64_t shrunk = 0;
+    for (int64_t i = 0; i < fit->data->x.rows; i++) {
+        shrunk += sf_row_shrink(limit, fit->data->row_squares[i]) < 1;
+    }
+    return shrunk;
+}
+
+steadfit_status sf_assess_fit(const sf_fit *fit, sf_assessment *assessment) {
+    const sf_spec *spec = fit->spec;
+    const sf_solution *solution = &fit->solution;
+    const double start = fit->gradient.history.start_objective;
+    *assessment = (sf_assessment){
+        .training_loss = sf_fit_loss(fit),
+        /* No loss is negative, so F - F* is at most F. */
+        .relative_gap = solution->gap == 0 ? 0 : sf_min(1, solution->gap / solution->objective),
+        .objective_rose = !sf_fit_is_exact(fit) &&
+                          solution->objective > start + sf_allowed_gap(&fit->stopping, start),
+        .shrunk_rows = spec->bounds.certifies ? count_shrunk_rows(fit) : 0};
+    if (spec->task.classes.count > 0) {
+        assessment->training_error = training_error(fit);
+    }
+    if (fit->held_out != NULL) {
+        grade_overfit(fit->held_out, assessment);
+        assessment->has_r2 = spec->task.loss->quadratic;
+        assessment->r2 = 1 - fit->held_out->loss.value / fit->held_out->constant_loss;
+    }
+    return spec->bounds.reported ? sf_fit_guarantees(fit, &assessment->guarantees) : STEADFIT_OK;
+}

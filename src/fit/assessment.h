@@ -1,0 +1,33 @@
+/* The figures by which a solved fit is judged. A refit needs none of them. */
+#ifndef SF_FIT_ASSESSMENT_H
+#define SF_FIT_ASSESSMENT_H
+
+#include "bounds/guarantee.h"
+#include "fit/fit.h"
+
+typedef enum sf_overfit {
+    SF_OVERFIT_UNGRADED, /* no rows were held out, or the model gains next to nothing */
+    SF_OVERFIT_NONE,
+    SF_OVERFIT_SLIGHT,
+    SF_OVERFIT_MODERATE,
+    SF_OVERFIT_LARGE
+} sf_overfit;
+
+typedef struct sf_assessment {
+    double training_loss;
+    double training_error; /* of a classifier */
+    double relative_gap;   /* (F - F*) / F */
+    bool objective_rose;   /* a gradient method ended above its start */
+
+    sf_overfit overfit;
+    double share_lost; /* if graded: of the gain over a constant in training, on new rows */
+    bool has_r2;       /* for squared loss, with rows held out */
+    double r2;
+
+    sf_guarantees guarantees; /* none unless they are to be reported */
+    int64_t shrunk_rows;      /* by --certify */
+} sf_assessment;
+
+steadfit_status sf_assess_fit(const sf_fit *fit, sf_assessment *assessment);
+
+#endif

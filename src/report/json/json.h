@@ -1,0 +1,48 @@
+/* Results as JSON. No computation reads what is written here.
+ * A function that returns a tree gives NULL when memory runs out; one that adds to a tree frees
+ * it then, and leaves NULL. */
+#ifndef SF_REPORT_JSON_JSON_H
+#define SF_REPORT_JSON_JSON_H
+
+#include "base/report.h"
+#include "bounds/rates.h"
+#include "fit/assessment.h"
+#include "model/effects.h"
+#include "model/evaluate.h"
+
+/* ---- fit.c ----------------------------------------------------------------------------- */
+
+json_t *sf_fit_json(const sf_fit *fit, const sf_assessment *assessment);
+
+/* For a fit that has traced a path, and has no one model. */
+json_t *sf_path_json(const sf_fit *fit);
+
+/* Takes the note over. The report must have its "notes" already. */
+void sf_add_note(json_t **report, json_t *note);
+
+/* Adds what ran to a report's "solver". */
+void sf_describe_sgd_config(const sf_spec *spec, const sf_sgd_config *config, json_t **solver);
+
+/* Adds "trace" and "validation" to a report, where there are any. */
+void sf_describe_history(const sf_history *history, const sf_sgd_config *config, json_t **report);
+
+/* ---- model.c --------------------------------------------------------------------------- */
+
+void sf_describe_classes(json_t **report, const sf_classes *classes);
+json_t *sf_model_json(const steadfit_model *model);
+json_t *sf_evaluation_json(const sf_task *task, const steadfit_data *data,
+                           const sf_evaluation *result);
+
+/* `sign_stability` is NULL, or has a number for each feature and output. */
+json_t *sf_leading_columns_json(const steadfit_model *model, const sf_leading_columns *leading,
+                                const double *sign_stability);
+
+/* ---- guarantees.c ---------------------------------------------------------------------- */
+
+json_t *sf_guarantees_json(const sf_guarantees *guarantees);
+
+/* ---- plan.c ---------------------------------------------------------------------------- */
+
+json_t *sf_plan_json(const steadfit_options *options, const sf_wish *wish);
+
+#endif

@@ -1,0 +1,169 @@
+/* A saved model, its strongest columns, and its evaluation. */
+#include <math.h>
+
+#include "base/report.h"
+#include "dataset/schema.h"
+#include "report/json/json.h"
+
+void sf_describe_classes(json_t **report, const sf_classes *classes) {
+    if (classes->count == 0) {
+        return;
+    }
+    json_t *names = json_array();
+    for (int32_t k = 0; k < classes->count; k++) {
+        sf_json_append(&names, json_string(classes->names[k]));
+    }
+    sf_json_set(report, "classes", names);
+    if (classes->count == 2) {
+        sf_json_set(report, "positive", json_string(classes->names[classes->positive]));
+    }
+}
+
+static void describe_coefficients(json_t **report, const steadfit_model *model) {
+    const int32_t outputs = sf_task_outputs(&model->task);
+    sf_json_set(report, "features", sf_schema_feature_names(model->schema, model->columns));
+    if (outputs == 1) {
+        sf_json_set(report, "weights", sf_json_numbers(model->weights, model->columns));
+        sf_json_set(report, "intercept", sf_json_number(model->intercepts[0]));
+        return;
+    }
+    json_t *weights = json_array();
+    for (int32_t k = 0; k < outputs; k++) {
+        sf_json_append(&weights,
+                       sf_json_numbers(model->weights + k * model->columns, model->columns));
+    }
+    sf_json_set(report, "weights", weights);
+    sf_json_set(report, "intercept", sf_json_numbers(model->intercepts, outputs));
+}
+
+/* A table's columns, which its features were made from. */
+static void describe_inputs(json_t **report, const sf_schema *schema) {
+    if (schema == NULL || schema->origin != SF_FROM_TABLE) {
+        return;
+    }
+    json_t *names = json_array();
+    json_t *encodings = json_array();
+    for (int64_t j = 0; j < schema->column_count; j++) {
+        const sf_column *column = &schema->columns[j];
+        sf_json_append(&names, json_string(column->name));
+        json_t *encoding = json_pack("{ss sI}", "kind", sf_column_kind_name(column->kind),
+                                     "features", (json_int_t)sf_column_features(column));
+        if (schema->is_reordered) {
+            sf_json_set(&encoding, "position", json_integer(column->position));
+        }
+        sf_json_append(&encodings, encoding);
+    }
+    sf_json_set(report, "inputs", names);
+    sf_json_set(report, "encodings", encodings);
+}
+
+json_t *sf_model_json(const steadfit_model *model) {
+    json_t *root = json_pack("{s:s}", "loss", model->task.loss->name);
+    sf_describe_classes(&root, &model->task.classes);
+    if (model->task.classes.count == 2 && model->task.loss->probabilities != NULL) {
+        sf_json_set(&root, "threshold", sf_json_number(model->threshold));
+    }
+    describe_inputs(&root, model->schema);
+    describe_coefficients(&root, model);
+    if (model->row_limit.norm > 0) {
+        sf_json_set(&root, "row_limit", json_real(model->row_limit.norm));
+    }
+    sf_json_set(&root, "settings", json_deep_copy(model->settings));
+    sf_json_set(&root, "training", json_deep_copy(model->training));
+    return root;
+}
+
+/* ---- Columns --------------------------------------------------------------------------- */
+
+static json_t *condition_of(const sf_leading_column *leader) {
+    const sf_column *column = leader->column;
+    if (leader->indicator < 0) {
+        static const char *const DIRECTIONS[2][2] = {{"lower", "higher"}, {"earlier", "later"}};
+        return json_string(
+            DIRECTIONS[column != NULL && column->kind == SF_COLUMN_DATE][leader->raises]);
+    }
+    const char *other = leader->is_missing ? "missing" : "a rare level";
+    return json_sprintf(
+        "%s%s%s", leader->is_one_of_many ? "many levels, e.g. " : "", leader->raises ? "" : "not ",
+        leader->indicator < column->level_count ? column->levels[leader->indicator] : other);
+}
+
+json_t *sf_leading_columns_json(const steadfit_model *model, const sf_leading_columns *leading,
+                                const double *sign_stability) {
+    const int32_t outputs = sf_task_outputs(&model->task);
+    const long long first_index = model->schema != NULL ? model->schema->first_index : 0;
+    json_t *list = json_array();
+    for (int k = 0; k < leading->count; k++) {
+        const sf_leading_column *leader = &leading->columns[k];
+        json_t *name = leader->column != NULL ? json_string(leader->column->name)
+                                              : json_sprintf("%lld", leader->feature + first_index);
+        json_t *entry =
+            json_pack("{so so so ss*}", "column", name, "effect", sf_json_number(leader->effect),
+                      "raised_by", condition_of(leader), "class",
+                      outputs > 1 ? model->task.classes.names[leader->output] : NULL);
+        if (sign_stability != NULL && !leader->is_one_of_many) {
+            sf_json_set(&entry, "sign_stability",
+                        sf_json_number(sign_stability[leader->feature * outputs + leader->output]));
+        }
+        sf_json_append(&list, entry);
+    }
+    return list;
+}
+
+/* ---- Evaluation ------------------------------------------------------------------------ */
+
+static void set_estimate(json_t **report, json_t **intervals, const char *name,
+                         sf_estimate estimate) {
+    const double ends[2] = {estimate.low, estimate.high};
+    const bool known = isfinite(ends[0]) && isfinite(ends[1]);
+    sf_json_set(report, name, sf_json_number(estimate.value));
+    sf_json_set(intervals, name, known ? sf_json_numbers(ends, 2) : json_null());
+}
+
+/* Sums of whole weights are written as the counts that they are. */
+static json_t *weight_to_json(double weight) {
+    const bool whole = weight == floor(weight) && weight < 0x1p53;
+    return whole ? json_integer((json_int_t)weight) : sf_json_number(weight);
+}
+
+static json_t *confusion_json(int64_t classes, const double *cells) {
+    json_t *confusion = json_array();
+    for (int64_t actual = 0; actual < classes; actual++) {
+        json_t *line = json_array();
+        for (int64_t predicted = 0; predicted < classes; predicted++) {
+            sf_json_append(&line, weight_to_json(cells[actual * classes + predicted]));
+        }
+        sf_json_append(&confusion, line);
+    }
+    return confusion;
+}
+
+static json_t *notes_on(const steadfit_data *data) {
+    json_t *notes = data->notes == NULL ? json_array() : json_deep_copy(data->notes);
+    if (data->rows_without_target > 0) {
+        sf_json_append(&notes, json_sprintf("rows left out for having no target: %lld",
+                                            (long long)data->rows_without_target));
+    }
+    return notes;
+}
+
+json_t *sf_evaluation_json(const sf_task *task, const steadfit_data *data,
+                           const sf_evaluation *result) {
+    json_t *report =
+        json_pack("{sI ss}", "rows", (json_int_t)(data->x.rows - data->rows_without_target),
+                  "loss_name", task->loss->name);
+    json_t *intervals = json_pack("{sf}", "confidence", SF_CONFIDENCE);
+    set_estimate(&report, &intervals, "loss", result->loss);
+    if (task->classes.count == 0) {
+        set_estimate(&report, &intervals, "rmse", result->rmse);
+        set_estimate(&report, &intervals, "r2", result->r2);
+    } else {
+        set_estimate(&report, &intervals, "error", result->error);
+        sf_json_set(&report, "confusion", confusion_json(task->classes.count, result->confusion));
+        set_estimate(&report, &intervals, "auc", result->auc);
+        sf_describe_classes(&report, &task->classes);
+    }
+    sf_json_set(&report, "intervals", intervals);
+    sf_json_set(&report, "notes", notes_on(data));
+    return report;
+}
