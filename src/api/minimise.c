@@ -117,11 +117,11 @@ steadfit_status steadfit_minimise(const steadfit_objective *objective,
         return sf_diverged(&work.config, work.config.epochs, error);
     }
     if (report != NULL) {
-        const sf_premises premises = sf_objective_premises(objective, work.spec.bounds.delta);
+        const sf_hypotheses hypotheses = sf_objective_hypotheses(objective, work.spec.bounds.delta);
         sf_guarantees guarantees = {0};
-        SF_TRY(sf_sgd_stability(&premises, &work.config, &work.run, &guarantees.stability));
-        sf_add_sgd_guarantees(&guarantees, &premises, &work.config);
-        sf_add_gap_guarantees(&guarantees, &premises, loss);
+        SF_TRY(sf_sgd_stability(&hypotheses, &work.config, &work.run, &guarantees.stability));
+        sf_add_sgd_guarantees(&guarantees, &hypotheses, &work.config);
+        sf_add_gap_guarantees(&guarantees, &hypotheses, loss);
         json_t *pairs = NULL;
         if (work.spec.audit.pairs.count > 0) {
             SF_TRY(sf_replace_objective_rows(objective, &work.spec, &work.config, parameters,

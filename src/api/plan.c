@@ -51,13 +51,13 @@ steadfit_status steadfit_plan(const steadfit_options *options, steadfit_report *
     sf_loss loss;
     SF_TRY(settle_loss(options, &loss, error));
     const sf_plan_options *plan = &options->risk.plan;
-    const sf_wish wish = {.premises = {.loss = &loss,
-                                       .rows = plan->rows > 0 ? (double)plan->rows : NAN,
-                                       .row_norm = plan->row_norm,
-                                       .target_bound = options->risk.target_bound,
-                                       .delta = options->risk.delta},
-                          .weight_norm = plan->weight_norm,
-                          .epsilon = plan->epsilon,
-                          .lambda = options->objective.lambda};
-    return sf_report_create(sf_plan_json(options, &wish), report, error);
+    const sf_plan_goal goal = {.hypotheses = {.loss = &loss,
+                                              .rows = plan->rows > 0 ? (double)plan->rows : NAN,
+                                              .row_norm = plan->row_norm,
+                                              .target_bound = options->risk.target_bound,
+                                              .delta = options->risk.delta},
+                               .weight_norm = plan->weight_norm,
+                               .epsilon = plan->epsilon,
+                               .lambda = options->objective.lambda};
+    return sf_report_create(sf_plan_json(options, &goal), report, error);
 }

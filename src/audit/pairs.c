@@ -70,7 +70,7 @@ static steadfit_status bound_pair(const experiment *work, const sf_side *side, c
         }
         return STEADFIT_OK;
     }
-    sf_recurrence recurrence = sf_recurrence_create(pairing->premises, side->config, &memory);
+    sf_recurrence recurrence = sf_recurrence_create(pairing->hypotheses, side->config, &memory);
     if (memory.failed) {
         return SF_OUT_OF_MEMORY(run->error);
     }

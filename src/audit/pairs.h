@@ -8,7 +8,7 @@
 
 #include <jansson.h>
 
-#include "bounds/premises.h"
+#include "bounds/hypotheses.h"
 #include "solvers/stochastic/loop.h"
 
 /* One run of a pair. */
@@ -39,10 +39,10 @@ typedef struct sf_pairing {
     sf_fit_side *fit;
     const void *context;
 
-    const sf_sgd_config *config; /* of the run on all rows; NULL for the exact solver */
-    const char *obstacle;        /* why the distance has no bound, or NULL */
-    const sf_premises *premises; /* with a config: of a run on n - 1 rows */
-    double bound;                /* without one */
+    const sf_sgd_config *config;     /* of the run on all rows; NULL for the exact solver */
+    const char *obstacle;            /* why the distance has no bound, or NULL */
+    const sf_hypotheses *hypotheses; /* with a config: of a run on n - 1 rows */
+    double bound;                    /* without one */
 } sf_pairing;
 
 /* Gives the report's "replace", which is NULL if memory ran out. */

@@ -153,18 +153,18 @@ static steadfit_status fit_side(const void *context, const sf_side *side, const 
     return STEADFIT_OK;
 }
 
-static steadfit_status find_bound(const neighbours *work, sf_premises *premises,
+static steadfit_status find_bound(const neighbours *work, sf_hypotheses *hypotheses,
                                   sf_pairing *pairing) {
-    SF_TRY(sf_fit_premises(work->fit, premises));
-    premises->rows--;
-    pairing->premises = premises;
+    SF_TRY(sf_fit_hypotheses(work->fit, hypotheses));
+    hypotheses->rows--;
+    pairing->hypotheses = hypotheses;
     if (work->units.kind == SF_GROUP_UNITS) {
         pairing->obstacle = "the theorems replace one row, not a group";
     } else if (pairing->config != NULL) {
-        pairing->obstacle = sf_recurrence_obstacle(premises, pairing->config);
+        pairing->obstacle = sf_recurrence_obstacle(hypotheses, pairing->config);
     } else {
         sf_stability stability;
-        SF_TRY(sf_fit_stability(work->fit, premises, &stability));
+        SF_TRY(sf_fit_stability(work->fit, hypotheses, &stability));
         pairing->obstacle = stability.obstacle;
         pairing->bound = stability.distance;
     }
@@ -183,8 +183,8 @@ static steadfit_status run_pairs(neighbours *work, json_t **section) {
                           .fit = fit_side,
                           .context = work,
                           .config = exact ? NULL : &fit->gradient.config};
-    sf_premises premises;
-    SF_TRY(find_bound(work, &premises, &pairing));
+    sf_hypotheses hypotheses;
+    SF_TRY(find_bound(work, &hypotheses, &pairing));
     if (!exact) {
         (void)sf_gradient_start(fit->spec, &fit->problem, work->start);
     } else if (sf_refits_start_warm(fit)) {

@@ -49,8 +49,8 @@ steadfit_status sf_replace_objective_rows(const steadfit_objective *objective, c
     if (objective->rows < 2) {
         return SF_FAIL(run->error, STEADFIT_BAD_ARGUMENT, "--replace needs at least two rows");
     }
-    sf_premises premises = sf_objective_premises(objective, spec->bounds.delta);
-    premises.rows--;
+    sf_hypotheses hypotheses = sf_objective_hypotheses(objective, spec->bounds.delta);
+    hypotheses.rows--;
     const neighbour context = {.objective = objective, .start = start};
     const sf_pairing pairing = {.pairs = spec->audit.pairs.count,
                                 .units = objective->rows,
@@ -60,8 +60,8 @@ steadfit_status sf_replace_objective_rows(const steadfit_objective *objective, c
                                 .fit = fit_side,
                                 .context = &context,
                                 .config = config,
-                                .obstacle = sf_recurrence_obstacle(&premises, config),
-                                .premises = &premises};
+                                .obstacle = sf_recurrence_obstacle(&hypotheses, config),
+                                .hypotheses = &hypotheses};
     /* The caller's functions are promised the caller's thread. */
     sf_run alone = *run;
     alone.threads = 1;

@@ -3,7 +3,7 @@
 #ifndef SF_BOUNDS_GUARANTEE_H
 #define SF_BOUNDS_GUARANTEE_H
 
-#include "bounds/premises.h"
+#include "bounds/hypotheses.h"
 
 /* Replacing row i changes the loss at any point by at most gamma_i. */
 typedef struct sf_stability {
@@ -40,9 +40,9 @@ typedef struct sf_guarantee {
     double value;
     double trivial; /* a value that is not below this is vacuous */
     double detail;
-    bool is_likely;       /* it holds with probability 1 - delta, for all runs that share delta */
-    bool over_seeds;      /* the expected gap is a mean over random orders too */
-    sf_premises premises; /* those that this theorem rests on */
+    bool is_likely;  /* it holds with probability 1 - delta, for all runs that share delta */
+    bool over_seeds; /* the expected gap is a mean over random orders too */
+    sf_hypotheses hypotheses; /* those that this theorem rests on */
 } sf_guarantee;
 
 typedef struct sf_guarantees {
@@ -53,11 +53,11 @@ typedef struct sf_guarantees {
 
 /* Adds a guarantee, and returns it for its details. */
 sf_guarantee *sf_add_guarantee(sf_guarantees *all, sf_bound bound, double value, double trivial,
-                               const sf_premises *premises);
+                               const sf_hypotheses *hypotheses);
 
-/* The same for one that holds with probability 1 - sf_delta_share(premises). */
+/* The same for one that holds with probability 1 - sf_delta_share(hypotheses). */
 sf_guarantee *sf_add_likely_guarantee(sf_guarantees *all, sf_bound bound, double value,
-                                      double trivial, const sf_premises *premises);
+                                      double trivial, const sf_hypotheses *hypotheses);
 
 /* If there is an obstacle, adds that the bound does not apply, and returns true. */
 bool sf_rule_out(sf_guarantees *all, sf_bound bound, const char *obstacle);
@@ -65,11 +65,12 @@ bool sf_rule_out(sf_guarantees *all, sf_bound bound, const char *obstacle);
 /* Whether it rests on nothing that the run took from the data or on trust. */
 bool sf_is_proven(const sf_guarantee *guarantee);
 
-/* The smaller of the two bounds that hold with probability 1 - sf_delta_share(premises). */
-double sf_likely_gap(const sf_premises *premises, const sf_stability *stability);
+/* The smaller of the two bounds that hold with probability 1 - sf_delta_share(hypotheses). */
+double sf_likely_gap(const sf_hypotheses *hypotheses, const sf_stability *stability);
 
 /* Adds the three bounds on the gap that follow from `all->stability`. */
-void sf_add_gap_guarantees(sf_guarantees *all, const sf_premises *premises, double training_loss);
+void sf_add_gap_guarantees(sf_guarantees *all, const sf_hypotheses *hypotheses,
+                           double training_loss);
 
 /* Why the theorems for smooth losses do not apply, or NULL. */
 const char *sf_roughness(sf_constants constants);

@@ -116,19 +116,20 @@ static double inverse_kl(double observed, double budget) {
     return sf_min(high * (1 + 1e-9), 1);
 }
 
-static double bound_at(const sf_premises *premises, int count, const band *bands, double scale) {
-    const double rows = premises->rows;
-    const double budget = (scale * scale / 2 + log(2 * sqrt(rows)) - log(premises->delta)) / rows;
+static double bound_at(const sf_hypotheses *hypotheses, int count, const band *bands,
+                       double scale) {
+    const double rows = hypotheses->rows;
+    const double budget = (scale * scale / 2 + log(2 * sqrt(rows)) - log(hypotheses->delta)) / rows;
     return 2 * inverse_kl(gibbs_error(count, bands, scale), budget);
 }
 
 /* Every scale gives a true bound, so the search need not be exact. Beyond sqrt(2 n) all exceed 1.
  */
-static double best_scale(const sf_premises *premises, int count, const band *bands) {
+static double best_scale(const sf_hypotheses *hypotheses, int count, const band *bands) {
     double best = 0;
     double least = INFINITY;
-    for (int octave = -2; ldexp(0.5, octave) < sqrt(2 * premises->rows); octave++) {
-        const double bound = bound_at(premises, count, bands, ldexp(1, octave));
+    for (int octave = -2; ldexp(0.5, octave) < sqrt(2 * hypotheses->rows); octave++) {
+        const double bound = bound_at(hypotheses, count, bands, ldexp(1, octave));
         if (bound < least) {
             least = bound;
             best = octave;
@@ -137,11 +138,11 @@ static double best_scale(const sf_premises *premises, int count, const band *ban
     static const double REACHES[] = {0.4, 0.05};
     for (int round = 0; round < 2; round++) { /* to the lowest point of a parabola */
         const double reach = REACHES[round];
-        const double below = bound_at(premises, count, bands, exp2(best - reach));
-        const double above = bound_at(premises, count, bands, exp2(best + reach));
+        const double below = bound_at(hypotheses, count, bands, exp2(best - reach));
+        const double above = bound_at(hypotheses, count, bands, exp2(best + reach));
         const double bend = sf_max(below + above - 2 * least, 1e-300);
         const double octave = best + sf_clamp(reach * (below - above) / (2 * bend), -0.5, 0.5);
-        const double bound = bound_at(premises, count, bands, exp2(octave));
+        const double bound = bound_at(hypotheses, count, bands, exp2(octave));
         if (bound < least) {
             least = bound;
             best = octave;
@@ -150,9 +151,9 @@ static double best_scale(const sf_premises *premises, int count, const band *ban
     return exp2(best);
 }
 
-bool sf_add_margin_guarantee(sf_guarantees *all, const sf_premises *premises,
+bool sf_add_margin_guarantee(sf_guarantees *all, const sf_hypotheses *hypotheses,
                              const sf_margins *margins) {
-    if (sf_rule_out(all, SF_MARGIN_BOUND, premises->weighted ? sf_weighted_rows : NULL)) {
+    if (sf_rule_out(all, SF_MARGIN_BOUND, hypotheses->weighted ? sf_weighted_rows : NULL)) {
         return true;
     }
     SF_SCOPED_ARENA(memory);
@@ -161,16 +162,16 @@ bool sf_add_margin_guarantee(sf_guarantees *all, const sf_premises *premises,
         return false;
     }
     const double scale =
-        best_scale(premises, form_bands(margins, SEARCH_WIDTH, premises->rows, bands), bands);
+        best_scale(hypotheses, form_bands(margins, SEARCH_WIDTH, hypotheses->rows, bands), bands);
     const double value =
-        bound_at(premises, form_bands(margins, 1, premises->rows, bands), bands, scale);
+        bound_at(hypotheses, form_bands(margins, 1, hypotheses->rows, bands), bands, scale);
 
     /* How w was found does not matter; what x is does. A kind of row that training lacked, such as
      * one with a gap, can be counted as an error. */
-    sf_guarantee *added = sf_add_likely_guarantee(all, SF_MARGIN_BOUND, value, 1, premises);
+    sf_guarantee *added = sf_add_likely_guarantee(all, SF_MARGIN_BOUND, value, 1, hypotheses);
     added->detail = scale;
-    added->premises.from_table = false;
-    added->premises.peeks =
-        (sf_peeks){.encoding = premises->peeks.encoding, .groups = premises->peeks.groups};
+    added->hypotheses.from_table = false;
+    added->hypotheses.dependent = (sf_data_dependence){.encoding = hypotheses->dependent.encoding,
+                                                       .groups = hypotheses->dependent.groups};
     return true;
 }

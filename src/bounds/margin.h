@@ -22,7 +22,7 @@ void sf_margins_add(sf_margins *margins, int64_t count, const double *cosines);
 void sf_margins_sum_across(steadfit_cluster *cluster, sf_margins *margins);
 
 /* False when memory runs out. */
-bool sf_add_margin_guarantee(sf_guarantees *all, const sf_premises *premises,
+bool sf_add_margin_guarantee(sf_guarantees *all, const sf_hypotheses *hypotheses,
                              const sf_margins *margins);
 
 #endif

@@ -24,38 +24,38 @@ typedef struct step_facts {
     bool monotone; /* they are the gradients of a convex function */
 } step_facts;
 
-static bool has_kink(const sf_premises *premises) {
-    sf_premises unit = *premises;
+static bool has_kink(const sf_hypotheses *hypotheses) {
+    sf_hypotheses unit = *hypotheses;
     unit.row_norm = 1;
     return !isfinite(sf_constants_within(&unit, 0).smoothness);
 }
 
-static bool is_monotone(const sf_premises *premises, const sf_sgd_config *recipe) {
-    const bool one_score = premises->loss != NULL && premises->loss->outputs == 1;
+static bool is_monotone(const sf_hypotheses *hypotheses, const sf_sgd_config *config) {
+    const bool one_score = hypotheses->loss != NULL && hypotheses->loss->outputs == 1;
     const bool clipping_keeps_it =
-        isinf(recipe->clip) || (recipe->clipping == SF_CLIP_SCALE && one_score);
-    return premises->convex && recipe->gradient_dropout == 0 && clipping_keeps_it;
+        isinf(config->clip) || (config->clipping == SF_CLIP_SCALE && one_score);
+    return hypotheses->convex && config->gradient_dropout == 0 && clipping_keeps_it;
 }
 
 /* L and beta, for iterates within the norm. */
-static sf_constants training_constants(const sf_premises *premises, const sf_sgd_config *recipe,
+static sf_constants training_constants(const sf_hypotheses *hypotheses, const sf_sgd_config *config,
                                        double weight_norm) {
-    sf_premises grown = *premises;
-    grown.row_norm /= 1 - recipe->dropout;
+    sf_hypotheses grown = *hypotheses;
+    grown.row_norm /= 1 - config->dropout;
     sf_constants constants = sf_constants_within(&grown, weight_norm);
     const double clip_norm =
-        recipe->clipping == SF_CLIP_TRUNCATE ? recipe->clip * sqrt(premises->size) : recipe->clip;
-    constants.lipschitz = sf_min(constants.lipschitz, clip_norm) / (1 - recipe->gradient_dropout);
-    constants.smoothness /= 1 - recipe->gradient_dropout;
+        config->clipping == SF_CLIP_TRUNCATE ? config->clip * sqrt(hypotheses->size) : config->clip;
+    constants.lipschitz = sf_min(constants.lipschitz, clip_norm) / (1 - config->gradient_dropout);
+    constants.smoothness /= 1 - config->gradient_dropout;
     return constants;
 }
 
-static step_facts facts_of(const sf_premises *premises, const sf_sgd_config *recipe) {
-    return (step_facts){.lambda = recipe->lambda,
-                        .proximal = recipe->proximal_l2,
-                        .free_intercept = premises->free_intercept,
-                        .smoothness = training_constants(premises, recipe, 0).smoothness,
-                        .monotone = is_monotone(premises, recipe)};
+static step_facts facts_of(const sf_hypotheses *hypotheses, const sf_sgd_config *config) {
+    return (step_facts){.lambda = config->lambda,
+                        .proximal = config->proximal_l2,
+                        .free_intercept = hypotheses->free_intercept,
+                        .smoothness = training_constants(hypotheses, config, 0).smoothness,
+                        .monotone = is_monotone(hypotheses, config)};
 }
 
 /* The most that decay alone stretches a vector. */
@@ -76,36 +76,36 @@ static inline double expansion(const step_facts *facts, double step) {
     return stretch * proximal_shrink(facts, step);
 }
 
-const char *sf_gradient_obstacle(const sf_premises *premises, const sf_sgd_config *recipe) {
-    if (premises->weighted) {
+const char *sf_gradient_obstacle(const sf_hypotheses *hypotheses, const sf_sgd_config *config) {
+    if (hypotheses->weighted) {
         return sf_weighted_rows;
     }
-    if (premises->loss == NULL && isinf(premises->declared.lipschitz)) {
+    if (hypotheses->loss == NULL && isinf(hypotheses->declared.lipschitz)) {
         return "the objective declares no Lipschitz constant";
     }
-    return recipe->preconditioned ? "each column has a step of its own, which no theorem covers; "
+    return config->preconditioned ? "each column has a step of its own, which no theorem covers; "
                                     "--certify R takes plain steps"
                                   : NULL;
 }
 
-const char *sf_recurrence_obstacle(const sf_premises *premises, const sf_sgd_config *recipe) {
-    const char *reason = sf_gradient_obstacle(premises, recipe);
+const char *sf_recurrence_obstacle(const sf_hypotheses *hypotheses, const sf_sgd_config *config) {
+    const char *reason = sf_gradient_obstacle(hypotheses, config);
     if (reason != NULL) {
         return reason;
     }
-    if (isfinite(recipe->clip) && recipe->clipping == SF_CLIP_DROP) {
+    if (isfinite(config->clip) && config->clipping == SF_CLIP_DROP) {
         return "dropping long gradients has no bound";
     }
-    if (!has_kink(premises)) {
+    if (!has_kink(hypotheses)) {
         return NULL;
     }
-    if (!is_monotone(premises, recipe)) {
+    if (!is_monotone(hypotheses, config)) {
         return "a loss that is not smooth must be convex, and its gradients neither masked nor "
                "truncated";
     }
     /* No schedule rises. The allowance is for the rounding of 1 / lambda. */
-    const bool overshoots = sf_sgd_step(recipe, 1) * recipe->lambda > 1 + 1e-12;
-    return overshoots && !recipe->proximal_l2
+    const bool overshoots = sf_sgd_step(config, 1) * config->lambda > 1 + 1e-12;
+    return overshoots && !config->proximal_l2
                ? "a loss that is not smooth needs steps of at most 1 / lambda"
                : NULL;
 }
@@ -115,15 +115,15 @@ const char *sf_recurrence_obstacle(const sf_premises *premises, const sf_sgd_con
 /* Without a ball, B comes from two bounds on a step from w: its decay plus the longest gradient,
  * and eta |w| plus the step from 0. P keeps 0 where it is, and stretches nothing. */
 static void bound_iterates(sf_recurrence *recurrence, const step_facts *facts) {
-    const sf_premises *premises = recurrence->premises;
-    const sf_sgd_config *recipe = recurrence->recipe;
-    if (isinf(recurrence->weight_norm) || isfinite(recipe->radius)) {
+    const sf_hypotheses *hypotheses = recurrence->hypotheses;
+    const sf_sgd_config *config = recurrence->config;
+    if (isinf(recurrence->weight_norm) || isfinite(config->radius)) {
         return;
     }
-    const double longest = training_constants(premises, recipe, INFINITY).lipschitz;
-    const double at_zero = training_constants(premises, recipe, 0).lipschitz;
+    const double longest = training_constants(hypotheses, config, INFINITY).lipschitz;
+    const double at_zero = training_constants(hypotheses, config, 0).lipschitz;
     const bool grows = longest > at_zero;
-    const int64_t count = sf_sgd_epoch_steps(recipe);
+    const int64_t count = sf_sgd_epoch_steps(config);
     double norm = recurrence->last_norm;
     double largest = recurrence->weight_norm;
     for (int64_t k = 0; k < count; k++) {
@@ -147,27 +147,27 @@ typedef struct reach {
  * distance at the epoch's start. */
 static reach add_uses(sf_recurrence *recurrence, const step_facts *facts, double lipschitz,
                       sf_row_bounds *added) {
-    const sf_sgd_config *recipe = recurrence->recipe;
-    const int64_t count = sf_sgd_epoch_steps(recipe);
-    const bool all_alike = recurrence->tracked < recipe->rows;
-    double per_step = 2 * lipschitz / (double)(recipe->rows - (count - 1) * recipe->batch);
-    const double per_full_step = 2 * lipschitz / (double)recipe->batch;
+    const sf_sgd_config *config = recurrence->config;
+    const int64_t count = sf_sgd_epoch_steps(config);
+    const bool all_alike = recurrence->tracked < config->rows;
+    double per_step = 2 * lipschitz / (double)(config->rows - (count - 1) * config->batch);
+    const double per_full_step = 2 * lipschitz / (double)config->batch;
     double total_weight = 0;
     reach left = {1, 0};
-    int64_t end = all_alike ? 1 : recipe->rows;
+    int64_t end = all_alike ? 1 : config->rows;
     for (int64_t k = count - 1; k >= 0; k--) {
         const double step = recurrence->steps[k];
         const double weight = recurrence->weights[k];
         total_weight += weight;
         left.sum = sf_max(LEAST_PRODUCT, left.sum + weight);
-        for (int64_t at = k * recipe->batch; at < end; at++) {
+        for (int64_t at = k * config->batch; at < end; at++) {
             sf_row_bounds *row = added + recurrence->order[at];
             row->iterate += step * per_step * left.iterate;
             row->sum += step * per_step * left.sum;
         }
         const double eta = expansion(facts, step);
         left = (reach){sf_max(LEAST_PRODUCT, eta * left.iterate), eta * left.sum};
-        end = k * recipe->batch;
+        end = k * config->batch;
         per_step = per_full_step;
     }
     recurrence->total_weight += total_weight;
@@ -190,11 +190,11 @@ static void advance_smooth(sf_recurrence *recurrence, const step_facts *facts, d
 /* Bassily, Feldman, Guzmán and Talwar 2020: a step adds at most (2 step L)^2 to the squared
  * distance. Decay that spares the intercept multiplies that by 2 / (2 - step lambda). */
 static void advance_kinked(sf_recurrence *recurrence, const step_facts *facts, double lipschitz) {
-    const sf_sgd_config *recipe = recurrence->recipe;
+    const sf_sgd_config *config = recurrence->config;
     const bool uneven = facts->free_intercept && !facts->proximal;
     double drift = 0;
-    for (int64_t k = 0, first = 0; first < recipe->rows; k++, first += recipe->batch) {
-        const int64_t size = sf_min_count(recipe->batch, recipe->rows - first);
+    for (int64_t k = 0, first = 0; first < config->rows; k++, first += config->batch) {
+        const int64_t size = sf_min_count(config->batch, config->rows - first);
         const double move = 2 * recurrence->steps[k] * lipschitz;
         drift += move * move * (uneven ? 2 / (2 - recurrence->steps[k] * facts->lambda) : 1);
         for (int64_t at = first; at < sf_min_count(first + size, recurrence->tracked); at++) {
@@ -205,19 +205,19 @@ static void advance_kinked(sf_recurrence *recurrence, const step_facts *facts, d
 }
 
 void sf_recurrence_advance(sf_recurrence *recurrence) {
-    const sf_premises *premises = recurrence->premises;
-    const sf_sgd_config *recipe = recurrence->recipe;
-    const step_facts facts = facts_of(premises, recipe);
-    const int64_t count = sf_sgd_epoch_steps(recipe);
-    sf_sgd_stretch(recipe, recurrence->epochs * count + 1, count, recurrence->steps,
+    const sf_hypotheses *hypotheses = recurrence->hypotheses;
+    const sf_sgd_config *config = recurrence->config;
+    const step_facts facts = facts_of(hypotheses, config);
+    const int64_t count = sf_sgd_epoch_steps(config);
+    sf_sgd_stretch(config, recurrence->epochs * count + 1, count, recurrence->steps,
                    recurrence->weights);
-    if (recurrence->tracked == recipe->rows &&
-        (sf_sgd_redraws(recipe) || recurrence->epochs == 0)) {
-        sf_sgd_rows(recipe, recurrence->epochs, recurrence->order);
+    if (recurrence->tracked == config->rows &&
+        (sf_sgd_redraws(config) || recurrence->epochs == 0)) {
+        sf_sgd_rows(config, recurrence->epochs, recurrence->order);
     }
     bound_iterates(recurrence, &facts);
     const double lipschitz =
-        training_constants(premises, recipe, recurrence->weight_norm).lipschitz;
+        training_constants(hypotheses, config, recurrence->weight_norm).lipschitz;
     if (isfinite(facts.smoothness)) {
         advance_smooth(recurrence, &facts, lipschitz);
     } else {
@@ -226,22 +226,22 @@ void sf_recurrence_advance(sf_recurrence *recurrence) {
     recurrence->epochs++;
 }
 
-sf_recurrence sf_recurrence_create(const sf_premises *premises, const sf_sgd_config *recipe,
+sf_recurrence sf_recurrence_create(const sf_hypotheses *hypotheses, const sf_sgd_config *config,
                                    sf_arena *memory) {
-    const bool all_alike = recipe->batch == recipe->rows && recipe->order != SF_ORDER_REPLACEMENT;
-    const int64_t tracked = all_alike ? 1 : recipe->rows;
-    const double ball = isfinite(recipe->radius) ? recipe->radius : 0;
+    const bool all_alike = config->batch == config->rows && config->order != SF_ORDER_REPLACEMENT;
+    const int64_t tracked = all_alike ? 1 : config->rows;
+    const double ball = isfinite(config->radius) ? config->radius : 0;
     return (sf_recurrence){
-        .premises = premises,
-        .recipe = recipe,
-        .weight_norm = premises->own_projection ? INFINITY : sf_max(recipe->start_norm, ball),
-        .last_norm = recipe->start_norm,
-        .total_weight = sf_sgd_weight(recipe, 0),
+        .hypotheses = hypotheses,
+        .config = config,
+        .weight_norm = hypotheses->own_projection ? INFINITY : sf_max(config->start_norm, ball),
+        .last_norm = config->start_norm,
+        .total_weight = sf_sgd_weight(config, 0),
         .tracked = tracked,
         .bounds = SF_NEW(memory, sf_row_bounds, 2 * tracked),
         .order = SF_NEW(memory, int64_t, tracked),
-        .steps = SF_NEW(memory, double, sf_sgd_epoch_steps(recipe)),
-        .weights = SF_NEW(memory, double, sf_sgd_epoch_steps(recipe))};
+        .steps = SF_NEW(memory, double, sf_sgd_epoch_steps(config)),
+        .weights = SF_NEW(memory, double, sf_sgd_epoch_steps(config))};
 }
 
 /* ---- Results --------------------------------------------------------------------------- */
@@ -257,25 +257,25 @@ double sf_recurrence_distance(const sf_recurrence *recurrence, int64_t row) {
 /* Hardt, Recht and Singer, Theorem 3.12: the replaced row is unlikely to come early, when the
  * steps are long. */
 static double over_random_orders(const sf_recurrence *recurrence, sf_constants constants) {
-    const sf_sgd_config *recipe = recurrence->recipe;
+    const sf_sgd_config *config = recurrence->config;
     const bool falls =
-        recipe->schedule == SF_SCHEDULE_INVERSE || recipe->schedule == SF_SCHEDULE_INVERSE_SHIFTED;
+        config->schedule == SF_SCHEDULE_INVERSE || config->schedule == SF_SCHEDULE_INVERSE_SHIFTED;
     const sf_constants training =
-        training_constants(recurrence->premises, recipe, recurrence->weight_norm);
-    const double growth = training.smoothness * recipe->step;
-    if (!falls || recipe->batch > 1 || recipe->lambda > 0 || recipe->order == SF_ORDER_FILE ||
-        recipe->rows < 2 || !(constants.range <= 1) || !isnormal(growth)) {
+        training_constants(recurrence->hypotheses, config, recurrence->weight_norm);
+    const double growth = training.smoothness * config->step;
+    if (!falls || config->batch > 1 || config->lambda > 0 || config->order == SF_ORDER_FILE ||
+        config->rows < 2 || !(constants.range <= 1) || !isnormal(growth)) {
         return INFINITY;
     }
-    const double steps = (double)(recurrence->epochs * recipe->rows);
-    return (1 + 1 / growth) / (double)(recipe->rows - 1) *
-           pow(2 * recipe->step * training.lipschitz * constants.lipschitz, 1 / (growth + 1)) *
+    const double steps = (double)(recurrence->epochs * config->rows);
+    return (1 + 1 / growth) / (double)(config->rows - 1) *
+           pow(2 * config->step * training.lipschitz * constants.lipschitz, 1 / (growth + 1)) *
            pow(steps, growth / (growth + 1));
 }
 
 sf_stability sf_recurrence_stability(const sf_recurrence *recurrence) {
     const sf_constants constants =
-        sf_constants_within(recurrence->premises, recurrence->weight_norm);
+        sf_constants_within(recurrence->hypotheses, recurrence->weight_norm);
     const double lipschitz = constants.lipschitz;
     if (!isfinite(lipschitz)) {
         return (sf_stability){.obstacle = "nothing bounds the weights; give --radius"};

@@ -1,5 +1,5 @@
 /* How far a gradient method's output can move when one row is replaced, for this very seed:
- * Hardt, Recht and Singer 2016, row by row. It needs the recipe alone, and O(n) memory.
+ * Hardt, Recht and Singer 2016, row by row. It needs the config alone, and O(n) memory.
  *
  * Step t is eta_t-expansive, and a use of the replaced row adds 2 step_t L / m_t. Within an epoch
  * the products of eta run backwards; between epochs each row carries the bound for the iterate
@@ -12,8 +12,8 @@
 #include "solvers/stochastic/config.h"
 
 typedef struct sf_recurrence {
-    const sf_premises *premises;
-    const sf_sgd_config *recipe;
+    const sf_hypotheses *hypotheses;
+    const sf_sgd_config *config;
     int64_t epochs;      /* done so far */
     double weight_norm;  /* B: no iterate so far is longer, on any data set */
     double last_norm;    /* the same for the last iterate */
@@ -28,11 +28,11 @@ typedef struct sf_recurrence {
 } sf_recurrence;
 
 /* Why no theorem covers the run, and why this one does not; or NULL. Neither needs R or Y. */
-const char *sf_gradient_obstacle(const sf_premises *premises, const sf_sgd_config *recipe);
-const char *sf_recurrence_obstacle(const sf_premises *premises, const sf_sgd_config *recipe);
+const char *sf_gradient_obstacle(const sf_hypotheses *hypotheses, const sf_sgd_config *config);
+const char *sf_recurrence_obstacle(const sf_hypotheses *hypotheses, const sf_sgd_config *config);
 
 /* For a run without an obstacle, before its first epoch. It borrows both arguments. */
-sf_recurrence sf_recurrence_create(const sf_premises *premises, const sf_sgd_config *recipe,
+sf_recurrence sf_recurrence_create(const sf_hypotheses *hypotheses, const sf_sgd_config *config,
                                    sf_arena *memory);
 
 /* One more epoch. */

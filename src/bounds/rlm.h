@@ -23,23 +23,24 @@ typedef struct sf_rlm_plan {
 } sf_rlm_plan;
 
 /* B: no data set's minimiser is longer. */
-double sf_rlm_weight_norm(const sf_premises *premises, double lambda);
+double sf_rlm_weight_norm(const sf_hypotheses *hypotheses, double lambda);
 
 /* Why the theorem does not apply, or NULL. It needs neither R nor Y. */
-const char *sf_rlm_obstacle(const sf_premises *premises, const sf_rlm *rlm);
+const char *sf_rlm_obstacle(const sf_hypotheses *hypotheses, const sf_rlm *rlm);
 
 /* It includes what the solver's tolerance allows. */
-sf_stability sf_rlm_stability(const sf_premises *premises, const sf_rlm *rlm);
+sf_stability sf_rlm_stability(const sf_hypotheses *hypotheses, const sf_rlm *rlm);
 
 /* The tolerance at which the solver's slack adds `share` of the exact minimiser's gamma. */
-double sf_rlm_tolerance(const sf_premises *premises, double lambda, double share);
+double sf_rlm_tolerance(const sf_hypotheses *hypotheses, double lambda, double share);
 
 /* Adds the four `rlm-` guarantees, once `all` has its stability. */
-void sf_add_rlm_guarantees(sf_guarantees *all, const sf_premises *premises, const sf_rlm *rlm);
+void sf_add_rlm_guarantees(sf_guarantees *all, const sf_hypotheses *hypotheses, const sf_rlm *rlm);
 
 /* For an excess risk of epsilon against every |u| <= rival_norm. */
-sf_rlm_plan sf_rlm_plan_lipschitz(const sf_premises *premises, double rival_norm, double epsilon);
-sf_rlm_plan sf_rlm_plan_smooth(const sf_premises *premises, double rival_norm, double epsilon);
+sf_rlm_plan sf_rlm_plan_lipschitz(const sf_hypotheses *hypotheses, double rival_norm,
+                                  double epsilon);
+sf_rlm_plan sf_rlm_plan_smooth(const sf_hypotheses *hypotheses, double rival_norm, double epsilon);
 
 /* The least lambda whose gamma = 2 rho^2 / (lambda n) is the given one. */
 double sf_rlm_lambda_for(double lipschitz, double rows, double gamma);

@@ -56,11 +56,11 @@ static steadfit_status plan_run(const sf_fit *fit, const sf_problem *problem, sf
             sf_epochs_for_steps(spec, config->rows, PATIENT_WORK / pass * (double)config->rows);
     }
     SF_TRY(sf_step_view_create(problem, config, memory, view));
-    config->peeks.centers = view->design.centers != NULL;
-    config->peeks.step = sf_step_needs_sizes(spec) && !spec->bounds.certifies;
+    config->dependent.centers = view->design.centers != NULL;
+    config->dependent.step = sf_step_needs_sizes(spec) && !spec->bounds.certifies;
     sf_sizes sizes =
         sf_sizes_of_bound(&problem->loss, config, spec->bounds.row_norm, spec->bounds.target_bound);
-    if (config->peeks.step) {
+    if (config->dependent.step) {
         SF_TRY(sf_sizes_of_rows(view, config, &sizes));
     }
     return sf_choose_steps(spec, &sizes, config, problem->design->run->error);
@@ -266,7 +266,7 @@ steadfit_status sf_train_by_gradients(const sf_fit *fit, const sf_problem *probl
     if (traces && fit->memory->failed) {
         return SF_OUT_OF_MEMORY(run->error);
     }
-    config->peeks.start |= sf_gradient_start(fit->spec, problem, coefficients);
+    config->dependent.start |= sf_gradient_start(fit->spec, problem, coefficients);
     config->start_norm =
         sqrt(run->kernels->dot(sf_problem_size(problem), coefficients, coefficients));
     SF_TRY(sf_objective_at(problem, solution));

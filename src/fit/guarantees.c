@@ -18,63 +18,63 @@
 static const double SLACK_SHARE = 0.005;
 static const double TIGHTEST_TOLERANCE = 1e-13;
 
-/* ---- Premises -------------------------------------------------------------------------- */
+/* ---- Hypotheses ------------------------------------------------------------------------ */
 
 static double largest_size(const sf_problem *problem, const double *values) {
     return sf_most(sf_problem_cluster(problem),
                    problem->loss.kernels->largest_size(sf_problem_rows(problem), values));
 }
 
-static sf_peeks peeks_of(const sf_fit *fit) {
+static sf_data_dependence dependence_of(const sf_fit *fit) {
     const sf_loss_kind *loss = fit->spec->task.loss;
     const bool certified = fit->spec->bounds.certifies;
     const steadfit_model *start = fit->spec->resumed;
-    sf_peeks peeks = {.lambda = fit->tuning != NULL || fit->l1_path != NULL};
-    peeks.row_norm = !certified;
-    peeks.target_bound = !certified && loss->task == SF_REGRESSION;
-    peeks.classes = loss->task == SF_MANY_CLASSES && !fit->spec->bounds.declares_classes;
-    peeks.scaling = fit->spec->standardises;
-    peeks.encoding = sf_schema_is_learned(start != NULL ? start->schema : fit->data->schema);
-    peeks.loss_parameter = fit->spec->learns_loss_parameter;
-    peeks.groups = fit->data->groups != NULL;
-    peeks.selection = fit->selection != NULL;
-    peeks.step |= fit->gradient.config.peeks.step;
-    peeks.centers |= fit->gradient.config.peeks.centers;
-    peeks.start |= fit->gradient.config.peeks.start;
-    peeks.stop |= fit->gradient.config.peeks.stop;
-    return peeks;
+    sf_data_dependence dependent = {.lambda = fit->tuning != NULL || fit->l1_path != NULL};
+    dependent.row_norm = !certified;
+    dependent.target_bound = !certified && loss->task == SF_REGRESSION;
+    dependent.classes = loss->task == SF_MANY_CLASSES && !fit->spec->bounds.declares_classes;
+    dependent.scaling = fit->spec->standardises;
+    dependent.encoding = sf_schema_is_learned(start != NULL ? start->schema : fit->data->schema);
+    dependent.loss_parameter = fit->spec->learns_loss_parameter;
+    dependent.groups = fit->data->groups != NULL;
+    dependent.selection = fit->selection != NULL;
+    dependent.step |= fit->gradient.config.dependent.step;
+    dependent.centers |= fit->gradient.config.dependent.centers;
+    dependent.start |= fit->gradient.config.dependent.start;
+    dependent.stop |= fit->gradient.config.dependent.stop;
+    return dependent;
 }
 
 /* Without --certify, R and Y are still NaN. */
-static sf_premises stated_premises(const sf_fit *fit) {
+static sf_hypotheses stated_hypotheses(const sf_fit *fit) {
     const sf_problem *problem = &fit->problem;
     const sf_bounds_spec *bounds = &fit->spec->bounds;
     /* A LIBSVM file is as wide as its highest index. */
     const bool open_width = fit->spec->bounds.certifies && fit->data->origin == SF_FROM_LIBSVM;
-    return (sf_premises){.loss = &problem->loss,
-                         .convex = true,
-                         .rows = (double)sf_problem_global_rows(problem),
-                         .size = open_width ? INFINITY : (double)sf_problem_size(problem),
-                         .row_norm = bounds->row_norm,
-                         .target_bound = bounds->target_bound,
-                         .weighted = problem->weights != NULL || fit->class_weights != NULL,
-                         .free_intercept = problem->penalty.free_intercept,
-                         .from_table = fit->data->origin == SF_FROM_TABLE,
-                         .delta = bounds->delta,
-                         .choices = fit->selection != NULL ? fit->selection->count : 1,
-                         .peeks = peeks_of(fit)};
+    return (sf_hypotheses){.loss = &problem->loss,
+                           .convex = true,
+                           .rows = (double)sf_problem_global_rows(problem),
+                           .size = open_width ? INFINITY : (double)sf_problem_size(problem),
+                           .row_norm = bounds->row_norm,
+                           .target_bound = bounds->target_bound,
+                           .weighted = problem->weights != NULL || fit->class_weights != NULL,
+                           .free_intercept = problem->penalty.free_intercept,
+                           .from_table = fit->data->origin == SF_FROM_TABLE,
+                           .delta = bounds->delta,
+                           .choices = fit->selection != NULL ? fit->selection->count : 1,
+                           .dependent = dependence_of(fit)};
 }
 
-static steadfit_status read_extents(const sf_fit *fit, sf_premises *premises) {
+static steadfit_status read_extents(const sf_fit *fit, sf_hypotheses *hypotheses) {
     const sf_problem *problem = &fit->problem;
-    SF_TRY(sf_design_longest_row(problem->design, &premises->row_norm));
-    premises->target_bound = largest_size(problem, problem->targets);
+    SF_TRY(sf_design_longest_row(problem->design, &hypotheses->row_norm));
+    hypotheses->target_bound = largest_size(problem, problem->targets);
     return STEADFIT_OK;
 }
 
-steadfit_status sf_fit_premises(const sf_fit *fit, sf_premises *premises) {
-    *premises = stated_premises(fit);
-    return fit->spec->bounds.certifies ? STEADFIT_OK : read_extents(fit, premises);
+steadfit_status sf_fit_hypotheses(const sf_fit *fit, sf_hypotheses *hypotheses) {
+    *hypotheses = stated_hypotheses(fit);
+    return fit->spec->bounds.certifies ? STEADFIT_OK : read_extents(fit, hypotheses);
 }
 
 /* ---- The exact solver ------------------------------------------------------------------ */
@@ -106,48 +106,48 @@ static sf_rlm rlm_of(const sf_fit *fit) {
 }
 
 double sf_certified_tolerance(const sf_fit *fit) {
-    const sf_premises premises = stated_premises(fit);
+    const sf_hypotheses hypotheses = stated_hypotheses(fit);
     const double convexity = fit->problem.penalty.lambda * least_factor(fit);
-    const double wanted = sf_rlm_tolerance(&premises, convexity, SLACK_SHARE);
+    const double wanted = sf_rlm_tolerance(&hypotheses, convexity, SLACK_SHARE);
     return sf_max(TIGHTEST_TOLERANCE, wanted);
 }
 
 /* ---- Any solver ------------------------------------------------------------------------ */
 
-steadfit_status sf_fit_stability(const sf_fit *fit, const sf_premises *premises,
+steadfit_status sf_fit_stability(const sf_fit *fit, const sf_hypotheses *hypotheses,
                                  sf_stability *stability) {
 
     if (!sf_fit_is_exact(fit)) {
-        return sf_sgd_stability(premises, &fit->gradient.config, sf_fit_run(fit), stability);
+        return sf_sgd_stability(hypotheses, &fit->gradient.config, sf_fit_run(fit), stability);
     }
     const sf_rlm rlm = rlm_of(fit);
-    *stability = sf_rlm_stability(premises, &rlm);
+    *stability = sf_rlm_stability(hypotheses, &rlm);
     return STEADFIT_OK;
 }
 
 /* False if no theorem covers the run whatever R is, so that reading it would be wasted. */
 static bool may_have_bounds(const sf_fit *fit) {
-    const sf_premises premises = stated_premises(fit);
+    const sf_hypotheses hypotheses = stated_hypotheses(fit);
     if (!sf_fit_is_exact(fit)) {
-        return sf_gradient_obstacle(&premises, &fit->gradient.config) == NULL;
+        return sf_gradient_obstacle(&hypotheses, &fit->gradient.config) == NULL;
     }
     const sf_rlm rlm = rlm_of(fit);
-    return sf_rlm_obstacle(&premises, &rlm) == NULL;
+    return sf_rlm_obstacle(&hypotheses, &rlm) == NULL;
 }
 
 static steadfit_status add_stability(const sf_fit *fit, sf_guarantees *all) {
-    sf_premises premises = stated_premises(fit);
+    sf_hypotheses hypotheses = stated_hypotheses(fit);
     if (may_have_bounds(fit)) {
-        SF_TRY(sf_fit_premises(fit, &premises));
+        SF_TRY(sf_fit_hypotheses(fit, &hypotheses));
     }
-    SF_TRY(sf_fit_stability(fit, &premises, &all->stability));
+    SF_TRY(sf_fit_stability(fit, &hypotheses, &all->stability));
     if (sf_fit_is_exact(fit)) {
         const sf_rlm rlm = rlm_of(fit);
-        sf_add_rlm_guarantees(all, &premises, &rlm);
+        sf_add_rlm_guarantees(all, &hypotheses, &rlm);
     } else {
-        sf_add_sgd_guarantees(all, &premises, &fit->gradient.config);
+        sf_add_sgd_guarantees(all, &hypotheses, &fit->gradient.config);
     }
-    sf_add_gap_guarantees(all, &premises, sf_fit_loss(fit));
+    sf_add_gap_guarantees(all, &hypotheses, sf_fit_loss(fit));
     return STEADFIT_OK;
 }
 
@@ -222,9 +222,10 @@ static steadfit_status add_margin(const sf_fit *fit, sf_guarantees *all) {
         return SF_OUT_OF_MEMORY(sf_fit_error(fit));
     }
     SF_TRY(gather_cosines(fit, &margins));
-    const sf_premises premises = stated_premises(fit);
-    return sf_add_margin_guarantee(all, &premises, &margins) ? STEADFIT_OK
-                                                             : SF_OUT_OF_MEMORY(sf_fit_error(fit));
+    const sf_hypotheses hypotheses = stated_hypotheses(fit);
+    return sf_add_margin_guarantee(all, &hypotheses, &margins)
+               ? STEADFIT_OK
+               : SF_OUT_OF_MEMORY(sf_fit_error(fit));
 }
 
 steadfit_status sf_fit_guarantees(const sf_fit *fit, sf_guarantees *all) {

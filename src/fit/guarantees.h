@@ -6,10 +6,10 @@
 #include "fit/fit.h"
 
 /* For a prepared fit. Without --certify it may read the rows. */
-steadfit_status sf_fit_premises(const sf_fit *fit, sf_premises *premises);
+steadfit_status sf_fit_hypotheses(const sf_fit *fit, sf_hypotheses *hypotheses);
 
 /* For a solved one, whatever its solver. */
-steadfit_status sf_fit_stability(const sf_fit *fit, const sf_premises *premises,
+steadfit_status sf_fit_stability(const sf_fit *fit, const sf_hypotheses *hypotheses,
                                  sf_stability *stability);
 
 /* The exact solver's tolerance whose slack is negligible in a certified bound. */

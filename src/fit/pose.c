@@ -117,9 +117,9 @@ static steadfit_status require_bounded_steps(const sf_fit *fit) {
         sf_sgd_config_of(fit->spec, fit->draw.seed, sf_problem_rows(problem), fit->epochs,
                          problem->penalty.lambda, problem->penalty.l1);
     config.step = fit->spec->gradient.step;
-    sf_premises premises;
-    SF_TRY(sf_fit_premises(fit, &premises));
-    const char *reason = sf_recurrence_obstacle(&premises, &config);
+    sf_hypotheses hypotheses;
+    SF_TRY(sf_fit_hypotheses(fit, &hypotheses));
+    const char *reason = sf_recurrence_obstacle(&hypotheses, &config);
     return reason == NULL ? STEADFIT_OK
                           : SF_FAIL(sf_fit_error(fit), STEADFIT_BAD_ARGUMENT,
                                     "--certify cannot cover these steps: %s", reason);

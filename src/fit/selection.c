@@ -16,18 +16,18 @@ enum { SPARE_OCTAVES = 4 };
 static steadfit_status list_candidates(const sf_fit *fit, sf_selection *selection,
                                        sf_arena *memory) {
     const sf_spec *spec = fit->spec;
-    sf_premises premises;
-    SF_TRY(sf_fit_premises(fit, &premises));
-    const sf_constants start = sf_constants_within(&premises, 0);
+    sf_hypotheses hypotheses;
+    SF_TRY(sf_fit_hypotheses(fit, &hypotheses));
+    const sf_constants start = sf_constants_within(&hypotheses, 0);
     const bool open = spec->penalty.lambda_source == SF_LAMBDA_TUNED;
     const double largest =
         open ? ldexp(start.lipschitz * start.lipschitz / start.at_zero, SPARE_OCTAVES)
              : fit->problem.penalty.lambda;
-    const int lambdas = open ? 2 * SPARE_OCTAVES + 1 + (int)ceil(log2(premises.rows) / 2) : 1;
+    const int lambdas = open ? 2 * SPARE_OCTAVES + 1 + (int)ceil(log2(hypotheses.rows) / 2) : 1;
     const int64_t most_epochs =
         sf_fit_is_exact(fit)
             ? 0
-            : sf_sgd_config_of(spec, 0, (int64_t)premises.rows, fit->epochs, 0, 0).epochs;
+            : sf_sgd_config_of(spec, 0, (int64_t)hypotheses.rows, fit->epochs, 0, 0).epochs;
     const int lengths = spec->bounds.stops_by_bound ? 1 + (int)ceil(log2((double)most_epochs)) : 1;
 
     selection->count = lambdas * lengths;
@@ -59,14 +59,14 @@ static steadfit_status judge(sf_fit *fit, sf_candidate *candidate) {
     if (status != STEADFIT_OK) {
         return status == STEADFIT_FIT_FAILED ? STEADFIT_OK : status;
     }
-    sf_premises premises;
+    sf_hypotheses hypotheses;
     sf_stability stability;
-    SF_TRY(sf_fit_premises(fit, &premises));
-    SF_TRY(sf_fit_stability(fit, &premises, &stability));
+    SF_TRY(sf_fit_hypotheses(fit, &hypotheses));
+    SF_TRY(sf_fit_stability(fit, &hypotheses, &stability));
     candidate->loss = sf_fit_loss(fit);
     if (stability.obstacle == NULL) {
         candidate->gamma = stability.largest;
-        candidate->gap = sf_likely_gap(&premises, &stability);
+        candidate->gap = sf_likely_gap(&hypotheses, &stability);
     }
     return STEADFIT_OK;
 }

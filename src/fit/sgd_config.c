@@ -28,22 +28,23 @@ sf_sgd_config sf_sgd_config_of(const sf_spec *spec, uint64_t seed, int64_t rows,
     const sf_gradient_spec *given = &spec->gradient;
     const bool descent = spec->solver == SF_SOLVER_GD;
     epochs = epochs > 0 ? epochs : sf_epochs_for_steps(spec, rows, 0);
-    return (sf_sgd_config){.rows = rows,
-                           .seed = seed,
-                           .order = descent ? SF_ORDER_FILE : order_for(spec, rows),
-                           .batch = descent ? rows : sf_min_count(given->batch, rows),
-                           .epochs = epochs,
-                           .planned_epochs = epochs,
-                           .average = given->average,
-                           .lambda = lambda,
-                           .proximal_l2 = given->proximal,
-                           .l1 = l1,
-                           .radius = given->radius,
-                           .clip = given->clip,
-                           .clipping = given->clipping,
-                           .dropout = given->dropout,
-                           .gradient_dropout = given->gradient_dropout,
-                           .peeks = {.start = spec->resumed != NULL, .stop = given->patience > 0}};
+    return (sf_sgd_config){
+        .rows = rows,
+        .seed = seed,
+        .order = descent ? SF_ORDER_FILE : order_for(spec, rows),
+        .batch = descent ? rows : sf_min_count(given->batch, rows),
+        .epochs = epochs,
+        .planned_epochs = epochs,
+        .average = given->average,
+        .lambda = lambda,
+        .proximal_l2 = given->proximal,
+        .l1 = l1,
+        .radius = given->radius,
+        .clip = given->clip,
+        .clipping = given->clipping,
+        .dropout = given->dropout,
+        .gradient_dropout = given->gradient_dropout,
+        .dependent = {.start = spec->resumed != NULL, .stop = given->patience > 0}};
 }
 
 bool sf_step_needs_sizes(const sf_spec *spec) {

@@ -28,15 +28,15 @@ typedef struct outcome {
 } outcome;
 
 static void bound_rows(const sf_fit *fit, sf_arena *memory, outcome *result) {
-    sf_premises premises;
-    assert_int_equal(sf_fit_premises(fit, &premises), STEADFIT_OK);
-    assert_int_equal(sf_fit_stability(fit, &premises, &result->stability), STEADFIT_OK);
-    result->row_norm = premises.row_norm;
+    sf_hypotheses hypotheses;
+    assert_int_equal(sf_fit_hypotheses(fit, &hypotheses), STEADFIT_OK);
+    assert_int_equal(sf_fit_stability(fit, &hypotheses, &result->stability), STEADFIT_OK);
+    result->row_norm = hypotheses.row_norm;
     for (int64_t i = 0; i < MOST_ROWS; i++) {
         result->bounds[i] = result->stability.distance;
     }
     if (fit->spec->solver != SF_SOLVER_EXACT && result->stability.obstacle == NULL) {
-        sf_recurrence recurrence = sf_recurrence_create(&premises, &fit->gradient.config, memory);
+        sf_recurrence recurrence = sf_recurrence_create(&hypotheses, &fit->gradient.config, memory);
         while (recurrence.epochs < fit->gradient.config.epochs) {
             sf_recurrence_advance(&recurrence);
         }

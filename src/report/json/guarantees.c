@@ -74,16 +74,16 @@ static json_t *claim_of(const sf_guarantee *guarantee) {
 }
 
 static json_t *statement_of(const sf_guarantee *guarantee) {
-    const sf_premises *premises = &guarantee->premises;
+    const sf_hypotheses *hypotheses = &guarantee->hypotheses;
     /* `eval` takes the targets as they are, so its loss may be far above the bound. */
-    const bool clips = premises->loss != NULL && premises->loss->kind->task == SF_REGRESSION &&
-                       !premises->peeks.target_bound;
+    const bool clips = hypotheses->loss != NULL && hypotheses->loss->kind->task == SF_REGRESSION &&
+                       !hypotheses->dependent.target_bound;
     json_auto_t *claim = claim_of(guarantee);
     json_auto_t *before = guarantee->is_likely ? sf_json_format("with probability %.10g%%, ",
-                                                                100 * (1 - premises->delta))
+                                                                100 * (1 - hypotheses->delta))
                                                : json_string("");
     json_auto_t *after =
-        clips ? sf_json_format(", with every target clipped to size %.6g", premises->target_bound)
+        clips ? sf_json_format(", with every target clipped to size %.6g", hypotheses->target_bound)
               : json_string("");
     return claim == NULL || before == NULL || after == NULL
                ? NULL
@@ -99,7 +99,7 @@ typedef struct condition {
     const char *remedy;
 } condition;
 
-#define FLAG(member) offsetof(sf_peeks, member)
+#define FLAG(member) offsetof(sf_data_dependence, member)
 
 static const condition CONDITIONS[] = {
     {FLAG(classes), "no other class can occur", "list them with --classes"},
@@ -123,35 +123,36 @@ static const condition CONDITIONS[] = {
      "prove those constants for every row that can occur"},
 };
 
-static void list_conditions(const sf_premises *premises, json_t **assumptions, json_t **remedies) {
-    const sf_peeks *peeks = &premises->peeks;
+static void list_conditions(const sf_hypotheses *hypotheses, json_t **assumptions,
+                            json_t **remedies) {
+    const sf_data_dependence *dependent = &hypotheses->dependent;
     sf_json_append(assumptions, json_string("rows are independent draws from one distribution"));
-    if (premises->from_table && !peeks->encoding) {
+    if (hypotheses->from_table && !dependent->encoding) {
         sf_json_append(assumptions, json_string("the table's columns are plain numbers in new rows "
                                                 "too, with no gaps and no row counter"));
     }
-    if (peeks->row_norm) {
+    if (dependent->row_norm) {
         sf_json_append(assumptions,
                        sf_json_format("no row is longer than R = %.4g, which was read off the data",
-                                      premises->row_norm));
+                                      hypotheses->row_norm));
         sf_json_append(remedies, json_string("give --certify R, with R fixed beforehand"));
     }
-    if (peeks->target_bound) {
+    if (dependent->target_bound) {
         sf_json_append(
             assumptions,
             sf_json_format("no target is larger than Y = %.4g, which was read off the data",
-                           premises->target_bound));
+                           hypotheses->target_bound));
         sf_json_append(remedies, json_string("give --target-bound Y"));
     }
-    if (peeks->loss_parameter) {
-        const sf_loss_setting *setting = premises->loss->kind->setting;
+    if (dependent->loss_parameter) {
+        const sf_loss_setting *setting = hypotheses->loss->kind->setting;
         sf_json_append(
             assumptions,
             sf_json_format("%s is fixed, though it was learned from the data", setting->title));
         sf_json_append(remedies, sf_json_format("give --%s", setting->option));
     }
     for (size_t k = 0; k < sizeof CONDITIONS / sizeof CONDITIONS[0]; k++) {
-        if (*(const bool *)((const char *)peeks + CONDITIONS[k].flag)) {
+        if (*(const bool *)((const char *)dependent + CONDITIONS[k].flag)) {
             sf_json_append(assumptions, json_string(CONDITIONS[k].assumption));
             sf_json_append(remedies, json_string(CONDITIONS[k].remedy));
         }
@@ -179,7 +180,7 @@ static json_t *guarantee_json(const sf_guarantee *guarantee, const sf_stability 
     }
     json_t *assumptions = json_array();
     json_t *remedies = json_array();
-    list_conditions(&guarantee->premises, &assumptions, &remedies);
+    list_conditions(&guarantee->hypotheses, &assumptions, &remedies);
     json_t *entry = json_pack(
         "{ss ss sb so so so so so}", "name", name, "status",
         sf_is_proven(guarantee) ? "proven" : "conditional", "vacuous",
@@ -187,10 +188,10 @@ static json_t *guarantee_json(const sf_guarantee *guarantee, const sf_stability 
         "trivial", sf_json_number(guarantee->trivial), "statement", statement_of(guarantee),
         "assumptions", assumptions, "remedies", remedies);
     if (guarantee->is_likely) {
-        sf_json_set(&entry, "delta", sf_json_number(guarantee->premises.delta));
+        sf_json_set(&entry, "delta", sf_json_number(guarantee->hypotheses.delta));
     }
     if (guarantee->bound == SF_RLM_STABILITY || guarantee->bound == SF_SGD_STABILITY) {
-        describe_stability(stability, guarantee->premises.row_norm, &entry);
+        describe_stability(stability, guarantee->hypotheses.row_norm, &entry);
     }
     if (BOUNDS[guarantee->bound].detail != NULL) {
         sf_json_set(&entry, BOUNDS[guarantee->bound].detail, sf_json_number(guarantee->detail));

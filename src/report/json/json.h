@@ -5,7 +5,7 @@
 #define SF_REPORT_JSON_JSON_H
 
 #include "base/report.h"
-#include "bounds/rates.h"
+#include "bounds/plan.h"
 #include "fit/assessment.h"
 #include "model/effects.h"
 #include "model/evaluate.h"
@@ -43,6 +43,6 @@ json_t *sf_guarantees_json(const sf_guarantees *guarantees);
 
 /* ---- plan.c ---------------------------------------------------------------------------- */
 
-json_t *sf_plan_json(const steadfit_options *options, const sf_wish *wish);
+json_t *sf_plan_json(const steadfit_options *options, const sf_plan_goal *wish);
 
 #endif

@@ -22,27 +22,27 @@ static void set_number(json_t **settings, const char *name, double number) {
 }
 
 /* The options of the fit, as steadfit_options_set takes them. */
-static json_t *settings_of(const steadfit_options *options, const sf_wish *wish,
-                           const sf_way *way) {
-    json_t *settings = json_pack("{ss}", "loss", wish->premises.loss->kind->name);
-    const sf_loss *loss = wish->premises.loss;
+static json_t *settings_of(const steadfit_options *options, const sf_plan_goal *goal,
+                           const sf_plan *plan) {
+    json_t *settings = json_pack("{ss}", "loss", goal->hypotheses.loss->kind->name);
+    const sf_loss *loss = goal->hypotheses.loss;
     if (loss->kind->setting != NULL) {
         set_number(&settings, loss->kind->setting->option, loss->parameter);
     }
     set_word(&settings, "classes", options->risk.classes);
     set_word(&settings, "no-intercept", options->objective.no_intercept ? "true" : NULL);
-    set_number(&settings, "certify", wish->premises.row_norm);
+    set_number(&settings, "certify", goal->hypotheses.row_norm);
     set_number(&settings, "target-bound", options->risk.target_bound);
     set_number(&settings, "delta", sf_options_given(options, "delta") ? options->risk.delta : NAN);
-    set_number(&settings, "lambda", way->lambda);
-    if (way->schedule != NULL) {
-        set_word(&settings, "solver", way->solver);
-        sf_json_set(&settings, "epochs", json_sprintf("%.0f", way->epochs));
-        set_word(&settings, "schedule", way->schedule);
-        set_number(&settings, "step", strcmp(way->schedule, "constant") == 0 ? way->step : NAN);
-        set_word(&settings, "average", way->average);
-        set_word(&settings, "order", way->order);
-        set_number(&settings, "radius", way->radius);
+    set_number(&settings, "lambda", plan->lambda);
+    if (plan->schedule != NULL) {
+        set_word(&settings, "solver", plan->solver);
+        sf_json_set(&settings, "epochs", json_sprintf("%.0f", plan->epochs));
+        set_word(&settings, "schedule", plan->schedule);
+        set_number(&settings, "step", strcmp(plan->schedule, "constant") == 0 ? plan->step : NAN);
+        set_word(&settings, "average", plan->average);
+        set_word(&settings, "order", plan->order);
+        set_number(&settings, "radius", plan->radius);
     }
     return settings;
 }
@@ -85,49 +85,49 @@ static json_t *count_of(double count) {
     return count < 0x1p53 ? json_integer((json_int_t)count) : sf_json_number(count);
 }
 
-static json_t *describe_way(const steadfit_options *options, const sf_wish *wish,
-                            const sf_way *way) {
-    if (way->obstacle != NULL) {
-        return json_pack("{ss}", "reason", way->obstacle);
+static json_t *describe_plan(const steadfit_options *options, const sf_plan_goal *goal,
+                             const sf_plan *plan) {
+    if (plan->obstacle != NULL) {
+        return json_pack("{ss}", "reason", plan->obstacle);
     }
-    json_t *entry = json_pack("{so so so so so}", "rows", count_of(way->rows), "lambda",
-                              sf_json_number(way->lambda), "step", sf_json_number(way->step),
-                              "steps", count_of(way->steps), "epochs", count_of(way->epochs));
-    if (way->epochs < 1 || way->epochs > SF_MOST_EPOCHS) {
+    json_t *entry = json_pack("{so so so so so}", "rows", count_of(plan->rows), "lambda",
+                              sf_json_number(plan->lambda), "step", sf_json_number(plan->step),
+                              "steps", count_of(plan->steps), "epochs", count_of(plan->epochs));
+    if (plan->epochs < 1 || plan->epochs > SF_MOST_EPOCHS) {
         return entry;
     }
-    json_t *settings = settings_of(options, wish, way);
+    json_t *settings = settings_of(options, goal, plan);
     sf_json_set(&entry, "command", command_of(settings));
     sf_json_set(&entry, "options", settings);
     return entry;
 }
 
-static json_t *describe_theorem(const steadfit_options *options, const sf_wish *wish,
+static json_t *describe_theorem(const steadfit_options *options, const sf_plan_goal *goal,
                                 const sf_theorem *theorem) {
-    const sf_way expected = sf_expected_way(theorem, wish);
+    const sf_plan expected = sf_plan_in_expectation(theorem, goal);
     json_t *entry = json_pack("{ss}", "name", theorem->name);
     if (expected.obstacle != NULL) {
         set_word(&entry, "reason", expected.obstacle);
         return entry;
     }
-    const sf_sure_way sure = sf_likely_way(theorem, wish);
-    json_t *likely = describe_way(options, wish, &sure.each);
+    const sf_likely_plan sure = sf_plan_with_high_probability(theorem, goal);
+    json_t *likely = describe_plan(options, goal, &sure.each);
     sf_json_set(&likely, "runs", count_of(sure.runs));
     sf_json_set(&likely, "validation_rows", count_of(sure.validation_rows));
     set_word(&entry, "about", isnan(expected.rows) ? "training rows" : "new rows");
-    sf_json_set(&entry, "in_expectation", describe_way(options, wish, &expected));
+    sf_json_set(&entry, "in_expectation", describe_plan(options, goal, &expected));
     sf_json_set(&entry, "with_high_probability", likely);
     return entry;
 }
 
-static json_t *describe_stability(const steadfit_options *options, const sf_wish *wish) {
+static json_t *describe_stability(const steadfit_options *options, const sf_plan_goal *goal) {
     const double gamma = options->risk.plan.gamma;
-    const sf_way way = sf_stable_way(wish, gamma, options->gradient.step);
-    const sf_constants constants = sf_constants_within(&wish->premises, wish->weight_norm);
-    json_t *entry = describe_way(options, wish, &way);
+    const sf_plan plan = sf_plan_for_stability(goal, gamma, options->gradient.step);
+    const sf_constants constants = sf_constants_within(&goal->hypotheses, goal->weight_norm);
+    json_t *entry = describe_plan(options, goal, &plan);
     sf_json_set(&entry, "gamma", json_real(gamma));
     if (isfinite(constants.smoothness)) {
-        const double lambda = sf_rlm_lambda_for(constants.lipschitz, wish->premises.rows, gamma);
+        const double lambda = sf_rlm_lambda_for(constants.lipschitz, goal->hypotheses.rows, gamma);
         sf_json_set(&entry, "without_limit",
                     json_pack("{so so}", "lambda", sf_json_number(lambda), "step",
                               sf_json_number(2 / (constants.smoothness + 2 * lambda))));
@@ -135,23 +135,23 @@ static json_t *describe_stability(const steadfit_options *options, const sf_wish
     return entry;
 }
 
-json_t *sf_plan_json(const steadfit_options *options, const sf_wish *wish) {
-    const sf_premises *premises = &wish->premises;
-    const sf_constants constants = sf_constants_within(premises, wish->weight_norm);
-    json_t *root = json_pack("{ss sf sf so so so so so sf}", "loss", premises->loss->kind->name,
-                             "row_norm", premises->row_norm, "weight_norm", wish->weight_norm,
+json_t *sf_plan_json(const steadfit_options *options, const sf_plan_goal *goal) {
+    const sf_hypotheses *hypotheses = &goal->hypotheses;
+    const sf_constants constants = sf_constants_within(hypotheses, goal->weight_norm);
+    json_t *root = json_pack("{ss sf sf so so so so so sf}", "loss", hypotheses->loss->kind->name,
+                             "row_norm", hypotheses->row_norm, "weight_norm", goal->weight_norm,
                              "lipschitz", sf_json_number(constants.lipschitz), "smoothness",
                              sf_json_number(constants.smoothness), "range",
-                             sf_json_number(constants.range), "rows", count_of(premises->rows),
-                             "epsilon", sf_json_number(wish->epsilon), "delta", premises->delta);
+                             sf_json_number(constants.range), "rows", count_of(hypotheses->rows),
+                             "epsilon", sf_json_number(goal->epsilon), "delta", hypotheses->delta);
     json_t *plans = json_array();
-    for (const sf_theorem *theorem = sf_theorems; theorem->name != NULL && !isnan(wish->epsilon);
+    for (const sf_theorem *theorem = sf_theorems; theorem->name != NULL && !isnan(goal->epsilon);
          theorem++) {
-        sf_json_append(&plans, describe_theorem(options, wish, theorem));
+        sf_json_append(&plans, describe_theorem(options, goal, theorem));
     }
     sf_json_set(&root, "plans", plans);
     if (!isnan(options->risk.plan.gamma)) {
-        sf_json_set(&root, "stability", describe_stability(options, wish));
+        sf_json_set(&root, "stability", describe_stability(options, goal));
     }
     return root;
 }

@@ -74,7 +74,7 @@ typedef struct sf_sgd_config {
 
     double start_norm;   /* |w_1| */
     bool preconditioned; /* each column has a step of its own, which no theorem covers */
-    sf_data_dependent peeks;
+    sf_data_dependent dependent;
 } sf_sgd_config;
 
 static inline int64_t sf_sgd_epoch_steps(const sf_sgd_config *config) {
