@@ -164,7 +164,8 @@ steadfit_status sf_fold_l1_path(const sf_fit *fit, const sf_units *units, sf_l1_
     if (rows != NULL) {
         rows->method = SF_HELD_OUT_K_FOLD;
         rows->how = "cross-validation";
-        rows->folds = folds;
+        rows->estimator = "k-fold";
+        rows->folds = rows->folds_fitted = folds;
         for (int64_t i = 0; i < sf_problem_rows(problem) * outputs; i++) {
             rows->scores[i] = rows->losses[i / outputs] = NAN;
         }

@@ -6,9 +6,6 @@
 #include "fit/fit.h"
 #include "fit/validation.h"
 #include "solvers/proximal/path.h"
-#include "validate/support.h"
-
-enum { ROWS_PER_COLUMN_FOR_STEPS = 5 };
 
 /* Covers the error in the empty model's gradient, so that the first point is truly empty. */
 static const double TOP_MARGIN = 1e-6;
@@ -16,8 +13,8 @@ static const double TOP_MARGIN = 1e-6;
 static sf_path_check choose_check(const sf_fit *fit, sf_path_check asked) {
     const sf_problem *problem = &fit->problem;
     const bool can_step = problem->loss.outputs == 1 && fit->data->groups == NULL;
-    const bool tall = sf_problem_global_rows(problem) >=
-                      ROWS_PER_COLUMN_FOR_STEPS * sf_design_width(problem->design);
+    const bool tall = sf_policy_takes_support((double)sf_problem_global_rows(problem),
+                                              (double)sf_design_width(problem->design));
     if (asked != SF_CHECK_BY_SHAPE) {
         return asked;
     }
@@ -117,11 +114,29 @@ static steadfit_status start_holding(const sf_fit *fit, sf_arena *memory, holdin
     return memory->failed ? SF_OUT_OF_MEMORY(sf_fit_error(fit)) : STEADFIT_OK;
 }
 
+static steadfit_status hold_out_on_support(holding *held, const sf_solution *solution) {
+    sf_validator *validator = NULL;
+    held->request.estimator = &sf_support_alo;
+    SF_TRY(sf_validator_create(&held->request, SF_SURVEY, &validator));
+    const steadfit_status status = sf_validator_survey_at(validator, solution);
+    const sf_held_out *found = sf_validator_result(validator);
+    const size_t bytes = (size_t)sf_problem_rows(held->request.problem) * sizeof(double);
+    held->rows = (sf_held_out){.method = found->method,
+                               .estimator = found->estimator,
+                               .how = found->how,
+                               .scores = memcpy(held->rows.scores, found->scores, bytes),
+                               .losses = memcpy(held->rows.losses, found->losses, bytes),
+                               .alone = held->units.alone,
+                               .refitted = found->refitted};
+    sf_validator_free(validator);
+    return status;
+}
+
 static steadfit_status step_on_support(sf_fit *fit, sf_path *walk, holding *held,
                                        sf_l1_point *point) {
     fit->problem.penalty.l1 = point->l1;
     sf_lasso_catch_up(&walk->lasso);
-    SF_TRY(sf_hold_out_on_support(&held->request, &walk->solution, &held->rows));
+    SF_TRY(hold_out_on_support(held, &walk->solution));
     sf_estimate loss;
     SF_TRY(sf_held_out_loss(fit, &held->rows, &loss));
     point->loss = loss.value;
@@ -257,9 +272,8 @@ static steadfit_status sum_up_choice(sf_fit *fit, sf_l1_point chosen) {
     holding held;
     SF_TRY(start_holding(fit, fit->memory, &held));
     sf_l1_path single = {.count = 1, .points = &chosen, .folds = path->folds};
-    SF_TRY(path->check == SF_CHECK_BY_FOLDS
-               ? sf_fold_l1_path(fit, &held.units, &single, &held.rows)
-               : sf_hold_out_on_support(&held.request, &fit->solution, &held.rows));
+    SF_TRY(path->check == SF_CHECK_BY_FOLDS ? sf_fold_l1_path(fit, &held.units, &single, &held.rows)
+                                            : hold_out_on_support(&held, &fit->solution));
     fit->held_out = figures;
     return sf_held_out_sum_up(fit, &held.rows, figures);
 }

@@ -104,6 +104,10 @@ static steadfit_status check_penalty(const request *asked) {
          "--certify cannot cover a path over l1, which depends on the data; give a number"},
         {path && tunes_lambda, "only one penalty can be chosen at a time; give --lambda a number"},
         {factors && tunes_lambda, "--penalty-factors needs --l1, or a number for --lambda"},
+        {spec->estimator != NULL && spec->tunes != SF_TUNE_LAMBDA &&
+             asked->command != SF_COMMAND_AUDIT,
+         "--loo-estimator needs --lambda auto, or `steadfit audit`; a path over l1 has "
+         "--path-check"},
         {given(asked, "path-folds") && spec->path.check != SF_CHECK_BY_FOLDS,
          "--path-folds needs --path-check folds"},
         {spec->path.check == SF_CHECK_NONE && asked->command != SF_COMMAND_PATH,

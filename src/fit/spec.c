@@ -7,6 +7,7 @@
 #include "dataset/schema.h"
 #include "linalg/rows.h"
 #include "model/model.h"
+#include "validate/held_out.h"
 
 enum { POINTS_TO_SHOW = 100, POINTS_TO_CHOOSE = 40 };
 
@@ -168,6 +169,9 @@ steadfit_status sf_spec_resolve(const steadfit_options *options, const steadfit_
     spec->tunes = resolve_tunes(options, command, spec);
     spec->path = resolve_path(options, &data->x, command);
     spec->warm_start = usable_start(options->solving.guess, data, spec);
+    if (options->solving.loo_estimator != NULL) {
+        SF_TRY(sf_estimator_find(options->solving.loo_estimator, &spec->estimator, error));
+    }
     if (options->lasso.factors != NULL) {
         SF_TRY(
             sf_read_factors(options->lasso.factors, data, memory, &spec->penalty.factors, error));

@@ -101,6 +101,7 @@ typedef struct sf_spec {
     sf_tunes tunes;
     bool one_se;
     sf_path_spec path;
+    const struct sf_estimator *estimator; /* of held-out rows, or NULL for the policy's choice */
 
     sf_solver solver;
     const char *method; /* of the exact solver, or NULL for its own choice */

@@ -45,7 +45,8 @@ sf_held_out_request sf_fit_request(const sf_fit *fit, sf_purpose purpose) {
                                  .sampling = sf_fit_sampling(fit),
                                  .cut = sf_score_cut(&fit->spec->task, fit->spec->threshold),
                                  .learner = sf_fit_is_exact(fit) ? NULL : rerun,
-                                 .learner_context = fit};
+                                 .learner_context = fit,
+                                 .estimator = fit->spec->estimator};
 }
 
 /* One value and weight for each independent observation. Rows whose value is NaN are left out. */
@@ -226,11 +227,13 @@ static json_t *ends_of(double low, double high) {
 }
 
 static void describe_method(const sf_held_out *basis, json_t **loo) {
+    sf_json_set(loo, "estimator", json_string(basis->estimator));
     if (basis->method == SF_HELD_OUT_BRACKETED) {
         sf_json_set(loo, "loss_bracket", ends_of(basis->loss_low, basis->loss_high));
     }
     if (basis->method == SF_HELD_OUT_K_FOLD) {
         sf_json_set(loo, "folds", json_integer(basis->folds));
+        sf_json_set(loo, "folds_fitted", json_integer(basis->folds_fitted));
     }
     sf_json_set(loo, "refitted", json_integer(basis->refitted));
     if (basis->checked > 0) {

@@ -35,10 +35,16 @@ static bool penalises_each_level(const sf_problem *problem) {
     return positive;
 }
 
+bool sf_schur_applies(const sf_problem *problem) {
+    const sf_design *design = problem->design;
+    return design->levels.count > 0 && problem->loss.outputs == 1 &&
+           penalises_each_level(problem) &&
+           (design->centers == NULL || problem->penalty.free_intercept);
+}
+
 double sf_schur_cost(const sf_problem *problem) {
     const sf_design *design = problem->design;
-    if (design->levels.count == 0 || problem->loss.outputs > 1 || !penalises_each_level(problem) ||
-        (design->centers != NULL && !problem->penalty.free_intercept)) {
+    if (!sf_schur_applies(problem)) {
         return INFINITY;
     }
     const double lines = (double)(sf_problem_global_rows(problem) + design->levels.count);

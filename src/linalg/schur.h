@@ -26,6 +26,9 @@ typedef struct sf_schur {
     double *inverse; /* of D's entries, with the penalty */
 } sf_schur;
 
+/* Whether the problem has a one-hot block that can be eliminated. */
+bool sf_schur_applies(const sf_problem *problem);
+
 /* Estimated processor cycles of building and factoring; infinite if the problem has no one-hot
  * block. */
 double sf_schur_cost(const sf_problem *problem);

@@ -52,8 +52,9 @@ typedef struct sf_objective_options {
 typedef struct sf_solving_options {
     sf_solver solver;
     double tolerance;
-    const char *method; /* forces one of the exact solver's methods, which checks the name */
-    int64_t max_passes; /* 0: the solver's own limit */
+    const char *method;        /* forces one of the exact solver's methods, which checks the name */
+    const char *loo_estimator; /* likewise, one of validate/estimators.c */
+    int64_t max_passes;        /* 0: the solver's own limit */
     uint64_t seed;
     const steadfit_model *guess; /* borrowed, or NULL */
 } sf_solving_options;

@@ -20,7 +20,7 @@ static const char SHARED_OPTIONS[] =
     "solver tol method max-passes seed penalty-factors path-points path-ratio path-check "
     "path-folds epochs batch step schedule average order precondition proximal radius clip "
     "clipping dropout gradient-dropout trace delta no-guarantees bootstrap full threads kernels "
-    "checkpoint checkpoint-every keep-checkpoint ";
+    "checkpoint checkpoint-every keep-checkpoint loo-estimator  ";
 
 static bool is_shared(const char *name) {
     const char *list = SHARED_OPTIONS;

@@ -1,35 +1,15 @@
-/* With q = z' H^-1 z, m the share that leaves and leverage h = m loss'' q, one Newton step moves
+/* Approximate leave-one-out (ALO) for single rows, as in Rahnama Rad and Maleki (2020).
+ *
+ * With q = z' H^-1 z, m the share that leaves and leverage h = m loss'' q, one Newton step moves
  * the row's score by m loss' r, where r = q / (1 - h). For squared loss that is exact. */
 #include <math.h>
 
 #include "base/error.h"
 #include "base/scalar.h"
-#include "linalg/cholesky.h"
 #include "linalg/paging.h"
 #include "linalg/sampling.h"
 #include "platform/jobs.h"
-#include "validate/factor.h"
 #include "validate/validator.h"
-
-/* The mean of this many rows' r is known to a few percent. */
-static const double LEAST_SAMPLE = 3000;
-
-/* Sampling starts where all rows would cost more processor cycles than this. */
-static const double AFFORDABLE = 3e7;
-
-static double sample_size(const sf_problem *problem) {
-    return sf_max(LEAST_SAMPLE, AFFORDABLE / sf_factor_form_cost(problem, true));
-}
-
-double sf_alo_rows_cost(const sf_problem *problem, bool sampled) {
-    const double rows = (double)sf_problem_global_rows(problem);
-    const double count = sampled ? sf_min(rows, sample_size(problem)) : rows;
-    /* Short rows make the forms cheap, and then the whole inverse is most of an audit. */
-    const double inverting = sampled || sf_hessian_is_arrow(problem)
-                                 ? 0
-                                 : 2 * sf_cholesky_cost(sf_problem_size(problem));
-    return inverting + count * sf_factor_form_cost(problem, sampled) + 100 * rows;
-}
 
 void sf_alo_row(sf_validator *validator, int64_t row, double held_out_form) {
     const double leaving = validator->units.leaving[row];
@@ -71,11 +51,11 @@ static double typical_form(const sf_validator *validator, const double *factors)
     return total > 0 ? sum / total : 0;
 }
 
-steadfit_status sf_alo_rows(sf_validator *validator, bool sampled) {
+static steadfit_status step_rows(sf_validator *validator, double sample) {
     SF_SCOPED_ARENA(memory);
     const sf_problem *problem = &validator->problem;
     const int64_t rows = sf_problem_rows(problem);
-    sampled = sampled && sample_size(problem) < (double)sf_problem_global_rows(problem);
+    const bool sampled = isfinite(sample);
     double *wanted = SF_NEW(&memory, double, rows);
     if (memory.failed) {
         return SF_OUT_OF_MEMORY(problem->design->run->error);
@@ -84,7 +64,7 @@ steadfit_status sf_alo_rows(sf_validator *validator, bool sampled) {
         wanted[i] = sampled ? importance(validator, i) : sf_problem_share(problem, i);
     }
     if (sampled) {
-        sf_importance_weights(problem->design->x, sample_size(problem), UINT64_MAX, wanted);
+        sf_importance_weights(problem->design->x, sample, UINT64_MAX, wanted);
         validator->result.method = SF_HELD_OUT_APPROXIMATE;
         validator->result.how = "one Newton step for each row, with sampled leverages";
     }
@@ -95,7 +75,7 @@ steadfit_status sf_alo_rows(sf_validator *validator, bool sampled) {
             sf_alo_row(validator, i, wanted[i] > 0 ? held_out_form(validator, i) : typical);
         }
     }
-    return sf_alo_dropping_rows(validator);
+    return STEADFIT_OK;
 }
 
 /* The Newton step for a row that makes levels fall. With E their unit vectors, A = E' H^-1 E and
@@ -199,16 +179,7 @@ static steadfit_status step_batch(void *context, int64_t job, int worker, const 
     return STEADFIT_OK;
 }
 
-static double root_cost(const sf_problem *problem) {
-    const double width = (double)sf_factor_root_width(problem);
-    return 200 + width * (4 + width / 12);
-}
-
-double sf_alo_dropping_cost(const sf_problem *problem, const sf_level_drops *drops) {
-    return (double)(drops->falling + drops->total) * root_cost(problem);
-}
-
-steadfit_status sf_alo_dropping_rows(sf_validator *validator) {
+static steadfit_status step_dropping_rows(sf_validator *validator) {
     SF_SCOPED_ARENA(memory);
     const sf_problem *problem = &validator->problem;
     const sf_level_drops *drops = &validator->drops;
@@ -226,9 +197,59 @@ steadfit_status sf_alo_dropping_rows(sf_validator *validator) {
     if (memory.failed) {
         return SF_OUT_OF_MEMORY(alone.error);
     }
-    const double cost = BATCH * root_cost(problem);
+    const double cost = BATCH * sf_unit_operations(&validator->shape, SF_HALF_SOLVE);
     SF_TRY(sf_run_jobs(&alone, "holding out rows", (drops->falling + BATCH - 1) / BATCH, cost,
                        root_levels, &work));
     return sf_run_jobs(&alone, "holding out rows", (drops->count + BATCH - 1) / BATCH, cost,
                        step_batch, &work);
 }
+
+steadfit_status sf_alo(sf_validator *validator, double sample) {
+    const bool exact = validator->problem.loss.kind->quadratic && validator->well_conditioned;
+    sf_start_result(validator, exact ? SF_HELD_OUT_EXACT : SF_HELD_OUT_APPROXIMATE,
+                    exact ? "the closed form for squared loss" : "one Newton step each", true);
+    if (sf_has_scalar_units(validator)) {
+        SF_TRY(step_rows(validator, sample));
+        return step_dropping_rows(validator);
+    }
+    /* Groups and several outputs need the whole inverse, which a poor factor cannot give. */
+    return validator->well_conditioned ? sf_alo_blocks(validator) : STEADFIT_OK;
+}
+
+static steadfit_status estimate_from(sf_validator *validator, double sample) {
+    SF_TRY(sf_optimum_find(validator, validator->surveying));
+    SF_TRY(sf_alo(validator, sample));
+    return validator->problem.loss.kind->quadratic ? STEADFIT_OK
+                                                   : sf_refit_high_leverage(validator);
+}
+
+static steadfit_status estimate_from_all(sf_validator *validator, bool *done) {
+    *done = true;
+    return estimate_from(validator, INFINITY);
+}
+
+/* Forced on few rows, it samples half of them. */
+static steadfit_status estimate_from_sample(sf_validator *validator, bool *done) {
+    const double sample = sf_policy_leverage_rows(&validator->shape);
+    *done = true;
+    return estimate_from(validator, isfinite(sample) ? sample : validator->shape.rows / 2);
+}
+
+static bool is_survey(const sf_validator *validator) {
+    return validator->surveying;
+}
+
+static bool is_large_survey(const sf_validator *validator) {
+    return validator->surveying && isfinite(sf_policy_leverage_rows(&validator->shape));
+}
+
+const sf_estimator sf_plain_alo = {.name = "alo",
+                                   .factor = SF_NEEDS_FACTOR,
+                                   .is_chosen = is_survey,
+                                   .estimate = estimate_from_all};
+
+const sf_estimator sf_sampled_alo = {.name = "sampled-alo",
+                                     .factor = SF_NEEDS_FACTOR,
+                                     .refusal = sf_needs_scalar_units,
+                                     .is_chosen = is_large_survey,
+                                     .estimate = estimate_from_sample};

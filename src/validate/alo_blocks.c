@@ -10,10 +10,9 @@
 #include "linalg/paging.h"
 #include "platform/blas.h"
 #include "platform/jobs.h"
-#include "validate/factor.h"
 #include "validate/validator.h"
 
-enum { BATCH_ROWS = 64, MOST_UNIT_SCORES = 2048 };
+enum { BATCH_ROWS = 64 };
 
 typedef struct workspace {
     double *rows;     /* packed: rows x width */
@@ -35,17 +34,6 @@ typedef struct stepping {
 
 static int64_t most_lines(const sf_validator *validator) {
     return validator->units.largest + validator->drops.most;
-}
-
-double sf_alo_blocks_cost(const sf_problem *problem, const sf_validator *validator) {
-    const double size = (double)sf_problem_size(problem);
-    const double scores = (double)(most_lines(validator) * problem->loss.outputs);
-    if (scores > MOST_UNIT_SCORES) {
-        return INFINITY;
-    }
-    const double per_row =
-        size * size / 6 + scores * (size + problem->loss.outputs * (60 + scores / 8));
-    return (double)sf_problem_global_rows(problem) * per_row + size * size * size / 10;
 }
 
 /* Multiplies one row's numbers by the curvature that leaves with it. */
@@ -239,5 +227,6 @@ steadfit_status sf_alo_blocks(sf_validator *validator) {
     const int64_t batches = (units->count + work.units_per_batch - 1) / work.units_per_batch;
     const sf_run alone = sf_run_alone(run);
     return sf_run_jobs(&alone, "holding out rows", batches,
-                       sf_alo_blocks_cost(problem, validator) / (double)batches, step_batch, &work);
+                       (double)batch_rows * sf_unit_operations(&validator->shape, SF_BLOCK_STEP),
+                       step_batch, &work);
 }

@@ -62,7 +62,7 @@ sf_bound_ranking sf_rank_error_bounds(sf_error_bounds *bounds, bool all);
 int64_t sf_count_to_resolve(const sf_error_bounds *bounds, const sf_bound_ranking *list,
                             double share);
 
-/* tighten.c: narrows the widest of proven brackets, unless that costs more cycles than `budget`. */
-steadfit_status sf_tighten_widest(sf_error_bounds *bounds, double budget);
+/* tighten.c: narrows the widest of proven brackets, unless the policy finds them too many. */
+steadfit_status sf_tighten_widest(sf_error_bounds *bounds);
 
 #endif

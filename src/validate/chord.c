@@ -1,4 +1,6 @@
-/* Each row's refit keeps the Hessian of the full fit, less that row, as its matrix. The refits
+/* The chord method: Newton's iteration with a matrix that stays fixed.
+ *
+ * Each row's refit keeps the Hessian of the full fit, less that row, as its matrix. The refits
  * then differ only in their gradients, and one pass with many outputs gives them all.
  *
  * For logistic, |loss'''| <= loss''. A change d of the coefficients, of length |d| in that matrix,
@@ -11,7 +13,6 @@
 #include "base/error.h"
 #include "base/scalar.h"
 #include "platform/blas.h"
-#include "validate/factor.h"
 #include "validate/validator.h"
 
 enum { SLOTS = 48, MOST_STEPS = 40 };
@@ -31,7 +32,7 @@ typedef struct row_facts {
 enum { FACT_COUNT = sizeof(row_facts) / sizeof(double) };
 
 typedef struct slot {
-    int64_t item; /* in the finishing's list */
+    int64_t item; /* in the request's list */
     int64_t row;  /* -1 if another process has it */
     row_facts facts;
     int steps;
@@ -42,23 +43,19 @@ typedef struct slot {
     double *pulled; /* H^-1 z */
 } slot;
 
-typedef struct finisher {
+typedef struct iteration {
     sf_validator *validator;
-    const sf_chord_request *finishing;
+    const sf_chord_request *request;
     sf_packer packer;
     sf_passes passes;
     slot slots[SLOTS];
     int busy;
     int64_t admitted;
     double *coefficients, *gradients, *steps; /* width x busy */
-} finisher;
-
-double sf_chord_row_cost(const sf_problem *problem) {
-    return sf_pass_cost(problem->design, SLOTS) / SLOTS + sf_hessian_solve_cost(problem);
-}
+} iteration;
 
 static sf_totals slopes_of_block(const void *context, const sf_block *block) {
-    const finisher *work = context;
+    const iteration *work = context;
     const sf_problem *problem = &work->validator->problem;
     const sf_range rows = block->rows;
     double *targets = block->scratch[0];
@@ -80,7 +77,7 @@ static sf_totals slopes_of_block(const void *context, const sf_block *block) {
     return (sf_totals){{0}};
 }
 
-static void fetch_row(const finisher *work, int64_t unit, slot *own) {
+static void fetch_row(const iteration *work, int64_t unit, slot *own) {
     const sf_validator *validator = work->validator;
     const int64_t width = sf_problem_size(&validator->problem);
     const int64_t row = own->row = sf_unit_first_row(&validator->units, unit);
@@ -109,17 +106,16 @@ static void start_from_newton_step(int64_t width, slot *own) {
 }
 
 /* Fills the free slots with the next rows. */
-static void admit(finisher *work) {
+static void admit(iteration *work) {
     const int width = (int)sf_problem_size(&work->validator->problem);
-    const int count =
-        (int)sf_min_count(SLOTS - work->busy, work->finishing->count - work->admitted);
+    const int count = (int)sf_min_count(SLOTS - work->busy, work->request->count - work->admitted);
     slot *fresh = work->slots + work->busy;
     if (count == 0) {
         return;
     }
     for (int s = 0; s < count; s++) {
         fresh[s].item = work->admitted++;
-        fetch_row(work, work->finishing->units[fresh[s].item], &fresh[s]);
+        fetch_row(work, work->request->units[fresh[s].item], &fresh[s]);
         SF_BLAS(cblas_dcopy(width, fresh[s].packed, 1, work->steps + s, count));
     }
     sf_factor_solve(&work->validator->hessian, count, work->steps);
@@ -130,7 +126,7 @@ static void admit(finisher *work) {
     work->busy += count;
 }
 
-static void find_gradients(finisher *work) {
+static void find_gradients(iteration *work) {
     const sf_validator *validator = work->validator;
     const sf_problem *problem = &validator->problem;
     const int width = (int)sf_problem_size(problem);
@@ -144,26 +140,26 @@ static void find_gradients(finisher *work) {
     work->passes.outputs = busy;
     sf_passes_run(&work->passes,
                   (sf_pass){work->coefficients, NULL, slopes_of_block, work, work->gradients});
-    problem->loss.kernels->add(sf_problem_penalised(problem) * busy, problem->penalty.lambda,
-                               work->coefficients, work->gradients);
+    sf_penalty_add_product(problem, busy, problem->penalty.lambda, work->coefficients,
+                           work->gradients);
     memcpy(work->steps, work->gradients, (size_t)width * busy * sizeof(double));
     sf_factor_solve(&validator->hessian, busy, work->steps);
 }
 
 /* A bound on the distance to the optimum after the step for a gradient of this length. Where the
  * Hessian is within e^+-u of the matrix, the step leaves e^u - 1 of the distance before it. */
-static double distance_left(const finisher *work, const slot *own, double rest, double gradient) {
+static double distance_left(const iteration *work, const slot *own, double rest, double gradient) {
     if (!work->validator->problem.loss.kind->self_concordant) {
         return gradient * SLOWEST_RATE / (1 - SLOWEST_RATE);
     }
-    const double reach = sqrt(work->finishing->largest_form / rest);
+    const double reach = sqrt(work->request->largest_form / rest);
     const double a = exp(reach * own->length) * gradient * reach;
     const double before = a < 1 && reach > 0 ? -log1p(-a) / reach : INFINITY;
     return sf_min(before + gradient, expm1(reach * (own->length + before)) * before);
 }
 
 /* Takes the slot's step, by Sherman and Morrison. Returns true if the slot is done with. */
-static bool advance(const finisher *work, int s, slot *own) {
+static bool advance(const iteration *work, int s, slot *own) {
     sf_validator *validator = work->validator;
     const sf_kernels *kernels = validator->problem.loss.kernels;
     const int width = (int)sf_problem_size(&validator->problem);
@@ -178,7 +174,7 @@ static bool advance(const finisher *work, int s, slot *own) {
     const double distance = rounded ? 0 : distance_left(work, own, rest, step);
     const double error = sqrt(own->facts.form / rest) * distance;
     if (!rounded && !(step <= SLOWEST_RATE * own->last_step && ++own->steps < MOST_STEPS)) {
-        work->finishing->errors[own->item] = INFINITY;
+        work->request->errors[own->item] = INFINITY;
         return true;
     }
     SF_BLAS(cblas_daxpy(width, -1, work->steps + s, work->busy, own->change, 1));
@@ -189,17 +185,17 @@ static bool advance(const finisher *work, int s, slot *own) {
     const double score = own->facts.score + kernels->dot(width, own->packed, own->change);
     const bool classes = validator->problem.loss.kind->task != SF_REGRESSION;
     const bool undecided = classes && error > 0 && fabs(score - validator->request.cut) <= error;
-    if (undecided || !(error <= work->finishing->allowed[own->item])) {
+    if (undecided || !(error <= work->request->allowed[own->item])) {
         return false;
     }
     if (own->row >= 0) {
         validator->result.scores[own->row] = score;
     }
-    work->finishing->errors[own->item] = error;
+    work->request->errors[own->item] = error;
     return true;
 }
 
-static void advance_all(finisher *work) {
+static void advance_all(iteration *work) {
     bool done[SLOTS];
     const int busy = work->busy;
     for (int s = 0; s < busy; s++) {
@@ -215,39 +211,17 @@ static void advance_all(finisher *work) {
     }
 }
 
-static void keep_finisher(sf_state *state, void *context) {
-    finisher *work = context;
-    const sf_chord_request *finishing = work->finishing;
-    const sf_problem *problem = &work->validator->problem;
-    const int64_t width = sf_design_width(problem->design);
-    work->admitted = sf_keep_count(state, work->admitted, finishing->count);
-    work->busy = (int)sf_keep_count(state, work->busy, sf_min_count(SLOTS, work->admitted));
-    for (slot *own = work->slots; own < work->slots + work->busy; own++) {
-        own->item = sf_keep_count(state, own->item, finishing->count - 1);
-        own->row = sf_keep_count(state, own->row + 1, sf_problem_rows(problem)) - 1;
-        SF_KEEP(state, own->facts);
-        own->steps = (int)sf_keep_count(state, own->steps, MOST_STEPS);
-        SF_KEEP(state, own->length);
-        SF_KEEP(state, own->last_step);
-        SF_KEEP_ARRAY(state, own->change, width);
-        SF_KEEP_ARRAY(state, own->packed, width);
-        SF_KEEP_ARRAY(state, own->pulled, width);
-    }
-    SF_KEEP_ARRAY(state, finishing->errors, finishing->count);
-    SF_KEEP_ARRAY(state, work->validator->result.scores, sf_problem_rows(problem));
-}
-
-steadfit_status sf_chord_iterate(sf_validator *validator, const sf_chord_request *finishing) {
+steadfit_status sf_chord_iterate(sf_validator *validator, const sf_chord_request *request) {
     SF_SCOPED_ARENA(memory);
     const sf_design *design = validator->problem.design;
     const int64_t width = sf_design_width(design);
-    finisher work = {.validator = validator,
-                     .finishing = finishing,
-                     .packer = sf_packer_create(design, &memory),
-                     .passes = sf_passes_create(design, SLOTS, &memory),
-                     .coefficients = SF_NEW(&memory, double, (width * SLOTS)),
-                     .gradients = SF_NEW(&memory, double, (width * SLOTS)),
-                     .steps = SF_NEW(&memory, double, (width * SLOTS))};
+    iteration work = {.validator = validator,
+                      .request = request,
+                      .packer = sf_packer_create(design, &memory),
+                      .passes = sf_passes_create(design, SLOTS, &memory),
+                      .coefficients = SF_NEW(&memory, double, (width * SLOTS)),
+                      .gradients = SF_NEW(&memory, double, (width * SLOTS)),
+                      .steps = SF_NEW(&memory, double, (width * SLOTS))};
     for (int s = 0; s < SLOTS; s++) {
         work.slots[s] = (slot){.change = SF_NEW(&memory, double, width),
                                .packed = SF_NEW(&memory, double, width + FACT_COUNT),
@@ -256,15 +230,12 @@ steadfit_status sf_chord_iterate(sf_validator *validator, const sf_chord_request
     if (memory.failed) {
         return SF_OUT_OF_MEMORY(design->run->error);
     }
-    sf_stage stage;
-    SF_TRY(sf_stage_enter(&stage, design->run->stages, "finishing rows", keep_finisher, &work));
-    while (work.admitted < finishing->count || work.busy > 0) {
+    while (work.admitted < request->count || work.busy > 0) {
         admit(&work);
         find_gradients(&work);
         advance_all(&work);
         SF_TRY(sf_run_poll(design->run, "finishing rows",
-                           (double)(work.admitted - work.busy) / (double)finishing->count));
-        SF_TRY(sf_stage_offer(&stage));
+                           (double)(work.admitted - work.busy) / (double)request->count));
     }
-    return sf_stage_finish(&stage);
+    return STEADFIT_OK;
 }

@@ -9,7 +9,6 @@
 #include "linalg/paging.h"
 #include "platform/blas.h"
 #include "platform/jobs.h"
-#include "validate/factor.h"
 
 /* The watched rows are cut into a fixed number of stretches, whose sums are added in order. */
 enum { STRETCHES = 16 };
@@ -26,17 +25,8 @@ static const double FLOAT_DECADES = 15;
 /* Added to each norm, so that the allowance for rounding covers underflow too. */
 static const double LEAST_NORM = 1e-12;
 
-/* Wide directions do not stay in cache, and are walked several times. */
-static const double CYCLES_PER_ENTRY = 25;
-
 static double curvature_of(const sf_validator *validator, int64_t row) {
     return sf_problem_share(&validator->problem, row) * validator->point.curvatures[row];
-}
-
-static double product_cost(const sf_design *design) {
-    const sf_matrix *x = design->x;
-    const double entries = (double)sf_global_entries(x) / (double)sf_global_rows(x);
-    return 8 + entries * (sf_matrix_is_sparse(x) ? 0.6 : 0.1);
 }
 
 sf_watched sf_watch_rows(const sf_validator *validator, sf_arena *memory) {
@@ -63,13 +53,10 @@ sf_watched sf_watch_rows(const sf_validator *validator, sf_arena *memory) {
         }
     }
     watched.unwatched_form = sf_most(cluster, watched.unwatched_form);
-    watched.cost = sf_total(cluster, (double)watched.count) * product_cost(problem->design) +
-                   sf_hessian_solve_cost(problem) / 4 +
-                   CYCLES_PER_ENTRY * (double)sf_problem_size(problem);
     return watched;
 }
 
-typedef struct rippling {
+typedef struct summing {
     const sf_validator *validator;
     const sf_watched *watched;
     sf_packer packer;
@@ -81,9 +68,9 @@ typedef struct rippling {
     double *panels;           /* for each worker; NULL for sparse rows, whose directions are raw */
     double *moves;            /* for each worker, SF_BLOCK_ROWS x count */
     sf_cross_leverages *sums; /* STRETCHES x count */
-} rippling;
+} summing;
 
-static void move_sparse_row(const rippling *work, int64_t row, double *moves) {
+static void move_sparse_row(const summing *work, int64_t row, double *moves) {
     const sf_design *design = work->packer.design;
     design->run->kernels->scores(design->x, (sf_range){row, 1}, work->count, work->directions,
                                  moves);
@@ -94,7 +81,7 @@ static void move_sparse_row(const rippling *work, int64_t row, double *moves) {
 }
 
 /* In single precision `moves` gets floats, and `squares` the rows' squared norms. */
-static void find_moves(const rippling *work, sf_range listed, int worker, double *moves,
+static void find_moves(const summing *work, sf_range listed, int worker, double *moves,
                        double *squares) {
     const sf_design *design = work->packer.design;
     const int width = (int)sf_design_width(design);
@@ -126,7 +113,7 @@ static void find_moves(const rippling *work, sf_range listed, int worker, double
 
 static steadfit_status sum_stretch(void *context, int64_t job, int worker, const sf_run *run) {
     (void)run;
-    const rippling *work = context;
+    const summing *work = context;
     const sf_range stretch = sf_even_part(work->watched->count, (int)job, STRETCHES);
     double *moves = work->moves + (int64_t)worker * SF_BLOCK_ROWS * work->count;
     const sf_matrix found = {.value_type = work->floats != NULL ? SF_FLOATS : SF_DOUBLES,
@@ -153,7 +140,7 @@ static steadfit_status sum_stretch(void *context, int64_t job, int worker, const
     return STEADFIT_OK;
 }
 
-static void find_directions(const rippling *work, const int64_t *units) {
+static void find_directions(const summing *work, const int64_t *units) {
     const sf_validator *validator = work->validator;
     const sf_design *design = validator->problem.design;
     const sf_matrix *x = design->x;
@@ -176,13 +163,14 @@ static void find_directions(const rippling *work, const int64_t *units) {
     sf_factor_solve(&validator->hessian, work->count, work->directions);
 }
 
-/* Adds the squares of these entries to each direction's sum. */
-static void add_squares(const rippling *work, int64_t first, int64_t end, double *sums) {
-    for (int64_t j = first; j < end; j++) {
+/* Adds each direction's product with its own column of `others` to its sum. */
+static void add_products(const summing *work, const double *others, double *sums) {
+    for (int64_t j = 0; j < sf_design_width(work->packer.design); j++) {
         const double *line = work->directions + j * work->count;
+        const double *other = others + j * work->count;
 #pragma omp simd
         for (int s = 0; s < work->count; s++) {
-            sums[s] += line[s] * line[s];
+            sums[s] += line[s] * other[s];
         }
     }
 }
@@ -191,7 +179,7 @@ static void add_squares(const rippling *work, int64_t first, int64_t end, double
  * (n + 2) u / (1 - (n + 2) u) |z| |d|, with u = 2^-24. The spare 1% covers that denominator and
  * the norms' own rounding. Over all rows the errors have a length of at most that of a row whose
  * squared norm is H's trace. */
-static void try_floats(rippling *work, const double *squares, float *room) {
+static void try_floats(summing *work, const double *squares, float *room) {
     const sf_validator *validator = work->validator;
     const int64_t width = sf_design_width(work->packer.design);
     const double rounding = 1.01 * (double)(width + 2) * FLT_EPSILON / 2;
@@ -235,36 +223,40 @@ steadfit_status sf_find_cross_leverages(const sf_validator *validator, const sf_
     const int64_t block_rows = (int64_t)design->run->threads * SF_BLOCK_ROWS;
     const bool packs = !sf_matrix_is_sparse(design->x);
     double *squares = SF_NEW(&memory, double, count);
+    double *penalties = SF_NEW(&memory, double, count);
+    double *penalised = SF_NEW(&memory, double, (width * count));
     float *floats = SF_NEW(&memory, float, packs ? width *count : 0);
-    rippling work = {.validator = validator,
-                     .watched = watched,
-                     .packer = sf_packer_create(design, &memory),
-                     .count = count,
-                     .own_rows = SF_NEW(&memory, int64_t, count),
-                     .directions = SF_NEW(&memory, double, (width * count)),
-                     .slacks = SF_NEW(&memory, double, count),
-                     .panels = packs ? SF_NEW(&memory, double, (block_rows * width)) : NULL,
-                     .moves = SF_NEW(&memory, double, (block_rows * count)),
-                     .sums = SF_NEW(&memory, sf_cross_leverages, (int64_t)STRETCHES * count)};
+    summing work = {.validator = validator,
+                    .watched = watched,
+                    .packer = sf_packer_create(design, &memory),
+                    .count = count,
+                    .own_rows = SF_NEW(&memory, int64_t, count),
+                    .directions = SF_NEW(&memory, double, (width * count)),
+                    .slacks = SF_NEW(&memory, double, count),
+                    .panels = packs ? SF_NEW(&memory, double, (block_rows * width)) : NULL,
+                    .moves = SF_NEW(&memory, double, (block_rows * count)),
+                    .sums = SF_NEW(&memory, sf_cross_leverages, (int64_t)STRETCHES * count)};
     if (memory.failed) {
         return SF_OUT_OF_MEMORY(design->run->error);
     }
     find_directions(&work, units);
-    const int64_t penalised = sf_problem_penalised(&validator->problem);
-    add_squares(&work, 0, penalised, squares);
+    sf_penalty_add_product(&validator->problem, count, validator->problem.penalty.lambda,
+                           work.directions, penalised);
+    add_products(&work, penalised, penalties);
     for (int s = 0; s < count; s++) {
-        crosses[s] =
-            (sf_cross_leverages){.penalty = validator->problem.penalty.lambda * squares[s]};
+        crosses[s] = (sf_cross_leverages){.penalty = penalties[s]};
     }
     if (packs) {
-        add_squares(&work, penalised, width, squares);
+        add_products(&work, work.directions, squares);
         try_floats(&work, squares, floats);
     } else {
         sf_design_to_raw(design, count, work.directions);
     }
     const sf_run alone = sf_run_alone(design->run);
-    SF_TRY(sf_run_jobs(&alone, "holding out rows", STRETCHES, count * watched->cost / STRETCHES,
-                       sum_stretch, &work));
+    SF_TRY(
+        sf_run_jobs(&alone, "holding out rows", STRETCHES,
+                    count * sf_unit_operations(&validator->shape, SF_CROSS_LEVERAGES) / STRETCHES,
+                    sum_stretch, &work));
     sf_place place;
     const sf_cross_leverages *all =
         sf_gather_across(sf_cluster_of(design->x), work.sums, (int64_t)STRETCHES * count,

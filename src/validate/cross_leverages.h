@@ -36,7 +36,6 @@ typedef struct sf_watched {
     int64_t *rows; /* this process's */
     int64_t count;
     double unwatched_form; /* the largest among all others */
-    double cost;           /* estimated processor cycles of one cross */
 } sf_watched;
 
 /* Check `memory` afterwards. */

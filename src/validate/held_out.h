@@ -2,11 +2,12 @@
  *
  * Dropping rows keeps the view of the data and n lambda fixed. A weighted row goes whole, a
  * counted row one copy at a time, and a group all at once. A level that is left with too few rows
- * goes with them (falls.h). */
+ * goes with them (dropped_levels.h). */
 #ifndef SF_VALIDATE_HELD_OUT_H
 #define SF_VALIDATE_HELD_OUT_H
 
 #include "resample/folds.h"
+#include "validate/policy.h"
 
 /* From the strongest claim to the weakest. */
 typedef enum sf_held_out_method {
@@ -16,20 +17,31 @@ typedef enum sf_held_out_method {
     SF_HELD_OUT_K_FOLD
 } sf_held_out_method;
 
+/* One way to hold rows out: an entry of the table in estimators.c. */
+typedef struct sf_estimator sf_estimator;
+
+/* An unknown name fails, with a list of those that there are. */
+steadfit_status sf_estimator_find(const char *name, const sf_estimator **estimator,
+                                  steadfit_error *error);
+
+extern const sf_estimator sf_support_alo;
+
 typedef struct sf_held_out_request {
     const sf_problem *problem;
     sf_sampling sampling;
     double cut;          /* two classes: the score above which the positive one is predicted */
     sf_learner *learner; /* NULL for the exact solver; any other is judged by folds */
     const void *learner_context;
+    const sf_estimator *estimator; /* forced; NULL leaves the choice to policy.h */
 } sf_held_out_request;
 
 /* The arrays have an entry for each row, and NaN where there is nothing to say. */
 typedef struct sf_held_out {
     sf_held_out_method method;
-    const char *how; /* the method, in a few words */
-    double *scores;  /* rows x outputs. A row of weight 0 has the model's own. */
-    double *losses;  /* NaN where `alone`, or where the row was in no fold */
+    const char *estimator; /* its name in the table */
+    const char *how;       /* what it did, in a few words that are only for showing */
+    double *scores;        /* rows x outputs. A row of weight 0 has the model's own. */
+    double *losses;        /* NaN where `alone`, or where the row was in no fold */
     double *leverages;
     double *influences; /* what the summed objective of all rows rises by, fitted without it */
     const bool *alone;  /* its class would leave with it, so it has no held-out fit */
@@ -38,6 +50,7 @@ typedef struct sf_held_out {
     double loss_high;
     int64_t refitted; /* rows or groups that were iterated to the end or refitted */
     int32_t folds;
+    int32_t folds_fitted;    /* all of them, or a single split */
     int64_t checked;         /* rows or groups refitted to check an estimate, */
     double check_score_rms;  /* the estimate's error in their scores, */
     double check_loss_error; /* and its mean loss on them less theirs */
@@ -49,10 +62,8 @@ void sf_held_out_serialise(sf_state *state, const sf_problem *problem, sf_held_o
 /* Keeps what can be reused from one lambda to the next. */
 typedef struct sf_validator sf_validator;
 
-/* A survey is quick, for tuning: one Newton step for each row, or five folds. */
-typedef enum sf_effort { SF_SURVEY, SF_AUDIT } sf_effort;
-
-/* The request's problem must outlive the validator. */
+/* The request's problem must outlive the validator. A forced estimator that cannot take the
+ * problem is refused here. */
 steadfit_status sf_validator_create(const sf_held_out_request *request, sf_effort effort,
                                     sf_validator **validator);
 void sf_validator_free(sf_validator *validator);
@@ -60,11 +71,14 @@ void sf_validator_free(sf_validator *validator);
 /* The figures of the last call below, until the next. */
 const sf_held_out *sf_validator_result(const sf_validator *validator);
 
-/* Estimated processor cycles of one survey. */
+/* The operations of one survey, as policy.h counts them. */
 double sf_validator_survey_cost(const sf_validator *validator);
 
 /* Surveys another lambda, starting from the last. `train_loss` is that of the fit or fits. */
 steadfit_status sf_validator_survey(sf_validator *validator, double lambda, double *train_loss);
+
+/* Surveys the request's problem at the penalty that it has now, around this solution of it. */
+steadfit_status sf_validator_survey_at(sf_validator *validator, const sf_solution *solution);
 
 /* Leaves the last survey's coefficients and factor in the solution, as a start, if it has any. */
 steadfit_status sf_validator_warm_start(sf_validator *validator, sf_solution *solution);
@@ -77,12 +91,6 @@ bool sf_validator_is_precise(const sf_validator *validator);
 
 /* Holds out rows around a solution of the request's problem, at the validator's effort. */
 steadfit_status sf_validator_measure(sf_validator *validator, const sf_solution *solution);
-
-/* One Newton step for each row around these scores, with no solving: for a problem that is
- * posed on a lasso's support. Folds stand in where the Hessian is too large. `weights` has each
- * feature's coefficient in the problem's view, by its place in the data. */
-steadfit_status sf_validator_alo_at(sf_validator *validator, const double *scores,
-                                    const double *weights);
 
 /* After measuring: how the coefficients of the problem's view change when each row, or its group,
  * leaves. One Newton step where there is a factor, and otherwise a refit. The rows are of the

@@ -1,13 +1,13 @@
 /* A Newton step can fall far short for a row of high leverage. Without one of a rare level's few
  * rows, the others may be separable, and then the true move grows without limit as lambda falls.
  * A search that believed the steps would run to the weakest penalty. So a survey refits the
- * riskiest units, and goes on down the list for as long as that changes the loss. */
+ * units of most leverage, and goes on down the list for as long as that changes the loss. */
 #include <math.h>
 #include <stdlib.h>
 
 #include "base/error.h"
 #include "base/scalar.h"
-#include "validate/optimum.h"
+#include "validate/validator.h"
 
 enum { FIRST_BATCH = 4 };
 
@@ -17,18 +17,14 @@ static const double HIGH_LEVERAGE = 0.2;
 static const double MATERIAL_STAKE = 0.2;
 static const double MATERIAL_CHANGE = 0.02;
 
-/* In processor cycles: what refitting all of them at once may cost, and what any number may. */
-static const double TRIFLING_COST = 1e7;
-static const double BUDGET = 1e9;
-
-typedef struct risk {
+typedef struct candidate {
     int64_t unit;
     double stake; /* the step's own effect on the mean loss, times the leverage */
-} risk;
+} candidate;
 
-static int riskiest_first(const void *left, const void *right) {
-    const risk *a = left;
-    const risk *b = right;
+static int highest_stake_first(const void *left, const void *right) {
+    const candidate *a = left;
+    const candidate *b = right;
     if (a->stake != b->stake) {
         return a->stake < b->stake ? 1 : -1;
     }
@@ -53,8 +49,8 @@ static double rise_of(const sf_validator *validator, int64_t unit, double *slope
     return rise;
 }
 
-static int64_t list_risks(const sf_validator *validator, double *slopes, risk *risks,
-                          double *at_stake) {
+static int64_t list_candidates(const sf_validator *validator, double *slopes, candidate *candidates,
+                               double *at_stake) {
     const sf_units *units = &validator->units;
     int64_t count = 0;
     for (int64_t unit = 0; unit < units->count; unit++) {
@@ -65,7 +61,7 @@ static int64_t list_risks(const sf_validator *validator, double *slopes, risk *r
         if (leverage > HIGH_LEVERAGE) {
             const int64_t listed = units->place.first + unit;
             const double rise = sf_max(rise_of(validator, listed, slopes), 0);
-            risks[count++] = (risk){listed, rise * sf_min(leverage, 1)};
+            candidates[count++] = (candidate){listed, rise * sf_min(leverage, 1)};
             *at_stake += rise;
         }
     }
@@ -75,22 +71,22 @@ static int64_t list_risks(const sf_validator *validator, double *slopes, risk *r
 
 /* `change` is the size of what the refits did to the mean loss, or would have done, had their
  * effects not cancelled by chance. It spoils the stakes. */
-static steadfit_status refit_batch(sf_validator *validator, risk *risks, int64_t count,
+static steadfit_status refit_batch(sf_validator *validator, candidate *candidates, int64_t count,
                                    int64_t *listed, double *slopes, double *change) {
-    const bool cheap = sf_optimum_is_cheap(validator);
+
     sf_refitting refitting = {.count = count,
                               .units = listed,
                               .scores = validator->result.scores,
-                              .tolerance = cheap ? 1e-10 : sf_check_tolerance(validator)};
+                              .tolerance = validator->tiny ? 1e-10 : sf_check_tolerance(validator)};
     for (int64_t k = 0; k < count; k++) {
-        listed[k] = risks[k].unit;
-        risks[k].stake = rise_of(validator, listed[k], slopes);
+        listed[k] = candidates[k].unit;
+        candidates[k].stake = rise_of(validator, listed[k], slopes);
     }
     SF_TRY(sf_refit_units(validator, &refitting));
     double sum = 0;
     double squares = 0;
     for (int64_t k = 0; k < count; k++) {
-        const double effect = rise_of(validator, listed[k], slopes) - risks[k].stake;
+        const double effect = rise_of(validator, listed[k], slopes) - candidates[k].stake;
         sum += effect;
         squares += effect * effect;
     }
@@ -100,39 +96,36 @@ static steadfit_status refit_batch(sf_validator *validator, risk *risks, int64_t
     return STEADFIT_OK;
 }
 
-double sf_refit_high_leverage_cost(const sf_validator *validator) {
-    const bool likely = validator->drops.listed > 0 && !validator->problem.loss.kind->quadratic;
-    return likely ? FIRST_BATCH * sf_refit_cost(validator) : 0;
-}
-
-steadfit_status sf_refit_high_leverage(sf_validator *validator, double train_loss) {
+steadfit_status sf_refit_high_leverage(sf_validator *validator) {
     SF_SCOPED_ARENA(memory);
     const sf_problem *problem = &validator->problem;
-    risk *risks = SF_NEW(&memory, risk, validator->units.count);
+    candidate *candidates = SF_NEW(&memory, candidate, validator->units.count);
     double *slopes = SF_NEW(&memory, double, problem->loss.outputs);
     if (memory.failed) {
         return SF_OUT_OF_MEMORY(problem->design->run->error);
     }
     double at_stake = 0;
-    const double each = sf_refit_cost(validator);
-    const int64_t own = list_risks(validator, slopes, risks, &at_stake);
+
+    const int64_t own = list_candidates(validator, slopes, candidates, &at_stake);
     sf_place place;
-    risks =
-        sf_gather_across(sf_problem_cluster(problem), risks, own, sizeof *risks, &memory, &place);
-    const int64_t risky = place.total;
-    int64_t *listed = SF_NEW(&memory, int64_t, risky);
+    candidates = sf_gather_across(sf_problem_cluster(problem), candidates, own, sizeof *candidates,
+                                  &memory, &place);
+    const int64_t found = place.total;
+    int64_t *listed = SF_NEW(&memory, int64_t, found);
     if (memory.failed) {
         return SF_OUT_OF_MEMORY(problem->design->run->error);
     }
-    qsort(risks, (size_t)risky, sizeof *risks, riskiest_first);
-    const int64_t count = sf_min_count(risky, (int64_t)(BUDGET / each));
+    qsort(candidates, (size_t)found, sizeof *candidates, highest_stake_first);
+    const int64_t count =
+        sf_min_count(found, (int64_t)sf_affordable_refits(validator, SF_FOR_HIGH_LEVERAGE));
     /* Losses spread about as widely as they are large. */
-    const double noise = (train_loss + at_stake) / sqrt((double)validator->units.place.total);
-    const bool trifling = (double)risky * each <= TRIFLING_COST;
-    double change = trifling || at_stake > MATERIAL_STAKE * noise ? INFINITY : 0;
+    const double noise =
+        (validator->train_loss + at_stake) / sqrt((double)validator->units.place.total);
+    const bool negligible = (double)found <= sf_affordable_refits(validator, SF_FOR_NEGLIGIBLE);
+    double change = negligible || at_stake > MATERIAL_STAKE * noise ? INFINITY : 0;
     for (int64_t done = 0; done < count && change > MATERIAL_CHANGE * noise;) {
-        const int64_t size = trifling ? count : sf_min_count(count - done, FIRST_BATCH + done);
-        SF_TRY(refit_batch(validator, risks + done, size, listed, slopes, &change));
+        const int64_t size = negligible ? count : sf_min_count(count - done, FIRST_BATCH + done);
+        SF_TRY(refit_batch(validator, candidates + done, size, listed, slopes, &change));
         done += size;
     }
     return STEADFIT_OK;

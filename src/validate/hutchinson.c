@@ -1,5 +1,7 @@
-/* Leverages at random, for a Hessian too large to factor. With D the rows' curvatures and random
- * signs e and f, b = Z' D^1/2 e + lambda^1/2 f has covariance H. For u = Z H^-1 b, the mean of
+/* ALO from a Hutchinson estimate of the leverages, for a Hessian too large to factor.
+ *
+ * With D the rows' curvatures and random
+ * signs e and f, b = Z' D^1/2 e + (lambda Q)^1/2 f has covariance H. For u = Z H^-1 b, the mean of
  * u_i^2 is q_i and that of (e_i - D_i^1/2 u_i)^2 is 1 - D_i q_i. Their ratio keeps its relative
  * error however near 1 the leverage is (as in Kline, Saggio and Solvsten 2020). */
 #include <math.h>
@@ -110,20 +112,22 @@ static steadfit_status probe_batch(probing *work) {
     const sf_kernels *kernels = problem->loss.kernels;
     const int64_t width = sf_design_width(problem->design);
     const int64_t size = width * PROBES;
-    const int64_t penalised = sf_problem_penalised(problem) * PROBES;
+
     sf_passes_run(&work->passes,
                   (sf_pass){.map = draw_block, .context = work, .sum = work->residual});
-    for (int64_t at = 0; at < penalised; at++) {
-        work->residual[at] +=
-            sqrt(problem->penalty.lambda) * sign(~work->key, at / PROBES, (int)(at % PROBES));
+    for (int64_t at = 0; at < size; at++) {
+        work->product[at] = sign(~work->key, at / PROBES, (int)(at % PROBES));
     }
+    sf_penalty_add_root_product(problem, PROBES, sqrt(problem->penalty.lambda), work->product,
+                                work->residual);
     memset(work->solution, 0, (size_t)size * sizeof(double));
     double squares = turn_search(work, width, INFINITY);
     const double enough = REDUCTION * squares;
     for (int count = 0; count < MOST_STEPS && squares > enough; count++) {
         sf_passes_run(&work->passes,
                       (sf_pass){work->search, NULL, curve_block, work, work->product});
-        kernels->add(penalised, problem->penalty.lambda, work->search, work->product);
+        sf_penalty_add_product(problem, PROBES, problem->penalty.lambda, work->search,
+                               work->product);
         const double step = squares / kernels->dot(size, work->search, work->product);
         kernels->add(size, step, work->search, work->solution);
         kernels->add(size, -step, work->product, work->residual);
@@ -163,7 +167,7 @@ static steadfit_status step_falls(const probing *work) {
     return STEADFIT_OK;
 }
 
-steadfit_status sf_alo_hutchinson(sf_validator *validator) {
+static steadfit_status step_rows(sf_validator *validator) {
     SF_SCOPED_ARENA(memory);
     const sf_problem *problem = &validator->problem;
     const int64_t rows = sf_problem_rows(problem);
@@ -187,7 +191,8 @@ steadfit_status sf_alo_hutchinson(sf_validator *validator) {
     sf_problem_row_curvatures(problem, validator->point.curvatures, validator->forms);
     SF_TRY(sf_gram_diagonal(problem->design, validator->forms, work.diagonal));
     for (int64_t j = 0; j < width; j++) {
-        work.diagonal[j] = work.diagonal[j] / 10 + problem->penalty.lambda;
+        const double ridge = sf_penalty_diagonal(problem, j);
+        work.diagonal[j] = work.diagonal[j] / 10 + (ridge > 0 ? ridge : problem->penalty.lambda);
     }
     for (; work.batch < BATCHES; work.batch++) {
         work.key = sf_random(sf_random(validator->request.sampling.seed, 1), (uint64_t)work.batch);
@@ -204,3 +209,30 @@ steadfit_status sf_alo_hutchinson(sf_validator *validator) {
     }
     return step_falls(&work);
 }
+
+static steadfit_status estimate(sf_validator *validator, bool *done) {
+    *done = true;
+    SF_TRY(sf_optimum_find(validator, validator->surveying));
+    sf_start_result(validator, SF_HELD_OUT_APPROXIMATE,
+                    "one Newton step for each row, with randomised leverages", true);
+    SF_TRY(step_rows(validator));
+    return validator->surveying ? STEADFIT_OK : sf_check_sample(validator);
+}
+
+static const char *refusal(const sf_validator *validator) {
+    const sf_problem *problem = &validator->problem;
+    if (problem->loss.kind->kinked) {
+        return "a loss without a kink";
+    }
+    if (!(problem->penalty.lambda > 0) || problem->penalty.l1 > 0) {
+        return "a lambda above 0, and no l1";
+    }
+    return sf_needs_scalar_units(validator);
+}
+
+static bool is_chosen(const sf_validator *validator) {
+    return !validator->surveying && !validator->factored;
+}
+
+const sf_estimator sf_hutchinson_alo = {
+    .name = "hutchinson", .refusal = refusal, .is_chosen = is_chosen, .estimate = estimate};

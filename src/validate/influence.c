@@ -5,9 +5,6 @@
 #include "base/error.h"
 #include "validate/validator.h"
 
-/* In processor cycles. At high leverage a refit is much truer than a step. */
-static const double CHEAP_REFIT = 3e7;
-
 /* By its number in a list; -1 if the row is in none of this process's. */
 static int64_t unit_of_row(const sf_units *units, int64_t row) {
     for (int64_t unit = 0; unit < units->count; unit++) {
@@ -56,8 +53,9 @@ static steadfit_status move_units(sf_validator *validator, int count, const int6
                                   sf_arena *memory, double *changes) {
     const sf_problem *problem = &validator->problem;
     const int64_t size = sf_problem_size(problem);
+    /* At high leverage a refit is much truer than a step. */
     const bool cheap_refit =
-        !problem->loss.kind->quadratic && sf_refit_cost(validator) <= CHEAP_REFIT;
+        !problem->loss.kind->quadratic && sf_affordable_refits(validator, SF_FOR_INFLUENCE) >= 1;
     bool levels_fall = false;
     for (int k = 0; k < count; k++) {
         levels_fall |= sf_unit_drops_level(validator, units[k]);

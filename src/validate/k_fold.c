@@ -1,21 +1,25 @@
-/* Cross-validation, where no factor is to be had. Folds are weights on the same rows. */
+/* K-fold cross-validation, which takes any problem and any learner. */
 #include <math.h>
 #include <string.h>
 
 #include "base/error.h"
 #include "base/scalar.h"
-#include "solvers/solver.h"
+#include "linalg/paging.h"
+#include "platform/jobs.h"
 #include "validate/validator.h"
+
+/* Held-out losses move far less with the gap than with lambda. */
+static const double SURVEY_TOLERANCE = 1e-3;
 
 typedef struct folding {
     sf_validator *validator;
-    double tolerance;
-    double *train_losses;
+    sf_stopping stopping;
+    double train_losses[SF_MOST_FOLDS];
 } folding;
 
 static steadfit_status fit_fold(void *context, const sf_fold *fold) {
     SF_SCOPED_ARENA(memory);
-    const folding *work = context;
+    folding *work = context;
     sf_validator *validator = work->validator;
     const sf_problem *problem = &validator->problem;
     const int32_t outputs = problem->loss.outputs;
@@ -28,8 +32,7 @@ static steadfit_status fit_fold(void *context, const sf_fold *fold) {
     if (memory.failed) {
         return SF_OUT_OF_MEMORY(fold->refit.run->error);
     }
-    SF_TRY(sf_fit_reweighted(validator, fold->refit.run, fold->refit.weights,
-                             validator->drops.possible, work->tolerance, &solution));
+    SF_TRY(sf_refit_solve(&fold->refit, &work->stopping, &solution));
     problem->loss.kind->evaluate(&problem->loss, rows, solution.scores, problem->targets, losses,
                                  slopes, NULL);
     const double sum = problem->loss.kernels->dot(rows, fold->refit.weights, losses);
@@ -39,8 +42,8 @@ static steadfit_status fit_fold(void *context, const sf_fold *fold) {
     return STEADFIT_OK;
 }
 
-static void keep_folds(sf_state *state, void *context) {
-    const folding *work = context;
+static void serialise_folds(sf_state *state, void *context) {
+    folding *work = context;
     const sf_validator *validator = work->validator;
     const sf_problem *problem = &validator->problem;
     SF_KEEP_ARRAY(state, work->train_losses, validator->folds.count);
@@ -64,34 +67,79 @@ steadfit_status sf_start_folds(sf_validator *validator, int32_t folds) {
     return STEADFIT_OK;
 }
 
-steadfit_status sf_k_fold(sf_validator *validator, int32_t folds, int32_t used, double tolerance,
-                          double *train_loss) {
-    SF_SCOPED_ARENA(memory);
+static steadfit_status fit_folds(sf_validator *validator) {
     const sf_problem *problem = &validator->problem;
-    folds = (int32_t)sf_clamp((double)validator->units.place.total, 2, folds);
-    used = used < folds ? used : folds;
-    folding work = {validator, tolerance, SF_NEW(&memory, double, folds)};
-    if (memory.failed) {
-        return SF_OUT_OF_MEMORY(problem->design->run->error);
+    const bool learner = validator->request.learner != NULL;
+    const sf_fold_counts counts =
+        sf_policy_folds(&validator->shape, validator->surveying ? SF_SURVEY : SF_AUDIT, learner);
+    sf_start_result(validator, SF_HELD_OUT_K_FOLD,
+                    counts.fitted == 1 ? "one held-out split" : "cross-validation",
+                    !validator->surveying);
+    validator->result.folds = counts.dealt;
+    validator->result.folds_fitted = counts.fitted;
+    if (validator->folds.count != counts.dealt) {
+        SF_TRY(sf_start_folds(validator, counts.dealt));
     }
-    if (validator->folds.of_unit == NULL) {
-        SF_TRY(sf_start_folds(validator, folds));
+    folding work = {.validator = validator,
+                    .stopping = sf_validator_stopping(
+                        validator, validator->surveying ? SURVEY_TOLERANCE : NAN)};
+    /* A learner's steps follow one another, and folds stop sooner than a fit does. */
+    const double job_cost =
+        learner && !sf_must_stream(problem->design->x)
+            ? SF_SERIAL_JOB
+            : sf_unit_operations(&validator->shape, SF_REFIT_WITHOUT_FACTOR) / 4;
+    SF_TRY(sf_cross_validate(&(sf_cross_validation){
+        .refit = sf_validator_refit(validator, NULL, NULL, validator->drops.possible),
+        .folds = &validator->folds,
+        .used = counts.fitted,
+        .job_cost = job_cost,
+        .fit = fit_fold,
+        .keep = serialise_folds,
+        .context = &work}));
+    validator->train_loss = 0;
+    for (int fold = 0; fold < counts.fitted; fold++) {
+        validator->train_loss += work.train_losses[fold] / counts.fitted;
     }
-    /* Folds stop sooner than a fit does. */
-    const double cost = sf_refit_job_cost(validator, sf_exact_cost(problem) / 4);
-    SF_TRY(sf_cross_validate(&(sf_cross_validation){.refit = {.problem = problem},
-                                                    .folds = &validator->folds,
-                                                    .used = used,
-                                                    .job_cost = cost,
-                                                    .fit = fit_fold,
-                                                    .keep = keep_folds,
-                                                    .context = &work}));
-    *train_loss = 0;
-    for (int32_t fold = 0; fold < used; fold++) {
-        *train_loss += work.train_losses[fold] / used;
-    }
-    validator->result.method = SF_HELD_OUT_K_FOLD;
-    validator->result.folds = folds;
-    validator->result.how = used == 1 ? "one held-out split" : "cross-validation";
     return STEADFIT_OK;
 }
+
+/* With only the two losses to go by, half their difference is the influence to second order. */
+static void find_influences(sf_validator *validator) {
+    const sf_problem *problem = &validator->problem;
+    const int64_t rows = sf_problem_rows(problem);
+    sf_held_out *result = &validator->result;
+    problem->loss.kind->evaluate(&problem->loss, rows, result->scores, problem->targets,
+                                 result->losses, validator->slopes, NULL);
+    problem->loss.kind->evaluate(&problem->loss, rows, validator->point.scores, problem->targets,
+                                 validator->losses, validator->slopes, NULL);
+    for (int64_t k = 0; k < validator->units.starts[validator->units.count]; k++) {
+        const int64_t row = validator->units.rows[k];
+        const double rise = sf_max(result->losses[row] - validator->losses[row], 0);
+        result->influences[row] = problem->total_weight * validator->units.leaving[row] * rise / 2;
+    }
+}
+
+static steadfit_status estimate(sf_validator *validator, bool *done) {
+    *done = true;
+    SF_TRY(fit_folds(validator));
+    if (validator->surveying) {
+        return STEADFIT_OK;
+    }
+    find_influences(validator);
+    if (validator->request.learner != NULL) {
+        return STEADFIT_OK;
+    }
+    /* Refits are compared with the optimum, so it must be as close as they are. */
+    if (!validator->problem.loss.kind->kinked) {
+        SF_TRY(sf_optimum_find(validator, false));
+    }
+    return sf_check_sample(validator);
+}
+
+static bool always(const sf_validator *validator) {
+    (void)validator;
+    return true;
+}
+
+const sf_estimator sf_k_fold = {
+    .name = "k-fold", .takes_learner = true, .is_chosen = always, .estimate = estimate};

@@ -1,21 +1,13 @@
-#include "validate/optimum.h"
-
+/* The optimum that rows are held out around, and the Hessian there. */
 #include <math.h>
 
 #include "base/error.h"
 #include "base/scalar.h"
-#include "solvers/solver.h"
-#include "validate/factor.h"
+#include "validate/validator.h"
 
 static const double SURVEY_TOLERANCE = 1e-6;
-static const double CHEAP_SURVEY_TOLERANCE = 1e-11;
-static const double PROBE_TOLERANCE = 1e-8;
-
-/* Leverages from a sample of m rows are too large by about width / m. */
-static const double SAMPLE_PER_COLUMN = 24;
-static const double AFFORDABLE_HESSIAN = 3e7; /* processor cycles */
-
-static const double CHEAP_HESSIAN = 3e5;
+static const double TINY_SURVEY_TOLERANCE = 1e-11;
+static const double HUTCHINSON_TOLERANCE = 1e-8;
 
 /* Beyond this, leverages keep fewer than five digits. */
 static const double WORST_CONDITION = 1e10;
@@ -23,22 +15,12 @@ static const double WORST_CONDITION = 1e10;
 /* Beyond this, a solve leaves an error that a second one should remove. */
 static const double ONE_STEP_CONDITION = 1e3;
 
-sf_hessian_plan sf_optimum_plan(const sf_problem *problem, bool survey) {
-    const sf_hessian_plan exact = {.sample = INFINITY};
-    if (!survey || problem->loss.kind->quadratic ||
-        sf_hessian_cost(problem, exact) <= AFFORDABLE_HESSIAN) {
-        return exact;
-    }
-    const double affordable = AFFORDABLE_HESSIAN / sf_gram_row_cost(problem->design, true);
-    const double least = SAMPLE_PER_COLUMN * (double)sf_design_width(problem->design);
-    return (sf_hessian_plan){
-        .sample = sf_max(least, affordable), .rough = true, .by_leverage = true};
-}
-
-bool sf_optimum_is_cheap(const sf_validator *validator) {
-    const sf_problem *problem = &validator->problem;
-    return validator->factored &&
-           sf_hessian_cost(problem, (sf_hessian_plan){.sample = INFINITY}) <= CHEAP_HESSIAN;
+/* A forced estimator gets the exact Hessian. */
+static sf_hessian_plan plan_of(const sf_validator *validator, bool loosely) {
+    const double rows =
+        loosely && !sf_is_forced(validator) ? sf_policy_hessian_rows(&validator->shape) : INFINITY;
+    return isfinite(rows) ? (sf_hessian_plan){.sample = rows, .rough = true, .by_leverage = true}
+                          : (sf_hessian_plan){.sample = INFINITY};
 }
 
 static void judge_factor(sf_validator *validator) {
@@ -46,14 +28,16 @@ static void judge_factor(sf_validator *validator) {
     validator->well_conditioned = validator->condition < WORST_CONDITION;
 }
 
-steadfit_status sf_optimum_accept(sf_validator *validator, bool survey) {
+steadfit_status sf_optimum_accept(sf_validator *validator, bool loosely) {
     const sf_problem *problem = &validator->problem;
     problem->loss.kind->evaluate(&problem->loss, sf_problem_rows(problem), validator->point.scores,
                                  problem->targets, validator->losses, validator->slopes,
                                  validator->point.curvatures);
+    validator->train_loss = sf_problem_global_mean(problem, validator->losses);
+    validator->has_optimum = true;
     if (validator->factored &&
         !(problem->loss.kind->quadratic && validator->hessian.factor != NULL)) {
-        SF_TRY(sf_hessian_update(&validator->hessian, sf_optimum_plan(problem, survey),
+        SF_TRY(sf_hessian_update(&validator->hessian, plan_of(validator, loosely),
                                  validator->point.curvatures));
         judge_factor(validator);
     }
@@ -76,62 +60,73 @@ void sf_optimum_polish(sf_validator *validator) {
 }
 
 /* The Gram matrix of a quadratic serves every lambda, and each Newton step is one pass. */
-static steadfit_status step_to_optimum(sf_validator *validator, double last_lambda, bool survey) {
-    const sf_problem *problem = &validator->problem;
-    const sf_kernels *kernels = problem->loss.kernels;
-    sf_point *point = &validator->point;
-    if (validator->hessian.factor != NULL && survey) {
-        kernels->add(sf_problem_penalised(problem), problem->penalty.lambda - last_lambda,
-                     point->coefficients, point->gradient);
-    } else {
-        sf_problem_evaluate(problem, &validator->passes, point);
+static steadfit_status step_to_optimum(sf_validator *validator, bool loosely) {
+    if (validator->hessian.factor == NULL || !loosely) {
+        sf_problem_evaluate(&validator->problem, &validator->passes, &validator->point);
     }
-    SF_TRY(sf_optimum_accept(validator, survey));
-    const int steps = survey || validator->condition < ONE_STEP_CONDITION ? 1 : 2;
+    SF_TRY(sf_optimum_accept(validator, loosely));
+    const int steps = loosely || validator->condition < ONE_STEP_CONDITION ? 1 : 2;
     for (int count = 0; count < steps && validator->well_conditioned; count++) {
         take_newton_step(validator);
     }
     return STEADFIT_OK;
 }
 
-static steadfit_status solve_for_optimum(sf_validator *validator, bool survey) {
+static steadfit_status solve_for_optimum(sf_validator *validator, bool loosely) {
     const sf_problem *problem = &validator->problem;
     sf_point *point = &validator->point;
-    const bool probes = !validator->factored && !problem->loss.kind->kinked;
-    const double loose = sf_optimum_is_cheap(validator) ? CHEAP_SURVEY_TOLERANCE : SURVEY_TOLERANCE;
-    const double tight = probes ? sf_min(PROBE_TOLERANCE, sf_check_tolerance(validator))
-                                : sf_refit_tolerance(problem);
+    const bool unfactored = !validator->factored && !problem->loss.kind->kinked;
+    const double loose = validator->tiny ? TINY_SURVEY_TOLERANCE : SURVEY_TOLERANCE;
+    const double tight = unfactored ? sf_min(HUTCHINSON_TOLERANCE, sf_check_tolerance(validator))
+                                    : sf_refit_tolerance(problem);
     sf_solution solution = {.coefficients = point->coefficients,
                             .scores = point->scores,
                             .preconditioner =
                                 validator->well_conditioned ? &validator->hessian : NULL};
-    SF_TRY(sf_fit_reweighted(validator, problem->design->run, problem->weights, false,
-                             survey ? loose : tight, &solution));
-    const bool evaluates = !survey || problem->loss.kind->quadratic;
+    const sf_refit unchanged =
+        sf_validator_refit(validator, problem->design->run, problem->weights, false);
+    const sf_stopping stopping = sf_validator_stopping(validator, loosely ? loose : tight);
+    SF_TRY(sf_refit_solve(&unchanged, &stopping, &solution));
+    const bool evaluates = !loosely || problem->loss.kind->quadratic;
     if (evaluates) {
         sf_problem_evaluate_scored(problem, &validator->passes, point);
     }
-    /* That evaluation knows only the L2 penalty. */
-    if (!evaluates || !sf_penalty_is_ridge(problem)) {
+    /* That evaluation leaves out the L1 penalty. */
+    if (!evaluates || problem->penalty.l1 > 0) {
         point->objective = solution.objective;
     }
     return STEADFIT_OK;
 }
 
-steadfit_status sf_optimum_find(sf_validator *validator, double lambda, bool survey) {
+steadfit_status sf_optimum_repenalise(sf_validator *validator, double lambda) {
     sf_problem *problem = &validator->problem;
-    const double last_lambda = problem->penalty.lambda;
+    const double change = lambda - problem->penalty.lambda;
     problem->penalty.lambda = lambda;
-    if (validator->hessian.factor != NULL) {
-        SF_TRY(sf_hessian_repenalise(&validator->hessian));
-        judge_factor(validator);
+    problem->penalty.l1 = validator->request.problem->penalty.l1;
+    validator->strongly_convex = sf_penalty_convexity(problem) > 0;
+    validator->has_optimum = false;
+    if (validator->hessian.factor == NULL) {
+        return STEADFIT_OK;
     }
-    const bool steps = validator->factored && problem->loss.kind->quadratic;
+    if (problem->loss.kind->quadratic) { /* which spares the next step a pass */
+        sf_penalty_add_product(problem, 1, change, validator->point.coefficients,
+                               validator->point.gradient);
+    }
+    SF_TRY(sf_hessian_repenalise(&validator->hessian));
+    judge_factor(validator);
+    return STEADFIT_OK;
+}
+
+steadfit_status sf_optimum_find(sf_validator *validator, bool loosely) {
+    if (validator->has_optimum) {
+        return STEADFIT_OK;
+    }
+    const bool steps = validator->factored && validator->problem.loss.kind->quadratic;
     if (steps) {
-        SF_TRY(step_to_optimum(validator, last_lambda, survey));
+        SF_TRY(step_to_optimum(validator, loosely));
     }
     if (!steps || !validator->well_conditioned) {
-        SF_TRY(solve_for_optimum(validator, survey));
+        SF_TRY(solve_for_optimum(validator, loosely));
     }
-    return sf_optimum_accept(validator, survey);
+    return sf_optimum_accept(validator, loosely);
 }

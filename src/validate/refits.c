@@ -6,12 +6,11 @@
 #include "base/error.h"
 #include "base/random.h"
 #include "base/scalar.h"
-#include "linalg/paging.h"
 #include "platform/jobs.h"
-#include "solvers/solver.h"
 #include "validate/validator.h"
 
-static const double PASSES_FROM_FACTOR = 10;
+/* A margin within this of the kink may be on it, for all that the solver can tell. */
+static const double NEAR_KINK = 1e-3;
 
 /* A fall of F by so many tolerances is followed to about 1% of the move. */
 static const double CLEAR_FALL = 1e4;
@@ -23,20 +22,15 @@ typedef struct refit_batch {
     atomic_bool converged;
 } refit_batch;
 
-double sf_refit_cost(const sf_validator *validator) {
-    const sf_problem *problem = &validator->problem;
-    if (validator->well_conditioned && sf_starts_warm(validator)) {
-        return PASSES_FROM_FACTOR * (sf_pass_cost(problem->design, problem->loss.outputs) +
-                                     2 * sf_hessian_solve_cost(problem) + 1e4);
+static sf_unit_work refit_work(const sf_validator *validator) {
+    if (!validator->factored) {
+        return SF_REFIT_WITHOUT_FACTOR;
     }
-    return sf_exact_cost(problem) + 1e5;
+    return sf_starts_warm(validator) ? SF_REFIT_FROM_FACTOR : SF_REFIT_FROM_ZERO;
 }
 
-/* Another learner's steps follow one another. */
-double sf_refit_job_cost(const sf_validator *validator, double exact_cost) {
-    return validator->request.learner != NULL && !sf_must_stream(validator->problem.design->x)
-               ? SF_SERIAL_JOB
-               : exact_cost;
+double sf_affordable_refits(const sf_validator *validator, sf_budget budget) {
+    return sf_policy_affords(&validator->shape, refit_work(validator), budget);
 }
 
 /* A score's error goes with the root of the gap, or at a kink with the gap itself. */
@@ -58,26 +52,28 @@ double sf_check_tolerance(const sf_validator *validator) {
     return 1e-7;
 }
 
-steadfit_status sf_fit_reweighted(const sf_validator *validator, const sf_run *run,
-                                  const double *weights, bool may_fall, double tolerance,
-                                  sf_solution *solution) {
+sf_refit sf_validator_refit(const sf_validator *validator, const sf_run *run, const double *weights,
+                            bool drops_levels) {
     const sf_held_out_request *request = &validator->request;
+    return (sf_refit){.run = run,
+                      .problem = &validator->problem,
+                      .weights = weights,
+                      .levels = drops_levels ? &request->sampling.levels : NULL,
+                      .learner = request->learner,
+                      .learner_context = request->learner_context};
+}
+
+sf_stopping sf_validator_stopping(const sf_validator *validator, double tolerance) {
     const sf_problem *problem = &validator->problem;
-    const sf_refit refit = {.run = run,
-                            .problem = problem,
-                            .weights = weights,
-                            .levels = may_fall ? &request->sampling.levels : NULL,
-                            .learner = request->learner,
-                            .learner_context = request->learner_context};
-    sf_stopping goal = sf_stopping_for(problem, tolerance);
-    goal.estimate_suffices = !(tolerance <= sf_refit_tolerance(problem));
-    goal.seed = request->sampling.seed;
+    sf_stopping stopping = sf_stopping_for(problem, tolerance);
+    stopping.estimate_suffices = !(tolerance <= sf_refit_tolerance(problem));
+    stopping.seed = validator->request.sampling.seed;
     /* Under a negligible penalty a row's whole effect on F lies below the floor for rounding, and
      * the fit that saw the row would pass for its refit. */
-    if (validator->factored && problem->penalty.lambda > 0 && !goal.estimate_suffices) {
-        goal.floor = 0;
+    if (validator->factored && problem->penalty.lambda > 0 && !stopping.estimate_suffices) {
+        stopping.floor = 0;
     }
-    return sf_refit_solve(&refit, &goal, solution);
+    return stopping;
 }
 
 /* The full objective at the refit, less the optimum. */
@@ -145,8 +141,9 @@ static steadfit_status refit_unit(void *context, int64_t job, int worker, const 
     const bool levels_fall =
         validator->drops.total > 0 &&
         sf_any(sf_problem_cluster(problem), sf_unit_drops_level(validator, refitting->units[job]));
-    SF_TRY(
-        sf_fit_reweighted(validator, run, weights, levels_fall, refitting->tolerance, &solution));
+    const sf_refit refit = sf_validator_refit(validator, run, weights, levels_fall);
+    const sf_stopping stopping = sf_validator_stopping(validator, refitting->tolerance);
+    SF_TRY(sf_refit_solve(&refit, &stopping, &solution));
     if (!solution.converged) {
         batch->converged = false;
     }
@@ -165,7 +162,7 @@ static steadfit_status refit_unit(void *context, int64_t job, int worker, const 
     return STEADFIT_OK;
 }
 
-static void keep_refits(sf_state *state, void *context) {
+static void serialise_refits(sf_state *state, void *context) {
     refit_batch *batch = context;
     const sf_problem *problem = &batch->validator->problem;
     const sf_refitting *refitting = batch->refitting;
@@ -178,8 +175,8 @@ static void keep_refits(sf_state *state, void *context) {
 steadfit_status sf_refit_units(const sf_validator *validator, sf_refitting *refitting) {
     refit_batch batch = {validator, refitting, true};
     SF_TRY(sf_run_kept_jobs(validator->problem.design->run, "refitting", refitting->count,
-                            sf_refit_job_cost(validator, sf_refit_cost(validator)), refit_unit,
-                            keep_refits, &batch));
+                            sf_unit_operations(&validator->shape, refit_work(validator)),
+                            refit_unit, serialise_refits, &batch));
     refitting->converged = batch.converged;
     return STEADFIT_OK;
 }
@@ -196,8 +193,7 @@ steadfit_status sf_check_sample(sf_validator *validator) {
     sf_held_out *result = &validator->result;
     int64_t *order = SF_NEW(&memory, int64_t, units->place.total);
     double *slopes = SF_NEW(&memory, double, loss->outputs);
-    const double affordable =
-        sf_clamp(SF_REFIT_BUDGET / 5 / sf_refit_cost(validator), FEWEST, MOST);
+    const double affordable = sf_clamp(sf_affordable_refits(validator, SF_FOR_CHECK), FEWEST, MOST);
     sf_refitting refitting = {
         .count = sf_min_count(units->place.total, (int64_t)affordable),
         .units = order,
@@ -235,3 +231,93 @@ steadfit_status sf_check_sample(sf_validator *validator) {
     result->check_loss_error = excess / rows;
     return STEADFIT_OK;
 }
+
+/* A unit whose loss is flat around each of its scores leaves the optimum where it is, unless it
+ * drops a level. */
+static bool can_change(const sf_validator *validator, int64_t unit) {
+    const sf_problem *problem = &validator->problem;
+    bool pulls = !problem->loss.kind->kinked ||
+                 sf_unit_drops_level(validator, validator->units.place.first + unit);
+    for (int64_t k = validator->units.starts[unit]; k < validator->units.starts[unit + 1] && !pulls;
+         k++) {
+        const int64_t row = validator->units.rows[k];
+        const double scores[] = {validator->point.scores[row] - NEAR_KINK,
+                                 validator->point.scores[row] + NEAR_KINK};
+        const double targets[] = {problem->targets[row], problem->targets[row]};
+        double slopes[2];
+        problem->loss.kind->evaluate(&problem->loss, 2, scores, targets, NULL, slopes, NULL);
+        pulls = slopes[0] != 0 || slopes[1] != 0;
+    }
+    return pulls;
+}
+
+/* Lists this process's own, and counts them. */
+static int64_t list_changeable(sf_validator *validator, int64_t *listed) {
+    int64_t count = 0;
+    for (int64_t unit = 0; unit < validator->units.count; unit++) {
+        listed[count] = validator->units.place.first + unit;
+        count += can_change(validator, unit);
+    }
+    return count;
+}
+
+/* As many refits as there would be folds are always worth it. */
+static steadfit_status refit_changeable(sf_validator *validator, bool *done) {
+    SF_SCOPED_ARENA(memory);
+    const sf_problem *problem = &validator->problem;
+    const sf_units *units = &validator->units;
+    sf_held_out *result = &validator->result;
+    int64_t *listed = SF_NEW(&memory, int64_t, units->count + 1);
+    if (memory.failed) {
+        return SF_OUT_OF_MEMORY(problem->design->run->error);
+    }
+    const sf_budget budget = sf_is_forced(validator) ? SF_UNLIMITED : SF_FOR_EXACTNESS;
+    const double affordable = sf_max(SF_MOST_FOLDS, sf_affordable_refits(validator, budget));
+    *done =
+        validator->kernel_form ||
+        sf_rows_sum(problem->design->x, (double)list_changeable(validator, listed)) <= affordable;
+    if (!*done) {
+        return STEADFIT_OK;
+    }
+    SF_TRY(sf_optimum_find(validator, false));
+    sf_place place;
+    listed = sf_gather_across(sf_problem_cluster(problem), listed,
+                              list_changeable(validator, listed), sizeof *listed, &memory, &place);
+    if (memory.failed) {
+        return SF_OUT_OF_MEMORY(problem->design->run->error);
+    }
+    *done = (double)place.total <= 2 * affordable;
+    if (!*done) {
+        return STEADFIT_OK;
+    }
+    sf_start_result(validator, SF_HELD_OUT_EXACT, "a refit for each one that can change the model",
+                    true);
+    for (int64_t k = 0; k < units->starts[units->count]; k++) {
+        const int64_t at = units->rows[k] * problem->loss.outputs;
+        memcpy(result->scores + at, validator->point.scores + at,
+               (size_t)problem->loss.outputs * sizeof(double));
+        result->influences[units->rows[k]] = 0;
+    }
+    sf_refitting refitting = {.count = place.total,
+                              .units = listed,
+                              .tolerance = sf_refit_tolerance(problem),
+                              .scores = result->scores,
+                              .influences = result->influences};
+    SF_TRY(sf_refit_units(validator, &refitting));
+    result->refitted = refitting.count;
+    result->method = refitting.converged && !sf_is_partly_penalised(validator)
+                         ? SF_HELD_OUT_EXACT
+                         : SF_HELD_OUT_APPROXIMATE;
+    return STEADFIT_OK;
+}
+
+static steadfit_status estimate(sf_validator *validator, bool *done) {
+    return validator->factored ? sf_refine_all(validator, done) : refit_changeable(validator, done);
+}
+
+static bool is_chosen(const sf_validator *validator) {
+    return !validator->surveying;
+}
+
+const sf_estimator sf_exact_refits = {
+    .name = "refit", .factor = SF_MAY_USE_FACTOR, .is_chosen = is_chosen, .estimate = estimate};

@@ -1,12 +1,12 @@
-#include "validate/support.h"
-
+/* ALO for a model with an L1 penalty and one output: a Newton step for each row, as if the support
+ * and the signs stayed as they are (Rahnama Rad and Maleki 2020). That is approximate even for
+ * squared loss, and poor once the support is a large share of the rows. */
 #include <math.h>
 #include <string.h>
 
 #include "base/error.h"
 #include "linalg/submatrix.h"
-#include "solvers/solver.h"
-#include "validate/dropped_levels.h"
+#include "validate/validator.h"
 
 enum { MOST_REFITS = 16 };
 
@@ -67,98 +67,100 @@ static steadfit_status pose_on_support(const sf_problem *whole, const double *co
     return STEADFIT_OK;
 }
 
-/* The row's score after a real fit without it. As in the step, n l1 and n lambda stay fixed.
- * The row is -1 if another process has it. */
-static steadfit_status refit_row(const sf_held_out_request *request, const sf_solution *solution,
-                                 int64_t row, sf_held_out *result) {
+static bool needs_refit(const sf_held_out *stepped, int64_t row) {
+    return isnan(stepped->scores[row]) || stepped->leverages[row] > TRUSTED_LEVERAGE;
+}
+
+/* Takes over the steps, and refits the rows where they cannot be trusted, if those are few.
+ * Otherwise it leaves the result without scores. */
+static steadfit_status adopt_steps(sf_validator *validator, const sf_held_out *stepped) {
     SF_SCOPED_ARENA(memory);
-    const sf_problem *problem = request->problem;
-    const int64_t rows = sf_problem_rows(problem);
-    const int64_t size = sf_problem_size(problem);
-    double *weights = SF_NEW(&memory, double, rows);
-    sf_solution refit = {.coefficients = SF_NEW(&memory, double, size),
-                         .scores = SF_NEW(&memory, double, rows)};
+    const sf_problem *problem = &validator->problem;
+    const sf_units *units = &validator->units;
+    sf_held_out *result = &validator->result;
+    int64_t *listed = SF_NEW(&memory, int64_t, units->count + 1);
+    int64_t count = 0;
+    for (int64_t unit = 0; unit < units->count && !memory.failed; unit++) {
+        listed[count] = units->place.first + unit;
+        count += needs_refit(stepped, units->rows[units->starts[unit]]);
+    }
+    sf_place place;
+    listed = sf_gather_across(sf_problem_cluster(problem), listed, count, sizeof *listed, &memory,
+                              &place);
     if (memory.failed) {
         return SF_OUT_OF_MEMORY(problem->design->run->error);
     }
-    for (int64_t i = 0; i < rows; i++) {
-        weights[i] = sf_problem_weight(problem, i);
+    if (place.total > MOST_REFITS) {
+        return STEADFIT_OK;
     }
-    if (row >= 0) {
-        const double *copies = request->sampling.copies;
-        weights[row] -= weights[row] / (copies != NULL ? copies[row] : 1);
-    }
-    memcpy(refit.coefficients, solution->coefficients, (size_t)size * sizeof(double));
-    const sf_refit without_row = {.run = problem->design->run,
-                                  .problem = problem,
-                                  .weights = weights,
-                                  .levels = &request->sampling.levels};
-    const sf_stopping goal = sf_stopping_for(problem, REFIT_TOLERANCE);
-    SF_TRY(sf_refit_solve(&without_row, &goal, &refit));
-    if (row >= 0) {
-        double slope = 0;
-        result->scores[row] = refit.converged ? refit.scores[row] : NAN;
-        problem->loss.kind->evaluate(&problem->loss, 1, &result->scores[row],
-                                     &problem->targets[row], &result->losses[row], &slope, NULL);
+    const size_t bytes = (size_t)sf_problem_rows(problem) * sizeof(double);
+    memcpy(result->scores, stepped->scores, bytes);
+    memcpy(result->leverages, stepped->leverages, bytes);
+    memcpy(result->influences, stepped->influences, bytes);
+    sf_refitting refitting = {.count = place.total,
+                              .units = listed,
+                              .tolerance = REFIT_TOLERANCE,
+                              .scores = result->scores,
+                              .influences = result->influences};
+    SF_TRY(place.total > 0 ? sf_refit_units(validator, &refitting) : STEADFIT_OK);
+    result->refitted = place.total;
+    if (place.total > 0 && !refitting.converged) {
+        sf_start_result(validator, result->method, result->how, true);
     }
     return STEADFIT_OK;
 }
 
-static bool is_doubtful(const sf_held_out *stepped, int64_t row) {
-    return !stepped->alone[row] &&
-           (isnan(stepped->scores[row]) || stepped->leverages[row] > TRUSTED_LEVERAGE);
-}
-
-static steadfit_status finish_rows(const sf_held_out_request *request, const sf_solution *solution,
-                                   const sf_held_out *stepped, sf_held_out *result) {
-    const sf_problem *problem = request->problem;
-    const int64_t rows = sf_problem_rows(problem);
-    int64_t own = 0;
-    for (int64_t i = 0; i < rows; i++) {
-        own += is_doubtful(stepped, i);
-    }
-    const sf_place place = sf_place_of(sf_problem_cluster(problem), own);
-    const int64_t doubtful = place.total;
+/* `weights` has each feature's coefficient in the support's view, by its place in the data. */
+static steadfit_status step_on_support(sf_validator *validator, sf_validator *on_support,
+                                       const double *weights) {
     /* Folds on the support alone would know which columns the held-out rows had chosen. */
-    const bool usable = stepped->method != SF_HELD_OUT_K_FOLD && doubtful <= MOST_REFITS;
-    result->method = SF_HELD_OUT_APPROXIMATE;
-    result->how = "one Newton step for each row, on the support";
-    result->refitted = doubtful;
-    for (int64_t i = 0; i < rows; i++) {
-        result->scores[i] = usable ? stepped->scores[i] : NAN;
-        result->losses[i] = usable ? stepped->losses[i] : NAN;
+    if (!on_support->factored) {
+        return STEADFIT_OK;
     }
-    for (int64_t k = 0, next = 0; k < doubtful && usable; k++) {
-        const bool is_own = k >= place.first && k < place.first + own;
-        while (is_own && !is_doubtful(stepped, next)) {
-            next++;
-        }
-        SF_TRY(refit_row(request, solution, is_own ? next++ : -1, result));
+    memcpy(on_support->point.scores, validator->point.scores,
+           (size_t)sf_problem_rows(&validator->problem) * sizeof(double));
+    for (int64_t level = 0; level < on_support->drops.falling; level++) {
+        on_support->point.coefficients[sf_dropped_column(on_support, level)] =
+            weights[on_support->drops.features[level]];
     }
-    return STEADFIT_OK;
+    SF_TRY(sf_optimum_accept(on_support, validator->surveying));
+    SF_TRY(sf_alo(on_support,
+                  validator->surveying ? sf_policy_leverage_rows(&on_support->shape) : INFINITY));
+    return adopt_steps(validator, &on_support->result);
 }
 
-steadfit_status sf_hold_out_on_support(const sf_held_out_request *request,
-                                       const sf_solution *solution, sf_held_out *result) {
+static steadfit_status estimate(sf_validator *validator, bool *done) {
     SF_SCOPED_ARENA(memory);
+    const sf_design *whole = validator->problem.design;
+    int64_t *places = SF_NEW(&memory, int64_t, whole->x->columns);
+    double *weights = SF_NEW(&memory, double, whole->x->columns);
+    if (memory.failed) {
+        return SF_OUT_OF_MEMORY(whole->run->error);
+    }
+    *done = true;
+    SF_TRY(sf_optimum_find(validator, validator->surveying));
+    sf_start_result(validator, SF_HELD_OUT_APPROXIMATE,
+                    "one Newton step for each row, on the support", true);
     sf_design design;
     sf_problem problem;
-    int64_t *places = SF_NEW(&memory, int64_t, request->problem->design->x->columns);
-    double *weights = SF_NEW(&memory, double, request->problem->design->x->columns);
-    if (memory.failed) {
-        return SF_OUT_OF_MEMORY(request->problem->design->run->error);
-    }
-    SF_TRY(pose_on_support(request->problem, solution->coefficients, &memory, &design, &problem,
-                           places, weights));
-    sf_held_out_request on_support = *request;
-    on_support.problem = &problem;
-    on_support.sampling.levels.columns = places;
-    sf_validator *validator = NULL;
-    SF_TRY(sf_validator_create(&on_support, SF_SURVEY, &validator));
-    steadfit_status status = sf_validator_alo_at(validator, solution->scores, weights);
-    if (status == STEADFIT_OK) {
-        status = finish_rows(request, solution, sf_validator_result(validator), result);
-    }
-    sf_validator_free(validator);
+    SF_TRY(pose_on_support(&validator->problem, validator->point.coefficients, &memory, &design,
+                           &problem, places, weights));
+    sf_held_out_request request = {.problem = &problem, .sampling = validator->request.sampling};
+    request.sampling.levels.columns = places;
+    sf_validator *on_support = NULL;
+    SF_TRY(sf_validator_create(&request, validator->effort, &on_support));
+    const steadfit_status status = step_on_support(validator, on_support, weights);
+    sf_validator_free(on_support);
     return status;
 }
+
+static const char *refusal(const sf_validator *validator) {
+    if (!sf_penalty_is_separable(&validator->problem)) {
+        return "a penalty on each column by itself";
+    }
+    return validator->problem.loss.kind->kinked ? "a loss without a kink"
+                                                : sf_needs_scalar_units(validator);
+}
+
+const sf_estimator sf_support_alo = {
+    .name = "support-alo", .refusal = refusal, .estimate = estimate};

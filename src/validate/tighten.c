@@ -137,14 +137,6 @@ static steadfit_status tighten_batch(tightening *work, const int64_t *listed, in
     return STEADFIT_OK;
 }
 
-static void keep_tightening(sf_state *state, void *context) {
-    tightening *work = context;
-    const int64_t rows = sf_problem_rows(&work->bounds->validator->problem);
-    work->done = sf_keep_count(state, work->done, work->count);
-    SF_KEEP_ARRAY(state, work->bounds->brackets.nearest, rows);
-    SF_KEEP_ARRAY(state, work->bounds->brackets.farthest, rows);
-}
-
 /* The open units aside, and the widest, which are better finished. */
 static bool is_tight(const tightening *work) {
     sf_error_bounds *bounds = work->bounds;
@@ -159,7 +151,7 @@ static bool is_tight(const tightening *work) {
     return sf_total(sf_problem_cluster(&bounds->validator->problem), left) <= allowed;
 }
 
-steadfit_status sf_tighten_widest(sf_error_bounds *bounds, double budget) {
+steadfit_status sf_tighten_widest(sf_error_bounds *bounds) {
     const sf_run *run = bounds->validator->problem.design->run;
     const sf_bound_ranking list = sf_rank_error_bounds(bounds, false);
     const int64_t fewest = sf_count_to_resolve(bounds, &list, SF_UNFINISHED_SHARE);
@@ -168,16 +160,15 @@ steadfit_status sf_tighten_widest(sf_error_bounds *bounds, double budget) {
     if (bounds->memory->failed) {
         return SF_OUT_OF_MEMORY(run->error);
     }
-    if (fewest == 0 || (double)work.count * work.watched.cost > budget) {
+    if (fewest == 0 ||
+        (double)work.count >
+            sf_policy_affords(&bounds->validator->shape, SF_CROSS_LEVERAGES, SF_FOR_TIGHTENING)) {
         return STEADFIT_OK;
     }
     const int64_t batch = (int64_t)sf_clamp((double)fewest, SMALLEST_BATCH, BATCH);
-    sf_stage stage;
-    SF_TRY(sf_stage_enter(&stage, run->stages, "tightening brackets", keep_tightening, &work));
     while (work.done < work.count && (work.done < fewest || !is_tight(&work))) {
         SF_TRY(tighten_batch(&work, list.units, batch));
         SF_TRY(sf_run_poll(run, "tightening brackets", (double)work.done / (double)work.count));
-        SF_TRY(sf_stage_offer(&stage));
     }
-    return sf_stage_finish(&stage);
+    return STEADFIT_OK;
 }

@@ -1,72 +1,86 @@
-/* Setting a validator up: a cost model chooses between a factor, whole or n x n, and folds. */
+/* A validator's life: its shape, the form of its Hessian, and what a checkpoint saves of it. */
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/error.h"
 #include "base/scalar.h"
-#include "solvers/solver.h"
-#include "validate/optimum.h"
+#include "linalg/cholesky.h"
 #include "validate/validator.h"
 
-/* A factor is more accurate than folds, so it may always take this many processor cycles: about
- * 50 ms of one of many surveys, and a few seconds of an audit. Squared loss is exact by it. */
-static const double FREE_SURVEY = 3e8;
-static const double FREE_AUDIT = 3e10;
-static const double FREE_FOR_EXACTNESS = 3e11;
-
-/* What a search for lambda shares among its surveys. */
-static const double SURVEYS = 8;
-
-/* One Newton step does not span the loss of so large a part of the rows. */
-enum { FEW_GROUPS = 10 };
-
-static double factor_cost(const sf_validator *validator, const sf_problem *problem) {
-    const bool survey = validator->effort == SF_SURVEY;
-    const double hessian = sf_hessian_cost(problem, sf_optimum_plan(problem, survey));
-    const double steps =
-        sf_has_scalar_units(validator)
-            ? sf_alo_rows_cost(problem, survey) + sf_alo_dropping_cost(problem, &validator->drops)
-            : sf_alo_blocks_cost(problem, validator);
-    return steps + (survey && problem->loss.kind->quadratic ? hessian / SURVEYS : hessian);
+static sf_dimensions shape_of(const sf_validator *validator) {
+    const sf_problem *problem = &validator->problem;
+    const sf_design *design = problem->design;
+    const sf_level_drops *drops = &validator->drops;
+    return (sf_dimensions){.rows = (double)sf_global_rows(design->x),
+                           .columns = (double)sf_design_width(design),
+                           .nonzeros = (double)sf_global_entries(design->x),
+                           .outputs = problem->loss.outputs,
+                           .one_hot = sf_schur_applies(problem) ? (double)design->levels.count : 0,
+                           .units = (double)validator->units.place.total,
+                           .unit_rows = (double)validator->units.largest,
+                           .unit_levels = (double)drops->most,
+                           .dropping = (double)(drops->total + drops->falling),
+                           .rare_levels = (double)drops->listed,
+                           .quadratic = problem->loss.kind->quadratic,
+                           .kinked = problem->loss.kind->kinked};
 }
 
-static double folds_cost(const sf_validator *validator) {
-    sf_problem typical = validator->problem;
-    if (validator->effort == SF_SURVEY && typical.penalty.l1 == 0) {
-        const double squares = sf_problem_global_mean(&typical, typical.design->row_squares);
-        typical.penalty.lambda = (squares + 1e-300) / typical.total_weight / 4;
-    }
-    return (validator->effort == SF_SURVEY ? 2 : 10) * sf_exact_cost(&typical);
+/* Infinite where the factor would not fit. */
+static double alo_operations(const sf_validator *validator, const sf_dimensions *kernel) {
+    const sf_design *design = validator->problem.design;
+    const sf_dimensions *posed = kernel != NULL ? kernel : &validator->shape;
+    const double side = sf_factor_side(posed);
+    const bool fits = posed->one_hot > 0 || (side <= SF_LARGEST_FACTOR &&
+                                             sf_has_room_for_squares(design->run, design->x, side));
+    return fits ? sf_alo_operations(&validator->shape, kernel, validator->effort) : INFINITY;
 }
 
-static steadfit_status choose_route(sf_validator *validator) {
-    const sf_problem *whole = validator->request.problem;
-    const bool survey = validator->effort == SF_SURVEY;
-    const double by_folds = folds_cost(validator);
-    validator->survey_cost = by_folds;
-    const bool large_groups =
-        validator->units.largest > 1 && validator->units.place.total <= FEW_GROUPS;
-    if (validator->request.learner != NULL || !sf_penalty_is_ridge(whole) ||
-        sf_problem_size(whole) == 0 || (survey && large_groups && !whole->loss.kind->quadratic)) {
-        return STEADFIT_OK;
+/* What factoring the Hessian needs and the problem lacks, or NULL. */
+static const char *factor_refusal(const sf_problem *problem, double operations) {
+    if (problem->loss.kind->kinked) {
+        return "a loss without a kink";
     }
-    double by_span = INFINITY;
-    if (sf_kernel_form_refusal(whole->design) == NULL) {
-        sf_sketch_kernel_form(validator);
-        by_span = sf_kernel_form_cost(whole->design) / (survey ? SURVEYS : 1) +
-                  factor_cost(validator, &validator->span.problem);
+    if (problem->penalty.l1 > 0) {
+        return "a penalty without l1";
     }
-    const double by_factor = sf_min(factor_cost(validator, whole), by_span);
-    const double free_audit = whole->loss.kind->quadratic ? FREE_FOR_EXACTNESS : FREE_AUDIT;
-    if (by_factor > sf_max(2 * by_folds, survey ? FREE_SURVEY : free_audit)) {
-        return STEADFIT_OK;
+    if (sf_problem_size(problem) == 0) {
+        return "a column or an intercept";
     }
-    validator->factored = !whole->loss.kind->kinked;
-    if (validator->factored) {
-        validator->survey_cost = by_factor + 4 * sf_pass_cost(whole->design, whole->loss.outputs) +
-                                 sf_refit_high_leverage_cost(validator);
+    return isfinite(operations)
+               ? NULL
+               : "a Hessian that is small enough to factor, and no very large group";
+}
+
+/* Whether the Hessian is factored, and in which form. A loss with a kink has none, but its refits
+ * gain from the kernel form too. */
+static steadfit_status choose_form(sf_validator *validator) {
+    const sf_problem *problem = validator->request.problem;
+    const sf_estimator *forced = validator->request.estimator;
+    const sf_factor_use use = forced != NULL ? forced->factor : SF_MAY_USE_FACTOR;
+    const sf_dimensions *shape = &validator->shape;
+    const sf_dimensions kernel =
+        sf_kernel_form_dimensions(shape, (double)sf_count_beside_kernel(validator));
+    const double in_kernel_form =
+        sf_kernel_form_refusal(problem->design) == NULL && sf_penalty_is_separable(problem)
+            ? alo_operations(validator, &kernel)
+            : INFINITY;
+    const double operations = sf_min(alo_operations(validator, NULL), in_kernel_form);
+    const char *unfactorable = factor_refusal(problem, operations);
+    SF_TRY(sf_check_forced_estimator(validator, unfactorable));
+
+    const bool taken =
+        use == SF_NEEDS_FACTOR || (use == SF_MAY_USE_FACTOR && validator->request.learner == NULL &&
+                                   sf_policy_takes_alo(shape, operations, validator->effort));
+    validator->factored = taken && unfactorable == NULL;
+    validator->survey_cost = validator->factored ? sf_alo_survey_operations(shape, operations)
+                                                 : sf_fold_survey_operations(shape);
+    if (taken && in_kernel_form == operations && problem->penalty.l1 == 0) {
+        SF_TRY(sf_pose_kernel_form(validator));
+        validator->shape = shape_of(validator);
     }
-    return by_span == by_factor ? sf_pose_kernel_form(validator) : STEADFIT_OK;
+    validator->tiny = validator->factored && sf_policy_is_tiny(shape);
+    return STEADFIT_OK;
 }
 
 static steadfit_status set_up(sf_validator *validator) {
@@ -78,10 +92,12 @@ static steadfit_status set_up(sf_validator *validator) {
         return SF_OUT_OF_MEMORY(error);
     }
     SF_TRY(sf_find_level_drops(&validator->request, &validator->units, memory, &validator->drops));
-    SF_TRY(choose_route(validator));
+    validator->shape = shape_of(validator);
+    SF_TRY(choose_form(validator));
     const int64_t rows = sf_problem_rows(problem);
     const int64_t scores = rows * problem->loss.outputs;
     const int64_t size = sf_problem_size(problem);
+    validator->strongly_convex = sf_penalty_convexity(problem) > 0;
     validator->hessian.problem = problem;
     validator->passes = sf_passes_create(problem->design, problem->loss.outputs, memory);
     validator->point = (sf_point){SF_NEW(memory, double, size), SF_NEW(memory, double, scores),
@@ -129,11 +145,33 @@ double sf_validator_survey_cost(const sf_validator *validator) {
     return validator->survey_cost;
 }
 
-/* What a checkpoint keeps of a validator. */
+steadfit_status sf_validator_warm_start(sf_validator *validator, sf_solution *solution) {
+    SF_SCOPED_ARENA(memory);
+    const int64_t size = sf_problem_size(&validator->problem);
+    const double *start =
+        validator->factored ? validator->point.coefficients : validator->fold_starts;
+    double *copy = validator->kernel_form ? SF_NEW(&memory, double, size) : solution->coefficients;
+    if (memory.failed) {
+        return SF_OUT_OF_MEMORY(validator->problem.design->run->error);
+    }
+    if (start == NULL) {
+        return STEADFIT_OK;
+    }
+    memcpy(copy, start, (size_t)size * sizeof *start);
+    solution->preconditioner =
+        validator->well_conditioned && !validator->kernel_form ? &validator->hessian : NULL;
+    return validator->kernel_form ? sf_expand_kernel_form(validator, copy, solution->coefficients)
+                                  : STEADFIT_OK;
+}
+
+bool sf_validator_is_precise(const sf_validator *validator) {
+    return validator->tiny || (validator->factored && validator->problem.loss.kind->quadratic);
+}
 
 void sf_held_out_serialise(sf_state *state, const sf_problem *problem, sf_held_out *result) {
     const int64_t rows = sf_problem_rows(problem);
     result->method = (sf_held_out_method)sf_keep_count(state, result->method, SF_HELD_OUT_K_FOLD);
+    result->estimator = sf_keep_name(state, result->estimator);
     result->how = sf_keep_name(state, result->how);
     SF_KEEP_ARRAY(state, result->scores, rows * problem->loss.outputs);
     SF_KEEP_ARRAY(state, result->losses, rows);
@@ -141,14 +179,16 @@ void sf_held_out_serialise(sf_state *state, const sf_problem *problem, sf_held_o
     SF_KEEP(state, result->loss_high);
     SF_KEEP(state, result->refitted);
     SF_KEEP(state, result->folds);
+    SF_KEEP(state, result->folds_fitted);
     SF_KEEP(state, result->checked);
     SF_KEEP(state, result->check_score_rms);
     SF_KEEP(state, result->check_loss_error);
 }
 
-static void keep_starts(sf_state *state, sf_validator *validator) {
+static void serialise_starts(sf_state *state, sf_validator *validator) {
     const int64_t size = sf_problem_size(&validator->problem);
     SF_KEEP(state, validator->problem.penalty.lambda);
+    validator->strongly_convex = sf_keep_flag(state, validator->strongly_convex);
     SF_KEEP_ARRAY(state, validator->point.coefficients, size);
     SF_KEEP_ARRAY(state, validator->point.gradient, size);
     SF_KEEP(state, validator->point.objective);
@@ -163,7 +203,7 @@ static void keep_starts(sf_state *state, sf_validator *validator) {
 }
 
 void sf_validator_serialise(sf_state *state, sf_validator *validator, sf_solution *solution) {
-    keep_starts(state, validator);
+    serialise_starts(state, validator);
     SF_KEEP_ARRAY(state, solution->coefficients, sf_problem_size(validator->request.problem));
     const bool lent = sf_keep_flag(state, solution->preconditioner != NULL);
     solution->preconditioner = lent ? &validator->hessian : NULL;
@@ -173,7 +213,7 @@ void sf_serialise_measured(sf_state *state, void *context) {
     sf_validator *validator = context;
     const int64_t rows = sf_problem_rows(&validator->problem);
     const int64_t scores = rows * validator->problem.loss.outputs;
-    keep_starts(state, validator);
+    serialise_starts(state, validator);
     sf_held_out_serialise(state, &validator->problem, &validator->result);
     SF_KEEP_ARRAY(state, validator->result.leverages, rows);
     SF_KEEP_ARRAY(state, validator->result.influences, rows);

@@ -36,7 +36,10 @@ void study_fit(study *s, int storage, sf_effort effort) {
         sf_fit_pose(&s->run, &s->spec, s->data, sf_own_draw(&s->spec, s->data), memory, &s->fit),
         &s->error);
     assert_ok(sf_fit_solve(&s->fit, SF_FOR_REPORT), &s->error);
-    const sf_held_out_request request = sf_fit_request(&s->fit, SF_FOR_REFIT);
+    sf_held_out_request request = sf_fit_request(&s->fit, SF_FOR_REFIT);
+    if (s->estimator != NULL) {
+        assert_ok(sf_estimator_find(s->estimator, &request.estimator, &s->error), &s->error);
+    }
     assert_ok(sf_validator_create(&request, effort, &s->validator), &s->error);
 }
 

@@ -6,7 +6,7 @@
 #include "fit/fit.h"
 #include "fit/validation.h"
 #include "generated.h"
-#include "validate/optimum.h"
+#include "validate/validator.h"
 
 enum { STUDY_MOST_ROWS = 6000 };
 
@@ -18,6 +18,7 @@ typedef struct study {
     double lambda;
     bool intercept;
     weighing kind;
+    const char *estimator; /* forced, or NULL */
     double weights[STUDY_MOST_ROWS];
     int64_t groups[STUDY_MOST_ROWS];
 

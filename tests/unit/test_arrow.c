@@ -5,8 +5,8 @@
 #include "base/random.h"
 #include "check.h"
 #include "linalg/one_hot.h"
+#include "solvers/smooth/inverse_hessian.h"
 #include "study.h"
-#include "validate/factor.h"
 
 enum { LEVELS = 300 };
 

@@ -17,7 +17,7 @@ static void step_near_optimum(study *s, double miss) {
     validator->point.coefficients[0] += miss;
     sf_problem_evaluate(&validator->problem, &validator->passes, &validator->point);
     assert_ok(sf_optimum_accept(validator, false), &s->error);
-    assert_ok(sf_alo_rows(validator, false), &s->error);
+    assert_ok(sf_alo(validator, INFINITY), &s->error);
 }
 
 /* Returns the median width of the brackets, as a share of the true move. */
@@ -53,12 +53,12 @@ static void brackets_hold_the_true_scores(void **state) {
         }
         for (int short_of_it = 0; short_of_it < 2; short_of_it++) {
             step_near_optimum(&s, 0.01 * short_of_it);
-            sf_error_bounds doubts = sf_error_bounds_create(s.validator, &s.rows.memory);
-            assert_ok(sf_bracket(s.validator, &doubts.brackets), &s.error);
-            assert_true(doubts.brackets.proven);
-            const double before = expect_within(&s, &doubts.brackets, truths);
-            assert_ok(sf_tighten_widest(&doubts, INFINITY), &s.error);
-            const double after = expect_within(&s, &doubts.brackets, truths);
+            sf_error_bounds bounds = sf_error_bounds_create(s.validator, &s.rows.memory);
+            assert_ok(sf_bracket(s.validator, &bounds.brackets), &s.error);
+            assert_true(bounds.brackets.proven);
+            const double before = expect_within(&s, &bounds.brackets, truths);
+            assert_ok(sf_tighten_widest(&bounds), &s.error);
+            const double after = expect_within(&s, &bounds.brackets, truths);
             assert_true(after <= before && after < (short_of_it ? 2 : 0.5));
             narrowing += after / before / 24;
         }
@@ -67,7 +67,7 @@ static void brackets_hold_the_true_scores(void **state) {
     assert_true(narrowing < 0.8); /* with so few columns a step does move most rows far */
 }
 
-static sf_cross_leverages plain_ripple(const study *s, const sf_watched *watched, int64_t row) {
+static sf_cross_leverages plain_sums(const study *s, const sf_watched *watched, int64_t row) {
     SF_SCOPED_ARENA(memory);
     const sf_validator *validator = s->validator;
     const int64_t width = sf_problem_size(&validator->problem);
@@ -76,21 +76,21 @@ static sf_cross_leverages plain_ripple(const study *s, const sf_watched *watched
     double *other = SF_NEW(&memory, double, width);
     sf_pack_row(&packer, row, 1, false, direction);
     sf_hessian_solve(&validator->hessian, direction);
-    sf_cross_leverages ripple = {0};
+    sf_cross_leverages sums = {0};
     for (const int64_t *j = watched->rows; j < watched->rows + watched->count; j++) {
         sf_pack_row(&packer, *j, *j != row, false, other);
         const double move = fabs(validator->problem.loss.kernels->dot(width, other, direction));
         const double curvature = validator->point.curvatures[*j] / (double)s->rows.rows;
-        ripple.squares += curvature * pow(move, 2);
-        ripple.rooted += curvature * pow(move, 2) * sqrt(validator->forms[*j]);
-        ripple.cubes += curvature * pow(move, 3);
-        ripple.fourths += curvature * pow(move, 4);
-        ripple.largest = fmax(ripple.largest, move);
+        sums.squares += curvature * pow(move, 2);
+        sums.rooted += curvature * pow(move, 2) * sqrt(validator->forms[*j]);
+        sums.cubes += curvature * pow(move, 3);
+        sums.fourths += curvature * pow(move, 4);
+        sums.largest = fmax(sums.largest, move);
     }
     for (int64_t j = 0; j < s->rows.columns; j++) {
-        ripple.penalty += s->lambda * pow(direction[j], 2);
+        sums.penalty += s->lambda * pow(direction[j], 2);
     }
-    return ripple;
+    return sums;
 }
 
 static void expect_just_above(double high, double low) {
@@ -98,7 +98,7 @@ static void expect_just_above(double high, double low) {
 }
 
 /* Whatever the storage and the precision, and with a column too large for floats to serve. */
-static void ripples_bound_their_sums(void **state) {
+static void cross_leverages_bound_their_sums(void **state) {
     (void)state;
     static study s;
     for (int variant = 0; variant < 2 * GENERATED_STORAGES; variant++) {
@@ -114,7 +114,7 @@ static void ripples_bound_their_sums(void **state) {
         sf_cross_leverages found[5];
         assert_ok(sf_find_cross_leverages(s.validator, &watched, 5, units, found), &s.error);
         for (int k = 0; k < 5; k++) {
-            const sf_cross_leverages plain = plain_ripple(&s, &watched, units[k]);
+            const sf_cross_leverages plain = plain_sums(&s, &watched, units[k]);
             expect_just_above(plain.squares, found[k].squares);
             expect_just_above(found[k].rooted, plain.rooted);
             expect_just_above(found[k].cubes, plain.cubes);
@@ -126,11 +126,16 @@ static void ripples_bound_their_sums(void **state) {
     }
 }
 
-/* Too many rows to finish them all. Every row near the cut is checked, and a sample of the rest. */
-static void large_logistic_settles_every_class(void **state) {
+/* Every row near the cut is checked, and a sample of the rest. */
+static void refined_alo_decides_every_class(void **state) {
     (void)state;
     static study s;
-    s = (study){generate("logistic", 2500, 12, 0.9, 0), "logistic", 1e-4, true, .kind = PLAIN};
+    s = (study){generate("logistic", 2500, 12, 0.9, 0),
+                "logistic",
+                1e-4,
+                true,
+                .kind = PLAIN,
+                .estimator = "refined-alo"};
     study_fit(&s, 0, SF_AUDIT);
     const sf_held_out *result = study_measure(&s);
     assert_int_equal(result->method, SF_HELD_OUT_BRACKETED);
@@ -152,8 +157,8 @@ static void large_logistic_settles_every_class(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(brackets_hold_the_true_scores),
-        cmocka_unit_test(ripples_bound_their_sums),
-        cmocka_unit_test(large_logistic_settles_every_class),
+        cmocka_unit_test(cross_leverages_bound_their_sums),
+        cmocka_unit_test(refined_alo_decides_every_class),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

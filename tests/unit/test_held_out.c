@@ -96,18 +96,17 @@ static void newton_steps_are_close_and_called_approximate(void **state) {
     }
 }
 
-static void probes_come_near_and_report_their_error(void **state) {
+static void hutchinson_comes_near_and_reports_its_error(void **state) {
     (void)state;
     static study s;
     for (int variant = 0; variant < 2; variant++) {
         const char *loss = variant == 0 ? "logistic" : "squared";
-        s = (study){generate(loss, 60, 90, 0.2, 4), loss, 0.05, true,
-                    .kind = variant == 0 ? PLAIN : COUNTS};
+        s = (study){
+            generate(loss, 60, 90, 0.2, 4), loss, 0.05, true, .kind = variant == 0 ? PLAIN : COUNTS,
+            .estimator = "hutchinson"};
         study_fit(&s, 2, SF_AUDIT);
-        sf_validator *validator = s.validator;
+
         const sf_held_out *result = study_measure(&s);
-        assert_ok(sf_alo_hutchinson(validator), &s.error);
-        assert_ok(sf_check_sample(validator), &s.error);
         const double error = study_relative_error(&s, result, 1);
         assert_true(error > 0.01 && error < 0.45);
         assert_true(result->checked >= 6 && result->check_score_rms > 1e-3 &&
@@ -120,11 +119,16 @@ static void probes_come_near_and_report_their_error(void **state) {
 static void folds_keep_groups_whole(void **state) {
     (void)state;
     static study s;
-    s = (study){generate("squared", 30, 4, 0.8, 5), "squared", 0.1, true, .kind = GROUPS};
+    s = (study){generate("squared", 30, 4, 0.8, 5),
+                "squared",
+                0.1,
+                true,
+                .kind = GROUPS,
+                .estimator = "k-fold"};
     study_fit(&s, 0, SF_AUDIT);
-    double train_loss = 0;
-    assert_ok(sf_k_fold(s.validator, 10, 10, 1e-14, &train_loss), &s.error);
-    assert_true(study_relative_error(&s, sf_validator_result(s.validator), 1) < 1e-5);
+    const sf_held_out *result = study_measure(&s);
+    assert_int_equal(result->method, SF_HELD_OUT_K_FOLD);
+    assert_true(study_relative_error(&s, result, 1) < 1e-5);
     study_release(&s);
 }
 
@@ -167,7 +171,7 @@ int main(void) {
         cmocka_unit_test(hard_problems_are_exact),
         cmocka_unit_test(least_squares_is_exact_with_dependent_columns),
         cmocka_unit_test(newton_steps_are_close_and_called_approximate),
-        cmocka_unit_test(probes_come_near_and_report_their_error),
+        cmocka_unit_test(hutchinson_comes_near_and_reports_its_error),
         cmocka_unit_test(folds_keep_groups_whole),
         cmocka_unit_test(moves_match_refits),
     };

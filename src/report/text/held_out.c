@@ -45,7 +45,7 @@ static sf_phrase measured(const json_t *report, const json_t *figures) {
 static sf_phrase method_of(const json_t *loo) {
     const bool groups = strcmp(text_at(loo, "unit"), "group") == 0;
     if (has(loo, "folds")) {
-        return strcmp(text_at(loo, "how"), "cross-validation") == 0
+        return number_at(loo, "folds_fitted") > 1
                    ? sf_phrase_of("%g-fold cross-validation%s", number_at(loo, "folds"),
                                   groups ? " by group" : "")
                    : sf_phrase_of("holding out 1 %s in %g", groups ? "group" : "row",

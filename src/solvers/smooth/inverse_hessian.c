@@ -1,4 +1,4 @@
-#include "validate/factor.h"
+#include "solvers/smooth/inverse_hessian.h"
 
 #include <string.h>
 
@@ -46,11 +46,6 @@ steadfit_status sf_factor_forms(const sf_hessian *hessian, const double *wanted,
                                             rough, forms);
 }
 
-double sf_factor_form_cost(const sf_problem *problem, bool rough) {
-    return sf_hessian_is_arrow(problem) ? sf_schur_row_cost(problem)
-                                        : sf_quadratic_form_cost(problem->design, rough);
-}
-
 void sf_factor_invert(const sf_hessian *hessian, double *inverse) {
     const int64_t size = sf_problem_size(hessian->problem);
     if (hessian->arrow == NULL) {
@@ -68,11 +63,6 @@ double sf_factor_condition_of(const sf_hessian *hessian) {
     return hessian->arrow != NULL
                ? sf_schur_condition(hessian->arrow)
                : sf_factor_condition(sf_problem_size(hessian->problem), hessian->factor);
-}
-
-int64_t sf_factor_root_width(const sf_problem *problem) {
-    return sf_problem_size(problem) -
-           (sf_hessian_is_arrow(problem) ? problem->design->levels.count : 0);
 }
 
 static int64_t line_width(const sf_hessian *hessian) {
