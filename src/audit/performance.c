@@ -20,7 +20,7 @@ static const double *ones_unless(const double *weights, int64_t rows, sf_arena *
 sf_judge sf_judge_create(const sf_fit *fit, sf_arena *memory) {
     const int64_t rows = sf_problem_rows(&fit->problem);
     const sf_classes *classes = &fit->spec->task.classes;
-    const bool probable = fit->spec->task.loss->probabilities != NULL;
+    const bool probable = fit->spec->task.loss->link->probabilities != NULL;
     const sf_judge judge = {.fit = fit,
                             .applies = {[SF_LOSS] = true,
                                         [SF_ERROR] = classes->count > 0,

@@ -12,7 +12,7 @@ sf_verdicts sf_verdicts_of(const sf_fit *fit, double threshold, const double *sc
     sf_verdicts verdicts = {.scores = scores,
                             .predictions = SF_NEW(memory, double, rows),
                             .leanings = two_outputs ? differences : scores};
-    if (loss.kind->probabilities != NULL) {
+    if (loss.kind->link->probabilities != NULL) {
         verdicts.probability_count = two_outputs ? 1 : loss.outputs;
         verdicts.probabilities = SF_NEW(memory, double, rows *verdicts.probability_count);
     }
@@ -27,7 +27,7 @@ sf_verdicts sf_verdicts_of(const sf_fit *fit, double threshold, const double *sc
         loss = (sf_loss){.kind = sf_loss_find("logistic"), .outputs = 1, .kernels = loss.kernels};
     }
     if (verdicts.probabilities != NULL) {
-        loss.kind->probabilities(&loss, rows, verdicts.leanings, verdicts.probabilities);
+        loss.kind->link->probabilities(&loss, rows, verdicts.leanings, verdicts.probabilities);
     }
     return verdicts;
 }

@@ -71,7 +71,7 @@ static steadfit_status check_model(const request *asked) {
     const sf_task *task = &spec->task;
     const rule rules[] = {
         {given(asked, "threshold") && asked->command != SF_COMMAND_PATH &&
-             (task->classes.count != 2 || task->loss->probabilities == NULL),
+             (task->classes.count != 2 || task->loss->link->probabilities == NULL),
          "--threshold needs a model that gives probabilities for two classes, as --loss logistic "
          "does"},
         {spec->one_se && spec->penalty.lambda_source != SF_LAMBDA_TUNED &&

@@ -51,6 +51,7 @@ typedef struct sf_dual_steps {
     double (*step)(double parameter, double target, double dual, double score, double stiffness);
     double parameter;
     const double *targets;
+    const double *offsets; /* NULL for none */
     const double *weights; /* NULL for all 1 */
     const double *row_squares;
     double intercept_square; /* of the constant feature that carries the intercept */

@@ -72,8 +72,8 @@ static steadfit_status mean_auc(const scored_rows *scored, const sf_run *run, sf
     if (memory.failed) {
         return SF_OUT_OF_MEMORY(scored->error);
     }
-    scored->loss.kind->probabilities(&scored->loss, scored->sample.rows, scored->scores,
-                                     probabilities);
+    scored->loss.kind->link->probabilities(&scored->loss, scored->sample.rows, scored->scores,
+                                           probabilities);
     double sum = 0;
     double occurring = 0;
     for (int32_t k = 0; k < scored->loss.outputs; k++) {

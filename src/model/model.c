@@ -44,7 +44,7 @@ const char *steadfit_model_class_name(const steadfit_model *model, int32_t index
 }
 
 bool steadfit_model_has_probabilities(const steadfit_model *model) {
-    return model->task.loss->probabilities != NULL;
+    return model->task.loss->link->probabilities != NULL;
 }
 
 const double *steadfit_model_weights(const steadfit_model *model) {

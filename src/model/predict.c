@@ -21,7 +21,7 @@ steadfit_status sf_model_threshold(const steadfit_model *model, const steadfit_o
     if (!sf_options_given(options, "threshold")) {
         return STEADFIT_OK;
     }
-    if (model->task.classes.count != 2 || model->task.loss->probabilities == NULL) {
+    if (model->task.classes.count != 2 || model->task.loss->link->probabilities == NULL) {
         return SF_FAIL(error, STEADFIT_BAD_ARGUMENT,
                        "--threshold needs a model that gives probabilities for two classes, as "
                        "--loss logistic does");
@@ -80,7 +80,7 @@ static int32_t first_largest(int32_t count, const double *values) {
 
 /* Compared as log-odds, which do not round to 0 or 1 as probabilities do. */
 double sf_score_cut(const sf_task *task, double threshold) {
-    return task->loss->probabilities == NULL ? 0 : log(threshold / (1 - threshold));
+    return task->loss->link->probabilities == NULL ? 0 : task->loss->link->score(threshold);
 }
 
 void sf_decide(const sf_task *task, double threshold, int64_t rows, const double *scores,
@@ -91,7 +91,7 @@ void sf_decide(const sf_task *task, double threshold, int64_t rows, const double
     for (int64_t i = 0; i < rows; i++) {
         const double *row = scores + i * outputs;
         if (task->classes.count == 0) {
-            predictions[i] = row[0];
+            predictions[i] = task->loss->link->prediction(row[0]);
         } else if (task->classes.count == 2) {
             predictions[i] = sf_positive_score(task, row) > cut ? positive : 1 - positive;
         } else {
@@ -111,7 +111,7 @@ static void two_class_probabilities(const sf_loss *loss, int32_t positive, int64
             by_class[2 * i + positive] = scores[first + i];
             by_class[2 * i + 1 - positive] = -scores[first + i];
         }
-        loss->kind->probabilities(loss, 2 * size, by_class, probabilities + 2 * first);
+        loss->kind->link->probabilities(loss, 2 * size, by_class, probabilities + 2 * first);
     }
 }
 
@@ -123,7 +123,7 @@ steadfit_status steadfit_predict(const steadfit_model *model, const steadfit_dat
     }
     const sf_run run = sf_options_run(options, error);
     const sf_loss loss = sf_model_loss(model, &run);
-    if (probabilities != NULL && loss.kind->probabilities == NULL) {
+    if (probabilities != NULL && loss.kind->link->probabilities == NULL) {
         return SF_FAIL(error, STEADFIT_BAD_ARGUMENT, "the %s loss gives no probabilities",
                        loss.kind->name);
     }
@@ -145,7 +145,7 @@ steadfit_status steadfit_predict(const steadfit_model *model, const steadfit_dat
     if (probabilities != NULL && loss.outputs == 1) {
         two_class_probabilities(&loss, model->task.classes.positive, rows, scores, probabilities);
     } else if (probabilities != NULL) {
-        loss.kind->probabilities(&loss, rows, scores, probabilities);
+        loss.kind->link->probabilities(&loss, rows, scores, probabilities);
     }
     return STEADFIT_OK;
 }

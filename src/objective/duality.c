@@ -84,7 +84,7 @@ static steadfit_status balance_classes(balancing *balance, sf_arena *memory, boo
 static steadfit_status plan_balance(balancing *balance, sf_arena *memory, bool *feasible) {
     const sf_problem *problem = balance->problem;
     *feasible = true;
-    if (problem->penalty.free_intercept && problem->loss.outputs == 1) {
+    if (problem->penalty.free_intercept && !sf_loss_is_simplex(&problem->loss)) {
         *feasible = balance_signs(balance);
     } else if (problem->penalty.free_intercept) {
         SF_TRY(balance_classes(balance, memory, feasible));
@@ -106,7 +106,7 @@ static void balance_rows(const balancing *balance, sf_range rows, double *p, dou
     }
     for (int64_t i = 0; i < rows.count && balance->shift != NULL; i++) {
         probabilities_of(problem, rows.first + i, balance->duals, p);
-        sf_curve(1, outputs, p, balance->shift, move);
+        sf_loss_hessian_product(&problem->loss, 1, p, balance->shift, move);
         for (int32_t k = 0; k < outputs; k++) {
             duals[i * outputs + k] -= move[k];
         }
@@ -137,8 +137,7 @@ static sf_totals balanced_block(const void *context, const sf_block *block) {
     double *duals = block->multipliers;
     balance_rows(balance, rows, block->scratch[0], block->scratch[1], duals);
     double *conjugates = block->scratch[0];
-    problem->loss.kind->conjugate(&problem->loss, rows.count, duals, problem->targets + rows.first,
-                                  conjugates);
+    sf_problem_conjugates(problem, rows, duals, conjugates);
     sf_problem_weigh(problem, rows, outputs, duals);
     return (sf_totals){{sf_problem_mean(problem, rows, conjugates)}};
 }
@@ -164,7 +163,7 @@ steadfit_status sf_dual_bound(const sf_problem *problem, sf_passes *passes, cons
 
 void sf_duals_at(const sf_problem *problem, const double *scores, double *duals) {
     const int64_t rows = sf_problem_rows(problem);
-    problem->loss.kind->evaluate(&problem->loss, rows, scores, problem->targets, NULL, duals, NULL);
+    sf_problem_losses(problem, sf_problem_all(problem), scores, NULL, duals, NULL);
     for (int64_t i = 0; i < rows * problem->loss.outputs; i++) {
         duals[i] = -duals[i];
     }

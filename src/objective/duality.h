@@ -23,7 +23,7 @@ static inline steadfit_status sf_duals_balance(const sf_problem *problem, double
 }
 
 /* D at the duals, after moving them just enough to meet a free intercept's condition. Takes one
- * pass. The problem must have no offsets. */
+ * pass. */
 steadfit_status sf_dual_bound(const sf_problem *problem, sf_passes *passes, const double *duals,
                               double *bound);
 

@@ -45,6 +45,7 @@ static void pick_rows(const sf_problem *problem, sf_unbalanced point, sf_arena *
     few->problem.design = &few->design;
     few->problem.targets = sf_pick(problem->targets, count, few->rows, memory);
     few->problem.weights = sf_pick(problem->weights, count, few->rows, memory);
+    few->problem.offsets = sf_pick(problem->offsets, count, few->rows, memory);
     few->scores = pick_outputs(few, point.scores, memory);
     few->duals = pick_outputs(few, point.duals, memory);
     few->moved = pick_outputs(few, NULL, memory);
@@ -54,7 +55,7 @@ static void pick_rows(const sf_problem *problem, sf_unbalanced point, sf_arena *
 /* The part of their terms that depends on the duals. */
 static double row_terms(const few_rows *few, const double *duals) {
     const sf_loss *loss = &few->problem.loss;
-    loss->kind->conjugate(loss, few->shape.rows, duals, few->problem.targets, few->conjugates);
+    sf_problem_conjugates(&few->problem, sf_problem_all(&few->problem), duals, few->conjugates);
     for (int64_t i = 0; i < few->shape.rows; i++) {
         for (int64_t at = i * loss->outputs; at < (i + 1) * loss->outputs; at++) {
             few->conjugates[i] += duals[at] * few->scores[at];

@@ -75,22 +75,53 @@ typedef struct curved_problem {
     const double *read;
 } curved_problem;
 
+void sf_problem_losses(const sf_problem *problem, sf_range rows, const double *scores,
+                       double *values, double *slopes, double *curvatures) {
+    const sf_loss *loss = &problem->loss;
+    const double *targets = problem->targets + rows.first;
+    if (problem->offsets == NULL) {
+        loss->kind->evaluate(loss, rows.count, scores, targets, values, slopes, curvatures);
+        return;
+    }
+    for (int64_t done = 0; done < rows.count; done += SF_BLOCK_ROWS) {
+        const sf_range block = sf_block_at(rows, done, SF_BLOCK_ROWS);
+        double shifted[SF_BLOCK_ROWS];
+        for (int64_t i = 0; i < block.count; i++) {
+            shifted[i] = scores[done + i] + problem->offsets[block.first + i];
+        }
+        loss->kind->evaluate(loss, block.count, shifted, targets + done,
+                             values != NULL ? values + done : NULL, slopes + done,
+                             curvatures != NULL ? curvatures + done : NULL);
+    }
+}
+
+void sf_problem_conjugates(const sf_problem *problem, sf_range rows, const double *duals,
+                           double *values) {
+    problem->loss.kind->conjugate(&problem->loss, rows.count, duals, problem->targets + rows.first,
+                                  values);
+    for (int64_t i = 0; i < rows.count && problem->offsets != NULL; i++) {
+        values[i] += duals[i] * problem->offsets[rows.first + i];
+    }
+}
+
+double sf_problem_typical_score(const sf_problem *problem) {
+    const sf_loss_kind *loss = problem->loss.kind;
+    const double score = loss->task == SF_REGRESSION
+                             ? loss->link->score(sf_problem_global_mean(problem, problem->targets))
+                             : 0;
+    return problem->offsets != NULL ? score - sf_problem_global_mean(problem, problem->offsets)
+                                    : score;
+}
+
 static sf_totals evaluate_block(const void *context, const sf_block *block) {
     const sf_problem *problem = ((const curved_problem *)context)->problem;
     double *curvatures = ((const curved_problem *)context)->written;
     const sf_loss *loss = &problem->loss;
     const sf_range rows = block->rows;
-    const double *scores = block->scores;
-    if (problem->offsets != NULL) {
-        for (int64_t i = 0; i < rows.count; i++) {
-            block->scratch[1][i] = scores[i] + problem->offsets[rows.first + i];
-        }
-        scores = block->scratch[1];
-    }
+
     double *values = block->scratch[0];
-    loss->kind->evaluate(loss, rows.count, scores, problem->targets + rows.first, values,
-                         block->multipliers,
-                         curvatures != NULL ? curvatures + rows.first * loss->outputs : NULL);
+    sf_problem_losses(problem, rows, block->scores, values, block->multipliers,
+                      curvatures != NULL ? curvatures + rows.first * loss->outputs : NULL);
     sf_problem_weigh(problem, rows, loss->outputs, block->multipliers);
     return (sf_totals){{sf_problem_mean(problem, rows, values)}};
 }
@@ -121,30 +152,15 @@ void sf_problem_evaluate_scored(const sf_problem *problem, sf_passes *passes, sf
     evaluate(problem, passes, point, true);
 }
 
-void sf_curve(int64_t rows, int32_t outputs, const double *curvatures, const double *vectors,
-              double *products) {
-    for (int64_t i = 0; i < rows * outputs; i++) {
-        products[i] = curvatures[i] * vectors[i];
-    }
-    for (int64_t at = 0; outputs > 1 && at < rows * outputs; at += outputs) {
-        double mean = 0;
-        for (int32_t k = 0; k < outputs; k++) {
-            mean += products[at + k];
-        }
-        for (int32_t k = 0; k < outputs; k++) {
-            products[at + k] -= curvatures[at + k] * mean;
-        }
-    }
-}
-
 static sf_totals curve_block(const void *context, const sf_block *block) {
     const curved_problem *curved = context;
     const int32_t outputs = curved->problem->loss.outputs;
     if (curved->problem->loss.kind->quadratic) {
         memcpy(block->multipliers, block->scores, (size_t)block->rows.count * sizeof(double));
     } else {
-        sf_curve(block->rows.count, outputs, curved->read + block->rows.first * outputs,
-                 block->scores, block->multipliers);
+        sf_loss_hessian_product(&curved->problem->loss, block->rows.count,
+                                curved->read + block->rows.first * outputs, block->scores,
+                                block->multipliers);
     }
     sf_problem_weigh(curved->problem, block->rows, outputs, block->multipliers);
     return (sf_totals){{0}};
@@ -163,6 +179,7 @@ void sf_problem_output_curvatures(const sf_problem *problem, const double *curva
                                   int32_t output, double *result) {
     const int32_t outputs = problem->loss.outputs;
     const int64_t rows = sf_problem_rows(problem);
+    const sf_output_structure structure = problem->loss.kind->structure;
     const sf_problem own = *problem; /* so that the loops need not read it again */
     if (problem->loss.kind->quadratic) {
         for (int64_t i = 0; i < rows; i++) {
@@ -171,8 +188,8 @@ void sf_problem_output_curvatures(const sf_problem *problem, const double *curva
         return;
     }
     for (int64_t i = 0; i < rows; i++) {
-        result[i] =
-            sf_problem_share(&own, i) * sf_own_curvature(outputs, curvatures[i * outputs + output]);
+        result[i] = sf_problem_share(&own, i) *
+                    sf_hessian_diagonal(structure, curvatures[i * outputs + output]);
     }
 }
 
@@ -186,7 +203,7 @@ void sf_problem_row_curvatures(const sf_problem *problem, const double *curvatur
     for (int64_t i = 0; i < sf_problem_rows(problem); i++) {
         double sum = 0;
         for (int32_t k = 0; k < outputs; k++) {
-            sum += sf_own_curvature(outputs, curvatures[i * outputs + k]);
+            sum += sf_hessian_diagonal(problem->loss.kind->structure, curvatures[i * outputs + k]);
         }
         result[i] = sf_problem_share(problem, i) * sum / outputs;
     }
@@ -194,7 +211,8 @@ void sf_problem_row_curvatures(const sf_problem *problem, const double *curvatur
 
 void sf_remove_common_shift(const sf_problem *problem, double *vector) {
     const int32_t outputs = problem->loss.outputs;
-    for (int64_t first = 0; outputs > 1 && first < sf_problem_size(problem); first += outputs) {
+    for (int64_t first = 0; sf_loss_is_simplex(&problem->loss) && first < sf_problem_size(problem);
+         first += outputs) {
         double sum = 0;
         for (int32_t k = 0; k < outputs; k++) {
             sum += vector[first + k];

@@ -61,6 +61,32 @@ static inline double sf_problem_share(const sf_problem *problem, int64_t row) {
     return sf_problem_weight(problem, row) * (1 / problem->total_weight);
 }
 
+static inline sf_range sf_problem_all(const sf_problem *problem) {
+    return (sf_range){0, sf_problem_rows(problem)};
+}
+
+static inline double sf_problem_offset(const sf_problem *problem, int64_t row) {
+    return problem->offsets != NULL ? problem->offsets[row] : 0;
+}
+
+/* Some rows' losses at their scores, with their offsets and targets, unweighted. The arrays start
+ * at the first of those rows; `values` or `curvatures` may be NULL. */
+void sf_problem_losses(const sf_problem *problem, sf_range rows, const double *scores,
+                       double *values, double *slopes, double *curvatures);
+
+/* Likewise the convex conjugates of those functions of the scores, at -duals. */
+void sf_problem_conjugates(const sf_problem *problem, sf_range rows, const double *duals,
+                           double *values);
+
+/* One row's slope, for one output, with little delay. */
+static inline double sf_problem_slope(const sf_problem *problem, int64_t row, double score) {
+    return problem->loss.kind->slope(
+        problem->loss.parameter, score + sf_problem_offset(problem, row), problem->targets[row]);
+}
+
+/* The score that, with the mean offset, predicts the mean target, or even odds. */
+double sf_problem_typical_score(const sf_problem *problem);
+
 /* The mean loss alone, as a problem. */
 static inline sf_problem sf_problem_unpenalised(const sf_problem *problem) {
     sf_problem loss_alone = *problem;
@@ -90,7 +116,8 @@ static inline double sf_problem_global_mean(const sf_problem *problem, const dou
     return sf_total(sf_problem_cluster(problem), sf_problem_mean(problem, own, values));
 }
 
-/* The stiffness of a typical unscaled row against the loss's own: about |x|^2 beta / (lambda n). */
+/* The condition number for each row, as a typical unscaled one gives it: about |x|^2 beta / (lambda
+ * n). */
 double sf_problem_condition(const sf_problem *problem);
 
 /* Coefficients, and what a pass computes from them. */
@@ -112,24 +139,16 @@ void sf_problem_evaluate_scored(const sf_problem *problem, sf_passes *passes, sf
 void sf_problem_hessian_product(const sf_problem *problem, sf_passes *passes,
                                 const double *curvatures, const double *vector, double *product);
 
-/* Multiplies each row's entry of `vectors` by the loss's Hessian at that row, unweighted. */
-void sf_curve(int64_t rows, int32_t outputs, const double *curvatures, const double *vectors,
-              double *products);
-
-/* That Hessian's diagonal entry, from what the loss gave for the same output. */
-static inline double sf_own_curvature(int32_t outputs, double given) {
-    return outputs == 1 ? given : given * (1 - given);
-}
-
-/* That entry for each row, weighted. Here and above, a quadratic loss needs no curvatures. */
+/* One output's entry on the diagonal of each row's Hessian, weighted. Here and above, a quadratic
+ * loss needs no curvatures. */
 void sf_problem_output_curvatures(const sf_problem *problem, const double *curvatures,
                                   int32_t output, double *result);
 
 /* The mean of those over the outputs. */
 void sf_problem_row_curvatures(const sf_problem *problem, const double *curvatures, double *result);
 
-/* Softmax ignores a shift of all of a column's weights. This takes the shift out of a vector,
- * which keeps the iterates where the optimum lies. With one output it does nothing. */
+/* A simplex ignores a shift of all of a column's weights. This takes the shift out of a vector,
+ * which keeps the iterates where the optimum lies. Other outputs are left alone. */
 void sf_remove_common_shift(const sf_problem *problem, double *vector);
 
 #endif

@@ -49,7 +49,7 @@ static double baseline_loss(const sf_problem *problem) {
         return loss->kind->constants(loss, (sf_loss_domain){0, 1}).at_zero;
     }
     const sf_range all = {0, sf_problem_rows(problem)};
-    const double mean = sf_problem_global_mean(problem, problem->targets);
+    const double mean = sf_problem_typical_score(problem);
     double scores[SF_BLOCK_ROWS];
     double values[SF_BLOCK_ROWS];
     double slopes[SF_BLOCK_ROWS];
@@ -59,8 +59,7 @@ static double baseline_loss(const sf_problem *problem) {
     double total = 0;
     for (int64_t done = 0; done < all.count; done += SF_BLOCK_ROWS) {
         const sf_range rows = sf_block_at(all, done, SF_BLOCK_ROWS);
-        loss->kind->evaluate(loss, rows.count, scores, problem->targets + done, values, slopes,
-                             NULL);
+        sf_problem_losses(problem, rows, scores, values, slopes, NULL);
         total += sf_problem_mean(problem, rows, values);
     }
     /* Even a constant target is met only to the rounding of its own size. */
@@ -88,6 +87,7 @@ static const struct {
     unsigned need;
     const char *words;
 } NEEDS[] = {
+    {SF_NEEDS_ONE_TARGET, "each takes one target at a time, and offsets only for one output"},
     {SF_NEEDS_NO_L1, "it cannot take an L1 penalty"},
     {SF_NEEDS_ONE_PROCESS, "it takes one row at a time, which several processes cannot share"},
     {SF_NEEDS_SMOOTH_LOSS, "it needs a smooth loss"},
@@ -106,7 +106,9 @@ static unsigned unmet_by(const sf_problem *problem) {
     const sf_loss_kind *loss = problem->loss.kind;
     const sf_penalty *penalty = &problem->penalty;
     const bool convex = sf_penalty_convexity(problem) > 0;
-    return (loss->kinked ? SF_NEEDS_SMOOTH_LOSS : 0) |
+    const bool one_target = problem->loss.outputs == 1 ||
+                            (sf_loss_is_simplex(&problem->loss) && problem->offsets == NULL);
+    return (one_target ? 0 : SF_NEEDS_ONE_TARGET) | (loss->kinked ? SF_NEEDS_SMOOTH_LOSS : 0) |
            (loss->quadratic ? 0 : SF_NEEDS_SQUARED_LOSS) |
            (loss->dual_step != NULL ? 0 : SF_NEEDS_DUAL_STEP) |
            (penalty->l1 > 0 ? SF_NEEDS_NO_L1 : 0) |
@@ -120,7 +122,7 @@ static unsigned unmet_by(const sf_problem *problem) {
 
 static const char *refusal_of(const sf_method *method, const sf_problem *problem, unsigned unmet) {
     for (size_t k = 0; k < sizeof NEEDS / sizeof *NEEDS; k++) {
-        if (method->needs & unmet & NEEDS[k].need) {
+        if ((method->needs | SF_NEEDS_ONE_TARGET) & unmet & NEEDS[k].need) {
             return NEEDS[k].words;
         }
     }
@@ -164,6 +166,10 @@ bool sf_can_solve(const sf_problem *problem) {
 /* The reason is that of the most general method for such a penalty. */
 static steadfit_status refuse_problem(const sf_problem *problem, unsigned unmet) {
     const sf_loss_kind *loss = problem->loss.kind;
+    if (unmet & SF_NEEDS_ONE_TARGET) {
+        return SF_FAIL(problem->design->run->error, STEADFIT_BAD_ARGUMENT,
+                       "no solver can fit this problem: %s", NEEDS[0].words);
+    }
     const sf_method *nearest = unmet & SF_NEEDS_NO_L1 ? &sf_proximal_columns : &sf_newton_cg;
     const bool by_sgd = refusal_of(&sf_stochastic, problem, unmet) == NULL;
     const char *smooth = loss->task == SF_REGRESSION ? "--loss huber" : "--loss squared-hinge";

@@ -56,6 +56,7 @@ enum {
     SF_NEEDS_CONVEXITY = 1 << 7,
     SF_NEEDS_CONVEXITY_AT_KINKS = 1 << 8,
     SF_NEEDS_ONE_PROCESS = 1 << 9,
+    SF_NEEDS_ONE_TARGET = 1 << 10, /* all do: one output, or a simplex without offsets */
 };
 
 typedef struct sf_method {

@@ -15,6 +15,7 @@ void sf_row_subset_copy(const sf_problem *problem, int64_t count, const int64_t 
     subset->design.row_squares = sf_pick(design->row_squares, count, rows, memory);
     subset->problem.design = &subset->design;
     subset->problem.targets = sf_pick(problem->targets, count, rows, memory);
+    subset->problem.offsets = sf_pick(problem->offsets, count, rows, memory);
     subset->problem.weights = sf_pick(problem->weights, count, rows, memory);
     if (!memory->failed) {
         sf_join_shards(sf_problem_cluster(problem), &subset->x, memory);
@@ -31,7 +32,7 @@ double sf_subsample_gap(const sf_problem *problem) {
 }
 
 static bool has_start_within(const sf_problem *problem, double gap) {
-    return problem->offsets == NULL && problem->penalty.lambda > 0 &&
+    return problem->loss.rounding == 0 && problem->penalty.lambda > 0 &&
            sf_problem_global_rows(problem) / STRIDE >= FEWEST_ROWS &&
            sf_subsample_gap(problem) <= gap;
 }

@@ -12,7 +12,7 @@ typedef struct sf_row_subset {
     sf_problem problem; /* with the total weight of the whole */
 } sf_row_subset;
 
-/* For a problem without offsets. Each process lists its own rows. Check `memory` afterwards. */
+/*  Each process lists its own rows. Check `memory` afterwards. */
 void sf_row_subset_copy(const sf_problem *problem, int64_t count, const int64_t *rows,
                         sf_arena *memory, sf_row_subset *subset);
 

@@ -106,7 +106,7 @@ static double project_once(projection *work) {
     const int64_t rows = sf_problem_rows(work->problem);
     sf_hessian_solve(&work->hessian, work->sum);
     sf_passes_run(&work->passes, (sf_pass){.coefficients = work->sum, .scores = work->shifts});
-    sf_curve(rows, outputs, work->room, work->shifts, work->moves);
+    sf_loss_hessian_product(&work->problem->loss, rows, work->room, work->shifts, work->moves);
     double largest = 0;
     for (int64_t i = 0; i < rows * outputs; i++) {
         work->duals[i] -= work->moves[i];
@@ -121,9 +121,10 @@ static double project_once(projection *work) {
 static steadfit_status project(projection *work, const double *probabilities, bool *feasible) {
     const int32_t outputs = work->problem->loss.outputs;
     const int64_t count = sf_problem_rows(work->problem) * outputs;
+    const bool simplex = sf_loss_is_simplex(&work->problem->loss);
     const bool unbounded = work->problem->loss.kind->quadratic;
     for (int64_t i = 0; i < count; i++) {
-        work->room[i] = unbounded ? 1 : outputs == 1 ? fabs(work->duals[i]) : probabilities[i];
+        work->room[i] = unbounded ? 1 : simplex ? probabilities[i] : fabs(work->duals[i]);
     }
     SF_TRY(sf_hessian_update(&work->hessian, (sf_hessian_plan){.sample = INFINITY}, work->room));
     double shift = 0;
@@ -133,7 +134,7 @@ static steadfit_status project(projection *work, const double *probabilities, bo
         shift += unbounded ? 0 : largest;
         balanced = imbalance(work) <= BALANCED;
     }
-    for (int64_t i = 0; i < count && outputs == 1; i++) {
+    for (int64_t i = 0; i < count && !simplex; i++) {
         work->duals[i] /= 1 + shift;
     }
     *feasible = balanced && shift < 0.5;

@@ -40,7 +40,8 @@ static int64_t most_lines(const sf_validator *validator) {
 static void curve_leaving(const sf_validator *validator, int64_t row, const double *vector,
                           double *product) {
     const int32_t outputs = validator->problem.loss.outputs;
-    sf_curve(1, outputs, validator->point.curvatures + row * outputs, vector, product);
+    sf_loss_hessian_product(&validator->problem.loss, 1,
+                            validator->point.curvatures + row * outputs, vector, product);
     for (int32_t k = 0; k < outputs; k++) {
         product[k] *= validator->units.leaving[row];
     }

@@ -39,7 +39,8 @@ static steadfit_status move_by_factor(sf_validator *validator, int64_t unit, sf_
             const int64_t at = row * outputs + output;
             moves[output] = validator->result.scores[at] - validator->point.scores[at];
         }
-        sf_curve(1, outputs, validator->point.curvatures + row * outputs, moves, slopes);
+        sf_loss_hessian_product(&validator->problem.loss, 1,
+                                validator->point.curvatures + row * outputs, moves, slopes);
         problem->loss.kernels->add(outputs, 1, validator->slopes + row * outputs, slopes);
         sf_pack_row(&packer, row, validator->units.leaving[row], false, packed);
         problem->loss.kernels->accumulate(&line, (sf_range){0, 1}, outputs, slopes, change);

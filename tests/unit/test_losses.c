@@ -57,7 +57,7 @@ static void check_derivatives(sample at) {
         double unit[CLASSES] = {0};
         double column[CLASSES];
         unit[k] = 1;
-        sf_curve(1, at.loss.outputs, at.curvatures, unit, column);
+        sf_loss_hessian_product(&at.loss, 1, at.curvatures, unit, column);
         for (int l = 0; l < at.loss.outputs; l++) {
             assert_close(column[l], (above.slopes[l] - below.slopes[l]) / (2 * step), 1e-7);
         }
@@ -114,7 +114,8 @@ static void check_constants(sample at) {
     const sf_loss_constants constants = at.loss.kind->constants(&at.loss, domain);
     assert_true(sqrt(kernels->dot(at.loss.outputs, at.slopes, at.slopes)) <=
                 constants.slope + 1e-12);
-    assert_true(sf_own_curvature(at.loss.outputs, at.curvatures[0]) <= constants.curvature);
+    assert_true(sf_hessian_diagonal(at.loss.kind->structure, at.curvatures[0]) <=
+                constants.curvature);
     sample opposite = at;
     sample zero = at;
     for (int k = 0; k < at.loss.outputs; k++) {
@@ -147,6 +148,17 @@ static void constants_hold(void **state) {
     on_every_loss(check_constants);
 }
 
+/* A loss is least where its link predicts the mean of the targets: here of -1, +1, +1 and +1. */
+static void links_invert_and_predict_the_mean(void **state) {
+    (void)state;
+    for (const sf_loss_kind *const *kind = sf_losses; *kind != NULL; kind++) {
+        assert_close((*kind)->link->prediction((*kind)->link->score(0.3)), 0.3, 1e-15);
+    }
+    const sf_loss_kind *logistic = sf_loss_find("logistic");
+    const double odds = logistic->link->score(0.75);
+    assert_close(logistic->slope(0, odds, -1) + 3 * logistic->slope(0, odds, 1), 0, 1e-15);
+}
+
 static void extreme_scores_keep_their_digits(void **state) {
     (void)state;
     sample at = draw(sf_loss_find("logistic"), 0);
@@ -166,6 +178,7 @@ int main(void) {
         cmocka_unit_test(conjugates_close_the_gap),
         cmocka_unit_test(dual_steps_ascend_to_the_optimum),
         cmocka_unit_test(constants_hold),
+        cmocka_unit_test(links_invert_and_predict_the_mean),
         cmocka_unit_test(extreme_scores_keep_their_digits),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -19,13 +19,15 @@ SF_INLINE sf_dual_tally take_dual_steps(const sf_matrix *x, row_kind kind, sf_du
         const int64_t row = steps.rows[k];
         const double reach = steps.weights != NULL ? steps.weights[row] * steps.reach : steps.reach;
         const double stiffness = reach * (steps.row_squares[row] + steps.intercept_square);
-        const double dual = steps.step(steps.parameter, steps.targets[row], steps.duals[row],
-                                       product + intercept, stiffness * steps.give);
+        const double score =
+            product + (steps.offsets != NULL ? intercept + steps.offsets[row] : intercept);
+        const double dual = steps.step(steps.parameter, steps.targets[row], steps.duals[row], score,
+                                       stiffness * steps.give);
         ask_for_record(&steps, steps.rows[k + SF_LOOKAHEAD / 2]);
         const double change = dual - steps.duals[row];
         const double move = steps.gearing * reach * change;
         steps.duals[row] = dual;
-        const double distance = fabs(product + intercept - steps.targets[row]);
+        const double distance = fabs(score - steps.targets[row]);
         const bool rests = (change == 0) & (distance >= steps.near);
         steps.rests[row] = (uint8_t)((steps.rests[row] + 1 + (distance > steps.far)) * rests);
         product = advance(x, kind, steps.rows + k, move, steps.w);

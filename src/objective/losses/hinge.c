@@ -17,8 +17,8 @@ static void evaluate(const sf_loss *loss, int64_t count, const double *scores,
 }
 
 static double dual_step(double parameter, double target, double dual, double score,
-                        double stiffness) {
-    return sf_kinked_dual_step(duals_of(parameter, target), dual, target - score, stiffness);
+                        double row_curvature) {
+    return sf_kinked_dual_step(duals_of(parameter, target), dual, target - score, row_curvature);
 }
 
 static sf_loss_constants constants(const sf_loss *loss, sf_loss_domain domain) {
@@ -30,6 +30,7 @@ static sf_loss_constants constants(const sf_loss *loss, sf_loss_domain domain) {
 const sf_loss_kind sf_hinge = {
     .name = "hinge",
     .task = SF_TWO_CLASSES,
+    .link = &sf_identity_link,
     .kinked = true,
     .evaluate = evaluate,
     .slope = row_slope,

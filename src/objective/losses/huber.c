@@ -33,8 +33,8 @@ static void conjugate(const sf_loss *loss, int64_t count, const double *duals,
 }
 
 static double dual_step(double parameter, double target, double dual, double score,
-                        double stiffness) {
-    const double unconfined = sf_squared.dual_step(parameter, target, dual, score, stiffness);
+                        double row_curvature) {
+    const double unconfined = sf_squared.dual_step(parameter, target, dual, score, row_curvature);
     return sf_clamp(unconfined, -parameter, parameter);
 }
 
@@ -58,6 +58,7 @@ static const sf_loss_setting K = {
 const sf_loss_kind sf_huber = {
     .name = "huber",
     .task = SF_REGRESSION,
+    .link = &sf_identity_link,
     .setting = &K,
     .evaluate = evaluate,
     .slope = row_slope,

@@ -54,10 +54,10 @@ static inline void sf_kinked_conjugate(const sf_loss *loss, int64_t count, const
     }
 }
 
-/* An empty row has no stiffness, and its dual goes straight to a bound. */
+/* An empty row has no curvature, and its dual goes straight to a bound. */
 SF_INLINE double sf_kinked_dual_step(sf_dual_range range, double dual, double residual,
-                                     double stiffness) {
-    return sf_clamp(dual + residual * (1 / sf_max(stiffness, 1e-300)), range.low, range.high);
+                                     double row_curvature) {
+    return sf_clamp(dual + residual * (1 / sf_max(row_curvature, 1e-300)), range.low, range.high);
 }
 
 #endif

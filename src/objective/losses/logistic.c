@@ -76,7 +76,7 @@ static void conjugate(const sf_loss *loss, int64_t count, const double *duals,
 /* One Newton step towards the dual that the score asks for, with the largest curvature on the
  * way. It never passes the maximum, and needs one exp where solving for it needs several. */
 static double dual_step(double parameter, double target, double dual, double score,
-                        double stiffness) {
+                        double row_curvature) {
     (void)parameter;
     const double held = target * dual;
     const double margin = target * score;
@@ -85,7 +85,7 @@ static double dual_step(double parameter, double target, double dual, double sco
     /* The dual asked for is 1 / total. Terms are multiplied by total^2, to leave one division. */
     const double total = 1 + odds;
     const double curvature = sf_max(odds, sf_max(held * (1 - held), at_half) * (total * total));
-    const double inertia = sf_min(stiffness * curvature, DBL_MAX / 2);
+    const double inertia = sf_min(row_curvature * curvature, DBL_MAX / 2);
     return target * (total + held * inertia) / (total * total + inertia);
 }
 
@@ -97,6 +97,8 @@ static void probabilities(const sf_loss *loss, int64_t count, const double *scor
     }
 }
 
+static const sf_link LINK = {sf_logistic_function, sf_log_odds, probabilities};
+
 /* log(1 + e^s) - log(1 + e^-s) = s */
 static sf_loss_constants constants(const sf_loss *loss, sf_loss_domain domain) {
     (void)loss;
@@ -107,12 +109,13 @@ static sf_loss_constants constants(const sf_loss *loss, sf_loss_domain domain) {
 const sf_loss_kind sf_logistic = {
     .name = "logistic",
     .task = SF_TWO_CLASSES,
+    .link = &LINK,
     .never_zero = true,
     .self_concordant = true,
     .evaluate = evaluate,
     .slope = row_slope,
     .conjugate = conjugate,
     .dual_step = dual_step,
-    .probabilities = probabilities,
+
     .constants = constants,
 };

@@ -10,7 +10,30 @@
 
 typedef enum sf_loss_task { SF_TWO_CLASSES, SF_MANY_CLASSES, SF_REGRESSION } sf_loss_task;
 
+/* How the outputs of one row bear on each other. */
+typedef enum sf_output_structure {
+    SF_SEPARATE_OUTPUTS, /* not at all: the Hessian is diagonal */
+    /* They are the log-odds of classes, so a shift of them all changes nothing. What stands for the
+     * curvatures is the probabilities p, and the Hessian is diag(p) - p p'. */
+    SF_SIMPLEX_OUTPUTS
+} sf_output_structure;
+
 typedef struct sf_loss sf_loss;
+
+/* From scores to predictions, and back. For a simplex, the first two are on the difference of two
+ * classes' scores. */
+typedef struct sf_link {
+    double (*prediction)(double score);
+    double (*score)(double prediction);
+    /* One for each score: the positive class's, or each class's. NULL if predictions are none. */
+    void (*probabilities)(const sf_loss *loss, int64_t count, const double *scores,
+                          double *probabilities);
+} sf_link;
+
+extern const sf_link sf_identity_link;
+
+double sf_logistic_function(double score);
+double sf_log_odds(double probability);
 
 /* The set on which constants hold: |score| <= R B and |target| <= Y. Either may be infinite. */
 typedef struct sf_loss_domain {
@@ -26,10 +49,10 @@ typedef struct sf_loss_constants {
 } sf_loss_constants;
 
 /* One row's step of dual coordinate ascent. With a = -slope, maximise over the new a
- *   -conjugate(-a) - (a - dual) score - stiffness (a - dual)^2 / 2.
+ *   -conjugate(-a) - (a - dual) score - row_curvature (a - dual)^2 / 2.
  * Only the score comes late, so a division that does not wait for it is free. */
 typedef double sf_dual_step(double parameter, double target, double dual, double score,
-                            double stiffness);
+                            double row_curvature);
 
 /* A number that shapes a loss. It becomes an option, and a key of the report. */
 typedef struct sf_loss_setting {
@@ -46,14 +69,15 @@ typedef struct sf_loss_setting {
 typedef struct sf_loss_kind {
     const char *name;
     sf_loss_task task;
+    const sf_link *link;
+    sf_output_structure structure;
     const sf_loss_setting *setting; /* NULL for none */
     bool quadratic;                 /* the curvature is 1 everywhere */
     bool kinked;                    /* its slope jumps, unless the loss has a `rounding` */
     bool self_concordant; /* one output, and |loss'''| <= loss'', which brackets a refit */
     bool never_zero;      /* so classes that a plane separates have no unpenalised minimiser */
 
-    /* Fills the arrays for `count` rows; `values` or `curvatures` may be NULL. With several
-     * outputs the "curvatures" are probabilities p, and the Hessian is diag(p) - p p'. */
+    /* Fills the arrays for `count` rows; `values` or `curvatures` may be NULL. */
     void (*evaluate)(const sf_loss *loss, int64_t count, const double *scores,
                      const double *targets, double *values, double *slopes, double *curvatures);
 
@@ -65,10 +89,6 @@ typedef struct sf_loss_kind {
                       const double *targets, double *values);
     sf_dual_step *dual_step; /* NULL with several outputs */
 
-    /* A probability for each score: the positive class's, or each class's. May be NULL. */
-    void (*probabilities)(const sf_loss *loss, int64_t count, const double *scores,
-                          double *probabilities);
-
     sf_loss_constants (*constants)(const sf_loss *loss, sf_loss_domain domain);
 } sf_loss_kind;
 
@@ -79,6 +99,19 @@ struct sf_loss {
     const struct sf_kernels *kernels;
     double rounding; /* above 0, `evaluate` rounds a kink over this width */
 };
+
+static inline bool sf_loss_is_simplex(const sf_loss *loss) {
+    return loss->kind->structure == SF_SIMPLEX_OUTPUTS;
+}
+
+/* Multiplies each row's part of `vectors` by the loss's Hessian at that row. */
+void sf_loss_hessian_product(const sf_loss *loss, int64_t rows, const double *curvatures,
+                             const double *vectors, double *products);
+
+/* That Hessian's diagonal entry, from the curvature that `evaluate` gave for the same output. */
+static inline double sf_hessian_diagonal(sf_output_structure structure, double curvature) {
+    return structure == SF_SIMPLEX_OUTPUTS ? curvature * (1 - curvature) : curvature;
+}
 
 enum { SF_MOST_LOSSES = 16 };
 

@@ -16,8 +16,8 @@ static void evaluate(const sf_loss *loss, int64_t count, const double *scores,
 }
 
 static double dual_step(double parameter, double target, double dual, double score,
-                        double stiffness) {
-    return sf_kinked_dual_step(duals_of(parameter, target), dual, target - score, stiffness);
+                        double row_curvature) {
+    return sf_kinked_dual_step(duals_of(parameter, target), dual, target - score, row_curvature);
 }
 
 static sf_loss_constants constants(const sf_loss *loss, sf_loss_domain domain) {
@@ -40,6 +40,7 @@ static const sf_loss_setting QUANTILE = {
 const sf_loss_kind sf_quantile = {
     .name = "quantile",
     .task = SF_REGRESSION,
+    .link = &sf_identity_link,
     .setting = &QUANTILE,
     .kinked = true,
     .evaluate = evaluate,

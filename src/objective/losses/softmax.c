@@ -53,6 +53,8 @@ static void probabilities(const sf_loss *loss, int64_t count, const double *scor
     }
 }
 
+static const sf_link LINK = {sf_logistic_function, sf_log_odds, probabilities};
+
 static void evaluate(const sf_loss *loss, int64_t count, const double *scores,
                      const double *targets, double *values, double *slopes, double *curvatures) {
     const int32_t classes = loss->outputs;
@@ -112,9 +114,11 @@ static sf_loss_constants constants(const sf_loss *loss, sf_loss_domain domain) {
 const sf_loss_kind sf_softmax = {
     .name = "softmax",
     .task = SF_MANY_CLASSES,
+    .link = &LINK,
+    .structure = SF_SIMPLEX_OUTPUTS,
     .never_zero = true,
     .evaluate = evaluate,
     .conjugate = conjugate,
-    .probabilities = probabilities,
+
     .constants = constants,
 };

@@ -25,9 +25,9 @@ static void conjugate(const sf_loss *loss, int64_t count, const double *duals,
 }
 
 static double dual_step(double parameter, double target, double dual, double score,
-                        double stiffness) {
+                        double row_curvature) {
     (void)parameter;
-    return dual + (target - dual - score) * (1 / (1 + stiffness));
+    return dual + (target - dual - score) * (1 / (1 + row_curvature));
 }
 
 static sf_loss_constants constants(const sf_loss *loss, sf_loss_domain domain) {
@@ -41,6 +41,7 @@ static sf_loss_constants constants(const sf_loss *loss, sf_loss_domain domain) {
 const sf_loss_kind sf_squared = {
     .name = "squared",
     .task = SF_REGRESSION,
+    .link = &sf_identity_link,
     .quadratic = true,
     .evaluate = evaluate,
     .slope = row_slope,

@@ -30,9 +30,9 @@ static void conjugate(const sf_loss *loss, int64_t count, const double *duals,
 }
 
 static double dual_step(double parameter, double target, double dual, double score,
-                        double stiffness) {
+                        double row_curvature) {
     (void)parameter;
-    const double unconfined = dual + (target - dual / 2 - score) * (1 / (0.5 + stiffness));
+    const double unconfined = dual + (target - dual / 2 - score) * (1 / (0.5 + row_curvature));
     return (unconfined + target * fabs(unconfined)) / 2; /* 0 if its sign is not the target's */
 }
 
@@ -46,6 +46,7 @@ static sf_loss_constants constants(const sf_loss *loss, sf_loss_domain domain) {
 const sf_loss_kind sf_squared_hinge = {
     .name = "squared-hinge",
     .task = SF_TWO_CLASSES,
+    .link = &sf_identity_link,
     .evaluate = evaluate,
     .slope = row_slope,
     .conjugate = conjugate,

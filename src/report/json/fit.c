@@ -95,7 +95,7 @@ static void describe_solution(const sf_fit *fit, const sf_assessment *assessment
 static json_t *effect_of_balance(const sf_fit *fit) {
     const sf_classes *classes = &fit->spec->task.classes;
     const double *factors = fit->class_weights;
-    if (fit->spec->task.loss->probabilities == NULL) {
+    if (fit->spec->task.loss->link->probabilities == NULL) {
         return json_string(
             "the classes are weighted to count equally, here too in losses and errors");
     }

@@ -60,7 +60,7 @@ static void describe_inputs(json_t **report, const sf_schema *schema) {
 json_t *sf_model_json(const steadfit_model *model) {
     json_t *root = json_pack("{s:s}", "loss", model->task.loss->name);
     sf_describe_classes(&root, &model->task.classes);
-    if (model->task.classes.count == 2 && model->task.loss->probabilities != NULL) {
+    if (model->task.classes.count == 2 && model->task.loss->link->probabilities != NULL) {
         sf_json_set(&root, "threshold", sf_json_number(model->threshold));
     }
     describe_inputs(&root, model->schema);

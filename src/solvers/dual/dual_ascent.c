@@ -59,25 +59,28 @@ static void move_anchor(ascent *state) {
     *intercept += pull;
 }
 
+static double distance_to_kink(const sf_problem *problem, int64_t row, double score) {
+    return fabs(score + sf_problem_offset(problem, row) - problem->targets[row]);
+}
+
 /* Sums the loss, and each row's loss + conjugate + a p, which is 0 just if its dual is in place.
  * Since w matches the duals, those terms add up to the duality gap. */
 static sf_totals check_block(const void *context, const sf_block *block) {
     const ascent *state = context;
     const sf_problem *problem = &state->raw;
-    const sf_loss *loss = &problem->loss;
     const sf_range rows = block->rows;
     const double *duals = state->sweeper.duals + rows.first;
     uint8_t *rests = state->sweeper.rests + rows.first;
-    const double *targets = problem->targets + rows.first;
+
     const double near_kink = state->sweeper.near;
     double *values = block->scratch[0];
     double *gaps = block->scratch[1];
     double *slopes = block->scratch[2];
-    loss->kind->evaluate(loss, rows.count, block->scores, targets, values, slopes, NULL);
-    loss->kind->conjugate(loss, rows.count, duals, targets, gaps);
+    sf_problem_losses(problem, rows, block->scores, values, slopes, NULL);
+    sf_problem_conjugates(problem, rows, duals, gaps);
     for (int64_t i = 0; i < rows.count; i++) {
         gaps[i] += values[i] + duals[i] * block->scores[i];
-        const bool near = fabs(block->scores[i] - targets[i]) < near_kink;
+        const bool near = distance_to_kink(problem, rows.first + i, block->scores[i]) < near_kink;
         rests[i] = (uint8_t)(rests[i] * ((duals[i] == -slopes[i]) & !near));
     }
     return (sf_totals){
@@ -169,12 +172,12 @@ typedef struct placing {
 static sf_totals place_block(const void *context, const sf_block *block) {
     const placing *work = context;
     const sf_problem *problem = &work->state->raw;
-    const sf_loss *loss = &problem->loss;
+
     for (int64_t i = 0; i < block->rows.count; i++) {
         const int64_t row = block->rows.first + i;
-        const double target = problem->targets[row];
-        const double dual = -loss->kind->slope(loss->parameter, block->scores[i], target);
-        const bool near_kink = fabs(block->scores[i] - target) < work->doubt;
+
+        const double dual = -sf_problem_slope(problem, row, block->scores[i]);
+        const bool near_kink = distance_to_kink(problem, row, block->scores[i]) < work->doubt;
         work->state->sweeper.duals[row] = block->multipliers[i] = dual;
         work->state->sweeper.rests[row] = near_kink ? 0 : SF_IDLE_VISITS_TO_SHRINK;
     }

@@ -158,6 +158,7 @@ static void visit_rows(const sf_dual_sweeper *sweeper, struct sf_sweep_share *sh
         .step = loss->kind->dual_step,
         .parameter = loss->parameter,
         .targets = problem->targets,
+        .offsets = problem->offsets,
         .weights = problem->weights,
         .row_squares = design->row_squares,
         .intercept_square = sweeper->intercept_square,

@@ -72,7 +72,7 @@ sf_gram_use sf_lasso_use_of_gram(const sf_problem *problem, int64_t solves) {
                                                                    : SF_GRAM_NEVER;
     }
     /* With several outputs it has no matrix of its own. */
-    const bool single = problem->loss.outputs == 1;
+    const bool single = !sf_loss_is_simplex(&problem->loss);
     const double cost = cost_in_passes(problem, first_plan(problem, 1));
     if (cost > (single ? 1 : 3) * PASSES_PER_SOLVE * sqrt((double)solves)) {
         return SF_GRAM_NEVER;

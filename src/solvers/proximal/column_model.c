@@ -108,7 +108,7 @@ static double softmax_energy(const sf_subproblem *quadratic) {
 void sf_column_model_start(sf_column_model *model, sf_lasso *lasso, const sf_column_store *store) {
     const sf_problem *problem = &lasso->smooth;
     sf_arena *memory = &lasso->memory;
-    const bool single = problem->loss.outputs == 1;
+    const bool single = !sf_loss_is_simplex(&problem->loss);
     const int64_t rows = sf_problem_rows(problem);
     const int64_t scores = rows * problem->loss.outputs;
     const int64_t state_size = scores + (single ? 1 : rows);
@@ -187,7 +187,7 @@ static sf_totals weigh_block(const void *context, const sf_block *block) {
     sf_lasso_damp(lasso, rows);
     for (int32_t k = 0; k < outputs; k++) {
         const int64_t first = k * model->rows + rows.first;
-        if (outputs == 1) {
+        if (!sf_loss_is_simplex(&problem->loss)) {
             memcpy(model->slopes + first, lasso->slopes + first, bytes);
             memcpy(model->curvatures + first, lasso->now.curvatures + first, bytes);
         } else {

@@ -37,8 +37,7 @@ static sf_totals weigh_block(const void *context, const sf_block *block) {
 static sf_totals conjugate_block(const void *context, const sf_block *block) {
     const sf_problem *problem = &((const scaled_duals *)context)->lasso->smooth;
     scale_block(context, block);
-    problem->loss.kind->conjugate(&problem->loss, block->rows.count, block->multipliers,
-                                  problem->targets + block->rows.first, block->scratch[0]);
+    sf_problem_conjugates(problem, block->rows, block->multipliers, block->scratch[0]);
     return (sf_totals){{sf_problem_mean(problem, block->rows, block->scratch[0])}};
 }
 

@@ -41,7 +41,7 @@ static void score_start(sf_lasso *lasso) {
     }
     if (problem->penalty.free_intercept && problem->loss.kind->task == SF_REGRESSION &&
         *intercepts == 0) {
-        *intercepts = sf_problem_global_mean(problem, problem->targets);
+        *intercepts = sf_problem_typical_score(problem);
     }
     for (int32_t k = 0; k < outputs; k++) {
         for (int64_t i = 0; i < rows; i++) {
@@ -154,7 +154,7 @@ static void center_intercepts(sf_lasso *lasso) {
     const sf_problem *problem = &lasso->smooth;
     const int32_t outputs = problem->loss.outputs;
     double *intercepts = lasso->now.coefficients + sf_problem_penalised(problem);
-    if (outputs == 1 || !problem->penalty.free_intercept) {
+    if (!sf_loss_is_simplex(&problem->loss) || !problem->penalty.free_intercept) {
         return;
     }
     double mean = 0;
@@ -314,8 +314,8 @@ static sf_totals evaluate_block(const void *context, const sf_block *block) {
     const sf_range rows = block->rows;
     const int64_t first = rows.first * loss->outputs;
     double *values = block->scratch[0];
-    loss->kind->evaluate(loss, rows.count, block->scores, problem->targets + rows.first, values,
-                         lasso->slopes + first, lasso->now.curvatures + first);
+    sf_problem_losses(problem, rows, block->scores, values, lasso->slopes + first,
+                      lasso->now.curvatures + first);
     memcpy(block->multipliers, lasso->slopes + first,
            (size_t)(rows.count * loss->outputs) * sizeof(double));
     sf_problem_weigh(problem, rows, loss->outputs, block->multipliers);
@@ -346,7 +346,7 @@ double sf_lasso_objective(const sf_lasso *lasso) {
 }
 
 void sf_lasso_damp(const sf_lasso *lasso, sf_range rows) {
-    const int64_t end = lasso->smooth.loss.outputs == 1 ? rows.first + rows.count : 0;
+    const int64_t end = sf_loss_is_simplex(&lasso->smooth.loss) ? 0 : rows.first + rows.count;
     const double least = lasso->damping;
     for (int64_t i = rows.first; i < end; i++) {
         lasso->now.curvatures[i] = sf_max(lasso->now.curvatures[i], least);

@@ -49,13 +49,15 @@ steadfit_status sf_augmented_lagrangian(sf_solve_function *solve_smooth, const s
     if (memory.failed) {
         return SF_OUT_OF_MEMORY(problem->design->run->error);
     }
-    sf_problem smooth = *problem;
-    const sf_loss_kind rounded = {.task = problem->loss.kind->task,
-                                  .evaluate = problem->loss.kind->evaluate};
+    sf_problem smooth = *problem; /* each round's, whose offsets also hold the duals' shift */
+
     const double unit = sf_problem_kink_width(problem);
-    smooth.loss.kind = &rounded;
+
     smooth.loss.rounding = unit;
     smooth.offsets = offsets;
+    for (int64_t i = 0; i < rows; i++) {
+        offsets[i] = sf_problem_offset(problem, i);
+    }
     const double last_pass = solution->passes + stopping->max_passes;
     lagrangian work = {&smooth, offsets, solution, .last_gap = INFINITY,
                        .inner_share = INNER_SHARE};
@@ -75,8 +77,7 @@ steadfit_status sf_augmented_lagrangian(sf_solve_function *solve_smooth, const s
         const sf_stopping inner = {.floor = work.inner_share * gap,
                                    .max_passes = last_pass - solution->passes};
         SF_TRY(solve_smooth(&smooth, &inner, solution));
-        problem->loss.kernels->add(rows, 1, solution->scores, offsets);
-        sf_duals_at(&smooth, offsets, duals);
+        sf_duals_at(&smooth, solution->scores, duals);
         double bound = 0;
         SF_TRY(sf_dual_bound(problem, &passes, duals, &bound));
         work.best_bound = sf_max(work.best_bound, bound);
@@ -85,7 +86,7 @@ steadfit_status sf_augmented_lagrangian(sf_solve_function *solve_smooth, const s
 
         smooth.loss.rounding = sf_max(NARROWING * smooth.loss.rounding, NARROWEST * unit);
         for (int64_t i = 0; i < rows; i++) {
-            offsets[i] = -smooth.loss.rounding * duals[i];
+            offsets[i] = sf_problem_offset(problem, i) - smooth.loss.rounding * duals[i];
         }
     }
     solution->objective = point.objective;

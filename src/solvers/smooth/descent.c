@@ -117,14 +117,14 @@ static double intercept_shortfall(const sf_descent *descent) {
     return squares * (1 / curvature - 1 / problem->penalty.lambda) / 2;
 }
 
-/* An envelope has no conjugate here: its caller proves the gap of the loss itself. */
+/* A rounded loss has no conjugate here: its caller proves the gap of the loss itself. */
 static steadfit_status duality_gap(sf_descent *descent, double *gap) {
     const sf_problem *problem = descent->problem;
     *gap = gradient_gap(descent);
     if (descent->unpenalised.count > 0 && *gap > 0) {
         return gap_with_unpenalised_columns(descent, gap);
     }
-    if (!problem->penalty.free_intercept || *gap == 0 || problem->loss.kind->conjugate == NULL) {
+    if (!problem->penalty.free_intercept || *gap == 0 || problem->loss.rounding > 0) {
         return STEADFIT_OK;
     }
     const sf_unbalanced point = {.scores = descent->now.scores, .residual = descent->now.gradient};
@@ -237,9 +237,10 @@ static void note_progress(sf_descent *descent) {
     descent->least_objective = sf_min(descent->least_objective, descent->now.objective);
 }
 
-void sf_descent_step(sf_descent *descent, bool search) {
+void sf_descent_step(sf_descent *descent) {
     const double slope = dot(descent, descent->now.gradient, descent->direction);
     sf_point trial = descent->before;
+    bool search = descent->problem->loss.rounding > 0; /* where a whole step is seldom right */
     bool overshot = false;
     if (!search) {
         move_to(descent, 1, &trial);

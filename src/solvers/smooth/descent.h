@@ -38,9 +38,8 @@ steadfit_status sf_descent_check(sf_descent *descent, bool *over);
  * solution converged, if that meets the stopping rule and no duality gap is to be had. */
 bool sf_descent_meets_decrement(sf_descent *descent);
 
-/* Moves along the direction: by a whole step if that is good, or to the line's minimum, which
- * `search` asks for at once. */
-void sf_descent_step(sf_descent *descent, bool search);
+/* Moves along the direction: by a whole step if that is good, or to the line's minimum. */
+void sf_descent_step(sf_descent *descent);
 
 /* Whether several steps have gained nothing beyond rounding. */
 bool sf_descent_is_stuck(const sf_descent *descent);

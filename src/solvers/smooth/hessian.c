@@ -14,12 +14,12 @@
 static const double PAIRS_PER_ROW = 3;
 
 static bool is_coupled(const sf_problem *problem, sf_hessian_plan plan) {
-    return problem->loss.outputs > 1 && !plan.by_output;
+    return sf_loss_is_simplex(&problem->loss) && !plan.by_output;
 }
 
 bool sf_hessian_plan_is_exact(const sf_problem *problem, sf_hessian_plan plan) {
     return plan.sample >= (double)sf_problem_global_rows(problem) && !plan.rough &&
-           (problem->loss.outputs == 1 || !plan.by_output);
+           (!sf_loss_is_simplex(&problem->loss) || !plan.by_output);
 }
 
 static double triangle_cost(const sf_problem *problem, sf_hessian_plan plan) {
@@ -351,12 +351,13 @@ double sf_curvature_drift(const sf_problem *problem, const double *earlier,
                           const double *curvatures) {
     const int32_t outputs = problem->loss.outputs;
     const int64_t count = problem->loss.kind->quadratic ? 0 : sf_problem_rows(problem) * outputs;
+    const sf_output_structure structure = problem->loss.kind->structure;
     double moved = 0;
     double total = 0;
 #pragma omp simd simdlen(8) reduction(+ : moved, total)
     for (int64_t i = 0; i < count; i++) {
-        const double now = sf_own_curvature(outputs, curvatures[i]);
-        moved += fabs(now - sf_own_curvature(outputs, earlier[i]));
+        const double now = sf_hessian_diagonal(structure, curvatures[i]);
+        moved += fabs(now - sf_hessian_diagonal(structure, earlier[i]));
         total += now;
     }
     SF_SUM_EACH(sf_problem_cluster(problem), &moved, &total);

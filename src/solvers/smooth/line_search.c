@@ -33,13 +33,9 @@ static sf_totals derivatives_of_block(const void *context, const sf_block *block
     for (int64_t i = 0; i < count; i++) {
         scores[i] = start[i] + step * along[i];
     }
-    if (problem->offsets != NULL) {
-        loss->kernels->add(count, 1, problem->offsets + rows.first, scores);
-    }
-    loss->kind->evaluate(loss, rows.count, scores, problem->targets + rows.first, NULL, slopes,
-                         curvatures);
+    sf_problem_losses(problem, rows, scores, NULL, slopes, curvatures);
     double *curved = block->multipliers;
-    sf_curve(rows.count, loss->outputs, curvatures, along, curved);
+    sf_loss_hessian_product(loss, rows.count, curvatures, along, curved);
     sf_problem_weigh(problem, rows, loss->outputs, slopes);
     sf_problem_weigh(problem, rows, loss->outputs, curved);
     return (sf_totals){{[SLOPE] = loss->kernels->dot(count, slopes, along),

@@ -70,7 +70,7 @@ static sf_hessian_plan first_plan(const sf_problem *problem) {
     const double affordable =
         sf_min(AFFORDABLE_PASSES * pass_cost / sf_gram_row_cost(problem->design, true),
                AMPLE_PER_COLUMN * (double)sf_problem_size(problem));
-    const double pairs = outputs > 1 ? outputs * (outputs - 1) / 2.0 : 1;
+    const double pairs = sf_loss_is_simplex(&problem->loss) ? outputs * (outputs - 1) / 2.0 : 1;
     const sf_hessian_plan whole = {.sample = sf_max(least, affordable / pairs), .rough = true};
     const sf_hessian_plan parted = {
         .sample = sf_max(least, affordable / outputs), .rough = true, .by_output = true};
@@ -198,7 +198,7 @@ static steadfit_status iterate(newton *state) {
         if (over) {
             break;
         }
-        sf_descent_step(descent, problem->offsets != NULL);
+        sf_descent_step(descent);
         sf_lbfgs_remember(&state->history, &descent->before, &descent->now);
         state->age++;
         state->steps_with_plan++;

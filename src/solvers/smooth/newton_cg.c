@@ -149,7 +149,7 @@ static steadfit_status iterate(truncated_newton *state) {
         /* A rough solve sees only the stiffest directions. Once they are gone, the rest show. */
         met_before = meets_decrement;
         descent->solution->converged = false;
-        sf_descent_step(descent, descent->problem->offsets != NULL);
+        sf_descent_step(descent);
         SF_TRY(sf_descent_check(descent, &over));
     }
     return sf_descent_finish(descent);

@@ -156,6 +156,13 @@ static double newton_decrement(const equations *system, double *gradient) {
     return squares * system->problem->total_weight / 2;
 }
 
+static const double *targets_less_offsets(const sf_problem *problem, double *room) {
+    for (int64_t i = 0; i < sf_problem_rows(problem) && problem->offsets != NULL; i++) {
+        room[i] = problem->targets[i] - problem->offsets[i];
+    }
+    return problem->offsets != NULL ? room : problem->targets;
+}
+
 static steadfit_status solve(const sf_problem *problem, const sf_stopping *stopping,
                              sf_solution *solution) {
     SF_SCOPED_ARENA(memory);
@@ -178,7 +185,8 @@ static steadfit_status solve(const sf_problem *problem, const sf_stopping *stopp
     for (int64_t j = 0; j < sf_problem_penalised(problem); j++) {
         triangle[j * (size + 2)] = sqrt(sf_penalty_diagonal(problem, j) * problem->total_weight);
     }
-    SF_TRY(sf_qr_update(problem->design, problem->weights, problem->targets, triangle));
+    SF_TRY(sf_qr_update(problem->design, problem->weights,
+                        targets_less_offsets(problem, solution->scores), triangle));
     equilibrate(&system, triangle);
     if (!is_clearly_regular(&system, &memory)) {
         SF_TRY(decompose(&system, &memory));

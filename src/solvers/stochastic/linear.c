@@ -86,7 +86,7 @@ static void take_rows(void *context, const sf_batch *batch, sf_iterate *iterate)
     for (int64_t i = 0; i < batch->count; i++) {
         sf_upcoming upcoming = ask_ahead(source, batch->rows + i);
         const sf_row row = source->latest = input_row(source, iterate, batch, i);
-        const double *target = source->problem->targets + batch->rows[i];
+
         double *slopes = source->slopes + i * loss->outputs;
         for (int32_t k = 0; k < loss->outputs; k++) {
             source->scores[k] = sf_iterate_dot(iterate, k, row.x, row.number, &upcoming) +
@@ -94,9 +94,10 @@ static void take_rows(void *context, const sf_batch *batch, sf_iterate *iterate)
             upcoming.count = 0;
         }
         if (loss->kind->slope != NULL) {
-            slopes[0] = loss->kind->slope(loss->parameter, source->scores[0], *target);
+            slopes[0] = sf_problem_slope(source->problem, batch->rows[i], source->scores[0]);
         } else {
-            loss->kind->evaluate(loss, 1, source->scores, target, NULL, slopes, NULL);
+            sf_problem_losses(source->problem, (sf_range){batch->rows[i], 1}, source->scores, NULL,
+                              slopes, NULL);
         }
         if (source->clips_whole) {
             clip_slopes(source, row, slopes);
@@ -157,7 +158,8 @@ static bool is_plain(const row_source *source) {
     const sf_sgd_config *config = source->config;
     return config->batch == 1 && config->average == SF_AVERAGE_NONE && config->l1 == 0 &&
            !config->proximal_l2 && config->radius == INFINITY && keeps_gradients(config) &&
-           !source->viewed && source->problem->loss.kind->slope != NULL;
+           !source->viewed && source->problem->offsets == NULL &&
+           source->problem->loss.kind->slope != NULL;
 }
 
 static sf_gradients by_rows(const sf_step_view *view, const sf_sgd_config *config, sf_arena *memory,
