@@ -1,7 +1,6 @@
 /* steadfit_fit, steadfit_audit and steadfit_path: from options to a fit, a model and a report. */
 #include <math.h>
 
-#include "audit/audit.h"
 #include "base/error.h"
 #include "base/report.h"
 #include "dataset/schema.h"
@@ -15,6 +14,7 @@
 #include "model/effects.h"
 #include "model/predict.h"
 #include "platform/mapping.h"
+#include "report/json/audit.h"
 #include "report/json/json.h"
 
 /* ---- One call -------------------------------------------------------------------------- */
@@ -110,17 +110,6 @@ static steadfit_status keep_coefficients(const sf_fit *fit, steadfit_model *mode
     return STEADFIT_OK;
 }
 
-static steadfit_status rank_columns(const sf_fit *fit, const steadfit_model *model,
-                                    sf_findings *findings) {
-    const sf_table *table = sf_tables_find(&findings->tables, "coefficients");
-    sf_leading_columns leading;
-    SF_TRY(sf_rank_columns(sf_fit_run(fit), model, fit->data, &leading));
-    json_t *columns =
-        sf_leading_columns_json(model, &leading, sf_table_values(table, "sign_stability"));
-    sf_json_set(&findings->sections, "leading_columns", columns);
-    return findings->sections != NULL ? STEADFIT_OK : SF_OUT_OF_MEMORY(sf_fit_error(fit));
-}
-
 /* A cache adds the options that its source was read with. */
 static json_t *settings_of(const steadfit_options *options, const steadfit_data *data) {
     json_t *given = sf_options_to_json(options);
@@ -152,9 +141,38 @@ static steadfit_status fill_model(const sf_fit *fit, const steadfit_options *opt
 
 /* ---- fit and audit --------------------------------------------------------------------- */
 
+/* What an audit adds to a fit's report. */
+typedef struct audit_report {
+    json_t *sections;
+    sf_tables tables;
+    const double *sign_stability; /* of each coefficient, after a bootstrap */
+    double seconds;
+} audit_report;
+
+static steadfit_status run_audit(const sf_fit *fit, audit_report *findings) {
+    const double start = sf_seconds();
+    sf_audit audit;
+    SF_TRY(sf_audit_fit(fit, &audit));
+    sf_tabulate_audit(&audit, &findings->tables);
+    findings->sections = sf_audit_json(&audit, &findings->tables);
+    findings->sign_stability = audit.bootstrap != NULL ? audit.bootstrap->sign_stability : NULL;
+    findings->seconds = sf_seconds() - start;
+    return findings->sections != NULL ? STEADFIT_OK : SF_OUT_OF_MEMORY(sf_fit_error(fit));
+}
+
+static steadfit_status rank_columns(const sf_fit *fit, const steadfit_model *model,
+                                    audit_report *findings) {
+
+    sf_leading_columns leading;
+    SF_TRY(sf_rank_columns(sf_fit_run(fit), model, fit->data, &leading));
+    json_t *columns = sf_leading_columns_json(model, &leading, findings->sign_stability);
+    sf_json_set(&findings->sections, "leading_columns", columns);
+    return findings->sections != NULL ? STEADFIT_OK : SF_OUT_OF_MEMORY(sf_fit_error(fit));
+}
+
 /* Findings stay out of the model, whose file must not give away any row. */
 static steadfit_status report_on(const steadfit_model *model, const steadfit_data *data,
-                                 const sf_checkpoint *checkpoint, sf_findings *findings,
+                                 const sf_checkpoint *checkpoint, audit_report *findings,
                                  double seconds, steadfit_report **report, steadfit_error *error) {
     json_t *root = json_copy(model->training); /* neither changes what they share */
     json_t *times = json_pack("{sf sf}", "read", data->read_seconds, "fit",
@@ -179,8 +197,8 @@ static steadfit_status report_on(const steadfit_model *model, const steadfit_dat
 
 /* `findings` is NULL for a plain fit. */
 static steadfit_status train(const steadfit_data *data, const steadfit_options *options,
-                             sf_findings *findings, steadfit_model *model, steadfit_report **report,
-                             steadfit_error *error) {
+                             audit_report *findings, steadfit_model *model,
+                             steadfit_report **report, steadfit_error *error) {
     const double start = sf_seconds();
     SCOPED_CALL(self);
     sf_fit fit;
@@ -195,7 +213,7 @@ static steadfit_status train(const steadfit_data *data, const steadfit_options *
         return SF_OUT_OF_MEMORY(error);
     }
     if (findings != NULL) {
-        SF_TRY(sf_audit_fit(&fit, findings));
+        SF_TRY(run_audit(&fit, findings));
     }
     SF_TRY(fill_model(&fit, self.options, model));
     if (findings != NULL) {
@@ -213,7 +231,7 @@ static steadfit_status train(const steadfit_data *data, const steadfit_options *
 }
 
 static steadfit_status fit_model(const steadfit_data *data, const steadfit_options *options,
-                                 sf_findings *findings, steadfit_model **model,
+                                 audit_report *findings, steadfit_model **model,
                                  steadfit_report **report, steadfit_error *error) {
 
     if (report != NULL) {
@@ -250,9 +268,10 @@ steadfit_status steadfit_audit(const steadfit_data *data, const steadfit_options
     if (report == NULL) {
         return SF_FAIL(error, STEADFIT_BAD_ARGUMENT, "steadfit_audit needs `report`");
     }
-    sf_findings findings = {0};
+    audit_report findings = {0};
     const steadfit_status status = fit_model(data, options, &findings, model, report, error);
-    sf_findings_release(&findings);
+    json_decref(findings.sections);
+    sf_arena_release(&findings.tables.memory);
     return status;
 }
 

@@ -1,10 +1,10 @@
 /* steadfit_minimise: the gradient methods on a caller's own objective. */
 #include <string.h>
 
-#include "audit/replace.h"
 #include "base/error.h"
 #include "base/report.h"
 #include "bounds/sgd.h"
+#include "report/json/audit.h"
 #include "report/json/json.h"
 #include "solvers/stochastic/callback.h"
 #include "solvers/stochastic/gap.h"
@@ -122,14 +122,14 @@ steadfit_status steadfit_minimise(const steadfit_objective *objective,
         SF_TRY(sf_sgd_stability(&hypotheses, &work.config, &work.run, &guarantees.stability));
         sf_add_sgd_guarantees(&guarantees, &hypotheses, &work.config);
         sf_add_gap_guarantees(&guarantees, &hypotheses, loss);
-        json_t *pairs = NULL;
+        sf_paired_runs pairs;
         if (work.spec.audit.pairs.count > 0) {
-            SF_TRY(sf_replace_objective_rows(objective, &work.spec, &work.config, parameters,
-                                             &work.run, &pairs));
+            SF_TRY(sf_run_objective_pairs(objective, &work.spec, &work.config, parameters,
+                                          &work.run, &pairs));
         }
         json_t *root = summarise(&work, loss, output);
         if (work.spec.audit.pairs.count > 0) {
-            sf_json_set(&root, "replace", pairs);
+            sf_json_set(&root, "replace", sf_paired_runs_json(&pairs));
         }
         sf_json_set(&root, "guarantees", sf_guarantees_json(&guarantees));
         sf_json_set(&root, "seconds", json_pack("{sf}", "fit", sf_seconds() - start));

@@ -1,53 +1,86 @@
 #include "audit/audit.h"
 
-#include "audit/bootstrap.h"
-#include "audit/budget.h"
-#include "audit/coefficients.h"
-#include "audit/culprits.h"
-#include "audit/learning.h"
-#include "audit/replace.h"
-#include "audit/rows.h"
-#include "audit/sweep.h"
+#include <math.h>
+#include <string.h>
+
+#include "audit/experiments.h"
 #include "base/error.h"
-#include "base/report.h"
-#include "dataset/dataset.h"
-#include "dataset/schema.h"
+#include "base/ranking.h"
 #include "fit/across.h"
 #include "fit/validation.h"
+#include "linalg/moments.h"
 
-/* The result for every process's rows. */
-static sf_held_out gather_rows(const sf_problem *problem, sf_held_out result, sf_arena *memory) {
-    const sf_matrix *x = problem->design->x;
-    result.scores = sf_gather_by_row(x, result.scores, problem->loss.outputs, memory);
-    result.losses = sf_gather_by_row(x, result.losses, 1, memory);
-    result.leverages = sf_gather_by_row(x, result.leverages, 1, memory);
-    result.influences = sf_gather_by_row(x, result.influences, 1, memory);
-    result.alone = memory->failed ? NULL
-                                  : sf_gather_across(sf_cluster_of(x), result.alone, x->rows,
-                                                     sizeof *result.alone, memory, NULL);
-    return result;
+/* Without an intercept a constant column matters by its size. */
+static steadfit_status measure_columns(const sf_fit *fit, double *sds) {
+    SF_SCOPED_ARENA(memory);
+    const sf_matrix *x = &fit->data->x;
+    double *means = SF_NEW(&memory, double, x->columns);
+    if (means == NULL) {
+        return SF_OUT_OF_MEMORY(sf_fit_error(fit));
+    }
+    SF_TRY(sf_column_moments(sf_fit_run(fit), x, fit->data->weights, means, sds));
+    for (int64_t j = 0; j < x->columns; j++) {
+        sds[j] = sds[j] > 0 || fit->spec->intercept ? sqrt(sds[j]) : fabs(means[j]);
+    }
+    return STEADFIT_OK;
+}
+
+static steadfit_status weigh_coefficients(const sf_fit *fit, sf_coefficients *result) {
+    const int32_t outputs = fit->problem.loss.outputs;
+    const int64_t size = sf_problem_size(&fit->problem);
+    const int64_t weights = fit->data->x.columns * outputs;
+    double *values = SF_NEW(fit->memory, double, size);
+    double *sizes = SF_NEW(fit->memory, double, size);
+    double *sds = SF_NEW(fit->memory, double, fit->data->x.columns);
+    if (fit->memory->failed) {
+        return SF_OUT_OF_MEMORY(sf_fit_error(fit));
+    }
+    SF_TRY(measure_columns(fit, sds));
+    memcpy(values, fit->solution.coefficients, (size_t)size * sizeof *values);
+    sf_design_to_raw(fit->problem.design, outputs, values);
+    for (int64_t at = 0; at < weights; at++) {
+        sizes[at] = fabs(values[at] * sds[at / outputs]);
+    }
+    sf_ranked leading[SF_LEADING_COEFFICIENTS];
+    *result = (sf_coefficients){
+        .values = values,
+        .sizes = sizes,
+        .column_sds = sds,
+        .leading_count = sf_largest(weights, sizes, -1, SF_LEADING_COEFFICIENTS, leading)};
+    for (int k = 0; k < result->leading_count; k++) {
+        result->leading[k] = leading[k].position;
+    }
+    return STEADFIT_OK;
+}
+
+/* All processes' items for their rows, in a copy that outlives the validator. */
+static void *keep_rows(const sf_fit *fit, const void *items, size_t row_bytes) {
+    SF_SCOPED_ARENA(memory);
+    const sf_matrix *x = fit->problem.design->x;
+    const int64_t bytes = sf_global_rows(x) * (int64_t)row_bytes;
+    const void *all = sf_rows_gather(x, items, x->rows, row_bytes, &memory, NULL);
+    char *kept = SF_NEW(fit->memory, char, bytes);
+    fit->memory->failed |= memory.failed;
+    return fit->memory->failed ? NULL : memcpy(kept, all, (size_t)bytes);
 }
 
 static steadfit_status read_validator(sf_audit *audit, sf_validator *validator) {
-    const sf_fit *fit = audit->share;
+    const sf_fit *fit = audit->fit;
     SF_TRY(sf_validator_measure(validator, &fit->solution));
-    const sf_held_out *held_out = sf_validator_result(validator);
-    sf_held_out_figures figures;
-    SF_TRY(sf_held_out_sum_up(fit, held_out, &figures));
-    sf_json_set(&audit->findings->sections, "loo", sf_held_out_json(fit, &figures));
-
-    SF_SCOPED_ARENA(memory);
-    const sf_held_out whole = gather_rows(&fit->problem, *held_out, &memory);
-    const sf_verdicts unseen = sf_verdicts_of(audit->fit, audit->threshold, whole.scores, &memory);
-    if (memory.failed) {
-        return SF_OUT_OF_MEMORY(sf_fit_error(fit));
-    }
-    SF_TRY(sf_tabulate_held_out(audit, &whole, &unseen));
-    return sf_name_culprits(audit, validator, &whole, &unseen);
+    const sf_held_out *local = sf_validator_result(validator);
+    SF_TRY(sf_held_out_sum_up(fit, local, &audit->figures));
+    audit->held_out.scores =
+        keep_rows(fit, local->scores, (size_t)fit->problem.loss.outputs * sizeof(double));
+    audit->held_out.losses = keep_rows(fit, local->losses, sizeof(double));
+    audit->held_out.leverages = keep_rows(fit, local->leverages, sizeof(double));
+    audit->held_out.influences = keep_rows(fit, local->influences, sizeof(double));
+    audit->unseen = sf_predictions_of(audit->global, audit->held_out.scores, fit->memory);
+    return fit->memory->failed ? SF_OUT_OF_MEMORY(sf_fit_error(fit))
+                               : sf_find_rows_to_check(audit, validator);
 }
 
 static steadfit_status hold_out_rows(sf_audit *audit) {
-    const sf_held_out_request request = sf_fit_request(audit->share, SF_FOR_REFIT);
+    const sf_held_out_request request = sf_fit_request(audit->fit, SF_FOR_REFIT);
     sf_validator *validator = NULL;
     steadfit_status status = sf_validator_create(&request, SF_AUDIT, &validator);
     if (status == STEADFIT_OK) {
@@ -57,71 +90,39 @@ static steadfit_status hold_out_rows(sf_audit *audit) {
     return status;
 }
 
-static steadfit_status complete(const sf_audit *audit) {
-    const steadfit_data *data = audit->share->data;
+static uint64_t checksum_of(const steadfit_data *data) {
     const uint64_t own = sf_data_checksum(data);
-    unsigned long long checksum = 0;
+    uint64_t checksum = 0;
     for (int32_t rank = 0; rank < sf_ranks_in(data->cluster); rank++) {
         uint64_t part = own;
         sf_broadcast(data->cluster, rank, &part, sizeof part);
         checksum = 31 * checksum + part;
     }
-    sf_json_set(&audit->findings->sections, "checksum", json_sprintf("%016llx", checksum));
-    if (sf_resamples_to_fit(audit->share) == 0 && audit->fit->spec->audit.resamples.by_budget) {
-        sf_json_set(&audit->findings->sections, "bootstrap_too_slow", json_true());
+    return checksum;
+}
+
+steadfit_status sf_audit_fit(const sf_fit *fit, sf_audit *audit) {
+    const sf_fit *global = sf_fit_outline(fit, fit->memory);
+    *audit =
+        (sf_audit){.fit = fit,
+                   .global = global,
+                   .predicted = sf_predictions_of(global, global->solution.scores, fit->memory)};
+    SF_TRY(weigh_coefficients(fit, &audit->coefficients));
+    SF_TRY(hold_out_rows(audit));
+    const int64_t resamples = sf_resamples_to_fit(fit);
+    if (resamples > 0) {
+        SF_TRY(sf_run_bootstrap(audit, resamples));
     }
-    if (!sf_fit_is_exact(audit->fit)) {
+    const int64_t pairs = sf_pairs_to_run(fit);
+    if (pairs > 0) {
+        SF_TRY(sf_run_replace_one(audit, pairs));
+    }
+    if (!fit->spec->audit.full) {
+        return STEADFIT_OK;
+    }
+    audit->checksum = checksum_of(fit->data);
+    if (!sf_fit_is_exact(fit)) {
         SF_TRY(sf_trace_learning(audit));
     }
     return sf_sweep_penalty(audit);
-}
-
-static steadfit_status run_experiments(sf_audit *audit) {
-    const sf_fit *fit = audit->share;
-    SF_TRY(sf_tabulate_coefficients(audit));
-    SF_TRY(sf_tabulate_rows(audit));
-    SF_TRY(hold_out_rows(audit));
-    if (sf_resamples_to_fit(fit) > 0) {
-        SF_TRY(sf_bootstrap(audit));
-    }
-    if (sf_pairs_to_run(fit) > 0) {
-        json_t *section = NULL;
-        SF_TRY(sf_replace_rows(fit, &section));
-        sf_json_set(&audit->findings->sections, "replace", section);
-    }
-    if (fit->spec->audit.full) {
-        SF_TRY(complete(audit));
-    }
-    sf_json_set(&audit->findings->sections, "seed", json_integer((json_int_t)fit->draw.seed));
-    sf_json_set(&audit->findings->sections, "coefficients", sf_leading_coefficients(audit));
-    return audit->findings->sections != NULL ? STEADFIT_OK : SF_OUT_OF_MEMORY(sf_fit_error(fit));
-}
-
-steadfit_status sf_audit_fit(const sf_fit *fit, sf_findings *findings) {
-    SF_SCOPED_ARENA(memory);
-    const double start = sf_seconds();
-    const steadfit_data *data = fit->data;
-
-    json_t *names = sf_schema_feature_names(data->schema, data->x.columns);
-    findings->sections = json_object();
-    const sf_fit *whole = sf_fit_outline(fit, &memory);
-    sf_audit audit = {
-        .fit = whole,
-        .share = fit,
-        .threshold = fit->spec->threshold,
-        .findings = findings,
-        .memory = &memory,
-        .verdicts = sf_verdicts_of(whole, fit->spec->threshold, whole->solution.scores, &memory),
-        .feature_names = names};
-    const steadfit_status status = names == NULL || memory.failed
-                                       ? SF_OUT_OF_MEMORY(sf_fit_error(fit))
-                                       : run_experiments(&audit);
-    json_decref(names);
-    findings->seconds = sf_seconds() - start;
-    return status;
-}
-
-void sf_findings_release(sf_findings *findings) {
-    json_decref(findings->sections);
-    sf_arena_release(&findings->tables.memory);
 }

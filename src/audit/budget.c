@@ -1,7 +1,11 @@
-#include "audit/budget.h"
-
-#include "audit/retrain.h"
+/* How large an audit's experiments are. What "full" adds is sized by a model of its cost, never by
+ * a clock, so that the same command gives the same report. */
+#include "audit/experiments.h"
+#include "base/error.h"
+#include "base/scalar.h"
 #include "fit/tuning.h"
+#include "linalg/paging.h"
+#include "platform/jobs.h"
 
 /* In the cost model's processor cycles: about two seconds of one core, and ten. An experiment
  * grows only within the first. The second is for work without which a chart would say less. */
@@ -21,9 +25,27 @@ enum { USUAL_RESAMPLES = 200, FEWEST_RESAMPLES = 40, BUDGETS_FOR_FEWEST = 4 };
 
 enum { USUAL_PAIRS = 20, FEWEST_PAIRS = 3 };
 
+/* A shared factor pays if a solve with it costs at most this many passes. */
+static const double DEAREST_SOLVE = 2;
+
+static const sf_hessian_plan EXACT = {.sample = INFINITY};
+
+static double solver_cost(const sf_fit *fit) {
+    const sf_problem *problem = &fit->problem;
+    return sf_fit_is_exact(fit) ? sf_exact_cost(problem)
+                                : (double)(fit->gradient.config.epochs + 2) *
+                                      sf_pass_cost(problem->design, problem->loss.outputs);
+}
+
+/* A gradient method's steps follow one another. */
+double sf_fit_job_cost(const sf_fit *fit) {
+    const bool serial = !sf_fit_is_exact(fit) && !sf_must_stream(fit->problem.design->x);
+    return sf_min(solver_cost(fit), serial ? SF_SERIAL_JOB : INFINITY);
+}
+
 static double fit_cost(const sf_fit *fit) {
     const double steps = sf_fit_is_exact(fit) ? 0 : (double)sf_sgd_steps(&fit->gradient.config);
-    return sf_fit_cost(fit) + CYCLES_PER_STEP * steps;
+    return solver_cost(fit) + CYCLES_PER_STEP * steps;
 }
 
 static double resample_cost(const sf_fit *fit) {
@@ -75,4 +97,41 @@ int64_t sf_pairs_to_run(const sf_fit *fit) {
         pairs--;
     }
     return pairs;
+}
+
+/* ---- What refits share ----------------------------------------------------------------- */
+
+/* Without a penalty the minimiser may not be unique, and a refit would lean towards its start. */
+bool sf_refits_start_warm(const sf_fit *fit) {
+    return sf_fit_is_exact(fit) && fit->problem.penalty.lambda > 0;
+}
+
+static bool is_worth_sharing(const sf_fit *fit, int64_t refits) {
+    const sf_problem *problem = &fit->problem;
+    const double size = (double)sf_problem_size(problem);
+    return sf_refits_start_warm(fit) && sf_penalty_is_ridge(problem) &&
+           !problem->loss.kind->kinked && size < (double)sf_problem_global_rows(problem) / 4 &&
+           sf_hessian_solve_cost(problem) <=
+               DEAREST_SOLVE * sf_pass_cost(problem->design, problem->loss.outputs) &&
+           sf_hessian_cost(problem, EXACT) <= (double)refits * sf_exact_cost(problem) / 4;
+}
+
+steadfit_status sf_shared_preconditioner(const sf_fit *original, int64_t refits,
+                                         sf_hessian *hessian) {
+    SF_SCOPED_ARENA(memory);
+    const sf_problem *problem = &original->problem;
+    *hessian = (sf_hessian){.problem = problem};
+    if (!is_worth_sharing(original, refits)) {
+        return STEADFIT_OK;
+    }
+    sf_passes passes = sf_passes_create(problem->design, problem->loss.outputs, &memory);
+    sf_point point = {
+        .coefficients = original->solution.coefficients,
+        .scores = original->solution.scores,
+        .curvatures = SF_NEW(&memory, double, (sf_problem_rows(problem) * problem->loss.outputs))};
+    if (memory.failed) {
+        return SF_OUT_OF_MEMORY(sf_fit_error(original));
+    }
+    sf_problem_evaluate_scored(problem, &passes, &point);
+    return sf_hessian_update(hessian, EXACT, point.curvatures);
 }

@@ -1,25 +1,21 @@
-#include "audit/learning.h"
-
+/* A gradient method's learning curve: its run again, with a fifth of the rows held out. */
 #include <math.h>
 #include <string.h>
 
-#include "audit/budget.h"
-#include "audit/retrain.h"
+#include "audit/experiments.h"
 #include "base/error.h"
-#include "base/report.h"
 #include "base/scalar.h"
-#include "fit/fit.h"
 #include "fit/validation.h"
 #include "resample/folds.h"
 #include "solvers/stochastic/gap.h"
 #include "solvers/stochastic/linear.h"
 
-enum { FOLDS = 5, MOST_MARKS = 40 };
+enum { FOLDS = 5 };
 
 /* Sums over a fold's rows, by weight. */
 typedef struct tally {
     double weight;
-    double losses[MOST_MARKS];
+    double losses[SF_LEARNING_POINTS];
 } tally;
 
 typedef struct experiment {
@@ -27,7 +23,7 @@ typedef struct experiment {
     sf_units units;
     sf_folds folds;
     int marks;
-    int64_t epochs[MOST_MARKS]; /* from 0, which is the start */
+    int64_t epochs[SF_LEARNING_POINTS]; /* from 0, which is the start */
     tally kept[FOLDS];
     tally held[FOLDS];
 } experiment;
@@ -45,7 +41,7 @@ typedef struct rerun {
 static void place_marks(experiment *work) {
     const int64_t last = work->fit->gradient.config.epochs;
     for (work->marks = 1; work->epochs[work->marks - 1] < last; work->marks++) {
-        const double share = (double)work->marks / (MOST_MARKS - 1);
+        const double share = (double)work->marks / (SF_LEARNING_POINTS - 1);
         const int64_t spaced = llround(pow((double)last, share));
         const int64_t next = work->epochs[work->marks - 1] + 1;
         work->epochs[work->marks] = work->marks == 1 || spaced < next ? next : spaced;
@@ -87,8 +83,7 @@ static steadfit_status run_fold(void *context, const sf_fold *fold) {
     }
     sf_problem problem;
     SF_TRY(sf_refit_pose(&fold->refit, NULL, &memory, &problem));
-    self.kept = problem;
-    self.kept.penalty.lambda = self.kept.penalty.l1 = 0;
+    self.kept = sf_problem_unpenalised(&problem);
     self.held = self.kept;
     self.held.weights = fold->held;
     self.held.total_weight = fold->held_weight;
@@ -103,29 +98,34 @@ static steadfit_status run_fold(void *context, const sf_fold *fold) {
                       coefficients);
 }
 
-static json_t *mean_loss(const tally *folds, int runs, int mark) {
+static double mean_loss(const tally *folds, int runs, int mark) {
     double loss = 0;
     double weight = 0;
     for (int fold = 0; fold < runs; fold++) {
         loss += folds[fold].losses[mark];
         weight += folds[fold].weight;
     }
-    return sf_json_number(loss / weight);
+    return loss / weight;
 }
 
-static json_t *describe(const experiment *work, int runs) {
-    json_t *points = json_array();
-    for (int mark = 0; mark < work->marks; mark++) {
-        sf_json_append(&points, json_pack("{sI so so}", "epoch", (json_int_t)work->epochs[mark],
-                                          "train_loss", mean_loss(work->kept, runs, mark),
-                                          "held_out_loss", mean_loss(work->held, runs, mark)));
+static steadfit_status sum_up(const experiment *work, int runs, sf_audit *audit) {
+    sf_learning_curve *curve = SF_NEW(work->fit->memory, sf_learning_curve, 1);
+    if (curve == NULL) {
+        return SF_OUT_OF_MEMORY(sf_fit_error(work->fit));
     }
-    return json_pack("{si si so}", "folds", work->folds.count, "runs", runs, "points", points);
+    *curve = (sf_learning_curve){.folds = work->folds.count, .runs = runs, .count = work->marks};
+    for (int mark = 0; mark < work->marks; mark++) {
+        curve->points[mark] =
+            (sf_learning_point){work->epochs[mark], mean_loss(work->kept, runs, mark),
+                                mean_loss(work->held, runs, mark)};
+    }
+    audit->learning = curve;
+    return STEADFIT_OK;
 }
 
-steadfit_status sf_trace_learning(const sf_audit *audit) {
+steadfit_status sf_trace_learning(sf_audit *audit) {
     SF_SCOPED_ARENA(memory);
-    const sf_fit *fit = audit->share;
+    const sf_fit *fit = audit->fit;
     const sf_sampling sampling = sf_fit_sampling(fit);
     experiment work = {.fit = fit, .units = sf_units_create(&fit->problem, &sampling, &memory)};
     const int32_t folds = (int32_t)sf_min_count(FOLDS, work.units.place.total);
@@ -146,7 +146,7 @@ steadfit_status sf_trace_learning(const sf_audit *audit) {
         .context = &work,
         .stage = "tracing the learning curve"});
     if (status == STEADFIT_OK) {
-        sf_json_set(&audit->findings->sections, "learning", describe(&work, runs));
+        return sum_up(&work, runs, audit);
     }
     return status == STEADFIT_FIT_FAILED ? STEADFIT_OK : status;
 }

@@ -5,14 +5,13 @@
 
 #include "base/error.h"
 #include "base/random.h"
-#include "base/report.h"
+
 #include "base/scalar.h"
 #include "bounds/recurrence.h"
 #include "linalg/statistics.h"
 #include "platform/jobs.h"
 
-/* The first run's output is kept at each mark, so a long run has a mark every few epochs. */
-enum { REPLACE_STREAM = 0x9a12, MOST_MARKS = 50 };
+enum { REPLACE_STREAM = 0x9a12 };
 
 typedef struct experiment {
     const sf_pairing *pairing;
@@ -127,52 +126,26 @@ static void keep_pairs(sf_state *state, void *context) {
     SF_KEEP_ARRAY(state, work->bounds, work->pairing->pairs * work->marks);
 }
 
-/* Each pair has a bound of its own, so the largest ratio says whether they all held. */
-static json_t *describe_mark(const experiment *work, int64_t mark) {
-    const double pairs = (double)work->pairing->pairs;
-    double mean = 0;
-    double largest = 0;
-    double mean_bound = 0;
-    double largest_bound = work->bounds[mark];
-    double share = isnan(largest_bound) ? NAN : 0;
-    for (int64_t at = mark; at < work->pairing->pairs * work->marks; at += work->marks) {
-        mean += work->distances[at] / pairs;
-        largest = sf_max(largest, work->distances[at]);
-        mean_bound += work->bounds[at] / pairs;
-        largest_bound = sf_max(largest_bound, work->bounds[at]);
-        share = sf_max(share, work->distances[at] / work->bounds[at]);
+static sf_distances distances_at(const experiment *work, int64_t mark) {
+    const int64_t pairs = work->pairing->pairs;
+    sf_distances sums = {.epoch = sf_min_count((mark + 1) * work->stride, work->epochs),
+                         .largest_bound = work->bounds[mark],
+                         .share_of_bound = isnan(work->bounds[mark]) ? NAN : 0};
+    for (int64_t at = mark; at < pairs * work->marks; at += work->marks) {
+        sums.mean += work->distances[at] / (double)pairs;
+        sums.largest = sf_max(sums.largest, work->distances[at]);
+        sums.mean_bound += work->bounds[at] / (double)pairs;
+        sums.largest_bound = sf_max(sums.largest_bound, work->bounds[at]);
+        sums.share_of_bound = sf_max(sums.share_of_bound, work->distances[at] / work->bounds[at]);
     }
-    return json_pack("{so so so so so}", "mean", sf_json_number(mean), "max",
-                     sf_json_number(largest), "mean_bound", sf_json_number(mean_bound), "max_bound",
-                     sf_json_number(largest_bound), "share_of_bound", sf_json_number(share));
+    return sums;
 }
 
-static json_t *describe(const experiment *work) {
-    const sf_pairing *pairing = work->pairing;
-    const sf_estimate gap = sf_mean(&(sf_sample){.rows = pairing->pairs}, work->gaps);
-    json_t *section = json_pack(
-        "{sI ss s{so so so sf} so ss*}", "pairs", (json_int_t)pairing->pairs, "unit",
-        pairing->unit_name, "gap", "value", sf_json_number(gap.value), "low",
-        sf_json_number(gap.low), "high", sf_json_number(gap.high), "confidence", SF_CONFIDENCE,
-        "distance", describe_mark(work, work->marks - 1), "no_bound", pairing->obstacle);
-    if (pairing->config != NULL) {
-        json_t *epochs = json_array();
-        for (int64_t mark = 0; mark < work->marks; mark++) {
-            json_t *entry = describe_mark(work, mark);
-            sf_json_set(&entry, "epoch",
-                        json_integer(sf_min_count((mark + 1) * work->stride, work->epochs)));
-            sf_json_append(&epochs, entry);
-        }
-        sf_json_set(&section, "epochs", epochs);
-    }
-    return section;
-}
-
-steadfit_status sf_run_pairs(const sf_pairing *pairing, const sf_run *run, json_t **section) {
+steadfit_status sf_run_pairs(const sf_pairing *pairing, const sf_run *run, sf_paired_runs *result) {
     SF_SCOPED_ARENA(memory);
     experiment work = {.pairing = pairing,
                        .epochs = pairing->config != NULL ? pairing->config->epochs : 1};
-    work.stride = (work.epochs + MOST_MARKS - 1) / MOST_MARKS;
+    work.stride = (work.epochs + SF_MOST_MARKS - 1) / SF_MOST_MARKS;
     work.marks = (work.epochs + work.stride - 1) / work.stride;
     work.gaps = SF_NEW(&memory, double, pairing->pairs);
     work.distances = SF_NEW(&memory, double, pairing->pairs *work.marks);
@@ -182,6 +155,14 @@ steadfit_status sf_run_pairs(const sf_pairing *pairing, const sf_run *run, json_
     }
     SF_TRY(sf_run_kept_jobs(run, "running pairs", pairing->pairs, 2 * pairing->cost, run_pair,
                             keep_pairs, &work));
-    *section = describe(&work);
+    *result = (sf_paired_runs){.pairs = pairing->pairs,
+                               .unit_name = pairing->unit_name,
+                               .obstacle = pairing->obstacle,
+                               .gap = sf_mean(&(sf_sample){.rows = pairing->pairs}, work.gaps),
+                               .has_epochs = pairing->config != NULL,
+                               .mark_count = work.marks};
+    for (int64_t mark = 0; mark < work.marks; mark++) {
+        result->marks[mark] = distances_at(&work, mark);
+    }
     return STEADFIT_OK;
 }

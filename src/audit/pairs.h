@@ -6,9 +6,9 @@
 #ifndef SF_AUDIT_PAIRS_H
 #define SF_AUDIT_PAIRS_H
 
-#include <jansson.h>
-
 #include "bounds/hypotheses.h"
+#include "fit/spec.h"
+#include "linalg/statistics.h"
 #include "solvers/stochastic/loop.h"
 
 /* One run of a pair. */
@@ -45,7 +45,34 @@ typedef struct sf_pairing {
     double bound;                    /* without one */
 } sf_pairing;
 
-/* Gives the report's "replace", which is NULL if memory ran out. */
-steadfit_status sf_run_pairs(const sf_pairing *pairing, const sf_run *run, json_t **section);
+/* The first run's output is kept at each mark, so a long run has a mark every few epochs. */
+enum { SF_MOST_MARKS = 50 };
+
+/* How far apart the two runs' coefficients are, over the pairs. The bounds are NaN without one. */
+typedef struct sf_distances {
+    int64_t epoch;
+    double mean;
+    double largest;
+    double mean_bound;
+    double largest_bound;
+    double share_of_bound; /* each pair has its own, so the largest says whether they all held */
+} sf_distances;
+
+typedef struct sf_paired_runs {
+    int64_t pairs;
+    const char *unit_name;
+    const char *obstacle; /* as in the pairing */
+    sf_estimate gap;
+    bool has_epochs; /* otherwise there is one mark, the solution */
+    int64_t mark_count;
+    sf_distances marks[SF_MOST_MARKS];
+} sf_paired_runs;
+
+steadfit_status sf_run_pairs(const sf_pairing *pairing, const sf_run *run, sf_paired_runs *result);
+
+/* The same for a caller's objective, whose run followed `config` from `start`. */
+steadfit_status sf_run_objective_pairs(const steadfit_objective *objective, const sf_spec *spec,
+                                       const sf_sgd_config *config, const double *start,
+                                       const sf_run *run, sf_paired_runs *result);
 
 #endif

@@ -3,88 +3,34 @@
 #include <string.h>
 
 #include "base/error.h"
-#include "base/scalar.h"
-#include "fit/fit.h"
 #include "linalg/paging.h"
 #include "linalg/sampling.h"
-#include "platform/jobs.h"
 #include "solvers/solver.h"
 #include "solvers/subsample.h"
 
 static const double FITS_PER_TUNING = 5;
 
-/* A lent factor pays if a solve with it costs at most this many passes. */
-static const double DEAREST_SOLVE = 2;
-
 /* Entries of data that each thread may copy. */
 static const double LARGEST_COPY = 1 << 22;
 
-static const sf_hessian_plan EXACT = {.sample = INFINITY};
-
-double sf_fit_cost(const sf_fit *fit) {
-    const sf_problem *problem = &fit->problem;
-    return sf_fit_is_exact(fit) ? sf_exact_cost(problem)
-                                : (double)(fit->gradient.config.epochs + 2) *
-                                      sf_pass_cost(problem->design, problem->loss.outputs);
-}
-
-double sf_fit_job_cost(const sf_fit *fit) {
-    const bool serial = !sf_fit_is_exact(fit) && !sf_must_stream(fit->problem.design->x);
-    return sf_min(sf_fit_cost(fit), serial ? SF_SERIAL_JOB : INFINITY);
-}
-
-/* Without a penalty the minimiser may not be unique, and a refit would lean towards its start. */
-bool sf_refits_start_warm(const sf_fit *fit) {
-    return sf_fit_is_exact(fit) && fit->problem.penalty.lambda > 0;
-}
-
-static bool is_worth_lending(const sf_fit *fit, int64_t refits) {
-    const sf_problem *problem = &fit->problem;
-    const double size = (double)sf_problem_size(problem);
-    return sf_refits_start_warm(fit) && sf_penalty_is_ridge(problem) &&
-           !problem->loss.kind->kinked && size < (double)sf_problem_global_rows(problem) / 4 &&
-           sf_hessian_solve_cost(problem) <=
-               DEAREST_SOLVE * sf_pass_cost(problem->design, problem->loss.outputs) &&
-           sf_hessian_cost(problem, EXACT) <= (double)refits * sf_exact_cost(problem) / 4;
-}
-
-steadfit_status sf_hessian_to_lend(const sf_fit *original, int64_t refits, sf_hessian *hessian) {
-    SF_SCOPED_ARENA(memory);
-    const sf_problem *problem = &original->problem;
-    *hessian = (sf_hessian){.problem = problem};
-    if (!is_worth_lending(original, refits)) {
-        return STEADFIT_OK;
-    }
-    sf_passes passes = sf_passes_create(problem->design, problem->loss.outputs, &memory);
-    sf_point point = {
-        .coefficients = original->solution.coefficients,
-        .scores = original->solution.scores,
-        .curvatures = SF_NEW(&memory, double, (sf_problem_rows(problem) * problem->loss.outputs))};
-    if (memory.failed) {
-        return SF_OUT_OF_MEMORY(sf_fit_error(original));
-    }
-    sf_problem_evaluate_scored(problem, &passes, &point);
-    return sf_hessian_update(hessian, EXACT, point.curvatures);
-}
-
 /* A choice by the bound stands, since no bound holds for weighted rows. */
-static bool chooses_again(const sf_retrainer *refitter) {
-    const sf_tunes tunes = refitter->original->spec->tunes;
-    return !refitter->keeps_lambda && (tunes == SF_TUNE_LAMBDA || tunes == SF_TUNE_L1);
+static bool chooses_again(const sf_retrainer *retrainer) {
+    const sf_tunes tunes = retrainer->original->spec->tunes;
+    return !retrainer->keeps_lambda && (tunes == SF_TUNE_LAMBDA || tunes == SF_TUNE_L1);
 }
 
-steadfit_status sf_retrainer_start(sf_retrainer *refitter, int64_t refits) {
-    const sf_fit *original = refitter->original;
-    const bool tunes = chooses_again(refitter);
-    refitter->cost = sf_fit_job_cost(original) * (tunes ? FITS_PER_TUNING : 1);
-    return tunes ? STEADFIT_OK : sf_hessian_to_lend(original, refits, &refitter->hessian);
+steadfit_status sf_retrainer_start(sf_retrainer *retrainer, int64_t refits) {
+    const sf_fit *original = retrainer->original;
+    const bool tunes = chooses_again(retrainer);
+    retrainer->cost = sf_fit_job_cost(original) * (tunes ? FITS_PER_TUNING : 1);
+    return tunes ? STEADFIT_OK : sf_shared_preconditioner(original, refits, &retrainer->hessian);
 }
 
-static void start_warm(const sf_retrainer *refitter, sf_fit *fit) {
+static void start_warm(const sf_retrainer *retrainer, sf_fit *fit) {
     const sf_design *design = fit->problem.design;
     const int32_t outputs = fit->problem.loss.outputs;
     double *coefficients = fit->solution.coefficients;
-    memcpy(coefficients, refitter->start,
+    memcpy(coefficients, retrainer->start,
            (size_t)sf_problem_size(&fit->problem) * sizeof *coefficients);
     /* A rare column may have lost all its rows, and only the penalty would move its weight. */
     for (int64_t j = 0; j < design->x->columns && design->centers != NULL; j++) {
@@ -93,8 +39,8 @@ static void start_warm(const sf_retrainer *refitter, sf_fit *fit) {
         }
     }
     sf_design_from_raw(design, outputs, coefficients);
-    if (refitter->hessian.factor != NULL) {
-        fit->solution.preconditioner = &refitter->hessian;
+    if (retrainer->hessian.factor != NULL) {
+        fit->solution.preconditioner = &retrainer->hessian;
     }
 }
 
@@ -130,20 +76,20 @@ static steadfit_status solve_drawn_rows(sf_fit *fit) {
     return STEADFIT_OK;
 }
 
-steadfit_status sf_retrain(const sf_retrainer *refitter, sf_draw draw, const sf_run *run,
+steadfit_status sf_retrain(const sf_retrainer *retrainer, sf_draw draw, const sf_run *run,
                            sf_arena *memory, sf_fit *fit) {
-    const sf_fit *original = refitter->original;
+    const sf_fit *original = retrainer->original;
     /* A certified run learns nothing but its coefficients, so its shrunk rows serve again. */
     SF_TRY(original->spec->bounds.certifies
                ? sf_fit_pose_like(run, original, draw, memory, fit)
                : sf_fit_pose(run, original->spec, original->data, draw, memory, fit));
-    if (refitter->keeps_lambda) {
+    if (retrainer->keeps_lambda) {
         fit->problem.penalty.lambda = original->problem.penalty.lambda;
     }
     if (sf_refits_start_warm(original)) {
-        start_warm(refitter, fit);
+        start_warm(retrainer, fit);
     }
-    if (chooses_again(refitter)) {
+    if (chooses_again(retrainer)) {
         return sf_fit_solve(fit, SF_FOR_REFIT);
     }
     return is_worth_copying(fit) ? solve_drawn_rows(fit) : sf_fit_solve_untuned(fit, SF_FOR_REFIT);

@@ -1,20 +1,22 @@
-#include "audit/replace.h"
-
+/* The paired runs of audit/pairs.h, for a linear model and for a caller's objective. The penalties,
+ * the scaling, the loss's parameter, the step sizes and the number of epochs stay those of the run
+ * on all rows, as the bounds assume. */
 #include <string.h>
 
-#include "audit/budget.h"
-#include "audit/pairs.h"
-#include "audit/retrain.h"
+#include "audit/experiments.h"
 #include "base/error.h"
 #include "base/scalar.h"
 #include "bounds/recurrence.h"
-#include "fit/fit.h"
+#include "bounds/sgd.h"
 #include "fit/guarantees.h"
 #include "fit/validation.h"
-#include "linalg/submatrix.h"
 #include "resample/refit.h"
 #include "solvers/solver.h"
+#include "solvers/stochastic/callback.h"
 #include "solvers/stochastic/linear.h"
+#include "solvers/subsample.h"
+
+/* ---- A linear model -------------------------------------------------------------------- */
 
 /* One row moves F by about 1 / n^2, of which the solver may leave this share. */
 static const double SHARE_OF_MOVE = 1e-4;
@@ -28,34 +30,23 @@ typedef struct neighbours {
     sf_hessian hessian;
 } neighbours;
 
-/* A problem of one side's own, which points into itself. */
-typedef struct variant {
-    sf_matrix x;
-    sf_design design;
-    sf_problem problem;
-} variant;
-
 /* The bound on a gradient method needs the other row in the very same place, hence a copy. */
-static void swap_in_place(const sf_side *side, sf_arena *memory, variant *own) {
+static steadfit_status swap_in_place(const sf_side *side, const sf_refit *refit, sf_arena *memory,
+                                     sf_problem *problem) {
     const int64_t count = side->config->rows;
     int64_t *rows = SF_NEW(memory, int64_t, count);
-    double *targets = SF_NEW(memory, double, count);
-    double *squares = SF_NEW(memory, double, count);
+    sf_row_subset *copy = SF_NEW(memory, sf_row_subset, 1);
+    const sf_problem bound = sf_problem_bind(refit->problem, refit->run, memory);
     if (memory->failed) {
-        return;
+        return SF_OUT_OF_MEMORY(refit->run->error);
     }
-    own->design = *own->problem.design;
-    own->problem.design = &own->design;
     for (int64_t place = 0; place < count; place++) {
         rows[place] = sf_side_row(side, place);
-        targets[place] = own->problem.targets[rows[place]];
-        squares[place] = own->design.row_squares[rows[place]];
     }
-    own->x = sf_gather_rows(own->design.x, count, rows, memory);
-    own->design.x = &own->x;
-    own->design.row_squares = squares;
-    own->problem.targets = targets;
-    own->problem.total_weight = (double)count;
+    sf_row_subset_copy(&bound, count, rows, memory, copy);
+    *problem = copy->problem;
+    problem->total_weight = (double)count;
+    return memory->failed ? SF_OUT_OF_MEMORY(refit->run->error) : STEADFIT_OK;
 }
 
 static steadfit_status solve_exactly(const neighbours *work, const sf_refit *refit,
@@ -103,21 +94,14 @@ static bool has_plain_rows(const neighbours *work) {
 static steadfit_status descend(const neighbours *work, const sf_side *side, const sf_refit *refit,
                                double *coefficients) {
     SF_SCOPED_ARENA(memory);
-    variant own;
-    if (has_plain_rows(work)) {
-        own.problem = sf_problem_bind(refit->problem, refit->run, &memory);
-        swap_in_place(side, &memory, &own);
-    } else {
-        SF_TRY(sf_refit_pose(refit, NULL, &memory, &own.problem));
-    }
-    if (memory.failed) {
-        return SF_OUT_OF_MEMORY(refit->run->error);
-    }
+    sf_problem problem;
+    SF_TRY(has_plain_rows(work) ? swap_in_place(side, refit, &memory, &problem)
+                                : sf_refit_pose(refit, NULL, &memory, &problem));
     sf_sgd_config config = *side->config;
-    config.rows = sf_problem_rows(&own.problem);
+    config.rows = sf_problem_rows(&problem);
     config.batch = sf_min_count(work->fit->gradient.config.batch, config.rows);
     sf_step_view view;
-    SF_TRY(sf_step_view_create(&own.problem, &config, &memory, &view));
+    SF_TRY(sf_step_view_create(&problem, &config, &memory, &view));
     return sf_descend(&view, &config, side->observer, coefficients);
 }
 
@@ -171,10 +155,10 @@ static steadfit_status find_bound(const neighbours *work, sf_hypotheses *hypothe
     return STEADFIT_OK;
 }
 
-static steadfit_status run_pairs(neighbours *work, json_t **section) {
+static steadfit_status run_pairs(neighbours *work, int64_t pairs, sf_paired_runs *result) {
     const sf_fit *fit = work->fit;
     const bool exact = sf_fit_is_exact(fit);
-    sf_pairing pairing = {.pairs = sf_pairs_to_run(fit),
+    sf_pairing pairing = {.pairs = pairs,
                           .units = work->units.draws,
                           .unit_name = sf_units_name(&work->units),
                           .size = sf_problem_size(&fit->problem),
@@ -189,18 +173,87 @@ static steadfit_status run_pairs(neighbours *work, json_t **section) {
         (void)sf_gradient_start(fit->spec, &fit->problem, work->start);
     } else if (sf_refits_start_warm(fit)) {
         memcpy(work->start, fit->solution.coefficients, (size_t)pairing.size * sizeof(double));
-        SF_TRY(sf_hessian_to_lend(fit, 2 * pairing.pairs, &work->hessian));
+        SF_TRY(sf_shared_preconditioner(fit, 2 * pairing.pairs, &work->hessian));
     }
-    return sf_run_pairs(&pairing, sf_fit_run(fit), section);
+    return sf_run_pairs(&pairing, sf_fit_run(fit), result);
 }
 
-steadfit_status sf_replace_rows(const sf_fit *fit, json_t **section) {
+steadfit_status sf_run_replace_one(sf_audit *audit, int64_t pairs) {
     SF_SCOPED_ARENA(memory);
+    const sf_fit *fit = audit->fit;
+    sf_paired_runs *result = SF_NEW(fit->memory, sf_paired_runs, 1);
     neighbours work = {.fit = fit,
                        .start = SF_NEW(&memory, double, sf_problem_size(&fit->problem))};
+    if (result == NULL || memory.failed) {
+        return SF_OUT_OF_MEMORY(sf_fit_error(fit));
+    }
     const sf_sampling sampling = sf_fit_sampling(fit);
     SF_TRY(sf_units_to_draw(&fit->problem, &sampling, fit->data->name, &memory, &work.units));
-    const steadfit_status status = run_pairs(&work, section);
+    audit->pairs = result;
+    const steadfit_status status = run_pairs(&work, pairs, result);
     sf_arena_release(&work.hessian.memory);
     return status;
+}
+
+/* ---- A caller's objective -------------------------------------------------------------- */
+
+typedef struct placed_objective {
+    const steadfit_objective *objective;
+    const double *start;
+    const sf_side *side;
+} placed_objective;
+
+static double loss_in_place(void *context, int64_t place, const double *parameters,
+                            double *gradient) {
+    const placed_objective *self = context;
+    return self->objective->loss(self->objective->context, sf_side_row(self->side, place),
+                                 parameters, gradient);
+}
+
+static void project(void *context, double step, double *parameters) {
+    const steadfit_objective *objective = ((const placed_objective *)context)->objective;
+    objective->project(objective->context, step, parameters);
+}
+
+static steadfit_status fit_objective_side(const void *context, const sf_side *side,
+                                          const sf_run *run, double *parameters, double losses[2]) {
+    placed_objective self = *(const placed_objective *)context;
+    self.side = side;
+    const steadfit_objective *whole = self.objective;
+    steadfit_objective part = *whole;
+    part.rows--;
+    part.context = &self;
+    part.loss = loss_in_place;
+    part.project = whole->project != NULL ? project : NULL;
+    memcpy(parameters, self.start, (size_t)whole->size * sizeof *parameters);
+    SF_TRY(sf_descend_objective(run, &part, side->config, side->observer, parameters));
+    for (int k = 0; k < 2; k++) {
+        losses[k] = whole->loss(whole->context, side->units[k], parameters, NULL);
+    }
+    return STEADFIT_OK;
+}
+
+steadfit_status sf_run_objective_pairs(const steadfit_objective *objective, const sf_spec *spec,
+                                       const sf_sgd_config *config, const double *start,
+                                       const sf_run *run, sf_paired_runs *result) {
+    if (objective->rows < 2) {
+        return SF_FAIL(run->error, STEADFIT_BAD_ARGUMENT, "--replace needs at least two rows");
+    }
+    sf_hypotheses hypotheses = sf_objective_hypotheses(objective, spec->bounds.delta);
+    hypotheses.rows--;
+    const placed_objective context = {.objective = objective, .start = start};
+    const sf_pairing pairing = {.pairs = spec->audit.pairs.count,
+                                .units = objective->rows,
+                                .unit_name = "rows",
+                                .size = objective->size,
+                                .seed = spec->seed,
+                                .fit = fit_objective_side,
+                                .context = &context,
+                                .config = config,
+                                .obstacle = sf_recurrence_obstacle(&hypotheses, config),
+                                .hypotheses = &hypotheses};
+    /* The caller's functions are promised the caller's thread. */
+    sf_run alone = *run;
+    alone.threads = 1;
+    return sf_run_pairs(&pairing, &alone, result);
 }
