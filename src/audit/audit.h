@@ -5,7 +5,7 @@
 #include "audit/pairs.h"
 #include "audit/performance.h"
 #include "audit/spread.h"
-#include "fit/l1_path.h"
+#include "fit/tuning/tuning.h"
 
 enum { SF_LEADING_COEFFICIENTS = 200, SF_SHORT_LIST = 5, SF_WORST_OF_A_KIND = 12 };
 
@@ -105,18 +105,10 @@ typedef struct sf_learning_curve {
     sf_learning_point points[SF_LEARNING_POINTS];
 } sf_learning_curve;
 
-typedef struct sf_lambda_point {
-    double lambda;
-    double train_loss;
-    double loss;
-    double standard_error;
-} sf_lambda_point;
-
 /* The same fit under other penalties than its own. */
 typedef struct sf_sweep {
-    int lambda_count; /* 0 for a lasso, and where tuning has traced that curve already */
-    sf_lambda_point *lambdas;
-    const sf_fit *lasso; /* the fit, or one like it, that has a path over l1; or NULL */
+    const sf_curve *lambdas; /* NULL for a lasso */
+    const sf_fit *lasso;     /* the fit, or one like it, that has a path over l1; or NULL */
     int traced_count;
     int64_t traced[SF_TRACED_COEFFICIENTS]; /* positions */
     double *effects;                        /* traced x the path's points */

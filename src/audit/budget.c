@@ -3,7 +3,7 @@
 #include "audit/experiments.h"
 #include "base/error.h"
 #include "base/scalar.h"
-#include "fit/tuning.h"
+#include "fit/tuning/tuning.h"
 #include "linalg/paging.h"
 #include "platform/jobs.h"
 
@@ -17,7 +17,7 @@ static const double BUDGET = 2e10;
  * held-out losses. */
 static const double CYCLES_PER_STEP = 200;
 static const double CYCLES_PER_WEIGHT = 400;
-static const double SURVEYS_PER_POINT = 2.5;
+static const double FITS_PER_SURVEY = 2.5;
 static const double FITS_PER_PATH = 30;
 
 /* Fewer resamples would give no 95% interval, so these may cost several budgets. */
@@ -49,16 +49,13 @@ static double fit_cost(const sf_fit *fit) {
 }
 
 static double resample_cost(const sf_fit *fit) {
-    return fit_cost(fit) + CYCLES_PER_WEIGHT * (double)sf_problem_size(&fit->problem);
+    const double fits = 1 + (fit->l1_path != NULL ? FITS_PER_PATH : 0);
+    return fits * fit_cost(fit) + CYCLES_PER_WEIGHT * (double)sf_problem_size(&fit->problem);
 }
 
-static double tuning_cost(const sf_fit *fit) {
-    const sf_tuning *tuning = fit->tuning;
-    if (tuning == NULL) {
-        return fit->l1_path != NULL ? FITS_PER_PATH * fit_cost(fit) : 0;
-    }
-    return SURVEYS_PER_POINT * tuning->search.count *
-           (sf_fit_is_exact(fit) ? tuning->survey_cost : fit_cost(fit));
+static double lambda_search_cost(const sf_fit *fit) {
+    const double per_lambda = fit->l1_path != NULL ? FITS_PER_PATH : FITS_PER_SURVEY;
+    return fit->tuning != NULL ? fit->tuning->count * per_lambda * fit_cost(fit) : 0;
 }
 
 bool sf_can_afford(const sf_fit *fit, double fits) {
@@ -76,7 +73,7 @@ static int64_t resamples_at(double cost) {
 
 bool sf_resamples_keep_lambda(const sf_fit *fit) {
     return fit->spec->audit.resamples.by_budget && fit->tuning != NULL &&
-           FEWEST_RESAMPLES * (resample_cost(fit) + tuning_cost(fit)) > AIM;
+           FEWEST_RESAMPLES * (resample_cost(fit) + lambda_search_cost(fit)) > AIM;
 }
 
 int64_t sf_resamples_to_fit(const sf_fit *fit) {
@@ -84,7 +81,7 @@ int64_t sf_resamples_to_fit(const sf_fit *fit) {
         return fit->spec->audit.resamples.count;
     }
     return resamples_at(resample_cost(fit) +
-                        (sf_resamples_keep_lambda(fit) ? 0 : tuning_cost(fit)));
+                        (sf_resamples_keep_lambda(fit) ? 0 : lambda_search_cost(fit)));
 }
 
 int64_t sf_pairs_to_run(const sf_fit *fit) {

@@ -16,7 +16,7 @@ static const double LARGEST_COPY = 1 << 22;
 /* A choice by the bound stands, since no bound holds for weighted rows. */
 static bool chooses_again(const sf_retrainer *retrainer) {
     const sf_tunes tunes = retrainer->original->spec->tunes;
-    return !retrainer->keeps_lambda && (tunes == SF_TUNE_LAMBDA || tunes == SF_TUNE_L1);
+    return tunes == SF_TUNE_L1 || (tunes == SF_TUNE_LAMBDA && !retrainer->keeps_lambda);
 }
 
 steadfit_status sf_retrainer_start(sf_retrainer *retrainer, int64_t refits) {
@@ -85,6 +85,7 @@ steadfit_status sf_retrain(const sf_retrainer *retrainer, sf_draw draw, const sf
                : sf_fit_pose(run, original->spec, original->data, draw, memory, fit));
     if (retrainer->keeps_lambda) {
         fit->problem.penalty.lambda = original->problem.penalty.lambda;
+        fit->tuning = original->tuning;
     }
     if (sf_refits_start_warm(original)) {
         start_warm(retrainer, fit);

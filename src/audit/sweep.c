@@ -5,9 +5,6 @@
 #include "base/error.h"
 #include "base/ranking.h"
 #include "base/scalar.h"
-#include "fit/l1_path.h"
-#include "fit/tuning.h"
-#include "fit/validation.h"
 #include "linalg/statistics.h"
 #include "solvers/proximal/path.h"
 
@@ -24,50 +21,13 @@ static steadfit_status rehearse(const sf_fit *original, sf_arena *memory, sf_fit
     return sf_fit_pose_like(run, original, original->draw, memory, fit);
 }
 
-/* Surveyed like the others, since the audit's own figures may come from other folds. */
-static steadfit_status survey_given(sf_fit *fit, double lambda, sf_lambda_point *point) {
-    fit->problem.penalty.lambda = lambda;
-
-    const sf_held_out_request request = sf_fit_request(fit, SF_FOR_SEARCH);
-    sf_validator *validator = NULL;
-    SF_TRY(sf_validator_create(&request, SF_SURVEY, &validator));
-    double train_loss = NAN;
-    sf_estimate loss;
-    steadfit_status status = sf_validator_survey(validator, lambda, &train_loss);
-    if (status == STEADFIT_OK) {
-        status = sf_held_out_loss(fit, sf_validator_result(validator), &loss);
-    }
-    sf_validator_free(validator);
-    SF_TRY(status);
-    *point = (sf_lambda_point){lambda, train_loss, loss.value, sf_standard_error(loss)};
-    return STEADFIT_OK;
-}
-
-/* The search that `auto` would make, and the given lambda in its place among those points. */
+/* The search that `auto` would make, and the given lambda among its points. That is surveyed like
+ * the others, since the audit's own figures may come from other folds. */
 static steadfit_status sweep_lambda(const sf_fit *fit, sf_sweep *sweep) {
-    SF_SCOPED_ARENA(memory);
-    const double given = fit->problem.penalty.lambda;
     sf_fit copy;
-    SF_TRY(rehearse(fit, &memory, &copy));
-    SF_TRY(sf_tune(&copy, SF_FOR_SEARCH));
-    const sf_search *search = &copy.tuning->search;
-    sweep->lambdas = SF_NEW(fit->memory, sf_lambda_point, search->count + 1);
-    if (sweep->lambdas == NULL) {
-        return SF_OUT_OF_MEMORY(sf_fit_error(fit));
-    }
-    double previous = INFINITY;
-    for (int k = 0; k <= search->count; k++) {
-        const sf_search_point *point = &search->points[k];
-        const double lambda = k < search->count ? sf_lambda_at(point->place) : 0;
-        if (previous > given && given > lambda) {
-            SF_TRY(survey_given(&copy, given, &sweep->lambdas[sweep->lambda_count++]));
-        }
-        if (k < search->count) {
-            sweep->lambdas[sweep->lambda_count++] =
-                (sf_lambda_point){lambda, point->train_loss, point->loss, point->standard_error};
-        }
-        previous = lambda;
-    }
+    SF_TRY(rehearse(fit, fit->memory, &copy));
+    SF_TRY(sf_trace_lambda(&copy, fit->problem.penalty.lambda));
+    sweep->lambdas = copy.tuning;
     return STEADFIT_OK;
 }
 
@@ -91,7 +51,7 @@ static int choose_traced(const sf_audit *audit, const sf_l1_path *path, double *
     if (own == SF_TRACED_COEFFICIENTS) {
         return own;
     }
-    expand_raw(fit, &path->points[path->count - 1], raw);
+    expand_raw(fit, &path->points[path->curve->count - 1], raw);
     for (int64_t at = 0; at < weights; at++) {
         raw[at] = audit->coefficients.sizes[at] > 0 ? 0 : fabs(effect_of(audit, raw, at));
     }
@@ -103,17 +63,18 @@ static steadfit_status trace_coefficients(const sf_audit *audit, const sf_l1_pat
     SF_SCOPED_ARENA(memory);
     const sf_fit *fit = audit->fit;
     double *raw = SF_NEW(&memory, double, sf_problem_size(&fit->problem));
-    sweep->effects = SF_NEW(fit->memory, double, SF_TRACED_COEFFICIENTS * path->count);
+    sweep->effects = SF_NEW(fit->memory, double, SF_TRACED_COEFFICIENTS * path->curve->count);
     if (raw == NULL || sweep->effects == NULL) {
         return SF_OUT_OF_MEMORY(sf_fit_error(fit));
     }
     sf_ranked traced[SF_TRACED_COEFFICIENTS];
     sweep->traced_count = choose_traced(audit, path, raw, traced);
-    for (int64_t k = 0; k < path->count; k++) {
+    for (int64_t k = 0; k < path->curve->count; k++) {
         expand_raw(fit, &path->points[k], raw);
         for (int line = 0; line < sweep->traced_count; line++) {
             sweep->traced[line] = traced[line].position;
-            sweep->effects[line * path->count + k] = effect_of(audit, raw, traced[line].position);
+            sweep->effects[line * path->curve->count + k] =
+                effect_of(audit, raw, traced[line].position);
         }
     }
     return STEADFIT_OK;

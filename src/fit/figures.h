@@ -19,19 +19,4 @@ typedef struct sf_held_out_figures {
     const bool *alone_classes; /* by position */
 } sf_held_out_figures;
 
-/* Certified runs, of which one was chosen by its bound. */
-typedef struct sf_candidate {
-    double lambda;
-    int64_t epochs; /* 0 for the exact solver */
-    double loss;    /* in training */
-    double gamma;   /* the largest gamma_i; infinite, like the gap, if the run has no bound */
-    double gap;     /* with high probability */
-} sf_candidate;
-
-typedef struct sf_selection {
-    sf_candidate *candidates;
-    int count;
-    int chosen;
-} sf_selection;
-
 #endif

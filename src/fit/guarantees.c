@@ -10,6 +10,7 @@
 #include "bounds/rlm.h"
 #include "bounds/sgd.h"
 #include "dataset/schema.h"
+#include "fit/tuning/tuning.h"
 #include "linalg/design.h"
 #include "model/model.h"
 #include "model/predict.h"

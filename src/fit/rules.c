@@ -102,8 +102,8 @@ static steadfit_status check_penalty(const request *asked) {
          "--penalty-factors, and a path over l1, need the exact solver"},
         {path && spec->bounds.certifies,
          "--certify cannot cover a path over l1, which depends on the data; give a number"},
-        {path && tunes_lambda, "only one penalty can be chosen at a time; give --lambda a number"},
-        {factors && tunes_lambda, "--penalty-factors needs --l1, or a number for --lambda"},
+        {asked->command == SF_COMMAND_PATH && tunes_lambda,
+         "a path keeps lambda fixed; give --lambda a number"},
         {spec->estimator != NULL && spec->tunes != SF_TUNE_LAMBDA &&
              asked->command != SF_COMMAND_AUDIT,
          "--loo-estimator needs --lambda auto, or `steadfit audit`; a path over l1 has "

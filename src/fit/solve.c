@@ -5,10 +5,8 @@
 #include "base/scalar.h"
 #include "fit/fit.h"
 #include "fit/guarantees.h"
-#include "fit/l1_path.h"
 #include "fit/resume.h"
-#include "fit/selection.h"
-#include "fit/tuning.h"
+#include "fit/tuning/tuning.h"
 #include "objective/penalty.h"
 #include "solvers/footprint.h"
 #include "solvers/solver.h"
@@ -100,9 +98,9 @@ steadfit_status sf_fit_solve_untuned(sf_fit *fit, sf_purpose purpose) {
 steadfit_status sf_fit_solve(sf_fit *fit, sf_purpose purpose) {
     static steadfit_status (*const TUNERS[])(sf_fit *, sf_purpose) = {
         [SF_TUNE_NOTHING] = sf_fit_solve_untuned,
-        [SF_TUNE_LAMBDA] = sf_tune,
-        [SF_TUNE_L1] = sf_choose_l1,
-        [SF_TUNE_BY_BOUND] = sf_select_by_bound};
+        [SF_TUNE_LAMBDA] = sf_tune_lambda,
+        [SF_TUNE_L1] = sf_tune_l1,
+        [SF_TUNE_BY_BOUND] = sf_tune_by_bound};
     const sf_problem *problem = &fit->problem;
     if (fit->spec->warm_start != NULL) {
         sf_resume_coefficients(fit->spec->warm_start, problem->design, fit->solution.coefficients);

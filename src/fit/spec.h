@@ -12,7 +12,7 @@ typedef enum sf_command { SF_COMMAND_FIT, SF_COMMAND_AUDIT, SF_COMMAND_PATH } sf
 typedef enum sf_tunes {
     SF_TUNE_NOTHING,
     SF_TUNE_LAMBDA,  /* by held-out loss */
-    SF_TUNE_L1,      /* the same, on a path */
+    SF_TUNE_L1,      /* the same, on a path; lambda too, if that is tuned */
     SF_TUNE_BY_BOUND /* lambda, the epochs or both, by a certified bound */
 } sf_tunes;
 

@@ -3,17 +3,10 @@
 #include <math.h>
 
 #include "base/error.h"
-#include "base/report.h"
 #include "base/scalar.h"
 #include "dataset/rare_levels.h"
-#include "fit/fit.h"
 #include "model/predict.h"
 #include "solvers/solver.h"
-
-static const char *const METHOD_NAMES[] = {[SF_HELD_OUT_EXACT] = "exact",
-                                           [SF_HELD_OUT_BRACKETED] = "bracketed",
-                                           [SF_HELD_OUT_APPROXIMATE] = "approximate",
-                                           [SF_HELD_OUT_K_FOLD] = "k-fold"};
 
 static steadfit_status rerun_to_refit(const void *fit, const sf_problem *problem,
                                       sf_solution *solution) {
@@ -27,7 +20,6 @@ static steadfit_status rerun_to_search(const void *fit, const sf_problem *proble
 
 sf_sampling sf_fit_sampling(const sf_fit *fit) {
     const steadfit_data *data = fit->data;
-
     const int64_t least_rows = fit->spec->min_level_rows;
     const bool drops_levels =
         least_rows > 1 && fit->spec->resumed == NULL && sf_schema_has_levels(data->schema);
@@ -222,60 +214,31 @@ steadfit_status sf_held_out_sum_up(const sf_fit *fit, const sf_held_out *result,
                                              : STEADFIT_OK;
 }
 
-static json_t *ends_of(double low, double high) {
-    return isfinite(low) && isfinite(high) ? json_pack("[ff]", low, high) : json_null();
+steadfit_status sf_fit_keep_held_out(sf_fit *fit, const sf_held_out *result) {
+    sf_held_out_figures *figures = SF_NEW(fit->memory, sf_held_out_figures, 1);
+    fit->held_out = figures;
+    return figures != NULL ? sf_held_out_sum_up(fit, result, figures)
+                           : SF_OUT_OF_MEMORY(sf_fit_error(fit));
 }
 
-static void describe_method(const sf_held_out *basis, json_t **loo) {
-    sf_json_set(loo, "estimator", json_string(basis->estimator));
-    if (basis->method == SF_HELD_OUT_BRACKETED) {
-        sf_json_set(loo, "loss_bracket", ends_of(basis->loss_low, basis->loss_high));
-    }
-    if (basis->method == SF_HELD_OUT_K_FOLD) {
-        sf_json_set(loo, "folds", json_integer(basis->folds));
-        sf_json_set(loo, "folds_fitted", json_integer(basis->folds_fitted));
-    }
-    sf_json_set(loo, "refitted", json_integer(basis->refitted));
-    if (basis->checked > 0) {
-        sf_json_set(loo, "check",
-                    json_pack("{sI so so}", "refits", (json_int_t)basis->checked, "score_error",
-                              sf_json_number(basis->check_score_rms), "loss_error",
-                              sf_json_number(basis->check_loss_error)));
-    }
-}
-
-static json_t *alone_classes(const sf_classes *classes, const sf_held_out_figures *figures) {
-    json_t *names = json_array();
-    for (int32_t k = 0; k < classes->count; k++) {
-        if (figures->alone_classes[k]) {
-            sf_json_append(&names, json_string(classes->names[k]));
+double sf_error_rate(const sf_fit *fit, const double *weights, const double *scores) {
+    const sf_problem *problem = &fit->problem;
+    const int32_t outputs = problem->loss.outputs;
+    const sf_range all = {0, fit->spec->task.classes.count > 0 ? sf_problem_rows(problem) : 0};
+    double wrong = 0;
+    double total = 0;
+    for (int64_t done = 0; done < all.count; done += SF_BLOCK_ROWS) {
+        const sf_range rows = sf_block_at(all, done, SF_BLOCK_ROWS);
+        double decided[SF_BLOCK_ROWS];
+        sf_decide(&fit->spec->task, fit->spec->threshold, rows.count, scores + done * outputs,
+                  decided);
+        for (int64_t i = done; i < done + rows.count; i++) {
+            const double given = weights != NULL ? weights[i] : 1;
+            const double weight = isnan(scores[i * outputs]) ? 0 : given;
+            wrong += decided[i - done] != sf_row_class(fit, i) ? weight : 0;
+            total += weight;
         }
     }
-    return names;
-}
-
-json_t *sf_held_out_json(const sf_fit *fit, const sf_held_out_figures *figures) {
-    json_t *loo = json_pack("{ss ss ss so}", "method", METHOD_NAMES[figures->basis.method], "how",
-                            figures->basis.how, "unit", figures->by_groups ? "group" : "row",
-                            "loss", sf_json_number(figures->loss.value));
-    json_t *intervals = json_pack("{sf so}", "confidence", SF_CONFIDENCE, "loss",
-                                  ends_of(figures->loss.low, figures->loss.high));
-    json_t *constant = json_pack("{so}", "loss", sf_json_number(figures->constant_loss));
-    if (fit->spec->task.classes.count > 0) {
-        sf_json_set(&loo, "error", sf_json_number(figures->error.value));
-        sf_json_set(&loo, "errors", sf_json_number(figures->errors));
-        sf_json_set(&intervals, "error", ends_of(figures->error.low, figures->error.high));
-        sf_json_set(&constant, "error", sf_json_number(figures->constant_error));
-    }
-    sf_json_set(&loo, "intervals", intervals);
-    sf_json_set(&loo, "stability", sf_json_number(figures->loss.value - sf_fit_loss(fit)));
-    sf_json_set(&loo, "constant", constant);
-    sf_json_set(&loo, "has_skill", json_boolean(figures->has_skill));
-    describe_method(&figures->basis, &loo);
-    if (figures->alone_rows > 0) {
-        sf_json_set(&loo, "alone",
-                    json_pack("{sI so}", "rows", (json_int_t)figures->alone_rows, "classes",
-                              alone_classes(&fit->spec->task.classes, figures)));
-    }
-    return loo;
+    SF_ROWS_SUM_EACH(problem->design->x, &wrong, &total);
+    return total > 0 ? wrong / total : NAN;
 }

@@ -1,4 +1,4 @@
-/* Holding out the rows of a fit, and reporting the result. */
+/* Holding out the rows of a fit, and summing up the result. */
 #ifndef SF_FIT_VALIDATION_H
 #define SF_FIT_VALIDATION_H
 
@@ -16,7 +16,10 @@ steadfit_status sf_held_out_loss(const sf_fit *fit, const sf_held_out *result, s
 steadfit_status sf_held_out_sum_up(const sf_fit *fit, const sf_held_out *result,
                                    sf_held_out_figures *figures);
 
-/* The report's "loo", or NULL when memory runs out. */
-json_t *sf_held_out_json(const sf_fit *fit, const sf_held_out_figures *figures);
+/* The same, as the fit's own `held_out`. */
+steadfit_status sf_fit_keep_held_out(sf_fit *fit, const sf_held_out *result);
+
+/* The weighted share of wrong classes among rows with a score; NaN for regression. */
+double sf_error_rate(const sf_fit *fit, const double *weights, const double *scores);
 
 #endif

@@ -4,8 +4,7 @@
 
 #include "base/scalar.h"
 #include "dataset/schema.h"
-#include "fit/tuning.h"
-#include "fit/validation.h"
+#include "report/json/json.h"
 
 typedef struct writer {
     const sf_audit *audit;
@@ -219,14 +218,15 @@ static json_t *describe_learning(const sf_learning_curve *curve) {
 static json_t *describe_coefficient_path(const writer *from, const sf_sweep *sweep) {
     const sf_l1_path *path = sweep->lasso->l1_path;
     json_t *penalties = json_array();
-    for (int64_t k = 0; k < path->count; k++) {
-        sf_json_append(&penalties, sf_json_number(path->points[k].l1));
+    for (int64_t k = 0; k < path->curve->count; k++) {
+        sf_json_append(&penalties, sf_json_number(path->curve->points[k].l1));
     }
     json_t *lines = json_array();
     for (int line = 0; line < sweep->traced_count; line++) {
         json_t *entry = name_coefficient(from, sweep->traced[line]);
-        sf_json_set(&entry, "effects",
-                    sf_json_numbers(sweep->effects + line * path->count, path->count));
+        sf_json_set(
+            &entry, "effects",
+            sf_json_numbers(sweep->effects + line * path->curve->count, path->curve->count));
         sf_json_append(&lines, entry);
     }
     return json_pack("{so so}", "l1", penalties, "coefficients", lines);
@@ -234,12 +234,7 @@ static json_t *describe_coefficient_path(const writer *from, const sf_sweep *swe
 
 static void describe_sweep(const writer *from, const sf_sweep *sweep, json_t **sections) {
     if (sweep->lasso == NULL) {
-        json_t *points = json_array();
-        for (int k = 0; k < sweep->lambda_count; k++) {
-            const sf_lambda_point *point = &sweep->lambdas[k];
-            sf_json_append(&points, sf_curve_point_json(point->lambda, point->train_loss,
-                                                        point->loss, point->standard_error));
-        }
+        json_t *points = sf_curve_json(sweep->lambdas);
         sf_json_set(sections, "sweep", json_pack("{ss so}", "penalty", "lambda", "points", points));
         return;
     }

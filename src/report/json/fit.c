@@ -3,10 +3,6 @@
 
 #include "base/format.h"
 #include "dataset/schema.h"
-#include "fit/l1_path.h"
-#include "fit/selection.h"
-#include "fit/tuning.h"
-#include "fit/validation.h"
 #include "options/table.h"
 #include "report/json/json.h"
 
@@ -207,7 +203,7 @@ json_t *sf_fit_json(const sf_fit *fit, const sf_assessment *assessment) {
         sf_json_set(&report, "certify", enforcement_json(fit, assessment));
     }
     if (fit->selection != NULL) {
-        sf_json_set(&report, "selection", sf_selection_to_json(fit->selection));
+        sf_json_set(&report, "selection", sf_selection_json(fit->selection));
     }
 
     const json_t *notes = fit->data->notes;
@@ -224,7 +220,7 @@ json_t *sf_path_json(const sf_fit *fit) {
     const sf_l1_path *path = fit->l1_path;
     const json_t *notes = fit->data->notes;
     bool converged = true;
-    for (int64_t k = 0; k < path->count; k++) {
+    for (int64_t k = 0; k < path->curve->count; k++) {
         converged &= path->points[k].converged;
     }
     json_t *report = json_object();

@@ -7,6 +7,7 @@
 #include "base/report.h"
 #include "bounds/plan.h"
 #include "fit/assessment.h"
+#include "fit/tuning/tuning.h"
 #include "model/effects.h"
 #include "model/evaluate.h"
 
@@ -25,6 +26,25 @@ void sf_describe_sgd_config(const sf_spec *spec, const sf_sgd_config *config, js
 
 /* Adds "trace" and "validation" to a report, where there are any. */
 void sf_describe_history(const sf_history *history, const sf_sgd_config *config, json_t **report);
+
+/* ---- held_out.c ------------------------------------------------------------------------ */
+
+json_t *sf_held_out_json(const sf_fit *fit, const sf_held_out_figures *figures);
+
+/* ---- tuning.c -------------------------------------------------------------------------- */
+
+/* A report's "tuning", and its list of points alone. */
+json_t *sf_tuning_json(const sf_curve *curve);
+json_t *sf_curve_json(const sf_curve *curve);
+
+json_t *sf_selection_json(const sf_selection *selection);
+json_t *sf_l1_path_json(const sf_fit *fit, bool with_weights);
+
+/* Adds a fit's "l1", its "support" if that is positive, and the path that it was chosen on. */
+void sf_describe_sparsity(const sf_fit *fit, json_t **report);
+
+/* Adds a sentence to the report's notes if the fit's path left folds out. */
+void sf_note_folds_left_out(const sf_fit *fit, json_t **report);
 
 /* ---- model.c --------------------------------------------------------------------------- */
 

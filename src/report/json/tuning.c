@@ -1,14 +1,72 @@
-/* A path as JSON. Weights are listed for the features that are used somewhere on it, in the order
- * in which they enter. */
+/* What tuning tried and chose. */
 #include <math.h>
 
 #include "base/format.h"
-#include "base/report.h"
 #include "dataset/schema.h"
-#include "fit/l1_path.h"
 #include "report/json/json.h"
 
-/* The columns that are used, and each column's place among them, from 1. */
+static void describe_choice(const sf_curve *curve, bool of_l1, json_t **object) {
+    const int best = sf_curve_best(curve);
+    const sf_candidate *least = &curve->points[best];
+    const sf_candidate *within = &curve->points[sf_curve_within_one_se(curve)];
+    const char *weak_edge = best == curve->count - 1 ? "weak" : NULL;
+    const char *edge = best == 0 ? "strong" : weak_edge;
+    sf_json_set(object, "best", sf_json_number(of_l1 ? least->l1 : least->lambda));
+    sf_json_set(object, "one_se", sf_json_number(of_l1 ? within->l1 : within->lambda));
+    sf_json_set(object, "edge", edge != NULL ? json_string(edge) : json_null());
+}
+
+static json_t *rule_of(const sf_curve *curve) {
+    const char *rule = curve->one_se ? "one-se" : "best";
+    return json_string(sf_curve_best(curve) >= 0 ? rule : "none");
+}
+
+/* ---- Lambda ---- */
+
+json_t *sf_curve_json(const sf_curve *curve) {
+    json_t *points = json_array();
+    for (int k = 0; k < curve->count; k++) {
+        const sf_candidate *point = &curve->points[k];
+        sf_json_append(&points, json_pack("{sf so so so}", "lambda", point->lambda, "train_loss",
+                                          sf_json_number(point->train_loss), "loo_loss",
+                                          sf_json_number(point->risk), "standard_error",
+                                          sf_json_number(point->standard_error)));
+    }
+    return points;
+}
+
+json_t *sf_tuning_json(const sf_curve *curve) {
+    json_t *tuning = json_pack("{so}", "rule", rule_of(curve));
+    if (sf_curve_best(curve) >= 0) {
+        describe_choice(curve, false, &tuning);
+    }
+    sf_json_set(&tuning, "curve", sf_curve_json(curve));
+    return tuning;
+}
+
+/* ---- The choice by a bound ---- */
+
+json_t *sf_selection_json(const sf_selection *selection) {
+    json_t *runs = json_array();
+    for (int k = 0; k < selection->count; k++) {
+        const sf_candidate *run = &selection->curve->points[k];
+        const sf_run_bound *bound = &selection->bounds[k];
+        json_t *entry =
+            json_pack("{so so so so so}", "lambda", sf_json_number(run->lambda), "loss",
+                      sf_json_number(run->train_loss), "gamma", sf_json_number(bound->gamma), "gap",
+                      sf_json_number(bound->gap), "risk", sf_json_number(run->risk));
+        if (run->epochs > 0) {
+            sf_json_set(&entry, "epochs", json_integer(run->epochs));
+        }
+        sf_json_append(&runs, entry);
+    }
+    return json_pack("{si so}", "chosen", selection->chosen, "runs", runs);
+}
+
+/* ---- The path over l1 ---- */
+
+/* The columns that are used somewhere on the path, in the order in which they enter, and each
+ * column's place among them, from 1. */
 typedef struct entrants {
     int64_t count;
     int64_t *columns;
@@ -19,7 +77,7 @@ static entrants find_entrants(const sf_fit *fit, sf_arena *memory) {
     const sf_l1_path *path = fit->l1_path;
     const int64_t width = fit->problem.design->x->columns;
     entrants used = {0, SF_NEW(memory, int64_t, width), SF_NEW(memory, int64_t, width)};
-    for (int64_t k = 0; k < path->count && !memory->failed; k++) {
+    for (int64_t k = 0; k < path->curve->count && !memory->failed; k++) {
         for (int64_t e = 0; e < path->points[k].count; e++) {
             const int64_t column = path->points[k].places[e] / fit->problem.loss.outputs;
             if (column < width && used.places[column] == 0) {
@@ -69,16 +127,18 @@ static void describe_weights(const sf_fit *fit, const sf_l1_point *point, const 
                 json_incref(outputs > 1 ? intercepts : json_array_get(intercepts, 0)));
 }
 
-static json_t *describe_point(const sf_l1_path *path, const sf_l1_point *point) {
+static json_t *describe_point(const sf_l1_path *path, int64_t k) {
+    const sf_candidate *candidate = &path->curve->points[k];
+    const sf_l1_point *point = &path->points[k];
     json_t *entry =
-        json_pack("{so sI so so so sb}", "l1", sf_json_number(point->l1), "support",
-                  (json_int_t)point->support, "train_loss", sf_json_number(point->train_loss),
+        json_pack("{so sI so so so sb}", "l1", sf_json_number(candidate->l1), "support",
+                  (json_int_t)point->support, "train_loss", sf_json_number(candidate->train_loss),
                   "objective", sf_json_number(point->objective), "optimality_gap",
                   sf_json_number(point->gap == 0 ? 0 : point->gap / point->objective), "converged",
                   point->converged);
     if (path->check != SF_CHECK_NONE) {
-        sf_json_set(&entry, "loo_loss", sf_json_number(point->loss));
-        sf_json_set(&entry, "standard_error", sf_json_number(point->standard_error));
+        sf_json_set(&entry, "loo_loss", sf_json_number(candidate->risk));
+        sf_json_set(&entry, "standard_error", sf_json_number(candidate->standard_error));
     }
     if (!isnan(point->error)) {
         sf_json_set(&entry, "loo_error", sf_json_number(point->error));
@@ -86,18 +146,13 @@ static json_t *describe_point(const sf_l1_path *path, const sf_l1_point *point) 
     return entry;
 }
 
-static void describe_choice(const sf_l1_path *path, json_t **object) {
+static void describe_check(const sf_l1_path *path, json_t **object) {
     const bool folded = path->check == SF_CHECK_BY_FOLDS;
-    const char *weak_edge = path->best == path->count - 1 ? "weak" : NULL;
-    const char *edge = path->best == 0 ? "strong" : weak_edge;
     sf_json_set(object, "method", json_string(folded ? "k-fold" : "approximate"));
     if (folded) {
         sf_json_set(object, "folds", json_integer(path->folds));
         sf_json_set(object, "folds_left_out", json_integer(path->folds_left_out));
     }
-    sf_json_set(object, "best", sf_json_number(path->points[path->best].l1));
-    sf_json_set(object, "one_se", sf_json_number(path->points[path->within_one_se].l1));
-    sf_json_set(object, "edge", edge != NULL ? json_string(edge) : json_null());
 }
 
 json_t *sf_l1_path_json(const sf_fit *fit, bool with_weights) {
@@ -109,15 +164,16 @@ json_t *sf_l1_path_json(const sf_fit *fit, bool with_weights) {
         return NULL;
     }
     json_t *object = json_object();
-    if (path->best >= 0) {
-        describe_choice(path, &object);
+    if (sf_curve_best(path->curve) >= 0) {
+        describe_check(path, &object);
+        describe_choice(path->curve, true, &object);
     }
     if (with_weights) {
         describe_entrants(fit, &used, &object);
     }
     json_t *points = json_array();
-    for (int64_t k = 0; k < path->count; k++) {
-        json_t *entry = describe_point(path, &path->points[k]);
+    for (int64_t k = 0; k < path->curve->count; k++) {
+        json_t *entry = describe_point(path, k);
         if (with_weights) {
             describe_weights(fit, &path->points[k], &used, raw, &entry);
         }
@@ -127,26 +183,26 @@ json_t *sf_l1_path_json(const sf_fit *fit, bool with_weights) {
     return object;
 }
 
-void sf_describe_sparsity(const sf_fit *fit, json_t **summary) {
+void sf_describe_sparsity(const sf_fit *fit, json_t **report) {
     const sf_problem *problem = &fit->problem;
-    sf_json_set(summary, "l1", sf_json_number(problem->penalty.l1));
+    sf_json_set(report, "l1", sf_json_number(problem->penalty.l1));
     if (problem->penalty.l1 > 0) {
         const int64_t support = sf_support_of(fit, fit->solution.coefficients);
-        sf_json_set(summary, "support", json_integer(support));
+        sf_json_set(report, "support", json_integer(support));
     }
     if (fit->l1_path != NULL) {
         json_t *path = sf_l1_path_json(fit, false);
-        sf_json_set(&path, "rule", json_string(fit->spec->one_se ? "one-se" : "best"));
-        sf_json_set(summary, "path", path);
+        sf_json_set(&path, "rule", rule_of(fit->l1_path->curve));
+        sf_json_set(report, "path", path);
     }
 }
 
-void sf_note_folds_left_out(const sf_fit *fit, json_t **summary) {
+void sf_note_folds_left_out(const sf_fit *fit, json_t **report) {
     const sf_l1_path *path = fit->l1_path;
     if (path == NULL || path->folds_left_out == 0) {
         return;
     }
-    sf_add_note(summary,
+    sf_add_note(report,
                 sf_json_format("the held-out figures leave out %d of the %d folds, without "
                                "which the unpenalised columns separate the classes; those folds "
                                "hold the hardest rows, so the figures are too good",

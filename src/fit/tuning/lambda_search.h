@@ -1,0 +1,28 @@
+/* Which values of lambda are tried: the range, the walk over it, and when the walk stops.
+ * The values lie on a lattice of four places to a decade, lambda = 10^(place / 4). */
+#ifndef SF_FIT_TUNING_LAMBDA_SEARCH_H
+#define SF_FIT_TUNING_LAMBDA_SEARCH_H
+
+#include "fit/tuning/tuning.h"
+
+/* The most that a search tries. */
+enum { SF_SEARCH_POINTS = 128 };
+
+typedef struct sf_lambda_search {
+    int top;   /* the place at which every column is shrunk to almost nothing */
+    int start; /* near where the best usually lies, on the strong side */
+    int slack; /* below it, a typical column is hardly shrunk, */
+    int free;  /* and below this, none is */
+    int bottom;
+    bool coarse; /* points are dear, so they lie a decade apart and the walk ends early */
+
+    double pilot;    /* a lambda that keeps even wide data from being met exactly */
+    double fallback; /* the one to take if no row can be held out */
+} sf_lambda_search;
+
+steadfit_status sf_lambda_search_plan(const sf_fit *fit, sf_lambda_search *search);
+
+/* Gives a started tuner its candidates. */
+steadfit_status sf_lambda_search_run(const sf_lambda_search *search, sf_tuner *tuner);
+
+#endif

@@ -1,0 +1,67 @@
+/* Held-out figures: a report's "loo". */
+#include <math.h>
+
+#include "report/json/json.h"
+
+static const char *const METHOD_NAMES[] = {[SF_HELD_OUT_EXACT] = "exact",
+                                           [SF_HELD_OUT_BRACKETED] = "bracketed",
+                                           [SF_HELD_OUT_APPROXIMATE] = "approximate",
+                                           [SF_HELD_OUT_K_FOLD] = "k-fold"};
+
+static json_t *ends_of(double low, double high) {
+    return isfinite(low) && isfinite(high) ? json_pack("[ff]", low, high) : json_null();
+}
+
+static void describe_method(const sf_held_out *basis, json_t **loo) {
+    sf_json_set(loo, "estimator", json_string(basis->estimator));
+    if (basis->method == SF_HELD_OUT_BRACKETED) {
+        sf_json_set(loo, "loss_bracket", ends_of(basis->loss_low, basis->loss_high));
+    }
+    if (basis->method == SF_HELD_OUT_K_FOLD) {
+        sf_json_set(loo, "folds", json_integer(basis->folds));
+        sf_json_set(loo, "folds_fitted", json_integer(basis->folds_fitted));
+    }
+    sf_json_set(loo, "refitted", json_integer(basis->refitted));
+    if (basis->checked > 0) {
+        sf_json_set(loo, "check",
+                    json_pack("{sI so so}", "refits", (json_int_t)basis->checked, "score_error",
+                              sf_json_number(basis->check_score_rms), "loss_error",
+                              sf_json_number(basis->check_loss_error)));
+    }
+}
+
+static json_t *alone_classes(const sf_classes *classes, const sf_held_out_figures *figures) {
+    json_t *names = json_array();
+    for (int32_t k = 0; k < classes->count; k++) {
+        if (figures->alone_classes[k]) {
+            sf_json_append(&names, json_string(classes->names[k]));
+        }
+    }
+    return names;
+}
+
+json_t *sf_held_out_json(const sf_fit *fit, const sf_held_out_figures *figures) {
+    json_t *loo = json_pack("{ss ss ss so}", "method", METHOD_NAMES[figures->basis.method], "how",
+                            figures->basis.how, "unit", figures->by_groups ? "group" : "row",
+                            "loss", sf_json_number(figures->loss.value));
+    json_t *intervals = json_pack("{sf so}", "confidence", SF_CONFIDENCE, "loss",
+                                  ends_of(figures->loss.low, figures->loss.high));
+    json_t *constant = json_pack("{so}", "loss", sf_json_number(figures->constant_loss));
+    if (fit->spec->task.classes.count > 0) {
+        sf_json_set(&loo, "error", sf_json_number(figures->error.value));
+        sf_json_set(&loo, "errors", sf_json_number(figures->errors));
+        sf_json_set(&intervals, "error", ends_of(figures->error.low, figures->error.high));
+        sf_json_set(&constant, "error", sf_json_number(figures->constant_error));
+    }
+    sf_json_set(&loo, "intervals", intervals);
+    sf_json_set(&loo, "stability", sf_json_number(figures->loss.value - sf_fit_loss(fit)));
+    sf_json_set(&loo, "constant", constant);
+    sf_json_set(&loo, "has_skill", json_boolean(figures->has_skill));
+    describe_method(&figures->basis, &loo);
+    if (figures->alone_rows > 0) {
+        sf_json_set(&loo, "alone",
+                    json_pack("{sI so}", "rows", (json_int_t)figures->alone_rows, "classes",
+                              alone_classes(&fit->spec->task.classes, figures)));
+    }
+    return loo;
+}
