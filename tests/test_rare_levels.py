@@ -237,7 +237,7 @@ def test_tuning_measures_the_saved_model(steadfit, loss, more, error):
     ("loss", "method", "error"), [("squared", "exact", 1e-6), ("logistic", "bracketed", 1e-4)]
 )
 def test_many_levels(steadfit, loss, method, error):
-    """The Hessian is an arrow, and levels fall both in it and beside it."""
+    """The Hessian has a one-hot block, and levels fall both in it and beside it."""
     table = make_table(loss, 3000, sizes=(1,) * 100 + (2,) * 100 + (5,) * 500)
     penalties = {"--lambda": 1e-4}
     loo, rows = audit(steadfit, table, plain(loss), penalties)
@@ -283,7 +283,7 @@ def test_twins_do_not_give_each_other_away(steadfit, how, pairs, command):
         random.normal(size=(2 * pairs, 160 if "sampled" in how else 24)).round(2)
     ).add_prefix("x")
     table = table.assign(who=[f"p{k}" for k in pair], y=random.choice(["a", "b"], pairs)[pair])
-    if "randomised" in how:  # two large categories make no arrow
+    if "randomised" in how:  # two large categories make no one-hot block
         table["where"] = table.who
     command += (save(steadfit, table), *Y, *(("--bootstrap", 0) if "audit" in command else ()))
     loo = steadfit.json(*command)["loo"]

@@ -8,7 +8,7 @@
 #include "base/scalar.h"
 #include "linalg/cholesky.h"
 #include "linalg/one_hot.h"
-#include "linalg/paging.h"
+#include "linalg/panels.h"
 #include "platform/blas.h"
 #include "platform/jobs.h"
 
@@ -19,41 +19,19 @@ static int64_t count_others(const sf_design *design) {
     return sf_design_width(design) - design->levels.count;
 }
 
-double sf_schur_row_cost(const sf_problem *problem) {
-    const double others = (double)count_others(problem->design);
+double sf_schur_row_cost(const sf_design *design) {
+    const double others = (double)count_others(design);
     return 60 + others * (4 + others / 12);
 }
 
-/* So that D stays diagonal, and positive. */
-static bool penalises_each_level(const sf_problem *problem) {
-    const sf_range levels = problem->design->levels;
-    bool positive = sf_penalty_is_separable(problem);
-    const int64_t distinct = sf_penalty_is_identity(problem) ? 1 : levels.count;
-    for (int64_t level = 0; level < distinct && positive; level++) {
-        positive = sf_penalty_diagonal(problem, levels.first + level) > 0;
-    }
-    return positive;
+double sf_schur_cost(const sf_design *design) {
+    const double lines = (double)(sf_global_rows(design->x) + design->levels.count);
+    return lines * sf_schur_row_cost(design) + sf_cholesky_cost(count_others(design));
 }
 
-bool sf_schur_applies(const sf_problem *problem) {
-    const sf_design *design = problem->design;
-    return design->levels.count > 0 && problem->loss.outputs == 1 &&
-           penalises_each_level(problem) &&
-           (design->centers == NULL || problem->penalty.free_intercept);
-}
-
-double sf_schur_cost(const sf_problem *problem) {
-    const sf_design *design = problem->design;
-    if (!sf_schur_applies(problem)) {
-        return INFINITY;
-    }
-    const double lines = (double)(sf_problem_global_rows(problem) + design->levels.count);
-    return lines * sf_schur_row_cost(problem) + sf_cholesky_cost(count_others(design));
-}
-
-double sf_schur_solve_cost(const sf_problem *problem) {
-    const double others = (double)count_others(problem->design);
-    return (double)problem->design->levels.count * (8 + 2 * others) + others * others;
+double sf_schur_solve_cost(const sf_design *design) {
+    const double others = (double)count_others(design);
+    return (double)design->levels.count * (8 + 2 * others) + others * others;
 }
 
 /* The column of the design at this place among the others. */
@@ -61,19 +39,18 @@ static int64_t column_of(const sf_schur *schur, int64_t other) {
     return other < schur->levels.first ? other : other + schur->levels.count;
 }
 
-sf_schur *sf_schur_create(const sf_problem *problem, sf_arena *memory) {
-    const sf_design *design = problem->design;
+sf_schur *sf_schur_create(const sf_design *design, sf_arena *memory) {
     const int64_t levels = design->levels.count;
     const int64_t others = count_others(design);
     sf_schur *kept = SF_NEW(memory, sf_schur, 1);
-    sf_schur schur = {.problem = problem,
-                      .levels = design->levels,
+    sf_schur schur = {.levels = design->levels,
                       .others = (int)others,
                       .packer = sf_packer_create(design, memory),
                       .empty_row = SF_NEW(memory, double, others),
                       .panel = SF_NEW(memory, double, (SF_BLOCK_ROWS * others)),
                       .row_weights = SF_NEW(memory, double, design->x->rows),
-                      .size = 2 * others * others + levels * (others + 2)};
+                      .size =
+                          2 * others * others + levels * (others + 2) + sf_design_width(design)};
     schur.factor = SF_NEW(memory, double, schur.size);
     if (memory->failed) {
         return NULL;
@@ -82,6 +59,7 @@ sf_schur *sf_schur_create(const sf_problem *problem, sf_arena *memory) {
     schur.diagonal = schur.corner + others * others;
     schur.border = schur.diagonal + levels;
     schur.inverse = schur.border + levels * others;
+    schur.ridge = schur.inverse + levels;
     for (int64_t k = 0; k < others; k++) {
         const int64_t j = column_of(&schur, k);
         schur.empty_row[k] =
@@ -117,46 +95,44 @@ static void scale_line(int count, double factor, const double *line, double *sca
 }
 
 static void add_panel(const sf_schur *schur, int64_t lines, double sign, double *triangle) {
-    if (schur->others > 0) {
-        SF_BLAS(cblas_dsyrk(CblasRowMajor, CblasLower, CblasTrans, schur->others, (int)lines, sign,
-                            schur->panel, schur->others, 1, triangle, schur->others));
-    }
+    const sf_matrix panel = {.rows = lines, .columns = schur->others, .values = schur->panel};
+    sf_add_outer_products(&panel, sign, triangle);
 }
 
-steadfit_status sf_schur_build(const sf_schur *schur, const double *curvatures) {
+static void add_rows(const void *context, sf_range rows, int part) {
+    (void)part;
+    const sf_schur *schur = context;
     const sf_design *design = schur->packer.design;
     const int others = schur->others;
-    const int64_t sums = schur->inverse - schur->corner;
-    const int64_t blocks_per_poll = 1 + (int64_t)(1e5 / sf_schur_row_cost(schur->problem));
-    const double *weights = schur->row_weights;
-    sf_problem_row_curvatures(schur->problem, curvatures, schur->row_weights);
-    memset(schur->corner, 0, (size_t)sums * sizeof(double));
-    for (int64_t done = 0; done < design->x->rows; done += SF_BLOCK_ROWS) {
-        const sf_range rows = sf_block_at((sf_range){0, design->x->rows}, done, SF_BLOCK_ROWS);
-        int64_t lines = 0;
-        for (int64_t row = rows.first; row < rows.first + rows.count; row++) {
-            if (weights[row] > 0) {
-                double *line = schur->panel + others * lines++;
-                const sf_schur_entry own = split_row(schur, row, line);
-                schur->diagonal[own.level] += weights[row] * own.value * own.value;
-                design->run->kernels->add(others, weights[row] * own.value, line,
-                                          schur->border + own.level * others);
-                scale_line(others, sqrt(weights[row]), line, line);
-            }
-        }
-        add_panel(schur, lines, 1, schur->corner);
-        sf_rows_passed(design->x, rows);
-        if (done / SF_BLOCK_ROWS % blocks_per_poll == 0) {
-            SF_TRY(sf_run_poll(design->run, "fitting", NAN));
+    int64_t lines = 0;
+    SF_FOR_EACH_ROW (row, design->x, rows) {
+        const double weight = schur->row_weights[row];
+        if (weight > 0) {
+            double *line = schur->panel + others * lines++;
+            const sf_schur_entry own = split_row(schur, row, line);
+            schur->diagonal[own.level] += weight * own.value * own.value;
+            design->run->kernels->add(others, weight * own.value, line,
+                                      schur->border + own.level * others);
+            scale_line(others, sqrt(weight), line, line);
         }
     }
-    sf_sum_across(sf_cluster_of(design->x), sums, schur->corner);
+    add_panel(schur, lines, 1, schur->corner);
+}
+
+/* On one thread, since any row may add to any level's line. */
+steadfit_status sf_schur_build(const sf_schur *schur) {
+    const sf_design *design = schur->packer.design;
+    const int64_t rows = design->x->rows;
+    const int64_t sums = schur->inverse - schur->corner;
+    const sf_blocking blocking = {rows, SF_BLOCK_ROWS, 1, (double)rows * sf_schur_row_cost(design)};
+    memset(schur->corner, 0, (size_t)sums * sizeof(double));
+    SF_TRY(sf_for_each_block(design->run, blocking, add_rows, schur));
+    sf_rows_sum_array(design->x, sums, schur->corner);
     return STEADFIT_OK;
 }
 
 static double penalised_corner(const sf_schur *schur, int k) {
-    return schur->corner[(int64_t)k * (schur->others + 1)] +
-           sf_penalty_diagonal(schur->problem, column_of(schur, k));
+    return schur->corner[(int64_t)k * (schur->others + 1)] + schur->ridge[column_of(schur, k)];
 }
 
 steadfit_status sf_schur_factor(const sf_schur *schur, double *jitter) {
@@ -172,8 +148,7 @@ steadfit_status sf_schur_factor(const sf_schur *schur, double *jitter) {
         for (int64_t level = done; level < done + part.count; level++) {
             finite &= isfinite(schur->diagonal[level]) != 0;
             schur->inverse[level] =
-                1 / (schur->diagonal[level] +
-                     sf_penalty_diagonal(schur->problem, schur->levels.first + level));
+                1 / (schur->diagonal[level] + schur->ridge[schur->levels.first + level]);
             scale_line(others, sqrt(schur->inverse[level]), schur->border + level * others,
                        schur->panel + (level - done) * others);
         }
@@ -301,14 +276,13 @@ static steadfit_status form_block(void *context, int64_t job, int worker, const 
     double *panel = work->panels + (int64_t)worker * SF_BLOCK_ROWS * others;
     int64_t listed[SF_BLOCK_ROWS];
     int64_t count = 0;
-    for (int64_t row = rows.first; row < rows.first + rows.count; row++) {
+    SF_FOR_EACH_ROW (row, x, rows) {
         if (work->wanted[row] > 0) {
             const sf_schur_entry own = sf_schur_eliminate_row(schur, row, panel + count * others);
             work->forms[row] = own.value * own.value;
             listed[count++] = row;
         }
     }
-    sf_rows_passed(x, rows);
     if (others > 0) {
         SF_BLAS(cblas_dtrsm(CblasRowMajor, CblasRight, CblasLower, CblasTrans, CblasNonUnit,
                             (int)count, others, 1, schur->factor, others, panel, others));
@@ -332,5 +306,5 @@ steadfit_status sf_schur_quadratic_forms(const sf_schur *schur, const double *wa
     const sf_run alone = sf_run_alone(design->run);
     return sf_run_jobs(&alone, "holding out rows",
                        (design->x->rows + SF_BLOCK_ROWS - 1) / SF_BLOCK_ROWS,
-                       SF_BLOCK_ROWS * sf_schur_row_cost(schur->problem), form_block, &work);
+                       SF_BLOCK_ROWS * sf_schur_row_cost(design), form_block, &work);
 }

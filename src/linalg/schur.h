@@ -1,47 +1,43 @@
-/* The Hessian of rows that have levels (linalg/one_hot.h), for one output.
+/* H = Z'WZ + diag(ridge), for a design with a one-hot block of levels (linalg/one_hot.h).
  *
  * Left uncentred, the levels' block D is diagonal, so H = [D B; B' A] is an arrowhead, and only the
  * Schur complement S = A - B' D^-1 B needs a factor. Time and memory then grow with the levels, not
- * with their cube and square. Centring only adds multiples of the free intercept, which solves
- * undo. */
+ * with their cube and square. Centring only adds multiples of the intercept, which must then
+ * have no ridge; solves undo that. */
 #ifndef SF_LINALG_SCHUR_H
 #define SF_LINALG_SCHUR_H
 
-#include "objective/problem.h"
+#include "linalg/design.h"
 
 typedef struct sf_schur {
-    const sf_problem *problem;
     sf_range levels;
     int others; /* the remaining columns, and the intercept last */
     sf_packer packer;
     double *empty_row; /* the others' values in a row that stores none */
     double *panel;
-    double *row_weights;
+    double *row_weights; /* W, for the caller to fill */
 
     int64_t size;   /* the arrays below lie end to end, and hold this many numbers */
     double *factor; /* of S */
-    double *corner; /* A and D, without the penalty */
+    double *corner; /* A and D, without the ridge */
     double *diagonal;
     double *border;  /* B: levels x others */
-    double *inverse; /* of D's entries, with the penalty */
+    double *inverse; /* of D's entries, with the ridge */
+    double *ridge;   /* for the caller to fill: one for each coefficient, positive on the levels */
 } sf_schur;
 
-/* Whether the problem has a one-hot block that can be eliminated. */
-bool sf_schur_applies(const sf_problem *problem);
-
-/* Estimated processor cycles of building and factoring; infinite if the problem has no one-hot
- * block. */
-double sf_schur_cost(const sf_problem *problem);
-double sf_schur_solve_cost(const sf_problem *problem);
-double sf_schur_row_cost(const sf_problem *problem);
+/* Estimated processor cycles of building and factoring; of a solve; and of one row's form. */
+double sf_schur_cost(const sf_design *design);
+double sf_schur_solve_cost(const sf_design *design);
+double sf_schur_row_cost(const sf_design *design);
 
 /* Check `memory` afterwards. */
-sf_schur *sf_schur_create(const sf_problem *problem, sf_arena *memory);
+sf_schur *sf_schur_create(const sf_design *design, sf_arena *memory);
 
 /* Sums the rows. */
-steadfit_status sf_schur_build(const sf_schur *schur, const double *curvatures);
+steadfit_status sf_schur_build(const sf_schur *schur);
 
-/* Adds the problem's penalty, and factors. `jitter` is as in sf_cholesky_jittered. */
+/* Adds the ridge, and factors. `jitter` is as in sf_cholesky_jittered. */
 steadfit_status sf_schur_factor(const sf_schur *schur, double *jitter);
 
 /* Multiplies the first `count` columns of a matrix, whose lines lie `stride` apart, by H^-1. */

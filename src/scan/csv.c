@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "base/error.h"
-#include "scan/cell_scan.h"
 #include "scan/digits.h"
 #include "scan/lines.h"
 

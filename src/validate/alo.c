@@ -187,10 +187,10 @@ static steadfit_status step_dropping_rows(sf_validator *validator) {
         return STEADFIT_OK;
     }
     const sf_run alone = sf_run_alone(problem->design->run);
-    const sf_schur *arrow = validator->hessian.arrow;
+    const sf_schur *schur = validator->hessian.schur;
     stepping work = {.validator = validator,
                      .packer = sf_packer_create(problem->design, &memory),
-                     .width = arrow != NULL ? arrow->others : sf_problem_size(problem),
+                     .width = schur != NULL ? schur->others : sf_problem_size(problem),
                      .levels = SF_NEW(&memory, sf_root, drops->falling)};
     work.level_lines = SF_NEW(&memory, double, (drops->falling * work.width));
     work.spaces = SF_NEW(&memory, double, (alone.threads * space_size(&work)));

@@ -40,19 +40,38 @@ static double triangle_cost(const sf_problem *problem, sf_hessian_plan plan) {
                    : outputs * (gram + factors * sf_cholesky_cost(width));
 }
 
-bool sf_hessian_is_arrow(const sf_problem *problem) {
-    const double cost = sf_schur_cost(problem);
-    return isfinite(cost) && cost < triangle_cost(problem, (sf_hessian_plan){.sample = INFINITY});
+/* So that the one-hot block of the Hessian stays diagonal, and positive. */
+static bool penalises_each_level(const sf_problem *problem) {
+    const sf_range levels = problem->design->levels;
+    bool positive = sf_penalty_is_separable(problem);
+    const int64_t distinct = sf_penalty_is_identity(problem) ? 1 : levels.count;
+    for (int64_t level = 0; level < distinct && positive; level++) {
+        positive = sf_penalty_diagonal(problem, levels.first + level) > 0;
+    }
+    return positive;
+}
+
+bool sf_schur_applies(const sf_problem *problem) {
+    const sf_design *design = problem->design;
+    return design->levels.count > 0 && problem->loss.outputs == 1 &&
+           penalises_each_level(problem) &&
+           (design->centers == NULL || problem->penalty.free_intercept);
+}
+
+bool sf_hessian_uses_schur(const sf_problem *problem) {
+    return sf_schur_applies(problem) &&
+           sf_schur_cost(problem->design) <
+               triangle_cost(problem, (sf_hessian_plan){.sample = INFINITY});
 }
 
 double sf_hessian_cost(const sf_problem *problem, sf_hessian_plan plan) {
-    return !plan.unfactored && sf_hessian_is_arrow(problem) ? sf_schur_cost(problem)
-                                                            : triangle_cost(problem, plan);
+    return !plan.unfactored && sf_hessian_uses_schur(problem) ? sf_schur_cost(problem->design)
+                                                              : triangle_cost(problem, plan);
 }
 
 double sf_hessian_solve_cost(const sf_problem *problem) {
     const double size = (double)sf_problem_size(problem);
-    return sf_hessian_is_arrow(problem) ? sf_schur_solve_cost(problem) : size * size;
+    return sf_hessian_uses_schur(problem) ? sf_schur_solve_cost(problem->design) : size * size;
 }
 
 /* A sample that misses a column's few rows leaves it no curvature, and steps overshoot. A row's
@@ -233,9 +252,9 @@ static steadfit_status allocate(sf_hessian *hessian, bool coupled) {
     const int64_t size = sf_problem_size(problem);
     sf_arena_release(memory);
     hessian->leverage_scores = NULL;
-    if (!hessian->plan.unfactored && sf_hessian_is_arrow(problem)) {
-        hessian->arrow = sf_schur_create(problem, memory);
-        hessian->factor = memory->failed ? NULL : hessian->arrow->factor;
+    if (!hessian->plan.unfactored && sf_hessian_uses_schur(problem)) {
+        hessian->schur = sf_schur_create(problem->design, memory);
+        hessian->factor = memory->failed ? NULL : hessian->schur->factor;
         return memory->failed ? SF_OUT_OF_MEMORY(problem->design->run->error) : STEADFIT_OK;
     }
     hessian->gram_work = sf_gram_work_create(problem->design, memory);
@@ -248,12 +267,20 @@ static steadfit_status allocate(sf_hessian *hessian, bool coupled) {
     return memory->failed ? SF_OUT_OF_MEMORY(problem->design->run->error) : STEADFIT_OK;
 }
 
+static steadfit_status penalise_and_factor_schur(sf_hessian *hessian) {
+    for (int64_t j = 0; j < sf_problem_size(hessian->problem); j++) {
+        hessian->schur->ridge[j] = sf_penalty_diagonal(hessian->problem, j);
+    }
+    return sf_schur_factor(hessian->schur, &hessian->jitter);
+}
+
 static steadfit_status update(sf_hessian *hessian, const double *curvatures) {
     hessian->jitter = 0;
-    if (hessian->arrow != NULL) {
+    if (hessian->schur != NULL) {
         hessian->plan = (sf_hessian_plan){.sample = INFINITY};
-        SF_TRY(sf_schur_build(hessian->arrow, curvatures));
-        return sf_schur_factor(hessian->arrow, &hessian->jitter);
+        sf_problem_row_curvatures(hessian->problem, curvatures, hessian->schur->row_weights);
+        SF_TRY(sf_schur_build(hessian->schur));
+        return penalise_and_factor_schur(hessian);
     }
     return is_coupled(hessian->problem, hessian->plan) ? update_coupled(hessian, curvatures)
                                                        : update_by_output(hessian, curvatures);
@@ -269,7 +296,7 @@ steadfit_status sf_hessian_update(sf_hessian *hessian, sf_hessian_plan plan,
     if (!fits) {
         SF_TRY(allocate(hessian, coupled));
     }
-    if (plan.by_leverage && hessian->arrow == NULL && hessian->leverage_scores == NULL &&
+    if (plan.by_leverage && hessian->schur == NULL && hessian->leverage_scores == NULL &&
         plan.sample < (double)sf_problem_global_rows(hessian->problem)) {
         SF_TRY(find_leverage_scores(hessian, curvatures));
     }
@@ -288,8 +315,8 @@ steadfit_status sf_hessian_update(sf_hessian *hessian, sf_hessian_plan plan,
 steadfit_status sf_hessian_repenalise(sf_hessian *hessian) {
     const sf_problem *problem = hessian->problem;
     hessian->jitter = 0;
-    if (hessian->arrow != NULL) {
-        return sf_schur_factor(hessian->arrow, &hessian->jitter);
+    if (hessian->schur != NULL) {
+        return penalise_and_factor_schur(hessian);
     }
     for (int32_t k = 0; k < (is_coupled(problem, hessian->plan) ? 1 : problem->loss.outputs); k++) {
         SF_TRY(penalise_and_factor(hessian, k, true));
@@ -325,7 +352,7 @@ void sf_hessian_keep(sf_state *state, sf_hessian *hessian) {
     SF_KEEP_ARRAY(state, hessian->unpenalised, size);
     const int64_t triangles = size * (coupled ? size : sf_design_width(problem->design));
     SF_KEEP_ARRAY(state, hessian->factor,
-                  hessian->arrow != NULL ? hessian->arrow->size : triangles);
+                  hessian->schur != NULL ? hessian->schur->size : triangles);
     SF_KEEP(state, hessian->lambda);
     SF_KEEP(state, hessian->jitter);
 }
@@ -335,8 +362,8 @@ void sf_hessian_solve(const sf_hessian *hessian, double *vector) {
     const int32_t outputs = problem->loss.outputs;
     const int64_t width = sf_design_width(problem->design);
     sf_remove_common_shift(problem, vector);
-    if (hessian->arrow != NULL) {
-        sf_schur_solve(hessian->arrow, 1, vector, 1);
+    if (hessian->schur != NULL) {
+        sf_schur_solve(hessian->schur, 1, vector, 1);
     } else if (is_coupled(problem, hessian->plan)) {
         sf_cholesky_solve(width * outputs, hessian->factor, vector, 1);
     } else {

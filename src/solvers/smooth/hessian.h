@@ -4,6 +4,7 @@
 
 #include "linalg/gram.h"
 #include "linalg/schur.h"
+#include "objective/problem.h"
 #include "platform/stages.h"
 
 /* About the rounding error of a single-precision Gram matrix, relative to its diagonal. */
@@ -31,7 +32,7 @@ typedef struct sf_hessian {
     double *factor;           /* one matrix, or one for each output */
     double lambda;            /* that the factor has */
     double jitter;            /* the share that the diagonal was raised by */
-    sf_schur *arrow; /* if not NULL, it holds `factor`, and is exact whatever was planned */
+    sf_schur *schur; /* if not NULL, it holds `factor`, and is exact whatever was planned */
 } sf_hessian;
 
 /* Start from {.problem = problem}, and release `memory` at the end. A quadratic loss needs no
@@ -53,8 +54,11 @@ bool sf_hessian_plan_is_exact(const sf_problem *problem, sf_hessian_plan plan);
 /* Estimated processor cycles of an update; infinite if the matrix is too large. */
 double sf_hessian_cost(const sf_problem *problem, sf_hessian_plan plan);
 
+/* Whether the problem has a one-hot block that can be eliminated. */
+bool sf_schur_applies(const sf_problem *problem);
+
 /* Whether a factor takes the form of linalg/schur.h, and the cycles of a solve with either form. */
-bool sf_hessian_is_arrow(const sf_problem *problem);
+bool sf_hessian_uses_schur(const sf_problem *problem);
 double sf_hessian_solve_cost(const sf_problem *problem);
 
 /* The share of the rows' curvature that has moved since a Hessian was made of `earlier`. */

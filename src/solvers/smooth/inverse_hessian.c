@@ -22,8 +22,8 @@ static void solve_part(const void *context, int64_t part) {
     const solving *job = context;
     const sf_hessian *hessian = job->hessian;
     const sf_range own = sf_even_part(job->count, (int)part, job->parts);
-    if (hessian->arrow != NULL) {
-        sf_schur_solve(hessian->arrow, (int)own.count, job->columns + own.first, job->count);
+    if (hessian->schur != NULL) {
+        sf_schur_solve(hessian->schur, (int)own.count, job->columns + own.first, job->count);
     } else {
         sf_cholesky_solve_many(sf_problem_size(hessian->problem), hessian->factor, (int)own.count,
                                job->columns + own.first, job->count);
@@ -40,15 +40,15 @@ void sf_factor_solve(const sf_hessian *hessian, int count, double *columns) {
 
 steadfit_status sf_factor_forms(const sf_hessian *hessian, const double *wanted, bool rough,
                                 double *forms) {
-    return hessian->arrow != NULL
-               ? sf_schur_quadratic_forms(hessian->arrow, wanted, forms)
+    return hessian->schur != NULL
+               ? sf_schur_quadratic_forms(hessian->schur, wanted, forms)
                : sf_inverse_quadratic_forms(hessian->problem->design, hessian->factor, wanted,
                                             rough, forms);
 }
 
 void sf_factor_invert(const sf_hessian *hessian, double *inverse) {
     const int64_t size = sf_problem_size(hessian->problem);
-    if (hessian->arrow == NULL) {
+    if (hessian->schur == NULL) {
         sf_invert_factored(size, hessian->factor, inverse);
         return;
     }
@@ -60,13 +60,13 @@ void sf_factor_invert(const sf_hessian *hessian, double *inverse) {
 }
 
 double sf_factor_condition_of(const sf_hessian *hessian) {
-    return hessian->arrow != NULL
-               ? sf_schur_condition(hessian->arrow)
+    return hessian->schur != NULL
+               ? sf_schur_condition(hessian->schur)
                : sf_factor_condition(sf_problem_size(hessian->problem), hessian->factor);
 }
 
 static int64_t line_width(const sf_hessian *hessian) {
-    return hessian->arrow != NULL ? hessian->arrow->others : sf_problem_size(hessian->problem);
+    return hessian->schur != NULL ? hessian->schur->others : sf_problem_size(hessian->problem);
 }
 
 static void solve_lines(const sf_hessian *hessian, int64_t count, double *lines) {
@@ -74,7 +74,7 @@ static void solve_lines(const sf_hessian *hessian, int64_t count, double *lines)
     if (width > 0) {
         SF_BLAS(cblas_dtrsm(CblasRowMajor, CblasRight, CblasLower, CblasTrans, CblasNonUnit,
                             (int)count, width, 1,
-                            hessian->arrow != NULL ? hessian->arrow->factor : hessian->factor,
+                            hessian->schur != NULL ? hessian->schur->factor : hessian->factor,
                             width, lines, width));
     }
 }
@@ -85,8 +85,8 @@ void sf_factor_row_roots(const sf_hessian *hessian, const sf_packer *packer, int
     for (int64_t k = 0; k < count; k++) {
         double *line = lines + k * width;
         roots[k] = (sf_root){.line = line, .width = width};
-        if (hessian->arrow != NULL) {
-            roots[k].entry = sf_schur_eliminate_row(hessian->arrow, rows[k], line);
+        if (hessian->schur != NULL) {
+            roots[k].entry = sf_schur_eliminate_row(hessian->schur, rows[k], line);
         } else {
             sf_pack_row(packer, rows[k], 1, false, line);
         }
@@ -101,8 +101,8 @@ void sf_factor_column_roots(const sf_hessian *hessian, int64_t count, const int6
     for (int64_t k = 0; k < count; k++) {
         double *line = lines + k * width;
         roots[k] = (sf_root){.line = line, .width = width};
-        if (hessian->arrow != NULL) {
-            roots[k].entry = sf_schur_eliminate_column(hessian->arrow, columns[k], line);
+        if (hessian->schur != NULL) {
+            roots[k].entry = sf_schur_eliminate_column(hessian->schur, columns[k], line);
         } else {
             line[columns[k]] = 1;
         }

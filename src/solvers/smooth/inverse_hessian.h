@@ -18,7 +18,7 @@ double sf_factor_condition_of(const sf_hessian *hessian);
 typedef struct sf_root {
     const double *line;
     int64_t width;
-    sf_schur_entry entry; /* an arrow's one number outside the line */
+    sf_schur_entry entry; /* the one-hot block's number, outside the line */
 } sf_root;
 
 static inline double sf_root_product(const sf_kernels *kernels, const sf_root *u,

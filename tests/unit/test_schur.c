@@ -1,4 +1,4 @@
-/* A category's levels, and the arrow-shaped Hessian that they allow, against the plain one. */
+/* A category's levels, and the Schur complement that they allow, against the plain Hessian. */
 #include <math.h>
 #include <string.h>
 
@@ -65,7 +65,7 @@ static void expect_same_inverse(const sf_validator *validator) {
 }
 
 /* The brute force is on dense rows, which have no levels. */
-static void arrows_agree_with_triangles_and_refits(void **state) {
+static void schur_complements_agree_with_triangles_and_refits(void **state) {
     (void)state;
     static study s;
     for (int variant = 0; variant < 6; variant++) {
@@ -75,7 +75,7 @@ static void arrows_agree_with_triangles_and_refits(void **state) {
             1e-3, variant != 0 && variant != 5, .kind = (weighing)(variant % 4)};
         study_fit(&s, 2 + variant % 4, SF_AUDIT);
         const sf_held_out *result = study_measure(&s);
-        assert_non_null(s.validator->hessian.arrow);
+        assert_non_null(s.validator->hessian.schur);
         expect_same_inverse(s.validator);
         const bool exact = result->method == SF_HELD_OUT_EXACT;
         assert_true(exact || result->method == SF_HELD_OUT_BRACKETED);
@@ -87,7 +87,7 @@ static void arrows_agree_with_triangles_and_refits(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(levels_are_found_unless_a_row_has_two),
-        cmocka_unit_test(arrows_agree_with_triangles_and_refits),
+        cmocka_unit_test(schur_complements_agree_with_triangles_and_refits),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
