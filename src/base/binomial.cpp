@@ -1,4 +1,3 @@
-#include "base/binomial.h"
 
 /* GCC 12 sees unset variables in its own library's rejection loop. */
 #ifndef __clang__

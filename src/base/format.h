@@ -13,7 +13,6 @@ void sf_vformat(char *text, size_t size, const char *format, va_list arguments)
 json_t *sf_json_format(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 /* The "C" locale, on this thread, until the scope ends. */
-
 static inline locale_t sf_enter_c_locale(void) {
     const locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
     return plain == (locale_t)0 ? plain : uselocale(plain);

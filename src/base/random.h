@@ -39,4 +39,15 @@ static inline void sf_shuffle(uint64_t key, int64_t count, int64_t *items) {
     sf_shuffle_streaks(key, count, 1, items);
 }
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* The successes in so many trials, in constant time. */
+int64_t sf_random_binomial(uint64_t key, int64_t trials, double chance);
+
+#ifdef __cplusplus
+}
+#endif
+
 #endif

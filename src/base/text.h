@@ -26,7 +26,6 @@ typedef struct sf_listing {
 sf_listing sf_listing_of(const char *const *names, int64_t count);
 
 /* What a mistyped word was meant to be. */
-
 typedef struct sf_suggestion {
     char text[sizeof(sf_excerpt) + 24];
 } sf_suggestion;

@@ -7,7 +7,7 @@
 #include "fit/fit.h"
 #include "fit/guarantees.h"
 #include "fit/resume.h"
-#include "linalg/one_hot.h"
+#include "linalg/schur.h"
 #include "platform/blas.h"
 #include "solvers/footprint.h"
 

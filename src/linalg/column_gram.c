@@ -254,6 +254,6 @@ steadfit_status sf_column_gram(sf_gram_plan plan, const double *weights, double 
                           .cost = plan.cost};
     SF_TRY(plan.single ? by_tiles(&job) : by_panels(&job));
     const int64_t start = sf_packed_start(plan.first);
-    sf_sum_across(sf_cluster_of(design->x), sf_packed_start(plan.count) - start, triangle + start);
+    sf_rows_sum_array(design->x, sf_packed_start(plan.count) - start, triangle + start);
     return STEADFIT_OK;
 }

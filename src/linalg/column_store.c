@@ -194,7 +194,7 @@ static int64_t lay_out(const sf_column_store *store, const batch *job) {
         job->global_counts[c] = (double)count;
         total += count;
     }
-    sf_sum_across(sf_cluster_of(x), job->count, job->global_counts);
+    sf_rows_sum_array(x, job->count, job->global_counts);
     for (int64_t c = 0; c < job->count; c++) {
         job->copies[c].global_count = (int64_t)job->global_counts[c];
     }

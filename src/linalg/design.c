@@ -247,6 +247,6 @@ steadfit_status sf_design_longest_row(const sf_design *design, double *length) {
     }
     const double largest =
         design->run->kernels->largest_size(x->rows, raw ? design->row_squares : squares);
-    *length = sqrt(sf_most(sf_cluster_of(x), largest) + (raw && design->intercept));
+    *length = sqrt(sf_rows_max(x, largest) + (raw && design->intercept));
     return STEADFIT_OK;
 }

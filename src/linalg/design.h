@@ -17,7 +17,7 @@ typedef struct sf_design {
     const double *centers;       /* NULL for none; centring needs the intercept */
     const double *scales;        /* NULL for none; 0 leaves a column out */
     const double *fixed_spreads; /* as in steadfit_data */
-    sf_range levels;             /* empty, or as in linalg/one_hot.h */
+    sf_range levels;             /* empty, or a one-hot block; see linalg/schur.h */
     bool intercept;
     bool holds_intercept; /* instead, the last column of `x` stands for it; see dataset/shrink.h */
     bool far_centers; /* some column lies so far from 0 that squaring it first loses its spread */

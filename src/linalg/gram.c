@@ -153,7 +153,7 @@ static void add_other_processes(const sf_gram_work *work, double *gram) {
     for (int64_t i = 0; i < width; i++) {
         memcpy(packed + sf_packed_start(i), gram + i * width, (size_t)(i + 1) * sizeof *gram);
     }
-    sf_sum_across(sf_cluster_of(design->x), count, packed);
+    sf_rows_sum_array(design->x, count, packed);
     for (int64_t i = 0; i < width; i++) {
         memcpy(gram + i * width, packed + sf_packed_start(i), (size_t)(i + 1) * sizeof *gram);
     }
@@ -220,7 +220,7 @@ steadfit_status sf_gram_diagonal(const sf_design *design, const double *weights,
     for (int64_t i = 0; i < x->rows; i++) {
         total += weights[i];
     }
-    total = sf_total(sf_cluster_of(x), total);
+    total = sf_rows_sum(x, total);
     for (int64_t j = 0; j < x->columns; j++) {
         const double offset = means[j] - sf_design_center(design, j);
         const double scale = sf_design_scale(design, j);

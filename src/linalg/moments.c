@@ -24,10 +24,10 @@ static void write_origin(const sf_run *run, const sf_matrix *x, const double *we
     const int64_t row = heaviest_row(x, weights);
     const double weight = x->rows == 0 ? -1 : weights != NULL ? weights[row] : 1;
     memset(origin, 0, (size_t)x->columns * sizeof *origin);
-    if (sf_has_most(sf_cluster_of(x), weight)) {
+    if (sf_rows_hold_max(x, weight)) {
         run->kernels->row_add(x, row, 1, origin);
     }
-    sf_sum_across(sf_cluster_of(x), x->columns, origin);
+    sf_rows_sum_array(x, x->columns, origin);
 }
 
 /* Returns the rows' total weight. */
@@ -103,9 +103,9 @@ static steadfit_status find_moments(const sf_run *run, const sf_matrix *x, const
         run->kernels->add(d, 1, sums[part].firsts, sums[0].firsts);
         run->kernels->add(d, 1, sums[part].seconds, sums[0].seconds);
     }
-    sf_sum_across(sf_cluster_of(x), 1, totals);
-    sf_sum_across(sf_cluster_of(x), d, sums[0].firsts);
-    sf_sum_across(sf_cluster_of(x), d, sums[0].seconds);
+    sf_rows_sum_array(x, 1, totals);
+    sf_rows_sum_array(x, d, sums[0].firsts);
+    sf_rows_sum_array(x, d, sums[0].seconds);
     const double per_weight = totals[0] > 0 ? 1 / totals[0] : 0;
     for (int64_t j = 0; j < d; j++) {
         const double offset = sums[0].firsts[j] * per_weight;

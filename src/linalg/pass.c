@@ -125,8 +125,7 @@ static void add_other_processes(const sf_passes *passes, int64_t size, double *s
     if (sum != NULL) {
         memcpy(message + SF_PASS_TOTALS, sum, (size_t)size * sizeof *sum);
     }
-    sf_sum_across(sf_cluster_of(passes->design->x), SF_PASS_TOTALS + (sum != NULL ? size : 0),
-                  message);
+    sf_rows_sum_array(passes->design->x, SF_PASS_TOTALS + (sum != NULL ? size : 0), message);
     memcpy(totals, message, sizeof *totals);
     if (sum != NULL) {
         memcpy(sum, message + SF_PASS_TOTALS, (size_t)size * sizeof *sum);

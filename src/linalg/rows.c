@@ -1,5 +1,10 @@
 #include "linalg/rows.h"
 
+#include "linalg/paging.h"
+#include "platform/limits.h"
+
+/* ---- The global shape ------------------------------------------------------------------- */
+
 enum { SAMPLED_ROWS = 512 };
 
 static double sample_pairs(const sf_matrix *x) {
@@ -74,6 +79,8 @@ sf_matrix sf_gather_global(const sf_matrix *x, sf_arena *memory) {
     return global;
 }
 
+/* ---- Parts and blocks ------------------------------------------------------------------- */
+
 enum { ROW_OVERHEAD = 16, BLOCK_ENTRIES = 24 * 1024, FEWEST_BLOCK_ROWS = 4 };
 
 static int64_t work_before(const sf_matrix *x, int64_t row) {
@@ -132,6 +139,8 @@ int64_t sf_rows_per_block(const sf_matrix *x) {
     return rows < SF_BLOCK_ROWS ? rows : SF_BLOCK_ROWS;
 }
 
+/* ---- Reductions ------------------------------------------------------------------------- */
+
 double sf_rows_sum(const sf_matrix *x, double local) {
     return sf_total(sf_cluster_of(x), local);
 }
@@ -167,4 +176,30 @@ void sf_rows_sum_array(const sf_matrix *x, int64_t count, double *values) {
 
 void sf_rows_max_array(const sf_matrix *x, int64_t count, double *values) {
     sf_max_across(sf_cluster_of(x), count, values);
+}
+
+/* ---- Paging ----------------------------------------------------------------------------- */
+
+bool sf_has_room_for_squares(const sf_run *run, const sf_matrix *x, double size) {
+    return !sf_must_stream(x) ||
+           (run->threads + 2) * size * size * sizeof(double) <= sf_usable_memory(run) / 2;
+}
+
+/* A copy of a matrix still names the original's files, but its arrays lie elsewhere. */
+static void page_array(const sf_buffer *file, const void *array, size_t from, size_t to,
+                       sf_paging *act) {
+    if (array != NULL && array == file->start) {
+        act(file, from, to);
+    }
+}
+
+void sf_page_rows(const sf_matrix *x, sf_range rows, sf_paging *act) {
+    const size_t from = (size_t)sf_matrix_start(x, rows.first);
+    const size_t to = (size_t)sf_matrix_start(x, rows.first + rows.count);
+    page_array(x->paged->values, x->values, from * sizeof(double), to * sizeof(double), act);
+    page_array(x->paged->indices, x->indices, from * sizeof(int32_t), to * sizeof(int32_t), act);
+}
+
+void sf_page_out_passed(const sf_matrix *x, sf_range rows) {
+    sf_page_rows(x, rows, sf_buffer_passed);
 }

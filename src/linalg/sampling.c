@@ -16,7 +16,7 @@ static double sure_weight(const sf_matrix *x, int64_t count, const double *weigh
         total += weights[i];
         positive += weights[i] > 0 ? 1.0 : 0.0;
     }
-    SF_SUM_EACH(sf_cluster_of(x), &total, &positive);
+    SF_ROWS_SUM_EACH(x, &total, &positive);
     return positive <= size ? 0 : total / size;
 }
 

@@ -1,4 +1,4 @@
-/* H = Z'WZ + diag(ridge), for a design with a one-hot block of levels (linalg/one_hot.h).
+/* H = Z'WZ + diag(ridge), for a design with a one-hot block : a category's levels.
  *
  * Left uncentred, the levels' block D is diagonal, so H = [D B; B' A] is an arrowhead, and only the
  * Schur complement S = A - B' D^-1 B needs a factor. Time and memory then grow with the levels, not
@@ -7,7 +7,16 @@
 #ifndef SF_LINALG_SCHUR_H
 #define SF_LINALG_SCHUR_H
 
+#include "kernels/kernels.h"
 #include "linalg/design.h"
+
+/* The most columns that may lie outside the block. */
+enum { SF_MOST_BESIDE_ONE_HOT = 2047 };
+
+/* The longest run of columns of which no row stores two, if it takes up at least two thirds of some
+ * hundreds of sparse columns, and otherwise an empty range. Other data shows that within its first
+ * rows. */
+sf_range sf_find_one_hot_block(const sf_matrix *x);
 
 typedef struct sf_schur {
     sf_range levels;

@@ -17,6 +17,65 @@
 #include "base/error.h"
 #include "platform/mapping.h"
 
+/* ---- Who may use a file ---------------------------------------------------------------- */
+
+static const char POSIX_ACL[] = "system.posix_acl_access";
+
+static bool starts_with(const char *text, const char *prefix) {
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+/* Those whose names have the prefix. */
+static bool copy_attributes(int descriptor, const char *path, const char *prefix) {
+    char *names = malloc(XATTR_LIST_MAX + XATTR_SIZE_MAX);
+    if (names == NULL) {
+        return false;
+    }
+    char *value = names + XATTR_LIST_MAX;
+    const ssize_t length = listxattr(path, names, XATTR_LIST_MAX);
+    bool copied = length >= 0 || errno == ENOTSUP || errno == ENOSYS;
+    for (ssize_t at = 0; at < length; at += (ssize_t)strlen(names + at) + 1) {
+        if (starts_with(names + at, prefix)) {
+            const ssize_t size = getxattr(path, names + at, value, XATTR_SIZE_MAX);
+            copied &= size >= 0 && fsetxattr(descriptor, names + at, value, (size_t)size, 0) == 0;
+        }
+    }
+    free(names);
+    return copied;
+}
+
+/* Being in the group makes no difference where it has everyone's rights. */
+static bool inherit_owners(int descriptor, const char *path, const struct stat *old) {
+    struct stat own;
+    return fchown(descriptor, old->st_uid, old->st_gid) == 0 ||
+           fchown(descriptor, (uid_t)-1, old->st_gid) == 0 ||
+           (fstat(descriptor, &own) == 0 && own.st_gid == old->st_gid) ||
+           ((old->st_mode & S_IRWXG) >> 3 == (old->st_mode & S_IRWXO) &&
+            getxattr(path, POSIX_ACL, NULL, 0) < 0);
+}
+
+/* In this order the file is never open to more people than in the end. With an ACL, the mode's
+ * group bits are the most that any entry grants, and not the group's own rights. */
+/* Gives a new file of mode 0600 the group, permissions, ACL and extended attributes of the old one
+ * at `path`, and its owner where the system allows. False if anyone else's rights would change. */
+static bool inherit_access(int descriptor, const char *path, const struct stat *old) {
+    (void)fremovexattr(descriptor, POSIX_ACL); /* the folder's default */
+    (void)copy_attributes(descriptor, path, "user.");
+    (void)copy_attributes(descriptor, path, "security.selinux");
+    if (!inherit_owners(descriptor, path, old) || !copy_attributes(descriptor, path, "system.")) {
+        return false;
+    }
+    /* On NFS 4, setting even the same mode may rewrite the ACL. */
+    const mode_t mode = old->st_mode & ACCESSPERMS;
+    struct stat own;
+    if (fstat(descriptor, &own) != 0 || (own.st_mode & ACCESSPERMS) != mode) {
+        (void)fchmod(descriptor, mode); /* some file systems have no modes */
+    }
+    return true;
+}
+
+/* ---- Drafts ---------------------------------------------------------------------------- */
+
 /* The functions here return 0, or the errno of their failure. */
 
 typedef struct content {
@@ -226,7 +285,7 @@ static int try_renaming(steadfit_draft *draft, const struct stat *old) {
         draft->obstacle = "its folder cannot be written";
         return 0;
     }
-    if (failure == 0 && !sf_inherit_access(draft->descriptor, draft->target, old)) {
+    if (failure == 0 && !inherit_access(draft->descriptor, draft->target, old)) {
         draft->obstacle = "a new file cannot be given its group or ACL";
         discard(draft);
     }
@@ -446,57 +505,4 @@ void sf_remove_temporary_files(const char *path,
         }
     }
     (void)closedir(directory);
-}
-
-static const char POSIX_ACL[] = "system.posix_acl_access";
-
-static bool starts_with(const char *text, const char *prefix) {
-    return strncmp(text, prefix, strlen(prefix)) == 0;
-}
-
-/* Those whose names have the prefix. */
-static bool copy_attributes(int descriptor, const char *path, const char *prefix) {
-    char *names = malloc(XATTR_LIST_MAX + XATTR_SIZE_MAX);
-    if (names == NULL) {
-        return false;
-    }
-    char *value = names + XATTR_LIST_MAX;
-    const ssize_t length = listxattr(path, names, XATTR_LIST_MAX);
-    bool copied = length >= 0 || errno == ENOTSUP || errno == ENOSYS;
-    for (ssize_t at = 0; at < length; at += (ssize_t)strlen(names + at) + 1) {
-        if (starts_with(names + at, prefix)) {
-            const ssize_t size = getxattr(path, names + at, value, XATTR_SIZE_MAX);
-            copied &= size >= 0 && fsetxattr(descriptor, names + at, value, (size_t)size, 0) == 0;
-        }
-    }
-    free(names);
-    return copied;
-}
-
-/* Being in the group makes no difference where it has everyone's rights. */
-static bool inherit_owners(int descriptor, const char *path, const struct stat *old) {
-    struct stat own;
-    return fchown(descriptor, old->st_uid, old->st_gid) == 0 ||
-           fchown(descriptor, (uid_t)-1, old->st_gid) == 0 ||
-           (fstat(descriptor, &own) == 0 && own.st_gid == old->st_gid) ||
-           ((old->st_mode & S_IRWXG) >> 3 == (old->st_mode & S_IRWXO) &&
-            getxattr(path, POSIX_ACL, NULL, 0) < 0);
-}
-
-/* In this order the file is never open to more people than in the end. With an ACL, the mode's
- * group bits are the most that any entry grants, and not the group's own rights. */
-bool sf_inherit_access(int descriptor, const char *path, const struct stat *old) {
-    (void)fremovexattr(descriptor, POSIX_ACL); /* the folder's default */
-    (void)copy_attributes(descriptor, path, "user.");
-    (void)copy_attributes(descriptor, path, "security.selinux");
-    if (!inherit_owners(descriptor, path, old) || !copy_attributes(descriptor, path, "system.")) {
-        return false;
-    }
-    /* On NFS 4, setting even the same mode may rewrite the ACL. */
-    const mode_t mode = old->st_mode & ACCESSPERMS;
-    struct stat own;
-    if (fstat(descriptor, &own) != 0 || (own.st_mode & ACCESSPERMS) != mode) {
-        (void)fchmod(descriptor, mode); /* some file systems have no modes */
-    }
-    return true;
 }

@@ -5,9 +5,6 @@
 #ifndef SF_PLATFORM_REPLACE_H
 #define SF_PLATFORM_REPLACE_H
 
-#include <stdbool.h>
-#include <sys/stat.h>
-
 #include "steadfit.h"
 
 typedef enum sf_replacing {
@@ -34,11 +31,5 @@ steadfit_status sf_check_replaceable(const char *path, sf_replacing how, steadfi
 void sf_remove_temporary_files(const char *path,
                                bool (*is_own)(const char *temporary, const void *context),
                                const void *context);
-
-/* Who may use a file. */
-
-/* Gives a new file of mode 0600 the group, permissions, ACL and extended attributes of the old one
- * at `path`, and its owner where the system allows. False if anyone else's rights would change. */
-bool sf_inherit_access(int descriptor, const char *path, const struct stat *old);
 
 #endif

@@ -1,6 +1,5 @@
 #include "resample/units.h"
 
-#include "base/binomial.h"
 #include "base/error.h"
 #include "base/random.h"
 

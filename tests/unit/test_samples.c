@@ -1,4 +1,5 @@
-/* What rests on a sample of the rows: thinned sums, and the gap with a free intercept. */
+/* What rests on a sample of the rows: importance-sampled sums, and the gap with a free intercept.
+ */
 #include <math.h>
 
 #include "base/random.h"
@@ -10,7 +11,7 @@
 
 enum { ROWS = 1500, COLUMNS = 4, MOST_OUTPUTS = 3, MOST_SIZE = (COLUMNS + 1) * MOST_OUTPUTS };
 
-static void thinning_twice_keeps_every_rows_expected_factor(void **state) {
+static void sampling_twice_keeps_every_rows_expected_weight(void **state) {
     (void)state;
     enum { COUNT = 60, KEYS = 20000, FIRST_SIZE = 30, SECOND_SIZE = 10 };
     const sf_matrix x = {.rows = COUNT};
@@ -105,7 +106,7 @@ static void few_rows_prove_a_true_gap(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(thinning_twice_keeps_every_rows_expected_factor),
+        cmocka_unit_test(sampling_twice_keeps_every_rows_expected_weight),
         cmocka_unit_test(few_rows_prove_a_true_gap),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

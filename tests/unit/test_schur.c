@@ -4,7 +4,7 @@
 
 #include "base/random.h"
 #include "check.h"
-#include "linalg/one_hot.h"
+#include "linalg/schur.h"
 #include "solvers/smooth/inverse_hessian.h"
 #include "study.h"
 
