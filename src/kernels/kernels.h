@@ -23,8 +23,8 @@ enum { SF_TILE = 32 };
 typedef struct sf_packing {
     const double *centers;
     const double *scales;
-    bool with_constant; /* a line ends with its factor */
-    bool to_floats;
+    bool with_constant; /* a line ends with its multiplier */
+    bool single;
 } sf_packing;
 
 /* Arrays with a number for each row start at the range's first row. With several outputs, a
@@ -35,20 +35,20 @@ typedef struct sf_kernels {
     /* scores = X w */
     void (*scores)(const sf_matrix *x, sf_range rows, int32_t outputs, const double *w,
                    double *scores);
-    /* sum += X' factors */
-    void (*accumulate)(const sf_matrix *x, sf_range rows, int32_t outputs, const double *factors,
-                       double *sum);
+    /* sum += X' multipliers */
+    void (*accumulate)(const sf_matrix *x, sf_range rows, int32_t outputs,
+                       const double *multipliers, double *sum);
     void (*row_squares)(const sf_matrix *x, sf_range rows, double *squares);
     void (*moments)(const sf_matrix *x, sf_range rows, const double *weights,
                     const sf_moment_sums *sums);
 
     double (*row_dot)(const sf_matrix *x, int64_t row, const double *w);
-    void (*row_add)(const sf_matrix *x, int64_t row, double factor, double *w);
-    /* Line k of `out` = factors[k] (x_rows[k] - centers) scales, as dense floats or doubles */
-    void (*pack)(const sf_matrix *x, int64_t count, const int64_t *rows, const double *factors,
+    void (*row_add)(const sf_matrix *x, int64_t row, double multiplier, double *w);
+    /* Line k of `out` = multipliers[k] (x_rows[k] - centers) scales, as dense floats or doubles */
+    void (*pack)(const sf_matrix *x, int64_t count, const int64_t *rows, const double *multipliers,
                  const sf_packing *packing, void *out);
-    /* Adds factor x_row x_row' to a row-major lower triangle. Sparse only. */
-    void (*row_outer)(const sf_matrix *x, int64_t row, double factor, int64_t stride,
+    /* Adds multiplier x_row x_row' to a row-major lower triangle. Sparse only. */
+    void (*row_outer)(const sf_matrix *x, int64_t row, double multiplier, int64_t stride,
                       double *triangle);
 
     /* sums += the sum of values[k] times row rows[k] - first_row of a panel, SF_TILE wide. One
@@ -59,8 +59,8 @@ typedef struct sf_kernels {
     double (*dot)(int64_t count, const double *a, const double *b);
     double (*sum)(int64_t count, const double *values);
     double (*largest_size)(int64_t count, const double *values); /* 0 of none */
-    /* b += factor a */
-    void (*add)(int64_t count, double factor, const double *a, double *b);
+    /* b += multiplier a */
+    void (*add)(int64_t count, double multiplier, const double *a, double *b);
     /* In place, within 4 ulp. */
     void (*exp)(int64_t count, double *values);
     void (*log)(int64_t count, double *values);

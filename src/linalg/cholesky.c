@@ -9,8 +9,8 @@
 #include "platform/blas.h"
 #include "platform/parallel.h"
 
-/* Up to WHOLE a matrix goes to LAPACK in one piece. Beyond, threads share tiles of it. */
-enum { WHOLE = 256, TILE = 96, COPY_TILE = 32 };
+/* Up to UNTILED a matrix goes to LAPACK in one piece. Beyond, threads share tiles of it. */
+enum { UNTILED = 256, TILE = 96, COPY_TILE = 32 };
 
 static bool factor_tile(int size, double *tile, int stride) {
     int info = 0;
@@ -66,7 +66,7 @@ static void update_rest(int threads, int size, double *triangle, int64_t corner)
 steadfit_status sf_cholesky(const sf_run *run, int64_t size, double *triangle, bool *positive) {
     int64_t corner = 0;
     *positive = true;
-    for (; size - corner > WHOLE && *positive; corner += TILE) {
+    for (; size - corner > UNTILED && *positive; corner += TILE) {
         *positive = factor_tile(TILE, triangle + corner * (size + 1), (int)size);
         if (*positive) {
             update_rest(run->threads, (int)size, triangle, corner);

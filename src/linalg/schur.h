@@ -1,4 +1,4 @@
-/* H = Z'WZ + diag(ridge), for a design with a one-hot block : a category's levels.
+/* H = Z'WZ + diag(ridge), for a design with a one-hot block: a category's levels.
  *
  * Left uncentred, the levels' block D is diagonal, so H = [D B; B' A] is an arrowhead, and only the
  * Schur complement S = A - B' D^-1 B needs a factor. Time and memory then grow with the levels, not

@@ -17,21 +17,21 @@ SF_INLINE double first_product(const sf_matrix *x, row_kind kind, int64_t row, c
     return kind == DENSE_ROWS ? dense_row_dot(x, row, w) : sparse_row_dot(x, row, w);
 }
 
-/* w += factor * rows[0]; returns w . rows[1]. */
-SF_INLINE double advance(const sf_matrix *x, row_kind kind, const int64_t *rows, double factor,
+/* w += multiplier * rows[0]; returns w . rows[1]. */
+SF_INLINE double advance(const sf_matrix *x, row_kind kind, const int64_t *rows, double multiplier,
                          double *w) {
     const sf_upcoming upcoming = sf_upcoming_row(x, rows);
     if (kind == DENSE_ROWS) {
-        return factor == 0 ? dense_dot(x, rows[1], w, false, 0, upcoming)
-                           : dense_sweep(x, rows[1], w, false, 0, upcoming,
-                                         (owed_add){true, w, rows[0], factor});
+        return multiplier == 0 ? dense_dot(x, rows[1], w, false, 0, upcoming)
+                               : dense_sweep(x, rows[1], w, false, 0, upcoming,
+                                             (owed_add){true, w, rows[0], multiplier});
     }
-    /* Asking first fills the wait for the factor. */
+    /* Asking first fills the wait for the multiplier. */
     if (kind == SHORT_ROWS) {
         sf_ask_for_rest(upcoming, 0);
     }
-    if (factor != 0) {
-        sparse_row_add(x, rows[0], factor, w);
+    if (multiplier != 0) {
+        sparse_row_add(x, rows[0], multiplier, w);
     }
     return kind == SHORT_ROWS ? sparse_row_dot(x, rows[1], w)
                               : sparse_dot(x, rows[1], w, false, 0, upcoming);

@@ -32,15 +32,15 @@ SF_INLINE double dense_row_dot(const sf_matrix *x, int64_t row, const double *w)
     return sum;
 }
 
-SF_INLINE void dense_row_add(const sf_matrix *x, int64_t row, double factor, double *w) {
+SF_INLINE void dense_row_add(const sf_matrix *x, int64_t row, double multiplier, double *w) {
     const int64_t d = x->columns;
     int64_t j = 0;
 #pragma GCC unroll 2
     for (; j + SF_LANES <= d; j += SF_LANES) {
-        store(w + j, load(w + j) + factor * load_entries(x, row * d + j));
+        store(w + j, load(w + j) + multiplier * load_entries(x, row * d + j));
     }
     for (; j < d; j++) {
-        w[j] += factor * sf_matrix_value(x, row * d + j);
+        w[j] += multiplier * sf_matrix_value(x, row * d + j);
     }
 }
 
@@ -91,69 +91,69 @@ SF_INLINE void dense_row_squares(const sf_matrix *x, sf_range rows, double *squa
 }
 
 SF_INLINE void dense_group_add(const sf_matrix *x, const int64_t rows[GROUP],
-                               const double factors[GROUP], double *sum) {
+                               const double multipliers[GROUP], double *sum) {
     const int64_t d = x->columns;
     int64_t j = 0;
 #pragma GCC unroll 2
     for (; j + SF_LANES <= d; j += SF_LANES) {
-        vector total = factors[0] * load_entries(x, rows[0] * d + j);
+        vector total = multipliers[0] * load_entries(x, rows[0] * d + j);
         for (int k = 1; k < GROUP; k++) {
-            total += factors[k] * load_entries(x, rows[k] * d + j);
+            total += multipliers[k] * load_entries(x, rows[k] * d + j);
         }
         store(sum + j, load(sum + j) + total);
     }
     for (; j < d; j++) {
         double total = 0;
         for (int k = 0; k < GROUP; k++) {
-            total += factors[k] * sf_matrix_value(x, rows[k] * d + j);
+            total += multipliers[k] * sf_matrix_value(x, rows[k] * d + j);
         }
         sum[j] += total;
     }
 }
 
 SF_INLINE void add_every_row(const sf_matrix *x, int64_t first, int64_t apart,
-                             const double *factors, double *sum) {
+                             const double *multipliers, double *sum) {
     for (int64_t i = 0; i < apart; i++) {
         int64_t rows[GROUP];
-        double own_factors[GROUP];
+        double own_multipliers[GROUP];
         for (int k = 0; k < GROUP; k++) {
             rows[k] = first + i + k * apart;
-            own_factors[k] = factors[i + k * apart];
+            own_multipliers[k] = multipliers[i + k * apart];
         }
-        dense_group_add(x, rows, own_factors, sum);
+        dense_group_add(x, rows, own_multipliers, sum);
     }
 }
 
-SF_INLINE void add_rows_with_factors(const sf_matrix *x, int64_t first, int64_t apart,
-                                     const double *factors, double *sum) {
+SF_INLINE void add_rows_with_multipliers(const sf_matrix *x, int64_t first, int64_t apart,
+                                         const double *multipliers, double *sum) {
     int64_t waiting_rows[GROUP] = {0};
-    double waiting_factors[GROUP] = {0};
+    double waiting_multipliers[GROUP] = {0};
     int waiting = 0;
     for (int64_t turn = 0; turn < GROUP * apart; turn++) {
         const int64_t i = turn / GROUP + turn % GROUP * apart;
         waiting_rows[waiting] = first + i;
-        waiting_factors[waiting] = factors[i];
-        waiting += factors[i] != 0;
+        waiting_multipliers[waiting] = multipliers[i];
+        waiting += multipliers[i] != 0;
         if (waiting == GROUP) {
-            dense_group_add(x, waiting_rows, waiting_factors, sum);
+            dense_group_add(x, waiting_rows, waiting_multipliers, sum);
             waiting = 0;
         }
     }
     for (int k = 0; k < waiting; k++) {
-        dense_row_add(x, waiting_rows[k], waiting_factors[k], sum);
+        dense_row_add(x, waiting_rows[k], waiting_multipliers[k], sum);
     }
 }
 
-SF_INLINE void dense_accumulate(const sf_matrix *x, sf_range rows, const double *factors,
+SF_INLINE void dense_accumulate(const sf_matrix *x, sf_range rows, const double *multipliers,
                                 double *sum) {
     const int64_t apart = rows.count / GROUP;
     if (x->columns < SKIPPED_COLUMNS) {
-        add_every_row(x, rows.first, apart, factors, sum);
+        add_every_row(x, rows.first, apart, multipliers, sum);
     } else {
-        add_rows_with_factors(x, rows.first, apart, factors, sum);
+        add_rows_with_multipliers(x, rows.first, apart, multipliers, sum);
     }
     for (int64_t i = GROUP * apart; i < rows.count; i++) {
-        dense_row_add(x, rows.first + i, factors[i], sum);
+        dense_row_add(x, rows.first + i, multipliers[i], sum);
     }
 }
 
@@ -185,8 +185,8 @@ SF_INLINE void dense_moments(const sf_matrix *x, sf_range rows, const double *we
     }
 }
 
-SF_INLINE void put_packed(bool to_floats, void *out, int64_t column, double value) {
-    if (to_floats) {
+SF_INLINE void put_packed(bool single, void *out, int64_t column, double value) {
+    if (single) {
         ((float *)out)[column] = (float)value;
     } else {
         ((double *)out)[column] = value;
@@ -194,13 +194,13 @@ SF_INLINE void put_packed(bool to_floats, void *out, int64_t column, double valu
 }
 
 SF_INLINE void dense_row_pack(const sf_matrix *x, int64_t row, const double *centers,
-                              const double *scales, double factor, bool to_floats, void *out) {
+                              const double *scales, double multiplier, bool single, void *out) {
     const int64_t d = x->columns;
     int64_t j = 0;
     for (; j + SF_LANES <= d; j += SF_LANES) {
         const vector centered = load_entries(x, row * d + j) - load(centers + j);
-        const vector packed = factor * load(scales + j) * centered;
-        if (to_floats) {
+        const vector packed = multiplier * load(scales + j) * centered;
+        if (single) {
             store_floats((float *)out + j, packed);
         } else {
             store((double *)out + j, packed);
@@ -208,7 +208,7 @@ SF_INLINE void dense_row_pack(const sf_matrix *x, int64_t row, const double *cen
     }
     for (; j < d; j++) {
         const double centered = sf_matrix_value(x, row * d + j) - centers[j];
-        put_packed(to_floats, out, j, factor * scales[j] * centered);
+        put_packed(single, out, j, multiplier * scales[j] * centered);
     }
 }
 

@@ -46,18 +46,18 @@ SF_INLINE vector shrunk(vector stored, bool shrinks, double threshold) {
     return shrinks ? shrink_lanes(stored, threshold) : stored;
 }
 
-/* weights += factor x_row, made on the way through a product with the same weights. */
+/* weights += multiplier x_row, made on the way through a product with the same weights. */
 typedef struct owed_add {
     bool due;
     double *weights;
     int64_t row;
-    double factor;
+    double multiplier;
 } owed_add;
 
 SF_INLINE vector load_weights(const sf_matrix *x, const double *stored, int64_t j, owed_add owed) {
     vector weights = load(stored + j);
     if (owed.due) {
-        weights += owed.factor * load_entries(x, owed.row * x->columns + j);
+        weights += owed.multiplier * load_entries(x, owed.row * x->columns + j);
         store(owed.weights + j, weights);
     }
     return weights;
@@ -84,7 +84,7 @@ SF_INLINE double dense_sweep(const sf_matrix *x, int64_t row, const double *stor
     double tail = 0;
     for (; j < d; j++) {
         if (owed.due) {
-            owed.weights[j] += owed.factor * sf_matrix_value(x, owed.row * d + j);
+            owed.weights[j] += owed.multiplier * sf_matrix_value(x, owed.row * d + j);
         }
         const double weight = shrinks ? sf_shrink(stored[j], threshold) : stored[j];
         tail += weight * sf_matrix_value(x, row * d + j);
@@ -165,47 +165,47 @@ SF_INLINE vector add_lanes(vector stored, double threshold, vector change, extra
     return with & SHRINKS ? stretch_lanes(after, threshold) : after;
 }
 
-SF_INLINE void dense_add_lanes(const sf_matrix *x, int64_t row, int64_t j, double factor,
+SF_INLINE void dense_add_lanes(const sf_matrix *x, int64_t row, int64_t j, double multiplier,
                                sf_lazy_vector v, extras with, vector *growth) {
-    const vector change = factor * load_entries(x, row * x->columns + j);
+    const vector change = multiplier * load_entries(x, row * x->columns + j);
     store(v.stored + j, add_lanes(load(v.stored + j), v.threshold, change, with, growth));
     if (with & SUMS) {
         store(v.sum + j, load(v.sum + j) - v.sum_factor * change);
     }
 }
 
-SF_INLINE double dense_add(const sf_matrix *x, int64_t row, double factor, sf_lazy_vector v,
+SF_INLINE double dense_add(const sf_matrix *x, int64_t row, double multiplier, sf_lazy_vector v,
                            extras with) {
     const int64_t d = x->columns;
     vector growths[2] = {{0}};
     int64_t j = 0;
     for (; j + 2 * SF_LANES <= d; j += 2 * SF_LANES) {
-        dense_add_lanes(x, row, j, factor, v, with, &growths[0]);
-        dense_add_lanes(x, row, j + SF_LANES, factor, v, with, &growths[1]);
+        dense_add_lanes(x, row, j, multiplier, v, with, &growths[0]);
+        dense_add_lanes(x, row, j + SF_LANES, multiplier, v, with, &growths[1]);
     }
     /* In the same pieces as the product, whose loads can then take these stores directly. */
     if (j + SF_LANES <= d) {
-        dense_add_lanes(x, row, j, factor, v, with, &growths[0]);
+        dense_add_lanes(x, row, j, multiplier, v, with, &growths[0]);
         j += SF_LANES;
     }
     double growth = sum_lanes(growths[0] + growths[1]);
     for (; j < d; j++) {
-        growth += add_one(v, j, factor * sf_matrix_value(x, row * d + j), with);
+        growth += add_one(v, j, multiplier * sf_matrix_value(x, row * d + j), with);
     }
     return growth;
 }
 
-SF_INLINE double sparse_add(const sf_matrix *x, int64_t row, double factor, sf_lazy_vector v,
+SF_INLINE double sparse_add(const sf_matrix *x, int64_t row, double multiplier, sf_lazy_vector v,
                             extras with) {
     if (with == PLAIN) {
-        sparse_row_add(x, row, factor, v.stored);
+        sparse_row_add(x, row, multiplier, v.stored);
         return 0;
     }
     const int64_t end = sf_matrix_start(x, row + 1);
     int64_t entry = sf_matrix_start(x, row);
     vector growths = {0};
     for (; entry + SF_LANES <= end; entry += SF_LANES) {
-        const vector change = factor * sparse_values(x, entry);
+        const vector change = multiplier * sparse_values(x, entry);
         const vector stored =
             add_lanes(gather(x, entry, v.stored), v.threshold, change, with, &growths);
         for (int lane = 0; lane < SF_LANES; lane++) {
@@ -218,7 +218,8 @@ SF_INLINE double sparse_add(const sf_matrix *x, int64_t row, double factor, sf_l
     }
     double growth = sum_lanes(growths);
     for (; entry < end; entry++) {
-        growth += add_one(v, sf_matrix_index(x, entry), factor * sf_matrix_value(x, entry), with);
+        growth +=
+            add_one(v, sf_matrix_index(x, entry), multiplier * sf_matrix_value(x, entry), with);
     }
     return growth;
 }

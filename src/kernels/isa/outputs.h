@@ -102,7 +102,7 @@ SF_INLINE void dense_strip(const sf_matrix *x, sf_range rows, bool transposed, c
 
 SF_INLINE void sparse_strip_row(const sf_matrix *x, int64_t row, bool transposed, const double *in,
                                 double *out, strip part, int vectors) {
-    vector held[STRIP]; /* the row's factors, or its sums so far */
+    vector held[STRIP]; /* the row's multipliers, or its sums so far */
     for (int v = 0; v < vectors; v++) {
         held[v] = transposed ? strip_load(in, part, vectors, v) : (vector){0};
     }

@@ -26,12 +26,12 @@ static void scores(const sf_matrix *x, sf_range rows, int32_t outputs, const dou
     }
 }
 
-static void accumulate(const sf_matrix *x, sf_range rows, int32_t outputs, const double *factors,
-                       double *sum) {
+static void accumulate(const sf_matrix *x, sf_range rows, int32_t outputs,
+                       const double *multipliers, double *sum) {
     if (outputs == 1) {
-        SF_SPECIALISE(accumulate, x, rows, factors, sum);
+        SF_SPECIALISE(accumulate, x, rows, multipliers, sum);
     } else {
-        of_outputs(x, rows, true, outputs, factors, sum);
+        of_outputs(x, rows, true, outputs, multipliers, sum);
     }
 }
 
@@ -48,51 +48,52 @@ static double row_dot(const sf_matrix *x, int64_t row, const double *w) {
     return SF_SPECIALISE(row_dot, x, row, w);
 }
 
-static void row_add(const sf_matrix *x, int64_t row, double factor, double *w) {
-    SF_SPECIALISE(row_add, x, row, factor, w);
+static void row_add(const sf_matrix *x, int64_t row, double multiplier, double *w) {
+    SF_SPECIALISE(row_add, x, row, multiplier, w);
 }
 
 SF_INLINE void pack_lines(const sf_matrix *x, bool sparse, int64_t count, const int64_t *rows,
-                          const double *factors, sf_packing packing, bool to_floats, char *out) {
-    const int64_t line_bytes = (x->columns + packing.with_constant) * (to_floats ? 4 : 8);
+                          const double *multipliers, sf_packing packing, bool single, char *out) {
+    const int64_t line_bytes = (x->columns + packing.with_constant) * (single ? 4 : 8);
     const int64_t ahead = line_bytes < 512 ? 8 : 2;
     for (int64_t k = 0; k < count; k++, out += line_bytes) {
         if (k + ahead < count) {
             sf_prefetch_row(x, rows[k + ahead]);
         }
         if (sparse) {
-            sparse_row_pack(x, rows[k], packing.centers, packing.scales, factors[k], to_floats,
+            sparse_row_pack(x, rows[k], packing.centers, packing.scales, multipliers[k], single,
                             out);
         } else {
-            dense_row_pack(x, rows[k], packing.centers, packing.scales, factors[k], to_floats, out);
+            dense_row_pack(x, rows[k], packing.centers, packing.scales, multipliers[k], single,
+                           out);
         }
         if (packing.with_constant) {
-            put_packed(to_floats, out, x->columns, factors[k]);
+            put_packed(single, out, x->columns, multipliers[k]);
         }
     }
 }
 
 SF_INLINE void pack_as(const sf_matrix *x, int64_t count, const int64_t *rows,
-                       const double *factors, sf_packing packing, bool to_floats, void *out) {
+                       const double *multipliers, sf_packing packing, bool single, void *out) {
     if (sf_matrix_is_sparse(x)) {
-        SF_SPECIALISE_SPARSE(pack_lines, x, true, count, rows, factors, packing, to_floats, out);
+        SF_SPECIALISE_SPARSE(pack_lines, x, true, count, rows, multipliers, packing, single, out);
     } else {
-        SF_SPECIALISE_DENSE(pack_lines, x, false, count, rows, factors, packing, to_floats, out);
+        SF_SPECIALISE_DENSE(pack_lines, x, false, count, rows, multipliers, packing, single, out);
     }
 }
 
-static void pack(const sf_matrix *x, int64_t count, const int64_t *rows, const double *factors,
+static void pack(const sf_matrix *x, int64_t count, const int64_t *rows, const double *multipliers,
                  const sf_packing *packing, void *out) {
-    if (packing->to_floats) {
-        pack_as(x, count, rows, factors, *packing, true, out);
+    if (packing->single) {
+        pack_as(x, count, rows, multipliers, *packing, true, out);
     } else {
-        pack_as(x, count, rows, factors, *packing, false, out);
+        pack_as(x, count, rows, multipliers, *packing, false, out);
     }
 }
 
-static void row_outer(const sf_matrix *x, int64_t row, double factor, int64_t stride,
+static void row_outer(const sf_matrix *x, int64_t row, double multiplier, int64_t stride,
                       double *triangle) {
-    SF_SPECIALISE_SPARSE(sparse_row_outer, x, row, factor, stride, triangle);
+    SF_SPECIALISE_SPARSE(sparse_row_outer, x, row, multiplier, stride, triangle);
 }
 
 static void tile_dot(int64_t count, const int32_t *rows, const double *values, int64_t first_row,
@@ -150,8 +151,8 @@ static double largest_size(int64_t count, const double *values) {
     return largest;
 }
 
-static void add(int64_t count, double factor, const double *a, double *b) {
-    dense_row_add(&(sf_matrix){.columns = count, .values = a}, 0, factor, b);
+static void add(int64_t count, double multiplier, const double *a, double *b) {
+    dense_row_add(&(sf_matrix){.columns = count, .values = a}, 0, multiplier, b);
 }
 
 #if defined(SF_X86_VECTORS) && defined(SF_HAVE_LIBMVEC)

@@ -74,20 +74,20 @@ SF_INLINE double sparse_row_dot(const sf_matrix *x, int64_t row, const double *w
 }
 
 /* A row's indices differ, so four updates can be loaded before any is stored. */
-SF_INLINE void sparse_row_add(const sf_matrix *x, int64_t row, double factor, double *w) {
+SF_INLINE void sparse_row_add(const sf_matrix *x, int64_t row, double multiplier, double *w) {
     const int64_t end = sf_matrix_start(x, row + 1);
     int64_t entry = sf_matrix_start(x, row);
     if (entry == end) {
         return;
     }
     for (; entry + QUAD < end; entry += QUAD) {
-        const quad sums = gathered_quad(x, entry, w) + factor * stored_quad(x, entry);
+        const quad sums = gathered_quad(x, entry, w) + multiplier * stored_quad(x, entry);
         for (int k = 0; k < QUAD; k++) {
             w[sf_matrix_index(x, entry + k)] = sums[k];
         }
     }
     const row_tail tail = tail_at(x, entry, end);
-    const quad sums = gathered_tail(&tail, w) + factor * tail.values;
+    const quad sums = gathered_tail(&tail, w) + multiplier * tail.values;
     for (int k = QUAD - 1; k >= 0; k--) { /* backwards, so that the real update is stored last */
         w[tail.indices[k]] = sums[k];
     }
@@ -105,11 +105,11 @@ SF_INLINE void sparse_row_squares(const sf_matrix *x, sf_range rows, double *squ
     }
 }
 
-SF_INLINE void sparse_accumulate(const sf_matrix *x, sf_range rows, const double *factors,
+SF_INLINE void sparse_accumulate(const sf_matrix *x, sf_range rows, const double *multipliers,
                                  double *sum) {
     for (int64_t i = 0; i < rows.count; i++) {
-        if (factors[i] != 0) {
-            sparse_row_add(x, rows.first + i, factors[i], sum);
+        if (multipliers[i] != 0) {
+            sparse_row_add(x, rows.first + i, multipliers[i], sum);
         }
     }
 }
@@ -130,29 +130,29 @@ SF_INLINE void sparse_moments(const sf_matrix *x, sf_range rows, const double *w
 }
 
 SF_INLINE void sparse_row_pack(const sf_matrix *x, int64_t row, const double *centers,
-                               const double *scales, double factor, bool to_floats, void *out) {
+                               const double *scales, double multiplier, bool single, void *out) {
 #pragma omp simd
     for (int64_t j = 0; j < x->columns; j++) {
-        put_packed(to_floats, out, j, -factor * scales[j] * centers[j]);
+        put_packed(single, out, j, -multiplier * scales[j] * centers[j]);
     }
     const int64_t end = sf_matrix_start(x, row + 1);
     for (int64_t entry = sf_matrix_start(x, row); entry < end; entry++) {
         const int64_t j = sf_matrix_index(x, entry);
         const double centered = sf_matrix_value(x, entry) - centers[j];
-        put_packed(to_floats, out, j, factor * scales[j] * centered);
+        put_packed(single, out, j, multiplier * scales[j] * centered);
     }
 }
 
 /* Two lines of the triangle at a time, which halves the loads and the loop exits. */
-SF_INLINE void sparse_row_outer(const sf_matrix *x, int64_t row, double factor, int64_t stride,
+SF_INLINE void sparse_row_outer(const sf_matrix *x, int64_t row, double multiplier, int64_t stride,
                                 double *triangle) {
     const int64_t start = sf_matrix_start(x, row);
     int64_t entry = sf_matrix_start(x, row + 1) - 1;
     for (; entry > start; entry -= 2) {
         double *lower = triangle + sf_matrix_index(x, entry) * stride;
         double *upper = triangle + sf_matrix_index(x, entry - 1) * stride;
-        const double lower_factor = factor * sf_matrix_value(x, entry);
-        const double upper_factor = factor * sf_matrix_value(x, entry - 1);
+        const double lower_factor = multiplier * sf_matrix_value(x, entry);
+        const double upper_factor = multiplier * sf_matrix_value(x, entry - 1);
         for (int64_t other = start; other < entry; other++) {
             const int64_t j = sf_matrix_index(x, other);
             const double value = sf_matrix_value(x, other);
@@ -163,7 +163,7 @@ SF_INLINE void sparse_row_outer(const sf_matrix *x, int64_t row, double factor, 
     }
     if (entry == start) {
         const double value = sf_matrix_value(x, entry);
-        triangle[sf_matrix_index(x, entry) * (stride + 1)] += factor * value * value;
+        triangle[sf_matrix_index(x, entry) * (stride + 1)] += multiplier * value * value;
     }
 }
 
