@@ -42,6 +42,21 @@ def test_a_model_predicts_as_it_did(steadfit, saved, expected):
     expect_results(steadfit, f"{saved}.model", saved, expected)
 
 
+@pytest.mark.parametrize("name", ["sgd", "lasso", "quantile", "softmax"])
+@pytest.mark.parametrize("results", RELEASES, ids=lambda results: results.parent.name)
+def test_a_model_resumes_with_its_penalty_and_its_clock(steadfit, results, name):
+    saved = results.with_name(name)
+    before = json.loads(saved.with_suffix(".model").read_text())["training"]
+    rows = (f"{saved}.rows", "--solver", "sgd", "--epochs", 1, "--step", 1e-12, "-o", "resumed")
+    report = steadfit.json("fit", *rows, "--resume", f"{saved}.model")
+    for key in ("loss", "lambda", "l1", "scale", "quantile"):
+        assert report.get(key) == before.get(key)
+    assert report["solver"]["earlier_epochs"] == before["solver"].get("epochs", 0)
+    assert report["solver"]["earlier_steps"] == before["solver"].get("steps", 0)
+    weights = [steadfit.json("show", model)["weights"] for model in ("resumed", f"{saved}.model")]
+    np.testing.assert_allclose(*weights, atol=1e-9)
+
+
 @cases("caches")
 def test_a_cache_gives_its_model_the_same_rows(steadfit, saved, expected):
     found = steadfit.json("predict", f"{saved}.model", f"{saved}.cache")

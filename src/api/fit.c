@@ -1,18 +1,13 @@
 /* steadfit_fit, steadfit_audit and steadfit_path: from options to a fit, a model and a report. */
-#include <math.h>
-
+#include "fit/fit.h"
 #include "base/error.h"
 #include "base/report.h"
-#include "dataset/schema.h"
 #include "fit/across.h"
 #include "fit/checkpoint.h"
-#include "fit/fit.h"
 #include "fit/frequent_levels.h"
 #include "fit/resume.h"
-#include "fit/spec.h"
 #include "fit/tuning/tuning.h"
 #include "model/effects.h"
-#include "model/predict.h"
 #include "platform/mapping.h"
 #include "report/json/audit.h"
 #include "report/json/json.h"
@@ -54,61 +49,7 @@ static steadfit_status pose_call(call *self, sf_command command, const steadfit_
                        fit);
 }
 
-/* ---- The model ------------------------------------------------------------------------- */
-
-static bool copy_classes(const sf_classes *from, sf_arena *memory, sf_classes *to) {
-    const char **names = SF_NEW(memory, const char *, from->count);
-    double *values = from->values != NULL ? SF_NEW(memory, double, from->count) : NULL;
-    for (int32_t k = 0; k < from->count && !memory->failed; k++) {
-        names[k] = sf_arena_copy_text(memory, from->names[k]);
-        if (values != NULL) {
-            values[k] = from->values[k];
-        }
-    }
-    *to = (sf_classes){from->count, names, values, from->positive};
-    return !memory->failed;
-}
-
-static void keep_scaling(const sf_design *design, steadfit_model *model) {
-    model->centers = SF_NEW(&model->memory, double, model->columns);
-    model->spreads = SF_NEW(&model->memory, double, model->columns);
-    for (int64_t j = 0; j < model->columns && !model->memory.failed; j++) {
-        const double scale = sf_design_scale(design, j);
-        model->centers[j] = sf_design_center(design, j);
-        model->spreads[j] = scale != 0 ? 1 / scale : 1;
-    }
-}
-
-/* Turns the solution's coefficients into the data's own units, in place. */
-static steadfit_status keep_coefficients(const sf_fit *fit, steadfit_model *model) {
-    const int32_t outputs = fit->problem.loss.outputs;
-    const int64_t columns = model->columns = fit->data->x.columns;
-    model->row_limit = sf_fit_row_limit(fit);
-    model->loss_parameter = fit->problem.loss.parameter;
-    model->weights = SF_NEW(&model->memory, double, outputs *columns);
-    model->intercepts = SF_NEW(&model->memory, double, outputs);
-    if (fit->spec->standardises) {
-        keep_scaling(fit->problem.design, model);
-    }
-    if (model->memory.failed) {
-        return SF_OUT_OF_MEMORY(sf_fit_error(fit));
-    }
-    double *raw = fit->solution.coefficients;
-    sf_design_to_raw(fit->problem.design, outputs, raw);
-    bool finite = true;
-    for (int32_t k = 0; k < outputs; k++) {
-        for (int64_t j = 0; j < columns; j++) {
-            model->weights[k * columns + j] = raw[j * outputs + k];
-            finite &= isfinite(raw[j * outputs + k]) != 0;
-        }
-        model->intercepts[k] = fit->spec->intercept ? raw[columns * outputs + k] : 0;
-    }
-    if (!finite || !isfinite(fit->solution.objective)) {
-        return SF_FAIL(sf_fit_error(fit), STEADFIT_FIT_FAILED,
-                       "%s: the fit overflows double precision; rescale the data", fit->data->name);
-    }
-    return STEADFIT_OK;
-}
+/* ---- fit and audit --------------------------------------------------------------------- */
 
 /* A cache adds the options that its source was read with. */
 static json_t *settings_of(const steadfit_options *options, const steadfit_data *data) {
@@ -123,23 +64,6 @@ static json_t *settings_of(const steadfit_options *options, const steadfit_data 
     }
     return all;
 }
-
-static steadfit_status fill_model(const sf_fit *fit, const steadfit_options *options,
-                                  steadfit_model *model) {
-    const sf_spec *spec = fit->spec;
-    const sf_schema *schema = spec->resumed != NULL ? spec->resumed->schema : fit->data->schema;
-    model->task.loss = spec->task.loss;
-    model->threshold = spec->threshold;
-    model->schema = sf_schema_copy(schema);
-    model->settings = settings_of(options, fit->data);
-    if (!copy_classes(&spec->task.classes, &model->memory, &model->task.classes) ||
-        model->settings == NULL || (model->schema == NULL && schema != NULL)) {
-        return SF_OUT_OF_MEMORY(sf_fit_error(fit));
-    }
-    return keep_coefficients(fit, model);
-}
-
-/* ---- fit and audit --------------------------------------------------------------------- */
 
 /* What an audit adds to a fit's report. */
 typedef struct audit_report {
@@ -162,7 +86,6 @@ static steadfit_status run_audit(const sf_fit *fit, audit_report *findings) {
 
 static steadfit_status rank_columns(const sf_fit *fit, const steadfit_model *model,
                                     audit_report *findings) {
-
     sf_leading_columns leading;
     SF_TRY(sf_rank_columns(sf_fit_run(fit), model, fit->data, &leading));
     json_t *columns = sf_leading_columns_json(model, &leading, findings->sign_stability);
@@ -209,13 +132,14 @@ static steadfit_status train(const steadfit_data *data, const steadfit_options *
     sf_assessment assessment;
     SF_TRY(sf_assess_fit(&fit, &assessment));
     model->training = sf_fit_json(&fit, &assessment);
-    if (model->training == NULL) {
+    model->settings = settings_of(self.options, fit.data);
+    if (model->training == NULL || model->settings == NULL) {
         return SF_OUT_OF_MEMORY(error);
     }
     if (findings != NULL) {
         SF_TRY(run_audit(&fit, findings));
     }
-    SF_TRY(fill_model(&fit, self.options, model));
+    SF_TRY(sf_fit_to_model(&fit, model));
     if (findings != NULL) {
         SF_TRY(rank_columns(&fit, model, findings));
     }
@@ -233,7 +157,6 @@ static steadfit_status train(const steadfit_data *data, const steadfit_options *
 static steadfit_status fit_model(const steadfit_data *data, const steadfit_options *options,
                                  audit_report *findings, steadfit_model **model,
                                  steadfit_report **report, steadfit_error *error) {
-
     if (report != NULL) {
         *report = NULL;
     }

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "dataset/dataset.h"
+#include "dataset/rare_levels.h"
 #include "dataset/schema.h"
 #include "io/cache/cache.h"
 #include "io/cache/file.h"
@@ -11,7 +12,6 @@
 #include "io/share.h"
 #include "model/model.h"
 #include "options/options.h"
-#include "options/sharing.h"
 
 static steadfit_status read_stream(sf_reader *reader, const char *path,
                                    const steadfit_options *options) {
@@ -96,7 +96,7 @@ steadfit_status sf_read_in_chunks(const char *path, const steadfit_options *opti
     const bool shares = options != NULL && options->cluster != NULL;
     if (shares && model != NULL) {
         *data = NULL;
-        return SF_FAIL(error, STEADFIT_BAD_ARGUMENT, "reading for a model " SF_NEEDS_ONE_PROCESS);
+        return SF_FAIL(error, STEADFIT_BAD_ARGUMENT, "reading for a model " SF_NOT_IN_A_CLUSTER);
     }
     *data = sf_data_create(sf_source_name(path));
     if (*data == NULL) {
@@ -117,4 +117,40 @@ steadfit_status steadfit_data_read(const char *path, const steadfit_options *opt
                                    const steadfit_model *model, steadfit_data **data,
                                    steadfit_error *error) {
     return sf_read_in_chunks(path, options, model, SF_CHUNK_BYTES, data, error);
+}
+
+steadfit_status steadfit_data_read_like(const char *path, const steadfit_options *options,
+                                        const steadfit_data *training, steadfit_data **data,
+                                        steadfit_error *error) {
+    if (training == NULL || data == NULL) {
+        return SF_FAIL(error, STEADFIT_BAD_ARGUMENT, "`training` or `data` is NULL");
+    }
+    *data = NULL;
+    SF_SCOPED_ARENA(memory);
+    const sf_objective_options *objective = &sf_options_or_defaults(options)->objective;
+    /* As much of the future model as a reader looks at. */
+    steadfit_model outline = {.columns = training->x.columns,
+                              .schema = training->schema,
+                              .settings = sf_options_or_defaults(options)->given};
+    SF_TRY(sf_task_choose(training, objective->loss, objective->positive, &memory, &outline.task,
+                          error));
+    const sf_run run = sf_options_run(options, error);
+    sf_schema *frequent = NULL;
+    SF_TRY(sf_schema_without_rare_levels(&run, training, objective->min_level_rows, &frequent));
+    if (frequent != NULL) {
+        outline.schema = frequent;
+        outline.columns = sf_schema_features(frequent);
+    }
+    const steadfit_status status = steadfit_data_read(path, options, &outline, data, error);
+    sf_schema_free(frequent);
+    return status;
+}
+
+const char *steadfit_data_source_id(const steadfit_data *data, int64_t position) {
+    if (data != NULL && data->all_ids != NULL) {
+        return position >= 0 && position < data->positions_in_file.total ? data->all_ids[position]
+                                                                         : NULL;
+    }
+    const bool exists = data != NULL && position >= 0 && position < sf_data_source_rows(data);
+    return exists ? sf_data_id_at(data, position) : NULL;
 }

@@ -5,7 +5,6 @@
 
 #include "base/error.h"
 #include "base/random.h"
-
 #include "base/scalar.h"
 #include "bounds/recurrence.h"
 #include "linalg/statistics.h"

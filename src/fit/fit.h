@@ -95,6 +95,11 @@ bool sf_gradient_start(const sf_spec *spec, const sf_problem *problem, double *c
  * leaves a good start in the solution. */
 steadfit_status sf_learn_loss_parameter(sf_problem *problem, sf_solution *solution);
 
+/* ---- to_model.c ------------------------------------------------------------------------ */
+
+/* Fills all but the model's settings and report. This uses the solution's coefficients up. */
+steadfit_status sf_fit_to_model(sf_fit *fit, steadfit_model *model);
+
 /* ---- Accessors ------------------------------------------------------------------------- */
 
 static inline const sf_run *sf_fit_run(const sf_fit *fit) {

@@ -46,7 +46,10 @@ static steadfit_status plan_run(const sf_fit *fit, const sf_problem *problem, sf
     const sf_spec *spec = fit->spec;
     *config = sf_sgd_config_of(spec, fit->draw.seed, sf_problem_global_rows(problem), fit->epochs,
                                problem->penalty.lambda, problem->penalty.l1);
-    sf_resume_clock(spec->resumed, config);
+    if (spec->resumed != NULL) {
+        config->earlier_epochs = spec->resumed->trained.epochs;
+        config->earlier_steps = spec->resumed->trained.steps;
+    }
     config->mask_shift = mask_shift(fit->data);
     config->preconditioned = preconditions(spec, problem->design);
     if (fit->epochs == 0 && config->preconditioned && problem->loss.kind->never_zero &&
@@ -88,7 +91,6 @@ static void start_at_class_shares(const sf_problem *problem, double *intercepts)
 }
 
 bool sf_gradient_start(const sf_spec *spec, const sf_problem *problem, double *coefficients) {
-
     const int64_t size = sf_problem_size(problem);
     memset(coefficients, 0, (size_t)size * sizeof *coefficients);
     if (spec->resumed != NULL) {

@@ -4,26 +4,31 @@
 
 #include "base/error.h"
 #include "base/format.h"
-#include "base/scalar.h"
 
-/* These belong to one run, or come from the report, which has the values that were really used. */
+/* These belong to one run, or are taken as they were really used, whatever was asked for. */
 static const char *const NOT_INHERITED[] = {"epochs", "trace", "patience", "C",
                                             "lambda", "l1",    "positive"};
 
-/* A setting that is absent, given anew, or at odds with one that is, is passed over. */
-static steadfit_status inherit(steadfit_options *options, const char *name, const json_t *value,
+/* Takes the text over. A setting that is given anew, or at odds with one that is, is passed over.
+ */
+static steadfit_status inherit(steadfit_options *options, const char *name, json_t *text,
                                steadfit_error *error) {
-    if (value == NULL || sf_options_given(options, name)) {
-        return STEADFIT_OK;
-    }
-    json_t *text = json_is_string(value)    ? json_copy((json_t *)value)
-                   : json_is_boolean(value) ? json_string(json_is_true(value) ? "true" : "false")
-                   : json_is_integer(value) ? sf_json_format("%lld", json_integer_value(value))
-                                            : sf_json_format("%.17g", json_number_value(value));
-    const bool lost = text == NULL || steadfit_options_set(options, name, json_string_value(text),
-                                                           NULL) == STEADFIT_NO_MEMORY;
+    const bool lost = text == NULL || (!sf_options_given(options, name) &&
+                                       steadfit_options_set(options, name, json_string_value(text),
+                                                            NULL) == STEADFIT_NO_MEMORY);
     json_decref(text);
     return lost ? SF_OUT_OF_MEMORY(error) : STEADFIT_OK;
+}
+
+static json_t *text_of_number(double value) {
+    return sf_json_format("%.17g", value);
+}
+
+static json_t *text_of(json_t *value) {
+    return json_is_string(value)    ? json_copy(value)
+           : json_is_boolean(value) ? json_string(json_is_true(value) ? "true" : "false")
+           : json_is_integer(value) ? sf_json_format("%lld", json_integer_value(value))
+                                    : text_of_number(json_number_value(value));
 }
 
 static bool is_inherited(const steadfit_options *given, const char *name) {
@@ -55,15 +60,18 @@ steadfit_status sf_resume_options(const steadfit_options *options, steadfit_opti
     const char *name = NULL;
     json_t *value = NULL;
     json_object_foreach(start->settings, name, value) {
-        SF_TRY(inherit(*merged, name, is_inherited(options, name) ? value : NULL, error));
+        if (is_inherited(options, name)) {
+            SF_TRY(inherit(*merged, name, text_of(value), error));
+        }
     }
-    SF_TRY(inherit(*merged, "lambda", json_object_get(start->training, "lambda"), error));
-    SF_TRY(inherit(*merged, "l1", json_object_get(start->training, "l1"), error));
-    SF_TRY(inherit(*merged, "scale", json_object_get(start->training, "scale"), error));
+    SF_TRY(inherit(*merged, "lambda", text_of_number(start->trained.lambda), error));
+    SF_TRY(inherit(*merged, "l1", text_of_number(start->trained.l1), error));
+    SF_TRY(inherit(*merged, "scale", json_string(start->spreads != NULL ? "standard" : "none"),
+                   error));
     const sf_loss_setting *setting = start->task.loss->setting;
-    return setting == NULL ? STEADFIT_OK
-                           : inherit(*merged, setting->option,
-                                     json_object_get(start->training, setting->key), error);
+    return setting == NULL
+               ? STEADFIT_OK
+               : inherit(*merged, setting->option, text_of_number(start->loss_parameter), error);
 }
 
 steadfit_status sf_resume_scaling(const steadfit_model *start, bool center, sf_arena *memory,
@@ -78,16 +86,6 @@ steadfit_status sf_resume_scaling(const steadfit_model *start, bool center, sf_a
     design->scales = scales;
     design->centers = center ? start->centers : NULL;
     return STEADFIT_OK;
-}
-
-static int64_t count_at(const json_t *solver, const char *name) {
-    return (int64_t)sf_clamp(json_number_value(json_object_get(solver, name)), 0, 0x1p53);
-}
-
-void sf_resume_clock(const steadfit_model *start, sf_sgd_config *config) {
-    const json_t *solver = start != NULL ? json_object_get(start->training, "solver") : NULL;
-    config->earlier_epochs = count_at(solver, "earlier_epochs") + count_at(solver, "epochs");
-    config->earlier_steps = count_at(solver, "earlier_steps") + count_at(solver, "steps");
 }
 
 void sf_resume_coefficients(const steadfit_model *start, const sf_design *design,

@@ -14,9 +14,6 @@ steadfit_status sf_resume_options(const steadfit_options *options, steadfit_opti
 steadfit_status sf_resume_scaling(const steadfit_model *start, bool center, sf_arena *memory,
                                   sf_design *design);
 
-/* Sets the epochs and steps that went before. `start` may be NULL. */
-void sf_resume_clock(const steadfit_model *start, sf_sgd_config *config);
-
 void sf_resume_coefficients(const steadfit_model *start, const sf_design *design,
                             double *coefficients);
 

@@ -5,7 +5,7 @@
 #include "base/error.h"
 #include "fit/spec.h"
 #include "model/model.h"
-#include "options/sharing.h"
+#include "options/options.h"
 #include "options/table.h"
 
 typedef struct request {

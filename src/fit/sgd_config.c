@@ -7,7 +7,6 @@ enum { FEWEST_STEPS = 2000000, MOST_STEPS = 15000000 };
 enum { FEWEST_EPOCHS = 10, MOST_EPOCHS = 2000, DESCENT_EPOCHS = 1000 };
 
 int64_t sf_epochs_for_steps(const sf_spec *spec, int64_t rows, double steps) {
-
     const double epochs = ceil(sf_clamp(steps, FEWEST_STEPS, MOST_STEPS) / (double)rows);
     return spec->solver == SF_SOLVER_GD ? DESCENT_EPOCHS
                                         : (int64_t)sf_clamp(epochs, FEWEST_EPOCHS, MOST_EPOCHS);

@@ -9,7 +9,7 @@
 
 #include "base/error.h"
 #include "base/scalar.h"
-#include "options/sharing.h"
+#include "options/options.h"
 #include "platform/cluster.h"
 #include "scan/csv.h"
 

@@ -7,6 +7,14 @@
 #include "dataset/shrink.h"
 #include "dataset/task.h"
 
+/* What a run that resumes a model needs to know of the runs before. */
+typedef struct sf_trained {
+    double lambda;
+    double l1;
+    int64_t epochs; /* of a gradient method, over all of those runs */
+    int64_t steps;
+} sf_trained;
+
 struct steadfit_model {
     sf_arena memory;
     sf_task task;
@@ -23,6 +31,7 @@ struct steadfit_model {
     double *centers;
     double *spreads;
 
+    sf_trained trained;
     struct sf_schema *schema; /* NULL if trained on arrays */
     json_t *settings;         /* the options of the fit, by name */
     json_t *training;         /* its report, without the timings */

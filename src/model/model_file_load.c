@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/json_text.h"
 #include "base/number.h"
+#include "base/scalar.h"
 #include "base/text.h"
 #include "dataset/schema.h"
 #include "model/model_file.h"
@@ -166,6 +167,19 @@ static bool suits_setting(const sf_loss_setting *setting, double value) {
     return setting == NULL ? value >= 0 : value > 0 && (value < 1 || !setting->is_share);
 }
 
+static int64_t count_at(const json_t *solver, const char *name) {
+    return (int64_t)sf_clamp(json_number_value(json_object_get(solver, name)), 0, 0x1p53);
+}
+
+/* The file has these only in its record of the training. */
+static sf_trained load_trained(const json_t *training) {
+    const json_t *solver = json_object_get(training, "solver");
+    return (sf_trained){.lambda = json_number_value(json_object_get(training, "lambda")),
+                        .l1 = json_number_value(json_object_get(training, "l1")),
+                        .epochs = count_at(solver, "earlier_epochs") + count_at(solver, "epochs"),
+                        .steps = count_at(solver, "earlier_steps") + count_at(solver, "steps")};
+}
+
 static steadfit_status load_members(json_t *root, steadfit_model *model, steadfit_error *error) {
     const char *loss = NULL;
     const char *checksum = NULL;
@@ -181,6 +195,7 @@ static steadfit_status load_members(json_t *root, steadfit_model *model, steadfi
     }
     model->settings = json_incref(json_object_get(root, "settings"));
     model->training = json_incref(json_object_get(root, "training"));
+    model->trained = load_trained(model->training);
     model->columns = features;
     model->task.loss = sf_loss_find(loss);
     if (model->task.loss == NULL) {

@@ -126,6 +126,18 @@ void steadfit_options_set_guess(steadfit_options *options, const steadfit_model 
     }
 }
 
+void steadfit_options_set_start(steadfit_options *options, const steadfit_model *model) {
+    if (options != NULL) {
+        options->gradient.start = model;
+    }
+}
+
+void steadfit_options_set_validation(steadfit_options *options, const steadfit_data *data) {
+    if (options != NULL) {
+        options->gradient.validation = data;
+    }
+}
+
 sf_run sf_options_run(const steadfit_options *options, steadfit_error *error) {
     options = sf_options_or_defaults(options);
     return (sf_run){

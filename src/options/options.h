@@ -7,11 +7,10 @@
 
 #include "base/run.h"
 #include "objective/losses/loss.h"
-#include "options/gradient.h"
-#include "options/lasso.h"
-#include "options/risk.h"
+#include "solvers/stochastic/config.h"
 
-/* Where a default depends on the data, "not given" is NULL, NaN or the choice 0. */
+/* Where a default depends on the data, "not given" is NULL, NaN or the choice 0. A fit
+ * never sees these codes: fit/spec.h resolves them. */
 
 typedef enum sf_format { SF_FORMAT_BY_CONTENT, SF_FORMAT_LIBSVM, SF_FORMAT_CSV } sf_format;
 typedef enum sf_scale { SF_SCALE_BY_ORIGIN, SF_SCALE_STANDARD, SF_SCALE_NONE } sf_scale;
@@ -58,6 +57,82 @@ typedef struct sf_solving_options {
     uint64_t seed;
     const steadfit_model *guess; /* borrowed, or NULL */
 } sf_solving_options;
+
+enum { SF_MOST_EPOCHS = 1000000000 };
+
+/* What users call schedules. Some are a recipe's schedule with a step that theory gives. */
+typedef enum sf_step_rule {
+    SF_RULE_BY_SOLVER,
+    SF_RULE_QUADRATIC,
+    SF_RULE_LINEAR,
+    SF_RULE_CONSTANT,
+    SF_RULE_INVERSE,
+    SF_RULE_INVERSE_SQRT,
+    SF_RULE_STRONG,
+    SF_RULE_STRONG_SHIFTED,
+    SF_RULE_LIPSCHITZ,
+    SF_RULE_SMOOTH
+} sf_step_rule;
+
+typedef enum sf_preconditioning {
+    SF_PRECONDITION_AUTO,
+    SF_PRECONDITION_ON,
+    SF_PRECONDITION_OFF
+} sf_preconditioning;
+
+typedef struct sf_gradient_options {
+    int64_t epochs; /* 0: by the number of rows */
+    int64_t batch;
+    double step;
+    sf_step_rule rule;
+    sf_average average;
+    sf_order order;
+    sf_preconditioning preconditioning;
+    bool proximal;
+    double radius;
+    double clip;
+    sf_clipping clipping;
+    double dropout;
+    double gradient_dropout;
+    bool trace;
+    int64_t patience;
+
+    const steadfit_model *start; /* both borrowed, or NULL */
+    const steadfit_data *validation;
+} sf_gradient_options;
+
+typedef enum sf_path_check {
+    SF_CHECK_BY_SHAPE,
+    SF_CHECK_ON_SUPPORT,
+    SF_CHECK_BY_FOLDS,
+    SF_CHECK_NONE
+} sf_path_check;
+
+typedef struct sf_lasso_options {
+    const char *factors; /* separated by commas */
+    int64_t points;      /* 0: by the command */
+    double ratio;
+    sf_path_check check;
+    int64_t folds;
+} sf_lasso_options;
+
+typedef struct sf_plan_options {
+    double row_norm;
+    double weight_norm;
+    double epsilon;
+    double gamma;
+    int64_t rows; /* 0 if they are yet to be collected */
+} sf_plan_options;
+
+typedef struct sf_risk_options {
+    double row_norm; /* --certify */
+    double target_bound;
+    const char *classes; /* names, separated by commas */
+    double delta;
+    bool stop_by_bound;
+    bool no_guarantees;
+    sf_plan_options plan;
+} sf_risk_options;
 
 typedef struct sf_audit_options {
     int64_t bootstrap; /* resamples */
@@ -118,5 +193,13 @@ sf_run sf_options_run(const steadfit_options *options, steadfit_error *error);
 
 /* The options that were given and bear on a fit, by name, as a model file keeps them. */
 json_t *sf_options_to_json(const steadfit_options *options);
+
+/* ---- sharing.c: what several processes can do together --------------------------------- */
+
+/* Ends each refusal. */
+#define SF_NOT_IN_A_CLUSTER "does not work across several processes; run it without mpirun"
+
+/* With a cluster, refuses whatever is not known to give one process's result. */
+steadfit_status sf_check_sharing(const steadfit_options *options, steadfit_error *error);
 
 #endif

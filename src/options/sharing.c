@@ -1,11 +1,11 @@
-#include "options/sharing.h"
-
+/* What several processes can do together. */
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/error.h"
 #include "base/json_text.h"
 #include "kernels/kernels.h"
+#include "options/options.h"
 #include "platform/cluster.h"
 
 /* ---- What is covered ------------------------------------------------------------------- */
@@ -20,7 +20,7 @@ static const char SHARED_OPTIONS[] =
     "solver tol method max-passes seed penalty-factors path-points path-ratio path-check "
     "path-folds epochs batch step schedule average order precondition proximal radius clip "
     "clipping dropout gradient-dropout trace delta no-guarantees bootstrap full threads kernels "
-    "checkpoint checkpoint-every keep-checkpoint loo-estimator  ";
+    "checkpoint checkpoint-every keep-checkpoint loo-estimator ";
 
 static bool is_shared(const char *name) {
     const char *list = SHARED_OPTIONS;
@@ -32,7 +32,7 @@ static bool is_shared(const char *name) {
 }
 
 static steadfit_status refuse(const char *option, const char *value, steadfit_error *error) {
-    return SF_FAIL(error, STEADFIT_BAD_ARGUMENT, "--%s%s " SF_NEEDS_ONE_PROCESS, option, value);
+    return SF_FAIL(error, STEADFIT_BAD_ARGUMENT, "--%s%s " SF_NOT_IN_A_CLUSTER, option, value);
 }
 
 steadfit_status sf_check_sharing(const steadfit_options *options, steadfit_error *error) {

@@ -8,7 +8,7 @@
 #include "io/libsvm.h"
 #include "linalg/paging.h"
 #include "model/model.h"
-#include "options/sharing.h"
+#include "options/options.h"
 #include "options/table.h"
 #include "platform/limits.h"
 #include "platform/mapping.h"
@@ -286,7 +286,7 @@ steadfit_status sf_cache_read(sf_reader *reader, const char *path,
     }
     if (status == STEADFIT_OK && data->cluster != NULL && data->group_count > 0) {
         status = SF_FAIL(reader->run->error, STEADFIT_BAD_ARGUMENT,
-                         "a cache that was converted with --group " SF_NEEDS_ONE_PROCESS);
+                         "a cache that was converted with --group " SF_NOT_IN_A_CLUSTER);
     }
     status = status == STEADFIT_OK ? suit(reader, description, options) : status;
     json_decref(description);

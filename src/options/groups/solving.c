@@ -1,10 +1,12 @@
-/* How the minimum is found. */
+/* The options of how a fit is carried out, whatever the solver. */
 #include "options/table.h"
+
+/* ---- Solving --------------------------------------------------------------------------- */
 
 static const sf_choice SOLVERS[] = {
     {"exact", SF_SOLVER_EXACT}, {"sgd", SF_SOLVER_SGD}, {"gd", SF_SOLVER_GD}, {0}};
 
-static const sf_option OPTIONS[] = {
+static const sf_option SOLVING[] = {
     {.name = "solver",
      .kind = &sf_choice_option,
      .field = SF_FIELD(solving.solver),
@@ -56,4 +58,58 @@ static const sf_option OPTIONS[] = {
 };
 
 const sf_option_group sf_solving_group = {
-    .title = "Solving", .kept_in_model = true, .options = OPTIONS};
+    .title = "Solving", .kept_in_model = true, .options = SOLVING};
+
+/* ---- Checkpoints ----------------------------------------------------------------------- */
+
+static const sf_option CHECKPOINTS[] = {
+    {.name = "checkpoint",
+     .kind = &sf_text_option,
+     .field = SF_FIELD(checkpoint.path),
+     .placeholder = "FILE",
+     .commands = SF_IN_TRAINING | SF_IN_PATH,
+     .help = "save the run's progress in this file, and resume from it if it exists"},
+    {.name = "checkpoint-every",
+     .kind = &sf_number_option,
+     .field = SF_FIELD(checkpoint.interval),
+     .placeholder = "SECONDS",
+     .range = &sf_from_zero,
+     .initial = "60",
+     .commands = SF_IN_TRAINING | SF_IN_PATH,
+     .help = "the least time from one checkpoint to the next"},
+    {.name = "keep-checkpoint",
+     .kind = &sf_switch_option,
+     .field = SF_FIELD(checkpoint.stays),
+     .commands = SF_IN_TRAINING | SF_IN_PATH,
+     .help = "leave the checkpoint in place when the run has succeeded"},
+    {0},
+};
+
+const sf_option_group sf_checkpoint_group = {
+    .title = "Checkpoints", .kept_in_model = false, .options = CHECKPOINTS};
+
+/* ---- Machine --------------------------------------------------------------------------- */
+
+static const sf_option_range THREADS = {1, 1024, false, "from 1 to 1024"};
+
+static const sf_option MACHINE[] = {
+    {.name = "threads",
+     .kind = &sf_integer_option,
+     .field = SF_FIELD(threads),
+     .placeholder = "N",
+     .range = &THREADS,
+     .otherwise = "the CPUs that the process may use",
+     .commands = SF_IN_TRAINING | SF_IN_PATH | SF_IN_SCORING | SF_IN_CONVERT,
+     .help = "the most threads to use"},
+    {.name = "kernels",
+     .kind = &sf_kernels_option,
+     .field = SF_FIELD(kernels),
+     .placeholder = "NAME",
+     .otherwise = "the best that the CPU runs",
+     .commands = SF_IN_TRAINING | SF_IN_PATH | SF_IN_SCORING | SF_IN_CONVERT,
+     .help = "the kernel set: avx512, avx2 or portable"},
+    {0},
+};
+
+const sf_option_group sf_machine_group = {
+    .title = "The machine", .kept_in_model = false, .options = MACHINE};

@@ -1,6 +1,16 @@
-/* Files whose content a caller writes. */
+/* What this build is, and files whose content a caller writes. */
 #include "base/error.h"
+#include "kernels/kernels.h"
 #include "platform/replace.h"
+#include "steadfit.h"
+
+const char *steadfit_version(void) {
+    return STEADFIT_VERSION;
+}
+
+const char *steadfit_kernels(void) {
+    return sf_kernels_best()->name;
+}
 
 steadfit_status steadfit_check_output(const char *path, steadfit_error *error) {
     if (path == NULL) {
