@@ -30,7 +30,9 @@ def test_an_audit_of_one_is_bracketed(steadfit, tmp_path, table):
     assert report["loo"]["method"] == "bracketed"
 
 
-def test_no_bracket_is_claimed_where_too_many_levels_fall_to_refit(steadfit, tmp_path, table):
+def test_no_bracket_is_claimed_where_too_many_levels_are_dropped_to_refit(
+    steadfit, tmp_path, table
+):
     loo = audit(steadfit, tmp_path / "data.csv", table, 1e-3, levels=())["loo"]
     assert loo["method"] == "approximate"
     assert "loss_bracket" not in loo
@@ -64,13 +66,15 @@ def test_a_checkpoint_keeps_the_eliminated_hessian(steadfit, tmp_path, table):
     first, resumed = steadfit.json(*arguments), steadfit.json(*arguments)
     assert first["columns"] > 500
     assert (first["checkpoint"]["resumed"], resumed["checkpoint"]["resumed"]) == (False, True)
+    # A run that ignored the file would go through every stage, and write after each, once more.
+    assert resumed["checkpoint"]["written"] <= 1 < first["checkpoint"]["written"]
     assert (resumed["loo"], resumed["influential"]) == (first["loo"], first["influential"])
 
 
-def test_an_audit_of_two_probes_the_leverages(steadfit, tmp_path, table):
+def test_the_policy_gives_two_large_categories_to_hutchinson(steadfit, tmp_path, table):
     table["item"] = [f"i{k}" for k in np.random.default_rng(1).integers(5000, size=ROWS)]
     report = audit(steadfit, tmp_path / "data.csv", table, 1e-4)
-    assert "randomised leverages" in report["loo"]["how"]
+    assert report["loo"]["estimator"] == "hutchinson"
     assert report["loo"]["has_skill"]
 
 

@@ -237,7 +237,7 @@ def test_tuning_measures_the_saved_model(steadfit, loss, more, error):
     ("loss", "method", "error"), [("squared", "exact", 1e-6), ("logistic", "bracketed", 1e-4)]
 )
 def test_many_levels(steadfit, loss, method, error):
-    """The Hessian has a one-hot block, and levels fall both in it and beside it."""
+    """Levels are dropped both from the one-hot block that is eliminated, and beside it."""
     table = make_table(loss, 3000, sizes=(1,) * 100 + (2,) * 100 + (5,) * 500)
     penalties = {"--lambda": 1e-4}
     loo, rows = audit(steadfit, table, plain(loss), penalties)
@@ -266,36 +266,41 @@ def test_folds_are_what_refits_give(steadfit, more, name):
 
 
 @pytest.mark.parametrize(
-    ("how", "pairs", "command"),
+    ("estimator", "command"),
     [
-        ("one Newton step each", 150, ("fit",)),
-        ("sampled leverages", 9000, ("fit",)),
-        ("cross-validation", 150, ("fit", "--loss", "hinge")),
-        ("cross-validation", 150, ("audit", "--solver", "sgd", "--lambda", 1e-3, "--epochs", 20)),
-        ("randomised leverages", 9000, ("audit", "--lambda", 1e-5)),
+        ("alo", ("fit",)),
+        ("sampled-alo", ("fit",)),
+        ("k-fold", ("fit", "--loss", "hinge")),
+        ("k-fold", ("audit", "--solver", "sgd", "--lambda", 1e-3, "--epochs", 20)),
+        ("hutchinson", ("audit", "--lambda", 1e-3)),
     ],
 )
-def test_twins_do_not_give_each_other_away(steadfit, how, pairs, command):
+def test_twins_do_not_give_each_other_away(steadfit, estimator, command):
     """Two rows share a level and a label that is noise. Without one, the other is alone."""
     random = np.random.default_rng(0)
+    pairs = 150
     pair = np.arange(2 * pairs) // 2
-    table = pd.DataFrame(
-        random.normal(size=(2 * pairs, 160 if "sampled" in how else 24)).round(2)
-    ).add_prefix("x")
+    table = pd.DataFrame(random.normal(size=(2 * pairs, 24)).round(2)).add_prefix("x")
     table = table.assign(who=[f"p{k}" for k in pair], y=random.choice(["a", "b"], pairs)[pair])
-    if "randomised" in how:  # two large categories make no one-hot block
-        table["where"] = table.who
-    command += (save(steadfit, table), *Y, *(("--bootstrap", 0) if "audit" in command else ()))
+    command += (save(steadfit, table), *Y, "--loo-estimator", estimator)
     loo = steadfit.json(*command)["loo"]
-    assert how in loo["how"]
+    assert loo["estimator"] == estimator
     assert loo["error"] > 0.4
     assert not loo["has_skill"]
     assert steadfit.json(*command, "--min-level-rows", 1)["loo"]["error"] < 0.25
 
 
 def test_a_checkpoint_changes_nothing(steadfit):
-    table = make_table("logistic", 4000, sizes=(1,) * 50 + (2,) * 30 + (3,) * 60)
-    command = ("audit", save(steadfit, table), *Y, "--lambda", 1e-5, "--bootstrap", 0)
+    table = make_table("logistic", 600, sizes=(1,) * 50 + (2,) * 30 + (3,) * 60)
+    command = (
+        "audit",
+        save(steadfit, table),
+        *Y,
+        "--lambda",
+        1e-4,
+        "--loo-estimator",
+        "refined-alo",
+    )
     whole = steadfit.json(*command)["loo"]
     assert whole["method"] == "bracketed"
     command += ("--checkpoint", "kept", "--checkpoint-every", 1000, "--keep-checkpoint")

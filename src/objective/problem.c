@@ -95,6 +95,23 @@ void sf_problem_losses(const sf_problem *problem, sf_range rows, const double *s
     }
 }
 
+void sf_problem_slopes_side_by_side(const sf_problem *problem, sf_range rows, int32_t count,
+                                    const double *scores, double *const scratch[2],
+                                    double *slopes) {
+    double *targets = scratch[0];
+    double *shifted = scratch[1];
+    for (int64_t i = 0; i < rows.count; i++) {
+        const double target = problem->targets[rows.first + i];
+        const double offset = sf_problem_offset(problem, rows.first + i);
+        for (int64_t at = i * count; at < (i + 1) * count; at++) {
+            targets[at] = target;
+            shifted[at] = scores[at] + offset;
+        }
+    }
+    problem->loss.kind->evaluate(&problem->loss, rows.count * count, shifted, targets, NULL, slopes,
+                                 NULL);
+}
+
 void sf_problem_conjugates(const sf_problem *problem, sf_range rows, const double *duals,
                            double *values) {
     problem->loss.kind->conjugate(&problem->loss, rows.count, duals, problem->targets + rows.first,

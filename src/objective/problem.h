@@ -74,6 +74,11 @@ static inline double sf_problem_offset(const sf_problem *problem, int64_t row) {
 void sf_problem_losses(const sf_problem *problem, sf_range rows, const double *scores,
                        double *values, double *slopes, double *curvatures);
 
+/* The slopes alone, at `count` scores for each row of a loss with one output. The two scratch
+ * arrays are as long as the scores. */
+void sf_problem_slopes_side_by_side(const sf_problem *problem, sf_range rows, int32_t count,
+                                    const double *scores, double *const scratch[2], double *slopes);
+
 /* Likewise the convex conjugates of those functions of the scores, at -duals. */
 void sf_problem_conjugates(const sf_problem *problem, sf_range rows, const double *duals,
                            double *values);

@@ -28,7 +28,7 @@ static double held_out_form(const sf_validator *validator, int64_t row) {
     return leverage < SF_LEVERAGE_LIMIT ? form / (1 - leverage) : NAN;
 }
 
-/* What a row adds to the held-out loss goes with this, times its r. One that makes a level fall
+/* What a row adds to the held-out loss goes with this, times its r. One that drops a level
  * gets a step of its own. */
 static double importance(const sf_validator *validator, int64_t row) {
     const double slope = sf_drops_level(&validator->drops, row) ? 0 : validator->slopes[row];
@@ -47,7 +47,7 @@ static double typical_form(const sf_validator *validator, const double *factors)
             total += stood_for;
         }
     }
-    SF_SUM_EACH(sf_problem_cluster(&validator->problem), &sum, &total);
+    SF_ROWS_SUM_EACH(validator->problem.design->x, &sum, &total);
     return total > 0 ? sum / total : 0;
 }
 
@@ -78,7 +78,7 @@ static steadfit_status step_rows(sf_validator *validator, double sample) {
     return STEADFIT_OK;
 }
 
-/* The Newton step for a row that makes levels fall. With E their unit vectors, A = E' H^-1 E and
+/* The Newton step for a row that drops levels. With E their unit vectors, A = E' H^-1 E and
  * b = E' H^-1 z, holding their weights w at 0 shifts the row's score by -b' A^-1 w, and leaves its
  * form at q - b' A^-1 b. The usual step follows from there. For squared loss it is exact. */
 
@@ -92,9 +92,9 @@ void sf_alo_dropping_row(sf_validator *validator, int64_t row, const sf_root *ow
                          const sf_root *levels, double largest_form, double *room) {
     const sf_kernels *kernels = validator->problem.loss.kernels;
     const sf_level_drops *drops = &validator->drops;
-    const sf_range fallen = sf_levels_dropped_with(drops, row);
-    const int64_t *listed = drops->levels + fallen.first;
-    const int64_t count = fallen.count;
+    const sf_range dropped = sf_levels_dropped_with(drops, row);
+    const int64_t *listed = drops->levels + dropped.first;
+    const int64_t count = dropped.count;
     double *cross = room; /* b and w, each times the inverse of A's triangle */
     double *weights = room + count;
     double *triangle = room + 2 * count;
@@ -148,7 +148,8 @@ static steadfit_status root_levels(void *context, int64_t job, int worker, const
     (void)run;
     const stepping *work = context;
     const sf_validator *validator = work->validator;
-    const sf_range batch = sf_block_at((sf_range){0, validator->drops.falling}, job * BATCH, BATCH);
+    const sf_range batch =
+        sf_block_at((sf_range){0, validator->drops.by_units}, job * BATCH, BATCH);
     int64_t columns[BATCH] = {0};
     for (int64_t k = 0; k < batch.count; k++) {
         columns[k] = sf_dropped_column(validator, batch.first + k);
@@ -191,14 +192,14 @@ static steadfit_status step_dropping_rows(sf_validator *validator) {
     stepping work = {.validator = validator,
                      .packer = sf_packer_create(problem->design, &memory),
                      .width = schur != NULL ? schur->others : sf_problem_size(problem),
-                     .levels = SF_NEW(&memory, sf_root, drops->falling)};
-    work.level_lines = SF_NEW(&memory, double, (drops->falling * work.width));
+                     .levels = SF_NEW(&memory, sf_root, drops->by_units)};
+    work.level_lines = SF_NEW(&memory, double, (drops->by_units * work.width));
     work.spaces = SF_NEW(&memory, double, (alone.threads * space_size(&work)));
     if (memory.failed) {
         return SF_OUT_OF_MEMORY(alone.error);
     }
     const double cost = BATCH * sf_unit_operations(&validator->shape, SF_HALF_SOLVE);
-    SF_TRY(sf_run_jobs(&alone, "holding out rows", (drops->falling + BATCH - 1) / BATCH, cost,
+    SF_TRY(sf_run_jobs(&alone, "holding out rows", (drops->by_units + BATCH - 1) / BATCH, cost,
                        root_levels, &work));
     return sf_run_jobs(&alone, "holding out rows", (drops->count + BATCH - 1) / BATCH, cost,
                        step_batch, &work);

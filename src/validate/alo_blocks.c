@@ -1,7 +1,9 @@
-/* The Newton step for a unit with several scores. With Q their block of Z H^-1 Z', and g and D the
+/* ALO for a unit with several scores: a group, or a row of softmax.
+ *
+ * With Q their block of Z H^-1 Z', and g and D the
  * slopes and curvatures that leave, the scores move by s, where (I - Q D) s = Q g.
  *
- * A level that falls with the unit follows its rows, as a unit vector with an unknown pull. Its
+ * A level that the unit drops follows its rows, as a unit vector with an unknown pull. Its
  * equation says that its weight comes to 0. */
 #include <math.h>
 #include <string.h>
@@ -48,7 +50,7 @@ static void curve_leaving(const sf_validator *validator, int64_t row, const doub
 }
 
 /* The coefficient that is to come to 0, by its position after the scores of the row's unit. */
-static double falling_weight(const sf_validator *validator, int64_t row, int64_t at) {
+static double dropped_weight(const sf_validator *validator, int64_t row, int64_t at) {
     const int32_t outputs = validator->problem.loss.outputs;
     const sf_level_drops *drops = &validator->drops;
     const int64_t level = drops->levels[sf_levels_dropped_with(drops, row).first + at / outputs];
@@ -83,7 +85,7 @@ static void pose_system(const stepping *work, const workspace *space, const int6
         if (at < scores) {
             validator->result.leverages[rows[at / outputs]] += equation[at];
         } else {
-            space->moves[at] += falling_weight(validator, rows[0], at - scores);
+            space->moves[at] += dropped_weight(validator, rows[0], at - scores);
         }
         for (int64_t other = 0; other < side; other++) {
             equation[other] =
@@ -132,7 +134,7 @@ static void step_unit(const stepping *work, const workspace *space, const int64_
         const double *equation = space->system + at * side;
         space->moves[at] -= validator->problem.loss.kernels->dot(at, equation, space->moves);
         space->moves[at] /= equation[at];
-        rise -= space->moves[at] * falling_weight(validator, rows[0], at - scores) / 2;
+        rise -= space->moves[at] * dropped_weight(validator, rows[0], at - scores) / 2;
     }
     for (int64_t j = 0; j < count; j++) {
         const double *move = space->moves + j * outputs;
@@ -162,8 +164,8 @@ static void pack_unit(const stepping *work, sf_range members, double *lines) {
         sf_pack_row(&work->packer, rows[k], 1, false, lines);
         sf_rows_passed(work->packer.design->x, (sf_range){rows[k], 1});
     }
-    const sf_range fallen = sf_levels_dropped_with(&validator->drops, rows[0]);
-    for (int64_t k = fallen.first; k < fallen.first + fallen.count; k++, lines += width) {
+    const sf_range dropped = sf_levels_dropped_with(&validator->drops, rows[0]);
+    for (int64_t k = dropped.first; k < dropped.first + dropped.count; k++, lines += width) {
         memset(lines, 0, (size_t)width * sizeof *lines);
         lines[sf_dropped_column(validator, validator->drops.levels[k])] = 1;
     }

@@ -69,7 +69,7 @@ steadfit_status sf_bracket(const sf_validator *validator, sf_brackets *brackets)
     for (int64_t i = 0; i < sf_problem_rows(problem) && brackets->proven; i++) {
         brackets->largest_form = sf_max(brackets->largest_form, validator->forms[i]);
     }
-    brackets->largest_form = sf_most(sf_problem_cluster(problem), brackets->largest_form);
+    brackets->largest_form = sf_rows_max(problem->design->x, brackets->largest_form);
     for (int64_t k = 0; k < units->starts[units->count]; k++) {
         const int64_t row = units->rows[k];
         if (brackets->proven && !isnan(validator->result.scores[row])) {
@@ -81,9 +81,9 @@ steadfit_status sf_bracket(const sf_validator *validator, sf_brackets *brackets)
     return STEADFIT_OK;
 }
 
-static int32_t predicted(const sf_validator *validator, const double *scores) {
+static int32_t predicted(const sf_validator *validator, int64_t row, const double *scores) {
     const int32_t outputs = validator->problem.loss.outputs;
-    int32_t best = outputs == 1 && scores[0] > validator->request.cut;
+    int32_t best = outputs == 1 && scores[0] > sf_row_cut(validator, row);
     for (int32_t k = 1; k < outputs; k++) {
         best = scores[k] > scores[best] ? k : best;
     }
@@ -93,8 +93,8 @@ static int32_t predicted(const sf_validator *validator, const double *scores) {
 bool sf_class_is_open(const sf_validator *validator, const sf_brackets *brackets, int64_t row) {
     const int64_t at = row * validator->problem.loss.outputs;
     return validator->problem.loss.kind->task != SF_REGRESSION &&
-           predicted(validator, brackets->nearest + at) !=
-               predicted(validator, brackets->farthest + at);
+           predicted(validator, row, brackets->nearest + at) !=
+               predicted(validator, row, brackets->farthest + at);
 }
 
 /* Of the mean loss: units that could not leave more uncertain all together need no sorting. */
@@ -113,7 +113,7 @@ sf_error_bounds sf_error_bounds_create(sf_validator *validator, sf_arena *memory
                              .own = SF_NEW(memory, sf_error_bound, validator->units.count)};
 }
 
-static int most_doubtful_first(const void *left, const void *right) {
+static int widest_first(const void *left, const void *right) {
     const sf_error_bound *a = left;
     const sf_error_bound *b = right;
     if (a->open != b->open) {
@@ -130,11 +130,10 @@ void sf_update_error_bounds(sf_error_bounds *bounds) {
     const sf_problem *problem = &validator->problem;
     const sf_units *units = &validator->units;
     const sf_loss *loss = &problem->loss;
-    const int64_t rows = sf_problem_rows(problem);
-    loss->kind->evaluate(loss, rows, bounds->brackets.nearest, problem->targets,
-                         bounds->near_losses, bounds->slopes, NULL);
-    loss->kind->evaluate(loss, rows, bounds->brackets.farthest, problem->targets,
-                         bounds->far_losses, bounds->slopes, NULL);
+    sf_problem_losses(problem, sf_problem_all(problem), bounds->brackets.nearest,
+                      bounds->near_losses, bounds->slopes, NULL);
+    sf_problem_losses(problem, sf_problem_all(problem), bounds->brackets.farthest,
+                      bounds->far_losses, bounds->slopes, NULL);
     double total = 0;
     double widths = 0;
     bounds->least_loss = 0;
@@ -155,7 +154,7 @@ void sf_update_error_bounds(sf_error_bounds *bounds) {
         }
         widths += own->width;
     }
-    SF_SUM_EACH(sf_problem_cluster(problem), &total, &widths, &bounds->least_loss);
+    SF_ROWS_SUM_EACH(problem->design->x, &total, &widths, &bounds->least_loss);
     validator->result.loss_low = bounds->least_loss / total;
     validator->result.loss_high = (bounds->least_loss + widths) / total;
 }
@@ -173,19 +172,18 @@ sf_bound_ranking sf_rank_error_bounds(sf_error_bounds *bounds, bool all) {
         unlisted += listed ? 0 : own.width;
     }
     sf_place place;
-    sf_error_bound *sorted =
-        sf_gather_across(sf_problem_cluster(&bounds->validator->problem), bounds->own, kept,
-                         sizeof *sorted, bounds->memory, &place);
+    sf_error_bound *sorted = sf_rows_gather(bounds->validator->problem.design->x, bounds->own, kept,
+                                            sizeof *sorted, bounds->memory, &place);
     int64_t *units = SF_NEW(bounds->memory, int64_t, place.total);
     if (bounds->memory->failed) {
         return (sf_bound_ranking){0};
     }
-    qsort(sorted, (size_t)place.total, sizeof *sorted, most_doubtful_first);
+    qsort(sorted, (size_t)place.total, sizeof *sorted, widest_first);
     for (int64_t k = 0; k < place.total; k++) {
         units[k] = sorted[k].unit;
     }
     return (sf_bound_ranking){place.total, sorted, units,
-                              sf_total(sf_problem_cluster(&bounds->validator->problem), unlisted)};
+                              sf_rows_sum(bounds->validator->problem.design->x, unlisted)};
 }
 
 int64_t sf_count_to_resolve(const sf_error_bounds *bounds, const sf_bound_ranking *list,

@@ -8,7 +8,7 @@
 typedef struct sf_brackets {
     double *nearest;
     double *farthest;
-    bool proven; /* otherwise they are a rule of thumb, which only ranks the doubt */
+    bool proven; /* otherwise they are a rule of thumb, which only ranks the units */
     double largest_form;
     double leftover; /* g' H^-1 g, for the gradient that the solver left */
 } sf_brackets;
@@ -26,7 +26,7 @@ bool sf_class_is_open(const sf_validator *validator, const sf_brackets *brackets
 
 typedef struct sf_error_bound {
     int64_t unit;
-    bool open;    /* no step, or an unsettled class */
+    bool open;    /* no step, or a class that differs between the ends */
     double width; /* of its part of the mean loss */
 } sf_error_bound;
 
@@ -47,15 +47,15 @@ sf_error_bounds sf_error_bounds_create(sf_validator *validator, sf_arena *memory
 /* Reads the brackets, and sets the result's range of the mean loss. */
 void sf_update_error_bounds(sf_error_bounds *bounds);
 
-/* All processes' units, the most doubtful first. */
+/* All processes' units, those with an open class first, and then the widest. */
 typedef struct sf_bound_ranking {
     int64_t count;
-    const sf_error_bound *bounds; /* until they are weighed again */
+    const sf_error_bound *bounds; /* until they are updated */
     int64_t *units;
     double unlisted; /* the sum of the widths that are left out */
 } sf_bound_ranking;
 
-/* Weighs the bounds first. Unless `all`, the slightest are left out. Check the memory. */
+/* Updates the bounds first. Unless `all`, the slightest are left out. Check the memory. */
 sf_bound_ranking sf_rank_error_bounds(sf_error_bounds *bounds, bool all);
 
 /* How many must be resolved, for the rest to leave at most this share of the loss uncertain. */

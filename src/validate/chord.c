@@ -24,6 +24,7 @@ static const double SLOWEST_RATE = 0.85;
 /* What all processes must know of a row. */
 typedef struct row_facts {
     double score;
+    double cut;
     double form;
     double curvature; /* what leaves with it */
     double slope;     /* likewise */
@@ -58,14 +59,8 @@ static sf_totals slopes_of_block(const void *context, const sf_block *block) {
     const iteration *work = context;
     const sf_problem *problem = &work->validator->problem;
     const sf_range rows = block->rows;
-    double *targets = block->scratch[0];
-    for (int64_t i = 0; i < rows.count; i++) {
-        for (int s = 0; s < work->busy; s++) {
-            targets[i * work->busy + s] = problem->targets[rows.first + i];
-        }
-    }
-    problem->loss.kind->evaluate(&problem->loss, rows.count * work->busy, block->scores, targets,
-                                 NULL, block->multipliers, NULL);
+    sf_problem_slopes_side_by_side(problem, rows, work->busy, block->scores, block->scratch,
+                                   block->multipliers);
     sf_problem_weigh(problem, rows, work->busy, block->multipliers);
     for (int s = 0; s < work->busy; s++) {
         const int64_t row = work->slots[s].row;
@@ -84,13 +79,13 @@ static void fetch_row(const iteration *work, int64_t unit, slot *own) {
     memset(own->packed, 0, (size_t)(width + FACT_COUNT) * sizeof(double));
     if (row >= 0) {
         const double leaving = validator->units.leaving[row];
-        const row_facts facts = {validator->point.scores[row], validator->forms[row],
-                                 leaving * validator->point.curvatures[row],
+        const row_facts facts = {validator->point.scores[row], sf_row_cut(validator, row),
+                                 validator->forms[row], leaving * validator->point.curvatures[row],
                                  leaving * validator->slopes[row]};
         sf_pack_row(&work->packer, row, 1, false, own->packed);
         memcpy(own->packed + width, &facts, sizeof facts);
     }
-    sf_sum_across(sf_problem_cluster(&validator->problem), width + FACT_COUNT, own->packed);
+    sf_rows_sum_array(validator->problem.design->x, width + FACT_COUNT, own->packed);
     memcpy(&own->facts, own->packed + width, sizeof own->facts);
 }
 
@@ -184,7 +179,7 @@ static bool advance(const iteration *work, int s, slot *own) {
 
     const double score = own->facts.score + kernels->dot(width, own->packed, own->change);
     const bool classes = validator->problem.loss.kind->task != SF_REGRESSION;
-    const bool undecided = classes && error > 0 && fabs(score - validator->request.cut) <= error;
+    const bool undecided = classes && error > 0 && fabs(score - own->facts.cut) <= error;
     if (undecided || !(error <= work->request->allowed[own->item])) {
         return false;
     }

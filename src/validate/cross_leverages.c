@@ -31,7 +31,7 @@ static double curvature_of(const sf_validator *validator, int64_t row) {
 
 sf_watched sf_watch_rows(const sf_validator *validator, sf_arena *memory) {
     const sf_problem *problem = &validator->problem;
-    steadfit_cluster *cluster = sf_problem_cluster(problem);
+    const sf_matrix *x = problem->design->x;
     const int64_t rows = sf_problem_rows(problem);
     sf_watched watched = {.rows = SF_NEW(memory, int64_t, rows)};
     double used = 0;
@@ -42,7 +42,7 @@ sf_watched sf_watch_rows(const sf_validator *validator, sf_arena *memory) {
         leverages += curvature_of(validator, i) * validator->forms[i];
         forms += validator->forms[i];
     }
-    SF_SUM_EACH(cluster, &used, &leverages, &forms);
+    SF_ROWS_SUM_EACH(x, &used, &leverages, &forms);
     for (int64_t i = 0; i < rows && !memory->failed; i++) {
         const double form = validator->forms[i];
         if (curvature_of(validator, i) * form > WATCHED_LEVERAGE * leverages / used ||
@@ -52,7 +52,7 @@ sf_watched sf_watch_rows(const sf_validator *validator, sf_arena *memory) {
             watched.unwatched_form = sf_max(watched.unwatched_form, form);
         }
     }
-    watched.unwatched_form = sf_most(cluster, watched.unwatched_form);
+    watched.unwatched_form = sf_rows_max(x, watched.unwatched_form);
     return watched;
 }
 
@@ -158,7 +158,7 @@ static void find_directions(const summing *work, const int64_t *units) {
             work->directions[x->columns * work->count + s] = 1;
         }
     }
-    sf_sum_across(sf_cluster_of(x), sf_design_width(design) * work->count, work->directions);
+    sf_rows_sum_array(x, sf_design_width(design) * work->count, work->directions);
     sf_design_view_sum(design, work->count, work->directions);
     sf_factor_solve(&validator->hessian, work->count, work->directions);
 }
@@ -195,7 +195,7 @@ static void try_floats(summing *work, const double *squares, float *room) {
         errors += work->slacks[s] * work->slacks[s] * trace;
         forms += work->own_rows[s] >= 0 ? validator->forms[work->own_rows[s]] : 0;
     }
-    forms = sf_total(sf_problem_cluster(&validator->problem), forms);
+    forms = sf_rows_sum(validator->problem.design->x, forms);
     if (!(sqrt(errors / forms) <= FLOAT_ERROR && fabs(log10(trace)) < FLOAT_DECADES)) {
         memset(work->slacks, 0, (size_t)work->count * sizeof *work->slacks);
         return;
@@ -206,17 +206,17 @@ static void try_floats(summing *work, const double *squares, float *room) {
     }
 }
 
-static void merge(const sf_cross_leverages *more, sf_cross_leverages *cross) {
-    cross->squares += more->squares;
-    cross->rooted += more->rooted;
-    cross->cubes += more->cubes;
-    cross->fourths += more->fourths;
-    cross->largest = sf_max(cross->largest, more->largest);
+static void merge(const sf_cross_leverages *more, sf_cross_leverages *total) {
+    total->squares += more->squares;
+    total->rooted += more->rooted;
+    total->cubes += more->cubes;
+    total->fourths += more->fourths;
+    total->largest = sf_max(total->largest, more->largest);
 }
 
 steadfit_status sf_find_cross_leverages(const sf_validator *validator, const sf_watched *watched,
                                         int count, const int64_t *units,
-                                        sf_cross_leverages *crosses) {
+                                        sf_cross_leverages *totals) {
     SF_SCOPED_ARENA(memory);
     const sf_design *design = validator->problem.design;
     const int64_t width = sf_design_width(design);
@@ -244,7 +244,7 @@ steadfit_status sf_find_cross_leverages(const sf_validator *validator, const sf_
                            work.directions, penalised);
     add_products(&work, penalised, penalties);
     for (int s = 0; s < count; s++) {
-        crosses[s] = (sf_cross_leverages){.penalty = penalties[s]};
+        totals[s] = (sf_cross_leverages){.penalty = penalties[s]};
     }
     if (packs) {
         add_products(&work, work.directions, squares);
@@ -258,14 +258,13 @@ steadfit_status sf_find_cross_leverages(const sf_validator *validator, const sf_
                     count * sf_unit_operations(&validator->shape, SF_CROSS_LEVERAGES) / STRETCHES,
                     sum_stretch, &work));
     sf_place place;
-    const sf_cross_leverages *all =
-        sf_gather_across(sf_cluster_of(design->x), work.sums, (int64_t)STRETCHES * count,
-                         sizeof *all, &memory, &place);
+    const sf_cross_leverages *all = sf_rows_gather(design->x, work.sums, (int64_t)STRETCHES * count,
+                                                   sizeof *all, &memory, &place);
     if (memory.failed) {
         return SF_OUT_OF_MEMORY(design->run->error);
     }
     for (int64_t at = 0; at < place.total; at++) {
-        merge(&all[at], &crosses[at % count]);
+        merge(&all[at], &totals[at % count]);
     }
     return STEADFIT_OK;
 }

@@ -1,4 +1,4 @@
-/* How far one row's Newton step moves the other rows' scores. */
+/* Cross-leverages z_j' H^-1 z: how far one row's Newton step moves the other rows' scores. */
 #ifndef SF_VALIDATE_CROSS_LEVERAGES_H
 #define SF_VALIDATE_CROSS_LEVERAGES_H
 
@@ -19,15 +19,15 @@ typedef struct sf_cross_leverages {
 
 /* For a row whose |a| is within `slack` of `size`. */
 static inline void sf_cross_leverages_add(double curvature, double form_root, double size,
-                                          double slack, sf_cross_leverages *cross) {
+                                          double slack, sf_cross_leverages *sums) {
     const double least = sf_max(size - slack, 0);
     const double most = size + slack;
     const double square = curvature * most * most;
-    cross->squares += curvature * least * least;
-    cross->rooted += square * form_root;
-    cross->cubes += square * most;
-    cross->fourths += square * most * most;
-    cross->largest = sf_max(cross->largest, most);
+    sums->squares += curvature * least * least;
+    sums->rooted += square * form_root;
+    sums->cubes += square * most;
+    sums->fourths += square * most * most;
+    sums->largest = sf_max(sums->largest, most);
 }
 
 /* Most of the curvature lies with a minority of the rows. Those are watched, and so are the rows
@@ -43,7 +43,6 @@ sf_watched sf_watch_rows(const sf_validator *validator, sf_arena *memory);
 
 /* One product with the watched rows serves all of the listed units, each of one row. */
 steadfit_status sf_find_cross_leverages(const sf_validator *validator, const sf_watched *watched,
-                                        int count, const int64_t *units,
-                                        sf_cross_leverages *crosses);
+                                        int count, const int64_t *units, sf_cross_leverages *sums);
 
 #endif

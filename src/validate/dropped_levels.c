@@ -7,8 +7,8 @@
 #include "dataset/rare_levels.h"
 #include "linalg/paging.h"
 
-/* Rows to spare. With the first, a level falls in one of five folds once in 50,000 times, and with
- * the second in none of any number. */
+/* Rows to spare. With the first, a level is dropped in one of five folds once in 50,000 times, and
+ * with the second in none of any number. */
 enum { FEW_TO_SPARE = 8, PLENTY_TO_SPARE = 64 };
 
 typedef struct finder {
@@ -17,7 +17,7 @@ typedef struct finder {
     double *level_rows;
     double *leaving; /* the unit's rows in each level */
     int64_t *held;   /* the levels that have any */
-    double *drops;   /* 1 for a feature that falls with some unit */
+    double *drops;   /* 1 for a feature that some unit drops */
 } finder;
 
 /* Lists the levels that the unit holds, and adds up its rows in them. */
@@ -44,8 +44,8 @@ static int64_t list_held(const finder *work, sf_range members) {
     return count;
 }
 
-/* Leaves those that fall at the head of `held`, and counts them. */
-static int64_t list_falling(const finder *work, sf_range members) {
+/* Leaves those that it drops at the head of `held`, and counts them. */
+static int64_t list_dropped(const finder *work, sf_range members) {
     const sf_level_rule *rule = &work->request->sampling.levels;
     const int64_t held = list_held(work, members);
     int64_t count = 0;
@@ -67,7 +67,7 @@ static bool list_units(const finder *work, sf_arena *memory, sf_level_drops *dro
     drops->of_row = SF_NEW(memory, int64_t, sf_problem_rows(work->request->problem));
     for (int64_t unit = 0; unit < units->count && !memory->failed; unit++) {
         const sf_range members = sf_unit_members(units, units->place.first + unit);
-        const int64_t count = list_falling(work, members);
+        const int64_t count = list_dropped(work, members);
         if (count == 0) {
             continue;
         }
@@ -95,11 +95,11 @@ static void list_features(const finder *work, sf_level_drops *drops) {
     int64_t *positions = work->held;
     for (int64_t j = 0; j < features; j++) {
         if (work->drops[j] > 0) {
-            positions[j] = drops->falling;
-            drops->features[drops->falling++] = j;
+            positions[j] = drops->by_units;
+            drops->features[drops->by_units++] = j;
         }
     }
-    drops->listed = drops->falling;
+    drops->listed = drops->by_units;
     for (int64_t j = 0; j < features; j++) {
         if (work->drops[j] == 0 && work->level_rows[j] < rule->least_rows + FEW_TO_SPARE &&
             sf_level_column(rule, j) >= 0) {
@@ -141,10 +141,10 @@ steadfit_status sf_find_level_drops(const sf_held_out_request *request, const sf
         if (!list_units(&work, memory, drops)) {
             return SF_OUT_OF_MEMORY(run->error);
         }
-        steadfit_cluster *cluster = sf_problem_cluster(request->problem);
-        sf_max_across(cluster, features, work.drops);
-        drops->total = sf_total_count(cluster, drops->count);
-        drops->most = (int64_t)sf_most(cluster, (double)drops->most);
+        const sf_matrix *x = request->problem->design->x;
+        sf_rows_max_array(x, features, work.drops);
+        drops->total = sf_rows_count(x, drops->count);
+        drops->most = (int64_t)sf_rows_max(x, (double)drops->most);
     }
     list_features(&work, drops);
     return STEADFIT_OK;

@@ -1,12 +1,12 @@
-/* A level needs some rows to have an indicator (dataset/rare_levels.h), and "falls" when those that
- * are held out leave it too few. A fit without them would lack it, so the held-out fit must too:
- * otherwise the other row of a level of two would give the answer away. */
+/* A level needs some rows to have an indicator (dataset/rare_levels.h), and is dropped when those
+ * that are held out leave it too few. A fit without them would lack it, so the held-out fit must
+ * too: otherwise the other row of a level of two would give the answer away. */
 #ifndef SF_VALIDATE_DROPPED_LEVELS_H
 #define SF_VALIDATE_DROPPED_LEVELS_H
 
 #include "validate/held_out.h"
 
-/* The units that make a level fall. A level that loses all of its rows loses its weight anyway. */
+/* The units that drop a level. A level that loses all of its rows loses its weight anyway. */
 typedef struct sf_level_drops {
     int64_t count; /* this process's */
     int64_t total;
@@ -16,16 +16,16 @@ typedef struct sf_level_drops {
     int64_t *levels; /* positions in `features` */
     int64_t most;    /* levels of one unit */
 
-    int64_t *features; /* of the data: those that fall with a unit, and then those of few rows, */
-    int64_t falling;   /* which may fall with a fold. They are common to a cluster. */
-    int64_t listed;
-    bool possible; /* false if every level is too large for any fold to make it fall */
+    int64_t *features; /* of the data: first those that a unit drops, */
+    int64_t by_units;  /* so many, */
+    int64_t listed;    /* and then those that a fold may drop. They are common to a cluster. */
+    bool possible;     /* false if every level is too large for any fold to drop it */
 } sf_level_drops;
 
 steadfit_status sf_find_level_drops(const sf_held_out_request *request, const sf_units *units,
                                     sf_arena *memory, sf_level_drops *drops);
 
-/* The positions in `levels` of what falls with the row's unit. */
+/* The positions in `levels` of what the row's unit drops. */
 static inline sf_range sf_levels_dropped_with(const sf_level_drops *drops, int64_t row) {
     const int64_t at = drops->of_row != NULL && row >= 0 ? drops->of_row[row] : 0;
     return at == 0 ? (sf_range){0, 0}

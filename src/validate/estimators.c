@@ -98,8 +98,8 @@ static steadfit_status find_losses(sf_validator *validator) {
     if (memory.failed) {
         return SF_OUT_OF_MEMORY(problem->design->run->error);
     }
-    problem->loss.kind->evaluate(&problem->loss, rows, result->scores, problem->targets,
-                                 result->losses, slopes, NULL);
+    sf_problem_losses(problem, sf_problem_all(problem), result->scores, result->losses, slopes,
+                      NULL);
     for (int64_t i = 0; i < rows; i++) {
         result->losses[i] =
             isnan(result->scores[i * problem->loss.outputs]) ? NAN : result->losses[i];

@@ -12,7 +12,7 @@
 /* From the strongest claim to the weakest. */
 typedef enum sf_held_out_method {
     SF_HELD_OUT_EXACT,
-    SF_HELD_OUT_BRACKETED, /* every row's class is settled, and the loss lies in a proven range */
+    SF_HELD_OUT_BRACKETED, /* every row's class is decided, and the loss lies in a proven range */
     SF_HELD_OUT_APPROXIMATE,
     SF_HELD_OUT_K_FOLD
 } sf_held_out_method;
@@ -83,7 +83,7 @@ steadfit_status sf_validator_survey_at(sf_validator *validator, const sf_solutio
 /* Leaves the last survey's coefficients and factor in the solution, as a start, if it has any. */
 steadfit_status sf_validator_warm_start(sf_validator *validator, sf_solution *solution);
 
-/* For a checkpoint between surveys: what the next starts from, and what the solution was lent. */
+/* For a checkpoint between surveys: what the next starts from, and the solution's warm start. */
 void sf_validator_serialise(sf_state *state, sf_validator *validator, sf_solution *solution);
 
 /* Whether measuring leaves it with the optimum to rounding, as for ridge and for tiny problems. */
@@ -93,8 +93,8 @@ bool sf_validator_is_precise(const sf_validator *validator);
 steadfit_status sf_validator_measure(sf_validator *validator, const sf_solution *solution);
 
 /* After measuring: how the coefficients of the problem's view change when each row, or its group,
- * leaves. One Newton step where there is a factor, and otherwise a refit. The rows are of the
- * whole, as in linalg/rows.h, have a held-out fit, and `changes` has a line for each. */
+ * leaves. One Newton step where there is a factor, and otherwise a refit. The rows are
+ * global, as in linalg/rows.h, have a held-out fit, and `changes` has a line for each. */
 steadfit_status sf_validator_coefficient_changes(sf_validator *validator, int count,
                                                  const int64_t *rows, double *changes);
 

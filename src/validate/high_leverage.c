@@ -40,8 +40,7 @@ static double rise_of(const sf_validator *validator, int64_t unit, double *slope
         const int64_t row = validator->units.rows[k];
         const double *scores = validator->result.scores + row * problem->loss.outputs;
         double value = 0;
-        problem->loss.kind->evaluate(&problem->loss, 1, scores, problem->targets + row, &value,
-                                     slopes, NULL);
+        sf_problem_losses(problem, (sf_range){row, 1}, scores, &value, slopes, NULL);
         rise += isnan(scores[0])
                     ? 0
                     : sf_problem_share(problem, row) * (value - validator->losses[row]);
@@ -65,7 +64,7 @@ static int64_t list_candidates(const sf_validator *validator, double *slopes, ca
             *at_stake += rise;
         }
     }
-    *at_stake = sf_total(sf_problem_cluster(&validator->problem), *at_stake);
+    *at_stake = sf_rows_sum(validator->problem.design->x, *at_stake);
     return count;
 }
 
@@ -90,7 +89,7 @@ static steadfit_status refit_batch(sf_validator *validator, candidate *candidate
         sum += effect;
         squares += effect * effect;
     }
-    SF_SUM_EACH(sf_problem_cluster(&validator->problem), &sum, &squares);
+    SF_ROWS_SUM_EACH(validator->problem.design->x, &sum, &squares);
     *change = sf_max(fabs(sum), sqrt(squares));
     validator->result.refitted += count;
     return STEADFIT_OK;
@@ -108,8 +107,8 @@ steadfit_status sf_refit_high_leverage(sf_validator *validator) {
 
     const int64_t own = list_candidates(validator, slopes, candidates, &at_stake);
     sf_place place;
-    candidates = sf_gather_across(sf_problem_cluster(problem), candidates, own, sizeof *candidates,
-                                  &memory, &place);
+    candidates =
+        sf_rows_gather(problem->design->x, candidates, own, sizeof *candidates, &memory, &place);
     const int64_t found = place.total;
     int64_t *listed = SF_NEW(&memory, int64_t, found);
     if (memory.failed) {

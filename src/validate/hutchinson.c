@@ -25,7 +25,7 @@ typedef struct probing {
     double *solution, *residual, *search, *product; /* width x PROBES */
     double *form_sums, *rest_sums;
     int batch;
-    double *row_draws, *level_draws; /* u for the rows that make levels fall; H^-1 b for these */
+    double *row_draws, *level_draws; /* u for the rows that drop levels; H^-1 b for these */
 } probing;
 
 static double sign(uint64_t key, int64_t item, int probe) {
@@ -62,8 +62,8 @@ static sf_totals curve_block(const void *context, const sf_block *block) {
     return (sf_totals){{0}};
 }
 
-/* So scaled, a vector's draws serve as its root (factor.h). */
-static void keep_draws(const probing *work, const double *drawn, double *draws) {
+/* So scaled, a vector's draws serve as its root (inverse_hessian.h). */
+static void store_draws(const probing *work, const double *drawn, double *draws) {
     for (int p = 0; p < PROBES; p++) {
         draws[work->batch * PROBES + p] = drawn[p] / sqrt(DRAWS);
     }
@@ -81,15 +81,15 @@ static sf_totals collect_block(const void *context, const sf_block *block) {
             work->rest_sums[row] += rest * rest;
         }
         if (sf_drops_level(&work->validator->drops, row)) {
-            keep_draws(work, block->scores + i * PROBES,
-                       work->row_draws + (work->validator->drops.of_row[row] - 1) * DRAWS);
+            store_draws(work, block->scores + i * PROBES,
+                        work->row_draws + (work->validator->drops.of_row[row] - 1) * DRAWS);
         }
     }
     return (sf_totals){{0}};
 }
 
 /* The probes are alike, so conjugate gradients treats them as one long vector. Sets the search
- * direction to the preconditioned residual plus `keep` of itself, once the squares are known. */
+ * direction to the preconditioned residual plus `beta` of itself, once the squares are known. */
 static double turn_search(const probing *work, int64_t width, double last_squares) {
     double squares = 0;
     for (int64_t j = 0; j < width; j++) {
@@ -97,11 +97,11 @@ static double turn_search(const probing *work, int64_t width, double last_square
         squares +=
             work->validator->problem.loss.kernels->dot(PROBES, line, line) / work->diagonal[j];
     }
-    const double keep = squares / last_squares;
+    const double beta = squares / last_squares;
     for (int64_t j = 0; j < width; j++) {
         const double inverse = 1 / work->diagonal[j];
         for (int64_t at = j * PROBES; at < (j + 1) * PROBES; at++) {
-            work->search[at] = work->residual[at] * inverse + keep * work->search[at];
+            work->search[at] = work->residual[at] * inverse + beta * work->search[at];
         }
     }
     return squares;
@@ -136,23 +136,23 @@ static steadfit_status probe_batch(probing *work) {
             sf_run_poll(problem->design->run, "holding out rows", (double)work->batch / BATCHES));
     }
     sf_passes_run(&work->passes, (sf_pass){work->solution, NULL, collect_block, work, NULL});
-    for (int64_t level = 0; level < work->validator->drops.falling; level++) {
-        keep_draws(work, work->solution + sf_dropped_column(work->validator, level) * PROBES,
-                   work->level_draws + level * DRAWS);
+    for (int64_t level = 0; level < work->validator->drops.by_units; level++) {
+        store_draws(work, work->solution + sf_dropped_column(work->validator, level) * PROBES,
+                    work->level_draws + level * DRAWS);
     }
     return STEADFIT_OK;
 }
 
-static steadfit_status step_falls(const probing *work) {
+static steadfit_status step_dropping_rows(const probing *work) {
     SF_SCOPED_ARENA(memory);
     sf_validator *validator = work->validator;
     const sf_level_drops *drops = &validator->drops;
-    sf_root *levels = SF_NEW(&memory, sf_root, drops->falling);
+    sf_root *levels = SF_NEW(&memory, sf_root, drops->by_units);
     double *room = SF_NEW(&memory, double, sf_alo_dropping_room(drops));
     if (memory.failed) {
         return SF_OUT_OF_MEMORY(validator->problem.design->run->error);
     }
-    for (int64_t level = 0; level < drops->falling; level++) {
+    for (int64_t level = 0; level < drops->by_units; level++) {
         levels[level] = (sf_root){.line = work->level_draws + level * DRAWS, .width = DRAWS};
     }
     for (int64_t k = 0; k < drops->count; k++) {
@@ -184,7 +184,7 @@ static steadfit_status step_rows(sf_validator *validator) {
                     SF_NEW(&memory, double, rows),
                     0,
                     SF_NEW(&memory, double, (validator->drops.count * DRAWS)),
-                    SF_NEW(&memory, double, (validator->drops.falling * DRAWS))};
+                    SF_NEW(&memory, double, (validator->drops.by_units * DRAWS))};
     if (memory.failed) {
         return SF_OUT_OF_MEMORY(problem->design->run->error);
     }
@@ -207,7 +207,7 @@ static steadfit_status step_rows(sf_validator *validator) {
             sf_alo_row(validator, i, without_row / (1 + staying * without_row));
         }
     }
-    return step_falls(&work);
+    return step_dropping_rows(&work);
 }
 
 static steadfit_status estimate(sf_validator *validator, bool *done) {

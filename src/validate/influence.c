@@ -45,7 +45,7 @@ static steadfit_status move_by_factor(sf_validator *validator, int64_t unit, sf_
         sf_pack_row(&packer, row, validator->units.leaving[row], false, packed);
         problem->loss.kernels->accumulate(&line, (sf_range){0, 1}, outputs, slopes, change);
     }
-    sf_sum_across(sf_problem_cluster(problem), sf_problem_size(problem), change);
+    sf_rows_sum_array(problem->design->x, sf_problem_size(problem), change);
     sf_hessian_solve(&validator->hessian, change);
     return STEADFIT_OK;
 }
@@ -57,12 +57,12 @@ static steadfit_status move_units(sf_validator *validator, int count, const int6
     /* At high leverage a refit is much truer than a step. */
     const bool cheap_refit =
         !problem->loss.kind->quadratic && sf_affordable_refits(validator, SF_FOR_INFLUENCE) >= 1;
-    bool levels_fall = false;
+    bool drops_levels = false;
     for (int k = 0; k < count; k++) {
-        levels_fall |= sf_unit_drops_level(validator, units[k]);
+        drops_levels |= sf_unit_drops_level(validator, units[k]);
     }
     if (validator->well_conditioned && !cheap_refit &&
-        !sf_any(sf_problem_cluster(problem), levels_fall)) {
+        !sf_rows_any(problem->design->x, drops_levels)) {
         for (int k = 0; k < count; k++) {
             SF_TRY(move_by_factor(validator, units[k], memory, changes + k * size));
         }
@@ -94,7 +94,7 @@ steadfit_status sf_validator_coefficient_changes(sf_validator *validator, int co
     }
     for (int k = 0; k < count; k++) {
         const int64_t own_unit = unit_of_row(&validator->units, sf_local_row(x, rows[k]));
-        units[k] = (int64_t)sf_most(sf_cluster_of(x), (double)own_unit);
+        units[k] = (int64_t)sf_rows_max(x, (double)own_unit);
     }
     memset(changes, 0, (size_t)(count * whole_size) * sizeof *changes);
     SF_TRY(move_units(validator, count, units, &memory, own));

@@ -33,8 +33,7 @@ static steadfit_status fit_fold(void *context, const sf_fold *fold) {
         return SF_OUT_OF_MEMORY(fold->refit.run->error);
     }
     SF_TRY(sf_refit_solve(&fold->refit, &work->stopping, &solution));
-    problem->loss.kind->evaluate(&problem->loss, rows, solution.scores, problem->targets, losses,
-                                 slopes, NULL);
+    sf_problem_losses(problem, sf_problem_all(problem), solution.scores, losses, slopes, NULL);
     const double sum = problem->loss.kernels->dot(rows, fold->refit.weights, losses);
     work->train_losses[fold->number] =
         sf_rows_sum(problem->design->x, sum) / (problem->total_weight - fold->held_weight);
@@ -84,10 +83,9 @@ static steadfit_status fit_folds(sf_validator *validator) {
                     .stopping = sf_validator_stopping(
                         validator, validator->surveying ? SURVEY_TOLERANCE : NAN)};
     /* A learner's steps follow one another, and folds stop sooner than a fit does. */
-    const double job_cost =
-        learner && !sf_must_stream(problem->design->x)
-            ? SF_SERIAL_JOB
-            : sf_unit_operations(&validator->shape, SF_REFIT_WITHOUT_FACTOR) / 4;
+    const double job_cost = learner && !sf_must_stream(problem->design->x)
+                                ? SF_SERIAL_JOB
+                                : sf_fold_survey_operations(&validator->shape) / 8;
     SF_TRY(sf_cross_validate(&(sf_cross_validation){
         .refit = sf_validator_refit(validator, NULL, NULL, validator->drops.possible),
         .folds = &validator->folds,
@@ -106,12 +104,11 @@ static steadfit_status fit_folds(sf_validator *validator) {
 /* With only the two losses to go by, half their difference is the influence to second order. */
 static void find_influences(sf_validator *validator) {
     const sf_problem *problem = &validator->problem;
-    const int64_t rows = sf_problem_rows(problem);
     sf_held_out *result = &validator->result;
-    problem->loss.kind->evaluate(&problem->loss, rows, result->scores, problem->targets,
-                                 result->losses, validator->slopes, NULL);
-    problem->loss.kind->evaluate(&problem->loss, rows, validator->point.scores, problem->targets,
-                                 validator->losses, validator->slopes, NULL);
+    sf_problem_losses(problem, sf_problem_all(problem), result->scores, result->losses,
+                      validator->slopes, NULL);
+    sf_problem_losses(problem, sf_problem_all(problem), validator->point.scores, validator->losses,
+                      validator->slopes, NULL);
     for (int64_t k = 0; k < validator->units.starts[validator->units.count]; k++) {
         const int64_t row = validator->units.rows[k];
         const double rise = sf_max(result->losses[row] - validator->losses[row], 0);

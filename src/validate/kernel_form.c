@@ -11,7 +11,7 @@
 /* A loss with a kink may be judged by folds, which drop more. */
 static int64_t count_levels(const sf_validator *validator) {
     return validator->request.problem->loss.kind->kinked ? validator->drops.listed
-                                                         : validator->drops.falling;
+                                                         : validator->drops.by_units;
 }
 
 int64_t sf_count_beside_kernel(const sf_validator *validator) {

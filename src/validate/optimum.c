@@ -30,9 +30,8 @@ static void judge_factor(sf_validator *validator) {
 
 steadfit_status sf_optimum_accept(sf_validator *validator, bool loosely) {
     const sf_problem *problem = &validator->problem;
-    problem->loss.kind->evaluate(&problem->loss, sf_problem_rows(problem), validator->point.scores,
-                                 problem->targets, validator->losses, validator->slopes,
-                                 validator->point.curvatures);
+    sf_problem_losses(problem, sf_problem_all(problem), validator->point.scores, validator->losses,
+                      validator->slopes, validator->point.curvatures);
     validator->train_loss = sf_problem_global_mean(problem, validator->losses);
     validator->has_optimum = true;
     if (validator->factored &&

@@ -42,6 +42,11 @@ static const double HESSIAN_ROWS_PER_COLUMN = 24;
 /* The mean of this many leverages is known to a few percent. */
 static const double FEWEST_LEVERAGES = 3000;
 
+/* What a refit takes, to the tolerance at which it counts as exact. */
+static const double PRECONDITIONED_PASSES = 10;
+static const double REFIT_PASSES = 20;
+static const double KINKED_REFIT_PASSES = 200;
+
 static const double SURVEY_FOLDS = 5;
 
 /* A fifth of fewer is too noisy to choose by. */
@@ -163,9 +168,9 @@ double sf_alo_survey_operations(const sf_dimensions *shape, double alo_operation
            refits * sf_unit_operations(shape, SF_REFIT_FROM_FACTOR);
 }
 
-/* Five warm fits at a loose tolerance are about two whole ones. */
+/* Five warm fits at a loose tolerance. */
 double sf_fold_survey_operations(const sf_dimensions *shape) {
-    return 2 * sf_unit_operations(shape, SF_REFIT_WITHOUT_FACTOR);
+    return 2e5 + (shape->kinked ? KINKED_REFIT_PASSES : 2 * REFIT_PASSES) * pass(shape);
 }
 
 sf_fold_counts sf_policy_folds(const sf_dimensions *shape, sf_effort effort, bool gradient_method) {
@@ -180,11 +185,11 @@ double sf_unit_operations(const sf_dimensions *shape, sf_unit_work work) {
     const double chord_step = shape->nonzeros / 2 + 20 * shape->rows + solve(shape);
     switch (work) {
     case SF_REFIT_WITHOUT_FACTOR:
-        return setting_up + (shape->kinked ? 60 : 20) * pass(shape);
+        return setting_up + (shape->kinked ? KINKED_REFIT_PASSES : REFIT_PASSES) * pass(shape);
     case SF_REFIT_FROM_ZERO:
-        return setting_up + 20 * pass(shape) + hessian(shape, INFINITY);
+        return setting_up + REFIT_PASSES * pass(shape) + hessian(shape, INFINITY);
     case SF_REFIT_FROM_FACTOR:
-        return setting_up + 10 * (pass(shape) + 2 * solve(shape));
+        return setting_up + PRECONDITIONED_PASSES * (pass(shape) + 2 * solve(shape));
     case SF_CHORD_TO_OPTIMUM:
         return 8 * chord_step;
     case SF_CHORD_TO_DECIDE:

@@ -30,8 +30,8 @@ static void pin(sf_error_bounds *bounds, int64_t unit, double error) {
     }
 }
 
-/* The error that finishing may leave in the score of a unit of one row, which is one of `count`.
- * NaN if it has no step or makes a level fall, and 0 if another process has it. */
+/* The error that the chord method may leave in the score of a unit of one row, which is one of
+ * `count`. NaN if it has no step or drops a level, and 0 if another process has it. */
 static double allowed_error(const sf_error_bounds *bounds, bool exactly, int64_t unit,
                             int64_t count) {
     const sf_validator *validator = bounds->validator;
@@ -62,7 +62,7 @@ static steadfit_status iterate(sf_error_bounds *bounds, bool exactly, int64_t *l
     for (int64_t k = 0; k < *count; k++) {
         allowed[k] = allowed_error(bounds, exactly, listed[k], *count);
     }
-    sf_sum_across(sf_problem_cluster(&validator->problem), *count, allowed);
+    sf_rows_sum_array(validator->problem.design->x, *count, allowed);
     for (int64_t k = 0; k < *count; k++) {
         units[chord.count] = listed[k];
         allowed[chord.count] = allowed[k];
@@ -121,14 +121,14 @@ static steadfit_status refit(sf_error_bounds *bounds, sf_budget budget, const in
     return STEADFIT_OK;
 }
 
-/* Neither a bracket nor iteration covers a row that makes a level fall. Such rows are all refitted,
+/* Neither a bracket nor iteration covers a row that drops a level. Such rows are all refitted,
  * or else their steps stand. */
 static steadfit_status refit_dropping_rows(sf_error_bounds *bounds, bool affordable,
                                            bool *complete) {
     sf_validator *validator = bounds->validator;
     const sf_level_drops *drops = &validator->drops;
-    const int64_t *listed = sf_gather_across(sf_problem_cluster(&validator->problem), drops->units,
-                                             drops->count, sizeof *listed, bounds->memory, NULL);
+    const int64_t *listed = sf_rows_gather(validator->problem.design->x, drops->units, drops->count,
+                                           sizeof *listed, bounds->memory, NULL);
     if (bounds->memory->failed) {
         return SF_OUT_OF_MEMORY(validator->problem.design->run->error);
     }

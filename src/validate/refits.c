@@ -12,8 +12,8 @@
 /* A margin within this of the kink may be on it, for all that the solver can tell. */
 static const double NEAR_KINK = 1e-3;
 
-/* A fall of F by so many tolerances is followed to about 1% of the move. */
-static const double CLEAR_FALL = 1e4;
+/* A decrease of F by so many tolerances is followed to about 1% of the move. */
+static const double CLEAR_DECREASE = 1e4;
 static const double SLIGHT_MOVE = 1e-3;
 
 typedef struct refit_batch {
@@ -84,9 +84,8 @@ static double influence(const sf_validator *validator, sf_range members,
     for (int64_t k = members.first; k < members.first + members.count; k++) {
         const int64_t row = validator->units.rows[k];
         double value = 0;
-        problem->loss.kind->evaluate(&problem->loss, 1,
-                                     solution->scores + row * problem->loss.outputs,
-                                     problem->targets + row, &value, slopes, NULL);
+        sf_problem_losses(problem, (sf_range){row, 1},
+                          solution->scores + row * problem->loss.outputs, &value, slopes, NULL);
         objective += validator->units.leaving[row] * value;
     }
     return problem->total_weight * sf_max(objective - validator->point.objective, 0);
@@ -99,18 +98,19 @@ static bool hides_in_tolerance(const sf_validator *validator, sf_range members, 
         return false;
     }
     const int32_t outputs = validator->problem.loss.outputs;
-    double fall = 0;
+    double decrease = 0;
     double moves = 0;
     for (int64_t k = members.first; k < members.first + members.count; k++) {
         const int64_t row = validator->units.rows[k];
         for (int64_t at = row * outputs; at < (row + 1) * outputs; at++) {
             const double move = validator->result.scores[at] - validator->point.scores[at];
-            fall += validator->units.leaving[row] * validator->slopes[at] * move / 2;
+            decrease += validator->units.leaving[row] * validator->slopes[at] * move / 2;
             moves += fabs(move) / (1 + fabs(validator->point.scores[at]));
         }
     }
-    SF_SUM_EACH(sf_problem_cluster(&validator->problem), &fall, &moves);
-    return !(moves <= SLIGHT_MOVE || fall > CLEAR_FALL * tolerance * validator->point.objective);
+    SF_ROWS_SUM_EACH(validator->problem.design->x, &decrease, &moves);
+    return !(moves <= SLIGHT_MOVE ||
+             decrease > CLEAR_DECREASE * tolerance * validator->point.objective);
 }
 
 static steadfit_status refit_unit(void *context, int64_t job, int worker, const sf_run *run) {
@@ -138,10 +138,10 @@ static steadfit_status refit_unit(void *context, int64_t job, int worker, const 
         memcpy(solution.coefficients, validator->point.coefficients, bytes);
         solution.preconditioner = validator->well_conditioned ? &validator->hessian : NULL;
     }
-    const bool levels_fall =
+    const bool drops_levels =
         validator->drops.total > 0 &&
-        sf_any(sf_problem_cluster(problem), sf_unit_drops_level(validator, refitting->units[job]));
-    const sf_refit refit = sf_validator_refit(validator, run, weights, levels_fall);
+        sf_rows_any(problem->design->x, sf_unit_drops_level(validator, refitting->units[job]));
+    const sf_refit refit = sf_validator_refit(validator, run, weights, drops_levels);
     const sf_stopping stopping = sf_validator_stopping(validator, refitting->tolerance);
     SF_TRY(sf_refit_solve(&refit, &stopping, &solution));
     if (!solution.converged) {
@@ -214,10 +214,10 @@ steadfit_status sf_check_sample(sf_validator *validator) {
         const sf_range members = sf_unit_members(units, order[item]);
         for (int64_t k = members.first; k < members.first + members.count; k++) {
             const int64_t at = units->rows[k] * loss->outputs;
-            const double *target = problem->targets + units->rows[k];
+            const sf_range row = {units->rows[k], 1};
             double values[2];
-            loss->kind->evaluate(loss, 1, result->scores + at, target, &values[0], slopes, NULL);
-            loss->kind->evaluate(loss, 1, refitting.scores + at, target, &values[1], slopes, NULL);
+            sf_problem_losses(problem, row, result->scores + at, &values[0], slopes, NULL);
+            sf_problem_losses(problem, row, refitting.scores + at, &values[1], slopes, NULL);
             for (int32_t output = 0; output < loss->outputs; output++) {
                 squares += pow(result->scores[at + output] - refitting.scores[at + output], 2);
             }
@@ -225,7 +225,7 @@ steadfit_status sf_check_sample(sf_validator *validator) {
             rows++;
         }
     }
-    SF_SUM_EACH(sf_problem_cluster(problem), &squares, &excess, &rows);
+    SF_ROWS_SUM_EACH(problem->design->x, &squares, &excess, &rows);
     result->checked = refitting.count;
     result->check_score_rms = sqrt(squares / (rows * loss->outputs));
     result->check_loss_error = excess / rows;
@@ -241,12 +241,10 @@ static bool can_change(const sf_validator *validator, int64_t unit) {
     for (int64_t k = validator->units.starts[unit]; k < validator->units.starts[unit + 1] && !pulls;
          k++) {
         const int64_t row = validator->units.rows[k];
-        const double scores[] = {validator->point.scores[row] - NEAR_KINK,
-                                 validator->point.scores[row] + NEAR_KINK};
-        const double targets[] = {problem->targets[row], problem->targets[row]};
-        double slopes[2];
-        problem->loss.kind->evaluate(&problem->loss, 2, scores, targets, NULL, slopes, NULL);
-        pulls = slopes[0] != 0 || slopes[1] != 0;
+        for (int side = -1; side <= 1; side += 2) {
+            pulls |= sf_problem_slope(problem, row,
+                                      validator->point.scores[row] + side * NEAR_KINK) != 0;
+        }
     }
     return pulls;
 }
@@ -281,8 +279,8 @@ static steadfit_status refit_changeable(sf_validator *validator, bool *done) {
     }
     SF_TRY(sf_optimum_find(validator, false));
     sf_place place;
-    listed = sf_gather_across(sf_problem_cluster(problem), listed,
-                              list_changeable(validator, listed), sizeof *listed, &memory, &place);
+    listed = sf_rows_gather(problem->design->x, listed, list_changeable(validator, listed),
+                            sizeof *listed, &memory, &place);
     if (memory.failed) {
         return SF_OUT_OF_MEMORY(problem->design->run->error);
     }

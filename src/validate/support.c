@@ -85,8 +85,7 @@ static steadfit_status adopt_steps(sf_validator *validator, const sf_held_out *s
         count += needs_refit(stepped, units->rows[units->starts[unit]]);
     }
     sf_place place;
-    listed = sf_gather_across(sf_problem_cluster(problem), listed, count, sizeof *listed, &memory,
-                              &place);
+    listed = sf_rows_gather(problem->design->x, listed, count, sizeof *listed, &memory, &place);
     if (memory.failed) {
         return SF_OUT_OF_MEMORY(problem->design->run->error);
     }
@@ -119,7 +118,7 @@ static steadfit_status step_on_support(sf_validator *validator, sf_validator *on
     }
     memcpy(on_support->point.scores, validator->point.scores,
            (size_t)sf_problem_rows(&validator->problem) * sizeof(double));
-    for (int64_t level = 0; level < on_support->drops.falling; level++) {
+    for (int64_t level = 0; level < on_support->drops.by_units; level++) {
         on_support->point.coefficients[sf_dropped_column(on_support, level)] =
             weights[on_support->drops.features[level]];
     }

@@ -1,5 +1,6 @@
 /* A bracket that knows nothing of a row's direction must allow that its step moves every other
- * score as far as any could go. Real steps move them tens of times less, and their crosses show it.
+ * score as far as any could go. Real steps move them tens of times less, and their cross-leverages
+ * show it.
  *
  * Lengths are in the Hessian K without the row. Its Newton step d has length v, and moves the other
  * scores by a_j. The true step d + e moves them by t_j, and solves the same equation with each
@@ -26,11 +27,11 @@ enum { SMALLEST_BATCH = 32, BATCH = 256 };
  * keep the bracket wide. */
 static const double LEAST_SHARE = 0.004;
 
-/* Finishing a unit costs about as many crosses as this. */
+/* Finishing a unit costs about as much as tightening so many. */
 static const double WORTH_FINISHING = 10;
 
-/* Of v^2: what is left of it comes from a subtraction, and a trusted factor's forms keep five
- * digits. */
+/* Of v^2: what is left of it comes from a subtraction, and a well-conditioned factor's forms keep
+ * five digits. */
 static const double ROUNDING = 1e-5;
 
 /* How far m, and 1 / m, can exceed 1, for each unit of the move. Both rise with the move. */
@@ -66,17 +67,16 @@ typedef struct tightening {
 
 /* NaN where nothing can be proven. */
 static stretch stretch_of(const tightening *work, newton_step step,
-                          const sf_cross_leverages *cross) {
+                          const sf_cross_leverages *sums) {
     const double reach = sqrt(work->bounds->brackets.largest_form / step.rest);
     const double unseen_reach = sqrt(work->watched.unwatched_form / step.rest);
     const double squares = step.form * step.rest; /* v^2 / pull^2 */
     const double length = step.pull * sqrt(squares);
-    const double unseen_share =
-        sf_max(1 - (cross->squares + cross->penalty) / squares, 0) + ROUNDING;
-    const double seen = step.pull * cross->largest;
+    const double unseen_share = sf_max(1 - (sums->squares + sums->penalty) / squares, 0) + ROUNDING;
+    const double seen = step.pull * sums->largest;
     const double unseen = unseen_reach * length;
     const double gradient =
-        step.residue + hypot(step.pull * step.pull * sqrt(cross->fourths) * stiffening(seen),
+        step.residue + hypot(step.pull * step.pull * sqrt(sums->fourths) * stiffening(seen),
                              sqrt(unseen_share) * length * unseen * stiffening(unseen));
     const double b = exp(sf_max(seen, unseen)) * gradient * reach;
     if (!(b < 1)) {
@@ -86,7 +86,7 @@ static stretch stretch_of(const tightening *work, newton_step step,
     const double seen_most = seen + reach * error;
     const double unseen_most = unseen + unseen_reach * error;
     const double seen_mean =
-        (step.pull * cross->cubes + error * cross->rooted / sqrt(step.rest)) / squares;
+        (step.pull * sums->cubes + error * sums->rooted / sqrt(step.rest)) / squares;
     const double unseen_mean = unseen_share * unseen_most;
     const double most = sf_max(seen_most, unseen_most);
     return (stretch){
@@ -95,7 +95,7 @@ static stretch stretch_of(const tightening *work, newton_step step,
         1 + most * softening(most)};
 }
 
-static void tighten_row(const tightening *work, int64_t row, sf_cross_leverages cross) {
+static void tighten_row(const tightening *work, int64_t row, sf_cross_leverages sums) {
     const sf_validator *validator = work->bounds->validator;
     sf_brackets *brackets = &work->bounds->brackets;
     const double leaving = validator->units.leaving[row];
@@ -105,9 +105,9 @@ static void tighten_row(const tightening *work, int64_t row, sf_cross_leverages 
     const double staying = sf_problem_share(&validator->problem, row) - leaving;
     if (staying > 0) { /* a counted row's other copies */
         sf_cross_leverages_add(staying * validator->point.curvatures[row], sqrt(step.form),
-                               step.form, 0, &cross);
+                               step.form, 0, &sums);
     }
-    const stretch ends = stretch_of(work, step, &cross);
+    const stretch ends = stretch_of(work, step, &sums);
     const double move = step.pull * step.form;
     const double widening = step.residue * sqrt(step.form / rest) * ends.softest;
     const double outwards = validator->slopes[row] < 0 ? -1 : 1;
@@ -125,12 +125,12 @@ static steadfit_status tighten_batch(tightening *work, const int64_t *listed, in
     const sf_validator *validator = work->bounds->validator;
     const int64_t *units = listed + work->done;
     const int size = (int)sf_min_count(batch, work->count - work->done);
-    sf_cross_leverages crosses[BATCH];
-    SF_TRY(sf_find_cross_leverages(validator, &work->watched, size, units, crosses));
+    sf_cross_leverages sums[BATCH];
+    SF_TRY(sf_find_cross_leverages(validator, &work->watched, size, units, sums));
     for (int s = 0; s < size; s++) {
         const int64_t row = sf_unit_first_row(&validator->units, units[s]);
         if (row >= 0 && !isnan(validator->result.scores[row])) {
-            tighten_row(work, row, crosses[s]);
+            tighten_row(work, row, sums[s]);
         }
     }
     work->done += size;
@@ -148,7 +148,7 @@ static bool is_tight(const tightening *work) {
         const sf_error_bound own = bounds->own[unit];
         left += own.open || own.width > widest ? 0 : own.width;
     }
-    return sf_total(sf_problem_cluster(&bounds->validator->problem), left) <= allowed;
+    return sf_rows_sum(bounds->validator->problem.design->x, left) <= allowed;
 }
 
 steadfit_status sf_tighten_widest(sf_error_bounds *bounds) {

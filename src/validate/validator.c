@@ -20,7 +20,7 @@ static sf_dimensions shape_of(const sf_validator *validator) {
                            .units = (double)validator->units.place.total,
                            .unit_rows = (double)validator->units.largest,
                            .unit_levels = (double)drops->most,
-                           .dropping = (double)(drops->total + drops->falling),
+                           .dropping = (double)(drops->total + drops->by_units),
                            .rare_levels = (double)drops->listed,
                            .quadratic = problem->loss.kind->quadratic,
                            .kinked = problem->loss.kind->kinked};

@@ -90,6 +90,11 @@ static inline bool sf_has_scalar_units(const sf_validator *validator) {
     return validator->problem.loss.outputs == 1 && validator->units.largest <= 1;
 }
 
+/* Two classes: the score above which the row is predicted to be positive. */
+static inline double sf_row_cut(const sf_validator *validator, int64_t row) {
+    return validator->request.cut - sf_problem_offset(&validator->problem, row);
+}
+
 /* A refusal, for estimators that need that. */
 const char *sf_needs_scalar_units(const sf_validator *validator);
 

@@ -14,5 +14,8 @@ foreach(source ${programs})
   add_test(NAME ${name} COMMAND ${name})
 endforeach()
 
+# This one changes the costs that the rest of the library sees.
+target_link_options(test_policy PRIVATE LINKER:--wrap=sf_pass_cost,--wrap=sf_cholesky_cost)
+
 add_test(NAME test_neighbours_bound COMMAND test_neighbours)
 set_tests_properties(test_neighbours_bound PROPERTIES ENVIRONMENT OMP_PROC_BIND=true)
