@@ -158,4 +158,4 @@ def test_no_estimator_asks_the_model_of_cycles():
     sources = list((Path(__file__).parents[1] / "src" / "validate").iterdir())
     calls = {call for path in sources for call in re.findall(r"\w+_cost\(", path.read_text())}
     assert sources
-    assert calls <= {"sf_validator_survey_cost("}
+    assert not calls

@@ -6,7 +6,7 @@
 
 #include "base/error.h"
 #include "base/scalar.h"
-#include "linalg/paging.h"
+#include "linalg/rows.h"
 #include "linalg/sampling.h"
 #include "platform/jobs.h"
 #include "validate/validator.h"

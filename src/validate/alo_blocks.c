@@ -9,7 +9,7 @@
 #include <string.h>
 
 #include "base/error.h"
-#include "linalg/paging.h"
+#include "linalg/rows.h"
 #include "platform/blas.h"
 #include "platform/jobs.h"
 #include "validate/validator.h"

@@ -5,7 +5,7 @@
 #include "base/error.h"
 #include "base/scalar.h"
 #include "dataset/rare_levels.h"
-#include "linalg/paging.h"
+#include "linalg/rows.h"
 
 /* Rows to spare. With the first, a level is dropped in one of five folds once in 50,000 times, and
  * with the second in none of any number. */

@@ -178,12 +178,8 @@ steadfit_status sf_validator_measure(sf_validator *validator, const sf_solution 
     const sf_problem *problem = &validator->problem;
     if (validator->effort == SF_SURVEY && !(validator->factored && problem->loss.kind->quadratic)) {
         double train_loss = 0;
-        SF_TRY(sf_validator_survey(validator, validator->request.problem->penalty.lambda,
-                                   &train_loss));
-        if (validator->tiny) {
-            sf_optimum_polish(validator);
-        }
-        return STEADFIT_OK;
+        return sf_validator_survey(validator, validator->request.problem->penalty.lambda,
+                                   &train_loss);
     }
     SF_TRY(start_at(validator, solution));
     sf_stage stage;

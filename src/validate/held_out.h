@@ -71,9 +71,6 @@ void sf_validator_free(sf_validator *validator);
 /* The figures of the last call below, until the next. */
 const sf_held_out *sf_validator_result(const sf_validator *validator);
 
-/* The operations of one survey, as policy.h counts them. */
-double sf_validator_survey_cost(const sf_validator *validator);
-
 /* Surveys another lambda, starting from the last. `train_loss` is that of the fit or fits. */
 steadfit_status sf_validator_survey(sf_validator *validator, double lambda, double *train_loss);
 
@@ -85,9 +82,6 @@ steadfit_status sf_validator_warm_start(sf_validator *validator, sf_solution *so
 
 /* For a checkpoint between surveys: what the next starts from, and the solution's warm start. */
 void sf_validator_serialise(sf_state *state, sf_validator *validator, sf_solution *solution);
-
-/* Whether measuring leaves it with the optimum to rounding, as for ridge and for tiny problems. */
-bool sf_validator_is_precise(const sf_validator *validator);
 
 /* Holds out rows around a solution of the request's problem, at the validator's effort. */
 steadfit_status sf_validator_measure(sf_validator *validator, const sf_solution *solution);

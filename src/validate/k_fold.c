@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 #include "base/scalar.h"
-#include "linalg/paging.h"
+#include "linalg/rows.h"
 #include "platform/jobs.h"
 #include "validate/validator.h"
 
@@ -82,10 +82,10 @@ static steadfit_status fit_folds(sf_validator *validator) {
     folding work = {.validator = validator,
                     .stopping = sf_validator_stopping(
                         validator, validator->surveying ? SURVEY_TOLERANCE : NAN)};
-    /* A learner's steps follow one another, and folds stop sooner than a fit does. */
+    /* A learner's steps follow one another. */
     const double job_cost = learner && !sf_must_stream(problem->design->x)
                                 ? SF_SERIAL_JOB
-                                : sf_fold_survey_operations(&validator->shape) / 8;
+                                : sf_unit_operations(&validator->shape, SF_FOLD_FIT);
     SF_TRY(sf_cross_validate(&(sf_cross_validation){
         .refit = sf_validator_refit(validator, NULL, NULL, validator->drops.possible),
         .folds = &validator->folds,

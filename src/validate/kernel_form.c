@@ -98,7 +98,7 @@ static steadfit_status append_beside(sf_validator *validator) {
         sf_penalty_is_identity(validator->request.problem) ? NULL : factors;
     *x = (sf_matrix){.rows = span->rows, .columns = width, .values = values};
     whole->run->kernels->row_squares(x, (sf_range){0, x->rows}, squares);
-    sf_join_shards(sf_cluster_of(span), x, memory);
+    sf_rows_derive(span, x, memory);
     *design = validator->span.design;
     design->x = x;
     design->row_squares = squares;

@@ -161,18 +161,6 @@ bool sf_policy_is_tiny(const sf_dimensions *shape) {
     return hessian(shape, INFINITY) <= TINY_HESSIAN;
 }
 
-/* Rare levels have rows of high leverage, of which a few are refitted. */
-double sf_alo_survey_operations(const sf_dimensions *shape, double alo_operations) {
-    const double refits = shape->rare_levels > 0 && !shape->quadratic ? 4 : 0;
-    return alo_operations + 4 * pass(shape) +
-           refits * sf_unit_operations(shape, SF_REFIT_FROM_FACTOR);
-}
-
-/* Five warm fits at a loose tolerance. */
-double sf_fold_survey_operations(const sf_dimensions *shape) {
-    return 2e5 + (shape->kinked ? KINKED_REFIT_PASSES : 2 * REFIT_PASSES) * pass(shape);
-}
-
 sf_fold_counts sf_policy_folds(const sf_dimensions *shape, sf_effort effort, bool gradient_method) {
     const bool survey = effort == SF_SURVEY;
     const int dealt = (int)fmax(2, fmin(shape->units, survey ? SURVEY_FOLDS : SF_MOST_FOLDS));
@@ -186,6 +174,8 @@ double sf_unit_operations(const sf_dimensions *shape, sf_unit_work work) {
     switch (work) {
     case SF_REFIT_WITHOUT_FACTOR:
         return setting_up + (shape->kinked ? KINKED_REFIT_PASSES : REFIT_PASSES) * pass(shape);
+    case SF_FOLD_FIT:
+        return (shape->kinked ? KINKED_REFIT_PASSES / 8 : REFIT_PASSES / 4) * pass(shape);
     case SF_REFIT_FROM_ZERO:
         return setting_up + REFIT_PASSES * pass(shape) + hessian(shape, INFINITY);
     case SF_REFIT_FROM_FACTOR:

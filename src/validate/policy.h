@@ -23,7 +23,6 @@ typedef struct sf_dimensions {
     double unit_rows;   /* of the largest unit */
     double unit_levels; /* the most levels that one unit drops */
     double dropping;    /* units that drop a level, and the levels that they drop */
-    double rare_levels; /* that a unit or a fold may drop */
 
     bool quadratic;
     bool kinked;
@@ -56,10 +55,6 @@ double sf_policy_leverage_rows(const sf_dimensions *shape);
 /* Whether the problem is so small that full accuracy costs nothing worth saving. */
 bool sf_policy_is_tiny(const sf_dimensions *shape);
 
-/* Of one survey, by ALO of so many operations or by folds. */
-double sf_alo_survey_operations(const sf_dimensions *shape, double alo_operations);
-double sf_fold_survey_operations(const sf_dimensions *shape);
-
 /* ---- Folds ------------------------------------------------------------------------------- */
 
 enum { SF_MOST_FOLDS = 10 };
@@ -71,12 +66,14 @@ typedef struct sf_fold_counts {
 
 sf_fold_counts sf_policy_folds(const sf_dimensions *shape, sf_effort effort, bool gradient_method);
 
-/* ---- Work on single units ---------------------------------------------------------------- */
+/* ---- Work on single units and folds
+ * ---------------------------------------------------------------- */
 
 typedef enum sf_unit_work {
     SF_REFIT_WITHOUT_FACTOR,
     SF_REFIT_FROM_ZERO,   /* where the Hessian can be factored, but gives no start */
     SF_REFIT_FROM_FACTOR, /* warm, with the factor as its preconditioner */
+    SF_FOLD_FIT,          /* warm, and to a looser tolerance than a refit */
     SF_CHORD_TO_OPTIMUM,
     SF_CHORD_TO_DECIDE, /* as far as a bracket needs */
     SF_CROSS_LEVERAGES,

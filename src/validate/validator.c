@@ -21,7 +21,7 @@ static sf_dimensions shape_of(const sf_validator *validator) {
                            .unit_rows = (double)validator->units.largest,
                            .unit_levels = (double)drops->most,
                            .dropping = (double)(drops->total + drops->by_units),
-                           .rare_levels = (double)drops->listed,
+
                            .quadratic = problem->loss.kind->quadratic,
                            .kinked = problem->loss.kind->kinked};
 }
@@ -73,8 +73,6 @@ static steadfit_status choose_form(sf_validator *validator) {
         use == SF_NEEDS_FACTOR || (use == SF_MAY_USE_FACTOR && validator->request.learner == NULL &&
                                    sf_policy_takes_alo(shape, operations, validator->effort));
     validator->factored = taken && unfactorable == NULL;
-    validator->survey_cost = validator->factored ? sf_alo_survey_operations(shape, operations)
-                                                 : sf_fold_survey_operations(shape);
     if (taken && in_kernel_form == operations && problem->penalty.l1 == 0) {
         SF_TRY(sf_pose_kernel_form(validator));
         validator->shape = shape_of(validator);
@@ -141,10 +139,6 @@ const sf_held_out *sf_validator_result(const sf_validator *validator) {
     return &validator->result;
 }
 
-double sf_validator_survey_cost(const sf_validator *validator) {
-    return validator->survey_cost;
-}
-
 steadfit_status sf_validator_warm_start(sf_validator *validator, sf_solution *solution) {
     SF_SCOPED_ARENA(memory);
     const int64_t size = sf_problem_size(&validator->problem);
@@ -162,10 +156,6 @@ steadfit_status sf_validator_warm_start(sf_validator *validator, sf_solution *so
         validator->well_conditioned && !validator->kernel_form ? &validator->hessian : NULL;
     return validator->kernel_form ? sf_expand_kernel_form(validator, copy, solution->coefficients)
                                   : STEADFIT_OK;
-}
-
-bool sf_validator_is_precise(const sf_validator *validator) {
-    return validator->tiny || (validator->factored && validator->problem.loss.kind->quadratic);
 }
 
 void sf_held_out_serialise(sf_state *state, const sf_problem *problem, sf_held_out *result) {

@@ -22,7 +22,7 @@ struct sf_validator {
     bool factored;       /* the Hessian is factored */
     bool kernel_form;    /* `problem` is the request's in the kernel form */
     bool tiny;           /* it is factored, and full accuracy costs nothing worth saving */
-    double survey_cost;
+
     sf_kernel_form span;
     int64_t *beside; /* the request's columns that follow the kernel form's */
     int64_t beside_count;
@@ -109,9 +109,6 @@ steadfit_status sf_optimum_find(sf_validator *validator, bool loosely);
 
 /* Takes the point's scores for the optimum's, and computes what follows from them. */
 steadfit_status sf_optimum_accept(sf_validator *validator, bool loosely);
-
-/* After finding it, takes the coefficients, and them alone, to the last digits. */
-void sf_optimum_polish(sf_validator *validator);
 
 /* ---- kernel_form.c ----------------------------------------------------------------------- */
 
