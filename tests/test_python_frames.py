@@ -390,7 +390,8 @@ def test_a_saved_note_quotes_no_part_of_a_cell(steadfit, tmp_path):
     frame = FRAME.assign(town=town, mail=MAIL)
     model = exact().fit(frame, AMOUNT)
     assert any("O') Secret" in note for note in model.report_["notes"])
-    assert model.report_["notes"][-1].endswith("'mail' (60 of its 61)")
+    assert model.report_["notes"][-1].endswith("'mail' (60)")
+    assert model.report_["notes"][0] == "read as categories: 'town' (2 levels), 'mail' (1 level)"
     frame.assign(y=AMOUNT).to_csv(tmp_path / "data.csv", index=False)
     steadfit.run("convert", "data.csv", "--target", "y", "-o", "cache")
     steadfit.run("fit", "cache", "-o", "cached")

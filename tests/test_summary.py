@@ -5,6 +5,7 @@ import io
 import re
 
 import numpy as np
+import pandas as pd
 import pytest
 from tables import make_problem, write_csv, write_libsvm
 
@@ -211,3 +212,25 @@ def test_right_answers_with_timid_scores_are_not_called_skill_less(steadfit, tmp
     assert "New rows 0.0% wrong" in text
     assert "no skill" not in text
     assert "trust only its answers" in text
+
+
+@pytest.mark.parametrize(("columns", "grade"), [(2, "slight"), (8, "moderate"), (30, "large")])
+def test_the_json_has_the_overfit_and_r_squared(steadfit, tmp_path, columns, grade):
+    random = np.random.default_rng(0)
+    x = random.normal(size=(80, columns))
+    y = x[:, 0] + random.normal(size=80)
+    pd.DataFrame(x).add_prefix("x").assign(y=y).to_csv(tmp_path / "data.csv", index=False)
+    z = np.column_stack([x, np.ones(80)])
+    hat = z @ np.linalg.pinv(z)
+    residuals = y - hat @ y
+    trained, held_out = np.mean(residuals**2), np.mean((residuals / (1 - hat.diagonal())) ** 2)
+    constant = y.var()
+
+    arguments = ["audit", "data.csv", "--target", "y", "--lambda", 1e-10]
+    loo = steadfit.json(*arguments)["loo"]
+    assert loo["r2"] == pytest.approx(1 - held_out / constant, rel=1e-6)
+    lost = (held_out - trained) / (constant - trained)
+    assert loo["overfit"] == {"grade": grade, "share_lost": pytest.approx(lost, rel=1e-6)}
+    text = " ".join(steadfit.run(*arguments).stdout.split())
+    assert f"Overfit {grade}:" in text
+    assert f"R squared is {loo['r2']:.2f}" in text

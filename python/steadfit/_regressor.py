@@ -28,7 +28,7 @@ class Regressor(RegressorMixin, Estimator):  # type: ignore[misc]
 
     def predict(self, X: Any) -> Array:
         self._require_fit()
-        return self._predict(X, 1)
+        return self._predict(X, 0)
 
     def _prepare_targets(
         self, y: Array, weights: Array | None, parameters: dict[str, Any], resumes: bool

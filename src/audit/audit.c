@@ -69,6 +69,7 @@ static steadfit_status read_validator(sf_audit *audit, sf_validator *validator) 
     SF_TRY(sf_validator_measure(validator, &fit->solution));
     const sf_held_out *local = sf_validator_result(validator);
     SF_TRY(sf_held_out_sum_up(fit, local, &audit->figures));
+    audit->generalisation = sf_assess_held_out(fit, &audit->figures);
     audit->held_out.scores =
         keep_rows(fit, local->scores, (size_t)fit->problem.loss.outputs * sizeof(double));
     audit->held_out.losses = keep_rows(fit, local->losses, sizeof(double));

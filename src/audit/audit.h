@@ -5,6 +5,7 @@
 #include "audit/pairs.h"
 #include "audit/performance.h"
 #include "audit/spread.h"
+#include "fit/assessment.h"
 #include "fit/tuning/tuning.h"
 
 enum { SF_LEADING_COEFFICIENTS = 200, SF_SHORT_LIST = 5, SF_WORST_OF_A_KIND = 12 };
@@ -124,6 +125,7 @@ typedef struct sf_audit {
     sf_coefficients coefficients;
     sf_predictions predicted;
     sf_held_out_figures figures;
+    sf_generalisation generalisation;
     sf_held_out held_out;
     sf_predictions unseen; /* from the held-out scores */
     sf_rows_to_check rows_to_check;

@@ -72,6 +72,7 @@ static void keep_frequent(const double *level_rows, double least_rows, sf_column
         return;
     }
     column->level_count = kept;
+    column->pooled_levels = 0;
     column->marks_others = false;
     if (sf_column_features(column) == 0) {
         *column = (sf_column){

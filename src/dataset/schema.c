@@ -1,5 +1,6 @@
 #include "dataset/schema.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -94,6 +95,35 @@ json_t *sf_schema_feature_names(const sf_schema *schema, int64_t features) {
     return names;
 }
 
+void sf_list_column_name(sf_column_list *list, const char *name, const char *remark) {
+    const size_t room = sizeof list->text - (size_t)list->used;
+    if (list->used > SF_LONGEST_LIST) {
+        (void)snprintf(list->text + list->used, room, " and %d more", ++list->unlisted);
+    } else {
+        list->used += snprintf(list->text + list->used, room, "%s'%s'%s",
+                               list->used > 0 ? ", " : "", sf_excerpt_of_string(name).text, remark);
+    }
+}
+
+sf_column_list sf_list_categories(const sf_schema *schema) {
+    sf_column_list list = {0};
+    for (int64_t j = 0; j < schema->column_count; j++) {
+        const sf_column *column = &schema->columns[j];
+        if (column->kind != SF_COLUMN_CATEGORY) {
+            continue;
+        }
+        char pooled[40] = "";
+        char remark[SF_LONGEST_REMARK];
+        if (column->pooled_levels > 0) {
+            (void)snprintf(pooled, sizeof pooled, ", and %d rare pooled", column->pooled_levels);
+        }
+        (void)snprintf(remark, sizeof remark, " (%d level%s%s)", column->level_count,
+                       column->level_count == 1 ? "" : "s", pooled);
+        sf_list_column_name(&list, column->name, remark);
+    }
+    return list;
+}
+
 /* ---- JSON ------------------------------------------------------------------------------ */
 
 /* A flag that is false has no key. */
@@ -125,6 +155,9 @@ static json_t *column_to_json(const sf_column *column) {
     }
     if (column->largest_fraction > 0) {
         sf_json_set(&json, "largest_fraction", json_real(column->largest_fraction));
+    }
+    if (column->pooled_levels > 0) {
+        sf_json_set(&json, "pooled_levels", json_integer(column->pooled_levels));
     }
     set_flag(&json, "marks_others", column->marks_others);
     set_flag(&json, "marks_missing", column->marks_missing);
@@ -220,6 +253,7 @@ static bool column_from_json(json_t *json, sf_schema *schema, sf_column *column)
     column->marks_others = marks_others != 0;
     column->marks_missing = marks_missing != 0;
     column->is_verbatim = has_flag(json, "verbatim");
+    column->pooled_levels = (int32_t)json_integer_value(json_object_get(json, "pooled_levels"));
     column->keeps_all_levels = has_flag(json, "all_levels");
     column->position = json_integer_value(json_object_get(json, "position"));
     schema->is_reordered |= column->position != 0;

@@ -4,6 +4,7 @@
 
 #include <jansson.h>
 
+#include "base/text.h"
 #include "dataset/dataset.h"
 
 #define SF_SEPARATORS ",;\t |:^~#!&*/"
@@ -39,6 +40,7 @@ typedef struct sf_column {
     sf_date_order date_order;
     const char **levels;
     int32_t level_count;
+    int32_t pooled_levels; /* the texts that the indicator of other levels stood for in training */
     bool marks_others;
     bool marks_missing;
     bool is_verbatim;      /* its levels match only as they are spelled */
@@ -107,6 +109,21 @@ int64_t sf_schema_features(const sf_schema *schema);
 /* A new list of `features` strings: a table's names, a LIBSVM file's indices, or for arrays
  * (no schema) positions from 0. NULL when memory runs out. */
 json_t *sf_schema_feature_names(const sf_schema *schema, int64_t features);
+
+enum { SF_LONGEST_LIST = 600, SF_LONGEST_REMARK = 200 };
+
+/* Columns, as a note lists them: "'a' (2), 'b' (5) and 3 more". Start from zeros. */
+typedef struct sf_column_list {
+    char text[SF_LONGEST_LIST + sizeof(sf_excerpt) + SF_LONGEST_REMARK + 64];
+    int used, unlisted;
+} sf_column_list;
+
+void sf_list_column_name(sf_column_list *list, const char *name, const char *remark);
+
+/* The categories, each with its number of levels, for this note. */
+sf_column_list sf_list_categories(const sf_schema *schema);
+
+#define SF_CATEGORIES_NOTE "read as categories: %s"
 
 /* The schema as a model file keeps it. NULL when memory runs out. */
 json_t *sf_schema_to_json(const sf_schema *schema);

@@ -34,18 +34,22 @@ static double training_error(const sf_fit *fit) {
     return sf_total(sf_problem_cluster(problem), error);
 }
 
-static void grade_overfit(const sf_held_out_figures *held_out, sf_assessment *assessment) {
-    const double gain = held_out->constant_loss - assessment->training_loss;
-    const double lost = (held_out->loss.value - assessment->training_loss) / gain;
-    if (!(gain > NEGLIGIBLE_GAIN * held_out->constant_loss) || !isfinite(lost)) {
-        return;
+static sf_overfit grade_of(double share_lost) {
+    if (share_lost < MODERATE_OVERFIT) {
+        return share_lost <= 0 ? SF_OVERFIT_NONE : SF_OVERFIT_SLIGHT;
     }
-    assessment->share_lost = lost;
-    if (lost < MODERATE_OVERFIT) {
-        assessment->overfit = lost <= 0 ? SF_OVERFIT_NONE : SF_OVERFIT_SLIGHT;
-    } else {
-        assessment->overfit = lost < LARGE_OVERFIT ? SF_OVERFIT_MODERATE : SF_OVERFIT_LARGE;
-    }
+    return share_lost < LARGE_OVERFIT ? SF_OVERFIT_MODERATE : SF_OVERFIT_LARGE;
+}
+
+sf_generalisation sf_assess_held_out(const sf_fit *fit, const sf_held_out_figures *held_out) {
+    const double training_loss = sf_fit_loss(fit);
+    const double gain = held_out->constant_loss - training_loss;
+    const double lost = (held_out->loss.value - training_loss) / gain;
+    const bool is_graded = gain > NEGLIGIBLE_GAIN * held_out->constant_loss && isfinite(lost);
+    return (sf_generalisation){.overfit = is_graded ? grade_of(lost) : SF_OVERFIT_UNGRADED,
+                               .share_lost = lost,
+                               .has_r2 = fit->spec->task.loss->quadratic,
+                               .r2 = 1 - held_out->loss.value / held_out->constant_loss};
 }
 
 static int64_t count_shrunk_rows(const sf_fit *fit) {
@@ -72,9 +76,7 @@ steadfit_status sf_assess_fit(const sf_fit *fit, sf_assessment *assessment) {
         assessment->training_error = training_error(fit);
     }
     if (fit->held_out != NULL) {
-        grade_overfit(fit->held_out, assessment);
-        assessment->has_r2 = spec->task.loss->quadratic;
-        assessment->r2 = 1 - fit->held_out->loss.value / fit->held_out->constant_loss;
+        assessment->generalisation = sf_assess_held_out(fit, fit->held_out);
     }
     return spec->bounds.reported ? sf_fit_guarantees(fit, &assessment->guarantees) : STEADFIT_OK;
 }

@@ -6,12 +6,22 @@
 #include "fit/fit.h"
 
 typedef enum sf_overfit {
-    SF_OVERFIT_UNGRADED, /* no rows were held out, or the model gains next to nothing */
+    SF_OVERFIT_UNGRADED, /* the model gains next to nothing */
     SF_OVERFIT_NONE,
     SF_OVERFIT_SLIGHT,
     SF_OVERFIT_MODERATE,
     SF_OVERFIT_LARGE
 } sf_overfit;
+
+/* Held-out figures, set against the training loss and a constant guess. */
+typedef struct sf_generalisation {
+    sf_overfit overfit;
+    double share_lost; /* if graded: of the gain over the constant in training, on new rows */
+    bool has_r2;       /* for squared loss */
+    double r2;
+} sf_generalisation;
+
+sf_generalisation sf_assess_held_out(const sf_fit *fit, const sf_held_out_figures *held_out);
 
 typedef struct sf_assessment {
     double training_loss;
@@ -19,10 +29,7 @@ typedef struct sf_assessment {
     double relative_gap;   /* (F - F*) / F */
     bool objective_rose;   /* a gradient method ended above its start */
 
-    sf_overfit overfit;
-    double share_lost; /* if graded: of the gain over a constant in training, on new rows */
-    bool has_r2;       /* for squared loss, with rows held out */
-    double r2;
+    sf_generalisation generalisation; /* if rows were held out */
 
     sf_guarantees guarantees; /* none unless they are to be reported */
     int64_t shrunk_rows;      /* by --certify */

@@ -9,26 +9,34 @@
 #include "model/model.h"
 
 static json_t *note_on_levels(const sf_schema *read, const sf_schema *kept, int64_t least_rows) {
-    enum { LONGEST = 600 };
-    char list[LONGEST + sizeof(sf_excerpt) + 64] = "";
-    int used = 0;
-    int unlisted = 0;
+    sf_column_list list = {0};
     for (int64_t j = 0; j < read->column_count; j++) {
         const int32_t lost = read->columns[j].level_count - kept->columns[j].level_count;
-        if (lost > 0 && used > LONGEST) {
-            unlisted++;
-        } else if (lost > 0) {
-            used += snprintf(list + used, sizeof list - (size_t)used, "%s'%s' (%d of its %d)",
-                             used > 0 ? ", " : "", sf_excerpt_of_string(read->columns[j].name).text,
-                             lost, read->columns[j].level_count);
+        if (lost > 0) {
+            char remark[16];
+            (void)snprintf(remark, sizeof remark, " (%d)", lost);
+            sf_list_column_name(&list, read->columns[j].name, remark);
         }
-    }
-    if (unlisted > 0) {
-        (void)snprintf(list + used, sizeof list - (size_t)used, " and %d more", unlisted);
     }
     return json_sprintf("levels of fewer than %lld rows get no name or weight in the model "
                         "(--min-level-rows 1 keeps them): %s",
-                        (long long)least_rows, list);
+                        (long long)least_rows, list.text);
+}
+
+/* The reader's notes, in which the one on categories counts the levels that stay. */
+static json_t *recounted_notes(const steadfit_data *data, const sf_schema *kept) {
+    const sf_column_list staying = sf_list_categories(kept);
+    json_auto_t *as_read = json_sprintf(SF_CATEGORIES_NOTE, sf_list_categories(data->schema).text);
+    json_t *notes = as_read != NULL ? json_array() : NULL;
+    for (size_t k = 0; k < json_array_size(data->notes); k++) {
+        const json_t *note = json_array_get(data->notes, k);
+        if (!json_equal(note, as_read)) {
+            sf_json_append(&notes, json_deep_copy(note));
+        } else if (staying.used > 0) {
+            sf_json_append(&notes, json_sprintf(SF_CATEGORIES_NOTE, staying.text));
+        }
+    }
+    return notes;
 }
 
 static steadfit_status leave_out_rare(const sf_run *run, const steadfit_data *data,
@@ -45,7 +53,7 @@ static steadfit_status leave_out_rare(const sf_run *run, const steadfit_data *da
                        data->name, (long long)least_rows);
     }
     steadfit_data *noted = SF_NEW(&kept->memory, steadfit_data, 1);
-    kept->notes = data->notes != NULL ? json_deep_copy(data->notes) : json_array();
+    kept->notes = recounted_notes(data, kept->schema);
     sf_json_append(&kept->notes, note_on_levels(data->schema, kept->schema, least_rows));
     if (noted == NULL || kept->notes == NULL) {
         return SF_OUT_OF_MEMORY(run->error);

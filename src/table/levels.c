@@ -158,6 +158,7 @@ steadfit_status sf_choose_levels(const sf_frame *frame, sf_frame_column *column,
     encoding->matches_truths = true;
     SF_TRY(match(column, &texts, error));
     encoding->kind = SF_COLUMN_CATEGORY;
+    encoding->pooled_levels = (int32_t)column->oddities->others.texts;
     encoding->marks_others = column->oddities->others.cells > 0;
     encoding->marks_missing = column->contents.of_meaning[SF_MEANS_MISSING] > 0;
     if (sf_column_features(encoding) < 2) {

@@ -5,7 +5,7 @@
 #include "base/error.h"
 
 typedef struct remark {
-    char text[200];
+    char text[SF_LONGEST_REMARK];
     char redacted[40]; /* the same without the cell that it quotes; empty if it quotes none */
 } remark;
 
@@ -20,17 +20,6 @@ static const char *plural(double count) {
 
 static bool is_category(const sf_frame_column *column) {
     return column->encoding.kind == SF_COLUMN_CATEGORY;
-}
-
-static bool has_levels(const sf_frame_column *column, remark *more) {
-    if (!is_category(column)) {
-        return false;
-    }
-    const int32_t levels = column->encoding.level_count;
-    const double pooled = column->oddities->others.texts;
-    return pooled == 0
-               ? SAY(more, " (%d level%s)", levels, plural(levels))
-               : SAY(more, " (%d level%s, and %.0f rare pooled)", levels, plural(levels), pooled);
 }
 
 static bool is_mixed(const sf_frame_column *column, remark *more) {
@@ -75,28 +64,11 @@ static bool has_respelled(const sf_frame_column *column, remark *more) {
     return is_category(column) && has_oddity(&column->oddities->respelled, more);
 }
 
-enum { LONGEST_LIST = 600 };
-
-typedef struct column_list {
-    char text[LONGEST_LIST + sizeof(sf_excerpt) + sizeof(remark) + 64];
-    int used, unlisted;
-} column_list;
-
-static void list_column(column_list *list, const char *name, const char *more) {
-    const size_t room = sizeof list->text - (size_t)list->used;
-    if (list->used > LONGEST_LIST) {
-        (void)snprintf(list->text + list->used, room, " and %d more", ++list->unlisted);
-    } else {
-        list->used += snprintf(list->text + list->used, room, "%s'%s'%s",
-                               list->used > 0 ? ", " : "", sf_excerpt_of_string(name).text, more);
-    }
-}
-
 /* Lists the columns that `test` accepts or, without one, those of the kind. */
 static steadfit_status note(const sf_frame *frame, const char *lead, concerns test,
                             sf_column_kind kind) {
-    column_list list = {0};
-    column_list redacted = {0};
+    sf_column_list list = {0};
+    sf_column_list redacted = {0};
     for (int32_t j = 0; j < frame->feature_count; j++) {
         const sf_frame_column *column = frame->features[j];
         remark more;
@@ -104,9 +76,9 @@ static steadfit_status note(const sf_frame *frame, const char *lead, concerns te
         if (test != NULL ? !test(column, &more) : column->encoding.kind != kind) {
             continue;
         }
-        list_column(&list, column->name, more.text);
+        sf_list_column_name(&list, column->name, more.text);
         if (more.redacted[0] != '\0') {
-            list_column(&redacted, column->name, more.redacted);
+            sf_list_column_name(&redacted, column->name, more.redacted);
         }
     }
     steadfit_error *error = frame->run->error;
@@ -130,7 +102,6 @@ static const struct {
     concerns test;
     const char *lead;
 } NOTES[] = {
-    {IN_TRAINING, .test = has_levels, .lead = "read as categories"},
     {IN_TRAINING, .test = is_mixed, .lead = "read as text, for mixing numbers with words"},
     {IN_TRAINING, .test = is_date, .lead = "dates, read as days since 1970"},
     {IN_TRAINING, .test = has_unit, .lead = "numbers with a unit"},
@@ -193,6 +164,10 @@ static steadfit_status note_target(const sf_frame *frame) {
 steadfit_status sf_write_notes(const sf_frame *frame) {
     if (frame->target != NULL) {
         SF_TRY(note_target(frame));
+    }
+    const sf_column_list categories = sf_list_categories(frame->data->schema);
+    if (frame->model == NULL && categories.used > 0) {
+        SF_TRY(sf_data_note(frame->data, frame->run->error, SF_CATEGORIES_NOTE, categories.text));
     }
     for (size_t k = 0; k < sizeof NOTES / sizeof *NOTES; k++) {
         if ((NOTES[k].when & (frame->model == NULL ? IN_TRAINING : IN_SCORING)) != 0) {

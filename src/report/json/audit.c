@@ -257,7 +257,7 @@ json_t *sf_audit_json(const sf_audit *audit, const sf_tables *tables) {
     }
     const writer from = {audit, sf_tables_find(tables, "rows"), names};
     json_t *sections = json_object();
-    sf_json_set(&sections, "loo", sf_held_out_json(fit, &audit->figures));
+    sf_json_set(&sections, "loo", sf_loo_json(fit, &audit->figures, &audit->generalisation));
     describe_rows(&from, &sections);
     if (audit->bootstrap != NULL) {
         sf_json_set(&sections, "bootstrap", describe_bootstrap(audit, audit->bootstrap));

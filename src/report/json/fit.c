@@ -20,20 +20,21 @@ static json_t *training_json(const sf_fit *fit, const sf_assessment *assessment)
     return figures;
 }
 
-static json_t *new_rows_json(const sf_fit *fit, const sf_assessment *assessment) {
+json_t *sf_loo_json(const sf_fit *fit, const sf_held_out_figures *figures,
+                    const sf_generalisation *generalisation) {
     static const char *const GRADES[] = {[SF_OVERFIT_NONE] = "none",
                                          [SF_OVERFIT_SLIGHT] = "slight",
                                          [SF_OVERFIT_MODERATE] = "moderate",
                                          [SF_OVERFIT_LARGE] = "large"};
-    json_t *loo = sf_held_out_json(fit, fit->held_out);
-    if (assessment->has_r2) {
-        sf_json_set(&loo, "r2", sf_json_number(assessment->r2));
+    json_t *loo = sf_held_out_json(fit, figures);
+    if (generalisation->has_r2) {
+        sf_json_set(&loo, "r2", sf_json_number(generalisation->r2));
     }
     sf_json_set(&loo, "overfit",
-                assessment->overfit == SF_OVERFIT_UNGRADED
+                generalisation->overfit == SF_OVERFIT_UNGRADED
                     ? json_null()
-                    : json_pack("{ss sf}", "grade", GRADES[assessment->overfit], "share_lost",
-                                assessment->share_lost));
+                    : json_pack("{ss sf}", "grade", GRADES[generalisation->overfit], "share_lost",
+                                generalisation->share_lost));
     return loo;
 }
 
@@ -193,7 +194,7 @@ json_t *sf_fit_json(const sf_fit *fit, const sf_assessment *assessment) {
     describe_solution(fit, assessment, &report);
     sf_json_set(&report, "train", training_json(fit, assessment));
     if (fit->held_out != NULL) {
-        sf_json_set(&report, "loo", new_rows_json(fit, assessment));
+        sf_json_set(&report, "loo", sf_loo_json(fit, fit->held_out, &assessment->generalisation));
     }
     if (fit->tuning != NULL) {
         sf_json_set(&report, "tuning", sf_tuning_json(fit->tuning));

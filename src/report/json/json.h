@@ -15,6 +15,10 @@
 
 json_t *sf_fit_json(const sf_fit *fit, const sf_assessment *assessment);
 
+/* The report's "loo". */
+json_t *sf_loo_json(const sf_fit *fit, const sf_held_out_figures *figures,
+                    const sf_generalisation *generalisation);
+
 /* For a fit that has traced a path, and has no one model. */
 json_t *sf_path_json(const sf_fit *fit);
 
