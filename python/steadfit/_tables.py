@@ -179,7 +179,9 @@ def declare_levels(items: Items, parameters: dict[str, Any]) -> list[str]:
         {k: v for k, v in parameters.items() if k not in ("categorical", "verbatim")}
     )
     as_levels = _named_in(parameters)
-    declared, named, lost = [], [], []
+    declared: list[str] = []
+    named: list[str] = []
+    lost: list[str] = []
     for name, cells in items:
         if name in others or (cells.dtype.kind not in "ObU" and name not in as_levels):
             continue

@@ -20,24 +20,6 @@ static json_t *training_json(const sf_fit *fit, const sf_assessment *assessment)
     return figures;
 }
 
-json_t *sf_loo_json(const sf_fit *fit, const sf_held_out_figures *figures,
-                    const sf_generalisation *generalisation) {
-    static const char *const GRADES[] = {[SF_OVERFIT_NONE] = "none",
-                                         [SF_OVERFIT_SLIGHT] = "slight",
-                                         [SF_OVERFIT_MODERATE] = "moderate",
-                                         [SF_OVERFIT_LARGE] = "large"};
-    json_t *loo = sf_held_out_json(fit, figures);
-    if (generalisation->has_r2) {
-        sf_json_set(&loo, "r2", sf_json_number(generalisation->r2));
-    }
-    sf_json_set(&loo, "overfit",
-                generalisation->overfit == SF_OVERFIT_UNGRADED
-                    ? json_null()
-                    : json_pack("{ss sf}", "grade", GRADES[generalisation->overfit], "share_lost",
-                                generalisation->share_lost));
-    return loo;
-}
-
 static json_t *enforcement_json(const sf_fit *fit, const sf_assessment *assessment) {
     const sf_bounds_spec *bounds = &fit->spec->bounds;
     json_t *result = json_pack("{sf sI}", "row_norm", bounds->row_norm, "shrunk_rows",

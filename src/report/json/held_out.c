@@ -40,7 +40,23 @@ static json_t *alone_classes(const sf_classes *classes, const sf_held_out_figure
     return names;
 }
 
-json_t *sf_held_out_json(const sf_fit *fit, const sf_held_out_figures *figures) {
+static void describe_generalisation(const sf_generalisation *generalisation, json_t **loo) {
+    static const char *const GRADES[] = {[SF_OVERFIT_NONE] = "none",
+                                         [SF_OVERFIT_SLIGHT] = "slight",
+                                         [SF_OVERFIT_MODERATE] = "moderate",
+                                         [SF_OVERFIT_LARGE] = "large"};
+    if (generalisation->has_r2) {
+        sf_json_set(loo, "r2", sf_json_number(generalisation->r2));
+    }
+    sf_json_set(loo, "overfit",
+                generalisation->overfit == SF_OVERFIT_UNGRADED
+                    ? json_null()
+                    : json_pack("{ss sf}", "grade", GRADES[generalisation->overfit], "share_lost",
+                                generalisation->share_lost));
+}
+
+json_t *sf_loo_json(const sf_fit *fit, const sf_held_out_figures *figures,
+                    const sf_generalisation *generalisation) {
     json_t *loo = json_pack("{ss ss ss so}", "method", METHOD_NAMES[figures->basis.method], "how",
                             figures->basis.how, "unit", figures->by_groups ? "group" : "row",
                             "loss", sf_json_number(figures->loss.value));
@@ -63,5 +79,6 @@ json_t *sf_held_out_json(const sf_fit *fit, const sf_held_out_figures *figures) 
                     json_pack("{sI so}", "rows", (json_int_t)figures->alone_rows, "classes",
                               alone_classes(&fit->spec->task.classes, figures)));
     }
+    describe_generalisation(generalisation, &loo);
     return loo;
 }

@@ -15,10 +15,6 @@
 
 json_t *sf_fit_json(const sf_fit *fit, const sf_assessment *assessment);
 
-/* The report's "loo". */
-json_t *sf_loo_json(const sf_fit *fit, const sf_held_out_figures *figures,
-                    const sf_generalisation *generalisation);
-
 /* For a fit that has traced a path, and has no one model. */
 json_t *sf_path_json(const sf_fit *fit);
 
@@ -33,7 +29,8 @@ void sf_describe_history(const sf_history *history, const sf_sgd_config *config,
 
 /* ---- held_out.c ------------------------------------------------------------------------ */
 
-json_t *sf_held_out_json(const sf_fit *fit, const sf_held_out_figures *figures);
+json_t *sf_loo_json(const sf_fit *fit, const sf_held_out_figures *figures,
+                    const sf_generalisation *generalisation);
 
 /* ---- tuning.c -------------------------------------------------------------------------- */
 
