@@ -151,6 +151,9 @@ steadfit_status sf_validator_warm_start(sf_validator *validator, sf_solution *so
     if (start == NULL) {
         return STEADFIT_OK;
     }
+    if (validator->tiny) {
+        sf_optimum_polish(validator);
+    }
     memcpy(copy, start, (size_t)size * sizeof *start);
     solution->preconditioner =
         validator->well_conditioned && !validator->kernel_form ? &validator->hessian : NULL;

@@ -217,6 +217,8 @@ static void exact_fits_resume_within_the_tolerance(void **state) {
         {FIT, "hinge", 200, 6, ""},
         {FIT, "huber", 200, 6, ""},
         {FIT, "logistic", 80, 40, "l1=auto path-points=8 path-folds=3"},
+        {FIT, "logistic", 80, 10, "l1=auto lambda=auto path-points=4"},
+        {FIT, "squared", 30, 20, "l1=auto lambda=auto path-points=3 path-folds=2"},
         {FIT, "logistic", 60, 4, "certify=3"},
     };
     CHECK_ALL(PLANS, false);
