@@ -51,6 +51,13 @@ static void take_newton_step(sf_validator *validator) {
     sf_problem_evaluate(problem, &validator->passes, point);
 }
 
+void sf_optimum_polish(sf_validator *validator) {
+    sf_problem_evaluate(&validator->problem, &validator->passes, &validator->point);
+    for (int count = 0; count < 2 && validator->well_conditioned; count++) {
+        take_newton_step(validator);
+    }
+}
+
 /* The Gram matrix of a quadratic serves every lambda, and each Newton step is one pass. */
 static steadfit_status step_to_optimum(sf_validator *validator, bool loosely) {
     if (validator->hessian.factor == NULL || !loosely) {

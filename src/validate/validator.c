@@ -151,6 +151,7 @@ steadfit_status sf_validator_warm_start(sf_validator *validator, sf_solution *so
     if (start == NULL) {
         return STEADFIT_OK;
     }
+    /* So that weights and repeated rows give the same model, beyond the solver's tolerance. */
     if (validator->tiny) {
         sf_optimum_polish(validator);
     }

@@ -107,6 +107,9 @@ steadfit_status sf_optimum_repenalise(sf_validator *validator, double lambda);
  * does. `loosely` is less exact in both, as suits a survey. */
 steadfit_status sf_optimum_find(sf_validator *validator, bool loosely);
 
+/* After finding it, takes the coefficients to the last digits. */
+void sf_optimum_polish(sf_validator *validator);
+
 /* Takes the point's scores for the optimum's, and computes what follows from them. */
 steadfit_status sf_optimum_accept(sf_validator *validator, bool loosely);
 
