@@ -158,7 +158,7 @@ steadfit_status parse_arguments(cli_session *session, const json_t *known, char 
     return STEADFIT_OK;
 }
 
-/* ---- The flags of a command --------------------------------------------------------------- */
+/* ---- The flags of a command ------------------------------------------------------------ */
 
 enum { VERBOSE, EXPLAIN, JSON, HELP, SWITCH_COUNT };
 

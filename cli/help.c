@@ -105,7 +105,7 @@ void print_command_help(const cli_command *command, const json_t *known) {
     print_outputs(command, print_entry);
 }
 
-/* ---- The man page ------------------------------------------------------------------------- */
+/* ---- The man page ---------------------------------------------------------------------- */
 
 /* Unescaped, roff would set these as typography, and a command could not be pasted. */
 static void print_escaped(const char *text) {

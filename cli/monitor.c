@@ -76,7 +76,7 @@ void begin_writing_files(void) {
     }
 }
 
-/* ---- Progress ----------------------------------------------------------------------------- */
+/* ---- Progress -------------------------------------------------------------------------- */
 
 /* A thread of its own draws the line, so the clock runs through steps that report nothing. */
 

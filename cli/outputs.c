@@ -125,7 +125,7 @@ steadfit_status run_and_commit(cli_session *session) {
     return status;
 }
 
-/* ---- Checkpoints -------------------------------------------------------------------------- */
+/* ---- Checkpoints ----------------------------------------------------------------------- */
 
 static const char *given(const cli_session *session, const char *name) {
     return json_string_value(json_object_get(session->given, name));

@@ -74,7 +74,7 @@ void release_session(cli_session *session) {
     steadfit_options_free(session->options);
 }
 
-/* ---- Training ----------------------------------------------------------------------------- */
+/* ---- Training -------------------------------------------------------------------------- */
 
 steadfit_status read_training_files(cli_session *session) {
     steadfit_error *error = &session->error;

@@ -154,7 +154,7 @@ static steadfit_status write_page(cli_session *session, FILE *stream) {
     return status;
 }
 
-/* ---- The command -------------------------------------------------------------------------- */
+/* ---- The command ----------------------------------------------------------------------- */
 
 enum { MODEL_OUTPUT, PAGE_OUTPUT, ROWS_OUTPUT, COEFFICIENTS_OUTPUT };
 

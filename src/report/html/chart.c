@@ -147,7 +147,7 @@ sf_ticks sf_ticks_of(const sf_axis *axis, int room) {
     return ticks;
 }
 
-/* ---- The frame ---------------------------------------------------------------------------- */
+/* ---- The frame ------------------------------------------------------------------------- */
 
 /* A chart's frame: its heading, axes and legend. */
 

@@ -80,7 +80,7 @@ const char *sf_range_name(double resamples) {
     return resamples < FEWEST_FOR_95_PERCENT ? "whole range" : "middle 95%";
 }
 
-/* ---- Trends ------------------------------------------------------------------------------- */
+/* ---- Trends ---------------------------------------------------------------------------- */
 
 enum { MOST_RUNS = 20, ROWS_PER_RUN = 30 };
 

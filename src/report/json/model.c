@@ -77,7 +77,7 @@ json_t *sf_model_json(const steadfit_model *model) {
 
 static json_t *condition_of(const sf_leading_column *leader) {
     const sf_column *column = leader->column;
-    if (leader->indicator < 0) {
+    if (column == NULL || leader->indicator < 0) {
         static const char *const DIRECTIONS[2][2] = {{"lower", "higher"}, {"earlier", "later"}};
         return json_string(
             DIRECTIONS[column != NULL && column->kind == SF_COLUMN_DATE][leader->raises]);

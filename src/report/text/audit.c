@@ -1,4 +1,4 @@
-/* The rows to check, and an audit's tables. */
+/* The rows to check, an audit's tables, and which columns matter. */
 #include "base/report.h"
 #include "base/text.h"
 #include "report/text/sections.h"
@@ -143,9 +143,7 @@ void sf_say_audit_tables(sf_summary *summary, const json_t *report) {
              (sf_list_column){"loss", "loo_loss", sf_plain_cell, true});
 }
 
-/* ---- Columns ------------------------------------------------------------------------------ */
-
-/* Which columns matter. */
+/* ---- Columns --------------------------------------------------------------------------- */
 
 enum { COLUMNS_SHOWN = 5 };
 

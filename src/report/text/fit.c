@@ -203,7 +203,7 @@ void sf_say_fit(sf_summary *summary, const json_t *report) {
     sf_say_guarantees(summary, report);
 }
 
-/* ---- SGD and gradient descent ------------------------------------------------------------- */
+/* ---- SGD and gradient descent ---------------------------------------------------------- */
 
 /* What a gradient method adds to a fit's report. */
 

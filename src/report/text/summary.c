@@ -127,7 +127,7 @@ sf_phrase sf_percent_cell(const json_t *item, const char *key) {
     return sf_phrase_of("%s", has(item, key) ? sf_percent(number_at(item, key)).text : "");
 }
 
-/* ---- Numbers ------------------------------------------------------------------------------ */
+/* ---- Numbers --------------------------------------------------------------------------- */
 
 static const double LARGEST_IN_FULL = 1e12;
 static const double SMALLEST_IN_FULL = 1e-4;

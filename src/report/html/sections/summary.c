@@ -111,7 +111,7 @@ void sf_show_provenance(const sf_document *document) {
     sf_markup(out, "</details>");
 }
 
-/* ---- Guarantees --------------------------------------------------------------------------- */
+/* ---- Guarantees ------------------------------------------------------------------------ */
 
 /* Each theorem that applies, with its assumptions; then the others, by reason. */
 
