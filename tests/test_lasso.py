@@ -136,6 +136,7 @@ def test_factors_by_name_cover_a_category_and_are_not_renormalised(steadfit):
     ("options", "message"),
     [
         ("--l1 0.1 --loss hinge", "smooth loss"),
+        ("--l1 auto --loss hinge", "smooth loss"),
         ("--l1 0.1 --method newton", "gram or columns"),
         ("--l1 0.1 --penalty-factors 1,2", "lists 2 numbers, but there are 12"),
         ("--l1 0.1 --penalty-factors 99=1", "no feature named '99'"),

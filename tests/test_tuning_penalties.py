@@ -156,6 +156,8 @@ def test_with_both_one_standard_error_is_spent_on_l1_alone(steadfit):
     assert simple["lambda"] == best["lambda"] > 0
     assert simple["l1"] == best["path"]["one_se"] > best["l1"]
     assert (simple["tuning"]["rule"], simple["path"]["rule"]) == ("best", "one-se")
+    text = steadfit.run("fit", *replace(case, l2="auto").arguments(steadfit), *BOTH, "-v").stdout
+    assert " ".join(text.split()).count("within a standard error") == 1
 
 
 def test_the_bootstrap_chooses_both_again(steadfit):

@@ -179,9 +179,9 @@ static const sf_criterion ALONG_PATH = {.activity = "tracing the path",
 /* To the end: useless columns in large units can have decades of l1 before useful ones enter. */
 static steadfit_status walk_path(tracing work) {
     SF_SCOPED_PATH(walk);
+    SCOPED_VALIDATOR(validator);
     sf_fit *fit = work.fit;
     const int points = (int)work.plan->points;
-    work.walk = &walk;
     SF_TRY(sf_path_start(&walk, &fit->problem, &fit->stopping, fit->spec->method, points));
     if (!(walk.top > 0)) {
         return SF_FAIL(sf_fit_error(fit), STEADFIT_FIT_FAILED,
@@ -189,6 +189,11 @@ static steadfit_status walk_path(tracing work) {
                        "the empty model",
                        fit->data->name);
     }
+    if (work.path->check == SF_CHECK_ON_SUPPORT) {
+        SF_TRY(start_support_alo(fit, &validator));
+    }
+    work.walk = &walk;
+    work.validator = validator;
     sf_tuner tuner = {.run = sf_fit_run(fit),
                       .criterion = &ALONG_PATH,
                       .context = &work,
@@ -210,7 +215,6 @@ static steadfit_status walk_path(tracing work) {
 
 static steadfit_status trace(sf_fit *fit, const sf_path_spec *plan, sf_arena *memory,
                              sf_l1_path *path) {
-    SCOPED_VALIDATOR(validator);
     *path = (sf_l1_path){.points = SF_NEW(memory, sf_l1_point, plan->points),
                          .check = choose_check(fit, plan->check),
                          .folds = plan->folds};
@@ -218,11 +222,7 @@ static steadfit_status trace(sf_fit *fit, const sf_path_spec *plan, sf_arena *me
         return SF_OUT_OF_MEMORY(sf_fit_error(fit));
     }
     fit->stopping = sf_fit_stopping(fit);
-    if (path->check == SF_CHECK_ON_SUPPORT) {
-        SF_TRY(start_support_alo(fit, &validator));
-    }
-    SF_TRY(walk_path((tracing){
-        .fit = fit, .plan = plan, .memory = memory, .path = path, .validator = validator}));
+    SF_TRY(walk_path((tracing){.fit = fit, .plan = plan, .memory = memory, .path = path}));
     return path->check == SF_CHECK_BY_FOLDS ? sf_fold_l1_path(fit, path) : STEADFIT_OK;
 }
 

@@ -130,7 +130,7 @@ static sf_phrase solver_work(const json_t *report) {
     const json_t *solver = json_object_get(report, "solver");
     const double iterations = number_at(solver, "iterations");
     const double passes = round(number_at(solver, "passes"));
-    const bool searched = has(report, "tuning") && !has(solver, "schedule");
+    const bool searched = has(report, "tuning") && !has(report, "path") && !has(solver, "schedule");
     if (searched && iterations == 0) {
         return sf_phrase_of("confirmed the optimum that tuning had reached");
     }

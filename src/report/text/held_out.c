@@ -186,26 +186,31 @@ void sf_say_held_out(sf_summary *summary, const json_t *report) {
 
 /* `points` run from the strongest penalty to the weakest. */
 static void say_choice(sf_summary *summary, const char *heading, const json_t *choice,
-                       const json_t *points, const char *key) {
+                       const json_t *points, const char *key, bool takes_one_se) {
     const size_t count = json_array_size(points);
-    if (has(choice, "best")) {
-        SF_SAY(summary, heading,
-               "of %zu values from %s to %s, %s has the least held-out loss, and %s is the "
-               "strongest within a standard error (%s)",
-               count, sf_digits(number_at(json_array_get(points, count - 1), key), 3).text,
-               sf_digits(number_at(json_array_get(points, 0), key), 3).text,
-               four_digits(number_at(choice, "best")).text,
-               four_digits(number_at(choice, "one_se")).text,
-               strcmp(text_at(choice, "rule"), "one-se") == 0 ? "chosen" : "--one-se");
+    if (!has(choice, "best")) {
+        return;
     }
+    sf_phrase line =
+        sf_phrase_of("of %zu values from %s to %s, %s has the least held-out loss", count,
+                     sf_digits(number_at(json_array_get(points, count - 1), key), 3).text,
+                     sf_digits(number_at(json_array_get(points, 0), key), 3).text,
+                     four_digits(number_at(choice, "best")).text);
+    if (takes_one_se) {
+        sf_extend(&line, ", and %s is the strongest within a standard error (%s)",
+                  four_digits(number_at(choice, "one_se")).text,
+                  strcmp(text_at(choice, "rule"), "one-se") == 0 ? "chosen" : "--one-se");
+    }
+    SF_SAY(summary, heading, "%s", line.text);
 }
 
 void sf_say_tuning(sf_summary *summary, const json_t *report) {
     const json_t *tuning = json_object_get(report, "tuning");
-    say_choice(summary, "Lambda", tuning, json_object_get(tuning, "curve"), "lambda");
+    say_choice(summary, "Lambda", tuning, json_object_get(tuning, "curve"), "lambda",
+               !has(report, "path"));
 }
 
 void sf_say_l1_choice(sf_summary *summary, const json_t *report) {
     const json_t *path = json_object_get(report, "path");
-    say_choice(summary, "L1", path, json_object_get(path, "points"), "l1");
+    say_choice(summary, "L1", path, json_object_get(path, "points"), "l1", true);
 }
