@@ -3,15 +3,8 @@
 #include <string.h>
 
 #include "base/error.h"
-#include "linalg/paging.h"
-#include "linalg/sampling.h"
-#include "solvers/solver.h"
-#include "solvers/subsample.h"
 
 static const double FITS_PER_TUNING = 5;
-
-/* Entries of data that each thread may copy. */
-static const double LARGEST_COPY = 1 << 22;
 
 /* A choice by the bound stands, since no bound holds for weighted rows. */
 static bool chooses_again(const sf_retrainer *retrainer) {
@@ -44,38 +37,6 @@ static void start_warm(const sf_retrainer *retrainer, sf_fit *fit) {
     }
 }
 
-/* Gradient methods go by the rows' numbers, and a ridge takes too few passes. */
-static bool is_worth_copying(const sf_fit *fit) {
-    const sf_matrix *x = fit->problem.design->x;
-    return sf_fit_is_exact(fit) && fit->problem.weights != NULL &&
-           !fit->problem.loss.kind->quadratic && !sf_must_stream(x) &&
-           (double)sf_global_entries(x) <= LARGEST_COPY;
-}
-
-/* A resample lacks over a third of the rows, which every pass would read in vain. */
-static steadfit_status solve_drawn_rows(sf_fit *fit) {
-    SF_SCOPED_ARENA(memory);
-    const sf_problem whole = fit->problem;
-    int64_t *rows = SF_NEW(&memory, int64_t, sf_problem_rows(&whole) + 1);
-    const int64_t count =
-        rows != NULL ? sf_list_positive(sf_problem_rows(&whole), whole.weights, rows) : 0;
-    sf_passes passes = sf_passes_create(whole.design, whole.loss.outputs, &memory);
-    sf_row_subset drawn;
-    sf_row_subset_copy(&whole, count, rows, &memory, &drawn);
-    if (memory.failed) {
-        return SF_OUT_OF_MEMORY(sf_fit_error(fit));
-    }
-    fit->problem = drawn.problem;
-    const steadfit_status status = sf_fit_solve_untuned(fit, SF_FOR_REFIT);
-    const sf_loss learned = fit->problem.loss;
-    fit->problem = whole;
-    fit->problem.loss = learned;
-    SF_TRY(status);
-    sf_passes_run(&passes, (sf_pass){.coefficients = fit->solution.coefficients,
-                                     .scores = fit->solution.scores});
-    return STEADFIT_OK;
-}
-
 steadfit_status sf_retrain(const sf_retrainer *retrainer, sf_draw draw, const sf_run *run,
                            sf_arena *memory, sf_fit *fit) {
     const sf_fit *original = retrainer->original;
@@ -90,8 +51,5 @@ steadfit_status sf_retrain(const sf_retrainer *retrainer, sf_draw draw, const sf
     if (sf_refits_start_warm(original)) {
         start_warm(retrainer, fit);
     }
-    if (chooses_again(retrainer)) {
-        return sf_fit_solve(fit, SF_FOR_REFIT);
-    }
-    return is_worth_copying(fit) ? solve_drawn_rows(fit) : sf_fit_solve_untuned(fit, SF_FOR_REFIT);
+    return (chooses_again(retrainer) ? sf_fit_solve : sf_fit_solve_untuned)(fit, SF_FOR_REFIT);
 }

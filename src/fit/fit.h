@@ -81,10 +81,12 @@ double sf_fit_loss(const sf_fit *fit);
 
 /* ---- gradient.c ------------------------------------------------------------------------ */
 
-/* Runs the fit's gradient method afresh on its problem, or on one like it, such as a fold's. */
-steadfit_status sf_train_by_gradients(const sf_fit *fit, const sf_problem *problem,
-                                      sf_purpose purpose, sf_solution *solution,
-                                      sf_gradient_run *outcome);
+/* Each call starts afresh. */
+steadfit_status sf_fit_by_gradients(sf_fit *fit, sf_purpose purpose);
+
+/* The fit's gradient method on a problem like its own, such as a fold's. */
+steadfit_status sf_refit_by_gradients(const sf_fit *fit, const sf_problem *problem,
+                                      sf_purpose purpose, sf_solution *solution);
 
 /* Writes the coefficients that such a run starts from. True if the targets decided them. */
 bool sf_gradient_start(const sf_spec *spec, const sf_problem *problem, double *coefficients);

@@ -117,7 +117,10 @@ double sf_certified_tolerance(const sf_fit *fit) {
 
 steadfit_status sf_fit_stability(const sf_fit *fit, const sf_hypotheses *hypotheses,
                                  sf_stability *stability) {
-
+    if (fit->gradient.has_stability) {
+        *stability = fit->gradient.stability;
+        return STEADFIT_OK;
+    }
     if (!sf_fit_is_exact(fit)) {
         return sf_sgd_stability(hypotheses, &fit->gradient.config, sf_fit_run(fit), stability);
     }
@@ -126,8 +129,7 @@ steadfit_status sf_fit_stability(const sf_fit *fit, const sf_hypotheses *hypothe
     return STEADFIT_OK;
 }
 
-/* False if no theorem covers the run whatever R is, so that reading it would be wasted. */
-static bool may_have_bounds(const sf_fit *fit) {
+bool sf_fit_may_have_bounds(const sf_fit *fit) {
     const sf_hypotheses hypotheses = stated_hypotheses(fit);
     if (!sf_fit_is_exact(fit)) {
         return sf_gradient_obstacle(&hypotheses, &fit->gradient.config) == NULL;
@@ -138,7 +140,7 @@ static bool may_have_bounds(const sf_fit *fit) {
 
 static steadfit_status add_stability(const sf_fit *fit, sf_guarantees *all) {
     sf_hypotheses hypotheses = stated_hypotheses(fit);
-    if (may_have_bounds(fit)) {
+    if (sf_fit_may_have_bounds(fit)) {
         SF_TRY(sf_fit_hypotheses(fit, &hypotheses));
     }
     SF_TRY(sf_fit_stability(fit, &hypotheses, &all->stability));

@@ -5,10 +5,13 @@
 #include "bounds/guarantee.h"
 #include "fit/fit.h"
 
-/* For a prepared fit. Without --certify it may read the rows. */
+/* For a posed fit. Without --certify it may read the rows. */
 steadfit_status sf_fit_hypotheses(const sf_fit *fit, sf_hypotheses *hypotheses);
 
-/* For a solved one, whatever its solver. */
+/* False if no theorem covers the run whatever R is, so that reading it would be wasted. */
+bool sf_fit_may_have_bounds(const sf_fit *fit);
+
+/* For a solved fit, whatever its solver. */
 steadfit_status sf_fit_stability(const sf_fit *fit, const sf_hypotheses *hypotheses,
                                  sf_stability *stability);
 

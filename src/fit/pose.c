@@ -197,8 +197,7 @@ steadfit_status sf_fit_pose_like(const sf_run *run, const sf_fit *original, sf_d
                     .draw = draw,
                     .memory = memory,
                     .problem = sf_problem_bind(&original->problem, run, memory),
-                    .epochs = original->epochs,
-                    .selection = original->selection};
+                    .epochs = original->epochs};
     if (memory->failed) {
         return SF_OUT_OF_MEMORY(run->error);
     }

@@ -2,6 +2,7 @@
 #ifndef SF_FIT_SGD_CONFIG_H
 #define SF_FIT_SGD_CONFIG_H
 
+#include "bounds/guarantee.h"
 #include "fit/spec.h"
 #include "solvers/stochastic/loop.h"
 #include "solvers/stochastic/step_size.h"
@@ -39,6 +40,8 @@ typedef struct sf_history {
 typedef struct sf_gradient_run {
     sf_sgd_config config; /* what ran */
     sf_history history;
+    bool has_stability; /* it was found while the steps were taken */
+    sf_stability stability;
 } sf_gradient_run;
 
 /* Makes room for a trace, if one is `wanted`. */

@@ -75,7 +75,7 @@ static void keep_solution(sf_state *state, void *context) {
 steadfit_status sf_fit_train(sf_fit *fit, sf_purpose purpose) {
     fit->stopping = sf_fit_stopping(fit);
     if (!sf_fit_is_exact(fit)) {
-        return sf_train_by_gradients(fit, &fit->problem, purpose, &fit->solution, &fit->gradient);
+        return sf_fit_by_gradients(fit, purpose);
     }
     sf_stopping stopping = fit->stopping;
     stopping.stages = sf_fit_run(fit)->stages;

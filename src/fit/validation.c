@@ -10,12 +10,12 @@
 
 static steadfit_status rerun_to_refit(const void *fit, const sf_problem *problem,
                                       sf_solution *solution) {
-    return sf_train_by_gradients(fit, problem, SF_FOR_REFIT, solution, &(sf_gradient_run){0});
+    return sf_refit_by_gradients(fit, problem, SF_FOR_REFIT, solution);
 }
 
 static steadfit_status rerun_to_search(const void *fit, const sf_problem *problem,
                                        sf_solution *solution) {
-    return sf_train_by_gradients(fit, problem, SF_FOR_SEARCH, solution, &(sf_gradient_run){0});
+    return sf_refit_by_gradients(fit, problem, SF_FOR_SEARCH, solution);
 }
 
 sf_sampling sf_fit_sampling(const sf_fit *fit) {
