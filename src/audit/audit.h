@@ -7,6 +7,7 @@
 #include "audit/spread.h"
 #include "fit/assessment.h"
 #include "fit/tuning/tuning.h"
+#include "fit/validation.h"
 
 enum { SF_LEADING_COEFFICIENTS = 200, SF_SHORT_LIST = 5, SF_WORST_OF_A_KIND = 12 };
 

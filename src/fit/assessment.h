@@ -3,7 +3,7 @@
 #define SF_FIT_ASSESSMENT_H
 
 #include "bounds/guarantee.h"
-#include "fit/fit.h"
+#include "fit/validation.h"
 
 typedef enum sf_overfit {
     SF_OVERFIT_UNGRADED, /* the model gains next to nothing */

@@ -3,7 +3,6 @@
 #define SF_FIT_FIT_H
 
 #include "dataset/shrink.h"
-#include "fit/figures.h"
 #include "fit/sgd_config.h"
 #include "fit/spec.h"
 #include "solvers/solver.h"
@@ -39,10 +38,10 @@ typedef struct sf_fit {
     sf_solution solution;
     sf_gradient_run gradient; /* unless the solver is exact */
 
-    const struct sf_curve *tuning;        /* NULL unless lambda was chosen by held-out loss */
-    const struct sf_l1_path *l1_path;     /* NULL unless one was traced */
-    const struct sf_selection *selection; /* NULL unless the run was chosen by its bound */
-    const sf_held_out_figures *held_out;  /* NULL unless rows were held out */
+    const struct sf_curve *tuning;              /* NULL unless lambda was chosen by held-out loss */
+    const struct sf_l1_path *l1_path;           /* NULL unless one was traced */
+    const struct sf_selection *selection;       /* NULL unless the run was chosen by its bound */
+    const struct sf_held_out_figures *held_out; /* NULL unless rows were held out */
 } sf_fit;
 
 /* ---- pose.c ---------------------------------------------------------------------------- */

@@ -77,17 +77,18 @@ static steadfit_status plan_run(const sf_fit *fit, const sf_problem *problem, sf
 static void start_at_class_shares(const sf_problem *problem, double *intercepts) {
     const int32_t outputs = problem->loss.outputs;
     const int64_t rows = sf_problem_rows(problem);
+    const bool simplex = sf_loss_is_simplex(&problem->loss);
     const double least = 0.5 / (double)sf_problem_global_rows(problem);
     for (int64_t i = 0; i < rows; i++) {
         const double target = problem->targets[i];
-        intercepts[outputs > 1 ? (int32_t)target : 0] +=
-            outputs > 1 || target > 0 ? sf_problem_share(problem, i) : 0;
+        intercepts[simplex ? (int32_t)target : 0] +=
+            simplex || target > 0 ? sf_problem_share(problem, i) : 0;
     }
     sf_sum_across(sf_problem_cluster(problem), outputs, intercepts);
-    double level = outputs > 1 ? 0 : log(sf_max(1 - intercepts[0], least));
+    double level = simplex ? 0 : log(sf_max(1 - intercepts[0], least));
     for (int32_t k = 0; k < outputs; k++) {
         intercepts[k] = log(sf_max(intercepts[k], least));
-        level += outputs > 1 ? intercepts[k] / outputs : 0;
+        level += simplex ? intercepts[k] / outputs : 0;
     }
     for (int32_t k = 0; k < outputs; k++) {
         intercepts[k] -= level;

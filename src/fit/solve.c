@@ -39,9 +39,12 @@ double sf_fit_loss(const sf_fit *fit) {
 static bool wins_own_class(const sf_problem *problem, int64_t row, const double *scores) {
     const int32_t outputs = problem->loss.outputs;
     const double target = problem->targets[row];
-    bool wins = outputs > 1 || target * scores[row] > 0;
-    for (int32_t k = 0; k < outputs && outputs > 1; k++) {
-        const double *own = scores + row * outputs;
+    const double *own = scores + row * outputs;
+    if (!sf_loss_is_simplex(&problem->loss)) {
+        return target * own[0] > 0;
+    }
+    bool wins = true;
+    for (int32_t k = 0; k < outputs; k++) {
         wins &= k == (int32_t)target || own[(int32_t)target] > own[k];
     }
     return wins;

@@ -8,8 +8,8 @@
 #ifndef SF_FIT_TUNING_TUNING_H
 #define SF_FIT_TUNING_TUNING_H
 
-#include "fit/fit.h"
 #include "fit/tuning/tuner.h"
+#include "fit/validation.h"
 
 /* Each of these three leaves its curve in the fit, and solves once at the choice. For a report, the
  * first two also set `held_out`. The second keeps the lambda of a fit that has a `tuning`. */
