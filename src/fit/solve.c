@@ -70,11 +70,6 @@ static steadfit_status refuse_separable(const sf_fit *fit) {
                    fit->data->name);
 }
 
-static void keep_solution(sf_state *state, void *context) {
-    sf_fit *fit = context;
-    sf_solution_keep(state, &fit->problem, &fit->solution);
-}
-
 steadfit_status sf_fit_train(sf_fit *fit, sf_purpose purpose) {
     fit->stopping = sf_fit_stopping(fit);
     if (!sf_fit_is_exact(fit)) {
@@ -82,12 +77,7 @@ steadfit_status sf_fit_train(sf_fit *fit, sf_purpose purpose) {
     }
     sf_stopping stopping = fit->stopping;
     stopping.stages = sf_fit_run(fit)->stages;
-    sf_stage stage;
-    SF_TRY(sf_stage_enter(&stage, stopping.stages, "exact fit", keep_solution, fit));
-    if (!stage.finished) {
-        SF_TRY(sf_solve(&fit->problem, &stopping, fit->spec->method, &fit->solution));
-        SF_TRY(sf_stage_finish(&stage));
-    }
+    SF_TRY(sf_solve(&fit->problem, &stopping, fit->spec->method, &fit->solution));
     return refuse_separable(fit);
 }
 

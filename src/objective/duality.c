@@ -1,7 +1,6 @@
 #include "objective/duality.h"
 
 #include <math.h>
-#include <string.h>
 
 #include "base/error.h"
 #include "base/scalar.h"
@@ -10,7 +9,7 @@
 typedef struct balancing {
     const sf_problem *problem;
     const double *duals;
-    const double *excess;  /* the duals' mean, where more rows than these count; otherwise NULL */
+
     double positive_scale; /* one output */
     double negative_scale;
     double *shift; /* several outputs; NULL if none is needed */
@@ -26,12 +25,10 @@ static bool balance_signs(balancing *balance) {
         positive += (fabs(weighted) + weighted) / 2;
         negative += (fabs(weighted) - weighted) / 2;
     }
-    SF_SUM_EACH(sf_problem_cluster(problem), &positive, &negative);
-    const double positive_left = balance->excess != NULL ? positive - *balance->excess : negative;
-    const double negative_left = balance->excess != NULL ? negative + *balance->excess : positive;
-    balance->positive_scale = positive_left < positive ? positive_left / positive : 1;
-    balance->negative_scale = negative_left < negative ? negative_left / negative : 1;
-    return positive_left >= 0 && negative_left >= 0;
+    SF_ROWS_SUM_EACH(problem->design->x, &positive, &negative);
+    balance->positive_scale = negative < positive ? negative / positive : 1;
+    balance->negative_scale = positive < negative ? positive / negative : 1;
+    return !isnan(positive + negative);
 }
 
 static void probabilities_of(const sf_problem *problem, int64_t row, const double *duals,
@@ -66,11 +63,9 @@ static steadfit_status balance_classes(balancing *balance, sf_arena *memory, boo
             hessian[k * size + k] += share * p[k] * (1 - p[k]);
         }
     }
-    sf_sum_across(sf_problem_cluster(problem), size, shift);
-    if (balance->excess != NULL) {
-        memcpy(shift, balance->excess, (size_t)size * sizeof *shift);
-    }
-    sf_sum_across(sf_problem_cluster(problem), size * size, hessian);
+    sf_rows_sum_array(problem->design->x, size, shift);
+
+    sf_rows_sum_array(problem->design->x, size * size, hessian);
     SF_TRY(sf_cholesky(problem->design->run, size, hessian, feasible));
     if (*feasible) {
         sf_cholesky_solve(size, hessian, shift, 1);
@@ -113,15 +108,14 @@ static void balance_rows(const balancing *balance, sf_range rows, double *p, dou
     }
 }
 
-steadfit_status sf_duals_shift_mean(const sf_problem *problem, const double *excess, double *duals,
-                                    bool *feasible) {
+steadfit_status sf_duals_balance(const sf_problem *problem, double *duals, bool *feasible) {
     SF_SCOPED_ARENA(memory);
     double *p = SF_NEW(&memory, double, problem->loss.outputs);
     double *move = SF_NEW(&memory, double, problem->loss.outputs);
     if (memory.failed) {
         return SF_OUT_OF_MEMORY(problem->design->run->error);
     }
-    balancing balance = {problem, duals, excess, 1, 1, NULL};
+    balancing balance = {problem, duals, 1, 1, NULL};
     SF_TRY(plan_balance(&balance, &memory, feasible));
     if (*feasible) {
         balance_rows(&balance, (sf_range){0, sf_problem_rows(problem)}, p, move, duals);
@@ -149,7 +143,7 @@ steadfit_status sf_dual_bound(const sf_problem *problem, sf_passes *passes, cons
     if (memory.failed) {
         return SF_OUT_OF_MEMORY(problem->design->run->error);
     }
-    balancing balance = {problem, duals, NULL, 1, 1, NULL};
+    balancing balance = {problem, duals, 1, 1, NULL};
     bool feasible = true;
     SF_TRY(plan_balance(&balance, &memory, &feasible));
     *bound = 0; /* no loss is negative */

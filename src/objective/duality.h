@@ -12,15 +12,8 @@
 /* The duals that the scores ask for. */
 void sf_duals_at(const sf_problem *problem, const double *scores, double *duals);
 
-/* Moves the duals, where it can, so that their mean falls by `excess`, or to 0 if that is NULL. */
-steadfit_status sf_duals_shift_mean(const sf_problem *problem, const double *excess, double *duals,
-                                    bool *feasible);
-
-/* Moves them just enough to meet a free intercept's condition. */
-static inline steadfit_status sf_duals_balance(const sf_problem *problem, double *duals,
-                                               bool *feasible) {
-    return sf_duals_shift_mean(problem, NULL, duals, feasible);
-}
+/* Moves them, where it can, just enough to meet a free intercept's condition. */
+steadfit_status sf_duals_balance(const sf_problem *problem, double *duals, bool *feasible);
 
 /* D at the duals, after moving them just enough to meet a free intercept's condition. Takes one
  * pass. */

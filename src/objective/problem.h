@@ -118,7 +118,7 @@ double sf_problem_curvature(const sf_problem *problem);
 /* That mean, over all processes' rows. */
 static inline double sf_problem_global_mean(const sf_problem *problem, const double *values) {
     const sf_range own = {0, sf_problem_rows(problem)};
-    return sf_total(sf_problem_cluster(problem), sf_problem_mean(problem, own, values));
+    return sf_rows_sum(problem->design->x, sf_problem_mean(problem, own, values));
 }
 
 /* The condition number for each row, as a typical unscaled one gives it: about |x|^2 beta / (lambda

@@ -10,18 +10,6 @@
 #include "solvers/smooth/augmented_lagrangian.h"
 #include "solvers/unpenalised.h"
 
-void sf_solution_keep(sf_state *state, const sf_problem *problem, sf_solution *solution) {
-    SF_KEEP_ARRAY(state, solution->coefficients, sf_problem_size(problem));
-    SF_KEEP_ARRAY(state, solution->scores, sf_problem_rows(problem) * problem->loss.outputs);
-    SF_KEEP(state, solution->objective);
-    SF_KEEP(state, solution->gap);
-    solution->gap_proven = sf_keep_flag(state, solution->gap_proven);
-    solution->converged = sf_keep_flag(state, solution->converged);
-    solution->method = sf_keep_name(state, solution->method);
-    SF_KEEP_TALLY(state, solution->iterations);
-    SF_KEEP_TALLY(state, solution->passes);
-}
-
 static const sf_method *const METHODS[] = {
     &sf_newton, &sf_newton_cg,     &sf_dual_ascent,      &sf_row_space,
     &sf_qr,     &sf_proximal_gram, &sf_proximal_columns, &sf_stochastic,
@@ -63,7 +51,7 @@ static double baseline_loss(const sf_problem *problem) {
         total += sf_problem_mean(problem, rows, values);
     }
     /* Even a constant target is met only to the rounding of its own size. */
-    return sf_total(sf_problem_cluster(problem), total) + 1e4 * DBL_EPSILON * mean * mean;
+    return sf_rows_sum(problem->design->x, total) + 1e4 * DBL_EPSILON * mean * mean;
 }
 
 /* A row at a kink passes its score's rounding on to F in full. */
@@ -117,7 +105,7 @@ static unsigned unmet_by(const sf_problem *problem) {
            (penalty->l1 > 0 || penalty->lambda > 0 ? 0 : SF_NEEDS_SOME_PENALTY) |
            (convex ? 0 : SF_NEEDS_CONVEXITY) |
            (convex || !loss->kinked ? 0 : SF_NEEDS_CONVEXITY_AT_KINKS) |
-           (sf_problem_cluster(problem) == NULL ? 0 : SF_NEEDS_ONE_PROCESS);
+           (!sf_is_sharded(problem->design->x) ? 0 : SF_NEEDS_ONE_PROCESS);
 }
 
 static const char *refusal_of(const sf_method *method, const sf_problem *problem, unsigned unmet) {
@@ -225,6 +213,79 @@ steadfit_status sf_method_for_path(const sf_problem *problem, const char *name,
     return find_method(problem, unmet, name, method);
 }
 
+/* ---- Saving the iterate ------------------------------------------------------------------ */
+
+void sf_solution_keep(sf_state *state, const sf_problem *problem, sf_solution *solution) {
+    SF_KEEP_ARRAY(state, solution->coefficients, sf_problem_size(problem));
+    SF_KEEP_ARRAY(state, solution->scores, sf_problem_rows(problem) * problem->loss.outputs);
+    SF_KEEP(state, solution->objective);
+    SF_KEEP(state, solution->gap);
+    solution->gap_proven = sf_keep_flag(state, solution->gap_proven);
+    solution->converged = sf_keep_flag(state, solution->converged);
+    solution->method = sf_keep_name(state, solution->method);
+    SF_KEEP_TALLY(state, solution->iterations);
+    SF_KEEP_TALLY(state, solution->passes);
+}
+
+typedef struct sf_saved_iterate {
+    const sf_problem *problem;
+    sf_solution *solution;
+    sf_stage stage;
+    bool over;
+    const char *resumed_method; /* NULL unless an earlier run left off in one */
+    sf_arena *memory;
+    double *coefficients; /* the method's own, as it last offered them */
+    double *duals;        /* NULL for none */
+    double passes;
+} saved_iterate;
+
+static void keep_iterate(sf_state *state, void *context) {
+    saved_iterate *saved = context;
+    sf_solution *solution = saved->solution;
+    saved->over = sf_keep_flag(state, saved->over);
+    if (saved->over) {
+        sf_solution_keep(state, saved->problem, solution);
+        return;
+    }
+    solution->method = sf_keep_name(state, solution->method);
+    SF_KEEP_TALLY(state, solution->iterations);
+    SF_KEEP_TALLY(state, saved->passes);
+    SF_KEEP_ARRAY(state, saved->coefficients, sf_problem_size(saved->problem));
+    if (sf_keep_flag(state, saved->duals != NULL)) {
+        const int64_t rows = sf_problem_rows(saved->problem);
+        if (sf_is_restoring(state)) {
+            saved->duals = SF_NEW(saved->memory, double, rows);
+            sf_state_check_memory(state, saved->memory);
+        }
+        SF_KEEP_ARRAY(state, saved->duals, rows);
+    }
+    if (sf_is_restoring(state)) {
+        solution->passes = saved->passes;
+        saved->resumed_method = solution->method;
+    }
+}
+
+steadfit_status sf_offer_iterate(const sf_stopping *stopping, double *coefficients, double *duals,
+                                 double passes) {
+    saved_iterate *saved = stopping->saved;
+    if (saved == NULL) {
+        return STEADFIT_OK;
+    }
+    saved->coefficients = coefficients;
+    saved->duals = duals;
+    saved->passes = saved->solution->passes + passes;
+    return sf_stage_offer(&saved->stage);
+}
+
+bool sf_restore_duals(const sf_stopping *stopping, double *duals) {
+    const saved_iterate *saved = stopping->saved;
+    if (saved == NULL || saved->duals == NULL) {
+        return false;
+    }
+    memcpy(duals, saved->duals, (size_t)sf_problem_rows(saved->problem) * sizeof *duals);
+    return true;
+}
+
 /* ---- Choosing among them ----------------------------------------------------------------- */
 
 static bool goes_by_envelope(const sf_method *method, const sf_problem *problem) {
@@ -234,9 +295,14 @@ static bool goes_by_envelope(const sf_method *method, const sf_problem *problem)
 static steadfit_status run_method(const sf_method *method, const sf_problem *problem,
                                   const sf_stopping *stopping, sf_solution *solution) {
     solution->method = method->name;
-    return goes_by_envelope(method, problem)
-               ? sf_augmented_lagrangian(method->solve, problem, stopping, solution)
-               : method->solve(problem, stopping, solution);
+    const steadfit_status status =
+        goes_by_envelope(method, problem)
+            ? sf_augmented_lagrangian(method->solve, problem, stopping, solution)
+            : method->solve(problem, stopping, solution);
+    if (stopping->saved != NULL) {
+        stopping->saved->duals = NULL;
+    }
+    return status;
 }
 
 static double cost_of(const sf_method *method, const sf_problem *problem) {
@@ -295,6 +361,17 @@ static double allowance(const candidate *ranked, int count, int place) {
     return cost;
 }
 
+/* A resumed run passes over the methods that have had their turn. */
+static int first_place(const candidate *ranked, int count, const sf_stopping *stopping) {
+    const char *resumed = stopping->saved != NULL ? stopping->saved->resumed_method : NULL;
+    for (int place = 0; place < count && resumed != NULL; place++) {
+        if (strcmp(ranked[place].method->name, resumed) == 0) {
+            return place;
+        }
+    }
+    return 0;
+}
+
 static steadfit_status solve_by_cost(const sf_problem *problem, const sf_stopping *stopping,
                                      sf_solution *solution) {
     candidate ranked[METHOD_COUNT];
@@ -303,8 +380,8 @@ static steadfit_status solve_by_cost(const sf_problem *problem, const sf_stoppin
     const double last_pass = solution->passes + stopping->max_passes;
     double spent = 0;
     solution->converged = false;
-    for (int place = 0; place < count && !solution->converged && solution->passes < last_pass;
-         place++) {
+    for (int place = first_place(ranked, count, stopping);
+         place < count && !solution->converged && solution->passes < last_pass; place++) {
         const sf_method *method = ranked[place].method;
         const double allowed = allowance(ranked, count, place) - spent;
         /* After a factor has failed, only QR can do better. */
@@ -334,8 +411,8 @@ static steadfit_status start_unpenalised(const sf_problem *problem, sf_solution 
     return part.count > 0 ? sf_unpenalised_fit(&part, problem, solution) : STEADFIT_OK;
 }
 
-steadfit_status sf_solve(const sf_problem *problem, const sf_stopping *stopping, const char *method,
-                         sf_solution *solution) {
+static steadfit_status choose_and_solve(const sf_problem *problem, const sf_stopping *stopping,
+                                        const char *method, sf_solution *solution) {
     const unsigned unmet = unmet_by(problem);
     const sf_method *chosen = NULL;
     SF_TRY(find_method(problem, unmet, method, &chosen));
@@ -345,4 +422,23 @@ steadfit_status sf_solve(const sf_problem *problem, const sf_stopping *stopping,
     }
     return chosen != NULL ? run_method(chosen, problem, stopping, solution)
                           : solve_by_cost(problem, stopping, solution);
+}
+
+steadfit_status sf_solve(const sf_problem *problem, const sf_stopping *stopping, const char *method,
+                         sf_solution *solution) {
+    SF_SCOPED_ARENA(memory);
+    saved_iterate saved = {.problem = problem,
+                           .solution = solution,
+                           .memory = &memory,
+                           .coefficients = solution->coefficients};
+    SF_TRY(sf_stage_enter(&saved.stage, stopping->stages, "exact fit", keep_iterate, &saved));
+    if (saved.over) {
+        return STEADFIT_OK;
+    }
+    sf_stopping saving = *stopping;
+    saving.stages = NULL;
+    saving.saved = stopping->stages != NULL ? &saved : NULL;
+    SF_TRY(choose_and_solve(problem, &saving, method, solution));
+    saved.over = true;
+    return sf_stage_finish(&saved.stage);
 }

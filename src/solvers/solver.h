@@ -12,9 +12,10 @@ typedef struct sf_stopping {
     double max_passes;
     uint64_t seed;
     bool estimate_suffices; /* the Newton decrement may stand in for a proof, which saves passes */
-    /* Optional: where to keep the iterate. A solve that goes on from there meets the stopping rule
-     * too, but by other steps. */
+    /* Optional: where to save the iterate, as a warm start for a run that resumes. That meets the
+     * stopping rule too, but by other steps. */
     sf_stages *stages;
+    struct sf_saved_iterate *saved; /* sf_solve sets it, for its methods */
 } sf_stopping;
 
 static inline double sf_allowed_gap(const sf_stopping *stopping, double objective) {
@@ -34,7 +35,16 @@ typedef struct sf_solution {
     const char *method;
     int64_t iterations; /* methods add to these two */
     double passes;
+
 } sf_solution;
+
+/* For a method's loop: saves the iterate, if that is due. `duals` is NULL, or has one for each row.
+ * `passes` are those that are not yet in the solution. */
+steadfit_status sf_offer_iterate(const sf_stopping *stopping, double *coefficients, double *duals,
+                                 double passes);
+
+/* Copies the duals that were saved with the start, if there are any. */
+bool sf_restore_duals(const sf_stopping *stopping, double *duals);
 
 /* All of a solution, but for its preconditioner. */
 void sf_solution_keep(sf_state *state, const sf_problem *problem, sf_solution *solution);

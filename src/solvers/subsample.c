@@ -18,7 +18,7 @@ void sf_row_subset_copy(const sf_problem *problem, int64_t count, const int64_t 
     subset->problem.offsets = sf_pick(problem->offsets, count, rows, memory);
     subset->problem.weights = sf_pick(problem->weights, count, rows, memory);
     if (!memory->failed) {
-        sf_join_shards(sf_problem_cluster(problem), &subset->x, memory);
+        sf_rows_derive(problem->design->x, &subset->x, memory);
     }
 }
 
@@ -52,7 +52,6 @@ steadfit_status sf_start_from_subsample(sf_solve_function *solve, const sf_probl
         return STEADFIT_OK;
     }
     SF_SCOPED_ARENA(memory);
-    steadfit_cluster *cluster = sf_problem_cluster(problem);
     const sf_matrix *x = problem->design->x;
     int64_t *rows = SF_NEW(&memory, int64_t, x->rows / STRIDE + 3);
     const int64_t count = rows != NULL ? sf_list_evenly(x, STRIDE, rows) : 0;
@@ -62,7 +61,7 @@ steadfit_status sf_start_from_subsample(sf_solve_function *solve, const sf_probl
         return SF_OUT_OF_MEMORY(problem->design->run->error);
     }
     sf_problem sample = subset.problem;
-    sample.total_weight = sf_total(cluster, sf_problem_local_weight(&sample));
+    sample.total_weight = sf_rows_sum(x, sf_problem_local_weight(&sample));
     if (sample.total_weight == 0) {
         return STEADFIT_OK;
     }

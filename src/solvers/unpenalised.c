@@ -90,7 +90,7 @@ static double imbalance(projection *work) {
         work->moves[i] = sf_problem_share(problem, i / outputs) * work->duals[i];
         total += fabs(work->moves[i]);
     }
-    total = sf_total(sf_problem_cluster(problem), total);
+    total = sf_rows_sum(problem->design->x, total);
     sf_passes_transpose(&work->passes, work->moves, work->sum);
     double worst = 0;
     for (int64_t j = 0; j < sf_problem_size(problem); j++) {
@@ -112,7 +112,7 @@ static double project_once(projection *work) {
         work->duals[i] -= work->moves[i];
         largest = sf_max(largest, fabs(work->shifts[i]));
     }
-    return sf_most(sf_problem_cluster(work->problem), largest);
+    return sf_rows_max(work->problem->design->x, largest);
 }
 
 /* With one output a dual's room is its size, so shifts below 1 keep its sign, and a final shrink

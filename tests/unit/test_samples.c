@@ -6,7 +6,7 @@
 #include "check.h"
 #include "generated.h"
 #include "linalg/sampling.h"
-#include "objective/intercept_gap.h"
+#include "objective/duality.h"
 #include "solvers/solver.h"
 
 enum { ROWS = 1500, COLUMNS = 4, MOST_OUTPUTS = 3, MOST_SIZE = (COLUMNS + 1) * MOST_OUTPUTS };
@@ -62,9 +62,9 @@ static void check_gaps(const sf_problem *problem) {
         sf_point point = {coefficients, scores, gradient, NULL, 0};
         sf_problem_evaluate(problem, &passes, &point);
         const double excess = point.objective - best.objective;
-        double gap = 0;
-        const sf_unbalanced unbalanced = {.scores = scores, .residual = gradient};
-        assert_int_equal(sf_intercept_gap(problem, unbalanced, &gap), STEADFIT_OK);
+        double bound = 0;
+        assert_int_equal(sf_dual_bound_at_scores(problem, &passes, scores, &bound), STEADFIT_OK);
+        const double gap = point.objective - bound;
         assert_true(excess <= gap && gap < 0.01 * best.objective);
         beyond_gradient += excess > problem->loss.kernels->dot(size, gradient, gradient) /
                                         (2 * problem->penalty.lambda);
@@ -72,7 +72,7 @@ static void check_gaps(const sf_problem *problem) {
     assert_true(beyond_gradient > 0); /* so a gap that ignored the intercept would have failed */
 }
 
-static void few_rows_prove_a_true_gap(void **state) {
+static void the_gap_with_a_free_intercept_is_true(void **state) {
     (void)state;
     static const char *const LOSSES[] = {"logistic", "softmax", "squared-hinge", "squared",
                                          "huber"};
@@ -107,7 +107,7 @@ static void few_rows_prove_a_true_gap(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(sampling_twice_keeps_every_rows_expected_weight),
-        cmocka_unit_test(few_rows_prove_a_true_gap),
+        cmocka_unit_test(the_gap_with_a_free_intercept_is_true),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,8 +1,9 @@
 /* Dual coordinate ascent (Hsieh, Chang, Lin, Keerthi and Sundararajan 2008; Shalev-Shwartz and
  * Zhang 2013). It keeps w = mean a_i x_i / lambda, and improves one row's dual at a time.
  *
- * Rows whose duals rest at a bound are set aside until a check of the whole problem finds them
- * out of place. A free intercept is penalised about its last value, and so in the end not at all.
+ * Rows whose duals stay at a bound are set aside (shrinking) until a check of the whole problem
+ * finds them out of place. A free intercept is penalised about its last value, and so in the end
+ * not at all.
  */
 #include <math.h>
 #include <string.h>
@@ -11,8 +12,8 @@
 #include "base/error.h"
 #include "base/random.h"
 #include "base/scalar.h"
-#include "linalg/paging.h"
-#include "objective/intercept_gap.h"
+#include "linalg/rows.h"
+#include "objective/duality.h"
 #include "solvers/dual/sweep.h"
 #include "solvers/subsample.h"
 
@@ -29,7 +30,7 @@ static const double FULL_PATIENCE = 8;
 static const double WIDE_CONDITION = 100;
 
 /* The scores of a subsample start are trusted to this many of their standard errors. */
-static const double DOUBT = 8;
+static const double TRUSTED_ERRORS = 8;
 
 typedef struct ascent {
     sf_design raw_design; /* centring only moves the intercept, and would fill sparse rows */
@@ -38,18 +39,9 @@ typedef struct ascent {
     sf_dual_sweeper sweeper;
     double intercept_anchor;
     double sweeps;          /* in units of all rows */
+    double checked_at;      /* in sweeps */
     double sweep_in_passes; /* the cost of one */
-    sf_solution *solution;
 } ascent;
-
-static void keep_ascent(sf_state *state, void *context) {
-    ascent *own = context;
-    sf_dual_sweeper_keep(state, &own->sweeper);
-    SF_KEEP(state, own->intercept_anchor);
-    SF_KEEP(state, own->sweeps);
-    SF_KEEP_TALLY(state, own->passes.count);
-    SF_KEEP_TALLY(state, own->solution->iterations);
-}
 
 /* The intercept is the anchor plus the duals' pull, which moving the anchor leaves as it is. */
 static void move_anchor(ascent *state) {
@@ -70,7 +62,7 @@ static sf_totals check_block(const void *context, const sf_block *block) {
     const sf_problem *problem = &state->raw;
     const sf_range rows = block->rows;
     const double *duals = state->sweeper.duals + rows.first;
-    uint8_t *rests = state->sweeper.rests + rows.first;
+    uint8_t *idle_visits = state->sweeper.idle_visits + rows.first;
 
     const double near_kink = state->sweeper.near;
     double *values = block->scratch[0];
@@ -81,23 +73,10 @@ static sf_totals check_block(const void *context, const sf_block *block) {
     for (int64_t i = 0; i < rows.count; i++) {
         gaps[i] += values[i] + duals[i] * block->scores[i];
         const bool near = distance_to_kink(problem, rows.first + i, block->scores[i]) < near_kink;
-        rests[i] = (uint8_t)(rests[i] * ((duals[i] == -slopes[i]) & !near));
+        idle_visits[i] = (uint8_t)(idle_visits[i] * ((duals[i] == -slopes[i]) & !near));
     }
     return (sf_totals){
         {sf_problem_mean(problem, rows, values), sf_problem_mean(problem, rows, gaps)}};
-}
-
-static steadfit_status prove_with_intercept(ascent *state, double wanted, sf_solution *solution) {
-    SF_SCOPED_ARENA(memory);
-    const int64_t size = sf_problem_size(&state->raw);
-    double *residual = SF_NEW(&memory, double, size); /* 0, as w matches the duals */
-    if (memory.failed) {
-        return SF_OUT_OF_MEMORY(state->raw_design.run->error);
-    }
-    residual[size - 1] = -sf_problem_global_mean(&state->raw, state->sweeper.duals);
-    const sf_unbalanced point = {solution->scores, state->sweeper.duals, solution->gap, residual};
-    return sf_intercept_gap_or_pass(&state->raw, &state->passes, point, solution->objective, wanted,
-                                    &solution->gap);
 }
 
 static steadfit_status check(ascent *state, const sf_stopping *stopping, bool last,
@@ -111,7 +90,9 @@ static steadfit_status check(ascent *state, const sf_stopping *stopping, bool la
     solution->gap = sf_max(totals.of[1], 0);
     const double wanted = sf_allowed_gap(stopping, solution->objective);
     if (state->raw.penalty.free_intercept && (last || solution->gap <= wanted)) {
-        SF_TRY(prove_with_intercept(state, wanted, solution));
+        double bound = 0;
+        SF_TRY(sf_dual_bound(&state->raw, &state->passes, state->sweeper.duals, &bound));
+        solution->gap = sf_max(solution->objective - bound, 0);
     }
     solution->converged = solution->gap <= wanted;
     sf_dual_sweeper_recall(&state->sweeper);
@@ -129,12 +110,11 @@ static steadfit_status iterate(ascent *state, const sf_stopping *stopping, sf_so
     const bool smooth = !state->raw.loss.kind->kinked;
     const uint64_t key = sf_random(stopping->seed, 0);
     double progress_to_check = -1;
-    double checked_at = 0;
+
     bool last = false;
     solution->converged = false;
     solution->gap_proven = true;
-    sf_stage stage;
-    SF_TRY(sf_stage_enter(&stage, stopping->stages, "dual ascent", keep_ascent, state));
+
     sf_dual_sweeper_recall(&state->sweeper);
     while (!solution->converged && !last) {
         double progress = 0;
@@ -151,22 +131,24 @@ static steadfit_status iterate(ascent *state, const sf_stopping *stopping, sf_so
         last = passes_spent(state) >= stopping->max_passes;
         const double patience =
             state->sweeper.active_count < rows / 2 ? SHRUNK_PATIENCE : FULL_PATIENCE;
-        if (!(progress > progress_to_check) || state->sweeps - checked_at >= patience || last) {
+        if (!(progress > progress_to_check) || state->sweeps - state->checked_at >= patience ||
+            last) {
             SF_TRY(check(state, stopping, last, solution));
             /* Progress falls like the gap if the loss is smooth, and somewhat faster if not. */
             const double ratio = sf_allowed_gap(stopping, solution->objective) / solution->gap;
             progress_to_check = progress * sf_clamp(smooth ? ratio : pow(ratio, 1.25), 1e-6, 0.7);
-            checked_at = state->sweeps;
+            state->checked_at = state->sweeps;
         }
-        SF_TRY(sf_stage_offer(&stage));
+        SF_TRY(sf_offer_iterate(stopping, state->sweeper.w, state->sweeper.duals,
+                                passes_spent(state)));
     }
     solution->passes += passes_spent(state);
-    return sf_stage_finish(&stage);
+    return STEADFIT_OK;
 }
 
 typedef struct placing {
     const ascent *state;
-    double doubt; /* how far the start's scores may be off */
+    double margin; /* how far the start's scores may be off */
 } placing;
 
 static sf_totals place_block(const void *context, const sf_block *block) {
@@ -177,39 +159,53 @@ static sf_totals place_block(const void *context, const sf_block *block) {
         const int64_t row = block->rows.first + i;
 
         const double dual = -sf_problem_slope(problem, row, block->scores[i]);
-        const bool near_kink = distance_to_kink(problem, row, block->scores[i]) < work->doubt;
-        work->state->sweeper.duals[row] = block->multipliers[i] = dual;
-        work->state->sweeper.rests[row] = near_kink ? 0 : SF_IDLE_VISITS_TO_SHRINK;
+        const bool near_kink = distance_to_kink(problem, row, block->scores[i]) < work->margin;
+        work->state->sweeper.duals[row] = dual;
+        work->state->sweeper.idle_visits[row] = near_kink ? 0 : SF_IDLE_VISITS_TO_SHRINK;
     }
-    sf_problem_weigh(problem, block->rows, 1, block->multipliers);
+
     return (sf_totals){{0}};
 }
 
-/* A start tells which side of a kink most rows lie on. Their duals are set, and they rest. */
-static steadfit_status place_duals(ascent *state) {
+/* Sets w from the duals. A free intercept stays where it is. */
+static steadfit_status match_duals(ascent *state) {
     SF_SCOPED_ARENA(memory);
     const sf_problem *problem = &state->raw;
     const int64_t size = sf_problem_size(problem);
+    const sf_range all = sf_problem_all(problem);
     double *w = state->sweeper.w;
-    if (sf_all_zero(size, w)) {
-        return STEADFIT_OK;
-    }
-    double *sum = SF_NEW(&memory, double, size);
+    double *weighted = SF_NEW(&memory, double, all.count);
     if (memory.failed) {
         return SF_OUT_OF_MEMORY(problem->design->run->error);
     }
-    const placing work = {state,
-                          DOUBT * sqrt(sf_subsample_gap(problem)) * sf_problem_kink_width(problem)};
-    sf_passes_run(&state->passes,
-                  (sf_pass){.coefficients = w, .map = place_block, .context = &work, .sum = sum});
-    state->intercept_anchor = problem->penalty.free_intercept ? w[size - 1] : 0;
+    memcpy(weighted, state->sweeper.duals, (size_t)all.count * sizeof *weighted);
+    sf_problem_weigh(problem, all, 1, weighted);
+    const double intercept = problem->design->intercept ? w[size - 1] : 0;
+    sf_passes_transpose(&state->passes, weighted, w);
     for (int64_t j = 0; j < size; j++) {
-        w[j] = sum[j] / problem->penalty.lambda;
+        w[j] /= problem->penalty.lambda;
     }
     if (problem->design->intercept) {
-        w[size - 1] = state->intercept_anchor + state->sweeper.intercept_square * w[size - 1];
+        const double pull = state->sweeper.intercept_square * w[size - 1];
+        state->intercept_anchor = problem->penalty.free_intercept ? intercept - pull : 0;
+        w[size - 1] = state->intercept_anchor + pull;
     }
     return STEADFIT_OK;
+}
+
+/* A start tells which side of a kink most rows lie on. Their duals are set, and they are set aside.
+ */
+static steadfit_status place_duals(ascent *state) {
+    const sf_problem *problem = &state->raw;
+    if (sf_all_zero(sf_problem_size(problem), state->sweeper.w)) {
+        return STEADFIT_OK;
+    }
+    const placing work = {state, TRUSTED_ERRORS * sqrt(sf_subsample_gap(problem)) *
+                                     sf_problem_kink_width(problem)};
+    sf_passes_run(
+        &state->passes,
+        (sf_pass){.coefficients = state->sweeper.w, .map = place_block, .context = &work});
+    return match_duals(state);
 }
 
 static double free_intercept_square(const sf_problem *problem) {
@@ -223,12 +219,29 @@ static double free_intercept_square(const sf_problem *problem) {
     return INTERCEPT_SHARE * sf_max(typical, even);
 }
 
+static sf_solve_function solve;
+
+/* Coefficients alone are no start for the duals. */
+static steadfit_status start(ascent *state, const sf_stopping *stopping, sf_solution *solution) {
+    const sf_problem *problem = &state->raw;
+    if (sf_restore_duals(stopping, state->sweeper.duals)) {
+        state->checked_at = -INFINITY; /* the start may all but do */
+        return match_duals(state);
+    }
+    memset(solution->coefficients, 0, (size_t)sf_problem_size(problem) * sizeof(double));
+    if (!problem->loss.kind->kinked || !sf_subsample_start_is_close(problem)) {
+        return STEADFIT_OK;
+    }
+    SF_TRY(sf_start_from_subsample(solve, problem, solution));
+    return place_duals(state);
+}
+
 static steadfit_status solve(const sf_problem *problem, const sf_stopping *stopping,
                              sf_solution *solution) {
     SF_SCOPED_ARENA(memory);
     ascent state = {.raw_design = *problem->design,
                     .raw = *problem,
-                    .solution = solution,
+
                     .sweep_in_passes =
                         sf_dual_sweep_cost(problem) / sf_pass_cost(problem->design, 1)};
     state.raw_design.centers = NULL;
@@ -241,11 +254,7 @@ static steadfit_status solve(const sf_problem *problem, const sf_stopping *stopp
     if (problem->penalty.free_intercept) {
         state.sweeper.intercept_square = free_intercept_square(problem);
     }
-    memset(solution->coefficients, 0, (size_t)sf_problem_size(problem) * sizeof(double));
-    if (problem->loss.kind->kinked && sf_subsample_start_is_close(problem)) {
-        SF_TRY(sf_start_from_subsample(solve, &state.raw, solution));
-        SF_TRY(place_duals(&state));
-    }
+    SF_TRY(start(&state, stopping, solution));
     SF_TRY(iterate(&state, stopping, solution));
     sf_design_from_raw(problem->design, 1, solution->coefficients);
     return STEADFIT_OK;

@@ -37,7 +37,7 @@ static const double LEAST_ROUND_ENTRIES = 16000;
  * thread sees all parts of a sorted file. */
 enum { RUN_ROWS = 64 };
 
-struct sf_sweep_share {
+struct sf_sweep_part {
     double *w; /* the first share's is the sweeper's own */
     int64_t *active;
     int64_t count;
@@ -80,10 +80,10 @@ sf_dual_sweeper sf_dual_sweeper_create(const sf_problem *problem, double *w, sf_
     const sf_dual_sweeper sweeper = {.problem = problem,
                                      .w = w,
                                      .duals = SF_NEW(memory, double, rows),
-                                     .rests = SF_NEW(memory, uint8_t, rows),
+                                     .idle_visits = SF_NEW(memory, uint8_t, rows),
                                      .intercept_square = problem->design->intercept,
                                      .parts = parts,
-                                     .shares = SF_NEW(memory, struct sf_sweep_share, parts),
+                                     .shares = SF_NEW(memory, struct sf_sweep_part, parts),
                                      .least_progress = INFINITY};
     for (int part = 0; part < parts && !memory->failed; part++) {
         sweeper.shares[part].w = part == 0 ? w : SF_NEW(memory, double, sf_problem_size(problem));
@@ -91,20 +91,6 @@ sf_dual_sweeper sf_dual_sweeper_create(const sf_problem *problem, double *w, sf_
             memory, int64_t, (part == 0 ? rows : rows / parts + RUN_ROWS) + 1 + SF_LOOKAHEAD);
     }
     return sweeper;
-}
-
-void sf_dual_sweeper_keep(sf_state *state, sf_dual_sweeper *sweeper) {
-    const int64_t size = sf_problem_size(sweeper->problem);
-    SF_KEEP_ARRAY(state, sweeper->w, size);
-    SF_KEEP_ARRAY(state, sweeper->duals, sf_problem_rows(sweeper->problem));
-    SF_KEEP_ARRAY(state, sweeper->rests, sf_problem_rows(sweeper->problem));
-    SF_KEEP(state, sweeper->near);
-    SF_KEEP(state, sweeper->least_progress);
-    sweeper->stalls = (int)sf_keep_count(state, sweeper->stalls, INT32_MAX - 1);
-    sweeper->parts = sf_keep_flag(state, sweeper->parts > 1) ? sweeper->parts : 1;
-    for (int part = 1; part < sweeper->parts && sf_is_restoring(state); part++) {
-        memcpy(sweeper->shares[part].w, sweeper->w, (size_t)size * sizeof(double));
-    }
 }
 
 /* Deals each group of runs out anew for every key. With fixed shares, one thread's duals would
@@ -120,7 +106,7 @@ static void list_share(const sf_dual_sweeper *sweeper, int part, uint64_t key) {
             group + (part + sf_random_below(key, (uint64_t)group, parts)) % parts * RUN_ROWS;
         for (int64_t row = run; row < sf_min_count(run + RUN_ROWS, rows); row++) {
             active[count] = row;
-            count += (sweeper->rests[row] < SF_IDLE_VISITS_TO_SHRINK) &
+            count += (sweeper->idle_visits[row] < SF_IDLE_VISITS_TO_SHRINK) &
                      (weights == NULL || weights[row] > 0);
         }
     }
@@ -135,18 +121,18 @@ void sf_dual_sweeper_recall(sf_dual_sweeper *sweeper) {
     }
 }
 
-static void shrink_active_rows(const uint8_t *rests, struct sf_sweep_share *share) {
+static void shrink_active_rows(const uint8_t *idle_visits, struct sf_sweep_part *share) {
     const int64_t before = share->count;
     int64_t count = 0;
     for (int64_t position = 0; position < before; position++) {
         const int64_t row = share->active[position];
         share->active[count] = row;
-        count += rests[row] < SF_IDLE_VISITS_TO_SHRINK;
+        count += idle_visits[row] < SF_IDLE_VISITS_TO_SHRINK;
     }
     share->count = count;
 }
 
-static void visit_rows(const sf_dual_sweeper *sweeper, struct sf_sweep_share *share,
+static void visit_rows(const sf_dual_sweeper *sweeper, struct sf_sweep_part *share,
                        sf_range positions) {
     const sf_problem *problem = sweeper->problem;
     const sf_design *design = problem->design;
@@ -168,7 +154,7 @@ static void visit_rows(const sf_dual_sweeper *sweeper, struct sf_sweep_share *sh
         .near = sweeper->near,
         .far = sweeper->near > 0 ? FAR_SHIFTS / NEAR_SHIFTS * sweeper->near : INFINITY,
         .duals = sweeper->duals,
-        .rests = sweeper->rests,
+        .rests = sweeper->idle_visits,
         .w = share->w,
         .intercept = design->intercept ? share->w + design->x->columns : &no_intercept};
     loss->kernels->steps->dual_steps(design->x, &steps, &share->tally);
@@ -205,7 +191,7 @@ static int64_t streak_of(const sf_dual_sweeper *sweeper) {
 }
 
 static void order_share(const sf_dual_sweeper *sweeper, int part, uint64_t key) {
-    struct sf_sweep_share *share = &sweeper->shares[part];
+    struct sf_sweep_part *share = &sweeper->shares[part];
     const int64_t streak = streak_of(sweeper);
     if (sweeper->parts > 1 || streak > 1) {
         list_share(sweeper, part, ~key);
@@ -225,14 +211,14 @@ typedef struct sweep_round {
 static void visit_share(const void *context, int64_t part) {
     const sweep_round *now = context;
     const sf_dual_sweeper *sweeper = now->sweeper;
-    struct sf_sweep_share *share = &sweeper->shares[part];
+    struct sf_sweep_part *share = &sweeper->shares[part];
     if (now->round == 0) {
         share->tally = (sf_dual_tally){0};
         order_share(sweeper, (int)part, now->key);
     }
     visit_rows(sweeper, share, sf_even_part(share->count, now->round, now->rounds));
     if (now->round == now->rounds - 1) {
-        shrink_active_rows(sweeper->rests, share);
+        shrink_active_rows(sweeper->idle_visits, share);
     }
 }
 
@@ -251,7 +237,7 @@ static void unshrink_if_few(sf_dual_sweeper *sweeper) {
         return;
     }
     for (int64_t i = 0; i < rows; i++) {
-        sweeper->rests[i] = sweeper->rests[i] > 0;
+        sweeper->idle_visits[i] = sweeper->idle_visits[i] > 0;
     }
     sf_dual_sweeper_recall(sweeper);
 }
@@ -260,7 +246,7 @@ static void unshrink_if_few(sf_dual_sweeper *sweeper) {
 static double take_stock(sf_dual_sweeper *sweeper) {
     sf_dual_tally all = {0};
     sweeper->active_count = 0;
-    for (const struct sf_sweep_share *share = sweeper->shares;
+    for (const struct sf_sweep_part *share = sweeper->shares;
          share < sweeper->shares + sweeper->parts; share++) {
         all.count += share->tally.count;
         all.lengths += share->tally.lengths;

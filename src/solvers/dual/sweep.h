@@ -3,7 +3,6 @@
 #define SF_SOLVERS_DUAL_SWEEP_H
 
 #include "objective/problem.h"
-#include "platform/stages.h"
 
 enum { SF_IDLE_VISITS_TO_SHRINK = 2 };
 
@@ -11,22 +10,19 @@ typedef struct sf_dual_sweeper {
     const sf_problem *problem; /* its design neither centres nor scales */
     double *w;
     double *duals;
-    uint8_t *rests; /* visits running that left the dual alone; after a few a row is set aside */
+    uint8_t *idle_visits; /* running, that left the dual alone; a few set a row aside */
     int64_t active_count;
     double intercept_square; /* of the constant feature that carries the intercept */
     double near;             /* a row whose score is this near a kink is not set aside */
     int parts;
-    struct sf_sweep_share *shares;
+    struct sf_sweep_part *shares;
     double least_progress; /* of a sweep, and the sweeps since it last fell */
     int stalls;
 } sf_dual_sweeper;
 
 sf_dual_sweeper sf_dual_sweeper_create(const sf_problem *problem, double *w, sf_arena *memory);
 
-/* Recall the rows after restoring. */
-void sf_dual_sweeper_keep(sf_state *state, sf_dual_sweeper *sweeper);
-
-/* Lists the rows that are not set aside, after a change to `rests`. */
+/* Lists the rows that are not set aside, after a change to `idle_visits`. */
 void sf_dual_sweeper_recall(sf_dual_sweeper *sweeper);
 
 /* Visits each active row once, in the key's order. `progress` is about what the dual gained. */

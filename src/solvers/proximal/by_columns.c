@@ -2,10 +2,11 @@
  * columns solve the problem there (Johnson and Guestrin 2015; Friedman, Hastie and Tibshirani
  * 2010). The next pass proves the gap, or finds the columns that were missing. */
 #include "base/error.h"
-#include "solvers/proximal/screening.h"
+#include "base/ranking.h"
 #include "solvers/proximal/working_set.h"
 
-/* Shares of l1. A coefficient that should enter above this one joins the working set. */
+/* Shares of l1. A coefficient whose gradient is above this one joins the working set: a strong rule
+ * (Tibshirani and others 2012), which the next pass checks. */
 static const double NEAR = 0.9;
 /* When the rows must be scanned or a matrix extended anyway, those above this are taken too. */
 static const double SOON = 0.7;
@@ -15,17 +16,58 @@ static const double UNSETTLED = 0.5;
 
 typedef struct workspace {
     sf_working_set set;
-    sf_screening screening;
+    int64_t candidate_count;
+    int64_t *candidates; /* in increasing order */
+    double *entries;     /* the l1 at which each would enter; infinite if it is in, or free */
+    int64_t support;     /* how many are infinite */
+    double last_l1;      /* 0 at the start */
     int64_t *listed;
 } workspace;
 
+/* Finds the candidates that would enter above the level. */
+static void screen(const sf_lasso *lasso, workspace *work, double level) {
+    const int64_t count = lasso->penalty.count - work->set.model.intercept_follows;
+    const double *factors = lasso->penalty.factors;
+    const sf_point *now = &lasso->now;
+    int64_t found = 0;
+    work->support = 0;
+    for (int64_t j = 0; j < count; j++) {
+        const bool in = now->coefficients[j] != 0 || factors[j] == 0;
+        if (in || fabs(now->gradient[j]) > level * factors[j]) {
+            work->candidates[found] = j;
+            work->entries[found++] = in ? INFINITY : fabs(now->gradient[j]) / factors[j];
+            work->support += in;
+        }
+    }
+    work->candidate_count = found;
+}
+
+/* The level above which lie only so many of the candidates that are not in yet, and their ties. */
+static steadfit_status level_for(const sf_lasso *lasso, const workspace *work, double most,
+                                 double *level) {
+    SF_SCOPED_ARENA(memory);
+    const int64_t waiting = work->candidate_count - work->support;
+    const int64_t allowed = (int64_t)sf_max((double)work->support, most);
+    *level = 0;
+    if (waiting <= allowed || lasso->penalty.l1 == 0) {
+        return STEADFIT_OK;
+    }
+    const sf_ranked *ranked = sf_rank(work->candidate_count, work->entries, &memory);
+    if (ranked == NULL) {
+        return SF_OUT_OF_MEMORY(lasso->smooth.design->run->error);
+    }
+    /* Just under the last one allowed, so that ties cannot shut everything out. */
+    *level = ranked[waiting - allowed].value * (1 - 1e-12);
+    return STEADFIT_OK;
+}
+
 /* Lists the coefficients that should enter above the level. */
 static int64_t list_above(const workspace *work, double level) {
-    const sf_screening *screening = &work->screening;
+
     int64_t count = 0;
-    for (int64_t k = 0; k < screening->count; k++) {
-        work->listed[count] = screening->candidates[k];
-        count += screening->entries[k] > level;
+    for (int64_t k = 0; k < work->candidate_count; k++) {
+        work->listed[count] = work->candidates[k];
+        count += work->entries[k] > level;
     }
     return count;
 }
@@ -60,26 +102,23 @@ static bool are_members(const workspace *work, double level) {
 static steadfit_status find_crowding(const sf_lasso *lasso, const workspace *work, double *to_copy,
                                      double *to_join) {
     const sf_matrix *x = lasso->smooth.design->x;
-    const double support = (double)work->screening.support;
+
     const double first =
         100 + sf_min((double)sf_global_rows(x) / 5, (double)lasso->penalty.count / 10);
     const double joining = sf_min(first, 100 + 0.5 * sqrt((double)sf_global_entries(x)));
-    SF_TRY(
-        sf_screening_crowding(&work->screening, lasso, (int64_t)sf_max(support, first), to_copy));
+    SF_TRY(level_for(lasso, work, first, to_copy));
     if (*to_copy > lasso->penalty.l1) {
         *to_join = *to_copy;
         return STEADFIT_OK;
     }
-    return sf_screening_crowding(&work->screening, lasso, (int64_t)sf_max(support, joining),
-                                 to_join);
+    return level_for(lasso, work, joining, to_join);
 }
 
 /* `left_out` gets a bound on the KKT residuals outside the set. */
 static steadfit_status choose_set(sf_lasso *lasso, workspace *work, double *left_out) {
     const double l1 = lasso->penalty.l1;
     const bool by_matrix = sf_set_hessian_in_use(&work->set.hessian);
-    sf_screening_renew(&work->screening, lasso,
-                       lasso->penalty.count - work->set.model.intercept_follows, SOON * l1);
+    screen(lasso, work, SOON * l1);
     *left_out = 0;
     work->set.model.quadratic.penalty.l1 = l1;
     if (by_matrix && are_members(work, SF_URGENT * l1)) {
@@ -103,7 +142,8 @@ static steadfit_status advance(sf_lasso *lasso, double kkt_residual, double targ
     workspace *work = lasso->workspace;
     const double l1 = lasso->penalty.l1;
     double left_out = 0;
-    const bool new_l1 = work->screening.gradient_l1 != l1;
+    const bool new_l1 = work->last_l1 != l1;
+    work->last_l1 = l1;
     SF_TRY(choose_set(lasso, work, &left_out));
     double accuracy = sf_max(target, left_out / 10);
     if (kkt_residual > UNSETTLED * l1) {
@@ -124,7 +164,7 @@ static void extrapolate(sf_lasso *lasso, const double *guess) {
         sf_lasso_mark(lasso);
         sf_column_model_apply(model);
         sf_lasso_evaluate(lasso, 0);
-        (void)sf_lasso_backtrack(lasso, 0);
+        (void)sf_lasso_line_search(lasso, 0);
     }
 }
 
@@ -135,7 +175,8 @@ static steadfit_status start(sf_lasso *lasso) {
     if (work != NULL) {
         sf_column_model_start(&work->set.model, lasso, &work->set.store);
         sf_set_hessian_start(&work->set.hessian, &work->set.model);
-        work->screening = sf_screening_create(lasso);
+        work->candidates = SF_NEW(memory, int64_t, lasso->penalty.count);
+        work->entries = SF_NEW(memory, double, lasso->penalty.count);
         work->listed = SF_NEW(memory, int64_t, lasso->penalty.count);
     }
     if (work == NULL || memory->failed) {
@@ -183,7 +224,7 @@ static void keep(sf_state *state, sf_lasso *lasso) {
     SF_KEEP(state, model->curvature_sum);
     SF_KEEP(state, model->quadratic.spent);
     SF_KEEP(state, work->set.swept);
-    sf_screening_keep(state, lasso, &work->screening);
+    SF_KEEP(state, work->last_l1);
     sf_set_hessian_keep(state, &work->set.hessian);
 }
 

@@ -5,18 +5,14 @@
 
 #include "base/error.h"
 #include "linalg/cholesky.h"
-#include "linalg/paging.h"
+#include "linalg/rows.h"
 #include "solvers/proximal/matrix_model.h"
 #include "solvers/proximal/proximal_newton.h"
-#include "solvers/smooth/hessian.h"
+#include "solvers/smooth/hessian_policy.h"
 
 enum { LARGEST_CHOSEN = 4096, LARGEST_SHARED = 512, SHORT_ROW = 20 };
 
-/* In passes: what one solve takes, and what a sampled matrix should cost. */
 static const double PASSES_PER_SOLVE = 10;
-static const double SAMPLE_PASSES = 2;
-
-static const double FEWEST_ROWS_PER_COLUMN = 4;
 
 typedef struct workspace {
     sf_hessian hessian; /* its `factor` is the matrix: whole, symmetric and not factored */
@@ -25,7 +21,8 @@ typedef struct workspace {
     double *built_at; /* the curvatures */
     double last_kkt_residual;
     double last_l1;
-    double wasted; /* passes of slow steps since the matrix was built */
+    double age;    /* steps since the matrix was built */
+    double wasted; /* passes of slow steps since then */
     sf_matrix_model model;
 } workspace;
 
@@ -34,23 +31,15 @@ static double cost_in_passes(const sf_problem *problem, sf_hessian_plan plan) {
 }
 
 static sf_hessian_plan first_plan(const sf_problem *problem, int64_t solves) {
-    const sf_hessian_plan exact = {.sample = INFINITY, .unfactored = true};
-    const double replaced = problem->loss.kind->quadratic ? PASSES_PER_SOLVE * (double)solves : 0;
-    if (cost_in_passes(problem, exact) <= sf_max(replaced, SAMPLE_PASSES)) {
-        return exact;
-    }
-    const sf_hessian_plan rough = {.sample = INFINITY, .rough = true, .unfactored = true};
-    const double budget = SAMPLE_PASSES * sqrt((double)solves);
-    const double rows =
-        (double)sf_problem_global_rows(problem) * budget / cost_in_passes(problem, rough);
-    const double fewest = FEWEST_ROWS_PER_COLUMN * (double)sf_design_width(problem->design);
-    return (sf_hessian_plan){.sample = sf_max(rows, fewest), .rough = true, .unfactored = true};
+    return sf_first_hessian_plan(
+        problem,
+        (sf_hessian_use){.solves = solves, .passes = PASSES_PER_SOLVE, .unfactored = true});
 }
 
 sf_gram_use sf_lasso_use_of_gram(const sf_problem *problem, int64_t solves) {
     const int64_t size = sf_problem_size(problem);
     /* In a cluster, the other method has more rounds of exchange. */
-    if (sf_problem_cluster(problem) != NULL && size <= LARGEST_SHARED &&
+    if (sf_is_sharded(problem->design->x) && size <= LARGEST_SHARED &&
         size < sf_problem_global_rows(problem)) {
         return SF_GRAM_AT_ONCE;
     }
@@ -112,7 +101,7 @@ static steadfit_status build(sf_lasso *lasso, workspace *work) {
            (size_t)(sf_problem_rows(problem) * problem->loss.outputs) * sizeof(double));
     lasso->solution->passes += cost_in_passes(problem, work->plan);
     work->built = true;
-    work->wasted = 0;
+    work->age = work->wasted = 0;
     return STEADFIT_OK;
 }
 
@@ -134,12 +123,11 @@ static steadfit_status keep_up(sf_lasso *lasso, workspace *work, double kkt_resi
         work->last_l1 == lasso->penalty.l1 && kkt_residual > SF_SLOW_STEP * work->last_kkt_residual;
     const double cost = cost_in_passes(problem, work->plan);
     const double drift = sf_curvature_drift(problem, work->built_at, lasso->now.curvatures);
-    if (drift > sf_drift_limit(cost, lasso->solves)) {
+    if (sf_hessian_is_stale(drift, ++work->age, cost, false)) {
         return build(lasso, work);
     }
     if (work->wasted > cost + 1) {
-        work->plan.rough &= work->plan.sample < (double)sf_problem_global_rows(problem);
-        work->plan.sample *= 3;
+        work->plan = sf_better_hessian_plan(problem, work->plan);
         return build(lasso, work);
     }
     return STEADFIT_OK;
@@ -187,7 +175,7 @@ static steadfit_status advance(sf_lasso *lasso, double kkt_residual, double targ
     }
     const double change = sf_subproblem_change(&model);
     sf_lasso_evaluate(lasso, SF_LASSO_RESCORE | SF_LASSO_GRADIENT);
-    const double share = sf_lasso_backtrack(lasso, change);
+    const double share = sf_lasso_line_search(lasso, change);
     if (share < 1) {
         sf_lasso_evaluate(lasso, SF_LASSO_RESCORE | SF_LASSO_GRADIENT);
         work->wasted += 1 - log(share) / 2;
@@ -225,6 +213,7 @@ static void keep(sf_state *state, sf_lasso *lasso) {
     SF_KEEP_ARRAY(state, work->built_at, sf_problem_rows(problem) * problem->loss.outputs);
     SF_KEEP(state, work->last_kkt_residual);
     SF_KEEP(state, work->last_l1);
+    SF_KEEP(state, work->age);
     SF_KEEP(state, work->wasted);
 }
 

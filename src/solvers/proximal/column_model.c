@@ -125,7 +125,7 @@ void sf_column_model_start(sf_column_model *model, sf_lasso *lasso, const sf_col
                       .product_entry = single ? product_entry : softmax_product_entry,
                       .move = single ? move : softmax_move,
                       .energy = single ? energy : softmax_energy},
-        .cluster = sf_problem_cluster(problem),
+        .cluster = sf_cluster_of(problem->design->x),
         .intercept_follows = single && problem->penalty.free_intercept,
         .uniform = problem->loss.kind->quadratic && problem->weights == NULL && rows > 0,
         .rows = rows,

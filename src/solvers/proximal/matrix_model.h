@@ -32,9 +32,4 @@ double sf_matrix_model_visit_cost(int64_t size);
 /* A step is slow if it leaves this share of the KKT residual. */
 #define SF_SLOW_STEP 0.4
 
-/* The drift of the curvatures at which a new matrix repays its cost, which is given in steps. */
-static inline double sf_drift_limit(double cost, int64_t solves) {
-    return sf_min(0.2 * sqrt(cost / sqrt((double)solves)), 0.6);
-}
-
 #endif

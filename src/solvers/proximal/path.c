@@ -16,7 +16,7 @@ steadfit_status sf_path_start(sf_path *path, const sf_problem *problem, const sf
     sf_arena *memory = &path->memory;
     const int64_t size = sf_problem_size(problem);
     const int64_t scores = sf_problem_rows(problem) * problem->loss.outputs;
-    *path = (sf_path){.earlier_l1 = NAN};
+    *path = (sf_path){0};
     path->solution.coefficients = SF_NEW(memory, double, size);
     path->solution.scores = SF_NEW(memory, double, scores);
     path->earlier = SF_NEW(memory, double, size);
@@ -30,7 +30,7 @@ steadfit_status sf_path_start(sf_path *path, const sf_problem *problem, const sf
     SF_TRY(sf_lasso_start(&path->lasso, problem, stopping, named, points, &path->solution));
     path->top = sf_elastic_net_steepest(&path->lasso.penalty, (sf_range){0, size},
                                         path->lasso.now.gradient, 0);
-    path->lasso.penalty.l1 = NAN;
+    path->lasso.penalty.l1 = 0;
     return STEADFIT_OK;
 }
 

@@ -11,7 +11,7 @@ typedef struct sf_path {
     double top;           /* the smallest l1 that leaves every penalised weight at 0 */
     double *earlier;      /* the coefficients one point before */
     double *guess;
-    double earlier_l1; /* NaN until there are two points */
+    double earlier_l1; /* 0 until there are two points */
     sf_arena memory;
 } sf_path;
 

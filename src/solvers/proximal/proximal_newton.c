@@ -5,6 +5,7 @@
 #include "base/arena.h"
 #include "base/error.h"
 #include "linalg/cholesky.h"
+#include "solvers/line_search.h"
 #include "solvers/solver.h"
 
 enum { MOST_IDLE_STEPS = 8 };
@@ -199,7 +200,7 @@ steadfit_status sf_lasso_solve(sf_lasso *lasso) {
         }
         SF_TRY(sf_run_poll(lasso->smooth.design->run, "fitting", NAN));
         SF_TRY(lasso->method->advance(lasso, kkt_residual, caution * target));
-        SF_TRY(sf_stage_offer(&lasso->stage));
+        SF_TRY(sf_offer_iterate(lasso->stopping, solution->coefficients, NULL, 0));
     }
 }
 
@@ -233,29 +234,15 @@ void sf_lasso_release(sf_lasso *lasso) {
     sf_arena_release(&lasso->memory);
 }
 
-typedef struct iterate {
-    sf_solution *solution;
-    int64_t size;
-} iterate;
-
-static void keep_iterate(sf_state *state, void *context) {
-    const iterate *now = context;
-    SF_KEEP_ARRAY(state, now->solution->coefficients, now->size);
-    SF_KEEP_TALLY(state, now->solution->iterations);
-    SF_KEEP_TALLY(state, now->solution->passes);
-}
-
 static steadfit_status solve_by(const sf_method *method, const sf_problem *problem,
                                 const sf_stopping *stopping, sf_solution *solution) {
     sf_lasso lasso __attribute__((cleanup(sf_lasso_release))) = {0};
-    iterate now = {solution, sf_problem_size(problem)};
-    sf_stage stage;
-    SF_TRY(sf_stage_enter(&stage, stopping->stages, "lasso", keep_iterate, &now));
+
     SF_TRY(sf_lasso_start(&lasso, problem, stopping, method, 1, solution));
-    lasso.stage = stage;
+
     SF_TRY(sf_lasso_solve(&lasso));
     sf_lasso_catch_up(&lasso);
-    return sf_stage_finish(&lasso.stage);
+    return STEADFIT_OK;
 }
 
 static steadfit_status solve_by_gram(const sf_problem *problem, const sf_stopping *stopping,
@@ -297,12 +284,10 @@ const sf_method sf_proximal_columns = {
     .solve = solve_by_columns,
 };
 
-/* Evaluating a point, and the backtracking line search. */
+/* ---- Evaluating a point, and shortening a step ---- */
 
-enum { MOST_CUTS = 40 };
-
-static const double CUT = 0.4;
-static const double ARMIJO_FRACTION = 0.01;
+static const double LINE_RESOLUTION = 0.25;
+static const double FAR_TOO_LONG = 0.25;
 
 /* The last steps before a proof change F by less than the rounding of its sum. */
 static const double OBJECTIVE_ROUNDING = 1e-13;
@@ -365,35 +350,58 @@ void sf_lasso_mark(sf_lasso *lasso) {
     lasso->before.objective = sf_lasso_objective(lasso);
 }
 
-static double pulled_back(double start, double share, double value) {
-    return share > 0 ? start + share * (value - start) : start;
-}
-
-static void pull_back(sf_lasso *lasso, double share) {
-    const sf_point *before = &lasso->before;
-    const sf_point *now = &lasso->now;
+static sf_line_derivatives penalty_along(const void *context, double step) {
+    const sf_lasso *lasso = context;
+    sf_line_derivatives sum = {0, 0};
     for (int64_t k = 0; k < lasso->working_count; k++) {
         const int64_t j = lasso->working[k];
-        now->coefficients[j] = pulled_back(before->coefficients[j], share, now->coefficients[j]);
+        const double change = lasso->now.coefficients[j] - lasso->before.coefficients[j];
+        const double value = lasso->before.coefficients[j] + step * change;
+        /* At 0 it is the slope on arriving. */
+        sum.slope += change * sf_elastic_net_slope(&lasso->penalty, j,
+                                                   value != 0 ? value : copysign(0, -change));
+        sum.curvature += change * change * lasso->penalty.factors[j] * lasso->penalty.l2;
     }
-    for (int64_t i = 0; i < score_count(lasso); i++) {
-        now->scores[i] = pulled_back(before->scores[i], share, now->scores[i]);
-    }
+    return sum;
 }
 
-double sf_lasso_backtrack(sf_lasso *lasso, double model_change) {
+/* A step of 0 also undoes a change that overflowed. */
+static double moved(double start, double step, double change) {
+    return step > 0 ? start + step * change : start;
+}
+
+static double shorten(sf_lasso *lasso, double model_change) {
     const sf_point *before = &lasso->before;
-    const double level = before->objective * (1 + OBJECTIVE_ROUNDING) + lasso->stopping->floor;
-    const double slope = ARMIJO_FRACTION * sf_min(0, model_change);
-    double step = 1;
-    for (int cuts = 0; step > 0 && !(sf_lasso_objective(lasso) <= level + step * slope); cuts++) {
-        const double share = cuts < MOST_CUTS ? CUT : 0;
-        pull_back(lasso, share);
-        sf_lasso_evaluate(lasso, 0);
-        step *= share;
+    const sf_point *now = &lasso->now;
+    lasso->smooth.loss.kernels->add(score_count(lasso), -1, before->scores, now->scores);
+    const sf_line line = {.scores = before->scores,
+                          .score_direction = now->scores,
+                          .slope = model_change,
+                          .longest = 1,
+                          .resolution = LINE_RESOLUTION,
+                          .penalty = penalty_along,
+                          .context = lasso};
+    const double step = sf_line_minimum(&lasso->smooth, &lasso->passes, &line);
+    for (int64_t k = 0; k < lasso->working_count; k++) {
+        const int64_t j = lasso->working[k];
+        now->coefficients[j] =
+            moved(before->coefficients[j], step, now->coefficients[j] - before->coefficients[j]);
     }
+    for (int64_t i = 0; i < score_count(lasso); i++) {
+        now->scores[i] = moved(before->scores[i], step, now->scores[i]);
+    }
+    sf_lasso_evaluate(lasso, 0);
+    return step;
+}
+
+double sf_lasso_line_search(sf_lasso *lasso, double model_change) {
+    const double level =
+        lasso->before.objective * (1 + OBJECTIVE_ROUNDING) + lasso->stopping->floor;
+    const double foreseen = sf_min(0, model_change);
+    const double step =
+        sf_meets_armijo(sf_lasso_objective(lasso) - level, foreseen) ? 1 : shorten(lasso, foreseen);
     /* A step that was far too long leant on rows where the loss is straight. */
-    if (step < CUT) {
+    if (step < FAR_TOO_LONG && foreseen < 0) {
         lasso->damping = sf_min(lasso->damping / sf_max(step, 1e-9), 1);
     } else if (step == 1) {
         lasso->damping = sf_max(lasso->damping / 4, SF_LEAST_DAMPING);

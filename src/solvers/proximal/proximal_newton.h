@@ -45,7 +45,6 @@ struct sf_lasso {
     void *workspace;
     bool may_hand_over; /* to the Gram matrix */
     double crowding;    /* the share of the data's entries that the working set holds */
-    sf_stage stage;     /* of a single solve */
 
     sf_point now;     /* of the loss alone; its coefficients and scores are the solution's */
     sf_point before;  /* the start of the step in hand; its objective is F */
@@ -75,7 +74,7 @@ void sf_lasso_keep(sf_state *state, sf_lasso *lasso);
 
 void sf_lasso_release(sf_lasso *lasso);
 
-/* ---- For the methods: step.c ---- */
+/* ---- For the methods ---- */
 
 enum { SF_LASSO_RESCORE = 1, SF_LASSO_GRADIENT = 2 };
 
@@ -94,9 +93,9 @@ void sf_lasso_damp(const sf_lasso *lasso, sf_range rows);
 /* Makes the present point the start of a step. */
 void sf_lasso_mark(sf_lasso *lasso);
 
-/* Shortens an evaluated step until F falls by a part of the model's change, and returns the share
+/* Shortens an evaluated step, unless F fell by enough of the model's change, and returns the share
  * that is left. Below 1, the gradient is stale. */
-double sf_lasso_backtrack(sf_lasso *lasso, double model_change);
+double sf_lasso_line_search(sf_lasso *lasso, double model_change);
 
 /* ---- The duality gap: gap.c ---- */
 

@@ -140,7 +140,7 @@ steadfit_status sf_working_set_solve(sf_working_set *set, double kkt_residual, d
         sf_lasso_mark(lasso);
         sf_column_model_apply(model);
         sf_lasso_evaluate(lasso, 0);
-        const double share = sf_lasso_backtrack(lasso, now.change);
+        const double share = sf_lasso_line_search(lasso, now.change);
         now.share = sf_set_hessian_in_use(&set->hessian) ? share : 0;
         set->hessian.wasted += share < 1 ? set->hessian.step_cost * (1 - log(share) / 2) : 0;
         now.last_kkt_residual = now.kkt_residual;
@@ -148,7 +148,7 @@ steadfit_status sf_working_set_solve(sf_working_set *set, double kkt_residual, d
         lasso->solution->passes += model->quadratic.spent / pass_cost;
         model->quadratic.spent = 0;
         SF_TRY(sf_run_poll(lasso->smooth.design->run, "fitting", NAN));
-        SF_TRY(sf_stage_offer(&lasso->stage));
+        SF_TRY(sf_offer_iterate(lasso->stopping, lasso->now.coefficients, NULL, 0));
     }
     return STEADFIT_OK;
 }

@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 #include "linalg/gram.h"
-#include "linalg/paging.h"
+#include "linalg/rows.h"
 #include "platform/parallel.h"
 #include "solvers/smooth/hessian.h"
 
@@ -292,6 +292,11 @@ static steadfit_status build(sf_set_hessian *hessian) {
     return hessian->rough && hessian->needs_digits ? give_up(hessian) : unpack(hessian);
 }
 
+/* The drift of the curvatures at which a new matrix repays its cost, which is given in steps. */
+static double drift_limit(double cost, int64_t solves) {
+    return sf_min(0.2 * sqrt(cost / sqrt((double)solves)), 0.6);
+}
+
 /* The damping is no part of the curvatures' sum, yet it alone bounds a step where they are flat. */
 static bool has_drifted(const sf_set_hessian *hessian) {
     const sf_lasso *lasso = hessian->model->lasso;
@@ -300,7 +305,7 @@ static bool has_drifted(const sf_set_hessian *hessian) {
     }
     return lasso->damping != hessian->damping ||
            sf_curvature_drift(&lasso->smooth, hessian->built_at, lasso->now.curvatures) >
-               sf_drift_limit(hessian->cost / hessian->step_cost, lasso->solves);
+               drift_limit(hessian->cost / hessian->step_cost, lasso->solves);
 }
 
 steadfit_status sf_set_hessian_prepare(sf_set_hessian *hessian) {

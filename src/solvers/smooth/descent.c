@@ -8,12 +8,10 @@
 #include "base/error.h"
 #include "base/scalar.h"
 #include "objective/duality.h"
-#include "objective/intercept_gap.h"
-#include "solvers/smooth/line_search.h"
+#include "solvers/line_search.h"
 
 enum { MOST_IDLE_STEPS = 4 };
 
-static const double ARMIJO_FRACTION = 1e-4;
 static const double OBJECTIVE_NOISE = 1024 * DBL_EPSILON;
 
 /* A decrement is an estimate, so it must beat the stopping rule by this factor. */
@@ -25,13 +23,6 @@ static const double CASUAL_SLACK = 300;
 
 static double dot(const sf_descent *descent, const double *a, const double *b) {
     return descent->problem->loss.kernels->dot(sf_problem_size(descent->problem), a, b);
-}
-
-static void keep_iterate(sf_state *state, void *context) {
-    sf_descent *descent = context;
-    SF_KEEP_ARRAY(state, descent->now.coefficients, sf_problem_size(descent->problem));
-    SF_KEEP_TALLY(state, descent->passes.count);
-    SF_KEEP_TALLY(state, descent->solution->iterations);
 }
 
 steadfit_status sf_descent_start(sf_descent *descent, const sf_problem *problem,
@@ -62,7 +53,7 @@ steadfit_status sf_descent_start(sf_descent *descent, const sf_problem *problem,
     if (descent->has_gap && sf_penalty_convexity(problem) == 0) {
         SF_TRY(sf_unpenalised_find(&descent->unpenalised, problem, memory));
     }
-    SF_TRY(sf_stage_enter(&descent->stage, stopping->stages, "descent", keep_iterate, descent));
+
     solution->converged = false;
     if (sf_all_zero(size, solution->coefficients)) {
         memset(solution->scores, 0, (size_t)score_count * sizeof(double));
@@ -85,26 +76,6 @@ static double gradient_gap(const sf_descent *descent) {
     return sf_descent_gap_at(descent, descent->now.gradient);
 }
 
-/* The duals must first be made orthogonal to the unpenalised columns. */
-static steadfit_status gap_with_unpenalised_columns(sf_descent *descent, double *gap) {
-    SF_SCOPED_ARENA(memory);
-    const sf_problem *problem = descent->problem;
-    double *duals = SF_NEW(&memory, double, sf_problem_rows(problem) * problem->loss.outputs);
-    if (memory.failed) {
-        return SF_OUT_OF_MEMORY(problem->design->run->error);
-    }
-    sf_duals_at(problem, descent->now.scores, duals);
-    bool feasible = false;
-    double bound = 0;
-    SF_TRY(
-        sf_unpenalised_balance(&descent->unpenalised, descent->now.curvatures, duals, &feasible));
-    if (feasible) {
-        SF_TRY(sf_dual_bound(problem, &descent->passes, duals, &bound));
-    }
-    *gap = sf_max(descent->now.objective - bound, 0);
-    return STEADFIT_OK;
-}
-
 /* What that overlooks under a strong penalty: a free intercept has only the loss's curvature. */
 static double intercept_shortfall(const sf_descent *descent) {
     const sf_problem *problem = descent->problem;
@@ -117,20 +88,28 @@ static double intercept_shortfall(const sf_descent *descent) {
     return squares * (1 / curvature - 1 / problem->penalty.lambda) / 2;
 }
 
-/* A rounded loss has no conjugate here: its caller proves the gap of the loss itself. */
+/* Where coefficients have no penalty, the duals must first be moved to suit them, which takes a
+ * pass. A rounded loss is spared that: its caller proves the gap of the loss itself. */
 static steadfit_status duality_gap(sf_descent *descent, double *gap) {
     const sf_problem *problem = descent->problem;
+    const bool all_penalised = !problem->penalty.free_intercept && descent->unpenalised.count == 0;
     *gap = gradient_gap(descent);
-    if (descent->unpenalised.count > 0 && *gap > 0) {
-        return gap_with_unpenalised_columns(descent, gap);
-    }
-    if (!problem->penalty.free_intercept || *gap == 0 || problem->loss.rounding > 0) {
+    if (all_penalised || *gap == 0 || problem->loss.rounding > 0) {
         return STEADFIT_OK;
     }
-    const sf_unbalanced point = {.scores = descent->now.scores, .residual = descent->now.gradient};
-    const double objective = descent->now.objective;
-    return sf_intercept_gap_or_pass(problem, &descent->passes, point, objective,
-                                    sf_allowed_gap(descent->stopping, objective), gap);
+    double *duals = descent->before.scores; /* which the next step overwrites anyway */
+    bool feasible = true;
+    double bound = 0;
+    sf_duals_at(problem, descent->now.scores, duals);
+    if (descent->unpenalised.count > 0) {
+        SF_TRY(sf_unpenalised_balance(&descent->unpenalised, descent->now.curvatures, duals,
+                                      &feasible));
+    }
+    if (feasible) {
+        SF_TRY(sf_dual_bound(problem, &descent->passes, duals, &bound));
+    }
+    *gap = sf_max(descent->now.objective - bound, 0);
+    return STEADFIT_OK;
 }
 
 steadfit_status sf_descent_check(sf_descent *descent, bool *over) {
@@ -154,7 +133,8 @@ steadfit_status sf_descent_check(sf_descent *descent, bool *over) {
     }
     *over = solution->converged || (double)descent->passes.count >= descent->stopping->max_passes;
     if (descent->step != 0 && !*over) {
-        SF_TRY(sf_stage_offer(&descent->stage));
+        SF_TRY(sf_offer_iterate(descent->stopping, descent->now.coefficients, NULL,
+                                (double)descent->passes.count));
     }
     return sf_run_poll(run, "fitting", NAN);
 }
@@ -196,7 +176,7 @@ static bool is_good_step(const sf_descent *descent, const sf_point *trial, doubl
     if (fabs(change) <= OBJECTIVE_NOISE * descent->now.objective) {
         return dot(descent, trial->gradient, descent->direction) <= -slope;
     }
-    return change <= ARMIJO_FRACTION * slope;
+    return sf_meets_armijo(change, slope);
 }
 
 static bool is_clear_slope(const sf_descent *descent, double slope) {
@@ -228,6 +208,25 @@ static bool slide_to_minimum(sf_descent *descent, sf_point *trial, double slope)
     return true;
 }
 
+static sf_line_derivatives penalty_along(const void *at_start, double step) {
+    const sf_line_derivatives *start = at_start;
+    return (sf_line_derivatives){start->slope + step * start->curvature, start->curvature};
+}
+
+static double line_minimum(sf_descent *descent, const double *score_direction, double slope) {
+    const sf_problem *problem = descent->problem;
+    const sf_line_derivatives penalty = {
+        sf_penalty_inner(problem, descent->now.coefficients, descent->direction),
+        sf_penalty_inner(problem, descent->direction, descent->direction)};
+    const sf_line line = {.scores = descent->now.scores,
+                          .score_direction = score_direction,
+                          .slope = slope,
+                          .longest = INFINITY,
+                          .penalty = penalty_along,
+                          .context = &penalty};
+    return sf_line_minimum(problem, &descent->passes, &line);
+}
+
 static void note_progress(sf_descent *descent) {
     const double squares = dot(descent, descent->now.gradient, descent->now.gradient);
     const bool fell = descent->now.objective < descent->least_objective * (1 - OBJECTIVE_NOISE);
@@ -256,8 +255,7 @@ void sf_descent_step(sf_descent *descent) {
             sf_passes_run(&descent->passes,
                           (sf_pass){.coefficients = descent->direction, .scores = trial.scores});
         }
-        const sf_line line = {&descent->now, descent->direction, trial.scores, slope};
-        move_to(descent, sf_line_minimum(descent->problem, &descent->passes, &line), &trial);
+        move_to(descent, line_minimum(descent, trial.scores, slope), &trial);
     }
     descent->before = descent->now;
     descent->now = trial;
@@ -285,5 +283,5 @@ steadfit_status sf_descent_finish(sf_descent *descent) {
     }
     solution->objective = descent->now.objective;
     solution->passes += (double)descent->passes.count;
-    return sf_stage_finish(&descent->stage);
+    return STEADFIT_OK;
 }

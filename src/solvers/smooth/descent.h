@@ -20,7 +20,7 @@ typedef struct sf_descent {
     double least_squares; /* of the gradient, since the objective last fell */
     double least_objective;
     int idle_steps;
-    sf_stage stage;
+
 } sf_descent;
 
 /* Evaluates the solution's coefficients as the start. */

@@ -8,7 +8,7 @@
 #include "base/scalar.h"
 #include "linalg/cholesky.h"
 #include "linalg/design.h"
-#include "linalg/paging.h"
+#include "linalg/rows.h"
 
 /* About how many pairs of classes one uncertain row can serve. */
 static const double PAIRS_PER_ROW = 3;
@@ -387,6 +387,6 @@ double sf_curvature_drift(const sf_problem *problem, const double *earlier,
         moved += fabs(now - sf_hessian_diagonal(structure, earlier[i]));
         total += now;
     }
-    SF_SUM_EACH(sf_problem_cluster(problem), &moved, &total);
+    SF_ROWS_SUM_EACH(problem->design->x, &moved, &total);
     return moved == 0 ? 0 : moved / total;
 }

@@ -6,7 +6,7 @@
 #include "base/error.h"
 #include "linalg/cholesky.h"
 #include "linalg/gram.h"
-#include "linalg/paging.h"
+#include "linalg/rows.h"
 #include "platform/blas.h"
 #include "solvers/solver.h"
 
@@ -18,7 +18,7 @@ const char *sf_kernel_form_refusal(const sf_design *design) {
     if (design->x->columns <= rows) {
         return "it needs more columns than rows";
     }
-    if (design->x->global != NULL && sf_global_entries(design->x) > MOST_GATHERED) {
+    if (sf_is_sharded(design->x) && sf_global_entries(design->x) > MOST_GATHERED) {
         return "every process would need all of the rows";
     }
     if (sf_must_stream(design->x)) {
@@ -79,7 +79,7 @@ steadfit_status sf_kernel_form_find(const sf_problem *problem, sf_arena *memory,
     reduced->x.values = rows + sf_first_row(problem->design->x) * rank;
     reduced->design.row_squares = squares;
     problem->loss.kernels->row_squares(&reduced->x, (sf_range){0, reduced->x.rows}, squares);
-    sf_join_shards(sf_problem_cluster(problem), &reduced->x, memory);
+    sf_rows_derive(problem->design->x, &reduced->x, memory);
     return memory->failed ? SF_OUT_OF_MEMORY(problem->design->run->error) : STEADFIT_OK;
 }
 
@@ -133,6 +133,7 @@ static steadfit_status solve_in_kernel_form(const sf_problem *problem, const sf_
     }
     sf_stopping tighter = *stopping;
     tighter.tolerance /= 2;
+
     SF_TRY(sf_solve(&reduced.problem, &tighter, NULL, &inner));
     SF_TRY(sf_kernel_form_expand(&reduced, inner.coefficients, solution->coefficients));
     solution->iterations += inner.iterations;

@@ -10,23 +10,9 @@
 #include "base/error.h"
 #include "base/scalar.h"
 #include "solvers/smooth/descent.h"
-#include "solvers/smooth/hessian.h"
+#include "solvers/smooth/hessian_policy.h"
 #include "solvers/smooth/lbfgs.h"
 #include "solvers/subsample.h"
-
-/* A sample of m rows cuts the gap by about width / m in each step. */
-static const double SAMPLE_PER_COLUMN = 6;
-static const double AMPLE_PER_COLUMN = 1000;
-
-/* What a Hessian may cost, in passes, before it is worth thinning. */
-static const double AFFORDABLE_PASSES = 2;
-
-/* The share of the curvature that may move before the Hessian is out of date. */
-static const double TOLERATED_DRIFT = 0.4;
-
-/* The same for the exact Hessian, and for one that couples the outputs. */
-static const double AFFORDABLE_EXACT = 1.5;
-static const double AFFORDABLE_COUPLED = 12;
 
 /* Steps with one plan, beyond a better one's cost in passes, before that takes over. */
 static const double PATIENCE = 12;
@@ -57,40 +43,8 @@ static double passes_to_come(const sf_problem *problem) {
 }
 
 static sf_hessian_plan first_plan(const sf_problem *problem) {
-    const int32_t outputs = problem->loss.outputs;
-    const double pass_cost = sf_pass_cost(problem->design, outputs);
-    /* A quadratic needs only one Hessian, and with the exact one only one step. */
-    const double exact_passes =
-        problem->loss.kind->quadratic ? passes_to_come(problem) : AFFORDABLE_EXACT;
-    if (sf_hessian_cost(problem, EXACT) <= exact_passes * pass_cost) {
-        return EXACT;
-    }
-    const double least = SAMPLE_PER_COLUMN * (problem->loss.kind->quadratic ? 2 : 1) *
-                         (double)sf_design_width(problem->design);
-    const double affordable =
-        sf_min(AFFORDABLE_PASSES * pass_cost / sf_gram_row_cost(problem->design, true),
-               AMPLE_PER_COLUMN * (double)sf_problem_size(problem));
-    const double pairs = sf_loss_is_simplex(&problem->loss) ? outputs * (outputs - 1) / 2.0 : 1;
-    const sf_hessian_plan whole = {.sample = sf_max(least, affordable / pairs), .rough = true};
-    const sf_hessian_plan parted = {
-        .sample = sf_max(least, affordable / outputs), .rough = true, .by_output = true};
-    return sf_hessian_cost(problem, whole) <=
-                   sf_max(AFFORDABLE_COUPLED * pass_cost, 2 * sf_hessian_cost(problem, parted))
-               ? whole
-               : parted;
-}
-
-/* The next better plan. */
-static sf_hessian_plan better_plan(const sf_problem *problem, sf_hessian_plan plan) {
-    sf_hessian_plan coupled = plan;
-    coupled.by_output = false;
-    if (plan.by_output && isfinite(sf_hessian_cost(problem, coupled))) {
-        return coupled;
-    }
-    plan.sample *= 4;
-    plan.by_leverage = true;
-    plan.rough = plan.rough && plan.sample < 2 * (double)sf_problem_global_rows(problem);
-    return plan;
+    return sf_first_hessian_plan(problem,
+                                 (sf_hessian_use){.solves = 1, .passes = passes_to_come(problem)});
 }
 
 static double curvature_drift(const newton *state) {
@@ -117,7 +71,7 @@ static steadfit_status refresh(newton *state, sf_hessian_plan plan) {
 static steadfit_status refresh_if_due(newton *state) {
     const sf_problem *problem = state->descent.problem;
     const sf_hessian_plan plan = state->hessian.plan;
-    const sf_hessian_plan better = better_plan(problem, plan);
+    const sf_hessian_plan better = sf_better_hessian_plan(problem, plan);
     const bool improvable = state->borrowed != NULL || !sf_hessian_plan_is_exact(problem, plan);
     const double better_passes = sf_hessian_cost(problem, better) / state->pass_cost;
     if (improvable && state->steps_with_plan >= PATIENCE + better_passes) {
@@ -132,10 +86,7 @@ static steadfit_status refresh_if_due(newton *state) {
         return refresh(state, warier);
     }
     const double passes = sf_hessian_cost(problem, plan) / state->pass_cost;
-    const double drift = curvature_drift(state);
-    /* An exact Hessian converges quadratically, so it is worth keeping fresher. */
-    const double tolerated = improvable ? TOLERATED_DRIFT : TOLERATED_DRIFT / 20;
-    if (drift * state->age > tolerated * sf_max(passes, 1)) {
+    if (sf_hessian_is_stale(curvature_drift(state), state->age, passes, !improvable)) {
         return refresh(state, plan);
     }
     return STEADFIT_OK;

@@ -214,7 +214,7 @@ static void take_shared(void *context, const sf_batch *batch, sf_iterate *iterat
         take_rows(source->rows, &single, iterate);
         apply_rows(source->rows, &single, 1, &source->sum);
     }
-    sf_sum_across(sf_cluster_of(x), size, source->sum.v.stored);
+    sf_rows_sum_array(x, size, source->sum.v.stored);
 }
 
 static void apply_shared(void *context, const sf_batch *batch, double factor, sf_iterate *iterate) {
@@ -305,7 +305,7 @@ steadfit_status sf_descend(const sf_step_view *view, sf_sgd_config *config, sf_o
     sf_gradients gradients = is_one_pass(config) ? by_passes(view, &memory, &passes)
                                                  : by_rows(view, config, &memory, &rows);
     shared_source shares;
-    if (x->global != NULL && !is_one_pass(config)) {
+    if (sf_is_sharded(x) && !is_one_pass(config)) {
         gradients = by_shares(view, &rows, &memory, &shares);
     }
     gradients.shape = view->shape;

@@ -94,11 +94,11 @@ steadfit_status sf_sizes_of_rows(const sf_step_view *view, const sf_sgd_config *
         target_bound = sf_max(target_bound, fabs(problem->targets[i]));
         mean_target += sf_problem_share(problem, i) * fabs(problem->targets[i]);
     }
-    steadfit_cluster *cluster = sf_problem_cluster(problem);
-    largest = sf_most(cluster, largest);
-    heaviest = sf_most(cluster, heaviest);
-    target_bound = sf_most(cluster, target_bound);
-    mean_target = sf_total(cluster, mean_target);
+    const sf_matrix *x = problem->design->x;
+    largest = sf_rows_max(x, largest);
+    heaviest = sf_rows_max(x, heaviest);
+    target_bound = sf_rows_max(x, target_bound);
+    mean_target = sf_rows_sum(x, mean_target);
     double whole = mean;
     if (config->batch > 1) {
         SF_TRY(top_eigenvalue(view, &whole));

@@ -31,7 +31,7 @@ bool sf_needs_preconditioning(const sf_design *design) {
     for (int64_t i = 0; i < x->rows; i++) {
         longest = design->row_squares[i] > design->row_squares[longest] ? i : longest;
     }
-    if (!sf_has_most(sf_cluster_of(x), x->rows > 0 ? design->row_squares[longest] : -1)) {
+    if (!sf_rows_hold_max(x, x->rows > 0 ? design->row_squares[longest] : -1)) {
         longest = -1;
     }
     double largest = 0;
@@ -47,7 +47,7 @@ bool sf_needs_preconditioning(const sf_design *design) {
         }
         sf_row_passed_alone(x, row);
     }
-    largest = sf_most(sf_cluster_of(x), largest);
+    largest = sf_rows_max(x, largest);
     return largest > LARGE_ENTRY || (largest > 0 && largest < SMALL_ENTRY);
 }
 
@@ -62,7 +62,7 @@ static double *filled_shares(const sf_matrix *x, sf_arena *memory) {
         sf_rows_passed(x, (sf_range){row, 1});
     }
     if (shares != NULL) {
-        sf_sum_across(sf_cluster_of(x), x->columns, shares);
+        sf_rows_sum_array(x, x->columns, shares);
         for (int64_t j = 0; j < x->columns; j++) {
             shares[j] /= (double)sf_global_rows(x);
         }

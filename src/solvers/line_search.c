@@ -1,5 +1,5 @@
 /* Newton's method on the slope, kept inside a bracket. */
-#include "solvers/smooth/line_search.h"
+#include "solvers/line_search.h"
 
 #include <math.h>
 
@@ -24,7 +24,7 @@ static sf_totals derivatives_of_block(const void *context, const sf_block *block
     const sf_loss *loss = &problem->loss;
     const sf_range rows = block->rows;
     const int64_t count = rows.count * loss->outputs;
-    const double *start = at->line->start->scores + rows.first * loss->outputs;
+    const double *start = at->line->scores + rows.first * loss->outputs;
     const double *along = at->line->score_direction + rows.first * loss->outputs;
     const double step = at->step;
     double *scores = block->scratch[0];
@@ -46,28 +46,30 @@ double sf_line_minimum(const sf_problem *problem, sf_passes *passes, const sf_li
     if (!(line->slope < 0)) {
         return 0;
     }
-    const double penalty_slope =
-        sf_penalty_inner(problem, line->start->coefficients, line->direction);
-    const double penalty_curvature = 2 * sf_penalty_quadratic(problem, line->direction);
     double low = 0;
     double high = INFINITY;
     trial at = {problem, line, 1};
     for (int count = 0; count < MOST_TRIALS; count++) {
         const sf_totals sums =
             sf_passes_run(passes, (sf_pass){.map = derivatives_of_block, .context = &at});
-        const double slope = sums.of[SLOPE] + penalty_slope + at.step * penalty_curvature;
-        const double curvature = sums.of[CURVATURE] + penalty_curvature;
+        const sf_line_derivatives penalty = line->penalty(line->context, at.step);
+        const double slope = sums.of[SLOPE] + penalty.slope;
+        const double curvature = sums.of[CURVATURE] + penalty.curvature;
         /* A slope that is slight but positive can lie far past the minimum, where F is flat. */
         if (fabs(slope) <= -VANISHED * line->slope && slope <= VANISHED * curvature * at.step) {
             return at.step;
         }
         *(slope < 0 ? &low : &high) = at.step;
+        if (sf_min(high, line->longest) <= low * (1 + line->resolution)) {
+            break;
+        }
         const double newton = sf_min(at.step - slope / curvature, LONGEST_STRETCH * at.step);
         if (newton > low && newton < high) {
             at.step = newton;
         } else {
             at.step = low > 0 ? sqrt(low * sf_min(high, 16 * low)) : high / 8;
         }
+        at.step = sf_min(at.step, line->longest);
     }
     return low;
 }
