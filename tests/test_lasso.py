@@ -155,10 +155,32 @@ def test_bad_usage_is_named(steadfit, options, message):
     assert message in steadfit.refuses("fit", case.write(steadfit), *options.split(), status=2)
 
 
-def test_unpenalised_columns_that_separate_the_classes_are_refused(steadfit):
+@pytest.mark.parametrize("loss", LOSSES)
+@pytest.mark.parametrize("shape", ["tall", "wide", "copied", "strong"])
+def test_factors_without_l1_go_to_a_smooth_method_with_a_true_gap(steadfit, loss, shape):
+    columns = 90 if shape == "wide" else 12
+    case = make_case(loss, 4, rows=60 if shape == "wide" else 150, columns=columns)
+    case.sparse, case.l2 = shape == "wide", 300 if shape == "strong" else 0.01
+    case.factors = np.append([0, 0], np.random.default_rng(0).uniform(0.2, 3, columns - 2))
+    if shape == "copied":
+        case.x[:, 1] = case.x[:, 0]
+    _, w, b = case.fit(steadfit, 0, "--method", "columns", "--tol", 1e-13)
+    best = case.objective(w, b, 0)
+    for tolerance in (0.05, 1e-9):
+        report, w, b = case.fit(steadfit, 0, "--tol", tolerance)
+        assert report["solver"]["method"] in ("newton", "newton-cg")
+        assert report["gap_kind"] == "duality gap"
+        left = 1 - best / case.objective(w, b, 0)
+        assert left - 1e-12 <= report["optimality_gap"] <= tolerance
+
+
+@pytest.mark.parametrize(("l1", "l2"), [(0.1, 0), (0, 0.1)])
+def test_unpenalised_columns_that_separate_the_classes_are_refused(steadfit, l1, l2):
     case = make_case("logistic", 0)
     case.y, case.factors = np.sign(case.x[:, 0] - 0.1), np.append(0, np.ones(11))
-    assert "separate the classes" in steadfit.refuses("fit", *case.arguments(steadfit), "--l1", 0.1)
+    case.l2 = l2
+    words = [*case.arguments(steadfit), "--l1", l1]
+    assert "separate the classes" in steadfit.refuses("fit", *words)
 
 
 def test_stability_needs_every_column_under_the_l2_penalty(steadfit):
