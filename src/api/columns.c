@@ -7,6 +7,7 @@
 #include "linalg/moments.h"
 #include "model/model.h"
 #include "options/options.h"
+#include "platform/clock.h"
 #include "table/finish.h"
 #include "table/marks.h"
 #include "table/roles.h"

@@ -11,6 +11,7 @@
 #include "io/cache/file.h"
 #include "io/chunks.h"
 #include "options/options.h"
+#include "platform/clock.h"
 #include "platform/mapping.h"
 #include "platform/replace.h"
 

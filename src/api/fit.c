@@ -8,6 +8,7 @@
 #include "fit/resume.h"
 #include "fit/tuning/tuning.h"
 #include "model/effects.h"
+#include "platform/clock.h"
 #include "platform/mapping.h"
 #include "report/json/audit.h"
 #include "report/json/json.h"

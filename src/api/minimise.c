@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/report.h"
 #include "bounds/sgd.h"
+#include "platform/clock.h"
 #include "report/json/audit.h"
 #include "report/json/json.h"
 #include "solvers/stochastic/callback.h"

@@ -12,6 +12,7 @@
 #include "io/share.h"
 #include "model/model.h"
 #include "options/options.h"
+#include "platform/clock.h"
 
 static steadfit_status read_stream(sf_reader *reader, const char *path,
                                    const steadfit_options *options) {

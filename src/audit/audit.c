@@ -91,19 +91,8 @@ static steadfit_status hold_out_rows(sf_audit *audit) {
     return status;
 }
 
-static uint64_t checksum_of(const steadfit_data *data) {
-    const uint64_t own = sf_data_checksum(data);
-    uint64_t checksum = 0;
-    for (int32_t rank = 0; rank < sf_ranks_in(data->cluster); rank++) {
-        uint64_t part = own;
-        sf_broadcast(data->cluster, rank, &part, sizeof part);
-        checksum = 31 * checksum + part;
-    }
-    return checksum;
-}
-
 steadfit_status sf_audit_fit(const sf_fit *fit, sf_audit *audit) {
-    const sf_fit *global = sf_fit_outline(fit, fit->memory);
+    const sf_fit *global = sf_fit_gather(fit, fit->memory);
     *audit =
         (sf_audit){.fit = fit,
                    .global = global,
@@ -121,7 +110,7 @@ steadfit_status sf_audit_fit(const sf_fit *fit, sf_audit *audit) {
     if (!fit->spec->audit.full) {
         return STEADFIT_OK;
     }
-    audit->checksum = checksum_of(fit->data);
+    audit->checksum = sf_data_global_checksum(fit->data);
     if (!sf_fit_is_exact(fit)) {
         SF_TRY(sf_trace_learning(audit));
     }

@@ -4,7 +4,7 @@
 #include "base/error.h"
 #include "base/scalar.h"
 #include "fit/tuning/tuning.h"
-#include "linalg/paging.h"
+#include "linalg/rows.h"
 #include "platform/jobs.h"
 
 /* In the cost model's processor cycles: about two seconds of one core, and ten. An experiment
@@ -85,8 +85,7 @@ int64_t sf_resamples_to_fit(const sf_fit *fit) {
 }
 
 int64_t sf_pairs_to_run(const sf_fit *fit) {
-    if (!fit->spec->audit.pairs.by_budget || sf_fit_is_exact(fit) ||
-        sf_fit_run(fit)->cluster != NULL) {
+    if (!fit->spec->audit.pairs.by_budget || sf_fit_is_exact(fit) || sf_is_sharded(&fit->data->x)) {
         return fit->spec->audit.pairs.count;
     }
     int64_t pairs = USUAL_PAIRS;

@@ -1,7 +1,5 @@
 #include "base/run.h"
 
-#include <time.h>
-
 #include "base/error.h"
 
 /* Waking a thread and merging its sums takes about as long as this many multiply-adds. */
@@ -20,10 +18,4 @@ int sf_run_threads_for(const sf_run *run, double work) {
         return run->threads;
     }
     return repaid < 1 ? 1 : (int)repaid;
-}
-
-double sf_seconds(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
 }

@@ -30,7 +30,4 @@ static inline sf_run sf_run_alone(const sf_run *run) {
     return alone;
 }
 
-/* A monotonic clock. No result may rest on it, or runs would not repeat. */
-double sf_seconds(void);
-
 #endif

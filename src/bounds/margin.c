@@ -47,9 +47,9 @@ void sf_margins_add(sf_margins *margins, int64_t count, const double *cosines) {
     }
 }
 
-void sf_margins_sum_across(steadfit_cluster *cluster, sf_margins *margins) {
-    sf_sum_across(cluster, BINS * (int64_t)(sizeof(sf_margin_bin) / sizeof(double)),
-                  (double *)margins->bins);
+void sf_margins_sum_over_rows(const sf_matrix *x, sf_margins *margins) {
+    sf_rows_sum_array(x, BINS * (int64_t)(sizeof(sf_margin_bin) / sizeof(double)),
+                      (double *)margins->bins);
 }
 
 static double lower_edge(int bin) {

@@ -5,7 +5,7 @@
 
 #include "base/arena.h"
 #include "bounds/guarantee.h"
-#include "platform/cluster.h"
+#include "linalg/rows.h"
 
 /* A histogram of cosines y w.x / (|w| |x|). The bound needs a normal tail for every row at many
  * scales; from the bins it gets an upper bound on their mean, less than 2e-5 too large. */
@@ -18,8 +18,8 @@ sf_margins sf_margins_create(sf_arena *memory);
 /* NaN, which is 0 / 0, reads as 0. */
 void sf_margins_add(sf_margins *margins, int64_t count, const double *cosines);
 
-/* Adds the other processes' rows. */
-void sf_margins_sum_across(steadfit_cluster *cluster, sf_margins *margins);
+/* Turns the local rows' histogram into that of all rows. */
+void sf_margins_sum_over_rows(const sf_matrix *x, sf_margins *margins);
 
 /* False when memory runs out. */
 bool sf_add_margin_guarantee(sf_guarantees *all, const sf_hypotheses *hypotheses,

@@ -201,10 +201,8 @@ uint64_t sf_data_checksum(const steadfit_data *data) {
     const int64_t rows = data->x.rows;
     const int64_t shape[] = {rows, data->x.columns, data->origin, data->weights_are_counts};
     uint64_t sum = sf_checksum(shape, sizeof shape, 0);
-    for (int64_t done = 0; done < rows; done += SF_BLOCK_ROWS) {
-        const sf_range block = sf_block_at((sf_range){0, rows}, done, SF_BLOCK_ROWS);
+    SF_FOR_EACH_BLOCK (block, &data->x, sf_all_rows(&data->x), SF_BLOCK_ROWS) {
         sum = add_rows(sum, &data->x, block);
-        sf_rows_passed(&data->x, block);
     }
     sum = add_part(sum, data->targets, 0, rows, sizeof *data->targets);
     sum = add_part(sum, data->weights, 0, rows, sizeof *data->weights);

@@ -125,4 +125,7 @@ double *sf_gather_by_row(const sf_matrix *x, const double *values, int64_t per_r
  * The result borrows from the share. Check `memory`. */
 steadfit_data sf_data_outline(const steadfit_data *share, sf_arena *memory);
 
+/* Of all shards' sf_data_checksum, so it depends on the number of processes. */
+uint64_t sf_data_global_checksum(const steadfit_data *data);
+
 #endif

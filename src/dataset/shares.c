@@ -36,8 +36,7 @@ double *sf_gather_by_row(const sf_matrix *x, const double *values, int64_t per_r
                          sf_arena *memory) {
     return values == NULL || memory->failed
                ? NULL
-               : sf_gather_across(sf_cluster_of(x), values, x->rows * per_row, sizeof *values,
-                                  memory, NULL);
+               : sf_rows_gather(x, values, x->rows * per_row, sizeof *values, memory, NULL);
 }
 
 static const int64_t *gather_positions(const steadfit_data *share, sf_arena *memory) {
@@ -70,4 +69,15 @@ steadfit_data sf_data_outline(const steadfit_data *share, sf_arena *memory) {
                              sizeof(int64_t), memory, NULL);
     }
     return whole;
+}
+
+uint64_t sf_data_global_checksum(const steadfit_data *data) {
+    const uint64_t own = sf_data_checksum(data);
+    uint64_t checksum = 0;
+    for (int32_t rank = 0; rank < sf_ranks_in(data->cluster); rank++) {
+        uint64_t part = own;
+        sf_broadcast(data->cluster, rank, &part, sizeof part);
+        checksum = 31 * checksum + part;
+    }
+    return checksum;
 }

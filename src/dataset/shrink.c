@@ -67,14 +67,13 @@ static void shrink_part(const void *context, int64_t part) {
     const sf_matrix *x = design->x;
     const sf_row_limit limit = {job->norm, design->intercept};
     const sf_range rows = sf_part_of_rows(x, (int)part, job->parts);
-    for (int64_t i = rows.first; i < rows.first + rows.count; i++) {
+    SF_FOR_EACH_ROW (i, x, rows) {
         const double factor = sf_row_shrink(limit, design->row_squares[i]);
         if (sf_matrix_is_sparse(x)) {
             SF_SPECIALISE_SPARSE(sparse_copy_row, x, i, factor, job->to);
         } else {
             SF_SPECIALISE_DENSE(dense_copy_row, x, i, factor, job->to);
         }
-        sf_rows_passed(x, (sf_range){i, 1});
         job->squares[i] =
             factor < 1 ? job->norm * job->norm : design->row_squares[i] + design->intercept;
     }

@@ -49,8 +49,7 @@ SF_INLINE void survey_indices(const sf_matrix *x, sf_range rows, sf_survey *surv
 sf_survey sf_survey_rows(const sf_run *run, const sf_matrix *x, sf_range share,
                          double *row_squares) {
     sf_survey survey = {-1, -1, false, sf_matrix_is_sparse(x)};
-    for (int64_t done = 0; done < share.count; done += SF_BLOCK_ROWS) {
-        const sf_range block = sf_block_at(share, done, SF_BLOCK_ROWS);
+    SF_FOR_EACH_BLOCK (block, x, share, SF_BLOCK_ROWS) {
         run->kernels->row_squares(x, block, row_squares + block.first);
         for (int64_t row = block.first; row < block.first + block.count; row++) {
             if (!isfinite(row_squares[row]) && survey.first_nonfinite_row < 0) {
@@ -60,7 +59,6 @@ sf_survey sf_survey_rows(const sf_run *run, const sf_matrix *x, sf_range share,
         if (sf_matrix_is_sparse(x)) {
             SF_SPECIALISE_SPARSE(survey_indices, x, block, &survey);
         }
-        sf_rows_passed(x, block);
     }
     return survey;
 }

@@ -4,33 +4,41 @@
 #include "base/report.h"
 #include "dataset/dataset.h"
 
-const sf_fit *sf_fit_outline(const sf_fit *share, sf_arena *memory) {
-    const sf_design *local = share->problem.design;
-    const sf_matrix *x = local->x;
-    if (x->global == NULL) {
-        return share;
+const sf_fit *sf_fit_gather(const sf_fit *local, sf_arena *memory) {
+    const sf_problem *problem = &local->problem;
+    const sf_matrix *x = problem->design->x;
+    if (!sf_is_sharded(x)) {
+        return local;
     }
     steadfit_data *data = SF_NEW(memory, steadfit_data, 1);
     sf_design *design = SF_NEW(memory, sf_design, 1);
-    sf_fit *whole = SF_NEW(memory, sf_fit, 1);
+    sf_fit *global = SF_NEW(memory, sf_fit, 1);
     if (memory->failed) {
-        return share;
+        return local;
     }
-    *data = sf_data_outline(share->data, memory);
-    *design = (sf_design){.run = sf_fit_run(share),
+    *data = sf_data_outline(local->data, memory);
+    *design = (sf_design){.run = sf_fit_run(local),
                           .x = &data->x,
-                          .centers = local->centers,
-                          .scales = local->scales,
-                          .intercept = local->intercept};
-    *whole = *share;
-    whole->data = data;
-    whole->draw = sf_own_draw(share->spec, data);
-    whole->problem.design = design;
-    whole->problem.targets = sf_gather_by_row(x, share->problem.targets, 1, memory);
-    whole->problem.weights = sf_gather_by_row(x, share->problem.weights, 1, memory);
-    whole->solution.scores =
-        sf_gather_by_row(x, share->solution.scores, share->problem.loss.outputs, memory);
-    return memory->failed ? share : whole;
+                          .centers = problem->design->centers,
+                          .scales = problem->design->scales,
+                          .intercept = problem->design->intercept};
+    *global = (sf_fit){.spec = local->spec,
+                       .data = data,
+                       .draw = sf_own_draw(local->spec, data),
+                       .memory = local->memory,
+                       .class_weights = local->class_weights,
+                       .solution = {.coefficients = local->solution.coefficients}};
+    global->problem = (sf_problem){.design = design,
+                                   .loss = problem->loss,
+                                   .penalty = problem->penalty,
+                                   .total_weight = problem->total_weight};
+    /* Not in the initialiser, whose order is open: every process must gather in the same one. */
+    global->problem.targets = sf_gather_by_row(x, problem->targets, 1, memory);
+    global->problem.weights = sf_gather_by_row(x, problem->weights, 1, memory);
+    global->problem.offsets = sf_gather_by_row(x, problem->offsets, 1, memory);
+    global->solution.scores =
+        sf_gather_by_row(x, local->solution.scores, problem->loss.outputs, memory);
+    return memory->failed ? local : global;
 }
 
 steadfit_status sf_check_agreement(const sf_fit *fit) {

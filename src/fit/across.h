@@ -4,10 +4,10 @@
 
 #include "fit/fit.h"
 
-/* The fit as one process would have it, with every row's target, weight and scores, but none
- * of its features. It lives in `memory`, which the caller checks. Without a cluster, the fit
- * itself. */
-const sf_fit *sf_fit_outline(const sf_fit *share, sf_arena *memory);
+/* The problem and solution as one process would have them: every row's target, weight and scores,
+ * but none of its features, and no record of how it was solved. It lives in `memory`, which the
+ * caller checks. Without shards, the fit itself. */
+const sf_fit *sf_fit_gather(const sf_fit *local, sf_arena *memory);
 
 /* Each process works the coefficients out for itself. Fails unless all have the same bits. */
 steadfit_status sf_check_agreement(const sf_fit *fit);

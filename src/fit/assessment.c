@@ -31,7 +31,7 @@ static double training_error(const sf_fit *fit) {
         }
         error += sf_problem_mean(problem, rows, wrong);
     }
-    return sf_total(sf_problem_cluster(problem), error);
+    return sf_rows_sum(problem->design->x, error);
 }
 
 static sf_overfit grade_of(double share_lost) {

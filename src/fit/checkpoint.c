@@ -15,6 +15,7 @@
 #include "linalg/rows.h"
 #include "model/model.h"
 #include "options/table.h"
+#include "platform/clock.h"
 #include "platform/stages.h"
 
 /* The number counts changes to what any loop keeps, within one release. */
@@ -58,27 +59,15 @@ static json_t *options_that_matter(const steadfit_options *options) {
     return given;
 }
 
-static uint64_t checksum_of_shards(const steadfit_data *data, steadfit_cluster *cluster) {
-    const uint64_t own = sf_data_checksum(data);
-    uint64_t sum = 0;
-    for (int32_t rank = 0; rank < sf_ranks_in(cluster); rank++) {
-        uint64_t shard = own;
-        sf_broadcast(cluster, rank, &shard, sizeof shard);
-        sum = sf_checksum(&shard, sizeof shard, sum);
-    }
-    return sum;
-}
-
 static json_t *identify(const char *command, const steadfit_data *data,
                         const steadfit_options *options) {
     const steadfit_data *validation = options->gradient.validation;
     const uint64_t start = add_model(add_model(0, options->gradient.start), options->solving.guess);
     return json_pack("{ss sb ss si so so so so}", "version", VERSION, "streams",
                      sf_must_stream(&data->x), "command", command, "processes",
-                     sf_ranks_in(options->cluster), "data",
-                     as_text(checksum_of_shards(data, options->cluster)), "validation",
-                     as_text(validation != NULL ? sf_data_checksum(validation) : 0), "start",
-                     as_text(start), "options", options_that_matter(options));
+                     sf_ranks_in(options->cluster), "data", as_text(sf_data_global_checksum(data)),
+                     "validation", as_text(validation != NULL ? sf_data_checksum(validation) : 0),
+                     "start", as_text(start), "options", options_that_matter(options));
 }
 
 typedef struct phrase {

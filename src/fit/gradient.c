@@ -84,7 +84,7 @@ static void start_at_class_shares(const sf_problem *problem, double *intercepts)
         intercepts[simplex ? (int32_t)target : 0] +=
             simplex || target > 0 ? sf_problem_share(problem, i) : 0;
     }
-    sf_sum_across(sf_problem_cluster(problem), outputs, intercepts);
+    sf_rows_sum_array(problem->design->x, outputs, intercepts);
     double level = simplex ? 0 : log(sf_max(1 - intercepts[0], least));
     for (int32_t k = 0; k < outputs; k++) {
         intercepts[k] = log(sf_max(intercepts[k], least));

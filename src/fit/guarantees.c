@@ -22,8 +22,8 @@ static const double TIGHTEST_TOLERANCE = 1e-13;
 /* ---- Hypotheses ------------------------------------------------------------------------ */
 
 static double largest_size(const sf_problem *problem, const double *values) {
-    return sf_most(sf_problem_cluster(problem),
-                   problem->loss.kernels->largest_size(sf_problem_rows(problem), values));
+    return sf_rows_max(problem->design->x,
+                       problem->loss.kernels->largest_size(sf_problem_rows(problem), values));
 }
 
 static sf_data_dependence dependence_of(const sf_fit *fit) {
@@ -214,7 +214,7 @@ static steadfit_status gather_cosines(const sf_fit *fit, sf_margins *margins) {
         }
         sf_margins_add(margins, count, cosines);
     }
-    sf_margins_sum_across(sf_problem_cluster(problem), margins);
+    sf_margins_sum_over_rows(problem->design->x, margins);
     return STEADFIT_OK;
 }
 

@@ -30,13 +30,11 @@ static void swap(weighted *a, weighted *b) {
 }
 
 /* The least value with `wanted` of the weight at or below it, by three-way quickselect. */
-static double select_by_weight(steadfit_cluster *cluster, int64_t count, weighted *items,
-                               double wanted) {
+static double select_by_weight(const sf_matrix *x, int64_t count, weighted *items, double wanted) {
     for (uint64_t round = 0;; round++) {
-        const sf_place place = sf_place_of(cluster, count);
+        const sf_place place = sf_rows_place(x, count);
         const int64_t drawn = sf_random_below(0, round, place.total) - place.first;
-        const double pivot =
-            sf_total(cluster, drawn >= 0 && drawn < count ? items[drawn].value : 0);
+        const double pivot = sf_rows_sum(x, drawn >= 0 && drawn < count ? items[drawn].value : 0);
         int64_t below = 0;
         int64_t above = count;
         double weight_below = 0;
@@ -53,7 +51,7 @@ static double select_by_weight(steadfit_cluster *cluster, int64_t count, weighte
         }
         double lower = (double)below;
         double higher = (double)(count - above);
-        SF_SUM_EACH(cluster, &weight_below, &weight_at, &lower, &higher);
+        SF_ROWS_SUM_EACH(x, &weight_below, &weight_at, &lower, &higher);
         if (weight_below >= wanted && lower > 0) {
             count = below;
         } else if (weight_below + weight_at >= wanted || higher == 0) {
@@ -75,7 +73,7 @@ static double median_residual(const sf_problem *problem, double center, const do
         items[i] =
             (weighted){signed_values ? residual : fabs(residual), sf_problem_weight(problem, i)};
     }
-    return select_by_weight(sf_problem_cluster(problem), rows, items, problem->total_weight / 2);
+    return select_by_weight(problem->design->x, rows, items, problem->total_weight / 2);
 }
 
 static double spread_of_targets(const sf_problem *problem, weighted *items) {
@@ -85,7 +83,7 @@ static double spread_of_targets(const sf_problem *problem, weighted *items) {
     for (int64_t i = 0; i < sf_problem_rows(problem); i++) {
         mean += sf_problem_share(problem, i) * fabs(problem->targets[i] - center);
     }
-    mean = sf_total(sf_problem_cluster(problem), mean);
+    mean = sf_rows_sum(problem->design->x, mean);
     if (median > 0) {
         return median;
     }

@@ -49,8 +49,8 @@ static void take_weights(sf_problem *problem, const double *weights) {
         total += weights[i];
         all_one &= weights[i] == 1;
     }
-    problem->total_weight = sf_total(sf_problem_cluster(problem), total);
-    problem->weights = sf_any(sf_problem_cluster(problem), !all_one) ? weights : NULL;
+    problem->total_weight = sf_rows_sum(problem->design->x, total);
+    problem->weights = sf_rows_any(problem->design->x, !all_one) ? weights : NULL;
 }
 
 static steadfit_status take_penalty(sf_fit *fit) {
@@ -86,7 +86,7 @@ static steadfit_status balance_classes(sf_fit *fit) {
         weights[i] = problem->weights == NULL ? 1 : problem->weights[i];
         factors[sf_row_class(fit, i)] += weights[i];
     }
-    sf_sum_across(sf_problem_cluster(problem), classes, factors);
+    sf_rows_sum_array(problem->design->x, classes, factors);
     for (int32_t k = 0; k < classes; k++) {
         factors[k] = problem->total_weight / classes / factors[k];
     }

@@ -61,7 +61,7 @@ static steadfit_status refuse_separable(const sf_fit *fit) {
         errs =
             sf_problem_share(problem, i) > 0 && !wins_own_class(problem, i, fit->solution.scores);
     }
-    if (sf_any(sf_problem_cluster(problem), errs)) {
+    if (sf_rows_any(problem->design->x, errs)) {
         return STEADFIT_OK;
     }
     return SF_FAIL(sf_fit_error(fit), STEADFIT_FIT_FAILED,

@@ -55,7 +55,7 @@ static observations observe(const sf_fit *fit, const double *values, sf_arena *m
     double *weights = SF_NEW(memory, double, count);
     const double *counts = fit->draw.are_counts && data->groups == NULL ? fit->draw.weights : NULL;
     observations seen = {
-        {count, weights, counts, sf_problem_cluster(problem)}, SF_NEW(memory, double, count), 0};
+        {count, weights, counts, problem->design->x}, SF_NEW(memory, double, count), 0};
     for (int64_t i = 0; i < data->x.rows && !memory->failed; i++) {
         const double weight = sf_problem_weight(problem, i);
         const int64_t at = data->groups != NULL ? data->groups[i] : i;
@@ -76,8 +76,8 @@ static steadfit_status estimate(const sf_fit *fit, const double *values,
     if (memory.failed) {
         return SF_OUT_OF_MEMORY(sf_fit_error(fit));
     }
-    *result = sf_any(seen.sample.cluster, seen.total > 0) ? estimator(&seen.sample, seen.values)
-                                                          : (sf_estimate){NAN, NAN, NAN};
+    *result = sf_rows_any(seen.sample.x, seen.total > 0) ? estimator(&seen.sample, seen.values)
+                                                         : (sf_estimate){NAN, NAN, NAN};
     return STEADFIT_OK;
 }
 
@@ -88,7 +88,7 @@ steadfit_status sf_held_out_loss(const sf_fit *fit, const sf_held_out *result, s
     for (int64_t i = 0; i < fit->data->x.rows && result->method != SF_HELD_OUT_K_FOLD; i++) {
         failed |= isnan(result->losses[i]) && !result->alone[i];
     }
-    if (sf_any(sf_problem_cluster(&fit->problem), failed)) {
+    if (sf_rows_any(fit->problem.design->x, failed)) {
         *loss = (sf_estimate){NAN, NAN, NAN};
     }
     return STEADFIT_OK;
@@ -114,7 +114,7 @@ static void mark_lost_classes(const sf_fit *fit, const sf_held_out *result, int6
     for (int32_t k = 0; k < fit->spec->task.classes.count; k++) {
         tallies[k] = holders[k] < 0 ? 0 : 2 - lost[k];
     }
-    sf_sum_across(sf_problem_cluster(&fit->problem), fit->spec->task.classes.count, tallies);
+    sf_rows_sum_array(fit->problem.design->x, fit->spec->task.classes.count, tallies);
     for (int32_t k = 0; k < fit->spec->task.classes.count; k++) {
         lost[k] = tallies[k] == 1;
     }
@@ -146,8 +146,8 @@ static steadfit_status sum_up_errors(const sf_fit *fit, const sf_held_out *resul
         figures->errors += unscored ? 0 : weight * wrong[i];
         shares[own] += sf_problem_share(problem, i);
     }
-    figures->errors = sf_total(sf_problem_cluster(problem), figures->errors);
-    sf_sum_across(sf_problem_cluster(problem), classes, shares);
+    figures->errors = sf_rows_sum(problem->design->x, figures->errors);
+    sf_rows_sum_array(problem->design->x, classes, shares);
     for (int32_t k = 0; k < classes; k++) {
         figures->constant_error = sf_clamp(1 - shares[k], 0, figures->constant_error);
     }
@@ -161,7 +161,7 @@ static steadfit_status constant_losses(const sf_fit *fit, double *losses) {
     const int64_t rows = sf_problem_rows(&fit->problem);
     const int32_t outputs = fit->problem.loss.outputs;
     sf_matrix no_columns = {.rows = rows, .values = losses};
-    sf_join_shards(sf_problem_cluster(&fit->problem), &no_columns, &memory);
+    sf_rows_derive(fit->problem.design->x, &no_columns, &memory);
     const sf_design design = {.run = sf_fit_run(fit),
                               .x = &no_columns,
                               .row_squares = SF_NEW(&memory, double, rows),
@@ -203,7 +203,7 @@ steadfit_status sf_held_out_sum_up(const sf_fit *fit, const sf_held_out *result,
         values[i] = result->losses[i] - values[i];
         figures->alone_rows += result->alone[i];
     }
-    figures->alone_rows = sf_total_count(sf_problem_cluster(&fit->problem), figures->alone_rows);
+    figures->alone_rows = sf_rows_count(fit->problem.design->x, figures->alone_rows);
     sf_estimate excess;
     SF_TRY(estimate(fit, values, sf_mean_loss, &excess));
     figures->constant_loss = figures->loss.value - excess.value;

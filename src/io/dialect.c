@@ -106,7 +106,7 @@ static bool is_row_under(const sf_record *record, int64_t width, const candidate
 
 static void find_header(scout *work, candidate *best) {
     sf_dialect *dialect = &best->dialect;
-    const sf_sample *sample = &dialect->sample;
+    const sf_text_sample *sample = &dialect->sample;
     for (int32_t k = 0; k < sample->count && k < MOST_TITLES; k++) {
         const sf_record *record = &sample->records[k];
         const bool is_last = k + 1 == sample->count;
@@ -127,7 +127,7 @@ static void find_header(scout *work, candidate *best) {
 }
 
 static void find_first_row(const scout *work, candidate *best) {
-    const sf_sample *sample = &best->dialect.sample;
+    const sf_text_sample *sample = &best->dialect.sample;
     int32_t k = 0;
     while (k + 1 < sample->count && sample->records[k].position < work->skipped) {
         k++;
@@ -155,7 +155,7 @@ static candidate try_syntax(scout *work, sf_syntax syntax) {
 
 /* Keeps one of the two in `best`, and releases the other. */
 static void choose(candidate *best, candidate *other, bool takes_other) {
-    sf_sample_release(takes_other ? &best->dialect.sample : &other->dialect.sample);
+    sf_text_sample_release(takes_other ? &best->dialect.sample : &other->dialect.sample);
     if (takes_other) {
         *best = *other;
     }
@@ -163,7 +163,7 @@ static void choose(candidate *best, candidate *other, bool takes_other) {
 
 /* The share of the rows that are as wide as the header, or one cell wider. */
 static double regularity(const candidate *found) {
-    const sf_sample *sample = &found->dialect.sample;
+    const sf_text_sample *sample = &found->dialect.sample;
     if (found->width < 0) {
         return 0;
     }

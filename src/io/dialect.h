@@ -6,8 +6,8 @@
 #include "io/sample.h"
 
 typedef struct sf_dialect {
-    sf_sample sample; /* the start of the file */
-    int32_t header;   /* among its records; without a header, the first that is surely a row */
+    sf_text_sample sample; /* the start of the file */
+    int32_t header;        /* among its records; without a header, the first that is surely a row */
 
     /* The column that was sought: the target or, with a model, one of its features. */
     int64_t named;        /* its place in the header, or -1 */

@@ -377,7 +377,7 @@ static steadfit_status leave_heading(const reading *work, const sf_record *first
 
 steadfit_status sf_heading_read(sf_frame *frame, const sf_dialect *dialect, bool has_header,
                                 sf_heading *heading) {
-    const sf_sample *sample = &dialect->sample;
+    const sf_text_sample *sample = &dialect->sample;
     const reading work = {.frame = frame,
                           .dialect = dialect,
                           .header = has_header ? &sample->records[dialect->header] : NULL,

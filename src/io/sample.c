@@ -4,7 +4,7 @@
 
 enum { MOST_RECORDS = 200, MOST_WIDE_RECORDS = 12, WIDE_CELLS = 500 };
 
-static bool read_record(sf_csv *csv, sf_sample *sample, sf_buffer *cells, sf_record *record) {
+static bool read_record(sf_csv *csv, sf_text_sample *sample, sf_buffer *cells, sf_record *record) {
     size_t count = 0;
     steadfit_error fault;
     if (sf_csv_next(csv, SF_MAX_TABLE_COLUMNS + 1, cells, &count, &fault) != STEADFIT_OK) {
@@ -29,7 +29,7 @@ static bool read_record(sf_csv *csv, sf_sample *sample, sf_buffer *cells, sf_rec
 }
 
 bool sf_sample_read(sf_cell start, bool is_whole, sf_syntax syntax, int32_t skipped,
-                    sf_sample *sample) {
+                    sf_text_sample *sample) {
     SF_SCOPED_BUFFER(cells);
     const size_t length =
         is_whole ? start.length : sf_csv_whole_records(syntax.separator, start.text, start.length);
@@ -65,9 +65,9 @@ bool sf_sample_read(sf_cell start, bool is_whole, sf_syntax syntax, int32_t skip
     return true;
 }
 
-void sf_sample_release(sf_sample *sample) {
+void sf_text_sample_release(sf_text_sample *sample) {
     sf_buffer_release(&sample->text);
     sf_buffer_release(&sample->cells);
     sf_buffer_release(&sample->list);
-    *sample = (sf_sample){0};
+    *sample = (sf_text_sample){0};
 }

@@ -24,22 +24,23 @@ static inline sf_cell sf_record_cell(const sf_record *record, int64_t j) {
 }
 
 /* Empty records are not listed. */
-typedef struct sf_sample {
+typedef struct sf_text_sample {
     sf_syntax syntax;
     sf_record *records;
     int32_t count;
     bool is_whole;        /* the file has no more */
     steadfit_error fault; /* the first record's that has one; it follows "FILE, line N" */
     sf_buffer text, cells, list;
-} sf_sample;
+} sf_text_sample;
 
 /* Reads whole records from a copy of the file's start: enough for titles, a header, the `skipped`
  * rows and a body. False when memory runs out. */
 bool sf_sample_read(sf_cell start, bool is_whole, sf_syntax syntax, int32_t skipped,
-                    sf_sample *sample);
+                    sf_text_sample *sample);
 
-void sf_sample_release(sf_sample *sample);
+void sf_text_sample_release(sf_text_sample *sample);
 
-#define SF_SCOPED_SAMPLE(name) sf_sample name __attribute__((cleanup(sf_sample_release))) = {0}
+#define SF_SCOPED_SAMPLE(name)                                                                     \
+    sf_text_sample name __attribute__((cleanup(sf_text_sample_release))) = {0}
 
 #endif

@@ -163,7 +163,7 @@ static steadfit_status read_into(sf_reader *reader, sf_frame *frame, sf_dialect 
     SF_TRY(plan_numbers(frame, &heading.body, schema->separator));
     SF_TRY(skip_lines(reader, heading.lines));
     SF_TRY(sf_records_parse(reader, frame, syntax, &heading));
-    sf_sample_release(&dialect->sample);
+    sf_text_sample_release(&dialect->sample);
     sf_frame_locate_cells(frame);
     SF_TRY(sf_join_columns(frame));
     return sf_frame_finish(frame);
@@ -177,7 +177,7 @@ steadfit_status sf_table_read(sf_reader *reader, const steadfit_options *options
                       .is_file = true};
     sf_dialect dialect = {0};
     const steadfit_status status = read_into(reader, &frame, &dialect);
-    sf_sample_release(&dialect.sample);
+    sf_text_sample_release(&dialect.sample);
     sf_frame_release(&frame);
     return status;
 }

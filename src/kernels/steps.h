@@ -87,7 +87,7 @@ typedef struct sf_step_kernels {
     double (*add)(const sf_matrix *x, int64_t row, double factor, const sf_lazy_vector *v,
                   bool measures);
     /* Completes the sum, stores scale v outright, and returns its squared norm. */
-    double (*settle)(int64_t count, double scale, const sf_lazy_vector *v);
+    double (*flush)(int64_t count, double scale, const sf_lazy_vector *v);
 
     /* These write one value for each of the row's entries, and may do so in place. */
     void (*mask)(const sf_matrix *x, int64_t row, sf_mask mask, double *out);

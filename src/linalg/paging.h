@@ -27,11 +27,4 @@ typedef void sf_paging(const sf_buffer *buffer, size_t from, size_t to);
 /* Applies it to the values and indices of rows that are paged. */
 void sf_page_rows(const sf_matrix *x, sf_range rows, sf_paging *act);
 
-/* A visit to one row, far from any other, is over. */
-static inline void sf_row_passed_alone(const sf_matrix *x, int64_t row) {
-    if (sf_is_paged(x)) {
-        sf_page_rows(x, (sf_range){row, 1}, sf_buffer_drop);
-    }
-}
-
 #endif

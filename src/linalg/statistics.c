@@ -5,7 +5,7 @@
 #include "base/arena.h"
 #include "base/error.h"
 #include "base/ranking.h"
-#include "platform/cluster.h"
+#include "linalg/rows.h"
 
 /* The normal quantile for SF_CONFIDENCE. */
 static const double Z = 1.959963984540054;
@@ -16,12 +16,16 @@ typedef struct moments {
     double effective_rows; /* Kish's */
 } moments;
 
+static steadfit_cluster *cluster_of(const sf_sample *sample) {
+    return sample->x != NULL ? sf_cluster_of(sample->x) : NULL;
+}
+
 static double total_weight(const sf_sample *sample) {
     double total = 0;
     for (int64_t i = 0; i < sample->rows; i++) {
         total += sf_sample_weight(sample, i);
     }
-    return sf_total(sample->cluster, total);
+    return sf_total(cluster_of(sample), total);
 }
 
 /* Exact when all values are equal, so that a constant has no variance at all. */
@@ -30,7 +34,7 @@ static double weighted_mean(const sf_sample *sample, const double *values, doubl
     for (int64_t i = 0; i < sample->rows && isnan(origin); i++) {
         origin = sf_sample_weight(sample, i) > 0 ? values[i] : NAN;
     }
-    origin = sf_first_known(sample->cluster, origin);
+    origin = sf_first_known(cluster_of(sample), origin);
     double sum = 0;
     for (int64_t i = 0; i < sample->rows; i++) {
         const double weight = sf_sample_weight(sample, i);
@@ -38,7 +42,7 @@ static double weighted_mean(const sf_sample *sample, const double *values, doubl
             sum += weight * (values[i] - origin);
         }
     }
-    return origin + sf_total(sample->cluster, sum) / total;
+    return origin + sf_total(cluster_of(sample), sum) / total;
 }
 
 static moments moments_of(const sf_sample *sample, const double *values) {
@@ -55,7 +59,7 @@ static moments moments_of(const sf_sample *sample, const double *values) {
             spread += squared_shares * (values[i] - mean) * (values[i] - mean);
         }
     }
-    SF_SUM_EACH(sample->cluster, &concentration, &spread);
+    SF_SUM_EACH(cluster_of(sample), &concentration, &spread);
     const double variance = concentration < 1 ? spread / (1 - concentration) : NAN;
     return (moments){mean, variance, 1 / concentration};
 }
@@ -81,7 +85,7 @@ sf_estimate sf_rate(const sf_sample *sample, const double *events) {
     for (int64_t i = 0; i < sample->rows; i++) {
         happened += sf_sample_weight(sample, i) * events[i];
     }
-    happened = sf_total(sample->cluster, happened);
+    happened = sf_total(cluster_of(sample), happened);
     const double rate = happened / total_weight(sample);
     const double pull = Z * Z / moments_of(sample, events).effective_rows;
     const double center = (rate + pull / 2) / (1 + pull);

@@ -21,7 +21,7 @@ typedef struct sf_sample {
     int64_t rows;
     const double *weights;     /* NULL for all 1 */
     const double *counts;      /* the independent rows that share each weight; NULL for all 1 */
-    steadfit_cluster *cluster; /* means and rates take in its other processes' rows; or NULL */
+    const struct sf_matrix *x; /* NULL, or whose local rows these are: means and rates are global */
 } sf_sample;
 
 static inline double sf_sample_weight(const sf_sample *sample, int64_t row) {

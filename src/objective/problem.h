@@ -38,10 +38,6 @@ static inline int64_t sf_problem_global_rows(const sf_problem *problem) {
     return sf_global_rows(problem->design->x);
 }
 
-static inline steadfit_cluster *sf_problem_cluster(const sf_problem *problem) {
-    return sf_cluster_of(problem->design->x);
-}
-
 /* The number of coefficients. */
 static inline int64_t sf_problem_size(const sf_problem *problem) {
     return sf_design_width(problem->design) * problem->loss.outputs;

@@ -12,6 +12,7 @@
 
 #include "base/error.h"
 #include "base/run.h"
+#include "platform/clock.h"
 #include "platform/limits.h"
 
 /* OpenBLAS maps a buffer for each call that overlaps the others, keeps it, and retries for ever if

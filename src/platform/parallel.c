@@ -12,6 +12,7 @@
 
 #include "base/run.h"
 #include "base/scalar.h"
+#include "platform/clock.h"
 #include "platform/limits.h"
 
 /* ---- Waiting for a value --------------------------------------------------------------- */

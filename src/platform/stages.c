@@ -5,6 +5,7 @@
 
 #include "base/checksum.h"
 #include "base/error.h"
+#include "platform/clock.h"
 
 enum { LONGEST_NAME = 255 };
 

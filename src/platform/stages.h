@@ -9,6 +9,7 @@
 #include "base/arena.h"
 #include "base/buffer.h"
 #include "base/run.h"
+#include "platform/clock.h"
 #include "platform/cluster.h"
 
 /* ---- A loop's state --------------------------------------------------------------------- */

@@ -20,8 +20,8 @@ sf_folds sf_deal_folds(const sf_problem *problem, const sf_units *units, int32_t
     }
     const int32_t *classes = scratch.failed
                                  ? NULL
-                                 : sf_gather_across(sf_problem_cluster(problem), own_classes,
-                                                    units->count, sizeof *classes, &scratch, NULL);
+                                 : sf_rows_gather(problem->design->x, own_classes, units->count,
+                                                  sizeof *classes, &scratch, NULL);
     memory->failed |= scratch.failed;
     if (memory->failed) {
         return folds;

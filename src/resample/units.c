@@ -119,7 +119,7 @@ static sf_units list_units(const sf_problem *problem, const sf_sampling *samplin
         }
     }
     gather(problem, next, &units);
-    units.place = sf_place_of(sf_problem_cluster(problem), units.count);
+    units.place = sf_rows_place(problem->design->x, units.count);
     units.largest = (int64_t)sf_rows_max(problem->design->x, (double)units.largest);
     return units;
 }

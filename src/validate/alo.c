@@ -172,10 +172,10 @@ static steadfit_status step_batch(void *context, int64_t job, int worker, const 
         rows[k] = sf_unit_first_row(&validator->units, validator->drops.units[batch.first + k]);
     }
     sf_factor_row_roots(&validator->hessian, &work->packer, batch.count, rows, lines, roots);
-    for (int64_t k = 0; k < batch.count; k++) {
+    const sf_range places = {0, batch.count};
+    SF_FOR_EACH_LISTED (k, work->packer.design->x, rows, places) {
         sf_alo_dropping_row(validator, rows[k], &roots[k], work->levels, INFINITY,
                             lines + BATCH * work->width);
-        sf_listed_row_passed(work->packer.design->x, rows, k);
     }
     return STEADFIT_OK;
 }

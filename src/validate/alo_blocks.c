@@ -160,10 +160,8 @@ static void pack_unit(const stepping *work, sf_range members, double *lines) {
     const sf_validator *validator = work->validator;
     const int64_t width = sf_design_width(validator->problem.design);
     const int64_t *rows = validator->units.rows + members.first;
-    for (int64_t k = 0; k < members.count; k++, lines += width) {
-        sf_pack_row(&work->packer, rows[k], 1, false, lines);
-        sf_rows_passed(work->packer.design->x, (sf_range){rows[k], 1});
-    }
+    sf_pack_panel(&work->packer, rows, (sf_range){0, members.count}, NULL, false, lines);
+    lines += members.count * width;
     const sf_range dropped = sf_levels_dropped_with(&validator->drops, rows[0]);
     for (int64_t k = dropped.first; k < dropped.first + dropped.count; k++, lines += width) {
         memset(lines, 0, (size_t)width * sizeof *lines);

@@ -88,15 +88,13 @@ static void find_moves(const summing *work, sf_range listed, int worker, double 
     const bool in_floats = work->floats != NULL;
     void *panel =
         work->panels != NULL ? work->panels + (int64_t)worker * SF_BLOCK_ROWS * width : NULL;
-    for (int64_t k = 0; k < listed.count; k++) {
-        const int64_t row = work->watched->rows[listed.first + k];
-        if (panel != NULL) {
-            sf_pack_row(&work->packer, row, 1, in_floats,
-                        (char *)panel + k * width * (in_floats ? 4 : 8));
-        } else {
-            move_sparse_row(work, row, moves + k * work->count);
+    const int64_t *rows = work->watched->rows;
+    if (panel != NULL) {
+        sf_pack_panel(&work->packer, rows, listed, NULL, in_floats, panel);
+    } else {
+        SF_FOR_EACH_LISTED (k, design->x, rows, listed) {
+            move_sparse_row(work, rows[k], moves + (k - listed.first) * work->count);
         }
-        sf_listed_row_passed(design->x, work->watched->rows, listed.first + k);
     }
     if (in_floats) {
         const sf_matrix packed = {listed.count, width, SF_FLOATS, .values = panel};

@@ -25,7 +25,7 @@ static int64_t list_held(const finder *work, sf_range members) {
     const sf_level_rule *rule = &work->request->sampling.levels;
     const sf_matrix *x = &rule->data->x;
     int64_t count = 0;
-    for (int64_t k = members.first; k < members.first + members.count; k++) {
+    SF_FOR_EACH_LISTED (k, x, work->units->rows, members) {
         const int64_t row = work->units->rows[k];
         const double rows = work->request->sampling.groups != NULL
                                 ? sf_rows_in(rule->data, row)
@@ -39,7 +39,6 @@ static int64_t list_held(const finder *work, sf_range members) {
                 work->leaving[j] += rows;
             }
         }
-        sf_rows_passed(x, (sf_range){row, 1});
     }
     return count;
 }

@@ -21,7 +21,7 @@ static double add(const sf_matrix *x, int64_t row, double factor, const sf_lazy_
                     : SF_SPECIALISE(add, x, row, factor, *v, PLAIN);
 }
 
-static double settle(int64_t count, double scale, const sf_lazy_vector *lazy) {
+static double flush(int64_t count, double scale, const sf_lazy_vector *lazy) {
     const sf_lazy_vector v = *lazy;
     if (v.sum_factor != 0) {
         dense_row_add(&(sf_matrix){.columns = count, .values = v.stored}, 0, v.sum_factor, v.sum);
@@ -71,6 +71,6 @@ const sf_step_kernels SF_STEPS_OF(SF_SET) = {.dual_steps = dual_steps,
                                              .plain_steps = plain_steps,
                                              .dot = dot,
                                              .add = add,
-                                             .settle = settle,
+                                             .flush = flush,
                                              .mask = mask,
                                              .clamp = clamp};

@@ -45,7 +45,7 @@ static double product_entry(const sf_subproblem *quadratic, int64_t j) {
         model->uniform
             ? model->curvatures[0] * sf_column_dot(quadratic->run, &member->column, state)
             : weighted_dot(&member->column, model->curvatures, state);
-    return sf_total(model->cluster, product) -
+    return sf_rows_sum(model->x, product) -
            model->curvature_sum * member->mean * state[model->rows];
 }
 
@@ -59,7 +59,7 @@ static double energy(const sf_subproblem *quadratic) {
     const sf_column_model *model = quadratic->source;
     const sf_column_copy changes = {.count = model->rows, .values = quadratic->state};
     const double mean = quadratic->state[model->rows];
-    return sf_total(model->cluster, weighted_dot(&changes, model->curvatures, quadratic->state)) -
+    return sf_rows_sum(model->x, weighted_dot(&changes, model->curvatures, quadratic->state)) -
            model->curvature_sum * mean * mean;
 }
 
@@ -73,9 +73,9 @@ static double softmax_product_entry(const sf_subproblem *quadratic, int64_t j) {
     const sf_member *member = &model->members[j];
     const int64_t first = member->output * model->rows;
     const double *curvatures = model->curvatures + first;
-    return sf_total(model->cluster,
-                    weighted_dot(&member->column, curvatures, quadratic->state + first) -
-                        weighted_dot(&member->column, curvatures, row_means(quadratic)));
+    return sf_rows_sum(model->x,
+                       weighted_dot(&member->column, curvatures, quadratic->state + first) -
+                           weighted_dot(&member->column, curvatures, row_means(quadratic)));
 }
 
 static void softmax_move(const sf_subproblem *quadratic, int64_t j, double change) {
@@ -102,7 +102,7 @@ static double softmax_energy(const sf_subproblem *quadratic) {
             sum += model->curvatures[first + i] * deviation * deviation;
         }
     }
-    return sf_total(model->cluster, sum);
+    return sf_rows_sum(model->x, sum);
 }
 
 void sf_column_model_start(sf_column_model *model, sf_lasso *lasso, const sf_column_store *store) {
@@ -125,7 +125,7 @@ void sf_column_model_start(sf_column_model *model, sf_lasso *lasso, const sf_col
                       .product_entry = single ? product_entry : softmax_product_entry,
                       .move = single ? move : softmax_move,
                       .energy = single ? energy : softmax_energy},
-        .cluster = sf_cluster_of(problem->design->x),
+        .x = problem->design->x,
         .intercept_follows = single && problem->penalty.free_intercept,
         .uniform = problem->loss.kind->quadratic && problem->weights == NULL && rows > 0,
         .rows = rows,
@@ -277,9 +277,9 @@ double sf_column_model_pose(sf_column_model *model) {
     const sf_elastic_net *penalty = &model->quadratic.penalty;
     const int threads = sf_run_threads_for(model->quadratic.run, model->entries);
     sf_for_each(threads, penalty->count, chunk_of(model), sum_member, model);
-    sf_sum_across(model->cluster, penalty->count, model->gradient);
-    sf_sum_across(model->cluster, penalty->count, model->start);
-    sf_sum_across(model->cluster, penalty->count, model->diagonal);
+    sf_rows_sum_array(model->x, penalty->count, model->gradient);
+    sf_rows_sum_array(model->x, penalty->count, model->start);
+    sf_rows_sum_array(model->x, penalty->count, model->diagonal);
     for (int64_t j = 0; j < penalty->count; j++) {
         pose_member(model, j);
     }
@@ -321,7 +321,7 @@ double sf_column_model_measure(sf_column_model *model, const double *diagonal, d
     const measuring job = {model, level};
     sf_for_each(sf_run_threads_for(run, model->entries), count, chunk_of(model), measure_member,
                 &job);
-    sf_sum_across(model->cluster, count, products);
+    sf_rows_sum_array(model->x, count, products);
     for (int64_t j = 0; j < count; j++) {
         if (is_measured(&job, j)) {
             model->gradient[j] = products[j] - model->members[j].mean * model->slope_sum;
@@ -356,7 +356,7 @@ void sf_column_model_follow(sf_column_model *model) {
     if (model->intercept_follows) {
         const double sum =
             quadratic->run->kernels->dot(model->rows, model->curvatures, quadratic->state);
-        quadratic->state[model->rows] = sf_total(model->cluster, sum) / model->curvature_sum;
+        quadratic->state[model->rows] = sf_rows_sum(model->x, sum) / model->curvature_sum;
     }
     quadratic->spent += quadratic->move_cost * (double)quadratic->penalty.count / 2;
 }

@@ -20,7 +20,7 @@ typedef struct sf_column_model {
     sf_lasso *lasso;
     const sf_column_store *store;
     sf_subproblem quadratic;
-    steadfit_cluster *cluster;
+    const sf_matrix *x;
     bool intercept_follows;
     bool uniform; /* all rows have the same weighted curvature */
     int64_t rows;

@@ -55,7 +55,7 @@ static bool could_repay(const sf_set_hessian *hessian) {
     const sf_column_model *model = hessian->model;
     const int64_t count = member_count(hessian);
     /* In a cluster, each visit to a column is also a round of exchange. */
-    const bool faster = model->cluster != NULL ||
+    const bool faster = sf_is_sharded(model->x) ||
                         sf_matrix_model_visit_cost(count) < 2 * model->quadratic.visit_cost;
     return problem_of(hessian)->loss.outputs == 1 && count > 0 && faster;
 }
@@ -176,8 +176,8 @@ static void sum_columns(const sf_set_hessian *hessian, sf_gram_plan plan, double
     const int threads = sf_run_threads_for(plan.design->run, hessian->model->entries);
     sf_for_each_dynamic(threads, plan.count - plan.first, sum_column,
                         &(summing){hessian, &plan, squares});
-    sf_sum_across(hessian->model->cluster, plan.count - plan.first, hessian->sums + plan.first);
-    sf_sum_across(hessian->model->cluster, plan.count - plan.first, squares + plan.first);
+    sf_rows_sum_array(hessian->model->x, plan.count - plan.first, hessian->sums + plan.first);
+    sf_rows_sum_array(hessian->model->x, plan.count - plan.first, squares + plan.first);
 }
 
 /* Gives each member a line. */

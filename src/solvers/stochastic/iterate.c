@@ -33,7 +33,7 @@ void sf_iterate_keep(sf_state *state, sf_iterate *iterate, bool averages) {
 
 void sf_iterate_flush(sf_iterate *iterate) {
     iterate->squares =
-        iterate->kernels->settle(sf_shape_weights(iterate->shape), iterate->scale, &iterate->v);
+        iterate->kernels->flush(sf_shape_weights(iterate->shape), iterate->scale, &iterate->v);
     iterate->scale = 1;
     iterate->v.threshold = 0;
     iterate->v.sum_factor = 0;

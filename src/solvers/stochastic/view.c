@@ -5,7 +5,7 @@
 #include "base/error.h"
 #include "base/scalar.h"
 #include "linalg/moments.h"
-#include "linalg/paging.h"
+#include "linalg/rows.h"
 #include "solvers/solver.h"
 
 enum { SAMPLED_ROWS = 128 };
@@ -34,18 +34,20 @@ bool sf_needs_preconditioning(const sf_design *design) {
     if (!sf_rows_hold_max(x, x->rows > 0 ? design->row_squares[longest] : -1)) {
         longest = -1;
     }
-    double largest = 0;
+    int64_t rows[SAMPLED_ROWS + 1];
+    sf_range listed = {0, 0};
     for (int64_t k = 0; k <= SAMPLED_ROWS; k++) {
-        const int64_t row =
+        rows[listed.count] =
             k < SAMPLED_ROWS ? sf_local_row(x, k * sf_global_rows(x) / SAMPLED_ROWS) : longest;
-        if (row < 0) {
-            continue;
-        }
+        listed.count += rows[listed.count] >= 0;
+    }
+    double largest = 0;
+    SF_FOR_EACH_LISTED (k, x, rows, listed) {
+        const int64_t row = rows[k];
         const int64_t end = sf_matrix_start(x, row + 1);
         for (int64_t entry = sf_matrix_start(x, row); entry < end; entry++) {
             largest = sf_max(largest, fabs(sf_matrix_value(x, entry)));
         }
-        sf_row_passed_alone(x, row);
     }
     largest = sf_rows_max(x, largest);
     return largest > LARGE_ENTRY || (largest > 0 && largest < SMALL_ENTRY);
@@ -54,18 +56,18 @@ bool sf_needs_preconditioning(const sf_design *design) {
 /* The share of the rows that store each column, or NULL if the rows will be written in full. */
 static double *filled_shares(const sf_matrix *x, sf_arena *memory) {
     double *shares = stays_sparse(x) ? SF_NEW(memory, double, x->columns) : NULL;
-    for (int64_t row = 0; shares != NULL && row < x->rows; row++) {
+    if (shares == NULL) {
+        return NULL;
+    }
+    SF_FOR_EACH_ROW (row, x, sf_all_rows(x)) {
         const int64_t end = sf_matrix_start(x, row + 1);
         for (int64_t entry = sf_matrix_start(x, row); entry < end; entry++) {
             shares[sf_matrix_index(x, entry)]++;
         }
-        sf_rows_passed(x, (sf_range){row, 1});
     }
-    if (shares != NULL) {
-        sf_rows_sum_array(x, x->columns, shares);
-        for (int64_t j = 0; j < x->columns; j++) {
-            shares[j] /= (double)sf_global_rows(x);
-        }
+    sf_rows_sum_array(x, x->columns, shares);
+    for (int64_t j = 0; j < x->columns; j++) {
+        shares[j] /= (double)sf_global_rows(x);
     }
     return shares;
 }
