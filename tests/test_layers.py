@@ -8,18 +8,47 @@ import pytest
 from conftest import ROOT
 
 SOURCES = {
-    path.relative_to(ROOT / "src").as_posix(): re.sub(r"/\*.*?\*/", "", path.read_text(), flags=re.S)
+    path.relative_to(ROOT / "src").as_posix(): re.sub(
+        r"/\*.*?\*/", "", path.read_text(), flags=re.S
+    )
     for path in (ROOT / "src").rglob("*")
     if path.suffix in (".c", ".h", ".cpp")
 }
 
 # A folder may include those before it.
-LAYERS = (
-    "base platform kernels linalg objective solvers scan dataset resample validate bounds "
-    "options model table io fit audit report api"
-).split()
+LAYERS = [
+    "base",
+    "platform",
+    "kernels",
+    "linalg",
+    "objective",
+    "solvers",
+    "scan",
+    "dataset",
+    "resample",
+    "validate",
+    "bounds",
+    "options",
+    "model",
+    "table",
+    "io",
+    "fit",
+    "audit",
+    "report",
+    "api",
+]
 
-NUMERICAL = "objective solvers resample validate bounds model fit audit report".split()
+NUMERICAL = [
+    "objective",
+    "solvers",
+    "resample",
+    "validate",
+    "bounds",
+    "model",
+    "fit",
+    "audit",
+    "report",
+]
 
 
 def folder(name):

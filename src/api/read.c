@@ -9,7 +9,7 @@
 #include "io/cache/cache.h"
 #include "io/cache/file.h"
 #include "io/formats.h"
-#include "io/share.h"
+#include "io/shard.h"
 #include "model/model.h"
 #include "options/options.h"
 #include "platform/clock.h"
@@ -33,7 +33,7 @@ static steadfit_status read_stream(sf_reader *reader, const char *path,
     return sf_read_text(reader, options);
 }
 
-/* `scans` is as in io/share.h. It tells how to read, and afterwards whether to read again. */
+/* `scans` is as in io/shard.h. It tells how to read, and afterwards whether to read again. */
 static steadfit_status read_once(const char *path, const steadfit_options *options,
                                  const steadfit_model *model, size_t chunk_bytes, bool *scans,
                                  steadfit_data *data, steadfit_error *error) {
@@ -65,12 +65,12 @@ steadfit_status sf_read_into(const char *path, const steadfit_options *options,
     return read_once(path, options, model, chunk_bytes, &(bool){false}, data, error);
 }
 
-static steadfit_status read_share(const char *path, const steadfit_options *options,
+static steadfit_status read_shard(const char *path, const steadfit_options *options,
                                   size_t chunk_bytes, steadfit_data **data, steadfit_error *error) {
     const double start = sf_seconds();
     const sf_run run = sf_options_run(options, error);
-    SF_TRY(sf_check_sharing(options, error));
-    SF_TRY(sf_share_check_file(&run, path));
+    SF_TRY(sf_check_cluster_options(options, error));
+    SF_TRY(sf_shard_check_file(&run, path));
     steadfit_status status = STEADFIT_OK;
     bool scans = false;
     do {
@@ -94,8 +94,8 @@ steadfit_status sf_read_in_chunks(const char *path, const steadfit_options *opti
     if (path == NULL || data == NULL) {
         return SF_FAIL(error, STEADFIT_BAD_ARGUMENT, "`path` or `data` is NULL");
     }
-    const bool shares = options != NULL && options->cluster != NULL;
-    if (shares && model != NULL) {
+    const bool is_shard = options != NULL && options->cluster != NULL;
+    if (is_shard && model != NULL) {
         *data = NULL;
         return SF_FAIL(error, STEADFIT_BAD_ARGUMENT, "reading for a model " SF_NOT_IN_A_CLUSTER);
     }
@@ -105,8 +105,8 @@ steadfit_status sf_read_in_chunks(const char *path, const steadfit_options *opti
     }
     steadfit_error unwanted;
     const steadfit_status status =
-        shares ? read_share(path, options, chunk_bytes, data, error != NULL ? error : &unwanted)
-               : sf_read_into(path, options, model, chunk_bytes, *data, error);
+        is_shard ? read_shard(path, options, chunk_bytes, data, error != NULL ? error : &unwanted)
+                 : sf_read_into(path, options, model, chunk_bytes, *data, error);
     if (status != STEADFIT_OK) {
         steadfit_data_free(*data);
         *data = NULL;

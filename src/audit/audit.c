@@ -6,7 +6,7 @@
 #include "audit/experiments.h"
 #include "base/error.h"
 #include "base/ranking.h"
-#include "fit/across.h"
+#include "fit/shards.h"
 #include "fit/validation.h"
 #include "linalg/moments.h"
 

@@ -121,7 +121,7 @@ typedef struct sf_sweep {
 /* Its rows are those of all processes. An experiment that did not run is NULL. */
 typedef struct sf_audit {
     const sf_fit *fit;
-    const sf_fit *global; /* the same without features, for all processes' rows (fit/across.h) */
+    const sf_fit *global; /* the same without features, for all processes' rows (fit/shards.h) */
 
     sf_coefficients coefficients;
     sf_predictions predicted;

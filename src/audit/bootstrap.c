@@ -149,27 +149,27 @@ static bool tell_progress(void *context, const char *stage, double done) {
            run->monitor(run->monitor_context, stage, finished / (double)work->resamples->count);
 }
 
-static void keep_wave(sf_state *state, void *context) {
+static void serialise_wave(sf_state *state, void *context) {
     const wave *work = context;
     const sf_bootstrap *resamples = work->resamples;
-    SF_KEEP_ARRAY(state, resamples->each + work->first, work->count);
+    SF_SERIALISE_ARRAY(state, resamples->each + work->first, work->count);
     for (slot *kept = work->slots; kept < work->slots + work->count; kept++) {
-        SF_KEEP_ARRAY(state, kept->coefficients, resamples->coefficients.count);
-        SF_KEEP_ARRAY(state, kept->predictions, resamples->predictions.count);
-        SF_KEEP_ARRAY(state, kept->flips, resamples->predictions.count);
-        SF_KEEP(state, kept->failure);
+        SF_SERIALISE_ARRAY(state, kept->coefficients, resamples->coefficients.count);
+        SF_SERIALISE_ARRAY(state, kept->predictions, resamples->predictions.count);
+        SF_SERIALISE_ARRAY(state, kept->flips, resamples->predictions.count);
+        SF_SERIALISE(state, kept->failure);
     }
 }
 
-static void keep_earlier_waves(sf_state *state, void *context) {
+static void serialise_earlier_waves(sf_state *state, void *context) {
     wave *work = context;
     sf_bootstrap *resamples = work->resamples;
-    work->first = sf_keep_count(state, work->first, resamples->count);
-    SF_KEEP_ARRAY(state, resamples->each, work->first);
-    sf_spread_keep(state, &resamples->coefficients, work->first);
-    sf_spread_keep(state, &resamples->predictions, work->first);
-    SF_KEEP_ARRAY(state, resamples->flips, resamples->predictions.count);
-    SF_KEEP(state, resamples->first_failure);
+    work->first = sf_serialise_count(state, work->first, resamples->count);
+    SF_SERIALISE_ARRAY(state, resamples->each, work->first);
+    sf_spread_serialise(state, &resamples->coefficients, work->first);
+    sf_spread_serialise(state, &resamples->predictions, work->first);
+    SF_SERIALISE_ARRAY(state, resamples->flips, resamples->predictions.count);
+    SF_SERIALISE(state, resamples->first_failure);
 }
 
 static steadfit_status fit_waves(wave *work) {
@@ -179,11 +179,11 @@ static steadfit_status fit_waves(wave *work) {
     run.monitor = tell_progress;
     run.monitor_context = work;
     sf_stage stage;
-    SF_TRY(sf_stage_enter(&stage, run.stages, "bootstrap", keep_earlier_waves, work));
+    SF_TRY(sf_stage_enter(&stage, run.stages, "bootstrap", serialise_earlier_waves, work));
     while (work->first < total) {
         work->count = sf_min_count(work->capacity, total - work->first);
-        SF_TRY(sf_run_kept_jobs(&run, "bootstrapping", work->count, work->retrainer.cost,
-                                fit_resample, keep_wave, work));
+        SF_TRY(sf_run_checkpointed_jobs(&run, "bootstrapping", work->count, work->retrainer.cost,
+                                        fit_resample, serialise_wave, work));
         add_wave(work);
         work->first += work->count;
         SF_TRY(sf_stage_mark(&stage));

@@ -118,11 +118,11 @@ static steadfit_status run_pair(void *context, int64_t pair, int worker, const s
     return bound_pair(work, &side, run, work->bounds + pair * work->marks);
 }
 
-static void keep_pairs(sf_state *state, void *context) {
+static void serialise_pairs(sf_state *state, void *context) {
     const experiment *work = context;
-    SF_KEEP_ARRAY(state, work->gaps, work->pairing->pairs);
-    SF_KEEP_ARRAY(state, work->distances, work->pairing->pairs * work->marks);
-    SF_KEEP_ARRAY(state, work->bounds, work->pairing->pairs * work->marks);
+    SF_SERIALISE_ARRAY(state, work->gaps, work->pairing->pairs);
+    SF_SERIALISE_ARRAY(state, work->distances, work->pairing->pairs * work->marks);
+    SF_SERIALISE_ARRAY(state, work->bounds, work->pairing->pairs * work->marks);
 }
 
 static sf_distances distances_at(const experiment *work, int64_t mark) {
@@ -152,8 +152,8 @@ steadfit_status sf_run_pairs(const sf_pairing *pairing, const sf_run *run, sf_pa
     if (memory.failed) {
         return SF_OUT_OF_MEMORY(run->error);
     }
-    SF_TRY(sf_run_kept_jobs(run, "running pairs", pairing->pairs, 2 * pairing->cost, run_pair,
-                            keep_pairs, &work));
+    SF_TRY(sf_run_checkpointed_jobs(run, "running pairs", pairing->pairs, 2 * pairing->cost,
+                                    run_pair, serialise_pairs, &work));
     *result = (sf_paired_runs){.pairs = pairing->pairs,
                                .unit_name = pairing->unit_name,
                                .obstacle = pairing->obstacle,

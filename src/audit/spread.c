@@ -82,10 +82,10 @@ void sf_spread_add(const sf_run *run, sf_spread *spread, int64_t count,
     spread->samples += count;
 }
 
-void sf_spread_keep(sf_state *state, sf_spread *spread, int64_t most_samples) {
-    spread->samples = sf_keep_count(state, spread->samples, most_samples);
-    SF_KEEP_ARRAY(state, spread->tails, 2 * spread->tail_length * spread->count);
-    SF_KEEP_ARRAY(state, spread->sums, spread->count);
+void sf_spread_serialise(sf_state *state, sf_spread *spread, int64_t most_samples) {
+    spread->samples = sf_serialise_count(state, spread->samples, most_samples);
+    SF_SERIALISE_ARRAY(state, spread->tails, 2 * spread->tail_length * spread->count);
+    SF_SERIALISE_ARRAY(state, spread->sums, spread->count);
 }
 
 static double lower_percentile(const sf_spread *spread, const double *tail) {

@@ -40,7 +40,7 @@ sf_spread sf_spread_create(int64_t count, const double *originals, int64_t most_
 void sf_spread_add(const sf_run *run, sf_spread *spread, int64_t count,
                    const double *const *samples);
 
-void sf_spread_keep(sf_state *state, sf_spread *spread, int64_t most_samples);
+void sf_spread_serialise(sf_state *state, sf_spread *spread, int64_t most_samples);
 
 sf_variation sf_spread_at(const sf_spread *spread, int64_t position);
 

@@ -45,7 +45,7 @@ struct steadfit_data {
     int64_t rows_left_out;
     int64_t rows_without_target; /* the same, but read with a model they stay, with weight 0 */
 
-    /* Where several processes have read a file, the rest describes this one's share of it. */
+    /* Where several processes have read a file, the rest describes this one's shard of it. */
     steadfit_cluster *cluster; /* NULL for one process */
     sf_place positions_in_file;
     const char *const *all_ids; /* by position in the file; NULL without ids */
@@ -111,9 +111,9 @@ static inline long long sf_data_row_number(const steadfit_data *data, int64_t ro
  * It takes one pass. */
 uint64_t sf_data_checksum(const steadfit_data *data);
 
-/* ---- shares.c: data sets that are the shares of one file ------------------------------- */
+/* ---- shards.c: data sets that are the shards of one file ------------------------------- */
 
-/* The last step of reading a share. Its matrix must not change afterwards. */
+/* The last step of reading a shard. Its matrix must not change afterwards. */
 steadfit_status sf_data_join(steadfit_data *data, steadfit_error *error);
 
 /* All processes' numbers for their rows of `x`, `per_row` of each. NULL stays NULL. Check `memory`.
@@ -122,8 +122,8 @@ double *sf_gather_by_row(const sf_matrix *x, const double *values, int64_t per_r
                          sf_arena *memory);
 
 /* All that is known of each row of the whole, but for its features: the matrix has only a shape.
- * The result borrows from the share. Check `memory`. */
-steadfit_data sf_data_outline(const steadfit_data *share, sf_arena *memory);
+ * The result borrows from the shard. Check `memory`. */
+steadfit_data sf_data_outline(const steadfit_data *shard, sf_arena *memory);
 
 /* Of all shards' sf_data_checksum, so it depends on the number of processes. */
 uint64_t sf_data_global_checksum(const steadfit_data *data);

@@ -8,7 +8,7 @@
 #include "platform/parallel.h"
 #include <stdlib.h>
 
-/* Counts over the whole block, in loops without row boundaries, which vectorise. */
+/* Counts over the all block, in loops without row boundaries, which vectorise. */
 SF_INLINE void survey_indices(const sf_matrix *x, sf_range rows, sf_survey *survey) {
     const int64_t start = sf_matrix_start(x, rows.first);
     const int64_t end = sf_matrix_start(x, rows.first + rows.count);
@@ -46,10 +46,10 @@ SF_INLINE void survey_indices(const sf_matrix *x, sf_range rows, sf_survey *surv
     }
 }
 
-sf_survey sf_survey_rows(const sf_run *run, const sf_matrix *x, sf_range share,
+sf_survey sf_survey_rows(const sf_run *run, const sf_matrix *x, sf_range rows,
                          double *row_squares) {
     sf_survey survey = {-1, -1, false, sf_matrix_is_sparse(x)};
-    SF_FOR_EACH_BLOCK (block, x, share, SF_BLOCK_ROWS) {
+    SF_FOR_EACH_BLOCK (block, x, rows, SF_BLOCK_ROWS) {
         run->kernels->row_squares(x, block, row_squares + block.first);
         for (int64_t row = block.first; row < block.first + block.count; row++) {
             if (!isfinite(row_squares[row]) && survey.first_nonfinite_row < 0) {
@@ -72,28 +72,27 @@ typedef struct survey_job {
     const sf_matrix *x;
     double *row_squares;
     int parts;
-    sf_survey *shares;
+    sf_survey *surveys;
 } survey_job;
 
 static void survey_part(const void *context, int64_t part) {
     const survey_job *job = context;
-    job->shares[part] = sf_survey_rows(
+    job->surveys[part] = sf_survey_rows(
         job->run, job->x, sf_part_of_rows(job->x, (int)part, job->parts), job->row_squares);
 }
 
 sf_survey sf_survey_matrix(const sf_run *run, const sf_matrix *x, double *row_squares) {
     const int parts = sf_run_threads_for(run, sf_product_work(x));
-    sf_survey shares[parts];
-    sf_for_each_part(parts, survey_part, &(survey_job){run, x, row_squares, parts, shares});
-    sf_survey whole = {-1, -1, false, sf_matrix_is_sparse(x)};
-    for (const sf_survey *share = shares; share < shares + parts; share++) {
-        whole.first_nonfinite_row =
-            earlier_row(whole.first_nonfinite_row, share->first_nonfinite_row);
-        whole.first_outside_row = earlier_row(whole.first_outside_row, share->first_outside_row);
-        whole.unordered |= share->unordered;
-        whole.only_ones &= share->only_ones;
+    sf_survey surveys[parts];
+    sf_for_each_part(parts, survey_part, &(survey_job){run, x, row_squares, parts, surveys});
+    sf_survey all = {-1, -1, false, sf_matrix_is_sparse(x)};
+    for (const sf_survey *each = surveys; each < surveys + parts; each++) {
+        all.first_nonfinite_row = earlier_row(all.first_nonfinite_row, each->first_nonfinite_row);
+        all.first_outside_row = earlier_row(all.first_outside_row, each->first_outside_row);
+        all.unordered |= each->unordered;
+        all.only_ones &= each->only_ones;
     }
-    return whole;
+    return all;
 }
 
 /* ---- Entries in any order -------------------------------------------------------------- */

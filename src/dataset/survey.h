@@ -18,8 +18,7 @@ typedef struct sf_survey {
 sf_survey sf_survey_matrix(const sf_run *run, const sf_matrix *x, double *row_squares);
 
 /* The same for some of the rows, on the calling thread. */
-sf_survey sf_survey_rows(const sf_run *run, const sf_matrix *x, sf_range share,
-                         double *row_squares);
+sf_survey sf_survey_rows(const sf_run *run, const sf_matrix *x, sf_range rows, double *row_squares);
 
 /* ---- Sparse rows whose indices came in any order --------------------------------------- */
 

@@ -166,15 +166,15 @@ static steadfit_status see(void *context, const sf_epoch *epoch, bool *stop) {
     return STEADFIT_OK;
 }
 
-static void keep_watch(sf_state *state, void *context) {
+static void serialise_watch(sf_state *state, void *context) {
     watcher *watch = context;
 
     sf_history *history = &watch->outcome->history;
-    history->epochs = sf_keep_count(state, history->epochs, watch->outcome->config.epochs);
-    SF_KEEP_ARRAY(state, history->lines, sf_min_count(history->epochs, history->capacity));
-    SF_KEEP(state, history->validation_loss);
-    watch->best_epoch = sf_keep_count(state, watch->best_epoch, history->epochs);
-    SF_KEEP_ARRAY(state, watch->best, sf_problem_size(watch->problem));
+    history->epochs = sf_serialise_count(state, history->epochs, watch->outcome->config.epochs);
+    SF_SERIALISE_ARRAY(state, history->lines, sf_min_count(history->epochs, history->capacity));
+    SF_SERIALISE(state, history->validation_loss);
+    watch->best_epoch = sf_serialise_count(state, watch->best_epoch, history->epochs);
+    SF_SERIALISE_ARRAY(state, watch->best, sf_problem_size(watch->problem));
 }
 
 static steadfit_status pose_validation(watcher *watch, const steadfit_data *data,
@@ -227,7 +227,7 @@ static steadfit_status descend(const sf_spec *spec, const sf_problem *problem,
     if (validation != NULL) {
         SF_TRY(pose_validation(&watch, validation, &memory));
     }
-    SF_TRY(sf_descend(view, &outcome->config, (sf_observer){see, &watch, keep_watch},
+    SF_TRY(sf_descend(view, &outcome->config, (sf_observer){see, &watch, serialise_watch},
                       solution->coefficients));
     if (watch.best_epoch > 0) {
         copy_coefficients(&watch, watch.best, solution->coefficients);

@@ -102,11 +102,11 @@ typedef struct learning {
     int64_t round;
 } learning;
 
-static void keep_learning(sf_state *state, void *context) {
+static void serialise_learning(sf_state *state, void *context) {
     learning *work = context;
-    work->round = sf_keep_count(state, work->round, MOST_ROUNDS);
-    SF_KEEP(state, work->problem->loss.parameter);
-    sf_solution_keep(state, work->problem, work->solution);
+    work->round = sf_serialise_count(state, work->round, MOST_ROUNDS);
+    SF_SERIALISE(state, work->problem->loss.parameter);
+    sf_solution_serialise(state, work->problem, work->solution);
 }
 
 steadfit_status sf_learn_loss_parameter(sf_problem *problem, sf_solution *solution) {
@@ -120,7 +120,8 @@ steadfit_status sf_learn_loss_parameter(sf_problem *problem, sf_solution *soluti
     problem->loss.parameter = to_three_digits(per_median * spread);
     learning work = {problem, solution, 0};
     sf_stage stage;
-    SF_TRY(sf_stage_enter(&stage, problem->design->run->stages, "setting", keep_learning, &work));
+    SF_TRY(
+        sf_stage_enter(&stage, problem->design->run->stages, "setting", serialise_learning, &work));
     for (; work.round < MOST_ROUNDS && !stage.finished; work.round++) {
         SF_TRY(sf_stage_offer(&stage));
         const sf_stopping stopping = sf_stopping_for(problem, TOLERANCE);

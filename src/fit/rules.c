@@ -254,7 +254,7 @@ steadfit_status sf_check_rules(const steadfit_options *options, const steadfit_d
         SF_TRY(check_resumed(&asked));
     }
     SF_TRY(check_model(&asked));
-    SF_TRY(sf_check_sharing(options, error));
+    SF_TRY(sf_check_cluster_options(options, error));
     SF_TRY(check_penalty(&asked));
     SF_TRY(spec->solver == SF_SOLVER_EXACT ? check_exact_solver(&asked)
                                            : check_gradient_method(&asked));

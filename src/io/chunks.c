@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/error.h"
-#include "io/share.h"
+#include "io/shard.h"
 #include "platform/limits.h"
 #include "platform/parallel.h"
 #include "scan/digits.h"
@@ -99,7 +99,7 @@ static steadfit_status load_text(sf_reader *reader, const sf_parser *parser, slo
 
 /* A failure stays in the slot until the chunks before it are merged: they may fail first. */
 static void load(sf_reader *reader, const sf_parser *parser, slot *own) {
-    if (reader->scans && sf_share_owner(reader) > sf_rank_in(reader->data->cluster)) {
+    if (reader->scans && sf_shard_owner(reader) > sf_rank_in(reader->data->cluster)) {
         reader->ended = true;
         reader->ahead.size = 0;
     }
@@ -246,9 +246,9 @@ static steadfit_status take_turns(sf_reader *reader, const sf_parser *parser, sl
     return status;
 }
 
-static steadfit_status go_to_share(sf_reader *reader, const sf_parser *parser, slot *own) {
-    SF_TRY(sf_share_enter(reader));
-    while (reader->scans && sf_share_owner(reader) < reader->data->cluster->rank &&
+static steadfit_status go_to_shard(sf_reader *reader, const sf_parser *parser, slot *own) {
+    SF_TRY(sf_shard_enter(reader));
+    while (reader->scans && sf_shard_owner(reader) < reader->data->cluster->rank &&
            (!reader->ended || reader->ahead.size > 0)) {
         SF_TRY(sf_run_poll(reader->run, "reading", sf_source_progress(reader->source)));
         load(reader, parser, own);
@@ -263,7 +263,7 @@ static steadfit_status go_to_share(sf_reader *reader, const sf_parser *parser, s
 
 static steadfit_status parse_all(sf_reader *reader, const sf_parser *parser, slot *slots) {
     if (reader->data->cluster != NULL) {
-        SF_TRY(go_to_share(reader, parser, slots));
+        SF_TRY(go_to_shard(reader, parser, slots));
     }
     const int turns = sf_source_may_wait(reader->source) ? 1 : TURNS;
     while (!reader->ended || reader->ahead.size > 0) {
@@ -297,7 +297,7 @@ steadfit_status sf_reader_parse(sf_reader *reader, const sf_parser *parser) {
         sf_buffer_release(&slots[k].text);
     }
     steadfit_cluster *cluster = reader->data->cluster;
-    SF_TRY(cluster != NULL ? sf_share_leave(reader, first_line, status) : status);
+    SF_TRY(cluster != NULL ? sf_shard_leave(reader, first_line, status) : status);
     if (!sf_any(cluster, reader->rows > 0)) {
         return SF_FAIL(error, STEADFIT_BAD_DATA, "%s has no rows", reader->data->name);
     }

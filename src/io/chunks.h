@@ -64,7 +64,7 @@ typedef struct sf_reader {
     size_t bytes_without_row;
     size_t word_bytes;
 
-    /* See io/share.h. */
+    /* See io/shard.h. */
     bool scans, needs_scan;
     int64_t bytes_skipped, bytes_kept;
 } sf_reader;
@@ -78,7 +78,7 @@ void sf_reader_skip(sf_reader *reader, size_t bytes, int64_t lines);
 /* Returns `ahead` to the source, to be read again in chunks. */
 steadfit_status sf_reader_put_back(sf_reader *reader);
 
-/* Parses the rest of the file, or this process's share of it, into the data's storage. A file
+/* Parses the rest of the file, or this process's shard of it, into the data's storage. A file
  * without rows is an error. */
 steadfit_status sf_reader_parse(sf_reader *reader, const sf_parser *parser);
 

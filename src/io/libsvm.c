@@ -100,7 +100,7 @@ static bool make_dense(sf_storage *storage, sf_matrix *x) {
     return true;
 }
 
-/* Short of memory, the rows stay sparse. Only the shares of a file must all be alike. */
+/* Short of memory, the rows stay sparse. Only the shards of a file must all be alike. */
 static steadfit_status choose_storage(steadfit_data *data, steadfit_error *error) {
     sf_storage *storage = &data->storage;
     double sparse_bytes = (double)(storage->values.size + storage->indices.size);

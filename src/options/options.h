@@ -200,6 +200,6 @@ json_t *sf_options_to_json(const steadfit_options *options);
 #define SF_NOT_IN_A_CLUSTER "does not work across several processes; run it without mpirun"
 
 /* With a cluster, refuses whatever is not known to give one process's result. */
-steadfit_status sf_check_sharing(const steadfit_options *options, steadfit_error *error);
+steadfit_status sf_check_cluster_options(const steadfit_options *options, steadfit_error *error);
 
 #endif

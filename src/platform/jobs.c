@@ -18,7 +18,7 @@ typedef struct batch {
     const char *stage;
     int64_t count;
     sf_job *job;
-    sf_keeper *keep;
+    sf_serialiser *serialise;
     void *context;
     _Atomic int64_t finished;
     _Atomic steadfit_status status;
@@ -72,10 +72,10 @@ static void run_job(batch *shared, int number, int threads, int64_t index) {
     }
 }
 
-static void keep_jobs(sf_state *state, void *context) {
+static void serialise_jobs(sf_state *state, void *context) {
     batch *shared = context;
-    shared->finished = sf_keep_count(state, shared->finished, shared->count);
-    shared->keep(state, shared->context);
+    shared->finished = sf_serialise_count(state, shared->finished, shared->count);
+    shared->serialise(state, shared->context);
 }
 
 typedef struct stretch {
@@ -115,17 +115,23 @@ static void run_stretch(batch *shared, int workers, const sf_stage *kept) {
     }
 }
 
-steadfit_status sf_run_kept_jobs(const sf_run *run, const char *stage, int64_t count,
-                                 double job_cost, sf_job *job, sf_keeper *keep, void *context) {
-    batch shared = {
-        .run = run, .stage = stage, .count = count, .job = job, .keep = keep, .context = context};
+steadfit_status sf_run_checkpointed_jobs(const sf_run *run, const char *stage, int64_t count,
+                                         double job_cost, sf_job *job, sf_serialiser *serialise,
+                                         void *context) {
+    batch shared = {.run = run,
+                    .stage = stage,
+                    .count = count,
+                    .job = job,
+                    .serialise = serialise,
+                    .context = context};
     const int workers =
         (int)sf_min_count(count, sf_run_threads_for(run, (double)count * job_cost / 4));
     const bool too_few = count < run->threads && job_cost > SHORTEST_SHARED_JOB;
     const bool in_turn =
         workers <= 1 || too_few || job_cost > LONGEST_SIDE_JOB || run->cluster != NULL;
     sf_stage kept;
-    SF_TRY(sf_stage_enter(&kept, keep != NULL ? run->stages : NULL, stage, keep_jobs, &shared));
+    SF_TRY(sf_stage_enter(&kept, serialise != NULL ? run->stages : NULL, stage, serialise_jobs,
+                          &shared));
     while (shared.finished < count) {
         run_stretch(&shared, in_turn ? 1 : workers, &kept);
         SF_TRY(shared.status);
@@ -136,5 +142,5 @@ steadfit_status sf_run_kept_jobs(const sf_run *run, const char *stage, int64_t c
 
 steadfit_status sf_run_jobs(const sf_run *run, const char *stage, int64_t count, double job_cost,
                             sf_job *job, void *context) {
-    return sf_run_kept_jobs(run, stage, count, job_cost, job, NULL, context);
+    return sf_run_checkpointed_jobs(run, stage, count, job_cost, job, NULL, context);
 }

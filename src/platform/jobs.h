@@ -16,8 +16,10 @@ typedef steadfit_status sf_job(void *context, int64_t job, int worker, const sf_
 steadfit_status sf_run_jobs(const sf_run *run, const char *stage, int64_t count, double job_cost,
                             sf_job *job, void *context);
 
-/* The same, with checkpoints between jobs. `keep` gets `context`, and lists all that jobs write. */
-steadfit_status sf_run_kept_jobs(const sf_run *run, const char *stage, int64_t count,
-                                 double job_cost, sf_job *job, sf_keeper *keep, void *context);
+/* The same, with checkpoints between jobs. `serialise` gets `context`, and lists all that jobs
+ * write. */
+steadfit_status sf_run_checkpointed_jobs(const sf_run *run, const char *stage, int64_t count,
+                                         double job_cost, sf_job *job, sf_serialiser *serialise,
+                                         void *context);
 
 #endif

@@ -49,7 +49,7 @@ static bool require(sf_state *state, bool fits) {
            sf_state_check(state, fits ? STEADFIT_OK : sf_stages_misfit(state->stages));
 }
 
-void sf_keep_bytes(sf_state *state, void *bytes, size_t size) {
+void sf_serialise_bytes(sf_state *state, void *bytes, size_t size) {
     if (bytes == NULL || size == 0 || state->status != STEADFIT_OK) {
         return;
     }
@@ -64,30 +64,30 @@ void sf_keep_bytes(sf_state *state, void *bytes, size_t size) {
     }
 }
 
-int64_t sf_keep_count(sf_state *state, int64_t count, int64_t most) {
-    SF_KEEP(state, count);
+int64_t sf_serialise_count(sf_state *state, int64_t count, int64_t most) {
+    SF_SERIALISE(state, count);
     return state->unread == NULL || require(state, count >= 0 && count <= most) ? count : 0;
 }
 
-double sf_keep_tally(sf_state *state, double tally) {
-    SF_KEEP(state, tally);
+double sf_serialise_tally(sf_state *state, double tally) {
+    SF_SERIALISE(state, tally);
     return state->unread == NULL || require(state, tally >= 0 && tally <= 0x1p53) ? tally : 0;
 }
 
-void sf_keep_positions(sf_state *state, int64_t *positions, int64_t count, int64_t length) {
-    SF_KEEP_ARRAY(state, positions, count);
+void sf_serialise_positions(sf_state *state, int64_t *positions, int64_t count, int64_t length) {
+    SF_SERIALISE_ARRAY(state, positions, count);
     for (int64_t k = 0; k < count && sf_is_restoring(state); k++) {
         (void)require(state, positions[k] >= 0 && positions[k] < length);
     }
 }
 
-const char *sf_keep_name(sf_state *state, const char *name) {
+const char *sf_serialise_name(sf_state *state, const char *name) {
     char text[LONGEST_NAME + 1] = "";
     if (name != NULL && state->unread == NULL) {
         (void)snprintf(text, sizeof text, "%s", name);
     }
-    const int64_t length = sf_keep_count(state, (int64_t)strlen(text), LONGEST_NAME);
-    SF_KEEP_ARRAY(state, text, length);
+    const int64_t length = sf_serialise_count(state, (int64_t)strlen(text), LONGEST_NAME);
+    SF_SERIALISE_ARRAY(state, text, length);
     if (!sf_is_restoring(state)) {
         return name;
     }
@@ -96,16 +96,17 @@ const char *sf_keep_name(sf_state *state, const char *name) {
     return copy;
 }
 
-/* Replaces the stage's record, and drops all later ones. Without `keep` the record is empty. */
-static steadfit_status record(const sf_stage *stage, sf_keeper *keep) {
+/* Replaces the stage's record, and drops all later ones. Without `serialise` the record is empty.
+ */
+static steadfit_status record(const sf_stage *stage, sf_serialiser *serialise) {
     sf_stages *stages = stage->stages;
     heading head = {.finished = stage->finished};
     (void)snprintf(head.name, sizeof head.name, "%s", stage->name);
     sf_state state = {.stages = stages};
     stages->records.size = stage->start;
-    SF_KEEP(&state, head);
-    if (keep != NULL) {
-        keep(&state, stage->context);
+    SF_SERIALISE(&state, head);
+    if (serialise != NULL) {
+        serialise(&state, stage->context);
     }
     SF_TRY(state.status);
     head.size = stages->records.size - stage->start - sizeof head;
@@ -115,8 +116,8 @@ static steadfit_status record(const sf_stage *stage, sf_keeper *keep) {
 }
 
 steadfit_status sf_stage_enter(sf_stage *stage, sf_stages *stages, const char *name,
-                               sf_keeper *keep, void *context) {
-    *stage = (sf_stage){stages, name, keep, context, stages != NULL ? stages->next : 0, false};
+                               sf_serialiser *serialise, void *context) {
+    *stage = (sf_stage){stages, name, serialise, context, stages != NULL ? stages->next : 0, false};
     if (stages == NULL) {
         return STEADFIT_OK;
     }
@@ -126,7 +127,7 @@ steadfit_status sf_stage_enter(sf_stage *stage, sf_stages *stages, const char *n
     sf_state state = {stages, (const char *)stages->records.start + stage->start,
                       stages->records.size - stage->start, STEADFIT_OK};
     heading head = {0};
-    SF_KEEP(&state, head);
+    SF_SERIALISE(&state, head);
     if (!require(&state, head.size <= state.left)) {
         return state.status;
     }
@@ -137,7 +138,7 @@ steadfit_status sf_stage_enter(sf_stage *stage, sf_stages *stages, const char *n
     stages->next += sizeof head + head.size;
     state.left = head.size;
     if (head.size > 0) {
-        keep(&state, context);
+        serialise(&state, context);
         stage->finished = require(&state, state.left == 0) && head.finished != 0;
     }
     return state.status;
@@ -153,7 +154,7 @@ static steadfit_status mark(sf_stage *stage, mark_kind kind) {
     const bool due = sf_any(stages->cluster, sf_stage_is_due(stage));
     stage->finished = kind == FINISH;
     if (due || kind != OFFER) {
-        SF_TRY(record(stage, stage->keep));
+        SF_TRY(record(stage, stage->serialise));
     }
     if (due) {
         SF_TRY(stages->save(stages->context));

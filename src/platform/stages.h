@@ -17,33 +17,33 @@
 /* It either saves or restores, so one function lists a loop's state for both. After a failure
  * nothing more is copied, and counts and flags are restored as 0. */
 typedef struct sf_state sf_state;
-typedef void sf_keeper(sf_state *state, void *context);
+typedef void sf_serialiser(sf_state *state, void *context);
 
 /* Passes over NULL. */
-void sf_keep_bytes(sf_state *state, void *bytes, size_t size);
+void sf_serialise_bytes(sf_state *state, void *bytes, size_t size);
 
-#define SF_KEEP(state, field) sf_keep_bytes((state), &(field), sizeof(field))
-#define SF_KEEP_ARRAY(state, array, count)                                                         \
-    sf_keep_bytes((state), (array), (size_t)(count) * sizeof *(array))
+#define SF_SERIALISE(state, field) sf_serialise_bytes((state), &(field), sizeof(field))
+#define SF_SERIALISE_ARRAY(state, array, count)                                                    \
+    sf_serialise_bytes((state), (array), (size_t)(count) * sizeof *(array))
 
 /* Returns the count, which lies from 0 to `most`. */
-int64_t sf_keep_count(sf_state *state, int64_t count, int64_t most);
+int64_t sf_serialise_count(sf_state *state, int64_t count, int64_t most);
 
 /* A tally of work, which has no limit of its own but must be safe to add to and to round. */
-double sf_keep_tally(sf_state *state, double tally);
+double sf_serialise_tally(sf_state *state, double tally);
 
-#define SF_KEEP_TALLY(state, field)                                                                \
-    ((field) = (__typeof__(field))sf_keep_tally((state), (double)(field)))
+#define SF_SERIALISE_TALLY(state, field)                                                           \
+    ((field) = (__typeof__(field))sf_serialise_tally((state), (double)(field)))
 
-static inline bool sf_keep_flag(sf_state *state, bool flag) {
-    return sf_keep_count(state, flag, 1) != 0;
+static inline bool sf_serialise_flag(sf_state *state, bool flag) {
+    return sf_serialise_count(state, flag, 1) != 0;
 }
 
 /* Positions in an array of `length`. */
-void sf_keep_positions(sf_state *state, int64_t *positions, int64_t count, int64_t length);
+void sf_serialise_positions(sf_state *state, int64_t *positions, int64_t count, int64_t length);
 
 /* A name of a few words, or NULL. One that is restored lives as long as the stages. */
-const char *sf_keep_name(sf_state *state, const char *name);
+const char *sf_serialise_name(sf_state *state, const char *name);
 
 /* For state that must be allocated or rebuilt before it can be restored. */
 bool sf_is_restoring(const sf_state *state);
@@ -73,7 +73,7 @@ steadfit_status sf_stages_misfit(const sf_stages *stages);
 typedef struct sf_stage {
     sf_stages *stages; /* NULL if nothing is kept */
     const char *name;
-    sf_keeper *keep;
+    sf_serialiser *serialise;
     void *context;
     size_t start;  /* of its record */
     bool finished; /* in this run or an earlier one; it takes no more marks */
@@ -82,7 +82,7 @@ typedef struct sf_stage {
 /* Restores the loop's state, if it has a record. `stages` may be NULL. Like the calls below, it
  * belongs on the thread that the caller called from, and on every process of a cluster. */
 steadfit_status sf_stage_enter(sf_stage *stage, sf_stages *stages, const char *name,
-                               sf_keeper *keep, void *context);
+                               sf_serialiser *serialise, void *context);
 
 /* Records the state, and saves all records if that is due. */
 steadfit_status sf_stage_mark(sf_stage *stage);

@@ -85,16 +85,16 @@ static steadfit_status run_fold(void *context, int64_t number, int worker, const
     return validation->fit(validation->context, &fold);
 }
 
-static void keep_folds(sf_state *state, void *context) {
+static void serialise_folds(sf_state *state, void *context) {
     const sf_cross_validation *validation = context;
-    validation->keep(state, validation->context);
+    validation->serialise(state, validation->context);
 }
 
 steadfit_status sf_cross_validate(const sf_cross_validation *validation) {
     const char *stage = validation->stage != NULL ? validation->stage : "cross-validating";
-    return sf_run_kept_jobs(validation->refit.problem->design->run, stage, validation->used,
-                            validation->job_cost, run_fold,
-                            validation->keep != NULL ? keep_folds : NULL, (void *)validation);
+    return sf_run_checkpointed_jobs(
+        validation->refit.problem->design->run, stage, validation->used, validation->job_cost,
+        run_fold, validation->serialise != NULL ? serialise_folds : NULL, (void *)validation);
 }
 
 void sf_fold_copy_rows(const sf_fold *fold, int32_t per_row, const double *from, double *to) {

@@ -31,7 +31,8 @@ typedef struct sf_cross_validation {
     double job_cost; /* as in platform/jobs.h */
     /* Fits and scores one fold. Several may run at once. */
     steadfit_status (*fit)(void *context, const sf_fold *fold);
-    sf_keeper *keep; /* lists what those write, for a checkpoint; NULL if they are not saved */
+    sf_serialiser
+        *serialise; /* lists what those write, for a checkpoint; NULL if they are not saved */
     void *context;
     const char *stage; /* for the monitor; NULL for "cross-validating" */
 } sf_cross_validation;

@@ -215,16 +215,16 @@ steadfit_status sf_method_for_path(const sf_problem *problem, const char *name,
 
 /* ---- Saving the iterate ------------------------------------------------------------------ */
 
-void sf_solution_keep(sf_state *state, const sf_problem *problem, sf_solution *solution) {
-    SF_KEEP_ARRAY(state, solution->coefficients, sf_problem_size(problem));
-    SF_KEEP_ARRAY(state, solution->scores, sf_problem_rows(problem) * problem->loss.outputs);
-    SF_KEEP(state, solution->objective);
-    SF_KEEP(state, solution->gap);
-    solution->gap_proven = sf_keep_flag(state, solution->gap_proven);
-    solution->converged = sf_keep_flag(state, solution->converged);
-    solution->method = sf_keep_name(state, solution->method);
-    SF_KEEP_TALLY(state, solution->iterations);
-    SF_KEEP_TALLY(state, solution->passes);
+void sf_solution_serialise(sf_state *state, const sf_problem *problem, sf_solution *solution) {
+    SF_SERIALISE_ARRAY(state, solution->coefficients, sf_problem_size(problem));
+    SF_SERIALISE_ARRAY(state, solution->scores, sf_problem_rows(problem) * problem->loss.outputs);
+    SF_SERIALISE(state, solution->objective);
+    SF_SERIALISE(state, solution->gap);
+    solution->gap_proven = sf_serialise_flag(state, solution->gap_proven);
+    solution->converged = sf_serialise_flag(state, solution->converged);
+    solution->method = sf_serialise_name(state, solution->method);
+    SF_SERIALISE_TALLY(state, solution->iterations);
+    SF_SERIALISE_TALLY(state, solution->passes);
 }
 
 typedef struct sf_saved_iterate {
@@ -239,25 +239,25 @@ typedef struct sf_saved_iterate {
     double passes;
 } saved_iterate;
 
-static void keep_iterate(sf_state *state, void *context) {
+static void serialise_iterate(sf_state *state, void *context) {
     saved_iterate *saved = context;
     sf_solution *solution = saved->solution;
-    saved->over = sf_keep_flag(state, saved->over);
+    saved->over = sf_serialise_flag(state, saved->over);
     if (saved->over) {
-        sf_solution_keep(state, saved->problem, solution);
+        sf_solution_serialise(state, saved->problem, solution);
         return;
     }
-    solution->method = sf_keep_name(state, solution->method);
-    SF_KEEP_TALLY(state, solution->iterations);
-    SF_KEEP_TALLY(state, saved->passes);
-    SF_KEEP_ARRAY(state, saved->coefficients, sf_problem_size(saved->problem));
-    if (sf_keep_flag(state, saved->duals != NULL)) {
+    solution->method = sf_serialise_name(state, solution->method);
+    SF_SERIALISE_TALLY(state, solution->iterations);
+    SF_SERIALISE_TALLY(state, saved->passes);
+    SF_SERIALISE_ARRAY(state, saved->coefficients, sf_problem_size(saved->problem));
+    if (sf_serialise_flag(state, saved->duals != NULL)) {
         const int64_t rows = sf_problem_rows(saved->problem);
         if (sf_is_restoring(state)) {
             saved->duals = SF_NEW(saved->memory, double, rows);
             sf_state_check_memory(state, saved->memory);
         }
-        SF_KEEP_ARRAY(state, saved->duals, rows);
+        SF_SERIALISE_ARRAY(state, saved->duals, rows);
     }
     if (sf_is_restoring(state)) {
         solution->passes = saved->passes;
@@ -431,7 +431,7 @@ steadfit_status sf_solve(const sf_problem *problem, const sf_stopping *stopping,
                            .solution = solution,
                            .memory = &memory,
                            .coefficients = solution->coefficients};
-    SF_TRY(sf_stage_enter(&saved.stage, stopping->stages, "exact fit", keep_iterate, &saved));
+    SF_TRY(sf_stage_enter(&saved.stage, stopping->stages, "exact fit", serialise_iterate, &saved));
     if (saved.over) {
         return STEADFIT_OK;
     }

@@ -47,7 +47,7 @@ steadfit_status sf_offer_iterate(const sf_stopping *stopping, double *coefficien
 bool sf_restore_duals(const sf_stopping *stopping, double *duals);
 
 /* All of a solution, but for its preconditioner. */
-void sf_solution_keep(sf_state *state, const sf_problem *problem, sf_solution *solution);
+void sf_solution_serialise(sf_state *state, const sf_problem *problem, sf_solution *solution);
 
 /* Missing the stopping rule is an outcome, not a failure: the solution is then the last point
  * reached. */

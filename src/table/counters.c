@@ -69,11 +69,11 @@ static trend trend_of(const sf_frame *frame, const sf_frame_column *column, bool
             extend(&own, (trend){value, value, value == trunc(value), true, true});
         }
     }
-    sf_place shares;
+    sf_place shards;
     const trend *each =
-        sf_gather_across(frame->data->cluster, &own, 1, sizeof own, memory, &shares);
+        sf_gather_across(frame->data->cluster, &own, 1, sizeof own, memory, &shards);
     trend whole = none;
-    for (int64_t k = 0; k < shares.total && each != NULL; k++) {
+    for (int64_t k = 0; k < shards.total && each != NULL; k++) {
         extend(&whole, each[k]);
     }
     return whole;

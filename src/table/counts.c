@@ -141,8 +141,8 @@ typedef struct counting {
 
 static void count_part(const void *context, int64_t part) {
     const counting *job = context;
-    const sf_range share = sf_even_part(job->count, (int)part, job->parts);
-    count_columns(job->frame, job->columns + share.first, share.count);
+    const sf_range own = sf_even_part(job->count, (int)part, job->parts);
+    count_columns(job->frame, job->columns + own.first, own.count);
 }
 
 /* Threads share out the columns, not the rows, so the sums do not depend on their number. */

@@ -45,10 +45,11 @@ static void serialise_folds(sf_state *state, void *context) {
     folding *work = context;
     const sf_validator *validator = work->validator;
     const sf_problem *problem = &validator->problem;
-    SF_KEEP_ARRAY(state, work->train_losses, validator->folds.count);
-    SF_KEEP_ARRAY(state, validator->fold_starts, validator->folds.count * sf_problem_size(problem));
-    SF_KEEP_ARRAY(state, validator->result.scores,
-                  sf_problem_rows(problem) * problem->loss.outputs);
+    SF_SERIALISE_ARRAY(state, work->train_losses, validator->folds.count);
+    SF_SERIALISE_ARRAY(state, validator->fold_starts,
+                       validator->folds.count * sf_problem_size(problem));
+    SF_SERIALISE_ARRAY(state, validator->result.scores,
+                       sf_problem_rows(problem) * problem->loss.outputs);
 }
 
 steadfit_status sf_start_folds(sf_validator *validator, int32_t folds) {
@@ -92,7 +93,7 @@ static steadfit_status fit_folds(sf_validator *validator) {
         .used = counts.fitted,
         .job_cost = job_cost,
         .fit = fit_fold,
-        .keep = serialise_folds,
+        .serialise = serialise_folds,
         .context = &work}));
     validator->train_loss = 0;
     for (int fold = 0; fold < counts.fitted; fold++) {

@@ -166,17 +166,17 @@ static void serialise_refits(sf_state *state, void *context) {
     refit_batch *batch = context;
     const sf_problem *problem = &batch->validator->problem;
     const sf_refitting *refitting = batch->refitting;
-    batch->converged = sf_keep_flag(state, batch->converged);
-    SF_KEEP_ARRAY(state, refitting->scores, sf_problem_rows(problem) * problem->loss.outputs);
-    SF_KEEP_ARRAY(state, refitting->influences, sf_problem_rows(problem));
-    SF_KEEP_ARRAY(state, refitting->coefficients, refitting->count * sf_problem_size(problem));
+    batch->converged = sf_serialise_flag(state, batch->converged);
+    SF_SERIALISE_ARRAY(state, refitting->scores, sf_problem_rows(problem) * problem->loss.outputs);
+    SF_SERIALISE_ARRAY(state, refitting->influences, sf_problem_rows(problem));
+    SF_SERIALISE_ARRAY(state, refitting->coefficients, refitting->count * sf_problem_size(problem));
 }
 
 steadfit_status sf_refit_units(const sf_validator *validator, sf_refitting *refitting) {
     refit_batch batch = {validator, refitting, true};
-    SF_TRY(sf_run_kept_jobs(validator->problem.design->run, "refitting", refitting->count,
-                            sf_unit_operations(&validator->shape, refit_work(validator)),
-                            refit_unit, serialise_refits, &batch));
+    SF_TRY(sf_run_checkpointed_jobs(validator->problem.design->run, "refitting", refitting->count,
+                                    sf_unit_operations(&validator->shape, refit_work(validator)),
+                                    refit_unit, serialise_refits, &batch));
     refitting->converged = batch.converged;
     return STEADFIT_OK;
 }

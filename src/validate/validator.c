@@ -164,42 +164,43 @@ steadfit_status sf_validator_warm_start(sf_validator *validator, sf_solution *so
 
 void sf_held_out_serialise(sf_state *state, const sf_problem *problem, sf_held_out *result) {
     const int64_t rows = sf_problem_rows(problem);
-    result->method = (sf_held_out_method)sf_keep_count(state, result->method, SF_HELD_OUT_K_FOLD);
-    result->estimator = sf_keep_name(state, result->estimator);
-    result->how = sf_keep_name(state, result->how);
-    SF_KEEP_ARRAY(state, result->scores, rows * problem->loss.outputs);
-    SF_KEEP_ARRAY(state, result->losses, rows);
-    SF_KEEP(state, result->loss_low);
-    SF_KEEP(state, result->loss_high);
-    SF_KEEP(state, result->refitted);
-    SF_KEEP(state, result->folds);
-    SF_KEEP(state, result->folds_fitted);
-    SF_KEEP(state, result->checked);
-    SF_KEEP(state, result->check_score_rms);
-    SF_KEEP(state, result->check_loss_error);
+    result->method =
+        (sf_held_out_method)sf_serialise_count(state, result->method, SF_HELD_OUT_K_FOLD);
+    result->estimator = sf_serialise_name(state, result->estimator);
+    result->how = sf_serialise_name(state, result->how);
+    SF_SERIALISE_ARRAY(state, result->scores, rows * problem->loss.outputs);
+    SF_SERIALISE_ARRAY(state, result->losses, rows);
+    SF_SERIALISE(state, result->loss_low);
+    SF_SERIALISE(state, result->loss_high);
+    SF_SERIALISE(state, result->refitted);
+    SF_SERIALISE(state, result->folds);
+    SF_SERIALISE(state, result->folds_fitted);
+    SF_SERIALISE(state, result->checked);
+    SF_SERIALISE(state, result->check_score_rms);
+    SF_SERIALISE(state, result->check_loss_error);
 }
 
 static void serialise_starts(sf_state *state, sf_validator *validator) {
     const int64_t size = sf_problem_size(&validator->problem);
-    SF_KEEP(state, validator->problem.penalty.lambda);
-    validator->strongly_convex = sf_keep_flag(state, validator->strongly_convex);
-    SF_KEEP_ARRAY(state, validator->point.coefficients, size);
-    SF_KEEP_ARRAY(state, validator->point.gradient, size);
-    SF_KEEP(state, validator->point.objective);
-    sf_hessian_keep(state, &validator->hessian);
-    SF_KEEP(state, validator->condition);
-    validator->well_conditioned = sf_keep_flag(state, validator->well_conditioned);
-    const int64_t folds = sf_keep_count(state, validator->folds.count, SF_MOST_FOLDS);
+    SF_SERIALISE(state, validator->problem.penalty.lambda);
+    validator->strongly_convex = sf_serialise_flag(state, validator->strongly_convex);
+    SF_SERIALISE_ARRAY(state, validator->point.coefficients, size);
+    SF_SERIALISE_ARRAY(state, validator->point.gradient, size);
+    SF_SERIALISE(state, validator->point.objective);
+    sf_hessian_serialise(state, &validator->hessian);
+    SF_SERIALISE(state, validator->condition);
+    validator->well_conditioned = sf_serialise_flag(state, validator->well_conditioned);
+    const int64_t folds = sf_serialise_count(state, validator->folds.count, SF_MOST_FOLDS);
     if (folds > 0 && sf_is_restoring(state)) {
         (void)sf_state_check(state, sf_start_folds(validator, (int32_t)folds));
     }
-    SF_KEEP_ARRAY(state, validator->fold_starts, folds * size);
+    SF_SERIALISE_ARRAY(state, validator->fold_starts, folds * size);
 }
 
 void sf_validator_serialise(sf_state *state, sf_validator *validator, sf_solution *solution) {
     serialise_starts(state, validator);
-    SF_KEEP_ARRAY(state, solution->coefficients, sf_problem_size(validator->request.problem));
-    const bool lent = sf_keep_flag(state, solution->preconditioner != NULL);
+    SF_SERIALISE_ARRAY(state, solution->coefficients, sf_problem_size(validator->request.problem));
+    const bool lent = sf_serialise_flag(state, solution->preconditioner != NULL);
     solution->preconditioner = lent ? &validator->hessian : NULL;
 }
 
@@ -209,9 +210,9 @@ void sf_serialise_measured(sf_state *state, void *context) {
     const int64_t scores = rows * validator->problem.loss.outputs;
     serialise_starts(state, validator);
     sf_held_out_serialise(state, &validator->problem, &validator->result);
-    SF_KEEP_ARRAY(state, validator->result.leverages, rows);
-    SF_KEEP_ARRAY(state, validator->result.influences, rows);
-    SF_KEEP_ARRAY(state, validator->point.scores, scores);
-    SF_KEEP_ARRAY(state, validator->point.curvatures, scores);
-    SF_KEEP_ARRAY(state, validator->slopes, scores);
+    SF_SERIALISE_ARRAY(state, validator->result.leverages, rows);
+    SF_SERIALISE_ARRAY(state, validator->result.influences, rows);
+    SF_SERIALISE_ARRAY(state, validator->point.scores, scores);
+    SF_SERIALISE_ARRAY(state, validator->point.curvatures, scores);
+    SF_SERIALISE_ARRAY(state, validator->slopes, scores);
 }

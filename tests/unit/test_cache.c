@@ -37,7 +37,7 @@ static steadfit_status map_share(int part, int parts, steadfit_data **data) {
     json_t *description = NULL;
     *data = sf_data_create("cache");
     const steadfit_status status =
-        sf_cache_map(&run, "cache", (sf_cache_share){part, parts}, *data, &description);
+        sf_cache_map(&run, "cache", (sf_cache_shard){part, parts}, *data, &description);
     json_decref(description);
     return status;
 }

@@ -77,8 +77,8 @@ static steadfit_status bound_risk(void *context, sf_candidate *candidate) {
 
 static void serialise(sf_state *state, void *context) {
     const selecting *work = context;
-    SF_KEEP_ARRAY(state, work->selection->bounds, work->selection->count);
-    sf_solution_keep(state, &work->fit->problem, &work->fit->solution);
+    SF_SERIALISE_ARRAY(state, work->selection->bounds, work->selection->count);
+    sf_solution_serialise(state, &work->fit->problem, &work->fit->solution);
 }
 
 static const sf_criterion RISK_BOUND = {.activity = "choosing by the bound",

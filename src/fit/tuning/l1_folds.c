@@ -102,7 +102,7 @@ static steadfit_status trace_fold(void *context, const sf_fold *fold) {
 
 static void serialise(sf_state *state, void *context) {
     const folding *work = context;
-    SF_KEEP_ARRAY(state, work->tallies, (int64_t)work->folds * work->curve->count);
+    SF_SERIALISE_ARRAY(state, work->tallies, (int64_t)work->folds * work->curve->count);
     if (work->rows != NULL) {
         sf_held_out_serialise(state, &work->fit->problem, work->rows);
     }
@@ -178,7 +178,7 @@ static steadfit_status cross_validate(const sf_fit *fit, const sf_units *units, 
         .used = folds.count,
         .job_cost = cost,
         .fit = trace_fold,
-        .keep = serialise,
+        .serialise = serialise,
         .context = &work}));
     SF_TRY(count_unfitted(&work, path));
     for (int k = 0; k < path->curve->count; k++) {

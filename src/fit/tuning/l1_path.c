@@ -97,19 +97,19 @@ void sf_l1_point_expand(const sf_l1_point *point, int64_t size, double *coeffici
 }
 
 static void serialise_point(sf_state *state, int64_t size, sf_arena *memory, sf_l1_point *point) {
-    SF_KEEP(state, point->objective);
-    SF_KEEP(state, point->gap);
-    SF_KEEP(state, point->error);
-    point->converged = sf_keep_flag(state, point->converged);
-    point->support = sf_keep_count(state, point->support, size);
-    point->count = sf_keep_count(state, point->count, size);
+    SF_SERIALISE(state, point->objective);
+    SF_SERIALISE(state, point->gap);
+    SF_SERIALISE(state, point->error);
+    point->converged = sf_serialise_flag(state, point->converged);
+    point->support = sf_serialise_count(state, point->support, size);
+    point->count = sf_serialise_count(state, point->count, size);
     if (sf_is_restoring(state)) {
         point->places = SF_NEW(memory, int64_t, point->count);
         point->values = SF_NEW(memory, double, point->count);
         sf_state_check_memory(state, memory);
     }
-    sf_keep_positions(state, point->places, point->count, size);
-    SF_KEEP_ARRAY(state, point->values, point->count);
+    sf_serialise_positions(state, point->places, point->count, size);
+    SF_SERIALISE_ARRAY(state, point->values, point->count);
 }
 
 /* ---- Tracing ---- */
@@ -161,14 +161,14 @@ static steadfit_status solve_point(void *context, sf_candidate *candidate) {
 static void serialise(sf_state *state, void *context) {
     tracing *work = context;
     sf_l1_path *path = work->path;
-    work->solved = (int)sf_keep_count(state, work->solved, work->plan->points);
-    path->check =
-        sf_keep_flag(state, path->check == SF_CHECK_BY_FOLDS) ? SF_CHECK_BY_FOLDS : path->check;
+    work->solved = (int)sf_serialise_count(state, work->solved, work->plan->points);
+    path->check = sf_serialise_flag(state, path->check == SF_CHECK_BY_FOLDS) ? SF_CHECK_BY_FOLDS
+                                                                             : path->check;
     for (int k = 0; k < work->solved; k++) {
         serialise_point(state, sf_problem_size(&work->fit->problem), work->memory,
                         &path->points[k]);
     }
-    sf_path_keep(state, work->walk);
+    sf_path_serialise(state, work->walk);
 }
 
 static const sf_criterion ALONG_PATH = {.activity = "tracing the path",
@@ -259,8 +259,8 @@ static steadfit_status best_of_path(void *context, sf_candidate *candidate) {
 
 static void serialise_effort(sf_state *state, void *context) {
     sf_fit *fit = context;
-    SF_KEEP_TALLY(state, fit->solution.iterations);
-    SF_KEEP_TALLY(state, fit->solution.passes);
+    SF_SERIALISE_TALLY(state, fit->solution.iterations);
+    SF_SERIALISE_TALLY(state, fit->solution.passes);
 }
 
 static const sf_criterion BEST_OF_PATH = {.activity = "choosing lambda",

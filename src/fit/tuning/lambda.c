@@ -57,8 +57,8 @@ static void serialise(sf_state *state, void *context) {
     surveying *work = context;
     sf_held_out_serialise(state, &work->fit->problem, &work->best);
     work->best.alone = sf_validator_result(work->validator)->alone;
-    SF_KEEP(state, work->best_risk);
-    SF_KEEP(state, work->best_lambda);
+    SF_SERIALISE(state, work->best_risk);
+    SF_SERIALISE(state, work->best_lambda);
     sf_validator_serialise(state, work->validator, &work->fit->solution);
 }
 

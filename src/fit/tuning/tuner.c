@@ -45,11 +45,11 @@ static void insert(sf_curve *curve, const sf_candidate *candidate) {
 
 static void serialise_tuner(sf_state *state, void *context) {
     sf_tuner *tuner = context;
-    tuner->measured = (int)sf_keep_count(state, tuner->measured, tuner->capacity);
+    tuner->measured = (int)sf_serialise_count(state, tuner->measured, tuner->capacity);
     for (int k = 0; k < tuner->measured; k++) {
-        SF_KEEP(state, tuner->measurements[k].train_loss);
-        SF_KEEP(state, tuner->measurements[k].risk);
-        SF_KEEP(state, tuner->measurements[k].standard_error);
+        SF_SERIALISE(state, tuner->measurements[k].train_loss);
+        SF_SERIALISE(state, tuner->measurements[k].risk);
+        SF_SERIALISE(state, tuner->measurements[k].standard_error);
     }
     if (tuner->criterion->serialise != NULL) {
         tuner->criterion->serialise(state, tuner->context);

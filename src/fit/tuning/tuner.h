@@ -39,7 +39,7 @@ typedef struct sf_criterion {
     /* Sets what it can find of the candidate's three figures. */
     steadfit_status (*measure)(void *context, sf_candidate *candidate);
     /* Lists what one measurement hands to the next. */
-    sf_keeper *serialise;
+    sf_serialiser *serialise;
     bool may_diverge; /* a candidate whose fit fails only loses */
 } sf_criterion;
 

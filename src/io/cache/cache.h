@@ -8,17 +8,17 @@
 /* ---- map.c: a data set whose arrays lie in the file ------------------------------------ */
 
 /* One of `parts` consecutive ranges that split the rows evenly. It may be empty. */
-typedef struct sf_cache_share {
+typedef struct sf_cache_shard {
     int part, parts;
-} sf_cache_share;
+} sf_cache_shard;
 
-/* Fills empty data with the share's rows, and reads and checks no others. The schema, classes,
+/* Fills empty data with the shard's rows, and reads and checks no others. The schema, classes,
  * notes, line numbers and group numbers are the whole file's. The caller frees the description,
  * also after a failure. */
-steadfit_status sf_cache_map(const sf_run *run, const char *path, sf_cache_share share,
+steadfit_status sf_cache_map(const sf_run *run, const char *path, sf_cache_shard shard,
                              steadfit_data *data, json_t **description);
 
-/* Makes passes stream the rows, as they do where the share is too large for the memory. */
+/* Makes passes stream the rows, as they do where the shard is too large for the memory. */
 steadfit_status sf_cache_page(const char *path, steadfit_data *data, steadfit_error *error);
 
 /* ---- read.c ---------------------------------------------------------------------------- */

@@ -141,7 +141,7 @@ steadfit_status sf_cache_page(const char *path, steadfit_data *data, steadfit_er
     return STEADFIT_OK;
 }
 
-steadfit_status sf_cache_map(const sf_run *run, const char *path, sf_cache_share share,
+steadfit_status sf_cache_map(const sf_run *run, const char *path, sf_cache_shard shard,
                              steadfit_data *data, json_t **description) {
     SF_SCOPED_ARENA(scratch);
     const sf_run alone = sf_run_alone(run);
@@ -152,10 +152,10 @@ steadfit_status sf_cache_map(const sf_run *run, const char *path, sf_cache_share
         return sf_cache_invalid(&file, "header", run->error);
     }
     point_at_sections(&file, data);
-    const sf_range rows = sf_even_part(data->x.rows, share.part, share.parts);
+    const sf_range rows = sf_even_part(data->x.rows, shard.part, shard.parts);
     sf_range positions;
     SF_TRY(sf_verify_rows(&alone, &file, data, rows, &positions));
-    if (share.parts > 1 && !keep_only(rows, positions, data)) {
+    if (shard.parts > 1 && !keep_only(rows, positions, data)) {
         return SF_OUT_OF_MEMORY(run->error);
     }
     if (is_large(run, &data->x)) {

@@ -275,9 +275,9 @@ static steadfit_status suit(sf_reader *reader, const json_t *description,
 steadfit_status sf_cache_read(sf_reader *reader, const char *path,
                               const steadfit_options *options) {
     steadfit_data *data = reader->data;
-    const sf_cache_share share = {sf_rank_in(data->cluster), sf_ranks_in(data->cluster)};
+    const sf_cache_shard shard = {sf_rank_in(data->cluster), sf_ranks_in(data->cluster)};
     json_t *description = NULL;
-    steadfit_status status = sf_cache_map(reader->run, path, share, data, &description);
+    steadfit_status status = sf_cache_map(reader->run, path, shard, data, &description);
     status = sf_agree(data->cluster, status, reader->run->error);
     /* Streaming decides methods and orders, in which all processes must agree. */
     if (status == STEADFIT_OK && sf_any(data->cluster, sf_is_paged(&data->x)) &&

@@ -162,7 +162,7 @@ steadfit_status sf_verify_rows(const sf_run *run, const sf_cache_file *file,
             return sf_cache_invalid(file, "spreads", run->error);
         }
     }
-    /* A share without rows still reads the offset and the position of the row after it. */
+    /* A shard without rows still reads the offset and the position of the row after it. */
     const sf_range checked = {rows.first, rows.count > 0 ? rows.count : 1};
     SF_TRY(run_over(run, (verifier){file, data, checked, 0}, verify_some_rows));
     const char *fault = rows.count == data->x.rows ? fault_of_whole(data) : NULL;

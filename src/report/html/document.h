@@ -19,10 +19,10 @@ typedef struct sf_document {
 /* Why an experiment is missing from an audit that was not asked for all. */
 #define SF_NOT_FULL "it needs a full audit (--full, or full=True in Python)"
 
-typedef void sf_page_section(const sf_document *document);
+typedef void sf_html_section(const sf_document *document);
 
 /* In sections/. */
-sf_page_section sf_show_summary, sf_show_reading, sf_show_classification, sf_show_residuals,
+sf_html_section sf_show_summary, sf_show_reading, sf_show_classification, sf_show_residuals,
     sf_show_penalty, sf_show_gradient_run, sf_show_coefficients, sf_show_rows, sf_show_instability,
     sf_show_guarantees, sf_show_provenance;
 

@@ -16,7 +16,7 @@ static const struct section {
     const char *id;
     const char *link;
     const char *heading;
-    sf_page_section *show;
+    sf_html_section *show;
     bool needs_gradients;
 } SECTIONS[] = {
     {"summary", "Summary", "Summary", sf_show_summary, false},
@@ -67,7 +67,7 @@ static void show_head(const sf_document *document) {
 }
 
 /* False when memory runs out. */
-static bool show_page(sf_document document) {
+static bool show_document(sf_document document) {
     SF_SCOPED_C_LOCALE(locale);
     show_head(&document);
     sf_markup(document.out, "<main>");
@@ -101,7 +101,8 @@ steadfit_status steadfit_report_html(const steadfit_report *report, const char *
     if (out == NULL) {
         return SF_OUT_OF_MEMORY(error);
     }
-    const bool complete = show_page((sf_document){out, report, tree, entries, command, rows, NULL});
+    const bool complete =
+        show_document((sf_document){out, report, tree, entries, command, rows, NULL});
     if (fclose(out) != 0 || !complete || *text == NULL) {
         free(*text);
         *text = NULL;

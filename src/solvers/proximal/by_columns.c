@@ -190,7 +190,7 @@ static steadfit_status start(sf_lasso *lasso) {
 }
 
 /* The copies are made again, from a list of their columns. */
-static void keep_store(sf_state *state, workspace *work) {
+static void serialise_store(sf_state *state, workspace *work) {
     const int64_t columns = work->set.store.design->x->columns;
     int64_t count = 0;
     for (int64_t j = 0; j < columns; j++) {
@@ -198,34 +198,34 @@ static void keep_store(sf_state *state, workspace *work) {
             work->listed[count++] = j;
         }
     }
-    count = sf_keep_count(state, count, columns);
-    sf_keep_positions(state, work->listed, count, columns);
+    count = sf_serialise_count(state, count, columns);
+    sf_serialise_positions(state, work->listed, count, columns);
     if (sf_is_restoring(state)) {
         (void)sf_state_check(state, sf_column_store_add(&work->set.store, count, work->listed));
     }
 }
 
-static void keep(sf_state *state, sf_lasso *lasso) {
+static void serialise(sf_state *state, sf_lasso *lasso) {
     workspace *work = lasso->workspace;
     sf_column_model *model = &work->set.model;
-    if (!sf_keep_flag(state, model->members != NULL)) {
+    if (!sf_serialise_flag(state, model->members != NULL)) {
         return;
     }
-    keep_store(state, work);
+    serialise_store(state, work);
     const int64_t size = lasso->penalty.count;
-    const int64_t count = sf_keep_count(state, model->quadratic.penalty.count, size);
+    const int64_t count = sf_serialise_count(state, model->quadratic.penalty.count, size);
     for (int64_t j = 0; j < count && model->members != NULL; j++) {
         work->listed[j] = model->members[j].coefficient;
     }
-    sf_keep_positions(state, work->listed, count, size);
+    sf_serialise_positions(state, work->listed, count, size);
     if (sf_is_restoring(state)) {
         (void)sf_state_check(state, sf_column_model_select(model, count, work->listed));
     }
-    SF_KEEP(state, model->curvature_sum);
-    SF_KEEP(state, model->quadratic.spent);
-    SF_KEEP(state, work->set.swept);
-    SF_KEEP(state, work->last_l1);
-    sf_set_hessian_keep(state, &work->set.hessian);
+    SF_SERIALISE(state, model->curvature_sum);
+    SF_SERIALISE(state, model->quadratic.spent);
+    SF_SERIALISE(state, work->set.swept);
+    SF_SERIALISE(state, work->last_l1);
+    sf_set_hessian_serialise(state, &work->set.hessian);
 }
 
 static void release(sf_lasso *lasso) {
@@ -239,5 +239,5 @@ const sf_lasso_method sf_lasso_by_columns = {.entry = &sf_proximal_columns,
                                              .start = start,
                                              .advance = advance,
                                              .extrapolate = extrapolate,
-                                             .keep = keep,
+                                             .serialise = serialise,
                                              .release = release};

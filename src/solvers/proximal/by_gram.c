@@ -204,17 +204,17 @@ static steadfit_status start(sf_lasso *lasso) {
     return STEADFIT_OK;
 }
 
-static void keep(sf_state *state, sf_lasso *lasso) {
+static void serialise(sf_state *state, sf_lasso *lasso) {
     workspace *work = lasso->workspace;
     const sf_problem *problem = &lasso->smooth;
-    sf_hessian_keep(state, &work->hessian);
-    sf_hessian_plan_keep(state, &work->plan);
+    sf_hessian_serialise(state, &work->hessian);
+    sf_hessian_plan_serialise(state, &work->plan);
     work->built = work->hessian.factor != NULL;
-    SF_KEEP_ARRAY(state, work->built_at, sf_problem_rows(problem) * problem->loss.outputs);
-    SF_KEEP(state, work->last_kkt_residual);
-    SF_KEEP(state, work->last_l1);
-    SF_KEEP(state, work->age);
-    SF_KEEP(state, work->wasted);
+    SF_SERIALISE_ARRAY(state, work->built_at, sf_problem_rows(problem) * problem->loss.outputs);
+    SF_SERIALISE(state, work->last_kkt_residual);
+    SF_SERIALISE(state, work->last_l1);
+    SF_SERIALISE(state, work->age);
+    SF_SERIALISE(state, work->wasted);
 }
 
 static void release(sf_lasso *lasso) {
@@ -224,5 +224,5 @@ static void release(sf_lasso *lasso) {
 const sf_lasso_method sf_lasso_by_gram = {.entry = &sf_proximal_gram,
                                           .start = start,
                                           .advance = advance,
-                                          .keep = keep,
+                                          .serialise = serialise,
                                           .release = release};

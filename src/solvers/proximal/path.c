@@ -63,10 +63,10 @@ steadfit_status sf_path_solve(sf_path *path, double l1) {
     return sf_lasso_solve(lasso);
 }
 
-void sf_path_keep(sf_state *state, sf_path *path) {
-    sf_lasso_keep(state, &path->lasso);
-    SF_KEEP_ARRAY(state, path->earlier, path->lasso.penalty.count);
-    SF_KEEP(state, path->earlier_l1);
+void sf_path_serialise(sf_state *state, sf_path *path) {
+    sf_lasso_serialise(state, &path->lasso);
+    SF_SERIALISE_ARRAY(state, path->earlier, path->lasso.penalty.count);
+    SF_SERIALISE(state, path->earlier_l1);
 }
 
 void sf_path_release(sf_path *path) {

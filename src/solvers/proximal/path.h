@@ -23,7 +23,7 @@ steadfit_status sf_path_start(sf_path *path, const sf_problem *problem, const sf
 steadfit_status sf_path_solve(sf_path *path, double l1);
 
 /* Between points, of a path that was started. */
-void sf_path_keep(sf_state *state, sf_path *path);
+void sf_path_serialise(sf_state *state, sf_path *path);
 
 void sf_path_release(sf_path *path);
 

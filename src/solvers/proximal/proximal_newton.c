@@ -204,27 +204,27 @@ steadfit_status sf_lasso_solve(sf_lasso *lasso) {
     }
 }
 
-void sf_lasso_keep(sf_state *state, sf_lasso *lasso) {
+void sf_lasso_serialise(sf_state *state, sf_lasso *lasso) {
     const sf_problem *problem = &lasso->smooth;
     const int64_t scores = sf_problem_rows(problem) * problem->loss.outputs;
-    if (sf_keep_flag(state, lasso->method == &sf_lasso_by_gram) && lasso->may_hand_over &&
+    if (sf_serialise_flag(state, lasso->method == &sf_lasso_by_gram) && lasso->may_hand_over &&
         !sf_state_check(state, hand_over(lasso))) {
         return;
     }
-    SF_KEEP(state, lasso->crowding);
-    sf_solution_keep(state, problem, lasso->solution);
-    SF_KEEP(state, lasso->penalty.l1);
-    SF_KEEP(state, lasso->now.objective);
-    SF_KEEP_ARRAY(state, lasso->now.gradient, lasso->penalty.count);
-    SF_KEEP_ARRAY(state, lasso->now.curvatures, scores);
-    SF_KEEP_ARRAY(state, lasso->slopes, scores);
-    SF_KEEP(state, lasso->damping);
-    lasso->rows_stale = sf_keep_flag(state, lasso->rows_stale);
-    SF_KEEP_ARRAY(state, lasso->duals, scores);
-    SF_KEEP_ARRAY(state, lasso->dual_gradient, lasso->penalty.count);
-    SF_KEEP(state, lasso->dual_state);
-    SF_KEEP(state, lasso->steepest_other);
-    lasso->method->keep(state, lasso);
+    SF_SERIALISE(state, lasso->crowding);
+    sf_solution_serialise(state, problem, lasso->solution);
+    SF_SERIALISE(state, lasso->penalty.l1);
+    SF_SERIALISE(state, lasso->now.objective);
+    SF_SERIALISE_ARRAY(state, lasso->now.gradient, lasso->penalty.count);
+    SF_SERIALISE_ARRAY(state, lasso->now.curvatures, scores);
+    SF_SERIALISE_ARRAY(state, lasso->slopes, scores);
+    SF_SERIALISE(state, lasso->damping);
+    lasso->rows_stale = sf_serialise_flag(state, lasso->rows_stale);
+    SF_SERIALISE_ARRAY(state, lasso->duals, scores);
+    SF_SERIALISE_ARRAY(state, lasso->dual_gradient, lasso->penalty.count);
+    SF_SERIALISE(state, lasso->dual_state);
+    SF_SERIALISE(state, lasso->steepest_other);
+    lasso->method->serialise(state, lasso);
 }
 
 void sf_lasso_release(sf_lasso *lasso) {

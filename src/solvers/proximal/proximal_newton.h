@@ -17,7 +17,7 @@ typedef struct sf_lasso_method {
     /* Tries a guess that keeps the zeros. Absent if a method's own step foresees as much. */
     void (*extrapolate)(sf_lasso *lasso, const double *guess);
     /* What the workspace hands from one solve to the next. */
-    void (*keep)(sf_state *state, sf_lasso *lasso);
+    void (*serialise)(sf_state *state, sf_lasso *lasso);
     void (*release)(sf_lasso *lasso);
 } sf_lasso_method;
 
@@ -70,7 +70,7 @@ steadfit_status sf_lasso_start(sf_lasso *lasso, const sf_problem *problem,
 steadfit_status sf_lasso_solve(sf_lasso *lasso);
 
 /* Between solves: all that the next depends on, so that it takes the very same steps. */
-void sf_lasso_keep(sf_state *state, sf_lasso *lasso);
+void sf_lasso_serialise(sf_state *state, sf_lasso *lasso);
 
 void sf_lasso_release(sf_lasso *lasso);
 

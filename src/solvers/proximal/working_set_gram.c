@@ -327,14 +327,14 @@ steadfit_status sf_set_hessian_prepare(sf_set_hessian *hessian) {
     return build(hessian);
 }
 
-static void keep_products(sf_state *state, sf_set_hessian *hessian) {
+static void serialise_products(sf_state *state, sf_set_hessian *hessian) {
     sf_column_model *model = hessian->model;
     const int64_t width = sf_design_width(problem_of(hessian)->design);
-    hessian->count = sf_keep_count(state, hessian->count, sf_min_count(width, MOST_COLUMNS));
+    hessian->count = sf_serialise_count(state, hessian->count, sf_min_count(width, MOST_COLUMNS));
     if (hessian->count == 0) {
         return;
     }
-    sf_keep_positions(state, hessian->columns, hessian->count, width);
+    sf_serialise_positions(state, hessian->columns, hessian->count, width);
     if (sf_is_restoring(state)) {
         (void)make_room(&hessian->triangle, sf_packed_start(hessian->count), 0);
         sf_state_check_memory(state, &hessian->triangle.memory);
@@ -342,33 +342,33 @@ static void keep_products(sf_state *state, sf_set_hessian *hessian) {
             hessian->slots[hessian->columns[a]] = (int32_t)(a + 1);
         }
     }
-    SF_KEEP_ARRAY(state, hessian->triangle.values, sf_packed_start(hessian->count));
-    SF_KEEP_ARRAY(state, hessian->sums, hessian->count);
-    SF_KEEP_ARRAY(state, hessian->built_at, model->rows);
-    SF_KEEP_ARRAY(state, hessian->weights, model->rows);
-    SF_KEEP(state, hessian->weight_sum);
-    SF_KEEP(state, hessian->wasted);
-    SF_KEEP(state, hessian->damping);
-    hessian->rough = sf_keep_flag(state, hessian->rough);
-    hessian->was_slow = sf_keep_flag(state, hessian->was_slow);
-    if (sf_keep_flag(state, sf_set_hessian_in_use(hessian))) {
+    SF_SERIALISE_ARRAY(state, hessian->triangle.values, sf_packed_start(hessian->count));
+    SF_SERIALISE_ARRAY(state, hessian->sums, hessian->count);
+    SF_SERIALISE_ARRAY(state, hessian->built_at, model->rows);
+    SF_SERIALISE_ARRAY(state, hessian->weights, model->rows);
+    SF_SERIALISE(state, hessian->weight_sum);
+    SF_SERIALISE(state, hessian->wasted);
+    SF_SERIALISE(state, hessian->damping);
+    hessian->rough = sf_serialise_flag(state, hessian->rough);
+    hessian->was_slow = sf_serialise_flag(state, hessian->was_slow);
+    if (sf_serialise_flag(state, sf_set_hessian_in_use(hessian))) {
         (void)hold_matrix(hessian);
         sf_state_check_memory(state, &hessian->square.memory);
         sf_state_check_memory(state, &hessian->set_memory);
-        SF_KEEP_ARRAY(state, hessian->held.matrix, hessian->held.size * hessian->held.size);
+        SF_SERIALISE_ARRAY(state, hessian->held.matrix, hessian->held.size * hessian->held.size);
         for (int64_t j = 0; j < hessian->held.size; j++) {
-            SF_KEEP(state, model->members[j].mean);
+            SF_SERIALISE(state, model->members[j].mean);
         }
     }
 }
 
-void sf_set_hessian_keep(sf_state *state, sf_set_hessian *hessian) {
-    hessian->needs_digits = sf_keep_flag(state, hessian->needs_digits);
+void sf_set_hessian_serialise(sf_state *state, sf_set_hessian *hessian) {
+    hessian->needs_digits = sf_serialise_flag(state, hessian->needs_digits);
     if (sf_is_restoring(state)) {
         (void)sf_state_check(state, sf_set_hessian_review(hessian));
     }
-    SF_KEEP(state, hessian->step_cost);
-    keep_products(state, hessian);
+    SF_SERIALISE(state, hessian->step_cost);
+    serialise_products(state, hessian);
     /* This run may have less memory than the one that saved. */
     if (sf_is_restoring(state) && !fits(hessian)) {
         (void)sf_state_check(state, sf_set_hessian_review(hessian));

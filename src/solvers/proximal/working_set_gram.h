@@ -61,6 +61,6 @@ steadfit_status sf_set_hessian_review(sf_set_hessian *hessian);
 steadfit_status sf_set_hessian_prepare(sf_set_hessian *hessian);
 
 /* Restore the model first. */
-void sf_set_hessian_keep(sf_state *state, sf_set_hessian *hessian);
+void sf_set_hessian_serialise(sf_state *state, sf_set_hessian *hessian);
 
 #endif

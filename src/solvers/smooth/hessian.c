@@ -325,36 +325,36 @@ steadfit_status sf_hessian_repenalise(sf_hessian *hessian) {
     return STEADFIT_OK;
 }
 
-void sf_hessian_plan_keep(sf_state *state, sf_hessian_plan *plan) {
-    SF_KEEP(state, plan->sample);
-    plan->rough = sf_keep_flag(state, plan->rough);
-    plan->by_output = sf_keep_flag(state, plan->by_output);
-    plan->by_leverage = sf_keep_flag(state, plan->by_leverage);
-    plan->unfactored = sf_keep_flag(state, plan->unfactored);
+void sf_hessian_plan_serialise(sf_state *state, sf_hessian_plan *plan) {
+    SF_SERIALISE(state, plan->sample);
+    plan->rough = sf_serialise_flag(state, plan->rough);
+    plan->by_output = sf_serialise_flag(state, plan->by_output);
+    plan->by_leverage = sf_serialise_flag(state, plan->by_leverage);
+    plan->unfactored = sf_serialise_flag(state, plan->unfactored);
 }
 
-void sf_hessian_keep(sf_state *state, sf_hessian *hessian) {
+void sf_hessian_serialise(sf_state *state, sf_hessian *hessian) {
     const sf_problem *problem = hessian->problem;
     const int64_t rows = sf_problem_rows(problem);
     const int64_t size = sf_problem_size(problem);
-    if (!sf_keep_flag(state, hessian->factor != NULL)) {
+    if (!sf_serialise_flag(state, hessian->factor != NULL)) {
         return;
     }
-    sf_hessian_plan_keep(state, &hessian->plan);
+    sf_hessian_plan_serialise(state, &hessian->plan);
     const bool coupled = is_coupled(problem, hessian->plan);
-    const bool has_leverage_scores = sf_keep_flag(state, hessian->leverage_scores != NULL);
+    const bool has_leverage_scores = sf_serialise_flag(state, hessian->leverage_scores != NULL);
     if (sf_is_restoring(state) && sf_state_check(state, allocate(hessian, coupled)) &&
         has_leverage_scores) {
         hessian->leverage_scores = SF_NEW(&hessian->memory, double, rows);
         sf_state_check_memory(state, &hessian->memory);
     }
-    SF_KEEP_ARRAY(state, hessian->leverage_scores, rows);
-    SF_KEEP_ARRAY(state, hessian->unpenalised, size);
+    SF_SERIALISE_ARRAY(state, hessian->leverage_scores, rows);
+    SF_SERIALISE_ARRAY(state, hessian->unpenalised, size);
     const int64_t triangles = size * (coupled ? size : sf_design_width(problem->design));
-    SF_KEEP_ARRAY(state, hessian->factor,
-                  hessian->schur != NULL ? hessian->schur->size : triangles);
-    SF_KEEP(state, hessian->lambda);
-    SF_KEEP(state, hessian->jitter);
+    SF_SERIALISE_ARRAY(state, hessian->factor,
+                       hessian->schur != NULL ? hessian->schur->size : triangles);
+    SF_SERIALISE(state, hessian->lambda);
+    SF_SERIALISE(state, hessian->jitter);
 }
 
 void sf_hessian_solve(const sf_hessian *hessian, double *vector) {

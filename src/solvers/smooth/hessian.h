@@ -43,8 +43,8 @@ steadfit_status sf_hessian_update(sf_hessian *hessian, sf_hessian_plan plan,
 /* Factors the same Gram matrices again, after the problem's lambda has changed. */
 steadfit_status sf_hessian_repenalise(sf_hessian *hessian);
 
-void sf_hessian_plan_keep(sf_state *state, sf_hessian_plan *plan);
-void sf_hessian_keep(sf_state *state, sf_hessian *hessian);
+void sf_hessian_plan_serialise(sf_state *state, sf_hessian_plan *plan);
+void sf_hessian_serialise(sf_state *state, sf_hessian *hessian);
 
 /* vector = H^-1 vector */
 void sf_hessian_solve(const sf_hessian *hessian, double *vector);

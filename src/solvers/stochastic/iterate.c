@@ -21,14 +21,14 @@ sf_iterate sf_iterate_create(const sf_kernels *kernels, sf_shape shape, bool ave
         .measures = projects};
 }
 
-void sf_iterate_keep(sf_state *state, sf_iterate *iterate, bool averages) {
-    SF_KEEP_ARRAY(state, iterate->v.stored, sf_shape_size(iterate->shape));
-    SF_KEEP_ARRAY(state, iterate->v.sum, averages ? sf_shape_size(iterate->shape) : 0);
-    SF_KEEP(state, iterate->v.threshold);
-    SF_KEEP(state, iterate->v.sum_factor);
-    SF_KEEP(state, iterate->scale);
-    SF_KEEP(state, iterate->squares);
-    SF_KEEP(state, iterate->total_weight);
+void sf_iterate_serialise(sf_state *state, sf_iterate *iterate, bool averages) {
+    SF_SERIALISE_ARRAY(state, iterate->v.stored, sf_shape_size(iterate->shape));
+    SF_SERIALISE_ARRAY(state, iterate->v.sum, averages ? sf_shape_size(iterate->shape) : 0);
+    SF_SERIALISE(state, iterate->v.threshold);
+    SF_SERIALISE(state, iterate->v.sum_factor);
+    SF_SERIALISE(state, iterate->scale);
+    SF_SERIALISE(state, iterate->squares);
+    SF_SERIALISE(state, iterate->total_weight);
 }
 
 void sf_iterate_flush(sf_iterate *iterate) {

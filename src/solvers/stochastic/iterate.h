@@ -40,7 +40,7 @@ typedef struct sf_iterate {
 sf_iterate sf_iterate_create(const sf_kernels *kernels, sf_shape shape, bool averages,
                              bool projects, sf_arena *memory);
 
-void sf_iterate_keep(sf_state *state, sf_iterate *iterate, bool averages);
+void sf_iterate_serialise(sf_state *state, sf_iterate *iterate, bool averages);
 
 /* Makes v.stored the parameters themselves, and v.sum their weighted sum, in O(size). */
 void sf_iterate_flush(sf_iterate *iterate);

@@ -290,9 +290,9 @@ static steadfit_status relay_epoch(void *context, const sf_epoch *epoch, bool *s
     return to->observer.see(to->observer.context, &own, stop);
 }
 
-static void relay_keeping(sf_state *state, void *context) {
+static void relay_serialising(sf_state *state, void *context) {
     const relay *to = context;
-    to->observer.keep(state, to->observer.context);
+    to->observer.serialise(state, to->observer.context);
 }
 
 steadfit_status sf_descend(const sf_step_view *view, sf_sgd_config *config, sf_observer observer,
@@ -324,7 +324,7 @@ steadfit_status sf_descend(const sf_step_view *view, sf_sgd_config *config, sf_o
     }
     sf_step_view_enter(view, coefficients, parameters);
     const sf_observer relayed = {observer.see != NULL ? relay_epoch : NULL, &to,
-                                 observer.keep != NULL ? relay_keeping : NULL};
+                                 observer.serialise != NULL ? relay_serialising : NULL};
     SF_TRY(sf_sgd_run(view->design.run, config, &gradients, relayed, parameters));
     sf_step_view_leave(view, parameters, coefficients);
     return STEADFIT_OK;

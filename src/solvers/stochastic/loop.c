@@ -28,17 +28,17 @@ typedef struct loop {
     int64_t unpenalised_count;
 } loop;
 
-static void keep_loop(sf_state *state, void *context) {
+static void serialise_loop(sf_state *state, void *context) {
     loop *own = context;
     sf_sgd_config *config = own->config;
-    config->epochs = sf_keep_count(state, config->epochs, config->epochs);
-    own->epoch = sf_keep_count(state, own->epoch, config->epochs);
-    own->step = sf_keep_count(state, own->step, sf_sgd_epoch_steps(config));
-    sf_iterate_keep(state, &own->iterate, config->average != SF_AVERAGE_NONE);
-    SF_KEEP(state, own->unpenalised_step);
-    SF_KEEP_TALLY(state, own->unpenalised_count);
-    if (own->observer.keep != NULL) {
-        own->observer.keep(state, own->observer.context);
+    config->epochs = sf_serialise_count(state, config->epochs, config->epochs);
+    own->epoch = sf_serialise_count(state, own->epoch, config->epochs);
+    own->step = sf_serialise_count(state, own->step, sf_sgd_epoch_steps(config));
+    sf_iterate_serialise(state, &own->iterate, config->average != SF_AVERAGE_NONE);
+    SF_SERIALISE(state, own->unpenalised_step);
+    SF_SERIALISE_TALLY(state, own->unpenalised_count);
+    if (own->observer.serialise != NULL) {
+        own->observer.serialise(state, own->observer.context);
     }
 }
 
@@ -223,7 +223,7 @@ steadfit_status sf_sgd_run(const sf_run *run, sf_sgd_config *config, const sf_gr
     if (sf_sgd_weight(config, 0) != 0) {
         sf_iterate_record(iterate, sf_sgd_weight(config, 0));
     }
-    SF_TRY(sf_stage_enter(&state.stage, run->stages, "epochs", keep_loop, &state));
+    SF_TRY(sf_stage_enter(&state.stage, run->stages, "epochs", serialise_loop, &state));
     while (state.epoch < config->epochs) {
         SF_TRY(run_epoch(&state));
         const int64_t number = state.epoch;

@@ -47,7 +47,7 @@ typedef struct sf_epoch {
 typedef struct sf_observer {
     steadfit_status (*see)(void *context, const sf_epoch *epoch, bool *stop); /* may be NULL */
     void *context;
-    sf_keeper *keep; /* what it has noted, for a checkpoint; may be NULL */
+    sf_serialiser *serialise; /* what it has noted, for a checkpoint; may be NULL */
 } sf_observer;
 
 /* `parameters` holds the start, and receives the output. If the observer stops the run, the

@@ -1,6 +1,6 @@
 /* A fit whose rows are shared among processes. */
-#ifndef SF_FIT_ACROSS_H
-#define SF_FIT_ACROSS_H
+#ifndef SF_FIT_SHARDS_H
+#define SF_FIT_SHARDS_H
 
 #include "fit/fit.h"
 

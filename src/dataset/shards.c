@@ -39,36 +39,36 @@ double *sf_gather_by_row(const sf_matrix *x, const double *values, int64_t per_r
                : sf_rows_gather(x, values, x->rows * per_row, sizeof *values, memory, NULL);
 }
 
-static const int64_t *gather_positions(const steadfit_data *share, sf_arena *memory) {
-    int64_t *own = SF_NEW(memory, int64_t, share->x.rows);
+static const int64_t *gather_positions(const steadfit_data *shard, sf_arena *memory) {
+    int64_t *own = SF_NEW(memory, int64_t, shard->x.rows);
     if (memory->failed) {
         return NULL;
     }
-    for (int64_t row = 0; row < share->x.rows; row++) {
-        own[row] = share->positions_in_file.first + sf_data_position(share, row);
+    for (int64_t row = 0; row < shard->x.rows; row++) {
+        own[row] = shard->positions_in_file.first + sf_data_position(shard, row);
     }
-    return sf_gather_across(share->cluster, own, share->x.rows, sizeof *own, memory, NULL);
+    return sf_gather_across(shard->cluster, own, shard->x.rows, sizeof *own, memory, NULL);
 }
 
-steadfit_data sf_data_outline(const steadfit_data *share, sf_arena *memory) {
-    const sf_matrix *x = &share->x;
-    steadfit_data whole = *share;
-    whole.cluster = NULL;
-    whole.x = (sf_matrix){.rows = sf_global_rows(x), .columns = x->columns};
-    whole.positions_in_file.first = 0;
-    whole.rows_left_out = share->positions_in_file.total - whole.x.rows;
-    whole.row_squares = NULL;
-    whole.targets = sf_gather_by_row(x, share->targets, 1, memory);
-    whole.weights = sf_gather_by_row(x, share->weights, 1, memory);
-    whole.positions = whole.rows_left_out > 0 ? gather_positions(share, memory) : NULL;
-    whole.storage = (sf_storage){0};
+steadfit_data sf_data_outline(const steadfit_data *shard, sf_arena *memory) {
+    const sf_matrix *x = &shard->x;
+    steadfit_data global = *shard;
+    global.cluster = NULL;
+    global.x = (sf_matrix){.rows = sf_global_rows(x), .columns = x->columns};
+    global.positions_in_file.first = 0;
+    global.rows_left_out = shard->positions_in_file.total - global.x.rows;
+    global.row_squares = NULL;
+    global.targets = sf_gather_by_row(x, shard->targets, 1, memory);
+    global.weights = sf_gather_by_row(x, shard->weights, 1, memory);
+    global.positions = global.rows_left_out > 0 ? gather_positions(shard, memory) : NULL;
+    global.storage = (sf_storage){0};
     if (!memory->failed) {
-        whole.storage.lines.size = (size_t)share->positions_in_file.total * sizeof(int64_t);
-        whole.storage.lines.start =
-            sf_gather_across(share->cluster, share->storage.lines.start, sf_data_source_rows(share),
+        global.storage.lines.size = (size_t)shard->positions_in_file.total * sizeof(int64_t);
+        global.storage.lines.start =
+            sf_gather_across(shard->cluster, shard->storage.lines.start, sf_data_source_rows(shard),
                              sizeof(int64_t), memory, NULL);
     }
-    return whole;
+    return global;
 }
 
 uint64_t sf_data_global_checksum(const steadfit_data *data) {

@@ -35,7 +35,7 @@ static steadfit_status refuse(const char *option, const char *value, steadfit_er
     return SF_FAIL(error, STEADFIT_BAD_ARGUMENT, "--%s%s " SF_NOT_IN_A_CLUSTER, option, value);
 }
 
-steadfit_status sf_check_sharing(const steadfit_options *options, steadfit_error *error) {
+steadfit_status sf_check_cluster_options(const steadfit_options *options, steadfit_error *error) {
     if (options->cluster == NULL) {
         return STEADFIT_OK;
     }
@@ -86,5 +86,5 @@ steadfit_status steadfit_options_set_cluster(steadfit_options *options, steadfit
     }
     options->memory_allowance = allowance.memory;
     options->cluster = cluster;
-    return sf_check_sharing(options, error);
+    return sf_check_cluster_options(options, error);
 }

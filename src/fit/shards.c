@@ -1,4 +1,4 @@
-#include "fit/across.h"
+#include "fit/shards.h"
 
 #include "base/error.h"
 #include "base/report.h"

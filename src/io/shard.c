@@ -1,4 +1,4 @@
-#include "io/share.h"
+#include "io/shard.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -41,7 +41,7 @@ static steadfit_status fingerprint(const char *path, uint64_t *print, steadfit_e
                              sf_source_name(path));
 }
 
-steadfit_status sf_share_check_file(const sf_run *run, const char *path) {
+steadfit_status sf_shard_check_file(const sf_run *run, const char *path) {
     steadfit_cluster *cluster = run->cluster;
     uint64_t own = 0;
     steadfit_error fault = {0};
@@ -62,9 +62,9 @@ steadfit_status sf_share_check_file(const sf_run *run, const char *path) {
                                other);
 }
 
-/* ---- The share ------------------------------------------------------------------------- */
+/* ---- The shard ------------------------------------------------------------------------- */
 
-steadfit_status sf_share_enter(sf_reader *reader) {
+steadfit_status sf_shard_enter(sf_reader *reader) {
     const steadfit_cluster *cluster = reader->data->cluster;
     reader->scans |= !sf_source_can_narrow(reader->source);
     if (reader->scans) {
@@ -78,12 +78,12 @@ steadfit_status sf_share_enter(sf_reader *reader) {
 }
 
 /* All processes make the same reads, so they see the same progress. */
-int32_t sf_share_owner(const sf_reader *reader) {
+int32_t sf_shard_owner(const sf_reader *reader) {
     const int32_t size = reader->data->cluster->size;
     return (int32_t)sf_min(size - 1, size * sf_source_progress(reader->source));
 }
 
-/* A process learns how many lines precede its share only once the others have read theirs. */
+/* A process learns how many lines precede its shard only once the others have read theirs. */
 static void move_line_in(steadfit_error *error, const char *name, int64_t lines) {
     static const char BEFORE_NUMBER[] = ", line ";
     const steadfit_error old = *error;
@@ -96,7 +96,7 @@ static void move_line_in(steadfit_error *error, const char *name, int64_t lines)
     }
 }
 
-/* A cut within quotes leaves them open at the end of the share before it. Up to there the cuts were
+/* A cut within quotes leaves them open at the end of the shard before it. Up to there the cuts were
  * sound, so that is the first fault. */
 static bool is_cut_in_quotes(const sf_reader *reader, const steadfit_error *fault) {
     return !reader->scans && strstr(fault->message, SF_OPEN_QUOTE) != NULL;
@@ -115,10 +115,10 @@ static steadfit_status agree_on_fault(sf_reader *reader, int64_t lines_before,
     return status == STEADFIT_OK ? status : SF_FAIL(error, status, "%s", fault.message);
 }
 
-steadfit_status sf_share_leave(sf_reader *reader, int64_t first_line, steadfit_status status) {
+steadfit_status sf_shard_leave(sf_reader *reader, int64_t first_line, steadfit_status status) {
     steadfit_cluster *cluster = reader->data->cluster;
     sf_storage *storage = &reader->data->storage;
-    /* Even a share without rows has these arrays. */
+    /* Even a shard without rows has these arrays. */
     if (status == STEADFIT_OK &&
         !(sf_buffer_reserve(&storage->targets, 0) && sf_buffer_reserve(&storage->weights, 0))) {
         status = SF_OUT_OF_MEMORY(reader->run->error);
