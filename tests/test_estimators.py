@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from ranks import Ranks
 from scipy.special import expit
 from tables import write_csv
 
@@ -112,6 +113,18 @@ def test_the_search_for_lambda_uses_the_forced_estimator(steadfit, estimator):
     forced = steadfit.json("fit", data, "--target", "y", "--loo-estimator", estimator)["loo"]
     assert forced["estimator"] == estimator
     assert forced["loss"] == pytest.approx(usual["loss"], rel=0.1)
+
+
+@pytest.mark.parametrize(
+    "estimator",
+    ["refit", "refined-alo", "alo", "sampled-alo", "support-alo", "hutchinson", "k-fold"],
+)
+def test_processes_agree(steadfit, estimator):
+    data = write_csv(steadfit.folder / "data.csv", *make_rows("logistic", 90, 4))
+    command = ("audit", data, *PLAIN, *factors_option([0, 3, 1, 1]), "--loo-estimator", estimator)
+    shared, alone = Ranks(steadfit).json(2, *command)["loo"], steadfit.json(*command)["loo"]
+    assert (shared["method"], shared["errors"]) == (alone["method"], alone["errors"])
+    assert shared["loss"] == pytest.approx(alone["loss"], rel=1e-4)
 
 
 def test_folds_say_how_many_were_fitted(steadfit):
