@@ -43,6 +43,7 @@ sf_watched sf_watch_rows(const sf_validator *validator, sf_arena *memory);
 
 /* One product with the watched rows serves all of the listed units, each of one row. */
 steadfit_status sf_find_cross_leverages(const sf_validator *validator, const sf_watched *watched,
-                                        int count, const int64_t *units, sf_cross_leverages *sums);
+                                        int count, const int64_t *units,
+                                        sf_cross_leverages *totals);
 
 #endif

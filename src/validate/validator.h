@@ -12,35 +12,34 @@
 
 struct sf_validator {
     sf_held_out_request request;
-    sf_effort effort;
     sf_arena memory;
     sf_units units;
     sf_level_drops drops;
 
     /* Decided once. */
     sf_dimensions shape; /* of `problem` */
-    bool factored;       /* the Hessian is factored */
-    bool kernel_form;    /* `problem` is the request's in the kernel form */
-    bool tiny;           /* it is factored, and full accuracy costs nothing worth saving */
-
     sf_kernel_form span;
     int64_t *beside; /* the request's columns that follow the kernel form's */
     int64_t beside_count;
+    sf_effort effort;
+    bool factored;    /* the Hessian is factored */
+    bool kernel_form; /* `problem` is the request's in the kernel form */
+    bool tiny;        /* it is factored, and full accuracy costs nothing worth saving */
 
     /* The penalty in hand, and the optimum there. */
     sf_problem problem;
-    bool strongly_convex; /* the quadratic penalty reaches every direction but a free intercept */
     sf_passes passes;
     sf_point point;
-    bool has_optimum; /* otherwise the point is only a start */
     double *slopes;
     double *losses;
     sf_hessian hessian;
     double condition;
-    bool well_conditioned; /* there is a factor, and leverages from it keep five digits */
-    double *forms;         /* q for each row; one output */
-    double *fold_starts;   /* each fold's last coefficients */
+    double *forms;       /* q for each row; one output */
+    double *fold_starts; /* each fold's last coefficients */
     sf_folds folds;
+    bool strongly_convex;  /* the quadratic penalty reaches every direction but a free intercept */
+    bool has_optimum;      /* otherwise the point is only a start */
+    bool well_conditioned; /* there is a factor, and leverages from it keep five digits */
 
     bool surveying; /* a search's last word on squared loss is thorough, whatever the effort */
     sf_held_out result;

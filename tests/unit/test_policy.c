@@ -26,20 +26,20 @@ typedef struct choice {
     const char *loss;
     int64_t rows;
     int64_t columns;
-    sf_effort effort;
     const char *estimator;
+    sf_effort effort;
     sf_held_out_method method;
 } choice;
 
 static const choice CHOICES[] = {
-    {"logistic", 80, 5, SF_AUDIT, "refit", SF_HELD_OUT_EXACT},
-    {"logistic", 4000, 12, SF_AUDIT, "refined-alo", SF_HELD_OUT_BRACKETED},
-    {"logistic", 300, 40, SF_SURVEY, "alo", SF_HELD_OUT_APPROXIMATE},
-    {"squared", 40, 90, SF_AUDIT, "refined-alo", SF_HELD_OUT_EXACT},
-    {"softmax", 50, 4, SF_AUDIT, "refit", SF_HELD_OUT_EXACT},
-    {"hinge", 60, 4, SF_AUDIT, "refit", SF_HELD_OUT_EXACT},
-    {"hinge", 60, 4, SF_SURVEY, "k-fold", SF_HELD_OUT_K_FOLD},
-    {"hinge", 4000, 12, SF_AUDIT, "k-fold", SF_HELD_OUT_K_FOLD}};
+    {"logistic", 80, 5, "refit", SF_AUDIT, SF_HELD_OUT_EXACT},
+    {"logistic", 4000, 12, "refined-alo", SF_AUDIT, SF_HELD_OUT_BRACKETED},
+    {"logistic", 300, 40, "alo", SF_SURVEY, SF_HELD_OUT_APPROXIMATE},
+    {"squared", 40, 90, "refined-alo", SF_AUDIT, SF_HELD_OUT_EXACT},
+    {"softmax", 50, 4, "refit", SF_AUDIT, SF_HELD_OUT_EXACT},
+    {"hinge", 60, 4, "refit", SF_AUDIT, SF_HELD_OUT_EXACT},
+    {"hinge", 60, 4, "k-fold", SF_SURVEY, SF_HELD_OUT_K_FOLD},
+    {"hinge", 4000, 12, "k-fold", SF_AUDIT, SF_HELD_OUT_K_FOLD}};
 
 static void the_cost_of_a_pass_changes_no_method(void **state) {
     (void)state;
