@@ -140,7 +140,7 @@ void sf_weigh_without(const sf_problem *problem, const sf_units *units, int64_t 
     }
 }
 
-/* ---- Drawing at random ---- */
+/* ---- Drawing at random ------------------------------------------------------------------ */
 
 steadfit_status sf_units_to_draw(const sf_problem *problem, const sf_sampling *sampling,
                                  const char *name, sf_arena *memory, sf_units *units) {

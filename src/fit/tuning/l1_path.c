@@ -41,7 +41,7 @@ static steadfit_status learn_loss_parameter(sf_fit *fit) {
     return sf_learn_loss_parameter(problem, &fit->solution);
 }
 
-/* ---- Points ---- */
+/* ---- Points ----------------------------------------------------------------------------- */
 
 /* Among the listed coefficients, which are in order, or without a list among the first so many. */
 static int64_t support_among(const sf_fit *fit, const double *coefficients, int64_t count,
@@ -112,13 +112,11 @@ static void serialise_point(sf_state *state, int64_t size, sf_arena *memory, sf_
     SF_SERIALISE_ARRAY(state, point->values, point->count);
 }
 
-/* ---- Tracing ---- */
+/* ---- Tracing ---------------------------------------------------------------------------- */
 
 static void free_validator(sf_validator **validator) {
     sf_validator_free(*validator);
 }
-
-#define SCOPED_VALIDATOR(name) sf_validator *name __attribute__((cleanup(free_validator))) = NULL
 
 static steadfit_status start_support_alo(const sf_fit *fit, sf_validator **validator) {
     sf_held_out_request request = sf_fit_request(fit, SF_FOR_REFIT);
@@ -179,7 +177,7 @@ static const sf_criterion ALONG_PATH = {.activity = "tracing the path",
 /* To the end: useless columns in large units can have decades of l1 before useful ones enter. */
 static steadfit_status walk_path(tracing work) {
     SF_SCOPED_PATH(walk);
-    SCOPED_VALIDATOR(validator);
+    sf_validator *validator __attribute__((cleanup(free_validator))) = NULL;
     sf_fit *fit = work.fit;
     const int points = (int)work.plan->points;
     SF_TRY(sf_path_start(&walk, &fit->problem, &fit->stopping, fit->spec->method, points));
@@ -239,7 +237,7 @@ steadfit_status sf_trace_l1_path(sf_fit *fit, const sf_path_spec *plan) {
     return trace_for_fit(fit, plan);
 }
 
-/* ---- Choosing ---- */
+/* ---- Choosing --------------------------------------------------------------------------- */
 
 static steadfit_status best_of_path(void *context, sf_candidate *candidate) {
     SF_SCOPED_ARENA(memory);
@@ -289,7 +287,7 @@ static steadfit_status hold_out_at_choice(sf_fit *fit) {
     if (fit->l1_path->check == SF_CHECK_BY_FOLDS) {
         return sf_fold_l1_choice(fit);
     }
-    SCOPED_VALIDATOR(validator);
+    sf_validator *validator __attribute__((cleanup(free_validator))) = NULL;
     SF_TRY(start_support_alo(fit, &validator));
     SF_TRY(sf_validator_survey_at(validator, &fit->solution));
     return sf_fit_keep_held_out(fit, sf_validator_result(validator));

@@ -22,7 +22,7 @@ static int decade_of(double lambda) {
                                         (double)FARTHEST / DECADE));
 }
 
-/* ---- The range and the spacing ----------------------------------------------------------- */
+/* ---- The range and the spacing ---------------------------------------------------------- */
 
 /* The largest rows x outputs x (coefficients + 15) that gets a fine search, and how much smaller
  * it must be where each lambda takes five fits, or five slow ones at a kink. */
@@ -119,7 +119,7 @@ steadfit_status sf_lambda_search_plan(const sf_fit *fit, sf_lambda_search *searc
     return STEADFIT_OK;
 }
 
-/* ---- The walk ---------------------------------------------------------------------------- */
+/* ---- The walk --------------------------------------------------------------------------- */
 
 /* Whether weaker penalties than the last are unlikely to do better. On unscaled data the loss can
  * fall again as each smaller column comes in, so a slight rise ends the walk only below those. */

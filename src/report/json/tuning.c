@@ -21,7 +21,7 @@ static json_t *rule_of(const sf_curve *curve) {
     return json_string(sf_curve_best(curve) >= 0 ? rule : "none");
 }
 
-/* ---- Lambda ------------------------------------------- */
+/* ---- Lambda ----------------------------------------------------------------------------- */
 
 json_t *sf_curve_json(const sf_curve *curve) {
     json_t *points = json_array();
@@ -44,7 +44,7 @@ json_t *sf_tuning_json(const sf_curve *curve) {
     return tuning;
 }
 
-/* ---- The choice by a bound ------------------------------------------- */
+/* ---- The choice by a bound -------------------------------------------------------------- */
 
 json_t *sf_selection_json(const sf_selection *selection) {
     json_t *runs = json_array();
@@ -63,7 +63,7 @@ json_t *sf_selection_json(const sf_selection *selection) {
     return json_pack("{si so}", "chosen", selection->chosen, "runs", runs);
 }
 
-/* ---- The path over l1 ------------------------------------------- */
+/* ---- The path over l1 ------------------------------------------------------------------- */
 
 /* The columns that are used somewhere on the path, in the order in which they enter, and each
  * column's place among them, from 1. */
