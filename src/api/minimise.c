@@ -7,8 +7,8 @@
 #include "platform/clock.h"
 #include "report/json/audit.h"
 #include "report/json/json.h"
-#include "solvers/stochastic/callback.h"
-#include "solvers/stochastic/gap.h"
+#include "solvers/stochastic/linear.h"
+#include "solvers/stochastic/loop.h"
 
 typedef struct minimising {
     const steadfit_objective *objective;

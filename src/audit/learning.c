@@ -7,7 +7,6 @@
 #include "base/scalar.h"
 #include "fit/validation.h"
 #include "resample/folds.h"
-#include "solvers/stochastic/gap.h"
 #include "solvers/stochastic/linear.h"
 
 enum { FOLDS = 5 };

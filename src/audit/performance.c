@@ -195,9 +195,8 @@ static void terms_of(const sf_scorer *scorer, const sf_predictions *predicted, s
     const sf_problem *problem = &scorer->fit->problem;
     const int64_t first = rows.first;
     if (metric == SF_LOSS) {
-        problem->loss.kind->evaluate(&problem->loss, rows.count,
-                                     predicted->scores + first * problem->loss.outputs,
-                                     problem->targets + first, terms, scratch, NULL);
+        sf_problem_losses(problem, rows, predicted->scores + first * problem->loss.outputs, terms,
+                          scratch, NULL);
         return;
     }
     const double *classes = scorer->classes + first;

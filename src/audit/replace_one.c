@@ -12,8 +12,8 @@
 #include "fit/validation.h"
 #include "resample/refit.h"
 #include "solvers/solver.h"
-#include "solvers/stochastic/callback.h"
 #include "solvers/stochastic/linear.h"
+#include "solvers/stochastic/loop.h"
 #include "solvers/subsample.h"
 
 /* ---- A linear model -------------------------------------------------------------------- */
@@ -80,8 +80,7 @@ static double loss_of_unit(const neighbours *work, int64_t draw, const double *r
             problem->loss.kernels->add(outputs, 1, raw + design->x->columns * outputs, scores);
         }
         double loss = 0;
-        problem->loss.kind->evaluate(&problem->loss, 1, scores, problem->targets + row, &loss,
-                                     scores + outputs, NULL);
+        sf_problem_losses(problem, (sf_range){row, 1}, scores, &loss, scores + outputs, NULL);
         sum += units->leaving[row] * loss;
     }
     return sum * (double)units->draws;

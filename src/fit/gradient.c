@@ -12,7 +12,6 @@
 #include "fit/resume.h"
 #include "platform/parallel.h"
 #include "solvers/solver.h"
-#include "solvers/stochastic/gap.h"
 #include "solvers/stochastic/linear.h"
 
 /* A run that multiplies the objective by this has diverged, though its numbers are finite. */

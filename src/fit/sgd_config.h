@@ -4,8 +4,8 @@
 
 #include "bounds/guarantee.h"
 #include "fit/spec.h"
+#include "solvers/stochastic/linear.h"
 #include "solvers/stochastic/loop.h"
-#include "solvers/stochastic/step_size.h"
 
 /* The epochs that come nearest to this many steps, within limits. */
 int64_t sf_epochs_for_steps(const sf_spec *spec, int64_t rows, double steps);

@@ -16,7 +16,7 @@ static const double GRADIENT_TOLERANCE = 1e-2;
 
 sf_stopping sf_fit_stopping(const sf_fit *fit) {
     const sf_spec *spec = fit->spec;
-    sf_stopping stopping = sf_stopping_for(&fit->problem, NAN);
+    sf_stopping stopping = sf_stopping_for(&fit->problem, sf_default_tolerance(&fit->problem.loss));
     if (spec->has_tolerance) {
         stopping.tolerance = spec->tolerance;
     } else if (!sf_fit_is_exact(fit)) {

@@ -179,11 +179,10 @@ static steadfit_status constant_losses(const sf_fit *fit, double *losses) {
     if (memory.failed) {
         return SF_OUT_OF_MEMORY(sf_fit_error(fit));
     }
-    sf_stopping stopping = sf_stopping_for(&problem, NAN);
+    sf_stopping stopping = sf_stopping_for(&problem, sf_default_tolerance(&problem.loss));
     stopping.estimate_suffices = true;
     SF_TRY(sf_solve(&problem, &stopping, sf_newton.name, &solution));
-    problem.loss.kind->evaluate(&problem.loss, rows, solution.scores, problem.targets, losses,
-                                slopes, NULL);
+    sf_problem_losses(&problem, sf_problem_all(&problem), solution.scores, losses, slopes, NULL);
     return STEADFIT_OK;
 }
 
@@ -208,7 +207,7 @@ steadfit_status sf_held_out_sum_up(const sf_fit *fit, const sf_held_out *result,
     SF_TRY(estimate(fit, values, sf_mean_loss, &excess));
     figures->constant_loss = figures->loss.value - excess.value;
     /* Two fits of the same constant differ by what the solver leaves. */
-    const double tolerance = sf_stopping_for(&fit->problem, NAN).tolerance;
+    const double tolerance = sf_default_tolerance(&fit->problem.loss);
     figures->has_skill = excess.high < -tolerance * figures->constant_loss;
     return fit->spec->task.classes.count > 0 ? sum_up_errors(fit, result, values, figures)
                                              : STEADFIT_OK;

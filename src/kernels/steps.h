@@ -48,7 +48,8 @@ typedef struct sf_plain_steps {
 typedef struct sf_dual_steps {
     const int64_t *rows; /* may be read SF_LOOKAHEAD past their end */
     int64_t count;
-    double (*step)(double parameter, double target, double dual, double score, double stiffness);
+    double (*step)(double parameter, double target, double dual, double score,
+                   double row_curvature);
     double parameter;
     const double *targets;
     const double *offsets; /* NULL for none */
@@ -56,12 +57,12 @@ typedef struct sf_dual_steps {
     const double *row_squares;
     double intercept_square; /* of the constant feature that carries the intercept */
     double reach;            /* a dual of weight 1 adds this much of its row to w */
-    double give;             /* the share of its stiffness that a step reckons with */
+    double give;             /* the share of its curvature that a step reckons with */
     double gearing;          /* w moves this many times as far as the duals say */
-    double near, far;        /* distances of a score from its target; see `rests` */
+    double near, far;        /* distances of a score from its target; see `idle_visits` */
     double *duals;
-    uint8_t *rests; /* visits running that left the dual alone: none that is near, and twice one
-                       that is far */
+    /* Visits running that left the dual alone: none that is near, and twice one that is far. */
+    uint8_t *idle_visits;
     double *w;
     double *intercept;
 } sf_dual_steps;

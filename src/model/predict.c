@@ -142,7 +142,7 @@ steadfit_status steadfit_predict(const steadfit_model *model, const steadfit_dat
     if (predictions != NULL) {
         sf_decide(&model->task, threshold, rows, scores, predictions);
     }
-    if (probabilities != NULL && loss.outputs == 1) {
+    if (probabilities != NULL && !sf_loss_is_simplex(&loss)) {
         two_class_probabilities(&loss, model->task.classes.positive, rows, scores, probabilities);
     } else if (probabilities != NULL) {
         loss.kind->link->probabilities(&loss, rows, scores, probabilities);

@@ -9,7 +9,6 @@
 typedef struct balancing {
     const sf_problem *problem;
     const double *duals;
-
     double positive_scale; /* one output */
     double negative_scale;
     double *shift; /* several outputs; NULL if none is needed */

@@ -16,11 +16,11 @@ static const sf_penalty_kind *const KINDS[] = {
 };
 
 static const sf_penalty_kind *kind_of(const sf_problem *problem) {
-    const sf_penalty_kind *const *kind = KINDS;
-    while (!(*kind)->describes(&problem->penalty)) {
-        kind++;
+    size_t k = 0;
+    while (k + 1 < sizeof KINDS / sizeof KINDS[0] && !KINDS[k]->describes(&problem->penalty)) {
+        k++;
     }
-    return *kind;
+    return KINDS[k];
 }
 
 static bool penalises_intercept(const sf_problem *problem) {

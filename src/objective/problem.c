@@ -135,7 +135,6 @@ static sf_totals evaluate_block(const void *context, const sf_block *block) {
     double *curvatures = ((const curved_problem *)context)->written;
     const sf_loss *loss = &problem->loss;
     const sf_range rows = block->rows;
-
     double *values = block->scratch[0];
     sf_problem_losses(problem, rows, block->scores, values, block->multipliers,
                       curvatures != NULL ? curvatures + rows.first * loss->outputs : NULL);

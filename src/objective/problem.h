@@ -75,7 +75,7 @@ void sf_problem_losses(const sf_problem *problem, sf_range rows, const double *s
 void sf_problem_slopes_side_by_side(const sf_problem *problem, sf_range rows, int32_t count,
                                     const double *scores, double *const scratch[2], double *slopes);
 
-/* Likewise the convex conjugates of those functions of the scores, at -duals. */
+/* The convex conjugates of some rows' losses, with their offsets, at -duals. */
 void sf_problem_conjugates(const sf_problem *problem, sf_range rows, const double *duals,
                            double *values);
 
@@ -111,14 +111,13 @@ double sf_problem_kink_width(const sf_problem *problem);
 /* The loss's curvature for choosing sizes and methods: its largest, or that of a rounded kink. */
 double sf_problem_curvature(const sf_problem *problem);
 
-/* That mean, over all processes' rows. */
+/* A weighted mean over all processes' rows. */
 static inline double sf_problem_global_mean(const sf_problem *problem, const double *values) {
     const sf_range own = {0, sf_problem_rows(problem)};
     return sf_rows_sum(problem->design->x, sf_problem_mean(problem, own, values));
 }
 
-/* The condition number for each row, as a typical unscaled one gives it: about |x|^2 beta / (lambda
- * n). */
+/* An estimate of the condition number over n, for unscaled rows: |x|^2 beta / (lambda n). */
 double sf_problem_condition(const sf_problem *problem);
 
 /* Coefficients, and what a pass computes from them. */

@@ -7,7 +7,6 @@
 
 #include "base/error.h"
 #include "base/scalar.h"
-#include "solvers/smooth/augmented_lagrangian.h"
 #include "solvers/unpenalised.h"
 
 static const sf_method *const METHODS[] = {
@@ -59,11 +58,11 @@ double sf_rounding_floor(const sf_loss *loss) {
     return (loss->kind->kinked ? 4096 : 16) * DBL_EPSILON;
 }
 
+double sf_default_tolerance(const sf_loss *loss) {
+    return loss->kind->kinked ? KINKED_TOLERANCE : DEFAULT_TOLERANCE;
+}
+
 sf_stopping sf_stopping_for(const sf_problem *problem, double tolerance) {
-    const bool kinked = problem->loss.kind->kinked;
-    if (isnan(tolerance)) {
-        tolerance = kinked ? KINKED_TOLERANCE : DEFAULT_TOLERANCE;
-    }
     return (sf_stopping){.tolerance = tolerance,
                          .floor = sf_rounding_floor(&problem->loss) * baseline_loss(problem),
                          .max_passes = DEFAULT_MAX_PASSES};
@@ -288,7 +287,7 @@ bool sf_restore_duals(const sf_stopping *stopping, double *duals) {
 
 /* ---- Choosing among them ----------------------------------------------------------------- */
 
-static bool goes_by_envelope(const sf_method *method, const sf_problem *problem) {
+static bool rounds_kinks(const sf_method *method, const sf_problem *problem) {
     return method->rounds_kinks && problem->loss.kind->kinked;
 }
 
@@ -296,7 +295,7 @@ static steadfit_status run_method(const sf_method *method, const sf_problem *pro
                                   const sf_stopping *stopping, sf_solution *solution) {
     solution->method = method->name;
     const steadfit_status status =
-        goes_by_envelope(method, problem)
+        rounds_kinks(method, problem)
             ? sf_augmented_lagrangian(method->solve, problem, stopping, solution)
             : method->solve(problem, stopping, solution);
     if (stopping->saved != NULL) {
@@ -318,9 +317,9 @@ static double cost_of(const sf_method *method, const sf_problem *problem) {
         }
         return method->direct ? cost : 100 * cost;
     }
-    /* The envelope's Hessians are ill-conditioned, which only a factor shrugs off. */
-    const double rounds = method->direct ? SF_ENVELOPE_COST : 10 * SF_ENVELOPE_COST;
-    return goes_by_envelope(method, problem) ? rounds * cost : cost;
+    /* A rounded kink's Hessians are ill-conditioned, which only a factor shrugs off. */
+    const double rounds = method->direct ? SF_LAGRANGIAN_COST : 10 * SF_LAGRANGIAN_COST;
+    return rounds_kinks(method, problem) ? rounds * cost : cost;
 }
 
 /* The methods that take the problem, cheapest first. */

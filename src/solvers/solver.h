@@ -35,7 +35,6 @@ typedef struct sf_solution {
     const char *method;
     int64_t iterations; /* methods add to these two */
     double passes;
-
 } sf_solution;
 
 /* For a method's loop: saves the iterate, if that is due. `duals` is NULL, or has one for each row.
@@ -105,7 +104,9 @@ steadfit_status sf_method_check(const sf_method *method, const sf_problem *probl
 steadfit_status sf_method_for_path(const sf_problem *problem, const char *name,
                                    const sf_method **method);
 
-/* The stopping rule for a tolerance (NaN for the loss's default), with its floor for rounding. */
+double sf_default_tolerance(const sf_loss *loss);
+
+/* The stopping rule for a tolerance, with its floor for rounding. */
 sf_stopping sf_stopping_for(const sf_problem *problem, double tolerance);
 
 /* That floor, as a share of the loss of a constant score. */
@@ -113,5 +114,13 @@ double sf_rounding_floor(const sf_loss *loss);
 
 /* Estimated processor cycles of a solve from scratch, were there no L1 penalty. */
 double sf_exact_cost(const sf_problem *problem);
+
+/* ---- smooth/augmented_lagrangian.c: a loss with a kink, by a method that rounds it ---- */
+
+/* About how many smooth solves' worth of work it takes. */
+enum { SF_LAGRANGIAN_COST = 6 };
+
+steadfit_status sf_augmented_lagrangian(sf_solve_function *solve_smooth, const sf_problem *problem,
+                                        const sf_stopping *stopping, sf_solution *solution);
 
 #endif

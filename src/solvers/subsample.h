@@ -1,4 +1,4 @@
-/* A problem on a copy of some of its rows. */
+/* A problem on a copy of some of its rows, and the warm start that gives. */
 #ifndef SF_SOLVERS_SUBSAMPLE_H
 #define SF_SOLVERS_SUBSAMPLE_H
 

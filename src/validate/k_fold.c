@@ -82,7 +82,9 @@ static steadfit_status fit_folds(sf_validator *validator) {
     }
     folding work = {.validator = validator,
                     .stopping = sf_validator_stopping(
-                        validator, validator->surveying ? SURVEY_TOLERANCE : NAN)};
+                        validator, validator->surveying
+                                       ? SURVEY_TOLERANCE
+                                       : sf_default_tolerance(&validator->problem.loss))};
     /* A learner's steps follow one another. */
     const double job_cost = learner && !sf_must_stream(problem->design->x)
                                 ? SF_SERIAL_JOB

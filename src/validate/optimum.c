@@ -19,7 +19,7 @@ static const double ONE_STEP_CONDITION = 1e3;
 static sf_hessian_plan plan_of(const sf_validator *validator, bool loosely) {
     const double rows =
         loosely && !sf_is_forced(validator) ? sf_policy_hessian_rows(&validator->shape) : INFINITY;
-    return isfinite(rows) ? (sf_hessian_plan){.sample = rows, .rough = true, .by_leverage = true}
+    return isfinite(rows) ? (sf_hessian_plan){.sample = rows, .in_float = true, .by_leverage = true}
                           : (sf_hessian_plan){.sample = INFINITY};
 }
 

@@ -66,7 +66,7 @@ sf_refit sf_validator_refit(const sf_validator *validator, const sf_run *run, co
 sf_stopping sf_validator_stopping(const sf_validator *validator, double tolerance) {
     const sf_problem *problem = &validator->problem;
     sf_stopping stopping = sf_stopping_for(problem, tolerance);
-    stopping.estimate_suffices = !(tolerance <= sf_refit_tolerance(problem));
+    stopping.estimate_suffices = tolerance > sf_refit_tolerance(problem);
     stopping.seed = validator->request.sampling.seed;
     /* Under a negligible penalty a row's whole effect on F lies below the floor for rounding, and
      * the fit that saw the row would pass for its refit. */

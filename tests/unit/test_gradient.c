@@ -4,8 +4,8 @@
 
 #include "check.h"
 #include "generated.h"
-#include "solvers/stochastic/callback.h"
 #include "solvers/stochastic/linear.h"
+#include "solvers/stochastic/loop.h"
 
 enum { MOST = 256 };
 

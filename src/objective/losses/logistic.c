@@ -116,6 +116,5 @@ const sf_loss_kind sf_logistic = {
     .slope = row_slope,
     .conjugate = conjugate,
     .dual_step = dual_step,
-
     .constants = constants,
 };

@@ -119,6 +119,5 @@ const sf_loss_kind sf_softmax = {
     .never_zero = true,
     .evaluate = evaluate,
     .conjugate = conjugate,
-
     .constants = constants,
 };

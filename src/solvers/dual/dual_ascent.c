@@ -18,8 +18,8 @@
 #include "solvers/subsample.h"
 
 /* The constant feature's square, as a share of a typical row's, or under a strong penalty of
- * the square that would stiffen the heaviest row's step as much as the loss does. A larger one
- * stiffens every step, and a smaller one lets the intercept lag. */
+ * the square that would add as much curvature to the heaviest row's step as the loss does. A larger
+ * one shortens every step, and a smaller one lets the intercept lag. */
 static const double INTERCEPT_SHARE = 0.03;
 
 /* Sweeps' worth of work between checks, with most rows set aside and without. */
@@ -63,7 +63,6 @@ static sf_totals check_block(const void *context, const sf_block *block) {
     const sf_range rows = block->rows;
     const double *duals = state->sweeper.duals + rows.first;
     uint8_t *idle_visits = state->sweeper.idle_visits + rows.first;
-
     const double near_kink = state->sweeper.near;
     double *values = block->scratch[0];
     double *gaps = block->scratch[1];
@@ -110,11 +109,9 @@ static steadfit_status iterate(ascent *state, const sf_stopping *stopping, sf_so
     const bool smooth = !state->raw.loss.kind->kinked;
     const uint64_t key = sf_random(stopping->seed, 0);
     double progress_to_check = -1;
-
     bool last = false;
     solution->converged = false;
     solution->gap_proven = true;
-
     sf_dual_sweeper_recall(&state->sweeper);
     while (!solution->converged && !last) {
         double progress = 0;
@@ -154,7 +151,6 @@ typedef struct placing {
 static sf_totals place_block(const void *context, const sf_block *block) {
     const placing *work = context;
     const sf_problem *problem = &work->state->raw;
-
     for (int64_t i = 0; i < block->rows.count; i++) {
         const int64_t row = block->rows.first + i;
 
@@ -163,7 +159,6 @@ static sf_totals place_block(const void *context, const sf_block *block) {
         work->state->sweeper.duals[row] = dual;
         work->state->sweeper.idle_visits[row] = near_kink ? 0 : SF_IDLE_VISITS_TO_SHRINK;
     }
-
     return (sf_totals){{0}};
 }
 
@@ -241,7 +236,6 @@ static steadfit_status solve(const sf_problem *problem, const sf_stopping *stopp
     SF_SCOPED_ARENA(memory);
     ascent state = {.raw_design = *problem->design,
                     .raw = *problem,
-
                     .sweep_in_passes =
                         sf_dual_sweep_cost(problem) / sf_pass_cost(problem->design, 1)};
     state.raw_design.centers = NULL;
@@ -261,7 +255,6 @@ static steadfit_status solve(const sf_problem *problem, const sf_stopping *stopp
 }
 
 static const char *refusal(const sf_problem *problem) {
-
     if (sf_must_stream(problem->design->x)) {
         return "it visits the rows at random, and they do not fit in memory";
     }

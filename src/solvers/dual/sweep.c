@@ -154,7 +154,7 @@ static void visit_rows(const sf_dual_sweeper *sweeper, struct sf_sweep_part *sha
         .near = sweeper->near,
         .far = sweeper->near > 0 ? FAR_SHIFTS / NEAR_SHIFTS * sweeper->near : INFINITY,
         .duals = sweeper->duals,
-        .rests = sweeper->idle_visits,
+        .idle_visits = sweeper->idle_visits,
         .w = share->w,
         .intercept = design->intercept ? share->w + design->x->columns : &no_intercept};
     loss->kernels->steps->dual_steps(design->x, &steps, &share->tally);

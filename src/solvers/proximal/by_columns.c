@@ -63,7 +63,6 @@ static steadfit_status level_for(const sf_lasso *lasso, const workspace *work, d
 
 /* Lists the coefficients that should enter above the level. */
 static int64_t list_above(const workspace *work, double level) {
-
     int64_t count = 0;
     for (int64_t k = 0; k < work->candidate_count; k++) {
         work->listed[count] = work->candidates[k];
@@ -102,7 +101,6 @@ static bool are_members(const workspace *work, double level) {
 static steadfit_status find_crowding(const sf_lasso *lasso, const workspace *work, double *to_copy,
                                      double *to_join) {
     const sf_matrix *x = lasso->smooth.design->x;
-
     const double first =
         100 + sf_min((double)sf_global_rows(x) / 5, (double)lasso->penalty.count / 10);
     const double joining = sf_min(first, 100 + 0.5 * sqrt((double)sf_global_entries(x)));
@@ -117,7 +115,7 @@ static steadfit_status find_crowding(const sf_lasso *lasso, const workspace *wor
 /* `left_out` gets a bound on the KKT residuals outside the set. */
 static steadfit_status choose_set(sf_lasso *lasso, workspace *work, double *left_out) {
     const double l1 = lasso->penalty.l1;
-    const bool by_matrix = sf_set_hessian_in_use(&work->set.hessian);
+    const bool by_matrix = sf_set_gram_in_use(&work->set.hessian);
     screen(lasso, work, SOON * l1);
     *left_out = 0;
     work->set.model.quadratic.penalty.l1 = l1;
@@ -135,7 +133,7 @@ static steadfit_status choose_set(sf_lasso *lasso, workspace *work, double *left
     }
     *left_out = level - l1;
     SF_TRY(sf_column_model_select(&work->set.model, list_above(work, level), work->listed));
-    return sf_set_hessian_review(&work->set.hessian);
+    return sf_set_gram_review(&work->set.hessian);
 }
 
 static steadfit_status advance(sf_lasso *lasso, double kkt_residual, double target) {
@@ -159,7 +157,7 @@ static steadfit_status advance(sf_lasso *lasso, double kkt_residual, double targ
 static void extrapolate(sf_lasso *lasso, const double *guess) {
     workspace *work = lasso->workspace;
     sf_column_model *model = &work->set.model;
-    if (model->members != NULL && !sf_set_hessian_in_use(&work->set.hessian)) {
+    if (model->members != NULL && !sf_set_gram_in_use(&work->set.hessian)) {
         sf_column_model_guess(model, guess);
         sf_lasso_mark(lasso);
         sf_column_model_apply(model);
@@ -174,7 +172,7 @@ static steadfit_status start(sf_lasso *lasso) {
     workspace *work = lasso->workspace = SF_NEW(memory, workspace, 1);
     if (work != NULL) {
         sf_column_model_start(&work->set.model, lasso, &work->set.store);
-        sf_set_hessian_start(&work->set.hessian, &work->set.model);
+        sf_set_gram_start(&work->set.hessian, &work->set.model);
         work->candidates = SF_NEW(memory, int64_t, lasso->penalty.count);
         work->entries = SF_NEW(memory, double, lasso->penalty.count);
         work->listed = SF_NEW(memory, int64_t, lasso->penalty.count);
@@ -225,14 +223,14 @@ static void serialise(sf_state *state, sf_lasso *lasso) {
     SF_SERIALISE(state, model->quadratic.spent);
     SF_SERIALISE(state, work->set.swept);
     SF_SERIALISE(state, work->last_l1);
-    sf_set_hessian_serialise(state, &work->set.hessian);
+    sf_set_gram_serialise(state, &work->set.hessian);
 }
 
 static void release(sf_lasso *lasso) {
     workspace *work = lasso->workspace;
     sf_arena_release(&work->set.store.memory);
     sf_arena_release(&work->set.model.set_memory);
-    sf_set_hessian_release(&work->set.hessian);
+    sf_set_gram_release(&work->set.hessian);
 }
 
 const sf_lasso_method sf_lasso_by_columns = {.entry = &sf_proximal_columns,

@@ -6,9 +6,9 @@
 #include "base/error.h"
 #include "linalg/cholesky.h"
 #include "linalg/rows.h"
-#include "solvers/proximal/matrix_model.h"
 #include "solvers/proximal/proximal_newton.h"
-#include "solvers/smooth/hessian_policy.h"
+#include "solvers/proximal/subproblem.h"
+#include "solvers/smooth/hessian.h"
 
 enum { LARGEST_CHOSEN = 4096, LARGEST_SHARED = 512, SHORT_ROW = 20 };
 
@@ -77,7 +77,7 @@ static steadfit_status assemble(sf_lasso *lasso, workspace *work, bool *finite) 
     *finite = true;
     for (int64_t j = 0; j < size; j++) {
         double *entry = &work->hessian.factor[j * (size + 1)];
-        *entry *= work->plan.rough ? 1 + SF_ROUGH_JITTER : 1;
+        *entry *= work->plan.in_float ? 1 + SF_FLOAT_JITTER : 1;
         *finite &= isfinite(*entry) != 0;
     }
     sf_mirror_triangle(size, work->hessian.factor);
@@ -89,8 +89,8 @@ static steadfit_status build(sf_lasso *lasso, workspace *work) {
     sf_lasso_damp(lasso, (sf_range){0, sf_problem_rows(problem)});
     bool finite = false;
     SF_TRY(assemble(lasso, work, &finite));
-    if (!finite && work->plan.rough) {
-        work->plan.rough = false;
+    if (!finite && work->plan.in_float) {
+        work->plan.in_float = false;
         SF_TRY(assemble(lasso, work, &finite));
     }
     if (!finite) {

@@ -1,5 +1,3 @@
-#include "solvers/proximal/matrix_model.h"
-
 #include <string.h>
 
 #include "base/error.h"

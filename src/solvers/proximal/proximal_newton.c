@@ -96,7 +96,6 @@ steadfit_status sf_lasso_start(sf_lasso *lasso, const sf_problem *problem,
     lasso->dual_gradient = SF_NEW(memory, double, size);
     lasso->working = SF_NEW(memory, int64_t, size);
     SF_TRY(sf_unpenalised_find(&lasso->free, problem, memory));
-
     score_start(lasso);
     return start_method(lasso);
 }
@@ -237,9 +236,7 @@ void sf_lasso_release(sf_lasso *lasso) {
 static steadfit_status solve_by(const sf_method *method, const sf_problem *problem,
                                 const sf_stopping *stopping, sf_solution *solution) {
     sf_lasso lasso __attribute__((cleanup(sf_lasso_release))) = {0};
-
     SF_TRY(sf_lasso_start(&lasso, problem, stopping, method, 1, solution));
-
     SF_TRY(sf_lasso_solve(&lasso));
     sf_lasso_catch_up(&lasso);
     return STEADFIT_OK;

@@ -64,14 +64,14 @@ static sweep_result sweep(sf_subproblem *model, visit which, double *moves) {
             const double change = value - old;
             model->spent += model->visit_cost;
             if (fabs(change) > 4 * DBL_EPSILON * fabs(old)) {
-                const double stiffness = model->diagonal[j] + penalty->factors[j] * penalty->l2;
+                const double curvature = model->diagonal[j] + penalty->factors[j] * penalty->l2;
                 model->values[j] = value;
                 model->move(model, j, change);
                 model->spent += model->move_cost;
-                moves[j] = change * sqrt(stiffness);
+                moves[j] = change * sqrt(curvature);
                 result.kkt_residual =
                     sf_max(result.kkt_residual,
-                           sf_elastic_net_relative(penalty, j, fabs(change) * stiffness));
+                           sf_elastic_net_relative(penalty, j, fabs(change) * curvature));
             }
         }
         result.support += model->values[j] != 0;

@@ -37,7 +37,7 @@ typedef struct descent {
     double last_kkt_residual; /* infinite before the first step */
     double change;            /* that the model foresaw */
     double share; /* of the last step that was taken, if a matrix gave it; otherwise 0 */
-    bool new_l1;  /* so a rough matrix is trusted to solve a quadratic in one step */
+    bool new_l1;  /* so a single-precision matrix is trusted to solve a quadratic in one step */
     bool solved;  /* the model was minimised, and is the problem itself */
 } descent;
 
@@ -59,7 +59,7 @@ static steadfit_status step_by_columns(sf_working_set *set, double budget, desce
 
 static steadfit_status step_by_matrix(sf_working_set *set, descent *now) {
     sf_column_model *model = &set->model;
-    sf_set_hessian *hessian = &set->hessian;
+    sf_set_gram *hessian = &set->hessian;
     const bool exact = set->model.lasso->smooth.loss.kind->quadratic;
     sf_subproblem quadratic = model->quadratic;
     const double reading = sf_column_model_step_cost(model);
@@ -69,21 +69,21 @@ static steadfit_status step_by_matrix(sf_working_set *set, descent *now) {
     hessian->step_cost = reading + quadratic.spent - model->quadratic.spent;
     model->quadratic.spent = quadratic.spent;
     now->change = sf_subproblem_change(&quadratic);
-    now->solved = exact && (!hessian->rough || now->new_l1);
+    now->solved = exact && (!hessian->in_float || now->new_l1);
     sf_column_model_follow(model);
     return STEADFIT_OK;
 }
 
 static steadfit_status take_step(sf_working_set *set, double budget, descent *now) {
-    sf_set_hessian *hessian = &set->hessian;
+    sf_set_gram *hessian = &set->hessian;
     if (budget > 0) {
         return step_by_columns(set, budget, now);
     }
     if (now->share > 0 && now->kkt_residual > SF_SLOW_STEP * now->last_kkt_residual) {
         hessian->wasted += hessian->step_cost;
     }
-    SF_TRY(sf_set_hessian_prepare(hessian));
-    if (sf_set_hessian_in_use(hessian)) {
+    SF_TRY(sf_set_gram_prepare(hessian));
+    if (sf_set_gram_in_use(hessian)) {
         return step_by_matrix(set, now);
     }
     now->kkt_residual = sf_column_model_pose(&set->model);
@@ -124,9 +124,8 @@ steadfit_status sf_working_set_solve(sf_working_set *set, double kkt_residual, d
     sf_column_model *model = &set->model;
     const double pass_cost = sf_pass_cost(lasso->smooth.design, lasso->smooth.loss.outputs);
     for (int steps = 0; steps < MOST_STEPS && !now.solved; steps++) {
-        const double budget = sf_set_hessian_in_use(&set->hessian)
-                                  ? 0
-                                  : sweeping_budget(set, now.kkt_residual / target);
+        const double budget =
+            sf_set_gram_in_use(&set->hessian) ? 0 : sweeping_budget(set, now.kkt_residual / target);
         pose(set, budget == 0, &now);
         if (steps > 0 && now.kkt_residual <= now.accuracy) {
             break;
@@ -141,7 +140,7 @@ steadfit_status sf_working_set_solve(sf_working_set *set, double kkt_residual, d
         sf_column_model_apply(model);
         sf_lasso_evaluate(lasso, 0);
         const double share = sf_lasso_line_search(lasso, now.change);
-        now.share = sf_set_hessian_in_use(&set->hessian) ? share : 0;
+        now.share = sf_set_gram_in_use(&set->hessian) ? share : 0;
         set->hessian.wasted += share < 1 ? set->hessian.step_cost * (1 - log(share) / 2) : 0;
         now.last_kkt_residual = now.kkt_residual;
         lasso->solution->iterations++;

@@ -11,7 +11,7 @@
 typedef struct sf_working_set {
     sf_column_store store;
     sf_column_model model;
-    sf_set_hessian hessian;
+    sf_set_gram hessian;
     double swept; /* cycles of sweeps over the columns, which a matrix would have saved */
 } sf_working_set;
 

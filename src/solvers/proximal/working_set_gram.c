@@ -9,7 +9,7 @@
 #include "solvers/smooth/hessian.h"
 
 /* Former members keep their lines, up to SLOTS_PER_MEMBER lines for each present one. */
-enum { MOST_COLUMNS = 4096, SLOTS_PER_MEMBER = 2, ROUGH_ROWS = 2 };
+enum { MOST_COLUMNS = 4096, SLOTS_PER_MEMBER = 2, FLOAT_ROWS = 2 };
 
 /* A matrix has no more entries than the data, or than this. */
 static const double SMALL_MATRIX = 1e6;
@@ -17,33 +17,33 @@ static const double SMALL_MATRIX = 1e6;
 /* Squares that single precision misses by this share have left its range. */
 static const double OUT_OF_RANGE = 1e-3;
 
-static const sf_problem *problem_of(const sf_set_hessian *hessian) {
+static const sf_problem *problem_of(const sf_set_gram *hessian) {
     return &hessian->model->lasso->smooth;
 }
 
-static int64_t member_count(const sf_set_hessian *hessian) {
+static int64_t member_count(const sf_set_gram *hessian) {
     return hessian->model->quadratic.penalty.count;
 }
 
-void sf_set_hessian_start(sf_set_hessian *hessian, sf_column_model *model) {
+void sf_set_gram_start(sf_set_gram *hessian, sf_column_model *model) {
     sf_arena *memory = &model->lasso->memory;
     const int64_t width = sf_design_width(model->lasso->smooth.design);
     const int64_t most = sf_min_count(width, MOST_COLUMNS);
-    *hessian = (sf_set_hessian){.model = model,
-                                .built_at = SF_NEW(memory, double, model->rows),
-                                .weights = SF_NEW(memory, double, model->rows),
-                                .columns = SF_NEW(memory, int64_t, most),
-                                .slots = SF_NEW(memory, int32_t, width),
-                                .sums = SF_NEW(memory, double, most)};
+    *hessian = (sf_set_gram){.model = model,
+                             .built_at = SF_NEW(memory, double, model->rows),
+                             .weights = SF_NEW(memory, double, model->rows),
+                             .columns = SF_NEW(memory, int64_t, most),
+                             .slots = SF_NEW(memory, int32_t, width),
+                             .sums = SF_NEW(memory, double, most)};
 }
 
-void sf_set_hessian_release(sf_set_hessian *hessian) {
+void sf_set_gram_release(sf_set_gram *hessian) {
     sf_arena_release(&hessian->set_memory);
     sf_arena_release(&hessian->triangle.memory);
     sf_arena_release(&hessian->square.memory);
 }
 
-static bool fits(const sf_set_hessian *hessian) {
+static bool fits(const sf_set_gram *hessian) {
     const sf_design *design = problem_of(hessian)->design;
     const double count = (double)member_count(hessian);
     return count <= MOST_COLUMNS &&
@@ -51,7 +51,7 @@ static bool fits(const sf_set_hessian *hessian) {
            sf_has_room_for_squares(design->run, design->x, SLOTS_PER_MEMBER * count);
 }
 
-static bool could_repay(const sf_set_hessian *hessian) {
+static bool could_repay(const sf_set_gram *hessian) {
     const sf_column_model *model = hessian->model;
     const int64_t count = member_count(hessian);
     /* In a cluster, each visit to a column is also a round of exchange. */
@@ -60,7 +60,7 @@ static bool could_repay(const sf_set_hessian *hessian) {
     return problem_of(hessian)->loss.outputs == 1 && count > 0 && faster;
 }
 
-static void forget_products(sf_set_hessian *hessian) {
+static void forget_products(sf_set_gram *hessian) {
     for (int64_t a = 0; a < hessian->count; a++) {
         hessian->slots[hessian->columns[a]] = 0;
     }
@@ -73,12 +73,12 @@ static void empty(sf_reserve *reserve) {
 }
 
 /* With few rows for each member the matrix is all but singular, and single precision blurs that. */
-static bool may_be_rough(const sf_set_hessian *hessian) {
+static bool may_use_float(const sf_set_gram *hessian) {
     return !hessian->needs_digits &&
-           sf_problem_global_rows(problem_of(hessian)) >= ROUGH_ROWS * member_count(hessian);
+           sf_problem_global_rows(problem_of(hessian)) >= FLOAT_ROWS * member_count(hessian);
 }
 
-steadfit_status sf_set_hessian_review(sf_set_hessian *hessian) {
+steadfit_status sf_set_gram_review(sf_set_gram *hessian) {
     const sf_design *design = problem_of(hessian)->design;
     const sf_member *members = hessian->model->members;
     const int64_t count = member_count(hessian);
@@ -108,23 +108,23 @@ steadfit_status sf_set_hessian_review(sf_set_hessian *hessian) {
     for (int64_t k = 0; k < count; k++) {
         copies[k] = members[hessian->fullest[k].position].column;
     }
-    hessian->cost = sf_column_gram_plan(design, copies, 0, count, may_be_rough(hessian)).cost;
+    hessian->cost = sf_column_gram_plan(design, copies, 0, count, may_use_float(hessian)).cost;
     return STEADFIT_OK;
 }
 
 /* Forgets all products, and takes the present curvatures for the next. */
-static void clear(sf_set_hessian *hessian) {
+static void clear(sf_set_gram *hessian) {
     const sf_column_model *model = hessian->model;
     forget_products(hessian);
     hessian->wasted = 0;
     hessian->damping = model->lasso->damping;
-    hessian->rough = false;
+    hessian->in_float = false;
     hessian->weight_sum = model->curvature_sum;
     memcpy(hessian->built_at, model->lasso->now.curvatures, (size_t)model->rows * sizeof(double));
     memcpy(hessian->weights, model->curvatures, (size_t)model->rows * sizeof(double));
 }
 
-static int64_t count_newcomers(const sf_set_hessian *hessian) {
+static int64_t count_newcomers(const sf_set_gram *hessian) {
     int64_t newcomers = 0;
     for (int64_t j = 0; j < member_count(hessian); j++) {
         newcomers += hessian->slots[hessian->model->members[j].coefficient] == 0;
@@ -148,7 +148,7 @@ static bool make_room(sf_reserve *reserve, int64_t needed, int64_t kept) {
 }
 
 typedef struct summing {
-    const sf_set_hessian *hessian;
+    const sf_set_gram *hessian;
     const sf_gram_plan *plan;
     double *squares;
 } summing;
@@ -172,7 +172,7 @@ static void sum_column(const void *context, int64_t item, int thread) {
 }
 
 /* The weighted sums and squares of the plan's new columns, in double precision. */
-static void sum_columns(const sf_set_hessian *hessian, sf_gram_plan plan, double *squares) {
+static void sum_columns(const sf_set_gram *hessian, sf_gram_plan plan, double *squares) {
     const int threads = sf_run_threads_for(plan.design->run, hessian->model->entries);
     sf_for_each_dynamic(threads, plan.count - plan.first, sum_column,
                         &(summing){hessian, &plan, squares});
@@ -181,7 +181,7 @@ static void sum_columns(const sf_set_hessian *hessian, sf_gram_plan plan, double
 }
 
 /* Gives each member a line. */
-static steadfit_status cover_members(sf_set_hessian *hessian) {
+static steadfit_status cover_members(sf_set_gram *hessian) {
     SF_SCOPED_ARENA(scratch);
     sf_column_model *model = hessian->model;
     const sf_design *design = problem_of(hessian)->design;
@@ -207,9 +207,9 @@ static steadfit_status cover_members(sf_set_hessian *hessian) {
         copies[a] = *model->store->copies[hessian->columns[a]];
     }
     const sf_gram_plan plan =
-        sf_column_gram_plan(design, copies, first, count, may_be_rough(hessian));
+        sf_column_gram_plan(design, copies, first, count, may_use_float(hessian));
     model->quadratic.spent += plan.cost;
-    hessian->rough |= plan.single;
+    hessian->in_float |= plan.single;
     SF_TRY(sf_column_gram(plan, hessian->weights, hessian->triangle.values));
     sum_columns(hessian, plan, squares);
     for (int64_t a = first; a < count && plan.single; a++) {
@@ -217,22 +217,22 @@ static steadfit_status cover_members(sf_set_hessian *hessian) {
         const double error = fabs(*entry - squares[a]);
         hessian->needs_digits |= !(error <= OUT_OF_RANGE * squares[a]);
         /* Products with a like column err alike, which must not make the matrix indefinite. */
-        *entry = squares[a] * (1 + SF_ROUGH_JITTER) + 2 * error;
+        *entry = squares[a] * (1 + SF_FLOAT_JITTER) + 2 * error;
     }
     return STEADFIT_OK;
 }
 
-static bool hold_matrix(sf_set_hessian *hessian) {
+static bool hold_matrix(sf_set_gram *hessian) {
     const int64_t size = member_count(hessian);
-    if (!sf_set_hessian_in_use(hessian) && make_room(&hessian->square, size * size, 0)) {
+    if (!sf_set_gram_in_use(hessian) && make_room(&hessian->square, size * size, 0)) {
         hessian->held = sf_matrix_model_create(size, &hessian->set_memory);
         hessian->held.matrix = hessian->square.values;
     }
-    return sf_set_hessian_in_use(hessian) && !hessian->set_memory.failed;
+    return sf_set_gram_in_use(hessian) && !hessian->set_memory.failed;
 }
 
 typedef struct unpacking {
-    const sf_set_hessian *hessian;
+    const sf_set_gram *hessian;
     int32_t *slots;   /* of the members */
     int32_t *members; /* in the slots, from 1 */
 } unpacking;
@@ -241,7 +241,7 @@ typedef struct unpacking {
  * the intercept follows each move, the columns are centred. */
 static void unpack_line(const void *context, int64_t a) {
     const unpacking *job = context;
-    const sf_set_hessian *hessian = job->hessian;
+    const sf_set_gram *hessian = job->hessian;
     const int64_t j = job->members[a] - 1;
     if (j < 0) {
         return;
@@ -262,7 +262,7 @@ static void unpack_line(const void *context, int64_t a) {
     hessian->model->members[j].mean = mean;
 }
 
-static steadfit_status unpack(sf_set_hessian *hessian) {
+static steadfit_status unpack(sf_set_gram *hessian) {
     SF_SCOPED_ARENA(memory);
     const sf_run *run = problem_of(hessian)->design->run;
     const int64_t size = member_count(hessian);
@@ -281,15 +281,15 @@ static steadfit_status unpack(sf_set_hessian *hessian) {
 }
 
 /* Leaves no matrix in use. The next one will be in double precision, if that repays. */
-static steadfit_status give_up(sf_set_hessian *hessian) {
+static steadfit_status give_up(sf_set_gram *hessian) {
     hessian->needs_digits = true;
     clear(hessian);
-    return sf_set_hessian_review(hessian);
+    return sf_set_gram_review(hessian);
 }
 
-static steadfit_status build(sf_set_hessian *hessian) {
+static steadfit_status build(sf_set_gram *hessian) {
     SF_TRY(cover_members(hessian));
-    return hessian->rough && hessian->needs_digits ? give_up(hessian) : unpack(hessian);
+    return hessian->in_float && hessian->needs_digits ? give_up(hessian) : unpack(hessian);
 }
 
 /* The drift of the curvatures at which a new matrix repays its cost, which is given in steps. */
@@ -298,7 +298,7 @@ static double drift_limit(double cost, int64_t solves) {
 }
 
 /* The damping is no part of the curvatures' sum, yet it alone bounds a step where they are flat. */
-static bool has_drifted(const sf_set_hessian *hessian) {
+static bool has_drifted(const sf_set_gram *hessian) {
     const sf_lasso *lasso = hessian->model->lasso;
     if (lasso->smooth.loss.kind->quadratic) {
         return false;
@@ -308,15 +308,15 @@ static bool has_drifted(const sf_set_hessian *hessian) {
                drift_limit(hessian->cost / hessian->step_cost, lasso->solves);
 }
 
-steadfit_status sf_set_hessian_prepare(sf_set_hessian *hessian) {
+steadfit_status sf_set_gram_prepare(sf_set_gram *hessian) {
     const int64_t most = sf_min_count(SLOTS_PER_MEMBER * member_count(hessian), MOST_COLUMNS);
-    const bool in_use = sf_set_hessian_in_use(hessian);
+    const bool in_use = sf_set_gram_in_use(hessian);
     if (hessian->count == 0 || has_drifted(hessian) ||
         (!in_use && hessian->count + count_newcomers(hessian) > most)) {
         hessian->was_slow = false;
         clear(hessian);
     } else if (hessian->wasted > hessian->cost) {
-        if (hessian->was_slow && hessian->rough) {
+        if (hessian->was_slow && hessian->in_float) {
             return give_up(hessian);
         }
         hessian->was_slow = true;
@@ -327,7 +327,7 @@ steadfit_status sf_set_hessian_prepare(sf_set_hessian *hessian) {
     return build(hessian);
 }
 
-static void serialise_products(sf_state *state, sf_set_hessian *hessian) {
+static void serialise_products(sf_state *state, sf_set_gram *hessian) {
     sf_column_model *model = hessian->model;
     const int64_t width = sf_design_width(problem_of(hessian)->design);
     hessian->count = sf_serialise_count(state, hessian->count, sf_min_count(width, MOST_COLUMNS));
@@ -349,9 +349,9 @@ static void serialise_products(sf_state *state, sf_set_hessian *hessian) {
     SF_SERIALISE(state, hessian->weight_sum);
     SF_SERIALISE(state, hessian->wasted);
     SF_SERIALISE(state, hessian->damping);
-    hessian->rough = sf_serialise_flag(state, hessian->rough);
+    hessian->in_float = sf_serialise_flag(state, hessian->in_float);
     hessian->was_slow = sf_serialise_flag(state, hessian->was_slow);
-    if (sf_serialise_flag(state, sf_set_hessian_in_use(hessian))) {
+    if (sf_serialise_flag(state, sf_set_gram_in_use(hessian))) {
         (void)hold_matrix(hessian);
         sf_state_check_memory(state, &hessian->square.memory);
         sf_state_check_memory(state, &hessian->set_memory);
@@ -362,15 +362,15 @@ static void serialise_products(sf_state *state, sf_set_hessian *hessian) {
     }
 }
 
-void sf_set_hessian_serialise(sf_state *state, sf_set_hessian *hessian) {
+void sf_set_gram_serialise(sf_state *state, sf_set_gram *hessian) {
     hessian->needs_digits = sf_serialise_flag(state, hessian->needs_digits);
     if (sf_is_restoring(state)) {
-        (void)sf_state_check(state, sf_set_hessian_review(hessian));
+        (void)sf_state_check(state, sf_set_gram_review(hessian));
     }
     SF_SERIALISE(state, hessian->step_cost);
     serialise_products(state, hessian);
     /* This run may have less memory than the one that saved. */
     if (sf_is_restoring(state) && !fits(hessian)) {
-        (void)sf_state_check(state, sf_set_hessian_review(hessian));
+        (void)sf_state_check(state, sf_set_gram_review(hessian));
     }
 }

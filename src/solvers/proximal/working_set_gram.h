@@ -5,7 +5,7 @@
 
 #include "base/ranking.h"
 #include "solvers/proximal/column_model.h"
-#include "solvers/proximal/matrix_model.h"
+#include "solvers/proximal/subproblem.h"
 
 /* An array that is used again as the set grows, since fresh pages cost more than filling them. */
 typedef struct sf_reserve {
@@ -14,7 +14,7 @@ typedef struct sf_reserve {
     sf_arena memory;
 } sf_reserve;
 
-typedef struct sf_set_hessian {
+typedef struct sf_set_gram {
     sf_column_model *model;
 
     /* The Gram matrix of the columns that have been members since the curvatures were taken. */
@@ -30,7 +30,7 @@ typedef struct sf_set_hessian {
 
     double wasted;     /* cycles of slow steps since the curvatures were taken */
     bool was_slow;     /* such steps were the reason for taking them */
-    bool rough;        /* some lines are in single precision */
+    bool in_float;     /* some lines are in single precision */
     bool needs_digits; /* none may be from now on */
 
     sf_reserve square;
@@ -41,26 +41,26 @@ typedef struct sf_set_hessian {
      * it would cost more than those over the columns. */
     double cost;
     double step_cost; /* those of the last step */
-} sf_set_hessian;
+} sf_set_gram;
 
 /* Its arrays working in the solver's memory, which the caller checks. */
-void sf_set_hessian_start(sf_set_hessian *hessian, sf_column_model *model);
+void sf_set_gram_start(sf_set_gram *hessian, sf_column_model *model);
 
-void sf_set_hessian_release(sf_set_hessian *hessian);
+void sf_set_gram_release(sf_set_gram *hessian);
 
-static inline bool sf_set_hessian_in_use(const sf_set_hessian *hessian) {
+static inline bool sf_set_gram_in_use(const sf_set_gram *hessian) {
     return hessian->held.matrix != NULL;
 }
 
 /* Call it when the members have changed. It sets the matrix aside, and prices a new one. */
-steadfit_status sf_set_hessian_review(sf_set_hessian *hessian);
+steadfit_status sf_set_gram_review(sf_set_gram *hessian);
 
 /* Before a step: makes the members' matrix, or makes it anew if it is out of date or slow steps
  * have cost as much. The model must have weighed its rows. If single precision has failed, no
  * matrix is in use afterwards. */
-steadfit_status sf_set_hessian_prepare(sf_set_hessian *hessian);
+steadfit_status sf_set_gram_prepare(sf_set_gram *hessian);
 
 /* Restore the model first. */
-void sf_set_hessian_serialise(sf_state *state, sf_set_hessian *hessian);
+void sf_set_gram_serialise(sf_state *state, sf_set_gram *hessian);
 
 #endif

@@ -1,13 +1,12 @@
 /* The augmented Lagrangian method (Rockafellar 1976). Each round minimises the loss's envelope of
  * width mu at the scores less mu times the duals, and takes the new duals from its slopes. That
  * converges for any width, and faster as it narrows. The gap is that of the loss itself. */
-#include "solvers/smooth/augmented_lagrangian.h"
-
 #include <math.h>
 
 #include "base/error.h"
 #include "base/scalar.h"
 #include "objective/duality.h"
+#include "solvers/solver.h"
 
 enum { MOST_ROUNDS = 80 };
 
@@ -28,12 +27,9 @@ steadfit_status sf_augmented_lagrangian(sf_solve_function *solve_smooth, const s
         return SF_OUT_OF_MEMORY(problem->design->run->error);
     }
     sf_problem smooth = *problem; /* each round's, whose offsets also hold the duals' shift */
-
     const double unit = sf_problem_kink_width(problem);
-
     smooth.loss.rounding = unit;
     smooth.offsets = offsets;
-
     const double last_pass = solution->passes + stopping->max_passes;
     double best_bound = 0;
     double last_gap = INFINITY;
@@ -50,7 +46,6 @@ steadfit_status sf_augmented_lagrangian(sf_solve_function *solve_smooth, const s
     bool converged = false;
     for (int round = 0; round < MOST_ROUNDS && !converged && solution->passes < last_pass;
          round++) {
-
         for (int64_t i = 0; i < rows; i++) {
             offsets[i] = sf_problem_offset(problem, i) - smooth.loss.rounding * duals[i];
         }

@@ -53,7 +53,6 @@ steadfit_status sf_descent_start(sf_descent *descent, const sf_problem *problem,
     if (descent->has_gap && sf_penalty_convexity(problem) == 0) {
         SF_TRY(sf_unpenalised_find(&descent->unpenalised, problem, memory));
     }
-
     solution->converged = false;
     if (sf_all_zero(size, solution->coefficients)) {
         memset(solution->scores, 0, (size_t)score_count * sizeof(double));

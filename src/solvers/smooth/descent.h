@@ -20,7 +20,6 @@ typedef struct sf_descent {
     double least_squares; /* of the gradient, since the objective last fell */
     double least_objective;
     int idle_steps;
-
 } sf_descent;
 
 /* Evaluates the solution's coefficients as the start. */

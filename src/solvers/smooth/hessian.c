@@ -18,7 +18,7 @@ static bool is_coupled(const sf_problem *problem, sf_hessian_plan plan) {
 }
 
 bool sf_hessian_plan_is_exact(const sf_problem *problem, sf_hessian_plan plan) {
-    return plan.sample >= (double)sf_problem_global_rows(problem) && !plan.rough &&
+    return plan.sample >= (double)sf_problem_global_rows(problem) && !plan.in_float &&
            (!sf_loss_is_simplex(&problem->loss) || !plan.by_output);
 }
 
@@ -26,8 +26,9 @@ static double triangle_cost(const sf_problem *problem, sf_hessian_plan plan) {
     const double outputs = problem->loss.outputs;
     const double rows = (double)sf_problem_global_rows(problem);
     const int64_t width = sf_design_width(problem->design);
-    const double gram = sf_min(plan.sample, rows) * sf_gram_row_cost(problem->design, plan.rough) +
-                        12 * rows + 4 * (double)width * (double)width;
+    const double gram =
+        sf_min(plan.sample, rows) * sf_gram_row_cost(problem->design, plan.in_float) + 12 * rows +
+        4 * (double)width * (double)width;
     const double factors = plan.unfactored ? 0 : 1;
     const bool coupled = is_coupled(problem, plan);
     const double side = (double)width * (coupled ? outputs : sqrt(outputs));
@@ -103,8 +104,8 @@ static steadfit_status find_leverage_scores(sf_hessian *hessian, const double *c
 }
 
 /* The sample comes with a factor for each of the candidates, or for each row if that is NULL. */
-static void thin(const sf_hessian *hessian, const sf_row_sample *candidates, double size,
-                 uint64_t number, sf_row_sample *sample) {
+static void subsample(const sf_hessian *hessian, const sf_row_sample *candidates, double size,
+                      uint64_t number, sf_row_sample *sample) {
     const sf_matrix *x = hessian->problem->design->x;
     const int64_t *rows = candidates != NULL ? candidates->rows : NULL;
     const double *leverage_scores =
@@ -137,7 +138,7 @@ static steadfit_status penalise_and_factor(sf_hessian *hessian, int32_t block, b
         matrix[i * (size + 1)] = unpenalised[i] = again ? unpenalised[i] : matrix[i * (size + 1)];
     }
     sf_penalty_add_to_matrix(problem, outputs, problem->penalty.lambda, matrix);
-    double jitter = hessian->plan.rough ? SF_ROUGH_JITTER : 0;
+    double jitter = hessian->plan.in_float ? SF_FLOAT_JITTER : 0;
     SF_TRY(sf_cholesky_jittered(hessian->problem->design->run, size, matrix, hessian->diagonal,
                                 &jitter));
     hessian->jitter = sf_max(hessian->jitter, jitter);
@@ -151,8 +152,8 @@ static steadfit_status update_by_output(sf_hessian *hessian, const double *curva
     for (int32_t k = 0; k < outputs; k++) {
         double *matrix = hessian->factor + k * width * width;
         sf_problem_output_curvatures(problem, curvatures, k, hessian->sample.weights);
-        thin(hessian, NULL, hessian->plan.sample, (uint64_t)k, &hessian->sample);
-        SF_TRY(sf_gram(&hessian->gram_work, &hessian->sample, hessian->plan.rough, matrix));
+        subsample(hessian, NULL, hessian->plan.sample, (uint64_t)k, &hessian->sample);
+        SF_TRY(sf_gram(&hessian->gram_work, &hessian->sample, hessian->plan.in_float, matrix));
         SF_TRY(penalise_and_factor(hessian, k, false));
     }
     return STEADFIT_OK;
@@ -195,7 +196,7 @@ static void fill_null_space(const sf_hessian *hessian) {
     }
 }
 
-/* Rows whose class is sure matter to no pair, so they are thinned once for all the pairs. */
+/* Rows whose class is sure matter to no pair, so they are subsampled once for all the pairs. */
 static void choose_candidates(sf_hessian *hessian, const double *probabilities) {
     const sf_problem *problem = hessian->problem;
     const double pairs = problem->loss.outputs * (problem->loss.outputs - 1.0) / 2;
@@ -205,8 +206,8 @@ static void choose_candidates(sf_hessian *hessian, const double *probabilities) 
     memcpy(candidates->weights, curvatures, (size_t)sf_problem_rows(problem) * sizeof(double));
     const double sample = hessian->plan.sample;
     const double most = (double)sf_problem_global_rows(problem) / 2;
-    thin(hessian, NULL, sf_max(sample, sf_min(pairs / PAIRS_PER_ROW * sample, most)), 0,
-         candidates);
+    subsample(hessian, NULL, sf_max(sample, sf_min(pairs / PAIRS_PER_ROW * sample, most)), 0,
+              candidates);
     for (int64_t i = 0; i < candidates->count; i++) {
         const int64_t row = candidates->rows[i];
         candidates->weights[i] =
@@ -228,10 +229,10 @@ static steadfit_status update_coupled(sf_hessian *hessian, const double *probabi
                 const double *own = probabilities + candidates->rows[i] * outputs;
                 hessian->sample.weights[i] = candidates->weights[i] * own[k] * own[l];
             }
-            thin(hessian, candidates, hessian->plan.sample, (uint64_t)k * outputs + l,
-                 &hessian->sample);
-            SF_TRY(
-                sf_gram(&hessian->gram_work, &hessian->sample, hessian->plan.rough, hessian->gram));
+            subsample(hessian, candidates, hessian->plan.sample, (uint64_t)k * outputs + l,
+                      &hessian->sample);
+            SF_TRY(sf_gram(&hessian->gram_work, &hessian->sample, hessian->plan.in_float,
+                           hessian->gram));
             add_class_pair(hessian, k, l);
         }
     }
@@ -301,8 +302,8 @@ steadfit_status sf_hessian_update(sf_hessian *hessian, sf_hessian_plan plan,
         SF_TRY(find_leverage_scores(hessian, curvatures));
     }
     SF_TRY(update(hessian, curvatures));
-    if (isinf(hessian->jitter) && plan.rough) { /* the data is beyond single precision's range */
-        hessian->plan.rough = false;
+    if (isinf(hessian->jitter) && plan.in_float) { /* the data is beyond single precision's range */
+        hessian->plan.in_float = false;
         SF_TRY(update(hessian, curvatures));
     }
     if (isinf(hessian->jitter)) {
@@ -327,7 +328,7 @@ steadfit_status sf_hessian_repenalise(sf_hessian *hessian) {
 
 void sf_hessian_plan_serialise(sf_state *state, sf_hessian_plan *plan) {
     SF_SERIALISE(state, plan->sample);
-    plan->rough = sf_serialise_flag(state, plan->rough);
+    plan->in_float = sf_serialise_flag(state, plan->in_float);
     plan->by_output = sf_serialise_flag(state, plan->by_output);
     plan->by_leverage = sf_serialise_flag(state, plan->by_leverage);
     plan->unfactored = sf_serialise_flag(state, plan->unfactored);

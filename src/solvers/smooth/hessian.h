@@ -8,11 +8,11 @@
 #include "platform/stages.h"
 
 /* About the rounding error of a single-precision Gram matrix, relative to its diagonal. */
-#define SF_ROUGH_JITTER 1e-6
+#define SF_FLOAT_JITTER 1e-6
 
 typedef struct sf_hessian_plan {
     double sample;    /* rows to aim at for each Gram matrix; infinite for all */
-    bool rough;       /* single precision is allowed */
+    bool in_float;    /* single precision is allowed */
     bool by_output;   /* several outputs: leave out how they couple */
     bool by_leverage; /* favour rows that hold rare columns, at the cost of two passes once */
     bool unfactored;  /* leave the loss's own triangle in `factor`, with no penalty */
@@ -64,5 +64,23 @@ double sf_hessian_solve_cost(const sf_problem *problem);
 /* The share of the rows' curvature that has moved since a Hessian was made of `earlier`. */
 double sf_curvature_drift(const sf_problem *problem, const double *earlier,
                           const double *curvatures);
+
+/* ---- hessian_policy.c: how much of it to compute and when, for Newton and proximal Newton ---- */
+
+typedef struct sf_hessian_use {
+    int64_t solves;  /* that it will serve, as along a path */
+    double passes;   /* that each takes with an inexact one */
+    bool unfactored; /* as in the plan; the outputs are then always coupled */
+} sf_hessian_use;
+
+sf_hessian_plan sf_first_hessian_plan(const sf_problem *problem, sf_hessian_use use);
+
+/* For when steps stay slow: the outputs coupled, then more rows, and in the end double precision.
+ */
+sf_hessian_plan sf_better_hessian_plan(const sf_problem *problem, sf_hessian_plan plan);
+
+/* Whether a Hessian whose curvatures have drifted so far, in `age` steps, is worth `passes` to
+ * renew. */
+bool sf_hessian_is_stale(double drift, double age, double passes, bool exact);
 
 #endif

@@ -1,8 +1,7 @@
-#include "solvers/smooth/hessian_policy.h"
-
 #include <math.h>
 
 #include "base/scalar.h"
+#include "solvers/smooth/hessian.h"
 
 /* A sample of m rows cuts the gap by about width / m in each step. */
 static const double SAMPLE_PER_COLUMN = 6;
@@ -34,10 +33,11 @@ sf_hessian_plan sf_first_hessian_plan(const sf_problem *problem, sf_hessian_use 
         sf_min(AFFORDABLE_PASSES * pass_cost / sf_gram_row_cost(problem->design, true),
                AMPLE_PER_COLUMN * (double)sf_problem_size(problem));
     const double pairs = sf_loss_is_simplex(&problem->loss) ? outputs * (outputs - 1) / 2.0 : 1;
-    const sf_hessian_plan coupled = {
-        .sample = sf_max(least, affordable / pairs), .rough = true, .unfactored = use.unfactored};
+    const sf_hessian_plan coupled = {.sample = sf_max(least, affordable / pairs),
+                                     .in_float = true,
+                                     .unfactored = use.unfactored};
     const sf_hessian_plan parted = {
-        .sample = sf_max(least, affordable / outputs), .rough = true, .by_output = true};
+        .sample = sf_max(least, affordable / outputs), .in_float = true, .by_output = true};
     const double allowed =
         sf_max(AFFORDABLE_COUPLED * pass_cost, 2 * sf_hessian_cost(problem, parted));
     return use.unfactored || sf_hessian_cost(problem, coupled) <= allowed ? coupled : parted;
@@ -51,7 +51,7 @@ sf_hessian_plan sf_better_hessian_plan(const sf_problem *problem, sf_hessian_pla
     }
     plan.sample *= 4;
     plan.by_leverage = true;
-    plan.rough = plan.rough && plan.sample < 2 * (double)sf_problem_global_rows(problem);
+    plan.in_float = plan.in_float && plan.sample < 2 * (double)sf_problem_global_rows(problem);
     return plan;
 }
 

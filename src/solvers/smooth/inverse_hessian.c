@@ -38,12 +38,12 @@ void sf_factor_solve(const sf_hessian *hessian, int count, double *columns) {
     sf_for_each_part(parts, solve_part, &(solving){hessian, count, parts, columns});
 }
 
-steadfit_status sf_factor_forms(const sf_hessian *hessian, const double *wanted, bool rough,
+steadfit_status sf_factor_forms(const sf_hessian *hessian, const double *wanted, bool in_float,
                                 double *forms) {
     return hessian->schur != NULL
                ? sf_schur_quadratic_forms(hessian->schur, wanted, forms)
                : sf_inverse_quadratic_forms(hessian->problem->design, hessian->factor, wanted,
-                                            rough, forms);
+                                            in_float, forms);
 }
 
 void sf_factor_invert(const sf_hessian *hessian, double *inverse) {

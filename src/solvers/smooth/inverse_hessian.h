@@ -9,7 +9,7 @@
 void sf_factor_solve(const sf_hessian *hessian, int count, double *columns);
 
 /* The next three are as in linalg/quadratic_forms.h. */
-steadfit_status sf_factor_forms(const sf_hessian *hessian, const double *wanted, bool rough,
+steadfit_status sf_factor_forms(const sf_hessian *hessian, const double *wanted, bool in_float,
                                 double *forms);
 void sf_factor_invert(const sf_hessian *hessian, double *inverse);
 double sf_factor_condition_of(const sf_hessian *hessian);

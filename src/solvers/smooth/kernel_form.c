@@ -110,7 +110,7 @@ steadfit_status sf_kernel_form_expand(const sf_kernel_form *reduced, double *sho
     return STEADFIT_OK;
 }
 
-/* Solves a wide problem in its n x n form. */
+/* ---- The method ---- */
 
 static steadfit_status solve_in_kernel_form(const sf_problem *problem, const sf_stopping *stopping,
                                             sf_solution *solution) {
@@ -159,6 +159,5 @@ const sf_method sf_row_space = {
     .refusal = refusal,
     .cost = cost,
     .direct = true,
-
     .solve = solve_in_kernel_form,
 };

@@ -10,7 +10,7 @@
 #include "base/error.h"
 #include "base/scalar.h"
 #include "solvers/smooth/descent.h"
-#include "solvers/smooth/hessian_policy.h"
+#include "solvers/smooth/hessian.h"
 #include "solvers/smooth/lbfgs.h"
 #include "solvers/subsample.h"
 
@@ -117,7 +117,7 @@ static steadfit_status confirm_decrement(newton *state, bool *over) {
     const sf_hessian_plan best = {.sample = INFINITY,
                                   .by_output = isinf(sf_hessian_cost(problem, EXACT))};
     const sf_hessian_plan plan = state->hessian.plan;
-    const bool was_best = state->borrowed == NULL && isinf(plan.sample) && !plan.rough &&
+    const bool was_best = state->borrowed == NULL && isinf(plan.sample) && !plan.in_float &&
                           plan.by_output == best.by_output;
     if (!was_best) {
         descent->idle_steps = 0;

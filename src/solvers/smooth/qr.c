@@ -203,7 +203,6 @@ static steadfit_status solve(const sf_problem *problem, const sf_stopping *stopp
 }
 
 static const char *refusal(const sf_problem *problem) {
-
     const int64_t size = sf_problem_size(problem);
     return size == 0 || size > SF_LARGEST_FACTOR / 4 ? "it takes from 1 to 4096 columns" : NULL;
 }
@@ -222,6 +221,5 @@ const sf_method sf_qr = {
     .refusal = refusal,
     .cost = cost,
     .direct = true,
-
     .solve = solve,
 };

@@ -1,8 +1,7 @@
-#include "solvers/stochastic/callback.h"
-
 #include <string.h>
 
 #include "base/error.h"
+#include "solvers/stochastic/loop.h"
 #include "solvers/stochastic/row.h"
 
 typedef struct callback_source {

@@ -1,5 +1,3 @@
-#include "solvers/stochastic/gap.h"
-
 #include <math.h>
 #include <string.h>
 
@@ -7,6 +5,7 @@
 #include "base/scalar.h"
 #include "objective/duality.h"
 #include "solvers/solver.h"
+#include "solvers/stochastic/linear.h"
 
 double sf_penalties(const sf_kernels *kernels, double lambda, double l1, int64_t count,
                     const double *parameters) {

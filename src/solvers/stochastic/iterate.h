@@ -89,7 +89,7 @@ void sf_iterate_project(sf_iterate *iterate, double radius);
 /* sum += weight parameters */
 void sf_iterate_record(sf_iterate *iterate, double weight);
 
-/* The average so far of a settled iterate, or the parameters if nothing was recorded. */
+/* The average so far of a flushed iterate, or the parameters if nothing was recorded. */
 void sf_iterate_output(const sf_iterate *iterate, double *output);
 
 #endif

@@ -86,7 +86,6 @@ static void take_rows(void *context, const sf_batch *batch, sf_iterate *iterate)
     for (int64_t i = 0; i < batch->count; i++) {
         sf_upcoming upcoming = ask_ahead(source, batch->rows + i);
         const sf_row row = source->latest = input_row(source, iterate, batch, i);
-
         double *slopes = source->slopes + i * loss->outputs;
         for (int32_t k = 0; k < loss->outputs; k++) {
             source->scores[k] = sf_iterate_dot(iterate, k, row.x, row.number, &upcoming) +
@@ -269,7 +268,6 @@ static sf_gradients by_passes(const sf_step_view *view, sf_arena *memory, pass_s
                                       .gradient = SF_NEW(memory, double, size)},
                             .gradient = SF_NEW(memory, double, size)};
     source->unpenalised.design = &view->design;
-
     return (sf_gradients){.context = source, .take = take_pass, .apply = apply_pass};
 }
 

@@ -58,4 +58,14 @@ steadfit_status sf_sgd_run(const sf_run *run, sf_sgd_config *config, const sf_gr
 /* Fails with a message that names the step size. */
 steadfit_status sf_diverged(const sf_sgd_config *config, int64_t epoch, steadfit_error *error);
 
+/* ---- callback.c: a caller's own objective ---- */
+
+/* Follows the config from `parameters`, which receive the output. */
+steadfit_status sf_descend_objective(const sf_run *run, const steadfit_objective *objective,
+                                     sf_sgd_config *config, sf_observer observer,
+                                     double *parameters);
+
+/* The mean loss, without penalties. */
+double sf_objective_loss(const steadfit_objective *objective, const double *parameters);
+
 #endif

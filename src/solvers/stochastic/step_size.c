@@ -1,10 +1,9 @@
-#include "solvers/stochastic/step_size.h"
-
 #include <string.h>
 
 #include "base/error.h"
 #include "base/scalar.h"
 #include "linalg/design.h"
+#include "solvers/stochastic/linear.h"
 
 enum { POWER_ITERATIONS = 6 };
 
