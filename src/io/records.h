@@ -5,7 +5,7 @@
 #include "io/chunks.h"
 #include "io/heading.h"
 #include "io/vocabulary.h"
-#include "scan/digits.h"
+#include "scan/cell_scan.h"
 
 /* Parses the rest of the file. A record has a cell for each of the frame's columns, and may have
  * empty ones after them, up to the heading's width. */

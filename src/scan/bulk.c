@@ -269,8 +269,7 @@ WIDE_INLINE __m256d divide_long(__m256d high, __m256d low, __m256d rest, __m256d
     return (__m256d)((__m256i)most | (least != most) | (most >= 1e15));
 }
 
-/* Up to 15 digits, padded with zeros to 16, are an even number below 2^54 and so an exact double:
- * one division then rounds correctly. */
+/* Up to 15 digits are exact, for the reason that sf_read_short_number gives. */
 WIDE_INLINE __m256d magnitudes_of(const four_numbers *numbers, int words) {
     const __m256i eights = join_in_eights(numbers->words[0], numbers->words[words > 1]);
     const __m256d front = _mm256_cvtepi32_pd(_mm256_castsi256_si128(eights));

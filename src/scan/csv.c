@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "scan/cell_scan.h"
 #include "scan/digits.h"
 #include "scan/lines.h"
 

@@ -67,32 +67,4 @@ static inline const char *sf_scan_padded_number(const char *text, const char *en
     return at;
 }
 
-/* Reads a cell that is a number below 1e15, but no code such as 007. */
-static inline bool sf_read_short_number(sf_cell cell, char mark, double *value) {
-    const char *end = cell.text + cell.length;
-    const bool is_code = cell.text[0] == '0' && sf_is_digit(cell.text[1]);
-    return cell.length > 0 && !is_code &&
-           sf_scan_padded_number(cell.text, end, mark, value) == end && fabs(*value) < 1e15;
-}
-
-/* Sets the top bit of the first such byte. A borrow spoils only the bytes after it. */
-static inline uint64_t sf_flag_byte(uint64_t word, char byte) {
-    const uint64_t ones = 0x0101010101010101U;
-    word ^= ones * (unsigned char)byte;
-    return (word - ones) & ~word & ones << 7;
-}
-
-/* The first line end or `stop`. Finding it does not wait for the cell's number, so the processor
- * works on several cells together. */
-static inline char *sf_find_stop(char *at, char stop) {
-    for (;; at += 8) {
-        const uint64_t word = sf_load_bytes(at);
-        const uint64_t found =
-            sf_flag_byte(word, stop) | sf_flag_byte(word, '\n') | sf_flag_byte(word, '\r');
-        if (found != 0) {
-            return at + __builtin_ctzll(found) / 8;
-        }
-    }
-}
-
 #endif

@@ -5,7 +5,7 @@
 
 #include "dataset/schema.h"
 #include "files.h"
-#include "scan/digits.h"
+#include "scan/cell_scan.h"
 
 enum { ROWS = 40000, COLUMNS = 5, LEVELS = 20000 };
 
