@@ -194,7 +194,7 @@ sf_run sf_options_run(const steadfit_options *options, steadfit_error *error);
 /* The options that were given and bear on a fit, by name, as a model file keeps them. */
 json_t *sf_options_to_json(const steadfit_options *options);
 
-/* ---- sharing.c: what several processes can do together --------------------------------- */
+/* ---- cluster.c: what several processes can do together --------------------------------- */
 
 /* Ends each refusal. */
 #define SF_NOT_IN_A_CLUSTER "does not work across several processes; run it without mpirun"

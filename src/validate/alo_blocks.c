@@ -105,7 +105,7 @@ static void eliminate_levels(sf_validator *validator, const workspace *space, co
             const double factor = space->system[at * side + last] / pivot[last];
             validator->problem.loss.kernels->add(last, -factor, pivot, space->system + at * side);
             space->moves[at] -= factor * space->moves[last];
-            if (at < scores && validator->effort == SF_SURVEY) { /* as in fall_steps.c */
+            if (at < scores && validator->effort == SF_SURVEY) { /* as in dropped_levels.c */
                 validator->result.leverages[rows[at / outputs]] += factor * pivot[at];
             }
         }
