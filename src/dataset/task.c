@@ -69,6 +69,57 @@ static int32_t find_name(const sf_classes *classes, const char *name) {
     return found == NULL ? -1 : (int32_t)(found - classes->names);
 }
 
+/* ---- A counter that may be a predictor ------------------------------------------------- */
+
+/* An analysis of variance over the quarters of the table, which also sees a curve. By chance,
+ * the statistic passes 16.3 once in 1,000 times (chi-squared, 3 degrees of freedom). */
+static bool depends_on_position(const steadfit_data *data) {
+    enum { PARTS = 4 };
+    const int64_t rows = sf_global_rows(&data->x);
+    const double origin = sf_first_known(data->cluster, data->x.rows > 0 ? data->targets[0] : NAN);
+    struct {
+        double counts[PARTS], sums[PARTS], squares;
+    } all = {0};
+    for (int64_t row = 0; row < data->x.rows; row++) {
+        const int64_t part = (sf_first_row(&data->x) + row) * PARTS / rows;
+        const double target = data->targets[row] - origin;
+        if (data->weights == NULL || data->weights[row] > 0) {
+            all.counts[part]++;
+            all.sums[part] += target;
+            all.squares += target * target;
+        }
+    }
+    sf_sum_across(data->cluster, sizeof all / sizeof(double), all.counts);
+    double count = 0;
+    double sum = 0;
+    double between = 0;
+    for (int part = 0; part < PARTS; part++) {
+        count += all.counts[part];
+        sum += all.sums[part];
+        between += all.counts[part] > 0 ? all.sums[part] * all.sums[part] / all.counts[part] : 0;
+    }
+    const double explained = (between - sum * sum / count) / (all.squares - sum * sum / count);
+    return explained > 0.01 && explained * (count - 1) > 16.3;
+}
+
+/* A table's column that counts 1, 2, 3 is left out. But so may a dose or a temperature run.
+ * Fails if such a column is not named like a counter, and the target changes with it. As a
+ * predictor it must not be lost, and as a counter of sorted rows it must not be used. */
+static steadfit_status question_counters(const steadfit_data *data, steadfit_error *error) {
+    for (int64_t j = 0; data->schema != NULL && j < data->schema->column_count; j++) {
+        const sf_column *column = &data->schema->columns[j];
+        if (column->may_be_measured) {
+            return depends_on_position(data)
+                       ? SF_FAIL(error, STEADFIT_BAD_DATA,
+                                 "%s: the column '%s' counts the rows, and the target changes with "
+                                 "it; give it to --numeric if it is a measurement, or to --ignore",
+                                 data->name, sf_excerpt_of_string(column->name).text)
+                       : STEADFIT_OK;
+        }
+    }
+    return STEADFIT_OK;
+}
+
 /* ---- Choosing the task ----------------------------------------------------------------- */
 
 /* The different targets, in order. The count stops at one past the limit. */
@@ -292,7 +343,7 @@ steadfit_status sf_task_choose(const steadfit_data *data, const sf_loss_kind *lo
                                const char *positive, sf_arena *memory, sf_task *task,
                                steadfit_error *error) {
     SF_TRY(require_targets(data, error));
-    SF_TRY(sf_question_counters(data, error));
+    SF_TRY(question_counters(data, error));
     *task = (sf_task){.loss = loss};
     if (loss != NULL && loss->task == SF_REGRESSION) {
         SF_TRY(require_numbers(data, loss, error));
@@ -371,52 +422,4 @@ steadfit_status sf_task_encode(const sf_task *task, const steadfit_data *data, s
     double *encoded = SF_NEW(memory, double, data->x.rows);
     *targets = encoded;
     return encoded != NULL ? encode_classes(task, data, encoded, error) : SF_OUT_OF_MEMORY(error);
-}
-
-/* ---- A counter that may be a predictor ------------------------------------------------- */
-
-/* An analysis of variance over the quarters of the table, which also sees a curve. By chance,
- * the statistic passes 16.3 once in 1,000 times (chi-squared, 3 degrees of freedom). */
-static bool depends_on_position(const steadfit_data *data) {
-    enum { PARTS = 4 };
-    const int64_t rows = sf_global_rows(&data->x);
-    const double origin = sf_first_known(data->cluster, data->x.rows > 0 ? data->targets[0] : NAN);
-    struct {
-        double counts[PARTS], sums[PARTS], squares;
-    } all = {0};
-    for (int64_t row = 0; row < data->x.rows; row++) {
-        const int64_t part = (sf_first_row(&data->x) + row) * PARTS / rows;
-        const double target = data->targets[row] - origin;
-        if (data->weights == NULL || data->weights[row] > 0) {
-            all.counts[part]++;
-            all.sums[part] += target;
-            all.squares += target * target;
-        }
-    }
-    sf_sum_across(data->cluster, sizeof all / sizeof(double), all.counts);
-    double count = 0;
-    double sum = 0;
-    double between = 0;
-    for (int part = 0; part < PARTS; part++) {
-        count += all.counts[part];
-        sum += all.sums[part];
-        between += all.counts[part] > 0 ? all.sums[part] * all.sums[part] / all.counts[part] : 0;
-    }
-    const double explained = (between - sum * sum / count) / (all.squares - sum * sum / count);
-    return explained > 0.01 && explained * (count - 1) > 16.3;
-}
-
-steadfit_status sf_question_counters(const steadfit_data *data, steadfit_error *error) {
-    for (int64_t j = 0; data->schema != NULL && j < data->schema->column_count; j++) {
-        const sf_column *column = &data->schema->columns[j];
-        if (column->may_be_measured) {
-            return depends_on_position(data)
-                       ? SF_FAIL(error, STEADFIT_BAD_DATA,
-                                 "%s: the column '%s' counts the rows, and the target changes with "
-                                 "it; give it to --numeric if it is a measurement, or to --ignore",
-                                 data->name, sf_excerpt_of_string(column->name).text)
-                       : STEADFIT_OK;
-        }
-    }
-    return STEADFIT_OK;
 }

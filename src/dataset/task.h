@@ -44,9 +44,4 @@ steadfit_status sf_task_choose(const steadfit_data *data, const sf_loss_kind *lo
 steadfit_status sf_task_encode(const sf_task *task, const steadfit_data *data, sf_arena *memory,
                                const double **targets, steadfit_error *error);
 
-/* A table's column that counts 1, 2, 3 is left out. But so may a dose or a temperature run.
- * Fails if such a column is not named like a counter, and the target changes with it. As a
- * predictor it must not be lost, and as a counter of sorted rows it must not be used. */
-steadfit_status sf_question_counters(const steadfit_data *data, steadfit_error *error);
-
 #endif

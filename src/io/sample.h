@@ -40,7 +40,4 @@ bool sf_sample_read(sf_cell start, bool is_whole, sf_syntax syntax, int32_t skip
 
 void sf_text_sample_release(sf_text_sample *sample);
 
-#define SF_SCOPED_SAMPLE(name)                                                                     \
-    sf_text_sample name __attribute__((cleanup(sf_text_sample_release))) = {0}
-
 #endif

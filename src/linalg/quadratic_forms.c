@@ -54,7 +54,8 @@ static double picking_cost(const sf_design *design) {
     return 3 * sf_outer_row_cost(design);
 }
 
-double sf_quadratic_form_cost(const sf_design *design, bool single) {
+/* Estimated processor cycles for each row. */
+static double quadratic_form_cost(const sf_design *design, bool single) {
     return sf_min(sf_panel_row_cost(design, single), picking_cost(design));
 }
 
@@ -161,6 +162,6 @@ steadfit_status sf_inverse_quadratic_forms(const sf_design *design, const double
     }
     const sf_run alone = sf_run_alone(design->run);
     return sf_run_jobs(&alone, "holding out rows", (work.count + SF_BLOCK_ROWS - 1) / SF_BLOCK_ROWS,
-                       SF_BLOCK_ROWS * sf_quadratic_form_cost(design, single),
+                       SF_BLOCK_ROWS * quadratic_form_cost(design, single),
                        picks ? pick_block : multiply_block, &work);
 }

@@ -9,9 +9,6 @@
 steadfit_status sf_inverse_quadratic_forms(const sf_design *design, const double *factor,
                                            const double *wanted, bool single, double *forms);
 
-/* Estimated processor cycles for each row. */
-double sf_quadratic_form_cost(const sf_design *design, bool single);
-
 /* The whole of H^-1. */
 void sf_invert_factored(int64_t size, const double *factor, double *inverse);
 

@@ -61,14 +61,14 @@ static int64_t count_others(const sf_design *design) {
     return sf_design_width(design) - design->levels.count;
 }
 
-double sf_schur_row_cost(const sf_design *design) {
+static double schur_row_cost(const sf_design *design) {
     const double others = (double)count_others(design);
     return 60 + others * (4 + others / 12);
 }
 
 double sf_schur_cost(const sf_design *design) {
     const double lines = (double)(sf_global_rows(design->x) + design->levels.count);
-    return lines * sf_schur_row_cost(design) + sf_cholesky_cost(count_others(design));
+    return lines * schur_row_cost(design) + sf_cholesky_cost(count_others(design));
 }
 
 double sf_schur_solve_cost(const sf_design *design) {
@@ -166,7 +166,7 @@ steadfit_status sf_schur_build(const sf_schur *schur) {
     const sf_design *design = schur->packer.design;
     const int64_t rows = design->x->rows;
     const int64_t sums = schur->inverse - schur->corner;
-    const sf_blocking blocking = {rows, SF_BLOCK_ROWS, 1, (double)rows * sf_schur_row_cost(design)};
+    const sf_blocking blocking = {rows, SF_BLOCK_ROWS, 1, (double)rows * schur_row_cost(design)};
     memset(schur->corner, 0, (size_t)sums * sizeof(double));
     SF_TRY(sf_for_each_block(design->run, blocking, add_rows, schur));
     sf_rows_sum_array(design->x, sums, schur->corner);
@@ -348,5 +348,5 @@ steadfit_status sf_schur_quadratic_forms(const sf_schur *schur, const double *wa
     const sf_run alone = sf_run_alone(design->run);
     return sf_run_jobs(&alone, "holding out rows",
                        (design->x->rows + SF_BLOCK_ROWS - 1) / SF_BLOCK_ROWS,
-                       SF_BLOCK_ROWS * sf_schur_row_cost(design), form_block, &work);
+                       SF_BLOCK_ROWS * schur_row_cost(design), form_block, &work);
 }

@@ -38,7 +38,6 @@ typedef struct sf_schur {
 /* Estimated processor cycles of building and factoring; of a solve; and of one row's form. */
 double sf_schur_cost(const sf_design *design);
 double sf_schur_solve_cost(const sf_design *design);
-double sf_schur_row_cost(const sf_design *design);
 
 /* Check `memory` afterwards. */
 sf_schur *sf_schur_create(const sf_design *design, sf_arena *memory);

@@ -61,7 +61,8 @@ bool sf_any(steadfit_cluster *cluster, bool holds) {
     return sf_most(cluster, holds) > 0;
 }
 
-int32_t sf_first_rank(steadfit_cluster *cluster, bool holds) {
+/* The lowest rank on which it holds, or -1. */
+static int32_t first_rank(steadfit_cluster *cluster, bool holds) {
     const double first = -sf_most(cluster, holds ? -(double)sf_rank_in(cluster) : -INFINITY);
     return isinf(first) ? -1 : (int32_t)first;
 }
@@ -69,11 +70,11 @@ int32_t sf_first_rank(steadfit_cluster *cluster, bool holds) {
 int32_t sf_first_to_differ(steadfit_cluster *cluster, uint64_t value) {
     uint64_t first = value;
     sf_broadcast(cluster, 0, &first, sizeof first);
-    return sf_first_rank(cluster, value != first);
+    return first_rank(cluster, value != first);
 }
 
 double sf_first_known(steadfit_cluster *cluster, double value) {
-    const int32_t rank = sf_first_rank(cluster, !isnan(value));
+    const int32_t rank = first_rank(cluster, !isnan(value));
     if (rank >= 0) {
         sf_broadcast(cluster, rank, &value, sizeof value);
     }
@@ -81,7 +82,7 @@ double sf_first_known(steadfit_cluster *cluster, double value) {
 }
 
 bool sf_has_most(steadfit_cluster *cluster, double value) {
-    return sf_first_rank(cluster, value == sf_most(cluster, value)) == sf_rank_in(cluster);
+    return first_rank(cluster, value == sf_most(cluster, value)) == sf_rank_in(cluster);
 }
 
 /* ---- Lists ----------------------------------------------------------------------------- */
@@ -186,7 +187,7 @@ void sf_broadcast(steadfit_cluster *cluster, int32_t rank, void *bytes, size_t s
 /* ---- Failures -------------------------------------------------------------------------- */
 
 steadfit_status sf_agree(steadfit_cluster *cluster, steadfit_status status, steadfit_error *error) {
-    const int32_t first = cluster != NULL ? sf_first_rank(cluster, status != STEADFIT_OK) : -1;
+    const int32_t first = cluster != NULL ? first_rank(cluster, status != STEADFIT_OK) : -1;
     if (first < 0) {
         return status;
     }

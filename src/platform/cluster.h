@@ -52,9 +52,6 @@ int64_t sf_total_count(steadfit_cluster *cluster, int64_t count);
 double sf_most(steadfit_cluster *cluster, double value);
 bool sf_any(steadfit_cluster *cluster, bool holds);
 
-/* The lowest rank on which it holds, or -1. */
-int32_t sf_first_rank(steadfit_cluster *cluster, bool holds);
-
 /* The lowest rank whose value is not that of rank 0, or -1. */
 int32_t sf_first_to_differ(steadfit_cluster *cluster, uint64_t value);
 

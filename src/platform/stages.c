@@ -38,7 +38,8 @@ void sf_state_check_memory(sf_state *state, const sf_arena *memory) {
     }
 }
 
-steadfit_status sf_stages_misfit(const sf_stages *stages) {
+/* Fails, for records that are not what this build writes. */
+static steadfit_status stages_misfit(const sf_stages *stages) {
     return SF_FAIL(stages->error, STEADFIT_BAD_DATA,
                    "the checkpoint %s does not fit this build of steadfit; remove it to start anew",
                    stages->path);
@@ -46,7 +47,7 @@ steadfit_status sf_stages_misfit(const sf_stages *stages) {
 
 static bool require(sf_state *state, bool fits) {
     return state->status == STEADFIT_OK &&
-           sf_state_check(state, fits ? STEADFIT_OK : sf_stages_misfit(state->stages));
+           sf_state_check(state, fits ? STEADFIT_OK : stages_misfit(state->stages));
 }
 
 void sf_serialise_bytes(sf_state *state, void *bytes, size_t size) {
@@ -221,12 +222,12 @@ steadfit_status sf_deal_records(sf_stages *stages, const sf_buffer *all) {
         const char *theirs = NULL;
         if (own == 0) {
             if (all->size - at < sizeof size) {
-                return sf_stages_misfit(stages);
+                return stages_misfit(stages);
             }
             memcpy(&size, (const char *)all->start + at, sizeof size);
             at += sizeof size;
             if (size > all->size - at) {
-                return sf_stages_misfit(stages);
+                return stages_misfit(stages);
             }
             theirs = (const char *)all->start + at;
             at += size;

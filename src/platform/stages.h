@@ -67,9 +67,6 @@ typedef struct sf_stages {
     steadfit_error *error;
 } sf_stages;
 
-/* Fails, for records that are not what this build writes. */
-steadfit_status sf_stages_misfit(const sf_stages *stages);
-
 typedef struct sf_stage {
     sf_stages *stages; /* NULL if nothing is kept */
     const char *name;

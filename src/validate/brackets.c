@@ -90,7 +90,8 @@ static int32_t predicted(const sf_validator *validator, int64_t row, const doubl
     return best;
 }
 
-bool sf_class_is_open(const sf_validator *validator, const sf_brackets *brackets, int64_t row) {
+/* Whether the row's predicted class differs between the two ends. */
+static bool class_is_open(const sf_validator *validator, const sf_brackets *brackets, int64_t row) {
     const int64_t at = row * validator->problem.loss.outputs;
     return validator->problem.loss.kind->task != SF_REGRESSION &&
            predicted(validator, row, brackets->nearest + at) !=
@@ -144,7 +145,7 @@ void sf_update_error_bounds(sf_error_bounds *bounds) {
             const int64_t row = units->rows[k];
             const double share = sf_problem_share(problem, row);
             const bool stepless = isnan(validator->result.scores[row * loss->outputs]);
-            own->open |= stepless || sf_class_is_open(validator, &bounds->brackets, row);
+            own->open |= stepless || class_is_open(validator, &bounds->brackets, row);
             own->width += stepless
                               ? INFINITY
                               : share * fabs(bounds->far_losses[row] - bounds->near_losses[row]);

@@ -15,9 +15,6 @@ typedef struct sf_brackets {
 
 steadfit_status sf_bracket(const sf_validator *validator, sf_brackets *brackets);
 
-/* Whether the row's predicted class differs between the two ends. */
-bool sf_class_is_open(const sf_validator *validator, const sf_brackets *brackets, int64_t row);
-
 /* What each unit's bracket leaves unknown of its class, and of the mean loss. */
 
 /* Of the mean loss: what unfinished units may leave uncertain, and what finished ones may. */

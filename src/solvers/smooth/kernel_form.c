@@ -27,11 +27,13 @@ const char *sf_kernel_form_refusal(const sf_design *design) {
     return rows > SF_LARGEST_FACTOR / 2 ? "there are too many rows" : NULL;
 }
 
-double sf_kernel_form_cost(const sf_design *design) {
+/* Estimated processor cycles of finding it. */
+static double kernel_form_cost(const sf_design *design) {
     return sf_kernel_matrix_cost(design) + 2 * sf_cholesky_cost(sf_global_rows(design->x));
 }
 
-void sf_kernel_form_sketch(const sf_problem *problem, sf_kernel_form *sketch) {
+/* A problem of the form's shape and without data, for estimating costs before it is found. */
+static void kernel_form_sketch(const sf_problem *problem, sf_kernel_form *sketch) {
     const int64_t n = sf_problem_global_rows(problem);
     *sketch = (sf_kernel_form){.whole = problem->design,
                                .x = {.rows = n, .columns = n},
@@ -56,7 +58,7 @@ static steadfit_status multiply_all_rows(const sf_design *design, double *produc
 steadfit_status sf_kernel_form_find(const sf_problem *problem, sf_arena *memory,
                                     sf_kernel_form *reduced) {
     const int n = (int)sf_problem_global_rows(problem);
-    sf_kernel_form_sketch(problem, reduced);
+    kernel_form_sketch(problem, reduced);
     double *factor = reduced->factor = SF_NEW(memory, double, (int64_t)n *n);
     double *rows = SF_NEW(memory, double, (int64_t)n *n);
     double *squares = SF_NEW(memory, double, (int64_t)2 * n);
@@ -148,8 +150,8 @@ static const char *refusal(const sf_problem *problem) {
 
 static double cost(const sf_problem *problem) {
     sf_kernel_form sketch;
-    sf_kernel_form_sketch(problem, &sketch);
-    return sf_kernel_form_cost(problem->design) + sf_newton.cost(&sketch.problem) +
+    kernel_form_sketch(problem, &sketch);
+    return kernel_form_cost(problem->design) + sf_newton.cost(&sketch.problem) +
            2 * sf_pass_cost(problem->design, problem->loss.outputs);
 }
 

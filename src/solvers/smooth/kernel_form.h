@@ -19,12 +19,6 @@ typedef struct sf_kernel_form {
 /* Why the form does not suit the design, or NULL. */
 const char *sf_kernel_form_refusal(const sf_design *design);
 
-/* Estimated processor cycles of finding it. */
-double sf_kernel_form_cost(const sf_design *design);
-
-/* A problem of the form's shape and without data, for estimating costs before it is found. */
-void sf_kernel_form_sketch(const sf_problem *problem, sf_kernel_form *sketch);
-
 steadfit_status sf_kernel_form_find(const sf_problem *problem, sf_arena *memory,
                                     sf_kernel_form *reduced);
 
