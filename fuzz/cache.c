@@ -46,7 +46,7 @@ static void map_shares(const char *path, const steadfit_options *options, bool i
     for (int part = 0; part < PARTS; part++) {
         json_auto_t *description = NULL;
         steadfit_data *data = sf_data_create(path);
-        if (sf_cache_map(&run, path, (sf_cache_share){part, PARTS}, data, &description) ==
+        if (sf_cache_map(&run, path, (sf_cache_shard){part, PARTS}, data, &description) ==
             STEADFIT_OK) {
             visit_rows(data);
         } else {

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from sklearn.datasets import dump_svmlight_file
-
 from steadfit import Regressor
 
 

@@ -13,6 +13,11 @@ enum { LOSS_COUNT = 6 };
 static void expect_exact(study *s, int storage) {
     study_fit(s, storage, SF_AUDIT);
     const sf_held_out *result = study_measure(s);
+    /* Wide rows are separable, so any small lambda gives hinge the hard margin. At this one the
+     * brute force is not lost in rounding. */
+    if (strcmp(s->loss, "hinge") == 0 && s->rows.columns > s->rows.rows) {
+        s->lambda = fmax(s->lambda, 1e-4);
+    }
     const double error = study_relative_error(s, result, 2);
     /* At a tiny lambda F is near its floor for rounding, for the brute force too. */
     if (result->method != SF_HELD_OUT_EXACT || !(error < (s->lambda < 1e-8 ? 3e-3 : 1e-4))) {

@@ -87,7 +87,7 @@ enum { MOST_RUNS = 20, ROWS_PER_RUN = 30 };
 sf_lineup sf_line_up(const sf_document *document, const double *values) {
     double *keys = SF_NEW(document->memory, double, document->rows);
     sf_lineup lineup = {.sample = sf_sample_where(document, values)};
-    for (int64_t i = 0; i < document->rows && !document->memory->failed; i++) {
+    for (int64_t i = 0; i < lineup.sample.rows && keys != NULL; i++) {
         keys[i] = isnan(values[i]) ? 0 : values[i];
         lineup.total += lineup.sample.weights[i];
     }

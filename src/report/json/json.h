@@ -64,6 +64,6 @@ json_t *sf_guarantees_json(const sf_guarantees *guarantees);
 
 /* ---- plan.c ---------------------------------------------------------------------------- */
 
-json_t *sf_plan_json(const steadfit_options *options, const sf_plan_goal *wish);
+json_t *sf_plan_json(const steadfit_options *options, const sf_plan_goal *goal);
 
 #endif
