@@ -19,6 +19,8 @@ from tables import make_problem, write_csv, write_libsvm
 OFTEN = ["--checkpoint", "progress", "--checkpoint-every", 0]
 SGD = ["--solver", "sgd", "--lambda", 0.01, "--epochs", 5]
 KILLS = 3
+# Jobs that run side by side share a mark or not, as the scheduler has it.
+COUNTABLE = ["--threads", 1]
 
 
 @pytest.fixture
@@ -99,10 +101,17 @@ def killed_and_whole(steadfit, *command):
     ids=["sgd", "gd", "path", "bootstrap"],
 )
 def test_a_killed_run_gives_the_same_bits(steadfit, rows, command):
-    resumed, whole, skipped = killed_and_whole(steadfit, *command, rows)
+    resumed, whole, skipped = killed_and_whole(steadfit, *command, rows, *COUNTABLE)
     assert resumed == whole
     assert content(steadfit.folder / "resumed") == content(steadfit.folder / "whole")
     assert skipped >= KILLS
+
+
+def test_killed_jobs_that_ran_side_by_side_give_the_same_bits(steadfit, rows):
+    command = ["audit", *SGD[:4], "--epochs", 1, "--bootstrap", 150, "--threads", 2]
+    resumed, whole, _ = killed_and_whole(steadfit, *command, rows)
+    assert resumed == whole
+    assert content(steadfit.folder / "resumed") == content(steadfit.folder / "whole")
 
 
 def test_a_killed_exact_fit_meets_the_same_tolerance(steadfit, rows):
@@ -114,7 +123,7 @@ def test_a_killed_exact_fit_meets_the_same_tolerance(steadfit, rows):
 
 @pytest.mark.release_only
 def test_a_killed_search_finds_the_same_curve(steadfit, rows):
-    resumed, whole, skipped = killed_and_whole(steadfit, "fit", rows, "--loss", "hinge")
+    resumed, whole, skipped = killed_and_whole(steadfit, "fit", rows, "--loss", "hinge", *COUNTABLE)
     assert (resumed["tuning"], resumed["lambda"]) == (whole["tuning"], whole["lambda"])
     assert resumed["objective"] == pytest.approx(whole["objective"], rel=whole["tolerance"])
     assert skipped >= KILLS

@@ -5,6 +5,7 @@ import pytest
 from lasso_cases import LOSSES, Case, make_case
 from sklearn.linear_model import ElasticNet, Lasso, LogisticRegression
 from sklearn.svm import LinearSVC
+from tables import make_problem, write_csv
 
 METHODS = ["gram", "columns"]
 
@@ -199,3 +200,14 @@ def test_stability_needs_every_column_under_the_l2_penalty(steadfit):
     assert stability()["value"] == pytest.approx(2 * plain, rel=0.02)
     case.factors[0] = 0
     assert stability()["status"] == "none"
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_a_softmax_column_without_a_penalty_has_weights_that_sum_to_zero(
+    steadfit, tmp_path, method
+):
+    data = write_csv(tmp_path / "data", *make_problem("softmax", 120, 4))
+    steadfit.run("fit", data, "--target", "y", "--loss", "softmax", "--l1", 0.03, "--method", method,
+                 "--penalty-factors", "x0=0", "-o", "m")  # fmt: skip
+    weights = np.array(steadfit.json("show", "m")["weights"])[:, 0]
+    assert abs(weights.sum()) < 1e-12 < abs(weights).max()

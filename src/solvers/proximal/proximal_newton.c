@@ -149,23 +149,38 @@ static bool is_stuck(progress *made, double objective, double kkt_residual) {
     return made->idle_steps >= MOST_IDLE_STEPS;
 }
 
-/* Softmax ignores a shift of all the intercepts; as elsewhere, they are made to sum to 0. */
-static void center_intercepts(sf_lasso *lasso) {
+/* Softmax ignores a shift of all the intercepts, or of all the weights of a column without a
+ * penalty; as elsewhere, they are made to sum to 0. */
+static void center_unpenalised(sf_lasso *lasso) {
     const sf_problem *problem = &lasso->smooth;
     const int32_t outputs = problem->loss.outputs;
-    double *intercepts = lasso->now.coefficients + sf_problem_penalised(problem);
-    if (!sf_loss_is_simplex(&problem->loss) || !problem->penalty.free_intercept) {
+    if (!sf_loss_is_simplex(&problem->loss)) {
         return;
     }
-    double mean = 0;
-    for (int32_t k = 0; k < outputs; k++) {
-        mean += intercepts[k] / outputs;
+    double intercept_shift = 0;
+    bool has_moved_weights = false;
+    for (int64_t first = 0; first < sf_problem_size(problem); first += outputs) {
+        if (lasso->penalty.factors[first] != 0) {
+            continue;
+        }
+        double *own = lasso->now.coefficients + first;
+        double mean = 0;
+        for (int32_t k = 0; k < outputs; k++) {
+            mean += own[k] / outputs;
+        }
+        for (int32_t k = 0; k < outputs; k++) {
+            own[k] -= mean;
+        }
+        const bool is_intercept = first >= sf_problem_penalised(problem);
+        intercept_shift = is_intercept ? mean : 0;
+        has_moved_weights |= !is_intercept;
     }
-    for (int32_t k = 0; k < outputs; k++) {
-        intercepts[k] -= mean;
+    if (has_moved_weights) {
+        score_start(lasso);
+        return;
     }
     for (int64_t i = 0; i < sf_problem_rows(problem) * outputs; i++) {
-        lasso->now.scores[i] -= mean;
+        lasso->now.scores[i] -= intercept_shift;
     }
 }
 
@@ -191,7 +206,7 @@ steadfit_status sf_lasso_solve(sf_lasso *lasso) {
             solution->gap_proven = true;
             solution->converged = solution->gap <= wanted;
             if (solution->converged || over) {
-                center_intercepts(lasso);
+                center_unpenalised(lasso);
                 return STEADFIT_OK;
             }
             const double needed = MARGIN * kkt_residual * wanted / solution->gap;
