@@ -207,7 +207,7 @@ def test_a_softmax_column_without_a_penalty_has_weights_that_sum_to_zero(
     steadfit, tmp_path, method
 ):
     data = write_csv(tmp_path / "data", *make_problem("softmax", 120, 4))
-    steadfit.run("fit", data, "--target", "y", "--loss", "softmax", "--l1", 0.03, "--method", method,
-                 "--penalty-factors", "x0=0", "-o", "m")  # fmt: skip
+    steadfit.run("fit", data, "--target", "y", "--loss", "softmax", "--l1", 0.03,
+                 "--method", method, "--penalty-factors", "x0=0", "-o", "m")  # fmt: skip
     weights = np.array(steadfit.json("show", "m")["weights"])[:, 0]
     assert abs(weights.sum()) < 1e-12 < abs(weights).max()
