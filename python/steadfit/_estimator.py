@@ -11,7 +11,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from steadfit import _inputs, _native, _options, _tables
+from steadfit import _cautions, _inputs, _native, _options, _tables
 from steadfit._handles import Model, Summary
 
 Array = NDArray[Any]
@@ -283,6 +283,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             gap = _native.report_number(report, "optimality_gap")
             message = f"the solver stopped at a gap of {gap:.2g}; try a larger alpha or tol"
             warnings.warn(message, ConvergenceWarning, stacklevel=3)
+        _cautions.warn_of(report, stacklevel=3)
         if self._layout is not None:
             [(_, by_input)] = _native.report_table(effects, "columns")
             self._effects = self._layout.by_column(np.frombuffer(by_input))

@@ -12,6 +12,12 @@ void sf_add_note(json_t **report, json_t *note) {
     sf_json_set(report, "notes", notes);
 }
 
+void sf_add_caution(json_t **report, const char *code, json_t *text) {
+    json_t *cautions = json_incref(json_object_get(*report, "cautions"));
+    sf_json_append(&cautions, json_pack("{ss so}", "code", code, "text", text));
+    sf_json_set(report, "cautions", cautions);
+}
+
 static json_t *training_json(const sf_fit *fit, const sf_assessment *assessment) {
     json_t *figures = json_pack("{so}", "loss", sf_json_number(assessment->training_loss));
     if (fit->spec->task.classes.count > 0) {
@@ -191,6 +197,7 @@ json_t *sf_fit_json(const sf_fit *fit, const sf_assessment *assessment) {
 
     const json_t *notes = fit->data->notes;
     sf_json_set(&report, "notes", notes != NULL ? json_deep_copy(notes) : json_array());
+    sf_json_set(&report, "cautions", json_array());
     if (!sf_fit_is_exact(fit)) {
         describe_gradient_run(fit, assessment, &report);
     }

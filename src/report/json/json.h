@@ -21,6 +21,10 @@ json_t *sf_path_json(const sf_fit *fit);
 /* Takes the note over. The report must have its "notes" already. */
 void sf_add_note(json_t **report, json_t *note);
 
+/* A reason to doubt the headline figures, by its code. Takes the text over. The report must have
+ * its "cautions" already. */
+void sf_add_caution(json_t **report, const char *code, json_t *text);
+
 /* Adds what ran to a report's "solver". */
 void sf_describe_sgd_config(const sf_spec *spec, const sf_sgd_config *config, json_t **solver);
 

@@ -165,5 +165,6 @@ json_t *sf_evaluation_json(const sf_task *task, const steadfit_data *data,
     }
     sf_json_set(&report, "intervals", intervals);
     sf_json_set(&report, "notes", notes_on(data));
+    sf_json_set(&report, "cautions", json_array());
     return report;
 }

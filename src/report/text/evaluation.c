@@ -38,6 +38,7 @@ void sf_say_evaluation(sf_summary *summary, const json_t *report) {
     say_metric(summary, report, "r2", "R squared", sf_rounded);
     SF_SAY(summary, "Loss", "%s, %s", sf_estimate_phrase(report, "loss", "", sf_rounded).text,
            text_at(report, "loss_name"));
+    sf_say_cautions(summary, report);
     sf_say_notes(summary, report);
     say_confusion(summary, report);
 }

@@ -54,6 +54,13 @@ static void say_convergence(sf_summary *summary, const json_t *report) {
     }
 }
 
+void sf_say_cautions(sf_summary *summary, const json_t *report) {
+    const json_t *cautions = json_object_get(report, "cautions");
+    for (size_t i = 0; i < json_array_size(cautions); i++) {
+        SF_WARN(summary, "Caution", "%s", text_at(json_array_get(cautions, i), "text"));
+    }
+}
+
 void sf_say_notes(sf_summary *summary, const json_t *report) {
     const json_t *notes = json_object_get(report, "notes");
     for (size_t i = 0; summary->with_notes && i < json_array_size(notes); i++) {
@@ -175,19 +182,13 @@ static void say_all(sf_summary *summary, const json_t *report, const char *level
 }
 
 void sf_say_fit(sf_summary *summary, const json_t *report) {
-    static sf_section *const ANSWERS[] = {sf_say_data,
-                                          say_convergence,
-                                          sf_say_new_rows,
-                                          sf_say_overfit,
-                                          sf_say_paired_runs,
-                                          sf_say_resampling,
-                                          sf_say_columns,
-                                          sf_say_rows_to_check,
-                                          sf_say_proven,
-                                          sf_say_notes,
-                                          say_recipe,
-                                          sf_say_trace,
-                                          NULL};
+    static sf_section *const ANSWERS[] = {sf_say_data,          say_convergence,
+                                          sf_say_new_rows,      sf_say_cautions,
+                                          sf_say_overfit,       sf_say_paired_runs,
+                                          sf_say_resampling,    sf_say_columns,
+                                          sf_say_rows_to_check, sf_say_proven,
+                                          sf_say_notes,         say_recipe,
+                                          sf_say_trace,         NULL};
     static sf_section *const DETAILS[] = {say_problem,
                                           say_objective,
                                           sf_say_held_out,

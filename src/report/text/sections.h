@@ -17,7 +17,8 @@ void sf_say_model(sf_summary *summary, const steadfit_model *model);
 
 /* The answers. */
 sf_section sf_say_data, sf_say_new_rows, sf_say_overfit, sf_say_columns, sf_say_rows_to_check,
-    sf_say_resampling, sf_say_paired_runs, sf_say_proven, sf_say_notes, sf_say_trace;
+    sf_say_resampling, sf_say_paired_runs, sf_say_proven, sf_say_cautions, sf_say_notes,
+    sf_say_trace;
 
 /* The details. */
 sf_section sf_say_held_out, sf_say_tuning, sf_say_l1_choice, sf_say_effort, sf_say_steps,
