@@ -20,8 +20,8 @@ static const char *missing_option(const steadfit_options *options) {
     return !isnan(options->gradient.step) && isnan(plan->gamma) ? "--step needs --gamma" : NULL;
 }
 
-static steadfit_status settle_loss(const steadfit_options *options, sf_loss *loss,
-                                   steadfit_error *error) {
+static steadfit_status resolve_loss(const steadfit_options *options, sf_loss *loss,
+                                    steadfit_error *error) {
     SF_SCOPED_ARENA(memory);
     sf_task task = {.loss = options->objective.loss};
     if (options->risk.classes != NULL) {
@@ -49,7 +49,7 @@ steadfit_status steadfit_plan(const steadfit_options *options, steadfit_report *
         return SF_FAIL(error, STEADFIT_BAD_ARGUMENT, "%s", missing);
     }
     sf_loss loss;
-    SF_TRY(settle_loss(options, &loss, error));
+    SF_TRY(resolve_loss(options, &loss, error));
     const sf_plan_options *plan = &options->risk.plan;
     const sf_plan_goal goal = {.hypotheses = {.loss = &loss,
                                               .rows = plan->rows > 0 ? (double)plan->rows : NAN,

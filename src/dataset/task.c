@@ -265,8 +265,8 @@ static bool names_its_rows(const steadfit_data *data, const census *found, int32
     return 10.0 * classes > 9 * sf_total(data->cluster, copies);
 }
 
-static steadfit_status settle_classes(const steadfit_data *data, const census *found,
-                                      sf_arena *memory, sf_task *task, steadfit_error *error) {
+static steadfit_status list_classes(const steadfit_data *data, const census *found,
+                                    sf_arena *memory, sf_task *task, steadfit_error *error) {
     if (found->count > SF_MAX_CLASSES) {
         return SF_FAIL(error, STEADFIT_BAD_DATA,
                        "%s has more classes than the limit of %d; for amounts, give --loss squared",
@@ -305,7 +305,7 @@ static steadfit_status settle_classes(const steadfit_data *data, const census *f
     return STEADFIT_OK;
 }
 
-static steadfit_status settle_positive(const char *positive, sf_classes *classes,
+static steadfit_status choose_positive(const char *positive, sf_classes *classes,
                                        steadfit_error *error) {
     if (positive == NULL) {
         return STEADFIT_OK;
@@ -347,7 +347,7 @@ steadfit_status sf_task_choose(const steadfit_data *data, const sf_loss_kind *lo
     *task = (sf_task){.loss = loss};
     if (loss != NULL && loss->task == SF_REGRESSION) {
         SF_TRY(require_numbers(data, loss, error));
-        return settle_positive(positive, &task->classes, error);
+        return choose_positive(positive, &task->classes, error);
     }
     SF_SCOPED_ARENA(scratch);
     int32_t limit =
@@ -361,9 +361,9 @@ steadfit_status sf_task_choose(const steadfit_data *data, const sf_loss_kind *lo
         SF_TRY(imply_loss(data, &found, &task->loss, error));
     }
     if (task->loss->task != SF_REGRESSION) {
-        SF_TRY(settle_classes(data, &found, memory, task, error));
+        SF_TRY(list_classes(data, &found, memory, task, error));
     }
-    return settle_positive(positive, &task->classes, error);
+    return choose_positive(positive, &task->classes, error);
 }
 
 /* ---- Encoding -------------------------------------------------------------------------- */

@@ -111,7 +111,7 @@ static const char *table_option_given(const steadfit_options *options) {
     return NULL;
 }
 
-static steadfit_status settle_format(sf_reader *reader, const steadfit_options *options) {
+static steadfit_status detect_format(sf_reader *reader, const steadfit_options *options) {
     steadfit_error *error = reader->run->error;
     steadfit_data *data = reader->data;
     const steadfit_model *model = reader->model;
@@ -154,7 +154,7 @@ static steadfit_status settle_format(sf_reader *reader, const steadfit_options *
 
 steadfit_status sf_read_text(sf_reader *reader, const steadfit_options *options) {
     SF_TRY(require_text(reader));
-    SF_TRY(settle_format(reader, options));
+    SF_TRY(detect_format(reader, options));
     return reader->data->origin == SF_FROM_TABLE ? sf_table_read(reader, options)
                                                  : sf_libsvm_read(reader, options);
 }

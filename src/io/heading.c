@@ -82,7 +82,7 @@ static bool are_row_names(const sf_body *body, char separator) {
 }
 
 /* Every row may be one cell wider than the header: at its end with a separator, or at its start. */
-static steadfit_status settle_width(const reading *work, const sf_record *first) {
+static steadfit_status decide_width(const reading *work, const sf_record *first) {
     const sf_record *model_row = work->header != NULL ? work->header : first;
     if (model_row->has_fault) {
         return SF_FAIL(work->error, STEADFIT_BAD_DATA, "%s, line %lld%s", work->file,
@@ -394,7 +394,7 @@ steadfit_status sf_heading_read(sf_frame *frame, const sf_dialect *dialect, bool
         return SF_FAIL(work.error, STEADFIT_BAD_DATA, "%s has no rows after the %d to skip",
                        work.file, skipped);
     }
-    SF_TRY(settle_width(&work, first < work.end ? first : work.next));
+    SF_TRY(decide_width(&work, first < work.end ? first : work.next));
     if (is_remembered) {
         heading->body.count = first < work.end ? heading->body.count : 0;
         SF_TRY(confirm_labels(&work, &first));

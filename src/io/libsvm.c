@@ -116,7 +116,7 @@ static steadfit_status choose_storage(steadfit_data *data, steadfit_error *error
     return STEADFIT_OK;
 }
 
-static steadfit_status settle_groups(const sf_reader *reader) {
+static steadfit_status number_groups(const sf_reader *reader) {
     steadfit_data *data = reader->data;
     steadfit_error *error = reader->run->error;
     const char *group = reader->options->group;
@@ -203,5 +203,5 @@ steadfit_status sf_libsvm_read(sf_reader *reader, const steadfit_options *option
         SF_TRY(sf_libsvm_confirm_first_index(reader));
     }
     SF_TRY(sf_libsvm_make_matrix(reader));
-    return settle_groups(reader);
+    return number_groups(reader);
 }

@@ -26,6 +26,20 @@ typedef struct sf_design {
 /* The same rows, for a job that has its own threads, monitor and error. Check `memory`. */
 const sf_design *sf_design_bind(const sf_design *design, const sf_run *run, sf_arena *memory);
 
+/* The same rows in another view. A design owns nothing, so it is a value. */
+static inline sf_design sf_design_viewed(sf_design design, const double *centers,
+                                         const double *scales) {
+    design.centers = centers;
+    design.scales = scales;
+    return design;
+}
+
+/* The same view of other rows. */
+static inline sf_design sf_design_of_rows(sf_design design, const sf_matrix *x) {
+    design.x = x;
+    return design;
+}
+
 static inline int64_t sf_design_width(const sf_design *design) {
     return design->x->columns + design->intercept;
 }

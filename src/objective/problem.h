@@ -20,12 +20,37 @@ struct sf_problem {
     sf_penalty penalty;
 };
 
-/* The same problem, for a job that has its own threads, monitor and error. Check `memory`. */
+/* A problem owns nothing, so it is a value. These derive one problem from another. */
+
+/* With the same rows in another view. */
+static inline sf_problem sf_problem_on(sf_problem problem, const sf_design *design) {
+    problem.design = design;
+    return problem;
+}
+
+static inline sf_problem sf_problem_with_penalty(sf_problem problem, sf_penalty penalty) {
+    problem.penalty = penalty;
+    return problem;
+}
+
+/* With its kinks rounded over this width, and other offsets. */
+static inline sf_problem sf_problem_smoothed(sf_problem problem, double rounding,
+                                             const double *offsets) {
+    problem.loss.rounding = rounding;
+    problem.offsets = offsets;
+    return problem;
+}
+
+/* The mean loss alone. */
+static inline sf_problem sf_problem_unpenalised(const sf_problem *problem) {
+    return sf_problem_with_penalty(*problem,
+                                   (sf_penalty){.free_intercept = problem->penalty.free_intercept});
+}
+
+/* For a job that has its own threads, monitor and error. Check `memory`. */
 static inline sf_problem sf_problem_bind(const sf_problem *problem, const sf_run *run,
                                          sf_arena *memory) {
-    sf_problem bound = *problem;
-    bound.design = sf_design_bind(problem->design, run, memory);
-    return bound;
+    return sf_problem_on(*problem, sf_design_bind(problem->design, run, memory));
 }
 
 /* This process's rows, which the arrays are for. */
@@ -87,13 +112,6 @@ static inline double sf_problem_slope(const sf_problem *problem, int64_t row, do
 
 /* The score that, with the mean offset, predicts the mean target, or even odds. */
 double sf_problem_typical_score(const sf_problem *problem);
-
-/* The mean loss alone, as a problem. */
-static inline sf_problem sf_problem_unpenalised(const sf_problem *problem) {
-    sf_problem loss_alone = *problem;
-    loss_alone.penalty = (sf_penalty){.free_intercept = problem->penalty.free_intercept};
-    return loss_alone;
-}
 
 /* Multiplies each row's `per_row` numbers by its share of the mean, in place. */
 void sf_problem_weigh(const sf_problem *problem, sf_range rows, int32_t per_row, double *values);

@@ -23,17 +23,16 @@ static steadfit_status drop_depleted_levels(const sf_refit *refit, sf_arena *mem
         staying[i] = refit->weights[i] > 0 ? refit->weights[i] / sf_problem_weight(original, i) : 0;
     }
     SF_TRY(sf_count_level_rows(refit->run, rule->data, staying, level_rows));
-    *design = *posed->design;
-    posed->design = design;
-    for (int64_t j = 0; j < design->x->columns; j++) {
-        scales[j] = sf_design_scale(design, j);
+    for (int64_t j = 0; j < posed->design->x->columns; j++) {
+        scales[j] = sf_design_scale(posed->design, j);
     }
     const int32_t outputs = original->loss.outputs;
     for (int64_t j = 0; j < rule->data->x.columns; j++) {
         const int64_t column = sf_level_column(rule, j);
         if (level_rows[j] > 0 && level_rows[j] < rule->least_rows && column >= 0) {
             scales[column] = 0;
-            design->scales = scales;
+            *design = sf_design_viewed(*posed->design, posed->design->centers, scales);
+            posed->design = design;
             if (start != NULL) {
                 memset(start + column * outputs, 0, (size_t)outputs * sizeof *start);
             }

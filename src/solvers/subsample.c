@@ -60,9 +60,9 @@ steadfit_status sf_start_from_subsample(sf_solve_function *solve, const sf_probl
     if (memory.failed) {
         return SF_OUT_OF_MEMORY(problem->design->run->error);
     }
-    sf_problem sample = subset.problem;
-    sample.total_weight = sf_rows_sum(x, sf_problem_local_weight(&sample));
-    if (sample.total_weight == 0) {
+    sf_problem *sample = &subset.problem;
+    sample->total_weight = sf_rows_sum(x, sf_problem_local_weight(sample));
+    if (sample->total_weight == 0) {
         return STEADFIT_OK;
     }
     const sf_stopping stopping = {.tolerance = sf_subsample_gap(problem) /
@@ -70,7 +70,7 @@ steadfit_status sf_start_from_subsample(sf_solve_function *solve, const sf_probl
                                   .max_passes = MOST_PASSES,
                                   .estimate_suffices = true};
     sf_solution start = {.coefficients = solution->coefficients, .scores = solution->scores};
-    SF_TRY(solve(&sample, &stopping, &start));
+    SF_TRY(solve(sample, &stopping, &start));
     if (!start.converged) {
         memset(solution->coefficients, 0, (size_t)size * sizeof(double));
     }

@@ -72,7 +72,7 @@ static sf_cell common_unit(const sf_frame *frame, const sf_frame_column *column)
 }
 
 /* Amounts in any other unit than the column's are text. */
-static steadfit_status settle_unit(const sf_frame *frame, sf_frame_column *column,
+static steadfit_status decide_unit(const sf_frame *frame, sf_frame_column *column,
                                    steadfit_error *error) {
     sf_contents *contents = &column->contents;
     sf_cell unit = sf_cell_of(column->encoding.unit == NULL ? "" : column->encoding.unit);
@@ -113,7 +113,7 @@ static sf_date_order find_date_order(const sf_frame_column *column) {
     return lead_of_days > 0 ? SF_DAY_FIRST : SF_MONTH_FIRST;
 }
 
-static void settle_dates(sf_frame_column *column) {
+static void decide_date_order(sf_frame_column *column) {
     sf_contents *contents = &column->contents;
     contents->date_order = find_date_order(column);
     for (int32_t word = 0; word < column->words.count; word++) {
@@ -134,7 +134,7 @@ static bool is_for_levels(const sf_frame_column *column) {
 steadfit_status sf_read_words(const sf_frame *frame, sf_frame_column *column,
                               steadfit_error *error) {
     sf_contents *contents = &column->contents;
-    const bool is_in_doubt = sf_settle_mark(frame, column);
+    const bool is_in_doubt = sf_decide_mark(frame, column);
     bool has_amounts = false;
     double texts = 0;
     for (int32_t word = 0; word < column->words.count; word++) {
@@ -158,10 +158,10 @@ steadfit_status sf_read_words(const sf_frame *frame, sf_frame_column *column,
     }
     contents->of_meaning[SF_MEANS_TEXT] += texts;
     if (contents->of_meaning[SF_MEANS_UNCLEAR_DATE] > 0) {
-        settle_dates(column);
+        decide_date_order(column);
     }
     if (has_amounts) {
-        SF_TRY(settle_unit(frame, column, error));
+        SF_TRY(decide_unit(frame, column, error));
     }
     const bool matters = !is_for_levels(column) && sf_is_nearly_all(column, SF_ANY_NUMBERS);
     return is_in_doubt && matters ? sf_ask_for_mark(frame, column, error) : STEADFIT_OK;

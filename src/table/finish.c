@@ -31,7 +31,7 @@ static steadfit_status check_weights(const sf_frame *frame, steadfit_error *erro
     return STEADFIT_OK;
 }
 
-static steadfit_status settle_weights(sf_frame *frame, steadfit_error *error) {
+static steadfit_status read_weights(sf_frame *frame, steadfit_error *error) {
     if (frame->weight != NULL) {
         SF_TRY(sf_study_column(frame, frame->weight, error));
         SF_TRY(sf_agree(frame->data->cluster, check_weights(frame, error), error));
@@ -74,18 +74,18 @@ static steadfit_status number_groups(const sf_frame *frame, steadfit_error *erro
     return STEADFIT_OK;
 }
 
-/* Turns the cells of the target and weight columns into numbers, and settles which rows count. */
-static steadfit_status settle_labels(sf_frame *frame, steadfit_error *error) {
+/* Turns the cells of the target and weight columns into numbers, and decides which rows count. */
+static steadfit_status read_labels(sf_frame *frame, steadfit_error *error) {
     const char *wanted = frame->model == NULL ? NULL : frame->model->schema->target;
     if (frame->target != NULL) {
-        SF_TRY(sf_settle_targets(frame, error));
+        SF_TRY(sf_read_targets(frame, error));
     } else if (wanted != NULL) {
         return SF_FAIL(
             error, STEADFIT_BAD_DATA,
             "%s has no target column '%s'; if it has another name, give it with --target",
             frame->data->name, sf_excerpt_of_string(wanted).text);
     }
-    return settle_weights(frame, error);
+    return read_weights(frame, error);
 }
 
 /* ---- The steps ------------------------------------------------------------------------- */
@@ -129,7 +129,7 @@ static steadfit_status type_cells(sf_frame *frame) {
     const bool has_lines = frame->is_file && frame->target != NULL;
     empty_missing_numbers(frame);
     steadfit_status status = has_lines ? sf_refuse_named_totals(frame, &fault) : STEADFIT_OK;
-    status = status == STEADFIT_OK ? settle_labels(frame, &fault) : status;
+    status = status == STEADFIT_OK ? read_labels(frame, &fault) : status;
     SF_TRY(check_labels(frame, status, &fault));
     if (frame->group != NULL) {
         SF_TRY(number_groups(frame, frame->run->error));

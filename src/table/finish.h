@@ -22,7 +22,7 @@ steadfit_status sf_refuse_sums(const sf_frame *frame, steadfit_error *error);
 bool sf_target_is_text(const sf_frame *frame);
 
 /* Turns each of its cells into a number or the position of a class, and a missing one into NaN. */
-steadfit_status sf_settle_targets(const sf_frame *frame, steadfit_error *error);
+steadfit_status sf_read_targets(const sf_frame *frame, steadfit_error *error);
 
 /* For typed columns. In a table of text alone, the header of a second table would pass for a row.
  * Fails if a rare class comes with levels that are as rare in every column. */

@@ -122,7 +122,7 @@ sf_spellings sf_spellings_for_mark(const sf_frame *frame, const sf_mark_evidence
                                                                            : SF_KEEP_NONE;
 }
 
-bool sf_settle_mark(const sf_frame *frame, sf_frame_column *column) {
+bool sf_decide_mark(const sf_frame *frame, sf_frame_column *column) {
     sf_contents *contents = &column->contents;
     sf_mark_evidence evidence = {0};
     /* Where the mark is known, one cell that shows it is enough. */

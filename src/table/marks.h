@@ -43,7 +43,7 @@ static inline char sf_frame_mark(const sf_frame *frame) {
 sf_spellings sf_spellings_for_mark(const sf_frame *frame, const sf_mark_evidence *start);
 
 /* Sets the mark of the column's contents, and says whether its numbers are still in doubt. */
-bool sf_settle_mark(const sf_frame *frame, sf_frame_column *column);
+bool sf_decide_mark(const sf_frame *frame, sf_frame_column *column);
 
 /* Fails at the first cell that is in doubt. */
 steadfit_status sf_ask_for_mark(const sf_frame *frame, const sf_frame_column *column,

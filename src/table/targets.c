@@ -143,7 +143,7 @@ static steadfit_status choose_type(const sf_frame *frame, bool *is_text, steadfi
     return sf_refuse_mixture(frame, column, error);
 }
 
-steadfit_status sf_settle_targets(const sf_frame *frame, steadfit_error *error) {
+steadfit_status sf_read_targets(const sf_frame *frame, steadfit_error *error) {
     sf_frame_column *column = frame->target;
     SF_TRY(sf_study_column(frame, column, error));
     if (sf_cells_meaning(column, SF_NOT_MISSING) == 0) {

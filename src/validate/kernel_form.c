@@ -56,12 +56,10 @@ static steadfit_status find_kernel_form(sf_validator *validator) {
         return SF_OUT_OF_MEMORY(whole->run->error);
     }
     list_beside(validator, scales);
-    sf_problem problem = *validator->request.problem;
-    *rest = *whole;
-    rest->scales =
-        validator->beside_count > 0 || !sf_penalty_is_identity(&problem) ? scales : whole->scales;
-    problem.design = rest;
-    problem.penalty.factors = NULL;
+    const sf_problem *posed = validator->request.problem;
+    const bool is_stretched = validator->beside_count > 0 || !sf_penalty_is_identity(posed);
+    *rest = sf_design_viewed(*whole, whole->centers, is_stretched ? scales : whole->scales);
+    const sf_problem problem = sf_problem_on(*posed, rest);
     return sf_kernel_form_find(&problem, &validator->memory, &validator->span);
 }
 

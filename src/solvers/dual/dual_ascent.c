@@ -234,12 +234,10 @@ static steadfit_status start(ascent *state, const sf_stopping *stopping, sf_solu
 static steadfit_status solve(const sf_problem *problem, const sf_stopping *stopping,
                              sf_solution *solution) {
     SF_SCOPED_ARENA(memory);
-    ascent state = {.raw_design = *problem->design,
-                    .raw = *problem,
+    ascent state = {.raw_design = sf_design_viewed(*problem->design, NULL, NULL),
                     .sweep_in_passes =
                         sf_dual_sweep_cost(problem) / sf_pass_cost(problem->design, 1)};
-    state.raw_design.centers = NULL;
-    state.raw.design = &state.raw_design;
+    state.raw = sf_problem_on(*problem, &state.raw_design);
     state.passes = sf_passes_create(&state.raw_design, 1, &memory);
     state.sweeper = sf_dual_sweeper_create(&state.raw, solution->coefficients, &memory);
     if (memory.failed) {

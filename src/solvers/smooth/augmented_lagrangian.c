@@ -26,10 +26,8 @@ steadfit_status sf_augmented_lagrangian(sf_solve_function *solve_smooth, const s
     if (memory.failed) {
         return SF_OUT_OF_MEMORY(problem->design->run->error);
     }
-    sf_problem smooth = *problem; /* each round's, whose offsets also hold the duals' shift */
     const double unit = sf_problem_kink_width(problem);
-    smooth.loss.rounding = unit;
-    smooth.offsets = offsets;
+    double rounding = unit;
     const double last_pass = solution->passes + stopping->max_passes;
     double best_bound = 0;
     double last_gap = INFINITY;
@@ -40,18 +38,20 @@ steadfit_status sf_augmented_lagrangian(sf_solve_function *solve_smooth, const s
 
     if (sf_restore_duals(stopping, duals)) { /* the width narrows about as the gap does */
         SF_TRY(sf_dual_bound(problem, &passes, duals, &best_bound));
-        smooth.loss.rounding *= sf_clamp(1 - best_bound / point.objective, NARROWEST, 1);
+        rounding *= sf_clamp(1 - best_bound / point.objective, NARROWEST, 1);
     }
 
     bool converged = false;
     for (int round = 0; round < MOST_ROUNDS && !converged && solution->passes < last_pass;
          round++) {
+        /* A round's offsets also hold the duals' shift. */
+        const sf_problem smooth = sf_problem_smoothed(*problem, rounding, offsets);
         for (int64_t i = 0; i < rows; i++) {
-            offsets[i] = sf_problem_offset(problem, i) - smooth.loss.rounding * duals[i];
+            offsets[i] = sf_problem_offset(problem, i) - rounding * duals[i];
         }
         const double gap = point.objective - best_bound;
         /* At a kink F feels an error in w to first order, so a stalled gap needs closer solves. */
-        inner_share *= gap > last_gap / 2 && smooth.loss.rounding < 1e-2 * unit ? INNER_SHARE : 1;
+        inner_share *= gap > last_gap / 2 && rounding < 1e-2 * unit ? INNER_SHARE : 1;
         last_gap = gap;
         const sf_stopping inner = {.floor = inner_share * gap,
                                    .max_passes = last_pass - solution->passes};
@@ -63,7 +63,7 @@ steadfit_status sf_augmented_lagrangian(sf_solve_function *solve_smooth, const s
         sf_problem_evaluate_scored(problem, &passes, &point);
         converged = point.objective - best_bound <= sf_allowed_gap(stopping, point.objective);
 
-        smooth.loss.rounding = sf_max(NARROWING * smooth.loss.rounding, NARROWEST * unit);
+        rounding = sf_max(NARROWING * rounding, NARROWEST * unit);
         SF_TRY(sf_offer_iterate(stopping, solution->coefficients, duals, (double)passes.count));
     }
     solution->objective = point.objective;

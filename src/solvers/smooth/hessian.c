@@ -91,8 +91,7 @@ static steadfit_status find_leverage_scores(sf_hessian *hessian, const double *c
         const double curvature = scales[j] + sf_penalty_diagonal(problem, j);
         scales[j] = curvature > 0 ? sf_design_scale(problem->design, j) / sqrt(curvature) : 0;
     }
-    sf_design rescaled = *problem->design;
-    rescaled.scales = scales;
+    const sf_design rescaled = sf_design_viewed(*problem->design, problem->design->centers, scales);
     SF_TRY(sf_design_row_squares(&rescaled, leverage_scores));
     const double mean = sf_problem_global_mean(problem, leverage_scores);
     const double most = (double)sf_problem_global_rows(problem);

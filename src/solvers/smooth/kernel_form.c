@@ -39,18 +39,16 @@ static void kernel_form_sketch(const sf_problem *problem, sf_kernel_form *sketch
                                .x = {.rows = n, .columns = n},
                                .design = {.run = problem->design->run,
                                           .x = &sketch->x,
-                                          .intercept = problem->design->intercept},
-                               .problem = *problem};
-    sketch->problem.design = &sketch->design;
-    sketch->problem.penalty = (sf_penalty){.lambda = problem->penalty.lambda,
-                                           .free_intercept = problem->penalty.free_intercept};
+                                          .intercept = problem->design->intercept}};
+    const sf_penalty ridge = {.lambda = problem->penalty.lambda,
+                              .free_intercept = problem->penalty.free_intercept};
+    sketch->problem = sf_problem_with_penalty(sf_problem_on(*problem, &sketch->design), ridge);
 }
 
 static steadfit_status multiply_all_rows(const sf_design *design, double *products) {
     SF_SCOPED_ARENA(memory);
     const sf_matrix x = sf_gather_global(design->x, &memory);
-    sf_design whole = *design;
-    whole.x = &x;
+    const sf_design whole = sf_design_of_rows(*design, &x);
     return memory.failed ? SF_OUT_OF_MEMORY(design->run->error)
                          : sf_kernel_matrix(&whole, products);
 }

@@ -85,8 +85,7 @@ steadfit_status sf_tighten_gap(const sf_problem *problem, const sf_stopping *sto
         SF_TRY(sf_design_adapt(&centred, problem->weights, true, false, &memory));
         sf_design_from_raw(&centred, outputs, better.coefficients);
     }
-    sf_problem same = *problem;
-    same.design = &centred;
+    const sf_problem same = sf_problem_on(*problem, &centred);
     SF_TRY(sf_solve(&same, stopping, NULL, &better));
     const double gap = solution->objective - (better.objective - better.gap);
     if (gap < solution->gap &&
