@@ -7,6 +7,7 @@
 #include "base/report.h"
 #include "bounds/plan.h"
 #include "fit/assessment.h"
+#include "fit/stricter.h"
 #include "fit/tuning/tuning.h"
 #include "model/effects.h"
 #include "model/evaluate.h"
@@ -35,6 +36,10 @@ void sf_describe_history(const sf_history *history, const sf_sgd_config *config,
 
 json_t *sf_loo_json(const sf_fit *fit, const sf_held_out_figures *figures,
                     const sf_generalisation *generalisation);
+
+/* ---- stricter.c ------------------------------------------------------------------------ */
+
+json_t *sf_stricter_json(const sf_fit *fit, const sf_stricter_figures *stricter);
 
 /* ---- tuning.c -------------------------------------------------------------------------- */
 

@@ -135,6 +135,15 @@ void sf_say_new_rows(sf_summary *summary, const json_t *report) {
     say_edge(summary, report);
 }
 
+void sf_say_stricter(sf_summary *summary, const json_t *report, const json_t *figures,
+                     const char *heading, const char *rows) {
+    if (figures != NULL) {
+        const measure by = measure_of(report);
+        SF_SAY(summary, heading, "%s%s %s", by.before,
+               sf_estimate_phrase(figures, by.key, by.after, by.format).text, rows);
+    }
+}
+
 void sf_say_overfit(sf_summary *summary, const json_t *report) {
     const json_t *loo = json_object_get(report, "loo");
     const json_t *train = json_object_get(report, "train");

@@ -24,6 +24,10 @@ sf_section sf_say_data, sf_say_new_rows, sf_say_overfit, sf_say_columns, sf_say_
 sf_section sf_say_held_out, sf_say_tuning, sf_say_l1_choice, sf_say_effort, sf_say_steps,
     sf_say_audit_tables, sf_say_experiment_tables, sf_say_guarantees;
 
+/* The line for a report's "new_groups" or "later_rows". `rows` says which rows those are. */
+void sf_say_stricter(sf_summary *summary, const json_t *report, const json_t *figures,
+                     const char *heading, const char *rows);
+
 /* True if held-out rows show it no better than a constant guess, by loss or by error rate. */
 bool sf_lacks_skill(const json_t *report);
 
