@@ -19,6 +19,17 @@ def make_problem(loss, rows, columns, seed=0):
     return x, np.where(signal > 0.3, 1.0, -1.0)
 
 
+def make_amounts(loss, rows, columns, seed=0, exposure=1):
+    """Counts, costs, or sums of costs, whose means have a log link."""
+    random = np.random.default_rng(seed + 1)
+    x, signal = make_problem("squared", rows, columns, seed)
+    means = exposure * np.exp(0.5 * (signal - 2))
+    if loss == "gamma":
+        return x, random.gamma(2, means / 2)
+    counts = random.poisson(means)
+    return x, counts.astype(float) if loss == "poisson" else random.gamma(2 * counts, 0.5)
+
+
 def write_libsvm(path, x, y):
     lines = (
         " ".join([repr(target), *(f"{j + 1}:{v!r}" for j, v in enumerate(row) if v)])

@@ -19,6 +19,7 @@ sf_predictions sf_predictions_of(const sf_fit *fit, const double *scores, sf_are
     sf_predictions predicted = {.scores = scores,
                                 .values = SF_NEW(memory, double, rows),
                                 .decision_values = two_outputs ? differences : scores};
+    predicted.numbers = task->classes.count == 0 ? predicted.values : scores;
     if (loss.kind->link->probabilities != NULL) {
         predicted.probability_count = two_outputs ? 1 : loss.outputs;
         predicted.probabilities = SF_NEW(memory, double, rows *predicted.probability_count);
@@ -120,9 +121,19 @@ static double mean_score(const scored_rows *rows) {
     return size > 0 ? origin + sum / total : NAN;
 }
 
+static double log_of_mean_target(const scored_rows *rows) {
+    double total = 0;
+    double sum = 0;
+    for (int64_t i = 0; i < rows->count; i++) {
+        total += rows->weights[i];
+        sum += rows->weights[i] * rows->targets[i];
+    }
+    return log(sum / total);
+}
+
 /* What the scores must be multiplied by to fit the targets best, with an intercept. Below 1 they
- * are too extreme. `loss` is logistic or squared. NaN if the scores are constant, or separate the
- * classes. */
+ * are too extreme. `loss` is logistic, squared or has a log link. NaN if the scores are constant,
+ * or separate the classes. */
 static double calibration_slope(const sf_loss *loss, const scored_rows *rows) {
     const double center = mean_score(rows);
     if (isnan(center)) {
@@ -134,7 +145,7 @@ static double calibration_slope(const sf_loss *loss, const scored_rows *rows) {
         return fit.slope;
     }
     if (!(step <= SAFE_STEP)) {
-        fit = (line){center, 0, 0};
+        fit = (line){center, sf_has_log_link(loss->kind) ? log_of_mean_target(rows) : 0, 0};
         step = INFINITY;
     }
     for (int steps = 0; steps < MOST_STEPS && step > SETTLED; steps++) {
@@ -212,7 +223,7 @@ static void terms_of(const sf_scorer *scorer, const sf_predictions *predicted, s
         }
     } else {
         const double *guesses =
-            (metric == SF_R2 ? predicted->scores : predicted->probabilities) + first;
+            (metric == SF_R2 ? predicted->values : predicted->probabilities) + first;
         const double *truths = (metric == SF_R2 ? problem->targets : scorer->positives) + first;
 #pragma omp simd
         for (int64_t i = 0; i < rows.count; i++) {
@@ -298,7 +309,8 @@ static void finish(const sf_scorer *scorer, const sf_predictions *predicted, con
                               .kernels = problem->loss.kernels};
         const scored_rows rows = {sf_problem_rows(problem), predicted->decision_values,
                                   regression ? problem->targets : scorer->signs, weights};
-        result->of[SF_CALIBRATION_SLOPE] = calibration_slope(&loss, &rows);
+        result->of[SF_CALIBRATION_SLOPE] =
+            calibration_slope(sf_has_log_link(problem->loss.kind) ? &problem->loss : &loss, &rows);
     }
 }
 

@@ -9,6 +9,8 @@ typedef struct sf_predictions {
     const double *scores;
     double *values; /* a number, or the position of a class */
 
+    const double *numbers; /* a regression's values, and otherwise the scores */
+
     /* With two classes, how strongly a row speaks for the positive one; with none, its score. */
     const double *decision_values;
 
@@ -20,14 +22,14 @@ typedef struct sf_predictions {
 /* Check `memory` afterwards. */
 sf_predictions sf_predictions_of(const sf_fit *fit, const double *scores, sf_arena *memory);
 
-/* The one number that stands for a row: its score or, where the loss has them, the probability
+/* The one number that stands for a row: its prediction or, where the loss has them, the probability
  * of the positive class or, with more than two, of class `chosen`. */
 static inline double sf_prediction_at(const sf_predictions *predicted, int64_t row, double chosen) {
     if (predicted->probability_count > 1) {
         return predicted->probabilities[row * predicted->probability_count + (int64_t)chosen];
     }
     return predicted->probabilities != NULL ? predicted->probabilities[row]
-                                            : predicted->scores[row];
+                                            : predicted->numbers[row];
 }
 
 typedef enum sf_metric {

@@ -6,6 +6,9 @@
 #include "bounds/guarantee.h"
 #include "solvers/solver.h"
 
+/* Its fourth power, which the bounds take, is still finite. */
+static const double ENORMOUS_SLOPE = 1e60;
+
 static double smooth_oracle_lambda(double rival_norm, double epsilon) {
     return 2 * epsilon / (3 * rival_norm * rival_norm);
 }
@@ -63,6 +66,9 @@ const char *sf_rlm_obstacle(const sf_hypotheses *hypotheses, const sf_rlm *rlm) 
     if (hypotheses->free_intercept) {
         return "the intercept is not penalised; --certify R penalises it";
     }
+    if (hypotheses->loss->kind->needs_positive_targets) {
+        return "the loss has no bound, as a target may be as near 0 as it likes";
+    }
     return rlm->reached ? NULL : "no duality gap met the tolerance";
 }
 
@@ -75,6 +81,10 @@ sf_stability sf_rlm_stability(const sf_hypotheses *hypotheses, const sf_rlm *rlm
     result.weight_norm = sf_rlm_weight_norm(hypotheses, convexity(rlm)) + slack;
     result.constants = sf_constants_within(hypotheses, result.weight_norm);
     const double lipschitz = result.constants.lipschitz;
+    if (sf_has_log_link(hypotheses->loss->kind) && !(lipschitz < ENORMOUS_SLOPE)) {
+        result.obstacle = "at this lambda the scores may be too large for any bound on the slope";
+        return result;
+    }
     result.distance = minimiser_distance(lipschitz, convexity(rlm), hypotheses->rows) + 2 * slack;
     result.largest = result.mean = lipschitz * result.distance;
     result.mean_square = result.mean * result.mean;

@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "base/checksum.h"
@@ -167,6 +168,14 @@ const char *steadfit_data_note(const steadfit_data *data, int32_t index) {
 int64_t sf_data_line_at(const steadfit_data *data, int64_t position) {
     const sf_buffer *lines = &data->storage.lines;
     return lines->size == 0 ? 0 : ((const int64_t *)lines->start)[position];
+}
+
+sf_row_name sf_data_name_row(const steadfit_data *data, int64_t row) {
+    const long long line = sf_data_line_at(data, sf_data_position(data, row));
+    sf_row_name name;
+    (void)snprintf(name.text, sizeof name.text, "%s %lld", line > 0 ? "line" : "row",
+                   line > 0 ? line : sf_data_row_number(data, row));
+    return name;
 }
 
 const char *sf_data_id_at(const steadfit_data *data, int64_t position) {

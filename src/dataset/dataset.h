@@ -105,6 +105,13 @@ static inline long long sf_data_row_number(const steadfit_data *data, int64_t ro
            (data->storage.lines.size > 0);
 }
 
+typedef struct sf_row_name {
+    char text[32];
+} sf_row_name;
+
+/* "line 12" in a file, and otherwise "row 10". */
+sf_row_name sf_data_name_row(const steadfit_data *data, int64_t row);
+
 /* ---- Telling one data set from another ------------------------------------------------- */
 
 /* Of all that a fit reads: the rows as they are stored, the targets, classes, weights and groups.

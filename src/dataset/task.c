@@ -207,7 +207,8 @@ static steadfit_status imply_loss(const steadfit_data *data, const census *found
     } else {
         return SF_FAIL(error, STEADFIT_BAD_ARGUMENT,
                        "%s: the target takes %d whole numbers, which may be classes or amounts; "
-                       "give --loss softmax for classes, or --loss squared for amounts",
+                       "give --loss softmax for classes, --loss squared for amounts, or --loss "
+                       "poisson for counts",
                        data->name, found->count);
     }
     return STEADFIT_OK;
@@ -339,6 +340,20 @@ static steadfit_status require_numbers(const steadfit_data *data, const sf_loss_
                    data->name, sf_listing_of(data->class_names, data->class_name_count).text);
 }
 
+/* Otherwise the best intercept is minus infinity. */
+static steadfit_status require_some_amount(const steadfit_data *data, const sf_loss_kind *loss,
+                                           steadfit_error *error) {
+    bool found = !sf_has_log_link(loss);
+    for (int64_t row = 0; row < data->x.rows && !found; row++) {
+        found = row_counts(data, row) && data->targets[row] != 0;
+    }
+    return sf_any(data->cluster, found)
+               ? STEADFIT_OK
+               : SF_FAIL(error, STEADFIT_BAD_DATA,
+                         "%s: every target is 0, and %s loss needs some above 0", data->name,
+                         loss->name);
+}
+
 steadfit_status sf_task_choose(const steadfit_data *data, const sf_loss_kind *loss,
                                const char *positive, sf_arena *memory, sf_task *task,
                                steadfit_error *error) {
@@ -347,6 +362,7 @@ steadfit_status sf_task_choose(const steadfit_data *data, const sf_loss_kind *lo
     *task = (sf_task){.loss = loss};
     if (loss != NULL && loss->task == SF_REGRESSION) {
         SF_TRY(require_numbers(data, loss, error));
+        SF_TRY(require_some_amount(data, loss, error));
         return choose_positive(positive, &task->classes, error);
     }
     SF_SCOPED_ARENA(scratch);
@@ -412,12 +428,52 @@ static steadfit_status encode_classes(const sf_task *task, const steadfit_data *
     return STEADFIT_OK;
 }
 
+static steadfit_status name_outside_target(const sf_loss_kind *loss, const steadfit_data *data,
+                                           int64_t row, steadfit_error *error) {
+    const double target = data->targets[row];
+    char number[SF_NUMBER_BYTES];
+    sf_format_number(target, number);
+    const sf_row_name place = sf_data_name_row(data, row);
+    return SF_FAIL(error, STEADFIT_BAD_DATA,
+                   "%s, %s: the target %s %s, which %s loss does not allow%s", data->name,
+                   place.text, number, sf_target_fault(loss, target), loss->name,
+                   target == 0 ? "; --loss tweedie allows zeros" : "");
+}
+
+/* A row of weight 0 may hold anything, but its loss must be finite. */
+static steadfit_status check_amounts(const sf_loss_kind *loss, const steadfit_data *data,
+                                     sf_arena *memory, const double **targets,
+                                     steadfit_error *error) {
+    double *mended = NULL;
+    for (int64_t row = 0; row < data->x.rows; row++) {
+        if (sf_target_fault(loss, data->targets[row]) == NULL) {
+            continue;
+        }
+        if (row_counts(data, row)) {
+            return name_outside_target(loss, data, row, error);
+        }
+        if (mended == NULL) {
+            *targets = mended = SF_NEW(memory, double, data->x.rows);
+            if (mended == NULL) {
+                return SF_OUT_OF_MEMORY(error);
+            }
+            memcpy(mended, data->targets, (size_t)data->x.rows * sizeof *mended);
+        }
+        mended[row] = 1;
+    }
+    return STEADFIT_OK;
+}
+
 steadfit_status sf_task_encode(const sf_task *task, const steadfit_data *data, sf_arena *memory,
                                const double **targets, steadfit_error *error) {
     SF_TRY(require_targets(data, error));
     if (task->loss->task == SF_REGRESSION) {
         *targets = data->targets;
-        return require_numbers(data, task->loss, error);
+        SF_TRY(require_numbers(data, task->loss, error));
+        return sf_has_log_link(task->loss)
+                   ? sf_agree(data->cluster,
+                              check_amounts(task->loss, data, memory, targets, error), error)
+                   : STEADFIT_OK;
     }
     double *encoded = SF_NEW(memory, double, data->x.rows);
     *targets = encoded;

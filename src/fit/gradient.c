@@ -109,7 +109,7 @@ bool sf_gradient_start(const sf_spec *spec, const sf_problem *problem, double *c
     if (problem->loss.kind->never_zero) {
         start_at_class_shares(problem, intercepts);
     } else {
-        *intercepts = sf_problem_global_mean(problem, problem->targets);
+        *intercepts = sf_problem_typical_score(problem);
     }
     return true;
 }

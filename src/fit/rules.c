@@ -161,6 +161,12 @@ steadfit_status sf_check_declarations(const sf_loss_kind *loss, const steadfit_o
         return SF_FAIL(error, STEADFIT_BAD_ARGUMENT,
                        "--target-bound is for a regression, but the loss is %s", loss->name);
     }
+    if (loss->needs_positive_targets) {
+        return SF_FAIL(error, STEADFIT_BAD_ARGUMENT,
+                       "the theorems do not cover %s loss, which has no bound as a target nears 0; "
+                       "they cover --loss tweedie",
+                       loss->name);
+    }
     if (loss->task == SF_REGRESSION && !bounds_targets) {
         missing = "target-bound Y, the largest size of a target";
     } else if (loss->task == SF_MANY_CLASSES && options->risk.classes == NULL) {

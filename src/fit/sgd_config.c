@@ -63,7 +63,8 @@ static steadfit_status step_from_theory(const sf_spec *spec, const sf_sizes *siz
         needs = "--radius, and a loss whose gradient has a bound";
     } else if (rule == SF_RULE_SMOOTH) {
         const bool descent = spec->solver == SF_SOLVER_GD;
-        const double beta = sizes->kinked ? INFINITY : sizes->largest + config->lambda;
+        const double beta =
+            sizes->kinked || sizes->exponential ? INFINITY : sizes->largest + config->lambda;
         config->step = 1 / (beta * (descent ? 1 : 1 + 3 / spec->tolerance));
         needs = descent ? "a smooth loss" : "a smooth loss, and the wanted error from --tol";
     } else {

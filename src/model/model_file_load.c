@@ -164,7 +164,7 @@ static steadfit_status load_row_limit(json_t *json, sf_row_limit *limit, steadfi
 }
 
 static bool suits_setting(const sf_loss_setting *setting, double value) {
-    return setting == NULL ? value >= 0 : value > 0 && (value < 1 || !setting->is_share);
+    return setting == NULL ? value >= 0 : sf_setting_allows(setting, value);
 }
 
 static int64_t count_at(const json_t *solver, const char *name) {

@@ -57,6 +57,10 @@ double sf_problem_kink_width(const sf_problem *problem) {
 
 double sf_problem_curvature(const sf_problem *problem) {
     const sf_loss *loss = &problem->loss;
+    if (sf_has_log_link(loss->kind)) {
+        const double mean = sf_problem_global_mean(problem, problem->targets);
+        return mean > 0 ? pow(mean, 2 - sf_variance_power(loss)) : 1;
+    }
     return loss->kind->kinked ? 1 / sf_problem_kink_width(problem)
                               : loss->kind->constants(loss, (sf_loss_domain){1, 1}).curvature;
 }
@@ -121,8 +125,28 @@ void sf_problem_conjugates(const sf_problem *problem, sf_range rows, const doubl
     }
 }
 
+/* The mean target for each unit of exposure. */
+static double mean_rate(const sf_problem *problem) {
+    const sf_range all = sf_problem_all(problem);
+    double target = sf_problem_mean(problem, all, problem->targets);
+    double exposure =
+        problem->offsets == NULL ? sf_problem_local_weight(problem) / problem->total_weight : 0;
+    for (int64_t done = 0; done < all.count && problem->offsets != NULL; done += SF_BLOCK_ROWS) {
+        const sf_range rows = sf_block_at(all, done, SF_BLOCK_ROWS);
+        double exposures[SF_BLOCK_ROWS];
+        memcpy(exposures, problem->offsets + done, (size_t)rows.count * sizeof *exposures);
+        problem->loss.kernels->exp(rows.count, exposures);
+        exposure += sf_problem_mean(problem, rows, exposures);
+    }
+    SF_ROWS_SUM_EACH(problem->design->x, &target, &exposure);
+    return target / exposure;
+}
+
 double sf_problem_typical_score(const sf_problem *problem) {
     const sf_loss_kind *loss = problem->loss.kind;
+    if (sf_has_log_link(loss)) {
+        return loss->link->score(mean_rate(problem));
+    }
     const double score = loss->task == SF_REGRESSION
                              ? loss->link->score(sf_problem_global_mean(problem, problem->targets))
                              : 0;

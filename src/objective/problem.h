@@ -126,7 +126,8 @@ double sf_problem_local_weight(const sf_problem *problem);
  * otherwise the targets' mean distance from their mean. */
 double sf_problem_kink_width(const sf_problem *problem);
 
-/* The loss's curvature for choosing sizes and methods: its largest, or that of a rounded kink. */
+/* The loss's curvature for choosing sizes and methods: its largest, that of a rounded kink, or
+ * with a log link that at the mean target. */
 double sf_problem_curvature(const sf_problem *problem);
 
 /* A weighted mean over all processes' rows. */

@@ -64,7 +64,10 @@ double sf_line_minimum(const sf_problem *problem, sf_passes *passes, const sf_li
             break;
         }
         const double newton = sf_min(at.step - slope / curvature, LONGEST_STRETCH * at.step);
-        if (newton > low && newton < high) {
+        /* Down the wall of an exponential, Newton's steps move a score by only 1 each. */
+        const bool crawls =
+            sf_has_log_link(problem->loss.kind) && slope > 0 && newton > (low + 3 * high) / 4;
+        if (newton > low && newton < high && !(crawls && slope > -line->slope)) {
             at.step = newton;
         } else {
             at.step = low > 0 ? sqrt(low * sf_min(high, 16 * low)) : high / 8;

@@ -79,7 +79,7 @@ static const struct {
     {SF_NEEDS_ONE_PROCESS, "it takes one row at a time, which several processes cannot share"},
     {SF_NEEDS_SMOOTH_LOSS, "it needs a smooth loss"},
     {SF_NEEDS_SQUARED_LOSS, "it needs squared loss"},
-    {SF_NEEDS_DUAL_STEP, "it needs a loss with one output"},
+    {SF_NEEDS_DUAL_STEP, "it needs a loss with one output, and no log link"},
     {SF_NEEDS_IDENTITY_PENALTY, "it needs the same penalty on every column"},
     {SF_NEEDS_SEPARABLE_PENALTY, "it needs a penalty that does not couple columns"},
     {SF_NEEDS_SOME_PENALTY, "it needs a penalty"},

@@ -110,7 +110,8 @@ sf_error_bounds sf_error_bounds_create(sf_validator *validator, sf_arena *memory
                                           .farthest = SF_NEW(memory, double, scores)},
                              .near_losses = SF_NEW(memory, double, rows),
                              .far_losses = SF_NEW(memory, double, rows),
-                             .slopes = SF_NEW(memory, double, scores),
+                             .near_slopes = SF_NEW(memory, double, scores),
+                             .far_slopes = SF_NEW(memory, double, scores),
                              .own = SF_NEW(memory, sf_error_bound, validator->units.count)};
 }
 
@@ -126,15 +127,22 @@ static int widest_first(const void *left, const void *right) {
     return (a->unit > b->unit) - (a->unit < b->unit);
 }
 
+/* A regression's bracket may hold the perfect fit. */
+static double least_loss_of(const sf_error_bounds *bounds, int64_t row) {
+    const bool turns =
+        bounds->brackets.proven && bounds->near_slopes[row] * bounds->far_slopes[row] < 0;
+    return turns ? 0 : sf_min(bounds->near_losses[row], bounds->far_losses[row]);
+}
+
 void sf_update_error_bounds(sf_error_bounds *bounds) {
     sf_validator *validator = bounds->validator;
     const sf_problem *problem = &validator->problem;
     const sf_units *units = &validator->units;
     const sf_loss *loss = &problem->loss;
     sf_problem_losses(problem, sf_problem_all(problem), bounds->brackets.nearest,
-                      bounds->near_losses, bounds->slopes, NULL);
+                      bounds->near_losses, bounds->near_slopes, NULL);
     sf_problem_losses(problem, sf_problem_all(problem), bounds->brackets.farthest,
-                      bounds->far_losses, bounds->slopes, NULL);
+                      bounds->far_losses, bounds->far_slopes, NULL);
     double total = 0;
     double widths = 0;
     bounds->least_loss = 0;
@@ -146,11 +154,10 @@ void sf_update_error_bounds(sf_error_bounds *bounds) {
             const double share = sf_problem_share(problem, row);
             const bool stepless = isnan(validator->result.scores[row * loss->outputs]);
             own->open |= stepless || class_is_open(validator, &bounds->brackets, row);
-            own->width += stepless
-                              ? INFINITY
-                              : share * fabs(bounds->far_losses[row] - bounds->near_losses[row]);
-            bounds->least_loss +=
-                stepless ? 0 : share * sf_min(bounds->near_losses[row], bounds->far_losses[row]);
+            const double least = stepless ? 0 : least_loss_of(bounds, row);
+            const double most = sf_max(bounds->near_losses[row], bounds->far_losses[row]);
+            own->width += stepless ? INFINITY : share * (most - least);
+            bounds->least_loss += share * least;
             total += share;
         }
         widths += own->width;

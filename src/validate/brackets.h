@@ -33,7 +33,8 @@ typedef struct sf_error_bounds {
     sf_brackets brackets;
     double *near_losses;
     double *far_losses;
-    double *slopes;      /* scratch */
+    double *near_slopes;
+    double *far_slopes;
     sf_error_bound *own; /* for each of this process's units */
     double least_loss;
 } sf_error_bounds;

@@ -91,7 +91,8 @@ static bool have_one_optimum(const sf_validator *validator, const int64_t *liste
     if (count == 0 || !sf_is_partly_penalised(validator)) {
         return true;
     }
-    bool unsure = problem->loss.kind->never_zero;
+    const sf_loss_kind *loss = problem->loss.kind;
+    bool unsure = loss->never_zero || (sf_has_log_link(loss) && !loss->needs_positive_targets);
     for (int64_t k = 0; k < count; k++) {
         const int64_t row = sf_unit_first_row(&validator->units, listed[k]);
         unsure |= row >= 0 && isnan(validator->result.scores[row * problem->loss.outputs]);

@@ -17,6 +17,12 @@ static double target_for(const char *loss, double score) {
     if (strcmp(loss, "squared") == 0 || strcmp(loss, "huber") == 0) {
         return 2 + score;
     }
+    if (strcmp(loss, "poisson") == 0 || strcmp(loss, "tweedie") == 0) {
+        return floor(exp(score));
+    }
+    if (strcmp(loss, "gamma") == 0) {
+        return exp(score);
+    }
     if (strcmp(loss, "softmax") == 0) {
         return (score > -0.5) + (score > 0.7);
     }

@@ -30,6 +30,10 @@ static sample draw(const sf_loss_kind *kind, uint64_t trial) {
                               [SF_MANY_CLASSES] = (double)(trial % CLASSES),
                               [SF_REGRESSION] = generated_normal(1, trial)};
     at.target = targets[kind->task];
+    if (sf_has_log_link(kind)) {
+        at.loss.parameter = 1.02 + 0.16 * (double)(trial % 7);
+        at.target = trial % 4 == 0 && !kind->needs_positive_targets ? 0 : exp(at.target);
+    }
     for (int k = 0; k < at.loss.outputs; k++) {
         at.scores[k] = 2 * generated_normal(sf_random(2, trial), k);
     }
@@ -125,6 +129,13 @@ static void check_constants(sample at) {
     assert_true(fabs(at.value - evaluated(opposite).value) <= constants.range + 1e-12);
     sample mirrored = zero;
     mirrored.target = at.loss.kind->task == SF_REGRESSION ? -at.target : at.target;
+    if (sf_has_log_link(at.loss.kind)) {
+        mirrored.target = 0;
+        if (at.loss.kind->needs_positive_targets) {
+            assert_true(isinf(constants.at_zero));
+            return;
+        }
+    }
     assert_close(fmax(evaluated(zero).value, evaluated(mirrored).value), constants.at_zero, 1e-14);
 }
 
@@ -172,12 +183,45 @@ static void extreme_scores_keep_their_digits(void **state) {
     assert_close(evaluated(at).curvatures[1], 1, 1e-15);
 }
 
+static void check_log_link(sample at) {
+    if (!sf_has_log_link(at.loss.kind)) {
+        return;
+    }
+    assert_close(at.loss.kind->slope(at.loss.parameter, at.scores[0], at.target), at.slopes[0],
+                 1e-13);
+    sample moved = at;
+    moved.scores[0] += 1e-3;
+    assert_true(fabs(log(evaluated(moved).curvatures[0] / at.curvatures[0])) <= 1e-3 + 1e-12);
+    for (int side = -1; side <= 1; side += 2) {
+        moved.scores[0] = side * 1e6;
+        moved = evaluated(moved);
+        assert_true(isfinite(moved.value + moved.slopes[0] + moved.curvatures[0]));
+        assert_true(moved.value > at.value || (at.target == 0 && side < 0));
+    }
+    moved.scores[0] = INFINITY;
+    assert_true(isinf(evaluated(moved).value));
+    moved.scores[0] = NAN;
+    assert_true(isnan(evaluated(moved).value));
+
+    /* Near a perfect fit the loss is y^(2 - p) t^2 / 2, however large y is. */
+    moved.target = 1e12;
+    moved.scores[0] = log(moved.target) + 1e-7;
+    const double size = pow(moved.target, 2 - sf_variance_power(&at.loss));
+    assert_close(evaluated(moved).value / (size * 0.5e-14), 1, 1e-6);
+}
+
+static void log_links_are_self_concordant_and_never_overflow(void **state) {
+    (void)state;
+    on_every_loss(check_log_link);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(derivatives_match_finite_differences),
         cmocka_unit_test(conjugates_close_the_gap),
         cmocka_unit_test(dual_steps_ascend_to_the_optimum),
         cmocka_unit_test(constants_hold),
+        cmocka_unit_test(log_links_are_self_concordant_and_never_overflow),
         cmocka_unit_test(links_invert_and_predict_the_mean),
         cmocka_unit_test(extreme_scores_keep_their_digits),
     };

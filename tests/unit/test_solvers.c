@@ -58,13 +58,15 @@ static void pose(trial *t, const char *loss, int penalty, bool free_intercept) {
     t->run.kernels->row_squares(&t->x, (sf_range){0, ROWS}, t->squares);
     t->design =
         (sf_design){.run = &t->run, .x = &t->x, .row_squares = t->squares, .intercept = true};
-    t->problem = (sf_problem){
-        .design = &t->design,
-        .loss = {.kind = kind, .outputs = outputs, .parameter = 0.5, .kernels = t->run.kernels},
-        .targets = t->made.y,
-        .weights = t->weights,
-        .offsets = outputs == 1 ? t->offsets : NULL,
-        .penalty = {.lambda = 0.05, .free_intercept = free_intercept}};
+    t->problem = (sf_problem){.design = &t->design,
+                              .loss = {.kind = kind,
+                                       .outputs = outputs,
+                                       .parameter = sf_has_log_link(kind) ? 1.3 : 0.5,
+                                       .kernels = t->run.kernels},
+                              .targets = t->made.y,
+                              .weights = t->weights,
+                              .offsets = outputs == 1 ? t->offsets : NULL,
+                              .penalty = {.lambda = 0.05, .free_intercept = free_intercept}};
     for (int i = 0; i < ROWS; i++) {
         t->problem.total_weight += t->weights[i] = i % 3;
         t->offsets[i] = outputs == 1 ? 0.5 + generated_normal(99, (uint64_t)i) : 0;

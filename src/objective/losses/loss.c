@@ -6,11 +6,11 @@
 #include <string.h>
 
 extern const sf_loss_kind sf_logistic, sf_softmax, sf_hinge, sf_squared_hinge, sf_squared, sf_huber,
-    sf_quantile;
+    sf_quantile, sf_poisson, sf_gamma, sf_tweedie;
 
 const sf_loss_kind *const sf_losses[] = {
-    &sf_logistic, &sf_softmax, &sf_hinge,    &sf_squared_hinge,
-    &sf_squared,  &sf_huber,   &sf_quantile, NULL,
+    &sf_logistic, &sf_softmax, &sf_hinge, &sf_squared_hinge, &sf_squared, &sf_huber,
+    &sf_quantile, &sf_poisson, &sf_gamma, &sf_tweedie,       NULL,
 };
 
 static_assert(sizeof sf_losses <= sizeof(void * [SF_MOST_LOSSES + 1]), "raise SF_MOST_LOSSES");
@@ -21,6 +21,21 @@ const sf_loss_kind *sf_loss_find(const char *name) {
         kind++;
     }
     return *kind;
+}
+
+const char *sf_target_fault(const sf_loss_kind *kind, double target) {
+    if (!sf_has_log_link(kind) || (target > 0 && target <= SF_LARGEST_LOG_TARGET)) {
+        return NULL;
+    }
+    if (target != 0) {
+        return target < 0 ? "is negative" : "is above 1e100";
+    }
+    return kind->needs_positive_targets ? "is not positive" : NULL;
+}
+
+bool sf_setting_allows(const sf_loss_setting *setting, double value) {
+    const double low = setting->range == SF_BETWEEN_1_AND_2 ? 1 : 0;
+    return value > low && (setting->range == SF_ABOVE_0 || value < low + 1);
 }
 
 static double unchanged(double value) {

@@ -6,6 +6,7 @@
 #define SF_OBJECTIVE_LOSSES_LOSS_H
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 typedef enum sf_loss_task { SF_TWO_CLASSES, SF_MANY_CLASSES, SF_REGRESSION } sf_loss_task;
@@ -31,6 +32,10 @@ typedef struct sf_link {
 } sf_link;
 
 extern const sf_link sf_identity_link;
+extern const sf_link sf_log_link;
+
+/* Under a log link, larger targets would need scores whose exponentials are cut short. */
+#define SF_LARGEST_LOG_TARGET 1e100
 
 double sf_logistic_function(double score);
 double sf_log_odds(double probability);
@@ -43,7 +48,7 @@ typedef struct sf_loss_domain {
 
 typedef struct sf_loss_constants {
     double slope;     /* rho_0, the largest slope */
-    double curvature; /* beta_0, the largest curvature; infinite at a kink */
+    double curvature; /* beta_0, the largest curvature anywhere; infinite at a kink */
     double range;     /* M, the largest loss minus the smallest */
     double at_zero;   /* the largest loss at a score of 0 */
 } sf_loss_constants;
@@ -54,12 +59,18 @@ typedef struct sf_loss_constants {
 typedef double sf_dual_step(double parameter, double target, double dual, double score,
                             double row_curvature);
 
+typedef enum sf_setting_range {
+    SF_ABOVE_0,
+    SF_BETWEEN_0_AND_1,
+    SF_BETWEEN_1_AND_2
+} sf_setting_range;
+
 /* A number that shapes a loss. It becomes an option, and a key of the report. */
 typedef struct sf_loss_setting {
     const char *option;
     const char *key;
-    const char *title;          /* as a sentence names it */
-    bool is_share;              /* between 0 and 1; otherwise above 0 */
+    const char *title; /* as a sentence names it */
+    sf_setting_range range;
     const char *initial;        /* NULL if it is learned from the data, */
     double per_median_residual; /* as this multiple of the residuals' median size */
     const char *otherwise;      /* says so in the help */
@@ -77,6 +88,10 @@ typedef struct sf_loss_kind {
     bool self_concordant; /* one output, and |loss'''| <= loss'', which brackets a refit */
     bool never_zero;      /* so classes that a plane separates have no unpenalised minimiser */
 
+    /* With a log link, whose targets may not be negative. */
+    double variance_power;       /* of the mean; 0 if the setting gives it */
+    bool needs_positive_targets; /* nor 0 */
+
     /* Fills the arrays for `count` rows; `values` or `curvatures` may be NULL. */
     void (*evaluate)(const sf_loss *loss, int64_t count, const double *scores,
                      const double *targets, double *values, double *slopes, double *curvatures);
@@ -87,7 +102,7 @@ typedef struct sf_loss_kind {
     /* The convex conjugate at -dual, for each row. The duals must lie in its domain. */
     void (*conjugate)(const sf_loss *loss, int64_t count, const double *duals,
                       const double *targets, double *values);
-    sf_dual_step *dual_step; /* NULL with several outputs */
+    sf_dual_step *dual_step; /* NULL with several outputs, or a log link */
 
     sf_loss_constants (*constants)(const sf_loss *loss, sf_loss_domain domain);
 } sf_loss_kind;
@@ -103,6 +118,20 @@ struct sf_loss {
 static inline bool sf_loss_is_simplex(const sf_loss *loss) {
     return loss->kind->structure == SF_SIMPLEX_OUTPUTS;
 }
+
+/* Then neither the slope nor the curvature has a bound, and both go by the size of the targets. */
+static inline bool sf_has_log_link(const sf_loss_kind *kind) {
+    return kind->link == &sf_log_link;
+}
+
+static inline double sf_variance_power(const sf_loss *loss) {
+    return loss->kind->setting != NULL ? loss->parameter : loss->kind->variance_power;
+}
+
+/* Why a regression cannot have this target, to follow "the target 3"; or NULL. */
+const char *sf_target_fault(const sf_loss_kind *kind, double target);
+
+bool sf_setting_allows(const sf_loss_setting *setting, double value);
 
 /* Multiplies each row's part of `vectors` by the loss's Hessian at that row. */
 void sf_loss_hessian_product(const sf_loss *loss, int64_t rows, const double *curvatures,

@@ -32,7 +32,7 @@ static const sf_loss_setting QUANTILE = {
     .option = "quantile",
     .key = "quantile",
     .title = "the quantile",
-    .is_share = true,
+    .range = SF_BETWEEN_0_AND_1,
     .initial = "0.5",
     .help = "the share of the targets that quantile loss puts below the prediction",
 };

@@ -106,20 +106,23 @@ const sf_option_group sf_objective_group = {
 static sf_option options_of_losses[SF_MOST_LOSSES + 1];
 
 static void fill(void) {
+    static const sf_option_range FROM_ONE_TO_TWO = {1, 2, true, "between 1 and 2"};
+    static const sf_option_range *const RANGES[] = {[SF_ABOVE_0] = &sf_above_zero,
+                                                    [SF_BETWEEN_0_AND_1] = &sf_between_zero_and_one,
+                                                    [SF_BETWEEN_1_AND_2] = &FROM_ONE_TO_TWO};
     sf_option *next = options_of_losses;
     for (size_t k = 0; sf_losses[k] != NULL; k++) {
         const sf_loss_setting *setting = sf_losses[k]->setting;
         if (setting != NULL) {
-            *next++ =
-                (sf_option){.name = setting->option,
-                            .kind = &sf_number_option,
-                            .field = SF_FIELD(objective.loss_settings) + k * sizeof(double),
-                            .placeholder = setting->is_share ? "P" : "X",
-                            .range = setting->is_share ? &sf_between_zero_and_one : &sf_above_zero,
-                            .initial = setting->initial,
-                            .otherwise = setting->otherwise,
-                            .commands = SF_IN_TRAINING | SF_IN_PATH | SF_IN_PLAN,
-                            .help = setting->help};
+            *next++ = (sf_option){.name = setting->option,
+                                  .kind = &sf_number_option,
+                                  .field = SF_FIELD(objective.loss_settings) + k * sizeof(double),
+                                  .placeholder = setting->range != SF_ABOVE_0 ? "P" : "X",
+                                  .range = RANGES[setting->range],
+                                  .initial = setting->initial,
+                                  .otherwise = setting->otherwise,
+                                  .commands = SF_IN_TRAINING | SF_IN_PATH | SF_IN_PLAN,
+                                  .help = setting->help};
         }
     }
 }

@@ -25,6 +25,18 @@ static double dot(const sf_descent *descent, const double *a, const double *b) {
     return descent->problem->loss.kernels->dot(sf_problem_size(descent->problem), a, b);
 }
 
+/* Under a log link, a score of 0 may be any number of Newton steps from the targets' size. */
+static void start_from_constant(const sf_problem *problem, sf_solution *solution) {
+    double score = 0;
+    if (sf_has_log_link(problem->loss.kind) && problem->penalty.free_intercept) {
+        score = solution->coefficients[sf_problem_penalised(problem)] =
+            sf_problem_typical_score(problem);
+    }
+    for (int64_t i = 0; i < sf_problem_rows(problem) * problem->loss.outputs; i++) {
+        solution->scores[i] = score;
+    }
+}
+
 steadfit_status sf_descent_start(sf_descent *descent, const sf_problem *problem,
                                  const sf_stopping *stopping, sf_solution *solution,
                                  sf_arena *memory) {
@@ -55,7 +67,7 @@ steadfit_status sf_descent_start(sf_descent *descent, const sf_problem *problem,
     }
     solution->converged = false;
     if (sf_all_zero(size, solution->coefficients)) {
-        memset(solution->scores, 0, (size_t)score_count * sizeof(double));
+        start_from_constant(problem, solution);
         sf_problem_evaluate_scored(problem, &descent->passes, &descent->now);
     } else {
         sf_problem_evaluate(problem, &descent->passes, &descent->now);

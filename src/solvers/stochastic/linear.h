@@ -18,6 +18,7 @@ steadfit_status sf_descend(const sf_step_view *view, sf_sgd_config *config, sf_o
 typedef struct sf_sizes {
     double lipschitz;    /* on the config's ball; infinite or NaN if there is no bound */
     bool bounded;        /* the gradients are, even without a ball */
+    bool exponential;    /* the curvatures have no bound, and those below are typical ones */
     bool kinked;         /* there is no curvature, and the next three give the gradients' squares */
     double largest;      /* curvature of any row */
     double mean;         /* the rows' mean of it */

@@ -1,0 +1,151 @@
+"""Poisson, gamma and Tweedie losses, against scikit-learn and against refits."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.linear_model import TweedieRegressor
+from sklearn.metrics import mean_tweedie_deviance
+from tables import make_amounts, write_csv, write_libsvm
+
+POWERS = {"poisson": 1, "gamma": 2, "tweedie": 1.5}
+every_family = pytest.mark.parametrize("loss", POWERS)
+
+
+def coefficients(steadfit, model):
+    shown = steadfit.json("show", model)
+    return np.array(shown["weights"]), shown["intercept"]
+
+
+def reference(power, penalty, x, y, weights=None, **options):
+    peer = TweedieRegressor(
+        power=power, link="log", alpha=penalty, solver="newton-cholesky", tol=1e-11, **options
+    )
+    return peer.fit(x, y, weights)
+
+
+def half_deviance(power, y, means, weights=None):
+    return mean_tweedie_deviance(y, means, power=power, sample_weight=weights) / 2
+
+
+@pytest.mark.parametrize("power", [1, 1.01, 1.5, 1.99, 2])
+@pytest.mark.parametrize("method", ["newton", "newton-cg"])
+def test_the_fit_is_that_of_scikit_learn_in_any_unit(steadfit, tmp_path, power, method):
+    loss = {1: "poisson", 2: "gamma"}.get(power, "tweedie")
+    x, y = make_amounts(loss, 300, 5)
+    weights = np.random.default_rng(1).uniform(0.2, 3, 300)
+    best = reference(power, 0.01, x, y, weights)
+    options = ["--target", "y", "--weight", "w", "--scale", "none", "--loss", loss, "-o", "model"]
+    options += ["--method", method] + (["--tweedie-power", power] if loss == "tweedie" else [])
+    for unit in [1e-9, 1, 1e12]:
+        data = write_csv(tmp_path / "data.csv", x, unit * y, w=weights)
+        size = unit ** (2 - power)
+        report = steadfit.json("fit", data, *options, "--lambda", 0.01 * size, "--tol", 1e-11)
+        slopes, intercept = coefficients(steadfit, "model")
+        assert report["converged"]
+        assert report["gap_proven"]
+        assert slopes == pytest.approx(best.coef_, abs=2e-5)
+        assert intercept - np.log(unit) == pytest.approx(best.intercept_, abs=2e-5)
+        least = half_deviance(power, y, best.predict(x), weights)
+        assert report["train"]["loss"] / size == pytest.approx(least, rel=1e-6)
+
+
+@every_family
+@pytest.mark.parametrize("unit", [1e-6, 1e9])
+def test_a_start_far_from_the_targets_converges(steadfit, tmp_path, loss, unit):
+    x, y = make_amounts(loss, 200, 3)
+    data = write_libsvm(tmp_path / "data", np.column_stack([x, np.ones(200)]), unit * y)
+    steadfit.json("fit", data, "--loss", loss, "--lambda", 0, "--no-intercept", "-o", "model")
+    slopes = coefficients(steadfit, "model")[0][:3]
+    assert slopes == pytest.approx(reference(POWERS[loss], 0, x, y).coef_, abs=1e-3)
+
+
+@every_family
+@pytest.mark.parametrize("method", ["gram", "columns"])
+def test_the_lasso_meets_its_optimality_conditions(steadfit, tmp_path, loss, method):
+    x, y = make_amounts(loss, 200, 12)
+    data, power = write_libsvm(tmp_path / "data", x, y), POWERS[loss]
+    options = ["--loss", loss, "--l1", 0.08, "--method", method, "--tol", 1e-11, "-o", "model"]
+    assert steadfit.json("fit", data, *options)["converged"]
+    slopes, intercept = coefficients(steadfit, "model")
+    means = np.exp(x @ slopes + intercept)
+    gradient = x.T @ ((means - y) * means ** (1 - power)) / len(y)
+    assert 0 < np.count_nonzero(slopes) < 12
+    assert gradient[slopes != 0] == pytest.approx(-0.08 * np.sign(slopes[slopes != 0]), abs=1e-5)
+    assert np.all(np.abs(gradient[slopes == 0]) <= 0.08)
+
+
+@every_family
+def test_the_bracket_holds_the_loss_of_real_refits(steadfit, tmp_path, loss):
+    rows, power = 120, POWERS[loss]
+    x, y = make_amounts(loss, rows, 6)
+    refit = [
+        reference(power, 0.02 * rows / (rows - 1), np.delete(x, i, 0), np.delete(y, i))
+        for i in range(rows)
+    ]
+    means = np.array([fit.predict(x[[i]])[0] for i, fit in enumerate(refit)])
+    data = write_libsvm(tmp_path / "data", x, y)
+    options = ["--loss", loss, "--lambda", 0.02, "--rows", "rows.csv"]
+    held_out = steadfit.json("audit", data, *options)["loo"]
+    assert held_out["loss"] == pytest.approx(half_deviance(power, y, means), rel=1e-6)
+    assert pd.read_csv(tmp_path / "rows.csv")["loo_prediction"].values == pytest.approx(means, 1e-4)
+
+
+@every_family
+@pytest.mark.parametrize("solver", ["sgd", "gd"])
+@pytest.mark.parametrize("unit", [1e-3, 1e5])
+def test_gradient_methods_need_no_step_in_any_unit(steadfit, tmp_path, loss, solver, unit):
+    x, y = make_amounts(loss, 500, 4)
+    data = write_csv(tmp_path / "data.csv", x, unit * y)
+    options = ["--target", "y", "--loss", loss, "--lambda", 0.01 * unit ** (2 - POWERS[loss])]
+    least = steadfit.json("fit", data, *options)["objective"]
+    report = steadfit.json("fit", data, *options, "--solver", solver, "--epochs", 200)
+    assert least <= report["objective"] * (1 + 1e-6) <= 1.003 * least
+
+
+@every_family
+@pytest.mark.parametrize("tuned", [[], ["--l1", "auto"], ["--group", "site"]])
+def test_tuning_predicts_new_rows_as_it_says(steadfit, tmp_path, loss, tuned):
+    x, y = make_amounts(loss, 4000, 8)
+    train = write_csv(tmp_path / "train.csv", x[:1000], y[:1000], site=np.arange(1000) // 20)
+    test = write_csv(tmp_path / "test.csv", x[1000:], y[1000:])
+    ignored = [] if "site" in tuned else ["--ignore", "site"]
+    options = ["--target", "y", "--loss", loss, *tuned, *ignored, "-o", "model"]
+    held_out = steadfit.json("fit", train, *options)["loo"]["loss"]
+    best = half_deviance(
+        POWERS[loss], y[1000:], reference(POWERS[loss], 0, x[:1000], y[:1000]).predict(x[1000:])
+    )
+    found = steadfit.json("eval", "model", test)["loss"]
+    assert found < 1.02 * best
+    assert held_out == pytest.approx(found, rel=0.15)
+
+
+@pytest.mark.parametrize(
+    ("loss", "target", "fault"),
+    [("poisson", -1, "-1 is negative"), ("gamma", 0, "0 is not positive")],
+)
+def test_a_target_outside_the_domain_is_named_by_its_line(steadfit, tmp_path, loss, target, fault):
+    x, y = make_amounts(loss, 30, 2)
+    options = ["--target", "y", "--loss", loss]
+    steadfit.json("fit", write_csv(tmp_path / "good.csv", x, y), *options, "-o", "model")
+    y[6] = target
+    data = write_csv(tmp_path / "data.csv", x, y)
+    assert f"line 8: the target {fault}" in steadfit.refuses("fit", data, *options)
+    assert f"line 8: the target {fault}" in steadfit.refuses("eval", "model", data)
+    unweighted = write_csv(tmp_path / "weights.csv", x, y, w=np.arange(30) != 6)
+    assert np.isfinite(steadfit.json("fit", unweighted, *options, "--weight", "w")["loo"]["loss"])
+
+
+def test_targets_that_are_all_zero_are_refused(steadfit, tmp_path):
+    data = write_libsvm(tmp_path / "data", np.eye(4), np.zeros(4))
+    assert "every target is 0" in steadfit.refuses("fit", data, "--loss", "poisson")
+
+
+def test_the_stability_bound_takes_the_slope_on_the_ball(steadfit, tmp_path):
+    data = write_libsvm(tmp_path / "data", *make_amounts("poisson", 200, 3))
+    options = ["--lambda", 4, "--no-intercept", "--certify", 1, "--target-bound", 2]
+    report = steadfit.json("fit", data, "--loss", "poisson", *options, "--tol", 1e-13)
+    bounds = {entry["name"]: entry for entry in report["guarantees"]}
+    assert bounds["rlm-stability"]["status"] == "proven"
+    assert bounds["rlm-stability"]["value"] == pytest.approx(2 * 2**2 / (4 * 200), rel=1e-3)
+    assert bounds["rlm-smooth"]["status"] == "none"
+    assert "gamma" in steadfit.refuses("fit", data, "--loss", "gamma", *options, status=2)
