@@ -1,6 +1,8 @@
 #include "linalg/statistics.h"
 
 #include <math.h>
+#include <stdlib.h>
+#include <string.h>
 
 #include "base/arena.h"
 #include "base/error.h"
@@ -10,88 +12,240 @@
 /* The normal quantile for SF_CONFIDENCE. */
 static const double Z = 1.959963984540054;
 
-typedef struct moments {
-    double mean;
-    double variance;       /* of the mean; NaN for a single row */
-    double effective_rows; /* Kish's */
-} moments;
-
 static steadfit_cluster *cluster_of(const sf_sample *sample) {
     return sample->x != NULL ? sf_cluster_of(sample->x) : NULL;
 }
 
-static double total_weight(const sf_sample *sample) {
-    double total = 0;
-    for (int64_t i = 0; i < sample->rows; i++) {
-        total += sf_sample_weight(sample, i);
-    }
-    return sf_total(cluster_of(sample), total);
+void sf_sample_group(sf_sample *sample, const int32_t *groups, int32_t count, sf_arena *memory) {
+    sample->groups = groups;
+    sample->group_count = count;
+    sample->group_sums = groups != NULL ? SF_NEW(memory, double, 2 * (int64_t)count) : NULL;
+}
+
+/* ---- Moments ---------------------------------------------------------------------------- */
+
+static bool counts(const sf_sample *sample, const double *values, int64_t row) {
+    return sf_sample_weight(sample, row) > 0 && !isnan(values[row]);
 }
 
 /* Exact when all values are equal, so that a constant has no variance at all. */
-static double weighted_mean(const sf_sample *sample, const double *values, double total) {
+static double weighted_mean(const sf_sample *sample, const double *values, double *total) {
     double origin = NAN;
     for (int64_t i = 0; i < sample->rows && isnan(origin); i++) {
-        origin = sf_sample_weight(sample, i) > 0 ? values[i] : NAN;
+        origin = counts(sample, values, i) ? values[i] : NAN;
     }
     origin = sf_first_known(cluster_of(sample), origin);
     double sum = 0;
+    double weight = 0;
     for (int64_t i = 0; i < sample->rows; i++) {
-        const double weight = sf_sample_weight(sample, i);
-        if (weight > 0) {
-            sum += weight * (values[i] - origin);
+        if (counts(sample, values, i)) {
+            sum += sf_sample_weight(sample, i) * (values[i] - origin);
+            weight += sf_sample_weight(sample, i);
         }
     }
-    return origin + sf_total(cluster_of(sample), sum) / total;
+    SF_SUM_EACH(cluster_of(sample), &sum, &weight);
+    *total = weight;
+    return origin + sum / weight;
 }
 
-static moments moments_of(const sf_sample *sample, const double *values) {
-    const double total = total_weight(sample);
-    const double mean = weighted_mean(sample, values, total);
-    double concentration = 0;
-    double spread = 0;
+/* Over the units: their squared shares of the weight, and powers of their pulls on the mean. */
+typedef struct power_sums {
+    double concentration;
+    double squares;
+    double cubes;
+    double fourths;
+} power_sums;
+
+static void add_units(power_sums *sums, double copies, double share, double pull) {
+    const double squares = copies * pull * pull;
+    sums->concentration += copies * share * share;
+    sums->squares += squares;
+    sums->cubes += squares * pull;
+    sums->fourths += squares * pull * pull;
+}
+
+static power_sums sum_over_rows(const sf_sample *sample, const double *values, double mean,
+                                double per_weight, double per_value) {
+    power_sums sums = {0};
     for (int64_t i = 0; i < sample->rows; i++) {
-        const double share = sf_sample_weight(sample, i) / total;
-        if (share > 0) {
-            const double squared_shares =
-                share * share / (sample->counts != NULL ? sample->counts[i] : 1);
-            concentration += squared_shares;
-            spread += squared_shares * (values[i] - mean) * (values[i] - mean);
+        if (counts(sample, values, i)) {
+            const double copies = sample->counts != NULL ? sample->counts[i] : 1;
+            const double whole = sf_sample_weight(sample, i) * per_weight;
+            const double share = sample->counts != NULL ? whole / copies : whole;
+            add_units(&sums, copies, share, share * (values[i] - mean) * per_value);
         }
     }
-    SF_SUM_EACH(cluster_of(sample), &concentration, &spread);
-    const double variance = concentration < 1 ? spread / (1 - concentration) : NAN;
-    return (moments){mean, variance, 1 / concentration};
+    return sums;
+}
+
+static power_sums sum_over_groups(const sf_sample *sample, const double *values, double mean,
+                                  double per_weight, double per_value) {
+    double *shares = sample->group_sums;
+    double *pulls = shares + sample->group_count;
+    memset(shares, 0, 2 * (size_t)sample->group_count * sizeof *shares);
+    for (int64_t i = 0; i < sample->rows; i++) {
+        if (counts(sample, values, i)) {
+            const double share = sf_sample_weight(sample, i) * per_weight;
+            shares[sample->groups[i]] += share;
+            pulls[sample->groups[i]] += share * (values[i] - mean) * per_value;
+        }
+    }
+    power_sums sums = {0};
+    for (int32_t group = 0; group < sample->group_count; group++) {
+        add_units(&sums, 1, shares[group], pulls[group]);
+    }
+    return sums;
+}
+
+sf_moments sf_moments_of(const sf_sample *sample, const double *values) {
+    double total = 0;
+    const double mean = weighted_mean(sample, values, &total);
+    /* Fourth powers of very large or small losses would leave the range of a double. */
+    const double size = fabs(mean) > 1e30 || (mean > 1e-300 && mean < 1e-30) ? fabs(mean) : 1;
+    power_sums sums = (sample->groups != NULL ? sum_over_groups : sum_over_rows)(
+        sample, values, mean, 1 / total, 1 / size);
+    SF_SUM_EACH(cluster_of(sample), &sums.concentration, &sums.squares, &sums.cubes, &sums.fourths);
+    const bool several = total > 0 && sums.concentration < 1 - 1e-9;
+    const double variance = sums.squares / (1 - sums.concentration) * size * size;
+    const bool varies = sums.fourths > 0 && isfinite(sums.fourths);
+    return (sf_moments){.mean = mean,
+                        .variance = several ? variance * (1 + sample->dependence) : NAN,
+                        .skewness = varies ? sums.cubes / pow(sums.squares, 1.5) : 0,
+                        .units = 1 / sums.concentration,
+                        .carriers = varies ? sums.squares * sums.squares / sums.fourths
+                                           : 1 / sums.concentration};
+}
+
+/* ---- Means, rates and medians ----------------------------------------------------------- */
+
+/* Fisher's expansion (Abramowitz and Stegun, 26.7.5), with a last term that makes it right for one
+ * degree of freedom. It is within 0.3% for any. */
+double sf_student_quantile(double units) {
+    static const double TERMS[] = {2.372271, 2.822499, 2.555850, 1.589534, 0.732898, 0.673189};
+    const double freedom = fmax(units - 1, 1);
+    double excess = 0;
+    for (int k = sizeof TERMS / sizeof *TERMS - 1; k >= 0; k--) {
+        excess = (excess + TERMS[k]) / freedom;
+    }
+    return Z + excess;
 }
 
 sf_estimate sf_mean(const sf_sample *sample, const double *values) {
-    const moments found = moments_of(sample, values);
-    const double margin = Z * sqrt(found.variance);
+    const sf_moments found = sf_moments_of(sample, values);
+    const double margin = sf_student_quantile(found.units) * sqrt(found.variance);
     return (sf_estimate){found.mean, found.mean - margin, found.mean + margin};
 }
 
-sf_estimate sf_mean_loss(const sf_sample *sample, const double *losses) {
-    sf_estimate loss = sf_mean(sample, losses);
-    loss.low = loss.low < 0 ? 0 : loss.low;
-    return loss;
+/* The lower end is that of the mean's logarithm. The upper has the Cornish-Fisher term of a
+ * studentised mean (Johnson, 1978), for a skewness of at least a gamma distribution's. */
+sf_estimate sf_loss_interval(const sf_moments *losses) {
+    const double error = sqrt(losses->variance);
+    const double quantile = sf_student_quantile(losses->units);
+    const double relative = losses->mean > 0 ? error / losses->mean : 0;
+    const double skewness = fmin(fmax(losses->skewness, 2 * relative), 1);
+    const double reach = quantile + skewness * (2 * Z * Z + 1) / 6;
+    return (sf_estimate){losses->mean, isnan(error) ? NAN : losses->mean * exp(-quantile * relative),
+                         losses->mean + reach * error};
 }
 
-double sf_standard_error(sf_estimate mean) {
-    return (mean.high - mean.value) / Z;
-}
-
-sf_estimate sf_rate(const sf_sample *sample, const double *events) {
-    double happened = 0;
-    for (int64_t i = 0; i < sample->rows; i++) {
-        happened += sf_sample_weight(sample, i) * events[i];
-    }
-    happened = sf_total(cluster_of(sample), happened);
-    const double rate = happened / total_weight(sample);
-    const double pull = Z * Z / moments_of(sample, events).effective_rows;
+sf_estimate sf_rate_interval(double rate, double rows) {
+    const double pull = Z * Z / rows;
     const double center = (rate + pull / 2) / (1 + pull);
     const double margin = sqrt(pull * rate * (1 - rate) + pull * pull / 4) / (1 + pull);
     return (sf_estimate){rate, rate == 0 ? 0 : center - margin, rate == 1 ? 1 : center + margin};
 }
+
+double sf_rate_rows(const sf_sample *sample, const double *events, double *rate) {
+    double happened = 0;
+    double total = 0;
+    for (int64_t i = 0; i < sample->rows; i++) {
+        if (counts(sample, events, i)) {
+            happened += sf_sample_weight(sample, i) * events[i];
+            total += sf_sample_weight(sample, i);
+        }
+    }
+    SF_SUM_EACH(cluster_of(sample), &happened, &total);
+    *rate = happened / total;
+    const double concentration = sum_over_rows(sample, events, *rate, 1 / total, 1).concentration;
+    const double rows = 1 / sf_total(cluster_of(sample), concentration) / (1 + sample->dependence);
+    if (sample->groups == NULL) {
+        return rows;
+    }
+    /* At worst a group's rows all agree. With no event, or one group, nothing says otherwise. */
+    const sf_moments by_group = sf_moments_of(sample, events);
+    const double fewest = by_group.units / (1 + sample->dependence);
+    const double spread = *rate * (1 - *rate);
+    if (!(spread > 0) || isnan(by_group.variance)) {
+        return fewest;
+    }
+    const double doubt = Z / sf_student_quantile(by_group.units);
+    return fmax(fewest, fmin(rows, spread / by_group.variance) * doubt * doubt);
+}
+
+typedef struct weighted_value {
+    double value;
+    double weight;
+} weighted_value;
+
+static int least_first(const void *left, const void *right) {
+    const double a = ((const weighted_value *)left)->value;
+    const double b = ((const weighted_value *)right)->value;
+    return (a > b) - (a < b);
+}
+
+/* The least value at or below which lies this share of the weight. */
+static double quantile_of(const weighted_value *sorted, int64_t count, double share) {
+    double wanted = 0;
+    for (int64_t k = 0; k < count; k++) {
+        wanted += share * sorted[k].weight;
+    }
+    int64_t k = 0;
+    for (double below = sorted[0].weight; below < wanted * (1 - 1e-12) && k + 1 < count;) {
+        below += sorted[++k].weight;
+    }
+    return sorted[k].value;
+}
+
+steadfit_status sf_median(const sf_sample *sample, const double *values, sf_estimate *median,
+                          steadfit_error *error) {
+    SF_SCOPED_ARENA(memory);
+    weighted_value *own = SF_NEW(&memory, weighted_value, sample->rows);
+    double *below = SF_NEW(&memory, double, sample->rows);
+    if (memory.failed) {
+        return SF_OUT_OF_MEMORY(error);
+    }
+    int64_t count = 0;
+    for (int64_t i = 0; i < sample->rows; i++) {
+        if (counts(sample, values, i)) {
+            own[count++] = (weighted_value){values[i], sf_sample_weight(sample, i)};
+        }
+    }
+    sf_place place;
+    weighted_value *all =
+        sf_gather_across(cluster_of(sample), own, count, sizeof *own, &memory, &place);
+    if (all == NULL) {
+        return SF_OUT_OF_MEMORY(error);
+    }
+    *median = (sf_estimate){NAN, NAN, NAN};
+    if (place.total == 0) {
+        return STEADFIT_OK;
+    }
+    qsort(all, (size_t)place.total, sizeof *all, least_first);
+    median->value = quantile_of(all, place.total, 0.5);
+    for (int64_t i = 0; i < sample->rows; i++) {
+        below[i] = isnan(values[i]) ? NAN : (double)(values[i] <= median->value);
+    }
+    double rate = 0;
+    const double rows = sf_rate_rows(sample, below, &rate);
+    const double margin = Z / 2 / sqrt(rows) + 0.5 / rows;
+    if (margin < 0.5) {
+        median->low = quantile_of(all, place.total, 0.5 - margin);
+        median->high = quantile_of(all, place.total, 0.5 + margin);
+    }
+    return STEADFIT_OK;
+}
+
+/* ---- Ranks and residuals ---------------------------------------------------------------- */
 
 /* A row's placement is the share of the other class that it outscores. */
 static void place_rows(const sf_sample classes[2], const sf_ranked *order, const double *labels,
@@ -133,8 +287,8 @@ steadfit_status sf_auc(const sf_sample *sample, const double *scores, const doub
                                   {rows, weights[1], .counts = sample->counts}};
     place_rows(classes, order, labels, placements);
 
-    const moments positives = moments_of(&classes[1], placements);
-    const double variance = positives.variance + moments_of(&classes[0], placements).variance;
+    const sf_moments positives = sf_moments_of(&classes[1], placements);
+    const double variance = positives.variance + sf_moments_of(&classes[0], placements).variance;
     const double area = positives.mean;
     *auc = (sf_estimate){area, NAN, NAN};
     /* Perfect separation shows no variance, which is no evidence that there is none. */
@@ -156,8 +310,8 @@ steadfit_status sf_rmse_and_r2(const sf_sample *sample, const double *prediction
     if (memory.failed) {
         return SF_OUT_OF_MEMORY(error);
     }
-    const double total = total_weight(sample);
-    const double center = weighted_mean(sample, targets, total);
+    double total = 0;
+    const double center = weighted_mean(sample, targets, &total);
     for (int64_t i = 0; i < sample->rows; i++) {
         misses[i] = (predictions[i] - targets[i]) * (predictions[i] - targets[i]);
         deviations[i] = (targets[i] - center) * (targets[i] - center);
@@ -165,12 +319,13 @@ steadfit_status sf_rmse_and_r2(const sf_sample *sample, const double *prediction
     const sf_estimate miss = sf_mean_loss(sample, misses);
     *rmse = (sf_estimate){sqrt(miss.value), sqrt(miss.low), sqrt(miss.high)};
 
-    const double deviation = weighted_mean(sample, deviations, total);
+    const double deviation = weighted_mean(sample, deviations, &total);
     for (int64_t i = 0; i < sample->rows; i++) {
         influences[i] = misses[i] / miss.value - deviations[i] / deviation;
     }
     const double unexplained = deviation > 0 ? miss.value / deviation : NAN;
-    const double factor = exp(Z * sqrt(moments_of(sample, influences).variance));
+    const sf_moments pulls = sf_moments_of(sample, influences);
+    const double factor = exp(sf_student_quantile(pulls.units) * sqrt(pulls.variance));
     *r2 = (sf_estimate){1 - unexplained, 1 - unexplained * factor, 1 - unexplained / factor};
     return STEADFIT_OK;
 }

@@ -4,11 +4,12 @@
 
 #include <stddef.h>
 
+#include "base/arena.h"
 #include "steadfit.h"
 
 #define SF_CONFIDENCE 0.95
 
-/* NaN stands for whatever the sample cannot give. */
+/* NaN stands for whatever the sample cannot give, and infinity for an end that is open. */
 typedef struct sf_estimate {
     double value;
     double low;
@@ -16,29 +17,70 @@ typedef struct sf_estimate {
 } sf_estimate;
 
 /* A count of k is k independent rows. A weight of k is one row that matters k times as much, so
- * scaling all weights changes no interval. */
+ * scaling all weights changes no interval. Rows whose value is NaN are left out. */
 typedef struct sf_sample {
     int64_t rows;
     const double *weights;     /* NULL for all 1 */
     const double *counts;      /* the independent rows that share each weight; NULL for all 1 */
     const struct sf_matrix *x; /* NULL, or whose local rows these are: means and rates are global */
+    /* Held-out values are not independent, since each row helps to predict the others. Variances
+     * are raised by this share of themselves. */
+    double dependence;
+
+    const int32_t *groups; /* NULL if the rows are independent */
+    int32_t group_count;
+    double *group_sums; /* scratch */
 } sf_sample;
+
+/* Makes the groups the independent units, so that intervals are cluster-robust. `groups` may be
+ * NULL, and no group may span processes. Check `memory` afterwards. */
+void sf_sample_group(sf_sample *sample, const int32_t *groups, int32_t count, sf_arena *memory);
 
 static inline double sf_sample_weight(const sf_sample *sample, int64_t row) {
     return sample->weights == NULL ? 1 : sample->weights[row];
 }
 
-/* With the normal interval. */
+/* The mean of some values, and how it varies from one sample to the next. */
+typedef struct sf_moments {
+    double mean;
+    double variance; /* of the mean; NaN for a single unit */
+    double skewness; /* of the mean */
+    double units;    /* how many of equal weight would do as well (Kish), a group counting as one */
+    double carriers; /* the same for their shares of the variance: few under a heavy tail */
+} sf_moments;
+
+sf_moments sf_moments_of(const sf_sample *sample, const double *values);
+
+/* Student's quantile for SF_CONFIDENCE, for a variance that so many units gave. */
+double sf_student_quantile(double units);
+
+/* With Student's interval. */
 sf_estimate sf_mean(const sf_sample *sample, const double *values);
 
-/* The same for losses, which are never negative. */
-sf_estimate sf_mean_loss(const sf_sample *sample, const double *losses);
+/* For losses, which are never negative, and are skewed: a sample that lacks its share of large ones
+ * understates both their mean and their spread. */
+sf_estimate sf_loss_interval(const sf_moments *losses);
 
-/* The standard error behind such an interval. */
-double sf_standard_error(sf_estimate mean);
+static inline sf_estimate sf_mean_loss(const sf_sample *sample, const double *losses) {
+    const sf_moments moments = sf_moments_of(sample, losses);
+    return sf_loss_interval(&moments);
+}
 
-/* The mean of values that are 0 or 1, with Wilson's interval. */
-sf_estimate sf_rate(const sf_sample *sample, const double *events);
+/* Wilson's interval, for a rate that is as well known as from so many independent rows. */
+sf_estimate sf_rate_interval(double rate, double rows);
+
+/* That number, for values that are 0 or 1. Groups count as in Korn and Graubard (1998). */
+double sf_rate_rows(const sf_sample *sample, const double *events, double *rate);
+
+static inline sf_estimate sf_rate(const sf_sample *sample, const double *events) {
+    double rate = 0;
+    const double rows = sf_rate_rows(sample, events, &rate);
+    return sf_rate_interval(rate, rows);
+}
+
+/* With Woodruff's interval, which holds whatever the tails. */
+steadfit_status sf_median(const sf_sample *sample, const double *values, sf_estimate *median,
+                          steadfit_error *error);
 
 /* The area under the ROC curve, ties counting half, with DeLong's interval on the logit scale.
  * Rows with a label above 0 are positive. */

@@ -38,9 +38,9 @@ static double copies_of(const sf_units *units, int64_t row) {
     return units->kind == SF_COPY_UNITS ? units->sampling.copies[row] : 1;
 }
 
-/* Marks the keys that hold the whole of some class. Regression is one class. */
-static void mark_sole_holders(const sf_problem *problem, const sf_units *units, sf_arena *scratch,
-                              bool *sole) {
+/* Marks the classes that lie wholly in one unit. Regression is one class. */
+static void mark_lost_classes(const sf_problem *problem, const sf_units *units, sf_arena *scratch,
+                              bool *lost) {
     const int32_t strata = problem->loss.outputs + 1;
     int64_t *holders = SF_NEW(scratch, int64_t, strata);
     double *tallies = SF_NEW(scratch, double, strata);
@@ -62,9 +62,7 @@ static void mark_sole_holders(const sf_problem *problem, const sf_units *units, 
     }
     sf_rows_sum_array(problem->design->x, strata, tallies);
     for (int32_t k = 0; k < strata; k++) {
-        if (holders[k] >= 0 && tallies[k] == 1) {
-            sole[holders[k]] = true;
-        }
+        lost[k] = tallies[k] == 1;
     }
 }
 
@@ -91,7 +89,7 @@ static void gather(const sf_problem *problem, int64_t *next, sf_units *units) {
 }
 
 static sf_units list_units(const sf_problem *problem, const sf_sampling *sampling,
-                           bool spares_sole_holders, sf_arena *memory) {
+                           bool spares_lost_classes, sf_arena *memory) {
     SF_SCOPED_ARENA(scratch);
     const int64_t rows = sf_problem_rows(problem);
     const sf_unit_kind ungrouped = sampling->copies != NULL ? SF_COPY_UNITS : SF_ROW_UNITS;
@@ -103,9 +101,9 @@ static sf_units list_units(const sf_problem *problem, const sf_sampling *samplin
     const int64_t keys = key_count(problem, &units);
     units.starts = SF_NEW(memory, int64_t, keys + 1);
     int64_t *next = SF_NEW(&scratch, int64_t, keys);
-    bool *sole = SF_NEW(&scratch, bool, keys);
-    if (spares_sole_holders) {
-        mark_sole_holders(problem, &units, &scratch, sole);
+    bool *lost = SF_NEW(&scratch, bool, problem->loss.outputs + 1);
+    if (spares_lost_classes) {
+        mark_lost_classes(problem, &units, &scratch, lost);
     }
     memory->failed |= scratch.failed;
     if (memory->failed) {
@@ -113,7 +111,7 @@ static sf_units list_units(const sf_problem *problem, const sf_sampling *samplin
     }
     for (int64_t i = 0; i < rows; i++) {
         const double share = sf_problem_share(problem, i);
-        units.alone[i] = share > 0 && sole[key_of(&units, i)];
+        units.alone[i] = share > 0 && lost[sf_stratum_of(problem, i)];
         if (share > 0 && !units.alone[i]) {
             units.leaving[i] = share / copies_of(&units, i);
         }

@@ -40,7 +40,7 @@ typedef struct sf_units {
     int64_t *rows;
     int64_t largest;
     double *leaving; /* for each row, the share of the mean that leaves; 0 outside the units */
-    bool *alone;     /* for each row: its unit holds the whole of a class */
+    bool *alone;     /* for each row: its class would leave with its unit, so it stays behind */
 
     int64_t draws;      /* units to draw: how many there are, each copy counting */
     int64_t *draw_ends; /* with copies, the draws up to and including each unit's */
