@@ -52,8 +52,8 @@ def test_a_rare_class_does_not_make_its_whole_group_wrong(steadfit, tmp_path):
     data = write_csv(tmp_path / "data", x, y, site=site)
     options = ("--target", "y", "--group", "site", "--loss", "softmax", "--lambda", 0.01)
     loo = steadfit.json("audit", data, *options)["loo"]
-    assert loo["alone"] == {"rows": 20, "classes": ["7", "9"]}
-    assert (loo["errors"], loo["error"]) == (2, pytest.approx(2 / 42))
+    assert loo["alone"] == {"rows": 2, "classes": ["7", "9"]}
+    assert (loo["errors"], loo["error"]) == (4, pytest.approx(4 / 60))
 
 
 def test_a_few_large_groups_are_tuned_by_refits(steadfit, tmp_path):

@@ -19,7 +19,8 @@ def test_ridge_curve_is_scikit_learns(steadfit, tmp_path):
     assert 60 * report["lambda"] == pytest.approx(peer.alpha_)
     assert report["loo"]["method"] == "exact"
     assert report["loo"]["loss"] == pytest.approx(losses.mean(0).min(), rel=1e-8)
-    assert report["loo"]["constant"]["loss"] == pytest.approx(y.var() / 2, rel=1e-6)
+    held_out_variance = y.var() * (len(y) / (len(y) - 1)) ** 2
+    assert report["loo"]["constant"]["loss"] == pytest.approx(held_out_variance / 2, rel=1e-6)
     assert report["tuning"]["edge"] is None
     weights = steadfit.json("show", "model")["weights"]
     assert weights == pytest.approx(Ridge(peer.alpha_).fit(x, y).coef_, abs=1e-9)

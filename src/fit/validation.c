@@ -5,8 +5,12 @@
 #include "base/error.h"
 #include "base/scalar.h"
 #include "dataset/rare_levels.h"
+#include "fit/constant_guess.h"
 #include "model/predict.h"
 #include "solvers/solver.h"
+
+/* A row's gain over the constant guess, in mean losses, beyond which it is simply large. */
+static const double GAIN_CAP = 4;
 
 static steadfit_status rerun_to_refit(const void *fit, const sf_problem *problem,
                                       sf_solution *solution) {
@@ -41,176 +45,232 @@ sf_held_out_request sf_fit_request(const sf_fit *fit, sf_purpose purpose) {
                                  .estimator = fit->spec->estimator};
 }
 
-/* One value and weight for each independent observation. Rows whose value is NaN are left out. */
-typedef struct observations {
-    sf_sample sample;
-    double *values;
-    double total;
-} observations;
-
-static observations observe(const sf_fit *fit, const double *values, sf_arena *memory) {
-    const steadfit_data *data = fit->data;
-    const sf_problem *problem = &fit->problem;
-    const int64_t count = data->groups != NULL ? data->group_count : data->x.rows;
-    double *weights = SF_NEW(memory, double, count);
-    const double *counts = fit->draw.are_counts && data->groups == NULL ? fit->draw.weights : NULL;
-    observations seen = {
-        {count, weights, counts, problem->design->x}, SF_NEW(memory, double, count), 0};
-    for (int64_t i = 0; i < data->x.rows && !memory->failed; i++) {
-        const double weight = sf_problem_weight(problem, i);
-        const int64_t at = data->groups != NULL ? data->groups[i] : i;
-        if (weight > 0 && !isnan(values[i])) {
-            weights[at] += weight;
-            seen.values[at] += weight / weights[at] * (values[i] - seen.values[at]);
-            seen.total += weight;
-        }
-    }
-    return seen;
+sf_sample sf_fit_sample(const sf_fit *fit, sf_arena *memory) {
+    const sf_sampling sampling = sf_fit_sampling(fit);
+    sf_sample sample = {.rows = sf_problem_rows(&fit->problem),
+                        .weights = fit->problem.weights,
+                        .counts = sampling.copies,
+                        .x = fit->problem.design->x};
+    sf_sample_group(&sample, sampling.groups, sampling.group_count, memory);
+    return sample;
 }
 
-static steadfit_status estimate(const sf_fit *fit, const double *values,
-                                sf_estimate (*estimator)(const sf_sample *, const double *),
-                                sf_estimate *result) {
+/* A mean that leaves out the rows that the step failed on would flatter the fit. */
+static sf_moments loss_moments(const sf_sample *sample, const sf_held_out *result) {
+    bool failed = false;
+    for (int64_t i = 0; i < sample->rows && result->method != SF_HELD_OUT_K_FOLD; i++) {
+        failed |= isnan(result->losses[i]) && !result->alone[i];
+    }
+    return sf_rows_any(sample->x, failed) ? (sf_moments){.mean = NAN, .variance = NAN}
+                                          : sf_moments_of(sample, result->losses);
+}
+
+steadfit_status sf_held_out_loss(const sf_fit *fit, const sf_held_out *result, sf_moments *loss) {
     SF_SCOPED_ARENA(memory);
-    const observations seen = observe(fit, values, &memory);
+    const sf_sample sample = sf_fit_sample(fit, &memory);
     if (memory.failed) {
         return SF_OUT_OF_MEMORY(sf_fit_error(fit));
     }
-    *result = sf_rows_any(seen.sample.x, seen.total > 0) ? estimator(&seen.sample, seen.values)
-                                                         : (sf_estimate){NAN, NAN, NAN};
+    *loss = loss_moments(&sample, result);
     return STEADFIT_OK;
 }
 
-steadfit_status sf_held_out_loss(const sf_fit *fit, const sf_held_out *result, sf_estimate *loss) {
-    SF_TRY(estimate(fit, result->losses, sf_mean_loss, loss));
-    /* A mean that leaves out the rows that the step failed on would flatter the fit. */
-    bool failed = false;
-    for (int64_t i = 0; i < fit->data->x.rows && result->method != SF_HELD_OUT_K_FOLD; i++) {
-        failed |= isnan(result->losses[i]) && !result->alone[i];
-    }
-    if (sf_rows_any(fit->problem.design->x, failed)) {
-        *loss = (sf_estimate){NAN, NAN, NAN};
-    }
-    return STEADFIT_OK;
+/* ---- Summing up ------------------------------------------------------------------------- */
+
+typedef struct summing {
+    const sf_fit *fit;
+    const sf_held_out *result;
+    const double *guesses;
+    /* Each row's fit had all the rest, so what leaves is just what the others lack. */
+    bool is_complement;
+    sf_sample sample;
+    double *values; /* scratch: a number for each row */
+} summing;
+
+static bool is_scored(const summing *work, int64_t row) {
+    return !isnan(work->result->losses[row]);
 }
 
-/* Marks the classes that leave whole with one row or group. `holders` and `tallies` have room
- * for each class. */
-static void mark_lost_classes(const sf_fit *fit, const sf_held_out *result, int64_t *holders,
-                              double *tallies, bool *lost) {
-    const int32_t *groups = fit->data->groups;
-    for (int32_t k = 0; k < fit->spec->task.classes.count; k++) {
-        holders[k] = -1;
+/* Marks the rows that these scores get wrong. A row whose class leaves with it counts as an error.
+ * `chance` is how often the same answers would be wrong if they were dealt out at random. */
+static steadfit_status mark_errors(const summing *work, const double *scores, double threshold,
+                                   double *chance) {
+    SF_SCOPED_ARENA(memory);
+    const sf_fit *fit = work->fit;
+    const int32_t classes = fit->spec->task.classes.count;
+    double *actual = SF_NEW(&memory, double, 2 * (int64_t)classes);
+    if (memory.failed) {
+        return SF_OUT_OF_MEMORY(sf_fit_error(fit));
     }
-    for (int64_t i = 0; i < fit->data->x.rows; i++) {
-        if (sf_problem_share(&fit->problem, i) > 0) {
-            const int32_t own = sf_row_class(fit, i);
-            const int64_t holder = groups != NULL ? groups[i] : i;
-            lost[own] = holders[own] < 0 ? result->alone[i] : lost[own] && holders[own] == holder;
-            holders[own] = holder;
+    double *answered = actual + classes;
+    double *wrong = work->values;
+    sf_decide(&fit->spec->task, threshold, work->sample.rows, scores, wrong);
+    for (int64_t i = 0; i < work->sample.rows; i++) {
+        const int32_t own = sf_row_class(fit, i);
+        const double weight = sf_sample_weight(&work->sample, i);
+        if (is_scored(work, i)) {
+            actual[own] += weight;
+            answered[(int32_t)wrong[i]] += weight;
+            wrong[i] = wrong[i] != own;
+        } else {
+            wrong[i] = work->result->alone[i] ? 1 : NAN;
+            actual[own] += work->result->alone[i] ? weight : 0;
         }
     }
-    /* 1 from a process where the class is lost, and 2 from one where it stays. */
-    for (int32_t k = 0; k < fit->spec->task.classes.count; k++) {
-        tallies[k] = holders[k] < 0 ? 0 : 2 - lost[k];
+    sf_rows_sum_array(work->sample.x, 2 * (int64_t)classes, actual);
+    double total = 0;
+    double agreement = 0;
+    for (int32_t k = 0; k < classes; k++) {
+        total += actual[k];
     }
-    sf_rows_sum_array(fit->problem.design->x, fit->spec->task.classes.count, tallies);
-    for (int32_t k = 0; k < fit->spec->task.classes.count; k++) {
-        lost[k] = tallies[k] == 1;
+    for (int32_t k = 0; k < classes; k++) {
+        agreement += actual[k] / total * (answered[k] / total);
     }
+    *chance = 1 - agreement;
+    return STEADFIT_OK;
 }
 
-/* `wrong` holds a number for each row. A row whose class leaves with it counts as an error; the
- * other rows of its group have no held-out fit either, and do not count at all. */
-static steadfit_status sum_up_errors(const sf_fit *fit, const sf_held_out *result, double *wrong,
-                                     sf_held_out_figures *figures) {
-    const sf_problem *problem = &fit->problem;
+static steadfit_status name_lost_classes(const summing *work, sf_held_out_figures *figures) {
+    const sf_fit *fit = work->fit;
     const int32_t classes = fit->spec->task.classes.count;
-    double *shares = SF_NEW(fit->memory, double, classes);
-    int64_t *holders = SF_NEW(fit->memory, int64_t, classes);
-    double *tallies = SF_NEW(fit->memory, double, classes);
+    double *rows = SF_NEW(fit->memory, double, classes);
     bool *lost = SF_NEW(fit->memory, bool, classes);
     if (fit->memory->failed) {
         return SF_OUT_OF_MEMORY(sf_fit_error(fit));
     }
-    sf_decide(&fit->spec->task, fit->spec->threshold, sf_problem_rows(problem), result->scores,
-              wrong);
-    mark_lost_classes(fit, result, holders, tallies, lost);
-    figures->errors = 0;
-    figures->constant_error = 1;
-    for (int64_t i = 0; i < sf_problem_rows(problem); i++) {
-        const int32_t own = sf_row_class(fit, i);
-        const double weight = sf_problem_weight(problem, i);
-        const bool unscored = isnan(result->losses[i]) && !lost[own];
-        wrong[i] = unscored ? NAN : (double)(lost[own] || wrong[i] != own);
-        figures->errors += unscored ? 0 : weight * wrong[i];
-        shares[own] += sf_problem_share(problem, i);
+    for (int64_t i = 0; i < work->sample.rows && figures->alone_rows > 0; i++) {
+        rows[sf_row_class(fit, i)] += work->result->alone[i];
     }
-    figures->errors = sf_rows_sum(problem->design->x, figures->errors);
-    sf_rows_sum_array(problem->design->x, classes, shares);
+    sf_rows_sum_array(work->sample.x, classes, rows);
     for (int32_t k = 0; k < classes; k++) {
-        figures->constant_error = sf_clamp(1 - shares[k], 0, figures->constant_error);
+        lost[k] = rows[k] > 0;
     }
     figures->alone_classes = lost;
-    return estimate(fit, wrong, sf_rate, &figures->error);
+    return STEADFIT_OK;
 }
 
-/* The losses of the best constant score. */
-static steadfit_status constant_losses(const sf_fit *fit, double *losses) {
+static double total_of(const sf_sample *sample, const double *values, double *weight) {
+    double sum = 0;
+    double total = 0;
+    for (int64_t i = 0; i < sample->rows; i++) {
+        sum += isnan(values[i]) ? 0 : sf_sample_weight(sample, i) * values[i];
+        total += isnan(values[i]) ? 0 : sf_sample_weight(sample, i);
+    }
+    SF_ROWS_SUM_EACH(sample->x, &sum, &total);
+    *weight = total;
+    return sum;
+}
+
+/* Where nothing tells the classes apart, leaving a row out tips the fit against it, and up to all
+ * rows are wrong. New rows meet no such bias, so an error well above chance gives way to chance. */
+static steadfit_status sum_up_errors(const summing *work, sf_held_out_figures *figures) {
+    const sf_fit *fit = work->fit;
+    double chance = 0;
+    double total = 0;
+    SF_TRY(mark_errors(work, work->guesses, 0.5, &chance));
+    const double guessing = total_of(&work->sample, work->values, &total) / total;
+    figures->constant_error = work->is_complement && guessing > chance + 1e-12 ? chance : guessing;
+
+    SF_TRY(mark_errors(work, work->result->scores, fit->spec->threshold, &chance));
+    figures->errors = total_of(&work->sample, work->values, &total);
+    double rate = 0;
+    const double rows = sf_rate_rows(&work->sample, work->values, &rate);
+    const double noise = sqrt(chance * (1 - chance) * (1 + work->sample.dependence) / rows);
+    figures->error_is_chance = work->is_complement && rate > chance + noise + 1e-12;
+    figures->error = sf_rate_interval(figures->error_is_chance ? chance : rate, rows);
+    return name_lost_classes(work, figures);
+}
+
+/* The most of `sign` times the values, once the one row that has more than any other is left out. */
+static double runner_up(const sf_sample *sample, const double *values, double sign) {
+    double best[2] = {-INFINITY, -INFINITY};
+    for (int64_t i = 0; i < sample->rows; i++) {
+        const double value = sign * values[i];
+        if (value > best[1] && sf_sample_weight(sample, i) > 0) {
+            const bool repeats = sample->counts != NULL && sample->counts[i] > 1;
+            best[1] = repeats ? value : fmin(value, best[0]);
+            best[0] = fmax(value, best[0]);
+        }
+    }
+    return sf_rows_max(sample->x, best[sf_rows_hold_max(sample->x, best[0])]);
+}
+
+static bool gains_clearly(const summing *work, double least, double most, double margin) {
+    double *gains = work->values;
+    for (int64_t i = 0; i < work->sample.rows; i++) {
+        gains[i] = gains[i] < least ? least : gains[i] > most ? most : gains[i];
+    }
+    return sf_mean(&work->sample, gains).low > margin;
+}
+
+/* The scratch holds each row's gain over the constant. The best and the worst are pulled in to the
+ * next. Gains that span orders of magnitude can still hide their mean in their own spread, so they
+ * are tried again with a cap, which can only lower that mean. */
+static bool has_skill(const summing *work, double loss, double margin) {
+    const double most = runner_up(&work->sample, work->values, 1);
+    const double least = -runner_up(&work->sample, work->values, -1);
+    const double cap = GAIN_CAP * loss + 2 * margin;
+    return least <= most && (gains_clearly(work, least, most, margin) ||
+                             gains_clearly(work, least, cap, margin));
+}
+
+/* What fitting one more parameter adds to the loss on new rows, and takes from it in training: the
+ * dispersion over the units. A regression's is read off the spread of its losses. */
+static double parameter_cost(const summing *work, const sf_moments *loss) {
+    const double by_spread = sqrt(2 * loss->variance / loss->units);
+    const double rows = (double)sf_problem_global_rows(&work->fit->problem);
+    return work->fit->spec->task.classes.count > 0 ? fmax(by_spread, 1 / rows) : by_spread;
+}
+
+static steadfit_status sum_up(summing *work, sf_held_out_figures *figures) {
     SF_SCOPED_ARENA(memory);
-    const int64_t rows = sf_problem_rows(&fit->problem);
-    const int32_t outputs = fit->problem.loss.outputs;
-    sf_matrix no_columns = {.rows = rows, .values = losses};
-    sf_rows_derive(fit->problem.design->x, &no_columns, &memory);
-    const sf_design design = {.run = sf_fit_run(fit),
-                              .x = &no_columns,
-                              .row_squares = SF_NEW(&memory, double, rows),
-                              .intercept = true};
-    const sf_problem problem = {.design = &design,
-                                .loss = fit->problem.loss,
-                                .targets = fit->problem.targets,
-                                .weights = fit->problem.weights,
-                                .total_weight = fit->problem.total_weight,
-                                .penalty.lambda = 1,
-                                .penalty.free_intercept = true};
-    sf_solution solution = {.coefficients = SF_NEW(&memory, double, outputs),
-                            .scores = SF_NEW(&memory, double, (rows * outputs))};
-    double *slopes = SF_NEW(&memory, double, (rows * outputs));
+    const sf_fit *fit = work->fit;
+    const sf_problem *problem = &fit->problem;
+    const sf_held_out *result = work->result;
+    work->sample = sf_fit_sample(fit, &memory);
+    work->values = SF_NEW(&memory, double, work->sample.rows);
+    double *slopes = SF_NEW(&memory, double, (work->sample.rows * problem->loss.outputs));
     if (memory.failed) {
         return SF_OUT_OF_MEMORY(sf_fit_error(fit));
     }
-    sf_stopping stopping = sf_stopping_for(&problem, sf_default_tolerance(&problem.loss));
-    stopping.estimate_suffices = true;
-    SF_TRY(sf_solve(&problem, &stopping, sf_newton.name, &solution));
-    sf_problem_losses(&problem, sf_problem_all(&problem), solution.scores, losses, slopes, NULL);
-    return STEADFIT_OK;
+    *figures = (sf_held_out_figures){
+        .basis = *result, .by_groups = work->sample.groups != NULL, .error = {NAN, NAN, NAN}};
+    const sf_moments loss = loss_moments(&work->sample, result);
+    figures->loss = sf_loss_interval(&loss);
+    sf_problem_losses(problem, sf_problem_all(problem), work->guesses, work->values, slopes, NULL);
+    for (int64_t i = 0; i < work->sample.rows; i++) {
+        work->values[i] -= result->losses[i];
+        figures->alone_rows += result->alone[i];
+    }
+    figures->alone_rows = sf_rows_count(problem->design->x, figures->alone_rows);
+    double total = 0;
+    figures->constant_loss = loss.mean + total_of(&work->sample, work->values, &total) / total;
+    figures->constant_training_loss = figures->constant_loss;
+    /* Two fits of the same constant differ by what the solver leaves. */
+    const double tolerance = sf_default_tolerance(&problem->loss) * loss.mean;
+    figures->has_skill = has_skill(work, loss.mean, tolerance + parameter_cost(work, &loss) / 2);
+    return fit->spec->task.classes.count > 0 ? sum_up_errors(work, figures) : STEADFIT_OK;
+}
+
+steadfit_status sf_held_out_sum_up_against(const sf_fit *fit, const sf_held_out *result,
+                                           const double *guesses, sf_held_out_figures *figures) {
+    return sum_up(&(summing){.fit = fit, .result = result, .guesses = guesses}, figures);
 }
 
 steadfit_status sf_held_out_sum_up(const sf_fit *fit, const sf_held_out *result,
                                    sf_held_out_figures *figures) {
     SF_SCOPED_ARENA(memory);
-    const int64_t rows = sf_problem_rows(&fit->problem);
-    double *values = SF_NEW(&memory, double, rows);
+    const sf_problem *problem = &fit->problem;
+    double *guesses = SF_NEW(&memory, double, (sf_problem_rows(problem) * problem->loss.outputs));
     if (memory.failed) {
         return SF_OUT_OF_MEMORY(sf_fit_error(fit));
     }
-    *figures = (sf_held_out_figures){
-        .basis = *result, .by_groups = fit->data->groups != NULL, .error = {NAN, NAN, NAN}};
-    SF_TRY(sf_held_out_loss(fit, result, &figures->loss));
-    SF_TRY(constant_losses(fit, values));
-    for (int64_t i = 0; i < rows; i++) {
-        values[i] = result->losses[i] - values[i];
-        figures->alone_rows += result->alone[i];
-    }
-    figures->alone_rows = sf_rows_count(fit->problem.design->x, figures->alone_rows);
-    sf_estimate excess;
-    SF_TRY(estimate(fit, values, sf_mean_loss, &excess));
-    figures->constant_loss = figures->loss.value - excess.value;
-    /* Two fits of the same constant differ by what the solver leaves. */
-    const double tolerance = sf_default_tolerance(&fit->problem.loss);
-    figures->has_skill = excess.high < -tolerance * figures->constant_loss;
-    return fit->spec->task.classes.count > 0 ? sum_up_errors(fit, result, values, figures)
-                                             : STEADFIT_OK;
+    double training_loss = 0;
+    SF_TRY(sf_hold_out_constant(fit, result, guesses, &training_loss));
+    summing work = {.fit = fit, .result = result, .guesses = guesses, .is_complement = true};
+    SF_TRY(sum_up(&work, figures));
+    figures->constant_training_loss = training_loss;
+    return STEADFIT_OK;
 }
 
 steadfit_status sf_fit_keep_held_out(sf_fit *fit, const sf_held_out *result) {

@@ -13,7 +13,10 @@ typedef struct sf_held_out_figures {
     sf_estimate loss;
     sf_estimate error; /* NaN for regression */
     double errors;     /* their total weight */
-    double constant_loss;
+    bool error_is_chance; /* they were well above chance, which `error` is instead */
+    double dependence; /* as in sf_sample */
+    double constant_loss; /* held out as the model is */
+    double constant_training_loss;
     double constant_error;
     bool has_skill; /* the loss is below the constant's, beyond its interval */
     int64_t alone_rows;
@@ -25,14 +28,22 @@ sf_sampling sf_fit_sampling(const sf_fit *fit);
 /* The request refers to the fit. */
 sf_held_out_request sf_fit_request(const sf_fit *fit, sf_purpose purpose);
 
-/* The mean held-out loss, with its interval. A group counts as one observation. */
-steadfit_status sf_held_out_loss(const sf_fit *fit, const sf_held_out *result, sf_estimate *loss);
+/* The fit's rows, with their weights, counts and groups. Check `memory` afterwards. */
+sf_sample sf_fit_sample(const sf_fit *fit, sf_arena *memory);
+
+/* The mean held-out loss, and its spread among the units. */
+steadfit_status sf_held_out_loss(const sf_fit *fit, const sf_held_out *result, sf_moments *loss);
 
 /* The figures use the fit's memory. */
 steadfit_status sf_held_out_sum_up(const sf_fit *fit, const sf_held_out *result,
                                    sf_held_out_figures *figures);
 
-/* The same, as the fit's own `held_out`. */
+/* The same for rows that were held out in the caller's own way, beside a constant's `guesses`:
+ * a score for each row and output (constant_guess.h). */
+steadfit_status sf_held_out_sum_up_against(const sf_fit *fit, const sf_held_out *result,
+                                           const double *guesses, sf_held_out_figures *figures);
+
+/* The first, as the fit's own `held_out`. */
 steadfit_status sf_fit_keep_held_out(sf_fit *fit, const sf_held_out *result);
 
 /* The weighted share of wrong classes among rows with a score; NaN for regression. */

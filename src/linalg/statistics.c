@@ -118,8 +118,8 @@ sf_moments sf_moments_of(const sf_sample *sample, const double *values) {
 
 /* ---- Means, rates and medians ----------------------------------------------------------- */
 
-/* Fisher's expansion (Abramowitz and Stegun, 26.7.5), with a last term that makes it right for one
- * degree of freedom. It is within 0.3% for any. */
+/* Fisher's expansion (Abramowitz and Stegun, 26.7.5), with two more terms, of which the last
+ * makes it right for one degree of freedom. */
 double sf_student_quantile(double units) {
     static const double TERMS[] = {2.372271, 2.822499, 2.555850, 1.589534, 0.732898, 0.673189};
     const double freedom = fmax(units - 1, 1);

@@ -39,10 +39,10 @@ static steadfit_status remember(surveying *work, const sf_candidate *candidate) 
 
 steadfit_status sf_score_candidate(const sf_fit *fit, const sf_held_out *rows,
                                    sf_candidate *candidate) {
-    sf_estimate loss;
+    sf_moments loss;
     SF_TRY(sf_held_out_loss(fit, rows, &loss));
-    candidate->risk = loss.value;
-    candidate->standard_error = sf_standard_error(loss);
+    candidate->risk = loss.mean;
+    candidate->standard_error = sqrt(loss.variance);
     return STEADFIT_OK;
 }
 

@@ -12,6 +12,12 @@ static json_t *ends_of(double low, double high) {
     return isfinite(low) && isfinite(high) ? json_pack("[ff]", low, high) : json_null();
 }
 
+json_t *sf_interval_json(sf_estimate estimate) {
+    const bool known = !isnan(estimate.low) && !isnan(estimate.high);
+    return known ? json_pack("[oo]", sf_json_number(estimate.low), sf_json_number(estimate.high))
+                 : json_null();
+}
+
 static void describe_method(const sf_held_out *basis, json_t **loo) {
     sf_json_set(loo, "estimator", json_string(basis->estimator));
     if (basis->method == SF_HELD_OUT_BRACKETED) {
@@ -61,12 +67,13 @@ json_t *sf_loo_json(const sf_fit *fit, const sf_held_out_figures *figures,
                             figures->basis.how, "unit", figures->by_groups ? "group" : "row",
                             "loss", sf_json_number(figures->loss.value));
     json_t *intervals = json_pack("{sf so}", "confidence", SF_CONFIDENCE, "loss",
-                                  ends_of(figures->loss.low, figures->loss.high));
+                                  sf_interval_json(figures->loss));
     json_t *constant = json_pack("{so}", "loss", sf_json_number(figures->constant_loss));
     if (fit->spec->task.classes.count > 0) {
         sf_json_set(&loo, "error", sf_json_number(figures->error.value));
         sf_json_set(&loo, "errors", sf_json_number(figures->errors));
-        sf_json_set(&intervals, "error", ends_of(figures->error.low, figures->error.high));
+        sf_json_set(&loo, "error_is_chance", json_boolean(figures->error_is_chance));
+        sf_json_set(&intervals, "error", sf_interval_json(figures->error));
         sf_json_set(&constant, "error", sf_json_number(figures->constant_error));
     }
     sf_json_set(&loo, "intervals", intervals);

@@ -34,6 +34,9 @@ void sf_describe_history(const sf_history *history, const sf_sgd_config *config,
 
 /* ---- held_out.c ------------------------------------------------------------------------ */
 
+/* Its two ends, of which an open one is null; or null. */
+json_t *sf_interval_json(sf_estimate estimate);
+
 json_t *sf_loo_json(const sf_fit *fit, const sf_held_out_figures *figures,
                     const sf_generalisation *generalisation);
 
