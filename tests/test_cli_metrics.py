@@ -73,7 +73,9 @@ def test_intervals(steadfit):
     wrong = int(((t.scores > 0) != (t.y == "b")).sum())
     assert intervals["error"] == close(stats.binomtest(wrong, 400).proportion_ci(method="wilson"))
     losses = np.logaddexp(0, np.where(t.y == "b", -t.scores, t.scores))
-    assert intervals["loss"] == close(stats.norm.interval(0.95, losses.mean(), stats.sem(losses)))
+    normal = stats.norm.interval(0.95, losses.mean(), stats.sem(losses))
+    assert normal[0] < intervals["loss"][0] < losses.mean() < normal[1] < intervals["loss"][1]
+    assert np.ptp(intervals["loss"]) < 1.15 * np.ptp(normal)
 
     scores = t.scores.round(9)
     wins = (np.sign(scores[t.y == "b", None] - scores[t.y == "a"]) + 1) / 2

@@ -173,13 +173,13 @@ def test_a_path_keeps_lambda_fixed(steadfit):
 
 @pytest.mark.parametrize("unit", ["row", "weight", "count", "group"])
 def test_a_folded_path_s_standard_error_is_the_one_that_is_reported(steadfit, unit):
-    """--one-se goes by the same standard error as the interval of `loo`, and as lambda's curve."""
+    """--one-se goes by the same standard error as `loo`, and as lambda's curve."""
     case = correlated_case(200)
     column = np.arange(200) % (23 if unit == "group" else 3) + 1
     data = write_table(steadfit, case, "u", column)
     data += ["--ignore" if unit == "row" else f"--{unit}", "u"]
     report = steadfit.json("fit", *data, *BOTH, "--path-folds", 4, "--tol", 1e-12)
     chosen = next(point for point in report["path"]["points"] if point["l1"] == report["l1"])
-    error = (report["loo"]["intervals"]["loss"][1] - report["loo"]["loss"]) / 1.959964
+    error = report["loo"]["standard_error"]
     # `loo` scores a counted row in one of its folds, and the path in all of them.
     assert chosen["standard_error"] == pytest.approx(error, rel=0.05 if unit == "count" else 1e-4)

@@ -183,8 +183,8 @@ static steadfit_status mean_loss(const sf_problem *problem, const double *scores
     return STEADFIT_OK;
 }
 
-steadfit_status sf_hold_out_constant(const sf_fit *fit, const sf_held_out *result,
-                                     double *guesses, double *training_loss) {
+steadfit_status sf_hold_out_constant(const sf_fit *fit, const sf_held_out *result, double *guesses,
+                                     double *training_loss) {
     SF_SCOPED_ARENA(memory);
     const sf_problem *problem = &fit->problem;
     const int32_t outputs = problem->loss.outputs;

@@ -10,6 +10,7 @@ steadfit_status sf_best_constant(const sf_problem *problem, double *score);
 
 /* For each row and output, that score without the rows that left with it in `result`. Also the
  * mean loss of the best score itself, unless `training_loss` is NULL. */
-steadfit_status sf_hold_out_constant(const sf_fit *fit, const sf_held_out *result, double *guesses, double *training_loss);
+steadfit_status sf_hold_out_constant(const sf_fit *fit, const sf_held_out *result, double *guesses,
+                                     double *training_loss);
 
 #endif

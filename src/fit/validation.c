@@ -83,6 +83,7 @@ typedef struct summing {
     const double *guesses;
     /* Each row's fit had all the rest, so what leaves is just what the others lack. */
     bool is_complement;
+    double constant_training_loss; /* if so */
     sf_sample sample;
     double *values; /* scratch: a number for each row */
 } summing;
@@ -181,7 +182,8 @@ static steadfit_status sum_up_errors(const summing *work, sf_held_out_figures *f
     return name_lost_classes(work, figures);
 }
 
-/* The most of `sign` times the values, once the one row that has more than any other is left out. */
+/* The most of `sign` times the values, once the one row that has more than any other is left out.
+ */
 static double runner_up(const sf_sample *sample, const double *values, double sign) {
     double best[2] = {-INFINITY, -INFINITY};
     for (int64_t i = 0; i < sample->rows; i++) {
@@ -210,8 +212,8 @@ static bool has_skill(const summing *work, double loss, double margin) {
     const double most = runner_up(&work->sample, work->values, 1);
     const double least = -runner_up(&work->sample, work->values, -1);
     const double cap = GAIN_CAP * loss + 2 * margin;
-    return least <= most && (gains_clearly(work, least, most, margin) ||
-                             gains_clearly(work, least, cap, margin));
+    return least <= most &&
+           (gains_clearly(work, least, most, margin) || gains_clearly(work, least, cap, margin));
 }
 
 /* What fitting one more parameter adds to the loss on new rows, and takes from it in training: the
@@ -236,6 +238,7 @@ static steadfit_status sum_up(summing *work, sf_held_out_figures *figures) {
     *figures = (sf_held_out_figures){
         .basis = *result, .by_groups = work->sample.groups != NULL, .error = {NAN, NAN, NAN}};
     const sf_moments loss = loss_moments(&work->sample, result);
+    figures->standard_error = sqrt(loss.variance);
     figures->loss = sf_loss_interval(&loss);
     sf_problem_losses(problem, sf_problem_all(problem), work->guesses, work->values, slopes, NULL);
     for (int64_t i = 0; i < work->sample.rows; i++) {
@@ -245,10 +248,13 @@ static steadfit_status sum_up(summing *work, sf_held_out_figures *figures) {
     figures->alone_rows = sf_rows_count(problem->design->x, figures->alone_rows);
     double total = 0;
     figures->constant_loss = loss.mean + total_of(&work->sample, work->values, &total) / total;
-    figures->constant_training_loss = figures->constant_loss;
-    /* Two fits of the same constant differ by what the solver leaves. */
-    const double tolerance = sf_default_tolerance(&problem->loss) * loss.mean;
-    figures->has_skill = has_skill(work, loss.mean, tolerance + parameter_cost(work, &loss) / 2);
+    figures->constant_training_loss =
+        work->is_complement ? work->constant_training_loss : figures->constant_loss;
+    /* Two fits of the same constant differ by what the solver leaves, and a model that was spared
+     * learning it has no skill for that. */
+    const double spared = fmax(1 - figures->constant_training_loss / figures->constant_loss, 0);
+    const double margin = (sf_default_tolerance(&problem->loss) + spared) * loss.mean;
+    figures->has_skill = has_skill(work, loss.mean, margin + parameter_cost(work, &loss) / 2);
     return fit->spec->task.classes.count > 0 ? sum_up_errors(work, figures) : STEADFIT_OK;
 }
 
@@ -265,12 +271,9 @@ steadfit_status sf_held_out_sum_up(const sf_fit *fit, const sf_held_out *result,
     if (memory.failed) {
         return SF_OUT_OF_MEMORY(sf_fit_error(fit));
     }
-    double training_loss = 0;
-    SF_TRY(sf_hold_out_constant(fit, result, guesses, &training_loss));
     summing work = {.fit = fit, .result = result, .guesses = guesses, .is_complement = true};
-    SF_TRY(sum_up(&work, figures));
-    figures->constant_training_loss = training_loss;
-    return STEADFIT_OK;
+    SF_TRY(sf_hold_out_constant(fit, result, guesses, &work.constant_training_loss));
+    return sum_up(&work, figures);
 }
 
 steadfit_status sf_fit_keep_held_out(sf_fit *fit, const sf_held_out *result) {

@@ -11,11 +11,12 @@ typedef struct sf_held_out_figures {
     sf_held_out basis; /* the method and its counts; the arrays are not kept */
     bool by_groups;
     sf_estimate loss;
-    sf_estimate error; /* NaN for regression */
-    double errors;     /* their total weight */
-    bool error_is_chance; /* they were well above chance, which `error` is instead */
-    double dependence; /* as in sf_sample */
-    double constant_loss; /* held out as the model is */
+    double standard_error; /* of that, were the units independent */
+    sf_estimate error;     /* NaN for regression */
+    double errors;         /* their total weight */
+    bool error_is_chance;  /* they were well above chance, which `error` is instead */
+    double dependence;     /* as in sf_sample */
+    double constant_loss;  /* held out as the model is */
     double constant_training_loss;
     double constant_error;
     bool has_skill; /* the loss is below the constant's, beyond its interval */

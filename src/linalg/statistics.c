@@ -144,7 +144,8 @@ sf_estimate sf_loss_interval(const sf_moments *losses) {
     const double relative = losses->mean > 0 ? error / losses->mean : 0;
     const double skewness = fmin(fmax(losses->skewness, 2 * relative), 1);
     const double reach = quantile + skewness * (2 * Z * Z + 1) / 6;
-    return (sf_estimate){losses->mean, isnan(error) ? NAN : losses->mean * exp(-quantile * relative),
+    return (sf_estimate){losses->mean,
+                         isnan(error) ? NAN : losses->mean * exp(-quantile * relative),
                          losses->mean + reach * error};
 }
 

@@ -66,8 +66,8 @@ json_t *sf_loo_json(const sf_fit *fit, const sf_held_out_figures *figures,
     json_t *loo = json_pack("{ss ss ss so}", "method", METHOD_NAMES[figures->basis.method], "how",
                             figures->basis.how, "unit", figures->by_groups ? "group" : "row",
                             "loss", sf_json_number(figures->loss.value));
-    json_t *intervals = json_pack("{sf so}", "confidence", SF_CONFIDENCE, "loss",
-                                  sf_interval_json(figures->loss));
+    json_t *intervals =
+        json_pack("{sf so}", "confidence", SF_CONFIDENCE, "loss", sf_interval_json(figures->loss));
     json_t *constant = json_pack("{so}", "loss", sf_json_number(figures->constant_loss));
     if (fit->spec->task.classes.count > 0) {
         sf_json_set(&loo, "error", sf_json_number(figures->error.value));
@@ -76,6 +76,7 @@ json_t *sf_loo_json(const sf_fit *fit, const sf_held_out_figures *figures,
         sf_json_set(&intervals, "error", sf_interval_json(figures->error));
         sf_json_set(&constant, "error", sf_json_number(figures->constant_error));
     }
+    sf_json_set(&loo, "standard_error", sf_json_number(figures->standard_error));
     sf_json_set(&loo, "intervals", intervals);
     sf_json_set(&loo, "stability", sf_json_number(figures->loss.value - sf_fit_loss(fit)));
     sf_json_set(&loo, "constant", constant);
