@@ -88,7 +88,7 @@ static steadfit_status run_audit(const sf_fit *fit, audit_report *findings) {
 static steadfit_status rank_columns(const sf_fit *fit, const steadfit_model *model,
                                     audit_report *findings) {
     sf_leading_columns leading;
-    SF_TRY(sf_rank_columns(sf_fit_run(fit), model, fit->data, &leading));
+    SF_TRY(sf_rank_columns(sf_fit_run(fit), model, fit->data, SF_MOST_LEADING_COLUMNS, &leading));
     json_t *columns = sf_leading_columns_json(model, &leading, findings->sign_stability);
     sf_json_set(&findings->sections, "leading_columns", columns);
     return findings->sections != NULL ? STEADFIT_OK : SF_OUT_OF_MEMORY(sf_fit_error(fit));

@@ -15,6 +15,7 @@ static const double TELLING_SHARE = 0.25;
 
 typedef struct spread {
     const steadfit_model *model;
+    const steadfit_data *data; /* with the model's levels */
     int32_t outputs;
     int64_t width;            /* the features that are measured */
     const int64_t *positions; /* theirs in the model, or NULL if they are all */
@@ -107,6 +108,7 @@ static sf_leading_column describe(const spread *of, span at, double effect) {
     return (sf_leading_column){
         .column = at.column,
         .effect = effect,
+        .chance = NAN,
         .feature = of->positions != NULL ? of->positions[by.feature] : by.feature,
         .output = by.output,
         .indicator = is_indicator ? by.feature - at.indicators : -1,
@@ -178,7 +180,7 @@ static steadfit_status spread_of(const sf_run *run, const steadfit_model *model,
     if (data->x.columns != model->columns) {
         return SF_FAIL(run->error, STEADFIT_BAD_ARGUMENT, "the model was not fitted on this data");
     }
-    *of = (spread){.model = model, .outputs = sf_task_outputs(&model->task)};
+    *of = (spread){.model = model, .data = data, .outputs = sf_task_outputs(&model->task)};
     SF_TRY(measure(run, data, may_narrow, memory, of));
     /* A counted row stands for many. */
     if (has_table(model) && !(data->weights != NULL && data->weights_are_counts)) {
@@ -204,8 +206,31 @@ steadfit_status sf_column_effects(const sf_run *run, const steadfit_model *model
     return STEADFIT_OK;
 }
 
+/* The levels of a category that cover all rows have one weight fewer to choose. */
+static double freedom_of(const spread *of, span at) {
+    double varying = 0;
+    double covered = 0;
+    for (int64_t j = at.first; j < at.end; j++) {
+        varying += of->variances[j] > 0;
+        covered += j >= at.indicators ? of->means[j] : 0;
+    }
+    return varying > 1 && covered > 1 - 1e-9 ? varying - 1 : varying;
+}
+
+static sf_score_part part_of(const spread *of, span at, int32_t output) {
+    sf_score_part part = {
+        .features = {of->positions != NULL ? of->positions[at.first] : at.first, at.end - at.first},
+        .output = output,
+        .freedom = freedom_of(of, at)};
+    for (int64_t j = at.first; j < at.end; j++) {
+        part.mean += of->means[j] * of->weights[output * of->width + j];
+    }
+    return part;
+}
+
 steadfit_status sf_rank_columns(const sf_run *run, const steadfit_model *model,
-                                const steadfit_data *data, sf_leading_columns *leading) {
+                                const steadfit_data *data, int wanted,
+                                sf_leading_columns *leading) {
     SF_SCOPED_ARENA(memory);
     const sf_schema *schema = model->schema;
     const bool is_table = has_table(model);
@@ -217,20 +242,33 @@ steadfit_status sf_rank_columns(const sf_run *run, const steadfit_model *model,
     if (memory.failed) {
         return SF_OUT_OF_MEMORY(run->error);
     }
+    sf_chance_test test = {.wanted = wanted};
     for (int64_t j = 0, first = 0; j < count; j++) {
         const span at = span_of(is_table ? &schema->columns[j] : NULL, first);
         effects[j] = effect_of(&of, at);
+        test.columns += freedom_of(&of, at) > 0;
+        test.features += freedom_of(&of, at);
         if (is_table) {
             firsts[j] = first;
         }
         first = at.end;
     }
     sf_ranked ranked[SF_MOST_LEADING_COLUMNS];
-    leading->count = sf_largest(count, effects, 0, SF_MOST_LEADING_COLUMNS, ranked);
-    for (int k = 0; k < leading->count; k++) {
+    test.count = sf_largest(count, effects, 0, SF_MOST_LEADING_COLUMNS, ranked);
+    leading->count = test.count < wanted ? test.count : wanted;
+    for (int k = 0; k < test.count; k++) {
         const int64_t j = ranked[k].position;
         const span at = is_table ? span_of(&schema->columns[j], firsts[j]) : span_of(NULL, j);
         leading->columns[k] = describe(&of, at, ranked[k].value);
+        test.parts[k] = part_of(&of, at, leading->columns[k].output);
+    }
+    if (test.count == 0 || of.data->targets == NULL) {
+        return STEADFIT_OK;
+    }
+    double chances[SF_MOST_PARTS];
+    SF_TRY(sf_test_for_chance(run, model, of.data, &test, chances));
+    for (int k = 0; k < leading->count; k++) {
+        leading->columns[k].chance = chances[k];
     }
     return STEADFIT_OK;
 }

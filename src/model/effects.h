@@ -4,7 +4,7 @@
 #define SF_MODEL_EFFECTS_H
 
 #include "dataset/schema.h"
-#include "model/model.h"
+#include "model/chance.h"
 
 /* A column, with the feature and output that account for most of its effect. */
 typedef struct sf_leading_column {
@@ -16,9 +16,10 @@ typedef struct sf_leading_column {
     bool is_missing;     /* the indicator of missing cells */
     bool raises;         /* the score, when the feature is higher */
     bool is_one_of_many; /* a level that does not speak for its category */
+    double chance;       /* that some column of noise would do as well; NaN if it was not tested */
 } sf_leading_column;
 
-enum { SF_MOST_LEADING_COLUMNS = 20 };
+enum { SF_MOST_LEADING_COLUMNS = SF_MOST_PARTS, SF_COLUMNS_IN_A_SUMMARY = 5 };
 
 typedef struct sf_leading_columns {
     sf_leading_column columns[SF_MOST_LEADING_COLUMNS];
@@ -32,8 +33,8 @@ int64_t sf_model_input_count(const steadfit_model *model);
 steadfit_status sf_column_effects(const sf_run *run, const steadfit_model *model,
                                   const steadfit_data *data, double *effects);
 
-/* The strongest, from one pass over the data. */
+/* The `wanted` strongest. If the data has targets, they are tested for chance. */
 steadfit_status sf_rank_columns(const sf_run *run, const steadfit_model *model,
-                                const steadfit_data *data, sf_leading_columns *leading);
+                                const steadfit_data *data, int wanted, sf_leading_columns *leading);
 
 #endif

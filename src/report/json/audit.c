@@ -97,6 +97,32 @@ static json_t *describe_list(const writer *from, const sf_short_list *list) {
     return entries;
 }
 
+/* If its probabilities are true, a model holds one of n right labels less likely than this over n
+ * in at most this share of audits. */
+static const double SUSPICION = 0.05;
+
+static json_t *describe_suspects(const writer *from) {
+    const sf_audit *audit = from->audit;
+    const sf_short_list *list = &audit->rows_to_check.suspects;
+    const steadfit_data *data = audit->global->data;
+    json_t *entries = describe_list(from, list);
+    double rows = 0;
+    for (int64_t i = 0; i < data->x.rows; i++) {
+        const double weight = data->weights != NULL ? data->weights[i] : 1;
+        rows += data->weights_are_counts ? weight : weight > 0;
+    }
+    for (int k = 0; k < list->count && entries != NULL; k++) {
+        const bool is_suspect = audit->unseen.probabilities != NULL &&
+                                exp(-audit->held_out.losses[list->rows[k].row]) < SUSPICION / rows;
+        if (json_object_set_new(json_array_get(entries, (size_t)k), "suspect_label",
+                                json_boolean(is_suspect)) != 0) {
+            json_decref(entries);
+            return NULL;
+        }
+    }
+    return entries;
+}
+
 static void describe_rows(const writer *from, json_t **sections) {
     const sf_rows_to_check *found = &from->audit->rows_to_check;
     json_t *worst = json_array();
@@ -105,7 +131,7 @@ static void describe_rows(const writer *from, json_t **sections) {
     }
     sf_json_set(sections, "influential", describe_list(from, &found->influential));
     sf_json_set(sections, "worst_rows", worst);
-    sf_json_set(sections, "suspects", describe_list(from, &found->suspects));
+    sf_json_set(sections, "suspects", describe_suspects(from));
 }
 
 /* ---- The bootstrap --------------------------------------------------------------------- */

@@ -101,9 +101,15 @@ json_t *sf_leading_columns_json(const steadfit_model *model, const sf_leading_co
             json_pack("{so so so ss*}", "column", name, "effect", sf_json_number(leader->effect),
                       "raised_by", condition_of(leader), "class",
                       outputs > 1 ? model->task.classes.names[leader->output] : NULL);
+        const bool could_be_chance = leader->chance > SF_CHANCE_LEVEL;
+        if (!isnan(leader->chance)) {
+            sf_json_set(&entry, "could_be_chance", json_boolean(could_be_chance));
+        }
         if (sign_stability != NULL && !leader->is_one_of_many) {
-            sf_json_set(&entry, "sign_stability",
-                        sf_json_number(sign_stability[leader->feature * outputs + leader->output]));
+            /* Resamples share the luck that made a column lead, so they cannot vouch for it. */
+            const double most = could_be_chance ? fmax(0.5, 1 - leader->chance) : 1;
+            const double share = sign_stability[leader->feature * outputs + leader->output];
+            sf_json_set(&entry, "sign_stability", sf_json_number(share > most ? most : share));
         }
         sf_json_append(&list, entry);
     }

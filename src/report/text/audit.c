@@ -1,6 +1,7 @@
 /* The rows to check, an audit's tables, and which columns matter. */
 #include "base/report.h"
 #include "base/text.h"
+#include "model/effects.h"
 #include "report/text/sections.h"
 
 enum { ROWS_OF_EACH_KIND = 3, COEFFICIENTS_SHOWN = 10, LONGEST_SHORT_ID = 16 };
@@ -46,8 +47,8 @@ static bool leads(const json_t *rows, const json_t *row) {
 static json_t *with_reason(const json_t *report, const json_t *row) {
     sf_phrase why = {""};
     if (leads(json_object_get(report, "suspects"), row)) {
-        const bool can_judge_labels = is_classifier(report) && !sf_lacks_skill(report);
-        sf_extend(&why, "%s", can_judge_labels ? "suspect label" : "badly predicted");
+        const bool is_suspect = true_at(row, "suspect_label") && !sf_lacks_skill(report);
+        sf_extend(&why, "%s", is_suspect ? "suspect label" : "badly predicted");
     }
     if (leads(json_object_get(report, "influential"), row)) {
         const char *feature = text_at(json_object_get(row, "moves"), "feature");
@@ -138,14 +139,11 @@ void sf_say_audit_tables(sf_summary *summary, const json_t *report) {
              is_grouped(report) ? "the most influential groups, each by its first row"
                                 : "the most influential",
              (sf_list_column){"influence", "influence", sf_plain_cell, true});
-    say_rows(summary, report, "suspects",
-             is_classifier(report) ? "the most probably mislabelled" : "the worst predicted",
+    say_rows(summary, report, "suspects", "the worst predicted",
              (sf_list_column){"loss", "loo_loss", sf_plain_cell, true});
 }
 
 /* ---- Columns --------------------------------------------------------------------------- */
-
-enum { COLUMNS_SHOWN = 5 };
 
 static sf_phrase direction_of(const json_t *column) {
     sf_phrase phrase = {""};
@@ -166,7 +164,10 @@ static sf_phrase direction_heading(const json_t *report, const json_t *first) {
                : sf_phrase_of("predicts more when");
 }
 
-static sf_phrase agreement_of(const json_t *column) {
+static sf_phrase trust_in(const json_t *column) {
+    if (true_at(column, "could_be_chance")) {
+        return sf_phrase_of("could be chance");
+    }
     return has(column, "sign_stability")
                ? sf_phrase_of("%.0f%%", floor(100 * number_at(column, "sign_stability") + 1e-9))
                : sf_phrase_of("%s", "");
@@ -196,21 +197,26 @@ void sf_say_columns(sf_summary *summary, const json_t *report) {
     sf_add_column(summary, "effect", true);
     sf_add_column(summary, direction_heading(report, first).text, false);
     const bool resampled = number_at(json_object_get(report, "bootstrap"), "resamples") > 0;
-    if (resampled) {
-        sf_add_column(summary, "resamples agree", true);
+    const size_t shown = (size_t)fmin((double)json_array_size(columns), SF_COLUMNS_IN_A_SUMMARY);
+    size_t doubted = 0;
+    for (size_t k = 0; k < shown; k++) {
+        doubted += true_at(json_array_get(columns, k), "could_be_chance");
     }
-    for (size_t k = 0; k < json_array_size(columns) && k < COLUMNS_SHOWN; k++) {
+    if (resampled || doubted > 0) {
+        sf_add_column(summary, resampled ? "resamples agree" : "", resampled);
+    }
+    for (size_t k = 0; k < shown; k++) {
         const json_t *column = json_array_get(columns, k);
         sf_add_cell(summary, sf_plain_cell(column, "column").text);
         sf_add_cell(summary,
                     sf_aligned(number_at(column, "effect"), number_at(first, "effect")).text);
         sf_add_cell(summary, direction_of(column).text);
-        if (resampled) {
-            sf_add_cell(summary, agreement_of(column).text);
+        if (resampled || doubted > 0) {
+            sf_add_cell(summary, trust_in(column).text);
         }
     }
-    if (sf_lacks_skill(report)) {
-        SF_ASIDE(summary, "", "with no skill, these may be chance");
+    if (sf_lacks_skill(report) && doubted < shown) {
+        SF_ASIDE(summary, "", "with no skill, any of these may be chance");
     }
     say_support(summary, report, "");
 }

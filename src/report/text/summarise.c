@@ -56,7 +56,7 @@ steadfit_status steadfit_summarise(const steadfit_report *report, const steadfit
     if (has(tree, "train") && !has(tree, "leading_columns") && model != NULL && data != NULL) {
         const sf_run run = sf_options_run(options, error);
         sf_leading_columns leading;
-        SF_TRY(sf_rank_columns(&run, model, data, &leading));
+        SF_TRY(sf_rank_columns(&run, model, data, SF_COLUMNS_IN_A_SUMMARY, &leading));
         ranked = json_deep_copy(tree);
         sf_json_set(&ranked, "leading_columns", sf_leading_columns_json(model, &leading, NULL));
         if (ranked == NULL) {

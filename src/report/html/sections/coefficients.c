@@ -14,7 +14,25 @@ typedef struct effect {
     double low;
     double high;
     double same_sign; /* NaN without a bootstrap */
+    bool is_steady;
 } effect;
+
+/* A table's feature is named after its column, and then a sign that no name goes on with. */
+static bool could_be_chance(const sf_document *document, const char *feature) {
+    const json_t *columns = sf_part(document, "leading_columns");
+    size_t longest = 0;
+    bool doubted = true;
+    for (size_t k = 0; k < json_array_size(columns); k++) {
+        const char *name = text_at(json_array_get(columns, k), "column");
+        const size_t length = strlen(name);
+        if (length > longest && strncmp(feature, name, length) == 0 &&
+            strchr("= ", feature[length]) != NULL) {
+            longest = length;
+            doubted = true_at(json_array_get(columns, k), "could_be_chance");
+        }
+    }
+    return doubted;
+}
 
 static int read_effects(const sf_document *document, effect *effects) {
     const json_t *list = sf_part(document, "coefficients");
@@ -23,9 +41,13 @@ static int read_effects(const sf_document *document, effect *effects) {
          count++) {
         const json_t *entry = json_array_get(list, count);
         const double sd = number_at(entry, "effect") / number_at(entry, "coefficient");
-        effects[count] =
-            (effect){entry, number_at(entry, "effect"), sd * number_at(entry, "low"),
-                     sd * number_at(entry, "high"), number_at(entry, "sign_stability")};
+        effects[count] = (effect){entry,
+                                  number_at(entry, "effect"),
+                                  sd * number_at(entry, "low"),
+                                  sd * number_at(entry, "high"),
+                                  number_at(entry, "sign_stability"),
+                                  !(number_at(entry, "sign_stability") < STEADY) &&
+                                      !could_be_chance(document, text_at(entry, "feature"))};
     }
     return count;
 }
@@ -39,10 +61,12 @@ static sf_phrase judge(const sf_document *document, int count, const effect *eff
         sf_rounded(fabs(effects[0].value)).text);
     int steady = 0;
     for (int k = 0; k < count; k++) {
-        steady += effects[k].same_sign >= STEADY;
+        steady += effects[k].is_steady;
     }
     if (!isnan(effects[0].same_sign)) {
-        sf_extend(&finding, "; the sign holds in at least 95%% of resamples for %d of the %d shown",
+        sf_extend(&finding,
+                  "; %d of the %d shown are beyond chance, and keep their sign in at least 95%% of "
+                  "resamples",
                   steady, count);
     }
     sf_extend(&finding, ".");
@@ -63,12 +87,11 @@ static void show_effect(FILE *out, const sf_axis *axis, const sf_ticks *ticks,
                   100 * sf_axis_place(axis, shown->low), 100 * sf_axis_place(axis, shown->high));
     }
     sf_markup(out, "<circle class='%s' cx='%.2f%%' cy='50%%' r='4'/></svg></td>",
-              shown->same_sign < STEADY ? "unsteady" : "steady",
-              100 * sf_axis_place(axis, shown->value));
+              shown->is_steady ? "steady" : "unsteady", 100 * sf_axis_place(axis, shown->value));
     sf_element(out, "td class='number spare'", "%s",
                sf_rounded(number_at(shown->entry, "coefficient")).text);
     if (!isnan(shown->same_sign)) {
-        /* Rounded down, so that a hollow dot never stands beside 95%. */
+        /* Rounded down, so that 95% is only shown where it is reached. */
         sf_element(out, "td class='number'", "%.0f%%", floor(100 * shown->same_sign + 1e-9));
     }
 }
@@ -102,12 +125,15 @@ static void show_note(const sf_document *document, int count, const effect *effe
     }
     if (resampled) {
         const double resamples = number_at(sf_part(document, "bootstrap"), "resamples");
-        sf_extend(&note,
-                  "A line spans the %s of %s resamples, and a hollow dot is a weight that "
-                  "keeps its sign in fewer than 95%% of them. ",
-                  sf_range_name(resamples), sf_grouped(resamples).text);
+        sf_extend(
+            &note,
+            "A line spans the %s of %s resamples, and a hollow dot is a weight that "
+            "keeps its sign in fewer than 95%% of them, or whose column could be chance: among "
+            "many columns of noise, some keep their sign. ",
+            sf_range_name(resamples), sf_grouped(resamples).text);
     } else {
-        sf_extend(&note, "There is no spread to show: %s. ", sf_why_no_resamples(document));
+        sf_extend(&note, "A hollow dot's column could be chance. There is no spread to show: %s. ",
+                  sf_why_no_resamples(document));
     }
     sf_element(document->out, "p class='note'", "%sAn effect is an association, not a cause.",
                note.text);

@@ -1,0 +1,370 @@
+#include "model/chance.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "base/scalar.h"
+#include "platform/parallel.h"
+
+/* The variables are the parts, then these two, and then the targets: one for each output named. */
+enum { REST, CONSTANT, FIRST_TARGET, MOST_VARIABLES = 2 * SF_MOST_PARTS + FIRST_TARGET };
+
+/* Most leading columns of many rows are settled by a sample of them. */
+enum { BLOCK = 64, SAMPLE_STRIDE = 16, FEWEST_TO_SAMPLE = 8192 };
+static const double SETTLED_BY_SAMPLE = 1e-3;
+
+/* The three tests of a column are worth about two independent ones. */
+static const double TESTS_OF_A_COLUMN = 2;
+
+/* A variable with less than this share of its variance left depends on the others. */
+static const double DEPENDENT = 1e-10;
+
+typedef double products[MOST_VARIABLES][MOST_VARIABLES];
+
+/* Doubles only, so that they add up as an array. */
+typedef struct sums {
+    products gram;
+    double scatter[SF_MOST_PARTS]; /* of part x target, over the independent units */
+    double squared_weights;
+    double groups;
+} sums;
+
+typedef struct study {
+    const sf_run *run;
+    const steadfit_model *model;
+    const steadfit_data *data;
+    const sf_chance_test *test;
+    const double *targets;
+    int variables;
+    int target_of[SF_MOST_PARTS];
+    int32_t outputs[MOST_VARIABLES]; /* by target */
+    double means[MOST_VARIABLES];
+    bool has_rest;
+    uint8_t *part_of; /* for sparse rows, by feature: 1 + its part, or 0 */
+    int64_t stride;
+    int threads;
+    sums *found;        /* by thread */
+    double *group_sums; /* for each group: part x target, and then its weight */
+} study;
+
+/* ---- The sums -------------------------------------------------------------------------- */
+
+static double target_at(const study *self, int variable, int64_t row) {
+    const bool is_one_of_many = self->model->task.loss->task == SF_MANY_CLASSES;
+    return is_one_of_many ? self->targets[row] == self->outputs[variable] : self->targets[row];
+}
+
+static void fill_parts(const study *self, sf_range rows, double values[][BLOCK]) {
+    const sf_matrix *x = &self->data->x;
+    const sf_score_part *parts = self->test->parts;
+    const steadfit_model *model = self->model;
+    for (int64_t i = 0; i < rows.count; i++) {
+        const int64_t start = sf_matrix_start(x, rows.first + i);
+        const int64_t end = sf_matrix_start(x, rows.first + i + 1);
+        for (int64_t entry = start; entry < end && sf_matrix_is_sparse(x); entry++) {
+            const int64_t j = sf_matrix_index(x, entry);
+            const int k = self->part_of[j] - 1;
+            if (k >= 0) {
+                values[k][i] += sf_matrix_value(x, entry) *
+                                model->weights[parts[k].output * model->columns + j];
+            }
+        }
+        for (int k = 0; k < self->test->count && !sf_matrix_is_sparse(x); k++) {
+            const double *weights = model->weights + parts[k].output * model->columns;
+            const sf_range features = parts[k].features;
+            for (int64_t j = features.first; j < features.first + features.count; j++) {
+                values[k][i] += sf_matrix_value(x, start + j) * weights[j];
+            }
+        }
+    }
+}
+
+/* Each variable less its mean, and times the root of the row's weight. */
+static void fill_block(const study *self, sf_range rows, double values[][BLOCK]) {
+    const int count = self->test->count;
+    const double *weights = self->data->weights;
+    double *roots = values[count + CONSTANT];
+    memset(values, 0, (size_t)(count + CONSTANT) * sizeof *values);
+    fill_parts(self, rows, values);
+    if (self->has_rest) {
+        self->run->kernels->scores(&self->data->x, rows, 1, self->model->weights,
+                                   values[count + REST]);
+        for (int k = 0; k < count; k++) {
+            self->run->kernels->add(rows.count, -1, values[k], values[count + REST]);
+        }
+    }
+    for (int64_t i = 0; i < rows.count; i++) {
+        roots[i] = weights != NULL ? sqrt(weights[rows.first + i]) : 1;
+        for (int v = count + FIRST_TARGET; v < self->variables; v++) {
+            values[v][i] = roots[i] > 0 ? target_at(self, v, rows.first + i) : 0;
+        }
+    }
+    for (int v = 0; v < self->variables; v++) {
+        for (int64_t i = 0; i < rows.count && v != count + CONSTANT; i++) {
+            values[v][i] = (values[v][i] - self->means[v]) * roots[i];
+        }
+    }
+}
+
+static void add_block(const study *self, sf_range rows, sums *found) {
+    const steadfit_data *data = self->data;
+    const sf_kernels *kernels = self->run->kernels;
+    const int count = self->test->count;
+    double values[MOST_VARIABLES][BLOCK];
+    double per_copy[BLOCK];
+    fill_block(self, rows, values);
+    for (int v = 0; v < self->variables; v++) {
+        for (int other = 0; other <= v; other++) {
+            found->gram[v][other] += kernels->dot(rows.count, values[v], values[other]);
+        }
+    }
+    for (int64_t i = 0; i < rows.count; i++) {
+        const double weight = data->weights != NULL ? data->weights[rows.first + i] : 1;
+        per_copy[i] = data->weights_are_counts && weight > 0 ? 1 / weight : 1;
+        found->squared_weights += weight * weight * per_copy[i];
+        if (data->groups != NULL) {
+            double *group = self->group_sums + (int64_t)data->groups[rows.first + i] * (count + 1);
+            for (int k = 0; k < count; k++) {
+                group[k] += values[k][i] * values[self->target_of[k]][i];
+            }
+            group[count] += weight;
+        }
+    }
+    for (int k = 0; k < count; k++) {
+        const double *targets = values[self->target_of[k]];
+        double scatter = 0;
+#pragma omp simd reduction(+ : scatter)
+        for (int64_t i = 0; i < rows.count; i++) {
+            scatter += per_copy[i] * (values[k][i] * targets[i]) * (values[k][i] * targets[i]);
+        }
+        found->scatter[k] += scatter;
+    }
+}
+
+static void add_rows(const void *context, int64_t thread) {
+    const study *self = context;
+    const sf_matrix *x = &self->data->x;
+    const sf_range own = sf_part_of_rows(x, (int)thread, self->threads);
+    SF_FOR_EACH_BLOCK (block, x, own, BLOCK) {
+        if ((sf_first_row(x) + block.first) / BLOCK % self->stride == 0) {
+            add_block(self, block, &self->found[thread]);
+        }
+    }
+}
+
+/* About each group's share of the total, which a real effect would otherwise add to. */
+static void scatter_by_group(const study *self, sums *found) {
+    const int count = self->test->count;
+    const double total = found->gram[count + CONSTANT][count + CONSTANT];
+    const double *end = self->group_sums + (int64_t)self->data->group_count * (count + 1);
+    double scatter[SF_MOST_PARTS] = {0};
+    for (const double *group = self->group_sums; group < end; group += count + 1) {
+        found->groups += group[count] > 0;
+        for (int k = 0; k < count; k++) {
+            const double off = group[k] - group[count] / total * found->gram[self->target_of[k]][k];
+            scatter[k] += off * off;
+        }
+    }
+    for (int k = 0; k < count; k++) {
+        found->scatter[k] =
+            sf_max(found->scatter[k], scatter[k] * found->groups / sf_max(found->groups - 1, 1));
+    }
+}
+
+static const sums *sum_rows(const study *self) {
+    const steadfit_data *data = self->data;
+    const int64_t size = sizeof(sums) / sizeof(double);
+    sums *all = self->found;
+    memset(all, 0, (size_t)self->threads * sizeof *all);
+    memset(self->group_sums, 0,
+           (size_t)data->group_count * (size_t)(self->test->count + 1) * sizeof(double));
+    sf_for_each_part(self->threads, add_rows, self);
+    for (int thread = 1; thread < self->threads; thread++) {
+        self->run->kernels->add(size, 1, (const double *)&all[thread], (double *)all);
+    }
+    sf_rows_sum_array(&data->x, size, (double *)all);
+    for (int v = 0; v < self->variables; v++) {
+        for (int other = 0; other < v; other++) {
+            all->gram[other][v] = all->gram[v][other];
+        }
+    }
+    if (data->groups != NULL) {
+        scatter_by_group(self, all);
+    }
+    return all;
+}
+
+/* ---- The tests ------------------------------------------------------------------------- */
+
+typedef struct regression {
+    const study *of;
+    const sums *found;
+    products swept; /* by the sweep operator (Goodnight 1979), for the variables that are in */
+    bool is_in[MOST_VARIABLES];
+    double freedom;   /* left to the residuals */
+    double inflation; /* of variances */
+} regression;
+
+static bool is_independent(const regression *fit, int v) {
+    return fit->swept[v][v] > DEPENDENT * fit->found->gram[v][v];
+}
+
+static void bring_in(regression *fit, int v) {
+    if (fit->is_in[v] || !is_independent(fit, v)) {
+        return;
+    }
+    const double pivot = fit->swept[v][v];
+    for (int a = 0; a < fit->of->variables; a++) {
+        const double factor = fit->swept[a][v] / pivot;
+        for (int b = 0; b < fit->of->variables && a != v; b++) {
+            fit->swept[a][b] -= b != v ? factor * fit->swept[v][b] : 0;
+        }
+    }
+    for (int a = 0; a < fit->of->variables; a++) {
+        fit->swept[a][v] = fit->swept[v][a] = fit->swept[a][v] / pivot;
+    }
+    fit->swept[v][v] = -1 / pivot;
+    fit->is_in[v] = true;
+    fit->freedom -= v < fit->of->test->count ? fit->of->test->parts[v].freedom : 1;
+}
+
+/* Beyond one degree of freedom, by Wilson and Hilferty's cube root. */
+static double chi_squared_tail(double value, double freedom) {
+    const double variance = 2 / (9 * freedom);
+    return freedom <= 1 ? erfc(sqrt(value / 2))
+                        : erfc((cbrt(value / freedom) - 1 + variance) / sqrt(2 * variance)) / 2;
+}
+
+/* The F test of one part beside those that are in. Its variance is the larger of the usual one and
+ * the one that rows or groups show, which allows for rare values and uneven noise. */
+static double chance_of(const regression *fit, int k) {
+    const sums *found = fit->found;
+    const int y = fit->of->target_of[k];
+    const int constant = fit->of->test->count + CONSTANT;
+    const double own = fit->of->test->parts[k].freedom;
+    const double freedom = fit->freedom - (fit->is_in[k] ? 0 : own);
+    if (!(fit->swept[k][y] > 0 && freedom >= 1 && (fit->is_in[k] || is_independent(fit, k)))) {
+        return 1;
+    }
+    const double gain = fit->swept[k][y] * fit->swept[k][y] / fabs(fit->swept[k][k]);
+    const double left =
+        sf_max(fit->swept[y][y] - (fit->is_in[k] ? 0 : gain), DEPENDENT * found->gram[y][y]);
+    const double total = found->gram[constant][constant];
+    const double usual = found->squared_weights / total;
+    const double shown = found->scatter[k] * total / (found->gram[k][k] * found->gram[y][y]);
+    const double statistic = gain / (left / freedom) / fit->inflation / sf_max(shown / usual, 1);
+    const double units = found->groups > 0 ? sf_clamp(found->groups - 1, 1, freedom) : freedom;
+    return chi_squared_tail((units + own / 2 - 1) * log1p(statistic / units), own);
+}
+
+static void test_parts(const regression *fit, double *chances) {
+    const sf_chance_test *test = fit->of->test;
+    const int32_t outputs = sf_task_outputs(&fit->of->model->task);
+    const double tests = TESTS_OF_A_COLUMN * test->columns * (outputs > 2 ? outputs : 1);
+    for (int k = 0; k < test->count; k++) {
+        chances[k] = sf_min(chances[k], tests * chance_of(fit, k));
+    }
+}
+
+/* The rest of the score was fitted to these targets, so it is trusted only with rows to spare. */
+static void run_tests(const study *self, const sums *found, double *chances) {
+    const int count = self->test->count;
+    const double total = found->gram[count + CONSTANT][count + CONSTANT];
+    const double rows = total * total / found->squared_weights;
+    regression fit = {.of = self, .found = found, .freedom = rows, .inflation = 1};
+    memcpy(fit.swept, found->gram, sizeof fit.swept);
+    bring_in(&fit, count + CONSTANT);
+    for (int k = 0; k < count; k++) {
+        chances[k] = 1;
+    }
+    for (double before = INFINITY; fit.freedom < before;) {
+        before = fit.freedom;
+        test_parts(&fit, chances);
+        for (int k = 0; k < count; k++) {
+            if (chances[k] <= SF_CHANCE_LEVEL) {
+                bring_in(&fit, k);
+            }
+        }
+    }
+    const double spare = 1 - self->test->features / (rows * (double)self->stride);
+    if (spare > 0.5 || self->test->columns <= count) {
+        fit.inflation = self->test->columns > count ? 1 / (spare * spare) : 1;
+        for (int v = 0; v <= count + REST; v++) {
+            bring_in(&fit, v);
+        }
+        test_parts(&fit, chances);
+    }
+}
+
+/* ---- Together -------------------------------------------------------------------------- */
+
+static double mean_target(const study *self, int variable) {
+    const steadfit_data *data = self->data;
+    double sum = 0;
+    double total = 0;
+    for (int64_t i = 0; i < data->x.rows; i++) {
+        const double weight = data->weights != NULL ? data->weights[i] : 1;
+        sum += weight > 0 ? weight * target_at(self, variable, i) : 0;
+        total += weight;
+    }
+    SF_ROWS_SUM_EACH(&data->x, &sum, &total);
+    return sum / total;
+}
+
+static void list_variables(study *self) {
+    const sf_chance_test *test = self->test;
+    self->variables = test->count + FIRST_TARGET;
+    for (int k = 0; k < test->count; k++) {
+        const sf_score_part *part = &test->parts[k];
+        int v = test->count + FIRST_TARGET;
+        while (v < self->variables && self->outputs[v] != part->output) {
+            v++;
+        }
+        if (v == self->variables) {
+            self->outputs[self->variables++] = part->output;
+            self->means[v] = mean_target(self, v);
+        }
+        self->target_of[k] = v;
+        self->means[k] = part->mean;
+        if (sf_matrix_is_sparse(&self->data->x)) {
+            memset(self->part_of + part->features.first, k + 1, (size_t)part->features.count);
+        }
+    }
+}
+
+steadfit_status sf_test_for_chance(const sf_run *run, const steadfit_model *model,
+                                   const steadfit_data *data, const sf_chance_test *test,
+                                   double *chances) {
+    SF_SCOPED_ARENA(memory);
+    const sf_matrix *x = &data->x;
+    const double work = sf_product_work(x) + (double)x->rows * test->count * test->count;
+    study self = {.run = run,
+                  .model = model,
+                  .data = data,
+                  .test = test,
+                  .has_rest = test->columns > test->count && sf_task_outputs(&model->task) == 1,
+                  .part_of = SF_NEW(&memory, uint8_t, sf_matrix_is_sparse(x) ? x->columns : 0),
+                  .threads = data->groups != NULL ? 1 : sf_run_threads_for(run, work),
+                  .group_sums =
+                      SF_NEW(&memory, double, (int64_t)data->group_count *(test->count + 1))};
+    self.found = SF_NEW(&memory, sums, self.threads);
+    if (memory.failed) {
+        return SF_OUT_OF_MEMORY(run->error);
+    }
+    SF_TRY(sf_task_encode(&model->task, data, &memory, &self.targets, run->error));
+    list_variables(&self);
+    bool settled = sf_global_rows(x) >= FEWEST_TO_SAMPLE;
+    if (settled) {
+        self.stride = SAMPLE_STRIDE;
+        run_tests(&self, sum_rows(&self), chances);
+    }
+    for (int k = 0; k < test->count && k < test->wanted && settled; k++) {
+        settled = chances[k] < SETTLED_BY_SAMPLE;
+    }
+    if (!settled) {
+        self.stride = 1;
+        run_tests(&self, sum_rows(&self), chances);
+    }
+    return STEADFIT_OK;
+}
