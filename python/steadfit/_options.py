@@ -66,6 +66,13 @@ def _as_item(text: str) -> str:
     return '"' + text.replace('"', '""') + '"' if set(text) & set(',"\r\n') else text
 
 
+def _as_range(item: object) -> str:
+    """A pair such as (0, None) is written 0:"""
+    if isinstance(item, tuple | list | np.ndarray):
+        return ":".join("" if end is None else str(end) for end in item)
+    return str(item)
+
+
 def as_text(value: object) -> str:
     if isinstance(value, str):
         return value
@@ -74,9 +81,9 @@ def as_text(value: object) -> str:
     if isinstance(value, bool | np.bool_):
         return "true" if value else "false"
     if isinstance(value, Mapping):
-        return ",".join(_as_item(f"{key}={item}") for key, item in value.items())
+        return ",".join(_as_item(f"{key}={_as_range(item)}") for key, item in value.items())
     if isinstance(value, Iterable):
-        return ",".join(_as_item(str(item)) for item in value)
+        return ",".join(_as_item(_as_range(item)) for item in value)
     return str(value)
 
 

@@ -37,7 +37,7 @@ static steadfit_status weigh_coefficients(const sf_fit *fit, sf_coefficients *re
     }
     SF_TRY(measure_columns(fit, sds));
     memcpy(values, fit->solution.coefficients, (size_t)size * sizeof *values);
-    sf_design_to_raw(fit->problem.design, outputs, values);
+    sf_penalty_to_raw(&fit->problem, values);
     for (int64_t at = 0; at < weights; at++) {
         sizes[at] = fabs(values[at] * sds[at / outputs]);
     }

@@ -71,7 +71,7 @@ static steadfit_status keep_refit(const wave *work, const sf_fit *fit, slot *kep
     }
     memcpy(kept->coefficients, solution->coefficients,
            (size_t)sf_problem_size(&fit->problem) * sizeof(double));
-    sf_design_to_raw(fit->problem.design, fit->problem.loss.outputs, kept->coefficients);
+    sf_penalty_to_raw(&fit->problem, kept->coefficients);
     const double *chosen = audit->predicted.values;
     for (int64_t i = 0; i < sf_global_rows(x); i++) {
         kept->predictions[i] = sf_prediction_at(&predicted, i, chosen[i]);

@@ -40,8 +40,9 @@ typedef struct sf_guarantee {
     double value;
     double trivial; /* a value that is not below this is vacuous */
     double detail;
-    bool is_likely;  /* it holds with probability 1 - delta, for all runs that share delta */
-    bool over_seeds; /* the expected gap is a mean over random orders too */
+    bool is_likely;     /* it holds with probability 1 - delta, for all runs that share delta */
+    bool within_bounds; /* its rivals are held to the coefficients' bounds too */
+    bool over_seeds;    /* the expected gap is a mean over random orders too */
     sf_hypotheses hypotheses; /* those that this theorem rests on */
 } sf_guarantee;
 

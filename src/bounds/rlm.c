@@ -60,6 +60,9 @@ const char *sf_rlm_obstacle(const sf_hypotheses *hypotheses, const sf_rlm *rlm) 
         return rlm->l1 > 0 ? "the lasso alone is not uniformly stable; it needs lambda > 0"
                            : sf_no_penalty;
     }
+    if (rlm->excludes_zero) {
+        return "a coefficient's bounds exclude 0";
+    }
     if (rlm->least_factor == 0) {
         return "a column is not penalised";
     }
@@ -99,6 +102,9 @@ static const char *smooth_obstacle(const sf_rlm *rlm, const sf_stability *stabil
     }
     if (rlm->l1 > 0 || rlm->has_factors) {
         return "it needs the L2 penalty alone, the same on every column";
+    }
+    if (rlm->has_bounds) {
+        return "it needs coefficients without bounds";
     }
     return sf_roughness(stability->constants);
 }
@@ -161,7 +167,8 @@ void sf_add_rlm_guarantees(sf_guarantees *all, const sf_hypotheses *hypotheses, 
     add_smooth(all, hypotheses, rlm);
     if (!sf_rule_out(all, SF_RLM_ORACLE, stability->obstacle)) {
         sf_add_guarantee(all, SF_RLM_ORACLE, stability->largest,
-                         sf_trivial_bound(stability->constants), hypotheses);
+                         sf_trivial_bound(stability->constants), hypotheses)
+            ->within_bounds = rlm->has_bounds;
     }
     add_smooth_oracle(all, hypotheses, rlm);
 }

@@ -10,6 +10,8 @@ typedef struct sf_rlm {
     double l1;
     double least_factor; /* on any column's penalty */
     bool has_factors;
+    bool has_bounds; /* on coefficients; the theorems hold on any convex set that has 0 */
+    bool excludes_zero;
     double tolerance; /* the solver stops at a duality gap of tolerance * F + floor */
     double floor;
     bool reached;

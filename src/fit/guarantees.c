@@ -101,6 +101,8 @@ static sf_rlm rlm_of(const sf_fit *fit) {
                     .l1 = problem->penalty.l1,
                     .least_factor = least_factor(fit),
                     .has_factors = problem->penalty.factors != NULL,
+                    .has_bounds = problem->penalty.bounds != NULL,
+                    .excludes_zero = sf_bounds_exclude_zero(fit->spec, fit->data),
                     .tolerance = fit->stopping.tolerance,
                     .floor = fit->stopping.floor,
                     .reached = fit->solution.converged && fit->solution.gap_proven};

@@ -118,6 +118,18 @@ static steadfit_status check_penalty(const request *asked) {
     return ENFORCE(asked, "", rules, "");
 }
 
+static steadfit_status check_bounds(const request *asked) {
+    const sf_spec *spec = asked->spec;
+    const bool bounded = spec->penalty.bounds != NULL;
+    const rule rules[] = {
+        {bounded && spec->solver != SF_SOLVER_EXACT, "the exact solver"},
+        {bounded && spec->task.loss->task == SF_MANY_CLASSES,
+         "a loss of one score; softmax's weights have a meaning only beside each other"},
+        {bounded && spec->task.loss->kinked,
+         "a loss without a kink, such as squared-hinge for hinge, or huber for quantile"}};
+    return ENFORCE(asked, "--bounds and --non-negative need ", rules, "");
+}
+
 /* ---- The solver ------------------------------------------------------------------------ */
 
 static steadfit_status check_exact_solver(const request *asked) {
@@ -213,6 +225,8 @@ static steadfit_status check_certified(const request *asked) {
         {exact && spec->penalty.lambda_source == SF_LAMBDA_GIVEN && spec->penalty.lambda == 0,
          "lambda = 0: without the L2 penalty, the minimiser is not stable"},
         {has_free_column(asked), "a penalty factor of 0: an unpenalised weight is not stable"},
+        {sf_bounds_exclude_zero(spec, data),
+         "a bound that excludes 0: the theorems compare with the model of no weights"},
         {spec->one_se, "--one-se: it chooses lambda by the bound, not by held-out loss"},
         {spec->resumed != NULL, "--resume: the start must not depend on the data"},
         {spec->gradient.validation != NULL,
@@ -242,6 +256,8 @@ static steadfit_status check_own_objective(const request *asked) {
         {spec->resumed != NULL, "a model to resume"},
         {spec->gradient.validation != NULL, "validation data"},
         {spec->bounds.certifies, "--certify"},
+        {given(asked, "bounds"), "--bounds"},
+        {asked->options->lasso.non_negative, "--non-negative"},
         {spec->penalty.lambda_source == SF_LAMBDA_FROM_C, "--C"}};
     SF_TRY(ENFORCE(asked, "", rules, " is for linear models, not steadfit_minimise"));
     SF_TRY(check_gradient_method(asked));
@@ -262,6 +278,7 @@ steadfit_status sf_check_rules(const steadfit_options *options, const steadfit_d
     SF_TRY(check_model(&asked));
     SF_TRY(sf_check_cluster_options(options, error));
     SF_TRY(check_penalty(&asked));
+    SF_TRY(check_bounds(&asked));
     SF_TRY(spec->solver == SF_SOLVER_EXACT ? check_exact_solver(&asked)
                                            : check_gradient_method(&asked));
     SF_TRY(spec->bounds.certifies ? check_certified(&asked) : check_uncertified(&asked));

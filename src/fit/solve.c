@@ -50,6 +50,17 @@ static bool wins_own_class(const sf_problem *problem, int64_t row, const double 
     return wins;
 }
 
+static bool may_scale_up(const sf_fit *fit) {
+    const sf_problem *problem = &fit->problem;
+    bool may = true;
+    for (int64_t j = 0; j < problem->design->x->columns && problem->penalty.bounds != NULL; j++) {
+        const double weight = fit->solution.coefficients[j];
+        const sf_limits limits = problem->penalty.bounds[j];
+        may &= weight == 0 || isinf(weight > 0 ? limits.high : limits.low);
+    }
+    return may;
+}
+
 /* Scaling up a model that gets every row right lowers such a loss for ever. */
 static steadfit_status refuse_separable(const sf_fit *fit) {
     const sf_problem *problem = &fit->problem;
@@ -61,7 +72,7 @@ static steadfit_status refuse_separable(const sf_fit *fit) {
         errs =
             sf_problem_share(problem, i) > 0 && !wins_own_class(problem, i, fit->solution.scores);
     }
-    if (sf_rows_any(problem->design->x, errs)) {
+    if (sf_rows_any(problem->design->x, errs) || !may_scale_up(fit)) {
         return STEADFIT_OK;
     }
     return SF_FAIL(sf_fit_error(fit), STEADFIT_FIT_FAILED,

@@ -176,6 +176,8 @@ steadfit_status sf_spec_resolve(const steadfit_options *options, const steadfit_
         SF_TRY(
             sf_read_factors(options->lasso.factors, data, memory, &spec->penalty.factors, error));
     }
+    SF_TRY(sf_read_bounds(options->lasso.bounds, options->lasso.non_negative, data, memory,
+                          &spec->penalty.bounds, error));
     return sf_check_rules(options, data, command, spec, error);
 }
 

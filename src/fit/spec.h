@@ -4,6 +4,7 @@
 #define SF_FIT_SPEC_H
 
 #include "dataset/task.h"
+#include "objective/penalty.h"
 #include "options/options.h"
 
 typedef enum sf_command { SF_COMMAND_FIT, SF_COMMAND_AUDIT, SF_COMMAND_PATH } sf_command;
@@ -29,6 +30,7 @@ typedef struct sf_penalty_spec {
     double l1;             /* 0 if it is tuned */
     const double *factors; /* one for each feature and then a 1, or NULL */
     bool factors_are_named;
+    const sf_limits *bounds; /* one for each feature and then an open one, or NULL */
 } sf_penalty_spec;
 
 typedef struct sf_path_spec {
@@ -149,5 +151,14 @@ steadfit_status sf_task_declare(const char *list, bool are_text, const sf_loss_k
  * features' factors, for a design that holds the intercept as a column. */
 steadfit_status sf_read_factors(const char *list, const steadfit_data *data, sf_arena *memory,
                                 const double **factors, steadfit_error *error);
+
+/* The list of --bounds, which may be NULL, has the same forms with LOW:HIGH for X, or is one such
+ * pair for all. Under --non-negative a low end that is left out is 0. Without any finite end the
+ * result is NULL. */
+steadfit_status sf_read_bounds(const char *list, bool non_negative, const steadfit_data *data,
+                               sf_arena *memory, const sf_limits **bounds, steadfit_error *error);
+
+/* Whether the bounds rule out the model of no weights, from which the theorems measure. */
+bool sf_bounds_exclude_zero(const sf_spec *spec, const steadfit_data *data);
 
 #endif

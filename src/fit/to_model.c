@@ -44,7 +44,7 @@ static steadfit_status keep_coefficients(sf_fit *fit, steadfit_model *model) {
         return SF_OUT_OF_MEMORY(sf_fit_error(fit));
     }
     double *raw = fit->solution.coefficients;
-    sf_design_to_raw(fit->problem.design, outputs, raw);
+    sf_penalty_to_raw(&fit->problem, raw);
     bool finite = true;
     for (int32_t k = 0; k < outputs; k++) {
         for (int64_t j = 0; j < columns; j++) {

@@ -1,6 +1,7 @@
 /* The table of the kinds of Q. This file adds lambda and the intercept to what they do. */
 #include "objective/penalty.h"
 
+#include <float.h>
 #include <math.h>
 
 #include "base/scalar.h"
@@ -47,8 +48,12 @@ bool sf_penalty_is_identity(const sf_problem *problem) {
     return absent || kind_of(problem) == &sf_identity_penalty;
 }
 
+bool sf_penalty_is_smooth(const sf_problem *problem) {
+    return problem->penalty.l1 == 0 && problem->penalty.bounds == NULL;
+}
+
 bool sf_penalty_is_ridge(const sf_problem *problem) {
-    return problem->penalty.l1 == 0 && sf_penalty_is_identity(problem);
+    return sf_penalty_is_smooth(problem) && sf_penalty_is_identity(problem);
 }
 
 bool sf_penalty_is_separable(const sf_problem *problem) {
@@ -60,6 +65,38 @@ double sf_penalty_factor(const sf_problem *problem, int64_t column) {
         return penalises_intercept(problem);
     }
     return problem->penalty.factors != NULL ? problem->penalty.factors[column] : 1;
+}
+
+sf_limits sf_penalty_limits(const sf_problem *problem, int64_t column) {
+    const bool given = problem->penalty.bounds != NULL && column < problem->design->x->columns;
+    const double scale = given ? sf_design_scale(problem->design, column) : 0;
+    if (scale == 0) {
+        return (sf_limits){-INFINITY, INFINITY};
+    }
+    const sf_limits raw = problem->penalty.bounds[column];
+    return (sf_limits){raw.low / scale, raw.high / scale};
+}
+
+bool sf_penalty_binds(const sf_problem *problem, int64_t column, double coefficient) {
+    const sf_limits limits = sf_penalty_limits(problem, column);
+    return coefficient <= limits.low || coefficient >= limits.high;
+}
+
+void sf_penalty_to_raw(const sf_problem *problem, double *coefficients) {
+    const sf_design *design = problem->design;
+    sf_design_to_raw(design, problem->loss.outputs, coefficients);
+    for (int64_t j = 0; j < design->x->columns && problem->penalty.bounds != NULL; j++) {
+        const sf_limits raw = problem->penalty.bounds[j];
+        const double found = coefficients[j];
+        const double rounding = 2 * DBL_EPSILON * fabs(found);
+        coefficients[j] = found <= raw.low + rounding    ? raw.low
+                          : found >= raw.high - rounding ? raw.high
+                                                         : found;
+        /* The view leaves a constant column out, so the intercept makes up for its bound. */
+        if (design->centers != NULL && sf_design_scale(design, j) == 0) {
+            coefficients[design->x->columns] -= design->centers[j] * coefficients[j];
+        }
+    }
 }
 
 double sf_penalty_value(const sf_problem *problem, const double *coefficients) {

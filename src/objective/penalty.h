@@ -4,7 +4,8 @@
  *
  * Q is the identity, the diagonal of the factors, or blocks. Its kind is the one place that knows
  * which; a new kind is one file in `penalties` and one entry in penalty.c. An intercept is free,
- * or penalised like a column whose factor is 1.
+ * or penalised like a column whose factor is 1. Outside its bounds, if it has any, a coefficient's
+ * penalty is infinite.
  *
  * The functions take the problem, which has the penalty and its size. Their vectors are laid out as
  * coefficients are: a line for each column, and the intercept's last. */
@@ -16,18 +17,30 @@
 
 typedef struct sf_problem sf_problem;
 
+/* The values that a coefficient may take. Either end may be infinite. */
+typedef struct sf_limits {
+    double low;
+    double high;
+} sf_limits;
+
 typedef struct sf_penalty {
     double lambda;
     double l1;
     const double *factors; /* NULL for all 1; one for each of the design's columns, 0 allowed */
     const struct sf_penalty_blocks *blocks; /* instead of factors; see penalties/blocks.h */
+    /* NULL for none; one for each of the design's columns, for a loss of one output. They are in
+     * the data's units, so they hold in any view. */
+    const sf_limits *bounds;
     bool free_intercept;
 } sf_penalty;
 
 /* Whether every column is penalised alike. */
 bool sf_penalty_is_identity(const sf_problem *problem);
 
-/* Whether it is that, and has no L1 part. */
+/* Whether it is a quadratic: there is no L1 part, and no bound. */
+bool sf_penalty_is_smooth(const sf_problem *problem);
+
+/* Whether it is both of those. */
 bool sf_penalty_is_ridge(const sf_problem *problem);
 
 /* Whether no two columns are coupled, so that the penalty has a prox for each coefficient
@@ -37,6 +50,16 @@ bool sf_penalty_is_separable(const sf_problem *problem);
 /* What multiplies l1 for a column, or for the intercept after the last. */
 double sf_penalty_factor(const sf_problem *problem, int64_t column);
 
+/* The bounds in the view's units, of a column or of the intercept after the last. */
+sf_limits sf_penalty_limits(const sf_problem *problem, int64_t column);
+
+/* Whether a column's coefficient in the view lies on one of its bounds. */
+bool sf_penalty_binds(const sf_problem *problem, int64_t column, double coefficient);
+
+/* sf_design_to_raw, for a solution: the bounds hold to the last bit. */
+void sf_penalty_to_raw(const sf_problem *problem, double *coefficients);
+
+/* For coefficients within the bounds. */
 double sf_penalty_value(const sf_problem *problem, const double *coefficients);
 
 /* ---- The quadratic part ------------------------------------------------------------------ */

@@ -16,7 +16,7 @@ static const char SHARED_OPTIONS[] =
     "verbatim all-levels skip-rows first-index "
     "target ignore categorical numeric missing id weight count format separator decimal no-header "
     "encoding loss lambda C l1 one-se no-intercept scale class-weight positive threshold "
-    "min-level-rows "
+    "non-negative bounds min-level-rows "
     "solver tol method max-passes seed penalty-factors path-points path-ratio path-check "
     "path-folds epochs batch step schedule average order precondition proximal radius clip "
     "clipping dropout gradient-dropout trace delta no-guarantees bootstrap full threads kernels "

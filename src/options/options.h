@@ -109,8 +109,10 @@ typedef enum sf_path_check {
 } sf_path_check;
 
 typedef struct sf_lasso_options {
-    const char *factors; /* separated by commas */
-    int64_t points;      /* 0: by the command */
+    const char *factors; /* separated by commas, */
+    const char *bounds;  /* like these */
+    bool non_negative;
+    int64_t points; /* 0: by the command */
     double ratio;
     sf_path_check check;
     int64_t folds;

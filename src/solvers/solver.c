@@ -75,7 +75,7 @@ static const struct {
     const char *words;
 } NEEDS[] = {
     {SF_NEEDS_ONE_TARGET, "each takes one target at a time, and offsets only for one output"},
-    {SF_NEEDS_NO_L1, "it cannot take an L1 penalty"},
+    {SF_NEEDS_NO_L1, "it cannot take an L1 penalty or bounds"},
     {SF_NEEDS_ONE_PROCESS, "it takes one row at a time, which several processes cannot share"},
     {SF_NEEDS_SMOOTH_LOSS, "it needs a smooth loss"},
     {SF_NEEDS_SQUARED_LOSS, "it needs squared loss"},
@@ -93,15 +93,15 @@ static unsigned unmet_by(const sf_problem *problem) {
     const sf_loss_kind *loss = problem->loss.kind;
     const sf_penalty *penalty = &problem->penalty;
     const bool convex = sf_penalty_convexity(problem) > 0;
+    const bool smooth = sf_penalty_is_smooth(problem);
     const bool one_target = problem->loss.outputs == 1 ||
                             (sf_loss_is_simplex(&problem->loss) && problem->offsets == NULL);
     return (one_target ? 0 : SF_NEEDS_ONE_TARGET) | (loss->kinked ? SF_NEEDS_SMOOTH_LOSS : 0) |
            (loss->quadratic ? 0 : SF_NEEDS_SQUARED_LOSS) |
-           (loss->dual_step != NULL ? 0 : SF_NEEDS_DUAL_STEP) |
-           (penalty->l1 > 0 ? SF_NEEDS_NO_L1 : 0) |
+           (loss->dual_step != NULL ? 0 : SF_NEEDS_DUAL_STEP) | (smooth ? 0 : SF_NEEDS_NO_L1) |
            (sf_penalty_is_identity(problem) ? 0 : SF_NEEDS_IDENTITY_PENALTY) |
            (sf_penalty_is_separable(problem) ? 0 : SF_NEEDS_SEPARABLE_PENALTY) |
-           (penalty->l1 > 0 || penalty->lambda > 0 ? 0 : SF_NEEDS_SOME_PENALTY) |
+           (!smooth || penalty->lambda > 0 ? 0 : SF_NEEDS_SOME_PENALTY) |
            (convex ? 0 : SF_NEEDS_CONVEXITY) |
            (convex || !loss->kinked ? 0 : SF_NEEDS_CONVEXITY_AT_KINKS) |
            (!sf_is_sharded(problem->design->x) ? 0 : SF_NEEDS_ONE_PROCESS);

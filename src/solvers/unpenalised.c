@@ -26,7 +26,8 @@ steadfit_status sf_unpenalised_find(sf_unpenalised *part, const sf_problem *whol
     }
     for (int64_t j = 0; j < candidates; j++) {
         part->columns[part->count] = j;
-        part->count += whole->penalty.factors[j] == 0;
+        const sf_limits limits = sf_penalty_limits(whole, j);
+        part->count += whole->penalty.factors[j] == 0 && isinf(limits.low) && isinf(limits.high);
     }
     SF_TRY(sf_design_subset(design, part->count, part->columns, memory, &part->design));
     part->design.intercept = whole->penalty.free_intercept;

@@ -1,5 +1,5 @@
 /* The coefficients that no penalty covers, as a problem of their own: a free intercept, and the
- * columns whose factor is 0. */
+ * columns whose factor is 0, unless they have a bound. */
 #ifndef SF_SOLVERS_UNPENALISED_H
 #define SF_SOLVERS_UNPENALISED_H
 

@@ -107,7 +107,7 @@ static steadfit_status find_losses(sf_validator *validator) {
     return STEADFIT_OK;
 }
 
-static bool lacks_scores(const sf_validator *validator) {
+bool sf_lacks_scores(const sf_validator *validator) {
     const sf_units *units = &validator->units;
     bool lacking = false;
     for (int64_t k = 0; k < units->starts[units->count]; k++) {
@@ -134,7 +134,7 @@ static steadfit_status estimate(sf_validator *validator, bool surveying) {
             validator->result.estimator = ESTIMATORS[k]->name;
             SF_TRY(ESTIMATORS[k]->estimate(validator, &done));
         }
-        if (done && (surveying || !lacks_scores(validator))) {
+        if (done && (surveying || !sf_lacks_scores(validator))) {
             return find_losses(validator);
         }
     }

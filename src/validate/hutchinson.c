@@ -224,8 +224,8 @@ static const char *refusal(const sf_validator *validator) {
     if (problem->loss.kind->kinked) {
         return "a loss without a kink";
     }
-    if (!(problem->penalty.lambda > 0) || problem->penalty.l1 > 0) {
-        return "a lambda above 0, and no l1";
+    if (!(problem->penalty.lambda > 0) || !sf_penalty_is_smooth(problem)) {
+        return "a lambda above 0, and no l1 or bounds";
     }
     return sf_needs_scalar_units(validator);
 }

@@ -1,6 +1,7 @@
-/* ALO for a model with an L1 penalty and one output: a Newton step for each row, as if the support
- * and the signs stayed as they are (Rahnama Rad and Maleki 2020). That is approximate even for
- * squared loss, and poor once the support is a large share of the rows. */
+/* ALO for a model of one output with an L1 penalty or bounds: a Newton step for each row, as if the
+ * zeros, the signs and the coefficients on a bound stayed as they are (Rahnama Rad and Maleki
+ * 2020). The support is the rest. That is approximate even for squared loss, and poor once the
+ * support is a large share of the rows. */
 #include <math.h>
 #include <string.h>
 
@@ -35,7 +36,7 @@ static steadfit_status pose_on_support(const sf_problem *whole, const double *co
     int64_t count = 0;
     for (int64_t j = 0; j < width; j++) {
         columns[count] = j;
-        count += coefficients[j] != 0;
+        count += coefficients[j] != 0 && !sf_penalty_binds(whole, j, coefficients[j]);
         places[j] = -1;
     }
     /* A design with no column at all could not be factored. */
@@ -64,6 +65,7 @@ static steadfit_status pose_on_support(const sf_problem *whole, const double *co
     problem->penalty.lambda = whole->penalty.lambda > 0 ? whole->penalty.lambda : TOKEN_LAMBDA;
     problem->penalty.l1 = 0;
     problem->penalty.factors = NULL;
+    problem->penalty.bounds = NULL;
     return STEADFIT_OK;
 }
 
@@ -136,10 +138,12 @@ static steadfit_status estimate(sf_validator *validator, bool *done) {
     if (memory.failed) {
         return SF_OUT_OF_MEMORY(whole->run->error);
     }
-    *done = true;
     SF_TRY(sf_optimum_find(validator, validator->surveying));
     sf_start_result(validator, SF_HELD_OUT_APPROXIMATE,
-                    "one Newton step for each row, on the support", true);
+                    validator->problem.penalty.bounds != NULL
+                        ? "one Newton step for each row, on the free coefficients"
+                        : "one Newton step for each row, on the support",
+                    true);
     sf_design design;
     sf_problem problem;
     SF_TRY(pose_on_support(&validator->problem, validator->point.coefficients, &memory, &design,
@@ -150,7 +154,14 @@ static steadfit_status estimate(sf_validator *validator, bool *done) {
     SF_TRY(sf_validator_create(&request, validator->effort, &on_support));
     const steadfit_status status = step_on_support(validator, on_support, weights);
     sf_validator_free(on_support);
+    *done = sf_is_forced(validator) || status != STEADFIT_OK || !sf_lacks_scores(validator);
     return status;
+}
+
+/* Without bounds, an L1 penalty's search for lambda takes folds. */
+static bool is_chosen(const sf_validator *validator) {
+    return validator->surveying && validator->problem.penalty.bounds != NULL &&
+           sf_policy_takes_support(validator->shape.rows, validator->shape.columns);
 }
 
 static const char *refusal(const sf_validator *validator) {
@@ -162,4 +173,4 @@ static const char *refusal(const sf_validator *validator) {
 }
 
 const sf_estimator sf_support_alo = {
-    .name = "support-alo", .refusal = refusal, .estimate = estimate};
+    .name = "support-alo", .refusal = refusal, .is_chosen = is_chosen, .estimate = estimate};

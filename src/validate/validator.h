@@ -77,6 +77,9 @@ steadfit_status sf_check_forced_estimator(const sf_validator *validator, const c
 void sf_start_result(sf_validator *validator, sf_held_out_method method, const char *how,
                      bool scored);
 
+/* Whether some unit of some process has none. */
+bool sf_lacks_scores(const sf_validator *validator);
+
 /* For a checkpoint of a validator that has measured. */
 void sf_serialise_measured(sf_state *state, void *context);
 

@@ -12,8 +12,14 @@ sf_elastic_net sf_elastic_net_of(const sf_problem *problem, sf_arena *memory) {
             factors[j * outputs + k] = sf_penalty_factor(problem, j);
         }
     }
+    sf_limits *limits = problem->penalty.bounds != NULL
+                            ? SF_NEW(memory, sf_limits, sf_problem_size(problem))
+                            : NULL;
+    for (int64_t j = 0; j < sf_problem_size(problem) && limits != NULL; j++) {
+        limits[j] = sf_penalty_limits(problem, j / outputs);
+    }
     return (sf_elastic_net){problem->penalty.l1, problem->penalty.lambda, sf_problem_size(problem),
-                            factors};
+                            factors, limits};
 }
 
 double sf_elastic_net_value(const sf_elastic_net *penalty, int64_t count, const int64_t *listed,
@@ -26,23 +32,20 @@ double sf_elastic_net_value(const sf_elastic_net *penalty, int64_t count, const 
     return sum;
 }
 
-double sf_elastic_net_steepest(const sf_elastic_net *penalty, sf_range among,
+double sf_elastic_net_steepest(const sf_elastic_net *penalty, sf_range among, const double *values,
                                const double *gradient, double steepest) {
     for (int64_t j = among.first; j < among.first + among.count; j++) {
         if (fabs(gradient[j]) > steepest * penalty->factors[j] && penalty->factors[j] > 0) {
-            steepest = fabs(gradient[j]) / penalty->factors[j];
+            const double pull = sf_elastic_net_pull(penalty, j, values[j], gradient[j]);
+            steepest = sf_max(steepest, pull / penalty->factors[j]);
         }
     }
     return steepest;
 }
 
-double sf_elastic_net_conjugate(const sf_elastic_net *penalty, const double *vector) {
-    double sum = 0;
-    for (int64_t j = 0; j < penalty->count; j++) {
-        const double excess = fabs(vector[j]) - penalty->factors[j] * penalty->l1;
-        if (excess > 0 && penalty->factors[j] > 0) {
-            sum += excess * excess / penalty->factors[j];
-        }
-    }
-    return sum / (2 * penalty->l2);
+double sf_elastic_net_conjugate(const sf_elastic_net *penalty, int64_t j, double pull) {
+    const double best = sf_elastic_net_prox(penalty, j, pull, 0, copysign(INFINITY, pull));
+    return isinf(best)
+               ? INFINITY
+               : pull * best - penalty->factors[j] * unit_value(penalty->l1, penalty->l2, best);
 }

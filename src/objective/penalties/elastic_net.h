@@ -1,5 +1,5 @@
 /* A separable penalty, coefficient by coefficient, as proximal methods take it: the sum of
- * factor_j (l1 |w_j| + l2 w_j^2 / 2). It may be that of a working set alone. */
+ * factor_j (l1 |w_j| + l2 w_j^2 / 2), within the bounds. It may be that of a working set alone. */
 #ifndef SF_OBJECTIVE_PENALTIES_ELASTIC_NET_H
 #define SF_OBJECTIVE_PENALTIES_ELASTIC_NET_H
 
@@ -12,10 +12,36 @@ typedef struct sf_elastic_net {
     double l1;
     double l2;
     int64_t count;
-    const double *factors; /* one for each coefficient; 0 for a free intercept */
+    const double *factors;   /* one for each coefficient; 0 for a free intercept */
+    const sf_limits *limits; /* NULL for none; one for each coefficient, in the view's units */
 } sf_elastic_net;
 
 sf_elastic_net sf_elastic_net_of(const sf_problem *problem, sf_arena *memory);
+
+static inline double sf_elastic_net_confine(const sf_elastic_net *penalty, int64_t j,
+                                            double value) {
+    return penalty->limits != NULL
+               ? sf_clamp(value, penalty->limits[j].low, penalty->limits[j].high)
+               : value;
+}
+
+static inline bool sf_elastic_net_binds(const sf_elastic_net *penalty, int64_t j, double value) {
+    return penalty->limits != NULL &&
+           (value <= penalty->limits[j].low || value >= penalty->limits[j].high);
+}
+
+/* Whether the value is 0 or on a bound, where it tends to stay. */
+static inline bool sf_elastic_net_rests(const sf_elastic_net *penalty, int64_t j, double value) {
+    return value == 0 || sf_elastic_net_binds(penalty, j, value);
+}
+
+/* The size of a slope, or 0 if a bound stops the value from going down it. */
+static inline double sf_elastic_net_pull(const sf_elastic_net *penalty, int64_t j, double value,
+                                         double slope) {
+    const bool stopped = penalty->limits != NULL && (slope > 0 ? value <= penalty->limits[j].low
+                                                               : value >= penalty->limits[j].high);
+    return stopped ? 0 : fabs(slope);
+}
 
 /* Over the listed coefficients. */
 double sf_elastic_net_value(const sf_elastic_net *penalty, int64_t count, const int64_t *listed,
@@ -28,9 +54,9 @@ static inline double sf_elastic_net_prox(const sf_elastic_net *penalty, int64_t 
     const double excess = sf_shrink(pull, penalty->factors[j] * penalty->l1);
     const double total = curvature + penalty->factors[j] * penalty->l2;
     if (excess == 0) {
-        return 0;
+        return sf_elastic_net_confine(penalty, j, 0);
     }
-    return total > 0 ? excess / total : otherwise;
+    return sf_elastic_net_confine(penalty, j, total > 0 ? excess / total : otherwise);
 }
 
 /* A slope in the units of l1, so that coefficients with different factors compare. */
@@ -48,16 +74,19 @@ static inline double sf_elastic_net_slope(const sf_elastic_net *penalty, int64_t
  * negative if there is room to spare. */
 static inline double sf_kkt_residual(const sf_elastic_net *penalty, int64_t j, double value,
                                      double slope) {
-    const double excess = value == 0 ? fabs(slope) - penalty->factors[j] * penalty->l1
-                                     : fabs(slope + sf_elastic_net_slope(penalty, j, value));
+    const double excess =
+        value == 0 ? sf_elastic_net_pull(penalty, j, 0, slope) - penalty->factors[j] * penalty->l1
+                   : sf_elastic_net_pull(penalty, j, value,
+                                         slope + sf_elastic_net_slope(penalty, j, value));
     return sf_elastic_net_relative(penalty, j, excess);
 }
 
-/* The largest of `steepest` and |gradient| / factor, among a range's penalised coefficients. */
-double sf_elastic_net_steepest(const sf_elastic_net *penalty, sf_range among,
+/* The largest of `steepest` and pull / factor, among a range's penalised coefficients. */
+double sf_elastic_net_steepest(const sf_elastic_net *penalty, sf_range among, const double *values,
                                const double *gradient, double steepest);
 
-/* The convex conjugate at `vector`, over the penalised coefficients. It needs l2 > 0. */
-double sf_elastic_net_conjugate(const sf_elastic_net *penalty, const double *vector);
+/* Coefficient j's convex conjugate at `pull`: the most that pull w - its penalty can be. It may be
+ * infinite without L2. */
+double sf_elastic_net_conjugate(const sf_elastic_net *penalty, int64_t j, double pull);
 
 #endif

@@ -6,6 +6,8 @@
 #include "options/table.h"
 #include "report/json/json.h"
 
+enum { MOST_NAMED = 100 }; /* of the coefficients on a bound */
+
 void sf_add_note(json_t **report, json_t *note) {
     json_t *notes = json_incref(json_object_get(*report, "notes"));
     sf_json_append(&notes, note);
@@ -54,6 +56,26 @@ static void describe_problem(const sf_fit *fit, json_t **report) {
     sf_json_set(report, "scale", json_string(fit->spec->standardises ? "standard" : "none"));
     sf_json_set(report, "intercept", json_boolean(fit->spec->intercept));
     sf_describe_classes(report, &fit->spec->task.classes);
+}
+
+static void describe_bounds(const sf_fit *fit, json_t **report) {
+    const sf_problem *problem = &fit->problem;
+    if (problem->penalty.bounds == NULL) {
+        return;
+    }
+    json_auto_t *names = sf_schema_feature_names(fit->data->schema, fit->data->x.columns);
+    json_t *held = json_array();
+    json_int_t bounded = 0;
+    json_int_t active = 0;
+    for (int64_t j = 0; j < fit->data->x.columns; j++) {
+        const sf_limits limits = problem->penalty.bounds[j];
+        bounded += isfinite(limits.low) || isfinite(limits.high);
+        if (sf_penalty_binds(problem, j, fit->solution.coefficients[j]) && active++ < MOST_NAMED) {
+            sf_json_append(&held, json_incref(json_array_get(names, (size_t)j)));
+        }
+    }
+    sf_json_set(report, "bounds",
+                json_pack("{sI sI so}", "bounded", bounded, "active", active, "features", held));
 }
 
 static void describe_solver(const sf_fit *fit, json_t **report) {
@@ -179,6 +201,7 @@ json_t *sf_fit_json(const sf_fit *fit, const sf_assessment *assessment) {
     json_t *report = json_object();
     describe_problem(fit, &report);
     sf_describe_sparsity(fit, &report);
+    describe_bounds(fit, &report);
     describe_solution(fit, assessment, &report);
     sf_json_set(&report, "train", training_json(fit, assessment));
     if (fit->held_out != NULL) {

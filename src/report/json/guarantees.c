@@ -45,7 +45,8 @@ static json_t *claim_of(const sf_guarantee *guarantee) {
     case SF_RLM_SMOOTH:
         return sf_json_format(ON_AVERAGE "the training loss", value);
     case SF_RLM_ORACLE:
-        return sf_json_format(ON_AVERAGE "any linear model's loss plus its penalty", value);
+        return sf_json_format(ON_AVERAGE "any linear model's loss plus its penalty%s", value,
+                              guarantee->within_bounds ? ", if it keeps to the bounds" : "");
     case SF_RLM_SMOOTH_ORACLE:
         return sf_json_format(ON_AVERAGE "that of any weights of norm up to %.3g", value,
                               -rounded_up(-guarantee->detail));

@@ -107,7 +107,7 @@ static void describe_weights(const sf_fit *fit, const sf_l1_point *point, const 
     const sf_design *design = fit->problem.design;
     const int32_t outputs = fit->problem.loss.outputs;
     sf_l1_point_expand(point, sf_problem_size(&fit->problem), raw);
-    sf_design_to_raw(design, outputs, raw);
+    sf_penalty_to_raw(&fit->problem, raw);
     json_auto_t *zero = json_real(0);
     json_auto_t *lists = json_array();
     json_auto_t *intercepts = json_array();

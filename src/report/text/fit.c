@@ -2,7 +2,7 @@
 #include "objective/losses/loss.h"
 #include "report/text/sections.h"
 
-enum { MOST_CLASSES_NAMED = 12 };
+enum { MOST_CLASSES_NAMED = 12, MOST_BOUNDS_NAMED = 4 };
 
 static const char *negative_class(const json_t *report) {
     const json_t *classes = json_object_get(report, "classes");
@@ -66,6 +66,27 @@ void sf_say_notes(sf_summary *summary, const json_t *report) {
     for (size_t i = 0; summary->with_notes && i < json_array_size(notes); i++) {
         SF_SAY(summary, i == 0 ? "Notes" : "", "%s", text_of(json_array_get(notes, i)));
     }
+}
+
+static void say_bounds(sf_summary *summary, const json_t *report) {
+    const json_t *bounds = json_object_get(report, "bounds");
+    if (bounds == NULL) {
+        return;
+    }
+    const double bounded = number_at(bounds, "bounded");
+    const double active = number_at(bounds, "active");
+    if (active == 0) {
+        SF_SAY(summary, "Bounds", "%s", "no coefficient reaches its bound");
+        return;
+    }
+    const json_t *features = json_object_get(bounds, "features");
+    sf_phrase line =
+        sf_phrase_of("%s of %s bounded coefficient%s %s held at a bound: ", sf_grouped(active).text,
+                     sf_grouped(bounded).text, sf_plural(bounded), active == 1 ? "is" : "are");
+    for (size_t k = 0; k < json_array_size(features) && k < MOST_BOUNDS_NAMED; k++) {
+        sf_extend(&line, "%s%s", k > 0 ? ", " : "", text_of(json_array_get(features, k)));
+    }
+    SF_SAY(summary, "Bounds", "%s%s", line.text, active > MOST_BOUNDS_NAMED ? ", ..." : "");
 }
 
 static const char *tuned(const json_t *report, const char *key) {
@@ -182,13 +203,11 @@ static void say_all(sf_summary *summary, const json_t *report, const char *level
 }
 
 void sf_say_fit(sf_summary *summary, const json_t *report) {
-    static sf_section *const ANSWERS[] = {sf_say_data,          say_convergence,
-                                          sf_say_new_rows,      sf_say_cautions,
-                                          sf_say_overfit,       sf_say_paired_runs,
-                                          sf_say_resampling,    sf_say_columns,
-                                          sf_say_rows_to_check, sf_say_proven,
-                                          sf_say_notes,         say_recipe,
-                                          sf_say_trace,         NULL};
+    static sf_section *const ANSWERS[] = {sf_say_data,          say_convergence, sf_say_new_rows,
+                                          sf_say_cautions,      sf_say_overfit,  sf_say_paired_runs,
+                                          sf_say_resampling,    sf_say_columns,  say_bounds,
+                                          sf_say_rows_to_check, sf_say_proven,   sf_say_notes,
+                                          say_recipe,           sf_say_trace,    NULL};
     static sf_section *const DETAILS[] = {say_problem,
                                           say_objective,
                                           sf_say_held_out,

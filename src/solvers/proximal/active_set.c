@@ -1,5 +1,6 @@
 /* While no sign changes, the model is a plain quadratic, which one linear system minimises. A
- * singular system gives a long step along its null space, which ends where a value reaches 0. */
+ * singular system gives a long step along its null space, which ends where a value reaches 0
+ * or a bound. */
 #include <string.h>
 
 #include "base/error.h"
@@ -60,7 +61,7 @@ static void drop_member(const active_set *system, int64_t dropped) {
     const int64_t size = system->size;
     memset(system->factor + dropped * size, 0, (size_t)dropped * sizeof(double));
     system->factor[dropped * (size + 1)] = 1;
-    system->values[dropped] = system->downhill[dropped] = 0;
+    system->downhill[dropped] = 0;
     for (int64_t a = dropped + 1; a < size; a++) {
         double *line = system->factor + a * size;
         double carried = line[dropped];
@@ -77,22 +78,37 @@ static void drop_member(const active_set *system, int64_t dropped) {
     }
 }
 
-/* Steps towards the minimum. Returns the member that reached 0 first, or -1. */
+/* The range around a value over which its penalty stays one quadratic. */
+static sf_limits piece_of(const sf_elastic_net *penalty, int64_t j, double value) {
+    sf_limits piece =
+        penalty->limits != NULL ? penalty->limits[j] : (sf_limits){-INFINITY, INFINITY};
+    if (penalty->factors[j] * penalty->l1 > 0) {
+        piece.low = value > 0 ? sf_max(piece.low, 0) : piece.low;
+        piece.high = value < 0 ? sf_min(piece.high, 0) : piece.high;
+    }
+    return piece;
+}
+
+/* Steps towards the minimum. Returns the member that reached the end of its piece first, or -1. */
 static int64_t step_to_boundary(const sf_elastic_net *penalty, const active_set *system) {
     memcpy(system->step, system->downhill, (size_t)system->size * sizeof(double));
     sf_cholesky_solve(system->size, system->factor, system->step, 1);
     double length = 1;
     int64_t blocking = -1;
+    double reached = 0;
     for (int64_t a = 0; a < system->size; a++) {
         const double value = system->values[a];
-        const bool kinked = penalty->factors[system->members[a]] * penalty->l1 > 0;
-        if (kinked && value * (value + length * system->step[a]) < 0) {
-            length = -value / system->step[a];
+        const sf_limits piece = piece_of(penalty, system->members[a], value);
+        const double end = system->step[a] > 0 ? piece.high : piece.low;
+        if (fabs(length * system->step[a]) > fabs(end - value)) {
+            length = (end - value) / system->step[a];
             blocking = a;
+            reached = end;
         }
     }
     for (int64_t a = 0; a < system->size; a++) {
-        system->values[a] += length * system->step[a];
+        const double value = a == blocking ? reached : system->values[a] + length * system->step[a];
+        system->values[a] = sf_elastic_net_confine(penalty, system->members[a], value);
         system->downhill[a] *= 1 - length;
     }
     return blocking;
@@ -114,7 +130,7 @@ steadfit_status sf_active_set_step(sf_subproblem *model) {
     active_set system = {.members = SF_NEW(&memory, int64_t, model->penalty.count)};
     for (int64_t j = 0; j < model->penalty.count && !memory.failed; j++) {
         system.members[system.size] = j;
-        system.size += model->values[j] != 0;
+        system.size += !sf_elastic_net_rests(&model->penalty, j, model->values[j]);
     }
     const int64_t size = system.size;
     system.factor = SF_NEW(&memory, double, size *size);

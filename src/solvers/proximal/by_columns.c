@@ -33,7 +33,8 @@ static void screen(const sf_lasso *lasso, workspace *work, double level) {
     work->support = 0;
     for (int64_t j = 0; j < count; j++) {
         const bool in = now->coefficients[j] != 0 || factors[j] == 0;
-        if (in || fabs(now->gradient[j]) > level * factors[j]) {
+        if (in ||
+            sf_elastic_net_pull(&lasso->penalty, j, 0, now->gradient[j]) > level * factors[j]) {
             work->candidates[found] = j;
             work->entries[found++] = in ? INFINITY : fabs(now->gradient[j]) / factors[j];
             work->support += in;

@@ -143,6 +143,7 @@ steadfit_status sf_column_model_select(sf_column_model *model, int64_t count,
     sf_arena *memory = &model->set_memory;
     sf_arena_release(memory);
     double *factors = SF_NEW(memory, double, count);
+    sf_limits *limits = lasso->penalty.limits != NULL ? SF_NEW(memory, sf_limits, count) : NULL;
     model->members = SF_NEW(memory, sf_member, count);
     quadratic->start = model->start = SF_NEW(memory, double, count);
     quadratic->gradient = model->gradient = SF_NEW(memory, double, count);
@@ -157,6 +158,9 @@ steadfit_status sf_column_model_select(sf_column_model *model, int64_t count,
                                         .output = (int32_t)(coefficients[j] % outputs),
                                         .column = *store->copies[coefficients[j] / outputs]};
         factors[j] = lasso->penalty.factors[coefficients[j]];
+        if (limits != NULL) {
+            limits[j] = lasso->penalty.limits[coefficients[j]];
+        }
         model->entries += (double)model->members[j].column.global_count;
         lasso->working[j] = coefficients[j];
     }
@@ -164,7 +168,8 @@ steadfit_status sf_column_model_select(sf_column_model *model, int64_t count,
     if (model->intercept_follows) {
         lasso->working[lasso->working_count++] = lasso->penalty.count - 1;
     }
-    quadratic->penalty = (sf_elastic_net){lasso->penalty.l1, lasso->penalty.l2, count, factors};
+    quadratic->penalty =
+        (sf_elastic_net){lasso->penalty.l1, lasso->penalty.l2, count, factors, limits};
     const double per_entry =
         (sf_matrix_is_sparse(store->design->x) ? 1.6 : 0.5) * (outputs == 1 ? 1 : 2);
     quadratic->visit_cost = quadratic->move_cost =

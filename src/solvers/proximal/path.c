@@ -4,8 +4,41 @@
 
 #include "base/error.h"
 
+static const double EMPTY_TOLERANCE = 1e-12;
+
+/* The penalised coefficients are held as near to 0 as their bounds allow. */
+static steadfit_status fit_least_model(const sf_problem *problem, sf_solution *solution) {
+    SF_SCOPED_ARENA(memory);
+    sf_limits *held = SF_NEW(&memory, sf_limits, problem->design->x->columns);
+    if (memory.failed) {
+        return SF_OUT_OF_MEMORY(problem->design->run->error);
+    }
+    for (int64_t j = 0; j < problem->design->x->columns; j++) {
+        const sf_limits own = problem->penalty.bounds[j];
+        const double least = sf_clamp(0, own.low, own.high);
+        held[j] = sf_penalty_factor(problem, j) > 0 ? (sf_limits){least, least} : own;
+    }
+    sf_problem least = sf_problem_unpenalised(problem);
+    least.penalty.bounds = held;
+    const sf_stopping stopping = sf_stopping_for(&least, EMPTY_TOLERANCE);
+    return sf_solve(&least, &stopping, NULL, solution);
+}
+
+/* Whether the bounds have a say in the model that the largest l1 leaves. */
+static bool bounds_shape_top(const sf_problem *problem) {
+    bool shapes = false;
+    for (int64_t j = 0; j < problem->design->x->columns && problem->penalty.bounds != NULL; j++) {
+        const sf_limits own = problem->penalty.bounds[j];
+        shapes |= own.low > 0 || own.high < 0 || sf_penalty_factor(problem, j) == 0;
+    }
+    return shapes;
+}
+
 static steadfit_status fit_empty_model(const sf_problem *problem, sf_solution *solution) {
     SF_SCOPED_ARENA(memory);
+    if (bounds_shape_top(problem)) {
+        return fit_least_model(problem, solution);
+    }
     sf_unpenalised part;
     SF_TRY(sf_unpenalised_find(&part, problem, &memory));
     return sf_unpenalised_fit(&part, problem, solution);
@@ -27,9 +60,11 @@ steadfit_status sf_path_start(sf_path *path, const sf_problem *problem, const sf
     const sf_method *named = NULL;
     SF_TRY(sf_method_for_path(problem, method, &named));
     SF_TRY(fit_empty_model(problem, &path->solution));
-    SF_TRY(sf_lasso_start(&path->lasso, problem, stopping, named, points, &path->solution));
+    sf_problem with_l1 = *problem;
+    with_l1.penalty.l1 = 1;
+    SF_TRY(sf_lasso_start(&path->lasso, &with_l1, stopping, named, points, &path->solution));
     path->top = sf_elastic_net_steepest(&path->lasso.penalty, (sf_range){0, size},
-                                        path->lasso.now.gradient, 0);
+                                        path->solution.coefficients, path->lasso.now.gradient, 0);
     path->lasso.penalty.l1 = 0;
     return STEADFIT_OK;
 }
@@ -42,7 +77,8 @@ static void guess_next(const sf_path *path, double l1) {
     for (int64_t k = 0; k < path->lasso.working_count; k++) {
         const int64_t j = path->lasso.working[k];
         const double guess = last[j] + stretch * (last[j] - path->earlier[j]);
-        path->guess[j] = guess * last[j] > 0 || penalty->factors[j] == 0 ? guess : 0;
+        path->guess[j] = sf_elastic_net_confine(
+            penalty, j, guess * last[j] > 0 || penalty->factors[j] == 0 ? guess : 0);
     }
 }
 

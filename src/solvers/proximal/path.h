@@ -8,8 +8,9 @@
 typedef struct sf_path {
     sf_lasso lasso;
     sf_solution solution; /* the last point's; its scores wait for sf_lasso_catch_up */
-    double top;           /* the smallest l1 that leaves every penalised weight at 0 */
-    double *earlier;      /* the coefficients one point before */
+    double
+        top; /* the smallest l1 that leaves every penalised weight at 0, or as near as it may be */
+    double *earlier; /* the coefficients one point before */
     double *guess;
     double earlier_l1; /* 0 until there are two points */
     sf_arena memory;

@@ -13,6 +13,9 @@ enum { MOST_IDLE_STEPS = 8 };
 /* The share of the allowed gap that the KKT residual is aimed at, so that a proof seldom fails. */
 static const double MARGIN = 0.6;
 
+/* The same for a slope that must vanish. Balancing the duals adds to it. */
+static const double SLACK_SHARE = 0.25;
+
 /* Of the mean slope, as a share of the loss's root, which is about the slopes' size. */
 static const double SLOPE_ROUNDING = 1e-14;
 
@@ -96,6 +99,11 @@ steadfit_status sf_lasso_start(sf_lasso *lasso, const sf_problem *problem,
     lasso->dual_gradient = SF_NEW(memory, double, size);
     lasso->working = SF_NEW(memory, int64_t, size);
     SF_TRY(sf_unpenalised_find(&lasso->free, problem, memory));
+    SF_TRY(sf_lasso_size_unpenalised(lasso));
+    for (int64_t j = 0; j < size; j++) {
+        solution->coefficients[j] =
+            sf_elastic_net_confine(&lasso->penalty, j, solution->coefficients[j]);
+    }
     score_start(lasso);
     return start_method(lasso);
 }
@@ -111,7 +119,15 @@ static double kkt_residual_to_prove(const sf_lasso *lasso, double objective) {
     for (int64_t k = 0; k < lasso->working_count && penalty->l2 > 0; k++) {
         support += lasso->now.coefficients[lasso->working[k]] != 0;
     }
-    return sf_max(share * penalty->l1, sqrt(2 * penalty->l2 * gap / support));
+    if (penalty->l1 > 0 || penalty->l2 > 0) {
+        return sf_max(share * penalty->l1, sqrt(2 * penalty->l2 * gap / support));
+    }
+    double least = INFINITY;
+    for (int64_t j = 0; j < penalty->count; j++) {
+        const double slack = sf_elastic_net_relative(penalty, j, sf_lasso_slack(lasso, j));
+        least = slack > 0 ? sf_min(least, slack) : least;
+    }
+    return isfinite(least) ? SLACK_SHARE * least : 0;
 }
 
 /* The intercept's slope is not in the columns' units, so its rounding alone can dwarf a tiny l1. */
@@ -125,7 +141,8 @@ static double kkt_residual_of(const sf_lasso *lasso) {
     double worst = sf_max(lasso->steepest_other - lasso->penalty.l1, 0);
     for (int64_t k = 0; k < lasso->working_count; k++) {
         const int64_t j = lasso->working[k];
-        if (!is_intercept_at_rounding(lasso, j)) {
+        if (!is_intercept_at_rounding(lasso, j) &&
+            fabs(now->gradient[j]) >= SLACK_SHARE * sf_lasso_slack(lasso, j)) {
             worst = sf_max(
                 worst, sf_kkt_residual(&lasso->penalty, j, now->coefficients[j], now->gradient[j]));
         }
@@ -193,13 +210,16 @@ steadfit_status sf_lasso_solve(sf_lasso *lasso) {
         SF_TRY(hand_over(lasso));
     }
     for (;;) {
+        sf_lasso_measure_rounding(lasso);
         const double objective = sf_lasso_objective(lasso);
         const double kkt_residual = kkt_residual_of(lasso);
         const double target = kkt_residual_to_prove(lasso, objective);
         const bool over = is_stuck(&made, objective, kkt_residual) || solution->passes >= last_pass;
         /* With the duals at hand, trying a proof takes no pass. */
         const double enough = lasso->dual_state == SF_DUALS_FEASIBLE ? target : 0;
-        if (kkt_residual <= sf_max(caution * target, enough) || over) {
+        /* No loss is negative, so one that vanishes is proven whatever its slopes. */
+        const bool vanished = objective <= lasso->stopping->floor;
+        if (kkt_residual <= sf_max(caution * target, enough) || over || vanished) {
             SF_TRY(sf_lasso_gap(lasso, &solution->gap));
             solution->objective = sf_lasso_objective(lasso);
             const double wanted = sf_allowed_gap(lasso->stopping, solution->objective);
@@ -238,6 +258,9 @@ void sf_lasso_serialise(sf_state *state, sf_lasso *lasso) {
     SF_SERIALISE_ARRAY(state, lasso->dual_gradient, lasso->penalty.count);
     SF_SERIALISE(state, lasso->dual_state);
     SF_SERIALISE(state, lasso->steepest_other);
+    if (lasso->unpenalised_sizes != NULL) {
+        SF_SERIALISE(state, lasso->rounding);
+    }
     lasso->method->serialise(state, lasso);
 }
 
@@ -272,13 +295,13 @@ static const char *gram_refusal(const sf_problem *problem) {
 }
 
 static bool gram_suits(const sf_problem *problem) {
-    return problem->penalty.l1 > 0 && sf_lasso_use_of_gram(problem, 1) == SF_GRAM_AT_ONCE;
+    return !sf_penalty_is_smooth(problem) && sf_lasso_use_of_gram(problem, 1) == SF_GRAM_AT_ONCE;
 }
 
 /* It also follows where the Gram matrix fails: its centred copies keep digits that a pass loses on
  * a column that lies far from 0. */
 static bool columns_suit(const sf_problem *problem) {
-    return problem->penalty.l1 > 0;
+    return !sf_penalty_is_smooth(problem);
 }
 
 const sf_method sf_proximal_gram = {
@@ -396,8 +419,9 @@ static double shorten(sf_lasso *lasso, double model_change) {
     const double step = sf_line_minimum(&lasso->smooth, &lasso->passes, &line);
     for (int64_t k = 0; k < lasso->working_count; k++) {
         const int64_t j = lasso->working[k];
-        now->coefficients[j] =
-            moved(before->coefficients[j], step, now->coefficients[j] - before->coefficients[j]);
+        const double change = now->coefficients[j] - before->coefficients[j];
+        now->coefficients[j] = sf_elastic_net_confine(&lasso->penalty, j,
+                                                      moved(before->coefficients[j], step, change));
     }
     for (int64_t i = 0; i < score_count(lasso); i++) {
         now->scores[i] = moved(before->scores[i], step, now->scores[i]);

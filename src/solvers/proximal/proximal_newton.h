@@ -50,10 +50,15 @@ struct sf_lasso {
     sf_point before;  /* the start of the step in hand; its objective is F */
     int64_t *working; /* in increasing order, the coefficients that may move; the others are 0 */
     int64_t working_count;
-    double steepest_other; /* the largest |dual gradient| / factor among those others */
+    double steepest_other; /* the dual gradient's largest pull / factor among those others */
     double *slopes;        /* each row's, unweighted */
     double damping;        /* the least curvature that a model gives a row */
     bool rows_stale; /* the loss and gradients came from an exact Gram matrix, not from the rows */
+
+    /* With bounds, for each coefficient that has no penalty: the size of its column's entries, and
+     * otherwise 0. NULL if there is none. A slope below that size times `rounding` counts as 0. */
+    double *unpenalised_sizes;
+    double rounding;
 
     double *duals;         /* the slopes' negatives, moved to suit the free coefficients */
     double *dual_gradient; /* the gradient that those stand for */
@@ -98,6 +103,17 @@ void sf_lasso_mark(sf_lasso *lasso);
 double sf_lasso_line_search(sf_lasso *lasso, double model_change);
 
 /* ---- The duality gap: gap.c ---- */
+
+/* Sets `unpenalised_sizes`. */
+steadfit_status sf_lasso_size_unpenalised(sf_lasso *lasso);
+
+/* Sets `rounding` from the rows, unless they are stale. */
+void sf_lasso_measure_rounding(sf_lasso *lasso);
+
+/* The slope of coefficient j that a gap takes for 0. */
+static inline double sf_lasso_slack(const sf_lasso *lasso, int64_t j) {
+    return lasso->unpenalised_sizes != NULL ? lasso->rounding * lasso->unpenalised_sizes[j] : 0;
+}
 
 /* Sets the duals and their gradient from the slopes, in one pass. */
 steadfit_status sf_lasso_find_duals(sf_lasso *lasso);

@@ -30,6 +30,7 @@ enum { DEPTH = 5, MOST_SWEEPS = 1000, SWEEPS_BETWEEN_ZEROS = 8, SWEEPS_TO_JUDGE 
 /* A factor is tried only after sweeps have cost this share of it. */
 static const double PATIENCE = 0.1;
 
+/* Values on a bound count as zeros. */
 typedef enum visit { NON_ZEROS = 1, ZEROS = 2, ALL = 3 } visit;
 
 typedef struct sweep_result {
@@ -59,11 +60,12 @@ static sweep_result sweep(sf_subproblem *model, visit which, double *moves) {
     for (int64_t j = 0; j < penalty->count; j++) {
         const double old = model->values[j];
         moves[j] = 0;
-        if (which & (old == 0 ? ZEROS : NON_ZEROS)) {
+        if (which & (sf_elastic_net_rests(penalty, j, old) ? ZEROS : NON_ZEROS)) {
             const double value = best_value(model, j);
             const double change = value - old;
             model->spent += model->visit_cost;
-            if (fabs(change) > 4 * DBL_EPSILON * fabs(old)) {
+            if (fabs(change) > 4 * DBL_EPSILON * fabs(old) ||
+                (change != 0 && sf_elastic_net_binds(penalty, j, value))) {
                 const double curvature = model->diagonal[j] + penalty->factors[j] * penalty->l2;
                 model->values[j] = value;
                 model->move(model, j, change);
@@ -74,7 +76,7 @@ static sweep_result sweep(sf_subproblem *model, visit which, double *moves) {
                            sf_elastic_net_relative(penalty, j, fabs(change) * curvature));
             }
         }
-        result.support += model->values[j] != 0;
+        result.support += !sf_elastic_net_rests(penalty, j, model->values[j]);
     }
     return result;
 }
@@ -133,6 +135,18 @@ static void mix_in(int64_t count, double share, const double *other, const doubl
     }
 }
 
+/* Brings a mix back within the bounds. */
+static void confine(sf_subproblem *model) {
+    for (int64_t j = 0; j < model->penalty.count && model->penalty.limits != NULL; j++) {
+        const double value = sf_elastic_net_confine(&model->penalty, j, model->values[j]);
+        if (value != model->values[j]) {
+            model->move(model, j, value - model->values[j]);
+            model->values[j] = value;
+            model->spent += model->move_cost;
+        }
+    }
+}
+
 static void extrapolate(sf_subproblem *model, history *past) {
     const int64_t count = model->penalty.count;
     const int slot = remember(model, past);
@@ -149,6 +163,7 @@ static void extrapolate(sf_subproblem *model, history *past) {
             mix_in(model->state_size, shares[other], outcome + count, latest + count, model->state);
         }
     }
+    confine(model);
     if (!(sf_subproblem_change(model) < plain)) {
         restore(model, latest);
     }

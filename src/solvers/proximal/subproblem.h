@@ -43,7 +43,8 @@ steadfit_status sf_subproblem_minimise(sf_subproblem *model, double accuracy, do
 
 /* ---- active_set.c: on the support, by a factor ---- */
 
-/* Moves to the minimum over the values that are not 0, dropping each that reaches 0 on the way. */
+/* Moves to the minimum over the values that are not at rest, dropping each that reaches 0 or a
+ * bound on the way. */
 steadfit_status sf_active_set_step(sf_subproblem *model);
 
 /* Estimated processor cycles of that, for so many values; infinite if they are too many. */
