@@ -156,7 +156,8 @@ def mark_categories(items: Items, parameters: dict[str, Any]) -> None:
     """Their dtype says what the library could not tell from levels that look like numbers."""
     by_option: dict[str, list[str]] = {}
     for name, cells in items:
-        if _is_category(cells):
+        # Naming the group as categorical would make it a feature too.
+        if _is_category(cells) and name != str(parameters.get("group")):
             # Numbers match by value, so that 1 in a new frame finds the level 1.0.
             by_value = cells.dtype.categories.dtype.kind in "iufb"
             by_option.setdefault("categorical" if by_value else "verbatim", []).append(name)

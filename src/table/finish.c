@@ -57,21 +57,32 @@ static steadfit_status read_weights(sf_frame *frame, steadfit_error *error) {
     return STEADFIT_OK;
 }
 
-static steadfit_status number_groups(const sf_frame *frame, steadfit_error *error) {
+/* Leaves each row's number in the storage's `groups`, which a column with that role alone lies in.
+ */
+static steadfit_status number_groups(const sf_frame *frame, sf_frame_column *column,
+                                     steadfit_error *error) {
     SF_SCOPED_TEXTS(texts);
-    sf_frame_column *column = frame->group;
+    sf_buffer *buffer = &frame->data->storage.groups;
+    if (!sf_buffer_reserve(buffer, (size_t)frame->rows * sizeof(double))) {
+        return SF_OUT_OF_MEMORY(error);
+    }
     SF_TRY(sf_study_column(frame, column, error));
     SF_TRY(sf_turn_into_words(frame, column, error));
     SF_TRY(sf_list_texts(column, &texts, error));
+    double *groups = buffer->start;
     for (int64_t row = 0; row < frame->rows; row++) {
-        const int32_t word = sf_cell_word(column->cells[row]);
+        const int32_t word = sf_cell_word(sf_frame_cell(column, row));
         const int32_t text = word == SF_NO_WORD ? -1 : texts.of_word[word];
         if (text < 0 && !lacks_target(frame, row)) {
             return sf_refuse_cell(frame, column, row, error, "names no group");
         }
-        column->cells[row] = text;
+        groups[row] = text;
     }
     return STEADFIT_OK;
+}
+
+static sf_frame_column *grouping_column(const sf_frame *frame) {
+    return frame->group != NULL ? frame->group : frame->grouping_feature;
 }
 
 /* Turns the cells of the target and weight columns into numbers, and decides which rows count. */
@@ -131,8 +142,8 @@ static steadfit_status type_cells(sf_frame *frame) {
     steadfit_status status = has_lines ? sf_refuse_named_totals(frame, &fault) : STEADFIT_OK;
     status = status == STEADFIT_OK ? read_labels(frame, &fault) : status;
     SF_TRY(check_labels(frame, status, &fault));
-    if (frame->group != NULL) {
-        SF_TRY(number_groups(frame, frame->run->error));
+    if (grouping_column(frame) != NULL) {
+        SF_TRY(number_groups(frame, grouping_column(frame), frame->run->error));
     }
     /* A model needs the features of every row. */
     const double *weights = frame->row_weights;
@@ -187,8 +198,9 @@ static steadfit_status keep_groups(const sf_frame *frame) {
     if (keys == NULL) {
         return SF_OUT_OF_MEMORY(frame->run->error);
     }
+    const double *groups = data->storage.groups.start;
     for (int64_t row = 0; row < data->x.rows; row++) {
-        keys[row] = (int64_t)frame->group->cells[sf_data_position(data, row)];
+        keys[row] = (int64_t)groups[sf_data_position(data, row)];
     }
     return steadfit_data_set_groups(data, keys, frame->run->error);
 }
@@ -209,5 +221,5 @@ steadfit_status sf_frame_finish(sf_frame *frame) {
                                      frame->weight == NULL || data->schema->count != NULL,
                                      frame->run->error));
     }
-    return frame->group == NULL ? STEADFIT_OK : keep_groups(frame);
+    return grouping_column(frame) == NULL ? STEADFIT_OK : keep_groups(frame);
 }

@@ -101,8 +101,9 @@ typedef struct sf_frame_column {
     bool is_declared; /* its type, by an option */
     bool is_verbatim;
     bool keeps_all_levels;
-    sf_spellings kept; /* in a file */
-    int32_t place;     /* a feature column's, in a row of cells */
+    bool is_categorical; /* that option names it */
+    sf_spellings kept;   /* in a file */
+    int32_t place;       /* a feature column's, in a row of cells */
 
     sf_names words; /* the same text may stand under several numbers */
     double *cells;
@@ -150,6 +151,7 @@ typedef struct sf_frame {
     int32_t feature_count;
     sf_frame_column **features; /* by place */
     sf_frame_column *target, *weight, *group, *id;
+    sf_frame_column *grouping_feature; /* in the place of `group`: a category that is both */
 
     bool is_file;             /* a caller may give the targets of its columns later */
     bool more_columns_follow; /* sparse ones, which never become cells */

@@ -147,7 +147,7 @@ static steadfit_status assign(planner *work, sf_role role, const char *option, c
     return STEADFIT_OK;
 }
 
-enum { IS_VERBATIM = 1, KEEPS_ALL_LEVELS = 2 };
+enum { IS_VERBATIM = 1, KEEPS_ALL_LEVELS = 2, IS_CATEGORICAL = 4 };
 
 /* Passes on the columns that the option lists. SF_DEMAND_NOTHING ignores them. */
 static steadfit_status apply_list(planner *work, const char *option, const char *text,
@@ -187,6 +187,7 @@ static steadfit_status apply_list(planner *work, const char *option, const char 
             column->is_declared = true;
             column->is_verbatim |= (traits & IS_VERBATIM) != 0;
             column->keeps_all_levels |= (traits & KEEPS_ALL_LEVELS) != 0;
+            column->is_categorical |= (traits & IS_CATEGORICAL) != 0;
         }
     }
     return STEADFIT_OK;
@@ -229,6 +230,24 @@ static void add_feature(sf_frame *frame, sf_frame_column *column, int32_t place)
     frame->features[place] = column;
 }
 
+/* Fixed effects are features of the very column that the rows are grouped by. */
+static steadfit_status share_group(planner *work) {
+    sf_frame *frame = work->frame;
+    sf_frame_column *column = frame->group;
+    if (column != NULL && column->demand == SF_DEMAND_NUMBERS) {
+        return SF_FAIL(work->error, STEADFIT_BAD_ARGUMENT,
+                       "the column '%s' cannot be both --group and --numeric; give it to "
+                       "--categorical, or group by a copy of it",
+                       sf_excerpt_of_string(column->name).text);
+    }
+    if (column != NULL && column->is_categorical) {
+        column->role = SF_ROLE_FEATURE;
+        frame->grouping_feature = column;
+        frame->group = NULL;
+    }
+    return STEADFIT_OK;
+}
+
 /* For training, every column without another role is a feature. */
 static steadfit_status plan_training(planner *work) {
     static const sf_schema NOTHING_REMEMBERED;
@@ -240,12 +259,13 @@ static steadfit_status plan_training(planner *work) {
                        work->file, sf_listing_of(work->names, frame->width).text,
                        header_advice(work));
     }
-    SF_TRY(apply_list(work, "categorical", options->categorical, SF_DEMAND_LEVELS, 0));
+    SF_TRY(apply_list(work, "categorical", options->categorical, SF_DEMAND_LEVELS, IS_CATEGORICAL));
     SF_TRY(apply_list(work, "verbatim", options->verbatim, SF_DEMAND_LEVELS, IS_VERBATIM));
     SF_TRY(apply_list(work, "all-levels", options->all_levels, SF_DEMAND_LEVELS, KEEPS_ALL_LEVELS));
     SF_TRY(apply_list(work, "numeric", options->numeric, SF_DEMAND_NUMBERS, 0));
     SF_TRY(apply_list(work, "ignore", options->ignore, SF_DEMAND_NOTHING, 0));
     SF_TRY(assign_roles(work, &NOTHING_REMEMBERED));
+    SF_TRY(share_group(work));
     if (frame->has_row_names && is_free(frame->columns) &&
         frame->columns->demand == SF_DEMAND_NOTHING) {
         frame->columns->role = SF_ROLE_IGNORED;

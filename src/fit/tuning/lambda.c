@@ -59,6 +59,7 @@ static void serialise(sf_state *state, void *context) {
     work->best.alone = sf_validator_result(work->validator)->alone;
     SF_SERIALISE(state, work->best_risk);
     SF_SERIALISE(state, work->best_lambda);
+    sf_lambda_lead_serialise(state, &work->search.lead);
     sf_validator_serialise(state, work->validator, &work->fit->solution);
 }
 

@@ -4,9 +4,11 @@
 
 #include "base/error.h"
 #include "base/scalar.h"
+#include "fit/tuning/lambda_spectrum.h"
 #include "linalg/gram.h"
 
-enum { DECADE = 4, HALF_DECADE = 2, WIDEST_RANGE = 40 * DECADE, FARTHEST = 250 * DECADE };
+enum { DECADE = 8, HALF_DECADE = 4, QUARTER_DECADE = 2 };
+enum { WIDEST_RANGE = 40 * DECADE, FARTHEST = 250 * DECADE };
 
 static double lambda_at(int place) {
     return pow(10, (double)place / DECADE);
@@ -52,30 +54,54 @@ static double independent_rows(const sf_fit *fit) {
     return sf_rows_sum(x, rows);
 }
 
-/* For each column, the lambda whose penalty has the same curvature as the loss. It is 0 for a
- * column that is constant or has no penalty, on which lambda does not act. */
-static steadfit_status find_balances(const sf_problem *problem, double *balances) {
+static steadfit_status find_squares(const sf_problem *problem, double *squares) {
     SF_SCOPED_ARENA(memory);
     const sf_design *design = problem->design;
-    double *curvatures = SF_NEW(&memory, double, design->x->rows);
+    double *shares = SF_NEW(&memory, double, design->x->rows);
     if (memory.failed) {
         return SF_OUT_OF_MEMORY(design->run->error);
     }
-    const double curvature = sf_problem_curvature(problem);
     for (int64_t i = 0; i < design->x->rows; i++) {
-        curvatures[i] = sf_problem_share(problem, i) * curvature;
+        shares[i] = sf_problem_share(problem, i);
     }
-    SF_TRY(sf_gram_diagonal(design, curvatures, balances));
-    sf_problem at_one = *problem;
-    at_one.penalty.lambda = 1;
-    for (int64_t j = 0; j < design->x->columns; j++) {
-        const double penalised = sf_penalty_diagonal(&at_one, j);
-        balances[j] = penalised > 0 ? balances[j] / penalised : 0;
-    }
-    return STEADFIT_OK;
+    return sf_gram_diagonal(design, shares, squares);
 }
 
-static sf_lambda_search range_of(int64_t columns, const double *balances, double rows) {
+/* For each column, the lambda whose penalty has the same curvature as the loss. It is 0 for a
+ * column that is constant or has no penalty, on which lambda does not act. */
+static void find_balances(const sf_problem *problem, const double *squares, double *balances) {
+    const double curvature = sf_problem_curvature(problem);
+    sf_problem at_one = *problem;
+    at_one.penalty.lambda = 1;
+    for (int64_t j = 0; j < problem->design->x->columns; j++) {
+        const double penalised = sf_penalty_diagonal(&at_one, j);
+        balances[j] = penalised > 0 ? curvature * squares[j] / penalised : 0;
+    }
+}
+
+/* The trace without the columns that outweigh half a row's share of it, each of which gives an
+ * eigenvalue of its own. With more columns than rows, the rest set the smallest. */
+static double trace_of_bulk(int64_t columns, const double *balances, double trace, double rows) {
+    double outliers = 0;
+    for (double before = -1; outliers > before;) {
+        const double share = trace / rows / 2;
+        double rest = 0;
+        before = outliers;
+        outliers = 0;
+        for (int64_t j = 0; j < columns; j++) {
+            outliers += balances[j] > share;
+            rest += balances[j] > share ? 0 : balances[j];
+        }
+        if (outliers >= rows || rest > trace / 2) {
+            break;
+        }
+        trace = rest;
+    }
+    return trace;
+}
+
+static sf_lambda_search range_of(int64_t columns, const double *balances, double rows,
+                                 bool coarse) {
     double trace = 0;
     double least = INFINITY;
     double logs = 0;
@@ -91,41 +117,59 @@ static sf_lambda_search range_of(int64_t columns, const double *balances, double
     if (varying == 0) {
         return (sf_lambda_search){0};
     }
-    /* With more columns than rows, the rows' own lengths set the smallest curvatures. */
-    const double weakest = sf_max(least / rows / 100, varying > rows ? trace / rows / 1e5 : 0);
+    const double bulk =
+        coarse && varying > rows ? trace_of_bulk(columns, balances, trace, rows) : 0;
     sf_lambda_search range = {.top = decade_of(100 * trace),
                               .start = decade_of(sf_min(30 / rows, 1) * trace),
                               .slack = decade_of(exp(logs / varying)),
                               .free = decade_of(least / 100),
-                              .bottom = decade_of(weakest)};
+                              .bottom = decade_of(sf_max(least / 100, bulk / 1e5) / rows)};
     range.bottom = (int)sf_max(range.bottom, range.top - WIDEST_RANGE);
     range.start = (int)sf_max(range.start, range.bottom);
     return range;
 }
 
+/* Near to meeting the rows exactly, the loss may peak and then fall again, which nothing foresees.
+ * A fine search goes on there until every direction has come in. */
+static bool crosses_peak(const sf_lambda_search *search) {
+    return !search->coarse && 2 * (double)search->fit->problem.design->x->columns > search->rows;
+}
+
 steadfit_status sf_lambda_search_plan(const sf_fit *fit, sf_lambda_search *search) {
     SF_SCOPED_ARENA(memory);
     const sf_design *design = fit->problem.design;
-    double *balances = SF_NEW(&memory, double, sf_design_width(design));
-    if (memory.failed) {
+    double *squares = SF_NEW(fit->memory, double, sf_design_width(design));
+    double *balances = SF_NEW(&memory, double, design->x->columns);
+    if (squares == NULL || memory.failed) {
         return SF_OUT_OF_MEMORY(sf_fit_error(fit));
     }
-    SF_TRY(find_balances(&fit->problem, balances));
+    SF_TRY(find_squares(&fit->problem, squares));
+    find_balances(&fit->problem, squares, balances);
     const double rows = independent_rows(fit);
-    *search = range_of(design->x->columns, balances, rows);
+    *search = range_of(design->x->columns, balances, rows, is_coarse(fit));
+    search->fit = fit;
+    search->squares = squares;
+    search->rows = rows;
     search->coarse = is_coarse(fit);
     search->pilot = lambda_at(search->slack) * (double)(1 + design->x->columns) / rows;
     search->fallback = lambda_at(search->start);
+    if (crosses_peak(search)) {
+        search->slack = (int)sf_min(search->slack, search->free + DECADE);
+    }
     return STEADFIT_OK;
 }
 
 /* ---- The walk --------------------------------------------------------------------------- */
 
+static const sf_candidate *weakest_of(const sf_curve *curve) {
+    return &curve->points[curve->count - 1];
+}
+
 /* Whether weaker penalties than the last are unlikely to do better. On unscaled data the loss can
  * fall again as each smaller column comes in, so a slight rise ends the walk only below those. */
 static bool has_bottomed_out(const sf_lambda_search *search, const sf_curve *curve) {
     const int best = sf_curve_best(curve);
-    const sf_candidate *last = &curve->points[curve->count - 1];
+    const sf_candidate *last = weakest_of(curve);
     if (best < 0 || curve->count < 2) {
         return false;
     }
@@ -145,26 +189,38 @@ static steadfit_status visit(sf_tuner *tuner, int place) {
     return sf_tuner_try(tuner, (sf_candidate){.lambda = lambda_at(place)});
 }
 
-/* The place nearest to the bottom of the parabola through a point and its two neighbours; NaN if
- * it has no bottom. */
+static int step_of(const sf_lambda_search *search) {
+    return search->coarse ? DECADE : HALF_DECADE;
+}
+
+/* The refinements, and a lambda that was given, must still find room on the curve. */
+static bool has_room(const sf_curve *curve) {
+    enum { RESERVED = 36 };
+    return curve->count < SF_SEARCH_POINTS - RESERVED;
+}
+
+/* The quarter decade nearest to the bottom of the parabola through a point and its two neighbours;
+ * NaN if it has no bottom. */
 static double vertex(const sf_candidate *middle) {
     const double above = place_of(middle - 1) - place_of(middle);
     const double below = place_of(middle + 1) - place_of(middle);
     const double slope_above = (middle[-1].risk - middle->risk) / above;
     const double slope_below = (middle[1].risk - middle->risk) / below;
     const double bend = (slope_above - slope_below) / (above - below);
-    return bend > 0 ? nearbyint(place_of(middle) + (above - slope_above / bend) / 2) : NAN;
+    const double place = place_of(middle) + (above - slope_above / bend) / 2;
+    return bend > 0 ? QUARTER_DECADE * nearbyint(place / QUARTER_DECADE) : NAN;
 }
 
 /* Weak penalties are the slowest to fit. So once the bottom seems to be passed, a coarse walk looks
  * there before it goes on, and when the bottom seems near, it shortens its step. */
-static steadfit_status walk_down(const sf_lambda_search *search, sf_tuner *tuner) {
+static steadfit_status walk_down(const sf_lambda_search *search, int place, sf_tuner *tuner) {
     const sf_curve *curve = tuner->curve;
-    for (int place = search->coarse ? search->start : search->top; place >= search->bottom;) {
+    while (place >= search->bottom && has_room(curve)) {
         SF_TRY(visit(tuner, place));
         const bool foresees = search->coarse && curve->count >= 3 && place <= search->slack;
         const double bottom = foresees ? vertex(&curve->points[curve->count - 2]) : NAN;
-        if (bottom > place + 1 && bottom < place_of(&curve->points[curve->count - 2])) {
+        if (bottom > place + QUARTER_DECADE &&
+            bottom < place_of(&curve->points[curve->count - 2])) {
             SF_TRY(visit(tuner, (int)bottom));
         }
         if (has_bottomed_out(search, curve)) {
@@ -183,6 +239,122 @@ static steadfit_status walk_up(const sf_lambda_search *search, sf_tuner *tuner) 
     }
     return STEADFIT_OK;
 }
+
+/* ---- Below the end of the walk ----------------------------------------------------------- */
+
+/* The share of the loss that is worth walking on for. */
+static const double MATERIAL = 0.003;
+
+/* A direction of pure noise gains 1 / rows of the loss, and costs twice that. A fine search charges
+ * less, since on few rows chance may well make a weaker penalty the best, and trying it is cheap.
+ */
+static const double COARSE_PRICE = 2;
+static const double FINE_PRICE = 0.5;
+
+/* Whether even the model that is shrunk to nothing is not clearly worse than the best. */
+static bool lacks_skill(const sf_lambda_search *search, const sf_curve *curve) {
+    const sf_candidate *best = &curve->points[sf_curve_best(curve)];
+    return place_of(curve->points) >= search->top &&
+           curve->points->risk <= best->risk + 2 * best->standard_error;
+}
+
+/* The rows to find the whole spectrum from, or 0 if it would add much to the search. It is worth
+ * more where the search has found nothing. Like the spacing, this goes by the shape alone. */
+static double rows_for_spectrum(const sf_lambda_search *search, bool is_desperate) {
+    enum { ROWS_PER_COLUMN = 3, FEWEST_ROWS = 500, SMALL_WIDTH = 150, MOST_WIDTH = 2048 };
+    const sf_design *design = search->fit->problem.design;
+    const double rows = (double)sf_global_rows(design->x);
+    const double width = (double)sf_design_width(design);
+    const double length = sf_min(width, 4 * (double)sf_global_entries(design->x) / rows) + 36;
+    const double sample = FEWEST_ROWS + ROWS_PER_COLUMN * width;
+    const double work = sample * length * length + width * width * width;
+    const bool is_cheap = work <= rows * length * length / 2;
+    const bool fits = width < rows && width <= MOST_WIDTH &&
+                      sf_has_room_for_squares(design->run, design->x, width);
+    return width <= SMALL_WIDTH || (fits && (is_cheap || is_desperate)) ? sample : 0;
+}
+
+static steadfit_status find_lead(sf_lambda_search *search, const sf_curve *curve) {
+    SF_SCOPED_ARENA(memory);
+    const sf_fit *fit = search->fit;
+    sf_spectrum spectrum;
+    SF_TRY(sf_spectrum_find(&fit->problem, fit->solution.coefficients, search->squares,
+                            rows_for_spectrum(search, lacks_skill(search, curve)), &memory,
+                            &spectrum));
+    const sf_candidate *last = weakest_of(curve);
+    double least = INFINITY;
+    for (int64_t k = 0; k < spectrum.count; k++) {
+        least = sf_min(least, spectrum.eigenvalues[k]);
+    }
+    const double limit = spectrum.is_whole ? search->top - WIDEST_RANGE : search->bottom;
+    const int lowest = (int)sf_max(decade_of(least / 1e3), limit);
+    search->lead = (sf_lambda_lead){.is_known = true,
+                                    .promising = place_of(last),
+                                    .unpenalised = (int)sf_max(decade_of(least / 100), limit)};
+    const double price = (search->coarse ? COARSE_PRICE : FINE_PRICE) / search->rows;
+    double best = curve->points[sf_curve_best(curve)].risk;
+    const double from = isfinite(last->risk) ? last->risk : best;
+    for (int place = place_of(last) - DECADE; place >= lowest; place -= DECADE) {
+        const double risk =
+            from * sf_spectrum_foresee(&spectrum, last->lambda, lambda_at(place), price);
+        if (risk < (1 - MATERIAL) * best) {
+            best = risk;
+            search->lead.promising = place;
+        }
+    }
+    if (crosses_peak(search)) {
+        search->lead.promising =
+            (int)sf_min(search->lead.promising, search->lead.unpenalised + DECADE);
+    }
+    return STEADFIT_OK;
+}
+
+void sf_lambda_lead_serialise(sf_state *state, sf_lambda_lead *lead) {
+    lead->is_known = sf_serialise_flag(state, lead->is_known);
+    SF_SERIALISE(state, lead->promising);
+    SF_SERIALISE(state, lead->unpenalised);
+}
+
+/* Goes on across a plateau, if the spectrum promises a lower loss beyond it. And no search ends
+ * without skill before it has tried a fit that is all but unpenalised. */
+static steadfit_status look_below(sf_lambda_search *search, sf_tuner *tuner) {
+    const sf_curve *curve = tuner->curve;
+    if (sf_curve_best(curve) < 0) {
+        return STEADFIT_OK;
+    }
+    if (!search->lead.is_known) {
+        SF_TRY(find_lead(search, curve));
+    }
+    const sf_lambda_lead lead = search->lead;
+    const int last = place_of(weakest_of(curve));
+    if (lead.promising < last) {
+        search->slack = lead.promising;
+        search->free = (int)sf_min(search->free, lead.promising);
+        search->bottom = (int)sf_min(search->bottom, lead.promising - 2.0 * DECADE);
+        SF_TRY(walk_down(search, last - step_of(search), tuner));
+    }
+    const bool is_untried = lead.unpenalised < place_of(weakest_of(curve));
+    return is_untried && lacks_skill(search, curve) ? visit(tuner, lead.unpenalised) : STEADFIT_OK;
+}
+
+/* With little noise, even the slight bias of the weakest penalty in the range can be most of the
+ * loss. Separable classes would gain for ever. */
+static steadfit_status follow_fall(const sf_lambda_search *search, sf_tuner *tuner) {
+    enum { MOST_STEPS = 8 };
+    const sf_curve *curve = tuner->curve;
+    const double fall = search->coarse ? 10 * MATERIAL : MATERIAL;
+    const bool has_minimum = search->fit->spec->task.classes.count == 0;
+    for (int k = 0; k < MOST_STEPS && has_minimum && curve->count > 1; k++) {
+        const sf_candidate *last = weakest_of(curve);
+        if (sf_curve_best(curve) < curve->count - 1 || !(last->risk < (1 - fall) * last[-1].risk)) {
+            break;
+        }
+        SF_TRY(visit(tuner, place_of(last) - step_of(search)));
+    }
+    return STEADFIT_OK;
+}
+
+/* ---- The choice --------------------------------------------------------------------------- */
 
 static steadfit_status refine_best(const sf_lambda_search *search, sf_tuner *tuner) {
     const sf_curve *curve = tuner->curve;
@@ -203,6 +375,30 @@ static steadfit_status refine_best(const sf_lambda_search *search, sf_tuner *tun
     return STEADFIT_OK;
 }
 
+/* A parabola does not do for a narrow valley, as few rows can give. While the neighbours of the
+ * best are well above it, the wider gap is halved. */
+static steadfit_status narrow_valley(const sf_lambda_search *search, sf_tuner *tuner) {
+    enum { MOST_ROUNDS = 6 };
+    const sf_curve *curve = tuner->curve;
+    const double rise = search->coarse ? 0.15 : 0.015;
+    for (int round = 0; round < MOST_ROUNDS; round++) {
+        const int best = sf_curve_best(curve);
+        if (best <= 0 || best == curve->count - 1) {
+            break;
+        }
+        const sf_candidate *middle = &curve->points[best];
+        const int above = place_of(middle - 1) - place_of(middle);
+        const int below = place_of(middle + 1) - place_of(middle);
+        const bool goes_up = above != -below ? above > -below : middle[-1].risk < middle[1].risk;
+        const int step = (goes_up ? above : below) / 2;
+        if (step == 0 || !((middle[-1].risk + middle[1].risk) / 2 > (1 + rise) * middle->risk)) {
+            break;
+        }
+        SF_TRY(visit(tuner, place_of(middle) + step));
+    }
+    return STEADFIT_OK;
+}
+
 /* Bisects between the one-standard-error point and its stronger neighbour. */
 static steadfit_status refine_one_se(sf_tuner *tuner) {
     const sf_curve *curve = tuner->curve;
@@ -210,17 +406,20 @@ static steadfit_status refine_one_se(sf_tuner *tuner) {
          within = sf_curve_within_one_se(curve)) {
         const int place = place_of(&curve->points[within]);
         const int gap = place_of(&curve->points[within - 1]) - place;
-        if (gap < 2) {
+        if (gap < HALF_DECADE) {
             break;
         }
-        SF_TRY(visit(tuner, place + gap / 2));
+        SF_TRY(visit(tuner, place + gap / HALF_DECADE * QUARTER_DECADE));
     }
     return STEADFIT_OK;
 }
 
-steadfit_status sf_lambda_search_run(const sf_lambda_search *search, sf_tuner *tuner) {
-    SF_TRY(walk_down(search, tuner));
+steadfit_status sf_lambda_search_run(sf_lambda_search *search, sf_tuner *tuner) {
+    SF_TRY(walk_down(search, search->coarse ? search->start : search->top, tuner));
     SF_TRY(walk_up(search, tuner));
+    SF_TRY(look_below(search, tuner));
+    SF_TRY(follow_fall(search, tuner));
     SF_TRY(refine_best(search, tuner));
+    SF_TRY(narrow_valley(search, tuner));
     return tuner->curve->one_se ? refine_one_se(tuner) : STEADFIT_OK;
 }

@@ -96,10 +96,12 @@ static steadfit_status decompose(equations *system, sf_arena *memory) {
     return STEADFIT_OK;
 }
 
-/* Removes the coefficients' part along the directions that change no score, by Gram-Schmidt. */
+/* Removes the coefficients' part along the directions that change no score, by Gram-Schmidt.
+ * Lengths leave out a free intercept, as the penalty does, so centring does not matter. */
 static void shorten(const equations *system, double *coefficients) {
     const sf_kernels *kernels = system->problem->loss.kernels;
     const int64_t size = system->size;
+    const int64_t measured = sf_problem_penalised(system->problem);
     for (int64_t k = system->rank; k < size; k++) {
         double *idle = system->matrix + k * size;
         for (int64_t j = 0; j < size; j++) {
@@ -109,11 +111,11 @@ static void shorten(const equations *system, double *coefficients) {
         for (int repeat = 0; repeat < 2; repeat++) {
             for (const double *other = system->matrix + system->rank * size; other < idle;
                  other += size) {
-                kernels->add(size, -kernels->dot(size, other, idle), other, idle);
+                kernels->add(size, -kernels->dot(measured, other, idle), other, idle);
             }
         }
-        SF_BLAS(cblas_dscal((int)size, 1 / cblas_dnrm2((int)size, idle, 1), idle, 1));
-        kernels->add(size, -kernels->dot(size, idle, coefficients), idle, coefficients);
+        SF_BLAS(cblas_dscal((int)size, 1 / cblas_dnrm2((int)measured, idle, 1), idle, 1));
+        kernels->add(size, -kernels->dot(measured, idle, coefficients), idle, coefficients);
     }
 }
 
