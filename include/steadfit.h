@@ -195,6 +195,12 @@ STEADFIT_API steadfit_status steadfit_data_set_classes(steadfit_data *data, cons
 STEADFIT_API steadfit_status steadfit_data_set_weights(steadfit_data *data, const double *weights,
                                                        bool are_counts, steadfit_error *error);
 
+/* Copies a number for each row that is added to its score, for a loss with one output. For an
+ * exposure, give its logarithm. A model that was fitted with offsets needs them for new rows too.
+ */
+STEADFIT_API steadfit_status steadfit_data_set_offsets(steadfit_data *data, const double *offsets,
+                                                       steadfit_error *error);
+
 /* Rows with the same key form a group, which is held out or resampled whole. */
 STEADFIT_API steadfit_status steadfit_data_set_groups(steadfit_data *data, const int64_t *keys,
                                                       steadfit_error *error);

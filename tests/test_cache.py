@@ -236,7 +236,7 @@ def test_damage_is_named(steadfit, tmp_path):
         (whole[:20], "cut short"),
         (whole + b"\n", "should have"),
         (whole[:middle] + bytes([whole[middle] ^ 1]) + whole[middle + 1 :], "damaged cache"),
-        (whole[:8] + b"\2" + whole[9:], "version 2"),
+        (whole[:8] + b"\3" + whole[9:], "version 3"),
         (whole.replace(b"\r\n", b"\n"), "NUL bytes"),
         (gzip.compress(whole, 1), "uncompressed"),
     ]:

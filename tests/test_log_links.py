@@ -42,7 +42,7 @@ def test_the_fit_is_that_of_scikit_learn_in_any_unit(steadfit, tmp_path, power, 
         report = steadfit.json("fit", data, *options, "--lambda", 0.01 * size, "--tol", 1e-11)
         slopes, intercept = coefficients(steadfit, "model")
         assert report["converged"]
-        assert report["gap_proven"]
+        assert report["gap_kind"] == "duality gap"
         assert slopes == pytest.approx(best.coef_, abs=2e-5)
         assert intercept - np.log(unit) == pytest.approx(best.intercept_, abs=2e-5)
         least = half_deviance(power, y, best.predict(x), weights)
@@ -64,14 +64,14 @@ def test_a_start_far_from_the_targets_converges(steadfit, tmp_path, loss, unit):
 def test_the_lasso_meets_its_optimality_conditions(steadfit, tmp_path, loss, method):
     x, y = make_amounts(loss, 200, 12)
     data, power = write_libsvm(tmp_path / "data", x, y), POWERS[loss]
-    options = ["--loss", loss, "--l1", 0.08, "--method", method, "--tol", 1e-11, "-o", "model"]
+    options = ["--loss", loss, "--l1", 0.2, "--method", method, "--tol", 1e-11, "-o", "model"]
     assert steadfit.json("fit", data, *options)["converged"]
     slopes, intercept = coefficients(steadfit, "model")
     means = np.exp(x @ slopes + intercept)
     gradient = x.T @ ((means - y) * means ** (1 - power)) / len(y)
     assert 0 < np.count_nonzero(slopes) < 12
-    assert gradient[slopes != 0] == pytest.approx(-0.08 * np.sign(slopes[slopes != 0]), abs=1e-5)
-    assert np.all(np.abs(gradient[slopes == 0]) <= 0.08)
+    assert gradient[slopes != 0] == pytest.approx(-0.2 * np.sign(slopes[slopes != 0]), abs=1e-5)
+    assert np.all(np.abs(gradient[slopes == 0]) <= 0.2)
 
 
 @every_family

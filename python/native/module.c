@@ -86,6 +86,13 @@ static bool set_weights_and_groups(call *self, PyObject *weights, bool are_count
             CALL(self, steadfit_data_set_groups(self->data, group_array.start, &self->error)));
 }
 
+static bool set_offsets(call *self, PyObject *offsets) {
+    array borrowed;
+    return offsets == Py_None ||
+           (call_borrow(self, offsets, steadfit_data_rows(self->data), &borrowed) &&
+            CALL(self, steadfit_data_set_offsets(self->data, borrowed.start, &self->error)));
+}
+
 static PyObject *train(PyObject *module, PyObject *arguments) {
     (void)module;
     SCOPED_CALL(self);
@@ -98,18 +105,19 @@ static PyObject *train(PyObject *module, PyObject *arguments) {
     PyObject *names = NULL;
     PyObject *weights = NULL;
     PyObject *groups = NULL;
+    PyObject *offsets = NULL;
     steadfit_model *start = NULL;
     steadfit_model *guess = NULL;
-    if (!PyArg_ParseTuple(arguments, "pO!OO!(OO)(Op)OO&O&", &audits, &PyDict_Type, &options,
+    if (!PyArg_ParseTuple(arguments, "pO!OO!(OO)(Op)OOO&O&", &audits, &PyDict_Type, &options,
                           &table_options, &PyTuple_Type, &rows, &targets, &names, &weights,
-                          &are_counts, &groups, to_model_or_none, &start, to_model_or_none,
-                          &guess)) {
+                          &are_counts, &groups, &offsets, to_model_or_none, &start,
+                          to_model_or_none, &guess)) {
         return NULL;
     }
     const bool is_table = table_options != Py_None;
     if (!call_set_options(&self, is_table ? table_options : options) ||
         !call_set_rows(&self, rows, start) || (is_table && !call_set_options(&self, options)) ||
-        !set_targets(&self, targets, names) ||
+        !set_targets(&self, targets, names) || !set_offsets(&self, offsets) ||
         !set_weights_and_groups(&self, weights, are_counts, groups)) {
         return NULL;
     }
@@ -137,10 +145,12 @@ static PyObject *predict(PyObject *module, PyObject *arguments) {
     steadfit_model *model = NULL;
     PyObject *options = NULL;
     PyObject *rows = NULL;
+    PyObject *offsets = NULL;
     PyObject *objects[3] = {NULL};
-    if (!PyArg_ParseTuple(arguments, "O&O!O!OOO", to_model, &model, &PyDict_Type, &options,
-                          &PyTuple_Type, &rows, &objects[0], &objects[1], &objects[2]) ||
-        !call_set_options(&self, options) || !call_set_rows(&self, rows, model)) {
+    if (!PyArg_ParseTuple(arguments, "O&O!O!OOOO", to_model, &model, &PyDict_Type, &options,
+                          &PyTuple_Type, &rows, &offsets, &objects[0], &objects[1], &objects[2]) ||
+        !call_set_options(&self, options) || !call_set_rows(&self, rows, model) ||
+        !set_offsets(&self, offsets)) {
         return NULL;
     }
     const int32_t widths[3] = {1, steadfit_model_outputs(model), steadfit_model_class_count(model)};

@@ -101,7 +101,9 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
     _ranks: Array | None = None  # where each of the library's classes stands, if in another order
 
     @available_if(uses_gradients)  # type: ignore[untyped-decorator]
-    def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
+    def partial_fit(
+        self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None, *, offset: Any = None
+    ) -> Self:
         """One more epoch, on these rows. The first call must list all the classes."""
         parameters = self._parameters()
         if parameters.get("class_weight") == "balanced":
@@ -109,34 +111,34 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         if self.__sklearn_is_fitted__():
             if classes is not None and set(np.unique(classes)) != set(self.classes_):
                 raise ValueError(f"classes={classes!r} differs from the first {self.classes_!r}")
-            self._train_once_more(parameters, X, y, sample_weight)
+            self._train_once_more(parameters, X, y, sample_weight, offset)
             return self
         if classes is None:
             raise ValueError("classes must be passed on the first call to partial_fit")
         classes = parameters["classes"] = np.unique(classes)
-        self._train_once_more(parameters, X, y, sample_weight)
+        self._train_once_more(parameters, X, y, sample_weight, offset)
         return self
 
-    def predict(self, X: Any) -> Array:
+    def predict(self, X: Any, *, offset: Any = None) -> Array:
         self._require_fit()
-        return self._library_classes()[self._predict(X, 0).astype(np.intp)]
+        return self._library_classes()[self._predict(X, offset, 0).astype(np.intp)]
 
-    def decision_function(self, X: Any) -> Array:
+    def decision_function(self, X: Any, *, offset: Any = None) -> Array:
         """With two classes, how strongly each row speaks for `classes_[1]`."""
         self._require_fit()
-        scores = self._by_class(self._predict(X, 1, len(self.__dict__["coef_"])))
+        scores = self._by_class(self._predict(X, offset, 1, len(self.__dict__["coef_"])))
         if len(self.classes_) > 2:
             return scores
         return scores[:, 1] - scores[:, 0] if scores.shape[1] == 2 else self._sign * scores[:, 0]
 
     @available_if(_has_probabilities)  # type: ignore[untyped-decorator]
-    def predict_proba(self, X: Any) -> Array:
+    def predict_proba(self, X: Any, *, offset: Any = None) -> Array:
         self._require_fit()
-        return self._by_class(self._predict(X, 2, len(self.classes_)))
+        return self._by_class(self._predict(X, offset, 2, len(self.classes_)))
 
     @available_if(_has_probabilities)  # type: ignore[untyped-decorator]
-    def predict_log_proba(self, X: Any) -> Array:
-        logarithms: Array = np.log(self.predict_proba(X))
+    def predict_log_proba(self, X: Any, *, offset: Any = None) -> Array:
+        logarithms: Array = np.log(self.predict_proba(X, offset=offset))
         return logarithms
 
     def _library_classes(self) -> Array:

@@ -109,17 +109,20 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     def __sklearn_is_fitted__(self) -> bool:
         return "_model" in self.__dict__
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, *, offset: Any = None
+    ) -> Self:
         """Whole-number weights are counts, but not for `min_level_rows`.
 
-        Rows of the same group are held out together.
+        Rows of the same group are held out together. An `offset` is added to each row's score, and
+        predictions then need one too.
         """
         parameters = self._parameters()
         last = self._model if self.warm_start and self.__sklearn_is_fitted__() else None
         if uses_gradients(self):
-            self._train(parameters, X, y, sample_weight, groups, start=last)
+            self._train(parameters, X, y, sample_weight, groups, offset=offset, start=last)
         else:
-            self._train(parameters, X, y, sample_weight, groups, guess=last)
+            self._train(parameters, X, y, sample_weight, groups, offset=offset, guess=last)
         return self
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -235,6 +238,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         start: Model | None = None,
         guess: Model | None = None,
         command: str = "fit",
+        offset: Any = None,
     ) -> object:
         """Goes on from `start`, while `guess` only saves time. Returns the library's report."""
         if y is None:
@@ -245,7 +249,9 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             self.__dict__.pop("_model", None)  # a failed fit must not leave the last one's model
         rows = self._training_rows(x, parameters) if start is None else self._new_rows(x)
         if hasattr(x, "iloc"):
-            _inputs.warn_of_other_orders(x, y=y, sample_weight=sample_weight, groups=groups)
+            _inputs.warn_of_other_orders(
+                x, y=y, sample_weight=sample_weight, groups=groups, offset=offset
+            )
         y = _inputs.targets(y)
         if len(y) != rows[1]:
             raise ValueError(f"X and y have inconsistent numbers of samples: {rows[1]}, {len(y)}")
@@ -272,6 +278,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             targets,
             (weights, are_counts),
             _inputs.group_keys(groups, len(y)),
+            _inputs.row_offsets(offset, len(y)),
             start and start.handle,
             guess and guess.handle,
         )
@@ -292,17 +299,20 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         return report
 
     def _train_once_more(
-        self, parameters: dict[str, Any], x: Any, y: Any, sample_weight: Any
+        self, parameters: dict[str, Any], x: Any, y: Any, sample_weight: Any, offset: Any
     ) -> None:
         start = self._model if self.__sklearn_is_fitted__() else None
         if start is None and _tables.is_table(x):
             for sentence in _tables.declare_levels(_tables.items_of(x), parameters):
                 warnings.warn(sentence, stacklevel=3)
-        self._train(parameters | {"epochs": 1}, x, y, sample_weight, start=start)
+        self._train(parameters | {"epochs": 1}, x, y, sample_weight, offset=offset, start=start)
 
-    def _predict(self, x: Any, position: int, columns: int | None = None) -> Array:
+    def _predict(self, x: Any, offset: Any, position: int, columns: int | None = None) -> Array:
         """Asks the library for its predictions (0), scores (1) or probabilities (2)."""
         rows = self._new_rows(x)
+        if offset is not None and hasattr(x, "iloc"):
+            _inputs.warn_of_other_orders(x, offset=offset)
+        offsets = _inputs.row_offsets(offset, rows[1])
         result = np.empty(rows[1] if columns is None else (rows[1], columns))
         outputs: list[Array | None] = [None, None, None]
         outputs[position] = result
@@ -313,7 +323,9 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             options = {"threads": "1"} if is_small else {}
         if position == 0 and (threshold := self.__dict__.get("threshold")) is not None:
             options["threshold"] = _options.as_text(threshold)
-        for note in _options.call(_native.predict, self._model.handle, options, rows, *outputs):
+        for note in _options.call(
+            _native.predict, self._model.handle, options, rows, offsets, *outputs
+        ):
             warnings.warn(_options.with_parameter_names(note), stacklevel=3)
         return result
 

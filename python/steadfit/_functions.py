@@ -33,6 +33,7 @@ def audit(
     sample_weight: Any = None,
     groups: Any = None,
     *,
+    offset: Any = None,
     html: str | os.PathLike[str] | None = None,
     **options: Any,
 ) -> Report:
@@ -46,11 +47,13 @@ def audit(
     if html is not None:
         _native.check_output(os.fsencode(html))
         options = {"full": True} | options
+    if isinstance(offset, str):  # the estimator's parameter, which names a column
+        options, offset = options | {"offset": offset}, None
     own = {name: options.pop(name) for name in estimator.get_params() if name in options}
     fitted = clone(estimator).set_params(**own)
     parameters = fitted._parameters() | options
-    handle = fitted._train(parameters, X, y, sample_weight, groups, command="audit")
-    arrays = {"sample_weight": sample_weight, "groups": groups}
+    handle = fitted._train(parameters, X, y, sample_weight, groups, command="audit", offset=offset)
+    arrays = {"sample_weight": sample_weight, "groups": groups, "offset": offset}
     report = Report(fitted, handle, _as_call(fitted, arrays, options))
     if fitted.id in getattr(X, "columns", ()):
         ids = X[fitted.id]  # a gap would turn whole numbers into floats

@@ -95,6 +95,16 @@ def row_weights(sample_weight: Any, rows: int) -> NDArray[np.float64] | None:
     return weights
 
 
+def row_offsets(offset: Any, rows: int) -> NDArray[np.float64] | None:
+    if offset is None:
+        return None
+    refuse_hidden_gaps(offset, "offset")
+    offsets = np.asarray(offset, np.float64)
+    if offsets.shape not in ((), (rows,)):
+        raise ValueError(f"offset has the shape {offsets.shape}, but there are {rows} rows")
+    return np.ascontiguousarray(np.broadcast_to(offsets, rows))
+
+
 def distinct(values: NDArray[Any], name: str) -> tuple[NDArray[Any], NDArray[np.intp]]:
     """The sorted values, and each item's position among them."""
     message = f"{name} has missing values, or mixes text with numbers"

@@ -4,6 +4,7 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import RegressorMixin
+from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 
 from steadfit import _options
@@ -11,7 +12,7 @@ from steadfit._estimator import Array, Estimator, Targets, uses_gradients
 
 
 class Regressor(RegressorMixin, Estimator):  # type: ignore[misc]
-    """Ridge, lasso, elastic-net, Huber and quantile regression.
+    """Ridge, lasso, elastic-net, Huber, quantile, Poisson, gamma and Tweedie regression.
 
     Minimises mean loss + (alpha / 2) |w|^2 + l1 |w|_1, where squared loss is half the squared
     error, so Ridge's alpha is this alpha times n. A DataFrame is encoded and standardised; an array
@@ -20,15 +21,20 @@ class Regressor(RegressorMixin, Estimator):  # type: ignore[misc]
 
     __doc__ = (__doc__ or "") + _options.parameter_help()
 
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.positive_only = self.loss in ("poisson", "gamma", "tweedie")
+        return tags
+
     @available_if(uses_gradients)  # type: ignore[untyped-decorator]
-    def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def partial_fit(self, X: Any, y: Any, sample_weight: Any = None, *, offset: Any = None) -> Self:
         """One more epoch, on these rows."""
-        self._train_once_more(self._parameters(), X, y, sample_weight)
+        self._train_once_more(self._parameters(), X, y, sample_weight, offset)
         return self
 
-    def predict(self, X: Any) -> Array:
+    def predict(self, X: Any, *, offset: Any = None) -> Array:
         self._require_fit()
-        return self._predict(X, 0)
+        return self._predict(X, offset, 0)
 
     def _prepare_targets(
         self, y: Array, weights: Array | None, parameters: dict[str, Any], resumes: bool

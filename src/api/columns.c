@@ -75,12 +75,7 @@ static bool copy_cells(const steadfit_column *source, sf_frame_column *column, i
 }
 
 static bool make_room(sf_frame *frame, const steadfit_column *columns) {
-    sf_storage *storage = &frame->data->storage;
-    const size_t bytes = (size_t)frame->rows * sizeof(double);
-    bool made = sf_buffer_extend(&storage->values, bytes * (size_t)frame->feature_count) != NULL &&
-                (frame->target == NULL || sf_buffer_extend(&storage->targets, bytes) != NULL) &&
-                (frame->weight == NULL || sf_buffer_extend(&storage->weights, bytes) != NULL) &&
-                (frame->group == NULL || sf_buffer_extend(&storage->groups, bytes) != NULL);
+    bool made = sf_frame_extend_cells(frame, frame->rows, &frame->data->storage);
     for (int32_t j = 0; j < frame->width; j++) {
         const bool has_words = columns[j].codes != NULL && frame->columns[j].role < SF_ROLE_ID;
         for (int32_t k = 0; made && has_words && k < columns[j].level_count; k++) {

@@ -5,9 +5,15 @@
 
 #include "base/scalar.h"
 
-const char sf_weighted_rows[] = "the rows have weights";
 const char sf_no_penalty[] = "it needs lambda > 0";
 const char sf_not_lipschitz[] = "this loss is Lipschitz only on a bounded set";
+
+const char *sf_rows_obstacle(const sf_hypotheses *hypotheses) {
+    if (hypotheses->weighted) {
+        return "the rows have weights";
+    }
+    return hypotheses->has_offsets ? "the rows have offsets" : NULL;
+}
 
 sf_guarantee *sf_add_guarantee(sf_guarantees *all, sf_bound bound, double value, double trivial,
                                const sf_hypotheses *hypotheses) {

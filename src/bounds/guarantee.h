@@ -80,7 +80,9 @@ const char *sf_roughness(sf_constants constants);
 const char *sf_small_loss_obstacle(sf_constants constants, double epsilon);
 
 /* Reasons that several bounds share. */
-extern const char sf_weighted_rows[];
+/* What in the rows rules out every theorem, or NULL. */
+const char *sf_rows_obstacle(const sf_hypotheses *hypotheses);
+
 extern const char sf_no_penalty[];
 extern const char sf_not_lipschitz[];
 

@@ -42,6 +42,7 @@ typedef struct sf_hypotheses {
     double size;         /* the number of coefficients; infinite unless it is known beforehand */
     double row_norm;     /* R, with the intercept's 1 */
     double target_bound; /* Y */
+    bool has_offsets;
     bool weighted;
     bool free_intercept;
     bool from_table; /* other cells could have changed the encoding */

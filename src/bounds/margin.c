@@ -153,7 +153,7 @@ static double best_scale(const sf_hypotheses *hypotheses, int count, const band 
 
 bool sf_add_margin_guarantee(sf_guarantees *all, const sf_hypotheses *hypotheses,
                              const sf_margins *margins) {
-    if (sf_rule_out(all, SF_MARGIN_BOUND, hypotheses->weighted ? sf_weighted_rows : NULL)) {
+    if (sf_rule_out(all, SF_MARGIN_BOUND, sf_rows_obstacle(hypotheses))) {
         return true;
     }
     SF_SCOPED_ARENA(memory);

@@ -77,8 +77,8 @@ static inline double expansion(const step_facts *facts, double step) {
 }
 
 const char *sf_gradient_obstacle(const sf_hypotheses *hypotheses, const sf_sgd_config *config) {
-    if (hypotheses->weighted) {
-        return sf_weighted_rows;
+    if (sf_rows_obstacle(hypotheses) != NULL) {
+        return sf_rows_obstacle(hypotheses);
     }
     if (hypotheses->loss == NULL && isinf(hypotheses->declared.lipschitz)) {
         return "the objective declares no Lipschitz constant";

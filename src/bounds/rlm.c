@@ -53,8 +53,8 @@ double sf_rlm_tolerance(const sf_hypotheses *hypotheses, double lambda, double s
 }
 
 const char *sf_rlm_obstacle(const sf_hypotheses *hypotheses, const sf_rlm *rlm) {
-    if (hypotheses->weighted) {
-        return sf_weighted_rows;
+    if (sf_rows_obstacle(hypotheses) != NULL) {
+        return sf_rows_obstacle(hypotheses);
     }
     if (rlm->lambda == 0) {
         return rlm->l1 > 0 ? "the lasso alone is not uniformly stable; it needs lambda > 0"

@@ -215,6 +215,7 @@ uint64_t sf_data_checksum(const steadfit_data *data) {
     }
     sum = add_part(sum, data->targets, 0, rows, sizeof *data->targets);
     sum = add_part(sum, data->weights, 0, rows, sizeof *data->weights);
+    sum = add_part(sum, data->offsets, 0, rows, sizeof *data->offsets);
     sum = add_part(sum, data->groups, 0, rows, sizeof *data->groups);
     sum = add_part(sum, data->fixed_spreads, 0, data->x.columns, sizeof *data->fixed_spreads);
     for (int32_t k = 0; k < data->class_name_count; k++) {
@@ -347,6 +348,27 @@ steadfit_status steadfit_data_set_weights(steadfit_data *data, const double *wei
     data->weights = copy_rows(data, weights, &data->storage.weights);
     data->weights_are_counts = are_counts;
     return data->weights == NULL ? SF_OUT_OF_MEMORY(error) : STEADFIT_OK;
+}
+
+steadfit_status steadfit_data_set_offsets(steadfit_data *data, const double *offsets,
+                                          steadfit_error *error) {
+    if (data == NULL || offsets == NULL) {
+        return SF_FAIL(error, STEADFIT_BAD_ARGUMENT, "`data` or `offsets` is NULL");
+    }
+    if (data->schema != NULL && (data->schema->offset != NULL || data->schema->exposure != NULL)) {
+        return SF_FAIL(error, STEADFIT_BAD_ARGUMENT,
+                       "%s has an offset or exposure column, so it takes no other offsets",
+                       data->name);
+    }
+    for (int64_t row = 0; row < data->x.rows; row++) {
+        if (!isfinite(offsets[row])) {
+            return SF_FAIL(error, STEADFIT_BAD_DATA, "%s, %s: the offset is %s", data->name,
+                           sf_data_name_row(data, row).text,
+                           isnan(offsets[row]) ? "NaN" : "infinite (inf)");
+        }
+    }
+    data->offsets = copy_rows(data, offsets, &data->storage.score_offsets);
+    return data->offsets == NULL ? SF_OUT_OF_MEMORY(error) : STEADFIT_OK;
 }
 
 steadfit_status steadfit_data_set_groups(steadfit_data *data, const int64_t *keys,

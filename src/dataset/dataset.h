@@ -37,6 +37,8 @@ struct steadfit_data {
     const double *weights; /* NULL for all 1; otherwise finite, >= 0 and not all 0 */
     bool weights_are_counts;
 
+    const double *offsets; /* added to the scores: finite, and NULL for none */
+
     const int32_t *groups; /* from 0, in order of appearance; NULL without groups */
     int32_t group_count;
 
@@ -114,8 +116,8 @@ sf_row_name sf_data_name_row(const steadfit_data *data, int64_t row);
 
 /* ---- Telling one data set from another ------------------------------------------------- */
 
-/* Of all that a fit reads: the rows as they are stored, the targets, classes, weights and groups.
- * It takes one pass. */
+/* Of all that a fit reads: the rows as they are stored, the targets, classes, weights, offsets and
+ * groups. It takes one pass. */
 uint64_t sf_data_checksum(const steadfit_data *data);
 
 /* ---- shards.c: data sets that are the shards of one file ------------------------------- */

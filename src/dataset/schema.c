@@ -192,9 +192,10 @@ json_t *sf_schema_to_json(const sf_schema *schema) {
                          "encoding", schema->encoding);
     }
     json_t *json =
-        json_pack("{s:s, s:s*, s:s*, s:s*, s:s*, s:s*, s:s*}", "format", "table", "target",
-                  schema->target, "id", schema->id, "weight", schema->weight, "count",
-                  schema->count, "missing", schema->missing, "encoding", schema->encoding);
+        json_pack("{s:s, s:s*, s:s*, s:s*, s:s*, s:s*, s:s*, s:s*, s:s*}", "format", "table",
+                  "target", schema->target, "id", schema->id, "weight", schema->weight, "count",
+                  schema->count, "offset", schema->offset, "exposure", schema->exposure, "missing",
+                  schema->missing, "encoding", schema->encoding);
     set_flag(&json, "verbatim_target", schema->has_verbatim_target);
     dialect_to_json(schema, &json);
     json_t *columns = json_array();
@@ -297,8 +298,9 @@ static steadfit_status table_from_json(json_t *json, int64_t features, sf_schema
                                        steadfit_error *error) {
     json_t *columns = NULL;
     json_error_t fault;
-    if (json_unpack_ex(json, &fault, 0, "{s?s, s?s, s?s, s?s, s?s, s:o}", "target", &schema->target,
-                       "id", &schema->id, "weight", &schema->weight, "count", &schema->count,
+    if (json_unpack_ex(json, &fault, 0, "{s?s, s?s, s?s, s?s, s?s, s?s, s?s, s:o}", "target",
+                       &schema->target, "id", &schema->id, "weight", &schema->weight, "count",
+                       &schema->count, "offset", &schema->offset, "exposure", &schema->exposure,
                        "missing", &schema->missing, "columns", &columns) != 0) {
         return SF_FAIL(error, STEADFIT_BAD_DATA, "\"schema\": %s", fault.text);
     }
@@ -306,6 +308,8 @@ static steadfit_status table_from_json(json_t *json, int64_t features, sf_schema
     schema->id = sf_schema_keep(schema, schema->id);
     schema->weight = sf_schema_keep(schema, schema->weight);
     schema->count = sf_schema_keep(schema, schema->count);
+    schema->offset = sf_schema_keep(schema, schema->offset);
+    schema->exposure = sf_schema_keep(schema, schema->exposure);
     schema->missing = sf_schema_keep(schema, schema->missing);
     schema->has_verbatim_target = has_flag(json, "verbatim_target");
     SF_TRY(dialect_from_json(json, schema, error));

@@ -71,8 +71,9 @@ typedef struct sf_schema {
     sf_column *columns;
     int64_t column_count;
     const char *target, *id, *weight, *count; /* a table's other columns; NULL where it has none */
-    const char *missing;                      /* --missing, or NULL */
-    int32_t headless_width;                   /* the columns of a table without a header, or 0 */
+    const char *offset, *exposure;
+    const char *missing;    /* --missing, or NULL */
+    int32_t headless_width; /* the columns of a table without a header, or 0 */
     bool has_verbatim_target;
     bool is_reordered; /* sparse columns come last, wherever they stood */
 

@@ -60,6 +60,7 @@ steadfit_data sf_data_outline(const steadfit_data *shard, sf_arena *memory) {
     global.row_squares = NULL;
     global.targets = sf_gather_by_row(x, shard->targets, 1, memory);
     global.weights = sf_gather_by_row(x, shard->weights, 1, memory);
+    global.offsets = sf_gather_by_row(x, shard->offsets, 1, memory);
     global.positions = global.rows_left_out > 0 ? gather_positions(shard, memory) : NULL;
     global.storage = (sf_storage){0};
     if (!memory->failed) {

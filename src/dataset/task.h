@@ -44,4 +44,8 @@ steadfit_status sf_task_choose(const steadfit_data *data, const sf_loss_kind *lo
 steadfit_status sf_task_encode(const sf_task *task, const steadfit_data *data, sf_arena *memory,
                                const double **targets, steadfit_error *error);
 
+/* Refuses offsets that the task cannot take. */
+steadfit_status sf_task_check_offsets(const sf_task *task, const steadfit_data *data,
+                                      steadfit_error *error);
+
 #endif

@@ -108,8 +108,11 @@ bool sf_gradient_start(const sf_spec *spec, const sf_problem *problem, double *c
     double *intercepts = coefficients + size - problem->loss.outputs;
     if (problem->loss.kind->never_zero) {
         start_at_class_shares(problem, intercepts);
+        *intercepts += sf_problem_typical_score(problem); /* which makes up for offsets */
     } else {
-        *intercepts = sf_problem_typical_score(problem);
+        *intercepts = problem->loss.kind->task == SF_REGRESSION || problem->offsets != NULL
+                          ? sf_problem_typical_score(problem)
+                          : sf_problem_global_mean(problem, problem->targets);
     }
     return true;
 }
@@ -198,8 +201,10 @@ static steadfit_status pose_validation(watcher *watch, const steadfit_data *data
                           .scales = problem->design->scales,
                           .intercept = problem->design->intercept,
                           .far_centers = problem->design->far_centers};
-    watch->validation =
-        (sf_problem){.design = design, .loss = problem->loss, .weights = data->weights};
+    watch->validation = (sf_problem){.design = design,
+                                     .loss = problem->loss,
+                                     .weights = data->weights,
+                                     .offsets = data->offsets};
     for (int64_t i = 0; i < data->x.rows; i++) {
         watch->validation.total_weight += data->weights != NULL ? data->weights[i] : 1;
     }

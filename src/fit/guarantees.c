@@ -59,6 +59,7 @@ static sf_hypotheses stated_hypotheses(const sf_fit *fit) {
                            .row_norm = bounds->row_norm,
                            .target_bound = bounds->target_bound,
                            .weighted = problem->weights != NULL || fit->class_weights != NULL,
+                           .has_offsets = problem->offsets != NULL,
                            .free_intercept = problem->penalty.free_intercept,
                            .from_table = fit->data->origin == SF_FROM_TABLE,
                            .delta = bounds->delta,

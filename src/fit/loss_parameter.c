@@ -69,7 +69,8 @@ static double median_residual(const sf_problem *problem, double center, const do
                               bool signed_values, weighted *items) {
     const int64_t rows = sf_problem_rows(problem);
     for (int64_t i = 0; i < rows; i++) {
-        const double residual = problem->targets[i] - center - (scores != NULL ? scores[i] : 0);
+        const double residual =
+            sf_problem_net_target(problem, i) - center - (scores != NULL ? scores[i] : 0);
         items[i] =
             (weighted){signed_values ? residual : fabs(residual), sf_problem_weight(problem, i)};
     }
@@ -81,7 +82,7 @@ static double spread_of_targets(const sf_problem *problem, weighted *items) {
     const double median = median_residual(problem, center, NULL, false, items);
     double mean = 0;
     for (int64_t i = 0; i < sf_problem_rows(problem); i++) {
-        mean += sf_problem_share(problem, i) * fabs(problem->targets[i] - center);
+        mean += sf_problem_share(problem, i) * fabs(sf_problem_net_target(problem, i) - center);
     }
     mean = sf_rows_sum(problem->design->x, mean);
     if (median > 0) {

@@ -172,6 +172,7 @@ steadfit_status sf_fit_pose(const sf_run *run, const sf_spec *spec, const steadf
                                          .outputs = outputs,
                                          .parameter = spec->loss_parameter,
                                          .kernels = run->kernels},
+                                .offsets = data->offsets,
                                 .penalty.free_intercept = spec->intercept},
                     .learns_loss_parameter = spec->learns_loss_parameter,
                     .epochs = spec->gradient.epochs};

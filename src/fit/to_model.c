@@ -65,6 +65,7 @@ steadfit_status sf_fit_to_model(sf_fit *fit, steadfit_model *model) {
     const sf_schema *schema = spec->resumed != NULL ? spec->resumed->schema : fit->data->schema;
     model->task.loss = spec->task.loss;
     model->threshold = spec->threshold;
+    model->needs_offsets = fit->problem.offsets != NULL;
     model->schema = sf_schema_copy(schema);
     const sf_sgd_config *config = &fit->gradient.config;
     model->trained =

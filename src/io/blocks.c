@@ -142,13 +142,8 @@ static steadfit_status read_columns(block *lines) {
     const sf_frame *frame = lines->plan->frame;
     sf_chunk *chunk = lines->chunk;
     sf_storage *parsed = &chunk->parsed;
-    const size_t bytes = (size_t)lines->rows * sizeof(double);
     int64_t *starts = sf_buffer_extend(&parsed->lines, (size_t)lines->rows * sizeof *starts);
-    if (starts == NULL ||
-        sf_buffer_extend(&parsed->values, bytes * (size_t)frame->feature_count) == NULL ||
-        (frame->target != NULL && sf_buffer_extend(&parsed->targets, bytes) == NULL) ||
-        (frame->weight != NULL && sf_buffer_extend(&parsed->weights, bytes) == NULL) ||
-        (frame->group != NULL && sf_buffer_extend(&parsed->groups, bytes) == NULL)) {
+    if (starts == NULL || !sf_frame_extend_cells(frame, lines->rows, parsed)) {
         return SF_OUT_OF_MEMORY(&chunk->fault);
     }
     for (int32_t j = 0; j < lines->plan->width; j++) {

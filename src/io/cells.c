@@ -3,19 +3,6 @@
 #include "base/error.h"
 #include "base/number.h"
 
-sf_buffer *sf_cells_of_role(sf_storage *storage, sf_role role) {
-    switch (role) {
-    case SF_ROLE_TARGET:
-        return &storage->targets;
-    case SF_ROLE_WEIGHT:
-        return &storage->weights;
-    case SF_ROLE_GROUP:
-        return &storage->groups;
-    default:
-        return &storage->values;
-    }
-}
-
 static steadfit_status refuse_bytes(sf_chunk *chunk, const char *column, sf_cell cell) {
     return SF_FAIL(&chunk->fault, STEADFIT_BAD_DATA, ", column '%s': the value '%s' %s",
                    sf_excerpt_of_string(column).text, sf_excerpt_of(cell.text, cell.length).text,

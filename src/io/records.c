@@ -140,11 +140,10 @@ static steadfit_status parse_record(const sf_layout *plan, sf_csv *csv, sf_chunk
     }
     values->size -= OTHER_CELLS * sizeof *row;
     SF_TRY(parse_cells(plan, csv, chunk, row));
-    const sf_frame_column *const others[OTHER_CELLS] = {frame->target, frame->weight, frame->group};
-    for (int k = 0; k < OTHER_CELLS; k++) {
-        if (others[k] != NULL &&
-            !sf_buffer_append(sf_cells_of_role(&chunk->parsed, others[k]->role),
-                              &row[frame->feature_count + k], sizeof *row)) {
+    for (sf_role role = SF_ROLE_TARGET; role <= SF_ROLE_GROUP; role++) {
+        if (sf_column_of_role(frame, role) != NULL &&
+            !sf_buffer_append(sf_cells_of_role(&chunk->parsed, role),
+                              &row[frame->feature_count + role - SF_ROLE_TARGET], sizeof *row)) {
             return SF_OUT_OF_MEMORY(&chunk->fault);
         }
     }

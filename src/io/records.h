@@ -77,9 +77,6 @@ static inline bool sf_skip_heading(const sf_layout *plan, sf_csv *csv) {
     return false;
 }
 
-/* For a role up to SF_ROLE_GROUP. */
-sf_buffer *sf_cells_of_role(sf_storage *storage, sf_role role);
-
 /* For a cell of column j, without its quotes, that is no plain number. Text that `is_ascii` needs
  * no check. */
 steadfit_status sf_keep_cell(const sf_layout *plan, int32_t j, sf_cell cell, bool is_ascii,

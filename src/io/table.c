@@ -96,7 +96,7 @@ static bool may_be_classes(const sf_frame *frame, const sf_body *body, const col
 static sf_spellings spellings_of(const sf_frame *frame, const sf_body *body,
                                  const sf_frame_column *column, const column_start *start) {
     const bool is_open = frame->model == NULL && column->demand == SF_DEMAND_NOTHING &&
-                         column->role != SF_ROLE_WEIGHT;
+                         !sf_role_needs_numbers(column->role);
     if (is_declared_text(frame, column) || (is_open && start->has_text)) {
         return SF_KEEP_ALL;
     }
@@ -117,7 +117,7 @@ static steadfit_status plan_numbers(sf_frame *frame, const sf_body *body, char s
     sf_mark_evidence all = {0};
     for (int32_t j = 0; j < frame->width; j++) {
         const sf_frame_column *column = &frame->columns[j];
-        if (column->role <= SF_ROLE_WEIGHT && !is_declared_text(frame, column)) {
+        if (column->role < SF_ROLE_GROUP && !is_declared_text(frame, column)) {
             starts[j] = study_start(frame, body, j);
             const bool votes = !starts[j].has_text || sf_holds_numbers(body, j);
             all.points += votes ? starts[j].marks.points : 0;

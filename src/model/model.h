@@ -25,6 +25,7 @@ struct steadfit_model {
     double *weights;    /* outputs x columns, in the data's own units */
     double *intercepts; /* one for each output; zeros without an intercept */
 
+    bool needs_offsets;     /* it was fitted with them */
     sf_row_limit row_limit; /* longer rows are scaled down, and their scores with them */
 
     /* The penalty was on the weights of (x - centers) / spreads. Both NULL if unscaled. */

@@ -76,6 +76,9 @@ static json_t *head_to_json(const steadfit_model *model) {
         "features", (json_int_t)model->columns, "schema",
         model->schema == NULL ? json_null() : sf_schema_to_json(model->schema), "settings",
         shared(model->settings), "training", shared(model->training));
+    if (model->needs_offsets) {
+        sf_json_set(&head, "needs_offsets", json_true());
+    }
     if (model->row_limit.norm > 0) {
         sf_json_set(&head, "row_limit",
                     json_pack("{sf sb}", "norm", model->row_limit.norm, "counts_intercept",

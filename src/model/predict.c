@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/scalar.h"
 #include "dataset/rare_levels.h"
+#include "dataset/schema.h"
 #include "linalg/pass.h"
 
 sf_loss sf_model_loss(const steadfit_model *model, const sf_run *run) {
@@ -41,6 +42,35 @@ static void shrink_scores(const steadfit_model *model, const steadfit_data *data
     }
 }
 
+static steadfit_status refuse_absent(const steadfit_data *data, const char *option,
+                                     const char *column, steadfit_error *error) {
+    return SF_FAIL(error, STEADFIT_BAD_DATA,
+                   "%s has no %s column '%s'; if it has another name, give it with --%s",
+                   data->name, option, sf_excerpt_of_string(column).text, option);
+}
+
+/* A caller's own offsets stand for all such columns. */
+steadfit_status sf_model_check_offsets(const steadfit_model *model, const steadfit_data *data,
+                                       steadfit_error *error) {
+    static const sf_schema NO_COLUMNS;
+    const sf_schema *wanted = model->schema != NULL ? model->schema : &NO_COLUMNS;
+    const sf_schema *own = data->schema != NULL ? data->schema : &NO_COLUMNS;
+    const bool are_callers = data->offsets != NULL && own->offset == NULL && own->exposure == NULL;
+    if (!are_callers && wanted->offset != NULL && own->offset == NULL) {
+        return refuse_absent(data, "offset", wanted->offset, error);
+    }
+    if (!are_callers && wanted->exposure != NULL && own->exposure == NULL) {
+        return refuse_absent(data, "exposure", wanted->exposure, error);
+    }
+    if (model->needs_offsets && data->offsets == NULL) {
+        return SF_FAIL(error, STEADFIT_BAD_DATA,
+                       "the model was fitted with offsets, and %s has none; give --offset, even "
+                       "if it is 0",
+                       data->name);
+    }
+    return sf_task_check_offsets(&model->task, data, error);
+}
+
 steadfit_status sf_model_scores(const steadfit_model *model, const steadfit_data *data,
                                 const sf_run *run, double *scores) {
     /* The rows that trained the model still have their rare levels. */
@@ -51,10 +81,14 @@ steadfit_status sf_model_scores(const steadfit_model *model, const steadfit_data
                        "%s has %" PRId64 " columns, but the model has %" PRId64, data->name,
                        data->x.columns, model->columns);
     }
+    SF_TRY(sf_model_check_offsets(model, data, run->error));
     SF_TRY(sf_run_poll(run, "predicting", 0));
     const int32_t outputs = sf_task_outputs(&model->task);
     SF_TRY(sf_raw_scores(run, &data->x, outputs, model->weights, model->intercepts, scores));
     shrink_scores(model, data, scores);
+    if (data->offsets != NULL) {
+        run->kernels->add(data->x.rows, 1, data->offsets, scores);
+    }
     for (int64_t i = 0; i < data->x.rows * outputs; i++) {
         if (!isfinite(scores[i])) {
             return SF_FAIL(run->error, STEADFIT_BAD_DATA,

@@ -11,7 +11,13 @@ sf_loss sf_model_loss(const steadfit_model *model, const sf_run *run);
 steadfit_status sf_model_threshold(const steadfit_model *model, const steadfit_options *options,
                                    double *threshold, steadfit_error *error);
 
-/* Checks that the data suits the model, and writes rows x outputs finite scores. */
+/* Fails if the rows lack offsets that the model was fitted with, or have some that it cannot take.
+ */
+steadfit_status sf_model_check_offsets(const steadfit_model *model, const steadfit_data *data,
+                                       steadfit_error *error);
+
+/* Checks that the data suits the model, and writes rows x outputs finite scores, with any offsets.
+ */
 steadfit_status sf_model_scores(const steadfit_model *model, const steadfit_data *data,
                                 const sf_run *run, double *scores);
 

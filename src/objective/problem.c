@@ -40,13 +40,15 @@ double sf_problem_kink_width(const sf_problem *problem) {
     const sf_range all = {0, sf_problem_rows(problem)};
     const double weight = sf_problem_local_weight(problem);
     const double kept = weight / problem->total_weight; /* below 1 in a refit without some rows */
-    const double mean = sf_problem_mean(problem, all, problem->targets) / kept;
+    const double offset =
+        problem->offsets != NULL ? sf_problem_mean(problem, all, problem->offsets) : 0;
+    const double mean = (sf_problem_mean(problem, all, problem->targets) - offset) / kept;
     double distance = 0;
     for (int64_t done = 0; done < all.count; done += SF_BLOCK_ROWS) {
         const sf_range rows = sf_block_at(all, done, SF_BLOCK_ROWS);
         double distances[SF_BLOCK_ROWS];
         for (int64_t i = 0; i < rows.count; i++) {
-            distances[i] = fabs(problem->targets[done + i] - mean);
+            distances[i] = fabs(sf_problem_net_target(problem, done + i) - mean);
         }
         distance += sf_problem_mean(problem, rows, distances);
     }
@@ -79,6 +81,17 @@ typedef struct curved_problem {
     const double *read;
 } curved_problem;
 
+const double *sf_problem_full_scores(const sf_problem *problem, sf_range rows, const double *scores,
+                                     double *room) {
+    if (problem->offsets == NULL) {
+        return scores;
+    }
+    for (int64_t i = 0; i < rows.count; i++) {
+        room[i] = scores[i] + problem->offsets[rows.first + i];
+    }
+    return room;
+}
+
 void sf_problem_losses(const sf_problem *problem, sf_range rows, const double *scores,
                        double *values, double *slopes, double *curvatures) {
     const sf_loss *loss = &problem->loss;
@@ -89,10 +102,8 @@ void sf_problem_losses(const sf_problem *problem, sf_range rows, const double *s
     }
     for (int64_t done = 0; done < rows.count; done += SF_BLOCK_ROWS) {
         const sf_range block = sf_block_at(rows, done, SF_BLOCK_ROWS);
-        double shifted[SF_BLOCK_ROWS];
-        for (int64_t i = 0; i < block.count; i++) {
-            shifted[i] = scores[done + i] + problem->offsets[block.first + i];
-        }
+        double room[SF_BLOCK_ROWS];
+        const double *shifted = sf_problem_full_scores(problem, block, scores + done, room);
         loss->kind->evaluate(loss, block.count, shifted, targets + done,
                              values != NULL ? values + done : NULL, slopes + done,
                              curvatures != NULL ? curvatures + done : NULL);

@@ -90,6 +90,16 @@ static inline double sf_problem_offset(const sf_problem *problem, int64_t row) {
     return problem->offsets != NULL ? problem->offsets[row] : 0;
 }
 
+/* With the identity link: what the score is to predict, beside the offset. */
+static inline double sf_problem_net_target(const sf_problem *problem, int64_t row) {
+    return problem->targets[row] - sf_problem_offset(problem, row);
+}
+
+/* Some rows' scores as predictions are made from them. That is `scores` itself without offsets, and
+ * otherwise `room`, which gets the sums. Both start at the first of those rows. */
+const double *sf_problem_full_scores(const sf_problem *problem, sf_range rows, const double *scores,
+                                     double *room);
+
 /* Some rows' losses at their scores, with their offsets and targets, unweighted. The arrays start
  * at the first of those rows; `values` or `curvatures` may be NULL. */
 void sf_problem_losses(const sf_problem *problem, sf_range rows, const double *scores,

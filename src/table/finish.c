@@ -117,6 +117,8 @@ static void empty_missing_numbers(const sf_frame *frame) {
         memcpy(&number, sf_names_get(&frame->missing_numbers, k), sizeof number);
         empty_cells_holding(number, &frame->data->storage.values);
         empty_cells_holding(number, &frame->data->storage.targets);
+        empty_cells_holding(number, &frame->data->storage.score_offsets);
+        empty_cells_holding(number, &frame->data->storage.exposures);
     }
 }
 
@@ -145,9 +147,10 @@ static steadfit_status type_cells(sf_frame *frame) {
     if (grouping_column(frame) != NULL) {
         SF_TRY(number_groups(frame, grouping_column(frame), frame->run->error));
     }
-    /* A model needs the features of every row. */
+    /* A model needs the features and the offset of every row. */
     const double *weights = frame->row_weights;
     frame->row_weights = frame->model == NULL ? weights : NULL;
+    SF_TRY(sf_read_offsets(frame, frame->run->error));
     SF_TRY(sf_type_columns(frame));
     frame->row_weights = weights;
     sf_record_mark(frame);
@@ -216,6 +219,7 @@ steadfit_status sf_frame_finish(sf_frame *frame) {
     SF_TRY(sf_write_notes(frame));
     SF_TRY(sf_require_features(frame));
     SF_TRY(sf_encode_rows(frame));
+    sf_keep_offsets(frame);
     if (weights != NULL && (frame->weight != NULL || frame->model != NULL)) {
         SF_TRY(sf_data_adopt_weights(data, weights,
                                      frame->weight == NULL || data->schema->count != NULL,

@@ -47,4 +47,12 @@ steadfit_status sf_require_features(const sf_frame *frame);
 /* Gives the data its matrix, from the rows at `data->positions`. */
 steadfit_status sf_encode_rows(const sf_frame *frame);
 
+/* ---- offsets.c ------------------------------------------------------------------------- */
+
+/* Gives the data an offset for each of the table's rows, if it has such columns. */
+steadfit_status sf_read_offsets(const sf_frame *frame, steadfit_error *error);
+
+/* Once the rows are encoded, drops the offsets of those that were left out. */
+void sf_keep_offsets(const sf_frame *frame);
+
 #endif

@@ -1,6 +1,33 @@
 #include "table/frame.h"
 #include "base/error.h"
 
+sf_frame_column *sf_column_of_role(const sf_frame *frame, sf_role role) {
+    sf_frame_column *const columns[] = {[SF_ROLE_TARGET] = frame->target,
+                                        [SF_ROLE_WEIGHT] = frame->weight,
+                                        [SF_ROLE_OFFSET] = frame->offset,
+                                        [SF_ROLE_EXPOSURE] = frame->exposure,
+                                        [SF_ROLE_GROUP] = frame->group};
+    return columns[role];
+}
+
+sf_buffer *sf_cells_of_role(sf_storage *storage, sf_role role) {
+    sf_buffer *const arrays[] = {
+        [SF_ROLE_FEATURE] = &storage->values,     [SF_ROLE_TARGET] = &storage->targets,
+        [SF_ROLE_WEIGHT] = &storage->weights,     [SF_ROLE_OFFSET] = &storage->score_offsets,
+        [SF_ROLE_EXPOSURE] = &storage->exposures, [SF_ROLE_GROUP] = &storage->groups};
+    return arrays[role];
+}
+
+bool sf_frame_extend_cells(const sf_frame *frame, int64_t rows, sf_storage *storage) {
+    const size_t bytes = (size_t)rows * sizeof(double);
+    bool made = sf_buffer_extend(&storage->values, bytes * (size_t)frame->feature_count) != NULL;
+    for (sf_role role = SF_ROLE_TARGET; role <= SF_ROLE_GROUP && made; role++) {
+        made = sf_column_of_role(frame, role) == NULL ||
+               sf_buffer_extend(sf_cells_of_role(storage, role), bytes) != NULL;
+    }
+    return made;
+}
+
 static void point_at(sf_frame_column *column, const sf_buffer *array, int32_t place,
                      int64_t stride) {
     if (column != NULL) {
@@ -11,13 +38,13 @@ static void point_at(sf_frame_column *column, const sf_buffer *array, int32_t pl
 }
 
 void sf_frame_locate_cells(sf_frame *frame) {
-    const sf_storage *storage = &frame->data->storage;
+    sf_storage *storage = &frame->data->storage;
     for (int32_t j = 0; j < frame->feature_count; j++) {
         point_at(frame->features[j], &storage->values, j, frame->feature_count);
     }
-    point_at(frame->target, &storage->targets, 0, 1);
-    point_at(frame->weight, &storage->weights, 0, 1);
-    point_at(frame->group, &storage->groups, 0, 1);
+    for (sf_role role = SF_ROLE_TARGET; role <= SF_ROLE_GROUP; role++) {
+        point_at(sf_column_of_role(frame, role), sf_cells_of_role(storage, role), 0, 1);
+    }
 }
 
 void sf_frame_release(sf_frame *frame) {

@@ -43,10 +43,16 @@ typedef enum sf_role {
     SF_ROLE_FEATURE,
     SF_ROLE_TARGET,
     SF_ROLE_WEIGHT, /* or count */
+    SF_ROLE_OFFSET,
+    SF_ROLE_EXPOSURE,
     SF_ROLE_GROUP,
     SF_ROLE_ID,
     SF_ROLE_IGNORED
 } sf_role;
+
+static inline bool sf_role_needs_numbers(sf_role role) {
+    return role >= SF_ROLE_WEIGHT && role <= SF_ROLE_EXPOSURE;
+}
 
 typedef enum sf_demand { SF_DEMAND_NOTHING, SF_DEMAND_NUMBERS, SF_DEMAND_LEVELS } sf_demand;
 
@@ -138,7 +144,7 @@ static inline double sf_frame_cell(const sf_frame_column *column, int64_t row) {
 /* ---- The table ------------------------------------------------------------------------- */
 
 /* The cells lie in the data's storage: the feature columns' in `values`, row by row, and the
- * others' in `targets`, `weights` and `groups`. The source writes the ids there too. */
+ * others' in an array for each role. The source writes the ids there too. */
 typedef struct sf_frame {
     const sf_run *run;
     const steadfit_options *options;
@@ -150,7 +156,7 @@ typedef struct sf_frame {
     sf_frame_column *columns; /* in the source's order */
     int32_t feature_count;
     sf_frame_column **features; /* by place */
-    sf_frame_column *target, *weight, *group, *id;
+    sf_frame_column *target, *weight, *offset, *exposure, *group, *id;
     sf_frame_column *grouping_feature; /* in the place of `group`: a category that is both */
 
     bool is_file;             /* a caller may give the targets of its columns later */
@@ -165,6 +171,13 @@ typedef struct sf_frame {
     sf_names missing_words, missing_numbers; /* --missing; a number by its bits */
     const double *row_weights; /* 0 for a row that nothing is learned from; NULL for all 1 */
 } sf_frame;
+
+/* These two are for a role up to SF_ROLE_GROUP. The column is NULL for features, or for none. */
+sf_frame_column *sf_column_of_role(const sf_frame *frame, sf_role role);
+sf_buffer *sf_cells_of_role(sf_storage *storage, sf_role role);
+
+/* Makes room for the cells of more rows. False when memory runs out. */
+bool sf_frame_extend_cells(const sf_frame *frame, int64_t rows, sf_storage *storage);
 
 /* Points the columns at their cells, once the storage has its size. */
 void sf_frame_locate_cells(sf_frame *frame);

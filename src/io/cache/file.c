@@ -80,7 +80,7 @@ static steadfit_status check_header(const sf_cache_file *file, uint64_t size,
     }
     bool is_possible = header->version > 0;
     for (sf_section_id k = 0; k < SF_SECTIONS; k++) {
-        is_possible &= header->sizes[k] <= LARGEST_SECTION;
+        is_possible &= sf_section_size(header, k) <= LARGEST_SECTION;
     }
     if (!is_possible) {
         return sf_cache_invalid(file, "header", error);

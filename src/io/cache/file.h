@@ -24,7 +24,7 @@ steadfit_status sf_cache_open(const char *path, steadfit_data *data, sf_arena *s
 
 /* NULL for an absent one. */
 static inline const void *sf_cache_section(const sf_cache_file *file, sf_section_id section) {
-    return file->header->sizes[section] == 0
+    return sf_section_size(file->header, section) == 0
                ? NULL
                : file->start + sf_section_start(file->header, section);
 }

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/json_text.h"
+#include "dataset/schema.h"
 #include "io/cache/file.h"
 #include "linalg/rows.h"
 #include "platform/limits.h"
@@ -20,7 +21,9 @@ static steadfit_status read_description(const sf_cache_file *file, steadfit_data
     return status == STEADFIT_OK ? status : sf_cache_invalid(file, "description", error);
 }
 
-static bool has_sizes_of(const steadfit_data *data, const uint64_t sizes[SF_SECTIONS]) {
+static bool has_sizes_of(const steadfit_data *data, const sf_cache_header *header) {
+    const uint64_t *sizes = header->sizes;
+    const bool has_offsets = data->schema->offset != NULL || data->schema->exposure != NULL;
     const uint64_t rows = (uint64_t)data->x.rows;
     const uint64_t source_rows = (uint64_t)sf_data_source_rows(data);
     const bool is_sparse = sizes[SF_SECTION_OFFSETS] > 0;
@@ -48,10 +51,12 @@ static bool has_sizes_of(const steadfit_data *data, const uint64_t sizes[SF_SECT
         [SF_SECTION_LINES] = {source_rows * sizeof(int64_t), false},
         [SF_SECTION_ID_STARTS] = {sizes[SF_SECTION_ID_TEXT] > 0 ? source_rows * sizeof(int64_t) : 0,
                                   false},
-        [SF_SECTION_ID_TEXT] = {sizes[SF_SECTION_ID_TEXT], false}};
+        [SF_SECTION_ID_TEXT] = {sizes[SF_SECTION_ID_TEXT], false},
+        [SF_SECTION_SCORE_OFFSETS] = {has_offsets ? rows * sizeof(double) : 0, false}};
     bool agree = true;
     for (sf_section_id k = 0; k < SF_SECTIONS; k++) {
-        agree &= sizes[k] == expected[k].size || (sizes[k] == 0 && expected[k].is_optional);
+        const uint64_t size = sf_section_size(header, k);
+        agree &= size == expected[k].size || (size == 0 && expected[k].is_optional);
     }
     return agree;
 }
@@ -88,6 +93,7 @@ static void point_at_sections(const sf_cache_file *file, steadfit_data *data) {
     data->unknown_squares = sf_cache_section(file, SF_SECTION_UNKNOWN_SQUARES);
     data->targets = sf_cache_section(file, SF_SECTION_TARGETS);
     data->weights = sf_cache_section(file, SF_SECTION_WEIGHTS);
+    data->offsets = sf_cache_section(file, SF_SECTION_SCORE_OFFSETS);
     data->groups = sf_cache_section(file, SF_SECTION_GROUPS);
     data->positions = sf_cache_section(file, SF_SECTION_POSITIONS);
 }
@@ -113,6 +119,7 @@ static bool keep_only(sf_range rows, sf_range positions, steadfit_data *data) {
     SKIP(data->unknown_squares, rows.first);
     SKIP(data->targets, rows.first);
     SKIP(data->weights, rows.first);
+    SKIP(data->offsets, rows.first);
     SKIP(data->groups, rows.first);
     data->rows_left_out = positions.count - rows.count;
     if (data->positions != NULL) {
@@ -148,7 +155,7 @@ steadfit_status sf_cache_map(const sf_run *run, const char *path, sf_cache_shard
     sf_cache_file file;
     SF_TRY(sf_cache_open(path, data, &scratch, &file, run->error));
     SF_TRY(read_description(&file, data, description, run->error));
-    if (!has_sizes_of(data, file.header->sizes)) {
+    if (!has_sizes_of(data, file.header)) {
         return sf_cache_invalid(&file, "header", run->error);
     }
     point_at_sections(&file, data);

@@ -21,8 +21,9 @@ static bool is_same_text(const char *a, const char *b) {
 
 /* A column can have its role from the model that the cache was made for, or by a looser name. */
 static bool names_role(const sf_schema *schema, const char *option, const char *value) {
-    const char *const options[] = {"target", "id", "weight", "count"};
-    const char *const columns[] = {schema->target, schema->id, schema->weight, schema->count};
+    const char *const options[] = {"target", "id", "weight", "count", "offset", "exposure"};
+    const char *const columns[] = {schema->target, schema->id,     schema->weight,
+                                   schema->count,  schema->offset, schema->exposure};
     for (size_t k = 0; k < sizeof options / sizeof *options; k++) {
         if (strcmp(option, options[k]) == 0) {
             return is_same_text(columns[k], value);
@@ -136,6 +137,10 @@ static const char *table_mismatch(const steadfit_data *data, const sf_schema *ow
         own->headless_width != trained->headless_width ||
         (data->class_names != NULL) != (classes->count > 0 && classes->values == NULL)) {
         return "differs from the model in its target, id, weight or count column";
+    }
+    if (!is_same_text(own->offset, trained->offset) ||
+        !is_same_text(own->exposure, trained->exposure)) {
+        return "differs from the model in its offset or exposure column";
     }
     bool skips_rows = data->rows_left_out > 0;
     for (int64_t row = 0; data->weights != NULL && row < data->x.rows; row++) {

@@ -58,6 +58,9 @@ static const char *fault_of_row(const steadfit_data *data, int64_t row) {
         sf_weight_fault(data->weights[row], data->weights_are_counts) != NULL) {
         return "weights";
     }
+    if (data->offsets != NULL && !isfinite(data->offsets[row])) {
+        return "score offsets";
+    }
     if (data->groups != NULL && (data->groups[row] < 0 || data->groups[row] >= data->group_count)) {
         return "groups";
     }
@@ -78,6 +81,7 @@ static steadfit_status verify_some_rows(void *context, int64_t job, int worker, 
     SF_TRY(check_range(file, data->unknown_squares, sizeof(double), rows, run));
     SF_TRY(check_range(file, data->targets, sizeof(double), rows, run));
     SF_TRY(check_range(file, data->weights, sizeof(double), rows, run));
+    SF_TRY(check_range(file, data->offsets, sizeof(double), rows, run));
     SF_TRY(check_range(file, data->groups, sizeof(int32_t), rows, run));
 
     const char *fault = NULL;

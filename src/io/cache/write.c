@@ -48,6 +48,7 @@ static void list_sections(const steadfit_data *data, const char *description, se
     list[SF_SECTION_UNKNOWN_SQUARES] = array_of(data->unknown_squares, x->rows, sizeof(double));
     list[SF_SECTION_TARGETS] = array_of(data->targets, x->rows, sizeof(double));
     list[SF_SECTION_WEIGHTS] = array_of(data->weights, x->rows, sizeof(double));
+    list[SF_SECTION_SCORE_OFFSETS] = array_of(data->offsets, x->rows, sizeof(double));
     list[SF_SECTION_GROUPS] = array_of(data->groups, x->rows, sizeof(int32_t));
     list[SF_SECTION_POSITIONS] = array_of(data->positions, x->rows, sizeof(int64_t));
     list[SF_SECTION_LINES] = array_of(storage->lines.start, source_rows, sizeof(int64_t));
@@ -100,14 +101,18 @@ static void put(writer *out, section part) {
     }
 }
 
-static bool write_all(FILE *stream, const void *context) {
+static void put_aligned(writer *out, section part) {
     static const char ZEROS[SF_CACHE_ALIGNMENT];
+    put(out, part);
+    put(out, (section){ZEROS, sf_cache_aligned(part.size) - part.size, NULL});
+}
+
+static bool write_all(FILE *stream, const void *context) {
     writer *out = *(writer *const *)context;
     out->stream = stream;
-    put(out, (section){&out->header, sizeof out->header, NULL});
+    put_aligned(out, (section){&out->header, sf_header_size(&out->header), NULL});
     for (const section *part = out->sections; part < out->sections + SF_SECTIONS; part++) {
-        put(out, *part);
-        put(out, (section){ZEROS, sf_cache_aligned(part->size) - part->size, NULL});
+        put_aligned(out, *part);
     }
     if (out->filled > 0 && is_going(out)) {
         finish_block(out);
@@ -139,7 +144,9 @@ steadfit_status sf_cache_write(const sf_run *run, steadfit_data *data, const jso
     if (text == NULL) {
         return SF_OUT_OF_MEMORY(run->error);
     }
-    writer out = {.run = run, .header = {SF_CACHE_MAGIC, SF_CACHE_VERSION, {0}}};
+    /* The oldest version that holds the data, so that older releases read what they can. */
+    const uint64_t version = data->offsets != NULL ? SF_CACHE_VERSION : 1;
+    writer out = {.run = run, .header = {SF_CACHE_MAGIC, version, {0}}};
     list_sections(data, text, out.sections);
     const steadfit_status status = write_sections(&out, path, draft);
     *bytes = sf_cache_size(&out.header);
