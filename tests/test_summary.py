@@ -85,7 +85,8 @@ def test_the_figures_are_the_reports(steadfit, people):
     low, high = loo["intervals"]["error"]
     assert f"{loo['error']:.1%} wrong (95% interval {low:.1%} to {high:.1%})" in text
     assert f"the same is {loo['constant']['error']:.1%} wrong" in text
-    assert f"{report['train']['error']:.1%} wrong in training" in text
+    assert f"loss {report['train']['loss']:.3f} in training, {loo['loss']:.3f} held out" in text
+    assert f" {int(100 * loo['overfit']['share_lost'])}% of gain lost" in text
     assert f"by {loo['method']} leave-one-out" in text
     assert all(note in text for note in report["notes"])
     assert any("left out" in note for note in report["notes"])

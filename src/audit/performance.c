@@ -3,9 +3,9 @@
 #include <math.h>
 
 #include "base/error.h"
-#include "base/ranking.h"
-#include "base/scalar.h"
 #include "linalg/rows.h"
+#include "model/calibration.h"
+#include "model/metrics.h"
 #include "model/predict.h"
 
 /* ---- Predictions ----------------------------------------------------------------------- */
@@ -39,119 +39,6 @@ sf_predictions sf_predictions_of(const sf_fit *fit, const double *scores, sf_are
                                        predicted.probabilities);
     }
     return predicted;
-}
-
-/* ---- The calibration slope ------------------------------------------------------------- */
-
-typedef struct scored_rows {
-    int64_t count;
-    const double *scores;
-    const double *targets;
-    const double *weights;
-} scored_rows;
-
-enum { MOST_STEPS = 40 };
-
-/* Newton's method squares the error, so the one that is left is near 1e-6. */
-static const double SETTLED = 1e-3;
-
-/* From a slope of 1, a longer first step may overshoot. */
-static const double SAFE_STEP = 0.3;
-
-/* score -> level + slope (score - center) */
-typedef struct line {
-    double center;
-    double level;
-    double slope;
-} line;
-
-/* Returns how far the step moves the scores or, if that is more, the slope. */
-static double newton_step(const sf_loss *loss, const scored_rows *rows, line *fit) {
-    double pull = 0;
-    double tilt = 0;
-    double mass = 0;
-    double first = 0;
-    double second = 0;
-    for (int64_t done = 0; done < rows->count; done += SF_BLOCK_ROWS) {
-        const int64_t count = sf_min_count(SF_BLOCK_ROWS, rows->count - done);
-        double offsets[SF_BLOCK_ROWS];
-        double mapped[SF_BLOCK_ROWS];
-        double slopes[SF_BLOCK_ROWS];
-        double curvatures[SF_BLOCK_ROWS];
-        for (int64_t i = 0; i < count; i++) {
-            offsets[i] = rows->scores[done + i] - fit->center;
-            mapped[i] = fit->level + fit->slope * offsets[i];
-        }
-        loss->kind->evaluate(loss, count, mapped, rows->targets + done, NULL, slopes, curvatures);
-#pragma omp simd reduction(+ : pull, tilt, mass, first, second)
-        for (int64_t i = 0; i < count; i++) {
-            const double slope = rows->weights[done + i] * slopes[i];
-            const double curvature = rows->weights[done + i] * curvatures[i];
-            pull += slope;
-            tilt += slope * offsets[i];
-            mass += curvature;
-            first += curvature * offsets[i];
-            second += curvature * offsets[i] * offsets[i];
-        }
-    }
-    const double mean = first / mass;
-    const double variance = second / mass - mean * mean;
-    const double slope_step = (mean * pull - tilt) / mass / variance;
-    fit->slope += slope_step;
-    fit->level -= pull / mass + mean * slope_step;
-    return fabs(pull / mass) +
-           fabs(slope_step) * sf_max(sqrt(variance), 1 / (1 + fabs(fit->slope)));
-}
-
-/* NaN if the scores are all the same. */
-static double mean_score(const scored_rows *rows) {
-    double origin = NAN;
-    for (int64_t i = 0; i < rows->count && isnan(origin); i++) {
-        origin = rows->weights[i] > 0 ? rows->scores[i] : NAN;
-    }
-    double total = 0;
-    double sum = 0;
-    double size = 0;
-#pragma omp simd reduction(+ : total, sum, size)
-    for (int64_t i = 0; i < rows->count; i++) {
-        total += rows->weights[i];
-        sum += rows->weights[i] * (rows->scores[i] - origin);
-        size += rows->weights[i] * fabs(rows->scores[i] - origin);
-    }
-    return size > 0 ? origin + sum / total : NAN;
-}
-
-static double log_of_mean_target(const scored_rows *rows) {
-    double total = 0;
-    double sum = 0;
-    for (int64_t i = 0; i < rows->count; i++) {
-        total += rows->weights[i];
-        sum += rows->weights[i] * rows->targets[i];
-    }
-    return log(sum / total);
-}
-
-/* What the scores must be multiplied by to fit the targets best, with an intercept. Below 1 they
- * are too extreme. `loss` is logistic, squared or has a log link. NaN if the scores are constant,
- * or separate the classes. */
-static double calibration_slope(const sf_loss *loss, const scored_rows *rows) {
-    const double center = mean_score(rows);
-    if (isnan(center)) {
-        return NAN;
-    }
-    line fit = {center, center, 1};
-    double step = newton_step(loss, rows, &fit);
-    if (loss->kind->quadratic) {
-        return fit.slope;
-    }
-    if (!(step <= SAFE_STEP)) {
-        fit = (line){center, sf_has_log_link(loss->kind) ? log_of_mean_target(rows) : 0, 0};
-        step = INFINITY;
-    }
-    for (int steps = 0; steps < MOST_STEPS && step > SETTLED; steps++) {
-        step = newton_step(loss, rows, &fit);
-    }
-    return step <= SETTLED ? fit.slope : NAN;
 }
 
 /* ---- Metrics --------------------------------------------------------------------------- */
@@ -189,17 +76,6 @@ sf_scorer sf_scorer_create(const sf_fit *fit, sf_arena *memory) {
     return scorer;
 }
 
-static double brier_term(const sf_scorer *scorer, const sf_predictions *predicted, int64_t row) {
-    const int32_t count = predicted->probability_count;
-    const double *probabilities = predicted->probabilities + row * count;
-    double sum = 0;
-    for (int32_t k = 0; k < count; k++) {
-        const double miss = probabilities[k] - (k == scorer->classes[row]);
-        sum += miss * miss;
-    }
-    return sum;
-}
-
 /* The rows' terms of a metric that is a mean. For R^2 they are the squared residuals. */
 static void terms_of(const sf_scorer *scorer, const sf_predictions *predicted, sf_metric metric,
                      sf_range rows, double *scratch, double *terms) {
@@ -219,7 +95,10 @@ static void terms_of(const sf_scorer *scorer, const sf_predictions *predicted, s
         }
     } else if (predicted->probability_count > 1) {
         for (int64_t i = 0; i < rows.count; i++) {
-            terms[i] = brier_term(scorer, predicted, first + i);
+            terms[i] = sf_brier_term_of_many(predicted->probability_count,
+                                             predicted->probabilities +
+                                                 (first + i) * predicted->probability_count,
+                                             (int32_t)classes[i]);
         }
     } else {
         const double *guesses =
@@ -247,35 +126,6 @@ static double target_variance(const sf_problem *problem, const double *weights) 
         }
     }
     return varies ? squares / total : NAN;
-}
-
-/* Each positive row beats the negative ones below it, and half of those that tie with it. */
-static void find_areas(const sf_scorer *scorer, const sf_ranked *order,
-                       const double *const weights[2], sf_performance *results[2]) {
-    const int64_t rows = sf_problem_rows(&scorer->fit->problem);
-    double negatives[2] = {0};
-    double negatives_below[2] = {0};
-    double positives[2] = {0};
-    double positives_below[2] = {0};
-    double wins[2] = {0};
-    for (int64_t i = 0; i < rows; i++) {
-        const bool ends_tie = i + 1 == rows || order[i + 1].value != order[i].value;
-        for (int side = 0; side < 2; side++) {
-            const double weight = weights[side][order[i].position];
-            const double positive = weight * scorer->positives[order[i].position];
-            positives[side] += positive;
-            negatives[side] += weight - positive;
-        }
-        for (int side = 0; side < 2 && ends_tie; side++) {
-            wins[side] += (positives[side] - positives_below[side]) *
-                          (negatives[side] + negatives_below[side]) / 2;
-            positives_below[side] = positives[side];
-            negatives_below[side] = negatives[side];
-        }
-    }
-    for (int side = 0; side < 2; side++) {
-        results[side]->of[SF_AUC] = wins[side] / positives[side] / negatives[side];
-    }
 }
 
 static void take_means(const sf_scorer *scorer, const sf_predictions *predicted, sf_metric metric,
@@ -307,10 +157,10 @@ static void finish(const sf_scorer *scorer, const sf_predictions *predicted, con
         const sf_loss loss = {.kind = sf_loss_find(regression ? "squared" : "logistic"),
                               .outputs = 1,
                               .kernels = problem->loss.kernels};
-        const scored_rows rows = {sf_problem_rows(problem), predicted->decision_values,
-                                  regression ? problem->targets : scorer->signs, weights};
+        const sf_scored_rows rows = {sf_problem_rows(problem), predicted->decision_values,
+                                     regression ? problem->targets : scorer->signs, weights};
         result->of[SF_CALIBRATION_SLOPE] =
-            calibration_slope(sf_has_log_link(problem->loss.kind) ? &problem->loss : &loss, &rows);
+            sf_calibrate(sf_has_log_link(problem->loss.kind) ? &problem->loss : &loss, &rows).slope;
     }
 }
 
@@ -323,8 +173,8 @@ steadfit_status sf_score_model(const sf_scorer *scorer, const sf_predictions *pr
     const double *const weights[2] = {ones_unless(resample_weights, rows, &memory),
                                       scorer->weights};
     double *scratch = SF_NEW(&memory, double, (int64_t)SF_BLOCK_ROWS * problem->loss.outputs);
-    const sf_ranked *order =
-        sf_rank(scorer->applies[SF_AUC] ? rows : 0, predicted->decision_values, &memory);
+    sf_sample sample = {.rows = scorer->applies[SF_AUC] ? rows : 0, .weights = weights[0]};
+    sf_tally tally = sf_tally_of(&sample, predicted->decision_values, scorer->signs, &memory);
     if (memory.failed) {
         return SF_OUT_OF_MEMORY(error);
     }
@@ -336,7 +186,10 @@ steadfit_status sf_score_model(const sf_scorer *scorer, const sf_predictions *pr
         }
     }
     if (scorer->applies[SF_AUC]) {
-        find_areas(scorer, order, weights, results);
+        on_resample->of[SF_AUC] = sf_area_under_roc(&tally);
+        sample.weights = weights[1];
+        sf_tally_weigh(&tally, &sample);
+        on_data->of[SF_AUC] = sf_area_under_roc(&tally);
     }
     for (int side = 0; side < 2; side++) {
         finish(scorer, predicted, weights[side], results[side]);

@@ -74,6 +74,8 @@ static steadfit_status check_model(const request *asked) {
              (task->classes.count != 2 || task->loss->link->probabilities == NULL),
          "--threshold needs a model that gives probabilities for two classes, as --loss logistic "
          "does"},
+        {spec->threshold_rule.kind != SF_THRESHOLD_GIVEN && asked->command == SF_COMMAND_PATH,
+         "a path has no one model to choose a threshold for; give --threshold a number"},
         {spec->one_se && spec->penalty.lambda_source != SF_LAMBDA_TUNED &&
              spec->tunes != SF_TUNE_L1,
          "--one-se needs a penalty that is `auto`"},

@@ -7,6 +7,7 @@
 #include "fit/guarantees.h"
 #include "fit/resume.h"
 #include "fit/tuning/tuning.h"
+#include "fit/validation.h"
 #include "objective/penalty.h"
 #include "solvers/footprint.h"
 #include "solvers/solver.h"
@@ -99,6 +100,21 @@ steadfit_status sf_fit_solve_untuned(sf_fit *fit, sf_purpose purpose) {
     return sf_fit_train(fit, purpose);
 }
 
+/* A fit that tuned nothing has held no rows out yet. */
+static steadfit_status hold_out_for_threshold(sf_fit *fit) {
+    const sf_held_out_request request = sf_fit_request(fit, SF_FOR_REFIT);
+    sf_validator *validator = NULL;
+    steadfit_status status = sf_validator_create(&request, SF_SURVEY, &validator);
+    if (status == STEADFIT_OK) {
+        status = sf_validator_measure(validator, &fit->solution);
+    }
+    if (status == STEADFIT_OK) {
+        status = sf_fit_keep_held_out(fit, sf_validator_result(validator));
+    }
+    sf_validator_free(validator);
+    return status;
+}
+
 steadfit_status sf_fit_solve(sf_fit *fit, sf_purpose purpose) {
     static steadfit_status (*const TUNERS[])(sf_fit *, sf_purpose) = {
         [SF_TUNE_NOTHING] = sf_fit_solve_untuned,
@@ -110,6 +126,10 @@ steadfit_status sf_fit_solve(sf_fit *fit, sf_purpose purpose) {
         sf_resume_coefficients(fit->spec->warm_start, problem->design, fit->solution.coefficients);
         sf_remove_common_shift(problem, fit->solution.coefficients);
     }
-    const steadfit_status status = TUNERS[fit->spec->tunes](fit, purpose);
+    steadfit_status status = TUNERS[fit->spec->tunes](fit, purpose);
+    if (status == STEADFIT_OK && purpose == SF_FOR_REPORT && fit->held_out == NULL &&
+        fit->spec->threshold_rule.kind != SF_THRESHOLD_GIVEN) {
+        status = hold_out_for_threshold(fit);
+    }
     return sf_explain_footprint(problem->design, problem->loss.outputs, status);
 }

@@ -119,7 +119,8 @@ static sf_spec resolve_options(const steadfit_options *options, sf_command comma
     const sf_solving_options *solving = &options->solving;
     const sf_risk_options *risk = &options->risk;
     return (sf_spec){
-        .threshold = objective->threshold,
+        .threshold = objective->threshold.probability,
+        .threshold_rule = objective->threshold.rule,
         .intercept = !objective->no_intercept,
         .balances_classes = objective->class_weight == SF_CLASS_WEIGHT_BALANCED,
         .min_level_rows = objective->min_level_rows,

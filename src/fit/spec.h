@@ -93,7 +93,8 @@ typedef struct sf_spec {
     sf_task task;
     bool learns_loss_parameter;
     double loss_parameter; /* otherwise; 0 for a loss without one */
-    double threshold;
+    double threshold;      /* the one entry that is settled later, if it has a rule: see risk.h */
+    sf_threshold_rule threshold_rule;
     bool intercept;
     bool standardises;
     bool balances_classes;

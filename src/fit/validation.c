@@ -255,6 +255,10 @@ static steadfit_status sum_up(summing *work, sf_held_out_figures *figures) {
     const double spared = fmax(1 - figures->constant_training_loss / figures->constant_loss, 0);
     const double margin = (sf_default_tolerance(&problem->loss) + spared) * loss.mean;
     figures->has_skill = has_skill(work, loss.mean, margin + parameter_cost(work, &loss) / 2);
+    if (fit->spec->task.classes.count == 2) {
+        SF_TRY(
+            sf_measure_risk(fit, result, work->guesses, work->sample.dependence, &figures->risk));
+    }
     return fit->spec->task.classes.count > 0 ? sum_up_errors(work, figures) : STEADFIT_OK;
 }
 
@@ -277,6 +281,7 @@ steadfit_status sf_held_out_sum_up(const sf_fit *fit, const sf_held_out *result,
 }
 
 steadfit_status sf_fit_keep_held_out(sf_fit *fit, const sf_held_out *result) {
+    SF_TRY(sf_settle_threshold(fit, result));
     sf_held_out_figures *figures = SF_NEW(fit->memory, sf_held_out_figures, 1);
     fit->held_out = figures;
     return figures != NULL ? sf_held_out_sum_up(fit, result, figures)

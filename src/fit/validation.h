@@ -2,7 +2,7 @@
 #ifndef SF_FIT_VALIDATION_H
 #define SF_FIT_VALIDATION_H
 
-#include "fit/fit.h"
+#include "fit/risk.h"
 #include "linalg/statistics.h"
 #include "validate/held_out.h"
 
@@ -19,7 +19,8 @@ typedef struct sf_held_out_figures {
     double constant_loss;  /* held out as the model is */
     double constant_training_loss;
     double constant_error;
-    bool has_skill; /* the loss is below the constant's, beyond its interval */
+    bool has_skill;       /* the loss is below the constant's, beyond its interval */
+    sf_risk_figures risk; /* with two classes */
     int64_t alone_rows;
     const bool *alone_classes; /* by position */
 } sf_held_out_figures;
@@ -44,7 +45,7 @@ steadfit_status sf_held_out_sum_up(const sf_fit *fit, const sf_held_out *result,
 steadfit_status sf_held_out_sum_up_against(const sf_fit *fit, const sf_held_out *result,
                                            const double *guesses, sf_held_out_figures *figures);
 
-/* The first, as the fit's own `held_out`. */
+/* The first, as the fit's own `held_out`. A threshold that is open is chosen on it. */
 steadfit_status sf_fit_keep_held_out(sf_fit *fit, const sf_held_out *result);
 
 /* The weighted share of wrong classes among rows with a score; NaN for regression. */

@@ -6,7 +6,6 @@
 
 #include "base/arena.h"
 #include "base/error.h"
-#include "base/ranking.h"
 #include "linalg/rows.h"
 
 /* The normal quantile for SF_CONFIDENCE. */
@@ -246,60 +245,7 @@ steadfit_status sf_median(const sf_sample *sample, const double *values, sf_esti
     return STEADFIT_OK;
 }
 
-/* ---- Ranks and residuals ---------------------------------------------------------------- */
-
-/* A row's placement is the share of the other class that it outscores. */
-static void place_rows(const sf_sample classes[2], const sf_ranked *order, const double *labels,
-                       double *placements) {
-    const int64_t rows = classes[0].rows;
-    double below[2] = {0, 0};
-    for (int64_t first = 0, end = 0; first < rows; first = end) {
-        double tied[2] = {0, 0};
-        do {
-            tied[0] += classes[0].weights[order[end].position];
-            tied[1] += classes[1].weights[order[end].position];
-        } while (++end < rows && order[end].value == order[first].value);
-        for (int64_t i = first; i < end; i++) {
-            const int other = labels[order[i].position] <= 0;
-            placements[order[i].position] = below[other] + tied[other] / 2;
-        }
-        below[0] += tied[0];
-        below[1] += tied[1];
-    }
-    for (int64_t i = 0; i < rows; i++) {
-        placements[i] /= below[labels[i] <= 0];
-    }
-}
-
-steadfit_status sf_auc(const sf_sample *sample, const double *scores, const double *labels,
-                       sf_estimate *auc, steadfit_error *error) {
-    const int64_t rows = sample->rows;
-    SF_SCOPED_ARENA(memory);
-    const sf_ranked *order = sf_rank(rows, scores, &memory);
-    double *placements = SF_NEW(&memory, double, rows);
-    double *weights[2] = {SF_NEW(&memory, double, rows), SF_NEW(&memory, double, rows)};
-    if (memory.failed) {
-        return SF_OUT_OF_MEMORY(error);
-    }
-    for (int64_t i = 0; i < rows; i++) {
-        weights[labels[i] > 0][i] = sf_sample_weight(sample, i);
-    }
-    const sf_sample classes[2] = {{rows, weights[0], .counts = sample->counts},
-                                  {rows, weights[1], .counts = sample->counts}};
-    place_rows(classes, order, labels, placements);
-
-    const sf_moments positives = sf_moments_of(&classes[1], placements);
-    const double variance = positives.variance + sf_moments_of(&classes[0], placements).variance;
-    const double area = positives.mean;
-    *auc = (sf_estimate){area, NAN, NAN};
-    /* Perfect separation shows no variance, which is no evidence that there is none. */
-    if (variance > 0 && area > 0 && area < 1) {
-        const double factor = exp(Z * sqrt(variance) / (area * (1 - area)));
-        auc->low = area / (area + (1 - area) * factor);
-        auc->high = area / (area + (1 - area) / factor);
-    }
-    return STEADFIT_OK;
-}
+/* ---- Residuals -------------------------------------------------------------------------- */
 
 steadfit_status sf_rmse_and_r2(const sf_sample *sample, const double *predictions,
                                const double *targets, sf_estimate *rmse, sf_estimate *r2,

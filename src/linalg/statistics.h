@@ -82,11 +82,6 @@ static inline sf_estimate sf_rate(const sf_sample *sample, const double *events)
 steadfit_status sf_median(const sf_sample *sample, const double *values, sf_estimate *median,
                           steadfit_error *error);
 
-/* The area under the ROC curve, ties counting half, with DeLong's interval on the logit scale.
- * Rows with a label above 0 are positive. */
-steadfit_status sf_auc(const sf_sample *sample, const double *scores, const double *labels,
-                       sf_estimate *auc, steadfit_error *error);
-
 /* Root mean squared error, and R^2 with the delta method's interval for log(1 - R^2). */
 steadfit_status sf_rmse_and_r2(const sf_sample *sample, const double *predictions,
                                const double *targets, sf_estimate *rmse, sf_estimate *r2,

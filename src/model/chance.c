@@ -204,6 +204,7 @@ typedef struct regression {
     bool is_in[MOST_VARIABLES];
     double freedom;   /* left to the residuals */
     double inflation; /* of variances */
+    int size;         /* the variables that are in */
 } regression;
 
 static bool is_independent(const regression *fit, int v) {
@@ -226,6 +227,7 @@ static void bring_in(regression *fit, int v) {
     }
     fit->swept[v][v] = -1 / pivot;
     fit->is_in[v] = true;
+    fit->size++;
     fit->freedom -= v < fit->of->test->count ? fit->of->test->parts[v].freedom : 1;
 }
 
@@ -253,8 +255,14 @@ static double chance_of(const regression *fit, int k) {
     const double total = found->gram[constant][constant];
     const double usual = found->squared_weights / total;
     const double shown = found->scatter[k] * total / (found->gram[k][k] * found->gram[y][y]);
-    const double statistic = gain / (left / freedom) / fit->inflation / sf_max(shown / usual, 1);
-    const double units = found->groups > 0 ? sf_clamp(found->groups - 1, 1, freedom) : freedom;
+    double statistic = gain / (left / freedom) / fit->inflation / sf_max(shown / usual, 1);
+    double units = freedom;
+    if (found->groups > 0) {
+        /* Each variable may use a group up, and products of two are worth half their number. */
+        const double spare = sf_max(found->groups - fit->size, 1);
+        statistic *= spare / found->groups;
+        units = sf_clamp(spare / 2, 1, freedom);
+    }
     return chi_squared_tail((units + own / 2 - 1) * log1p(statistic / units), own);
 }
 

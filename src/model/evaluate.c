@@ -46,47 +46,117 @@ static steadfit_status count_errors(const scored_rows *scored, sf_evaluation *re
     return STEADFIT_OK;
 }
 
-/* One class against the rest: by the positive score for two classes, otherwise by probability. */
-static steadfit_status auc_of_class(const scored_rows *scored, int32_t class,
-                                    const double *probabilities, sf_estimate *auc) {
-    SF_SCOPED_ARENA(memory);
-    double *evidence = SF_NEW(&memory, double, scored->sample.rows);
-    double *labels = SF_NEW(&memory, double, scored->sample.rows);
-    if (memory.failed) {
-        return SF_OUT_OF_MEMORY(scored->error);
-    }
-    for (int64_t i = 0; i < scored->sample.rows; i++) {
-        const int64_t at = i * scored->loss.outputs;
-        evidence[i] = probabilities == NULL ? sf_positive_score(scored->task, scored->scores + at)
-                                            : probabilities[at + class];
-        labels[i] = sf_task_class(scored->task, scored->targets[i]) == class;
-    }
-    return sf_auc(&scored->sample, evidence, labels, auc, scored->error);
-}
-
-/* The mean over the classes that occur. It has no interval. */
-static steadfit_status mean_auc(const scored_rows *scored, const sf_run *run, sf_estimate *mean) {
-    SF_SCOPED_ARENA(memory);
-    double *probabilities =
-        sf_arena_take(&memory, scored->sample.rows, scored->loss.outputs * sizeof(double));
-    if (memory.failed) {
-        return SF_OUT_OF_MEMORY(scored->error);
-    }
-    scored->loss.kind->link->probabilities(&scored->loss, scored->sample.rows, scored->scores,
-                                           probabilities);
+/* The mean, over the classes that occur, of each against the rest: by its probability, or by its
+ * score if the loss gives none. It has no interval. */
+static steadfit_status mean_auc(const scored_rows *scored, const sf_run *run,
+                                sf_evaluation *result) {
+    const int64_t rows = scored->sample.rows;
+    const int32_t outputs = scored->loss.outputs;
+    const double *all = result->probabilities != NULL ? result->probabilities : scored->scores;
     double sum = 0;
     double occurring = 0;
-    for (int32_t k = 0; k < scored->loss.outputs; k++) {
-        sf_estimate auc;
-        SF_TRY(sf_run_poll(run, "evaluating", (double)k / scored->loss.outputs));
-        SF_TRY(auc_of_class(scored, k, probabilities, &auc));
-        if (!isnan(auc.value)) {
-            sum += auc.value;
+    for (int32_t k = 0; k < outputs; k++) {
+        SF_SCOPED_ARENA(memory);
+        SF_TRY(sf_run_poll(run, "evaluating", (double)k / outputs));
+        double *evidence = SF_NEW(&memory, double, rows);
+        double *labels = SF_NEW(&memory, double, rows);
+        for (int64_t i = 0; i < rows && !memory.failed; i++) {
+            evidence[i] = all[i * outputs + k];
+            labels[i] = result->targets[i] == k;
+        }
+        const sf_tally tally =
+            memory.failed ? (sf_tally){0} : sf_tally_of(&scored->sample, evidence, labels, &memory);
+        if (memory.failed) {
+            return SF_OUT_OF_MEMORY(scored->error);
+        }
+        if (tally.totals[0] > 0 && tally.totals[1] > 0) {
+            sum += sf_area_under_roc(&tally);
             occurring++;
         }
     }
-    *mean = (sf_estimate){occurring > 0 ? sum / occurring : NAN, NAN, NAN};
+    result->ranking.auc = (sf_estimate){sum / occurring, NAN, NAN};
     return STEADFIT_OK;
+}
+
+/* How often the rows that are positive by `given` are positive by `asked` too. */
+static sf_estimate agreement(const scored_rows *scored, const double *given, const double *asked,
+                             double *events) {
+    const double positive = scored->task->classes.positive;
+    for (int64_t i = 0; i < scored->sample.rows; i++) {
+        events[i] = given[i] == positive ? (double)(asked[i] == positive) : NAN;
+    }
+    return sf_rate(&scored->sample, events);
+}
+
+static steadfit_status judge_two_classes(const scored_rows *scored, sf_evaluation *result) {
+    SF_SCOPED_ARENA(memory);
+    const sf_sample *sample = &scored->sample;
+    const int32_t outputs = scored->loss.outputs;
+    const int32_t positive = scored->task->classes.positive;
+    double *values = SF_NEW(&memory, double, sample->rows);
+    double *labels = SF_NEW(&memory, double, sample->rows);
+    if (memory.failed) {
+        return SF_OUT_OF_MEMORY(scored->error);
+    }
+    for (int64_t i = 0; i < sample->rows; i++) {
+        values[i] = sf_positive_score(scored->task, scored->scores + i * outputs);
+        labels[i] = result->targets[i] == positive;
+    }
+    const sf_tally tally = sf_tally_of(sample, values, labels, &memory);
+    const double *probabilities = result->probabilities;
+    result->ranking =
+        sf_discriminate(probabilities != NULL ? scored->loss.kernels : NULL, &tally, &memory);
+    if (memory.failed) {
+        return SF_OUT_OF_MEMORY(scored->error);
+    }
+    result->positive_share = tally.totals[1] / (tally.totals[0] + tally.totals[1]);
+    result->f1 = sf_f1(sf_answers_at(&tally, sf_score_cut(scored->task, result->threshold)));
+    result->precision = agreement(scored, scored->predictions, result->targets, values);
+    result->recall = agreement(scored, result->targets, scored->predictions, values);
+    result->mean_probability = NAN;
+    if (probabilities != NULL) {
+        for (int64_t i = 0; i < sample->rows; i++) {
+            values[i] = probabilities[outputs == 1 ? i : 2 * i + positive];
+            labels[i] = sf_brier_term(values[i], labels[i]);
+        }
+        result->mean_probability = sf_mean(sample, values).value;
+        result->brier = sf_mean_loss(sample, labels);
+    }
+    return STEADFIT_OK;
+}
+
+static steadfit_status judge_classes(const scored_rows *scored, const sf_run *run, sf_arena *memory,
+                                     sf_evaluation *result) {
+    const int64_t rows = scored->sample.rows;
+    const int32_t outputs = scored->loss.outputs;
+    const sf_link *link = scored->loss.kind->link;
+    const bool is_probable = link->probabilities != NULL;
+    double *classes = SF_NEW(memory, double, rows);
+    double *terms = SF_NEW(memory, double, outputs > 2 ? rows : 0);
+    double *probabilities = is_probable ? SF_NEW(memory, double, (rows * outputs)) : NULL;
+    if (memory->failed) {
+        return SF_OUT_OF_MEMORY(scored->error);
+    }
+    for (int64_t i = 0; i < rows; i++) {
+        classes[i] = sf_task_class(scored->task, scored->targets[i]);
+    }
+    if (is_probable) {
+        link->probabilities(&scored->loss, rows, scored->scores, probabilities);
+    }
+    result->targets = classes;
+    result->probabilities = probabilities;
+    SF_TRY(count_errors(scored, result));
+    if (scored->task->classes.count == 2) {
+        return judge_two_classes(scored, result);
+    }
+    if (is_probable) {
+        for (int64_t i = 0; i < rows; i++) {
+            terms[i] =
+                sf_brier_term_of_many(outputs, probabilities + i * outputs, (int32_t)classes[i]);
+        }
+        result->brier = sf_mean_loss(&scored->sample, terms);
+    }
+    return mean_auc(scored, run, result);
 }
 
 steadfit_status sf_evaluate(const sf_run *run, const steadfit_model *model,
@@ -103,7 +173,11 @@ steadfit_status sf_evaluate(const sf_run *run, const steadfit_model *model,
         .predictions = SF_NEW(memory, double, rows),
         .error = run->error,
     };
+    sf_sample_group(&scored.sample, data->groups, data->group_count, memory);
     *result = (sf_evaluation){
+        .threshold = threshold,
+        .predictions = scored.predictions,
+        .scores = scored.scores,
         .confusion = sf_arena_take(memory, classes->count, classes->count * sizeof(double))};
     if (memory->failed) {
         return SF_OUT_OF_MEMORY(run->error);
@@ -113,10 +187,9 @@ steadfit_status sf_evaluate(const sf_run *run, const steadfit_model *model,
     sf_decide(scored.task, threshold, rows, scored.scores, scored.predictions);
     SF_TRY(mean_loss(&scored, &result->loss));
     if (classes->count == 0) {
+        result->targets = scored.targets;
         return sf_rmse_and_r2(&scored.sample, scored.predictions, scored.targets, &result->rmse,
                               &result->r2, run->error);
     }
-    SF_TRY(count_errors(&scored, result));
-    return classes->count == 2 ? auc_of_class(&scored, classes->positive, NULL, &result->auc)
-                               : mean_auc(&scored, run, &result->auc);
+    return judge_classes(&scored, run, memory, result);
 }

@@ -2,14 +2,24 @@
 #ifndef SF_MODEL_EVALUATE_H
 #define SF_MODEL_EVALUATE_H
 
-#include "linalg/statistics.h"
+#include "model/metrics.h"
 #include "model/model.h"
 
 typedef struct sf_evaluation {
     sf_estimate loss;
-    sf_estimate rmse, r2;   /* of a regression */
-    sf_estimate error, auc; /* of a classifier */
-    double *confusion;      /* the weight of each actual class, by predicted class */
+    sf_estimate rmse, r2;      /* of a regression */
+    sf_estimate error, brier;  /* of a classifier; the second if it has probabilities */
+    sf_discrimination ranking; /* with more than two classes, only the mean AUC */
+    double *confusion;         /* the weight of each actual class, by predicted class */
+
+    /* Of two classes. */
+    sf_estimate precision, recall;
+    double f1, threshold, positive_share;
+    double mean_probability; /* NaN for a loss without any */
+
+    /* For each row. A class goes by its position. */
+    const double *targets, *predictions;
+    const double *scores, *probabilities; /* for each output; the second may be NULL */
 } sf_evaluation;
 
 steadfit_status sf_evaluate(const sf_run *run, const steadfit_model *model,

@@ -27,7 +27,14 @@ steadfit_status sf_model_threshold(const steadfit_model *model, const steadfit_o
                        "--threshold needs a model that gives probabilities for two classes, as "
                        "--loss logistic does");
     }
-    *threshold = options->objective.threshold;
+    if (options->objective.threshold.rule.kind == SF_THRESHOLD_GIVEN) {
+        *threshold = options->objective.threshold.probability;
+    } else if (!json_equal(json_object_get(options->given, "threshold"),
+                           json_object_get(model->settings, "threshold"))) {
+        return SF_FAIL(error, STEADFIT_BAD_ARGUMENT,
+                       "only a fit can choose --threshold, from its held-out rows; fit again with "
+                       "that rule, or give a number");
+    }
     return STEADFIT_OK;
 }
 

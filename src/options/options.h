@@ -33,6 +33,17 @@ typedef struct sf_reading_options {
     const char *encoding;
 } sf_reading_options;
 
+/* How held-out rows choose the threshold. */
+typedef struct sf_threshold_rule {
+    enum { SF_THRESHOLD_GIVEN, SF_THRESHOLD_FOR_F1, SF_THRESHOLD_FOR_COST } kind;
+    double cost_of_miss; /* in false alarms; 0 for the other kinds */
+} sf_threshold_rule;
+
+typedef struct sf_threshold {
+    double probability; /* one half, until a rule has chosen */
+    sf_threshold_rule rule;
+} sf_threshold;
+
 typedef struct sf_objective_options {
     const sf_loss_kind *loss;
     double loss_settings[SF_MOST_LOSSES]; /* read them with sf_loss_parameter */
@@ -45,7 +56,7 @@ typedef struct sf_objective_options {
     sf_class_weight class_weight;
     int64_t min_level_rows;
     const char *positive;
-    double threshold;
+    sf_threshold threshold;
 } sf_objective_options;
 
 typedef struct sf_solving_options {

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "linalg/statistics.h"
+#include "model/metrics.h"
 
 enum { ROWS = 400, TRIALS = 1000 };
 
@@ -18,12 +19,18 @@ static void assert_same(sf_estimate a, sf_estimate b) {
     assert_close(a.high, b.high, 1e-12);
 }
 
+static sf_estimate auc_of(const sf_sample *sample, const double *scores, const double *labels) {
+    SF_SCOPED_ARENA(memory);
+    const sf_tally tally = sf_tally_of(sample, scores, labels, &memory);
+    return sf_auc(&tally, &memory);
+}
+
 static void estimate_all(const sf_sample *sample, const double *scores, const double *labels,
                          sf_estimate results[5]) {
     steadfit_error error;
     results[0] = sf_mean_loss(sample, scores);
     results[1] = sf_rate(sample, labels);
-    assert_ok(sf_auc(sample, scores, labels, &results[2], &error), &error);
+    results[2] = auc_of(sample, scores, labels);
     assert_ok(sf_rmse_and_r2(sample, scores, labels, &results[3], &results[4], &error), &error);
 }
 
@@ -76,7 +83,7 @@ static void test_intervals_cover_the_truth_as_often_as_they_claim(void **state) 
         const sf_sample sample = {ROWS, .weights = weights};
         sf_estimate found[5] = {sf_mean_loss(&sample, losses), sf_rate(&sample, labels)};
         steadfit_error error;
-        assert_ok(sf_auc(&sample, scores, labels, &found[2], &error), &error);
+        found[2] = auc_of(&sample, scores, labels);
         assert_ok(sf_rmse_and_r2(&sample, signals, targets, &found[3], &found[4], &error), &error);
         for (int i = 0; i < 5; i++) {
             covered[i] += found[i].low <= truths[i] && truths[i] <= found[i].high;

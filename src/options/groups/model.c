@@ -1,5 +1,9 @@
 /* The options of the model: its loss and penalty, the settings of single losses, and paths. */
+#include <string.h>
+
 #include "base/error.h"
+#include "base/number.h"
+#include "base/text.h"
 #include "options/table.h"
 
 /* ---- Objective ------------------------------------------------------------------------- */
@@ -10,6 +14,33 @@ static const sf_choice CLASS_WEIGHTS[] = {
     {"none", SF_CLASS_WEIGHT_NONE}, {"balanced", SF_CLASS_WEIGHT_BALANCED}, {0}};
 
 static const sf_option_range FROM_ONE_ROW = {1, 1e15, false, "from 1 up"};
+
+static steadfit_status parse_threshold(const sf_option *option, const char *text, void *field,
+                                       json_t **value, steadfit_error *error) {
+    static const char COST[] = "cost=";
+    const bool is_cost = strncmp(text, COST, sizeof COST - 1) == 0;
+    const char *digits = is_cost ? text + sizeof COST - 1 : text;
+    double number = 0;
+    const bool is_number = sf_parse_number(digits, strlen(digits), &number) && isfinite(number);
+    if (strcmp(text, "f1") == 0) {
+        *(sf_threshold *)field = (sf_threshold){0.5, {SF_THRESHOLD_FOR_F1, 0}};
+    } else if (is_cost && is_number && number > 0) {
+        *(sf_threshold *)field = (sf_threshold){0.5, {SF_THRESHOLD_FOR_COST, number}};
+    } else if (!is_cost && is_number && number > 0 && number < 1) {
+        *(sf_threshold *)field = (sf_threshold){.probability = number};
+        *value = json_real(number);
+        return STEADFIT_OK;
+    } else {
+        return SF_FAIL(error, STEADFIT_BAD_ARGUMENT,
+                       "--%s must be a number between 0 and 1, f1, or cost=R with R above 0, not "
+                       "'%s'",
+                       option->name, sf_excerpt_of_string(text).text);
+    }
+    *value = json_string(text);
+    return STEADFIT_OK;
+}
+
+static const sf_option_kind THRESHOLD_OPTION = {.name = "number or rule", .parse = parse_threshold};
 
 static const sf_option OBJECTIVE[] = {
     {.name = "loss",
@@ -86,14 +117,15 @@ static const sf_option OBJECTIVE[] = {
      .commands = SF_IN_TRAINING | SF_IN_PATH,
      .help = "which of two classes is positive"},
     {.name = "threshold",
-     .kind = &sf_number_option,
+     .kind = &THRESHOLD_OPTION,
      .field = SF_FIELD(objective.threshold),
-     .placeholder = "P",
+     .placeholder = "P|f1|cost=R",
      .range = &sf_between_zero_and_one,
      .initial = "0.5",
      .commands = SF_IN_TRAINING | SF_IN_PATH | SF_IN_SCORING,
-     .help = "the probability above which the positive class is predicted; a model keeps the one "
-             "it was fitted with"},
+     .help = "the probability above which the positive class is predicted, which a model "
+             "keeps. A fit can choose it from held-out rows: for the best F1, or for the least "
+             "cost if a miss costs as much as R false alarms"},
     {0},
 };
 

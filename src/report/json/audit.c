@@ -144,6 +144,9 @@ static json_t *steps_not_repeated(const sf_fit *fit, const sf_bootstrap *resampl
     if (resamples->keeps_lambda) {
         sf_json_append(&steps, json_string("the choice of lambda (--bootstrap N repeats it)"));
     }
+    if (fit->spec->threshold_rule.kind != SF_THRESHOLD_GIVEN) {
+        sf_json_append(&steps, json_string("the choice of the threshold"));
+    }
     if (fit->selection != NULL) {
         sf_json_append(&steps, json_string("the choice by the bound"));
     }

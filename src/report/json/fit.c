@@ -78,6 +78,19 @@ static void describe_bounds(const sf_fit *fit, json_t **report) {
                 json_pack("{sI sI so}", "bounded", bounded, "active", active, "features", held));
 }
 
+static void describe_threshold(const sf_spec *spec, json_t **report) {
+    const sf_threshold_rule *rule = &spec->threshold_rule;
+    if (spec->task.classes.count == 2 && spec->task.loss->link->probabilities != NULL) {
+        sf_json_set(report, "threshold", sf_json_number(spec->threshold));
+    }
+    if (rule->kind != SF_THRESHOLD_GIVEN) {
+        sf_json_set(report, "threshold_rule",
+                    rule->kind == SF_THRESHOLD_FOR_F1
+                        ? json_pack("{ss}", "for", "f1")
+                        : json_pack("{ss sf}", "for", "cost", "cost_of_miss", rule->cost_of_miss));
+    }
+}
+
 static void describe_solver(const sf_fit *fit, json_t **report) {
     const sf_solution *solution = &fit->solution;
     sf_json_set(report, "solver",
@@ -200,6 +213,7 @@ static void describe_gradient_run(const sf_fit *fit, const sf_assessment *assess
 json_t *sf_fit_json(const sf_fit *fit, const sf_assessment *assessment) {
     json_t *report = json_object();
     describe_problem(fit, &report);
+    describe_threshold(fit->spec, &report);
     sf_describe_sparsity(fit, &report);
     describe_bounds(fit, &report);
     describe_solution(fit, assessment, &report);

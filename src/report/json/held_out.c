@@ -61,6 +61,20 @@ static void describe_generalisation(const sf_generalisation *generalisation, jso
                                 generalisation->share_lost));
 }
 
+static void describe_risk(const sf_risk_figures *risk, json_t **loo, json_t **intervals,
+                          json_t **constant) {
+    sf_describe_discrimination(&risk->ranking, risk->mean_probability, risk->positive_share, loo,
+                               intervals);
+    sf_json_set(loo, "precision", sf_json_number(sf_precision(risk->answers)));
+    sf_json_set(loo, "recall", sf_json_number(sf_recall(risk->answers)));
+    sf_json_set(loo, "f1", sf_json_number(sf_f1(risk->answers)));
+    if (!isnan(risk->brier)) {
+        sf_json_set(loo, "brier", sf_json_number(risk->brier));
+        sf_json_set(constant, "brier",
+                    sf_json_number(risk->positive_share * (1 - risk->positive_share)));
+    }
+}
+
 json_t *sf_loo_json(const sf_fit *fit, const sf_held_out_figures *figures,
                     const sf_generalisation *generalisation) {
     json_t *loo = json_pack("{ss ss ss so}", "method", METHOD_NAMES[figures->basis.method], "how",
@@ -75,6 +89,9 @@ json_t *sf_loo_json(const sf_fit *fit, const sf_held_out_figures *figures,
         sf_json_set(&loo, "error_is_chance", json_boolean(figures->error_is_chance));
         sf_json_set(&intervals, "error", sf_interval_json(figures->error));
         sf_json_set(&constant, "error", sf_json_number(figures->constant_error));
+    }
+    if (fit->spec->task.classes.count == 2) {
+        describe_risk(&figures->risk, &loo, &intervals, &constant);
     }
     sf_json_set(&loo, "standard_error", sf_json_number(figures->standard_error));
     sf_json_set(&loo, "intervals", intervals);

@@ -62,6 +62,10 @@ void sf_note_folds_left_out(const sf_fit *fit, json_t **report);
 /* ---- model.c --------------------------------------------------------------------------- */
 
 void sf_describe_classes(json_t **report, const sf_classes *classes);
+/* Adds the figures of two classes. The mean probability is NaN for a loss without any. */
+void sf_describe_discrimination(const sf_discrimination *found, double mean_probability,
+                                double positive_share, json_t **figures, json_t **intervals);
+
 json_t *sf_model_json(const steadfit_model *model);
 json_t *sf_evaluation_json(const sf_task *task, const steadfit_data *data,
                            const sf_evaluation *result);

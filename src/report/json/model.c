@@ -126,6 +126,20 @@ static void set_estimate(json_t **report, json_t **intervals, const char *name,
     sf_json_set(intervals, name, known ? sf_json_numbers(ends, 2) : json_null());
 }
 
+void sf_describe_discrimination(const sf_discrimination *found, double mean_probability,
+                                double positive_share, json_t **figures, json_t **intervals) {
+    set_estimate(figures, intervals, "auc", found->auc);
+    set_estimate(figures, intervals, "average_precision", found->average_precision);
+    sf_json_set(figures, "positive_share", sf_json_number(positive_share));
+    if (!isnan(mean_probability)) {
+        sf_json_set(figures, "calibration",
+                    json_pack("{so so so}", "slope", sf_json_number(found->slope.value),
+                              "intercept", sf_json_number(found->intercept), "mean_probability",
+                              sf_json_number(mean_probability)));
+        sf_json_set(intervals, "calibration_slope", sf_interval_json(found->slope));
+    }
+}
+
 /* Sums of whole weights are written as the counts that they are. */
 static json_t *weight_to_json(double weight) {
     const bool whole = weight == floor(weight) && weight < 0x1p53;
@@ -153,6 +167,26 @@ static json_t *notes_on(const steadfit_data *data) {
     return notes;
 }
 
+static void describe_classification(const sf_task *task, const sf_evaluation *result,
+                                    json_t **report, json_t **intervals) {
+    const bool has_probabilities = task->loss->link->probabilities != NULL;
+    if (has_probabilities) {
+        set_estimate(report, intervals, "brier", result->brier);
+    }
+    if (task->classes.count > 2) {
+        set_estimate(report, intervals, "auc", result->ranking.auc);
+        return;
+    }
+    sf_describe_discrimination(&result->ranking, result->mean_probability, result->positive_share,
+                               report, intervals);
+    set_estimate(report, intervals, "precision", result->precision);
+    set_estimate(report, intervals, "recall", result->recall);
+    sf_json_set(report, "f1", sf_json_number(result->f1));
+    if (has_probabilities) {
+        sf_json_set(report, "threshold", sf_json_number(result->threshold));
+    }
+}
+
 json_t *sf_evaluation_json(const sf_task *task, const steadfit_data *data,
                            const sf_evaluation *result) {
     json_t *report =
@@ -166,8 +200,11 @@ json_t *sf_evaluation_json(const sf_task *task, const steadfit_data *data,
     } else {
         set_estimate(&report, &intervals, "error", result->error);
         sf_json_set(&report, "confusion", confusion_json(task->classes.count, result->confusion));
-        set_estimate(&report, &intervals, "auc", result->auc);
+        describe_classification(task, result, &report, &intervals);
         sf_describe_classes(&report, &task->classes);
+    }
+    if (data->groups != NULL) {
+        sf_json_set(&report, "groups", json_integer(data->group_count));
     }
     sf_json_set(&report, "intervals", intervals);
     sf_json_set(&report, "notes", notes_on(data));

@@ -1,4 +1,5 @@
 /* The short summaries of `eval` and `convert`. */
+#include "base/text.h"
 #include "report/text/sections.h"
 
 static void say_metric(sf_summary *summary, const json_t *report, const char *key,
@@ -29,11 +30,66 @@ static void say_confusion(sf_summary *summary, const json_t *report) {
     }
 }
 
+static void say_answers(sf_summary *summary, const json_t *report) {
+    if (has(report, "error")) {
+        const sf_phrase at = sf_phrase_of(", at a threshold of %s",
+                                          sf_digits(number_at(report, "threshold"), 3).text);
+        SF_SAY(summary, "Wrong", "%s%s", sf_estimate_phrase(report, "error", "", sf_percent).text,
+               has(report, "threshold") ? at.text : "");
+    }
+    if (has(report, "precision")) {
+        SF_SAY(summary, "Precision", "%s of its alarms are right",
+               sf_estimate_phrase(report, "precision", "", sf_percent).text);
+    }
+    if (has(report, "recall")) {
+        SF_SAY(summary, "Recall", "%s of that class are found",
+               sf_estimate_phrase(report, "recall", "", sf_percent).text);
+    }
+}
+
+static void say_calibration(sf_summary *summary, const json_t *report) {
+    const json_t *calibration = json_object_get(report, "calibration");
+    const json_t *ends = json_object_get(json_object_get(report, "intervals"), "calibration_slope");
+    if (has(calibration, "slope")) {
+        sf_phrase line = sf_phrase_of("calibration slope %.2f", number_at(calibration, "slope"));
+        if (json_is_array(ends)) {
+            sf_extend(&line, " (95%% interval %.2f to %.2f)", number_of(json_array_get(ends, 0)),
+                      number_of(json_array_get(ends, 1)));
+        }
+        SF_SAY(summary, "", "%s, intercept %.2f", line.text, number_at(calibration, "intercept"));
+    }
+    if (calibration != NULL) {
+        SF_SAY(summary, "", "its probabilities average %s",
+               sf_percent(number_at(calibration, "mean_probability")).text);
+    }
+}
+
+static void say_scores(sf_summary *summary, const json_t *report) {
+    say_metric(summary, report, "auc", "AUC", sf_share);
+    if (has(report, "average_precision")) {
+        SF_SAY(summary, "", "average precision %s",
+               sf_estimate_phrase(report, "average_precision", "", sf_share).text);
+    }
+    say_metric(summary, report, "brier", "Brier", sf_rounded);
+    say_calibration(summary, report);
+}
+
 void sf_say_evaluation(sf_summary *summary, const json_t *report) {
     const double rows = number_at(report, "rows");
-    SF_SAY(summary, "Data", "%s row%s", sf_grouped(rows).text, sf_plural(rows));
-    say_metric(summary, report, "error", "Wrong", sf_percent);
-    say_metric(summary, report, "auc", "AUC", sf_rounded);
+    sf_phrase data = sf_phrase_of("%s row%s", sf_grouped(rows).text, sf_plural(rows));
+    if (has(report, "groups")) {
+        const double groups = number_at(report, "groups");
+        sf_extend(&data, " in %s group%s", sf_grouped(groups).text, sf_plural(groups));
+    }
+    if (has(report, "positive_share")) {
+        sf_extend(&data, "; %s are of class %s",
+                  sf_percent(number_at(report, "positive_share")).text,
+                  sf_excerpt_of_string(text_at(report, "positive")).text);
+    }
+    SF_SAY(summary, "Data", "%s", data.text);
+    const bool leads_with_scores = sf_has_rare_class(report);
+    (leads_with_scores ? say_scores : say_answers)(summary, report);
+    (leads_with_scores ? say_answers : say_scores)(summary, report);
     say_metric(summary, report, "rmse", "RMSE", sf_rounded);
     say_metric(summary, report, "r2", "R squared", sf_rounded);
     SF_SAY(summary, "Loss", "%s, %s", sf_estimate_phrase(report, "loss", "", sf_rounded).text,

@@ -110,6 +110,9 @@ static void say_constant(sf_summary *summary, const json_t *report, const json_t
         sf_extend(&line, " (RMSE); R squared is %.2f", number_at(loo, "r2"));
     }
     SF_SAY(summary, "", "%s", line.text);
+}
+
+static void say_skill(sf_summary *summary, const json_t *report, const json_t *loo) {
     if (sf_lacks_skill(report)) {
         SF_WARN(summary, "", "no skill: the model is not clearly better than that guess");
     } else if (!true_at(loo, "has_skill")) {
@@ -126,13 +129,19 @@ void sf_say_new_rows(sf_summary *summary, const json_t *report) {
     const measure by = measure_of(report);
     const bool tuned = has(json_object_get(report, "tuning"), "best") ||
                        has(json_object_get(report, "path"), "best");
-    SF_SAY(summary, "New rows", "%s%s", by.before,
-           sf_estimate_phrase(loo, by.key, by.after, by.format).text);
-    say_constant(summary, report, loo);
+    if (sf_has_rare_class(loo)) {
+        sf_say_risk(summary, report, loo);
+    } else {
+        SF_SAY(summary, "New rows", "%s%s", by.before,
+               sf_estimate_phrase(loo, by.key, by.after, by.format).text);
+        say_constant(summary, report, loo);
+    }
+    say_skill(summary, report, loo);
     SF_ASIDE(summary, "", "by %s%s", method_of(loo).text,
              tuned ? "; tuning flatters it a little" : "");
     say_alone(summary, json_object_get(loo, "alone"));
     say_edge(summary, report);
+    sf_say_threshold(summary, report);
 }
 
 void sf_say_stricter(sf_summary *summary, const json_t *report, const json_t *figures,
@@ -152,14 +161,25 @@ void sf_say_overfit(sf_summary *summary, const json_t *report) {
                measured(report, train).text);
         return;
     }
-    const measure by = measure_of(report);
-    const sf_phrase figures =
-        sf_phrase_of("%s in training, %s on new rows", measured(report, train).text,
-                     by.format(number_at(loo, by.key)).text);
-    const char *grade = text_at(json_object_get(loo, "overfit"), "grade");
-    sf_say_in(summary, strcmp(grade, "large") == 0 ? "warning" : "plain", "Overfit", "%s%s%s",
-              strcmp(grade, "none") == 0 ? "none seen" : grade, grade[0] != '\0' ? ": " : "",
-              figures.text);
+    /* The grade goes by the loss, whichever figure New rows leads with. */
+    const bool is_rmse = measure_of(report).format == root_mean_square;
+    sf_figure (*const format)(double value) = is_rmse ? root_mean_square : sf_rounded;
+    const json_t *overfit = json_object_get(loo, "overfit");
+    const char *grade = text_at(overfit, "grade");
+    const double lost = number_at(overfit, "share_lost");
+    sf_phrase line = sf_phrase_of(
+        "%s%s%s %s in training, %s held out", strcmp(grade, "none") == 0 ? "none seen" : grade,
+        grade[0] != '\0' ? ": " : "", is_rmse ? "RMSE" : "loss",
+        format(number_at(train, "loss")).text, format(number_at(loo, "loss")).text);
+    if (lost >= 1) {
+        sf_extend(&line, "; all gain lost");
+    } else if (lost > 0) {
+        /* Rounded down, so that a share never reads as that of the next grade. */
+        sf_extend(&line, "; %s%.0f%% of gain lost", lost < 0.01 ? "<" : "",
+                  fmax(floor(100 * lost), 1));
+    }
+    sf_say_in(summary, strcmp(grade, "large") == 0 ? "warning" : "plain", "Overfit", "%s",
+              line.text);
 }
 
 /* ---- Details --------------------------------------------------------------------------- */
@@ -176,6 +196,10 @@ void sf_say_held_out(sf_summary *summary, const json_t *report) {
     SF_SAY(summary, "Held out", "loss %s; a constant guess has %s",
            sf_estimate_phrase(loo, "loss", "", four_digits).text,
            four_digits(number_at(json_object_get(loo, "constant"), "loss")).text);
+    if (has(loo, "auc") && !sf_has_rare_class(loo)) {
+        SF_SAY(summary, "", "AUC %s", sf_estimate_phrase(loo, "auc", "", sf_share).text);
+        sf_say_calibration(summary, loo);
+    }
     SF_SAY(summary, "Stability", "held-out loss minus training loss is %s",
            sf_digits(number_at(loo, "stability"), 3).text);
     sf_phrase line = sf_phrase_of("%s: %s", text_at(loo, "method"), text_at(loo, "how"));

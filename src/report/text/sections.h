@@ -31,6 +31,17 @@ void sf_say_stricter(sf_summary *summary, const json_t *report, const json_t *fi
 /* True if held-out rows show it no better than a constant guess, by loss or by error rate. */
 bool sf_lacks_skill(const json_t *report);
 
+/* Of two classes: true if one is so rare that the error rate says little. */
+bool sf_has_rare_class(const json_t *figures);
+
+/* New rows for such a model, and its line on calibration alone. */
+void sf_say_risk(sf_summary *summary, const json_t *report, const json_t *loo);
+void sf_say_calibration(sf_summary *summary, const json_t *loo);
+sf_section sf_say_threshold;
+
+/* Three decimals, for a figure such as an AUC. */
+sf_figure sf_share(double value);
+
 /* Of paired runs that have a bound. */
 sf_phrase sf_nearness_to_bound(const json_t *distance);
 

@@ -1,7 +1,7 @@
 /* Calibration and ROC, from held-out scores. */
 #include "base/ranking.h"
 #include "base/scalar.h"
-#include "linalg/statistics.h"
+#include "model/metrics.h"
 #include "report/html/document.h"
 
 enum { BINS = 10, MOST_CURVES = 20, CURVE_STEPS = 500, CURVE_POINTS = 4 * CURVE_STEPS + 4 };
@@ -178,21 +178,14 @@ static void add_point(curve *line, double x, double y) {
 
 /* Tied scores make one step. A step is kept, with its start, if it passes one of the marks that
  * divide x + y evenly, so the line never strays by more than their distance. */
-static void trace_curve(const sf_sample *sample, const sf_ranked *order, const double *labels,
-                        curve *line) {
-    double totals[2] = {0, 0};
+static void trace_curve(const sf_tally *tally, curve *line) {
+    const double *totals = tally->totals;
     double passed[2] = {0, 0};
-    for (int64_t i = 0; i < sample->rows; i++) {
-        totals[labels[i] > 0] += sample->weights[i];
-    }
     add_point(line, 0, 0);
-    for (int64_t end = sample->rows; end > 0 && totals[0] > 0 && totals[1] > 0;) {
+    for (int64_t step = tally->steps - 1; step >= 0 && totals[0] > 0 && totals[1] > 0; step--) {
         const double start[2] = {passed[0] / totals[0], passed[1] / totals[1]};
-        for (const double score = order[end - 1].value; end > 0 && order[end - 1].value == score;
-             end--) {
-            const int64_t row = order[end - 1].position;
-            passed[labels[row] > 0] += sample->weights[row];
-        }
+        passed[0] += tally->weights[0][step];
+        passed[1] += tally->weights[1][step];
         const double x = passed[0] / totals[0];
         const double y = passed[1] / totals[1];
         if (floor((x + y) * CURVE_STEPS) > floor((start[0] + start[1]) * CURVE_STEPS)) {
@@ -224,12 +217,14 @@ static void measure_curve(const sf_document *document, const verdicts *seen, cur
         scores[i] = isnan(score) ? 0 : score;
         labels[i] = seen->targets[i] == (double)line->position;
     }
-    const sf_ranked *order = memory.failed ? NULL : sf_rank(document->rows, scores, &memory);
-    if (order == NULL || sf_auc(&seen->sample, scores, labels, &line->auc, NULL) != STEADFIT_OK) {
+    const sf_tally tally =
+        memory.failed ? (sf_tally){0} : sf_tally_of(&seen->sample, scores, labels, &memory);
+    line->auc = sf_auc(&tally, &memory);
+    if (memory.failed) {
         document->memory->failed = true;
         return;
     }
-    trace_curve(&seen->sample, order, labels, line);
+    trace_curve(&tally, line);
 }
 
 /* Returns how many there are: one for the positive class, or those of the commonest classes. */
