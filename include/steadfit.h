@@ -201,6 +201,11 @@ STEADFIT_API steadfit_status steadfit_data_set_weights(steadfit_data *data, cons
 STEADFIT_API steadfit_status steadfit_data_set_offsets(steadfit_data *data, const double *offsets,
                                                        steadfit_error *error);
 
+/* Whole-number weights, taken as if each row were written out so often: as counts, unless the
+ * repeats are beyond chance. Then they are copies, and a row goes whole. */
+STEADFIT_API steadfit_status steadfit_data_set_repeats(steadfit_data *data, const double *repeats,
+                                                       steadfit_error *error);
+
 /* Rows with the same key form a group, which is held out or resampled whole. */
 STEADFIT_API steadfit_status steadfit_data_set_groups(steadfit_data *data, const int64_t *keys,
                                                       steadfit_error *error);

@@ -72,16 +72,20 @@ static bool set_targets(call *self, PyObject *targets, PyObject *names) {
                                                                  texts, &self->error));
 }
 
-static bool set_weights_and_groups(call *self, PyObject *weights, bool are_counts,
-                                   PyObject *groups) {
+/* As in _estimator.py. */
+enum { WEIGHTS, COUNTS, REPEATS };
+
+static bool set_weights_and_groups(call *self, PyObject *weights, int kind, PyObject *groups) {
     const Py_ssize_t rows = steadfit_data_rows(self->data);
     array weight_array;
     array group_array;
     return call_borrow(self, weights, rows, &weight_array) &&
            call_borrow(self, groups, rows, &group_array) &&
            (weights == Py_None ||
-            CALL(self, steadfit_data_set_weights(self->data, weight_array.start, are_counts,
-                                                 &self->error))) &&
+            CALL(self, kind == REPEATS
+                           ? steadfit_data_set_repeats(self->data, weight_array.start, &self->error)
+                           : steadfit_data_set_weights(self->data, weight_array.start,
+                                                       kind == COUNTS, &self->error))) &&
            (groups == Py_None ||
             CALL(self, steadfit_data_set_groups(self->data, group_array.start, &self->error)));
 }
@@ -97,7 +101,7 @@ static PyObject *train(PyObject *module, PyObject *arguments) {
     (void)module;
     SCOPED_CALL(self);
     int audits = 0;
-    int are_counts = 0;
+    int weight_kind = WEIGHTS;
     PyObject *options = NULL;
     PyObject *table_options = NULL;
     PyObject *rows = NULL;
@@ -108,9 +112,9 @@ static PyObject *train(PyObject *module, PyObject *arguments) {
     PyObject *offsets = NULL;
     steadfit_model *start = NULL;
     steadfit_model *guess = NULL;
-    if (!PyArg_ParseTuple(arguments, "pO!OO!(OO)(Op)OOO&O&", &audits, &PyDict_Type, &options,
+    if (!PyArg_ParseTuple(arguments, "pO!OO!(OO)(Oi)OOO&O&", &audits, &PyDict_Type, &options,
                           &table_options, &PyTuple_Type, &rows, &targets, &names, &weights,
-                          &are_counts, &groups, &offsets, to_model_or_none, &start,
+                          &weight_kind, &groups, &offsets, to_model_or_none, &start,
                           to_model_or_none, &guess)) {
         return NULL;
     }
@@ -118,7 +122,7 @@ static PyObject *train(PyObject *module, PyObject *arguments) {
     if (!call_set_options(&self, is_table ? table_options : options) ||
         !call_set_rows(&self, rows, start) || (is_table && !call_set_options(&self, options)) ||
         !set_targets(&self, targets, names) || !set_offsets(&self, offsets) ||
-        !set_weights_and_groups(&self, weights, are_counts, groups)) {
+        !set_weights_and_groups(&self, weights, weight_kind, groups)) {
         return NULL;
     }
     steadfit_options_set_start(self.options, start);

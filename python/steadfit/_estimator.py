@@ -19,6 +19,7 @@ Targets = tuple[Array, tuple[str, ...] | None]  # numbers, or positions in class
 
 ARRAY_CHECKS = {"accept_sparse": "csr", "ensure_all_finite": False}
 FLOATS = [np.float64, np.float32]
+WEIGHTS, COUNTS, REPEATS = range(3)  # as in native/module.c
 SMALL_PREDICTION = 10_000  # in products of a cell and a coefficient
 
 
@@ -33,6 +34,17 @@ def _refuse_unused(parameters: dict[str, Any], is_table: bool, weights: Any, gro
         )
     if groups is not None and "group" in parameters:
         raise ValueError("give either a group column or groups, not both")
+
+
+def _kind_of(weights: Array | None, given: Array | None, sample_weight: Any, count: Any) -> int:
+    """`weights` are those that were given, times any of the classes'."""
+    if count is not None:
+        if sample_weight is not None or weights is not given:
+            raise ValueError("count cannot be used with sample_weight or a class_weight dict")
+        return COUNTS
+    # A class's weight makes no copies: they would stay behind when a row is held out.
+    are_whole = weights is given and given is not None and bool(np.all(given == np.floor(given)))
+    return REPEATS if are_whole else WEIGHTS
 
 
 def _read_only(name: str) -> Any:
@@ -110,19 +122,26 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         return "_model" in self.__dict__
 
     def fit(
-        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, *, offset: Any = None
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        groups: Any = None,
+        *,
+        offset: Any = None,
+        count: Any = None,
     ) -> Self:
-        """Whole-number weights are counts, but not for `min_level_rows`.
+        """Whole-number weights are taken as repeated rows, and `count` as independent ones.
 
         Rows of the same group are held out together. An `offset` is added to each row's score, and
         predictions then need one too.
         """
         parameters = self._parameters()
         last = self._model if self.warm_start and self.__sklearn_is_fitted__() else None
-        if uses_gradients(self):
-            self._train(parameters, X, y, sample_weight, groups, offset=offset, start=last)
-        else:
-            self._train(parameters, X, y, sample_weight, groups, offset=offset, guess=last)
+        start, guess = (last, None) if uses_gradients(self) else (None, last)
+        self._train(
+            parameters, X, y, sample_weight, groups, start, guess, offset=offset, count=count
+        )
         return self
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -239,6 +258,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         guess: Model | None = None,
         command: str = "fit",
         offset: Any = None,
+        count: Any = None,
     ) -> object:
         """Goes on from `start`, while `guess` only saves time. Returns the library's report."""
         if y is None:
@@ -250,25 +270,28 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         rows = self._training_rows(x, parameters) if start is None else self._new_rows(x)
         if hasattr(x, "iloc"):
             _inputs.warn_of_other_orders(
-                x, y=y, sample_weight=sample_weight, groups=groups, offset=offset
+                x, y=y, sample_weight=sample_weight, groups=groups, offset=offset, count=count
             )
         y = _inputs.targets(y)
         if len(y) != rows[1]:
             raise ValueError(f"X and y have inconsistent numbers of samples: {rows[1]}, {len(y)}")
-        given = _inputs.row_weights(sample_weight, len(y))
+        given = _inputs.row_weights(
+            sample_weight if count is None else count,
+            len(y),
+            "sample_weight" if count is None else "count",
+        )
         targets, weights = self._prepare_targets(y, given, parameters, start is not None)
         _refuse_unused(parameters, self._by_name, weights, groups)
         options = _options.to_options(parameters, command)
         if not self.fit_intercept or start is not None:
             options["no-intercept"] = _options.as_text(not self.fit_intercept)
-        # A class's weight makes no copies: they would stay behind when a row is held out.
-        are_counts = (
-            weights is given and given is not None and bool(np.all(given == np.floor(given)))
-        )
+        kind = _kind_of(weights, given, sample_weight, count)
         table_options = options if self._by_name else None
         if self._by_name and start is None and given is not None:
             rows = _tables.with_weights(rows, given)
-            table_options = options | {"weight": _tables.WEIGHT_COLUMN}
+            table_options = options | {
+                "count" if kind == COUNTS else "weight": _tables.WEIGHT_COLUMN
+            }
         model, report, effects = _options.call(
             _native.train,
             command == "audit",
@@ -276,7 +299,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             table_options,
             rows,
             targets,
-            (weights, are_counts),
+            (weights, kind),
             _inputs.group_keys(groups, len(y)),
             _inputs.row_offsets(offset, len(y)),
             start and start.handle,

@@ -34,6 +34,7 @@ def audit(
     groups: Any = None,
     *,
     offset: Any = None,
+    count: Any = None,
     html: str | os.PathLike[str] | None = None,
     **options: Any,
 ) -> Report:
@@ -49,11 +50,15 @@ def audit(
         options = {"full": True} | options
     if isinstance(offset, str):  # the estimator's parameter, which names a column
         options, offset = options | {"offset": offset}, None
+    if isinstance(count, str):
+        options, count = options | {"count": count}, None
     own = {name: options.pop(name) for name in estimator.get_params() if name in options}
     fitted = clone(estimator).set_params(**own)
     parameters = fitted._parameters() | options
-    handle = fitted._train(parameters, X, y, sample_weight, groups, command="audit", offset=offset)
-    arrays = {"sample_weight": sample_weight, "groups": groups, "offset": offset}
+    handle = fitted._train(
+        parameters, X, y, sample_weight, groups, command="audit", offset=offset, count=count
+    )
+    arrays = {"sample_weight": sample_weight, "groups": groups, "offset": offset, "count": count}
     report = Report(fitted, handle, _as_call(fitted, arrays, options))
     if fitted.id in getattr(X, "columns", ()):
         ids = X[fitted.id]  # a gap would turn whole numbers into floats

@@ -79,19 +79,19 @@ def targets(y: Any) -> NDArray[Any]:
     return flat
 
 
-def row_weights(sample_weight: Any, rows: int) -> NDArray[np.float64] | None:
-    if sample_weight is None:
+def row_weights(given: Any, rows: int, name: str = "sample_weight") -> NDArray[np.float64] | None:
+    if given is None:
         return None
-    refuse_hidden_gaps(sample_weight, "sample_weight")
-    if np.isscalar(sample_weight):
-        sample_weight = np.full(rows, sample_weight)
+    refuse_hidden_gaps(given, name)
+    if np.isscalar(given):
+        given = np.full(rows, given)
     weights: NDArray[np.float64] = check_array(
-        sample_weight, ensure_2d=False, dtype=np.float64, order="C", input_name="sample_weight"
+        given, ensure_2d=False, dtype=np.float64, order="C", input_name=name
     )
     if weights.shape != (rows,):
-        raise ValueError(f"sample_weight has the shape {weights.shape}, but there are {rows} rows")
+        raise ValueError(f"{name} has the shape {weights.shape}, but there are {rows} rows")
     if not weights.any():
-        raise ValueError("sample_weight is zero for every row")
+        raise ValueError(f"{name} is zero for every row")
     return weights
 
 

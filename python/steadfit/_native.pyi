@@ -12,7 +12,7 @@ def train(
     table_options: Options | None,
     rows: tuple[Any, ...],
     targets_and_class_names: tuple[Array, tuple[str, ...] | None],
-    weights_and_are_counts: tuple[Array | None, bool],
+    weights_and_kind: tuple[Array | None, int],
     groups: Array | None,
     offsets: Array | None,
     start: Handle | None,

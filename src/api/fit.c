@@ -19,6 +19,7 @@
 typedef struct call {
     steadfit_options *options; /* the caller's, with those that a resumed model or run adds */
     sf_checkpoint checkpoint;
+    sf_copies copies;
     sf_frequent_levels levels;
     sf_arena memory;
     sf_run run;
@@ -34,6 +35,25 @@ static void end_call(call *self) {
 
 #define SCOPED_CALL(name) call name __attribute__((cleanup(end_call))) = {0}
 
+/* Copies matter where rows are held out, or bounds certified. No bound covers weighted rows, so a
+ * certified run is only warned of them. */
+static steadfit_status merge_copies(call *self, sf_command command, const steadfit_data **data,
+                                    steadfit_error *error) {
+    const sf_run run = sf_options_run(self->options, error);
+    const bool certifies = sf_certifies(self->options);
+    if (certifies || sf_holds_rows_out(self->options, command)) {
+        SF_TRY(sf_find_copies(&run, *data, &self->memory, &self->copies));
+    }
+    return self->copies.count > 0 && !certifies
+               ? sf_merge_copies(*data, &self->copies, &self->memory, data, error)
+               : STEADFIT_OK;
+}
+
+static void describe_units(const call *self, json_t **report) {
+    sf_describe_copies(&self->copies, !self->spec.bounds.certifies, report);
+    sf_describe_lost_names(&self->levels, report);
+}
+
 static steadfit_status pose_call(call *self, sf_command command, const steadfit_data *data,
                                  const steadfit_options *options, sf_fit *fit,
                                  steadfit_error *error) {
@@ -41,6 +61,7 @@ static steadfit_status pose_call(call *self, sf_command command, const steadfit_
         [SF_COMMAND_FIT] = "fit", [SF_COMMAND_AUDIT] = "audit", [SF_COMMAND_PATH] = "path"};
     SF_TRY(sf_resume_options(sf_options_or_defaults(options), &self->options, error));
     SF_TRY(sf_checkpoint_open(&self->checkpoint, NAMES[command], data, self->options, error));
+    SF_TRY(merge_copies(self, command, &data, error));
     SF_TRY(sf_keep_frequent_levels(data, self->options, &self->levels, error));
     data = self->levels.data;
     SF_TRY(sf_spec_resolve(self->options, data, command, &self->memory, &self->spec, error));
@@ -126,13 +147,17 @@ static steadfit_status train(const steadfit_data *data, const steadfit_options *
     const double start = sf_seconds();
     SCOPED_CALL(self);
     sf_fit fit;
-    SF_TRY(pose_call(&self, findings != NULL ? SF_COMMAND_AUDIT : SF_COMMAND_FIT, data, options,
-                     &fit, error));
+    const sf_command command = findings != NULL ? SF_COMMAND_AUDIT : SF_COMMAND_FIT;
+    SF_TRY(pose_call(&self, command, data, options, &fit, error));
     SF_TRY(sf_fit_solve(&fit, SF_FOR_REPORT));
     SF_TRY(sf_check_agreement(&fit));
     sf_assessment assessment;
     SF_TRY(sf_assess_fit(&fit, &assessment));
+    sf_subjects subjects;
+    SF_TRY(sf_assess_subjects(&fit, self.options, command, &self.levels, &subjects));
     model->training = sf_fit_json(&fit, &assessment);
+    describe_units(&self, &model->training);
+    sf_describe_subjects(&fit, &subjects, &model->training);
     model->settings = settings_of(self.options, fit.data);
     if (model->training == NULL || model->settings == NULL) {
         return SF_OUT_OF_MEMORY(error);
@@ -209,6 +234,8 @@ static steadfit_status trace(const steadfit_data *data, const steadfit_options *
     SF_TRY(pose_call(&self, SF_COMMAND_PATH, data, options, &fit, error));
     SF_TRY(sf_trace_l1_path(&fit, &self.spec.path));
     json_t *root = sf_path_json(&fit);
+    sf_json_set(&root, "cautions", json_array());
+    describe_units(&self, &root);
     sf_describe_checkpoint(&self.checkpoint, &root);
     if (root != NULL) {
         sf_checkpoint_finish(&self.checkpoint);

@@ -53,7 +53,8 @@ static steadfit_status weigh_coefficients(const sf_fit *fit, sf_coefficients *re
     return STEADFIT_OK;
 }
 
-/* All processes' items for their rows, in a copy that outlives the validator. */
+/* All processes' items for their rows, in a copy that outlives the validator. A row that was held
+ * out as part of its original gets that one's. */
 static void *keep_rows(const sf_fit *fit, const void *items, size_t row_bytes) {
     SF_SCOPED_ARENA(memory);
     const sf_matrix *x = fit->problem.design->x;
@@ -61,7 +62,15 @@ static void *keep_rows(const sf_fit *fit, const void *items, size_t row_bytes) {
     const void *all = sf_rows_gather(x, items, x->rows, row_bytes, &memory, NULL);
     char *kept = SF_NEW(fit->memory, char, bytes);
     fit->memory->failed |= memory.failed;
-    return fit->memory->failed ? NULL : memcpy(kept, all, (size_t)bytes);
+    if (fit->memory->failed) {
+        return NULL;
+    }
+    memcpy(kept, all, (size_t)bytes);
+    const int64_t *originals = fit->data->originals;
+    for (int64_t row = 0; originals != NULL && row < sf_global_rows(x); row++) {
+        memmove(kept + row * row_bytes, kept + originals[row] * row_bytes, row_bytes);
+    }
+    return kept;
 }
 
 static steadfit_status read_validator(sf_audit *audit, sf_validator *validator) {

@@ -208,7 +208,8 @@ static uint64_t add_rows(uint64_t sum, const sf_matrix *x, sf_range rows) {
 
 uint64_t sf_data_checksum(const steadfit_data *data) {
     const int64_t rows = data->x.rows;
-    const int64_t shape[] = {rows, data->x.columns, data->origin, data->weights_are_counts};
+    const int64_t shape[] = {rows, data->x.columns, data->origin,
+                             data->weights_are_counts + data->counts_may_be_copies};
     uint64_t sum = sf_checksum(shape, sizeof shape, 0);
     SF_FOR_EACH_BLOCK (block, &data->x, sf_all_rows(&data->x), SF_BLOCK_ROWS) {
         sum = add_rows(sum, &data->x, block);
@@ -347,6 +348,7 @@ steadfit_status steadfit_data_set_weights(steadfit_data *data, const double *wei
     SF_TRY(check_weights(data, weights, are_counts, error));
     data->weights = copy_rows(data, weights, &data->storage.weights);
     data->weights_are_counts = are_counts;
+    data->counts_may_be_copies = false;
     return data->weights == NULL ? SF_OUT_OF_MEMORY(error) : STEADFIT_OK;
 }
 
@@ -369,6 +371,13 @@ steadfit_status steadfit_data_set_offsets(steadfit_data *data, const double *off
     }
     data->offsets = copy_rows(data, offsets, &data->storage.score_offsets);
     return data->offsets == NULL ? SF_OUT_OF_MEMORY(error) : STEADFIT_OK;
+}
+
+steadfit_status steadfit_data_set_repeats(steadfit_data *data, const double *repeats,
+                                          steadfit_error *error) {
+    SF_TRY(steadfit_data_set_weights(data, repeats, true, error));
+    data->counts_may_be_copies = true;
+    return STEADFIT_OK;
 }
 
 steadfit_status steadfit_data_set_groups(steadfit_data *data, const int64_t *keys,

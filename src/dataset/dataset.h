@@ -36,6 +36,8 @@ struct steadfit_data {
 
     const double *weights; /* NULL for all 1; otherwise finite, >= 0 and not all 0 */
     bool weights_are_counts;
+    bool counts_may_be_copies; /* as repeated rows may: dataset/copies.h */
+    const int64_t *originals;  /* NULL unless copies were merged; as in sf_copies */
 
     const double *offsets; /* added to the scores: finite, and NULL for none */
 

@@ -62,12 +62,7 @@ steadfit_status sf_count_level_rows(const sf_run *run, const steadfit_data *data
 
 /* A level that leaves is unseen from then on, so the levels that were pooled lose their indicator
  * too, and all of them are one again. */
-static void keep_frequent(const double *level_rows, double least_rows, sf_column *column) {
-    int32_t kept = 0;
-    for (int32_t k = 0; k < column->level_count; k++) {
-        column->levels[kept] = column->levels[k];
-        kept += level_rows[k] >= least_rows;
-    }
+void sf_column_keep_levels(sf_column *column, int32_t kept, sf_column_kind emptied) {
     if (kept == column->level_count) {
         return;
     }
@@ -75,9 +70,17 @@ static void keep_frequent(const double *level_rows, double least_rows, sf_column
     column->pooled_levels = 0;
     column->marks_others = false;
     if (sf_column_features(column) == 0) {
-        *column = (sf_column){
-            .name = column->name, .kind = SF_COLUMN_FREE_TEXT, .position = column->position};
+        *column = (sf_column){.name = column->name, .kind = emptied, .position = column->position};
     }
+}
+
+static void keep_frequent(const double *level_rows, double least_rows, sf_column *column) {
+    int32_t kept = 0;
+    for (int32_t k = 0; k < column->level_count; k++) {
+        column->levels[kept] = column->levels[k];
+        kept += level_rows[k] >= least_rows;
+    }
+    sf_column_keep_levels(column, kept, SF_COLUMN_FREE_TEXT);
 }
 
 steadfit_status sf_schema_without_rare_levels(const sf_run *run, const steadfit_data *data,

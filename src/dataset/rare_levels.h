@@ -33,6 +33,9 @@ static inline double sf_rows_in_one_copy(const steadfit_data *data, int64_t row)
 steadfit_status sf_count_level_rows(const sf_run *run, const steadfit_data *data,
                                     const double *staying, double *level_rows);
 
+/* Leaves the column its first so many levels. One without features gets the kind `emptied`. */
+void sf_column_keep_levels(sf_column *column, int32_t kept, sf_column_kind emptied);
+
 /* A new schema without the levels of fewer rows, or NULL if there are none. */
 steadfit_status sf_schema_without_rare_levels(const sf_run *run, const steadfit_data *data,
                                               int64_t least_rows, sf_schema **schema);

@@ -9,8 +9,9 @@
 #include "base/number.h"
 #include "base/report.h"
 
-static const char *const KIND_NAMES[SF_COLUMN_KINDS] = {
-    "number", "date", "category", "empty", "constant", "counter", "free text", "unclear date"};
+static const char *const KIND_NAMES[SF_COLUMN_KINDS] = {"number",    "date",         "category",
+                                                        "empty",     "constant",     "counter",
+                                                        "free text", "unclear date", "names"};
 
 const char *sf_column_kind_name(sf_column_kind kind) {
     return KIND_NAMES[kind];
@@ -162,6 +163,7 @@ static json_t *column_to_json(const sf_column *column) {
     set_flag(&json, "marks_others", column->marks_others);
     set_flag(&json, "marks_missing", column->marks_missing);
     set_flag(&json, "verbatim", column->is_verbatim);
+    set_flag(&json, "declared", column->is_declared);
     set_flag(&json, "all_levels", column->keeps_all_levels);
     set_flag(&json, "matches_truths", column->matches_truths);
     set_flag(&json, "may_be_measured", column->may_be_measured);
@@ -255,6 +257,7 @@ static bool column_from_json(json_t *json, sf_schema *schema, sf_column *column)
     column->marks_missing = marks_missing != 0;
     column->is_verbatim = has_flag(json, "verbatim");
     column->pooled_levels = (int32_t)json_integer_value(json_object_get(json, "pooled_levels"));
+    column->is_declared = has_flag(json, "declared");
     column->keeps_all_levels = has_flag(json, "all_levels");
     column->position = json_integer_value(json_object_get(json, "position"));
     schema->is_reordered |= column->position != 0;

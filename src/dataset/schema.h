@@ -21,6 +21,7 @@ typedef enum sf_column_kind {
     SF_COLUMN_COUNTER,
     SF_COLUMN_FREE_TEXT,
     SF_COLUMN_UNCLEAR_DATE,
+    SF_COLUMN_NAMES, /* of subjects, within which the target hardly varies */
     SF_COLUMN_KINDS
 } sf_column_kind;
 
@@ -44,6 +45,7 @@ typedef struct sf_column {
     bool marks_others;
     bool marks_missing;
     bool is_verbatim;      /* its levels match only as they are spelled */
+    bool is_declared;      /* by --categorical, so its levels stay even as a list of names */
     bool keeps_all_levels; /* however few rows they have */
     bool matches_truths;   /* 1 is TRUE and 0 is FALSE; not so in version 1 of the model */
     bool may_be_measured;  /* a counter whose name does not say that it is one */

@@ -39,6 +39,18 @@ static json_t *recounted_notes(const steadfit_data *data, const sf_schema *kept)
     return notes;
 }
 
+/* Goes on to the schema, which has fewer levels. */
+static steadfit_status narrow(const sf_run *run, sf_schema *schema, json_t *notes,
+                              sf_frequent_levels *kept) {
+    steadfit_data *noted = SF_NEW(&kept->memory, steadfit_data, 1);
+    if (noted == NULL || notes == NULL) {
+        return SF_OUT_OF_MEMORY(run->error);
+    }
+    *noted = *kept->data;
+    noted->notes = notes;
+    return sf_data_with_levels_of(run, noted, schema, &kept->memory, &kept->data);
+}
+
 static steadfit_status leave_out_rare(const sf_run *run, const steadfit_data *data,
                                       int64_t least_rows, sf_frequent_levels *kept) {
     kept->data = data;
@@ -52,16 +64,71 @@ static steadfit_status leave_out_rare(const sf_run *run, const steadfit_data *da
                        "--min-level-rows",
                        data->name, (long long)least_rows);
     }
-    steadfit_data *noted = SF_NEW(&kept->memory, steadfit_data, 1);
     kept->notes = recounted_notes(data, kept->schema);
     sf_json_append(&kept->notes, note_on_levels(data->schema, kept->schema, least_rows));
-    if (noted == NULL || kept->notes == NULL) {
-        return SF_OUT_OF_MEMORY(run->error);
-    }
-    *noted = *data;
-    noted->notes = kept->notes;
-    return sf_data_with_levels_of(run, noted, kept->schema, &kept->memory, &kept->data);
+    return narrow(run, kept->schema, kept->notes, kept);
 }
+
+/* ---- Lists of names -------------------------------------------------------------------- */
+
+enum { FEWEST_NAMES = 10 };
+
+static bool may_list_names(const sf_column *column) {
+    return column->level_count >= FEWEST_NAMES && !column->is_declared && !column->keeps_all_levels;
+}
+
+/* Leaves `nameless` NULL if there is none. */
+static steadfit_status find_name_lists(const sf_run *run, const sf_loss_kind *loss,
+                                       sf_frequent_levels *kept) {
+    SF_SCOPED_ARENA(memory);
+    const steadfit_data *data = kept->data;
+    const bool has_classes =
+        data->class_names != NULL || (loss != NULL && loss->task != SF_REGRESSION);
+    sf_subject_sample sample = {0};
+    for (int64_t j = 0, first = 0; j < data->schema->column_count;
+         first += sf_column_features(&data->schema->columns[j++])) {
+        const sf_column *own = &data->schema->columns[j];
+        sf_subject_column column = {SF_SUBJECT_LEVELS, j, {first, own->level_count}, 0, 0, false};
+        if (!may_list_names(own)) {
+            continue;
+        }
+        if (sample.data == NULL) {
+            SF_TRY(sf_sample_for_subjects(data, has_classes, &memory, &sample, run->error));
+        }
+        SF_TRY(sf_judge_subject_column(&sample, &column, run->error));
+        if (!column.fixes_target || column.subjects < FEWEST_NAMES) {
+            continue;
+        }
+        kept->nameless = kept->nameless != NULL ? kept->nameless : sf_schema_copy(data->schema);
+        if (kept->nameless == NULL) {
+            return SF_OUT_OF_MEMORY(run->error);
+        }
+        sf_column_keep_levels(&kept->nameless->columns[j], 0, SF_COLUMN_NAMES);
+        sf_list_column_name(&kept->name_lists, own->name, "");
+        kept->names = column.explained > kept->names.explained ? column : kept->names;
+    }
+    return STEADFIT_OK;
+}
+
+static steadfit_status leave_out_names(const sf_run *run, const sf_loss_kind *loss,
+                                       sf_frequent_levels *kept) {
+    SF_TRY(find_name_lists(run, loss, kept));
+    if (kept->nameless == NULL) {
+        return STEADFIT_OK;
+    }
+    if (sf_schema_features(kept->nameless) == 0) {
+        return SF_FAIL(run->error, STEADFIT_BAD_DATA,
+                       "%s: the target hardly varies within a level of %s, and there is no other "
+                       "feature, so a model would only list names with their labels; if that is "
+                       "wanted, give the column to --categorical",
+                       kept->data->name, kept->name_lists.text);
+    }
+    kept->with_names = kept->data;
+    kept->nameless_notes = recounted_notes(kept->data, kept->nameless);
+    return narrow(run, kept->nameless, kept->nameless_notes, kept);
+}
+
+/* ---- Both ------------------------------------------------------------------------------ */
 
 steadfit_status sf_keep_frequent_levels(const steadfit_data *data, steadfit_options *options,
                                         sf_frequent_levels *kept, steadfit_error *error) {
@@ -72,6 +139,10 @@ steadfit_status sf_keep_frequent_levels(const steadfit_data *data, steadfit_opti
     SF_TRY(start != NULL
                ? sf_data_with_levels_of(&run, data, start->schema, &kept->memory, &kept->data)
                : leave_out_rare(&run, data, least_rows, kept));
+    if (start == NULL && least_rows > 1 && data->targets != NULL &&
+        sf_schema_has_levels(kept->data->schema)) {
+        SF_TRY(leave_out_names(&run, options->objective.loss, kept));
+    }
     const steadfit_data **validation = &options->gradient.validation;
     return *validation == NULL ? STEADFIT_OK
                                : sf_data_with_levels_of(&run, *validation, kept->data->schema,
@@ -81,7 +152,9 @@ steadfit_status sf_keep_frequent_levels(const steadfit_data *data, steadfit_opti
 void sf_frequent_levels_release(sf_frequent_levels *kept) {
     sf_arena_release(&kept->memory);
     sf_schema_free(kept->schema);
+    sf_schema_free(kept->nameless);
     json_decref(kept->notes);
+    json_decref(kept->nameless_notes);
 }
 
 steadfit_status sf_forget_examples(const steadfit_data *data, json_t **summary,

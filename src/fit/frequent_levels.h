@@ -1,15 +1,22 @@
-/* --min-level-rows: the data that a fit sees, which has only the levels that its model may name. */
+/* The data that a fit sees, which has only the levels that its model may name: not those of fewer
+ * than --min-level-rows, nor those of a column that is only a list of names with their labels. */
 #ifndef SF_FIT_FREQUENT_LEVELS_H
 #define SF_FIT_FREQUENT_LEVELS_H
 
 #include "dataset/rare_levels.h"
+#include "dataset/subjects.h"
 #include "options/options.h"
 
 typedef struct sf_frequent_levels {
     const steadfit_data *data;
-    sf_arena memory; /* these three are what it does not borrow */
-    sf_schema *schema;
-    json_t *notes;
+
+    const steadfit_data *with_names; /* before lists of names left; NULL if none did */
+    sf_subject_column names;         /* the chief of them there */
+    sf_column_list name_lists;
+
+    sf_arena memory; /* these are what it does not borrow */
+    sf_schema *schema, *nameless;
+    json_t *notes, *nameless_notes;
 } sf_frequent_levels;
 
 /* A resumed model keeps its own levels. The options' rows to validate on get the same levels, and

@@ -66,6 +66,13 @@ static sf_tunes resolve_tunes(const steadfit_options *options, sf_command comman
     return tunes_lambda ? SF_TUNE_LAMBDA : SF_TUNE_NOTHING;
 }
 
+bool sf_holds_rows_out(const steadfit_options *options, sf_command command) {
+    const sf_spec spec = {.penalty = resolve_penalty(options, command),
+                          .bounds.certifies = sf_certifies(options)};
+    const sf_tunes tunes = resolve_tunes(options, command, &spec);
+    return command == SF_COMMAND_AUDIT || tunes == SF_TUNE_LAMBDA || tunes == SF_TUNE_L1;
+}
+
 static sf_path_spec resolve_path(const steadfit_options *options, const sf_matrix *x,
                                  sf_command command) {
     const sf_lasso_options *given = &options->lasso;

@@ -126,7 +126,10 @@ steadfit_status sf_spec_resolve(const steadfit_options *options, const steadfit_
                                 sf_command command, sf_arena *memory, sf_spec *spec,
                                 steadfit_error *error);
 
-/* The same for a caller's own objective, which has no data and no task. */
+/* Whether the call holds rows out, to choose a penalty or to audit. */
+bool sf_holds_rows_out(const steadfit_options *options, sf_command command);
+
+/* sf_spec_resolve for a caller's own objective, which has no data and no task. */
 steadfit_status sf_spec_resolve_for_objective(const steadfit_options *options, sf_spec *spec,
                                               steadfit_error *error);
 

@@ -155,6 +155,7 @@ steadfit_status sf_choose_levels(const sf_frame *frame, sf_frame_column *column,
     SF_TRY(keep_frequent(column, &texts, different, error));
     encoding->is_verbatim = column->is_verbatim;
     encoding->keeps_all_levels = column->keeps_all_levels;
+    encoding->is_declared = column->is_categorical;
     encoding->matches_truths = true;
     SF_TRY(match(column, &texts, error));
     encoding->kind = SF_COLUMN_CATEGORY;

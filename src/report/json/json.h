@@ -6,8 +6,10 @@
 
 #include "base/report.h"
 #include "bounds/plan.h"
+#include "dataset/copies.h"
 #include "fit/assessment.h"
 #include "fit/stricter.h"
+#include "fit/subjects.h"
 #include "fit/tuning/tuning.h"
 #include "model/effects.h"
 #include "model/evaluate.h"
@@ -43,6 +45,13 @@ json_t *sf_loo_json(const sf_fit *fit, const sf_held_out_figures *figures,
 /* ---- stricter.c ------------------------------------------------------------------------ */
 
 json_t *sf_stricter_json(const sf_fit *fit, const sf_stricter_figures *stricter);
+
+/* ---- units.c --------------------------------------------------------------------------- */
+
+/* Each adds its caution and figures, if there is cause. */
+void sf_describe_copies(const sf_copies *copies, bool merged, json_t **report);
+void sf_describe_lost_names(const sf_frequent_levels *levels, json_t **report);
+void sf_describe_subjects(const sf_fit *fit, const sf_subjects *subjects, json_t **report);
 
 /* ---- tuning.c -------------------------------------------------------------------------- */
 

@@ -54,6 +54,15 @@ static void say_convergence(sf_summary *summary, const json_t *report) {
     }
 }
 
+static void say_new_groups(sf_summary *summary, const json_t *report) {
+    const json_t *figures = json_object_get(report, "new_groups");
+    const char *column = text_at(figures, "column");
+    sf_say_stricter(summary, report, figures, "New groups",
+                    sf_phrase_of("for a new value of '%s'", column).text);
+    sf_say_stricter(summary, report, json_object_get(figures, "with_levels"), "",
+                    "for a known one, by a model that names them and is not the one saved");
+}
+
 void sf_say_cautions(sf_summary *summary, const json_t *report) {
     const json_t *cautions = json_object_get(report, "cautions");
     for (size_t i = 0; i < json_array_size(cautions); i++) {
@@ -203,11 +212,11 @@ static void say_all(sf_summary *summary, const json_t *report, const char *level
 }
 
 void sf_say_fit(sf_summary *summary, const json_t *report) {
-    static sf_section *const ANSWERS[] = {sf_say_data,          say_convergence, sf_say_new_rows,
-                                          sf_say_cautions,      sf_say_overfit,  sf_say_paired_runs,
-                                          sf_say_resampling,    sf_say_columns,  say_bounds,
-                                          sf_say_rows_to_check, sf_say_proven,   sf_say_notes,
-                                          say_recipe,           sf_say_trace,    NULL};
+    static sf_section *const ANSWERS[] = {
+        sf_say_data,     say_convergence, sf_say_new_rows,      say_new_groups,
+        sf_say_cautions, sf_say_overfit,  sf_say_paired_runs,   sf_say_resampling,
+        sf_say_columns,  say_bounds,      sf_say_rows_to_check, sf_say_proven,
+        sf_say_notes,    say_recipe,      sf_say_trace,         NULL};
     static sf_section *const DETAILS[] = {say_problem,
                                           say_objective,
                                           sf_say_held_out,

@@ -76,6 +76,7 @@ void sf_say_path(sf_summary *summary, const json_t *report) {
     } else if (has(path, "method")) {
         SF_SAY(summary, "Method", "approximate leave-one-out: one Newton step on the support");
     }
+    sf_say_cautions(summary, report);
     sf_say_notes(summary, report);
     SF_SAY(summary, "Path", "%s loss, lambda %s", text_at(report, "loss"),
            sf_digits(number_at(report, "lambda"), 3).text);

@@ -1,0 +1,240 @@
+#include "fit/subjects.h"
+
+#include <math.h>
+#include <stdio.h>
+
+#include "base/error.h"
+
+/* Fewer are the levels of an ordinary category, which new rows have too. */
+static const double MANY_SUBJECTS = 20;
+
+/* A number has no weight for each subject. Other features can tell them apart only if there are at
+ * most so many for each coefficient, and that shows only where subjects differ much. */
+static const double SUBJECTS_PER_COEFFICIENT = 20;
+static const double LEAST_BY_NUMBERS = 0.2;
+static const double LEAST_BY_LEVELS = 0.05;
+
+/* Without names, wider data is pixels or counts. */
+enum { MOST_UNNAMED_COLUMNS = 512 };
+
+/* What new subjects lose: a share of the gain over a constant, or a share more loss. */
+typedef struct setback {
+    double of_gain;
+    double of_loss;
+} setback;
+
+static const setback WORTH_SHOWING = {0.2, 0.25};
+static const setback WORTH_A_CAUTION = {0.4, 0.75};
+
+static bool amounts_to(setback limit, const sf_held_out_figures *known, double rise) {
+    return rise >= limit.of_gain * (known->constant_loss - known->loss.value) ||
+           rise >= limit.of_loss * known->loss.value;
+}
+
+/* ---- Finding the column ---------------------------------------------------------------- */
+
+static steadfit_status consider(const sf_fit *fit, const sf_subject_sample *sample,
+                                sf_subject_column column, sf_subject_column *best) {
+    SF_TRY(sf_judge_subject_column(sample, &column, sf_fit_error(fit)));
+    const double most = SUBJECTS_PER_COEFFICIENT * (double)sf_problem_size(&fit->problem);
+    const bool could_matter = column.kind == SF_SUBJECT_LEVELS
+                                  ? column.explained >= LEAST_BY_LEVELS
+                                  : column.explained >= LEAST_BY_NUMBERS && column.subjects <= most;
+    if (could_matter && column.subjects >= MANY_SUBJECTS && column.explained > best->explained) {
+        *best = column;
+    }
+    return STEADFIT_OK;
+}
+
+/* The one that explains most of the target, if any explains some. */
+static steadfit_status find_column(const sf_fit *fit, sf_subject_column *best) {
+    SF_SCOPED_ARENA(memory);
+    const steadfit_data *data = fit->data;
+    const sf_schema *schema = data->schema;
+    const bool is_table = schema != NULL && schema->origin == SF_FROM_TABLE;
+    const bool has_numbers =
+        data->x.columns <= MOST_UNNAMED_COLUMNS && data->x.value_type != SF_ONES;
+    sf_subject_sample sample;
+    if (!is_table && !has_numbers) {
+        return STEADFIT_OK;
+    }
+    SF_TRY(sf_sample_for_subjects(data, fit->spec->task.classes.count > 0, &memory, &sample,
+                                  sf_fit_error(fit)));
+    if (is_table && schema->id != NULL) {
+        SF_TRY(consider(fit, &sample, (sf_subject_column){.kind = SF_SUBJECT_IDS}, best));
+    }
+    for (int64_t j = 0, first = 0; j < (is_table ? schema->column_count : data->x.columns); j++) {
+        const sf_column *own = is_table ? &schema->columns[j] : &(sf_column){0};
+        sf_subject_column column = {SF_SUBJECT_NUMBERS, j, {first, 1}, 0, 0, false};
+        if (own->level_count >= MANY_SUBJECTS) {
+            column.kind = SF_SUBJECT_LEVELS;
+            column.features.count = own->level_count;
+        }
+        if (own->kind == SF_COLUMN_NUMBER || column.kind == SF_SUBJECT_LEVELS) {
+            SF_TRY(consider(fit, &sample, column, best));
+        }
+        first += sf_column_features(own);
+    }
+    return STEADFIT_OK;
+}
+
+/* As the model names it. NULL when memory runs out. */
+static const char *name_of(const steadfit_data *data, const sf_subject_column *column,
+                           sf_arena *memory) {
+    const sf_schema *schema = data->schema;
+    if (schema != NULL && schema->origin == SF_FROM_TABLE) {
+        return column->kind == SF_SUBJECT_IDS ? schema->id : schema->columns[column->position].name;
+    }
+    char number[24];
+    (void)snprintf(number, sizeof number, "%lld",
+                   (long long)column->position + (schema != NULL ? schema->first_index : 0));
+    return sf_arena_copy_text(memory, number);
+}
+
+/* ---- Measuring ------------------------------------------------------------------------- */
+
+static void free_validator(sf_validator **validator) {
+    sf_validator_free(*validator);
+}
+
+/* From nothing, since a start that has seen a subject would keep some of its level's weight. */
+static steadfit_status survey_by(const sf_fit *fit, const sf_estimator *estimator,
+                                 sf_held_out_figures *figures) {
+    sf_validator *validator __attribute__((cleanup(free_validator))) = NULL;
+    sf_held_out_request request = sf_fit_request(fit, SF_FOR_SEARCH);
+    request.estimator = estimator;
+    SF_TRY(sf_validator_create(&request, SF_SURVEY, &validator));
+    double train_loss = 0;
+    SF_TRY(sf_validator_survey(validator, fit->problem.penalty.lambda, &train_loss));
+    return sf_held_out_sum_up(fit, sf_validator_result(validator), figures);
+}
+
+/* The loss is NaN if no fit can be had without the units. */
+static steadfit_status survey(const sf_fit *fit, sf_held_out_figures *figures) {
+    steadfit_status status = survey_by(fit, NULL, figures);
+    if (status == STEADFIT_OK && isnan(figures->loss.value)) {
+        const sf_estimator *folds = NULL;
+        SF_TRY(sf_estimator_find("k-fold", &folds, sf_fit_error(fit)));
+        status = survey_by(fit, folds, figures);
+    }
+    if (status == STEADFIT_FIT_FAILED) {
+        *figures = (sf_held_out_figures){.loss.value = NAN};
+        return STEADFIT_OK;
+    }
+    return status;
+}
+
+static steadfit_status measure_rows(const sf_fit *fit, sf_held_out_figures *figures) {
+    if (fit->held_out == NULL) {
+        return survey(fit, figures);
+    }
+    *figures = *fit->held_out;
+    return STEADFIT_OK;
+}
+
+/* `source` has the column, which the fit's own data may have lost. */
+static steadfit_status measure_new_groups(const sf_fit *fit, const steadfit_data *source,
+                                          const sf_subject_column *column, sf_subjects *subjects) {
+    SF_SCOPED_ARENA(memory);
+    sf_stricter_figures *result = SF_NEW(fit->memory, sf_stricter_figures, 1);
+    int32_t *groups = SF_NEW(&memory, int32_t, source->x.rows);
+    if (result == NULL || groups == NULL) {
+        return SF_OUT_OF_MEMORY(sf_fit_error(fit));
+    }
+    steadfit_data data = *fit->data;
+    sf_fit grouped = *fit;
+    grouped.data = &data;
+    data.groups = groups;
+    SF_TRY(sf_group_by_subject(source, column, groups, &data.group_count, sf_fit_error(fit)));
+    result->column = subjects->column;
+    SF_TRY(survey(&grouped, &result->figures));
+    subjects->new_groups = isnan(result->figures.loss.value) ? NULL : result;
+    return STEADFIT_OK;
+}
+
+static steadfit_status measure_with_levels(const sf_fit *fit, const steadfit_options *options,
+                                           sf_command command, const steadfit_data *data,
+                                           sf_subjects *subjects) {
+    sf_arena *memory = fit->memory;
+    sf_stricter_figures *result = SF_NEW(memory, sf_stricter_figures, 1);
+    if (result == NULL) {
+        return SF_OUT_OF_MEMORY(sf_fit_error(fit));
+    }
+    sf_spec spec;
+    sf_fit other;
+    steadfit_status status =
+        sf_spec_resolve(options, data, command, memory, &spec, sf_fit_error(fit));
+    if (status == STEADFIT_OK) {
+        spec.gradient.validation = NULL; /* whose rows lack the levels too */
+        spec.gradient.patience = 0;
+        SF_TRY(sf_fit_pose(sf_fit_run(fit), &spec, data, fit->draw, memory, &other));
+        status = sf_fit_solve(&other, SF_FOR_REPORT);
+    }
+    if (status == STEADFIT_BAD_ARGUMENT || status == STEADFIT_FIT_FAILED) {
+        return STEADFIT_OK; /* the options suit only the model that is saved */
+    }
+    SF_TRY(status);
+    result->column = subjects->column;
+    SF_TRY(measure_rows(&other, &result->figures));
+    subjects->with_levels = isnan(result->figures.loss.value) ? NULL : result;
+    return STEADFIT_OK;
+}
+
+static steadfit_status assess_kept(const sf_fit *fit, sf_subjects *subjects) {
+    sf_subject_column column = {0};
+    if (fit->held_out == NULL || fit->held_out->has_skill) {
+        SF_TRY(find_column(fit, &column));
+    }
+    sf_held_out_figures known = {0};
+    if (column.explained > 0) {
+        SF_TRY(measure_rows(fit, &known));
+    }
+    /* New subjects can lose about what the column explains, and no more. */
+    const double at_stake = column.explained * known.constant_loss;
+    if (!known.has_skill || !amounts_to(WORTH_SHOWING, &known, at_stake)) {
+        return STEADFIT_OK;
+    }
+    sf_subjects found = {.column = name_of(fit->data, &column, fit->memory),
+                         .has_levels = column.kind == SF_SUBJECT_LEVELS};
+    if (found.column == NULL) {
+        return SF_OUT_OF_MEMORY(sf_fit_error(fit));
+    }
+    if (sf_is_sharded(&fit->data->x)) {
+        *subjects = found;
+        return STEADFIT_OK;
+    }
+    SF_TRY(measure_new_groups(fit, fit->data, &column, &found));
+    if (found.new_groups != NULL) {
+        const double rise = found.new_groups->figures.loss.value - known.loss.value;
+        found.carries_skill = amounts_to(WORTH_A_CAUTION, &known, rise);
+        *subjects = amounts_to(WORTH_SHOWING, &known, rise) ? found : *subjects;
+    }
+    return STEADFIT_OK;
+}
+
+steadfit_status sf_assess_subjects(const sf_fit *fit, const steadfit_options *options,
+                                   sf_command command, const sf_frequent_levels *levels,
+                                   sf_subjects *subjects) {
+    *subjects = (sf_subjects){0};
+    if (fit->data->groups != NULL || !sf_holds_rows_out(options, command)) {
+        return STEADFIT_OK;
+    }
+    /* A checkpoint has no record of this work, which a resumed run repeats. */
+    sf_run run = *sf_fit_run(fit);
+    run.stages = NULL;
+    sf_fit own = *fit;
+    own.problem = sf_problem_bind(&fit->problem, &run, fit->memory);
+    if (fit->memory->failed) {
+        return SF_OUT_OF_MEMORY(run.error);
+    }
+    if (levels->with_names == NULL) {
+        return assess_kept(&own, subjects);
+    }
+    subjects->column = name_of(levels->with_names, &levels->names, fit->memory);
+    subjects->has_levels = true;
+    if (sf_is_sharded(&fit->data->x)) {
+        return STEADFIT_OK;
+    }
+    SF_TRY(measure_new_groups(&own, levels->with_names, &levels->names, subjects));
+    return measure_with_levels(&own, options, command, levels->with_names, subjects);
+}
