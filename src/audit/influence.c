@@ -4,6 +4,7 @@
 #include "audit/experiments.h"
 #include "base/error.h"
 #include "base/ranking.h"
+#include "objective/categories.h"
 
 /* The rows of both short lists, each once, since without a factor each costs a refit. */
 typedef struct inquiry {
@@ -102,6 +103,7 @@ steadfit_status sf_find_rows_to_check(sf_audit *audit, sf_validator *validator) 
     SF_TRY(sf_validator_coefficient_changes(validator, asked.count, asked.rows, asked.changes));
     for (int k = 0; k < asked.count; k++) {
         sf_design_to_raw(fit->problem.design, fit->problem.loss.outputs, asked.changes + k * size);
+        sf_measure_from_references(&fit->problem, asked.changes + k * size);
     }
     find_largest_moves(audit, &asked, &found->influential);
     find_largest_moves(audit, &asked, &found->suspects);

@@ -38,7 +38,7 @@ static double effect_of(const sf_audit *audit, const double *raw, int64_t positi
 
 static void expand_raw(const sf_fit *fit, const sf_l1_point *point, double *raw) {
     sf_l1_point_expand(point, sf_problem_size(&fit->problem), raw);
-    sf_design_to_raw(fit->problem.design, fit->problem.loss.outputs, raw);
+    sf_penalty_to_raw(&fit->problem, raw);
 }
 
 /* The model's own weights come first, from the largest down; then those that enter later. */

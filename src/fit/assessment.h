@@ -3,6 +3,7 @@
 #define SF_FIT_ASSESSMENT_H
 
 #include "bounds/guarantee.h"
+#include "fit/separation.h"
 #include "fit/validation.h"
 
 typedef enum sf_overfit {
@@ -30,6 +31,8 @@ typedef struct sf_assessment {
     bool objective_rose;   /* a gradient method ended above its start */
 
     sf_generalisation generalisation; /* if rows were held out */
+
+    sf_separation separation;
 
     sf_guarantees guarantees; /* none unless they are to be reported */
     int64_t shrunk_rows;      /* by --certify */

@@ -8,6 +8,7 @@
 #include "fit/guarantees.h"
 #include "fit/resume.h"
 #include "linalg/schur.h"
+#include "objective/categories.h"
 #include "platform/blas.h"
 #include "solvers/footprint.h"
 
@@ -187,6 +188,7 @@ steadfit_status sf_fit_pose(const sf_run *run, const sf_spec *spec, const steadf
     }
     SF_TRY(spec->bounds.certifies ? certify_rows(fit, design) : adapt_design(fit, design));
     if (sf_fit_is_exact(fit)) {
+        SF_TRY(sf_leave_out_references(&fit->problem, memory, design));
         design->levels = sf_find_one_hot_block(design->x);
     }
     return STEADFIT_OK;

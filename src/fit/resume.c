@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/format.h"
+#include "dataset/schema.h"
 
 /* These belong to one run, or are taken as they were really used, whatever was asked for. */
 static const char *const NOT_INHERITED[] = {"epochs", "trace", "patience", "C",
@@ -88,6 +89,22 @@ steadfit_status sf_resume_scaling(const steadfit_model *start, bool center, sf_a
     return STEADFIT_OK;
 }
 
+/* A penalty is on the weights as they were before they were measured from a reference. */
+static void undo_references(const steadfit_model *start, double *raw) {
+    const int32_t outputs = sf_task_outputs(&start->task);
+    double *intercepts = raw + start->columns * outputs;
+    for (int64_t c = 0; c < start->schema->column_count; c++) {
+        const double *unseen = start->unseen + c * outputs;
+        const int64_t count = sf_column_features(&start->schema->columns[c]) * outputs;
+        for (int64_t at = 0; at < count; at++) {
+            *raw++ -= unseen[at % outputs];
+        }
+        for (int32_t k = 0; k < outputs; k++) {
+            intercepts[k] += unseen[k];
+        }
+    }
+}
+
 void sf_resume_coefficients(const steadfit_model *start, const sf_design *design,
                             double *coefficients) {
     const int32_t outputs = sf_task_outputs(&start->task);
@@ -98,6 +115,9 @@ void sf_resume_coefficients(const steadfit_model *start, const sf_design *design
         if (design->intercept) {
             coefficients[start->columns * outputs + k] = start->intercepts[k];
         }
+    }
+    if (start->unseen != NULL && design->intercept) {
+        undo_references(start, coefficients);
     }
     sf_design_from_raw(design, outputs, coefficients);
 }

@@ -68,8 +68,9 @@ steadfit_status sf_fit_to_model(sf_fit *fit, steadfit_model *model) {
     model->needs_offsets = fit->problem.offsets != NULL;
     model->schema = sf_schema_copy(schema);
     const sf_sgd_config *config = &fit->gradient.config;
-    model->trained =
-        (sf_trained){.lambda = fit->problem.penalty.lambda, .l1 = fit->problem.penalty.l1};
+    model->trained = (sf_trained){.rows = sf_problem_global_rows(&fit->problem),
+                                  .lambda = fit->problem.penalty.lambda,
+                                  .l1 = fit->problem.penalty.l1};
     if (!sf_fit_is_exact(fit)) {
         model->trained.epochs = config->earlier_epochs + config->epochs;
         model->trained.steps = config->earlier_steps + sf_sgd_steps(config);

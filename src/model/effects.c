@@ -121,10 +121,9 @@ static steadfit_status measure(const sf_run *run, const steadfit_data *data, boo
                                sf_arena *memory, spread *of) {
     const bool narrows = may_narrow && sf_is_worth_narrowing(&data->x);
     const sf_matrix x = narrows ? sf_narrow(&data->x, memory, &of->positions) : data->x;
-    double *weights =
-        narrows ? SF_NEW(memory, double, (of->outputs * x.columns)) : of->model->weights;
+    double *weights = SF_NEW(memory, double, narrows ? of->outputs *x.columns : 0);
     of->width = x.columns;
-    of->weights = weights;
+    of->weights = narrows ? weights : sf_model_scoring(of->model, memory).weights;
     of->means = SF_NEW(memory, double, x.columns);
     of->variances = SF_NEW(memory, double, x.columns);
     if (memory->failed) {

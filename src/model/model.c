@@ -20,6 +20,26 @@ void steadfit_model_free(steadfit_model *model) {
     free(model);
 }
 
+sf_scoring sf_model_scoring(const steadfit_model *model, sf_arena *memory) {
+    if (model->unseen == NULL) {
+        return (sf_scoring){model->weights, model->intercepts};
+    }
+    const int32_t outputs = sf_task_outputs(&model->task);
+    double *weights = SF_NEW(memory, double, (outputs * model->columns));
+    double *intercepts = SF_NEW(memory, double, outputs);
+    for (int32_t k = 0; k < outputs && !memory->failed; k++) {
+        intercepts[k] = model->intercepts[k];
+        for (int64_t c = 0, j = k * model->columns; c < model->schema->column_count; c++) {
+            const double unseen = model->unseen[c * outputs + k];
+            intercepts[k] += unseen;
+            for (int64_t end = j + sf_column_features(&model->schema->columns[c]); j < end; j++) {
+                weights[j] = model->weights[j] - unseen;
+            }
+        }
+    }
+    return (sf_scoring){weights, intercepts};
+}
+
 int64_t sf_model_min_level_rows(const steadfit_model *model) {
     const json_t *given = json_object_get(model->settings, "min-level-rows");
     return json_is_integer(given) ? json_integer_value(given)

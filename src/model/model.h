@@ -9,6 +9,7 @@
 
 /* What a run that resumes a model needs to know of the runs before. */
 typedef struct sf_trained {
+    int64_t rows; /* of the last */
     double lambda;
     double l1;
     int64_t epochs; /* of a gradient method, over all of those runs */
@@ -25,7 +26,12 @@ struct steadfit_model {
     double *weights;    /* outputs x columns, in the data's own units */
     double *intercepts; /* one for each output; zeros without an intercept */
 
-    bool needs_offsets;     /* it was fitted with them */
+    bool needs_offsets;
+        /* it was fitted with them */ /* For each of a table's columns and each output, the weight
+                                       * of a level that has no indicator; NULL for all 0. Score
+                                       * rows by `sf_model_scoring`, which takes these in. */
+    double *unseen;
+
     sf_row_limit row_limit; /* longer rows are scaled down, and their scores with them */
 
     /* The penalty was on the weights of (x - centers) / spreads. Both NULL if unscaled. */
@@ -40,6 +46,14 @@ struct steadfit_model {
 
 /* An empty model that steadfit_model_free accepts at any stage, or NULL. */
 steadfit_model *sf_model_create(void);
+
+typedef struct sf_scoring {
+    const double *weights;
+    const double *intercepts;
+} sf_scoring;
+
+/* The model's coefficients, shifted so that an unseen level has a weight of 0. Check `memory`. */
+sf_scoring sf_model_scoring(const steadfit_model *model, sf_arena *memory);
 
 /* The --min-level-rows in its settings, or else that option's default. */
 int64_t sf_model_min_level_rows(const steadfit_model *model);

@@ -174,10 +174,20 @@ static int64_t count_at(const json_t *solver, const char *name) {
 /* The file has these only in its record of the training. */
 static sf_trained load_trained(const json_t *training) {
     const json_t *solver = json_object_get(training, "solver");
-    return (sf_trained){.lambda = json_number_value(json_object_get(training, "lambda")),
+    return (sf_trained){.rows = count_at(training, "rows"),
+                        .lambda = json_number_value(json_object_get(training, "lambda")),
                         .l1 = json_number_value(json_object_get(training, "l1")),
                         .epochs = count_at(solver, "earlier_epochs") + count_at(solver, "epochs"),
                         .steps = count_at(solver, "earlier_steps") + count_at(solver, "steps")};
+}
+
+static steadfit_status load_unseen(const json_t *root, steadfit_model *model,
+                                   steadfit_error *error) {
+    if (json_object_get(root, "unseen") == NULL || model->schema->origin != SF_FROM_TABLE) {
+        return STEADFIT_OK;
+    }
+    return load_list(root, "unseen", model->schema->column_count * sf_task_outputs(&model->task),
+                     &model->memory, &model->unseen, error);
 }
 
 static steadfit_status load_members(json_t *root, steadfit_model *model, steadfit_error *error) {
@@ -212,8 +222,11 @@ static steadfit_status load_members(json_t *root, steadfit_model *model, steadfi
     SF_TRY(load_row_limit(json_object_get(root, "row_limit"), &model->row_limit, error));
     SF_TRY(load_numbers(root, model, error));
     SF_TRY(verify(root, checksum, model, error));
-    return json_is_null(schema) ? STEADFIT_OK
-                                : sf_schema_from_json(schema, features, &model->schema, error);
+    if (json_is_null(schema)) {
+        return STEADFIT_OK;
+    }
+    SF_TRY(sf_schema_from_json(schema, features, &model->schema, error));
+    return load_unseen(root, model, error);
 }
 
 /* ---- The file -------------------------------------------------------------------------- */

@@ -84,6 +84,10 @@ static json_t *head_to_json(const steadfit_model *model) {
                     json_pack("{sf sb}", "norm", model->row_limit.norm, "counts_intercept",
                               model->row_limit.counts_intercept));
     }
+    if (model->unseen != NULL) {
+        const int64_t count = model->schema->column_count * sf_task_outputs(&model->task);
+        sf_json_set(&head, "unseen", sf_json_numbers(model->unseen, count));
+    }
     char checksum[SF_CHECKSUM_BYTES];
     sf_model_checksum(model, head, checksum);
     sf_json_set(&head, "checksum", json_string(checksum));

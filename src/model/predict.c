@@ -91,7 +91,10 @@ steadfit_status sf_model_scores(const steadfit_model *model, const steadfit_data
     SF_TRY(sf_model_check_offsets(model, data, run->error));
     SF_TRY(sf_run_poll(run, "predicting", 0));
     const int32_t outputs = sf_task_outputs(&model->task);
-    SF_TRY(sf_raw_scores(run, &data->x, outputs, model->weights, model->intercepts, scores));
+    const sf_scoring scoring = sf_model_scoring(model, &memory);
+    SF_TRY(memory.failed ? SF_OUT_OF_MEMORY(run->error)
+                         : sf_raw_scores(run, &data->x, outputs, scoring.weights,
+                                         scoring.intercepts, scores));
     shrink_scores(model, data, scores);
     if (data->offsets != NULL) {
         run->kernels->add(data->x.rows, 1, data->offsets, scores);

@@ -5,6 +5,7 @@
 #include <math.h>
 
 #include "base/scalar.h"
+#include "objective/categories.h"
 #include "objective/problem.h"
 
 extern const sf_penalty_kind sf_identity_penalty, sf_diagonal_penalty, sf_block_penalty;
@@ -97,6 +98,7 @@ void sf_penalty_to_raw(const sf_problem *problem, double *coefficients) {
             coefficients[design->x->columns] -= design->centers[j] * coefficients[j];
         }
     }
+    sf_measure_from_references(problem, coefficients);
 }
 
 double sf_penalty_value(const sf_problem *problem, const double *coefficients) {

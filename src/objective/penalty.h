@@ -31,6 +31,7 @@ typedef struct sf_penalty {
     /* NULL for none; one for each of the design's columns, for a loss of one output. They are in
      * the data's units, so they hold in any view. */
     const sf_limits *bounds;
+    const struct sf_categories *categories; /* those with a reference level; NULL for none */
     bool free_intercept;
 } sf_penalty;
 
@@ -56,7 +57,8 @@ sf_limits sf_penalty_limits(const sf_problem *problem, int64_t column);
 /* Whether a column's coefficient in the view lies on one of its bounds. */
 bool sf_penalty_binds(const sf_problem *problem, int64_t column, double coefficient);
 
-/* sf_design_to_raw, for a solution: the bounds hold to the last bit. */
+/* sf_design_to_raw, for a solution: the bounds hold to the last bit, and levels are measured from
+ * their references. */
 void sf_penalty_to_raw(const sf_problem *problem, double *coefficients);
 
 /* For coefficients within the bounds. */

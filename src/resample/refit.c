@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "dataset/rare_levels.h"
+#include "objective/categories.h"
 #include "solvers/solver.h"
 
 /* A scale of 0 takes a column out of the view. */
@@ -60,6 +61,7 @@ steadfit_status sf_refit_solve(const sf_refit *refit, const sf_stopping *stoppin
     SF_SCOPED_ARENA(memory);
     sf_problem posed;
     SF_TRY(sf_refit_pose(refit, solution->coefficients, &memory, &posed));
-    return refit->learner != NULL ? refit->learner(refit->learner_context, &posed, solution)
-                                  : sf_solve(&posed, stopping, refit->method, solution);
+    SF_TRY(refit->learner != NULL ? refit->learner(refit->learner_context, &posed, solution)
+                                  : sf_solve(&posed, stopping, refit->method, solution));
+    return sf_average_absent_levels(&posed, solution->coefficients, solution->scores);
 }

@@ -65,6 +65,10 @@ json_t *sf_model_json(const steadfit_model *model) {
     }
     describe_inputs(&root, model->schema);
     describe_coefficients(&root, model);
+    if (model->unseen != NULL) {
+        const int64_t count = model->schema->column_count * sf_task_outputs(&model->task);
+        sf_json_set(&root, "unseen", sf_json_numbers(model->unseen, count));
+    }
     if (model->row_limit.norm > 0) {
         sf_json_set(&root, "row_limit", json_real(model->row_limit.norm));
     }
@@ -88,6 +92,20 @@ static json_t *condition_of(const sf_leading_column *leader) {
         leader->indicator < column->level_count ? column->levels[leader->indicator] : other);
 }
 
+/* A reference's weight is 0 in every resample, so the level farthest from it speaks for it. */
+static int64_t telling_feature(const steadfit_model *model, const sf_leading_column *leader) {
+    const double *weights = model->weights + leader->output * model->columns;
+    int64_t telling = leader->feature;
+    if (model->unseen == NULL || leader->indicator < 0 || weights[telling] != 0) {
+        return telling;
+    }
+    const int64_t first = leader->feature - leader->indicator;
+    for (int64_t j = first; j < first + leader->column->level_count; j++) {
+        telling = fabs(weights[j]) > fabs(weights[telling]) ? j : telling;
+    }
+    return telling;
+}
+
 json_t *sf_leading_columns_json(const steadfit_model *model, const sf_leading_columns *leading,
                                 const double *sign_stability) {
     const int32_t outputs = sf_task_outputs(&model->task);
@@ -108,7 +126,8 @@ json_t *sf_leading_columns_json(const steadfit_model *model, const sf_leading_co
         if (sign_stability != NULL && !leader->is_one_of_many) {
             /* Resamples share the luck that made a column lead, so they cannot vouch for it. */
             const double most = could_be_chance ? fmax(0.5, 1 - leader->chance) : 1;
-            const double share = sign_stability[leader->feature * outputs + leader->output];
+            const double share =
+                sign_stability[telling_feature(model, leader) * outputs + leader->output];
             sf_json_set(&entry, "sign_stability", sf_json_number(share > most ? most : share));
         }
         sf_json_append(&list, entry);
