@@ -106,7 +106,8 @@ static bool is_worth_sharing(const sf_fit *fit, int64_t refits) {
     const sf_problem *problem = &fit->problem;
     const double size = (double)sf_problem_size(problem);
     return sf_refits_start_warm(fit) && sf_penalty_is_ridge(problem) &&
-           !problem->loss.kind->kinked && size < (double)sf_problem_global_rows(problem) / 4 &&
+           !problem->loss.kind->kinked && problem->loss.kind->each_class == NULL &&
+           size < (double)sf_problem_global_rows(problem) / 4 &&
            sf_hessian_solve_cost(problem) <=
                DEAREST_SOLVE * sf_pass_cost(problem->design, problem->loss.outputs) &&
            sf_hessian_cost(problem, EXACT) <= (double)refits * sf_exact_cost(problem) / 4;

@@ -94,6 +94,16 @@ static void start_at_class_shares(const sf_problem *problem, double *intercepts)
     }
 }
 
+static void start_at_mean_signs(const sf_problem *problem, double *intercepts) {
+    for (int64_t i = 0; i < sf_problem_rows(problem); i++) {
+        intercepts[(int32_t)problem->targets[i]] += sf_problem_share(problem, i);
+    }
+    sf_rows_sum_array(problem->design->x, problem->loss.outputs, intercepts);
+    for (int32_t k = 0; k < problem->loss.outputs; k++) {
+        intercepts[k] = 2 * intercepts[k] - 1;
+    }
+}
+
 bool sf_gradient_start(const sf_spec *spec, const sf_problem *problem, double *coefficients) {
     const int64_t size = sf_problem_size(problem);
     memset(coefficients, 0, (size_t)size * sizeof *coefficients);
@@ -109,6 +119,8 @@ bool sf_gradient_start(const sf_spec *spec, const sf_problem *problem, double *c
     if (problem->loss.kind->never_zero) {
         start_at_class_shares(problem, intercepts);
         *intercepts += sf_problem_typical_score(problem); /* which makes up for offsets */
+    } else if (problem->loss.kind->each_class != NULL) {
+        start_at_mean_signs(problem, intercepts);
     } else {
         *intercepts = problem->loss.kind->task == SF_REGRESSION || problem->offsets != NULL
                           ? sf_problem_typical_score(problem)

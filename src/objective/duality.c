@@ -9,24 +9,25 @@
 typedef struct balancing {
     const sf_problem *problem;
     const double *duals;
-    double positive_scale; /* one output */
-    double negative_scale;
-    double *shift; /* several outputs; NULL if none is needed */
+    double *scales; /* of each separate output's positive and negative duals; or NULL */
+    double *shift;  /* of a simplex; or NULL */
 } balancing;
 
 /* Shrinks whichever sign outweighs the other. Every domain holds 0, so the duals stay inside. */
-static bool balance_signs(balancing *balance) {
+static bool balance_signs(balancing *balance, int32_t output) {
     const sf_problem *problem = balance->problem;
     double positive = 0;
     double negative = 0;
     for (int64_t i = 0; i < sf_problem_rows(problem); i++) {
-        const double weighted = sf_problem_share(problem, i) * balance->duals[i];
+        const double weighted =
+            sf_problem_share(problem, i) * balance->duals[i * problem->loss.outputs + output];
         positive += (fabs(weighted) + weighted) / 2;
         negative += (fabs(weighted) - weighted) / 2;
     }
     SF_ROWS_SUM_EACH(problem->design->x, &positive, &negative);
-    balance->positive_scale = negative < positive ? negative / positive : 1;
-    balance->negative_scale = positive < negative ? positive / negative : 1;
+    double *scales = balance->scales + 2LL * output;
+    scales[0] = negative < positive ? negative / positive : 1;
+    scales[1] = positive < negative ? positive / negative : 1;
     return !isnan(positive + negative);
 }
 
@@ -79,7 +80,13 @@ static steadfit_status plan_balance(balancing *balance, sf_arena *memory, bool *
     const sf_problem *problem = balance->problem;
     *feasible = true;
     if (problem->penalty.free_intercept && !sf_loss_is_simplex(&problem->loss)) {
-        *feasible = balance_signs(balance);
+        balance->scales = SF_NEW(memory, double, 2LL * problem->loss.outputs);
+        if (memory->failed) {
+            return SF_OUT_OF_MEMORY(problem->design->run->error);
+        }
+        for (int32_t k = 0; k < problem->loss.outputs; k++) {
+            *feasible &= balance_signs(balance, k);
+        }
     } else if (problem->penalty.free_intercept) {
         SF_TRY(balance_classes(balance, memory, feasible));
     }
@@ -92,11 +99,14 @@ static void balance_rows(const balancing *balance, sf_range rows, double *p, dou
     const sf_problem *problem = balance->problem;
     const int32_t outputs = problem->loss.outputs;
     const double *given = balance->duals + rows.first * outputs;
-    const double positive_scale = balance->positive_scale;
-    const double negative_scale = balance->negative_scale;
+    const int64_t separate = balance->scales != NULL ? outputs : 1;
+    for (int64_t k = 0; k < separate; k++) {
+        const double positive_scale = balance->scales != NULL ? balance->scales[2 * k] : 1;
+        const double negative_scale = balance->scales != NULL ? balance->scales[2 * k + 1] : 1;
 #pragma omp simd
-    for (int64_t i = 0; i < rows.count * outputs; i++) {
-        duals[i] = given[i] * (given[i] > 0 ? positive_scale : negative_scale);
+        for (int64_t i = k; i < rows.count * outputs; i += separate) {
+            duals[i] = given[i] * (given[i] > 0 ? positive_scale : negative_scale);
+        }
     }
     for (int64_t i = 0; i < rows.count && balance->shift != NULL; i++) {
         probabilities_of(problem, rows.first + i, balance->duals, p);
@@ -114,7 +124,7 @@ steadfit_status sf_duals_balance(const sf_problem *problem, double *duals, bool 
     if (memory.failed) {
         return SF_OUT_OF_MEMORY(problem->design->run->error);
     }
-    balancing balance = {problem, duals, 1, 1, NULL};
+    balancing balance = {problem, duals, NULL, NULL};
     SF_TRY(plan_balance(&balance, &memory, feasible));
     if (*feasible) {
         balance_rows(&balance, (sf_range){0, sf_problem_rows(problem)}, p, move, duals);
@@ -142,7 +152,7 @@ steadfit_status sf_dual_bound(const sf_problem *problem, sf_passes *passes, cons
     if (memory.failed) {
         return SF_OUT_OF_MEMORY(problem->design->run->error);
     }
-    balancing balance = {problem, duals, 1, 1, NULL};
+    balancing balance = {problem, duals, NULL, NULL};
     bool feasible = true;
     SF_TRY(plan_balance(&balance, &memory, &feasible));
     *bound = 0; /* no loss is negative */

@@ -232,6 +232,13 @@ steadfit_status sf_check_sample(sf_validator *validator) {
     return STEADFIT_OK;
 }
 
+static double slope_of(const sf_problem *problem, int64_t row, int32_t output, double score) {
+    const sf_loss_kind *each = problem->loss.kind->each_class;
+    return each == NULL ? sf_problem_slope(problem, row, score)
+                        : each->slope(problem->loss.parameter, score,
+                                      sf_sign_against_rest(problem->targets[row], output));
+}
+
 /* A unit whose loss is flat around each of its scores leaves the optimum where it is, unless it
  * drops a level. */
 static bool can_change(const sf_validator *validator, int64_t unit) {
@@ -241,9 +248,10 @@ static bool can_change(const sf_validator *validator, int64_t unit) {
     for (int64_t k = validator->units.starts[unit]; k < validator->units.starts[unit + 1] && !pulls;
          k++) {
         const int64_t row = validator->units.rows[k];
-        for (int side = -1; side <= 1; side += 2) {
-            pulls |= sf_problem_slope(problem, row,
-                                      validator->point.scores[row] + side * NEAR_KINK) != 0;
+        const double *scores = validator->point.scores + row * problem->loss.outputs;
+        for (int32_t output = 0; output < problem->loss.outputs; output++) {
+            pulls |= slope_of(problem, row, output, scores[output] - NEAR_KINK) != 0 ||
+                     slope_of(problem, row, output, scores[output] + NEAR_KINK) != 0;
         }
     }
     return pulls;

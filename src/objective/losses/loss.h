@@ -1,6 +1,6 @@
 /* A loss and its facts. Solvers and guarantees read them here and nowhere else.
  *
- * Targets are -1 or +1 for two classes, a class's position for softmax, and otherwise numbers.
+ * Targets are -1 or +1 for two classes, a class's position for more, and otherwise numbers.
  * Scores, slopes and curvatures hold `outputs` numbers for each row. */
 #ifndef SF_OBJECTIVE_LOSSES_LOSS_H
 #define SF_OBJECTIVE_LOSSES_LOSS_H
@@ -82,6 +82,8 @@ typedef struct sf_loss_kind {
     sf_loss_task task;
     const sf_link *link;
     sf_output_structure structure;
+    /* NULL unless it is the sum of this loss over the classes, each against the rest. */
+    const struct sf_loss_kind *each_class;
     const sf_loss_setting *setting; /* NULL for none */
     bool quadratic;                 /* the curvature is 1 everywhere */
     bool kinked;                    /* its slope jumps, unless the loss has a `rounding` */
@@ -149,5 +151,21 @@ extern const sf_loss_kind *const sf_losses[];
 
 /* NULL for an unknown name. */
 const sf_loss_kind *sf_loss_find(const char *name);
+
+/* ---- against_rest.c -------------------------------------------------------------------- */
+
+/* What a named loss means for so many classes: itself, or its sum over them. */
+const sf_loss_kind *sf_loss_for_classes(const sf_loss_kind *kind, int64_t classes);
+
+static inline sf_loss sf_loss_of_each_class(const sf_loss *loss) {
+    return (sf_loss){.kind = loss->kind->each_class,
+                     .outputs = 1,
+                     .parameter = loss->parameter,
+                     .kernels = loss->kernels};
+}
+
+static inline double sf_sign_against_rest(double target, int32_t class) {
+    return 2 * (target == class) - 1;
+}
 
 #endif
