@@ -50,6 +50,8 @@ typedef struct sf_kernels {
     /* Adds multiplier x_row x_row' to a row-major lower triangle. Sparse only. */
     void (*row_outer)(const sf_matrix *x, int64_t row, double multiplier, int64_t stride,
                       double *triangle);
+    /* x_row' M x_row, for the symmetric M that has such a triangle. Sparse only. */
+    double (*row_form)(const sf_matrix *x, int64_t row, int64_t stride, const double *triangle);
 
     /* sums += the sum of values[k] times row rows[k] - first_row of a panel, SF_TILE wide. One
      * call's terms are added in single precision. */

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/scalar.h"
+#include "kernels/prefetch.h"
 #include "linalg/moments.h"
 #include "linalg/panels.h"
 #include "platform/parallel.h"
@@ -92,6 +93,7 @@ static void add_sparse_rows(const sf_gram_work *work, double *triangle, sf_range
     const int64_t width = sf_design_width(design);
     double *intercept_line = triangle + design->x->columns * width;
     SF_FOR_EACH_LISTED (k, design->x, sample->rows, listed) {
+        sf_prefetch_listed(design->x, sample->rows, k, sample->count);
         const int64_t row = sample->rows[k];
         const double weight = sample->weights[k];
         design->run->kernels->row_outer(design->x, row, weight, width, triangle);

@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/scalar.h"
+#include "kernels/prefetch.h"
 #include "linalg/gram.h"
 #include "linalg/rows.h"
 #include "linalg/sampling.h"
@@ -51,7 +52,7 @@ double sf_factor_condition(int64_t size, const double *factor) {
 }
 
 static double picking_cost(const sf_design *design) {
-    return 3 * sf_outer_row_cost(design);
+    return sf_outer_row_cost(design);
 }
 
 /* Estimated processor cycles for each row. */
@@ -69,15 +70,12 @@ static steadfit_status pick_block(void *context, int64_t job, int worker, const 
     const sf_range listed =
         sf_block_at((sf_range){0, work->count}, job * SF_BLOCK_ROWS, SF_BLOCK_ROWS);
     SF_FOR_EACH_LISTED (k, x, work->rows, listed) {
+        sf_prefetch_listed(x, work->rows, k, work->count);
         const int64_t row = work->rows[k];
         double form = design->intercept ? intercept_line[x->columns] +
                                               2 * run->kernels->row_dot(x, row, intercept_line)
                                         : 0;
-        for (int64_t entry = sf_matrix_start(x, row); entry < sf_matrix_start(x, row + 1);
-             entry++) {
-            const double *line = work->matrix + sf_matrix_index(x, entry) * width;
-            form += sf_matrix_value(x, entry) * run->kernels->row_dot(x, row, line);
-        }
+        form += run->kernels->row_form(x, row, width, work->matrix);
         work->forms[row] = sf_max(form, 0);
     }
     return STEADFIT_OK;

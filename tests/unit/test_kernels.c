@@ -147,6 +147,24 @@ static void check_second_moments(const sf_kernels *kernels, const sf_matrix *x,
     }
 }
 
+/* The upper triangle is never read. */
+static void check_forms(const sf_kernels *kernels, const sf_matrix *x, const double *dense) {
+    const int64_t d = x->columns;
+    double triangle[MOST_COLUMNS * MOST_COLUMNS];
+    for (int64_t at = 0; at < d * d; at++) {
+        triangle[at] = at % d <= at / d ? generated_normal(9, at) : NAN;
+    }
+    for (int64_t i = 0; i < ROWS && sf_matrix_is_sparse(x); i++) {
+        long double expected = 0;
+        for (int64_t j = 0; j < d; j++) {
+            for (int64_t k = 0; k <= j; k++) {
+                expected += (k < j ? 2.0L : 1) * triangle[j * d + k] * dense[i * d + j] * dense[i * d + k];
+            }
+        }
+        assert_close(kernels->row_form(x, i, d, triangle), (double)expected, CLOSE);
+    }
+}
+
 static void check_exp_and_log(const sf_kernels *kernels, const sf_matrix *x, const double *dense) {
     (void)x;
     enum { VALUES = 27 };
@@ -225,6 +243,7 @@ static void rows_match(void **state) {
 static void second_moments_match(void **state) {
     (void)state;
     on_every_storage(check_second_moments);
+    on_every_storage(check_forms);
 }
 
 static void exp_and_log_match(void **state) {

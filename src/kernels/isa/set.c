@@ -4,6 +4,7 @@
 
 #include "kernels/isa/dense.h"
 #include "kernels/isa/outputs.h"
+#include "kernels/isa/pairs.h"
 #include "kernels/isa/sparse.h"
 #include "kernels/prefetch.h"
 
@@ -94,6 +95,10 @@ static void pack(const sf_matrix *x, int64_t count, const int64_t *rows, const d
 static void row_outer(const sf_matrix *x, int64_t row, double multiplier, int64_t stride,
                       double *triangle) {
     SF_SPECIALISE_SPARSE(sparse_row_outer, x, row, multiplier, stride, triangle);
+}
+
+static double row_form(const sf_matrix *x, int64_t row, int64_t stride, const double *triangle) {
+    return SF_SPECIALISE_SPARSE(sparse_row_form, x, row, stride, triangle);
 }
 
 static void tile_dot(int64_t count, const int32_t *rows, const double *values, int64_t first_row,
@@ -214,6 +219,7 @@ const sf_kernels SF_SET = {
     .row_add = row_add,
     .pack = pack,
     .row_outer = row_outer,
+    .row_form = row_form,
     .tile_dot = tile_dot,
     .dot = dot,
     .sum = sum_of,

@@ -143,28 +143,4 @@ SF_INLINE void sparse_row_pack(const sf_matrix *x, int64_t row, const double *ce
     }
 }
 
-/* Two lines of the triangle at a time, which halves the loads and the loop exits. */
-SF_INLINE void sparse_row_outer(const sf_matrix *x, int64_t row, double multiplier, int64_t stride,
-                                double *triangle) {
-    const int64_t start = sf_matrix_start(x, row);
-    int64_t entry = sf_matrix_start(x, row + 1) - 1;
-    for (; entry > start; entry -= 2) {
-        double *lower = triangle + sf_matrix_index(x, entry) * stride;
-        double *upper = triangle + sf_matrix_index(x, entry - 1) * stride;
-        const double lower_factor = multiplier * sf_matrix_value(x, entry);
-        const double upper_factor = multiplier * sf_matrix_value(x, entry - 1);
-        for (int64_t other = start; other < entry; other++) {
-            const int64_t j = sf_matrix_index(x, other);
-            const double value = sf_matrix_value(x, other);
-            lower[j] += lower_factor * value;
-            upper[j] += upper_factor * value;
-        }
-        lower[sf_matrix_index(x, entry)] += lower_factor * sf_matrix_value(x, entry);
-    }
-    if (entry == start) {
-        const double value = sf_matrix_value(x, entry);
-        triangle[sf_matrix_index(x, entry) * (stride + 1)] += multiplier * value * value;
-    }
-}
-
 #endif
