@@ -80,6 +80,8 @@ CASES = [
     (3, "signs", "fit --l1 auto --one-se --path-points 5 --path-ratio 0.01 --max-passes 900"),
     (2, "signs", "fit --l1 0.02 --lambda 0.01 --penalty-factors 1=0,2=3 --no-guarantees"),
     (3, "signs", "audit --l1 0.03 --full --bootstrap 0 --threads 2 --kernels portable"),
+    (2, "signs", "fit --non-negative --bounds 2=-0.1:"),
+    (3, "amounts", "audit --non-negative --lambda 0"),
     (3, "words", "fit"),
     (2, "words", "audit --lambda 0.1 --bootstrap 3"),
     (3, "words", "fit --l1 0.02 --method columns"),

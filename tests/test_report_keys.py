@@ -100,6 +100,7 @@ audit amount.csv --target y --id id --loss huber --bootstrap 5
 fit two.csv --target y --id id --solver sgd --lambda 0.1 --validation two.csv --trace
 fit amount.csv --target y --id id --certify 3 --target-bound 2
 fit two.csv --target y --id id --certify 3 --solver sgd --stop-by-bound
+fit amount.csv --target y --id id --non-negative
 path two.csv --target y --id id
 eval two.model two.csv
 eval amount.model amount.csv

@@ -38,7 +38,8 @@ SF_INLINE void sf_prefetch_row(const sf_matrix *x, int64_t row) {
 }
 
 /* For a walk through a list of short rows, at this place of it. */
-SF_INLINE void sf_prefetch_listed(const sf_matrix *x, const int64_t *rows, int64_t place, int64_t count) {
+SF_INLINE void sf_prefetch_listed(const sf_matrix *x, const int64_t *rows, int64_t place,
+                                  int64_t count) {
     enum { AHEAD = 8 };
     if (place + AHEAD + AHEAD < count) {
         sf_prefetch_offset(x, rows[place + AHEAD + AHEAD]);

@@ -75,7 +75,7 @@ static const struct {
     const char *words;
 } NEEDS[] = {
     {SF_NEEDS_ONE_TARGET, "each takes one target at a time, and offsets only for one output"},
-    {SF_NEEDS_NO_L1, "it cannot take an L1 penalty or bounds"},
+    {SF_NEEDS_SMOOTH_PENALTY, "it cannot take an L1 penalty or bounds"},
     {SF_NEEDS_ONE_PROCESS, "it takes one row at a time, which several processes cannot share"},
     {SF_NEEDS_SMOOTH_LOSS, "it needs a smooth loss"},
     {SF_NEEDS_SQUARED_LOSS, "it needs squared loss"},
@@ -98,7 +98,8 @@ static unsigned unmet_by(const sf_problem *problem) {
                             (sf_loss_is_simplex(&problem->loss) && problem->offsets == NULL);
     return (one_target ? 0 : SF_NEEDS_ONE_TARGET) | (loss->kinked ? SF_NEEDS_SMOOTH_LOSS : 0) |
            (loss->quadratic ? 0 : SF_NEEDS_SQUARED_LOSS) |
-           (loss->dual_step != NULL ? 0 : SF_NEEDS_DUAL_STEP) | (smooth ? 0 : SF_NEEDS_NO_L1) |
+           (loss->dual_step != NULL ? 0 : SF_NEEDS_DUAL_STEP) |
+           (smooth ? 0 : SF_NEEDS_SMOOTH_PENALTY) |
            (sf_penalty_is_identity(problem) ? 0 : SF_NEEDS_IDENTITY_PENALTY) |
            (sf_penalty_is_separable(problem) ? 0 : SF_NEEDS_SEPARABLE_PENALTY) |
            (!smooth || penalty->lambda > 0 ? 0 : SF_NEEDS_SOME_PENALTY) |
@@ -157,7 +158,8 @@ static steadfit_status refuse_problem(const sf_problem *problem, unsigned unmet)
         return SF_FAIL(problem->design->run->error, STEADFIT_BAD_ARGUMENT,
                        "no solver can fit this problem: %s", NEEDS[0].words);
     }
-    const sf_method *nearest = unmet & SF_NEEDS_NO_L1 ? &sf_proximal_columns : &sf_newton_cg;
+    const sf_method *nearest =
+        unmet & SF_NEEDS_SMOOTH_PENALTY ? &sf_proximal_columns : &sf_newton_cg;
     const bool by_sgd = refusal_of(&sf_stochastic, problem, unmet) == NULL;
     const char *smooth = loss->task == SF_REGRESSION ? "--loss huber" : "--loss squared-hinge";
     return SF_FAIL(problem->design->run->error, STEADFIT_BAD_ARGUMENT,
@@ -208,7 +210,7 @@ static steadfit_status find_method(const sf_problem *problem, unsigned unmet, co
 
 steadfit_status sf_method_for_path(const sf_problem *problem, const char *name,
                                    const sf_method **method) {
-    const unsigned unmet = (unmet_by(problem) | SF_NEEDS_NO_L1) & ~SF_NEEDS_SOME_PENALTY;
+    const unsigned unmet = (unmet_by(problem) | SF_NEEDS_SMOOTH_PENALTY) & ~SF_NEEDS_SOME_PENALTY;
     return find_method(problem, unmet, name, method);
 }
 
@@ -343,7 +345,7 @@ static int rank_methods(const sf_problem *problem, unsigned unmet, candidate ran
 /* It is one process's cost, so that what is chosen by it is the same for any number. */
 double sf_exact_cost(const sf_problem *problem) {
     candidate ranked[METHOD_COUNT];
-    const unsigned unmet = unmet_by(problem) & ~(SF_NEEDS_NO_L1 | SF_NEEDS_ONE_PROCESS);
+    const unsigned unmet = unmet_by(problem) & ~(SF_NEEDS_SMOOTH_PENALTY | SF_NEEDS_ONE_PROCESS);
     if (rank_methods(problem, unmet, ranked) == 0 || isinf(ranked[0].cost)) {
         return INFINITY;
     }

@@ -41,8 +41,8 @@ static const char *factor_refusal(const sf_problem *problem, double operations) 
     if (problem->loss.kind->kinked) {
         return "a loss without a kink";
     }
-    if (problem->penalty.l1 > 0) {
-        return "a penalty without l1";
+    if (!sf_penalty_is_smooth(problem)) {
+        return problem->penalty.l1 > 0 ? "a penalty without l1" : "coefficients without bounds";
     }
     if (sf_problem_size(problem) == 0) {
         return "a column or an intercept";
@@ -73,7 +73,7 @@ static steadfit_status choose_form(sf_validator *validator) {
         use == SF_NEEDS_FACTOR || (use == SF_MAY_USE_FACTOR && validator->request.learner == NULL &&
                                    sf_policy_takes_alo(shape, operations, validator->effort));
     validator->factored = taken && unfactorable == NULL;
-    if (taken && in_kernel_form == operations && problem->penalty.l1 == 0) {
+    if (taken && in_kernel_form == operations && sf_penalty_is_smooth(problem)) {
         SF_TRY(sf_pose_kernel_form(validator));
         validator->shape = shape_of(validator);
     }
@@ -142,8 +142,9 @@ const sf_held_out *sf_validator_result(const sf_validator *validator) {
 steadfit_status sf_validator_warm_start(sf_validator *validator, sf_solution *solution) {
     SF_SCOPED_ARENA(memory);
     const int64_t size = sf_problem_size(&validator->problem);
-    const double *start =
-        validator->factored ? validator->point.coefficients : validator->fold_starts;
+    const bool stepped =
+        validator->factored || (validator->has_optimum && validator->fold_starts == NULL);
+    const double *start = stepped ? validator->point.coefficients : validator->fold_starts;
     double *copy = validator->kernel_form ? SF_NEW(&memory, double, size) : solution->coefficients;
     if (memory.failed) {
         return SF_OUT_OF_MEMORY(validator->problem.design->run->error);

@@ -158,7 +158,8 @@ static void check_forms(const sf_kernels *kernels, const sf_matrix *x, const dou
         long double expected = 0;
         for (int64_t j = 0; j < d; j++) {
             for (int64_t k = 0; k <= j; k++) {
-                expected += (k < j ? 2.0L : 1) * triangle[j * d + k] * dense[i * d + j] * dense[i * d + k];
+                expected +=
+                    (k < j ? 2.0L : 1) * triangle[j * d + k] * dense[i * d + j] * dense[i * d + k];
             }
         }
         assert_close(kernels->row_form(x, i, d, triangle), (double)expected, CLOSE);

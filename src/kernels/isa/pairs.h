@@ -31,8 +31,9 @@ SF_INLINE void outer_by_entries(const sf_matrix *x, int64_t row, double multipli
 }
 
 /* What two entries add to a form, given their lines' products with the entries before them. */
-SF_INLINE double form_of_two(const double *upper, const double *lower, int64_t first, int64_t second,
-                             double a, double b, double upper_sum, double lower_sum) {
+SF_INLINE double form_of_two(const double *upper, const double *lower, int64_t first,
+                             int64_t second, double a, double b, double upper_sum,
+                             double lower_sum) {
     return a * (2 * upper_sum + a * upper[first]) +
            b * (2 * (lower_sum + a * lower[first]) + b * lower[second]);
 }

@@ -202,6 +202,17 @@ static const sf_option LASSO[] = {
      .otherwise = "1 for every column",
      .commands = SF_IN_TRAINING | SF_IN_PATH,
      .help = "multiplies these columns' penalties, L1 and L2; 0 leaves a column unpenalised"},
+    {.name = "non-negative",
+     .kind = &sf_switch_option,
+     .field = SF_FIELD(lasso.non_negative),
+     .commands = SF_IN_TRAINING | SF_IN_PATH,
+     .help = "keep every coefficient but the intercept at 0 or above"},
+    {.name = "bounds",
+     .kind = &sf_list_option,
+     .field = SF_FIELD(lasso.bounds),
+     .placeholder = "COL=LOW:HIGH,...",
+     .commands = SF_IN_TRAINING | SF_IN_PATH,
+     .help = "limits on coefficients, in the data's units; either end may be left out"},
     {.name = "path-points",
      .kind = &sf_integer_option,
      .field = SF_FIELD(lasso.points),
@@ -238,4 +249,4 @@ static const sf_option LASSO[] = {
 };
 
 const sf_option_group sf_lasso_group = {
-    .title = "Sparse models", .kept_in_model = true, .options = LASSO};
+    .title = "Sparse and bounded models", .kept_in_model = true, .options = LASSO};

@@ -270,8 +270,8 @@ static double cost(const sf_problem *problem) {
 
 const sf_method sf_dual_ascent = {
     .name = "dual-ascent",
-    .needs = SF_NEEDS_DUAL_STEP | SF_NEEDS_NO_L1 | SF_NEEDS_IDENTITY_PENALTY | SF_NEEDS_CONVEXITY |
-             SF_NEEDS_ONE_PROCESS,
+    .needs = SF_NEEDS_DUAL_STEP | SF_NEEDS_SMOOTH_PENALTY | SF_NEEDS_IDENTITY_PENALTY |
+             SF_NEEDS_CONVEXITY | SF_NEEDS_ONE_PROCESS,
     .refusal = refusal,
     .cost = cost,
     .solve = solve,

@@ -155,7 +155,7 @@ static double cost(const sf_problem *problem) {
 
 const sf_method sf_row_space = {
     .name = "row-space",
-    .needs = SF_NEEDS_SMOOTH_LOSS | SF_NEEDS_NO_L1 | SF_NEEDS_IDENTITY_PENALTY,
+    .needs = SF_NEEDS_SMOOTH_LOSS | SF_NEEDS_SMOOTH_PENALTY | SF_NEEDS_IDENTITY_PENALTY,
     .refusal = refusal,
     .cost = cost,
     .direct = true,

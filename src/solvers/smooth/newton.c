@@ -198,7 +198,7 @@ static const char *refusal(const sf_problem *problem) {
 
 const sf_method sf_newton = {
     .name = "newton",
-    .needs = SF_NEEDS_NO_L1 | SF_NEEDS_CONVEXITY_AT_KINKS,
+    .needs = SF_NEEDS_SMOOTH_PENALTY | SF_NEEDS_CONVEXITY_AT_KINKS,
     .refusal = refusal,
     .cost = cost,
     .direct = true,

@@ -186,7 +186,7 @@ static double cost(const sf_problem *problem) {
 
 const sf_method sf_newton_cg = {
     .name = "newton-cg",
-    .needs = SF_NEEDS_NO_L1 | SF_NEEDS_CONVEXITY_AT_KINKS,
+    .needs = SF_NEEDS_SMOOTH_PENALTY | SF_NEEDS_CONVEXITY_AT_KINKS,
     .cost = cost,
     .rounds_kinks = true,
     .solve = solve,

@@ -219,7 +219,7 @@ static double cost(const sf_problem *problem) {
 
 const sf_method sf_qr = {
     .name = "qr",
-    .needs = SF_NEEDS_SQUARED_LOSS | SF_NEEDS_NO_L1 | SF_NEEDS_SEPARABLE_PENALTY,
+    .needs = SF_NEEDS_SQUARED_LOSS | SF_NEEDS_SMOOTH_PENALTY | SF_NEEDS_SEPARABLE_PENALTY,
     .refusal = refusal,
     .cost = cost,
     .direct = true,
