@@ -10,13 +10,19 @@
 
 /* ---- Predictions ----------------------------------------------------------------------- */
 
-sf_predictions sf_predictions_of(const sf_fit *fit, const double *scores, sf_arena *memory) {
+sf_predictions sf_predictions_of(const sf_fit *fit, const double *own_scores, sf_arena *memory) {
     const sf_task *task = &fit->spec->task;
     const int64_t rows = sf_problem_rows(&fit->problem);
     sf_loss loss = fit->problem.loss;
     const bool two_outputs = loss.outputs == 2;
     double *differences = SF_NEW(memory, double, two_outputs ? rows : 0);
-    sf_predictions predicted = {.scores = scores,
+    double *room = SF_NEW(memory, double, fit->problem.offsets != NULL ? rows : 0);
+    const double *scores =
+        memory->failed ? own_scores
+                       : sf_problem_full_scores(&fit->problem, sf_problem_all(&fit->problem),
+                                                own_scores, room);
+    sf_predictions predicted = {.own_scores = own_scores,
+                                .scores = scores,
                                 .values = SF_NEW(memory, double, rows),
                                 .decision_values = two_outputs ? differences : scores};
     predicted.numbers = task->classes.count == 0 ? predicted.values : scores;
@@ -82,8 +88,8 @@ static void terms_of(const sf_scorer *scorer, const sf_predictions *predicted, s
     const sf_problem *problem = &scorer->fit->problem;
     const int64_t first = rows.first;
     if (metric == SF_LOSS) {
-        sf_problem_losses(problem, rows, predicted->scores + first * problem->loss.outputs, terms,
-                          scratch, NULL);
+        sf_problem_losses(problem, rows, predicted->own_scores + first * problem->loss.outputs,
+                          terms, scratch, NULL);
         return;
     }
     const double *classes = scorer->classes + first;

@@ -6,8 +6,9 @@
 #include "fit/fit.h"
 
 typedef struct sf_predictions {
-    const double *scores;
-    double *values; /* a number, or the position of a class */
+    const double *own_scores; /* as the problem has them */
+    const double *scores;     /* with the offsets */
+    double *values;           /* a number, or the position of a class */
 
     const double *numbers; /* a regression's values, and otherwise the scores */
 

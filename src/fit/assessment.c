@@ -23,8 +23,8 @@ static double training_error(const sf_fit *fit) {
     for (int64_t done = 0; done < all.count; done += SF_BLOCK_ROWS) {
         const sf_range rows = sf_block_at(all, done, SF_BLOCK_ROWS);
         double wrong[SF_BLOCK_ROWS];
-        sf_decide(&fit->spec->task, fit->spec->threshold, rows.count,
-                  fit->solution.scores + done * problem->loss.outputs, wrong);
+        sf_fit_decide(fit, fit->spec->threshold, rows,
+                      fit->solution.scores + done * problem->loss.outputs, wrong);
         for (int64_t i = 0; i < rows.count; i++) {
             const double target = problem->targets[done + i];
             wrong[i] = signs ? (wrong[i] == positive) != (target > 0) : wrong[i] != target;

@@ -78,6 +78,11 @@ sf_stopping sf_fit_stopping(const sf_fit *fit);
 /* The solution's mean loss, without the penalties. */
 double sf_fit_loss(const sf_fit *fit);
 
+/* What some rows' scores predict, with their offsets. The arrays start at the first of those rows.
+ */
+void sf_fit_decide(const sf_fit *fit, double threshold, sf_range rows, const double *scores,
+                   double *predictions);
+
 /* ---- gradient.c ------------------------------------------------------------------------ */
 
 /* Each call starts afresh. */

@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 #include "fit/spec.h"
-#include "model/model.h"
+#include "model/predict.h"
 #include "options/options.h"
 #include "options/table.h"
 
@@ -63,7 +63,7 @@ static steadfit_status check_resumed(const request *asked) {
                        "%s has %lld columns, but the model to resume has %lld", asked->data->name,
                        (long long)asked->data->x.columns, (long long)start->columns);
     }
-    return STEADFIT_OK;
+    return sf_model_check_offsets(start, asked->data, asked->error);
 }
 
 static steadfit_status check_model(const request *asked) {
@@ -84,6 +84,7 @@ static steadfit_status check_model(const request *asked) {
         {asked->data->cluster != asked->options->cluster,
          "in a cluster, the data must be read from a file with the fit's own cluster"}};
     SF_TRY(ENFORCE(asked, "", rules, ""));
+    SF_TRY(sf_task_check_offsets(task, asked->data, asked->error));
     return sf_check_loss_settings(asked->options, task->loss, asked->error);
 }
 
@@ -153,6 +154,9 @@ static steadfit_status check_gradient_method(const request *asked) {
         {given(asked, "batch") && asked->spec->solver == SF_SOLVER_GD,
          "--batch is for --solver sgd; gd takes every row"},
         {given(asked, "clipping") && !given(asked, "clip"), "--clipping needs a limit from --clip"},
+        {gradient->validation != NULL && asked->data != NULL &&
+             (gradient->validation->offsets != NULL) != (asked->data->offsets != NULL),
+         "--validation needs offsets if the training rows have them, and otherwise none"},
         {given(asked, "patience") && gradient->validation == NULL, "--patience needs --validation"},
         {given(asked, "step") && from_theory,
          "--step does not go with a schedule that sets its own"}};
@@ -221,6 +225,7 @@ static steadfit_status check_certified(const request *asked) {
         {any_differs(data->x.rows, data->weights, 1) || spec->balances_classes,
          "weights or counts: the theorems are about rows that count equally"},
         {data->groups != NULL, "--group: the theorems are about independent rows"},
+        {data->offsets != NULL, "offsets: the theorems bound a score by its row and weights alone"},
         {asked->options->objective.scale == SF_SCALE_STANDARD,
          "--scale standard, which learns from the data; scale the columns by constants known "
          "beforehand"},

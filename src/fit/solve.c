@@ -8,6 +8,7 @@
 #include "fit/resume.h"
 #include "fit/tuning/tuning.h"
 #include "fit/validation.h"
+#include "model/predict.h"
 #include "objective/penalty.h"
 #include "solvers/footprint.h"
 #include "solvers/solver.h"
@@ -35,6 +36,12 @@ sf_stopping sf_fit_stopping(const sf_fit *fit) {
 double sf_fit_loss(const sf_fit *fit) {
     const double penalty = sf_penalty_value(&fit->problem, fit->solution.coefficients);
     return sf_max(fit->solution.objective - penalty, 0);
+}
+
+void sf_fit_decide(const sf_fit *fit, double threshold, sf_range rows, const double *scores,
+                   double *predictions) {
+    sf_decide(&fit->spec->task, threshold, rows.count,
+              sf_problem_full_scores(&fit->problem, rows, scores, predictions), predictions);
 }
 
 static bool wins_own_class(const sf_problem *problem, int64_t row, const double *scores) {

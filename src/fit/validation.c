@@ -105,7 +105,7 @@ static steadfit_status mark_errors(const summing *work, const double *scores, do
     }
     double *answered = actual + classes;
     double *wrong = work->values;
-    sf_decide(&fit->spec->task, threshold, work->sample.rows, scores, wrong);
+    sf_fit_decide(fit, threshold, sf_problem_all(&fit->problem), scores, wrong);
     for (int64_t i = 0; i < work->sample.rows; i++) {
         const int32_t own = sf_row_class(fit, i);
         const double weight = sf_sample_weight(&work->sample, i);
@@ -255,6 +255,10 @@ static steadfit_status sum_up(summing *work, sf_held_out_figures *figures) {
     const double spared = fmax(1 - figures->constant_training_loss / figures->constant_loss, 0);
     const double margin = (sf_default_tolerance(&problem->loss) + spared) * loss.mean;
     figures->has_skill = has_skill(work, loss.mean, margin + parameter_cost(work, &loss) / 2);
+    if (sf_has_log_link(problem->loss.kind)) {
+        figures->amounts = sf_total_amounts(&(sf_scored_amounts){
+            &problem->loss, &work->sample, problem->targets, result->scores, problem->offsets});
+    }
     if (fit->spec->task.classes.count == 2) {
         SF_TRY(
             sf_measure_risk(fit, result, work->guesses, work->sample.dependence, &figures->risk));
@@ -297,8 +301,7 @@ double sf_error_rate(const sf_fit *fit, const double *weights, const double *sco
     for (int64_t done = 0; done < all.count; done += SF_BLOCK_ROWS) {
         const sf_range rows = sf_block_at(all, done, SF_BLOCK_ROWS);
         double decided[SF_BLOCK_ROWS];
-        sf_decide(&fit->spec->task, fit->spec->threshold, rows.count, scores + done * outputs,
-                  decided);
+        sf_fit_decide(fit, fit->spec->threshold, rows, scores + done * outputs, decided);
         for (int64_t i = done; i < done + rows.count; i++) {
             const double given = weights != NULL ? weights[i] : 1;
             const double weight = isnan(scores[i * outputs]) ? 0 : given;

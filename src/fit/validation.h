@@ -4,6 +4,7 @@
 
 #include "fit/risk.h"
 #include "linalg/statistics.h"
+#include "model/amounts.h"
 #include "validate/held_out.h"
 
 /* Held-out scores, summed up: means with intervals, beside a model that always guesses the same. */
@@ -21,6 +22,7 @@ typedef struct sf_held_out_figures {
     double constant_error;
     bool has_skill;       /* the loss is below the constant's, beyond its interval */
     sf_risk_figures risk; /* with two classes */
+    sf_amounts amounts;   /* with a log link */
     int64_t alone_rows;
     const bool *alone_classes; /* by position */
 } sf_held_out_figures;

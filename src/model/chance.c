@@ -5,6 +5,8 @@
 
 #include "base/error.h"
 #include "base/scalar.h"
+#include "model/predict.h"
+#include "objective/problem.h"
 #include "platform/parallel.h"
 
 /* The variables are the parts, then these two, and then the targets: one for each output named. */
@@ -341,6 +343,43 @@ static void list_variables(study *self) {
     }
 }
 
+/* A column earns nothing for what the offsets foretell. So the targets give way to the loss's
+ * slopes at the offsets and the best constant, which a few guarded Newton steps find. */
+static steadfit_status discount_offsets(study *self, sf_arena *memory) {
+    enum { STEPS = 8 };
+    const steadfit_data *data = self->data;
+    const sf_design design = {.run = self->run, .x = &data->x};
+    sf_problem problem = {.design = &design,
+                          .loss = sf_model_loss(self->model, self->run),
+                          .targets = self->targets,
+                          .weights = data->weights,
+                          .offsets = data->offsets};
+    problem.total_weight = sf_rows_sum(&data->x, sf_problem_local_weight(&problem));
+    double *scores = SF_NEW(memory, double, data->x.rows);
+    double *slopes = SF_NEW(memory, double, data->x.rows);
+    double *curvatures = SF_NEW(memory, double, data->x.rows);
+    if (memory->failed) {
+        return SF_OUT_OF_MEMORY(self->run->error);
+    }
+    double constant = sf_problem_typical_score(&problem);
+    double move = INFINITY;
+    for (int step = 0; step < STEPS && fabs(move) > 1e-3; step++) {
+        for (int64_t i = 0; i < data->x.rows; i++) {
+            scores[i] = constant;
+        }
+        sf_problem_losses(&problem, sf_problem_all(&problem), scores, NULL, slopes, curvatures);
+        const double slope = sf_problem_global_mean(&problem, slopes);
+        const double curvature = sf_problem_global_mean(&problem, curvatures);
+        move = curvature > 0 ? sf_clamp(slope / curvature, -2, 2) : 0;
+        constant -= move;
+    }
+    for (int64_t i = 0; i < data->x.rows; i++) {
+        slopes[i] = -slopes[i];
+    }
+    self->targets = slopes;
+    return STEADFIT_OK;
+}
+
 steadfit_status sf_test_for_chance(const sf_run *run, const steadfit_model *model,
                                    const steadfit_data *data, const sf_chance_test *test,
                                    double *chances) {
@@ -361,6 +400,9 @@ steadfit_status sf_test_for_chance(const sf_run *run, const steadfit_model *mode
         return SF_OUT_OF_MEMORY(run->error);
     }
     SF_TRY(sf_task_encode(&model->task, data, &memory, &self.targets, run->error));
+    if (data->offsets != NULL) {
+        SF_TRY(discount_offsets(&self, &memory));
+    }
     list_variables(&self);
     bool settled = sf_global_rows(x) >= FEWEST_TO_SAMPLE;
     if (settled) {

@@ -10,6 +10,8 @@
 typedef struct sf_leading_column {
     const sf_column *column; /* NULL unless the model is of a table */
     double effect;
+    double
+        step; /* of the score: for a unit of that feature, or from the other levels' mean to it */
     int64_t feature;
     int32_t output;
     int64_t indicator;   /* which of the column's indicators that feature is, or -1 for a number */

@@ -186,6 +186,10 @@ steadfit_status sf_evaluate(const sf_run *run, const steadfit_model *model,
     SF_TRY(sf_model_scores(model, data, run, scored.scores));
     sf_decide(scored.task, threshold, rows, scored.scores, scored.predictions);
     SF_TRY(mean_loss(&scored, &result->loss));
+    if (sf_has_log_link(loss.kind)) {
+        SF_TRY(sf_measure_amounts(&loss, &scored.sample, scored.targets, scored.scores,
+                                  data->offsets, result->loss.value, &result->amounts, run->error));
+    }
     if (classes->count == 0) {
         result->targets = scored.targets;
         return sf_rmse_and_r2(&scored.sample, scored.predictions, scored.targets, &result->rmse,

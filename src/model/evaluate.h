@@ -2,12 +2,14 @@
 #ifndef SF_MODEL_EVALUATE_H
 #define SF_MODEL_EVALUATE_H
 
+#include "model/amounts.h"
 #include "model/metrics.h"
 #include "model/model.h"
 
 typedef struct sf_evaluation {
     sf_estimate loss;
     sf_estimate rmse, r2;      /* of a regression */
+    sf_amount_metrics amounts; /* with a log link */
     sf_estimate error, brier;  /* of a classifier; the second if it has probabilities */
     sf_discrimination ranking; /* with more than two classes, only the mean AUC */
     double *confusion;         /* the weight of each actual class, by predicted class */

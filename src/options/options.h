@@ -26,6 +26,7 @@ typedef struct sf_reading_options {
     const char *id;
     const char *weight;
     const char *count;
+    const char *offset, *exposure;
     const char *group;
     int separator, decimal; /* characters */
     bool no_header;

@@ -1,6 +1,7 @@
 /* Held-out figures: a report's "loo". */
 #include <math.h>
 
+#include "report/json/amounts.h"
 #include "report/json/json.h"
 
 static const char *const METHOD_NAMES[] = {[SF_HELD_OUT_EXACT] = "exact",
@@ -103,6 +104,10 @@ json_t *sf_loo_json(const sf_fit *fit, const sf_held_out_figures *figures,
         sf_json_set(&loo, "alone",
                     json_pack("{sI so}", "rows", (json_int_t)figures->alone_rows, "classes",
                               alone_classes(&fit->spec->task.classes, figures)));
+    }
+    if (sf_has_log_link(fit->spec->task.loss)) {
+        sf_json_set(&loo, "deviance_explained", sf_json_number(generalisation->r2));
+        sf_describe_amounts(figures->amounts, &loo);
     }
     describe_generalisation(generalisation, &loo);
     return loo;

@@ -196,6 +196,9 @@ void sf_say_columns(sf_summary *summary, const json_t *report) {
     sf_add_column(summary, "strongest", false);
     sf_add_column(summary, "effect", true);
     sf_add_column(summary, direction_heading(report, first).text, false);
+    if (has(first, "rate_ratio")) {
+        sf_add_column(summary, "rate ratio", true);
+    }
     const bool resampled = number_at(json_object_get(report, "bootstrap"), "resamples") > 0;
     const size_t shown = (size_t)fmin((double)json_array_size(columns), SF_COLUMNS_IN_A_SUMMARY);
     size_t doubted = 0;
@@ -211,6 +214,9 @@ void sf_say_columns(sf_summary *summary, const json_t *report) {
         sf_add_cell(summary,
                     sf_aligned(number_at(column, "effect"), number_at(first, "effect")).text);
         sf_add_cell(summary, direction_of(column).text);
+        if (has(first, "rate_ratio")) {
+            sf_add_cell(summary, sf_ratio_figure(number_at(column, "rate_ratio")).text);
+        }
         if (resampled || doubted > 0) {
             sf_add_cell(summary, trust_in(column).text);
         }

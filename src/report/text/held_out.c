@@ -1,4 +1,5 @@
 /* How well the model predicts new rows, how much it overfits, and how that was measured. */
+#include "objective/losses/loss.h"
 #include "report/text/sections.h"
 
 enum { MOST_CLASSES_NAMED = 8 };
@@ -31,6 +32,10 @@ typedef struct measure {
 static measure measure_of(const json_t *report) {
     if (has(json_object_get(report, "train"), "error")) {
         return (measure){"error", "", " wrong", sf_percent};
+    }
+    const sf_loss_kind *loss = sf_loss_find(text_at(report, "loss"));
+    if (loss != NULL && sf_has_log_link(loss)) {
+        return (measure){"loss", "a deviance of ", "", sf_deviance};
     }
     return strcmp(text_at(report, "loss"), "squared") == 0
                ? (measure){"loss", "off by ", "", root_mean_square}
@@ -103,6 +108,12 @@ bool sf_lacks_skill(const json_t *report) {
 
 static void say_constant(sf_summary *summary, const json_t *report, const json_t *loo) {
     const json_t *constant = json_object_get(loo, "constant");
+    if (has(loo, "deviance_explained")) {
+        SF_SAY(summary, "", "guessing one rate for all has %s; deviance explained: %s",
+               sf_deviance(number_at(constant, "loss")).text,
+               sf_percent(number_at(loo, "deviance_explained")).text);
+        return;
+    }
     sf_phrase line = sf_phrase_of("always guessing the same %s %s",
                                   measure_of(report).format == sf_rounded ? "has" : "is",
                                   measured(report, constant).text);
@@ -163,13 +174,16 @@ void sf_say_overfit(sf_summary *summary, const json_t *report) {
     }
     /* The grade goes by the loss, whichever figure New rows leads with. */
     const bool is_rmse = measure_of(report).format == root_mean_square;
-    sf_figure (*const format)(double value) = is_rmse ? root_mean_square : sf_rounded;
+    const bool is_deviance = measure_of(report).format == sf_deviance;
+    sf_figure (*const format)(double value) =
+        is_rmse || is_deviance ? measure_of(report).format : sf_rounded;
+    const char *name = is_deviance ? "deviance" : "loss";
     const json_t *overfit = json_object_get(loo, "overfit");
     const char *grade = text_at(overfit, "grade");
     const double lost = number_at(overfit, "share_lost");
     sf_phrase line = sf_phrase_of(
         "%s%s%s %s in training, %s held out", strcmp(grade, "none") == 0 ? "none seen" : grade,
-        grade[0] != '\0' ? ": " : "", is_rmse ? "RMSE" : "loss",
+        grade[0] != '\0' ? ": " : "", is_rmse ? "RMSE" : name,
         format(number_at(train, "loss")).text, format(number_at(loo, "loss")).text);
     if (lost >= 1) {
         sf_extend(&line, "; all gain lost");
@@ -205,7 +219,8 @@ void sf_say_held_out(sf_summary *summary, const json_t *report) {
     sf_phrase line = sf_phrase_of("%s: %s", text_at(loo, "method"), text_at(loo, "how"));
     const json_t *bracket = json_object_get(loo, "loss_bracket");
     if (json_is_array(bracket)) {
-        sf_extend(&line, ". The error is exact, and the loss lies from %s to %s",
+        sf_extend(&line, ". The %sloss lies from %s to %s",
+                  has(loo, "error") ? "error is exact, and the " : "",
                   sf_digits(number_of(json_array_get(bracket, 0)), 5).text,
                   sf_digits(number_of(json_array_get(bracket, 1)), 5).text);
     }

@@ -3,6 +3,7 @@
 #include "base/number.h"
 #include "base/ranking.h"
 #include "dataset/schema.h"
+#include "model/ratios.h"
 #include "report/text/sections.h"
 
 enum { MOST_LISTED_WHOLE = 1000, LARGEST_LISTED = 30 };
@@ -67,9 +68,19 @@ static void say_coefficients(sf_summary *summary, const steadfit_model *model) {
     for (int32_t k = 0; k < outputs; k++) {
         sf_add_column(summary, outputs > 1 ? model->task.classes.names[k] : "coefficient", true);
     }
+    SF_SCOPED_ARENA(memory);
+    const sf_ratio *ratios = sf_model_ratios(model, &memory);
+    summary->failed |= memory.failed;
+    if (ratios != NULL) {
+        const bool are_rates = sf_ratio_kind_of(&model->task) == SF_RATE_RATIOS;
+        sf_add_column(summary, are_rates ? "rate ratio" : "odds ratio", true);
+    }
     sf_add_cell(summary, "(intercept)");
     for (int32_t k = 0; k < outputs; k++) {
         sf_add_cell(summary, sf_phrase_of("%.6g", model->intercepts[k]).text);
+    }
+    if (ratios != NULL) {
+        sf_add_cell(summary, "");
     }
     const bool is_table = model->schema != NULL && model->schema->origin == SF_FROM_TABLE;
     json_auto_t *names = is_table ? sf_schema_feature_names(model->schema, model->columns) : NULL;
@@ -81,6 +92,10 @@ static void say_coefficients(sf_summary *summary, const steadfit_model *model) {
                                       : sf_phrase_of("%lld", index).text);
         for (int32_t k = 0; k < outputs; k++) {
             sf_add_cell(summary, sf_phrase_of("%.6g", model->weights[k * model->columns + j]).text);
+        }
+        if (ratios != NULL) {
+            sf_add_cell(summary,
+                        ratios[j].is_base ? "base" : sf_ratio_figure(ratios[j].value).text);
         }
     }
 }

@@ -20,6 +20,13 @@ sf_section sf_say_data, sf_say_new_rows, sf_say_overfit, sf_say_columns, sf_say_
     sf_say_resampling, sf_say_paired_runs, sf_say_proven, sf_say_cautions, sf_say_notes,
     sf_say_trace;
 
+/* With a log link: the totals of a fit, all that `eval` adds, and the deviance for a mean loss. */
+sf_section sf_say_totals, sf_say_amount_metrics;
+sf_figure sf_deviance(double loss);
+
+/* A rate ratio or odds ratio, with the digits that tell it from 1. */
+sf_figure sf_ratio_figure(double ratio);
+
 /* The details. */
 sf_section sf_say_held_out, sf_say_tuning, sf_say_l1_choice, sf_say_effort, sf_say_steps,
     sf_say_audit_tables, sf_say_experiment_tables, sf_say_guarantees;
