@@ -9,6 +9,9 @@ const char sf_no_penalty[] = "it needs lambda > 0";
 const char sf_not_lipschitz[] = "this loss is Lipschitz only on a bounded set";
 
 const char *sf_rows_obstacle(const sf_hypotheses *hypotheses) {
+    if (hypotheses->has_copies) {
+        return "some rows are copies of others";
+    }
     if (hypotheses->weighted) {
         return "the rows have weights";
     }

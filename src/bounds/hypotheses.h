@@ -44,6 +44,7 @@ typedef struct sf_hypotheses {
     double target_bound; /* Y */
     bool has_offsets;
     bool weighted;
+    bool has_copies;
     bool free_intercept;
     bool from_table; /* other cells could have changed the encoding */
 

@@ -59,10 +59,12 @@ static steadfit_status leave_out_rare(const sf_run *run, const steadfit_data *da
         return STEADFIT_OK;
     }
     if (sf_schema_features(kept->schema) == 0) {
-        return SF_FAIL(run->error, STEADFIT_BAD_DATA,
-                       "%s has no feature left, since every level has fewer than %lld rows; lower "
-                       "--min-level-rows",
-                       data->name, (long long)least_rows);
+        return SF_FAIL(
+            run->error, STEADFIT_BAD_DATA,
+            "%s has no feature left, since every level has fewer than %lld rows%s; lower "
+            "--min-level-rows",
+            data->name, (long long)least_rows,
+            data->originals != NULL ? " that are not copies" : "");
     }
     kept->notes = recounted_notes(data, kept->schema);
     sf_json_append(&kept->notes, note_on_levels(data->schema, kept->schema, least_rows));

@@ -58,6 +58,7 @@ static sf_hypotheses stated_hypotheses(const sf_fit *fit) {
                            .size = open_width ? INFINITY : (double)sf_problem_size(problem),
                            .row_norm = bounds->row_norm,
                            .target_bound = bounds->target_bound,
+                           .has_copies = fit->data->originals != NULL,
                            .weighted = problem->weights != NULL || fit->class_weights != NULL,
                            .has_offsets = problem->offsets != NULL,
                            .free_intercept = problem->penalty.free_intercept,

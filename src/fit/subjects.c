@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "base/error.h"
+#include "fit/interpolation.h"
 
 /* Fewer are the levels of an ordinary category, which new rows have too. */
 static const double MANY_SUBJECTS = 20;
@@ -26,9 +27,18 @@ typedef struct setback {
 static const setback WORTH_SHOWING = {0.2, 0.25};
 static const setback WORTH_A_CAUTION = {0.4, 0.75};
 
+/* A gain counts as at least this share of the constant's loss, or noise would be a setback. */
+static const double LEAST_GAIN = 0.1;
+
 static bool amounts_to(setback limit, const sf_held_out_figures *known, double rise) {
-    return rise >= limit.of_gain * (known->constant_loss - known->loss.value) ||
-           rise >= limit.of_loss * known->loss.value;
+    const double gain =
+        fmax(known->constant_loss - known->loss.value, LEAST_GAIN * known->constant_loss);
+    return rise >= limit.of_gain * gain || rise >= limit.of_loss * known->loss.value;
+}
+
+static bool seems_skilled(const sf_held_out_figures *known) {
+    return known->has_skill || known->error.high < known->constant_error ||
+           known->loss.value < (1 - LEAST_GAIN) * known->constant_loss;
 }
 
 /* ---- Finding the column ---------------------------------------------------------------- */
@@ -182,7 +192,7 @@ static steadfit_status measure_with_levels(const sf_fit *fit, const steadfit_opt
 
 static steadfit_status assess_kept(const sf_fit *fit, sf_subjects *subjects) {
     sf_subject_column column = {0};
-    if (fit->held_out == NULL || fit->held_out->has_skill) {
+    if (fit->held_out == NULL || seems_skilled(fit->held_out)) {
         SF_TRY(find_column(fit, &column));
     }
     sf_held_out_figures known = {0};
@@ -191,7 +201,7 @@ static steadfit_status assess_kept(const sf_fit *fit, sf_subjects *subjects) {
     }
     /* New subjects can lose about what the column explains, and no more. */
     const double at_stake = column.explained * known.constant_loss;
-    if (!known.has_skill || !amounts_to(WORTH_SHOWING, &known, at_stake)) {
+    if (!seems_skilled(&known) || !amounts_to(WORTH_SHOWING, &known, at_stake)) {
         return STEADFIT_OK;
     }
     sf_subjects found = {.column = name_of(fit->data, &column, fit->memory),
@@ -212,10 +222,22 @@ static steadfit_status assess_kept(const sf_fit *fit, sf_subjects *subjects) {
     return STEADFIT_OK;
 }
 
+static steadfit_status assess_lost(const sf_fit *fit, const steadfit_options *options,
+                                   sf_command command, const sf_frequent_levels *levels,
+                                   sf_subjects *subjects) {
+    subjects->column = name_of(levels->with_names, &levels->names, fit->memory);
+    subjects->has_levels = true;
+    if (sf_is_sharded(&fit->data->x)) {
+        return STEADFIT_OK;
+    }
+    SF_TRY(measure_new_groups(fit, levels->with_names, &levels->names, subjects));
+    return measure_with_levels(fit, options, command, levels->with_names, subjects);
+}
+
 steadfit_status sf_assess_subjects(const sf_fit *fit, const steadfit_options *options,
                                    sf_command command, const sf_frequent_levels *levels,
                                    sf_subjects *subjects) {
-    *subjects = (sf_subjects){0};
+    *subjects = (sf_subjects){.interpolated_class = -1};
     if (fit->data->groups != NULL || !sf_holds_rows_out(options, command)) {
         return STEADFIT_OK;
     }
@@ -227,14 +249,7 @@ steadfit_status sf_assess_subjects(const sf_fit *fit, const steadfit_options *op
     if (fit->memory->failed) {
         return SF_OUT_OF_MEMORY(run.error);
     }
-    if (levels->with_names == NULL) {
-        return assess_kept(&own, subjects);
-    }
-    subjects->column = name_of(levels->with_names, &levels->names, fit->memory);
-    subjects->has_levels = true;
-    if (sf_is_sharded(&fit->data->x)) {
-        return STEADFIT_OK;
-    }
-    SF_TRY(measure_new_groups(&own, levels->with_names, &levels->names, subjects));
-    return measure_with_levels(&own, options, command, levels->with_names, subjects);
+    SF_TRY(levels->with_names == NULL ? assess_kept(&own, subjects)
+                                      : assess_lost(&own, options, command, levels, subjects));
+    return sf_find_interpolated_class(&own, &subjects->interpolated_class);
 }

@@ -14,6 +14,9 @@ typedef struct sf_subjects {
     const sf_stricter_figures *new_groups; /* NULL unless they were measured */
     /* Where the model lacks the column's levels: known subjects, by a model that has them. */
     const sf_stricter_figures *with_levels;
+
+    /* Rows that were made from the same originals are a subject that no column names. */
+    int32_t interpolated_class; /* or -1 */
 } sf_subjects;
 
 /* For a solved fit, whose memory the result uses. A fit that holds no rows out gets no figures, and

@@ -16,6 +16,17 @@ void sf_describe_copies(const sf_copies *copies, bool merged, json_t **report) {
                                            "remove them before you --certify"));
 }
 
+static void describe_interpolation(const sf_fit *fit, int32_t class_number, json_t **report) {
+    if (class_number >= 0) {
+        sf_add_caution(
+            report, "copies",
+            json_sprintf("rows of the class '%s' lie on lines between others, as after SMOTE, so "
+                         "the figures are too good; fit the original rows, with --class-weight "
+                         "balanced",
+                         sf_excerpt_of_string(fit->spec->task.classes.names[class_number]).text));
+    }
+}
+
 void sf_describe_lost_names(const sf_frequent_levels *levels, json_t **report) {
     if (levels->with_names != NULL) {
         sf_add_caution(report, "subjects",
@@ -27,6 +38,7 @@ void sf_describe_lost_names(const sf_frequent_levels *levels, json_t **report) {
 }
 
 void sf_describe_subjects(const sf_fit *fit, const sf_subjects *subjects, json_t **report) {
+    describe_interpolation(fit, subjects->interpolated_class, report);
     if (subjects->column == NULL) {
         return;
     }
