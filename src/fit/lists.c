@@ -138,6 +138,15 @@ static steadfit_status read_named(const feature_list *list, sf_list items, json_
     return STEADFIT_OK;
 }
 
+steadfit_status sf_read_pairs(const char *option, const char *form, const char *text, json_t *pairs,
+                              steadfit_error *error) {
+    SF_SCOPED_ARENA(scratch);
+    sf_list items;
+    SF_TRY(sf_list_read(option, text, &scratch, &items, error));
+    return read_named(&(feature_list){.option = option, .form = form, .error = error}, items,
+                      pairs);
+}
+
 static steadfit_status assign(const feature_list *list, const json_t *given, json_t *unused,
                               const char *name, sf_range features) {
     const json_t *text = json_object_get(given, name);

@@ -63,6 +63,7 @@ static steadfit_status take_penalty(sf_fit *fit) {
     problem->penalty.l1 = penalty->l1;
     problem->penalty.factors = penalty->factors;
     problem->penalty.bounds = penalty->bounds;
+    problem->penalty.categories = penalty->categories;
     if (!isfinite(problem->penalty.lambda) || !isfinite(problem->total_weight) ||
         !isfinite(1 / problem->total_weight)) {
         return SF_FAIL(

@@ -9,6 +9,7 @@
 #include "fit/tuning/tuning.h"
 #include "fit/validation.h"
 #include "model/predict.h"
+#include "objective/categories.h"
 #include "objective/penalty.h"
 #include "solvers/footprint.h"
 #include "solvers/solver.h"
@@ -97,6 +98,8 @@ steadfit_status sf_fit_train(sf_fit *fit, sf_purpose purpose) {
     sf_stopping stopping = fit->stopping;
     stopping.stages = sf_fit_run(fit)->stages;
     SF_TRY(sf_solve(&fit->problem, &stopping, fit->spec->method, &fit->solution));
+    SF_TRY(
+        sf_average_absent_levels(&fit->problem, fit->solution.coefficients, fit->solution.scores));
     return refuse_separable(fit);
 }
 

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "dataset/schema.h"
+#include "fit/references.h"
 #include "linalg/rows.h"
 #include "model/model.h"
 #include "validate/held_out.h"
@@ -186,6 +187,7 @@ steadfit_status sf_spec_resolve(const steadfit_options *options, const steadfit_
     }
     SF_TRY(sf_read_bounds(options->lasso.bounds, options->lasso.non_negative, data, memory,
                           &spec->penalty.bounds, error));
+    SF_TRY(sf_choose_references(options, data, spec, memory, &spec->penalty.categories, error));
     return sf_check_rules(options, data, command, spec, error);
 }
 

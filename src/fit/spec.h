@@ -27,8 +27,9 @@ typedef struct sf_penalty_spec {
     sf_lambda_source lambda_source;
     double lambda; /* 0 unless it is given */
     double c;
-    double l1;             /* 0 if it is tuned */
-    const double *factors; /* one for each feature and then a 1, or NULL */
+    double l1;                              /* 0 if it is tuned */
+    const double *factors;                  /* one for each feature and then a 1, or NULL */
+    const struct sf_categories *categories; /* those with a reference level, or NULL */
     bool factors_are_named;
     const sf_limits *bounds; /* one for each feature and then an open one, or NULL */
 } sf_penalty_spec;
@@ -149,6 +150,11 @@ steadfit_status sf_check_declarations(const sf_loss_kind *loss, const steadfit_o
 steadfit_status sf_task_declare(const char *list, bool are_text, const sf_loss_kind *loss,
                                 const char *positive, sf_arena *memory, sf_task *task,
                                 steadfit_error *error);
+
+/* Puts the NAME=VALUE items of an option's list, which may be NULL, in a JSON object of strings.
+ * `form` stands for a value in messages. */
+steadfit_status sf_read_pairs(const char *option, const char *form, const char *text, json_t *pairs,
+                              steadfit_error *error);
 
 /* The list of --penalty-factors holds NAME=X items, or else one number for each feature. A name is
  * a feature's, or a table's column, which stands for all its features. One more 1 follows the

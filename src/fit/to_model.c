@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "dataset/schema.h"
 #include "fit/fit.h"
+#include "fit/references.h"
 #include "model/model.h"
 
 static bool copy_classes(const sf_classes *from, sf_arena *memory, sf_classes *to) {
@@ -43,6 +44,7 @@ static steadfit_status keep_coefficients(sf_fit *fit, steadfit_model *model) {
     if (model->memory.failed) {
         return SF_OUT_OF_MEMORY(sf_fit_error(fit));
     }
+    SF_TRY(sf_weigh_unseen_levels(fit, model));
     double *raw = fit->solution.coefficients;
     sf_penalty_to_raw(&fit->problem, raw);
     bool finite = true;

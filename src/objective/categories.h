@@ -13,6 +13,8 @@ typedef struct sf_category {
     sf_range features; /* its indicators, of which a row has at most one */
     int64_t reference; /* one of those, or -1 where there is no intercept to take it up */
     bool is_free;      /* of any penalty or bound; otherwise the reference changes no score */
+    bool
+        lost_levels; /* in a refit: those that the view leaves out are too rare, and no reference */
 } sf_category;
 
 typedef struct sf_categories {
@@ -30,12 +32,22 @@ steadfit_status sf_level_shares(const sf_problem *problem, sf_arena *memory, dou
 steadfit_status sf_leave_out_references(const sf_problem *problem, sf_arena *memory,
                                         sf_design *design);
 
+/* For a refit whose view loses the features that `lost` marks. Their rows then have no level,
+ * and must not pass for the reference's, so that comes back into the view. Check `memory`. */
+void sf_lose_levels(sf_problem *problem, const bool *lost, double *scales, sf_arena *memory);
+
+/* Marks the rows that lack a level of some free category. `lacks` is NULL if there is no such
+ * category. */
+steadfit_status sf_find_rows_without_level(const sf_problem *problem, sf_arena *memory,
+                                           bool **lacks);
+
 /* The weight of a free category's average level, for one output of raw coefficients. */
 double sf_average_level(const sf_category *category, const double *shares, int32_t outputs,
                         const double *raw);
 
 /* A free level whose rows all have weight 0 has no weight of its own. This gives it the average
- * level's, as a model would that had never seen it, and brings the scores up to date. */
+ * level's, as a model would that had never seen it, and brings the scores up to date. A row of
+ * weight 0 that has no level is scored likewise. */
 steadfit_status sf_average_absent_levels(const sf_problem *problem, double *coefficients,
                                          double *scores);
 

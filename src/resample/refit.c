@@ -17,6 +17,7 @@ static steadfit_status drop_depleted_levels(const sf_refit *refit, sf_arena *mem
     double *level_rows = SF_NEW(&scratch, double, rule->data->x.columns);
     sf_design *design = SF_NEW(memory, sf_design, 1);
     double *scales = SF_NEW(memory, double, original->design->x->columns);
+    bool *lost = SF_NEW(&scratch, bool, original->design->x->columns);
     if (scratch.failed || memory->failed) {
         return SF_OUT_OF_MEMORY(refit->run->error);
     }
@@ -32,6 +33,7 @@ static steadfit_status drop_depleted_levels(const sf_refit *refit, sf_arena *mem
         const int64_t column = sf_level_column(rule, j);
         if (level_rows[j] > 0 && level_rows[j] < rule->least_rows && column >= 0) {
             scales[column] = 0;
+            lost[column] = true;
             *design = sf_design_viewed(*posed->design, posed->design->centers, scales);
             posed->design = design;
             if (start != NULL) {
@@ -39,7 +41,8 @@ static steadfit_status drop_depleted_levels(const sf_refit *refit, sf_arena *mem
             }
         }
     }
-    return STEADFIT_OK;
+    sf_lose_levels(posed, lost, scales, memory);
+    return memory->failed ? SF_OUT_OF_MEMORY(refit->run->error) : STEADFIT_OK;
 }
 
 steadfit_status sf_refit_pose(const sf_refit *refit, double *start, sf_arena *memory,

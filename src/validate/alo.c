@@ -8,6 +8,7 @@
 #include "base/scalar.h"
 #include "linalg/rows.h"
 #include "linalg/sampling.h"
+#include "objective/categories.h"
 #include "platform/jobs.h"
 #include "validate/validator.h"
 
@@ -205,16 +206,43 @@ static steadfit_status step_dropping_rows(sf_validator *validator) {
                        step_batch, &work);
 }
 
+/* A model scores a row that has no level of an unpenalised category as the average level, which
+ * no step foresees. So such units are left to be refitted. */
+static steadfit_status doubt_rows_without_level(sf_validator *validator) {
+    SF_SCOPED_ARENA(memory);
+    const sf_units *units = &validator->units;
+    const int32_t outputs = validator->problem.loss.outputs;
+    bool *lacks = NULL;
+    SF_TRY(sf_find_rows_without_level(&validator->problem, &memory, &lacks));
+    for (int64_t unit = 0; unit < units->count && lacks != NULL; unit++) {
+        bool doubted = sf_unit_drops_level(validator, units->place.first + unit);
+        for (int64_t k = units->starts[unit]; k < units->starts[unit + 1]; k++) {
+            doubted |= lacks[units->rows[k]];
+        }
+        for (int64_t k = units->starts[unit]; k < units->starts[unit + 1] && doubted; k++) {
+            for (int32_t output = 0; output < outputs; output++) {
+                validator->result.scores[units->rows[k] * outputs + output] = NAN;
+            }
+        }
+    }
+    return STEADFIT_OK;
+}
+
 steadfit_status sf_alo(sf_validator *validator, double sample) {
     const bool exact = validator->problem.loss.kind->quadratic && validator->well_conditioned;
     sf_start_result(validator, exact ? SF_HELD_OUT_EXACT : SF_HELD_OUT_APPROXIMATE,
                     exact ? "the closed form for squared loss" : "one Newton step each", true);
     if (sf_has_scalar_units(validator)) {
         SF_TRY(step_rows(validator, sample));
-        return step_dropping_rows(validator);
+        SF_TRY(step_dropping_rows(validator));
+    } else if (validator->well_conditioned) {
+        /* Groups and several outputs need the whole inverse, which a poor factor cannot give. */
+        SF_TRY(sf_alo_blocks(validator));
     }
-    /* Groups and several outputs need the whole inverse, which a poor factor cannot give. */
-    return validator->well_conditioned ? sf_alo_blocks(validator) : STEADFIT_OK;
+    const bool will_refit = !validator->surveying &&
+                            validator->request.estimator != &sf_plain_alo &&
+                            validator->request.estimator != &sf_sampled_alo;
+    return will_refit ? doubt_rows_without_level(validator) : STEADFIT_OK;
 }
 
 static steadfit_status estimate_from(sf_validator *validator, double sample) {

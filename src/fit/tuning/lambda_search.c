@@ -337,16 +337,17 @@ static steadfit_status look_below(sf_lambda_search *search, sf_tuner *tuner) {
     return is_untried && lacks_skill(search, curve) ? visit(tuner, lead.unpenalised) : STEADFIT_OK;
 }
 
-/* With little noise, even the slight bias of the weakest penalty in the range can be most of the
- * loss. Separable classes would gain for ever. */
+/* The range may end while the loss still falls: on close columns, or with so little noise that the
+ * slightest bias shows. Classes that are all but separated would gain for ever. */
 static steadfit_status follow_fall(const sf_lambda_search *search, sf_tuner *tuner) {
     enum { MOST_STEPS = 8 };
     const sf_curve *curve = tuner->curve;
     const double fall = search->coarse ? 10 * MATERIAL : MATERIAL;
-    const bool has_minimum = search->fit->spec->task.classes.count == 0;
-    for (int k = 0; k < MOST_STEPS && has_minimum && curve->count > 1; k++) {
+    const double separated = search->fit->spec->task.classes.count > 0 ? 0.02 : 0;
+    for (int k = 0; k < MOST_STEPS && curve->count > 1; k++) {
         const sf_candidate *last = weakest_of(curve);
-        if (sf_curve_best(curve) < curve->count - 1 || !(last->risk < (1 - fall) * last[-1].risk)) {
+        if (sf_curve_best(curve) < curve->count - 1 || last->train_loss < separated ||
+            !(last->risk < (1 - fall) * last[-1].risk)) {
             break;
         }
         SF_TRY(visit(tuner, place_of(last) - step_of(search)));

@@ -109,6 +109,13 @@ static const sf_option OBJECTIVE[] = {
      .commands = SF_IN_TRAINING | SF_IN_PATH,
      .help = "a table's level of fewer rows is neither named nor weighted in the model, whose file "
              "would give those rows away"},
+    {.name = "reference",
+     .kind = &sf_list_option,
+     .field = SF_FIELD(objective.reference),
+     .placeholder = "COL=LEVEL,...",
+     .otherwise = "an unpenalised category's most frequent level",
+     .commands = SF_IN_TRAINING | SF_IN_PATH,
+     .help = "the level that a category's others are compared with; it changes no prediction"},
     {.name = "positive",
      .kind = &sf_text_option,
      .field = SF_FIELD(objective.positive),
