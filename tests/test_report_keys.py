@@ -101,6 +101,7 @@ fit two.csv --target y --id id --solver sgd --lambda 0.1 --validation two.csv --
 fit amount.csv --target y --id id --certify 3 --target-bound 2
 fit two.csv --target y --id id --certify 3 --solver sgd --stop-by-bound
 fit amount.csv --target y --id id --non-negative
+fit visits.csv --target y
 path two.csv --target y --id id
 eval two.model two.csv
 eval amount.model amount.csv
@@ -126,6 +127,8 @@ def written(program_path, tmp_path_factory):
     three = np.where(x.index == 0, "c", np.where(amount > 0, "a", "b"))
     for name, y in {"two": amount > 0, "three": three, "amount": amount}.items():
         x.assign(id=x.index, y=y).to_csv(folder / f"{name}.csv", index=False)
+    visits = x.assign(patient=[f"P{k // 4}" for k in x.index], y=x.index // 4 % 2)
+    visits.to_csv(folder / "visits.csv", index=False)
     program = Program(program_path, folder)
     reports = [program.json(*line.split()) for line in COMMANDS.strip().splitlines()]
     report = audit(Classifier(), x, amount > 0, bootstrap=5)
