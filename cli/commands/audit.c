@@ -1,10 +1,9 @@
-/* `audit`, and its files: the web page, and tables as CSV, with names in place of positions and
+/* `audit`, and its tables as CSV, with names in place of positions and
  * nothing for NaN. */
 #include <stdlib.h>
 
-#include "cluster.h"
 #include "csv.h"
-#include "outputs.h"
+#include "page.h"
 #include "session.h"
 #include "tree.h"
 
@@ -108,62 +107,13 @@ static steadfit_status write_coefficients(cli_session *session, FILE *stream) {
     return write_sheet(stream, &coefficients);
 }
 
-/* As a POSIX shell reads it back. */
-static void write_word(FILE *stream, const char *word) {
-    static const char PLAIN[] =
-        "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789%+,-./:=@_";
-    const char *quote = word[0] != '\0' && word[strspn(word, PLAIN)] == '\0' ? "" : "'";
-    fprintf(stream, " %s", quote);
-    for (; *word != '\0'; word++) {
-        fputs(*word == '\'' ? "'\\''" : (char[]){*word, '\0'}, stream);
-    }
-    fputs(quote, stream);
-}
-
-/* The caller frees it. NULL when memory runs out. */
-static char *command_line(const cli_session *session) {
-    char *line = NULL;
-    size_t size = 0;
-    FILE *stream = open_memstream(&line, &size);
-    if (stream == NULL) {
-        return NULL;
-    }
-    fprintf(stream, "steadfit %s", session->command->name);
-    for (char *const *word = session->arguments; *word != NULL; word++) {
-        write_word(stream, *word);
-    }
-    const bool whole = !ferror(stream);
-    if (fclose(stream) != 0 || !whole) {
-        free(line);
-        return NULL;
-    }
-    return line;
-}
-
-static steadfit_status write_page(cli_session *session, FILE *stream) {
-    char *command = command_line(session);
-    char *page = NULL;
-    const steadfit_status status =
-        command != NULL ? steadfit_report_html(session->report, command, &page, &session->error)
-                        : OUT_OF_MEMORY(session);
-    if (status == STEADFIT_OK) {
-        fputs(page, stream);
-    }
-    free(command);
-    free(page);
-    return status;
-}
-
 /* ---- The command ----------------------------------------------------------------------- */
 
 enum { MODEL_OUTPUT, PAGE_OUTPUT, ROWS_OUTPUT, COEFFICIENTS_OUTPUT };
 
 static steadfit_status run(cli_session *session) {
     steadfit_error *error = &session->error;
-    if (on_any_rank(session->outputs[PAGE_OUTPUT] != NULL) &&
-        json_object_get(session->given, "full") == NULL) {
-        TRY(steadfit_options_set(session->options, "full", "true", error));
-    }
+    TRY(prepare_page(session, PAGE_OUTPUT));
     TRY(read_training_files(session));
     TRY(steadfit_audit(session->data, session->options, &session->model, &session->report, error));
     TRY(print_report(session));
@@ -181,8 +131,7 @@ const cli_command audit_command = {
     .inputs = {"DATA"},
     .sources = {[VALIDATION_SOURCE] = VALIDATION_OPTION, [RESUME_SOURCE] = RESUME_OPTION},
     .outputs = {[MODEL_OUTPUT] = {"output", "-o", "MODEL", "save the model in this file", false},
-                [PAGE_OUTPUT] = {"html", NULL, "FILE",
-                                 "write a report with charts, as one web page", false},
+                [PAGE_OUTPUT] = PAGE_OPTION,
                 [ROWS_OUTPUT] = {"rows", NULL, "FILE", "write CSV with a line for each data row",
                                  false},
                 [COEFFICIENTS_OUTPUT] = {"coefficients", NULL, "FILE",

@@ -1,7 +1,9 @@
 /* The reports on a model: its description, its evaluation, and its columns' effects. */
 #include "base/error.h"
 #include "base/report.h"
+#include "base/text.h"
 #include "model/predict.h"
+#include "report/json/evaluation_table.h"
 #include "report/json/json.h"
 
 steadfit_status steadfit_model_describe(const steadfit_model *model, steadfit_report **report,
@@ -22,9 +24,26 @@ steadfit_status steadfit_evaluate(const steadfit_model *model, const steadfit_da
     const sf_run run = sf_options_run(options, error);
     double threshold = 0;
     SF_TRY(sf_model_threshold(model, options, &threshold, error));
+    options = sf_options_or_defaults(options);
+    if (options->reading.group != NULL && data->groups == NULL) {
+        return SF_FAIL(error, STEADFIT_BAD_ARGUMENT, "--group: %s has no column '%s'", data->name,
+                       sf_excerpt_of_string(options->reading.group).text);
+    }
     sf_evaluation result;
     SF_TRY(sf_evaluate(&run, model, data, threshold, &memory, &result));
-    return sf_report_create(sf_evaluation_json(&model->task, data, &result), report, error);
+    sf_tables tables = {0};
+    if (options->audit.full) {
+        sf_tabulate_evaluation(&model->task, data, &result, &tables);
+    }
+    const steadfit_status status =
+        tables.memory.failed
+            ? SF_OUT_OF_MEMORY(error)
+            : sf_report_create(sf_evaluation_json(&model->task, data, &result), report, error);
+    if (status == STEADFIT_OK) {
+        sf_report_take_tables(*report, &tables);
+    }
+    sf_arena_release(&tables.memory);
+    return status;
 }
 
 steadfit_status steadfit_effects(const steadfit_model *model, const steadfit_data *data,

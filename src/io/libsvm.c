@@ -121,7 +121,8 @@ static steadfit_status number_groups(const sf_reader *reader) {
     steadfit_error *error = reader->run->error;
     const char *group = reader->options->group;
     const int64_t qids = (int64_t)(data->storage.groups.size / sizeof(int64_t));
-    if (reader->model != NULL || (group == NULL && !sf_any(data->cluster, qids > 0))) {
+    const bool has_qids = sf_any(data->cluster, qids > 0);
+    if (reader->model != NULL ? group == NULL || !has_qids : group == NULL && !has_qids) {
         return STEADFIT_OK;
     }
     if (group == NULL) {

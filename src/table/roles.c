@@ -309,6 +309,26 @@ static steadfit_status match_columns(planner *work, bool loosely, sf_buffer *abs
     return STEADFIT_OK;
 }
 
+/* Options may be shared with the fit, so the column may be absent. steadfit_evaluate insists. */
+static steadfit_status plan_groups_for_scoring(planner *work) {
+    sf_frame *frame = work->frame;
+    const char *name = frame->options->reading.group;
+    const int32_t j = name == NULL ? ABSENT : find_column(work, sf_cell_of(name));
+    if (j >= 0 && frame->columns[j].place >= 0 &&
+        frame->columns[j].encoding.kind == SF_COLUMN_CATEGORY) {
+        frame->grouping_feature = &frame->columns[j];
+        return STEADFIT_OK;
+    }
+    /* The model may remember the column as the rows' names. */
+    if (j >= 0 && frame->id == &frame->columns[j] && frame->options->reading.id == NULL) {
+        frame->id->role = SF_ROLE_FEATURE;
+        frame->id = NULL;
+        frame->data->schema->id = NULL;
+    }
+    return j == ABSENT ? STEADFIT_OK
+                       : assign(work, SF_ROLE_GROUP, "group", name, NULL, &frame->group);
+}
+
 static steadfit_status plan_scoring(planner *work) {
     sf_frame *frame = work->frame;
     SF_SCOPED_BUFFER(absent);
@@ -320,6 +340,7 @@ static steadfit_status plan_scoring(planner *work) {
                        sf_listing_of(absent.start, (int64_t)(absent.size / sizeof(char *))).text);
     }
     SF_TRY(assign_roles(work, frame->model->schema));
+    SF_TRY(plan_groups_for_scoring(work));
     for (int32_t j = 0; j < frame->width; j++) {
         if (is_free(&frame->columns[j])) {
             frame->columns[j].role = SF_ROLE_IGNORED;

@@ -235,8 +235,10 @@ static steadfit_status suit_model(sf_reader *reader, const json_t *like) {
                      : "%s is the cache of a LIBSVM file, but the model was trained on a table",
             data->name);
     }
-    data->groups = NULL;
-    data->group_count = 0;
+    if (reader->options->group == NULL) {
+        data->groups = NULL;
+        data->group_count = 0;
+    }
     if (!is_table) {
         return suit_libsvm(reader);
     }

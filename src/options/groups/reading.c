@@ -101,8 +101,9 @@ static const sf_option OPTIONS[] = {
      .kind = &sf_text_option,
      .field = SF_FIELD(reading.group),
      .placeholder = "COL",
-     .commands = SF_IN_TRAINING | SF_IN_PATH | SF_IN_CONVERT,
-     .help = "a column, or qid in a LIBSVM file: rows that share its value are held out together"},
+     .commands = SF_IN_TRAINING | SF_IN_PATH | SF_IN_EVAL | SF_IN_CONVERT,
+     .help = "a column, or qid in a LIBSVM file: rows that share its value are held out together, "
+             "and intervals allow for their being alike"},
     {.name = "format",
      .kind = &sf_choice_option,
      .field = SF_FIELD(reading.format),

@@ -124,9 +124,9 @@ static const sf_option AUDIT[] = {
     {.name = "full",
      .kind = &sf_switch_option,
      .field = SF_FIELD(audit.full),
-     .commands = SF_IN_AUDIT,
-     .help = "run every experiment that the HTML report shows, sized to suit the data; --html "
-             "implies it"},
+     .commands = SF_IN_AUDIT | SF_IN_EVAL,
+     .help = "find all that the HTML report shows, with an audit's experiments sized to suit the "
+             "data; --html implies it"},
     {0},
 };
 

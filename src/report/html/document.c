@@ -11,6 +11,10 @@ static const double *weights_of(const sf_document *document) {
     return counts != NULL ? counts : column_of(document, "weight");
 }
 
+sf_phrase sf_unseen_column(const sf_document *document, const char *name) {
+    return sf_phrase_of("%s%s", sf_is_evaluation(document) ? "" : "loo_", name);
+}
+
 double *sf_row_values(const sf_document *document, const char *name) {
     const double *column = column_of(document, name);
     const double *weights = weights_of(document);

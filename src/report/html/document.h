@@ -1,4 +1,4 @@
-/* An audit's page under way, and what its sections read the report with. */
+/* An audit's or an evaluation's page under way, and what its sections read the report with. */
 #ifndef SF_REPORT_HTML_DOCUMENT_H
 #define SF_REPORT_HTML_DOCUMENT_H
 
@@ -34,6 +34,23 @@ static inline int32_t sf_class_count(const sf_document *document) {
     return (int32_t)json_array_size(sf_part(document, "classes"));
 }
 
+static inline bool sf_is_evaluation(const sf_document *document) {
+    return has(document->tree, "loss_name");
+}
+
+/* The figures on rows that the model did not learn from. */
+static inline const json_t *sf_unseen_figures(const sf_document *document) {
+    return sf_is_evaluation(document) ? document->tree : sf_part(document, "loo");
+}
+
+/* The name of their "score", "prediction" or "probability" in the table of rows. */
+sf_phrase sf_unseen_column(const sf_document *document, const char *name);
+
+/* What a chart calls them: "held-out ", or nothing. */
+static inline const char *sf_unseen_word(const sf_document *document) {
+    return sf_is_evaluation(document) ? "" : "held-out ";
+}
+
 /* Only a full audit has a checksum. */
 static inline bool sf_is_full(const sf_document *document) {
     return has(document->tree, "checksum");
@@ -63,6 +80,10 @@ const char *sf_why_no_resamples(const sf_document *document);
 
 /* What a percentile interval from so many resamples spans. */
 const char *sf_range_name(double resamples);
+
+/* For two classes with probabilities. A label is 1 for the positive class, and otherwise 0. */
+void sf_show_decision_curve(const sf_document *document, const sf_sample *sample,
+                            const double *probabilities, const double *labels);
 
 /* Summing up a cloud of rows, each by its weight. */
 

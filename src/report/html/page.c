@@ -12,40 +12,46 @@ static void show_predictions(const sf_document *document) {
     (sf_class_count(document) > 0 ? sf_show_classification : sf_show_residuals)(document);
 }
 
+typedef enum shown_for { ANY_REPORT, AN_AUDIT, GRADIENT_METHODS } shown_for;
+
 static const struct section {
     const char *id;
     const char *link;
     const char *heading;
     sf_html_section *show;
-    bool needs_gradients;
+    shown_for is_for;
 } SECTIONS[] = {
-    {"summary", "Summary", "Summary", sf_show_summary, false},
-    {"reading", "Data", "How the data was read", sf_show_reading, false},
+    {"summary", "Summary", "Summary", sf_show_summary, ANY_REPORT},
+    {"reading", "Data", "How the data was read", sf_show_reading, ANY_REPORT},
     {"predictions", "Predictions", "How well does it predict rows that it has not seen?",
-     show_predictions, false},
-    {"penalty", "Penalty", "Is the penalty right?", sf_show_penalty, false},
-    {"training", "Training", "How did training go?", sf_show_gradient_run, true},
-    {"columns", "Columns", "Which columns matter?", sf_show_coefficients, false},
-    {"rows", "Rows", "Which rows should be checked?", sf_show_rows, false},
+     show_predictions, ANY_REPORT},
+    {"penalty", "Penalty", "Is the penalty right?", sf_show_penalty, AN_AUDIT},
+    {"training", "Training", "How did training go?", sf_show_gradient_run, GRADIENT_METHODS},
+    {"columns", "Columns", "Which columns matter?", sf_show_coefficients, AN_AUDIT},
+    {"rows", "Rows", "Which rows should be checked?", sf_show_rows, AN_AUDIT},
     {"resampling", "Stability", "Would another sample give the same predictions?",
-     sf_show_instability, false},
-    {"guarantees", "Guarantees", "What is proven?", sf_show_guarantees, false},
-    {"provenance", "Reproduce", "How to reproduce this report", sf_show_provenance, false},
+     sf_show_instability, AN_AUDIT},
+    {"guarantees", "Guarantees", "What is proven?", sf_show_guarantees, AN_AUDIT},
+    {"provenance", "Reproduce", "How to reproduce this report", sf_show_provenance, ANY_REPORT},
     {0},
 };
 
 static bool applies(const struct section *section, const sf_document *document) {
-    return !section->needs_gradients ||
+    if (sf_is_evaluation(document)) {
+        return section->is_for == ANY_REPORT;
+    }
+    return section->is_for != GRADIENT_METHODS ||
            strcmp(text_at(sf_part(document, "solver"), "name"), "exact") != 0;
 }
 
 static void show_head(const sf_document *document) {
     FILE *out = document->out;
+    const char *kind = sf_is_evaluation(document) ? "Evaluation" : "Audit";
     const sf_phrase title =
         has(document->tree, "target")
-            ? sf_phrase_of("Audit of a model that predicts %s",
+            ? sf_phrase_of("%s of a model that predicts %s", kind,
                            sf_shortened(text_at(document->tree, "target")).text)
-            : sf_phrase_of("Audit of a %s model",
+            : sf_phrase_of("%s of a %s model", kind,
                            sf_class_count(document) > 0 ? "classification" : "regression");
     sf_markup(out,
               "<!DOCTYPE html>\n<html lang='en'><head><meta charset='utf-8'>\n"
@@ -91,7 +97,9 @@ steadfit_status steadfit_report_html(const steadfit_report *report, const char *
                                      char **text, steadfit_error *error) {
     const int64_t rows = steadfit_report_table_length(report, "rows");
     if (text == NULL || rows == 0) {
-        return SF_FAIL(error, STEADFIT_BAD_ARGUMENT, "a page needs an audit's report, and `text`");
+        return SF_FAIL(
+            error, STEADFIT_BAD_ARGUMENT,
+            "a page needs `text`, and the report of an audit, or of an evaluation with --full");
     }
     *text = NULL;
     size_t size = 0;

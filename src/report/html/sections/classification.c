@@ -1,10 +1,13 @@
-/* Calibration and ROC, from held-out scores. */
+/* Calibration and ROC, from the scores of rows that the model has not seen. */
 #include "base/ranking.h"
 #include "base/scalar.h"
 #include "model/metrics.h"
 #include "report/html/document.h"
+#include "report/text/sections.h"
 
 enum { BINS = 10, MOST_CURVES = 20, CURVE_STEPS = 500, CURVE_POINTS = 4 * CURVE_STEPS + 4 };
+
+static const double VISIBLY_LOWER = 0.02; /* in AUC */
 
 static const char CALIBRATION[] = "Calibration";
 static const char ROC[] = "Telling the classes apart (ROC)";
@@ -21,11 +24,13 @@ static int32_t positive_class(const sf_document *document) {
 /* Softmax alone has these. Their columns follow the row's own score, in the classes' order. */
 static const double **class_scores(const sf_document *document) {
     const steadfit_report *report = document->report;
-    if (strcmp(text_at(document->tree, "loss"), "softmax") != 0) {
+    if (strcmp(text_at(document->tree, sf_is_evaluation(document) ? "loss_name" : "loss"),
+               "softmax") != 0) {
         return NULL;
     }
     int32_t first = 1;
-    while (strcmp(steadfit_report_column_name(report, "rows", first - 1), "loo_score") != 0) {
+    while (strcmp(steadfit_report_column_name(report, "rows", first - 1),
+                  sf_unseen_column(document, "score").text) != 0) {
         first++;
     }
     const double **scores = SF_NEW(document->memory, const double *, sf_class_count(document));
@@ -128,8 +133,9 @@ static sf_phrase judge_calibration(const bins *found) {
 static void show_calibration(const sf_document *document, const verdicts *seen) {
     const bool many = sf_class_count(document) > 2;
     const double *probabilities =
-        many ? seen->confidences : sf_row_values(document, "loo_probability");
-    double *events = sf_row_values(document, "loo_prediction");
+        many ? seen->confidences
+             : sf_row_values(document, sf_unseen_column(document, "probability").text);
+    double *events = sf_row_values(document, sf_unseen_column(document, "prediction").text);
     if (probabilities == NULL || events == NULL) {
         sf_chart_absent(document->out, "calibration", CALIBRATION,
                         "this loss gives scores and no probabilities (logistic loss gives both)");
@@ -145,8 +151,9 @@ static void show_calibration(const sf_document *document, const verdicts *seen) 
         return;
     }
     const sf_phrase name = sf_shortened(class_name(document, positive));
-    const sf_phrase across = many ? sf_phrase_of("held-out probability of the predicted class")
-                                  : sf_phrase_of("held-out probability of “%s”", name.text);
+    const sf_phrase across =
+        many ? sf_phrase_of("%sprobability of the predicted class", sf_unseen_word(document))
+             : sf_phrase_of("%sprobability of “%s”", sf_unseen_word(document), name.text);
     sf_chart chart = {.id = "calibration",
                       .title = CALIBRATION,
                       .x = sf_share_axis(across.text),
@@ -165,7 +172,7 @@ static void show_calibration(const sf_document *document, const verdicts *seen) 
 
 typedef struct curve {
     int64_t position; /* of its class */
-    sf_estimate auc;
+    double auc;
     int64_t count;
     double x[CURVE_POINTS];
     double y[CURVE_POINTS];
@@ -209,7 +216,8 @@ static double leaning(const sf_document *document, const verdicts *seen, const d
 
 static void measure_curve(const sf_document *document, const verdicts *seen, curve *line) {
     SF_SCOPED_ARENA(memory);
-    const double *own = steadfit_report_column(document->report, "rows", "loo_score");
+    const double *own =
+        steadfit_report_column(document->report, "rows", sf_unseen_column(document, "score").text);
     double *scores = SF_NEW(&memory, double, document->rows);
     double *labels = SF_NEW(&memory, double, document->rows);
     for (int64_t i = 0; i < document->rows && !memory.failed; i++) {
@@ -219,11 +227,11 @@ static void measure_curve(const sf_document *document, const verdicts *seen, cur
     }
     const sf_tally tally =
         memory.failed ? (sf_tally){0} : sf_tally_of(&seen->sample, scores, labels, &memory);
-    line->auc = sf_auc(&tally, &memory);
     if (memory.failed) {
         document->memory->failed = true;
         return;
     }
+    line->auc = sf_area_under_roc(&tally);
     trace_curve(&tally, line);
 }
 
@@ -252,19 +260,17 @@ static sf_phrase judge_curves(const sf_document *document, const curve *worst, c
     if (sf_class_count(document) > 2) {
         return sf_phrase_of("Class “%s” is the hardest to tell from the rest (AUC %.3f), and “%s” "
                             "the easiest (%.3f).",
-                            name.text, worst->auc.value,
-                            sf_shortened(class_name(document, best->position)).text,
-                            best->auc.value);
+                            name.text, worst->auc,
+                            sf_shortened(class_name(document, best->position)).text, best->auc);
     }
-    sf_phrase finding =
-        sf_phrase_of("A held-out row of class “%s” outscores one of the other in %s of pairs: the "
-                     "AUC is %.3f",
-                     name.text, sf_percent(worst->auc.value).text, worst->auc.value);
-    if (!isnan(worst->auc.low)) {
-        sf_extend(&finding, " (95%% interval %.3f to %.3f)", worst->auc.low, worst->auc.high);
-    }
-    sf_extend(&finding, ".");
-    return finding;
+    const json_t *figures = sf_unseen_figures(document);
+    const double area = number_at(figures, "auc");
+    return sf_phrase_of(
+        "A new row of class “%s” outscores one of the other in %s of pairs: the AUC is %s.%s",
+        name.text, sf_percent(area).text, sf_estimate_phrase(figures, "auc", "", sf_share).text,
+        area - worst->auc > VISIBLY_LOWER ? " The line lies lower, since each row tips the "
+                                            "intercept against itself as it is held out."
+                                          : "");
 }
 
 static void show_roc(const sf_document *document, const verdicts *seen) {
@@ -273,9 +279,9 @@ static void show_roc(const sf_document *document, const verdicts *seen) {
     const curve *worst = NULL;
     const curve *best = NULL;
     for (const curve *line = lines; count > 0 && line < lines + count; line++) {
-        if (!isnan(line->auc.value)) {
-            worst = worst == NULL || line->auc.value < worst->auc.value ? line : worst;
-            best = best == NULL || line->auc.value >= best->auc.value ? line : best;
+        if (!isnan(line->auc)) {
+            worst = worst == NULL || line->auc < worst->auc ? line : worst;
+            best = best == NULL || line->auc >= best->auc ? line : best;
         }
     }
     if (worst == NULL || best == NULL) {
@@ -299,7 +305,7 @@ static void show_roc(const sf_document *document, const verdicts *seen) {
     const sf_phrase name = sf_shortened(class_name(document, worst->position));
     sf_draw_line(&chart, (sf_pen){"pen-1", sf_phrase_of("class “%s”", name.text).text},
                  (sf_series){worst->count, worst->x, worst->y});
-    sf_phrase note = sf_phrase_of("Each point of a line is a threshold on the held-out score. The "
+    sf_phrase note = sf_phrase_of("Each point of a line is a threshold on the score. The "
                                   "nearer it comes to the top left corner, the better.");
     if (sf_class_count(document) > MOST_CURVES) {
         sf_extend(&note, " Only the %d commonest of the %d classes are compared.", count,
@@ -308,8 +314,23 @@ static void show_roc(const sf_document *document, const verdicts *seen) {
     sf_chart_close(&chart, note.text);
 }
 
+static void show_decisions(const sf_document *document, const verdicts *seen) {
+    double *probabilities = sf_row_values(document, sf_unseen_column(document, "probability").text);
+    double *labels = SF_NEW(document->memory, double, document->rows);
+    if (sf_class_count(document) > 2 || probabilities == NULL || labels == NULL) {
+        return;
+    }
+    const int32_t positive = positive_class(document);
+    for (int64_t i = 0; i < document->rows; i++) {
+        probabilities[i] = isnan(probabilities[i]) ? 0 : probabilities[i];
+        labels[i] = seen->targets[i] == positive;
+    }
+    sf_show_decision_curve(document, &seen->sample, probabilities, labels);
+}
+
 void sf_show_classification(const sf_document *document) {
-    const double *losses = sf_row_values(document, "loo_loss");
+    const double *losses =
+        sf_row_values(document, sf_is_evaluation(document) ? "score" : "loo_loss");
     verdicts seen = {.targets = sf_row_values(document, "target"),
                      .scores = class_scores(document)};
     if (losses == NULL || seen.targets == NULL) {
@@ -326,4 +347,5 @@ void sf_show_classification(const sf_document *document) {
     show_calibration(document, &seen);
     show_roc(document, &seen);
     sf_markup(document->out, "</div>");
+    show_decisions(document, &seen);
 }

@@ -8,7 +8,10 @@ enum { MOST_BARS = 50, FEWEST_BARS = 8 };
 static const double TAIL = 0.002;
 
 static const char TITLE[] = "Residuals along the prediction";
-static const char RESIDUAL[] = "actual − held-out prediction";
+
+static sf_phrase residual_title(const sf_document *document) {
+    return sf_phrase_of("actual − %sprediction", sf_unseen_word(document));
+}
 
 static void show_cloud(const sf_document *document, const double *predictions,
                        const double *residuals) {
@@ -27,12 +30,14 @@ static void show_cloud(const sf_document *document, const double *predictions,
         sf_rounded(trend.x[worst]).text, trend.y[worst] > 0 ? "low" : "high",
         sf_rounded(fabs(trend.y[worst])).text);
     const int64_t rows = document->rows;
-    sf_chart chart = {
-        .id = "residuals",
-        .title = TITLE,
-        .x = sf_axis_over("held-out prediction", SF_LINEAR_AXIS,
-                          sf_extent_of((sf_extent){0}, rows, predictions)),
-        .y = sf_axis_over(RESIDUAL, SF_LINEAR_AXIS, sf_extent_of(SF_FROM_ZERO, rows, residuals))};
+    const sf_phrase across = sf_phrase_of("%sprediction", sf_unseen_word(document));
+    const sf_phrase residual = residual_title(document);
+    sf_chart chart = {.id = "residuals",
+                      .title = TITLE,
+                      .x = sf_axis_over(across.text, SF_LINEAR_AXIS,
+                                        sf_extent_of((sf_extent){0}, rows, predictions)),
+                      .y = sf_axis_over(residual.text, SF_LINEAR_AXIS,
+                                        sf_extent_of(SF_FROM_ZERO, rows, residuals))};
     sf_chart_open(&chart, document->out, finding.text);
     sf_draw_cloud(&chart, &(sf_series){rows, predictions, residuals}, 1, document->memory);
     sf_draw_level(&chart, (sf_pen){"guide", NULL}, 0);
@@ -76,10 +81,11 @@ static void show_histogram(const sf_document *document, const double *residuals)
                      sf_rounded(sf_lineup_quantile(&lineup, 0.25)).text,
                      sf_rounded(sf_lineup_quantile(&lineup, 0.75)).text, sf_rounded(inner[0]).text,
                      sf_rounded(inner[1]).text);
+    const sf_phrase residual = residual_title(document);
     sf_chart chart = {
         .id = "histogram",
         .title = "The size of the errors",
-        .x = sf_axis_over(RESIDUAL, SF_LINEAR_AXIS, sf_extent_of((sf_extent){0}, 2, ends)),
+        .x = sf_axis_over(residual.text, SF_LINEAR_AXIS, sf_extent_of((sf_extent){0}, 2, ends)),
         .y = sf_axis_over("share of the rows", SF_SHARE_AXIS,
                           sf_extent_of(SF_FROM_ZERO, bars, shares))};
     chart.y.low = 0;
@@ -96,7 +102,7 @@ static void show_histogram(const sf_document *document, const double *residuals)
 }
 
 void sf_show_residuals(const sf_document *document) {
-    double *predictions = sf_row_values(document, "loo_prediction");
+    double *predictions = sf_row_values(document, sf_unseen_column(document, "prediction").text);
     double *residuals = sf_row_values(document, "target");
     if (predictions == NULL || residuals == NULL) {
         return;

@@ -66,9 +66,16 @@ void sf_show_reading(const sf_document *document) {
     const double rows = number_at(document->tree, "rows");
     const double columns = number_at(document->tree, "columns");
     const bool scaled = strcmp(text_at(document->tree, "scale"), "standard") == 0;
-    sf_element(out, "p", "The model saw %s row%s and %s feature%s, %s.", sf_grouped(rows).text,
-               sf_plural(rows), sf_grouped(columns).text, sf_plural(columns),
-               scaled ? "standardised for the penalty" : "in their own units");
+    if (sf_is_evaluation(document)) {
+        sf_element(out, "p",
+                   "The model was measured on %s row%s. The figures hold for new rows only if "
+                   "these took no part in its fit.",
+                   sf_grouped(rows).text, sf_plural(rows));
+    } else {
+        sf_element(out, "p", "The model saw %s row%s and %s feature%s, %s.", sf_grouped(rows).text,
+                   sf_plural(rows), sf_grouped(columns).text, sf_plural(columns),
+                   scaled ? "standardised for the penalty" : "in their own units");
+    }
     sf_markup(out, "<ul>");
     for (size_t k = 0; k < json_array_size(notes) && k < MOST_ENTRIES; k++) {
         sf_element(out, "li", "%s", text_of(json_array_get(notes, k)));
@@ -90,6 +97,11 @@ void sf_show_provenance(const sf_document *document) {
         sf_markup(out, "</pre></dd>");
     }
     sf_markup(out, "<dt>Version</dt>");
+    if (sf_is_evaluation(document)) {
+        sf_element(out, "dd", "steadfit %s", steadfit_version());
+        sf_markup(out, "</dl>");
+        return;
+    }
     sf_element(out, "dd", "steadfit %s, with %s kernels on %g thread%s", steadfit_version(),
                text_at(solver, "kernels"), threads, sf_plural(threads));
     sf_markup(out, "<dt>Seed</dt>");
