@@ -1,5 +1,7 @@
 """The held-out figures are about rows that are really new: no copy, and no known subject."""
 
+import warnings
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -215,6 +217,21 @@ def test_shops_keep_their_levels_and_new_ones_match_refits():
     assert "subjects" in codes(model.report_)
     truth = ridge_without(np.c_[np.eye(40)[shop], table.x], y, model.alpha_, shop).mean()
     assert model.report_["new_groups"]["loss"] == pytest.approx(truth, 1e-4)
+
+
+def test_very_many_new_shops_need_no_refits():
+    rng = np.random.default_rng(8)
+    shop = np.arange(300).repeat(4)
+    table = pd.DataFrame({"shop": [f"S{k:03}" for k in shop], "x": rng.normal(size=1200)})
+    y = (5 + 2 * rng.normal(size=300)[shop] + table.x + rng.normal(size=1200)).to_numpy()
+    model = Regressor().fit(table, y)
+    unseen = []
+    for fold in range(20):
+        out = shop % 20 == fold
+        refit = Regressor(alpha=model.alpha_).fit(table[~out], y[~out])
+        with warnings.catch_warnings(action="ignore"):
+            unseen.extend((refit.predict(table[out]) - y[out]) ** 2 / 2)
+    assert model.report_["new_groups"]["loss"] == pytest.approx(np.mean(unseen), 0.02)
 
 
 @pytest.mark.parametrize("how", ["feature", "id", "array", "audit"])

@@ -142,6 +142,47 @@ static steadfit_status measure_rows(const sf_fit *fit, sf_held_out_figures *figu
     return STEADFIT_OK;
 }
 
+/* A subject then has next to no say in any weight but its own, which a penalty takes to 0 without
+ * it. What it has flatters the loss by at most about 2%. */
+static bool levels_dominate(const sf_fit *fit, const sf_subject_column *column) {
+    enum { LEVELS_PER_OTHER = 100 };
+    const sf_penalty *penalty = &fit->problem.penalty;
+    const int64_t others = sf_design_width(fit->problem.design) - column->features.count;
+    return column->kind == SF_SUBJECT_LEVELS &&
+           column->features.count >= LEVELS_PER_OTHER * others && penalty->factors == NULL &&
+           (penalty->lambda > 0 || penalty->l1 > 0) && !fit->spec->bounds.certifies;
+}
+
+static steadfit_status score_without_levels(const sf_fit *fit, sf_range levels,
+                                            sf_held_out_figures *figures) {
+    SF_SCOPED_ARENA(memory);
+    const sf_problem *problem = &fit->problem;
+    const sf_matrix *x = &fit->data->x;
+    const int32_t outputs = problem->loss.outputs;
+    double *weights = SF_NEW(&memory, double, (outputs * (x->columns + 1)));
+    double *slopes = SF_NEW(&memory, double, (x->rows * outputs));
+    const sf_held_out result = {.method = SF_HELD_OUT_APPROXIMATE,
+                                .estimator = "unseen-level",
+                                .how = "the fit without the subject's own weight",
+                                .scores = SF_NEW(&memory, double, (x->rows * outputs)),
+                                .losses = SF_NEW(&memory, double, x->rows),
+                                .alone = SF_NEW(&memory, bool, x->rows)};
+    if (memory.failed) {
+        return SF_OUT_OF_MEMORY(sf_fit_error(fit));
+    }
+    for (int64_t j = levels.first; j < levels.first + levels.count; j++) {
+        for (int32_t k = 0; k < outputs; k++) {
+            weights[k * x->columns + j] =
+                -fit->solution.coefficients[j * outputs + k] * sf_design_scale(problem->design, j);
+        }
+    }
+    SF_TRY(sf_raw_scores(sf_fit_run(fit), x, outputs, weights, weights + outputs * x->columns,
+                         result.scores));
+    problem->loss.kernels->add(x->rows * outputs, 1, fit->solution.scores, result.scores);
+    sf_problem_losses(problem, sf_problem_all(problem), result.scores, result.losses, slopes, NULL);
+    return sf_held_out_sum_up(fit, &result, figures);
+}
+
 /* `source` has the column, which the fit's own data may have lost. */
 static steadfit_status measure_new_groups(const sf_fit *fit, const steadfit_data *source,
                                           const sf_subject_column *column, sf_subjects *subjects) {
@@ -157,7 +198,9 @@ static steadfit_status measure_new_groups(const sf_fit *fit, const steadfit_data
     data.groups = groups;
     SF_TRY(sf_group_by_subject(source, column, groups, &data.group_count, sf_fit_error(fit)));
     result->column = subjects->column;
-    SF_TRY(survey(&grouped, &result->figures));
+    SF_TRY(source == fit->data && levels_dominate(fit, column)
+               ? score_without_levels(&grouped, column->features, &result->figures)
+               : survey(&grouped, &result->figures));
     subjects->new_groups = isnan(result->figures.loss.value) ? NULL : result;
     return STEADFIT_OK;
 }
