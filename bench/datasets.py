@@ -82,6 +82,8 @@ def _table(file: str, target: str) -> tuple[Matrix, Vector]:
 
     separator = ";" if file.startswith("wine") else ","
     table = pd.read_csv(_existing(paths.SHARED_DATA / file), sep=separator)
+    if not pd.api.types.is_numeric_dtype(table[target]):
+        table[target] = pd.factorize(table[target], sort=True)[0]
     table = table.select_dtypes("number").dropna().astype(float)
     return np.ascontiguousarray(table.drop(columns=target)), table[target].to_numpy(copy=True)
 
@@ -103,6 +105,9 @@ FORMS: dict[str, Callable[[Matrix, Vector], tuple[Matrix, Vector]]] = {
 TABLES = {
     "wine": ("winequality-white.csv", "quality"),
     "california": ("california_housing.csv.xz", "median_house_value"),
+    "concrete": ("concrete.csv.xz", "compressive_strength"),
+    "spam": ("spam7.csv.xz", "yesno"),
+    "wages": ("cps1988.csv.xz", "lwage"),
 }
 
 
