@@ -1,14 +1,16 @@
-"""Times steadfit beside its peers, and prints a Markdown table."""
+"""Measures steadfit beside its peers, and prints Markdown tables."""
 
 import argparse
 import os
 import signal
 import sys
+from dataclasses import replace
 from fnmatch import fnmatch
+from itertools import groupby
 
-from bench import machine, publish, search, table
+from bench import machine, publish, search
 from bench.datasets import MissingDataError
-from bench.suites import Row, all_rows
+from bench.suites import Result, Row, Timed, all_rows, truth
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -16,6 +18,7 @@ def parse_arguments() -> argparse.Namespace:
     add = parser.add_argument
     add("rows", nargs="*", help="suites or rows, such as exact or 'exact/hinge-*' (default: all)")
     add("--threads", type=int, default=len(os.sched_getaffinity(0)), help="for every contender")
+    add("--samples", type=int, default=truth.SAMPLES, help="for each setting of the suite truth")
     add("--search-again", action="store_true", help="forget which peers were fastest")
     mode = parser.add_mutually_exclusive_group().add_argument
     mode("--list", action="store_true", help="name the rows")
@@ -36,10 +39,13 @@ def select(patterns: list[str]) -> dict[str, Row]:
     return chosen
 
 
-def run_row(name: str, row: Row, arguments: argparse.Namespace) -> table.Comparison | None:
+def run_row(name: str, row: Row, arguments: argparse.Namespace) -> Result | None:
+    if isinstance(row, truth.Study):
+        row = replace(row, samples=arguments.samples)
     if arguments.ours:
-        timing = row.time_ours()
-        print(f"{name}: {timing}, {timing.megabytes} MB, gap {timing.gap:.0e}", flush=True)
+        if isinstance(row, Timed):
+            timing = row.time_ours()
+            print(f"{name}: {timing}, {timing.megabytes} MB, gap {timing.gap:.0e}", flush=True)
         return None
     print(name, file=sys.stderr)
     row.prepare()
@@ -67,8 +73,10 @@ def main() -> None:
                 publish.record(name, result)
         except MissingDataError as error:
             print(f"{name}: skipped, because {error}", file=sys.stderr)
+    for header, lines in groupby(results, lambda result: result.header):
+        print(header, *lines, "", sep="\n")
     if results:
-        print(table.HEADER, *results, "", machine.describe(), sep="\n")
+        print(machine.describe())
 
 
 if __name__ == "__main__":

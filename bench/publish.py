@@ -1,16 +1,20 @@
-"""Keeps each row's last result, and writes the manual's table and chart from them."""
+"""Keeps each row's last result, and writes the manual's tables and chart from them."""
 
 import json
 import re
 import statistics
 from fnmatch import fnmatch
+from pathlib import Path
 from typing import Any
 
 from bench import paths
-from bench.table import HEADER, Comparison
+from bench.suites import Result
+from bench.suites.truth import page as truth
+from bench.table import HEADER
 
 RESULTS = paths.CACHE / "results.json"
 PAGE = paths.ROOT / "docs" / "benchmarks.md"
+TRUTH_PAGE = paths.ROOT / "docs" / "intervals.md"
 CHART = paths.ROOT / "docs" / "speed.svg"
 BETWEEN_MARKS = re.compile(r"(?<=<!-- results -->\n).*(?=<!-- end of results -->)", re.DOTALL)
 
@@ -32,9 +36,20 @@ def _load() -> dict[str, Any]:
     return json.loads(RESULTS.read_text()) if RESULTS.exists() else {}
 
 
-def record(name: str, result: Comparison) -> None:
-    entry = {"line": str(result), "ratio": result.ratio, "accurate": result.ours.accurate}
-    RESULTS.write_text(json.dumps(_load() | {name: entry}, indent=1))
+def record(name: str, result: Result) -> None:
+    RESULTS.parent.mkdir(parents=True, exist_ok=True)
+    RESULTS.write_text(json.dumps(_load() | {name: result.entry()}, indent=1))
+
+
+def _recorded(names: list[str]) -> dict[str, Any]:
+    known = _load()
+    if absent := [name for name in names if name not in known]:
+        raise SystemExit(f"run these rows first: {' '.join(absent)}")
+    return {name: known[name] for name in names}
+
+
+def _write(page: Path, text: str) -> None:
+    page.write_text(BETWEEN_MARKS.sub(lambda _: text, page.read_text()))
 
 
 def _draw(sections: dict[str, list[float]]) -> None:
@@ -70,14 +85,12 @@ def _tally(ratios: list[float]) -> str:
     )
 
 
-def publish(names: list[str], machine: str) -> None:
-    known = _load()
+def _publish_timings(names: list[str], machine: str) -> None:
     sections = {
         title: [name for name in names if any(fnmatch(name, pattern) for pattern in patterns)]
         for title, patterns in SECTIONS.items()
     }
-    if absent := [name for rows in sections.values() for name in rows if name not in known]:
-        raise SystemExit(f"run these rows first: {' '.join(absent)}")
+    known = _recorded([name for rows in sections.values() for name in rows])
     ratios = {title: [known[name]["ratio"] for name in rows] for title, rows in sections.items()}
     every = [ratio for section in ratios.values() for ratio in section]
     worse = sum(not known[name]["accurate"] for rows in sections.values() for name in rows)
@@ -93,6 +106,14 @@ def publish(names: list[str], machine: str) -> None:
         mean = statistics.geometric_mean(ratios[title])
         lines.append(f"| **{title}** | | | **{mean:.1f}x** | | | |")
         lines += [known[name]["line"] for name in rows]
-    text = "\n".join([*lines, "", machine, ""])
-    PAGE.write_text(BETWEEN_MARKS.sub(lambda _: text, PAGE.read_text()))
+    _write(PAGE, "\n".join([*lines, "", machine, ""]))
     _draw(ratios)
+
+
+def publish(names: list[str], machine: str) -> None:
+    """Writes each page that has some of these rows."""
+    studies = [name for name in names if name.startswith("truth/")]
+    if studies:
+        _write(TRUTH_PAGE, truth.text(list(_recorded(studies).values())))
+    if len(studies) < len(names):
+        _publish_timings(names, machine)

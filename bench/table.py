@@ -31,10 +31,14 @@ class Comparison:
     ours: Timing
     peer: Timing  # the fastest, with the memory of the leanest
     target: float
+    header = HEADER
 
     @property
     def ratio(self) -> float:
         return self.peer.seconds / self.ours.seconds
+
+    def entry(self) -> dict[str, object]:
+        return {"line": str(self), "ratio": self.ratio, "accurate": self.ours.accurate}
 
     def checks(self) -> dict[str, bool]:
         return {"time": self.ratio >= self.target, "accuracy": self.ours.accurate}

@@ -2,9 +2,19 @@
 
 import importlib
 import pkgutil
-from typing import Protocol
+from typing import Any, Protocol, runtime_checkable
 
-from bench.table import Comparison, Timing
+from bench.table import Timing
+
+
+class Result(Protocol):
+    """Its `str` is a line of a table."""
+
+    @property
+    def header(self) -> str: ...
+
+    def entry(self) -> dict[str, Any]:
+        """What is kept for publishing."""
 
 
 class Row(Protocol):
@@ -14,9 +24,12 @@ class Row(Protocol):
     def prepare(self) -> None:
         """Fills the caches: the data, and the search for the fastest peer."""
 
-    def time_ours(self) -> Timing: ...
+    def compare(self) -> Result: ...
 
-    def compare(self) -> Comparison: ...
+
+@runtime_checkable
+class Timed(Protocol):
+    def time_ours(self) -> Timing: ...
 
 
 def all_rows() -> dict[str, Row]:

@@ -129,6 +129,7 @@ static steadfit_status report_on(const steadfit_model *model, const steadfit_dat
         json_object_foreach(findings->sections, key, section) {
             sf_json_set(&root, key, json_incref(section));
         }
+        sf_caution_tail(json_object_get(root, "loo"), &root);
     }
     sf_describe_checkpoint(checkpoint, &root);
     sf_describe_cluster(data->cluster, &root);

@@ -6,6 +6,7 @@
 #include "audit/experiments.h"
 #include "base/error.h"
 #include "base/ranking.h"
+#include "fit/rescaling.h"
 #include "fit/shards.h"
 #include "fit/validation.h"
 #include "linalg/moments.h"
@@ -76,7 +77,9 @@ static void *keep_rows(const sf_fit *fit, const void *items, size_t row_bytes) {
 static steadfit_status read_validator(sf_audit *audit, sf_validator *validator) {
     const sf_fit *fit = audit->fit;
     SF_TRY(sf_validator_measure(validator, &fit->solution));
-    const sf_held_out *local = sf_validator_result(validator);
+    sf_held_out rescaled = *sf_validator_result(validator);
+    const sf_held_out *local = &rescaled;
+    SF_TRY(sf_rescale_held_out(fit, &rescaled));
     SF_TRY(sf_held_out_sum_up(fit, local, &audit->figures));
     audit->generalisation = sf_assess_held_out(fit, &audit->figures);
     audit->held_out.scores =

@@ -115,6 +115,48 @@ sf_moments sf_moments_of(const sf_sample *sample, const double *values) {
                                            : 1 / sums.concentration};
 }
 
+double sf_weighted_mean(const sf_sample *sample, const double *values) {
+    double total = 0;
+    return weighted_mean(sample, values, &total);
+}
+
+/* Squares of normal values have a variance of twice their squared mean, and those of Laplace's 5
+ * times. More rows can bear more. */
+static double heavy_spread(double rows) {
+    return 5 * pow(fmax(rows / 200, 1), 0.2);
+}
+
+static const double FEW_CARRIERS = 30;
+static const double MATERIAL_SHARE = 0.01;
+
+sf_extremes sf_extremes_of(const sf_sample *sample, const double *values) {
+    const sf_sample by_row = {
+        .rows = sample->rows, .weights = sample->weights, .counts = sample->counts, .x = sample->x};
+    const sf_moments moments = sf_moments_of(&by_row, values);
+    sf_extremes found = {.mean = moments.mean, .rows = moments.units};
+    const double spread = moments.variance * moments.units / (moments.mean * moments.mean);
+    if (!(spread > heavy_spread(moments.units) && moments.carriers < FEW_CARRIERS)) {
+        return found;
+    }
+    double most[2] = {0, 0};
+    double sum = 0;
+    for (int64_t i = 0; i < sample->rows; i++) {
+        if (counts(sample, values, i)) {
+            const double part = sf_sample_weight(sample, i) * values[i];
+            most[0] = fmax(most[0], values[i]);
+            most[1] = fmax(most[1], sample->counts != NULL ? part / sample->counts[i] : part);
+            sum += part;
+        }
+    }
+    sf_max_across(cluster_of(sample), 2, most);
+    found.largest = most[0];
+    found.largest_share = most[1] / sf_total(cluster_of(sample), sum);
+    /* Several large values of one size are a rare event's, and no tail. */
+    const bool is_level = moments.carriers > 2.5 && found.largest < 1.15 * (1 + spread) * found.mean;
+    found.is_heavy = found.largest_share > MATERIAL_SHARE && !is_level;
+    return found;
+}
+
 /* ---- Means, rates and medians ----------------------------------------------------------- */
 
 /* Fisher's expansion (Abramowitz and Stegun, 26.7.5), with two more terms, of which the last
@@ -135,17 +177,23 @@ sf_estimate sf_mean(const sf_sample *sample, const double *values) {
     return (sf_estimate){found.mean, found.mean - margin, found.mean + margin};
 }
 
+double sf_fewness(double units) {
+    return 1 / (1 + pow(units / 300, 4));
+}
+
 /* The lower end is that of the mean's logarithm. The upper has the Cornish-Fisher term of a
- * studentised mean (Johnson, 1978), for a skewness of at least a gamma distribution's. */
-sf_estimate sf_loss_interval(const sf_moments *losses) {
+ * studentised mean (Johnson, 1978), for a skewness of at least a gamma distribution's. Few units
+ * show only a part of their skewness, so theirs counts three times. */
+sf_estimate sf_loss_interval(const sf_moments *losses, double dependence) {
+    const double mean = losses->mean;
     const double error = sqrt(losses->variance);
-    const double quantile = sf_student_quantile(losses->units);
-    const double relative = losses->mean > 0 ? error / losses->mean : 0;
-    const double skewness = fmin(fmax(losses->skewness, 2 * relative), 1);
-    const double reach = quantile + skewness * (2 * Z * Z + 1) / 6;
-    return (sf_estimate){losses->mean,
-                         isnan(error) ? NAN : losses->mean * exp(-quantile * relative),
-                         losses->mean + reach * error};
+    if (!(mean > 0 && error > 0)) {
+        return (sf_estimate){mean, mean - error, mean + error};
+    }
+    const double margin = sf_student_quantile(losses->units) * error * sqrt(1 + dependence);
+    const double skewness = fmin(fmax(losses->skewness, 2 * error / mean), 1);
+    const double lean = skewness * (2 * Z * Z + 1) / 6 * (1 + 2 * sf_fewness(losses->units));
+    return (sf_estimate){mean, mean * exp(-margin / mean), mean + margin + lean * error};
 }
 
 sf_estimate sf_rate_interval(double rate, double rows) {
@@ -274,5 +322,9 @@ steadfit_status sf_rmse_and_r2(const sf_sample *sample, const double *prediction
     const sf_moments pulls = sf_moments_of(sample, influences);
     const double factor = exp(sf_student_quantile(pulls.units) * sqrt(pulls.variance));
     *r2 = (sf_estimate){1 - unexplained, 1 - unexplained * factor, 1 - unexplained / factor};
+    if (sf_extremes_of(sample, misses).is_heavy) {
+        rmse->high = INFINITY;
+        r2->low = -INFINITY;
+    }
     return STEADFIT_OK;
 }

@@ -51,6 +51,25 @@ typedef struct sf_moments {
 
 sf_moments sf_moments_of(const sf_sample *sample, const double *values);
 
+/* The mean alone. */
+double sf_weighted_mean(const sf_sample *sample, const double *values);
+
+/* How far values that are never negative reach, row by row whatever the groups. */
+typedef struct sf_extremes {
+    double mean;
+    double rows; /* Kish's number */
+    /* They spread far more than squares of normal values do, and a few rows carry that spread. The
+     * sample then says little of how large the next may be. */
+    bool is_heavy;
+    double largest;       /* if so */
+    double largest_share; /* and the most that one row has of their sum */
+} sf_extremes;
+
+sf_extremes sf_extremes_of(const sf_sample *sample, const double *values);
+
+/* Falls from 1 to 0 between 150 and 600 units: the weight of what is allowed only to few. */
+double sf_fewness(double units);
+
 /* Student's quantile for SF_CONFIDENCE, for a variance that so many units gave. */
 double sf_student_quantile(double units);
 
@@ -58,12 +77,13 @@ double sf_student_quantile(double units);
 sf_estimate sf_mean(const sf_sample *sample, const double *values);
 
 /* For losses, which are never negative, and are skewed: a sample that lacks its share of large ones
- * understates both their mean and their spread. */
-sf_estimate sf_loss_interval(const sf_moments *losses);
+ * understates both their mean and their spread. `dependence` is as in sf_sample, for moments that
+ * were taken without it. */
+sf_estimate sf_loss_interval(const sf_moments *losses, double dependence);
 
 static inline sf_estimate sf_mean_loss(const sf_sample *sample, const double *losses) {
     const sf_moments moments = sf_moments_of(sample, losses);
-    return sf_loss_interval(&moments);
+    return sf_loss_interval(&moments, 0);
 }
 
 /* Wilson's interval, for a rate that is as well known as from so many independent rows. */
@@ -82,7 +102,8 @@ static inline sf_estimate sf_rate(const sf_sample *sample, const double *events)
 steadfit_status sf_median(const sf_sample *sample, const double *values, sf_estimate *median,
                           steadfit_error *error);
 
-/* Root mean squared error, and R^2 with the delta method's interval for log(1 - R^2). */
+/* Root mean squared error, and R^2 with the delta method's interval for log(1 - R^2). Under
+ * a heavy tail of the errors, the worse end of each is open. */
 steadfit_status sf_rmse_and_r2(const sf_sample *sample, const double *predictions,
                                const double *targets, sf_estimate *rmse, sf_estimate *r2,
                                steadfit_error *error);

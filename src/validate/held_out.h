@@ -49,6 +49,7 @@ typedef struct sf_held_out {
     double loss_low; /* if bracketed, of the mean loss */
     double loss_high;
     int64_t refitted; /* rows or groups that were iterated to the end or refitted */
+    int32_t rescaled; /* rows refitted with scales that lack them (fit/rescaling.h) */
     int32_t folds;
     int32_t folds_fitted;    /* all of them, or a single split */
     int64_t checked;         /* rows or groups refitted to check an estimate, */

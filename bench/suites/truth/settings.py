@@ -61,7 +61,7 @@ def each(
 CLASSES = ("logistic", "softmax", "hinge", "squared-hinge")
 NUMBERS = Simulated(sources.normal)
 LABELS = Simulated(sources.two_classes(), signal=2)
-RARE = Simulated(sources.two_classes(-4.4), population=100_000)
+RARE = Simulated(sources.two_classes(-4.4), population=50_000)
 LASSO = {"l1": "auto", "path_points": 40}
 
 
@@ -78,7 +78,7 @@ def grouped(source: Simulated, rows: int, effect: float) -> Simulated:
 
 
 def heavy(target: sources.Target, skewed: bool = False) -> Simulated:
-    return Simulated(target, columns=3, skewed=skewed, population=200_000)
+    return Simulated(target, columns=3, skewed=skewed, population=100_000)
 
 
 SETTINGS = [
@@ -88,6 +88,7 @@ SETTINGS = [
     *each(LIGHT, "squared, no penalty", NUMBERS, "squared", 30, lambda_=0),
     *each(LIGHT, "squared, wide", wide(NUMBERS), "squared", 50),
     *each(LIGHT, "squared, 100 columns", wide(NUMBERS, 100), "squared", 150, 500),
+    *each(LIGHT, "squared, 250 columns", wide(NUMBERS, 250), "squared", 500),
     *each(LIGHT, "lasso", NUMBERS, "squared", 100, table=True, **LASSO),
     *each(LIGHT, "lasso, wide", wide(NUMBERS), "squared", 50, table=False, **LASSO),
     *each(LIGHT, "elastic net", NUMBERS, "squared", 40, table=False, lambda_=0.1, **LASSO),

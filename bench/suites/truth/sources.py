@@ -95,7 +95,7 @@ class Simulated:
     group_rows: int = 0  # on average; the sizes are uneven
     group_effect: float = 0  # the standard deviation of what a group adds to the signal
     skewed: bool = False  # the columns are log-normal, and the signal is of their logarithms
-    population: int = 40_000
+    population: int = 20_000
 
     def draw(self, rows: int, random: Generator) -> Rows:
         x = random.normal(size=(rows, self.columns))
@@ -111,7 +111,7 @@ class Simulated:
 
     def deal(self, rows: int, random: Generator) -> Deal:
         train, test = self.draw(rows, random), self.draw(rows, random)
-        return Deal(train, test, _population(self, max(self.population, 20 * rows)), slice(None))
+        return Deal(train, test, _population(self, max(self.population, 30 * rows)), slice(None))
 
 
 @lru_cache(maxsize=1)

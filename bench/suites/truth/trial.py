@@ -16,6 +16,7 @@ from bench.datasets import Vector
 from bench.suites.truth.sources import Deal, Rows
 
 FOLDS = 10
+LOG_LINKS = ("poisson", "gamma", "tweedie")
 Report = dict[str, Any]
 library = cache(Library)
 
@@ -99,15 +100,19 @@ class Model:
         with self.data(rows) as data:
             return self.ask("evaluate", self.handle, data, None)
 
-    def by_row(self, rows: Rows) -> dict[str, Vector]:
-        """Each row's "loss", and for classes its "error"."""
+    def scores(self, rows: Rows) -> NDArray[np.float64]:
         outputs = len(self.report["classes"]) if self.report["loss"] == "softmax" else 1
         scores = np.empty((len(rows.y), outputs))
         with self.data(rows) as data:
             out = c_void_p(scores.ctypes.data)
             library().call("predict", self.handle, data, None, None, out, None)
+        return scores
+
+    def by_row(self, rows: Rows) -> dict[str, Vector]:
+        """Each row's "loss", and for classes its "error"."""
+        scores = self.scores(rows)
         figures = {"loss": losses_of(self.report, scores, rows.y)}
-        if outputs > 1:
+        if scores.shape[1] > 1:
             figures["error"] = 1.0 * (scores.argmax(axis=1) != rows.y)
         elif "classes" in self.report:
             figures["error"] = 1.0 * ((scores[:, 0] > 0) != (rows.y > 0))
@@ -135,6 +140,14 @@ class Trial:
     def truth(self) -> dict[str, float]:
         figures = self.fit.by_row(self.deal.population)
         return {name: float(rows[self.deal.unseen].mean()) for name, rows in figures.items()}
+
+    @cached_property
+    def typical_error(self) -> float:
+        """The true median distance of a regression's prediction from the target."""
+        rows = self.deal.population
+        scores = self.fit.scores(rows)[:, 0]
+        predictions = np.exp(scores) if self.options["loss"] in LOG_LINKS else scores
+        return float(np.median(abs(predictions - rows.y)[self.deal.unseen]))
 
     @cached_property
     def nested(self) -> dict[str, Vector]:

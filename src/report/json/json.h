@@ -53,6 +53,14 @@ void sf_describe_copies(const sf_copies *copies, bool merged, json_t **report);
 void sf_describe_lost_names(const sf_frequent_levels *levels, json_t **report);
 void sf_describe_subjects(const sf_fit *fit, const sf_subjects *subjects, json_t **report);
 
+/* ---- tails.c --------------------------------------------------------------------------- */
+
+/* Adds "heavy_tail" and "typical_error" to figures, and to their intervals, if the tail is heavy. */
+void sf_describe_tail(const sf_tail *tail, json_t **figures, json_t **intervals);
+
+/* Gives the report the caution that those figures merit, in the place of any earlier one. */
+void sf_caution_tail(const json_t *figures, json_t **report);
+
 /* ---- tuning.c -------------------------------------------------------------------------- */
 
 /* A report's "tuning", and its list of points alone. */
