@@ -89,7 +89,10 @@ static steadfit_status refit_without(const rescaling *work, int64_t row, sf_held
                             .weights = weights,
                             .levels = &units->sampling.levels};
     const sf_stopping stopping = sf_stopping_for(&problem, sf_default_tolerance(&problem.loss));
-    SF_TRY(sf_refit_solve(&refit, &stopping, &solution));
+    const steadfit_status status = sf_refit_solve(&refit, &stopping, &solution);
+    if (status != STEADFIT_OK) { /* unpenalised columns may separate the other rows */
+        return status == STEADFIT_FIT_FAILED ? STEADFIT_OK : status;
+    }
 
     double rise = 0;
     if (row >= 0) {
