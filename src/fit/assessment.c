@@ -43,7 +43,7 @@ static sf_overfit grade_of(double share_lost) {
 
 sf_generalisation sf_assess_held_out(const sf_fit *fit, const sf_held_out_figures *held_out) {
     const double training_loss = sf_fit_loss(fit);
-    const double gain = held_out->constant_loss - training_loss;
+    const double gain = held_out->constant_training_loss - training_loss;
     const double lost = (held_out->loss.value - training_loss) / gain;
     const bool is_graded = gain > NEGLIGIBLE_GAIN * held_out->constant_loss && isfinite(lost);
     return (sf_generalisation){.overfit = is_graded ? grade_of(lost) : SF_OVERFIT_UNGRADED,

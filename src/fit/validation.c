@@ -6,11 +6,16 @@
 #include "base/scalar.h"
 #include "dataset/rare_levels.h"
 #include "fit/constant_guess.h"
+#include "fit/rescaling.h"
 #include "model/predict.h"
 #include "solvers/solver.h"
 
 /* A row's gain over the constant guess, in mean losses, beyond which it is simply large. */
 static const double GAIN_CAP = 4;
+
+/* These two were set by simulation; bench/suites/truth measures what they give. */
+static const double TYPICAL_EIGENVALUE = 0.7;
+static const double LASTING_DEPENDENCE = 0.15;
 
 static steadfit_status rerun_to_refit(const void *fit, const sf_problem *problem,
                                       sf_solution *solution) {
@@ -85,8 +90,14 @@ typedef struct summing {
     bool is_complement;
     double constant_training_loss; /* if so */
     sf_sample sample;
+    double parameter_cost;
     double *values; /* scratch: a number for each row */
 } summing;
+
+/* How many parameters' worth tuning may flatter the figures by. An l1 also picks among columns. */
+static double tuned_parameters(const sf_fit *fit) {
+    return fit->spec->tunes == SF_TUNE_L1 ? 2 : fit->spec->tunes != SF_TUNE_NOTHING;
+}
 
 static bool is_scored(const summing *work, int64_t row) {
     return !isnan(work->result->losses[row]);
@@ -176,9 +187,11 @@ static steadfit_status sum_up_errors(const summing *work, sf_held_out_figures *f
     figures->errors = total_of(&work->sample, work->values, &total);
     double rate = 0;
     const double rows = sf_rate_rows(&work->sample, work->values, &rate);
-    const double noise = sqrt(chance * (1 - chance) * (1 + work->sample.dependence) / rows);
+    const double noise = sqrt(chance * (1 - chance) / (rows * (1 + work->sample.dependence)));
     figures->error_is_chance = work->is_complement && rate > chance + noise + 1e-12;
     figures->error = sf_rate_interval(figures->error_is_chance ? chance : rate, rows);
+    const double flattery = tuned_parameters(fit) / 2 / (rows * (1 + work->sample.dependence));
+    figures->error.high = sf_min(1, figures->error.high + flattery);
     return name_lost_classes(work, figures);
 }
 
@@ -217,11 +230,44 @@ static bool has_skill(const summing *work, double loss, double margin) {
 }
 
 /* What fitting one more parameter adds to the loss on new rows, and takes from it in training: the
- * dispersion over the units. A regression's is read off the spread of its losses. */
+ * dispersion over the units. A regression's is read off the spread of its losses, which a kink
+ * halves. */
 static double parameter_cost(const summing *work, const sf_moments *loss) {
+    const sf_problem *problem = &work->fit->problem;
     const double by_spread = sqrt(2 * loss->variance / loss->units);
-    const double rows = (double)sf_problem_global_rows(&work->fit->problem);
-    return work->fit->spec->task.classes.count > 0 ? fmax(by_spread, 1 / rows) : by_spread;
+    if (problem->loss.kind->task == SF_REGRESSION) {
+        return problem->loss.kind->kinked ? 2 * by_spread : by_spread;
+    }
+    const bool by_groups = work->sample.groups != NULL;
+    return fmax(by_spread, 1 / (by_groups ? (double)sf_problem_global_rows(problem) : loss->units));
+}
+
+/* With G the slopes' covariance and H the Hessian, held-out losses covary by tr (G / H)^2 / n^2 in
+ * all, and overfit by tr (G / H) / n. An eigenvalue is at most the dispersion, and a penalty lowers
+ * it. The sum can double the variance, but on many rows the bound is far from sharp. */
+static double dependence_of(const summing *work, const sf_moments *loss, double cost) {
+    const double overfit = fmax(loss->mean - sf_fit_loss(work->fit), 0);
+    const double most = LASTING_DEPENDENCE + (1 - LASTING_DEPENDENCE) * sf_fewness(loss->units);
+    return loss->variance > 0 ? fmin(TYPICAL_EIGENVALUE * cost * overfit / loss->variance, most) : 0;
+}
+
+static steadfit_status sum_up_losses(summing *work, sf_held_out_figures *figures) {
+    const sf_fit *fit = work->fit;
+    const sf_problem *problem = &fit->problem;
+    const sf_moments loss = loss_moments(&work->sample, work->result);
+    work->parameter_cost = parameter_cost(work, &loss);
+    figures->standard_error = sqrt(loss.variance);
+    figures->dependence = dependence_of(work, &loss, work->parameter_cost);
+    figures->loss = sf_loss_interval(&loss, figures->dependence);
+    figures->loss.high += tuned_parameters(fit) * work->parameter_cost;
+    const sf_scored_sample scored = {
+        .sample = &work->sample,
+        .loss = &problem->loss,
+        .scores = sf_problem_full_scores(problem, sf_problem_all(problem), work->result->scores,
+                                         work->values),
+        .targets = problem->targets,
+        .losses = work->result->losses};
+    return sf_allow_for_tail(&scored, &figures->loss, &figures->tail, sf_fit_error(fit));
 }
 
 static steadfit_status sum_up(summing *work, sf_held_out_figures *figures) {
@@ -237,9 +283,8 @@ static steadfit_status sum_up(summing *work, sf_held_out_figures *figures) {
     }
     *figures = (sf_held_out_figures){
         .basis = *result, .by_groups = work->sample.groups != NULL, .error = {NAN, NAN, NAN}};
-    const sf_moments loss = loss_moments(&work->sample, result);
-    figures->standard_error = sqrt(loss.variance);
-    figures->loss = sf_loss_interval(&loss);
+    SF_TRY(sum_up_losses(work, figures));
+    const double loss = figures->loss.value;
     sf_problem_losses(problem, sf_problem_all(problem), work->guesses, work->values, slopes, NULL);
     for (int64_t i = 0; i < work->sample.rows; i++) {
         work->values[i] -= result->losses[i];
@@ -247,14 +292,16 @@ static steadfit_status sum_up(summing *work, sf_held_out_figures *figures) {
     }
     figures->alone_rows = sf_rows_count(problem->design->x, figures->alone_rows);
     double total = 0;
-    figures->constant_loss = loss.mean + total_of(&work->sample, work->values, &total) / total;
+    figures->constant_loss = loss + total_of(&work->sample, work->values, &total) / total;
     figures->constant_training_loss =
         work->is_complement ? work->constant_training_loss : figures->constant_loss;
     /* Two fits of the same constant differ by what the solver leaves, and a model that was spared
      * learning it has no skill for that. */
     const double spared = fmax(1 - figures->constant_training_loss / figures->constant_loss, 0);
-    const double margin = (sf_default_tolerance(&problem->loss) + spared) * loss.mean;
-    figures->has_skill = has_skill(work, loss.mean, margin + parameter_cost(work, &loss) / 2);
+    const double margin = (sf_default_tolerance(&problem->loss) + spared) * loss;
+    const double luck = fmax(tuned_parameters(fit), 1) * work->parameter_cost / 2;
+    figures->has_skill = has_skill(work, loss, margin + luck);
+    work->sample.dependence = figures->dependence;
     if (sf_has_log_link(problem->loss.kind)) {
         figures->amounts = sf_total_amounts(&(sf_scored_amounts){
             &problem->loss, &work->sample, problem->targets, result->scores, problem->offsets});
@@ -285,10 +332,12 @@ steadfit_status sf_held_out_sum_up(const sf_fit *fit, const sf_held_out *result,
 }
 
 steadfit_status sf_fit_keep_held_out(sf_fit *fit, const sf_held_out *result) {
-    SF_TRY(sf_settle_threshold(fit, result));
+    sf_held_out rescaled = *result;
+    SF_TRY(sf_rescale_held_out(fit, &rescaled));
+    SF_TRY(sf_settle_threshold(fit, &rescaled));
     sf_held_out_figures *figures = SF_NEW(fit->memory, sf_held_out_figures, 1);
     fit->held_out = figures;
-    return figures != NULL ? sf_held_out_sum_up(fit, result, figures)
+    return figures != NULL ? sf_held_out_sum_up(fit, &rescaled, figures)
                            : SF_OUT_OF_MEMORY(sf_fit_error(fit));
 }
 

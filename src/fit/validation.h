@@ -3,7 +3,7 @@
 #define SF_FIT_VALIDATION_H
 
 #include "fit/risk.h"
-#include "linalg/statistics.h"
+#include "model/loss_figures.h"
 #include "model/amounts.h"
 #include "validate/held_out.h"
 
@@ -12,6 +12,7 @@ typedef struct sf_held_out_figures {
     sf_held_out basis; /* the method and its counts; the arrays are not kept */
     bool by_groups;
     sf_estimate loss;
+    sf_tail tail;
     double standard_error; /* of that, were the units independent */
     sf_estimate error;     /* NaN for regression */
     double errors;         /* their total weight */
@@ -47,7 +48,8 @@ steadfit_status sf_held_out_sum_up(const sf_fit *fit, const sf_held_out *result,
 steadfit_status sf_held_out_sum_up_against(const sf_fit *fit, const sf_held_out *result,
                                            const double *guesses, sf_held_out_figures *figures);
 
-/* The first, as the fit's own `held_out`. A threshold that is open is chosen on it. */
+/* The first, as the fit's own `held_out`. The result's arrays are corrected for the
+ * scaling (rescaling.h), and a threshold that is open is chosen on them. */
 steadfit_status sf_fit_keep_held_out(sf_fit *fit, const sf_held_out *result);
 
 /* The weighted share of wrong classes among rows with a score; NaN for regression. */

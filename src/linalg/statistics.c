@@ -295,7 +295,7 @@ steadfit_status sf_median(const sf_sample *sample, const double *values, sf_esti
 
 /* ---- Residuals -------------------------------------------------------------------------- */
 
-steadfit_status sf_rmse_and_r2(const sf_sample *sample, const double *predictions,
+steadfit_status sf_rmse_and_r2(const sf_sample *sample, bool is_heavy, const double *predictions,
                                const double *targets, sf_estimate *rmse, sf_estimate *r2,
                                steadfit_error *error) {
     SF_SCOPED_ARENA(memory);
@@ -322,7 +322,7 @@ steadfit_status sf_rmse_and_r2(const sf_sample *sample, const double *prediction
     const sf_moments pulls = sf_moments_of(sample, influences);
     const double factor = exp(sf_student_quantile(pulls.units) * sqrt(pulls.variance));
     *r2 = (sf_estimate){1 - unexplained, 1 - unexplained * factor, 1 - unexplained / factor};
-    if (sf_extremes_of(sample, misses).is_heavy) {
+    if (is_heavy || sf_extremes_of(sample, misses).is_heavy) {
         rmse->high = INFINITY;
         r2->low = -INFINITY;
     }

@@ -103,8 +103,8 @@ steadfit_status sf_median(const sf_sample *sample, const double *values, sf_esti
                           steadfit_error *error);
 
 /* Root mean squared error, and R^2 with the delta method's interval for log(1 - R^2). Under
- * a heavy tail of the errors, the worse end of each is open. */
-steadfit_status sf_rmse_and_r2(const sf_sample *sample, const double *predictions,
+ * a heavy tail, which the errors or the caller may tell of, the worse end of each is open. */
+steadfit_status sf_rmse_and_r2(const sf_sample *sample, bool is_heavy, const double *predictions,
                                const double *targets, sf_estimate *rmse, sf_estimate *r2,
                                steadfit_error *error);
 

@@ -15,7 +15,7 @@ typedef struct scored_rows {
     steadfit_error *error;
 } scored_rows;
 
-static steadfit_status mean_loss(const scored_rows *scored, sf_estimate *loss) {
+static steadfit_status mean_loss(const scored_rows *scored, sf_evaluation *result) {
     SF_SCOPED_ARENA(memory);
     double *losses = SF_NEW(&memory, double, scored->sample.rows);
     double *slopes =
@@ -25,8 +25,10 @@ static steadfit_status mean_loss(const scored_rows *scored, sf_estimate *loss) {
     }
     scored->loss.kind->evaluate(&scored->loss, scored->sample.rows, scored->scores, scored->targets,
                                 losses, slopes, NULL);
-    *loss = sf_mean_loss(&scored->sample, losses);
-    return STEADFIT_OK;
+    result->loss = sf_mean_loss(&scored->sample, losses);
+    const sf_scored_sample rows = {&scored->sample, &scored->loss, scored->scores, scored->targets,
+                                   losses};
+    return sf_allow_for_tail(&rows, &result->loss, &result->tail, scored->error);
 }
 
 static steadfit_status count_errors(const scored_rows *scored, sf_evaluation *result) {
@@ -168,7 +170,7 @@ steadfit_status sf_evaluate(const sf_run *run, const steadfit_model *model,
     scored_rows scored = {
         .task = &model->task,
         .loss = loss,
-        .sample = {rows, data->weights, data->weights_are_counts ? data->weights : NULL, NULL},
+        .sample = {rows, data->weights, .counts = data->weights_are_counts ? data->weights : NULL},
         .scores = sf_arena_take(memory, rows, loss.outputs * sizeof(double)),
         .predictions = SF_NEW(memory, double, rows),
         .error = run->error,
@@ -185,14 +187,14 @@ steadfit_status sf_evaluate(const sf_run *run, const steadfit_model *model,
     SF_TRY(sf_task_encode(scored.task, data, memory, &scored.targets, run->error));
     SF_TRY(sf_model_scores(model, data, run, scored.scores));
     sf_decide(scored.task, threshold, rows, scored.scores, scored.predictions);
-    SF_TRY(mean_loss(&scored, &result->loss));
+    SF_TRY(mean_loss(&scored, result));
     if (sf_has_log_link(loss.kind)) {
         SF_TRY(sf_measure_amounts(&loss, &scored.sample, scored.targets, scored.scores,
                                   data->offsets, result->loss.value, &result->amounts, run->error));
     }
     if (classes->count == 0) {
         result->targets = scored.targets;
-        return sf_rmse_and_r2(&scored.sample, scored.predictions, scored.targets, &result->rmse,
+        return sf_rmse_and_r2(&scored.sample, result->tail.kind != SF_LIGHT_TAILS, scored.predictions, scored.targets, &result->rmse,
                               &result->r2, run->error);
     }
     return judge_classes(&scored, run, memory, result);

@@ -3,11 +3,13 @@
 #define SF_MODEL_EVALUATE_H
 
 #include "model/amounts.h"
+#include "model/loss_figures.h"
 #include "model/metrics.h"
 #include "model/model.h"
 
 typedef struct sf_evaluation {
     sf_estimate loss;
+    sf_tail tail;
     sf_estimate rmse, r2;      /* of a regression */
     sf_amount_metrics amounts; /* with a log link */
     sf_estimate error, brier;  /* of a classifier; the second if it has probabilities */

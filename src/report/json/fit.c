@@ -235,6 +235,7 @@ json_t *sf_fit_json(const sf_fit *fit, const sf_assessment *assessment) {
     const json_t *notes = fit->data->notes;
     sf_json_set(&report, "notes", notes != NULL ? json_deep_copy(notes) : json_array());
     sf_json_set(&report, "cautions", json_array());
+    sf_caution_tail(json_object_get(report, "loo"), &report);
     if (!sf_fit_is_exact(fit)) {
         describe_gradient_run(fit, assessment, &report);
     }

@@ -29,6 +29,9 @@ static void describe_method(const sf_held_out *basis, json_t **loo) {
         sf_json_set(loo, "folds_fitted", json_integer(basis->folds_fitted));
     }
     sf_json_set(loo, "refitted", json_integer(basis->refitted));
+    if (basis->rescaled > 0) {
+        sf_json_set(loo, "rescaled", json_integer(basis->rescaled));
+    }
     if (basis->checked > 0) {
         sf_json_set(loo, "check",
                     json_pack("{sI so so}", "refits", (json_int_t)basis->checked, "score_error",
@@ -94,6 +97,7 @@ json_t *sf_loo_json(const sf_fit *fit, const sf_held_out_figures *figures,
     if (fit->spec->task.classes.count == 2) {
         describe_risk(&figures->risk, &loo, &intervals, &constant);
     }
+    sf_describe_tail(&figures->tail, &loo, &intervals);
     sf_json_set(&loo, "standard_error", sf_json_number(figures->standard_error));
     sf_json_set(&loo, "intervals", intervals);
     sf_json_set(&loo, "stability", sf_json_number(figures->loss.value - sf_fit_loss(fit)));

@@ -139,10 +139,8 @@ json_t *sf_leading_columns_json(const steadfit_model *model, const sf_leading_co
 
 static void set_estimate(json_t **report, json_t **intervals, const char *name,
                          sf_estimate estimate) {
-    const double ends[2] = {estimate.low, estimate.high};
-    const bool known = isfinite(ends[0]) && isfinite(ends[1]);
     sf_json_set(report, name, sf_json_number(estimate.value));
-    sf_json_set(intervals, name, known ? sf_json_numbers(ends, 2) : json_null());
+    sf_json_set(intervals, name, sf_interval_json(estimate));
 }
 
 void sf_describe_discrimination(const sf_discrimination *found, double mean_probability,
@@ -213,6 +211,7 @@ json_t *sf_evaluation_json(const sf_task *task, const steadfit_data *data,
                   "loss_name", task->loss->name);
     json_t *intervals = json_pack("{sf}", "confidence", SF_CONFIDENCE);
     set_estimate(&report, &intervals, "loss", result->loss);
+    sf_describe_tail(&result->tail, &report, &intervals);
     if (task->classes.count == 0) {
         set_estimate(&report, &intervals, "rmse", result->rmse);
         set_estimate(&report, &intervals, "r2", result->r2);
@@ -228,5 +227,6 @@ json_t *sf_evaluation_json(const sf_task *task, const steadfit_data *data,
     sf_json_set(&report, "intervals", intervals);
     sf_json_set(&report, "notes", notes_on(data));
     sf_json_set(&report, "cautions", json_array());
+    sf_caution_tail(report, &report);
     return report;
 }

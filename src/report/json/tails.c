@@ -2,6 +2,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/format.h"
 #include "report/json/json.h"
 
 static const char CODE[] = "heavy-tails";

@@ -92,6 +92,7 @@ void sf_say_evaluation(sf_summary *summary, const json_t *report) {
     (leads_with_scores ? say_answers : say_scores)(summary, report);
     sf_say_amount_metrics(summary, report);
     say_metric(summary, report, "rmse", "RMSE", sf_rounded);
+    sf_say_typical_error(summary, report);
     say_metric(summary, report, "r2", "R squared", sf_rounded);
     SF_SAY(summary, "Loss", "%s, %s", sf_estimate_phrase(report, "loss", "", sf_rounded).text,
            text_at(report, "loss_name"));

@@ -9,12 +9,26 @@ sf_phrase sf_estimate_phrase(const json_t *figures, const char *key, const char 
     const json_t *intervals = json_object_get(figures, "intervals");
     const json_t *ends = json_object_get(intervals, key);
     sf_phrase phrase = sf_phrase_of("%s%s", format(number_at(figures, key)).text, unit);
-    if (json_is_array(ends)) {
-        sf_extend(&phrase, " (%.0f%% interval %s to %s)", 100 * number_at(intervals, "confidence"),
-                  format(number_of(json_array_get(ends, 0))).text,
-                  format(number_of(json_array_get(ends, 1))).text);
+    if (!json_is_array(ends)) {
+        return phrase;
+    }
+    const double low = number_of(json_array_get(ends, 0));
+    const double high = number_of(json_array_get(ends, 1));
+    sf_extend(&phrase, " (%.0f%% interval ", 100 * number_at(intervals, "confidence"));
+    if (isnan(low) || isnan(high)) {
+        sf_extend(&phrase, "%s or %s)", format(isnan(low) ? high : low).text,
+                  isnan(low) ? "less" : "more");
+    } else {
+        sf_extend(&phrase, "%s to %s)", format(low).text, format(high).text);
     }
     return phrase;
+}
+
+void sf_say_typical_error(sf_summary *summary, const json_t *figures) {
+    if (has(figures, "typical_error")) {
+        SF_SAY(summary, "", "typical error %s",
+               sf_estimate_phrase(figures, "typical_error", "", sf_rounded).text);
+    }
 }
 
 static sf_figure root_mean_square(double squared_loss) {
@@ -148,6 +162,7 @@ void sf_say_new_rows(sf_summary *summary, const json_t *report) {
         say_constant(summary, report, loo);
     }
     say_skill(summary, report, loo);
+    sf_say_typical_error(summary, loo);
     SF_ASIDE(summary, "", "by %s%s", method_of(loo).text,
              tuned ? "; tuning flatters it a little" : "");
     say_alone(summary, json_object_get(loo, "alone"));

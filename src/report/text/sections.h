@@ -56,4 +56,7 @@ sf_phrase sf_nearness_to_bound(const json_t *distance);
 sf_phrase sf_estimate_phrase(const json_t *figures, const char *key, const char *unit,
                              sf_figure (*format)(double value));
 
+/* Under a heavy tail, a regression's median error. */
+void sf_say_typical_error(sf_summary *summary, const json_t *figures);
+
 #endif
