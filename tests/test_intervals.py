@@ -160,9 +160,9 @@ def test_one_large_row_does_not_overturn_skill(change):
 def test_a_wide_lasso_rarely_claims_skill_on_noise():
     random = np.random.default_rng(0)
     claims = [
-        regress(random.normal(size=(30, 60)), random.normal(size=30), l1="auto", path_points=20).loo_[
-            "has_skill"
-        ]
+        regress(
+            random.normal(size=(30, 60)), random.normal(size=30), l1="auto", path_points=20
+        ).loo_["has_skill"]
         for _ in range(100)
     ]
     assert np.mean(claims) <= 0.05

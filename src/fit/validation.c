@@ -248,7 +248,8 @@ static double parameter_cost(const summing *work, const sf_moments *loss) {
 static double dependence_of(const summing *work, const sf_moments *loss, double cost) {
     const double overfit = fmax(loss->mean - sf_fit_loss(work->fit), 0);
     const double most = LASTING_DEPENDENCE + (1 - LASTING_DEPENDENCE) * sf_fewness(loss->units);
-    return loss->variance > 0 ? fmin(TYPICAL_EIGENVALUE * cost * overfit / loss->variance, most) : 0;
+    return loss->variance > 0 ? fmin(TYPICAL_EIGENVALUE * cost * overfit / loss->variance, most)
+                              : 0;
 }
 
 static steadfit_status sum_up_losses(summing *work, sf_held_out_figures *figures) {
@@ -260,13 +261,13 @@ static steadfit_status sum_up_losses(summing *work, sf_held_out_figures *figures
     figures->dependence = dependence_of(work, &loss, work->parameter_cost);
     figures->loss = sf_loss_interval(&loss, figures->dependence);
     figures->loss.high += tuned_parameters(fit) * work->parameter_cost;
-    const sf_scored_sample scored = {
-        .sample = &work->sample,
-        .loss = &problem->loss,
-        .scores = sf_problem_full_scores(problem, sf_problem_all(problem), work->result->scores,
-                                         work->values),
-        .targets = problem->targets,
-        .losses = work->result->losses};
+    const sf_scored_sample scored = {.sample = &work->sample,
+                                     .loss = &problem->loss,
+                                     .scores =
+                                         sf_problem_full_scores(problem, sf_problem_all(problem),
+                                                                work->result->scores, work->values),
+                                     .targets = problem->targets,
+                                     .losses = work->result->losses};
     return sf_allow_for_tail(&scored, &figures->loss, &figures->tail, sf_fit_error(fit));
 }
 

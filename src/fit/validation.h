@@ -3,8 +3,8 @@
 #define SF_FIT_VALIDATION_H
 
 #include "fit/risk.h"
-#include "model/loss_figures.h"
 #include "model/amounts.h"
+#include "model/loss_figures.h"
 #include "validate/held_out.h"
 
 /* Held-out scores, summed up: means with intervals, beside a model that always guesses the same. */

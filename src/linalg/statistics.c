@@ -152,7 +152,8 @@ sf_extremes sf_extremes_of(const sf_sample *sample, const double *values) {
     found.largest = most[0];
     found.largest_share = most[1] / sf_total(cluster_of(sample), sum);
     /* Several large values of one size are a rare event's, and no tail. */
-    const bool is_level = moments.carriers > 2.5 && found.largest < 1.15 * (1 + spread) * found.mean;
+    const bool is_level =
+        moments.carriers > 2.5 && found.largest < 1.15 * (1 + spread) * found.mean;
     found.is_heavy = found.largest_share > MATERIAL_SHARE && !is_level;
     return found;
 }

@@ -194,8 +194,9 @@ steadfit_status sf_evaluate(const sf_run *run, const steadfit_model *model,
     }
     if (classes->count == 0) {
         result->targets = scored.targets;
-        return sf_rmse_and_r2(&scored.sample, result->tail.kind != SF_LIGHT_TAILS, scored.predictions, scored.targets, &result->rmse,
-                              &result->r2, run->error);
+        return sf_rmse_and_r2(&scored.sample, result->tail.kind != SF_LIGHT_TAILS,
+                              scored.predictions, scored.targets, &result->rmse, &result->r2,
+                              run->error);
     }
     return judge_classes(&scored, run, memory, result);
 }

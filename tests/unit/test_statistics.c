@@ -31,7 +31,8 @@ static void estimate_all(const sf_sample *sample, const double *scores, const do
     results[0] = sf_mean_loss(sample, scores);
     results[1] = sf_rate(sample, labels);
     results[2] = auc_of(sample, scores, labels);
-    assert_ok(sf_rmse_and_r2(sample, false, scores, labels, &results[3], &results[4], &error), &error);
+    assert_ok(sf_rmse_and_r2(sample, false, scores, labels, &results[3], &results[4], &error),
+              &error);
 }
 
 static void test_counts_equal_copies(void **state) {
@@ -84,7 +85,8 @@ static void test_intervals_cover_the_truth_as_often_as_they_claim(void **state) 
         sf_estimate found[5] = {sf_mean_loss(&sample, losses), sf_rate(&sample, labels)};
         steadfit_error error;
         found[2] = auc_of(&sample, scores, labels);
-        assert_ok(sf_rmse_and_r2(&sample, false, signals, targets, &found[3], &found[4], &error), &error);
+        assert_ok(sf_rmse_and_r2(&sample, false, signals, targets, &found[3], &found[4], &error),
+                  &error);
         for (int i = 0; i < 5; i++) {
             covered[i] += found[i].low <= truths[i] && truths[i] <= found[i].high;
         }

@@ -87,7 +87,9 @@ def is_open(trial: Trial) -> Values:
 def skill(trial: Trial) -> Values:
     """As the summary has it: in the loss, or in the errors alone."""
     figures = held_out(trial)
-    errs_less = "error" in figures and figures["intervals"]["error"][1] < figures["constant"]["error"]
+    errs_less = (
+        "error" in figures and figures["intervals"]["error"][1] < figures["constant"]["error"]
+    )
     return {"any": figures["has_skill"] or errs_less}
 
 

@@ -52,7 +52,13 @@ def _lacks_a_class(deal: sources.Deal) -> bool:
 
 
 def each(
-    kind: str, title: str, source: Source, loss: str, *rows: int, table: bool = False, **more: object
+    kind: str,
+    title: str,
+    source: Source,
+    loss: str,
+    *rows: int,
+    table: bool = False,
+    **more: object,
 ) -> list[Setting]:
     options = {"loss": loss} | {name.strip("_").replace("_", "-"): more[name] for name in more}
     return [Setting(kind, title, source, count, options, table) for count in rows]
@@ -114,7 +120,13 @@ SETTINGS = [
     *each(NOISE, "noise, logistic, wide", noise(wide(LABELS)), "logistic", 50),
     *each(NOISE, "noise, lasso, wide", noise(wide(NUMBERS)), "squared", 50, table=False, **LASSO),
     *each(
-        NOISE, "noise, logistic lasso, wide", noise(wide(LABELS)), "logistic", 40, table=False, **LASSO
+        NOISE,
+        "noise, logistic lasso, wide",
+        noise(wide(LABELS)),
+        "logistic",
+        40,
+        table=False,
+        **LASSO,
     ),
     *each(GROUPS, "12 groups, squared", grouped(NUMBERS, 10, 0.7), "squared", 120),
     *each(GROUPS, "60 groups, squared", grouped(NUMBERS, 5, 1), "squared", 300),

@@ -55,7 +55,8 @@ void sf_describe_subjects(const sf_fit *fit, const sf_subjects *subjects, json_t
 
 /* ---- tails.c --------------------------------------------------------------------------- */
 
-/* Adds "heavy_tail" and "typical_error" to figures, and to their intervals, if the tail is heavy. */
+/* Adds "heavy_tail" and "typical_error" to figures, and to their intervals, if the tail is heavy.
+ */
 void sf_describe_tail(const sf_tail *tail, json_t **figures, json_t **intervals);
 
 /* Gives the report the caution that those figures merit, in the place of any earlier one. */

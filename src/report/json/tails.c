@@ -27,7 +27,8 @@ static json_t *caution_text(const json_t *figures, const json_t *tail) {
         "by the %s",
         floor(100 * json_number_value(json_object_get(tail, "largest_share"))),
         of_loss ? "all the loss" : "the target's variance",
-        json_object_get(figures, "typical_error") != NULL ? "typical error" : "share that is wrong");
+        json_object_get(figures, "typical_error") != NULL ? "typical error"
+                                                          : "share that is wrong");
 }
 
 void sf_caution_tail(const json_t *figures, json_t **report) {
