@@ -6,9 +6,8 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
-from tables import write_csv
-
 from steadfit import Classifier, Regressor, audit
+from tables import write_csv
 
 pytestmark = pytest.mark.filterwarnings("ignore::steadfit.Caution")
 

@@ -34,9 +34,9 @@ def _false_alarms(entries: list[Entry]) -> str:
     ]
     skill = max(entry["figures"]["skill"]["any"] for entry in entries if entry["kind"] == NOISE)
     return (
-        f"On noise, skill is claimed in at most {skill:.1%} of a setting's samples. Of {fits:,} fits"
-        f" to simulated rows with light tails, cautions fire thus: {', '.join(rates) or 'none'}"
-        f"{', and no other' if rates else ''}."
+        f"On noise, skill is claimed in at most {skill:.1%} of a setting's samples."
+        f" Of {fits:,} fits to simulated rows with light tails, these cautions fire:"
+        f" {', '.join(rates) or 'none'}."
     )
 
 
