@@ -96,15 +96,34 @@ steadfit_status read_training_files(cli_session *session) {
     return STEADFIT_OK;
 }
 
-steadfit_status check_convergence(cli_session *session) {
+/* `within` leads to one fit's entries. */
+static double number_within(const steadfit_report *report, const char *within, const char *key) {
+    char path[64];
+    (void)snprintf(path, sizeof path, "%s%s", within, key);
+    return steadfit_report_number(report, path);
+}
+
+static steadfit_status check_fit(cli_session *session, const char *within, const char *target) {
     const steadfit_report *report = session->report;
-    const char *solver = steadfit_report_text(report, "solver.name");
-    if (steadfit_report_number(report, "converged") != 0 || strcmp(solver, "exact") != 0) {
+    const bool is_exact = isnan(number_within(report, within, "solver.epochs"));
+    if (number_within(report, within, "converged") != 0 || !is_exact) {
         return STEADFIT_OK;
     }
-    return FAIL(session, STEADFIT_FIT_FAILED,
-                "the solver stopped at an optimality gap of %.2g, short of the tolerance %g, so no "
-                "model was written; try a larger --lambda, --tol or --max-passes",
-                steadfit_report_number(report, "optimality_gap"),
-                steadfit_report_number(report, "tolerance"));
+    return FAIL(
+        session, STEADFIT_FIT_FAILED,
+        "%.100s%sthe solver stopped at an optimality gap of %.2g, short of the tolerance %g, so "
+        "no model was written; try a larger --lambda, --tol or --max-passes",
+        target, target[0] != '\0' ? ": " : "", number_within(report, within, "optimality_gap"),
+        number_within(report, within, "tolerance"));
+}
+
+steadfit_status check_convergence(cli_session *session) {
+    const int32_t targets =
+        session->model != NULL ? steadfit_model_target_count(session->model) : 0;
+    for (int32_t k = 0; k < targets; k++) {
+        char within[32];
+        (void)snprintf(within, sizeof within, "targets.%d.", k);
+        TRY(check_fit(session, within, steadfit_model_target_name(session->model, k)));
+    }
+    return targets > 0 ? STEADFIT_OK : check_fit(session, "", "");
 }

@@ -189,6 +189,11 @@ STEADFIT_API steadfit_status steadfit_data_set_classes(steadfit_data *data, cons
                                                        int32_t name_count, const char *const *names,
                                                        steadfit_error *error);
 
+/* For several targets: call it after each steadfit_data_set_targets or _classes. It keeps what was
+ * set under this name, and makes way for the next. A table's are listed in the option "target". */
+STEADFIT_API steadfit_status steadfit_data_add_target(steadfit_data *data, const char *name,
+                                                      steadfit_error *error);
+
 /* Copies one weight >= 0 for each row. In a fit, weight k equals k copies. Held out or
  * resampled, a weighted row goes whole, and a counted row one copy at a time. In a table that was
  * read with a weight column, a row still counts once for "min-level-rows". */
@@ -322,9 +327,18 @@ STEADFIT_API bool steadfit_same_output(const char *first, const char *second);
 
 /* ---- Models ---------------------------------------------------------------------------- */
 
+/* A fit of several targets gives a model that holds a whole model for each, and reports that list
+ * each one's under "targets". Only those models have columns, classes and weights; they live as
+ * long as the one that holds them. The count is 0 for any other model. */
+STEADFIT_API int32_t steadfit_model_target_count(const steadfit_model *model);
+STEADFIT_API const steadfit_model *steadfit_model_target(const steadfit_model *model,
+                                                         int32_t index);
+STEADFIT_API const char *steadfit_model_target_name(const steadfit_model *model, int32_t index);
+
 STEADFIT_API int64_t steadfit_model_columns(const steadfit_model *model);
 
-/* Scores for each row: one for each class with softmax, otherwise 1. */
+/* Scores for each row: one for each of several targets, or for each class with softmax or with more
+ * than two; otherwise 1. */
 STEADFIT_API int32_t steadfit_model_outputs(const steadfit_model *model);
 
 /* Classes are sorted; a regression model has none. */
@@ -337,7 +351,8 @@ STEADFIT_API const double *steadfit_model_weights(const steadfit_model *model);
 STEADFIT_API const double *steadfit_model_intercepts(const steadfit_model *model);
 
 /* Fills the arrays that are not NULL: one prediction for each row (a number, or the index of a
- * class), rows x outputs scores, and rows x classes probabilities. */
+ * class), rows x outputs scores, and rows x classes probabilities. With several targets each is
+ * rows x targets, and a probability is the positive class's, or NaN. */
 STEADFIT_API steadfit_status steadfit_predict(const steadfit_model *model,
                                               const steadfit_data *data,
                                               const steadfit_options *options, double *predictions,

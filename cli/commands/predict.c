@@ -1,3 +1,4 @@
+#include <math.h>
 #include <stdlib.h>
 
 #include "csv.h"
@@ -10,6 +11,7 @@ typedef struct prediction_table {
     const steadfit_model *model;
     const steadfit_data *data;
     int64_t rows;
+    int32_t targets; /* 0 unless there are several, which have one of each number */
     int32_t classes;
     int32_t score_count;       /* for each row */
     int32_t probability_count; /* for each row */
@@ -41,6 +43,51 @@ static void write_header(csv_writer *csv, const prediction_table *table) {
     csv_end_line(csv);
 }
 
+/* NULL for a target of numbers. */
+static const char *class_of_target(const prediction_table *table, int64_t row, int32_t target) {
+    const steadfit_model *own = steadfit_model_target(table->model, target);
+    return steadfit_model_class_count(own) == 0
+               ? NULL
+               : steadfit_model_class_name(
+                     own, (int32_t)table->predictions[row * table->targets + target]);
+}
+
+static bool has_probability(const prediction_table *table, int32_t target) {
+    return steadfit_model_has_probabilities(steadfit_model_target(table->model, target));
+}
+
+static void print_csv_of_targets(const prediction_table *table) {
+    csv_writer csv = csv_start(stdout);
+    if (table->id_column != NULL) {
+        csv_text(&csv, "", table->id_column);
+    }
+    for (int32_t k = 0; k < table->targets; k++) {
+        const char *name = steadfit_model_target_name(table->model, k);
+        csv_text(&csv, "prediction_", name);
+        csv_text(&csv, "score_", name);
+        if (has_probability(table, k)) {
+            csv_text(&csv, "probability_", name);
+        }
+    }
+    csv_end_line(&csv);
+    for (int64_t i = 0; i < table->rows && !ferror(stdout); i++) {
+        if (table->id_column != NULL) {
+            csv_text(&csv, "", steadfit_data_row_id(table->data, i));
+        }
+        for (int32_t k = 0; k < table->targets; k++) {
+            const int64_t at = i * table->targets + k;
+            if (class_of_target(table, i, k) != NULL) {
+                csv_text(&csv, "", class_of_target(table, i, k));
+            } else {
+                csv_numbers(&csv, table->predictions + at, 1);
+            }
+            csv_numbers(&csv, table->scores + at, 1);
+            csv_numbers(&csv, table->probabilities + at, has_probability(table, k));
+        }
+        csv_end_line(&csv);
+    }
+}
+
 static void print_csv(const prediction_table *table) {
     csv_writer csv = csv_start(stdout);
     write_header(&csv, table);
@@ -60,18 +107,21 @@ static void print_csv(const prediction_table *table) {
     }
 }
 
+static bool print_json_text(const char *text) {
+    json_auto_t *string = json_string(text);
+    (void)json_dumpf(string, stdout, JSON_ENCODE_ANY);
+    return string != NULL;
+}
+
 /* JSON is streamed, since a tree of a million rows would take many times the data's memory. */
 static bool print_json_texts(const char *key, const prediction_table *table, int64_t count,
                              const char *(*text)(const prediction_table *table, int64_t at)) {
     printf(",\n  \"%s\": [", key);
     for (int64_t i = 0; i < count; i++) {
-        json_t *string = json_string(text(table, i));
-        if (string == NULL) {
+        fputs(i == 0 ? "" : ", ", stdout);
+        if (!print_json_text(text(table, i))) {
             return false;
         }
-        fputs(i == 0 ? "" : ", ", stdout);
-        (void)json_dumpf(string, stdout, JSON_ENCODE_ANY);
-        json_decref(string);
     }
     putchar(']');
     return true;
@@ -82,8 +132,8 @@ static void print_json_numbers(const char *key, const double *values, int64_t ro
     for (int64_t i = 0; i < rows * width; i++) {
         const bool opens = width > 1 && i % width == 0;
         const bool closes = width > 1 && i % width == width - 1;
-        printf("%s%s%s%s", i == 0 ? "" : ", ", opens ? "[" : "", shortest(values[i]).text,
-               closes ? "]" : "");
+        printf("%s%s%s%s", i == 0 ? "" : ", ", opens ? "[" : "",
+               isnan(values[i]) ? "null" : shortest(values[i]).text, closes ? "]" : "");
     }
     putchar(']');
 }
@@ -100,12 +150,38 @@ static const char *note(const prediction_table *table, int64_t index) {
     return steadfit_data_note(table->data, (int32_t)index);
 }
 
+static const char *target_name(const prediction_table *table, int64_t position) {
+    return steadfit_model_target_name(table->model, (int32_t)position);
+}
+
+static bool print_json_of_targets(const prediction_table *table) {
+    bool printed = print_json_texts("targets", table, table->targets, target_name);
+    fputs(",\n  \"predictions\": [", stdout);
+    for (int64_t i = 0; i < table->rows && printed; i++) {
+        for (int32_t k = 0; k < table->targets; k++) {
+            fputs(k > 0 ? ", " : (i > 0 ? ", [" : "["), stdout);
+            if (class_of_target(table, i, k) != NULL) {
+                printed &= print_json_text(class_of_target(table, i, k));
+            } else {
+                fputs(shortest(table->predictions[i * table->targets + k]).text, stdout);
+            }
+        }
+        putchar(']');
+    }
+    putchar(']');
+    return printed;
+}
+
 static bool print_json(const prediction_table *table) {
     printf("{\n  \"rows\": %lld", (long long)table->rows);
     if (table->id_column != NULL && !print_json_texts("ids", table, table->rows, row_id)) {
         return false;
     }
-    if (table->classes == 0) {
+    if (table->targets > 0) {
+        if (!print_json_of_targets(table)) {
+            return false;
+        }
+    } else if (table->classes == 0) {
         print_json_numbers("predictions", table->predictions, table->rows, 1);
     } else if (!print_json_texts("classes", table, table->classes, class_name) ||
                !print_json_texts("predictions", table, table->rows, predicted_class)) {
@@ -134,7 +210,9 @@ static steadfit_status find_id_column(cli_session *session, const char **name) {
     } else if (steadfit_data_setting(session->data, "id") != NULL) {
         *name = steadfit_data_setting(session->data, "id");
     } else {
-        TRY(steadfit_model_describe(session->model, &session->report, &session->error));
+        const steadfit_model *first = steadfit_model_target(session->model, 0);
+        TRY(steadfit_model_describe(first != NULL ? first : session->model, &session->report,
+                                    &session->error));
         const char *kept = steadfit_report_text(session->report, "settings.id");
         *name = kept != NULL ? kept : "id";
     }
@@ -148,7 +226,7 @@ static steadfit_status predict_and_print(cli_session *session, prediction_table 
                          &session->error));
     erase_progress();
     if (!session->wants_json) {
-        print_csv(table);
+        (table->targets > 0 ? print_csv_of_targets : print_csv)(table);
         for (int32_t k = 0; note(table, k) != NULL; k++) {
             print_message("note: ", note(table, k), "");
         }
@@ -161,21 +239,25 @@ static steadfit_status predict_and_print(cli_session *session, prediction_table 
 static steadfit_status run(cli_session *session) {
     TRY(load_model_and_data(session));
     const int32_t classes = steadfit_model_class_count(session->model);
+    const int32_t targets = steadfit_model_target_count(session->model);
+    const int32_t predicted = targets > 0 ? targets : 1;
     prediction_table table = {
         .model = session->model,
         .data = session->data,
         .rows = steadfit_data_rows(session->data),
+        .targets = targets,
         .classes = classes,
         .score_count = steadfit_model_outputs(session->model),
-        .probability_count = steadfit_model_has_probabilities(session->model) ? classes : 0,
+        .probability_count =
+            steadfit_model_has_probabilities(session->model) ? classes + targets : 0,
     };
-    const size_t numbers_per_row = (size_t)1 + table.score_count + table.probability_count;
+    const size_t numbers_per_row = (size_t)predicted + table.score_count + table.probability_count;
     double *numbers = calloc((size_t)table.rows, numbers_per_row * sizeof *numbers);
     if (numbers == NULL) {
         return OUT_OF_MEMORY(session);
     }
     table.predictions = numbers;
-    table.scores = numbers + table.rows;
+    table.scores = numbers + table.rows * predicted;
     table.probabilities = table.scores + table.rows * table.score_count;
     const steadfit_status status = predict_and_print(session, &table);
     free(numbers);

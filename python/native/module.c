@@ -75,6 +75,23 @@ static bool set_targets(call *self, PyObject *targets, PyObject *names) {
 /* As in _estimator.py. */
 enum { WEIGHTS, COUNTS, REPEATS };
 
+/* `targets` may be a tuple of (name, targets, class names). */
+static bool set_all_targets(call *self, PyObject *targets, PyObject *names) {
+    if (!PyTuple_Check(targets)) {
+        return set_targets(self, targets, names);
+    }
+    for (Py_ssize_t k = 0; k < PyTuple_Size(targets); k++) {
+        const char *name = NULL;
+        PyObject *own = NULL;
+        if (!PyArg_ParseTuple(PyTuple_GetItem(targets, k), "sOO", &name, &own, &names) ||
+            !set_targets(self, own, names) ||
+            !CALL(self, steadfit_data_add_target(self->data, name, &self->error))) {
+            return false;
+        }
+    }
+    return true;
+}
+
 static bool set_weights_and_groups(call *self, PyObject *weights, int kind, PyObject *groups) {
     const Py_ssize_t rows = steadfit_data_rows(self->data);
     array weight_array;
@@ -121,7 +138,7 @@ static PyObject *train(PyObject *module, PyObject *arguments) {
     const bool is_table = table_options != Py_None;
     if (!call_set_options(&self, is_table ? table_options : options) ||
         !call_set_rows(&self, rows, start) || (is_table && !call_set_options(&self, options)) ||
-        !set_targets(&self, targets, names) || !set_offsets(&self, offsets) ||
+        !set_all_targets(&self, targets, names) || !set_offsets(&self, offsets) ||
         !set_weights_and_groups(&self, weights, weight_kind, groups)) {
         return NULL;
     }
@@ -157,7 +174,9 @@ static PyObject *predict(PyObject *module, PyObject *arguments) {
         !set_offsets(&self, offsets)) {
         return NULL;
     }
-    const int32_t widths[3] = {1, steadfit_model_outputs(model), steadfit_model_class_count(model)};
+    const int32_t targets = steadfit_model_target_count(model);
+    const int32_t widths[3] = {targets > 0 ? targets : 1, steadfit_model_outputs(model),
+                               targets + steadfit_model_class_count(model)};
     array outputs[3];
     for (int k = 0; k < 3; k++) {
         if (!call_borrow(&self, objects[k], steadfit_data_rows(self.data) * widths[k],
@@ -190,6 +209,26 @@ static PyObject *model_parts(PyObject *module, PyObject *capsule) {
     return Py_BuildValue(
         "NNN", doubles(steadfit_model_weights(model), outputs * steadfit_model_columns(model)),
         doubles(steadfit_model_intercepts(model), outputs), names);
+}
+
+static void release_holder(PyObject *capsule) {
+    Py_XDECREF((PyObject *)PyCapsule_GetContext(capsule));
+}
+
+/* Each keeps the model that holds it alive. */
+static PyObject *model_targets(PyObject *module, PyObject *capsule) {
+    (void)module;
+    steadfit_model *model = NULL;
+    PyObject *targets = to_model(capsule, &model) ? PyList_New(0) : NULL;
+    for (int32_t k = 0; targets != NULL && k < steadfit_model_target_count(model); k++) {
+        PyObject *own =
+            PyCapsule_New((void *)steadfit_model_target(model, k), MODEL, release_holder);
+        if (own != NULL) {
+            (void)PyCapsule_SetContext(own, Py_NewRef(capsule));
+        }
+        append(&targets, own);
+    }
+    return targets;
 }
 
 static PyObject *model_describe(PyObject *module, PyObject *capsule) {
@@ -376,16 +415,27 @@ static PyObject *version(PyObject *module, PyObject *unused) {
     { #name, name, flags, NULL }
 
 static PyMethodDef functions[] = {
-    FUNCTION(train, METH_VARARGS),        FUNCTION(predict, METH_VARARGS),
-    FUNCTION(model_parts, METH_O),        FUNCTION(model_describe, METH_O),
-    FUNCTION(model_save, METH_VARARGS),   FUNCTION(model_load, METH_VARARGS),
-    FUNCTION(model_to_text, METH_O),      FUNCTION(model_from_text, METH_VARARGS),
-    FUNCTION(report_json, METH_O),        FUNCTION(report_summary, METH_O),
-    FUNCTION(report_html, METH_VARARGS),  FUNCTION(check_output, METH_VARARGS),
-    FUNCTION(replace_file, METH_VARARGS), FUNCTION(report_number, METH_VARARGS),
-    FUNCTION(report_text, METH_VARARGS),  FUNCTION(report_table, METH_VARARGS),
-    FUNCTION(plan, METH_VARARGS),         FUNCTION(describe_options, METH_NOARGS),
-    FUNCTION(version, METH_NOARGS),       {NULL, NULL, 0, NULL},
+    FUNCTION(train, METH_VARARGS),
+    FUNCTION(predict, METH_VARARGS),
+    FUNCTION(model_parts, METH_O),
+    FUNCTION(model_describe, METH_O),
+    FUNCTION(model_save, METH_VARARGS),
+    FUNCTION(model_load, METH_VARARGS),
+    FUNCTION(model_to_text, METH_O),
+    FUNCTION(model_from_text, METH_VARARGS),
+    FUNCTION(report_json, METH_O),
+    FUNCTION(report_summary, METH_O),
+    FUNCTION(report_html, METH_VARARGS),
+    FUNCTION(check_output, METH_VARARGS),
+    FUNCTION(replace_file, METH_VARARGS),
+    FUNCTION(report_number, METH_VARARGS),
+    FUNCTION(report_text, METH_VARARGS),
+    FUNCTION(report_table, METH_VARARGS),
+    FUNCTION(plan, METH_VARARGS),
+    FUNCTION(describe_options, METH_NOARGS),
+    FUNCTION(version, METH_NOARGS),
+    FUNCTION(model_targets, METH_O),
+    {NULL, NULL, 0, NULL},
 };
 
 static struct PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "steadfit._native",

@@ -5,12 +5,14 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import ClassifierMixin
+from sklearn.utils import Tags
 from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 
 from steadfit import _inputs, _options
 from steadfit._estimator import Array, Estimator, Targets, uses_gradients
+from steadfit._handles import Model, Summary
 
 LARGEST_EXACT = 2**53
 
@@ -93,12 +95,19 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
 
     Minimises mean loss + (alpha / 2) |w|^2 + l1 |w|_1, so scikit-learn's C is 1 / (alpha n).
     A DataFrame is encoded and standardised; an array is taken as it is. `class_weight` may also be
-    a dict. With `warm_start`, a fit starts from the last one.
+    a dict. With `warm_start`, a fit starts from the last one. Each column of a 2-D `y` is a yes/no
+    label, with its own model and alpha.
     """
 
     __doc__ = (__doc__ or "") + _options.parameter_help()
-    classes_: Array
+    classes_: Any  # an array, or a list of them for several targets that are not all 0 or 1
     _ranks: Array | None = None  # where each of the library's classes stands, if in another order
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = self.loss != "logistic"
+        tags.classifier_tags.multi_label = self.loss != "softmax"
+        return tags
 
     @available_if(uses_gradients)  # type: ignore[untyped-decorator]
     def partial_fit(
@@ -121,11 +130,19 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
 
     def predict(self, X: Any, *, offset: Any = None) -> Array:
         self._require_fit()
-        return self._library_classes()[self._predict(X, offset, 0).astype(np.intp)]
+        positions = self._predict(X, offset, 0).astype(np.intp)
+        if not self._targets:
+            return self._library_classes()[positions]
+        labels = [own._library_classes()[positions[:, k]] for k, own in enumerate(self._targets)]
+        are_alike = len({column.dtype.kind for column in labels}) == 1
+        return np.column_stack([own if are_alike else own.astype(object) for own in labels])
 
     def decision_function(self, X: Any, *, offset: Any = None) -> Array:
         """With two classes, how strongly each row speaks for `classes_[1]`."""
         self._require_fit()
+        if self._targets:
+            signed: Array = self._predict(X, offset, 1) * self._signs()
+            return signed
         scores = self._by_class(self._predict(X, offset, 1, len(self.__dict__["coef_"])))
         if len(self.classes_) > 2:
             return scores
@@ -134,6 +151,9 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
     @available_if(_has_probabilities)  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Any, *, offset: Any = None) -> Array:
         self._require_fit()
+        if self._targets:
+            of_positive = self._predict(X, offset, 2)
+            return np.where(self._signs() > 0, of_positive, 1 - of_positive)
         return self._by_class(self._predict(X, offset, 2, len(self.classes_)))
 
     @available_if(_has_probabilities)  # type: ignore[untyped-decorator]
@@ -141,8 +161,36 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         logarithms: Array = np.log(self.predict_proba(X, offset=offset))
         return logarithms
 
+    def _signs(self) -> Array:
+        return np.array([own._sign for own in self._targets])
+
+    def _prepare_several(
+        self, columns: dict[str, Array], weights: Array | None, parameters: dict[str, Any]
+    ) -> tuple[Any, ...]:
+        if isinstance(parameters.get("class_weight"), Mapping):
+            raise ValueError(
+                "a class_weight dict does not go with several targets; give 'balanced'"
+            )
+        for name, y in columns.items():
+            if _has_third_class(y if weights is None else y[weights > 0]):
+                check_classification_targets(y)
+                raise ValueError(
+                    f"each of several targets must be a yes/no label, but {name!r} has more than "
+                    "two classes; fit it alone"
+                )
+        return super()._prepare_several(columns, weights, parameters)
+
+    def _keep_targets(self, model: Model, summary: Summary, targets: tuple[Self, ...]) -> None:
+        """As in scikit-learn, the classes of an indicator matrix are its columns' numbers."""
+        super()._keep_targets(model, summary, targets)
+        classes = [own.classes_ for own in targets]
+        are_indicators = all(own.tolist() == [0, 1] for own in classes)
+        self.classes_ = np.arange(len(targets)) if are_indicators else classes
+        self._ranks = None
+
     def _library_classes(self) -> Array:
-        return self.classes_ if self._ranks is None else self.classes_[self._ranks]
+        classes: Array = self.classes_ if self._ranks is None else self.classes_[self._ranks]
+        return classes
 
     def _by_class(self, values: Array) -> Array:
         """Puts the last axis in the order of `classes_`, unless it is a single score."""
@@ -170,6 +218,11 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
             listed = np.asarray(_options.as_list(labels) if isinstance(labels, str) else labels)
             if "loss" not in parameters:
                 parameters["loss"] = "softmax" if _has_third_class(listed) else "logistic"
+            elif parameters["loss"] == "logistic" and _has_third_class(listed):
+                raise ValueError(
+                    "Only binary classification is supported. The logistic loss needs two classes; "
+                    "give `loss` softmax"
+                )
             if (
                 not numeric
                 and listed.size

@@ -1,5 +1,6 @@
 """What the classifier and the regressor share."""
 
+import copy
 import os
 import warnings
 from typing import Any, Self
@@ -12,7 +13,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from steadfit import _cautions, _inputs, _native, _options, _tables
-from steadfit._handles import Model, Summary
+from steadfit._handles import Model, Summary, TargetSummary
 
 Array = NDArray[Any]
 Targets = tuple[Array, tuple[str, ...] | None]  # numbers, or positions in class names
@@ -64,6 +65,35 @@ def _read_only(name: str) -> Any:
     return property(read, refuse)
 
 
+def _all_names(targets: tuple["Estimator", ...]) -> list[str]:
+    """Their features differ if they were fitted on different rows of a table."""
+    lists = [own.coef_names_ for own in targets]
+    if all(names == lists[0] for names in lists):
+        return lists[0]
+    return list(dict.fromkeys(name for names in lists for name in names))
+
+
+def _stacked_coefficients(targets: tuple["Estimator", ...]) -> Array:
+    names = _all_names(targets) if targets[0]._by_name else None
+    lines = []
+    for own in targets:
+        line = own.coef_.ravel()
+        if names is not None and (own_names := own.coef_names_) != names:
+            by_name = dict(zip(own_names, line, strict=True))
+            line = np.array([by_name.get(name, 0.0) for name in names])
+        lines.append(line)
+    return np.array(lines)
+
+
+def _warn_unless_converged(report: object, within: str, stacklevel: int) -> None:
+    if not _native.report_number(report, f"{within}converged"):
+        gap = _native.report_number(report, f"{within}optimality_gap")
+        message = f"the solver stopped at a gap of {gap:.2g}; try a larger alpha or tol"
+        if within:
+            message = f"{_native.report_text(report, f'{within}target')}: {message}"
+        warnings.warn(message, ConvergenceWarning, stacklevel=stacklevel + 1)
+
+
 def uses_gradients(estimator: "Estimator") -> bool:
     return estimator.solver in ("sgd", "gd")
 
@@ -71,11 +101,12 @@ def uses_gradients(estimator: "Estimator") -> bool:
 class Estimator(BaseEstimator):  # type: ignore[misc]
     coef_: Array = _read_only("coef_")
     intercept_: Any = _read_only("intercept_")
-    alpha_: float
+    alpha_: Any  # a number, or one for each of several targets
     n_features_in_: int
     feature_names_in_: Array
     _layout: _tables.Layout | None = None
     _effects: Array | None = None
+    _targets: tuple[Self, ...] = ()  # each one's estimator, if there are several
 
     def __init__(
         self,
@@ -156,19 +187,28 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         return self._summary.entries
 
     @property
-    def loo_(self) -> dict[str, Any] | None:
-        """The held-out figures if a penalty was tuned, or else None."""
-        return self.report_.get("loo")
+    def estimators_(self) -> list[Self]:
+        """After a fit of several targets, each one's own estimator."""
+        check_is_fitted(self)
+        if not self._targets:
+            raise AttributeError("estimators_ is made by a fit of several targets")
+        return list(self._targets)
 
     @property
-    def guarantees_(self) -> list[dict[str, Any]]:
-        guarantees: list[dict[str, Any]] = self.report_["guarantees"]
-        return guarantees
+    def loo_(self) -> Any:
+        """The held-out figures if a penalty was tuned, or else None; a list for several targets."""
+        return [own.loo_ for own in self._targets] or self.report_.get("loo")
+
+    @property
+    def guarantees_(self) -> list[Any]:
+        return [own.guarantees_ for own in self._targets] or self.report_["guarantees"]
 
     @property
     def coef_names_(self) -> list[str]:
         """The name of each coefficient. A table's text column has one for each level."""
         check_is_fitted(self)
+        if self._targets:
+            return _all_names(self._targets)
         names: list[str] = self._model.describe()["features"]
         return names if self._layout is None else self._layout.coefficient_names(names)
 
@@ -199,6 +239,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     def _keep(self, model: Model, summary: Summary, y: Array | None) -> None:
         weights, intercepts, names = _native.model_parts(model.handle)
         self._summary = summary
+        self._targets = ()
         offsets = np.frombuffer(intercepts)
         slopes = np.frombuffer(weights).reshape(len(offsets), -1)
         self._layout = self._effects = None
@@ -209,6 +250,42 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             slopes, offsets, names, y
         )
         self._model = model
+
+    def _keep_targets(self, model: Model, summary: Summary, targets: tuple[Self, ...]) -> None:
+        self._summary, self._targets = summary, targets
+        self._layout, self._effects = targets[0]._layout, None
+        self.__dict__["coef_"] = _stacked_coefficients(targets)
+        self.__dict__["intercept_"] = np.hstack([own.intercept_ for own in targets])
+        self.alpha_ = np.array([own.alpha_ for own in targets])
+        self.n_iter_: Any = np.array([own.n_iter_ for own in targets])
+        self._model = model
+
+    def _keep_fit(
+        self, model: Model, summary: Summary, y: Array | None, report: object, within: str
+    ) -> None:
+        """`within` leads to this fit's entries in the report."""
+        self._keep(model, summary, y)
+        self.alpha_ = _native.report_number(report, f"{within}lambda")
+        self.n_iter_ = max(1, int(_native.report_number(report, f"{within}solver.iterations")))
+        if not uses_gradients(self):
+            _warn_unless_converged(report, within, stacklevel=5 if within else 4)
+
+    def _keep_fits(self, model: Model, report: object, labels: list[Array]) -> None:
+        summary = Summary(report)
+        self._targets = ()
+        targets = tuple(copy.copy(self) for _ in labels)
+        for k, (own, own_model) in enumerate(zip(targets, model.targets(), strict=True)):
+            own._keep_fit(own_model, TargetSummary(summary, k), labels[k], report, f"targets.{k}.")
+        self._keep_targets(model, summary, targets)
+
+    def _prepare_several(
+        self, columns: dict[str, Array], weights: Array | None, parameters: dict[str, Any]
+    ) -> tuple[Any, ...]:
+        """Each target's name, values and class names."""
+        return tuple(
+            (name, *self._prepare_targets(y, weights, parameters, False)[0])
+            for name, y in columns.items()
+        )
 
     def _training_rows(self, x: Any, parameters: dict[str, Any]) -> _inputs.Rows:
         self._by_name = _tables.is_table(x)
@@ -272,7 +349,10 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             _inputs.warn_of_other_orders(
                 x, y=y, sample_weight=sample_weight, groups=groups, offset=offset, count=count
             )
-        y = _inputs.targets(y)
+        columns = _inputs.target_columns(y)
+        if start is not None and (columns or self._targets):
+            raise ValueError("a gradient method cannot go on from a model with several targets")
+        y = next(iter(columns.values())) if columns else _inputs.targets(y)
         if len(y) != rows[1]:
             raise ValueError(f"X and y have inconsistent numbers of samples: {rows[1]}, {len(y)}")
         given = _inputs.row_weights(
@@ -280,7 +360,11 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             len(y),
             "sample_weight" if count is None else "count",
         )
-        targets, weights = self._prepare_targets(y, given, parameters, start is not None)
+        targets: tuple[Any, Any]
+        if columns:
+            targets, weights = (self._prepare_several(columns, given, parameters), None), given
+        else:
+            targets, weights = self._prepare_targets(y, given, parameters, start is not None)
         _refuse_unused(parameters, self._by_name, weights, groups)
         options = _options.to_options(parameters, command)
         if not self.fit_intercept or start is not None:
@@ -306,13 +390,14 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             guess and guess.handle,
         )
         labels = declared if isinstance(declared := parameters.get("classes"), np.ndarray) else y
-        self._keep(Model(model), Summary(report), labels if start is None else None)
-        self.alpha_ = _native.report_number(report, "lambda")
-        self.n_iter_ = max(1, int(_native.report_number(report, "solver.iterations")))
-        if not uses_gradients(self) and not _native.report_number(report, "converged"):
-            gap = _native.report_number(report, "optimality_gap")
-            message = f"the solver stopped at a gap of {gap:.2g}; try a larger alpha or tol"
-            warnings.warn(message, ConvergenceWarning, stacklevel=3)
+        if columns:
+            self._keep_fits(
+                Model(model), report, [own if labels is y else labels for own in columns.values()]
+            )
+        else:
+            self._keep_fit(
+                Model(model), Summary(report), labels if start is None else None, report, ""
+            )
         _cautions.warn_of(report, stacklevel=3)
         if self._layout is not None:
             [(_, by_input)] = _native.report_table(effects, "columns")
@@ -324,6 +409,8 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     def _train_once_more(
         self, parameters: dict[str, Any], x: Any, y: Any, sample_weight: Any, offset: Any
     ) -> None:
+        if _inputs.target_columns(y):
+            raise ValueError("partial_fit does not go with several targets; give one at a time")
         start = self._model if self.__sklearn_is_fitted__() else None
         if start is None and _tables.is_table(x):
             for sentence in _tables.declare_levels(_tables.items_of(x), parameters):
@@ -336,6 +423,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         if offset is not None and hasattr(x, "iloc"):
             _inputs.warn_of_other_orders(x, offset=offset)
         offsets = _inputs.row_offsets(offset, rows[1])
+        columns = len(self._targets) or columns
         result = np.empty(rows[1] if columns is None else (rows[1], columns))
         outputs: list[Array | None] = [None, None, None]
         outputs[position] = result

@@ -1,5 +1,6 @@
 """audit, plan and load."""
 
+import copy
 import os
 from typing import Any
 
@@ -79,6 +80,19 @@ def plan(**options: Any) -> dict[str, Any]:
 def load(path: str | os.PathLike[str]) -> Classifier | Regressor:
     """A fitted estimator, from a model that `save` or the command line wrote."""
     model = Model(_native.model_load(os.fsencode(path)))
+    targets: tuple[Any, ...] = tuple(map(_estimator_of, model.targets()))
+    if not targets:
+        return _estimator_of(model)
+    if len(set(map(type, targets))) > 1:
+        raise ValueError("the model predicts both numbers and classes, which no one estimator does")
+    summary = Summary(None)
+    summary.entries = model.describe()["training"]
+    estimator: Classifier | Regressor = copy.copy(targets[0])
+    estimator._keep_targets(model, summary, targets)
+    return estimator
+
+
+def _estimator_of(model: Model) -> Classifier | Regressor:
     description = model.describe()
     kind = Classifier if "classes" in description else Regressor
     estimator = kind(

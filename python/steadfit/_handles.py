@@ -38,9 +38,15 @@ class Model:
     def describe(self) -> dict[str, Any]:
         return parse(_native.model_describe(self.handle))
 
+    def targets(self) -> list["Model"]:
+        """Empty unless there are several."""
+        return [Model(handle) for handle in _native.model_targets(self.handle)]
+
     @cached_property
     def inputs(self) -> list[Input]:
         """Entry by entry, since the whole description takes long to parse."""
+        if targets := self.targets():
+            return targets[0].inputs
         description = _native.model_describe(self.handle)
         found: list[Input] = []
         while (name := _native.report_text(description, f"inputs.{len(found)}")) is not None:
@@ -62,3 +68,16 @@ class Summary:
 
     def __getstate__(self) -> dict[str, Any]:
         return {"entries": self.entries}
+
+
+class TargetSummary(Summary):
+    """One target's part of a report on several."""
+
+    def __init__(self, whole: Summary, position: int) -> None:
+        self.whole = whole
+        self.position = position
+
+    @cached_property
+    def entries(self) -> dict[str, Any]:
+        entries: dict[str, Any] = self.whole.entries["targets"][self.position]
+        return entries

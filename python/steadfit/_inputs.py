@@ -79,6 +79,22 @@ def targets(y: Any) -> NDArray[Any]:
     return flat
 
 
+def target_columns(y: Any) -> dict[str, NDArray[Any]]:
+    """Several targets by name; empty if there is one."""
+    if not hasattr(y, "columns"):
+        y = y.toarray() if sparse.issparse(y) else np.asanyarray(y)
+    if len(y.shape) != 2 or y.shape[1] < 2:
+        return {}
+    if hasattr(y, "iloc"):
+        columns = {str(name): targets(cells) for name, cells in y.items()}
+    else:
+        names = getattr(y, "columns", range(y.shape[1]))
+        columns = dict(zip(map(str, names), map(targets, np.asanyarray(y).T.copy()), strict=True))
+    if len(columns) < y.shape[1]:
+        raise ValueError("several columns of y have the same name")
+    return columns
+
+
 def row_weights(given: Any, rows: int, name: str = "sample_weight") -> NDArray[np.float64] | None:
     if given is None:
         return None

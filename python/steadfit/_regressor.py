@@ -16,13 +16,15 @@ class Regressor(RegressorMixin, Estimator):  # type: ignore[misc]
 
     Minimises mean loss + (alpha / 2) |w|^2 + l1 |w|_1, where squared loss is half the squared
     error, so Ridge's alpha is this alpha times n. A DataFrame is encoded and standardised; an array
-    is taken as it is. With `warm_start`, a fit starts from the last one.
+    is taken as it is. With `warm_start`, a fit starts from the last one. Each column of a 2-D `y`
+    gets its own model and alpha.
     """
 
     __doc__ = (__doc__ or "") + _options.parameter_help()
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
         tags.target_tags.positive_only = self.loss in ("poisson", "gamma", "tweedie")
         return tags
 

@@ -1,17 +1,20 @@
 /* The reports on a model: its description, its evaluation, and its columns' effects. */
+#include "api/several.h"
 #include "base/error.h"
 #include "base/report.h"
 #include "base/text.h"
 #include "model/predict.h"
 #include "report/json/evaluation_table.h"
-#include "report/json/json.h"
+#include "report/json/several.h"
 
 steadfit_status steadfit_model_describe(const steadfit_model *model, steadfit_report **report,
                                         steadfit_error *error) {
     if (model == NULL) {
         return SF_FAIL(error, STEADFIT_BAD_ARGUMENT, "model must not be NULL");
     }
-    return sf_report_create(sf_model_json(model), report, error);
+    return sf_report_create(model->target_count > 0 ? sf_several_models_json(model)
+                                                    : sf_model_json(model),
+                            report, error);
 }
 
 steadfit_status steadfit_evaluate(const steadfit_model *model, const steadfit_data *data,
@@ -20,6 +23,10 @@ steadfit_status steadfit_evaluate(const steadfit_model *model, const steadfit_da
     if (model == NULL || data == NULL) {
         return SF_FAIL(error, STEADFIT_BAD_ARGUMENT, "model and data must not be NULL");
     }
+    if (model->target_count > 0) {
+        return sf_evaluate_targets(model, data, options, report, error);
+    }
+    SF_TRY(sf_check_target_count(model, data, error));
     SF_SCOPED_ARENA(memory);
     const sf_run run = sf_options_run(options, error);
     double threshold = 0;
@@ -55,10 +62,14 @@ steadfit_status steadfit_effects(const steadfit_model *model, const steadfit_dat
     *report = NULL;
     const sf_run run = sf_options_run(sf_options_or_defaults(options), error);
     sf_tables tables = {0};
-    sf_table *table = sf_tables_add(&tables, "columns", sf_model_input_count(model));
+    sf_table *table =
+        sf_tables_add(&tables, "columns",
+                      sf_model_input_count(model->target_count > 0 ? model->targets[0] : model));
     double *effects = sf_tables_add_column(&tables, table, "effect", "");
     steadfit_status status =
-        effects != NULL ? sf_column_effects(&run, model, data, effects) : SF_OUT_OF_MEMORY(error);
+        effects != NULL ? (model->target_count > 0 ? sf_effects_on_targets
+                                                   : sf_column_effects)(&run, model, data, effects)
+                        : SF_OUT_OF_MEMORY(error);
     if (status == STEADFIT_OK) {
         status = sf_report_create(json_object(), report, error);
     }

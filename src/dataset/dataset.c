@@ -11,6 +11,7 @@
 #include "base/number.h"
 #include "base/text.h"
 #include "dataset/schema.h"
+#include "dataset/several.h"
 #include "dataset/survey.h"
 #include "linalg/paging.h"
 #include "linalg/rows.h"
@@ -33,6 +34,7 @@ void steadfit_data_free(steadfit_data *data) {
     if (data == NULL) {
         return;
     }
+    sf_data_release_targets(data);
     sf_storage_release(&data->storage);
     sf_schema_free(data->schema);
     sf_buffer_release(&data->mapping);
@@ -345,6 +347,7 @@ steadfit_status steadfit_data_set_weights(steadfit_data *data, const double *wei
     if (data == NULL || weights == NULL) {
         return SF_FAIL(error, STEADFIT_BAD_ARGUMENT, "`data` or `weights` is NULL");
     }
+    SF_TRY(sf_require_one_reading(data, error));
     SF_TRY(check_weights(data, weights, are_counts, error));
     data->weights = copy_rows(data, weights, &data->storage.weights);
     data->weights_are_counts = are_counts;
@@ -357,6 +360,7 @@ steadfit_status steadfit_data_set_offsets(steadfit_data *data, const double *off
     if (data == NULL || offsets == NULL) {
         return SF_FAIL(error, STEADFIT_BAD_ARGUMENT, "`data` or `offsets` is NULL");
     }
+    SF_TRY(sf_require_one_reading(data, error));
     if (data->schema != NULL && (data->schema->offset != NULL || data->schema->exposure != NULL)) {
         return SF_FAIL(error, STEADFIT_BAD_ARGUMENT,
                        "%s has an offset or exposure column, so it takes no other offsets",
@@ -385,6 +389,7 @@ steadfit_status steadfit_data_set_groups(steadfit_data *data, const int64_t *key
     if (data == NULL || keys == NULL) {
         return SF_FAIL(error, STEADFIT_BAD_ARGUMENT, "`data` or `keys` is NULL");
     }
+    SF_TRY(sf_require_one_reading(data, error));
     int32_t *groups = SF_NEW(&data->memory, int32_t, data->x.rows);
     sf_names seen = {0};
     bool numbered = groups != NULL;

@@ -107,27 +107,37 @@ steadfit_status sf_best_constant(const sf_problem *problem, double *score) {
     return sf_solve(&constant, &stopping, sf_newton.name, &solution);
 }
 
-/* One Newton step for each unit, from the guess of all rows. For squared loss it is exact. */
+/* One Newton step for each unit, from the guess of all rows. For squared loss it is exact. The
+ * outputs do not bear on each other. */
 static steadfit_status step_units(const sf_problem *problem, const sf_units *units,
                                   double *guesses) {
     SF_SCOPED_ARENA(memory);
-    double *slopes = SF_NEW(&memory, double, sf_problem_rows(problem));
-    double *curvatures = SF_NEW(&memory, double, sf_problem_rows(problem));
+    const int64_t rows = sf_problem_rows(problem);
+    const int32_t outputs = problem->loss.outputs;
+    double *slopes = SF_NEW(&memory, double, (rows * outputs));
+    double *curvatures = SF_NEW(&memory, double, (rows * outputs));
     if (memory.failed) {
         return SF_OUT_OF_MEMORY(problem->design->run->error);
     }
     sf_problem_losses(problem, sf_problem_all(problem), guesses, NULL, slopes, curvatures);
-    const double curvature = sf_problem_global_mean(problem, curvatures);
-    for (int64_t unit = 0; unit < units->count; unit++) {
-        double pull = 0;
-        double staying = curvature;
-        for (int64_t k = units->starts[unit]; k < units->starts[unit + 1]; k++) {
-            pull += units->leaving[units->rows[k]] * slopes[units->rows[k]];
-            staying -= units->leaving[units->rows[k]] * curvatures[units->rows[k]];
+    for (int32_t output = 0; output < outputs; output++) {
+        double curvature = 0;
+        for (int64_t i = 0; i < rows; i++) {
+            curvature += sf_problem_share(problem, i) * curvatures[i * outputs + output];
         }
-        const double move = staying > 1e-8 * curvature ? pull / staying : 0;
-        for (int64_t k = units->starts[unit]; k < units->starts[unit + 1]; k++) {
-            guesses[units->rows[k]] += move;
+        curvature = sf_rows_sum(problem->design->x, curvature);
+        for (int64_t unit = 0; unit < units->count; unit++) {
+            double pull = 0;
+            double staying = curvature;
+            for (int64_t k = units->starts[unit]; k < units->starts[unit + 1]; k++) {
+                const int64_t row = units->rows[k];
+                pull += units->leaving[row] * slopes[row * outputs + output];
+                staying -= units->leaving[row] * curvatures[row * outputs + output];
+            }
+            const double move = staying > 1e-8 * curvature ? pull / staying : 0;
+            for (int64_t k = units->starts[unit]; k < units->starts[unit + 1]; k++) {
+                guesses[units->rows[k] * outputs + output] += move;
+            }
         }
     }
     return STEADFIT_OK;

@@ -45,7 +45,8 @@ static steadfit_status check_resumed(const request *asked) {
     const steadfit_model *start = asked->spec->resumed;
     const sf_objective_options *objective = &asked->options->objective;
     const sf_classes *classes = &start->task.classes;
-    if (objective->loss != NULL && objective->loss != start->task.loss) {
+    if (objective->loss != NULL &&
+        sf_loss_for_classes(objective->loss, classes->count) != start->task.loss) {
         return SF_FAIL(asked->error, STEADFIT_BAD_ARGUMENT,
                        "the model to resume has %s loss, which --loss cannot change",
                        start->task.loss->name);

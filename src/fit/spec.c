@@ -157,8 +157,9 @@ static sf_spec resolve_options(const steadfit_options *options, sf_command comma
 /* A start of another shape is passed over, and a certified fit may not depend on one. */
 static const steadfit_model *usable_start(const steadfit_model *start, const steadfit_data *data,
                                           const sf_spec *spec) {
-    const bool usable = start != NULL && spec->solver == SF_SOLVER_EXACT &&
-                        !spec->bounds.certifies && start->columns == data->x.columns &&
+    const bool usable = start != NULL && start->target_count == 0 &&
+                        spec->solver == SF_SOLVER_EXACT && !spec->bounds.certifies &&
+                        start->columns == data->x.columns &&
                         sf_task_outputs(&start->task) == sf_task_outputs(&spec->task);
     return usable ? start : NULL;
 }

@@ -9,9 +9,13 @@ steadfit_model *sf_model_create(void) {
     return calloc(1, sizeof(steadfit_model));
 }
 
+/* NOLINTNEXTLINE(misc-no-recursion): a target's model has no targets */
 void steadfit_model_free(steadfit_model *model) {
     if (model == NULL) {
         return;
+    }
+    for (int32_t k = 0; k < model->target_count; k++) {
+        steadfit_model_free(model->targets[k]);
     }
     sf_schema_free(model->schema);
     json_decref(model->settings);
@@ -51,7 +55,7 @@ int64_t steadfit_model_columns(const steadfit_model *model) {
 }
 
 int32_t steadfit_model_outputs(const steadfit_model *model) {
-    return sf_task_outputs(&model->task);
+    return model->target_count > 0 ? model->target_count : sf_task_outputs(&model->task);
 }
 
 int32_t steadfit_model_class_count(const steadfit_model *model) {
@@ -64,7 +68,11 @@ const char *steadfit_model_class_name(const steadfit_model *model, int32_t index
 }
 
 bool steadfit_model_has_probabilities(const steadfit_model *model) {
-    return model->task.loss->link->probabilities != NULL;
+    bool any = model->target_count == 0 && model->task.loss->link->probabilities != NULL;
+    for (int32_t k = 0; k < model->target_count; k++) {
+        any |= model->targets[k]->task.loss->link->probabilities != NULL;
+    }
+    return any;
 }
 
 const double *steadfit_model_weights(const steadfit_model *model) {

@@ -18,6 +18,10 @@ typedef struct sf_trained {
 
 struct steadfit_model {
     sf_arena memory;
+    /* A model of several targets has one for each, and nothing else. */
+    int32_t target_count;
+    steadfit_model **targets;
+
     sf_task task;
     double loss_parameter; /* the value of the loss's setting; 0 without one */
     double threshold;      /* the probability above which the positive class is predicted */
@@ -27,9 +31,9 @@ struct steadfit_model {
     double *intercepts; /* one for each output; zeros without an intercept */
 
     bool needs_offsets;
-        /* it was fitted with them */ /* For each of a table's columns and each output, the weight
-                                       * of a level that has no indicator; NULL for all 0. Score
-                                       * rows by `sf_model_scoring`, which takes these in. */
+    /* it was fitted with them */ /* For each of a table's columns and each output, the weight
+                                   * of a level that has no indicator; NULL for all 0. Score
+                                   * rows by `sf_model_scoring`, which takes these in. */
     double *unseen;
 
     sf_row_limit row_limit; /* longer rows are scaled down, and their scores with them */
@@ -57,5 +61,21 @@ sf_scoring sf_model_scoring(const steadfit_model *model, sf_arena *memory);
 
 /* The --min-level-rows in its settings, or else that option's default. */
 int64_t sf_model_min_level_rows(const steadfit_model *model);
+
+/* ---- several.c ------------------------------------------------------------------------- */
+
+/* Ends each refusal. */
+#define SF_TAKES_ONE_TARGET "does not go with several targets; give one at a time"
+
+/* Room for so many, which the model frees. */
+steadfit_status sf_model_make_targets(steadfit_model *model, int32_t count, steadfit_error *error);
+
+/* Refuses a model of several for `what`, such as "an audit". Accepts NULL. */
+steadfit_status sf_require_one_target(const steadfit_model *model, const char *what,
+                                      steadfit_error *error);
+
+/* Refuses data that lists other targets than the model has. */
+steadfit_status sf_check_target_count(const steadfit_model *model, const steadfit_data *data,
+                                      steadfit_error *error);
 
 #endif

@@ -218,6 +218,8 @@ static steadfit_status load_members(json_t *root, steadfit_model *model, steadfi
         return SF_FAIL(error, STEADFIT_BAD_DATA,
                        "\"loss_parameter\" or \"threshold\" is out of range");
     }
+    model->task.loss = sf_loss_for_classes(
+        model->task.loss, (int64_t)json_array_size(json_object_get(classes, "names")));
     SF_TRY(load_classes(classes, model, error));
     SF_TRY(load_row_limit(json_object_get(root, "row_limit"), &model->row_limit, error));
     SF_TRY(load_numbers(root, model, error));
@@ -227,6 +229,31 @@ static steadfit_status load_members(json_t *root, steadfit_model *model, steadfi
     }
     SF_TRY(sf_schema_from_json(schema, features, &model->schema, error));
     return load_unseen(root, model, error);
+}
+
+/* Each model's checksum covers its target's name. */
+static steadfit_status load_targets(const json_t *root, steadfit_model *model,
+                                    steadfit_error *error) {
+    const json_t *names = json_object_get(root, "targets");
+    const json_t *models = json_object_get(root, "models");
+    const size_t count = json_array_size(models);
+    if (count == 0 || count > INT32_MAX || json_array_size(names) != count) {
+        return SF_FAIL(error, STEADFIT_BAD_DATA,
+                       "\"models\" must list one for each of \"targets\"");
+    }
+    SF_TRY(sf_model_make_targets(model, (int32_t)count, error));
+    for (size_t k = 0; k < count; k++) {
+        steadfit_model *own = model->targets[k] = sf_model_create();
+        SF_TRY(own != NULL ? load_members(json_array_get(models, k), own, error)
+                           : SF_OUT_OF_MEMORY(error));
+        const json_t *name = json_array_get(names, k);
+        if (sf_task_outputs(&own->task) > 1 || !json_is_string(name) ||
+            !json_equal(name, json_object_get(own->training, "target"))) {
+            return SF_FAIL(error, STEADFIT_BAD_DATA, "model %zu is not that of target %zu", k + 1,
+                           k + 1);
+        }
+    }
+    return STEADFIT_OK;
 }
 
 /* ---- The file -------------------------------------------------------------------------- */
@@ -279,7 +306,9 @@ static steadfit_status load_tree(const char *path, json_t *root, steadfit_model 
                        path, (long long)version, SF_MODEL_VERSION);
     }
     steadfit_error cause;
-    const steadfit_status status = load_members(root, model, &cause);
+    const steadfit_status status = json_object_get(root, "models") != NULL
+                                       ? load_targets(root, model, &cause)
+                                       : load_members(root, model, &cause);
     if (status == STEADFIT_BAD_DATA) {
         return SF_FAIL(error, status, "%s: the model is damaged: %s", path, cause.message);
     }

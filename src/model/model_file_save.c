@@ -94,8 +94,7 @@ static json_t *head_to_json(const steadfit_model *model) {
     return head;
 }
 
-static bool write_head(FILE *stream, const steadfit_model *model) {
-    json_auto_t *head = head_to_json(model);
+static bool write_head(FILE *stream, const json_t *head) {
     char *text = sf_json_dump(head, JSON_INDENT(2));
     if (text == NULL) {
         return false;
@@ -106,10 +105,10 @@ static bool write_head(FILE *stream, const steadfit_model *model) {
     return true;
 }
 
-static bool write_model(FILE *stream, const void *context) {
-    const steadfit_model *model = context;
+static bool write_one(FILE *stream, const steadfit_model *model) {
+    json_auto_t *head = head_to_json(model);
     const int32_t outputs = sf_task_outputs(&model->task);
-    if (!write_head(stream, model)) {
+    if (!write_head(stream, head)) {
         return false;
     }
     write_member(stream, "centers", model->centers, model->columns);
@@ -124,6 +123,27 @@ static bool write_model(FILE *stream, const void *context) {
     return true;
 }
 
+static bool write_several(FILE *stream, const steadfit_model *model) {
+    json_t *names = json_array();
+    for (int32_t k = 0; k < model->target_count; k++) {
+        sf_json_append(&names, json_string(steadfit_model_target_name(model, k)));
+    }
+    json_auto_t *head = json_pack("{s:s, s:i, s:o}", "format", SF_MODEL_FORMAT, "version",
+                                  SF_MODEL_VERSION, "targets", names);
+    bool written = write_head(stream, head);
+    for (int32_t k = 0; k < model->target_count && written; k++) {
+        (void)fputs(k == 0 ? ",\n  \"models\": [\n" : ",\n", stream);
+        written = write_one(stream, model->targets[k]);
+    }
+    (void)fputs("]}\n", stream);
+    return written;
+}
+
+static bool write_model(FILE *stream, const void *context) {
+    const steadfit_model *model = context;
+    return model->target_count > 0 ? write_several(stream, model) : write_one(stream, model);
+}
+
 static bool all_finite(const double *numbers, int64_t count) {
     bool finite = true;
     for (int64_t k = 0; numbers != NULL && k < count; k++) {
@@ -132,8 +152,8 @@ static bool all_finite(const double *numbers, int64_t count) {
     return finite;
 }
 
-static steadfit_status check_finite(const steadfit_model *model, const char *name,
-                                    steadfit_error *error) {
+static steadfit_status check_one(const steadfit_model *model, const char *name,
+                                 steadfit_error *error) {
     const int64_t outputs = sf_task_outputs(&model->task);
     if (!all_finite(model->weights, outputs * model->columns) ||
         !all_finite(model->intercepts, outputs) || !all_finite(model->centers, model->columns) ||
@@ -143,6 +163,14 @@ static steadfit_status check_finite(const steadfit_model *model, const char *nam
                        "cannot write %s: the model holds a number that is not finite", name);
     }
     return STEADFIT_OK;
+}
+
+static steadfit_status check_finite(const steadfit_model *model, const char *name,
+                                    steadfit_error *error) {
+    for (int32_t k = 0; k < model->target_count; k++) {
+        SF_TRY(check_one(model->targets[k], name, error));
+    }
+    return model->target_count > 0 ? STEADFIT_OK : check_one(model, name, error);
 }
 
 steadfit_status steadfit_model_save(const steadfit_model *model, const char *path,

@@ -165,6 +165,9 @@ steadfit_status steadfit_predict(const steadfit_model *model, const steadfit_dat
     if (model == NULL || data == NULL) {
         return SF_FAIL(error, STEADFIT_BAD_ARGUMENT, "model and data must not be NULL");
     }
+    if (model->target_count > 0) {
+        return sf_predict_targets(model, data, options, predictions, scores, probabilities, error);
+    }
     const sf_run run = sf_options_run(options, error);
     const sf_loss loss = sf_model_loss(model, &run);
     if (probabilities != NULL && loss.kind->link->probabilities == NULL) {

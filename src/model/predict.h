@@ -31,4 +31,9 @@ double sf_score_cut(const sf_task *task, double threshold);
 void sf_decide(const sf_task *task, double threshold, int64_t rows, const double *scores,
                double *predictions);
 
+/* several.c: steadfit_predict, for a model of several targets. */
+steadfit_status sf_predict_targets(const steadfit_model *model, const steadfit_data *data,
+                                   const steadfit_options *options, double *predictions,
+                                   double *scores, double *probabilities, steadfit_error *error);
+
 #endif

@@ -20,6 +20,7 @@ typedef enum sf_solver { SF_SOLVER_EXACT, SF_SOLVER_SGD, SF_SOLVER_GD } sf_solve
 typedef struct sf_reading_options {
     sf_format format;
     const char *target;
+    const char *other_targets; /* no option: those that a reading for one of several leaves out */
     const char *ignore, *categorical, *verbatim, *all_levels,
         *numeric;        /* names, separated by commas */
     const char *missing; /* values, likewise */

@@ -94,8 +94,8 @@ static unsigned unmet_by(const sf_problem *problem) {
     const sf_penalty *penalty = &problem->penalty;
     const bool convex = sf_penalty_convexity(problem) > 0;
     const bool smooth = sf_penalty_is_smooth(problem);
-    const bool one_target = problem->loss.outputs == 1 ||
-                            (sf_loss_is_simplex(&problem->loss) && problem->offsets == NULL);
+    const bool one_target =
+        problem->loss.outputs == 1 || (loss->task == SF_MANY_CLASSES && problem->offsets == NULL);
     return (one_target ? 0 : SF_NEEDS_ONE_TARGET) | (loss->kinked ? SF_NEEDS_SMOOTH_LOSS : 0) |
            (loss->quadratic ? 0 : SF_NEEDS_SQUARED_LOSS) |
            (loss->dual_step != NULL ? 0 : SF_NEEDS_DUAL_STEP) |
@@ -210,6 +210,12 @@ static steadfit_status find_method(const sf_problem *problem, unsigned unmet, co
 
 steadfit_status sf_method_for_path(const sf_problem *problem, const char *name,
                                    const sf_method **method) {
+    if (problem->loss.kind->each_class != NULL) {
+        return SF_FAIL(problem->design->run->error, STEADFIT_BAD_ARGUMENT,
+                       "a path over l1 cannot take %s loss on more than two classes; give --l1 a "
+                       "number, or try --loss softmax",
+                       problem->loss.kind->name);
+    }
     const unsigned unmet = (unmet_by(problem) | SF_NEEDS_SMOOTH_PENALTY) & ~SF_NEEDS_SOME_PENALTY;
     return find_method(problem, unmet, name, method);
 }
@@ -343,13 +349,22 @@ static int rank_methods(const sf_problem *problem, unsigned unmet, candidate ran
 }
 
 /* It is one process's cost, so that what is chosen by it is the same for any number. */
-double sf_exact_cost(const sf_problem *problem) {
+static double cost_of_best(const sf_problem *problem) {
     candidate ranked[METHOD_COUNT];
     const unsigned unmet = unmet_by(problem) & ~(SF_NEEDS_SMOOTH_PENALTY | SF_NEEDS_ONE_PROCESS);
     if (rank_methods(problem, unmet, ranked) == 0 || isinf(ranked[0].cost)) {
         return INFINITY;
     }
     return sf_max(ranked[0].cost, ranked[0].method->cost(problem));
+}
+
+double sf_exact_cost(const sf_problem *problem) {
+    if (problem->loss.kind->each_class == NULL) {
+        return cost_of_best(problem);
+    }
+    sf_problem two = *problem;
+    two.loss = sf_loss_of_each_class(&problem->loss);
+    return problem->loss.outputs * cost_of_best(&two);
 }
 
 /* A method whose cost is a guess may spend what the next direct one would, so a wrong guess at
@@ -415,6 +430,9 @@ static steadfit_status start_unpenalised(const sf_problem *problem, sf_solution 
 static steadfit_status choose_and_solve(const sf_problem *problem, const sf_stopping *stopping,
                                         const char *method, sf_solution *solution) {
     const unsigned unmet = unmet_by(problem);
+    if (problem->loss.kind->each_class != NULL && !(unmet & SF_NEEDS_ONE_TARGET)) {
+        return sf_solve_against_rest(problem, stopping, method, solution);
+    }
     const sf_method *chosen = NULL;
     SF_TRY(find_method(problem, unmet, method, &chosen));
     SF_TRY(start_unpenalised(problem, solution));

@@ -65,7 +65,7 @@ enum {
     SF_NEEDS_CONVEXITY = 1 << 7,
     SF_NEEDS_CONVEXITY_AT_KINKS = 1 << 8,
     SF_NEEDS_ONE_PROCESS = 1 << 9,
-    SF_NEEDS_ONE_TARGET = 1 << 10, /* all do: one output, or a simplex without offsets */
+    SF_NEEDS_ONE_TARGET = 1 << 10, /* all do: one output, or classes without offsets */
 };
 
 typedef struct sf_method {
@@ -114,6 +114,11 @@ double sf_rounding_floor(const sf_loss *loss);
 
 /* Estimated processor cycles of a solve from scratch, were there no L1 penalty. */
 double sf_exact_cost(const sf_problem *problem);
+
+/* ---- against_rest.c: sf_solve, for a loss that has an `each_class` ---- */
+
+steadfit_status sf_solve_against_rest(const sf_problem *problem, const sf_stopping *stopping,
+                                      const char *method, sf_solution *solution);
 
 /* ---- smooth/augmented_lagrangian.c: a loss with a kink, by a method that rounds it ---- */
 

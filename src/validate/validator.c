@@ -41,6 +41,9 @@ static const char *factor_refusal(const sf_problem *problem, double operations) 
     if (problem->loss.kind->kinked) {
         return "a loss without a kink";
     }
+    if (problem->loss.kind->each_class != NULL) {
+        return "two classes, or softmax";
+    }
     if (!sf_penalty_is_smooth(problem)) {
         return problem->penalty.l1 > 0 ? "a penalty without l1" : "coefficients without bounds";
     }

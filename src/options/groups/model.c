@@ -173,7 +173,7 @@ const sf_option_group sf_losses_group = {.title = "Settings of single losses",
 
 double sf_loss_parameter(const steadfit_options *options, const sf_loss_kind *loss) {
     size_t k = 0;
-    while (sf_losses[k] != loss) {
+    while (loss->setting != NULL && sf_losses[k] != loss) {
         k++;
     }
     return loss->setting != NULL ? options->objective.loss_settings[k] : 0;

@@ -4,7 +4,8 @@
 #include "base/ranking.h"
 #include "dataset/schema.h"
 #include "model/ratios.h"
-#include "report/text/sections.h"
+#include "report/json/several.h"
+#include "report/text/several.h"
 
 enum { MOST_LISTED_WHOLE = 1000, LARGEST_LISTED = 30 };
 
@@ -100,7 +101,22 @@ static void say_coefficients(sf_summary *summary, const steadfit_model *model) {
     }
 }
 
+static void say_targets(sf_summary *summary, const steadfit_model *model) {
+    json_auto_t *trainings = sf_several_trainings_json(model);
+    summary->failed |= trainings == NULL;
+    sf_say_several(summary, trainings);
+    say_settings(summary, model->targets[0]->settings);
+    for (int32_t k = 0; k < model->target_count; k++) {
+        SF_SAY(summary, "Target", "%s", steadfit_model_target_name(model, k));
+        say_coefficients(summary, model->targets[k]);
+    }
+}
+
 void sf_say_model(sf_summary *summary, const steadfit_model *model) {
+    if (model->target_count > 0) {
+        say_targets(summary, model);
+        return;
+    }
     if (has(model->training, "train")) {
         sf_say_fit(summary, model->training);
     }

@@ -5,9 +5,12 @@
 #include "base/report.h"
 #include "options/options.h"
 #include "report/json/json.h"
-#include "report/text/sections.h"
+#include "report/text/several.h"
 
 static sf_section *section_for(const json_t *report) {
+    if (has(report, "targets") && has(report, "notes")) {
+        return sf_say_several;
+    }
     if (has(report, "train")) {
         return sf_say_fit;
     }

@@ -21,11 +21,16 @@ static int32_t positive_class(const sf_document *document) {
     return strcmp(class_name(document, 0), text_at(document->tree, "positive")) != 0;
 }
 
-/* Softmax alone has these. Their columns follow the row's own score, in the classes' order. */
+static bool is_softmax(const sf_document *document) {
+    return strcmp(text_at(document->tree, sf_is_evaluation(document) ? "loss_name" : "loss"),
+                  "softmax") == 0;
+}
+
+/* NULL for a model of one score. Their columns follow the row's own score, in the classes' order.
+ */
 static const double **class_scores(const sf_document *document) {
     const steadfit_report *report = document->report;
-    if (strcmp(text_at(document->tree, sf_is_evaluation(document) ? "loss_name" : "loss"),
-               "softmax") != 0) {
+    if (!is_softmax(document) && sf_class_count(document) == 2) {
         return NULL;
     }
     int32_t first = 1;
@@ -45,7 +50,7 @@ static const double **class_scores(const sf_document *document) {
 typedef struct verdicts {
     const double *targets;
     const double **scores; /* by class, or NULL */
-    double *tops;          /* with those: the largest score, */
+    double *tops;          /* with softmax: the largest score, */
     double *confidences;   /* and its probability */
     sf_sample sample;
 } verdicts;
@@ -203,13 +208,17 @@ static void trace_curve(const sf_tally *tally, curve *line) {
     add_point(line, 1, 1);
 }
 
-/* What orders the rows for one class: with more than two, the logarithm of its probability. */
+/* What orders the rows for one class: in a softmax of more than two, the logarithm of its
+ * probability. */
 static double leaning(const sf_document *document, const verdicts *seen, const double *own,
                       int64_t position, int64_t row) {
     if (seen->scores == NULL) {
         return own[row];
     }
     const double score = seen->scores[position][row];
+    if (seen->tops == NULL) {
+        return score;
+    }
     return sf_class_count(document) == 2 ? score - seen->scores[1 - position][row]
                                          : score - seen->tops[row] + log(seen->confidences[row]);
 }
@@ -337,7 +346,7 @@ void sf_show_classification(const sf_document *document) {
         return;
     }
     seen.sample = sf_sample_where(document, losses);
-    if (seen.scores != NULL) {
+    if (seen.scores != NULL && is_softmax(document)) {
         find_confidences(document, &seen);
     }
     if (document->memory->failed) {
