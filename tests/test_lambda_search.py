@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from sklearn.model_selection import cross_val_predict
 from steadfit import Classifier, Regressor
 from tables import write_csv, write_libsvm
 
@@ -95,3 +96,13 @@ def test_wide_least_squares_is_held_out_as_it_is_refitted(steadfit, tmp_path, sh
     loo = steadfit.json("audit", write_libsvm(tmp_path / "data", x, y), "--lambda", 0)["loo"]
     assert loo["method"] == "exact"
     assert loo["loss"] == pytest.approx(np.mean(np.square(errors)) / 2, rel=1e-6)
+
+
+def test_wide_huber_is_held_out_as_it_is_refitted(steadfit, tmp_path):
+    random = np.random.default_rng(5)
+    x, y = random.normal(size=(12, 30)), 10 + random.normal(size=12)
+    model = Regressor(loss="huber", huber_k=1, alpha=0)
+    sizes = np.abs(cross_val_predict(model, x, y, cv=12) - y)
+    data = write_libsvm(tmp_path / "data", x, y)
+    loo = steadfit.json("audit", data, "--lambda", 0, "--loss", "huber", "--huber-k", 1)["loo"]
+    assert loo["loss"] == pytest.approx(np.where(sizes < 1, sizes**2 / 2, sizes - 0.5).mean())

@@ -113,6 +113,21 @@ static bool hides_in_tolerance(const sf_validator *validator, sf_range members, 
              decrease > CLEAR_DECREASE * tolerance * validator->point.objective);
 }
 
+/* With no penalty, wide data has many fits that meet every row. The shortest is the one that a fit
+ * without the unit would give, and least squares finds it for any loss of the residuals. */
+static steadfit_status start_at_shortest(const sf_validator *validator, sf_refit refit,
+                                         const sf_stopping *stopping, sf_solution *solution) {
+    sf_problem squared = validator->problem;
+    const sf_loss_kind *loss = squared.loss.kind;
+    if (!validator->kernel_form || squared.penalty.lambda > 0 || loss->quadratic ||
+        loss->task != SF_REGRESSION || loss->link != &sf_identity_link) {
+        return STEADFIT_OK;
+    }
+    squared.loss.kind = sf_loss_find("squared");
+    refit.problem = &squared;
+    return sf_refit_solve(&refit, stopping, solution);
+}
+
 static steadfit_status refit_unit(void *context, int64_t job, int worker, const sf_run *run) {
     (void)worker;
     SF_SCOPED_ARENA(memory);
@@ -143,6 +158,7 @@ static steadfit_status refit_unit(void *context, int64_t job, int worker, const 
         sf_rows_any(problem->design->x, sf_unit_drops_level(validator, refitting->units[job]));
     const sf_refit refit = sf_validator_refit(validator, run, weights, drops_levels);
     const sf_stopping stopping = sf_validator_stopping(validator, refitting->tolerance);
+    SF_TRY(start_at_shortest(validator, refit, &stopping, &solution));
     SF_TRY(sf_refit_solve(&refit, &stopping, &solution));
     if (!solution.converged) {
         batch->converged = false;
