@@ -1,4 +1,4 @@
-"""Checks the glmnet and LIBLINEAR lines of the tables in docs/migrating.md."""
+"""Checks the glmnet, glum and LIBLINEAR lines of the tables in docs/migrating.md."""
 
 import json
 import subprocess
@@ -7,6 +7,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+from glum import GeneralizedLinearRegressor, TweedieDistribution
 from liblinear.liblinearutil import train
 
 from bench import paths
@@ -38,6 +39,43 @@ def liblinear(x: Matrix, y: Vector, solver: int) -> Vector:
     return np.asarray(model.get_labels()[0] * np.array(model.get_decfun()[0]))
 
 
+def glum(x: Matrix, y: Vector, power: float, exposure: Vector) -> Vector:
+    model = GeneralizedLinearRegressor(
+        family=TweedieDistribution(power),
+        link="log",
+        alpha=L1 + L2,
+        l1_ratio=L1 / (L1 + L2),
+        gradient_tol=1e-10,
+    )
+    return np.asarray(model.fit(x, y, offset=np.log(exposure)).coef_)
+
+
+def write(table: Path, y: Vector, x: Matrix) -> None:
+    header = ",".join("yabcdefghi"[: x.shape[1] + 1])
+    np.savetxt(table, np.column_stack([y, x]), "%.17g", ",", header=header, comments="")
+
+
+def log_link_differences(table: Path, x: Matrix, scores: Vector) -> dict[str, float]:
+    random = np.random.default_rng(1)
+    exposure = random.uniform(0.5, 2, ROWS)
+    counts = random.poisson(exposure * np.exp(scores / 4))
+    found = {}
+    for loss, power, y, family in (
+        ("poisson", 1, counts * 1.0, "poisson"),
+        ("gamma", 2, random.gamma(counts + 1), "Gamma"),
+        ("tweedie", 1.5, random.gamma(counts), None),
+    ):
+        options = ["--loss", loss, "--lambda", L2]
+        write(table, y, np.column_stack([x, exposure]))
+        weights = ours(table, *options, "--scale", "none", "--exposure", "i")
+        found[f"glum, {loss}"] = abs(weights - glum(x, y, power, exposure)).max()
+        if family:
+            write(table, y, x)
+            weights = ours(table, *options, "--penalty-factors", FACTORS)
+            found[f"glmnet, {family}"] = abs(weights - glmnet(table, family)).max()
+    return found
+
+
 def differences(table: Path) -> dict[str, float]:
     random = np.random.default_rng(0)
     x = random.normal(size=(ROWS, 8)) * np.linspace(0.5, 2, 8) + 1
@@ -49,8 +87,7 @@ def differences(table: Path) -> dict[str, float]:
         ("softmax", scores.argmax(axis=1), "multinomial", None),
         ("squared-hinge", np.sign(scores[:, 0]), None, 5),
     ):
-        header = ",".join("yabcdefgh")
-        np.savetxt(table, np.column_stack([y, x]), "%.17g", ",", header=header, comments="")
+        write(table, y, x)
         if family:
             weights = ours(table, "--loss", loss, "--lambda", L2, "--penalty-factors", FACTORS)
             gaps = weights - glmnet(table, family)
@@ -60,7 +97,7 @@ def differences(table: Path) -> dict[str, float]:
         if solver:
             weights = ours(table, "--loss", loss, "--scale", "none")
             found[f"LIBLINEAR -s {solver}"] = abs(weights - liblinear(x, y, solver)).max()
-    return found
+    return found | log_link_differences(table, x, scores[:, 0])
 
 
 def main() -> None:

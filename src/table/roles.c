@@ -214,6 +214,10 @@ static steadfit_status assign_roles(planner *work, const sf_schema *trained) {
     if (frame->model == NULL) {
         SF_TRY(assign(work, SF_ROLE_GROUP, "group", options->group, NULL, &frame->group));
     }
+    SF_TRY(
+        assign(work, SF_ROLE_OFFSET, "offset", options->offset, trained->offset, &frame->offset));
+    SF_TRY(assign(work, SF_ROLE_EXPOSURE, "exposure", options->exposure, trained->exposure,
+                  &frame->exposure));
     sf_schema *schema = frame->data->schema;
     if (frame->target != NULL) {
         frame->target->is_verbatim |= trained->has_verbatim_target;
@@ -221,6 +225,8 @@ static steadfit_status assign_roles(planner *work, const sf_schema *trained) {
     }
     schema->target = name_of(schema, frame->target);
     schema->id = name_of(schema, frame->id);
+    schema->offset = name_of(schema, frame->offset);
+    schema->exposure = name_of(schema, frame->exposure);
     *(counts ? &schema->count : &schema->weight) = name_of(schema, frame->weight);
     return schema->memory.failed ? SF_OUT_OF_MEMORY(work->error) : STEADFIT_OK;
 }
