@@ -4,7 +4,7 @@
 #include "model/metrics.h"
 #include "report/html/document.h"
 
-enum { POINTS = 99 };
+enum { POINTS = 100 };
 
 /* A lead of less than this share of the positive rows is not worth naming. */
 static const double LEAST_LEAD = 0.01;
@@ -37,7 +37,7 @@ static benefits weigh_decisions(const sf_tally *tally, double chosen) {
     benefits found = {.share = tally->totals[1] / total};
     const double last = last_threshold(tally, found.share, chosen);
     for (int k = 0; k < POINTS; k++) {
-        const double threshold = found.thresholds[k] = last * (k + 1) / (POINTS + 1);
+        const double threshold = found.thresholds[k] = last * k / POINTS;
         found.of_model[k] = net_benefit(sf_answers_at(tally, threshold), threshold, total);
         found.of_all[k] = net_benefit(all, threshold, total);
     }
