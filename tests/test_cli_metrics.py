@@ -8,8 +8,6 @@ import pytest
 from scipy import special, stats
 from sklearn import metrics
 
-Z = stats.norm.ppf(0.975)
-
 
 class Table:
     """Seeded rows with many tied scores, saved as t.csv, and a model of them."""
@@ -80,10 +78,11 @@ def test_intervals(steadfit):
     scores = t.scores.round(9)
     wins = (np.sign(scores[t.y == "b", None] - scores[t.y == "a"]) + 1) / 2
     auc = wins.mean()
-    margin = Z * np.hypot(stats.sem(wins.mean(0)), stats.sem(wins.mean(1))) / (auc * (1 - auc))
-    assert intervals["auc"] == close(
-        special.expit(special.logit(auc) + np.array([-margin, margin]))
-    )
+    fewer = min(wins.shape)
+    variance = sum(wins.mean(axis).var() / wins.shape[1 - axis] for axis in (0, 1))
+    margin = stats.t.ppf(0.975, fewer - 1) * np.sqrt(variance * fewer / (fewer - 1))
+    ends = special.logit(auc) + np.array([-margin, margin]) / (auc * (1 - auc))
+    assert intervals["auc"] == pytest.approx(special.expit(ends), rel=1e-6)
     assert f"{100 * intervals['error'][0]:.1f}% to" in steadfit.run("eval", "m", "t.csv").stdout
 
 

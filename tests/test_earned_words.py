@@ -85,3 +85,9 @@ def test_a_label_is_suspect_only_if_it_is_too_unlikely_for_so_many_rows():
     assert report["suspects"][0]["row"] == x[:, 0].argmax()
     assert report.text().count("suspect label") == 1
     assert report.text().count("badly predicted") == 2
+
+
+def test_copies_are_no_evidence_for_a_column(steadfit, tmp_path):
+    noise = pd.DataFrame(np.random.default_rng(0).normal(size=(60, 6)), columns=[*"abcdey"])
+    pd.concat([noise] * 20).to_csv(tmp_path / "pasted.csv", index=False)
+    assert steadfit.run("fit", "pasted.csv", "--target", "y").stdout.count("could be chance") == 5

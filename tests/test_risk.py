@@ -86,9 +86,19 @@ def test_rows_that_repeat_within_groups_do_not_narrow_the_intervals(steadfit, tm
     once = steadfit.json("eval", "m", "once.csv")["intervals"]
     grouped = steadfit.json("eval", "m", "often.csv", "--group", group)
     assert grouped["groups"] == 200
-    for key in ("loss", "auc", "average_precision", "brier", "calibration_slope", "error", "recall"):
+    for key in (
+        "loss",
+        "auc",
+        "average_precision",
+        "brier",
+        "calibration_slope",
+        "error",
+        "recall",
+    ):
         assert np.ptp(grouped["intervals"][key]) == pytest.approx(np.ptp(once[key]), rel=0.1), key
-    assert "no column 'bed'" in steadfit.refuses("eval", "m", "once.csv", "--group", "bed", status=2)
+    assert "no column 'bed'" in steadfit.refuses(
+        "eval", "m", "once.csv", "--group", "bed", status=2
+    )
 
 
 def test_eval_groups_a_libsvm_file_and_a_cache_by_qid(steadfit, tmp_path):

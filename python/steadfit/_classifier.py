@@ -128,6 +128,13 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         self._train_once_more(parameters, X, y, sample_weight, offset)
         return self
 
+    @property
+    def threshold_(self) -> float:
+        """The probability above which the fit predicts the positive class, if it has one."""
+        if "threshold" not in self.report_:
+            raise AttributeError("threshold_ needs probabilities for two classes")
+        return float(self.report_["threshold"])
+
     def predict(self, X: Any, *, offset: Any = None) -> Array:
         self._require_fit()
         positions = self._predict(X, offset, 0).astype(np.intp)

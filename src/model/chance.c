@@ -37,6 +37,7 @@ typedef struct study {
     const steadfit_model *model;
     const steadfit_data *data;
     const sf_chance_test *test;
+    const double *weights; /* as the model scores rows */
     const double *targets;
     int variables;
     int target_of[SF_MOST_PARTS];
@@ -68,12 +69,12 @@ static void fill_parts(const study *self, sf_range rows, double values[][BLOCK])
             const int64_t j = sf_matrix_index(x, entry);
             const int k = self->part_of[j] - 1;
             if (k >= 0) {
-                values[k][i] += sf_matrix_value(x, entry) *
-                                model->weights[parts[k].output * model->columns + j];
+                values[k][i] +=
+                    sf_matrix_value(x, entry) * self->weights[parts[k].output * model->columns + j];
             }
         }
         for (int k = 0; k < self->test->count && !sf_matrix_is_sparse(x); k++) {
-            const double *weights = model->weights + parts[k].output * model->columns;
+            const double *weights = self->weights + parts[k].output * model->columns;
             const sf_range features = parts[k].features;
             for (int64_t j = features.first; j < features.first + features.count; j++) {
                 values[k][i] += sf_matrix_value(x, start + j) * weights[j];
@@ -90,8 +91,7 @@ static void fill_block(const study *self, sf_range rows, double values[][BLOCK])
     memset(values, 0, (size_t)(count + CONSTANT) * sizeof *values);
     fill_parts(self, rows, values);
     if (self->has_rest) {
-        self->run->kernels->scores(&self->data->x, rows, 1, self->model->weights,
-                                   values[count + REST]);
+        self->run->kernels->scores(&self->data->x, rows, 1, self->weights, values[count + REST]);
         for (int k = 0; k < count; k++) {
             self->run->kernels->add(rows.count, -1, values[k], values[count + REST]);
         }
@@ -390,6 +390,7 @@ steadfit_status sf_test_for_chance(const sf_run *run, const steadfit_model *mode
                   .model = model,
                   .data = data,
                   .test = test,
+                  .weights = sf_model_scoring(model, &memory).weights,
                   .has_rest = test->columns > test->count && sf_task_outputs(&model->task) == 1,
                   .part_of = SF_NEW(&memory, uint8_t, sf_matrix_is_sparse(x) ? x->columns : 0),
                   .threads = data->groups != NULL ? 1 : sf_run_threads_for(run, work),

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/format.h"
 #include "base/report.h"
+#include "dataset/copies.h"
 #include "options/options.h"
 #include "report/json/json.h"
 #include "report/text/several.h"
@@ -46,6 +47,21 @@ json_t *sf_summary_entries(const json_t *report) {
     return report != NULL ? entries_of(report, NULL, false) : NULL;
 }
 
+/* As the fit saw the rows, since copies would pass for evidence that a column is real. */
+static steadfit_status rank_columns(const sf_run *run, const json_t *report,
+                                    const steadfit_model *model, const steadfit_data *data,
+                                    sf_leading_columns *leading) {
+    SF_SCOPED_ARENA(memory);
+    sf_copies copies = {0};
+    if (number_at(report, "copies") > 0) {
+        SF_TRY(sf_find_copies(run, data, &memory, &copies));
+    }
+    if (copies.count > 0) {
+        SF_TRY(sf_merge_copies(data, &copies, &memory, &data, run->error));
+    }
+    return sf_rank_columns(run, model, data, SF_COLUMNS_IN_A_SUMMARY, leading);
+}
+
 steadfit_status steadfit_summarise(const steadfit_report *report, const steadfit_model *model,
                                    const steadfit_data *data, const steadfit_options *options,
                                    steadfit_report **summary, steadfit_error *error) {
@@ -59,7 +75,7 @@ steadfit_status steadfit_summarise(const steadfit_report *report, const steadfit
     if (has(tree, "train") && !has(tree, "leading_columns") && model != NULL && data != NULL) {
         const sf_run run = sf_options_run(options, error);
         sf_leading_columns leading;
-        SF_TRY(sf_rank_columns(&run, model, data, SF_COLUMNS_IN_A_SUMMARY, &leading));
+        SF_TRY(rank_columns(&run, tree, model, data, &leading));
         ranked = json_deep_copy(tree);
         sf_json_set(&ranked, "leading_columns", sf_leading_columns_json(model, &leading, NULL));
         if (ranked == NULL) {
