@@ -39,6 +39,25 @@ def test_few_rows_cover_the_model_s_true_loss(rows, columns):
     assert np.mean(opened) <= 0.02
 
 
+def test_few_rows_cover_a_classifier_s_true_loss_and_error():
+    random = np.random.default_rng(0)
+
+    def draw(rows):
+        x = random.normal(size=(rows, 10))
+        return x, x[:, :4].sum(axis=1) > random.logistic(size=rows)
+
+    new_x, new_y = draw(5000)
+    covered = []
+    for _ in range(200):
+        model = Classifier(n_jobs=1).fit(*draw(40))
+        margins = np.where(new_y, 1, -1) * model.decision_function(new_x)
+        truths = {"loss": np.logaddexp(0, -margins).mean(), "error": np.mean(margins < 0)}
+        intervals = model.loo_["intervals"]
+        assert intervals["loss"][1] is not None
+        covered.append([covers(intervals[name], truth) for name, truth in truths.items()])
+    assert np.mean(covered, axis=0) == pytest.approx(0.95, abs=0.045)
+
+
 def test_skewed_prices_get_an_open_end_and_a_typical_error_that_covers():
     random = np.random.default_rng(0)
 
@@ -154,6 +173,14 @@ def test_one_large_row_does_not_overturn_skill(change):
     x = np.exp(2 * random.normal(size=(40, 1)))
     x[0] = change * x.max()
     assert regress(x, x[:, 0] * (1 + random.normal(size=40) / 100)).loo_["has_skill"]
+
+
+def test_one_wild_target_does_not_overturn_a_robust_loss_s_skill():
+    random = np.random.default_rng(0)
+    x = random.normal(size=(100, 2))
+    y = x.sum(axis=1) + random.normal(size=100)
+    y[0] = 1e5
+    assert regress(x, y, loss="huber").loo_["has_skill"]
 
 
 def test_a_wide_lasso_rarely_claims_skill_on_noise():

@@ -15,7 +15,7 @@ static const double GAIN_CAP = 4;
 
 /* These two were set by simulation; bench/suites/truth measures what they give. */
 static const double TYPICAL_EIGENVALUE = 0.7;
-static const double LASTING_DEPENDENCE = 0.15;
+static const double LASTING_DEPENDENCE = 0.18;
 
 static steadfit_status rerun_to_refit(const void *fit, const sf_problem *problem,
                                       sf_solution *solution) {
@@ -90,13 +90,18 @@ typedef struct summing {
     bool is_complement;
     double constant_training_loss; /* if so */
     sf_sample sample;
-    double parameter_cost;
+    sf_moments loss;
     double *values; /* scratch: a number for each row */
 } summing;
 
 /* How many parameters' worth tuning may flatter the figures by. An l1 also picks among columns. */
 static double tuned_parameters(const sf_fit *fit) {
     return fit->spec->tunes == SF_TUNE_L1 ? 2 : fit->spec->tunes != SF_TUNE_NOTHING;
+}
+
+static double share_of_a_row(const summing *work) {
+    const bool by_groups = work->sample.groups != NULL;
+    return 1 / (by_groups ? (double)sf_global_rows(work->sample.x) : work->loss.units);
 }
 
 static bool is_scored(const summing *work, int64_t row) {
@@ -190,8 +195,8 @@ static steadfit_status sum_up_errors(const summing *work, sf_held_out_figures *f
     const double noise = sqrt(chance * (1 - chance) / (rows * (1 + work->sample.dependence)));
     figures->error_is_chance = work->is_complement && rate > chance + noise + 1e-12;
     figures->error = sf_rate_interval(figures->error_is_chance ? chance : rate, rows);
-    const double flattery = tuned_parameters(fit) / 2 / (rows * (1 + work->sample.dependence));
-    figures->error.high = sf_min(1, figures->error.high + flattery);
+    const double flattery = tuned_parameters(fit) / 2 * share_of_a_row(work);
+    figures->error.high = figures->error.high + flattery > 1 ? 1 : figures->error.high + flattery;
     return name_lost_classes(work, figures);
 }
 
@@ -238,8 +243,7 @@ static double parameter_cost(const summing *work, const sf_moments *loss) {
     if (problem->loss.kind->task == SF_REGRESSION) {
         return problem->loss.kind->kinked ? 2 * by_spread : by_spread;
     }
-    const bool by_groups = work->sample.groups != NULL;
-    return fmax(by_spread, 1 / (by_groups ? (double)sf_problem_global_rows(problem) : loss->units));
+    return fmax(by_spread, share_of_a_row(work));
 }
 
 /* With G the slopes' covariance and H the Hessian, held-out losses covary by tr (G / H)^2 / n^2 in
@@ -256,11 +260,12 @@ static steadfit_status sum_up_losses(summing *work, sf_held_out_figures *figures
     const sf_fit *fit = work->fit;
     const sf_problem *problem = &fit->problem;
     const sf_moments loss = loss_moments(&work->sample, work->result);
-    work->parameter_cost = parameter_cost(work, &loss);
+    work->loss = loss;
+    const double cost = parameter_cost(work, &loss);
     figures->standard_error = sqrt(loss.variance);
-    figures->dependence = dependence_of(work, &loss, work->parameter_cost);
+    figures->dependence = dependence_of(work, &loss, cost);
     figures->loss = sf_loss_interval(&loss, figures->dependence);
-    figures->loss.high += tuned_parameters(fit) * work->parameter_cost;
+    figures->loss.high += tuned_parameters(fit) * cost;
     const sf_scored_sample scored = {.sample = &work->sample,
                                      .loss = &problem->loss,
                                      .scores =
@@ -269,6 +274,39 @@ static steadfit_status sum_up_losses(summing *work, sf_held_out_figures *figures
                                      .targets = problem->targets,
                                      .losses = work->result->losses};
     return sf_allow_for_tail(&scored, &figures->loss, &figures->tail, sf_fit_error(fit));
+}
+
+/* The losses' moments, with the largest of a heavy tail pulled in to the next. */
+static sf_moments tamed_loss(const summing *work, const sf_tail *tail) {
+    if (tail->kind != SF_HEAVY_LOSSES) {
+        return work->loss;
+    }
+    const double *losses = work->result->losses;
+    const double most = runner_up(&work->sample, losses, 1);
+    for (int64_t i = 0; i < work->sample.rows; i++) {
+        work->values[i] = losses[i] > most ? most : losses[i];
+    }
+    return sf_moments_of(&work->sample, work->values);
+}
+
+/* `slopes` is scratch, with a number for each score. */
+static void compare_with_constant(const summing *work, double *slopes,
+                                  sf_held_out_figures *figures) {
+    const sf_problem *problem = &work->fit->problem;
+    const sf_moments tamed = tamed_loss(work, &figures->tail);
+    sf_problem_losses(problem, sf_problem_all(problem), work->guesses, work->values, slopes, NULL);
+    for (int64_t i = 0; i < work->sample.rows; i++) {
+        work->values[i] -= work->result->losses[i];
+    }
+    figures->constant_loss = work->loss.mean + sf_weighted_mean(&work->sample, work->values);
+    figures->constant_training_loss =
+        work->is_complement ? work->constant_training_loss : figures->constant_loss;
+    /* Two fits of the same constant differ by what the solver leaves, and a model that was spared
+     * learning it has no skill for that. */
+    const double spared = fmax(1 - figures->constant_training_loss / figures->constant_loss, 0);
+    const double margin = (sf_default_tolerance(&problem->loss) + spared) * tamed.mean;
+    const double luck = fmax(tuned_parameters(work->fit), 1) * parameter_cost(work, &tamed) / 2;
+    figures->has_skill = has_skill(work, tamed.mean, margin + luck);
 }
 
 static steadfit_status sum_up(summing *work, sf_held_out_figures *figures) {
@@ -284,24 +322,12 @@ static steadfit_status sum_up(summing *work, sf_held_out_figures *figures) {
     }
     *figures = (sf_held_out_figures){
         .basis = *result, .by_groups = work->sample.groups != NULL, .error = {NAN, NAN, NAN}};
-    SF_TRY(sum_up_losses(work, figures));
-    const double loss = figures->loss.value;
-    sf_problem_losses(problem, sf_problem_all(problem), work->guesses, work->values, slopes, NULL);
     for (int64_t i = 0; i < work->sample.rows; i++) {
-        work->values[i] -= result->losses[i];
         figures->alone_rows += result->alone[i];
     }
     figures->alone_rows = sf_rows_count(problem->design->x, figures->alone_rows);
-    double total = 0;
-    figures->constant_loss = loss + total_of(&work->sample, work->values, &total) / total;
-    figures->constant_training_loss =
-        work->is_complement ? work->constant_training_loss : figures->constant_loss;
-    /* Two fits of the same constant differ by what the solver leaves, and a model that was spared
-     * learning it has no skill for that. */
-    const double spared = fmax(1 - figures->constant_training_loss / figures->constant_loss, 0);
-    const double margin = (sf_default_tolerance(&problem->loss) + spared) * loss;
-    const double luck = fmax(tuned_parameters(fit), 1) * work->parameter_cost / 2;
-    figures->has_skill = has_skill(work, loss, margin + luck);
+    SF_TRY(sum_up_losses(work, figures));
+    compare_with_constant(work, slopes, figures);
     work->sample.dependence = figures->dependence;
     if (sf_has_log_link(problem->loss.kind)) {
         figures->amounts = sf_total_amounts(&(sf_scored_amounts){

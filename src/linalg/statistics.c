@@ -179,7 +179,7 @@ sf_estimate sf_mean(const sf_sample *sample, const double *values) {
 }
 
 double sf_fewness(double units) {
-    return 1 / (1 + pow(units / 300, 4));
+    return 1 / (1 + pow(units / 280, 6));
 }
 
 /* The lower end is that of the mean's logarithm. The upper has the Cornish-Fisher term of a

@@ -67,7 +67,7 @@ typedef struct sf_extremes {
 
 sf_extremes sf_extremes_of(const sf_sample *sample, const double *values);
 
-/* Falls from 1 to 0 between 150 and 600 units: the weight of what is allowed only to few. */
+/* Falls from 1 to 0 between 150 and 500 units: the weight of what is allowed only to few. */
 double sf_fewness(double units);
 
 /* Student's quantile for SF_CONFIDENCE, for a variance that so many units gave. */

@@ -7,8 +7,8 @@
 #include "base/scalar.h"
 
 /* A sample can lack any kind of row that is rarer than a few in its size. A classifier's interval
- * reaches, either way, at least as far as one row with such a loss would move the mean. */
-static const double UNSEEN_LOSS = 1.5;
+ * has room, either way, for one row with about such a loss. */
+static const double UNSEEN_LOSS = 0.75;
 
 /* A loss of classes or counts is a log-likelihood, or like one. Rare events give large ones, but
  * among n rows hardly any exceeds log n by this much. */
@@ -42,7 +42,32 @@ static double confident_error(const sf_scored_sample *scored, double *squares) {
     }
     square_about_mean(scored->sample, squares);
     const sf_extremes found = sf_extremes_of(scored->sample, squares);
-    return fmax(UNSEEN_LOSS, sqrt(found.is_heavy ? found.largest : found.mean));
+    const double beyond = fmax(sqrt(found.mean) - UNSEEN_LOSS, UNSEEN_LOSS);
+    return found.is_heavy ? fmax(sqrt(found.largest), 2 * UNSEEN_LOSS)
+                          : UNSEEN_LOSS + sf_fewness(found.rows) * beyond;
+}
+
+static sf_extremes extremes_about_mean(const sf_scored_sample *scored, const double *values,
+                                       double *squares) {
+    for (int64_t i = 0; i < scored->sample->rows; i++) {
+        squares[i] = isnan(scored->losses[i]) ? NAN : values[i];
+    }
+    square_about_mean(scored->sample, squares);
+    return sf_extremes_of(scored->sample, squares);
+}
+
+/* Squared loss may follow the extreme rows that it has seen, and miss the next. An extreme
+ * prediction counts if being wrong by as much would move the mean by half its interval's `width`.
+ */
+static sf_tail find_hidden_tail(const sf_scored_sample *scored, double width, double *squares) {
+    const sf_extremes targets = extremes_about_mean(scored, scored->targets, squares);
+    if (targets.is_heavy) {
+        return (sf_tail){.kind = SF_HEAVY_TARGETS, .largest_share = targets.largest_share};
+    }
+    const sf_extremes scores = extremes_about_mean(scored, scored->scores, squares);
+    const bool is_heavy = scores.is_heavy && scores.largest / scores.rows > width;
+    return (sf_tail){.kind = is_heavy ? SF_HEAVY_PREDICTIONS : SF_LIGHT_TAILS,
+                     .largest_share = scores.largest_share};
 }
 
 steadfit_status sf_allow_for_tail(const sf_scored_sample *scored, sf_estimate *mean, sf_tail *tail,
@@ -54,32 +79,29 @@ steadfit_status sf_allow_for_tail(const sf_scored_sample *scored, sf_estimate *m
     if (values == NULL) {
         return SF_OUT_OF_MEMORY(error);
     }
-    *tail = (sf_tail){.typical_error = {NAN, NAN, NAN}};
+    *tail = (sf_tail){.kind = SF_LIGHT_TAILS};
     if (isnan(mean->high)) {
         return STEADFIT_OK;
     }
-    sf_extremes found = sf_extremes_of(sample, scored->losses);
+    const sf_extremes losses = sf_extremes_of(sample, scored->losses);
     if (kind->task != SF_REGRESSION) {
-        mean->low = fmax(mean->low - UNSEEN_LOSS / found.rows, 0);
-        mean->high += confident_error(scored, values) / found.rows;
+        const double room = UNSEEN_LOSS * (1 + sf_fewness(losses.rows) / 2);
+        mean->low = fmax(mean->low - room / losses.rows, 0);
+        mean->high += confident_error(scored, values) / losses.rows;
     }
     const bool is_plain = is_plain_regression(scored->loss);
-    if (found.is_heavy && (is_plain || found.largest > log(found.rows) + SURPRISE)) {
-        tail->kind = SF_HEAVY_LOSSES;
+    if (losses.is_heavy && (is_plain || losses.largest > log(losses.rows) + SURPRISE)) {
+        *tail = (sf_tail){.kind = SF_HEAVY_LOSSES, .largest_share = losses.largest_share};
+        /* The row that has most of the loss may be far rarer than one in the sample. */
+        mean->low *= 1 - losses.largest_share;
     } else if (kind->quadratic) {
-        /* The model may follow the extreme rows that it has seen, and miss the next. */
-        for (int64_t i = 0; i < sample->rows; i++) {
-            values[i] = isnan(scored->losses[i]) ? NAN : scored->targets[i];
-        }
-        square_about_mean(sample, values);
-        found = sf_extremes_of(sample, values);
-        tail->kind = found.is_heavy ? SF_HEAVY_TARGETS : SF_LIGHT_TAILS;
+        *tail = find_hidden_tail(scored, mean->high - mean->low, values);
     }
+    tail->typical_error = (sf_estimate){NAN, NAN, NAN};
     if (tail->kind == SF_LIGHT_TAILS) {
         return STEADFIT_OK;
     }
     mean->high = INFINITY;
-    tail->largest_share = found.largest_share;
     if (kind->task != SF_REGRESSION) {
         return STEADFIT_OK;
     }

@@ -13,12 +13,17 @@ typedef struct sf_scored_sample {
     const double *losses;  /* NaN for a row without a score */
 } sf_scored_sample;
 
-typedef enum sf_tail_kind { SF_LIGHT_TAILS, SF_HEAVY_LOSSES, SF_HEAVY_TARGETS } sf_tail_kind;
+typedef enum sf_tail_kind {
+    SF_LIGHT_TAILS,
+    SF_HEAVY_LOSSES,
+    SF_HEAVY_TARGETS,
+    SF_HEAVY_PREDICTIONS
+} sf_tail_kind;
 
 typedef struct sf_tail {
     sf_tail_kind kind;
     /* The rest is for a heavy one. */
-    double largest_share;      /* one row's, of all the loss or of the targets' variance */
+    double largest_share;      /* one row's, of all the loss or of the others' variance */
     sf_estimate typical_error; /* of a regression: the median distance from the target */
 } sf_tail;
 
