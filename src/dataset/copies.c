@@ -30,16 +30,23 @@ static const double MOSTLY = 0.8;
  * to them would have. */
 static const double DISAGREEMENT = 0.1;
 
-/* Copies matter if they are this share of all rows, or of a class's. So do fewer, where they would
- * flatter the loss by the last share, as they do by about their own times the mean leverage. */
+/* Copies matter if they are this share of all rows, or the next of a class's or a very large
+ * table's. So do fewer, where they would flatter the loss by the last share, as they do by about
+ * their own times the mean leverage. */
 static const double FEWEST_COPIES = 5;
 static const double MANY_OF_ALL = 0.1;
 static const double MANY_OF_CLASS = 0.3;
+static const double VERY_LARGE = 1e5;
 static const double MATERIAL = 0.005;
 
 /* A pattern so many times as frequent as its class's other repeats, such as an empty row, is
  * frequent in new rows too. */
 static const double OUTSIZE = 10;
+
+/* A sample of so many times the root of the rows holds ten pairs, if 1% of the rows are copies.
+ * All are read only if it shows this much of what would matter. */
+static const double SAMPLE_PER_ROOT = 32;
+static const double SAMPLE_SHOWS = 0.6;
 
 /* All rows, or one class. */
 typedef struct stratum {
@@ -58,6 +65,7 @@ typedef struct stratum {
 
 typedef struct census {
     sf_patterns patterns;
+    double drawn; /* the share of the rows that they were found among */
     double features;
     stratum *strata;   /* the classes follow the pooled rows */
     int32_t classes;   /* 0 if the target has too many values */
@@ -100,10 +108,13 @@ static bool take_census(census *all, sf_arena *memory) {
 
 static bool would_matter(const census *all, int32_t number) {
     const stratum *own = &all->strata[number];
-    const double copies = own->rows - own->patterns;
-    const double leverage = fmin(1, all->features / own->patterns);
-    const double least = number == POOLED ? fmin(MANY_OF_ALL, MATERIAL / leverage) : MANY_OF_CLASS;
-    return copies >= FEWEST_COPIES && copies >= least * own->rows;
+    const double rows = own->rows / all->drawn;
+    /* A copy shows in a sample only beside its original. */
+    const double copies = (own->rows - own->patterns) / pow(all->drawn, 2);
+    const double leverage = fmin(1, all->features * all->drawn / own->patterns);
+    const double many = rows < VERY_LARGE ? MANY_OF_ALL : MANY_OF_CLASS;
+    const double least = number == POOLED ? fmin(many, MATERIAL / leverage) : MANY_OF_CLASS;
+    return copies >= FEWEST_COPIES && copies >= (all->drawn < 1 ? SAMPLE_SHOWS : 1) * least * rows;
 }
 
 static bool has_peak(const stratum *own) {
@@ -201,9 +212,7 @@ static bool probe_neighbours(const census *all) {
             }
         }
     }
-    if (work.count > 0) {
-        count_sharing(patterns, &work);
-    }
+    count_sharing(patterns, &work);
     for (int64_t probe = 0; probe < work.count; probe++) {
         judge_probe(all, &work, probe);
     }
@@ -255,20 +264,38 @@ static bool list_originals(const census *all, int64_t rows, sf_arena *memory, sf
     return true;
 }
 
+static steadfit_status count_repeats(const sf_run *run, const steadfit_data *data, double drawn,
+                                     sf_arena *memory, census *all, bool *matter) {
+    *all = (census){.drawn = drawn, .features = (double)data->x.columns};
+    SF_TRY(sf_find_patterns(run, data, drawn, memory, &all->patterns));
+    if (!take_census(all, memory)) {
+        return SF_OUT_OF_MEMORY(run->error);
+    }
+    *matter = false;
+    for (int32_t number = 0; number <= all->classes; number++) {
+        *matter |= would_matter(all, number);
+    }
+    return STEADFIT_OK;
+}
+
 steadfit_status sf_find_copies(const sf_run *run, const steadfit_data *data, sf_arena *memory,
                                sf_copies *copies) {
     SF_SCOPED_ARENA(scratch);
+    const int64_t rows = sf_global_rows(&data->x);
+    const double drawn = SAMPLE_PER_ROOT / sqrt((double)rows);
     *copies = (sf_copies){0};
-    if (data->targets == NULL || data->groups != NULL ||
-        (data->weights_are_counts && !data->counts_may_be_copies)) {
-        return STEADFIT_OK;
+    census all;
+    bool matter = data->targets != NULL && data->groups == NULL && rows < INT32_MAX &&
+                  (!data->weights_are_counts || data->counts_may_be_copies);
+    if (matter && 2 * drawn < 1 && !data->weights_are_counts) {
+        SF_TRY(count_repeats(run, data, drawn, &scratch, &all, &matter));
     }
-    census all = {.features = (double)data->x.columns};
-    SF_TRY(sf_find_patterns(run, data, &scratch, &all.patterns));
+    if (matter) {
+        SF_TRY(count_repeats(run, data, 1, &scratch, &all, &matter));
+    }
     const bool done =
-        all.patterns.count == 0 ||
-        (take_census(&all, &scratch) && probe_neighbours(&all) &&
-         (!shows_copies(&all) || list_originals(&all, sf_global_rows(&data->x), memory, copies)));
+        !matter || (probe_neighbours(&all) &&
+                    (!shows_copies(&all) || list_originals(&all, rows, memory, copies)));
     return done ? STEADFIT_OK : SF_OUT_OF_MEMORY(run->error);
 }
 

@@ -5,10 +5,8 @@
 
 #include "base/error.h"
 #include "base/random.h"
+#include "kernels/specialise.h"
 #include "platform/parallel.h"
-
-/* A sample of so many times the root of the rows holds ten pairs, if 1% of the rows are copies. */
-static const double SAMPLE_PER_ROOT = 32;
 
 enum { LOOK_AHEAD = 16, WORK_PER_ENTRY = 4 };
 
@@ -64,25 +62,36 @@ typedef struct hashing {
     sf_pattern *hashed;
 } hashing;
 
-static inline sf_pattern hash_row(const steadfit_data *data, int64_t row) {
-    const sf_matrix x = data->x;
-    const int64_t start = sf_matrix_start(&x, row);
-    const int64_t end = sf_matrix_start(&x, row + 1);
+SF_INLINE void hash_entries(const sf_matrix *x, bool sparse, int64_t row, uint64_t halves[2]) {
+    const int64_t start = sf_matrix_start(x, row);
+    const int64_t end = sf_matrix_start(x, row + 1);
     uint64_t all = 0;
     uint64_t odd = 0;
     for (int64_t entry = start; entry < end; entry++) {
-        const uint64_t column =
-            (uint64_t)(sf_matrix_is_sparse(&x) ? sf_matrix_index(&x, entry) : entry - start);
-        const double value = sf_matrix_value(&x, entry);
-        const uint64_t hash = sf_random(bits_of(value), column) & -(uint64_t)(value != 0);
+        const uint64_t column = (uint64_t)(sparse ? sf_matrix_index(x, entry) : entry - start);
+        const uint64_t bits = bits_of(sf_matrix_value(x, entry));
+        const uint64_t hash = sf_random(bits, column) & -(uint64_t)(bits << 1 != 0);
         all += hash;
         odd += hash & -(column & 1);
     }
-    all += data->offsets != NULL ? sf_hash_number(data->offsets[row]) : 0;
+    halves[0] = all - odd;
+    halves[1] = odd;
+}
+
+SF_INLINE void dense_hash(const sf_matrix *x, int64_t row, uint64_t halves[2]) {
+    hash_entries(x, false, row, halves);
+}
+
+SF_INLINE void sparse_hash(const sf_matrix *x, int64_t row, uint64_t halves[2]) {
+    hash_entries(x, true, row, halves);
+}
+
+static void hash_row(const steadfit_data *data, int64_t row, sf_pattern *pattern) {
     const double weight = data->weights != NULL ? data->weights[row] : 1;
-    return (sf_pattern){.halves = {all - odd, odd},
-                        .target = data->targets[row],
-                        .rows = data->weights_are_counts ? weight : weight > 0};
+    SF_SPECIALISE(hash, &data->x, row, pattern->halves);
+    pattern->halves[0] += data->offsets != NULL ? sf_hash_number(data->offsets[row]) : 0;
+    pattern->target = data->targets[row];
+    pattern->rows = data->weights_are_counts ? weight : weight > 0;
 }
 
 static void hash_part(const void *context, int64_t part) {
@@ -91,11 +100,11 @@ static void hash_part(const void *context, int64_t part) {
     const sf_range places = sf_even_part(work->count, (int)part, work->parts);
     if (work->rows != NULL) {
         SF_FOR_EACH_LISTED (k, &data->x, work->rows, places) {
-            work->hashed[k] = hash_row(data, work->rows[k]);
+            hash_row(data, work->rows[k], &work->hashed[k]);
         }
     } else {
         SF_FOR_EACH_ROW (row, &data->x, places) {
-            work->hashed[row] = hash_row(data, row);
+            hash_row(data, row, &work->hashed[row]);
         }
     }
 }
@@ -123,12 +132,16 @@ static void merge(int64_t rows, sf_hash_set *seen, sf_patterns *patterns) {
     }
 }
 
-static steadfit_status find_among(const sf_run *run, hashing work, sf_arena *memory,
-                                  sf_patterns *patterns) {
+steadfit_status sf_find_patterns(const sf_run *run, const steadfit_data *data, double drawn,
+                                 sf_arena *memory, sf_patterns *patterns) {
     SF_SCOPED_ARENA(scratch);
-    const sf_matrix *x = &work.data->x;
-    const double share = x->rows > 0 ? (double)work.count / (double)x->rows : 0;
-    work.parts = sf_run_threads_for(run, WORK_PER_ENTRY * share * sf_product_work(x));
+    const sf_matrix *x = &data->x;
+    hashing work = {.data = data,
+                    .count = x->rows,
+                    .parts = sf_run_threads_for(run, WORK_PER_ENTRY * drawn * sf_product_work(x))};
+    if (drawn < 1) {
+        work.rows = sf_sample_rows(data, drawn * (double)sf_global_rows(x), memory, &work.count);
+    }
     work.hashed = SF_NEW(memory, sf_pattern, work.count);
     if (memory->failed) {
         return SF_OUT_OF_MEMORY(run->error);
@@ -144,32 +157,4 @@ static steadfit_status find_among(const sf_run *run, hashing work, sf_arena *mem
     }
     merge(place.total, &seen, patterns);
     return STEADFIT_OK;
-}
-
-static steadfit_status sample_repeats(const sf_run *run, const steadfit_data *data, double size,
-                                      bool *repeats) {
-    SF_SCOPED_ARENA(memory);
-    hashing work = {.data = data};
-    work.rows = sf_sample_rows(data, size, &memory, &work.count);
-    sf_patterns sampled = {0};
-    SF_TRY(find_among(run, work, &memory, &sampled));
-    *repeats = false;
-    for (int64_t k = 0; k < sampled.count; k++) {
-        *repeats |= sampled.each[k].rows > 1;
-    }
-    return STEADFIT_OK;
-}
-
-steadfit_status sf_find_patterns(const sf_run *run, const steadfit_data *data, sf_arena *memory,
-                                 sf_patterns *patterns) {
-    const double rows = (double)sf_global_rows(&data->x);
-    const double sample = SAMPLE_PER_ROOT * sqrt(rows);
-    bool repeats = rows < INT32_MAX;
-    if (repeats && rows > 2 * sample && !data->weights_are_counts) {
-        SF_TRY(sample_repeats(run, data, sample, &repeats));
-    }
-    *patterns = (sf_patterns){0};
-    return repeats
-               ? find_among(run, (hashing){.data = data, .count = data->x.rows}, memory, patterns)
-               : STEADFIT_OK;
 }

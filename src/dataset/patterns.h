@@ -57,12 +57,12 @@ static inline uint64_t sf_pattern_features(const sf_pattern *pattern) {
 typedef struct sf_patterns {
     sf_pattern *each;
     int64_t count;
-    int32_t *of_row; /* for all processes' rows; -1 for a row of weight 0 */
+    int32_t *of_row; /* for all processes' rows that were drawn; -1 for a row of weight 0 */
 } sf_patterns;
 
-/* Finds none if a sample shows that next to no row is repeated. */
-steadfit_status sf_find_patterns(const sf_run *run, const steadfit_data *data, sf_arena *memory,
-                                 sf_patterns *patterns);
+/* Among a random share of the rows, or all if `drawn` is 1. */
+steadfit_status sf_find_patterns(const sf_run *run, const steadfit_data *data, double drawn,
+                                 sf_arena *memory, sf_patterns *patterns);
 
 /* The local rows of weight above 0 in a random sample of about `size` of all rows, which is the
  * same for any number of processes. Check `memory` afterwards. */
