@@ -19,6 +19,7 @@
 typedef struct call {
     steadfit_options *options; /* the caller's, with those that a resumed model or run adds */
     sf_checkpoint checkpoint;
+    sf_held_back held_back;
     sf_copies copies;
     sf_frequent_levels levels;
     sf_arena memory;
@@ -62,6 +63,8 @@ static steadfit_status pose_call(call *self, sf_command command, const steadfit_
     SF_TRY(sf_resume_options(sf_options_or_defaults(options), &self->options, error));
     SF_TRY(sf_checkpoint_open(&self->checkpoint, NAMES[command], data, self->options, error));
     SF_TRY(merge_copies(self, command, &data, error));
+    SF_TRY(sf_hold_back(data, self->options, &self->memory, &self->held_back, error));
+    data = self->held_back.rest;
     SF_TRY(sf_keep_frequent_levels(data, self->options, &self->levels, error));
     data = self->levels.data;
     SF_TRY(sf_spec_resolve(self->options, data, command, &self->memory, &self->spec, error));
@@ -141,6 +144,40 @@ static steadfit_status report_on(const steadfit_model *model, const steadfit_dat
     return STEADFIT_OK;
 }
 
+/* Gives the model its report, with all that may make the figures too good. */
+static steadfit_status assess(const call *self, sf_command command, sf_fit *fit,
+                              sf_later_rows *later, steadfit_model *model) {
+    SF_TRY(sf_measure_by_time(fit));
+    sf_assessment assessment;
+    SF_TRY(sf_assess_fit(fit, &assessment));
+    sf_subjects subjects;
+    SF_TRY(sf_assess_subjects(fit, self->options, command, &self->levels, &subjects));
+    sf_leaks leaks;
+    SF_TRY(sf_find_leaks(fit, &leaks));
+    if (sf_holds_rows_out(self->options, command)) {
+        SF_TRY(sf_assess_later_rows(fit, subjects.column == NULL, later));
+    }
+    model->training = sf_fit_json(fit, &assessment);
+    sf_describe_leaks(fit, &leaks, &model->training);
+    describe_units(self, &model->training);
+    sf_describe_subjects(fit, &subjects, &model->training);
+    sf_describe_later_rows(fit, later, &model->training);
+    return STEADFIT_OK;
+}
+
+/* The bound is on the model as it is saved. A file's order may be no order of time, so only drift
+ * along a column speaks against independent rows. */
+static steadfit_status test_held_back(const sf_fit *fit, const sf_held_back *held,
+                                      const sf_drift *drift, steadfit_model *model) {
+    if (held->rows == NULL) {
+        return STEADFIT_OK;
+    }
+    sf_holdout holdout;
+    SF_TRY(sf_test_held_back(fit, held, model, drift->column != NULL, &holdout));
+    sf_describe_holdout(&holdout, &model->training);
+    return model->training != NULL ? STEADFIT_OK : SF_OUT_OF_MEMORY(sf_fit_error(fit));
+}
+
 /* `findings` is NULL for a plain fit. */
 static steadfit_status train(const steadfit_data *data, const steadfit_options *options,
                              audit_report *findings, steadfit_model *model,
@@ -152,13 +189,8 @@ static steadfit_status train(const steadfit_data *data, const steadfit_options *
     SF_TRY(pose_call(&self, command, data, options, &fit, error));
     SF_TRY(sf_fit_solve(&fit, SF_FOR_REPORT));
     SF_TRY(sf_check_agreement(&fit));
-    sf_assessment assessment;
-    SF_TRY(sf_assess_fit(&fit, &assessment));
-    sf_subjects subjects;
-    SF_TRY(sf_assess_subjects(&fit, self.options, command, &self.levels, &subjects));
-    model->training = sf_fit_json(&fit, &assessment);
-    describe_units(&self, &model->training);
-    sf_describe_subjects(&fit, &subjects, &model->training);
+    sf_later_rows later = {0};
+    SF_TRY(assess(&self, command, &fit, &later, model));
     model->settings = settings_of(self.options, fit.data);
     if (model->training == NULL || model->settings == NULL) {
         return SF_OUT_OF_MEMORY(error);
@@ -167,6 +199,7 @@ static steadfit_status train(const steadfit_data *data, const steadfit_options *
         SF_TRY(run_audit(&fit, findings));
     }
     SF_TRY(sf_fit_to_model(&fit, model));
+    SF_TRY(test_held_back(&fit, &self.held_back, &later.drift, model));
     if (findings != NULL) {
         SF_TRY(rank_columns(&fit, model, findings));
     }

@@ -135,7 +135,7 @@ steadfit_status sf_trace_learning(sf_audit *audit) {
         return memory.failed ? SF_OUT_OF_MEMORY(sf_fit_error(fit)) : STEADFIT_OK;
     }
     place_marks(&work);
-    const int runs = sf_can_afford(fit, folds) ? folds : 1;
+    const int runs = sf_can_afford(fit, folds) ? work.folds.count : 1;
     const steadfit_status status = sf_cross_validate(&(sf_cross_validation){
         .refit = {.problem = &fit->problem, .renormalises = true, .levels = &sampling.levels},
         .folds = &work.folds,

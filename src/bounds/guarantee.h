@@ -31,6 +31,7 @@ typedef enum sf_bound {
     SF_GAP_MCDIARMID, /* the bound on the loss of new rows */
     SF_GAP_MOMENTS,   /* the same */
     SF_MARGIN_BOUND,  /* the scale of the posterior */
+    SF_HOLDOUT_BOUND,
     SF_BOUND_COUNT
 } sf_bound;
 

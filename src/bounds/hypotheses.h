@@ -22,6 +22,8 @@ typedef struct sf_data_dependence {
     bool selection; /* among runs, by their bounds; only bounds that share out delta survive it */
     bool groups;    /* the user says that rows belong together */
     bool declared;  /* the constants of a caller's objective */
+    bool held_back; /* the encoding was learned from those rows too */
+    bool drift;     /* the rows were found to change with time */
 } sf_data_dependence;
 
 /* Of one row's loss as a function of the weights, within some ball. Any may be infinite. */
@@ -47,6 +49,8 @@ typedef struct sf_hypotheses {
     bool has_copies;
     bool free_intercept;
     bool from_table; /* other cells could have changed the encoding */
+    bool has_layout; /* held-back rows were read with the others, as a file or a table */
+    bool grouped;    /* one row stands for each group */
 
     double delta;
     double choices; /* the runs that share delta equally; 1 without selection */

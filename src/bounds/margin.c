@@ -5,6 +5,7 @@
 
 #include "base/scalar.h"
 #include "bounds/guarantee.h"
+#include "bounds/holdout.h"
 
 /* A size's bin is its exponent and first bits. Each sign has its own bins, the first from 0. */
 enum {
@@ -100,27 +101,11 @@ static double gibbs_error(int count, const band *bands, double scale) {
     return total;
 }
 
-/* The largest t with kl(observed | t) <= budget, rounded up. The divergence is convex in t, so
- * Newton's steps from above stay above. */
-static double inverse_kl(double observed, double budget) {
-    const double q = sf_clamp(observed, 1e-300, 1 - 1e-15);
-    const double entropy = -q * log(q) - (1 - q) * log1p(-q);
-    /* By Pinsker's inequality, and by leaving out the term -q log t. */
-    double high = sf_min(q + sqrt(budget / 2), -expm1(-(budget + entropy) / (1 - q)));
-    double step = 1;
-    while (step > 1e-7 * high && high < 1 - 1e-9) {
-        const double kl = -entropy - q * log(high) - (1 - q) * log1p(-high);
-        step = sf_max(kl - budget, 0) * high * (1 - high) / (high - q);
-        high -= step;
-    }
-    return sf_min(high * (1 + 1e-9), 1);
-}
-
 static double bound_at(const sf_hypotheses *hypotheses, int count, const band *bands,
                        double scale) {
     const double rows = hypotheses->rows;
     const double budget = (scale * scale / 2 + log(2 * sqrt(rows)) - log(hypotheses->delta)) / rows;
-    return 2 * inverse_kl(gibbs_error(count, bands, scale), budget);
+    return 2 * sf_inverse_kl(gibbs_error(count, bands, scale), budget);
 }
 
 /* Every scale gives a true bound, so the search need not be exact. Beyond sqrt(2 n) all exceed 1.

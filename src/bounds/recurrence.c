@@ -254,7 +254,7 @@ double sf_recurrence_distance(const sf_recurrence *recurrence, int64_t row) {
                                                        : own.sum / recurrence->total_weight);
 }
 
-/* Hardt, Recht and Singer, Theorem 3.12: the replaced row is unlikely to come early, when the
+/* Hardt, Recht and Singer, Theorem 3.8: the replaced row is unlikely to come early, when the
  * steps are long. */
 static double over_random_orders(const sf_recurrence *recurrence, sf_constants constants) {
     const sf_sgd_config *config = recurrence->config;

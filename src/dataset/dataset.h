@@ -45,6 +45,10 @@ struct steadfit_data {
     const int32_t *groups; /* from 0, in order of appearance; NULL without groups */
     int32_t group_count;
 
+    /* The share of each row that a table's reader learned nothing from, for --hold-back; or NULL.
+     */
+    const double *unstudied;
+
     /* A source's rows without a target are no rows of `x`. Read these with the functions below. */
     const int64_t *positions; /* NULL if no row was left out */
     int64_t rows_left_out;

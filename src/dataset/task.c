@@ -69,6 +69,12 @@ static int32_t find_name(const sf_classes *classes, const char *name) {
     return found == NULL ? -1 : (int32_t)(found - classes->names);
 }
 
+int32_t sf_task_find_class(const sf_task *task, const steadfit_data *data, int64_t row) {
+    return data->class_names != NULL
+               ? find_name(&task->classes, data->class_names[(int32_t)data->targets[row]])
+               : find_number(&task->classes, data->targets[row]);
+}
+
 /* ---- A counter that may be a predictor ------------------------------------------------- */
 
 /* An analysis of variance over the quarters of the table, which also sees a curve. By chance,

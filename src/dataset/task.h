@@ -38,6 +38,9 @@ steadfit_status sf_task_choose(const steadfit_data *data, const sf_loss_kind *lo
                                const char *positive, sf_arena *memory, sf_task *task,
                                steadfit_error *error);
 
+/* The position among the task's classes of a row's target, or -1. */
+int32_t sf_task_find_class(const sf_task *task, const steadfit_data *data, int64_t row);
+
 /* Each row's target as objective/losses/loss.h defines it: the data's own numbers for a regression,
  * and otherwise an array in `memory`. A class that the task lacks is an error, unless its row has
  * weight 0. */

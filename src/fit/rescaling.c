@@ -109,13 +109,14 @@ static steadfit_status refit_without(const rescaling *work, int64_t row, sf_held
     return STEADFIT_OK;
 }
 
-/* Bounds are held in the view's units, which other scales would move. */
+/* Bounds are held in the view's units, which other scales would move. With --time, a refit without
+ * one row would have seen the later ones. */
 static bool scales_matter(const sf_fit *fit) {
     const sf_spec *spec = fit->spec;
     const sf_penalty *penalty = &fit->problem.penalty;
     return spec->standardises && spec->intercept && spec->resumed == NULL &&
            !spec->bounds.certifies && sf_fit_is_exact(fit) && penalty->bounds == NULL &&
-           (penalty->lambda > 0 || penalty->l1 > 0);
+           spec->time.values == NULL && (penalty->lambda > 0 || penalty->l1 > 0);
 }
 
 steadfit_status sf_rescale_held_out(const sf_fit *fit, sf_held_out *result) {

@@ -7,8 +7,8 @@
 #include "dataset/schema.h"
 
 /* These belong to one run, or are taken as they were really used, whatever was asked for. */
-static const char *const NOT_INHERITED[] = {"epochs", "trace", "patience", "C",
-                                            "lambda", "l1",    "positive"};
+static const char *const NOT_INHERITED[] = {"hold-back", "time",   "epochs", "trace",   "patience",
+                                            "C",         "lambda", "l1",     "positive"};
 
 /* Takes the text over. A setting that is given anew, or at odds with one that is, is passed over.
  */

@@ -134,6 +134,21 @@ static steadfit_status check_bounds(const request *asked) {
     return ENFORCE(asked, "--bounds and --non-negative need ", rules, "");
 }
 
+static steadfit_status check_holding_out(const request *asked) {
+    const sf_spec *spec = asked->spec;
+    const char *estimator = asked->options->solving.loo_estimator;
+    const bool timed = spec->time.values != NULL;
+    const rule of_time[] = {
+        {timed && asked->data->groups != NULL, "--group"},
+        {timed && estimator != NULL && strcmp(estimator, "forward") != 0, "this --loo-estimator"},
+        {timed && spec->path.check == SF_CHECK_ON_SUPPORT, "--path-check leave-one-out"},
+        {timed && given(asked, "path-folds"), "--path-folds"}};
+    SF_TRY(ENFORCE(asked, "--time holds out the later rows, so it does not go with ", of_time, ""));
+    const rule rules[] = {{asked->options->risk.hold_back > 0 && !spec->bounds.reported,
+                           "--hold-back is for a guarantee, which --no-guarantees leaves out"}};
+    return ENFORCE(asked, "", rules, "");
+}
+
 /* ---- The solver ------------------------------------------------------------------------ */
 
 static steadfit_status check_exact_solver(const request *asked) {
@@ -248,9 +263,13 @@ static steadfit_status check_certified(const request *asked) {
 }
 
 static steadfit_status check_uncertified(const request *asked) {
-    const rule rules[] = {{given(asked, "target-bound"), "--target-bound"},
-                          {given(asked, "stop-by-bound"), "--stop-by-bound"}};
-    return ENFORCE(asked, "", rules, " needs --certify");
+    const bool bounds_targets = given(asked, "target-bound");
+    const rule rules[] = {{bounds_targets && asked->options->risk.hold_back == 0,
+                           "--target-bound needs --certify or --hold-back"},
+                          {bounds_targets && asked->spec->task.classes.count > 0,
+                           "--target-bound is for a regression"},
+                          {given(asked, "stop-by-bound"), "--stop-by-bound needs --certify"}};
+    return ENFORCE(asked, "", rules, "");
 }
 
 /* ---- The commands ---------------------------------------------------------------------- */
@@ -286,6 +305,7 @@ steadfit_status sf_check_rules(const steadfit_options *options, const steadfit_d
     SF_TRY(check_model(&asked));
     SF_TRY(sf_check_cluster_options(options, error));
     SF_TRY(check_penalty(&asked));
+    SF_TRY(check_holding_out(&asked));
     SF_TRY(check_bounds(&asked));
     SF_TRY(spec->solver == SF_SOLVER_EXACT ? check_exact_solver(&asked)
                                            : check_gradient_method(&asked));

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "dataset/schema.h"
+#include "fit/forward.h"
 #include "fit/references.h"
 #include "linalg/rows.h"
 #include "model/model.h"
@@ -71,7 +72,8 @@ bool sf_holds_rows_out(const steadfit_options *options, sf_command command) {
     const sf_spec spec = {.penalty = resolve_penalty(options, command),
                           .bounds.certifies = sf_certifies(options)};
     const sf_tunes tunes = resolve_tunes(options, command, &spec);
-    return command == SF_COMMAND_AUDIT || tunes == SF_TUNE_LAMBDA || tunes == SF_TUNE_L1;
+    return command == SF_COMMAND_AUDIT || tunes == SF_TUNE_LAMBDA || tunes == SF_TUNE_L1 ||
+           options->solving.time != NULL || options->risk.hold_back > 0;
 }
 
 static sf_path_spec resolve_path(const steadfit_options *options, const sf_matrix *x,
@@ -181,6 +183,9 @@ steadfit_status sf_spec_resolve(const steadfit_options *options, const steadfit_
     spec->warm_start = usable_start(options->solving.guess, data, spec);
     if (options->solving.loo_estimator != NULL) {
         SF_TRY(sf_estimator_find(options->solving.loo_estimator, &spec->estimator, error));
+    }
+    if (options->solving.time != NULL) {
+        SF_TRY(sf_read_times(options->solving.time, data, memory, &spec->time, error));
     }
     if (options->lasso.factors != NULL) {
         SF_TRY(

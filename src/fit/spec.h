@@ -78,6 +78,13 @@ typedef struct sf_bounds_spec {
     bool stops_by_bound;
 } sf_bounds_spec;
 
+/* --time */
+typedef struct sf_time_spec {
+    const char *column;
+    int64_t feature;
+    const double *values; /* of the data's rows; NULL if they have no order */
+} sf_time_spec;
+
 /* How often an experiment is repeated. */
 typedef struct sf_repeats {
     bool by_budget;
@@ -106,6 +113,7 @@ typedef struct sf_spec {
     bool one_se;
     sf_path_spec path;
     const struct sf_estimator *estimator; /* of held-out rows, or NULL for the policy's choice */
+    sf_time_spec time;
 
     sf_solver solver;
     const char *method; /* of the exact solver, or NULL for its own choice */

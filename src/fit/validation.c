@@ -6,6 +6,7 @@
 #include "base/scalar.h"
 #include "dataset/rare_levels.h"
 #include "fit/constant_guess.h"
+#include "fit/forward.h"
 #include "fit/rescaling.h"
 #include "model/predict.h"
 #include "solvers/solver.h"
@@ -34,6 +35,7 @@ sf_sampling sf_fit_sampling(const sf_fit *fit) {
         least_rows > 1 && fit->spec->resumed == NULL && sf_schema_has_levels(data->schema);
     return (sf_sampling){
         .copies = fit->draw.are_counts ? fit->draw.weights : NULL,
+        .times = data->groups == NULL ? fit->spec->time.values : NULL,
         .groups = data->groups,
         .group_count = data->group_count,
         .levels = {.data = drops_levels ? data : NULL, .least_rows = (double)least_rows},
@@ -337,12 +339,14 @@ static steadfit_status sum_up(summing *work, sf_held_out_figures *figures) {
         SF_TRY(
             sf_measure_risk(fit, result, work->guesses, work->sample.dependence, &figures->risk));
     }
-    return fit->spec->task.classes.count > 0 ? sum_up_errors(work, figures) : STEADFIT_OK;
-}
-
-steadfit_status sf_held_out_sum_up_against(const sf_fit *fit, const sf_held_out *result,
-                                           const double *guesses, sf_held_out_figures *figures) {
-    return sum_up(&(summing){.fit = fit, .result = result, .guesses = guesses}, figures);
+    const bool has_classes = fit->spec->task.classes.count > 0;
+    if (has_classes) {
+        SF_TRY(sum_up_errors(work, figures));
+    }
+    return sf_fit_sampling(fit).times == NULL
+               ? STEADFIT_OK
+               : sf_allow_for_periods(fit, result->losses, has_classes ? work->values : NULL,
+                                      figures);
 }
 
 steadfit_status sf_held_out_sum_up(const sf_fit *fit, const sf_held_out *result,
@@ -353,7 +357,10 @@ steadfit_status sf_held_out_sum_up(const sf_fit *fit, const sf_held_out *result,
     if (memory.failed) {
         return SF_OUT_OF_MEMORY(sf_fit_error(fit));
     }
-    summing work = {.fit = fit, .result = result, .guesses = guesses, .is_complement = true};
+    summing work = {.fit = fit,
+                    .result = result,
+                    .guesses = guesses,
+                    .is_complement = sf_fit_sampling(fit).times == NULL};
     SF_TRY(sf_hold_out_constant(fit, result, guesses, &work.constant_training_loss));
     return sum_up(&work, figures);
 }

@@ -43,12 +43,7 @@ steadfit_status sf_held_out_loss(const sf_fit *fit, const sf_held_out *result, s
 steadfit_status sf_held_out_sum_up(const sf_fit *fit, const sf_held_out *result,
                                    sf_held_out_figures *figures);
 
-/* The same for rows that were held out in the caller's own way, beside a constant's `guesses`:
- * a score for each row and output (constant_guess.h). */
-steadfit_status sf_held_out_sum_up_against(const sf_fit *fit, const sf_held_out *result,
-                                           const double *guesses, sf_held_out_figures *figures);
-
-/* The first, as the fit's own `held_out`. The result's arrays are corrected for the
+/* The same, as the fit's own `held_out`. The result's arrays are corrected for the
  * scaling (rescaling.h), and a threshold that is open is chosen on them. */
 steadfit_status sf_fit_keep_held_out(sf_fit *fit, const sf_held_out *result);
 

@@ -67,6 +67,7 @@ typedef struct sf_solving_options {
     double tolerance;
     const char *method;        /* forces one of the exact solver's methods, which checks the name */
     const char *loo_estimator; /* likewise, one of validate/estimators.c */
+    const char *time;          /* the column that orders the rows */
     int64_t max_passes;        /* 0: the solver's own limit */
     uint64_t seed;
     const steadfit_model *guess; /* borrowed, or NULL */
@@ -145,6 +146,7 @@ typedef struct sf_risk_options {
     double target_bound;
     const char *classes; /* names, separated by commas */
     double delta;
+    double hold_back; /* the share of the rows */
     bool stop_by_bound;
     bool no_guarantees;
     sf_plan_options plan;

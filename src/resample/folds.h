@@ -4,14 +4,18 @@
 
 #include "resample/refit.h"
 
+enum { SF_FORWARD_FOLDS = 4 };
+
 typedef struct sf_folds {
     const sf_units *units;
     int32_t count;
-    int32_t *of_unit;
+    int32_t *of_unit; /* -1 for one that is never held out */
 } sf_folds;
 
 /* Stratified: deals the shuffled units out class by class, so that every fold has its share of
- * each. The units must outlive the folds. Check `memory` afterwards. */
+ * each. If the rows have times, the folds are instead the last SF_FORWARD_FOLDS sixths of them, or
+ * as many as ties allow, and each is predicted from those before it. The units must outlive the
+ * folds. Check `memory` afterwards. */
 sf_folds sf_deal_folds(const sf_problem *problem, const sf_units *units, int32_t count,
                        sf_arena *memory);
 
@@ -22,6 +26,7 @@ typedef struct sf_fold {
     sf_refit refit;     /* on the other folds, and on this job's run */
     const double *held; /* the weight that each row has in this fold */
     double held_weight; /* their sum */
+    double kept_weight; /* that of the refit's weights */
 } sf_fold;
 
 typedef struct sf_cross_validation {

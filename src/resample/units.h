@@ -21,6 +21,7 @@ typedef struct sf_sampling {
     const double *copies;  /* the rows' counts, or NULL */
     const int32_t *groups; /* numbers from 0, or NULL */
     int32_t group_count;
+    const double *times; /* by which folds go forwards, or NULL */
     sf_level_rule levels;
     uint64_t seed;
 } sf_sampling;

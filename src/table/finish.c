@@ -1,6 +1,7 @@
 #include "table/finish.h"
 
 #include "base/error.h"
+#include "dataset/subset.h"
 #include "model/model.h"
 #include "table/contents.h"
 #include "table/marks.h"
@@ -99,6 +100,43 @@ static steadfit_status read_labels(sf_frame *frame, steadfit_error *error) {
     return read_weights(frame, error);
 }
 
+/* Nothing may be learned from the rows that the fit will hold back, so this makes the fit's draw
+ * ahead of it, among the rows that will be the data's, and takes their weight away. */
+static steadfit_status spare_held_back(sf_frame *frame) {
+    SF_SCOPED_ARENA(scratch);
+    steadfit_data *data = frame->data;
+    scratch.spill = data->storage.spill;
+    double *counts = SF_NEW(&scratch, double, frame->rows);
+    int32_t *groups = SF_NEW(&scratch, int32_t, frame->rows);
+    int32_t *numbers = SF_NEW(&scratch, int32_t, frame->group ? frame->group->words.count : 0);
+    double *staying = SF_NEW(&frame->memory, double, frame->rows);
+    if (scratch.failed || staying == NULL) {
+        return SF_OUT_OF_MEMORY(frame->run->error);
+    }
+    sf_pool pool = {.cluster = data->cluster,
+                    .counts = data->schema->count != NULL ? counts : NULL,
+                    .groups = frame->group != NULL ? groups : NULL};
+    for (int64_t row = 0; row < frame->rows; row++) {
+        staying[row] = frame->row_weights != NULL ? frame->row_weights[row] : 1;
+        if (lacks_target(frame, row)) {
+            continue;
+        }
+        if (frame->group != NULL) {
+            int32_t *number = &numbers[(int32_t)frame->group->cells[row]]; /* from 1 */
+            *number = *number > 0 ? *number : ++pool.group_count;
+            groups[pool.rows] = *number - 1;
+        }
+        counts[pool.rows++] = staying[row];
+    }
+    data->unstudied = sf_draw_held_back(&pool, frame->options->risk.hold_back,
+                                        frame->options->solving.seed, &data->memory);
+    for (int64_t row = 0, at = 0; row < frame->rows && !data->memory.failed; row++) {
+        staying[row] *= lacks_target(frame, row) ? 0 : 1 - data->unstudied[at++];
+    }
+    frame->row_weights = staying;
+    return data->memory.failed ? SF_OUT_OF_MEMORY(frame->run->error) : STEADFIT_OK;
+}
+
 /* ---- The steps ------------------------------------------------------------------------- */
 
 static void empty_cells_holding(double number, const sf_buffer *buffer) {
@@ -150,6 +188,9 @@ static steadfit_status type_cells(sf_frame *frame) {
     /* A model needs the features and the offset of every row. */
     const double *weights = frame->row_weights;
     frame->row_weights = frame->model == NULL ? weights : NULL;
+    if (frame->model == NULL && frame->options->risk.hold_back > 0) {
+        SF_TRY(spare_held_back(frame));
+    }
     SF_TRY(sf_read_offsets(frame, frame->run->error));
     SF_TRY(sf_type_columns(frame));
     frame->row_weights = weights;

@@ -179,8 +179,8 @@ static steadfit_status apply_list(planner *work, const char *option, const char 
             if (demand != SF_DEMAND_NOTHING && column->demand != SF_DEMAND_NOTHING &&
                 column->demand != demand) {
                 return SF_FAIL(work->error, STEADFIT_BAD_ARGUMENT,
-                               "the column '%s' cannot be both --numeric and --categorical",
-                               sf_excerpt_of_string(column->name).text);
+                               "the column '%s' cannot be both --%s and --categorical",
+                               sf_excerpt_of_string(column->name).text, option);
             }
             column->role = demand == SF_DEMAND_NOTHING ? SF_ROLE_IGNORED : column->role;
             column->demand = demand;
@@ -268,6 +268,7 @@ static steadfit_status plan_training(planner *work) {
     SF_TRY(apply_list(work, "categorical", options->categorical, SF_DEMAND_LEVELS, IS_CATEGORICAL));
     SF_TRY(apply_list(work, "verbatim", options->verbatim, SF_DEMAND_LEVELS, IS_VERBATIM));
     SF_TRY(apply_list(work, "all-levels", options->all_levels, SF_DEMAND_LEVELS, KEEPS_ALL_LEVELS));
+    SF_TRY(apply_list(work, "time", frame->options->solving.time, SF_DEMAND_NUMBERS, 0));
     SF_TRY(apply_list(work, "numeric", options->numeric, SF_DEMAND_NUMBERS, 0));
     SF_TRY(apply_list(work, "ignore", options->ignore, SF_DEMAND_NOTHING, 0));
     SF_TRY(assign_roles(work, &NOTHING_REMEMBERED));

@@ -9,7 +9,7 @@
 /* From the most accurate. The first that is chosen, and gets done, gives the result. */
 static const sf_estimator *const ESTIMATORS[] = {
     &sf_exact_refits, &sf_refined_alo,    &sf_sampled_alo, &sf_plain_alo,
-    &sf_support_alo,  &sf_hutchinson_alo, &sf_k_fold};
+    &sf_support_alo,  &sf_hutchinson_alo, &sf_k_fold,      &sf_forward};
 
 enum { ESTIMATOR_COUNT = sizeof ESTIMATORS / sizeof ESTIMATORS[0] };
 
@@ -134,7 +134,7 @@ static steadfit_status estimate(sf_validator *validator, bool surveying) {
             validator->result.estimator = ESTIMATORS[k]->name;
             SF_TRY(ESTIMATORS[k]->estimate(validator, &done));
         }
-        if (done && (surveying || !sf_lacks_scores(validator))) {
+        if (done && (surveying || ESTIMATORS[k]->skips_rows || !sf_lacks_scores(validator))) {
             return find_losses(validator);
         }
     }

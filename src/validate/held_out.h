@@ -24,7 +24,9 @@ typedef struct sf_estimator sf_estimator;
 steadfit_status sf_estimator_find(const char *name, const sf_estimator **estimator,
                                   steadfit_error *error);
 
-extern const sf_estimator sf_support_alo;
+extern const sf_estimator sf_support_alo, sf_forward;
+
+#define SF_FORWARD_HOW "each period predicted from those before it"
 
 typedef struct sf_held_out_request {
     const sf_problem *problem;

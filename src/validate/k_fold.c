@@ -1,4 +1,4 @@
-/* K-fold cross-validation, which takes any problem and any learner. */
+/* Cross-validation by random folds, or forwards in time. Both take any problem and any learner. */
 #include <math.h>
 #include <string.h>
 
@@ -35,8 +35,7 @@ static steadfit_status fit_fold(void *context, const sf_fold *fold) {
     SF_TRY(sf_refit_solve(&fold->refit, &work->stopping, &solution));
     sf_problem_losses(problem, sf_problem_all(problem), solution.scores, losses, slopes, NULL);
     const double sum = problem->loss.kernels->dot(rows, fold->refit.weights, losses);
-    work->train_losses[fold->number] =
-        sf_rows_sum(problem->design->x, sum) / (problem->total_weight - fold->held_weight);
+    work->train_losses[fold->number] = sf_rows_sum(problem->design->x, sum) / fold->kept_weight;
     sf_fold_copy_rows(fold, outputs, solution.scores, validator->result.scores);
     return STEADFIT_OK;
 }
@@ -56,6 +55,7 @@ steadfit_status sf_start_folds(sf_validator *validator, int32_t folds) {
     const sf_problem *problem = &validator->problem;
     const int64_t size = sf_problem_size(problem);
     validator->folds = sf_deal_folds(problem, &validator->units, folds, &validator->memory);
+    folds = validator->folds.count;
     validator->fold_starts = SF_NEW(&validator->memory, double, (folds * size));
     if (validator->memory.failed) {
         return SF_OUT_OF_MEMORY(problem->design->run->error);
@@ -67,14 +67,10 @@ steadfit_status sf_start_folds(sf_validator *validator, int32_t folds) {
     return STEADFIT_OK;
 }
 
-static steadfit_status fit_folds(sf_validator *validator) {
+static steadfit_status fit_folds(sf_validator *validator, sf_fold_counts counts, const char *how) {
     const sf_problem *problem = &validator->problem;
     const bool learner = validator->request.learner != NULL;
-    const sf_fold_counts counts =
-        sf_policy_folds(&validator->shape, validator->surveying ? SF_SURVEY : SF_AUDIT, learner);
-    sf_start_result(validator, SF_HELD_OUT_K_FOLD,
-                    counts.fitted == 1 ? "one held-out split" : "cross-validation",
-                    !validator->surveying);
+    sf_start_result(validator, SF_HELD_OUT_K_FOLD, how, !validator->surveying);
     validator->result.folds = counts.dealt;
     validator->result.folds_fitted = counts.fitted;
     if (validator->folds.count != counts.dealt) {
@@ -115,13 +111,20 @@ static void find_influences(sf_validator *validator) {
     for (int64_t k = 0; k < validator->units.starts[validator->units.count]; k++) {
         const int64_t row = validator->units.rows[k];
         const double rise = sf_max(result->losses[row] - validator->losses[row], 0);
-        result->influences[row] = problem->total_weight * validator->units.leaving[row] * rise / 2;
+        if (!isnan(result->scores[row * problem->loss.outputs])) {
+            result->influences[row] =
+                problem->total_weight * validator->units.leaving[row] * rise / 2;
+        }
     }
 }
 
 static steadfit_status estimate(sf_validator *validator, bool *done) {
     *done = true;
-    SF_TRY(fit_folds(validator));
+    const sf_fold_counts counts =
+        sf_policy_folds(&validator->shape, validator->surveying ? SF_SURVEY : SF_AUDIT,
+                        validator->request.learner != NULL);
+    SF_TRY(fit_folds(validator, counts,
+                     counts.fitted == 1 ? "one held-out split" : "cross-validation"));
     if (validator->surveying) {
         return STEADFIT_OK;
     }
@@ -143,3 +146,32 @@ static bool always(const sf_validator *validator) {
 
 const sf_estimator sf_k_fold = {
     .name = "k-fold", .takes_learner = true, .is_chosen = always, .estimate = estimate};
+
+/* ---- Forwards in time -------------------------------------------------------------------- */
+
+static steadfit_status estimate_forwards(sf_validator *validator, bool *done) {
+    *done = true;
+    if (validator->folds.count == 0) {
+        SF_TRY(sf_start_folds(validator, SF_FORWARD_FOLDS));
+    }
+    const int count = validator->folds.count;
+    if (count == 0) {
+        return SF_FAIL(validator->problem.design->run->error, STEADFIT_FIT_FAILED,
+                       "--time leaves no later rows to predict");
+    }
+    SF_TRY(fit_folds(validator, (sf_fold_counts){count, count}, SF_FORWARD_HOW));
+    if (!validator->surveying) {
+        find_influences(validator);
+    }
+    return STEADFIT_OK;
+}
+
+static const char *needs_times(const sf_validator *validator) {
+    return validator->request.sampling.times != NULL ? NULL : "--time";
+}
+
+const sf_estimator sf_forward = {.name = "forward",
+                                 .takes_learner = true,
+                                 .skips_rows = true,
+                                 .refusal = needs_times,
+                                 .estimate = estimate_forwards};

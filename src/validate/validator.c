@@ -122,6 +122,9 @@ steadfit_status sf_validator_create(const sf_held_out_request *request, sf_effor
     }
     **validator =
         (sf_validator){.request = *request, .effort = effort, .problem = *request->problem};
+    if (request->sampling.times != NULL) {
+        (*validator)->request.estimator = &sf_forward;
+    }
     const steadfit_status status = set_up(*validator);
     if (status != STEADFIT_OK) {
         sf_validator_free(*validator);

@@ -54,6 +54,7 @@ struct sf_estimator {
     const char *name;
     sf_factor_use factor; /* one that needs it is refused where the Hessian cannot be factored */
     bool takes_learner;   /* it can judge a gradient method */
+    bool skips_rows;      /* some rows are meant to have no held-out score */
 
     /* What else it needs and the problem lacks, or NULL. The function may be NULL too. */
     const char *(*refusal)(const sf_validator *validator);

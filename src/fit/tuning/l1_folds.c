@@ -162,6 +162,7 @@ static steadfit_status cross_validate(const sf_fit *fit, const sf_units *units, 
         return STEADFIT_OK;
     }
     const sf_folds folds = sf_deal_folds(problem, units, path->folds, &memory);
+    path->folds = folds.count;
     folding work = {.fit = fit,
                     .curve = path->curve,
                     .folds = folds.count,
@@ -203,8 +204,8 @@ steadfit_status sf_fold_l1_choice(sf_fit *fit) {
     const sf_sampling sampling = sf_fit_sampling(fit);
     const sf_units units = sf_units_create(problem, &sampling, &memory);
     sf_held_out rows = {.method = SF_HELD_OUT_K_FOLD,
-                        .estimator = "k-fold",
-                        .how = "cross-validation",
+                        .estimator = sampling.times != NULL ? "forward" : "k-fold",
+                        .how = sampling.times != NULL ? SF_FORWARD_HOW : "cross-validation",
                         .scores = SF_NEW(&memory, double, (sf_problem_rows(problem) * outputs)),
                         .losses = SF_NEW(&memory, double, sf_problem_rows(problem)),
                         .alone = units.alone,

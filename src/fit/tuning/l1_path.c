@@ -18,7 +18,8 @@ static sf_path_check choose_check(const sf_fit *fit, sf_path_check asked) {
     if (asked != SF_CHECK_BY_SHAPE) {
         return asked;
     }
-    return can_step && tall ? SF_CHECK_ON_SUPPORT : SF_CHECK_BY_FOLDS;
+    return can_step && tall && fit->spec->time.values == NULL ? SF_CHECK_ON_SUPPORT
+                                                              : SF_CHECK_BY_FOLDS;
 }
 
 /* One parameter of the loss serves the whole path, or its losses could not be compared. It is

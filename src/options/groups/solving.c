@@ -46,6 +46,14 @@ static const sf_option SOLVING[] = {
      .otherwise = "chosen by the data's shape",
      .commands = SF_IN_TRAINING,
      .help = "how rows are held out, for lambda and in an audit, such as refit, alo or k-fold"},
+    {.name = "time",
+     .kind = &sf_text_option,
+     .field = SF_FIELD(solving.time),
+     .placeholder = "COL",
+     .commands = SF_IN_TRAINING | SF_IN_PATH,
+     .help =
+         "a column of dates or numbers that gives the order of events: tune and measure on later "
+         "rows from earlier ones"},
     {.name = "seed",
      .kind = &sf_integer_option,
      .field = SF_FIELD(solving.seed),

@@ -6,7 +6,19 @@
 /* Squares and fourth powers of these stay within double precision. */
 const sf_option_range sf_bounding_sizes = {1e-50, 1e50, false, "from 1e-50 to 1e50"};
 
+static const sf_option_range HELD_SHARES = {0, 0.9, false, "from 0 to 0.9"};
+
 static const sf_option GUARANTEES[] = {
+    {.name = "hold-back",
+     .kind = &sf_number_option,
+     .field = SF_FIELD(risk.hold_back),
+     .placeholder = "SHARE",
+     .range = &HELD_SHARES,
+     .initial = "0",
+     .commands = SF_IN_TRAINING,
+     .help =
+         "set this share of the rows aside at random, learn everything from the rest, and prove "
+         "a bound on the model's error"},
     {.name = "certify",
      .kind = &sf_number_option,
      .field = SF_FIELD(risk.row_norm),
@@ -21,7 +33,7 @@ static const sf_option GUARANTEES[] = {
      .placeholder = "Y",
      .range = &sf_bounding_sizes,
      .commands = SF_IN_TRAINING | SF_IN_PLAN,
-     .help = "to certify a regression: targets are clipped to the range from -Y to Y"},
+     .help = "for a regression's bounds: targets are clipped to the range from -Y to Y"},
     {.name = "classes",
      .kind = &sf_list_option,
      .field = SF_FIELD(risk.classes),

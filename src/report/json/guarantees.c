@@ -22,6 +22,7 @@ static const struct {
     [SF_GAP_MCDIARMID] = {"gap-mcdiarmid", "risk"},
     [SF_GAP_MOMENTS] = {"gap-moments", "risk"},
     [SF_MARGIN_BOUND] = {"margin-bound", "scale"},
+    [SF_HOLDOUT_BOUND] = {"holdout-bound", NULL},
 };
 
 /* ---- Statements ------------------------------------------------------------------------ */
@@ -34,6 +35,22 @@ static double rounded_up(double bound) {
 
 #define ON_AVERAGE "averaged over training sets, the loss on new rows is at most %.3g above "
 #define BEST_IN_BALL "that of the best weights in the ball"
+
+static json_t *holdout_claim(const sf_guarantee *guarantee) {
+    const sf_hypotheses *hypotheses = &guarantee->hypotheses;
+    const sf_loss_kind *loss = hypotheses->loss->kind;
+    const char *weighted = hypotheses->weighted ? "unweighted " : "";
+    const char *rows = hypotheses->grouped ? "a row of a new group" : "new rows";
+    if (loss->task != SF_REGRESSION) {
+        return sf_json_format("the %serror rate on %s is at most %.3g%%", weighted, rows,
+                              rounded_up(100 * guarantee->value));
+    }
+    const double value = loss->quadratic ? sqrt(2 * guarantee->value) : guarantee->value;
+    const double cap = loss->quadratic ? sqrt(2 * guarantee->trivial) : guarantee->trivial;
+    return sf_json_format("the %s%s on %s is at most %.10g, counting no %s as more than %.10g",
+                          weighted, loss->quadratic ? "RMSE" : "mean loss", rows, rounded_up(value),
+                          loss->quadratic ? "error" : "loss", -rounded_up(-cap));
+}
 
 static json_t *claim_of(const sf_guarantee *guarantee) {
     const double value = rounded_up(guarantee->value);
@@ -68,6 +85,8 @@ static json_t *claim_of(const sf_guarantee *guarantee) {
     case SF_MARGIN_BOUND:
         return sf_json_format("the error rate on new rows is at most %.3g%%",
                               rounded_up(100 * sf_min(guarantee->value, 1)));
+    case SF_HOLDOUT_BOUND:
+        return holdout_claim(guarantee);
     case SF_BOUND_COUNT:
         break;
     }
@@ -78,7 +97,7 @@ static json_t *statement_of(const sf_guarantee *guarantee) {
     const sf_hypotheses *hypotheses = &guarantee->hypotheses;
     /* `eval` takes the targets as they are, so its loss may be far above the bound. */
     const bool clips = hypotheses->loss != NULL && hypotheses->loss->kind->task == SF_REGRESSION &&
-                       !hypotheses->dependent.target_bound;
+                       !hypotheses->dependent.target_bound && !isnan(hypotheses->target_bound);
     json_auto_t *claim = claim_of(guarantee);
     json_auto_t *before = guarantee->is_likely ? sf_json_format("with probability %.10g%%, ",
                                                                 100 * (1 - hypotheses->delta))
@@ -119,6 +138,9 @@ static const condition CONDITIONS[] = {
     {FLAG(selection), "this run was fixed beforehand, though it was chosen for its bound",
      "fix --lambda and --epochs beforehand"},
     {FLAG(groups), "the rows of a group are independent too", "keep one row of each group"},
+    {FLAG(held_back), "the table's encoding is fixed, though the held-back rows helped to learn it",
+     "read the table itself, not a cache, with the fit's own --hold-back, --seed and --group"},
+    {FLAG(drift), "new rows are like these, though these drift", "measure forwards, with --time"},
     {FLAG(declared),
      "the objective has its declared constants, and the start and options were fixed beforehand",
      "prove those constants for every row that can occur"},
@@ -127,7 +149,8 @@ static const condition CONDITIONS[] = {
 static void list_conditions(const sf_hypotheses *hypotheses, json_t **assumptions,
                             json_t **remedies) {
     const sf_data_dependence *dependent = &hypotheses->dependent;
-    sf_json_append(assumptions, json_string("rows are independent draws from one distribution"));
+    sf_json_append(assumptions, json_sprintf("%s are independent draws from one distribution",
+                                             hypotheses->grouped ? "groups" : "rows"));
     if (hypotheses->from_table && !dependent->encoding) {
         sf_json_append(assumptions, json_string("the table's columns are plain numbers in new rows "
                                                 "too, with no gaps and no row counter"));
@@ -157,6 +180,12 @@ static void list_conditions(const sf_hypotheses *hypotheses, json_t **assumption
             sf_json_append(assumptions, json_string(CONDITIONS[k].assumption));
             sf_json_append(remedies, json_string(CONDITIONS[k].remedy));
         }
+    }
+    if (hypotheses->has_layout) {
+        sf_json_append(
+            assumptions,
+            json_string("the layout (separator, header, width, row counter, the target's "
+                        "type) would be read the same without the held-back rows"));
     }
 }
 
@@ -206,4 +235,19 @@ json_t *sf_guarantees_json(const sf_guarantees *guarantees) {
         sf_json_append(&list, guarantee_json(&guarantees->list[k], &guarantees->stability));
     }
     return list;
+}
+
+void sf_describe_holdout(const sf_holdout *holdout, json_t **report) {
+    const sf_guarantee *guarantee = &holdout->guarantee;
+    json_t *entry = guarantee_json(guarantee, NULL);
+    sf_json_set(&entry, "rows", sf_json_number(holdout->rows));
+    if (guarantee->hypotheses.loss->kind->task == SF_REGRESSION) {
+        sf_json_set(&entry, "loss", sf_json_number(holdout->total / holdout->rows));
+    } else {
+        sf_json_set(&entry, "errors", sf_json_number(holdout->total));
+    }
+    sf_json_set(&entry, "unit", json_string(guarantee->hypotheses.grouped ? "group" : "row"));
+    json_t *list = json_incref(json_object_get(*report, "guarantees"));
+    sf_json_append(&list, entry);
+    sf_json_set(report, "guarantees", list);
 }

@@ -8,6 +8,9 @@
 #include "bounds/plan.h"
 #include "dataset/copies.h"
 #include "fit/assessment.h"
+#include "fit/forward.h"
+#include "fit/hold_back.h"
+#include "fit/leaks.h"
 #include "fit/stricter.h"
 #include "fit/subjects.h"
 #include "fit/tuning/tuning.h"
@@ -95,6 +98,14 @@ json_t *sf_leading_columns_json(const steadfit_model *model, const sf_leading_co
 /* ---- guarantees.c ---------------------------------------------------------------------- */
 
 json_t *sf_guarantees_json(const sf_guarantees *guarantees);
+
+/* Adds to a report's "guarantees". */
+void sf_describe_holdout(const sf_holdout *holdout, json_t **report);
+
+/* ---- doubts.c -------------------------------------------------------------------------- */
+
+void sf_describe_leaks(const sf_fit *fit, const sf_leaks *leaks, json_t **report);
+void sf_describe_later_rows(const sf_fit *fit, const sf_later_rows *later, json_t **report);
 
 /* ---- plan.c ---------------------------------------------------------------------------- */
 

@@ -84,13 +84,25 @@ static const json_t *margin_bound(const json_t *report) {
                                                                                           : bound;
 }
 
+static void say_basis(sf_summary *summary, const json_t *holdout) {
+    if (holdout == NULL) {
+        SF_ASIDE(summary, "", "for independent rows from one source; --hold-back 0.1 proves more");
+        return;
+    }
+    const double rows = number_at(holdout, "rows");
+    const char *unit = text_at(holdout, "unit");
+    SF_ASIDE(summary, "", "for independent %ss from one source; %s %s%s held back", unit,
+             sf_grouped(rows).text, unit, sf_plural(rows));
+}
+
 /* The bounds about this very model come first; then the stability. Vacuous ones say nothing. */
 void sf_say_proven(sf_summary *summary, const json_t *report) {
     const json_t *mcdiarmid = named(report, "gap-mcdiarmid");
     const json_t *moments = named(report, "gap-moments");
     const json_t *exact = named(report, "rlm-stability");
+    const json_t *holdout = named(report, "holdout-bound");
     const json_t *const claims[] = {
-        margin_bound(report),
+        holdout != NULL ? holdout : margin_bound(report),
         number_at(moments, "value") < number_at(mcdiarmid, "value") ? moments : mcdiarmid,
         named(report, "sgd-one-pass"), exact != NULL ? exact : named(report, "sgd-stability")};
     const json_t *conditional = NULL;
@@ -103,9 +115,11 @@ void sf_say_proven(sf_summary *summary, const json_t *report) {
         }
     }
     if (proven > 0) {
-        SF_ASIDE(summary, "", "for independent rows from one source; --explain lists every bound");
+        say_basis(summary, holdout);
     } else if (json_array_size(json_object_get(report, "guarantees")) == 0) {
         SF_SAY(summary, "Proven", "nothing: no bound was computed");
+    } else if (holdout == NULL) {
+        SF_SAY(summary, "Proven", "no useful worst-case bound; --hold-back 0.1 would prove one");
     } else {
         SF_SAY(summary, "Proven", "no useful worst-case bound; --explain says why");
     }

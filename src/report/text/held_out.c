@@ -61,8 +61,15 @@ static sf_phrase measured(const json_t *report, const json_t *figures) {
     return sf_phrase_of("%s%s%s", by.before, by.format(number_at(figures, by.key)).text, by.after);
 }
 
+static bool is_forward(const json_t *loo) {
+    return strcmp(text_at(loo, "estimator"), "forward") == 0;
+}
+
 static sf_phrase method_of(const json_t *loo) {
     const bool groups = strcmp(text_at(loo, "unit"), "group") == 0;
+    if (is_forward(loo)) {
+        return sf_phrase_of("predicting later rows from earlier ones");
+    }
     if (has(loo, "folds")) {
         return number_at(loo, "folds_fitted") > 1
                    ? sf_phrase_of("%g-fold cross-validation%s", number_at(loo, "folds"),
@@ -176,6 +183,14 @@ void sf_say_stricter(sf_summary *summary, const json_t *report, const json_t *fi
         const measure by = measure_of(report);
         SF_SAY(summary, heading, "%s%s %s", by.before,
                sf_estimate_phrase(figures, by.key, by.after, by.format).text, rows);
+    }
+}
+
+/* With --time, New rows has said it. */
+void sf_say_later_rows(sf_summary *summary, const json_t *report) {
+    if (!is_forward(json_object_get(report, "loo"))) {
+        sf_say_stricter(summary, report, json_object_get(report, "later_rows"), "Later",
+                        "for later rows");
     }
 }
 

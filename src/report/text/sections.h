@@ -16,9 +16,9 @@ sf_section sf_say_fit, sf_say_path, sf_say_evaluation, sf_say_plan, sf_say_conve
 void sf_say_model(sf_summary *summary, const steadfit_model *model);
 
 /* The answers. */
-sf_section sf_say_data, sf_say_new_rows, sf_say_overfit, sf_say_columns, sf_say_rows_to_check,
-    sf_say_resampling, sf_say_paired_runs, sf_say_proven, sf_say_cautions, sf_say_notes,
-    sf_say_trace;
+sf_section sf_say_data, sf_say_new_rows, sf_say_later_rows, sf_say_overfit, sf_say_columns,
+    sf_say_rows_to_check, sf_say_resampling, sf_say_paired_runs, sf_say_proven, sf_say_cautions,
+    sf_say_notes, sf_say_trace;
 
 /* With a log link: the totals of a fit, all that `eval` adds, and the deviance for a mean loss. */
 sf_section sf_say_totals, sf_say_amount_metrics;

@@ -1,0 +1,364 @@
+/* Each column gets the best rule of its kind, on a sample: cuts in a number, a class or mean for
+ * each level, or one for blank cells and one for the others. A regression goes by ranks, so that
+ * neither a logarithm nor an outlier hides a leak, or makes one. */
+#include "fit/leaks.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/error.h"
+#include "base/random.h"
+#include "base/ranking.h"
+#include "base/scalar.h"
+#include "dataset/schema.h"
+#include "fit/row_sample.h"
+
+enum { SAMPLED_ROWS = 2000, FEWEST_ROWS = 30, MOST_CLASSES = 200 };
+enum { PAIRS = 32, AGREEING_PAIRS = 24, MOST_CANDIDATES = 12 };
+
+/* Any more levels, or smaller ones, are subjects. */
+enum { MOST_LEVELS = 50, ROWS_PER_LEVEL = 25 };
+
+/* A leak leaves at most these shares of a constant guess's errors, or of the ranks' variance. */
+static const double ERRORS_LEFT = 0.05;
+static const double VARIANCE_LEFT = 0.01;
+static const double VARIANCE_LEFT_BY_LEVELS = 0.02;
+
+/* A sample with few errors to remove may lose them all by luck, so a rule is charged this many. */
+static const double UNSEEN_ERRORS = 0.7;
+
+typedef struct search {
+    sf_row_sample sample;
+    int64_t rows;
+    const int32_t *classes; /* for a regression: 1 at its least value, which often means "none" */
+    int32_t class_count;
+    double *class_copies;
+    int32_t commonest, next_commonest;
+    double constant_errors;
+    double luck;         /* UNSEEN_ERRORS, as a share of those */
+    const double *ranks; /* of a regression's targets; otherwise NULL */
+    sf_leaks *found;
+} search;
+
+static void note(const search *work, sf_leak leak) {
+    sf_leaks *found = work->found;
+    int64_t at = sf_min_count(found->count++, SF_LEAKS_NAMED);
+    for (; at > 0 && found->worst[at - 1].left > leak.left; at--) {
+        if (at < SF_LEAKS_NAMED) {
+            found->worst[at] = found->worst[at - 1];
+        }
+    }
+    if (at < SF_LEAKS_NAMED) {
+        found->worst[at] = leak;
+    }
+}
+
+/* ---- The target ------------------------------------------------------------------------ */
+
+/* Centred, with a weighted sum of squares of 1. Ties share their mean rank. */
+static double *standard_ranks(const search *work, const sf_ranked *order, sf_arena *memory) {
+    double *ranks = SF_NEW(memory, double, work->rows);
+    if (memory->failed) {
+        return NULL;
+    }
+    const double *copies = work->sample.copies;
+    double below = 0;
+    for (int64_t first = 0, end = 0; first < work->rows; first = end) {
+        double tied = 0;
+        for (; end < work->rows && order[end].value == order[first].value; end++) {
+            tied += copies[order[end].position];
+        }
+        for (int64_t k = first; k < end; k++) {
+            ranks[order[k].position] = below + tied / 2;
+        }
+        below += tied;
+    }
+    double squares = 0;
+    for (int64_t i = 0; i < work->rows; i++) {
+        ranks[i] -= below / 2;
+        squares += copies[i] * ranks[i] * ranks[i];
+    }
+    for (int64_t i = 0; i < work->rows; i++) {
+        ranks[i] /= sqrt(squares);
+    }
+    return ranks;
+}
+
+static void rank_targets(search *work, sf_arena *memory) {
+    const sf_ranked *order = sf_rank(work->rows, work->sample.targets, memory);
+    int32_t *is_least = SF_NEW(memory, int32_t, work->rows);
+    work->ranks = standard_ranks(work, order, memory);
+    for (int64_t i = 0; i < work->rows && !memory->failed; i++) {
+        is_least[i] = work->sample.targets[i] == order[0].value;
+    }
+    work->classes = is_least;
+    work->class_count = 2;
+}
+
+static void count_classes(search *work, sf_arena *memory) {
+    double *copies = work->class_copies = SF_NEW(memory, double, work->class_count);
+    if (memory->failed) {
+        return;
+    }
+    for (int64_t i = 0; i < work->rows; i++) {
+        copies[work->classes[i]] += work->sample.copies[i];
+    }
+    sf_ranked common[2];
+    (void)sf_largest(work->class_count, copies, -1, 2, common);
+    work->commonest = (int32_t)common[0].position;
+    work->next_commonest = (int32_t)common[1].position;
+    double others = 0;
+    for (int64_t i = 0; i < work->rows; i++) {
+        others += work->classes[i] != work->commonest;
+        work->constant_errors += work->classes[i] != work->commonest ? work->sample.copies[i] : 0;
+    }
+    work->luck = UNSEEN_ERRORS / others;
+}
+
+static double errors_left(const search *work, double right) {
+    const double all = work->constant_errors + work->class_copies[work->commonest];
+    return (all - right) / work->constant_errors + work->luck;
+}
+
+/* ---- Numbers --------------------------------------------------------------------------- */
+
+/* A random row of the upper or the lower side: of two classes, or of a regression's ranks. */
+static int64_t pick_row(const search *work, int pair, bool upper) {
+    const int64_t start = sf_random_below(upper, (uint64_t)pair, work->rows);
+    int64_t row = start;
+    for (int64_t k = 1; k < work->rows; row = (start + k++) % work->rows) {
+        if (work->ranks != NULL
+                ? (work->ranks[row] > 0) == upper
+                : work->classes[row] == (upper ? work->commonest : work->next_commonest)) {
+            break;
+        }
+    }
+    return row;
+}
+
+/* A leak puts nearly every such pair of rows in the same order, so a few pairs rule out nearly all
+ * columns, and spare their sorting. */
+static double *count_votes(const search *work, sf_arena *memory) {
+    const sf_matrix *x = &work->sample.x;
+    double *zeros = SF_NEW(memory, double, x->columns);
+    sf_moves *moves = SF_NEW(memory, sf_moves, x->columns);
+    double *votes = SF_NEW(memory, double, x->columns);
+    for (int pair = 0; pair < PAIRS && !memory->failed; pair++) {
+        sf_compare_rows(x, pick_row(work, pair, false), pick_row(work, pair, true), zeros, moves);
+    }
+    for (int64_t j = 0; j < x->columns && !memory->failed; j++) {
+        votes[j] = abs(moves[j].up - moves[j].down);
+    }
+    return votes;
+}
+
+/* The most rows that cuts get right, with the classes in the order of their mean ranks. best[k] is
+ * the most among the rows so far, by the first k + 1 classes. */
+static double right_by_cuts(const search *work, const sf_ranked *order, const double *ranks,
+                            sf_arena *memory) {
+    const int32_t count = work->class_count;
+    double *means = SF_NEW(memory, double, count);
+    double *tied = SF_NEW(memory, double, count);
+    double *best = SF_NEW(memory, double, count);
+    for (int64_t i = 0; i < work->rows && !memory->failed; i++) {
+        const int32_t own = work->classes[i];
+        means[own] += ranks[i] * work->sample.copies[i] / work->class_copies[own];
+    }
+    const sf_ranked *classes = memory->failed ? NULL : sf_rank(count, means, memory);
+    for (int64_t i = 0; i < work->rows && classes != NULL; i++) {
+        tied[work->classes[order[i].position]] += work->sample.copies[order[i].position];
+        if (i + 1 < work->rows && order[i + 1].value == order[i].value) {
+            continue;
+        }
+        for (int32_t k = 0; k < count; k++) {
+            best[k] = sf_max(best[k] + tied[classes[k].position], k > 0 ? best[k - 1] : 0);
+            tied[classes[k].position] = 0;
+        }
+    }
+    return classes != NULL ? best[count - 1] : 0;
+}
+
+static bool try_number(const search *work, int64_t feature, int64_t column) {
+    SF_SCOPED_ARENA(memory);
+    double *values = SF_NEW(&memory, double, work->rows);
+    if (values == NULL) {
+        return false;
+    }
+    sf_read_column(&work->sample.x, feature, values);
+    const sf_ranked *order = sf_rank(work->rows, values, &memory);
+    const double *ranks = standard_ranks(work, order, &memory);
+    if (memory.failed) {
+        return false;
+    }
+    double correlation = 0;
+    for (int64_t i = 0; i < work->rows && work->ranks != NULL; i++) {
+        correlation += work->sample.copies[i] * ranks[i] * work->ranks[i];
+    }
+    const double left = work->ranks != NULL
+                            ? 1 - correlation * correlation
+                            : errors_left(work, right_by_cuts(work, order, ranks, &memory));
+    if (left <= (work->ranks != NULL ? VARIANCE_LEFT : ERRORS_LEFT)) {
+        note(work, (sf_leak){.column = column, .left = left});
+    }
+    return !memory.failed;
+}
+
+/* ---- Levels and blanks ----------------------------------------------------------------- */
+
+/* Of the rows with each level of a column. The last level is that of rows with no indicator. */
+typedef struct tallies {
+    int64_t levels;
+    double *copies, *rank_sums;
+    double *of_class; /* levels x classes */
+} tallies;
+
+static tallies tally_levels(const search *work, sf_range features, sf_arena *memory) {
+    const sf_matrix *x = &work->sample.x;
+    const int64_t levels = features.count + 1;
+    const tallies sums = {levels, SF_NEW(memory, double, levels), SF_NEW(memory, double, levels),
+                          SF_NEW(memory, double, (levels * work->class_count))};
+    for (int64_t i = 0; i < work->rows && !memory->failed; i++) {
+        const int64_t end = sf_entry_from(x, i, features.first + features.count);
+        int64_t entry = sf_entry_from(x, i, features.first);
+        while (entry < end && sf_matrix_value(x, entry) == 0) {
+            entry++;
+        }
+        const int64_t level =
+            entry < end ? sf_entry_column(x, i, entry) - features.first : features.count;
+        const double copies = work->sample.copies[i];
+        sums.copies[level] += copies;
+        sums.rank_sums[level] += work->ranks != NULL ? copies * work->ranks[i] : 0;
+        sums.of_class[level * work->class_count + work->classes[i]] += copies;
+    }
+    return sums;
+}
+
+static double most_of_a_class(const search *work, const tallies *sums, int64_t level) {
+    double most = 0;
+    for (int32_t k = 0; k < work->class_count; k++) {
+        most = sf_max(most, sums->of_class[level * work->class_count + k]);
+    }
+    return most;
+}
+
+static bool try_levels(const search *work, sf_range features, int64_t column) {
+    SF_SCOPED_ARENA(memory);
+    const tallies sums = tally_levels(work, features, &memory);
+    double explained = 0;
+    for (int64_t k = 0; k < sums.levels && !memory.failed; k++) {
+        if (sums.copies[k] > 0) {
+            explained += work->ranks != NULL ? pow(sums.rank_sums[k], 2) / sums.copies[k]
+                                             : most_of_a_class(work, &sums, k);
+        }
+    }
+    const double left = work->ranks != NULL ? 1 - explained : errors_left(work, explained);
+    if (left <= (work->ranks != NULL ? VARIANCE_LEFT_BY_LEVELS : ERRORS_LEFT)) {
+        note(work, (sf_leak){.column = column, .left = left});
+    }
+    return !memory.failed;
+}
+
+/* A reason for leaving is filled in only for those who left, though not for all of them. So it is
+ * enough that one side is all of one class, and holds most of what a constant guess gets wrong. */
+static bool try_blanks(const search *work, int64_t feature, int64_t column) {
+    SF_SCOPED_ARENA(memory);
+    const tallies sums = tally_levels(work, (sf_range){feature, 1}, &memory);
+    if (memory.failed) {
+        return false;
+    }
+    const double right[] = {most_of_a_class(work, &sums, 0), most_of_a_class(work, &sums, 1)};
+    const double left = errors_left(work, right[0] + right[1]);
+    bool is_leak = left <= ERRORS_LEFT;
+    for (int64_t side = 0; side < 2; side++) {
+        const double others = 1 - right[side] / sums.copies[side];
+        is_leak |= left <= 0.5 && others + work->luck <= ERRORS_LEFT &&
+                   sums.of_class[side * work->class_count + work->commonest] < right[side];
+    }
+    if (is_leak) {
+        note(work, (sf_leak){.column = column, .by_blanks = true, .left = left});
+    }
+    return true;
+}
+
+/* ---- All columns ----------------------------------------------------------------------- */
+
+static bool has_few_levels(const search *work, int64_t levels) {
+    const int64_t by_rows = sf_min_count(MOST_LEVELS, work->rows / ROWS_PER_LEVEL);
+    return levels <= by_rows || levels <= work->class_count + 1;
+}
+
+/* Tries the blanks and levels. Only the numbers that remain keep their votes, and `columns` gets
+ * the column of each. */
+static bool try_table(const search *work, const sf_schema *schema, double *votes,
+                      int64_t *columns) {
+    bool fine = true;
+    for (int64_t j = 0, first = 0; j < schema->column_count && fine; j++) {
+        const sf_column *column = &schema->columns[j];
+        const int64_t count = sf_column_features(column);
+        const int64_t before = work->found->count;
+        if (column->marks_missing) {
+            fine = try_blanks(work, first + count - 1, j);
+        }
+        const bool is_open = count > 0 && work->found->count == before;
+        if (is_open && column->kind == SF_COLUMN_CATEGORY && has_few_levels(work, count)) {
+            fine &= try_levels(work, (sf_range){first, count}, j);
+        }
+        for (int64_t k = is_open && sf_column_is_numeric(column); k < count; k++) {
+            votes[first + k] = 0;
+        }
+        if (count > 0) {
+            columns[first] = j;
+        }
+        first += count;
+    }
+    return fine;
+}
+
+static bool try_columns(const search *work, const sf_schema *schema, sf_arena *memory) {
+    const int64_t features = work->sample.x.columns;
+    const bool is_table = schema != NULL && schema->origin == SF_FROM_TABLE;
+    double *votes = count_votes(work, memory);
+    int64_t *columns = SF_NEW(memory, int64_t, is_table ? features : 0);
+    bool fine = !memory->failed && (!is_table || try_table(work, schema, votes, columns));
+    sf_ranked leading[MOST_CANDIDATES];
+    const int count =
+        fine ? sf_largest(features, votes, AGREEING_PAIRS - 1, MOST_CANDIDATES, leading) : 0;
+    for (int k = 0; k < count && fine; k++) {
+        const int64_t feature = leading[k].position;
+        fine = try_number(work, feature, is_table ? columns[feature] : feature);
+    }
+    return fine;
+}
+
+/* A user who gives one column knows what the model goes by. */
+static bool has_several_columns(const steadfit_data *data) {
+    int64_t used = data->origin == SF_FROM_TABLE ? 0 : data->x.columns;
+    for (int64_t j = 0; data->schema != NULL && j < data->schema->column_count; j++) {
+        used += sf_column_is_used(&data->schema->columns[j]);
+    }
+    return used > 1;
+}
+
+steadfit_status sf_find_leaks(const sf_fit *fit, sf_leaks *leaks) {
+    SF_SCOPED_ARENA(memory);
+    const int32_t classes = fit->spec->task.classes.count;
+    *leaks = (sf_leaks){0};
+    if (!has_several_columns(fit->data) || classes > MOST_CLASSES) {
+        return STEADFIT_OK;
+    }
+    search work = {.sample = sf_take_row_sample(fit, SAMPLED_ROWS, true, &memory),
+                   .class_count = classes,
+                   .found = leaks};
+    work.rows = work.sample.x.rows;
+    work.classes = work.sample.strata;
+    if (!memory.failed && work.rows < FEWEST_ROWS) {
+        return STEADFIT_OK;
+    }
+    if (classes == 0 && !memory.failed) {
+        rank_targets(&work, &memory);
+    }
+    count_classes(&work, &memory);
+    return !memory.failed && try_columns(&work, fit->data->schema, &memory)
+               ? STEADFIT_OK
+               : SF_OUT_OF_MEMORY(sf_fit_error(fit));
+}

@@ -1,0 +1,38 @@
+/* A random sample of a fit's rows, for checks whose cost must not grow with the data. Every process
+ * gets the same one, whatever their number, so a check needs no further exchange. */
+#ifndef SF_FIT_ROW_SAMPLE_H
+#define SF_FIT_ROW_SAMPLE_H
+
+#include "fit/fit.h"
+
+/* In the data's order, and without rows of weight 0. */
+typedef struct sf_row_sample {
+    sf_matrix x;
+    const double *targets; /* as the loss reads them */
+    const int32_t *strata; /* as sf_stratum_of gives them */
+    const double *copies;  /* how many of the data's rows each stands for */
+    const double *slopes;  /* of the solution's loss, rows x outputs; NULL if taken by class */
+} sf_row_sample;
+
+/* About `most` rows, or fewer if they are long. With `by_class`, each class gets an equal share of
+ * those, so a rare one is taken whole. Check `memory`. */
+sf_row_sample sf_take_row_sample(const sf_fit *fit, int64_t most, bool by_class, sf_arena *memory);
+
+/* A row's first entry in a column from `column` on, or the end of the row. */
+int64_t sf_entry_from(const sf_matrix *x, int64_t row, int64_t column);
+
+static inline int64_t sf_entry_column(const sf_matrix *x, int64_t row, int64_t entry) {
+    return sf_matrix_is_sparse(x) ? sf_matrix_index(x, entry) : entry - row * x->columns;
+}
+
+/* Writes one column, for every local row. */
+void sf_read_column(const sf_matrix *x, int64_t column, double *values);
+
+typedef struct sf_moves {
+    int32_t up, down;
+} sf_moves;
+
+/* Counts each column's move from one row to another. `zeros` has one for each, and is left so. */
+void sf_compare_rows(const sf_matrix *x, int64_t from, int64_t to, double *zeros, sf_moves *moves);
+
+#endif

@@ -1,0 +1,62 @@
+"""Columns that alone give the target away."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import scipy.sparse
+import steadfit as sf
+from tables import make_problem
+
+pytestmark = pytest.mark.filterwarnings("ignore::steadfit.Caution")
+
+
+def leaks(x, y, loss):
+    estimator = sf.Regressor if loss == "squared" else sf.Classifier
+    cautions = estimator(alpha=0.01).fit(x, y).report_["cautions"]
+    return [caution["text"] for caution in cautions if caution["code"] == "leak"]
+
+
+def amounts(random, y):
+    return random.lognormal(0, 2, len(y))
+
+
+LEAKS = {
+    "a flag with slips": ("logistic", lambda r, y: (y > 0) != (np.arange(len(y)) % 100 == 0)),
+    "a refund": ("logistic", lambda r, y: (y > 0) * amounts(r, y)),
+    "a status": ("logistic", lambda r, y: np.where(y > 0, r.choice(["a", "b"], len(y)), "open")),
+    "a blank": ("logistic", lambda r, y: np.where(y > 0, np.nan, amounts(r, y))),
+    "a reason that some gave": (
+        "logistic",
+        lambda r, y: np.where((y > 0) & (r.random(len(y)) < 0.7), "price", None),
+    ),
+    "a code": ("softmax", lambda r, y: np.array([5, 9, 1])[y.astype(int)] + r.random(len(y))),
+    "another unit": ("squared", lambda r, y: -2.2 * y + r.normal(0, 0.1, len(y))),
+    "an exponential": ("squared", lambda r, y: np.exp(3 * y)),
+}
+
+
+@pytest.mark.parametrize("rows", [200, 6000])
+@pytest.mark.parametrize("kind", LEAKS)
+def test_a_leak_is_named(kind, rows):
+    loss, make = LEAKS[kind]
+    x, y = make_problem(loss, rows, 6)
+    table = pd.DataFrame(x).add_prefix("x").assign(after=make(np.random.default_rng(1), y))
+    (text,) = leaks(table, y, loss)
+    assert text.startswith("'after'")
+    assert ("missing" in text) == (kind in ("a blank", "a reason that some gave"))
+
+
+def test_a_leak_of_a_rare_class_is_found_among_sparse_columns():
+    y = np.arange(30000) % 500 == 0
+    x = scipy.sparse.random(len(y), 300, 0.02, "lil", random_state=np.random.default_rng(0))
+    x[np.flatnonzero(y), 123] = 5
+    (text,) = leaks(x.tocsr(), y, "logistic")
+    assert "'123'" in text
+
+
+def test_a_strong_column_is_no_leak():
+    named = 0
+    for seed in range(150):
+        loss = ["logistic", "softmax", "squared"][seed % 3]
+        named += len(leaks(*make_problem(loss, [40, 100][seed % 2], 2, seed), loss))
+    assert named <= 3
