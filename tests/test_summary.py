@@ -102,7 +102,7 @@ def test_a_regression_is_told_in_the_targets_units(steadfit, tmp_path):
     refits = [np.linalg.lstsq(np.delete(z, i, 0), np.delete(y, i))[0] for i in range(60)]
     rmse = np.sqrt(np.mean((np.sum(z * refits, axis=1) - y) ** 2))
     assert f"New rows off by {rmse:#.3g} " in text
-    assert f"the same is off by {y.std():#.3g} (RMSE)" in text
+    assert f"the same is off by {y.std() * 60 / 59:#.3g} (RMSE)" in text
 
 
 def test_a_columns_effect_is_the_spread_of_its_part_of_the_score(steadfit, people, tmp_path):
@@ -229,7 +229,7 @@ def test_the_json_has_the_overfit_and_r_squared(steadfit, tmp_path, columns, gra
 
     arguments = ["audit", "data.csv", "--target", "y", "--lambda", 1e-10]
     loo = steadfit.json(*arguments)["loo"]
-    assert loo["r2"] == pytest.approx(1 - held_out / constant, rel=1e-6)
+    assert loo["r2"] == pytest.approx(1 - held_out / (constant * (80 / 79) ** 2), rel=1e-6)
     lost = (held_out - trained) / (constant - trained)
     assert loo["overfit"] == {"grade": grade, "share_lost": pytest.approx(lost, rel=1e-6)}
     text = " ".join(steadfit.run(*arguments).stdout.split())

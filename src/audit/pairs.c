@@ -154,12 +154,13 @@ steadfit_status sf_run_pairs(const sf_pairing *pairing, const sf_run *run, sf_pa
     }
     SF_TRY(sf_run_checkpointed_jobs(run, "running pairs", pairing->pairs, 2 * pairing->cost,
                                     run_pair, serialise_pairs, &work));
-    *result = (sf_paired_runs){.pairs = pairing->pairs,
-                               .unit_name = pairing->unit_name,
-                               .obstacle = pairing->obstacle,
-                               .gap = sf_mean(&(sf_sample){.rows = pairing->pairs}, work.gaps),
-                               .has_epochs = pairing->config != NULL,
-                               .mark_count = work.marks};
+    *result =
+        (sf_paired_runs){.pairs = pairing->pairs,
+                         .unit_name = pairing->unit_name,
+                         .obstacle = pairing->obstacle,
+                         .gap = sf_normal_mean(&(sf_sample){.rows = pairing->pairs}, work.gaps),
+                         .has_epochs = pairing->config != NULL,
+                         .mark_count = work.marks};
     for (int64_t mark = 0; mark < work.marks; mark++) {
         result->marks[mark] = distances_at(&work, mark);
     }

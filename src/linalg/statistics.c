@@ -172,6 +172,12 @@ double sf_student_quantile(double units) {
     return Z + excess;
 }
 
+sf_estimate sf_normal_mean(const sf_sample *sample, const double *values) {
+    const sf_moments found = sf_moments_of(sample, values);
+    const double margin = Z * sqrt(found.variance);
+    return (sf_estimate){found.mean, found.mean - margin, found.mean + margin};
+}
+
 sf_estimate sf_mean(const sf_sample *sample, const double *values) {
     const sf_moments found = sf_moments_of(sample, values);
     const double margin = sf_student_quantile(found.units) * sqrt(found.variance);

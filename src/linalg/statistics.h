@@ -73,7 +73,10 @@ double sf_fewness(double units);
 /* Student's quantile for SF_CONFIDENCE, for a variance that so many units gave. */
 double sf_student_quantile(double units);
 
-/* With Student's interval. */
+/* With the normal interval. */
+sf_estimate sf_normal_mean(const sf_sample *sample, const double *values);
+
+/* With Student's. */
 sf_estimate sf_mean(const sf_sample *sample, const double *values);
 
 /* For losses, which are never negative, and are skewed: a sample that lacks its share of large ones

@@ -26,8 +26,8 @@ static void square_about_mean(const sf_sample *sample, double *values) {
     }
 }
 
-/* A confident error costs about as much as its score is large: the typical score, or the largest
- * where extreme columns give the scores a heavy tail. */
+/* A confident error costs about as much as its score is large: half the typical score, or the
+ * largest where extreme columns give the scores a heavy tail. */
 static double confident_error(const sf_scored_sample *scored, double *squares) {
     const int32_t outputs = scored->loss->outputs;
     for (int64_t i = 0; i < scored->sample->rows; i++) {
@@ -42,7 +42,7 @@ static double confident_error(const sf_scored_sample *scored, double *squares) {
     }
     square_about_mean(scored->sample, squares);
     const sf_extremes found = sf_extremes_of(scored->sample, squares);
-    const double beyond = fmax(sqrt(found.mean) - UNSEEN_LOSS, UNSEEN_LOSS);
+    const double beyond = fmax(sqrt(found.mean) / 2, UNSEEN_LOSS);
     return found.is_heavy ? fmax(sqrt(found.largest), 2 * UNSEEN_LOSS)
                           : UNSEEN_LOSS + sf_fewness(found.rows) * beyond;
 }
