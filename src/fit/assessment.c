@@ -78,5 +78,6 @@ steadfit_status sf_assess_fit(const sf_fit *fit, sf_assessment *assessment) {
     if (fit->held_out != NULL) {
         assessment->generalisation = sf_assess_held_out(fit, fit->held_out);
     }
+    SF_TRY(sf_find_separation(fit, &assessment->separation));
     return spec->bounds.reported ? sf_fit_guarantees(fit, &assessment->guarantees) : STEADFIT_OK;
 }

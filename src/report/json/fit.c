@@ -240,6 +240,7 @@ json_t *sf_fit_json(const sf_fit *fit, const sf_assessment *assessment) {
         describe_gradient_run(fit, assessment, &report);
     }
     describe_balance(fit, &report);
+    sf_describe_coefficients(fit, assessment, &report);
     sf_note_folds_left_out(fit, &report);
     return report;
 }

@@ -21,6 +21,9 @@
 
 json_t *sf_fit_json(const sf_fit *fit, const sf_assessment *assessment);
 
+/* In coefficients.c: reference levels, separation, and what resuming does. */
+void sf_describe_coefficients(const sf_fit *fit, const sf_assessment *assessment, json_t **report);
+
 /* For a fit that has traced a path, and has no one model. */
 json_t *sf_path_json(const sf_fit *fit);
 
