@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.optimize import linprog
 from steadfit import Caution, Classifier, Regressor, audit
 from tables import make_problem, write_libsvm
 
@@ -63,7 +64,7 @@ def test_a_blank_or_new_level_predicts_as_the_average_one(tmp_path, penalty):
     x, y = make_trial()
     model = Classifier(**penalty).fit(x, y > 0)
     new = pd.DataFrame({"arm": ["drug", "placebo", None, "other"], "site": "A", "age": 50.0})
-    with pytest.warns(UserWarning):
+    with pytest.warns(UserWarning, match="missing cells|unseen levels"):
         chances = model.predict_proba(new)
     drug, placebo, blank, other = np.log(chances[:, 1] / chances[:, 0])
     share = np.mean(x.arm == "drug")
@@ -191,8 +192,6 @@ def test_a_level_without_counts_is_named():
 
 @pytest.mark.filterwarnings("ignore::steadfit.Caution")
 def test_separation_is_named_just_where_a_linear_program_finds_it():
-    from scipy.optimize import linprog
-
     verdicts = []
     for seed in range(200):
         random = np.random.default_rng(seed)
