@@ -73,8 +73,9 @@ def test_the_choice_predicts_new_rows_about_as_well_as_any(steadfit, tmp_path, l
     )
 
 
-def test_counts_tune_like_copies(steadfit, tmp_path):
-    x, y = make_problem("logistic", 50, 6)
+def test_counts_tune_like_rows_that_repeat_by_chance(steadfit, tmp_path):
+    x, y = make_problem("logistic", 50, 3)
+    x = 1.0 * (x > 0)
     counts = np.arange(50) % 3
     counted = write_csv(tmp_path / "counted", x, y, n=counts)
     copied = write_csv(tmp_path / "copied", x.repeat(counts, 0), y.repeat(counts))

@@ -5,6 +5,9 @@
 
 #include "dataset/schema.h"
 
+/* Fewer are the levels of an ordinary category, which new rows have too. */
+enum { SF_MANY_SUBJECTS = 20 };
+
 typedef enum sf_subject_kind {
     SF_SUBJECT_LEVELS,
     SF_SUBJECT_NUMBERS,

@@ -73,10 +73,9 @@ static steadfit_status leave_out_rare(const sf_run *run, const steadfit_data *da
 
 /* ---- Lists of names -------------------------------------------------------------------- */
 
-enum { FEWEST_NAMES = 10 };
-
 static bool may_list_names(const sf_column *column) {
-    return column->level_count >= FEWEST_NAMES && !column->is_declared && !column->keeps_all_levels;
+    return column->level_count >= SF_MANY_SUBJECTS && !column->is_declared &&
+           !column->keeps_all_levels;
 }
 
 /* Leaves `nameless` NULL if there is none. */
@@ -98,7 +97,7 @@ static steadfit_status find_name_lists(const sf_run *run, const sf_loss_kind *lo
             SF_TRY(sf_sample_for_subjects(data, has_classes, &memory, &sample, run->error));
         }
         SF_TRY(sf_judge_subject_column(&sample, &column, run->error));
-        if (!column.fixes_target || column.subjects < FEWEST_NAMES) {
+        if (!column.fixes_target || column.subjects < SF_MANY_SUBJECTS) {
             continue;
         }
         kept->nameless = kept->nameless != NULL ? kept->nameless : sf_schema_copy(data->schema);

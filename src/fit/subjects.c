@@ -6,9 +6,6 @@
 #include "base/error.h"
 #include "fit/interpolation.h"
 
-/* Fewer are the levels of an ordinary category, which new rows have too. */
-static const double MANY_SUBJECTS = 20;
-
 /* A number has no weight for each subject. Other features can tell them apart only if there are at
  * most so many for each coefficient, and that shows only where subjects differ much. */
 static const double SUBJECTS_PER_COEFFICIENT = 20;
@@ -50,7 +47,7 @@ static steadfit_status consider(const sf_fit *fit, const sf_subject_sample *samp
     const bool could_matter = column.kind == SF_SUBJECT_LEVELS
                                   ? column.explained >= LEAST_BY_LEVELS
                                   : column.explained >= LEAST_BY_NUMBERS && column.subjects <= most;
-    if (could_matter && column.subjects >= MANY_SUBJECTS && column.explained > best->explained) {
+    if (could_matter && column.subjects >= SF_MANY_SUBJECTS && column.explained > best->explained) {
         *best = column;
     }
     return STEADFIT_OK;
@@ -76,7 +73,7 @@ static steadfit_status find_column(const sf_fit *fit, sf_subject_column *best) {
     for (int64_t j = 0, first = 0; j < (is_table ? schema->column_count : data->x.columns); j++) {
         const sf_column *own = is_table ? &schema->columns[j] : &(sf_column){0};
         sf_subject_column column = {SF_SUBJECT_NUMBERS, j, {first, 1}, 0, 0, false};
-        if (own->level_count >= MANY_SUBJECTS) {
+        if (own->level_count >= SF_MANY_SUBJECTS) {
             column.kind = SF_SUBJECT_LEVELS;
             column.features.count = own->level_count;
         }
