@@ -237,3 +237,13 @@ def test_each_rank_maps_its_rows_of_a_cache(steadfit, ranks, text, options):
     (steadfit.folder / "data").write_text(text)
     steadfit.run("convert", "data", "-o", "cache", *options.split())
     compare(steadfit, ranks, 3, "audit", "cache", "--lambda", 0.1, "--bootstrap", 2)
+
+
+def test_heavy_tails_and_rescaled_rows_are_those_of_one_process(steadfit, ranks):
+    random = np.random.default_rng(0)
+    x = random.normal(size=(61, 3))
+    y = x.sum(axis=1) + random.normal(size=61)
+    x[5, 0], x[50, 1] = 40, -30
+    (steadfit.folder / "rows").write_text(libsvm(x, y))
+    loo = compare(steadfit, ranks, 3, "fit", "rows", "--scale", "standard")["loo"]
+    assert (loo["rescaled"], loo["heavy_tail"]["of"]) == (2, "loss")

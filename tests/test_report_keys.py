@@ -105,6 +105,7 @@ fit visits.csv --target y
 path two.csv --target y --id id
 eval two.model two.csv
 eval amount.model amount.csv
+eval amount.model prices.csv
 predict two.model two.csv
 show two.model
 convert two.csv --target y -o cache
@@ -127,6 +128,7 @@ def written(program_path, tmp_path_factory):
     three = np.where(x.index == 0, "c", np.where(amount > 0, "a", "b"))
     for name, y in {"two": amount > 0, "three": three, "amount": amount}.items():
         x.assign(id=x.index, y=y).to_csv(folder / f"{name}.csv", index=False)
+    x.assign(id=x.index, y=np.exp(2 * amount)).to_csv(folder / "prices.csv", index=False)
     visits = x.assign(patient=[f"P{k // 4}" for k in x.index], y=x.index // 4 % 2)
     visits.to_csv(folder / "visits.csv", index=False)
     program = Program(program_path, folder)

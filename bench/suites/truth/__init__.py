@@ -8,7 +8,7 @@ from typing import Any
 from bench.suites.truth.measures import MEASURES, Values
 from bench.suites.truth.settings import SETTINGS, Setting
 
-SAMPLES = 400
+SAMPLES = 300
 HEADER = (
     f"| setting | rows | {' | '.join(measure.heading for measure in MEASURES)} |\n"
     f"| --- |{' ---: |' * (len(MEASURES) + 1)}"

@@ -68,6 +68,7 @@ CLASSES = ("logistic", "softmax", "hinge", "squared-hinge")
 NUMBERS = Simulated(sources.normal)
 LABELS = Simulated(sources.two_classes(), signal=2)
 RARE = Simulated(sources.two_classes(-4.4), population=50_000)
+DISCRETE = replace(LABELS, columns=4, rounded=True)
 LASSO = {"l1": "auto", "path_points": 40}
 
 
@@ -99,6 +100,8 @@ SETTINGS = [
     *each(LIGHT, "lasso, wide", wide(NUMBERS), "squared", 50, table=False, **LASSO),
     *each(LIGHT, "elastic net", NUMBERS, "squared", 40, table=False, lambda_=0.1, **LASSO),
     *each(LIGHT, "penalty factors", NUMBERS, "squared", 60, table=True, penalty_factors="x0=0"),
+    *each(LIGHT, "non-negative", NUMBERS, "squared", 50, non_negative="true"),
+    *each(LIGHT, "squared, shop numbers", replace(NUMBERS, codes=40), "squared", 300, table=True),
     *each(LIGHT, "huber", NUMBERS, "huber", 30, 200),
     *each(LIGHT, "quantile 0.9", NUMBERS, "quantile", 60, quantile=0.9),
     *each(LIGHT, "poisson", Simulated(sources.counts(1), signal=0.5), "poisson", 50, 500),
@@ -108,6 +111,7 @@ SETTINGS = [
     *each(LIGHT, "logistic", LABELS, "logistic", 30, 100, 500, 5000, table=True),
     *each(LIGHT, "logistic, nearly separable", replace(LABELS, signal=12), "logistic", 60),
     *each(LIGHT, "logistic, 2% positive", RARE, "logistic", 200, 1000),
+    *each(LIGHT, "logistic, discrete", DISCRETE, "logistic", 300, table=True),
     *each(LIGHT, "logistic, wide", wide(LABELS), "logistic", 50),
     *each(LIGHT, "logistic, lasso", LABELS, "logistic", 100, table=False, **LASSO),
     *each(LIGHT, "logistic, SGD", LABELS, "logistic", 200, solver="sgd", epochs=30),

@@ -95,6 +95,8 @@ class Simulated:
     group_rows: int = 0  # on average; the sizes are uneven
     group_effect: float = 0  # the standard deviation of what a group adds to the signal
     skewed: bool = False  # the columns are log-normal, and the signal is of their logarithms
+    rounded: bool = False  # to whole numbers, so that rows repeat by chance
+    codes: int = 0  # a last column numbers so many shops, which make no difference
     population: int = 20_000
 
     def draw(self, rows: int, random: Generator) -> Rows:
@@ -106,7 +108,10 @@ class Simulated:
             groups = random.choice(count, rows, p=sizes / sizes.sum())
             x = (x + random.normal(size=(count, self.columns))[groups]) / math.sqrt(2)
             effects = self.group_effect * random.normal(size=count)[groups]
+        x = x.round() if self.rounded else x
         signal = x[:, :5].sum(axis=1) * self.signal / math.sqrt(min(self.columns, 5))
+        if self.codes:
+            x = np.column_stack([x, random.integers(self.codes, size=rows)])
         return Rows(np.exp(x) if self.skewed else x, self.target(signal + effects, random), groups)
 
     def deal(self, rows: int, random: Generator) -> Deal:
