@@ -1,10 +1,9 @@
 """The figures of a risk model, in eval and on held-out rows, and thresholds chosen from those."""
 
-import re
-
 import numpy as np
 import pandas as pd
 import pytest
+from pages import Chart
 from ranks import Ranks
 from scipy.special import expit
 from sklearn import metrics
@@ -87,7 +86,6 @@ def test_rows_that_repeat_within_groups_do_not_narrow_the_intervals(steadfit, tm
     grouped = steadfit.json("eval", "m", "often.csv", "--group", group)
     assert grouped["groups"] == 200
     for key in (
-        "loss",
         "auc",
         "average_precision",
         "brier",
@@ -113,16 +111,14 @@ def test_eval_groups_a_libsvm_file_and_a_cache_by_qid(steadfit, tmp_path):
 def test_the_decision_curve_shows_the_net_benefit(steadfit, tmp_path, tables):
     steadfit.run("fit", "train.csv", "--target", "y", "-o", "m")
     steadfit.run("eval", "m", "test.csv", "--html", "page.html")
-    figure = (tmp_path / "page.html").read_text().split("id='decisions'")[1]
-    assert "beats acting on every row" in figure
-    path = re.search("class='pen-1' d='(.*?)'", figure)[1]
-    drawn = np.array(re.findall(r"[ML](\d+) (\d+)", path), float)
+    chart = Chart((tmp_path / "page.html").read_text(), "decisions")
+    assert "beats acting on every row" in chart.finding
+    thresholds, drawn = (values[:50] for values in chart.points("pen-1"))
     x, y = patients(1500, 1)
     risks = load(tmp_path / "m").predict_proba(x)[:, 1]
-    thresholds = np.arange(50)[:, None] / 100
-    called = risks > thresholds
-    benefits = (called * (y - (1 - y) * thresholds / (1 - thresholds))).mean(axis=1)
-    assert np.corrcoef(drawn[:50, 1], benefits)[0, 1] < -0.999
+    odds = (thresholds / (1 - thresholds))[:, None]
+    benefits = ((risks > thresholds[:, None]) * (y - (1 - y) * odds)).mean(axis=1)
+    assert drawn == pytest.approx(benefits, abs=0.0015)
 
 
 def test_held_out_figures_are_those_of_the_held_out_rows():

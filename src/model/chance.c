@@ -12,8 +12,9 @@
 /* The variables are the parts, then these two, and then the targets: one for each output named. */
 enum { REST, CONSTANT, FIRST_TARGET, MOST_VARIABLES = 2 * SF_MOST_PARTS + FIRST_TARGET };
 
-/* Most leading columns of many rows are settled by a sample of them. */
-enum { BLOCK = 64, SAMPLE_STRIDE = 16, FEWEST_TO_SAMPLE = 8192 };
+/* Most leading columns of many rows are settled by a sample of them. The others take all the
+ * rows, and to save time only a few rivals, beside the rest of the score. */
+enum { BLOCK = 64, SAMPLE_STRIDE = 16, FEWEST_TO_SAMPLE = 8192, RIVALS = 2 };
 static const double SETTLED_BY_SAMPLE = 1e-3;
 
 /* The three tests of a column are worth about two independent ones. */
@@ -39,6 +40,7 @@ typedef struct study {
     const sf_chance_test *test;
     const double *weights; /* as the model scores rows */
     const double *targets;
+    int count; /* of the parts that are studied */
     int variables;
     int target_of[SF_MOST_PARTS];
     int32_t outputs[MOST_VARIABLES]; /* by target */
@@ -58,53 +60,86 @@ static double target_at(const study *self, int variable, int64_t row) {
     return is_one_of_many ? self->targets[row] == self->outputs[variable] : self->targets[row];
 }
 
-static void fill_parts(const study *self, sf_range rows, double values[][BLOCK]) {
-    const sf_matrix *x = &self->data->x;
-    const sf_score_part *parts = self->test->parts;
-    const steadfit_model *model = self->model;
+/* A feature of no part goes to the rest, which is cheaper than passing it over. */
+static void fill_sparse_parts(const study *self, sf_range rows, double values[][BLOCK]) {
+    const sf_matrix x = self->data->x;
+    const int count = self->count;
+    double *lines[SF_MOST_PARTS + 1] = {values[count + REST]};
+    const double *weights[SF_MOST_PARTS + 1] = {self->weights};
+    for (int k = 0; k < count; k++) {
+        lines[k + 1] = values[k];
+        weights[k + 1] = self->weights + self->test->parts[k].output * x.columns;
+    }
     for (int64_t i = 0; i < rows.count; i++) {
-        const int64_t start = sf_matrix_start(x, rows.first + i);
-        const int64_t end = sf_matrix_start(x, rows.first + i + 1);
-        for (int64_t entry = start; entry < end && sf_matrix_is_sparse(x); entry++) {
-            const int64_t j = sf_matrix_index(x, entry);
-            const int k = self->part_of[j] - 1;
-            if (k >= 0) {
-                values[k][i] +=
-                    sf_matrix_value(x, entry) * self->weights[parts[k].output * model->columns + j];
-            }
+        const int64_t end = sf_matrix_start(&x, rows.first + i + 1);
+        for (int64_t entry = sf_matrix_start(&x, rows.first + i); entry < end; entry++) {
+            const int64_t j = sf_matrix_index(&x, entry);
+            lines[self->part_of[j]][i] += sf_matrix_value(&x, entry) * weights[self->part_of[j]][j];
         }
-        for (int k = 0; k < self->test->count && !sf_matrix_is_sparse(x); k++) {
-            const double *weights = self->weights + parts[k].output * model->columns;
-            const sf_range features = parts[k].features;
-            for (int64_t j = features.first; j < features.first + features.count; j++) {
-                values[k][i] += sf_matrix_value(x, start + j) * weights[j];
-            }
+    }
+    if (!self->has_rest) {
+        memset(lines[0], 0, sizeof *values);
+    }
+}
+
+static void add_dense_column(const sf_matrix *x, sf_range rows, int64_t column, double weight,
+                             double *restrict line) {
+    const int64_t stride = x->columns;
+    const int64_t first = rows.first * stride + column;
+    if (x->value_type == SF_DOUBLES) {
+        const double *cells = (const double *)x->values + first;
+        for (int64_t i = 0; i < rows.count; i++) {
+            line[i] += weight * cells[i * stride];
+        }
+    } else {
+        const float *cells = (const float *)x->values + first;
+        for (int64_t i = 0; i < rows.count; i++) {
+            line[i] += weight * cells[i * stride];
+        }
+    }
+}
+
+static void fill_dense_parts(const study *self, sf_range rows, double values[][BLOCK]) {
+    const sf_matrix *x = &self->data->x;
+    double *rest = values[self->count + REST];
+    if (self->has_rest) {
+        self->run->kernels->scores(x, rows, 1, self->weights, rest);
+    }
+    for (int k = 0; k < self->count; k++) {
+        const sf_score_part *part = &self->test->parts[k];
+        for (int64_t j = part->features.first; j < part->features.first + part->features.count;
+             j++) {
+            add_dense_column(x, rows, j, self->weights[part->output * x->columns + j], values[k]);
+        }
+        if (self->has_rest) {
+            self->run->kernels->add(rows.count, -1, values[k], rest);
         }
     }
 }
 
 /* Each variable less its mean, and times the root of the row's weight. */
 static void fill_block(const study *self, sf_range rows, double values[][BLOCK]) {
-    const int count = self->test->count;
+    const int count = self->count;
     const double *weights = self->data->weights;
-    double *roots = values[count + CONSTANT];
-    memset(values, 0, (size_t)(count + CONSTANT) * sizeof *values);
-    fill_parts(self, rows, values);
-    if (self->has_rest) {
-        self->run->kernels->scores(&self->data->x, rows, 1, self->weights, values[count + REST]);
-        for (int k = 0; k < count; k++) {
-            self->run->kernels->add(rows.count, -1, values[k], values[count + REST]);
-        }
-    }
-    for (int64_t i = 0; i < rows.count; i++) {
-        roots[i] = weights != NULL ? sqrt(weights[rows.first + i]) : 1;
-        for (int v = count + FIRST_TARGET; v < self->variables; v++) {
-            values[v][i] = roots[i] > 0 ? target_at(self, v, rows.first + i) : 0;
-        }
-    }
     for (int v = 0; v < self->variables; v++) {
-        for (int64_t i = 0; i < rows.count && v != count + CONSTANT; i++) {
-            values[v][i] = (values[v][i] - self->means[v]) * roots[i];
+        const double start = v == count + CONSTANT ? 1 : -self->means[v];
+#pragma omp simd
+        for (int i = 0; i < BLOCK; i++) {
+            values[v][i] = start;
+        }
+    }
+    (sf_matrix_is_sparse(&self->data->x) ? fill_sparse_parts : fill_dense_parts)(self, rows,
+                                                                                 values);
+    for (int v = count + FIRST_TARGET; v < self->variables; v++) {
+        for (int64_t i = 0; i < rows.count; i++) {
+            const bool counts = weights == NULL || weights[rows.first + i] > 0;
+            values[v][i] += counts ? target_at(self, v, rows.first + i) : 0;
+        }
+    }
+    for (int64_t i = 0; i < rows.count && weights != NULL; i++) {
+        const double root = sqrt(weights[rows.first + i]);
+        for (int v = 0; v < self->variables; v++) {
+            values[v][i] *= root;
         }
     }
 }
@@ -112,7 +147,7 @@ static void fill_block(const study *self, sf_range rows, double values[][BLOCK])
 static void add_block(const study *self, sf_range rows, sums *found) {
     const steadfit_data *data = self->data;
     const sf_kernels *kernels = self->run->kernels;
-    const int count = self->test->count;
+    const int count = self->count;
     double values[MOST_VARIABLES][BLOCK];
     double per_copy[BLOCK];
     fill_block(self, rows, values);
@@ -157,7 +192,7 @@ static void add_rows(const void *context, int64_t thread) {
 
 /* About each group's share of the total, which a real effect would otherwise add to. */
 static void scatter_by_group(const study *self, sums *found) {
-    const int count = self->test->count;
+    const int count = self->count;
     const double total = found->gram[count + CONSTANT][count + CONSTANT];
     const double *end = self->group_sums + (int64_t)self->data->group_count * (count + 1);
     double scatter[SF_MOST_PARTS] = {0};
@@ -180,7 +215,7 @@ static const sums *sum_rows(const study *self) {
     sums *all = self->found;
     memset(all, 0, (size_t)self->threads * sizeof *all);
     memset(self->group_sums, 0,
-           (size_t)data->group_count * (size_t)(self->test->count + 1) * sizeof(double));
+           (size_t)data->group_count * (size_t)(self->count + 1) * sizeof(double));
     sf_for_each_part(self->threads, add_rows, self);
     for (int thread = 1; thread < self->threads; thread++) {
         self->run->kernels->add(size, 1, (const double *)&all[thread], (double *)all);
@@ -230,7 +265,7 @@ static void bring_in(regression *fit, int v) {
     fit->swept[v][v] = -1 / pivot;
     fit->is_in[v] = true;
     fit->size++;
-    fit->freedom -= v < fit->of->test->count ? fit->of->test->parts[v].freedom : 1;
+    fit->freedom -= v < fit->of->count ? fit->of->test->parts[v].freedom : 1;
 }
 
 /* Beyond one degree of freedom, by Wilson and Hilferty's cube root. */
@@ -245,7 +280,7 @@ static double chi_squared_tail(double value, double freedom) {
 static double chance_of(const regression *fit, int k) {
     const sums *found = fit->found;
     const int y = fit->of->target_of[k];
-    const int constant = fit->of->test->count + CONSTANT;
+    const int constant = fit->of->count + CONSTANT;
     const double own = fit->of->test->parts[k].freedom;
     const double freedom = fit->freedom - (fit->is_in[k] ? 0 : own);
     if (!(fit->swept[k][y] > 0 && freedom >= 1 && (fit->is_in[k] || is_independent(fit, k)))) {
@@ -272,14 +307,14 @@ static void test_parts(const regression *fit, double *chances) {
     const sf_chance_test *test = fit->of->test;
     const int32_t outputs = sf_task_outputs(&fit->of->model->task);
     const double tests = TESTS_OF_A_COLUMN * test->columns * (outputs > 2 ? outputs : 1);
-    for (int k = 0; k < test->count; k++) {
+    for (int k = 0; k < fit->of->count; k++) {
         chances[k] = sf_min(chances[k], tests * chance_of(fit, k));
     }
 }
 
 /* The rest of the score was fitted to these targets, so it is trusted only with rows to spare. */
 static void run_tests(const study *self, const sums *found, double *chances) {
-    const int count = self->test->count;
+    const int count = self->count;
     const double total = found->gram[count + CONSTANT][count + CONSTANT];
     const double rows = total * total / found->squared_weights;
     regression fit = {.of = self, .found = found, .freedom = rows, .inflation = 1};
@@ -324,10 +359,11 @@ static double mean_target(const study *self, int variable) {
 
 static void list_variables(study *self) {
     const sf_chance_test *test = self->test;
-    self->variables = test->count + FIRST_TARGET;
-    for (int k = 0; k < test->count; k++) {
+    self->variables = self->count + FIRST_TARGET;
+    memset(self->means, 0, sizeof self->means);
+    for (int k = 0; k < self->count; k++) {
         const sf_score_part *part = &test->parts[k];
-        int v = test->count + FIRST_TARGET;
+        int v = self->count + FIRST_TARGET;
         while (v < self->variables && self->outputs[v] != part->output) {
             v++;
         }
@@ -337,9 +373,10 @@ static void list_variables(study *self) {
         }
         self->target_of[k] = v;
         self->means[k] = part->mean;
-        if (sf_matrix_is_sparse(&self->data->x)) {
-            memset(self->part_of + part->features.first, k + 1, (size_t)part->features.count);
-        }
+    }
+    for (int k = 0; k < test->count && sf_matrix_is_sparse(&self->data->x); k++) {
+        const sf_range features = test->parts[k].features;
+        memset(self->part_of + features.first, k < self->count ? k + 1 : 0, (size_t)features.count);
     }
 }
 
@@ -380,6 +417,34 @@ static steadfit_status discount_offsets(study *self, sf_arena *memory) {
     return STEADFIT_OK;
 }
 
+/* Tests the first `count` parts, on one block of rows in every `stride`. */
+static void study_parts(study *self, int count, int64_t stride, double *chances) {
+    self->count = count;
+    self->stride = stride;
+    self->has_rest = self->test->columns > count && sf_task_outputs(&self->model->task) == 1;
+    list_variables(self);
+    run_tests(self, sum_rows(self), chances);
+}
+
+/* The first parts get the same answers, however many are wanted. */
+static void study_many_rows(study *self, double *chances) {
+    const sf_chance_test *test = self->test;
+    const int first = (int)sf_min_count(test->count, SF_COLUMNS_IN_A_SUMMARY);
+    double of_first[SF_MOST_PARTS];
+    study_parts(self, test->count, SAMPLE_STRIDE, of_first);
+    bool settled = true;
+    for (int k = 0; k < first; k++) {
+        settled &= of_first[k] < SETTLED_BY_SAMPLE;
+    }
+    if (!settled) {
+        study_parts(self, (int)sf_min_count(test->count, first + RIVALS), 1, of_first);
+    }
+    if (test->wanted > first && test->count > first) {
+        study_parts(self, test->count, 1, chances);
+    }
+    memcpy(chances, of_first, (size_t)first * sizeof *chances);
+}
+
 steadfit_status sf_test_for_chance(const sf_run *run, const steadfit_model *model,
                                    const steadfit_data *data, const sf_chance_test *test,
                                    double *chances) {
@@ -391,7 +456,6 @@ steadfit_status sf_test_for_chance(const sf_run *run, const steadfit_model *mode
                   .data = data,
                   .test = test,
                   .weights = sf_model_scoring(model, &memory).weights,
-                  .has_rest = test->columns > test->count && sf_task_outputs(&model->task) == 1,
                   .part_of = SF_NEW(&memory, uint8_t, sf_matrix_is_sparse(x) ? x->columns : 0),
                   .threads = data->groups != NULL ? 1 : sf_run_threads_for(run, work),
                   .group_sums =
@@ -404,18 +468,10 @@ steadfit_status sf_test_for_chance(const sf_run *run, const steadfit_model *mode
     if (data->offsets != NULL) {
         SF_TRY(discount_offsets(&self, &memory));
     }
-    list_variables(&self);
-    bool settled = sf_global_rows(x) >= FEWEST_TO_SAMPLE;
-    if (settled) {
-        self.stride = SAMPLE_STRIDE;
-        run_tests(&self, sum_rows(&self), chances);
-    }
-    for (int k = 0; k < test->count && k < test->wanted && settled; k++) {
-        settled = chances[k] < SETTLED_BY_SAMPLE;
-    }
-    if (!settled) {
-        self.stride = 1;
-        run_tests(&self, sum_rows(&self), chances);
+    if (sf_global_rows(x) >= FEWEST_TO_SAMPLE) {
+        study_many_rows(&self, chances);
+    } else {
+        study_parts(&self, test->count, 1, chances);
     }
     return STEADFIT_OK;
 }

@@ -8,7 +8,7 @@
 
 #include "model/model.h"
 
-enum { SF_MOST_PARTS = 20 };
+enum { SF_MOST_PARTS = 20, SF_COLUMNS_IN_A_SUMMARY = 5 };
 
 /* Above this probability, a column could be chance. */
 #define SF_CHANCE_LEVEL 0.05

@@ -21,7 +21,7 @@ typedef struct sf_leading_column {
     double chance;       /* that some column of noise would do as well; NaN if it was not tested */
 } sf_leading_column;
 
-enum { SF_MOST_LEADING_COLUMNS = SF_MOST_PARTS, SF_COLUMNS_IN_A_SUMMARY = 5 };
+enum { SF_MOST_LEADING_COLUMNS = SF_MOST_PARTS };
 
 typedef struct sf_leading_columns {
     sf_leading_column columns[SF_MOST_LEADING_COLUMNS];
