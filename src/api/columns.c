@@ -1,4 +1,5 @@
 /* A table from a caller's memory. */
+#include "api/several.h"
 #include "base/error.h"
 #include "base/names.h"
 #include "base/number.h"
@@ -126,8 +127,8 @@ static steadfit_status data_from_columns(int64_t rows, int32_t column_count,
                                          const steadfit_options *options,
                                          const steadfit_model *model, steadfit_data **data,
                                          steadfit_error *error) {
-    if (columns == NULL || data == NULL) {
-        return SF_FAIL(error, STEADFIT_BAD_ARGUMENT, "`columns` or `data` is NULL");
+    if (columns == NULL) {
+        return SF_FAIL(error, STEADFIT_BAD_ARGUMENT, "`columns` is NULL");
     }
     *data = NULL;
     if (rows < 0 || column_count < 1 || column_count > SF_MAX_TABLE_COLUMNS ||
@@ -161,14 +162,6 @@ static steadfit_status data_from_columns(int64_t rows, int32_t column_count,
     frame.data->read_seconds = sf_seconds() - start;
     *data = frame.data;
     return STEADFIT_OK;
-}
-
-steadfit_status steadfit_data_from_columns(int64_t rows, int32_t column_count,
-                                           const steadfit_column *columns,
-                                           const steadfit_options *options,
-                                           const steadfit_model *model, steadfit_data **data,
-                                           steadfit_error *error) {
-    return data_from_columns(rows, column_count, columns, false, options, model, data, error);
 }
 
 /* ---- A table whose last columns are sparse, and never become cells --------------------- */
@@ -310,13 +303,10 @@ static void record_positions(int64_t count, const int64_t *positions, sf_schema 
     }
 }
 
-steadfit_status steadfit_data_from_sparse_columns(
+static steadfit_status data_from_sparse_columns(
     int32_t column_count, const steadfit_column *columns, const steadfit_data *sparse,
     const char *const *names, const int64_t *positions, const steadfit_options *options,
     const steadfit_model *model, steadfit_data **data, steadfit_error *error) {
-    if (sparse == NULL || names == NULL || data == NULL) {
-        return SF_FAIL(error, STEADFIT_BAD_ARGUMENT, "`sparse`, `names` or `data` is NULL");
-    }
     *data = NULL;
     const sf_matrix *more = &sparse->x;
     for (int64_t j = 0; j < more->columns; j++) {
@@ -355,4 +345,53 @@ steadfit_status steadfit_data_from_sparse_columns(
         *data = NULL;
     }
     return status;
+}
+
+/* ---- For each target ------------------------------------------------------------------- */
+
+typedef struct callers_table {
+    int64_t rows;
+    int32_t column_count;
+    const steadfit_column *columns;
+    const steadfit_data *sparse; /* or NULL */
+    const char *const *names;
+    const int64_t *positions;
+} callers_table;
+
+static steadfit_status read_for_one(void *context, const steadfit_options *options,
+                                    const steadfit_model *model, steadfit_data **data,
+                                    bool *has_target, steadfit_error *error) {
+    const callers_table *table = context;
+    const char *target = sf_options_or_defaults(options)->reading.target;
+    for (int32_t j = 0; j < table->column_count && target != NULL && table->columns != NULL; j++) {
+        *has_target |= table->columns[j].name != NULL && strcmp(table->columns[j].name, target) == 0;
+    }
+    return table->sparse != NULL
+               ? data_from_sparse_columns(table->column_count, table->columns, table->sparse,
+                                          table->names, table->positions, options, model, data, error)
+               : data_from_columns(table->rows, table->column_count, table->columns, false, options,
+                                   model, data, error);
+}
+
+steadfit_status steadfit_data_from_columns(int64_t rows, int32_t column_count,
+                                           const steadfit_column *columns,
+                                           const steadfit_options *options,
+                                           const steadfit_model *model, steadfit_data **data,
+                                           steadfit_error *error) {
+    if (columns == NULL || data == NULL) {
+        return SF_FAIL(error, STEADFIT_BAD_ARGUMENT, "`columns` or `data` is NULL");
+    }
+    callers_table table = {.rows = rows, .column_count = column_count, .columns = columns};
+    return sf_read_each_target((sf_table_source){&table, read_for_one}, options, model, data, error);
+}
+
+steadfit_status steadfit_data_from_sparse_columns(
+    int32_t column_count, const steadfit_column *columns, const steadfit_data *sparse,
+    const char *const *names, const int64_t *positions, const steadfit_options *options,
+    const steadfit_model *model, steadfit_data **data, steadfit_error *error) {
+    if (sparse == NULL || names == NULL || data == NULL) {
+        return SF_FAIL(error, STEADFIT_BAD_ARGUMENT, "`sparse`, `names` or `data` is NULL");
+    }
+    callers_table table = {sparse->x.rows, column_count, columns, sparse, names, positions};
+    return sf_read_each_target((sf_table_source){&table, read_for_one}, options, model, data, error);
 }

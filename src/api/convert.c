@@ -5,8 +5,10 @@
 #include <unistd.h>
 
 #include "api/read.h"
+#include "api/several.h"
 #include "base/error.h"
 #include "base/report.h"
+#include "dataset/schema.h"
 #include "io/cache/cache.h"
 #include "io/cache/file.h"
 #include "io/chunks.h"
@@ -56,7 +58,14 @@ static steadfit_status convert(const char *source, const char *cache,
     }
     sf_spill_beside(data->memory.spill, cache);
     sf_storage_spill(&data->storage, data->memory.spill);
-    SF_TRY(sf_read_into(source, options, like, SF_CHUNK_BYTES, data, error));
+    SF_TRY(sf_require_one_target(like, "a cache", error));
+    const steadfit_status read = sf_read_into(source, options, like, SF_CHUNK_BYTES, data, error);
+    if (read == STEADFIT_BAD_ARGUMENT && sf_may_read_several(options, like) && error != NULL &&
+        data->schema != NULL && data->schema->target == NULL) {
+        const steadfit_error cause = *error;
+        return SF_FAIL(error, read, "a cache " SF_TAKES_ONE_TARGET " (%s)", cause.message);
+    }
+    SF_TRY(read);
 
     const double start = sf_seconds();
     const sf_run run = sf_options_run(options, error);

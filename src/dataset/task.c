@@ -292,6 +292,7 @@ static steadfit_status list_classes(const steadfit_data *data, const census *fou
             sf_excerpt_of_string(classes->names[0]).text,
             found->rows < sf_global_rows(&data->x) ? ", among the rows of positive weight" : "");
     }
+    task->loss = sf_loss_for_classes(task->loss, classes->count);
     if (task->loss->task == SF_MANY_CLASSES && names_its_rows(data, found, classes->count)) {
         return SF_FAIL(
             error, STEADFIT_BAD_DATA,

@@ -17,7 +17,7 @@ static const double NEGLIGIBLE_GAIN = 0.02;
 static double training_error(const sf_fit *fit) {
     const sf_problem *problem = &fit->problem;
     const sf_range all = {0, sf_problem_rows(problem)};
-    const bool signs = !sf_loss_is_simplex(&problem->loss);
+    const bool signs = problem->loss.outputs == 1;
     const double positive = fit->spec->task.classes.positive;
     double error = 0;
     for (int64_t done = 0; done < all.count; done += SF_BLOCK_ROWS) {

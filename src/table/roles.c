@@ -271,6 +271,7 @@ static steadfit_status plan_training(planner *work) {
     SF_TRY(apply_list(work, "time", frame->options->solving.time, SF_DEMAND_NUMBERS, 0));
     SF_TRY(apply_list(work, "numeric", options->numeric, SF_DEMAND_NUMBERS, 0));
     SF_TRY(apply_list(work, "ignore", options->ignore, SF_DEMAND_NOTHING, 0));
+    SF_TRY(apply_list(work, "target", options->other_targets, SF_DEMAND_NOTHING, 0));
     SF_TRY(assign_roles(work, &NOTHING_REMEMBERED));
     SF_TRY(share_group(work));
     if (frame->has_row_names && is_free(frame->columns) &&
