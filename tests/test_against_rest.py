@@ -52,7 +52,12 @@ def test_each_class_is_a_fit_of_two(settings):
 def test_the_audit_is_that_of_refits(loss, tmp_path):
     x, y = blobs(32)
     report = audit(
-        Classifier(loss, C=0.3, fit_intercept=False), x, y, html=tmp_path / "page.html", bootstrap=4, replace=3
+        Classifier(loss, C=0.3, fit_intercept=False),
+        x,
+        y,
+        html=tmp_path / "page.html",
+        bootstrap=4,
+        replace=3,
     )
     scores = np.vstack(
         [

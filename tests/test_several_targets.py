@@ -53,16 +53,26 @@ def test_each_target_of_a_table_is_as_if_alone(steadfit, table):
         own = fit["targets"][k]
         assert (own["rows"], own["lambda"]) == (alone["rows"], alone["lambda"])
         assert own["loo"]["loss"] == pytest.approx(alone["loo"]["loss"], rel=1e-9)
-        assert shown["targets"][k]["weights"] == pytest.approx(steadfit.json("show", "alone")["weights"])
+        assert shown["targets"][k]["weights"] == pytest.approx(
+            steadfit.json("show", "alone")["weights"]
+        )
         expected = steadfit.json("predict", "alone", "new.csv")
         assert [row[k] for row in predicted["scores"]] == pytest.approx(expected["scores"])
-        assert [row[k] for row in predicted["predictions"]] == pytest.approx(expected["predictions"])
+        assert [row[k] for row in predicted["predictions"]] == pytest.approx(
+            expected["predictions"]
+        )
         assert list(printed[f"prediction_{name}"]) == pytest.approx(expected["predictions"])
         test = steadfit.json("eval", "alone", f"{k}.csv")
         assert measured["targets"][k]["loss"] == pytest.approx(test["loss"])
         assert measured["targets"][k]["rows"] == test["rows"]
-    assert list(printed["probability_sold"]) == pytest.approx(list(1 / (1 + np.exp(-printed["score_sold"]))))
-    for command in (("fit", "all.csv", "--target", LIST), ("show", "model"), ("eval", "model", "all.csv")):
+    assert list(printed["probability_sold"]) == pytest.approx(
+        list(1 / (1 + np.exp(-printed["score_sold"])))
+    )
+    for command in (
+        ("fit", "all.csv", "--target", LIST),
+        ("show", "model"),
+        ("eval", "model", "all.csv"),
+    ):
         text = steadfit.run(*command).stdout
         assert all(name in text for name in NAMES)
         assert "RMSE" in text
@@ -73,13 +83,20 @@ def test_a_pipe_serves_every_target(steadfit, table):
     text = table.to_csv(index=False)
     piped = steadfit.json("fit", "-", "--target", LIST, "-o", "model", input=text)
     read = steadfit.json("fit", "all.csv", "--target", LIST)
-    assert [own["objective"] for own in piped["targets"]] == [own["objective"] for own in read["targets"]]
-    assert steadfit.json("eval", "model", "-", input=text) == steadfit.json("eval", "model", "all.csv")
+    assert [own["objective"] for own in piped["targets"]] == [
+        own["objective"] for own in read["targets"]
+    ]
+    assert steadfit.json("eval", "model", "-", input=text) == steadfit.json(
+        "eval", "model", "all.csv"
+    )
 
 
 def test_a_name_with_a_comma_is_one_target(steadfit, table, tmp_path):
     frame = table[list("abcd")].assign(**{"b,c": table["weight, kg"]})
-    assert steadfit.json("fit", "-", "--target", "b,c", input=frame.to_csv(index=False))["target"] == "b,c"
+    assert (
+        steadfit.json("fit", "-", "--target", "b,c", input=frame.to_csv(index=False))["target"]
+        == "b,c"
+    )
     frame["b,c"] = np.nan
     frame.to_csv(tmp_path / "empty.csv", index=False)
     assert "missing in every row" in steadfit.refuses("fit", "empty.csv", "--target", "b,c")
@@ -92,7 +109,10 @@ def test_a_name_with_a_comma_is_one_target(steadfit, table, tmp_path):
         (("path", "all.csv"), "`path` does not go with several targets"),
         (("convert", "all.csv", "-o", "cache"), "a cache does not go with several targets"),
         (("fit", "all.csv", "--checkpoint", "saved"), "--checkpoint does not go"),
-        (("fit", "all.csv", "--solver", "sgd", "--validation", "all.csv"), "--validation does not go"),
+        (
+            ("fit", "all.csv", "--solver", "sgd", "--validation", "all.csv"),
+            "--validation does not go",
+        ),
         (("fit", "all.csv", "--no-header"), "--no-header does not go"),
     ],
 )
@@ -108,8 +128,13 @@ def test_a_fault_names_its_target(steadfit, table):
 
 def test_a_changed_model_is_refused(steadfit, table, tmp_path):
     steadfit.run("fit", "all.csv", "--target", LIST, "-o", "model")
-    assert "--resume does not go" in steadfit.refuses("fit", "all.csv", "--resume", "model", status=2)
-    for change in (lambda m: m["models"].reverse(), lambda m: m["models"][1]["intercepts"].__setitem__(0, 1)):
+    assert "--resume does not go" in steadfit.refuses(
+        "fit", "all.csv", "--resume", "model", status=2
+    )
+    for change in (
+        lambda m: m["models"].reverse(),
+        lambda m: m["models"][1]["intercepts"].__setitem__(0, 1),
+    ):
         model = json.loads((tmp_path / "model").read_text())
         change(model)
         (tmp_path / "changed").write_text(json.dumps(model))
@@ -117,7 +142,9 @@ def test_a_changed_model_is_refused(steadfit, table, tmp_path):
 
 
 def test_python_aligns_features_that_differ_by_target(steadfit, table, tmp_path):
-    steadfit.run("fit", "all.csv", "--target", 'cost,"weight, kg"', "--ignore", "sold", "-o", "model")
+    steadfit.run(
+        "fit", "all.csv", "--target", 'cost,"weight, kg"', "--ignore", "sold", "-o", "model"
+    )
     model = load(tmp_path / "model")
     rare = model.coef_names_.index("shop=rare")
     assert model.coef_[0, rare] == 0 != model.coef_[1, rare]
@@ -140,7 +167,9 @@ SHAPES = {
 }
 
 
-@pytest.mark.parametrize("settings", [{}, {"fit_intercept": False, "one_se": True}, {"alpha": 0.3}])
+@pytest.mark.parametrize(
+    "settings", [{}, {"fit_intercept": False, "one_se": True, "tol": 1e-13}, {"alpha": 0.3}]
+)
 @pytest.mark.parametrize("shape", SHAPES)
 def test_ridge_gives_each_target_its_own_fit(shape, settings):
     x, y = amounts()
@@ -155,7 +184,9 @@ def test_ridge_gives_each_target_its_own_fit(shape, settings):
         if alone.loo_ is not None:
             assert whole.loo_[k]["method"] == alone.loo_["method"]
             assert whole.loo_[k]["loss"] == pytest.approx(alone.loo_["loss"], rel=1e-6)
-            assert whole.loo_[k]["intervals"]["loss"] == pytest.approx(alone.loo_["intervals"]["loss"], rel=1e-5)
+            assert whole.loo_[k]["intervals"]["loss"] == pytest.approx(
+                alone.loo_["intervals"]["loss"], rel=1e-5
+            )
 
 
 def test_ridge_matches_scikit_learn(tmp_path):
@@ -173,7 +204,9 @@ def test_ridge_matches_scikit_learn(tmp_path):
     assert ours.fit(x, y[:, 0]).predict(x).shape == (len(x),)
 
 
-@pytest.mark.parametrize("settings", [{"l1": "auto"}, {"loss": "huber"}, {"solver": "sgd", "alpha": 0.1}])
+@pytest.mark.parametrize(
+    "settings", [{"l1": "auto"}, {"loss": "huber"}, {"solver": "sgd", "alpha": 0.1}]
+)
 def test_other_fits_are_each_as_if_alone(settings):
     x, y = amounts()
     whole = Regressor(**settings).fit(x, y)
@@ -201,7 +234,9 @@ def test_labels_keep_their_names_and_types():
     assert [own["target"] for own in whole.report_["targets"]] == ["late", "paid"]
     assert whole.alpha_.tolist() == [own.alpha_ for own in alone]
     assert whole.predict(frame).T.tolist() == [own.predict(frame).tolist() for own in alone]
-    assert whole.feature_importances_ == pytest.approx(np.hypot(*(own.feature_importances_ for own in alone)))
+    assert whole.feature_importances_ == pytest.approx(
+        np.hypot(*(own.feature_importances_ for own in alone))
+    )
 
 
 def test_python_refuses_what_takes_one_target():

@@ -303,10 +303,11 @@ static void record_positions(int64_t count, const int64_t *positions, sf_schema 
     }
 }
 
-static steadfit_status data_from_sparse_columns(
-    int32_t column_count, const steadfit_column *columns, const steadfit_data *sparse,
-    const char *const *names, const int64_t *positions, const steadfit_options *options,
-    const steadfit_model *model, steadfit_data **data, steadfit_error *error) {
+static steadfit_status
+data_from_sparse_columns(int32_t column_count, const steadfit_column *columns,
+                         const steadfit_data *sparse, const char *const *names,
+                         const int64_t *positions, const steadfit_options *options,
+                         const steadfit_model *model, steadfit_data **data, steadfit_error *error) {
     *data = NULL;
     const sf_matrix *more = &sparse->x;
     for (int64_t j = 0; j < more->columns; j++) {
@@ -364,11 +365,13 @@ static steadfit_status read_for_one(void *context, const steadfit_options *optio
     const callers_table *table = context;
     const char *target = sf_options_or_defaults(options)->reading.target;
     for (int32_t j = 0; j < table->column_count && target != NULL && table->columns != NULL; j++) {
-        *has_target |= table->columns[j].name != NULL && strcmp(table->columns[j].name, target) == 0;
+        *has_target |=
+            table->columns[j].name != NULL && strcmp(table->columns[j].name, target) == 0;
     }
     return table->sparse != NULL
                ? data_from_sparse_columns(table->column_count, table->columns, table->sparse,
-                                          table->names, table->positions, options, model, data, error)
+                                          table->names, table->positions, options, model, data,
+                                          error)
                : data_from_columns(table->rows, table->column_count, table->columns, false, options,
                                    model, data, error);
 }
@@ -382,7 +385,8 @@ steadfit_status steadfit_data_from_columns(int64_t rows, int32_t column_count,
         return SF_FAIL(error, STEADFIT_BAD_ARGUMENT, "`columns` or `data` is NULL");
     }
     callers_table table = {.rows = rows, .column_count = column_count, .columns = columns};
-    return sf_read_each_target((sf_table_source){&table, read_for_one}, options, model, data, error);
+    return sf_read_each_target((sf_table_source){&table, read_for_one}, options, model, data,
+                               error);
 }
 
 steadfit_status steadfit_data_from_sparse_columns(
@@ -393,5 +397,6 @@ steadfit_status steadfit_data_from_sparse_columns(
         return SF_FAIL(error, STEADFIT_BAD_ARGUMENT, "`sparse`, `names` or `data` is NULL");
     }
     callers_table table = {sparse->x.rows, column_count, columns, sparse, names, positions};
-    return sf_read_each_target((sf_table_source){&table, read_for_one}, options, model, data, error);
+    return sf_read_each_target((sf_table_source){&table, read_for_one}, options, model, data,
+                               error);
 }

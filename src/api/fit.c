@@ -64,7 +64,8 @@ static steadfit_status pose_call(call *self, sf_command command, const steadfit_
     if (sf_data_target_count(data) > 0) {
         return SF_FAIL(error, STEADFIT_BAD_ARGUMENT, "`%s` " SF_TAKES_ONE_TARGET, NAMES[command]);
     }
-    SF_TRY(sf_require_one_target(sf_options_or_defaults(options)->gradient.start, "--resume", error));
+    SF_TRY(
+        sf_require_one_target(sf_options_or_defaults(options)->gradient.start, "--resume", error));
     SF_TRY(sf_resume_options(sf_options_or_defaults(options), &self->options, error));
     SF_TRY(sf_checkpoint_open(&self->checkpoint, NAMES[command], data, self->options, error));
     SF_TRY(merge_copies(self, command, &data, error));
@@ -232,7 +233,9 @@ static steadfit_status fit_model(const steadfit_data *data, const steadfit_optio
     if (*model == NULL) {
         return SF_OUT_OF_MEMORY(error);
     }
-    const steadfit_status status = sf_data_target_count(data) > 0 && findings == NULL ? sf_fit_targets(data, options, *model, report, error) : train(data, options, findings, *model, report, error);
+    const steadfit_status status = sf_data_target_count(data) > 0 && findings == NULL
+                                       ? sf_fit_targets(data, options, *model, report, error)
+                                       : train(data, options, findings, *model, report, error);
     if (status != STEADFIT_OK) {
         steadfit_model_free(*model);
         *model = NULL;

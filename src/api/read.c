@@ -67,7 +67,8 @@ static steadfit_status read_stream(sf_reader *reader, input *file,
     enum { MAGIC_BYTES = 4 };
     const sf_schema *trained = reader->model == NULL ? NULL : reader->model->schema;
     const bool is_presumed = reader->options->encoding == NULL && trained != NULL;
-    SF_TRY(open_input(file, is_presumed ? trained->encoding : reader->options->encoding, is_presumed, reader));
+    SF_TRY(open_input(file, is_presumed ? trained->encoding : reader->options->encoding,
+                      is_presumed, reader));
     SF_TRY(sf_reader_look_ahead(reader, reader->chunk_bytes + MAGIC_BYTES));
     const size_t length = strlen(SF_CACHE_MAGIC);
     if (reader->ahead.size >= length && memcmp(reader->ahead.start, SF_CACHE_MAGIC, length) == 0) {
@@ -80,8 +81,9 @@ static steadfit_status read_stream(sf_reader *reader, input *file,
 }
 
 /* `scans` is as in io/shard.h. It tells how to read, and afterwards whether to read again. */
-static steadfit_status read_once(input *file, const steadfit_options *options, const steadfit_model *model, bool *scans,
-                                 steadfit_data *data, steadfit_error *error) {
+static steadfit_status read_once(input *file, const steadfit_options *options,
+                                 const steadfit_model *model, bool *scans, steadfit_data *data,
+                                 steadfit_error *error) {
     const double start = sf_seconds();
     options = sf_options_or_defaults(options);
     const sf_run run = sf_options_run(options, error);
@@ -94,7 +96,9 @@ static steadfit_status read_once(input *file, const steadfit_options *options, c
         .line = 1,
         .scans = *scans,
         .labels = {.data = data, .model = model, .is_word.spill = data->storage.spill}};
-    const steadfit_status status = sf_is_cache(file->path) ? sf_cache_read(&reader, file->path, options) : read_stream(&reader, file, options);
+    const steadfit_status status = sf_is_cache(file->path)
+                                       ? sf_cache_read(&reader, file->path, options)
+                                       : read_stream(&reader, file, options);
     sf_source_close(reader.source != file->pipe ? reader.source : NULL);
     sf_buffer_release(&reader.ahead);
     sf_labels_release(&reader.labels);
@@ -110,7 +114,8 @@ steadfit_status sf_read_into(const char *path, const steadfit_options *options,
     return read_once(&file, options, model, &(bool){false}, data, error);
 }
 
-static steadfit_status read_shard(input *file, const steadfit_options *options, steadfit_data **data, steadfit_error *error) {
+static steadfit_status read_shard(input *file, const steadfit_options *options,
+                                  steadfit_data **data, steadfit_error *error) {
     const char *path = file->path;
     const double start = sf_seconds();
     const sf_run run = sf_options_run(options, error);
@@ -169,8 +174,10 @@ steadfit_status sf_read_in_chunks(const char *path, const steadfit_options *opti
     if (path == NULL || data == NULL) {
         return SF_FAIL(error, STEADFIT_BAD_ARGUMENT, "`path` or `data` is NULL");
     }
-    input file __attribute__((cleanup(close_input))) = {
-        .path = path, .chunk_bytes = chunk_bytes, .may_repeat = sf_may_read_several(options, model)};
+    input file
+        __attribute__((cleanup(close_input))) = {.path = path,
+                                                 .chunk_bytes = chunk_bytes,
+                                                 .may_repeat = sf_may_read_several(options, model)};
     return sf_read_each_target((sf_table_source){&file, read_for_one}, options, model, data, error);
 }
 

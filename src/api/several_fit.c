@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "platform/clock.h"
 #include "report/json/several.h"
+#include "validate/shared_ridge.h"
 
 /* Puts the target's name before the message of a failure. */
 static steadfit_status blame(const char *name, steadfit_status status, steadfit_error *error) {
@@ -68,14 +69,36 @@ static steadfit_status check_request(const steadfit_data *data, const steadfit_o
     return STEADFIT_OK;
 }
 
+/* Lists the targets whose matrix is the first one's. */
+static sf_shared_ridge *share_ridge(const steadfit_data *data, sf_arena *memory) {
+    const double **targets = SF_NEW(memory, const double *, sf_data_target_count(data));
+    int32_t count = 0;
+    for (int32_t k = 0; k < sf_data_target_count(data) && targets != NULL; k++) {
+        const steadfit_data view = sf_data_of_target(data, k);
+        targets[count] = view.targets;
+        count += view.x.values == data->x.values && view.x.indices == data->x.indices;
+    }
+    return targets != NULL ? sf_shared_ridge_create(count, targets) : NULL;
+}
+
+static void free_ridge(sf_shared_ridge **ridge) {
+    sf_shared_ridge_free(*ridge);
+}
+
 static steadfit_status fit_each(const steadfit_data *data, const steadfit_options *options,
                                 steadfit_model *model, json_t **reports, steadfit_error *error) {
+    SF_SCOPED_ARENA(memory);
+    sf_shared_ridge *ridge __attribute__((cleanup(free_ridge))) = share_ridge(data, &memory);
+    if (ridge == NULL) {
+        return SF_OUT_OF_MEMORY(error);
+    }
     const int32_t count = sf_data_target_count(data);
     const steadfit_model *guess = options->solving.guess;
     steadfit_options own = *options;
     for (int32_t k = 0; k < count; k++) {
         const char *name = sf_data_target(data, k)->name;
-        const steadfit_data view = sf_data_of_target(data, k);
+        steadfit_data view = sf_data_of_target(data, k);
+        view.shared_ridge = ridge;
         own.solving.guess =
             guess != NULL && guess->target_count == count ? guess->targets[k] : NULL;
         steadfit_report *report = NULL;

@@ -32,7 +32,8 @@ struct steadfit_data {
     const double *targets;          /* NULL if absent; with text classes, positions in the names */
     const char *const *class_names; /* NULL if the targets are numbers */
     int32_t class_name_count;
-    sf_buffer several;          /* of sf_target (several.h); empty for one target */
+    sf_buffer several;                    /* of sf_target (several.h); empty for one target */
+    struct sf_shared_ridge *shared_ridge; /* in a fit of several: what their fits share */
     const char *why_no_targets; /* a message for whoever needs the absent targets, or NULL */
 
     const double *weights; /* NULL for all 1; otherwise finite, >= 0 and not all 0 */

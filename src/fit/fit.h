@@ -120,6 +120,11 @@ static inline bool sf_fit_is_exact(const sf_fit *fit) {
     return fit->spec->solver == SF_SOLVER_EXACT;
 }
 
+/* NULL for a refit, which may run beside others. */
+static inline struct sf_shared_ridge *sf_fit_shared_ridge(const sf_fit *fit) {
+    return fit->draw.weights == fit->data->weights ? fit->data->shared_ridge : NULL;
+}
+
 static inline int32_t sf_row_class(const sf_fit *fit, int64_t row) {
     return sf_task_class(&fit->spec->task, fit->problem.targets[row]);
 }

@@ -49,7 +49,8 @@ sf_held_out_request sf_fit_request(const sf_fit *fit, sf_purpose purpose) {
                                  .cut = sf_score_cut(&fit->spec->task, fit->spec->threshold),
                                  .learner = sf_fit_is_exact(fit) ? NULL : rerun,
                                  .learner_context = fit,
-                                 .estimator = fit->spec->estimator};
+                                 .estimator = fit->spec->estimator,
+                                 .shared = sf_fit_shared_ridge(fit)};
 }
 
 sf_sample sf_fit_sample(const sf_fit *fit, sf_arena *memory) {

@@ -29,6 +29,14 @@ static double held_out_form(const sf_validator *validator, int64_t row) {
     return leverage < SF_LEVERAGE_LIMIT ? form / (1 - leverage) : NAN;
 }
 
+void sf_alo_rows_from_forms(sf_validator *validator) {
+    for (int64_t i = 0; i < sf_problem_rows(&validator->problem); i++) {
+        if (validator->units.leaving[i] > 0) {
+            sf_alo_row(validator, i, held_out_form(validator, i));
+        }
+    }
+}
+
 /* What a row adds to the held-out loss goes with this, times its r. One that drops a level
  * gets a step of its own. */
 static double importance(const sf_validator *validator, int64_t row) {

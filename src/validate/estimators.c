@@ -128,6 +128,10 @@ static bool is_tried(const sf_estimator *estimator, const sf_validator *validato
 /* A survey may leave units without scores, and the search then passes over its penalty. */
 static steadfit_status estimate(sf_validator *validator, bool surveying) {
     validator->surveying = surveying;
+    if (validator->shares_ridge) {
+        SF_TRY(sf_shared_ridge_hold_out(validator));
+        return find_losses(validator);
+    }
     for (int k = 0; k < ESTIMATOR_COUNT; k++) {
         bool done = is_tried(ESTIMATORS[k], validator);
         if (done) {

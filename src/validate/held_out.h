@@ -34,7 +34,8 @@ typedef struct sf_held_out_request {
     double cut;          /* two classes: the score above which the positive one is predicted */
     sf_learner *learner; /* NULL for the exact solver; any other is judged by folds */
     const void *learner_context;
-    const sf_estimator *estimator; /* forced; NULL leaves the choice to policy.h */
+    const sf_estimator *estimator;  /* forced; NULL leaves the choice to policy.h */
+    struct sf_shared_ridge *shared; /* with the fits of other targets, or NULL */
 } sf_held_out_request;
 
 /* The arrays have an entry for each row, and NaN where there is nothing to say. */
@@ -82,6 +83,10 @@ steadfit_status sf_validator_survey_at(sf_validator *validator, const sf_solutio
 
 /* Leaves the last survey's coefficients and factor in the solution, as a start, if it has any. */
 steadfit_status sf_validator_warm_start(sf_validator *validator, sf_solution *solution);
+
+/* Writes the optimum at any lambda if the request's `shared` serves it, and otherwise nothing. */
+steadfit_status sf_shared_ridge_optimum(const sf_validator *validator, double lambda,
+                                        double *coefficients);
 
 /* For a checkpoint between surveys: what the next starts from, and the solution's warm start. */
 void sf_validator_serialise(sf_state *state, sf_validator *validator, sf_solution *solution);

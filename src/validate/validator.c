@@ -76,7 +76,9 @@ static steadfit_status choose_form(sf_validator *validator) {
         use == SF_NEEDS_FACTOR || (use == SF_MAY_USE_FACTOR && validator->request.learner == NULL &&
                                    sf_policy_takes_alo(shape, operations, validator->effort));
     validator->factored = taken && unfactorable == NULL;
-    if (taken && in_kernel_form == operations && sf_penalty_is_smooth(problem)) {
+    SF_TRY(sf_join_shared_ridge(validator, in_kernel_form == operations));
+    if (taken && !validator->shares_ridge && in_kernel_form == operations &&
+        sf_penalty_is_smooth(problem)) {
         SF_TRY(sf_pose_kernel_form(validator));
         validator->shape = shape_of(validator);
     }
@@ -146,6 +148,10 @@ const sf_held_out *sf_validator_result(const sf_validator *validator) {
 }
 
 steadfit_status sf_validator_warm_start(sf_validator *validator, sf_solution *solution) {
+    if (validator->shares_ridge) {
+        return sf_shared_ridge_optimum(validator, validator->problem.penalty.lambda,
+                                       solution->coefficients);
+    }
     SF_SCOPED_ARENA(memory);
     const int64_t size = sf_problem_size(&validator->problem);
     const bool stepped =

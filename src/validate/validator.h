@@ -22,9 +22,10 @@ struct sf_validator {
     int64_t *beside; /* the request's columns that follow the kernel form's */
     int64_t beside_count;
     sf_effort effort;
-    bool factored;    /* the Hessian is factored */
-    bool kernel_form; /* `problem` is the request's in the kernel form */
-    bool tiny;        /* it is factored, and full accuracy costs nothing worth saving */
+    bool factored;     /* the Hessian is factored */
+    bool kernel_form;  /* `problem` is the request's in the kernel form */
+    bool shares_ridge; /* instead of a factor or that form, it has the request's `shared` */
+    bool tiny;         /* it is factored, and full accuracy costs nothing worth saving */
 
     /* The penalty in hand, and the optimum there. */
     sf_problem problem;
@@ -127,6 +128,14 @@ steadfit_status sf_pose_kernel_form(sf_validator *validator);
 steadfit_status sf_expand_kernel_form(const sf_validator *validator, double *reduced,
                                       double *coefficients);
 
+/* ---- shared_ridge.c ---------------------------------------------------------------------- */
+
+/* Sets `shares_ridge` if the problem suits. The first that does is decomposed. */
+steadfit_status sf_join_shared_ridge(sf_validator *validator, bool is_wide);
+
+/* At the penalty in hand: the optimum's scores, and the result. */
+steadfit_status sf_shared_ridge_hold_out(sf_validator *validator);
+
 /* ---- alo.c, alo_blocks.c, high_leverage.c ------------------------------------------------ */
 
 /* Beyond this, 1 - leverage has too few digits left, and the row is refitted. */
@@ -142,6 +151,9 @@ steadfit_status sf_alo_blocks(sf_validator *validator);
 
 /* One row's step, given its form without the row in H. */
 void sf_alo_row(sf_validator *validator, int64_t row, double held_out_form);
+
+/* Every row's, from `forms`. */
+void sf_alo_rows_from_forms(sf_validator *validator);
 
 /* That of a row that drops levels, given its root and those of all levels that are dropped. */
 void sf_alo_dropping_row(sf_validator *validator, int64_t row, const sf_root *own,

@@ -143,7 +143,12 @@ steadfit_status sf_lambda_search_plan(const sf_fit *fit, sf_lambda_search *searc
     if (squares == NULL || memory.failed) {
         return SF_OUT_OF_MEMORY(sf_fit_error(fit));
     }
-    SF_TRY(find_squares(&fit->problem, squares));
+    const sf_memo memo = {sf_fit_shared_ridge(fit), &fit->problem, SF_COLUMN_SQUARES, 0, squares,
+                          sf_design_width(design)};
+    if (!sf_memo_read(&memo)) {
+        SF_TRY(find_squares(&fit->problem, squares));
+        sf_memo_write(&memo);
+    }
     find_balances(&fit->problem, squares, balances);
     const double rows = independent_rows(fit);
     *search = range_of(design->x->columns, balances, rows, is_coarse(fit));
@@ -278,9 +283,9 @@ static steadfit_status find_lead(sf_lambda_search *search, const sf_curve *curve
     SF_SCOPED_ARENA(memory);
     const sf_fit *fit = search->fit;
     sf_spectrum spectrum;
-    SF_TRY(sf_spectrum_find(&fit->problem, fit->solution.coefficients, search->squares,
-                            rows_for_spectrum(search, lacks_skill(search, curve)), &memory,
-                            &spectrum));
+    SF_TRY(sf_spectrum_find(&fit->problem, sf_fit_shared_ridge(fit), fit->solution.coefficients,
+                            search->squares, rows_for_spectrum(search, lacks_skill(search, curve)),
+                            &memory, &spectrum));
     const sf_candidate *last = weakest_of(curve);
     double least = INFINITY;
     for (int64_t k = 0; k < spectrum.count; k++) {

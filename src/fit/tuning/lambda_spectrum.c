@@ -119,29 +119,53 @@ static void scale_by_penalty(const sf_problem *problem, double *gram, double *sc
     }
 }
 
-static steadfit_status list_pivots(const scoring *work, double sampled_rows) {
+/* Fills the factor, and then a line each of scales, the diagonal and the pivots, which are 0 beyond
+ * the rank. */
+static steadfit_status find_pivots(const sf_problem *problem, double sampled_rows, double *factor) {
     SF_SCOPED_ARENA(memory);
-    const sf_problem *problem = work->problem;
-    const int32_t outputs = problem->loss.outputs;
     const int n = (int)sf_design_width(problem->design);
-    double *factor = SF_NEW(&memory, double, (int64_t)n *n);
-    double *scales = SF_NEW(&memory, double, n);
-    double *diagonal = SF_NEW(&memory, double, n);
+    double *scales = factor + (int64_t)n * n;
     double *scratch = SF_NEW(&memory, double, (int64_t)2 * n);
-    double *products = SF_NEW(&memory, double, sf_problem_size(problem));
     int *pivots = SF_NEW(&memory, int, n);
     if (memory.failed) {
         return SF_OUT_OF_MEMORY(problem->design->run->error);
     }
     SF_TRY(sample_gram(problem, sampled_rows, factor));
-    scale_by_penalty(problem, factor, scales, diagonal);
+    scale_by_penalty(problem, factor, scales, scales + n);
     const double cut = 0;
     int rank = 0;
     int info = 0;
-    SF_BLAS(LAPACK_dpstrf("U", &n, factor, &n, pivots, &rank, &cut, scratch, &info));
-    double *cancellations = scratch;
+    if (n > 0) {
+        SF_BLAS(LAPACK_dpstrf("U", &n, factor, &n, pivots, &rank, &cut, scratch, &info));
+    }
     for (int64_t k = 0; k < rank; k++) {
-        const int64_t j = pivots[k] - 1;
+        scales[2LL * n + k] = pivots[k];
+    }
+    return STEADFIT_OK;
+}
+
+static steadfit_status list_pivots(const scoring *work, sf_shared_ridge *shared,
+                                   double sampled_rows) {
+    SF_SCOPED_ARENA(memory);
+    const sf_problem *problem = work->problem;
+    const int32_t outputs = problem->loss.outputs;
+    const int64_t n = sf_design_width(problem->design);
+    double *factor = SF_NEW(&memory, double, (n * (n + 3)));
+    double *cancellations = SF_NEW(&memory, double, n);
+    double *products = SF_NEW(&memory, double, sf_problem_size(problem));
+    if (memory.failed) {
+        return SF_OUT_OF_MEMORY(problem->design->run->error);
+    }
+    const sf_memo memo = {shared, problem, SF_SPECTRUM_PIVOTS, sampled_rows, factor, n * (n + 3)};
+    if (!sf_memo_read(&memo)) {
+        SF_TRY(find_pivots(problem, sampled_rows, factor));
+        sf_memo_write(&memo);
+    }
+    const double *scales = factor + n * n;
+    const double *diagonal = scales + n;
+    const double *pivots = diagonal + n;
+    for (int64_t k = 0; k < n && pivots[k] > 0; k++) {
+        const int64_t j = (int64_t)pivots[k] - 1;
         const double *line = factor + k * n;
         const double square = line[k] * line[k];
         double sources = diagonal[j];
@@ -165,9 +189,9 @@ static steadfit_status list_pivots(const scoring *work, double sampled_rows) {
     return STEADFIT_OK;
 }
 
-steadfit_status sf_spectrum_find(const sf_problem *problem, const double *coefficients,
-                                 const double *squares, double sampled_rows, sf_arena *memory,
-                                 sf_spectrum *spectrum) {
+steadfit_status sf_spectrum_find(const sf_problem *problem, sf_shared_ridge *shared,
+                                 const double *coefficients, const double *squares,
+                                 double sampled_rows, sf_arena *memory, sf_spectrum *spectrum) {
     const int64_t width = sf_design_width(problem->design);
     sf_problem at_one = *problem;
     at_one.penalty.lambda = 1;
@@ -185,7 +209,7 @@ steadfit_status sf_spectrum_find(const sf_problem *problem, const double *coeffi
         return STEADFIT_OK;
     }
     if (spectrum->is_whole) {
-        return list_pivots(&work, sampled_rows);
+        return list_pivots(&work, shared, sampled_rows);
     }
     list_columns(&work, squares);
     return STEADFIT_OK;

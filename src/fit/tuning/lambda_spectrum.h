@@ -7,7 +7,7 @@
 #ifndef SF_FIT_TUNING_LAMBDA_SPECTRUM_H
 #define SF_FIT_TUNING_LAMBDA_SPECTRUM_H
 
-#include "objective/problem.h"
+#include "validate/shared_ridge.h"
 
 /* The directions on which lambda acts. */
 typedef struct sf_spectrum {
@@ -19,9 +19,9 @@ typedef struct sf_spectrum {
 
 /* Around these coefficients. It takes one pass, and the whole spectrum a Gram matrix of
  * `sampled_rows` and its factor. With 0 of those, `squares` serve: each column's mean square. */
-steadfit_status sf_spectrum_find(const sf_problem *problem, const double *coefficients,
-                                 const double *squares, double sampled_rows, sf_arena *memory,
-                                 sf_spectrum *spectrum);
+steadfit_status sf_spectrum_find(const sf_problem *problem, sf_shared_ridge *shared,
+                                 const double *coefficients, const double *squares,
+                                 double sampled_rows, sf_arena *memory, sf_spectrum *spectrum);
 
 /* The held-out loss at `to` over that at `from`, if each direction that comes in whole costs
  * `price` of the loss. */
