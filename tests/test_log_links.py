@@ -149,3 +149,76 @@ def test_the_stability_bound_takes_the_slope_on_the_ball(steadfit, tmp_path):
     assert bounds["rlm-stability"]["value"] == pytest.approx(2 * 2**2 / (4 * 200), rel=1e-3)
     assert bounds["rlm-smooth"]["status"] == "none"
     assert "gamma" in steadfit.refuses("fit", data, "--loss", "gamma", *options, status=2)
+
+
+# ---- The summary ---------------------------------------------------------------------------------
+
+
+@every_family
+def test_eval_speaks_of_deviance_and_totals(steadfit, tmp_path, loss):
+    power, years = POWERS[loss], np.random.default_rng(0).uniform(0.2, 2, 1000)
+    x, y = make_amounts(loss, 1000, 3, exposure=years)
+    data = write_csv(tmp_path / "data.csv", x, y, years=years)
+    options = ["--target", "y", "--loss", loss, "--exposure", "years", "-o", "model"]
+    fitted = steadfit.json("fit", data, *options)
+    means = np.array(steadfit.json("predict", "model", data)["predictions"])
+    judged = steadfit.json("eval", "model", data)
+    rate = np.average(y / years, weights=years ** (2 - power))
+    constant = half_deviance(power, y, rate * years)
+    assert judged["deviance"] == pytest.approx(2 * half_deviance(power, y, means))
+    assert judged["deviance_explained"] == pytest.approx(1 - judged["loss"] / constant)
+    assert fitted["loo"]["deviance_explained"] == pytest.approx(
+        judged["deviance_explained"], abs=0.02
+    )
+    for figures in [judged, fitted["train"]]:
+        assert (figures["observed"], figures["expected"]) == pytest.approx((y.sum(), means.sum()))
+        assert figures["dispersion"] == pytest.approx(np.mean((y - means) ** 2 / means**power))
+    order = np.argsort(means / years)
+    lowest = order[np.cumsum(years[order]) - years[order] < years.sum() / 5]
+    assert len(judged["bands"]) == 5
+    assert judged["bands"][0] == pytest.approx(
+        {"observed": y[lowest].sum(), "expected": means[lowest].sum()}
+    )
+    assert "deviance explained" in steadfit.run("show", "model").stdout
+
+
+@pytest.mark.parametrize("shape", [2, 1e9])
+@pytest.mark.parametrize("as_rates", [False, True])
+def test_only_overdispersed_counts_are_called_so(steadfit, tmp_path, shape, as_rates):
+    random = np.random.default_rng(0)
+    x, years = random.normal(size=(500, 2)), random.uniform(1, 5, 500)
+    y = random.poisson(years * np.exp(x[:, 0] / 2) * random.gamma(shape, 1 / shape, 500))
+    data = write_csv(tmp_path / "data.csv", x, y / years if as_rates else y, years=years)
+    role = "--weight" if as_rates else "--exposure"
+    printed = steadfit.run("fit", data, "--target", "y", "--loss", "poisson", role, "years").stdout
+    assert ("overdispersed" in printed) == (shape == 2)
+
+
+@pytest.mark.parametrize(("loss", "name"), [("poisson", "rate"), ("logistic", "odds")])
+def test_a_level_has_its_ratio_to_the_base(steadfit, tmp_path, loss, name):
+    rows = ["a,0"] * 10 + ["a,1"] * 30 + ["b,0"] * 40 + ["b,1"] * 20
+    (tmp_path / "data.csv").write_text("\n".join(["arm,y", *rows, ""]))
+    options = ["--target", "y", "--loss", loss, "--lambda", 1e-8, "--tol", 1e-12, "-o", "model"]
+    leader = steadfit.json("audit", "data.csv", *options)["leading_columns"][0]
+    shown = steadfit.json("show", "model")
+    ratio = (3 / 4) / (1 / 3) if loss == "poisson" else 3 / (1 / 2)
+    found = dict(zip(shown["features"], shown[f"{name}_ratios"], strict=True))
+    assert found == pytest.approx({"arm=a": ratio, "arm=b": 1}, rel=1e-4)
+    assert leader[f"{name}_ratio"] == pytest.approx(ratio, rel=1e-4)
+    assert f"{name} ratio" in steadfit.run("show", "model").stdout
+
+
+def test_squared_loss_hints_at_counts_and_at_nothing_else(steadfit, tmp_path):
+    x, counts = make_amounts("poisson", 300, 3)
+    random = np.random.default_rng(0)
+    for y, is_hinted in [
+        (counts, True),
+        (counts * (random.random(300) < 0.3) / random.uniform(0.1, 1, 300), True),
+        (counts - 1, False),
+        (1000 + 50 * counts, False),
+        (random.binomial(4, 0.6, 300), False),
+        (random.exponential(size=300), False),
+    ]:
+        data = write_csv(tmp_path / "data.csv", x, y)
+        notes = steadfit.json("fit", data, "--target", "y", "--loss", "squared")["notes"]
+        assert any("--loss poisson" in note for note in notes) == is_hinted

@@ -61,6 +61,26 @@ static int64_t count_shrunk_rows(const sf_fit *fit) {
     return shrunk;
 }
 
+static steadfit_status assess_amounts(const sf_fit *fit, sf_assessment *assessment) {
+    SF_SCOPED_ARENA(memory);
+    const sf_problem *problem = &fit->problem;
+    if (problem->loss.kind->quadratic) {
+        assessment->amount_kind = sf_amount_kind_of(problem);
+    }
+    if (!sf_has_log_link(problem->loss.kind)) {
+        return STEADFIT_OK;
+    }
+    const sf_sample sample = sf_fit_sample(fit, &memory);
+    if (memory.failed) {
+        return SF_OUT_OF_MEMORY(sf_fit_error(fit));
+    }
+    const sf_scored_amounts rows = {&problem->loss, &sample, problem->targets, fit->solution.scores,
+                                    problem->offsets};
+    assessment->amounts = sf_total_amounts(&rows);
+    assessment->dispersion = sf_dispersion_of(&rows);
+    return STEADFIT_OK;
+}
+
 steadfit_status sf_assess_fit(const sf_fit *fit, sf_assessment *assessment) {
     const sf_spec *spec = fit->spec;
     const sf_solution *solution = &fit->solution;
@@ -75,6 +95,7 @@ steadfit_status sf_assess_fit(const sf_fit *fit, sf_assessment *assessment) {
     if (spec->task.classes.count > 0) {
         assessment->training_error = training_error(fit);
     }
+    SF_TRY(assess_amounts(fit, assessment));
     if (fit->held_out != NULL) {
         assessment->generalisation = sf_assess_held_out(fit, fit->held_out);
     }

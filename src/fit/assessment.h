@@ -30,6 +30,11 @@ typedef struct sf_assessment {
     double relative_gap;   /* (F - F*) / F */
     bool objective_rose;   /* a gradient method ended above its start */
 
+    /* Of the training rows, with a log link. */
+    sf_amounts amounts;
+    sf_dispersion dispersion;
+    sf_amount_kind amount_kind; /* under squared loss */
+
     sf_generalisation generalisation; /* if rows were held out */
 
     sf_separation separation;

@@ -108,6 +108,7 @@ static sf_leading_column describe(const spread *of, span at, double effect) {
     return (sf_leading_column){
         .column = at.column,
         .effect = effect,
+        .step = by.push != 0 ? fabs(by.push) / sqrt(of->variances[by.feature]) : 0,
         .chance = NAN,
         .feature = of->positions != NULL ? of->positions[by.feature] : by.feature,
         .output = by.output,

@@ -4,6 +4,7 @@
 #include "base/format.h"
 #include "dataset/schema.h"
 #include "options/table.h"
+#include "report/json/amounts.h"
 #include "report/json/json.h"
 
 enum { MOST_NAMED = 100 }; /* of the coefficients on a bound */
@@ -24,6 +25,10 @@ static json_t *training_json(const sf_fit *fit, const sf_assessment *assessment)
     json_t *figures = json_pack("{so}", "loss", sf_json_number(assessment->training_loss));
     if (fit->spec->task.classes.count > 0) {
         sf_json_set(&figures, "error", sf_json_number(assessment->training_error));
+    }
+    if (sf_has_log_link(fit->spec->task.loss)) {
+        sf_describe_amounts(assessment->amounts, &figures);
+        sf_describe_dispersion(assessment->dispersion, &figures);
     }
     return figures;
 }
@@ -46,6 +51,12 @@ static void describe_problem(const sf_fit *fit, json_t **report) {
     const sf_schema *schema = fit->data->schema;
     if (schema != NULL && schema->target != NULL) {
         sf_json_set(report, "target", json_string(schema->target));
+    }
+    if (schema != NULL && schema->offset != NULL) {
+        sf_json_set(report, "offset", json_string(schema->offset));
+    }
+    if (schema != NULL && schema->exposure != NULL) {
+        sf_json_set(report, "exposure", json_string(schema->exposure));
     }
     sf_json_set(report, "loss", json_string(problem->loss.kind->name));
     if (problem->loss.kind->setting != NULL) {
@@ -241,6 +252,7 @@ json_t *sf_fit_json(const sf_fit *fit, const sf_assessment *assessment) {
     }
     describe_balance(fit, &report);
     sf_describe_coefficients(fit, assessment, &report);
+    sf_suggest_log_link(assessment->amount_kind, &report);
     sf_note_folds_left_out(fit, &report);
     return report;
 }

@@ -3,6 +3,8 @@
 
 #include "base/report.h"
 #include "dataset/schema.h"
+#include "model/ratios.h"
+#include "report/json/amounts.h"
 #include "report/json/json.h"
 
 void sf_describe_classes(json_t **report, const sf_classes *classes) {
@@ -65,6 +67,7 @@ json_t *sf_model_json(const steadfit_model *model) {
     }
     describe_inputs(&root, model->schema);
     describe_coefficients(&root, model);
+    sf_describe_ratios(model, &root);
     if (model->unseen != NULL) {
         const int64_t count = model->schema->column_count * sf_task_outputs(&model->task);
         sf_json_set(&root, "unseen", sf_json_numbers(model->unseen, count));
@@ -119,6 +122,11 @@ json_t *sf_leading_columns_json(const steadfit_model *model, const sf_leading_co
             json_pack("{so so so ss*}", "column", name, "effect", sf_json_number(leader->effect),
                       "raised_by", condition_of(leader), "class",
                       outputs > 1 ? model->task.classes.names[leader->output] : NULL);
+        const sf_ratio_kind ratios = sf_ratio_kind_of(&model->task);
+        if (ratios != SF_NO_RATIOS) {
+            sf_json_set(&entry, ratios == SF_RATE_RATIOS ? "rate_ratio" : "odds_ratio",
+                        sf_json_number(exp(leader->step)));
+        }
         const bool could_be_chance = leader->chance > SF_CHANCE_LEVEL;
         if (!isnan(leader->chance)) {
             sf_json_set(&entry, "could_be_chance", json_boolean(could_be_chance));
@@ -220,6 +228,9 @@ json_t *sf_evaluation_json(const sf_task *task, const steadfit_data *data,
         sf_json_set(&report, "confusion", confusion_json(task->classes.count, result->confusion));
         describe_classification(task, result, &report, &intervals);
         sf_describe_classes(&report, &task->classes);
+    }
+    if (sf_has_log_link(task->loss)) {
+        sf_describe_amount_metrics(result, &report, &intervals);
     }
     if (data->groups != NULL) {
         sf_json_set(&report, "groups", json_integer(data->group_count));
