@@ -74,6 +74,7 @@ def test_one_group_cannot_be_audited(steadfit, tmp_path):
 
 def test_balanced_counts_have_the_intervals_of_their_copies(steadfit, tmp_path):
     x, y = make_problem("logistic", 40, 3)
+    x = 1.0 * (x > 0)  # so that the repeats may be chance
     counts = np.where(y > 0, 1, 12)
     counted = write_csv(tmp_path / "counted", x, y, n=counts)
     copied = write_csv(tmp_path / "copied", x.repeat(counts, 0), y.repeat(counts))

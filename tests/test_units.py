@@ -116,6 +116,15 @@ def test_chance_repeats_are_no_copies():
     assert fired <= 2
 
 
+def test_rows_of_one_rating_cell_are_neither_copies_nor_in_line():
+    rng = np.random.default_rng(9)
+    fired = 0
+    for _ in range(50):
+        x = rng.normal(size=(100, 4))[rng.integers(100, size=600)]
+        fired += "copies" in codes(Classifier().fit(x, rng.random(600) < 0.05).report_)
+    assert fired <= 1
+
+
 @pytest.mark.release_only
 @pytest.mark.parametrize("name", ["a9a.svm.xz", "w8a.svm.xz"])
 def test_the_repeats_of_public_discrete_data_are_chance(steadfit, shared_data, name):

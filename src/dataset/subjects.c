@@ -259,7 +259,7 @@ static bool has_many_whole_values(const sf_subject_sample *sample,
                                   const sf_subject_column *column) {
     const sf_matrix *x = &sample->data->x;
     const int64_t step = 1 + sample->local_count / FIRST_ROWS;
-    double values[FEWEST_VALUES];
+    double values[FEWEST_VALUES] = {0};
     int found = 0;
     int others = 0; /* such as the stand-in for a missing cell */
     for (int64_t k = 0; k < sample->local_count && found < FEWEST_VALUES && others < FEWEST_VALUES;

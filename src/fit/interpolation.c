@@ -19,6 +19,9 @@ enum { FEWEST_COLUMNS = 4 };
 static const double TOLERANCE = 0.03;
 static const double NEARLY_ALL = 0.75;
 
+/* Two neighbours at one place are in line with anything. */
+static const double LEAST_APART = 0.1;
+
 typedef struct search {
     const sf_fit *fit;
     int32_t classes;
@@ -41,6 +44,9 @@ static void unpack(const sf_matrix *x, int64_t row, double *line) {
 static bool are_parallel(const sf_kernels *kernels, int64_t columns, const double *a,
                          const double *b) {
     const double ratio = kernels->dot(columns, a, b) / kernels->dot(columns, b, b);
+    if (fabs(ratio - 1) < LEAST_APART) {
+        return false;
+    }
     int64_t moving = 0;
     int64_t agreeing = 0;
     for (int64_t j = 0; j < columns; j++) {
