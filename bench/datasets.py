@@ -26,7 +26,7 @@ def bytes_of(x: Matrix) -> int:
     return sum(part.nbytes for part in parts)
 
 
-def _existing(path: Path) -> Path:
+def existing(path: Path) -> Path:
     if not path.is_file():
         raise MissingDataError(f"{path} is missing")
     return path
@@ -46,7 +46,7 @@ def _fashion(part: str = "train", ten: bool = False) -> tuple[NDArray[np.uint8],
     """Pixels, and classes 0, 2, 4 and 6 against the rest, or else all ten."""
 
     def read(name: str, header: int) -> NDArray[np.uint8]:
-        content = gzip.decompress(_existing(paths.FASHION / name).read_bytes())
+        content = gzip.decompress(existing(paths.FASHION / name).read_bytes())
         return np.frombuffer(content, np.uint8, offset=header)
 
     pixels = read(f"{part}-images-idx3-ubyte.gz", 16).reshape(-1, 784)
@@ -57,9 +57,9 @@ def _fashion(part: str = "train", ten: bool = False) -> tuple[NDArray[np.uint8],
 
 def _make_text(name: str) -> bytes:
     if name == "heart_scale":
-        return _existing(paths.SHARED_DATA / f"{name}.svm").read_bytes()
+        return existing(paths.SHARED_DATA / f"{name}.svm").read_bytes()
     if name != "fashion":
-        return lzma.decompress(_existing(paths.SHARED_DATA / f"{name}.svm.xz").read_bytes())
+        return lzma.decompress(existing(paths.SHARED_DATA / f"{name}.svm.xz").read_bytes())
     pixels, targets = _fashion()
     cells = np.array(
         [[f" {column + 1}:{level / 255:.4g}" for level in range(256)] for column in range(784)],
@@ -81,7 +81,7 @@ def _table(file: str, target: str) -> tuple[Matrix, Vector]:
     import pandas as pd
 
     separator = ";" if file.startswith("wine") else ","
-    table = pd.read_csv(_existing(paths.SHARED_DATA / file), sep=separator)
+    table = pd.read_csv(existing(paths.SHARED_DATA / file), sep=separator)
     if not pd.api.types.is_numeric_dtype(table[target]):
         table[target] = pd.factorize(table[target], sort=True)[0]
     table = table.select_dtypes("number").dropna().astype(float)
@@ -136,10 +136,14 @@ def _make_arrays(name: str) -> tuple[Matrix, Vector]:
     return x, y
 
 
+def remembered(name: str, make: Callable[[], Any]) -> Any:
+    path = _cached(f"{name}.pickle", lambda: pickle.dumps(make(), protocol=4))
+    with path.open("rb") as file:
+        return pickle.load(file)
+
+
 @lru_cache(maxsize=1)
 def arrays(name: str) -> tuple[Matrix, Vector]:
     """Rows and targets, in the FORMS that end the name. "fashion-text" has the file's values."""
-    path = _cached(f"{name}.pickle", lambda: pickle.dumps(_make_arrays(name), protocol=4))
-    with path.open("rb") as file:
-        x, y = pickle.load(file)
+    x, y = remembered(name, lambda: _make_arrays(name))
     return x, y

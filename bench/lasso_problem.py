@@ -32,12 +32,19 @@ class LassoProblem(Problem):
         shares = [1 / self.divisor] if self.divisor else np.geomspace(1, PATH_RATIO, 100)
         return np.asarray(top * np.asarray(shares))
 
+    def limits(self) -> dict[str, object]:
+        """steadfit's options for any bounds on the weights."""
+        return {}
+
+    def mean_losses(self, scores: Vector) -> Vector:
+        return np.asarray(LOSSES[self.loss](scores, self.arrays()[1]).mean(axis=1))
+
     def _scores_and_objectives(self, weights: Vector) -> tuple[Vector, Vector]:
-        x, y = self.arrays()
+        x = self.arrays()[0]
         lines = weights.reshape(-1, x.shape[1] + 1)
         scores = (x @ lines[:, :-1].T + lines[:, -1]).T
         penalties = self.l1s() * abs(lines[:, :-1]).sum(axis=1)
-        return scores, LOSSES[self.loss](scores, y).mean(axis=1) + penalties
+        return scores, self.mean_losses(scores) + penalties
 
     def _dual_values(self, scores: Vector) -> Vector:
         """Fenchel's lower bounds, at the residuals made feasible."""
@@ -69,3 +76,33 @@ class LassoProblem(Problem):
             return math.inf
         objectives = self._scores_and_objectives(weights)[1]
         return float(np.nan_to_num((objectives - bounds) / objectives, nan=math.inf).max())
+
+
+@dataclass(frozen=True)
+class UnprovenLasso(LassoProblem):
+    """F* is the objective of the closer fit, as in Problem."""
+
+    def optimum_near(self, weights: Vector) -> str:
+        return " ".join(map(repr, self._scores_and_objectives(weights)[1].tolist()))
+
+    def gap(self, weights: Vector) -> float:
+        gap = super().gap(weights)
+        if gap < -self.tolerance / 100:
+            raise ValueError(f"a result is below the supposed optimum of {self}")
+        return gap
+
+
+@dataclass(frozen=True)
+class NonNegativeProblem(UnprovenLasso):
+    """Squared loss and no negative weight. Without a divisor there is no penalty."""
+
+    def l1s(self) -> Vector:
+        x, y = self.arrays()
+        top = (x.T @ (y - y.mean())).max() / len(y)
+        return np.array([top / self.divisor if self.divisor else 0.0])
+
+    def limits(self) -> dict[str, object]:
+        return {"non-negative": "true"}
+
+    def gap(self, weights: Vector) -> float:
+        return super().gap(weights) if weights[:-1].min() >= 0 else math.inf

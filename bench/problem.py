@@ -52,6 +52,9 @@ class Problem:
         rounded = self.from_text and self.data == "fashion"
         return datasets.arrays("fashion-text" if rounded else self.data)
 
+    def row_weights(self) -> Vector | None:
+        return None
+
     def text(self) -> Path:
         return datasets.text(self.data)
 

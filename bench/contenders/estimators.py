@@ -5,6 +5,8 @@ import warnings
 from abc import ABC, abstractmethod
 from typing import Any
 
+import numpy as np
+
 from bench.contenders import Run, Solve
 from bench.datasets import Matrix, Vector, bytes_of
 from bench.problem import Problem, joined
@@ -31,12 +33,14 @@ class Fitting(ABC):
         x, y = self.inputs(problem)
         warnings.simplefilter("ignore")  # convergence is judged by the objective
         self.estimator(problem, 1)  # imports its package
+        weighted = {} if problem.row_weights() is None else {"sample_weight": problem.row_weights()}
+        size = bytes_of(x) if isinstance(x, np.ndarray) or hasattr(x, "indptr") else None
 
         def solve(tolerance: float) -> Run:
             estimator = self.estimator(problem, tolerance)
             start = time.perf_counter()
-            estimator.fit(x, y)
+            estimator.fit(x, y, **weighted)
             seconds = time.perf_counter() - start
-            return Run(seconds, self.weights(estimator, problem), data_bytes=bytes_of(x))
+            return Run(seconds, self.weights(estimator, problem), data_bytes=size)
 
         return solve

@@ -23,10 +23,10 @@ class SteadfitLasso:
         assert isinstance(problem, LassoProblem)
         library = Library()
         x, y = problem.arrays()
-        first_l1 = problem.l1s()[0]
+        l1s = problem.l1s()
 
         def fit(tolerance: float) -> Run:
-            settings = {"loss": problem.loss, "l1": first_l1, "tol": tolerance}
+            settings = {"loss": problem.loss, "l1": l1s[0], "tol": tolerance} | problem.limits()
             return library.fit(x, y, settings, with_intercept=True)
 
         def trace(tolerance: float) -> Run:
@@ -35,7 +35,7 @@ class SteadfitLasso:
             options, report = c_void_p(library.c.steadfit_options_create()), c_void_p()
             for name, value in (settings | {"tol": tolerance}).items():
                 library.call("options_set", options, name.encode(), str(value).encode())
-            data = library.borrow(x, y, options)
+            data = library.borrow(x, y, options, problem.row_weights())
             library.call("path", data, options, byref(report))
             library.c.steadfit_data_free(data)
             seconds = time.perf_counter() - start
@@ -48,7 +48,7 @@ class SteadfitLasso:
             weights[:, -1] = [point["intercept"] for point in path["points"]]
             return Run(seconds, weights.ravel())
 
-        return fit if problem.divisor else trace
+        return fit if len(l1s) == 1 else trace
 
 
 @dataclass(frozen=True)

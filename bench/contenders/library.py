@@ -39,7 +39,7 @@ class Library:
         if getattr(self.c, f"steadfit_{function}")(*arguments, byref(error)) != 0:
             raise RuntimeError(error.message.decode())
 
-    def borrow(self, x: Matrix, y: Vector, options: c_void_p | None) -> c_void_p:
+    def borrow(self, x: Matrix, y: Vector, options: c_void_p | None, row_weights: Vector | None = None) -> c_void_p:
         data = c_void_p()
         shape = map(c_int64, x.shape)
         if isinstance(x, np.ndarray):
@@ -48,6 +48,8 @@ class Library:
             parts = (*_typed(x.indptr), *_typed(x.indices), *_typed(x.data))
             self.call("data_from_csr", *shape, *parts, options, byref(data))
         self.call("data_set_targets", data, c_void_p(y.ctypes.data))
+        if row_weights is not None:
+            self.call("data_set_weights", data, c_void_p(row_weights.ctypes.data), False)
         return data
 
     def fit(
@@ -58,12 +60,13 @@ class Library:
         function: str = "fit",
         with_intercept: bool = False,
         outputs: int = 1,
+        row_weights: Vector | None = None,
     ) -> Run:
         start = time.perf_counter()
         options = c_void_p(self.c.steadfit_options_create())
         for name, value in settings.items():
             self.call("options_set", options, name.encode(), str(value).encode())
-        data = self.borrow(x, y, options)
+        data = self.borrow(x, y, options, row_weights)
         model, report = c_void_p(), c_void_p()
         self.call(function, data, options, byref(model), byref(report))
         self.c.steadfit_data_free(data)
@@ -88,5 +91,5 @@ class SteadfitLibrary:
         library = Library()
         x, y = problem.arrays()
         settings = problem.settings()
-        shape = ("fit", problem.intercept, problem.outputs())
+        shape = ("fit", problem.intercept, problem.outputs(), problem.row_weights())
         return lambda tolerance: library.fit(x, y, settings | {"tol": tolerance}, *shape)

@@ -53,6 +53,8 @@ class Served:
             x.indptr.astype(np.int32).tofile(folder / "starts")
         else:
             (x.toarray() if scipy.sparse.issparse(x) else x).T.copy().tofile(folder / "values")
+        if (row_weights := problem.row_weights()) is not None:
+            row_weights.tofile(folder / "weights")
         y.tofile(folder / "y")  # last, as the sign that the rest is whole
         return folder
 

@@ -13,16 +13,19 @@ x <- if (file.exists(place("rows"))) {
 } else {
   matrix(read("values"), length(y))
 }
-family <- c(logistic = "binomial", softmax = "multinomial", squared = "gaussian")[[arguments[2]]]
+family <- c(logistic = "binomial", softmax = "multinomial", squared = "gaussian",
+            poisson = "poisson")[[arguments[2]]]
 ridge <- startsWith(arguments[4], "ridge")
 intercept <- arguments[5] == "True"
-if (family != "gaussian") y <- factor(y)
+row_weights <- if (file.exists(place("weights"))) read("weights")
+lowest <- if (endsWith(arguments[4], "non-negative")) 0 else -Inf
+if (family %in% c("binomial", "multinomial")) y <- factor(y)
 # glmnet scales a numeric target to unit size, which weakens a ridge penalty by that size.
 if (ridge && family == "gaussian") penalties <- penalties * sqrt(mean((y - intercept * mean(y))^2))
 # Its manual advises a path, even for one penalty.
 if (arguments[4] == "ridge path") penalties <- penalties * 2^(18:0)
 last <- function(values) if (ridge) values[, ncol(values), drop = FALSE] else values
-covariance <- arguments[4] == "covariance" || (ridge && is.matrix(x) && ncol(x) < nrow(x))
+covariance <- startsWith(arguments[4], "covariance") || (ridge && is.matrix(x) && ncol(x) < nrow(x))
 glmnet.control(fdev = 0, devmax = 1)
 
 cat("ready\n")
@@ -32,6 +35,7 @@ while (length(line <- readLines(input, 1)) > 0) {
   start <- Sys.time()
   fit <- glmnet(x, y, family = family, alpha = 1 - ridge, lambda = penalties, intercept = intercept,
                 standardize = FALSE, thresh = as.numeric(line), maxit = 1e7,
+                weights = row_weights, lower.limits = lowest,
                 type.gaussian = if (covariance) "covariance" else "naive")
   seconds <- as.numeric(Sys.time() - start, units = "secs")
   weights <- as.matrix(do.call(cbind, lapply(if (is.list(fit$beta)) fit$beta else list(fit$beta), last)))
