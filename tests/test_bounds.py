@@ -7,7 +7,7 @@ import scipy.sparse
 import steadfit as package
 from scipy.optimize import lsq_linear, minimize, nnls
 from scipy.special import expit
-from sklearn.linear_model import ElasticNet, lasso_path
+from sklearn.linear_model import ElasticNet, PoissonRegressor, lasso_path
 
 INF = np.inf
 LOW = np.array([0, -INF, -0.2, 0.1, -INF, 0.3, -1e9, -INF, 0, -2])
@@ -97,6 +97,19 @@ def test_non_negative_least_squares_is_scipys(method, kind):
     centred, level = x - intercept * x.mean(axis=0), intercept * y.mean()
     expected = centred @ nnls(centred, y - level)[0] + level
     np.testing.assert_allclose(model.predict(x), expected, atol=1e-6 * y.std())
+
+
+@pytest.mark.parametrize("method", ["gram", "columns"])
+def test_a_poisson_coefficient_that_is_held_is_an_exposure(method):
+    x, _ = draw(9, columns=4)
+    y = np.random.default_rng(0).poisson(np.exp(8 + x.sum(axis=1) / 10))
+    options = {"alpha": 0, "bounds": {0: (0.3, None)}, "method": method}
+    model = package.Regressor("poisson", **options).fit(x, y)
+    exposure = np.exp(0.3 * x[:, 0])
+    peer = PoissonRegressor(alpha=0, solver="newton-cholesky", tol=1e-10)
+    peer.fit(x[:, 1:], y / exposure, exposure)
+    assert model.report_["converged"]
+    np.testing.assert_allclose(model.coef_, [0.3, *peer.coef_], atol=1e-8)
 
 
 def test_the_positive_elastic_net_and_its_path_are_scikit_learns(steadfit):

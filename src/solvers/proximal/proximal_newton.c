@@ -37,15 +37,15 @@ static void score_start(sf_lasso *lasso) {
     const int64_t rows = sf_problem_rows(problem);
     const int64_t penalised = sf_problem_penalised(problem);
     double *intercepts = lasso->now.coefficients + penalised;
+    if (problem->penalty.free_intercept && problem->loss.kind->task == SF_REGRESSION &&
+        *intercepts == 0) {
+        *intercepts = sf_problem_typical_score(problem);
+    }
     if (!sf_all_zero(penalised, lasso->now.coefficients)) {
         const sf_pass pass = {.coefficients = lasso->now.coefficients, .scores = lasso->now.scores};
         sf_passes_run(&lasso->passes, pass);
         lasso->solution->passes++;
         return;
-    }
-    if (problem->penalty.free_intercept && problem->loss.kind->task == SF_REGRESSION &&
-        *intercepts == 0) {
-        *intercepts = sf_problem_typical_score(problem);
     }
     for (int32_t k = 0; k < outputs; k++) {
         for (int64_t i = 0; i < rows; i++) {

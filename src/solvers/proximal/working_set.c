@@ -136,6 +136,9 @@ steadfit_status sf_working_set_solve(sf_working_set *set, double kkt_residual, d
             now.accuracy = LOOSEST_FORCING * now.kkt_residual;
         }
         SF_TRY(take_step(set, budget, &now));
+        if (model->intercept_follows) {
+            now.change -= model->slope_sum * model->slope_sum / model->curvature_sum / 2;
+        }
         sf_lasso_mark(lasso);
         sf_column_model_apply(model);
         sf_lasso_evaluate(lasso, 0);
