@@ -225,6 +225,14 @@ def test_bounds_decide_whether_separable_classes_have_a_fit():
         fitted(x, y, "logistic", alpha=0, non_negative=True)
 
 
+def test_a_flag_that_separates_is_named_unless_a_bound_holds_it():
+    x, y = draw(8, columns=3, loss="logistic")
+    x[:, 0] = (y > 0) & (np.arange(len(y)) % 4 == 0)
+    with pytest.warns(package.Caution, match="separat"):
+        fitted(x, y, "logistic", alpha=0, non_negative=True)
+    assert fitted(x, y, "logistic", alpha=0, bounds="0:2").report_["cautions"] == []
+
+
 def test_guarantees_need_bounds_that_admit_0():
     x, y = draw(8, loss="logistic")
 

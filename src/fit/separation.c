@@ -160,6 +160,18 @@ static bool can_factor(const sf_problem *problem) {
            isfinite(sf_hessian_cost(problem, (sf_hessian_plan){.sample = INFINITY}));
 }
 
+/* A bound that the solution does not reach is not what stopped it. Check `memory`. */
+static const sf_limits *active_bounds(const sf_fit *fit, sf_arena *memory) {
+    const sf_problem *problem = &fit->problem;
+    sf_limits *active = SF_NEW(memory, sf_limits, problem->design->x->columns);
+    for (int64_t j = 0; j < problem->design->x->columns && active != NULL; j++) {
+        active[j] = sf_penalty_binds(problem, j, fit->solution.coefficients[j])
+                        ? problem->penalty.bounds[j]
+                        : (sf_limits){-INFINITY, INFINITY};
+    }
+    return active;
+}
+
 /* Beside a penalty or bounds. Whether columns separate does not depend on the others. */
 static steadfit_status search_part(const sf_fit *fit, bool has_penalty, sf_arena *memory,
                                    double **direction, int64_t *rows) {
@@ -167,6 +179,9 @@ static steadfit_status search_part(const sf_fit *fit, bool has_penalty, sf_arena
     const int32_t outputs = whole.loss.outputs;
     if (!has_penalty) {
         whole.penalty.factors = SF_NEW(memory, double, sf_design_width(whole.design));
+    }
+    if (whole.penalty.bounds != NULL) {
+        whole.penalty.bounds = active_bounds(fit, memory);
     }
     *direction = SF_NEW(memory, double, sf_problem_size(&whole));
     if (memory->failed) {

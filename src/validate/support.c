@@ -62,10 +62,8 @@ static steadfit_status pose_on_support(const sf_problem *whole, const double *co
     design->scales = scales;
     *problem = *whole;
     problem->design = design;
-    problem->penalty.lambda = whole->penalty.lambda > 0 ? whole->penalty.lambda : TOKEN_LAMBDA;
-    problem->penalty.l1 = 0;
-    problem->penalty.factors = NULL;
-    problem->penalty.bounds = NULL;
+    problem->penalty = (sf_penalty){.lambda = whole->penalty.lambda > 0 ? whole->penalty.lambda : TOKEN_LAMBDA,
+                                    .free_intercept = whole->penalty.free_intercept};
     return STEADFIT_OK;
 }
 
