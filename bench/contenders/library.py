@@ -39,7 +39,9 @@ class Library:
         if getattr(self.c, f"steadfit_{function}")(*arguments, byref(error)) != 0:
             raise RuntimeError(error.message.decode())
 
-    def borrow(self, x: Matrix, y: Vector, options: c_void_p | None, row_weights: Vector | None = None) -> c_void_p:
+    def borrow(
+        self, x: Matrix, y: Vector, options: c_void_p | None, row_weights: Vector | None = None
+    ) -> c_void_p:
         data = c_void_p()
         shape = map(c_int64, x.shape)
         if isinstance(x, np.ndarray):

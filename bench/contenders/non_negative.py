@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import scipy.linalg
 import scipy.optimize
 
 from bench.contenders import Run, Solve
@@ -32,9 +31,9 @@ class SciPyNnls:
             start = time.perf_counter()
             means, centred = x.mean(axis=0), y - y.mean()
             if self.by_gram:
-                factor = scipy.linalg.cholesky(x.T @ x - len(y) * np.outer(means, means))
-                reduced = scipy.linalg.solve_triangular(factor, x.T @ centred, trans="T")
-                weights = scipy.optimize.nnls(factor, reduced)[0]
+                # All in NumPy, since SciPy's BLAS has threads of its own that would compete.
+                factor = np.linalg.cholesky(x.T @ x - len(y) * np.outer(means, means))
+                weights = scipy.optimize.nnls(factor.T, np.linalg.solve(factor, x.T @ centred))[0]
             else:
                 weights = scipy.optimize.nnls(x - means, centred)[0]
             intercept = y.mean() - means @ weights
