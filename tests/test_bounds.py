@@ -181,6 +181,14 @@ def test_names_and_the_ends_that_are_left_out(steadfit):
     assert (w[4:].min(), w[4:].max()) == (0, 0.5)
 
 
+def test_each_of_several_targets_keeps_to_the_bounds():
+    x, y = draw(10)
+    both = fitted(x, np.c_[y, -y], non_negative=True)
+    for found, target in zip(both.coef_, (y, -y), strict=True):
+        assert found.min() == 0
+        np.testing.assert_allclose(found, fitted(x, target, non_negative=True).coef_, atol=1e-5)
+
+
 def test_a_constant_column_keeps_to_its_bounds():
     x, y = draw(6, columns=3)
     x[:, 1] = 5

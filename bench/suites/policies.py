@@ -56,9 +56,8 @@ class Tuning:
         return Timing("steadfit", self._measure(SteadfitTuned())[0], 0, accurate=True)
 
     def compare(self) -> Comparison:
-        (seconds, loss), (peer_seconds, peer_loss) = map(
-            self._measure, (SteadfitTuned(), GlumSearch())
-        )
+        seconds, loss = self._measure(SteadfitTuned())
+        peer_seconds, peer_loss = self._measure(GlumSearch())
         gap = loss / peer_loss - 1
         ours = Timing("steadfit", seconds, gap, accurate=gap <= LOSS_TOLERANCE)
         peer = Timing(GlumSearch.name, peer_seconds, 0, accurate=True)

@@ -71,7 +71,7 @@ double sf_penalty_factor(const sf_problem *problem, int64_t column) {
 sf_limits sf_penalty_limits(const sf_problem *problem, int64_t column) {
     const bool given = problem->penalty.bounds != NULL && column < problem->design->x->columns;
     const double scale = given ? sf_design_scale(problem->design, column) : 0;
-    if (scale == 0) {
+    if (!given || scale == 0) {
         return (sf_limits){-INFINITY, INFINITY};
     }
     const sf_limits raw = problem->penalty.bounds[column];

@@ -62,8 +62,9 @@ static steadfit_status pose_on_support(const sf_problem *whole, const double *co
     design->scales = scales;
     *problem = *whole;
     problem->design = design;
-    problem->penalty = (sf_penalty){.lambda = whole->penalty.lambda > 0 ? whole->penalty.lambda : TOKEN_LAMBDA,
-                                    .free_intercept = whole->penalty.free_intercept};
+    problem->penalty =
+        (sf_penalty){.lambda = whole->penalty.lambda > 0 ? whole->penalty.lambda : TOKEN_LAMBDA,
+                     .free_intercept = whole->penalty.free_intercept};
     return STEADFIT_OK;
 }
 

@@ -186,7 +186,9 @@ static steadfit_status walk_path(tracing work) {
         return SF_FAIL(sf_fit_error(fit), STEADFIT_FIT_FAILED,
                        "%s: no penalised column is correlated with the target%s, so every l1 gives "
                        "the empty model",
-                       fit->data->name, fit->problem.penalty.bounds != NULL ? " in a direction that its bounds allow" : "");
+                       fit->data->name,
+                       fit->problem.penalty.bounds != NULL ? " in a direction that its bounds allow"
+                                                           : "");
     }
     if (work.path->check == SF_CHECK_ON_SUPPORT) {
         SF_TRY(start_support_alo(fit, &validator));
