@@ -128,7 +128,7 @@ static steadfit_status check_bounds(const request *asked) {
     const rule rules[] = {
         {bounded && spec->solver != SF_SOLVER_EXACT, "the exact solver"},
         {bounded && spec->task.loss->task == SF_MANY_CLASSES,
-         "a loss of one score; softmax's weights have a meaning only beside each other"},
+         "a loss of one score, so neither softmax nor more than two classes"},
         {bounded && spec->task.loss->kinked,
          "a loss without a kink, such as squared-hinge for hinge, or huber for quantile"}};
     return ENFORCE(asked, "--bounds and --non-negative need ", rules, "");
