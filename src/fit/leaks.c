@@ -13,11 +13,11 @@
 #include "dataset/schema.h"
 #include "fit/row_sample.h"
 
-enum { SAMPLED_ROWS = 2000, FEWEST_ROWS = 30, MOST_CLASSES = 200 };
+enum { SAMPLED_ROWS = 1000, FEWEST_ROWS = 30, MOST_CLASSES = 200 };
 enum { PAIRS = 32, AGREEING_PAIRS = 24, MOST_CANDIDATES = 12 };
 
-/* Any more levels, or smaller ones, are subjects. */
-enum { MOST_LEVELS = 50, ROWS_PER_LEVEL = 25 };
+/* Smaller levels are subjects. */
+enum { ROWS_PER_LEVEL = 25 };
 
 /* A leak leaves at most these shares of a constant guess's errors, or of the ranks' variance. */
 static const double ERRORS_LEFT = 0.05;
@@ -283,8 +283,7 @@ static bool try_blanks(const search *work, int64_t feature, int64_t column) {
 /* ---- All columns ----------------------------------------------------------------------- */
 
 static bool has_few_levels(const search *work, int64_t levels) {
-    const int64_t by_rows = sf_min_count(MOST_LEVELS, work->rows / ROWS_PER_LEVEL);
-    return levels <= by_rows || levels <= work->class_count + 1;
+    return levels <= work->rows / ROWS_PER_LEVEL || levels <= work->class_count + 1;
 }
 
 /* Tries the blanks and levels. Only the numbers that remain keep their votes, and `columns` gets
