@@ -102,6 +102,7 @@ fit amount.csv --target y --id id --certify 3 --target-bound 2
 fit two.csv --target y --id id --certify 3 --solver sgd --stop-by-bound
 fit amount.csv --target y --id id --non-negative
 fit visits.csv --target y
+fit two.csv --target y --id id --time a --l1 auto --hold-back 0.2
 path two.csv --target y --id id
 eval two.model two.csv
 eval amount.model amount.csv

@@ -9,9 +9,6 @@
 #include "dataset/schema.h"
 #include "fit/row_sample.h"
 
-/* A file's order may mean nothing, so it is worth a word only if later rows lose more than this. */
-static const double HARMLESS_RISE = 1.03;
-
 /* ---- --time ---------------------------------------------------------------------------- */
 
 static steadfit_status refuse(const char *name, const char *reason, steadfit_error *error) {
@@ -197,12 +194,5 @@ steadfit_status sf_assess_later_rows(const sf_fit *fit, bool trusts_file, sf_lat
         later->stricter = (sf_stricter_figures){time->column, *fit->held_out};
         return STEADFIT_OK;
     }
-    if (later->drift.found) {
-        SF_TRY(measure_along(fit, later));
-    }
-    if (later->is_measured && later->drift.feature < 0 && fit->held_out != NULL &&
-        later->stricter.figures.loss.value < HARMLESS_RISE * fit->held_out->loss.value) {
-        *later = (sf_later_rows){0};
-    }
-    return STEADFIT_OK;
+    return later->drift.found ? measure_along(fit, later) : STEADFIT_OK;
 }

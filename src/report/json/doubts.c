@@ -47,8 +47,7 @@ void sf_describe_later_rows(const sf_fit *fit, const sf_later_rows *later, json_
     sf_add_caution(
         report, "drift",
         column != NULL
-            ? json_sprintf("the rows drift with '%s': for the future %s; --time tunes "
-                           "for it",
+            ? json_sprintf("the rows drift with '%s', so %s; see --time",
                            sf_excerpt_of_string(column).text, advice)
             : json_sprintf("the rows drift along their order: if it is that of time, %s", advice));
 }

@@ -95,10 +95,10 @@ static json_t *claim_of(const sf_guarantee *guarantee) {
 
 static json_t *statement_of(const sf_guarantee *guarantee) {
     const sf_hypotheses *hypotheses = &guarantee->hypotheses;
+    json_auto_t *claim = claim_of(guarantee);
     /* `eval` takes the targets as they are, so its loss may be far above the bound. */
     const bool clips = hypotheses->loss != NULL && hypotheses->loss->kind->task == SF_REGRESSION &&
                        !hypotheses->dependent.target_bound && !isnan(hypotheses->target_bound);
-    json_auto_t *claim = claim_of(guarantee);
     json_auto_t *before = guarantee->is_likely ? sf_json_format("with probability %.10g%%, ",
                                                                 100 * (1 - hypotheses->delta))
                                                : json_string("");
@@ -239,7 +239,7 @@ json_t *sf_guarantees_json(const sf_guarantees *guarantees) {
 
 void sf_describe_holdout(const sf_holdout *holdout, json_t **report) {
     const sf_guarantee *guarantee = &holdout->guarantee;
-    json_t *entry = guarantee_json(guarantee, NULL);
+    json_t *entry = guarantee_json(guarantee, &(sf_stability){0});
     sf_json_set(&entry, "rows", sf_json_number(holdout->rows));
     if (guarantee->hypotheses.loss->kind->task == SF_REGRESSION) {
         sf_json_set(&entry, "loss", sf_json_number(holdout->total / holdout->rows));

@@ -166,6 +166,9 @@ json_t *sf_l1_path_json(const sf_fit *fit, bool with_weights) {
     json_t *object = json_object();
     if (sf_curve_best(path->curve) >= 0) {
         describe_check(path, &object);
+        if (fit->spec->time.values != NULL) {
+            sf_json_set(&object, "time", json_string(fit->spec->time.column));
+        }
         describe_choice(path->curve, true, &object);
     }
     if (with_weights) {

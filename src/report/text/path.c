@@ -71,7 +71,9 @@ void sf_say_path(sf_summary *summary, const json_t *report) {
     } else if (has(path, "edge")) {
         SF_SAY(summary, "", "the best is the empty model");
     }
-    if (has(path, "folds")) {
+    if (has(path, "time")) {
+        SF_SAY(summary, "Method", "later rows are predicted from earlier ones");
+    } else if (has(path, "folds")) {
         SF_SAY(summary, "Method", "%g-fold cross-validation", number_at(path, "folds"));
     } else if (has(path, "method")) {
         SF_SAY(summary, "Method", "approximate leave-one-out: one Newton step on the support");
