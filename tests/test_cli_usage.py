@@ -2,6 +2,7 @@
 
 import json
 import os
+import math
 import re
 import shlex
 
@@ -96,4 +97,5 @@ def test_the_terminal_shows_the_reported_figures(steadfit):
         assert f"loss {report['train']['loss']:.4g}" in text
         assert "no, yes; the positive one is yes" in text
     weight = steadfit.json("show", "m")["weights"][0]
-    assert re.search(rf"^ +size +{weight:.6g}$", steadfit.run("show", "m").stdout, re.MULTILINE)
+    line = rf"^ +size +{weight:.6g} +{math.exp(weight):.3g}$"
+    assert re.search(line, steadfit.run("show", "m").stdout, re.MULTILINE)

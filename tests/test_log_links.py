@@ -151,6 +151,13 @@ def test_the_stability_bound_takes_the_slope_on_the_ball(steadfit, tmp_path):
     assert "gamma" in steadfit.refuses("fit", data, "--loss", "gamma", *options, status=2)
 
 
+def test_a_plan_takes_the_slope_on_the_ball(steadfit):
+    goal = ["--row-norm", 1, "--weight-norm", 2, "--target-bound", 5, "--epsilon", 0.1]
+    assert f"{np.ceil((2 * np.exp(2) / 0.1) ** 2):,.0f}" in (
+        steadfit.run("plan", "--loss", "poisson", *goal).stdout
+    )
+
+
 # ---- The summary ---------------------------------------------------------------------------------
 
 

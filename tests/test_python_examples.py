@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from sklearn.linear_model import ElasticNet, Lasso, LogisticRegression, Ridge
+from sklearn import linear_model
 from sklearn.svm import SVC, LinearSVC
 from steadfit import Classifier, Regressor
 from tables import make_problem
@@ -36,14 +36,19 @@ def test_measured_stability_lies_under_its_bounds():
 
 @pytest.mark.parametrize(("theirs", "ours"), CONVERSIONS)
 def test_a_conversion_gives_the_peers_model(theirs, ours):
-    kinds = (ElasticNet, Lasso, LogisticRegression, Ridge, SVC, LinearSVC, Classifier, Regressor)
+    kinds = (SVC, LinearSVC, Classifier, Regressor)
     names = {kind.__name__: kind for kind in kinds} | {"a": 0.05, "c": 0.3, "r": 0.25, "n": 120}
+    names |= vars(linear_model)
     x, y = make_problem("squared" if ours.startswith("Regressor") else "logistic", 120, 5)
-    peer = eval(theirs, names).set_params(tol=1e-10, max_iter=1_000_000).fit(x, y)
+    if theirs.startswith(("Poisson", "Gamma", "Tweedie")):
+        y = np.exp(y - 3)
+    peer = eval(theirs, names)
+    tight = {"tol": 1e-10, "max_iter": 1_000_000}
+    peer.set_params(**{key: tight[key] for key in tight.keys() & peer.get_params()}).fit(x, y)
     fitted = eval(ours, names).set_params(tol=1e-11).fit(x, y)
     np.testing.assert_allclose(fitted.coef_, peer.coef_, atol=1e-4)
     np.testing.assert_allclose(fitted.intercept_, peer.intercept_, atol=1e-4)
 
 
 def test_every_conversion_was_found():
-    assert len(CONVERSIONS) == 9
+    assert len(CONVERSIONS) == 14

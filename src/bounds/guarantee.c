@@ -48,7 +48,7 @@ bool sf_is_proven(const sf_guarantee *guarantee) {
 }
 
 const char *sf_roughness(sf_constants constants) {
-    return isfinite(constants.smoothness) ? NULL : "the loss is not smooth";
+    return isfinite(constants.smoothness) ? NULL : "the loss's curvature has no bound";
 }
 
 const char *sf_small_loss_obstacle(sf_constants constants, double epsilon) {

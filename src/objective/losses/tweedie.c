@@ -220,19 +220,23 @@ static void conjugate(const sf_loss *loss, int64_t count, const double *duals,
 
 /* ---- The facts -------------------------------------------------------------------------- */
 
-/* The loss is convex in the score and in the target, so it is largest at a corner. */
+/* The loss is convex in the score and in the target, so it is largest at a corner. A plan has no
+ * kernels to evaluate it with. */
 static double largest_loss(const sf_loss *loss, sf_loss_domain domain) {
     const double reach = domain.score_bound;
     if (loss->kind->needs_positive_targets || !(reach < LARGEST_EXPONENT) ||
         !(domain.target_bound <= SF_LARGEST_LOG_TARGET)) {
         return INFINITY;
     }
-    const double scores[] = {reach, reach, -reach};
-    const double targets[] = {0, domain.target_bound, domain.target_bound};
-    double values[3];
-    double slopes[3];
-    evaluate(loss, 3, scores, targets, values, slopes, NULL);
-    return sf_max(values[0], sf_max(values[1], values[2]));
+    const double b = sf_variance_power(loss) - 1;
+    const double a = 1 - b;
+    double largest = exp(a * reach) / a;
+    for (int side = -1; side <= 1 && domain.target_bound > 0; side += 2) {
+        const double t = side * reach - log(domain.target_bound);
+        const double falling = b > 0 ? expm1(-b * t) / b : -t;
+        largest = sf_max(largest, pow(domain.target_bound, a) * (expm1(a * t) / a + falling));
+    }
+    return largest;
 }
 
 /* The theorems for smooth losses need one curvature for all scores, and there is none. */
