@@ -1,8 +1,8 @@
 """Help, flags and exit statuses."""
 
 import json
-import os
 import math
+import os
 import re
 import shlex
 

@@ -103,6 +103,8 @@ fit two.csv --target y --id id --certify 3 --solver sgd --stop-by-bound
 fit amount.csv --target y --id id --non-negative
 fit visits.csv --target y
 fit two.csv --target y --id id --time a --l1 auto --hold-back 0.2
+audit counts.csv --target y --loss poisson --exposure c --offset b -o counts.model
+eval counts.model counts.csv
 path two.csv --target y --id id
 eval two.model two.csv
 eval amount.model amount.csv
@@ -132,6 +134,7 @@ def written(program_path, tmp_path_factory):
     x.assign(id=x.index, y=np.exp(2 * amount)).to_csv(folder / "prices.csv", index=False)
     visits = x.assign(patient=[f"P{k // 4}" for k in x.index], y=x.index // 4 % 2)
     visits.to_csv(folder / "visits.csv", index=False)
+    x.assign(c=x.c**2 + 1, y=np.exp(amount).round()).to_csv(folder / "counts.csv", index=False)
     program = Program(program_path, folder)
     reports = [program.json(*line.split()) for line in COMMANDS.strip().splitlines()]
     report = audit(Classifier(), x, amount > 0, bootstrap=5)
