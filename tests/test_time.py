@@ -110,7 +110,18 @@ def test_time_goes_with_every_way_to_fit(steadfit, options):
     x, y = drifting()
     path = write_csv(steadfit.folder / "t.csv", x, y, step=np.arange(600), n=1 + np.arange(600) % 3)
     arguments = (path, "--target", "y", *options.split())
-    timed = steadfit.json("audit", *arguments, "--time", "step", "--html", "page.html")
+    timed = steadfit.json(
+        "audit",
+        *arguments,
+        "--time",
+        "step",
+        "--html",
+        "page.html",
+        "--bootstrap",
+        3,
+        "--replace",
+        3,
+    )
     assert timed["loo"]["estimator"] == "forward"
     assert timed["loo"]["loss"] > 1.1 * steadfit.json("fit", *arguments)["loo"]["loss"]
 
