@@ -10,7 +10,7 @@ import pytest
 from scipy import sparse
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.multiclass import OneVsRestClassifier
-from steadfit import Classifier, Regressor, audit, load
+from steadfit import Caution, Classifier, Regressor, audit, load
 
 NAMES = ["cost", "sold", "weight, kg"]
 LIST = 'cost,sold,"weight, kg"'
@@ -128,6 +128,7 @@ def test_a_fault_names_its_target(steadfit, table):
 
 def test_a_changed_model_is_refused(steadfit, table, tmp_path):
     steadfit.run("fit", "all.csv", "--target", LIST, "-o", "model")
+    assert "does not go" in steadfit.refuses("eval", "model", "all.csv", "--html", "page", status=2)
     assert "--resume does not go" in steadfit.refuses(
         "fit", "all.csv", "--resume", "model", status=2
     )
@@ -187,6 +188,16 @@ def test_ridge_gives_each_target_its_own_fit(shape, settings):
             assert whole.loo_[k]["intervals"]["loss"] == pytest.approx(
                 alone.loo_["intervals"]["loss"], rel=1e-5
             )
+
+
+def test_ridge_over_several_batches_and_copies():
+    x, y = amounts(rows=300, columns=12, targets=11)
+    x, y = np.vstack([x, x[:150]]), np.vstack([y, y[:150]])
+    with pytest.warns(Caution, match="copies"):
+        whole, *alone = (Regressor().fit(x, own) for own in (y, *y.T))
+    assert whole.alpha_.tolist() == [own.alpha_ for own in alone]
+    assert [own["loss"] for own in whole.loo_] == pytest.approx([own.loo_["loss"] for own in alone])
+    assert whole.coef_ == pytest.approx(np.array([own.coef_ for own in alone]))
 
 
 def test_ridge_matches_scikit_learn(tmp_path):

@@ -2,7 +2,7 @@
 
 import json
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from steadfit import _native
 
@@ -38,9 +38,9 @@ class Model:
     def describe(self) -> dict[str, Any]:
         return parse(_native.model_describe(self.handle))
 
-    def targets(self) -> list["Model"]:
+    def targets(self) -> list[Self]:
         """Empty unless there are several."""
-        return [Model(handle) for handle in _native.model_targets(self.handle)]
+        return [type(self)(handle) for handle in _native.model_targets(self.handle)]
 
     @cached_property
     def inputs(self) -> list[Input]:

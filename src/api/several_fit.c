@@ -69,6 +69,10 @@ static steadfit_status check_request(const steadfit_data *data, const steadfit_o
     return STEADFIT_OK;
 }
 
+static bool has_same_matrix(const steadfit_data *view, const steadfit_data *data) {
+    return view->x.values == data->x.values && view->x.indices == data->x.indices;
+}
+
 /* Lists the targets whose matrix is the first one's. */
 static sf_shared_ridge *share_ridge(const steadfit_data *data, sf_arena *memory) {
     const double **targets = SF_NEW(memory, const double *, sf_data_target_count(data));
@@ -76,7 +80,7 @@ static sf_shared_ridge *share_ridge(const steadfit_data *data, sf_arena *memory)
     for (int32_t k = 0; k < sf_data_target_count(data) && targets != NULL; k++) {
         const steadfit_data view = sf_data_of_target(data, k);
         targets[count] = view.targets;
-        count += view.x.values == data->x.values && view.x.indices == data->x.indices;
+        count += has_same_matrix(&view, data);
     }
     return targets != NULL ? sf_shared_ridge_create(count, targets) : NULL;
 }
@@ -89,7 +93,8 @@ static steadfit_status fit_each(const steadfit_data *data, const steadfit_option
                                 steadfit_model *model, json_t **reports, steadfit_error *error) {
     SF_SCOPED_ARENA(memory);
     sf_shared_ridge *ridge __attribute__((cleanup(free_ridge))) = share_ridge(data, &memory);
-    if (ridge == NULL) {
+    void *row_hashes = SF_NEW(&memory, uint64_t, 2 * data->x.rows);
+    if (ridge == NULL || memory.failed) {
         return SF_OUT_OF_MEMORY(error);
     }
     const int32_t count = sf_data_target_count(data);
@@ -99,6 +104,7 @@ static steadfit_status fit_each(const steadfit_data *data, const steadfit_option
         const char *name = sf_data_target(data, k)->name;
         steadfit_data view = sf_data_of_target(data, k);
         view.shared_ridge = ridge;
+        view.row_hashes = has_same_matrix(&view, data) ? row_hashes : NULL;
         own.solving.guess =
             guess != NULL && guess->target_count == count ? guess->targets[k] : NULL;
         steadfit_report *report = NULL;
@@ -139,6 +145,9 @@ steadfit_status sf_fit_targets(const steadfit_data *data, const steadfit_options
 steadfit_status sf_evaluate_targets(const steadfit_model *model, const steadfit_data *data,
                                     const steadfit_options *options, steadfit_report **report,
                                     steadfit_error *error) {
+    if (sf_options_or_defaults(options)->audit.full) {
+        return SF_FAIL(error, STEADFIT_BAD_ARGUMENT, "--html or --full " SF_TAKES_ONE_TARGET);
+    }
     SF_TRY(sf_check_target_count(model, data, error));
     if (sf_data_target_count(data) == 0 && data->targets != NULL) {
         return SF_FAIL(error, STEADFIT_BAD_DATA, "%s has one target, but the model has %d",

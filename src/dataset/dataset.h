@@ -32,8 +32,10 @@ struct steadfit_data {
     const double *targets;          /* NULL if absent; with text classes, positions in the names */
     const char *const *class_names; /* NULL if the targets are numbers */
     int32_t class_name_count;
-    sf_buffer several;                    /* of sf_target (several.h); empty for one target */
-    struct sf_shared_ridge *shared_ridge; /* in a fit of several: what their fits share */
+    sf_buffer several; /* of sf_target (several.h); empty for one target */
+    /* What the fits of several targets share; otherwise NULL. */
+    struct sf_shared_ridge *shared_ridge;
+    uint64_t (*row_hashes)[2];  /* as in patterns.h, without the offset; 0 until they are found */
     const char *why_no_targets; /* a message for whoever needs the absent targets, or NULL */
 
     const double *weights; /* NULL for all 1; otherwise finite, >= 0 and not all 0 */

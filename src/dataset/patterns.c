@@ -88,7 +88,12 @@ SF_INLINE void sparse_hash(const sf_matrix *x, int64_t row, uint64_t halves[2]) 
 
 static void hash_row(const steadfit_data *data, int64_t row, sf_pattern *pattern) {
     const double weight = data->weights != NULL ? data->weights[row] : 1;
-    SF_SPECIALISE(hash, &data->x, row, pattern->halves);
+    uint64_t *halves = data->row_hashes != NULL ? data->row_hashes[row] : pattern->halves;
+    if (data->row_hashes == NULL || (halves[0] | halves[1]) == 0) {
+        SF_SPECIALISE(hash, &data->x, row, halves);
+    }
+    pattern->halves[0] = halves[0];
+    pattern->halves[1] = halves[1];
     pattern->halves[0] += data->offsets != NULL ? sf_hash_number(data->offsets[row]) : 0;
     pattern->target = data->targets[row];
     pattern->rows = data->weights_are_counts ? weight : weight > 0;

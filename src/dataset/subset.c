@@ -34,6 +34,7 @@ steadfit_data sf_data_of_rows(const steadfit_data *data, int64_t count, const in
     }
     subset.positions = positions;
     subset.originals = NULL;
+    subset.row_hashes = NULL;
     subset.rows_left_out = sf_data_source_rows(data) - count;
     subset.row_squares = sf_pick(data->row_squares, count, rows, memory);
     subset.unknown_squares = sf_pick(data->unknown_squares, count, rows, memory);

@@ -85,6 +85,15 @@ static void say_table(sf_summary *summary, const json_t *targets) {
 
 /* ---- Each target's own summary --------------------------------------------------------- */
 
+/* With its heading, if that says what it is about. */
+static sf_phrase warning_of(const json_t *entry) {
+    const char *heading = text_at(entry, "heading");
+    const bool is_bare =
+        heading[0] == '\0' || strcmp(heading, "Caution") == 0 || strcmp(heading, "Warning") == 0;
+    return sf_phrase_of("%s%s%s", is_bare ? "" : heading, is_bare ? "" : " ",
+                        text_at(entry, "text"));
+}
+
 /* Adds it to `details`, and its name to the list of each sentence that it warns with. */
 static void say_alone(sf_summary *details, const json_t *report, json_t **warnings) {
     const size_t first = json_array_size(details->entries);
@@ -98,7 +107,8 @@ static void say_alone(sf_summary *details, const json_t *report, json_t **warnin
         }
         details->failed |= json_object_set_new(entry, "level", json_string("detail")) != 0;
         if (strcmp(text_at(entry, "tone"), "warning") == 0) {
-            const char *sentence = text_at(entry, "text");
+            const sf_phrase said = warning_of(entry);
+            const char *sentence = said.text;
             json_t *names = json_incref(json_object_get(*warnings, sentence));
             names = names != NULL ? names : json_array();
             sf_json_append(&names, json_string(text_at(report, "target")));
