@@ -68,7 +68,7 @@ static bool is_forward(const json_t *loo) {
 static sf_phrase method_of(const json_t *loo) {
     const bool groups = strcmp(text_at(loo, "unit"), "group") == 0;
     if (is_forward(loo)) {
-        return sf_phrase_of("predicting later rows from earlier ones");
+        return sf_phrase_of("predicting forwards in time");
     }
     if (has(loo, "folds")) {
         return number_at(loo, "folds_fitted") > 1
@@ -98,7 +98,7 @@ static void say_edge(sf_summary *summary, const json_t *report) {
         SF_WARN(summary, "",
                 "lambda is not tuned, since no row could be held out: it is a guess from the "
                 "data's scale");
-    } else if (has(tuning, "edge")) {
+    } else if (has(tuning, "edge") && !sf_lacks_skill(report)) {
         SF_SAY(summary, "", "the best lambda lies at the %s edge of the range that was tried",
                text_at(tuning, "edge"));
     }
@@ -179,7 +179,9 @@ void sf_say_new_rows(sf_summary *summary, const json_t *report) {
 
 void sf_say_stricter(sf_summary *summary, const json_t *report, const json_t *figures,
                      const char *heading, const char *rows) {
-    if (figures != NULL) {
+    if (sf_has_rare_class(json_object_get(report, "loo")) && has(figures, "auc")) {
+        SF_SAY(summary, heading, "AUC %s %s", sf_estimate_phrase(figures, "auc", "", sf_share).text, rows);
+    } else if (figures != NULL) {
         const measure by = measure_of(report);
         SF_SAY(summary, heading, "%s%s %s", by.before,
                sf_estimate_phrase(figures, by.key, by.after, by.format).text, rows);
@@ -211,9 +213,9 @@ void sf_say_overfit(sf_summary *summary, const json_t *report) {
     const json_t *overfit = json_object_get(loo, "overfit");
     const char *grade = text_at(overfit, "grade");
     const double lost = number_at(overfit, "share_lost");
+    const char *word = strcmp(grade, "none") == 0 ? "none seen" : grade;
     sf_phrase line = sf_phrase_of(
-        "%s%s%s %s in training, %s held out", strcmp(grade, "none") == 0 ? "none seen" : grade,
-        grade[0] != '\0' ? ": " : "", is_rmse ? "RMSE" : name,
+        "%s: %s %s in training, %s held out", word[0] != '\0' ? word : "little to lose", is_rmse ? "RMSE" : name,
         format(number_at(train, "loss")).text, format(number_at(loo, "loss")).text);
     if (lost >= 1) {
         sf_extend(&line, "; all gain lost");

@@ -3,7 +3,7 @@
 #include "report/text/sections.h"
 
 /* Below this share, a good model is seldom sure enough of the class to predict it. */
-static const double RARE_CLASS = 0.15;
+static const double RARE_CLASS = 0.2;
 
 /* Mean probabilities that are off by this factor in their odds are worth a line. */
 static const double OFF_IN_THE_LARGE = 1.25;
