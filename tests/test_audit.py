@@ -123,7 +123,7 @@ def test_flipped_fashion_labels_are_found(steadfit, tmp_path):
 
     flipped = np.random.default_rng(0).random(60_000) < 0.05
     tops = np.isin(read("labels-idx1", 8), (0, 2, 4, 6)) ^ flipped
-    cells = np.array([b"%03d," % level for level in range(256)])
+    cells = np.array([b"%3d," % level for level in range(256)])
     table = cells[np.column_stack([tops, read("images-idx3", 16).reshape(-1, 784)])].view(np.uint8)
     table[:, -1] = ord("\n")
     header = ",".join(["y", *(f"p{j}" for j in range(784))]).encode() + b"\n"

@@ -17,6 +17,8 @@ def sample(kind, random):
         groups = np.arange(rows) // 5
         x, noise = 0.3 * x + x[groups], noise[groups]
     score = x[:, 0] + x[:, 1]
+    if kind == "correlated":
+        x[:, 2:] += score[:, None]
     x = pd.DataFrame(x).add_prefix("x")
     if kind == "levels":
         x = x.assign(x2=random.integers(0, 30, rows).astype(str))
@@ -32,7 +34,9 @@ def sample(kind, random):
     )
 
 
-@pytest.mark.parametrize("kind", ["classes", "wide", "unpenalised", "groups", "levels", "weights"])
+@pytest.mark.parametrize(
+    "kind", ["classes", "wide", "unpenalised", "groups", "levels", "weights", "correlated"]
+)
 def test_noise_is_marked_and_real_columns_are_not(kind):
     random = np.random.default_rng(0)
     vouched = []

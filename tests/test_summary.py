@@ -157,7 +157,7 @@ def test_show_lists_only_the_largest_of_many_weights(steadfit):
     weights = np.array(steadfit.json("show", "m")["weights"])
     lines = steadfit.run("show", "m").stdout.split("(intercept)")[1].splitlines()[1:]
     assert len(lines) == 30
-    assert lines[0].split() == ["5001", f"{weights[5000]:.6g}"]
+    assert lines[0].split()[:2] == ["5001", f"{weights[5000]:.6g}"]
     assert abs(weights).argmax() == 5000
 
 

@@ -341,7 +341,8 @@ static steadfit_status sum_up(summing *work, sf_held_out_figures *figures) {
             sf_measure_risk(fit, result, work->guesses, work->sample.dependence, &figures->risk));
         /* Tuning picks the luckiest penalty, which on noise lifts the AUC beyond its interval. */
         sf_estimate *auc = &figures->risk.ranking.auc;
-        auc->low = !figures->has_skill && tuned_parameters(fit) > 0 && auc->low > 0.5 ? 0.5 : auc->low;
+        auc->low =
+            !figures->has_skill && tuned_parameters(fit) > 0 && auc->low > 0.5 ? 0.5 : auc->low;
     }
     const bool has_classes = fit->spec->task.classes.count > 0;
     if (has_classes) {

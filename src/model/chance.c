@@ -23,6 +23,9 @@ static const double TESTS_OF_A_COLUMN = 2;
 /* A variable with less than this share of its variance left depends on the others. */
 static const double DEPENDENT = 1e-10;
 
+/* With more than this share, it can be told from them. */
+static const double DISTINCT = 0.1;
+
 typedef double products[MOST_VARIABLES][MOST_VARIABLES];
 
 /* Doubles only, so that they add up as an array. */
@@ -312,6 +315,25 @@ static void test_parts(const regression *fit, double *chances) {
     }
 }
 
+/* Noise that is correlated with a real column passes alone. So it must also add something to the
+ * stronger ones that have passed, unless it is too like them for that to be told. */
+static void test_alone(regression *fit, double *chances) {
+    double variances[SF_MOST_PARTS];
+    for (int k = 0; k < fit->of->count; k++) {
+        chances[k] = 1;
+        variances[k] = fit->swept[k][k];
+    }
+    test_parts(fit, chances);
+    for (int k = 0; k < fit->of->count; k++) {
+        if (chances[k] <= SF_CHANCE_LEVEL && fit->swept[k][k] > DISTINCT * variances[k]) {
+            chances[k] = sf_clamp(fit->of->count * chance_of(fit, k), chances[k], 1);
+        }
+        if (chances[k] <= SF_CHANCE_LEVEL) {
+            bring_in(fit, k);
+        }
+    }
+}
+
 /* The rest of the score was fitted to these targets, so it is trusted only with rows to spare. */
 static void run_tests(const study *self, const sums *found, double *chances) {
     const int count = self->count;
@@ -320,9 +342,7 @@ static void run_tests(const study *self, const sums *found, double *chances) {
     regression fit = {.of = self, .found = found, .freedom = rows, .inflation = 1};
     memcpy(fit.swept, found->gram, sizeof fit.swept);
     bring_in(&fit, count + CONSTANT);
-    for (int k = 0; k < count; k++) {
-        chances[k] = 1;
-    }
+    test_alone(&fit, chances);
     for (double before = INFINITY; fit.freedom < before;) {
         before = fit.freedom;
         test_parts(&fit, chances);

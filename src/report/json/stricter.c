@@ -3,7 +3,8 @@
 
 json_t *sf_stricter_json(const sf_fit *fit, const sf_stricter_figures *stricter) {
     static const char *const AS_IN_LOO[] = {"method",   "loss",      "error",      "intervals",
-                                            "constant", "has_skill", "heavy_tail", "typical_error", "auc", "brier"};
+                                            "constant", "has_skill", "heavy_tail", "typical_error",
+                                            "auc",      "brier"};
     json_auto_t *loo = sf_loo_json(fit, &stricter->figures, &(sf_generalisation){0});
     json_t *result = loo != NULL ? json_pack("{ss?}", "column", stricter->column) : NULL;
     for (size_t k = 0; k < sizeof AS_IN_LOO / sizeof *AS_IN_LOO; k++) {

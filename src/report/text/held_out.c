@@ -180,7 +180,8 @@ void sf_say_new_rows(sf_summary *summary, const json_t *report) {
 void sf_say_stricter(sf_summary *summary, const json_t *report, const json_t *figures,
                      const char *heading, const char *rows) {
     if (sf_has_rare_class(json_object_get(report, "loo")) && has(figures, "auc")) {
-        SF_SAY(summary, heading, "AUC %s %s", sf_estimate_phrase(figures, "auc", "", sf_share).text, rows);
+        SF_SAY(summary, heading, "AUC %s %s", sf_estimate_phrase(figures, "auc", "", sf_share).text,
+               rows);
     } else if (figures != NULL) {
         const measure by = measure_of(report);
         SF_SAY(summary, heading, "%s%s %s", by.before,
@@ -214,9 +215,10 @@ void sf_say_overfit(sf_summary *summary, const json_t *report) {
     const char *grade = text_at(overfit, "grade");
     const double lost = number_at(overfit, "share_lost");
     const char *word = strcmp(grade, "none") == 0 ? "none seen" : grade;
-    sf_phrase line = sf_phrase_of(
-        "%s: %s %s in training, %s held out", word[0] != '\0' ? word : "little to lose", is_rmse ? "RMSE" : name,
-        format(number_at(train, "loss")).text, format(number_at(loo, "loss")).text);
+    sf_phrase line =
+        sf_phrase_of("%s: %s %s in training, %s held out",
+                     word[0] != '\0' ? word : "little to lose", is_rmse ? "RMSE" : name,
+                     format(number_at(train, "loss")).text, format(number_at(loo, "loss")).text);
     if (lost >= 1) {
         sf_extend(&line, "; all gain lost");
     } else if (lost > 0) {
