@@ -61,7 +61,7 @@ def log_link_differences(table: Path, x: Matrix, scores: Vector) -> dict[str, fl
     counts = random.poisson(exposure * np.exp(scores / 4))
     found = {}
     for loss, power, y, family in (
-        ("poisson", 1, counts * 1.0, "poisson"),
+        ("poisson", 1, counts.astype(np.float64), "poisson"),
         ("gamma", 2, random.gamma(counts + 1), "Gamma"),
         ("tweedie", 1.5, random.gamma(counts), None),
     ):

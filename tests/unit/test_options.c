@@ -10,7 +10,7 @@ static void test_defaults(void **state) {
     (void)state;
     const steadfit_options *defaults = sf_options_or_defaults(NULL);
     assert_true(isnan(defaults->objective.lambda) && isnan(defaults->solving.tolerance));
-    assert_close(defaults->objective.threshold, 0.5, 0);
+    assert_close(defaults->objective.threshold.probability, 0.5, 0);
     assert_null(defaults->objective.loss);
     assert_true(sf_options_run(NULL, NULL).threads >= 1);
 }
