@@ -111,8 +111,11 @@ static void say_edge(sf_summary *summary, const json_t *report) {
 static void say_unmeasured(sf_summary *summary, const json_t *report) {
     const json_t *validation = json_object_get(report, "validation");
     if (validation != NULL) {
-        SF_SAY(summary, "New rows", "a loss of %s on the validation rows",
-               sf_rounded(number_at(validation, "loss")).text);
+        const sf_phrase loss =
+            sf_phrase_of("a loss of %s", sf_rounded(number_at(validation, "loss")).text);
+        SF_SAY(summary, "New rows", "%s on the validation rows",
+               measure_of(report).format == sf_deviance ? measured(report, validation).text
+                                                        : loss.text);
     } else {
         SF_SAY(summary, "New rows", "not measured; steadfit audit measures it, and the overfit");
     }
