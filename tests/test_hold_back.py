@@ -64,6 +64,7 @@ def test_nothing_is_learned_from_the_rows_held_back(steadfit, grouped):
         table.loc[held, [1, "kind", "same", "y"]] = [np.nan, "new", 7.0, "d"]
         table.loc[held, 0] = 1000 * random.random(held.sum())
     assert bound["errors"] == bound["rows"]
+    assert "Columns" in steadfit.run("fit", path, "--target", "y", *options).stdout
     differing = {key for key in models[0] if models[0][key] != models[1][key]}
     assert differing <= {"training", "checksum"}
 

@@ -133,6 +133,9 @@ def test_rows_of_one_time_stay_together_and_a_late_class_is_no_obstacle(steadfit
     report = steadfit.json("fit", path, "--target", "y", "--loss", "softmax", "--time", "year")
     assert report["loo"]["folds"] == 2
     assert report["loo"]["loss"] < 2
+    path = write_csv(steadfit.folder / "t.csv", x[:, 1:], x[:, 0], year=np.arange(300) // 200)
+    report = steadfit.json("fit", path, "--target", "y", "--l1", "auto", "--time", "year")
+    assert report["loo"]["folds"] == 1
 
 
 @pytest.mark.parametrize(

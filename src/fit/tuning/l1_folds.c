@@ -142,7 +142,7 @@ static steadfit_status count_unfitted(const folding *work, sf_l1_path *path) {
     for (int64_t fold = 0; fold < path->folds; fold++) {
         path->folds_left_out += work->tallies[fold * work->curve->count].weight == 0;
     }
-    if (path->folds - path->folds_left_out >= 2) {
+    if (path->folds - path->folds_left_out >= sf_min_count(2, path->folds) && path->folds > 0) {
         return STEADFIT_OK;
     }
     return SF_FAIL(

@@ -47,7 +47,8 @@ json_t *sf_summary_entries(const json_t *report) {
     return report != NULL ? entries_of(report, NULL, false) : NULL;
 }
 
-/* As the fit saw the rows, since copies would pass for evidence that a column is real. */
+/* As the fit saw the rows, since copies would pass for evidence that a column is real, and a row
+ * that was held back may be of a class that the model lacks. */
 static steadfit_status rank_columns(const sf_run *run, const json_t *report,
                                     const steadfit_model *model, const steadfit_data *data,
                                     sf_leading_columns *leading) {
@@ -59,7 +60,15 @@ static steadfit_status rank_columns(const sf_run *run, const json_t *report,
     if (copies.count > 0) {
         SF_TRY(sf_merge_copies(data, &copies, &memory, &data, run->error));
     }
-    return sf_rank_columns(run, model, data, SF_COLUMNS_IN_A_SUMMARY, leading);
+    steadfit_options drawn = *sf_options_or_defaults(NULL);
+    if (has(model->settings, "hold-back") &&
+        number_at(report, "rows") < (double)sf_global_rows(&data->x)) {
+        drawn.risk.hold_back = number_at(model->settings, "hold-back");
+        drawn.solving.seed = (uint64_t)json_integer_value(json_object_get(model->settings, "seed"));
+    }
+    sf_held_back held;
+    SF_TRY(sf_hold_back(data, &drawn, &memory, &held, run->error));
+    return sf_rank_columns(run, model, held.rest, SF_COLUMNS_IN_A_SUMMARY, leading);
 }
 
 steadfit_status steadfit_summarise(const steadfit_report *report, const steadfit_model *model,
