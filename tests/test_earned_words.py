@@ -26,7 +26,7 @@ def sample(kind, random):
         return Classifier(), x, score + random.logistic(size=rows) > 0, None, None
     weights = random.exponential(size=rows) if kind == "weights" else None
     return (
-        Regressor(alpha=1e-6 if kind == "unpenalised" else 0.1),
+        Regressor(alpha=1e-6 if kind in ("unpenalised", "correlated") else 0.1),
         x,
         score + noise,
         weights,

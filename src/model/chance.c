@@ -147,11 +147,10 @@ static void fill_block(const study *self, sf_range rows, double values[][BLOCK])
     }
 }
 
-static void add_block(const study *self, sf_range rows, sums *found) {
+static void add_block(const study *self, sf_range rows, double values[][BLOCK], sums *found) {
     const steadfit_data *data = self->data;
     const sf_kernels *kernels = self->run->kernels;
     const int count = self->count;
-    double values[MOST_VARIABLES][BLOCK];
     double per_copy[BLOCK];
     fill_block(self, rows, values);
     for (int v = 0; v < self->variables; v++) {
@@ -183,12 +182,13 @@ static void add_block(const study *self, sf_range rows, sums *found) {
 }
 
 static void add_rows(const void *context, int64_t thread) {
+    double values[MOST_VARIABLES][BLOCK] = {{0}};
     const study *self = context;
     const sf_matrix *x = &self->data->x;
     const sf_range own = sf_part_of_rows(x, (int)thread, self->threads);
     SF_FOR_EACH_BLOCK (block, x, own, BLOCK) {
         if ((sf_first_row(x) + block.first) / BLOCK % self->stride == 0) {
-            add_block(self, block, &self->found[thread]);
+            add_block(self, block, values, &self->found[thread]);
         }
     }
 }
@@ -318,7 +318,7 @@ static void test_parts(const regression *fit, double *chances) {
 /* Noise that is correlated with a real column passes alone. So it must also add something to the
  * stronger ones that have passed, unless it is too like them for that to be told. */
 static void test_alone(regression *fit, double *chances) {
-    double variances[SF_MOST_PARTS];
+    double variances[SF_MOST_PARTS] = {0};
     for (int k = 0; k < fit->of->count; k++) {
         chances[k] = 1;
         variances[k] = fit->swept[k][k];
