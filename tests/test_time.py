@@ -104,7 +104,14 @@ def test_time_tunes_and_measures_forwards(steadfit):
 
 @pytest.mark.parametrize(
     "options",
-    ["--l1 auto", "--solver sgd", "--loss huber", "--loss quantile", "--count n", "--hold-back .2"],
+    [
+        "--l1 auto",
+        "--solver sgd --epochs 10",
+        "--loss huber",
+        "--loss quantile",
+        "--count n",
+        "--hold-back .2",
+    ],
 )
 def test_time_goes_with_every_way_to_fit(steadfit, options):
     x, y = drifting()

@@ -4,6 +4,7 @@
 #include "base/format.h"
 #include "base/report.h"
 #include "dataset/copies.h"
+#include "fit/hold_back.h"
 #include "options/options.h"
 #include "report/json/json.h"
 #include "report/text/several.h"
