@@ -18,7 +18,7 @@ def main(report: Path, picture: Path) -> None:
         whole = Image.open(io.BytesIO(page.screenshot(full_page=True)))
         middle, end = (
             page.locator(section).evaluate("section => section.offsetTop") - MARGIN
-            for section in ("#predictions", "#columns")
+            for section in ("#predictions", "#penalty")
         )
     columns = Image.new("RGB", (2 * WIDTH, max(middle, end - middle)), "white")
     columns.paste(whole.crop((0, 0, WIDTH, middle)))

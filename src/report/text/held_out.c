@@ -142,7 +142,8 @@ static void say_constant(sf_summary *summary, const json_t *report, const json_t
                                   measure_of(report).format == sf_rounded ? "has" : "is",
                                   measured(report, constant).text);
     if (has(loo, "r2")) {
-        sf_extend(&line, " (RMSE); R squared is %.2f", number_at(loo, "r2"));
+        sf_extend(&line, " (RMSE); R squared is %.2f",
+                  round(100 * number_at(loo, "r2")) / 100 + 0.0);
     }
     SF_SAY(summary, "", "%s", line.text);
 }

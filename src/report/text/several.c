@@ -43,6 +43,14 @@ static sf_phrase held_out_cell(const json_t *report, const char *key) {
     return headline(report, json_object_get(report, key));
 }
 
+/* A line has room for one interval. */
+static sf_phrase stricter_cell(const json_t *report, const char *key) {
+    const sf_phrase whole = held_out_cell(report, key);
+    const char *interval = strstr(whole.text, " (");
+    return interval != NULL ? sf_phrase_of("%.*s", (int)(interval - whole.text), whole.text)
+                            : whole;
+}
+
 static sf_phrase measured_cell(const json_t *report, const char *key) {
     return headline(report, has(report, key) ? report : NULL);
 }
@@ -63,8 +71,8 @@ static void say_table(sf_summary *summary, const json_t *targets) {
     const sf_list_column columns[] = {{"target", "target", sf_plain_cell, false},
                                       {"rows", "rows", sf_count_cell, true},
                                       {"new rows", "loo", held_out_cell, false},
-                                      {"new groups", "new_groups", held_out_cell, false},
-                                      {"later rows", "later_rows", held_out_cell, false},
+                                      {"new groups", "new_groups", stricter_cell, false},
+                                      {"later rows", "later_rows", stricter_cell, false},
                                       {"these rows", "loss_name", measured_cell, false},
                                       {"R2", "r2", score_cell, true},
                                       {"AUC", "auc", score_cell, true},
