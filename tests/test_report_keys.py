@@ -93,6 +93,7 @@ audit three.csv --target y --id id --bootstrap 5
 audit two.csv --target y --id id --loss hinge --lambda 0.1
 audit two.csv --target y --id id --lambda 0.1 --loo-estimator refined-alo
 audit two.csv --target y --id id --lambda 0.1 --loo-estimator hutchinson
+fit amount.csv --target y,a --id id
 fit two.csv --target y --id id --lambda 0.1 --no-intercept -o plain.model
 show plain.model
 audit amount.csv --target y --id id --bootstrap 5 -o amount.model

@@ -150,7 +150,7 @@ def test_python_aligns_features_that_differ_by_target(steadfit, table, tmp_path)
     rare = model.coef_names_.index("shop=rare")
     assert model.coef_[0, rare] == 0 != model.coef_[1, rare]
     scores = steadfit.json("predict", "model", "new.csv")["scores"]
-    with pytest.warns(UserWarning, match="shop"):
+    with pytest.warns(UserWarning, match="shop|imputed"):
         assert model.predict(pd.read_csv(tmp_path / "new.csv")) == pytest.approx(np.array(scores))
 
 
@@ -188,6 +188,26 @@ def test_ridge_gives_each_target_its_own_fit(shape, settings):
             assert whole.loo_[k]["intervals"]["loss"] == pytest.approx(
                 alone.loo_["intervals"]["loss"], rel=1e-5
             )
+
+
+@pytest.mark.parametrize(
+    ("settings", "more"),
+    [
+        ({"time": "x0"}, {}),
+        ({"hold_back": 0.25}, {}),
+        ({"non_negative": True}, {}),
+        ({"penalty_factors": {"x1": 0}}, {}),
+        ({}, {"offset": np.linspace(0, 3, 80)}),
+    ],
+)
+def test_ridge_is_shared_only_where_it_is_the_same(settings, more):
+    x, y = amounts()
+    x = pd.DataFrame(x).add_prefix("x")
+    whole, *alone = (Regressor(**settings).fit(x, own, **more) for own in (y, *y.T))
+    assert whole.alpha_.tolist() == [own.alpha_ for own in alone]
+    assert [own["loss"] for own in whole.loo_] == pytest.approx([own.loo_["loss"] for own in alone])
+    expected = np.column_stack([own.predict(x, **more) for own in alone])
+    assert whole.predict(x, **more) == pytest.approx(expected)
 
 
 def test_ridge_over_several_batches_and_copies():

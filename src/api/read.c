@@ -148,7 +148,8 @@ static steadfit_status read_for_one(void *context, const steadfit_options *optio
         return SF_FAIL(error, STEADFIT_BAD_ARGUMENT, "reading for a model " SF_NOT_IN_A_CLUSTER);
     }
     const bool is_one_of_several =
-        file->may_repeat && (model != NULL || options->reading.other_targets != NULL);
+        file->may_repeat &&
+        (model != NULL || sf_options_or_defaults(options)->reading.other_targets != NULL);
     if (is_one_of_several && sf_is_cache(file->path)) {
         return SF_FAIL(error, STEADFIT_BAD_ARGUMENT, "a cache " SF_TAKES_ONE_TARGET);
     }

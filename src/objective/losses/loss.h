@@ -80,8 +80,8 @@ typedef struct sf_loss_setting {
 typedef struct sf_loss_kind {
     const char *name;
     sf_loss_task task;
-    const sf_link *link;
     sf_output_structure structure;
+    const sf_link *link;
     /* NULL unless it is the sum of this loss over the classes, each against the rest. */
     const struct sf_loss_kind *each_class;
     const sf_loss_setting *setting; /* NULL for none */
