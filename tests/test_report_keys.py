@@ -103,11 +103,13 @@ fit amount.csv --target y --id id --certify 3 --target-bound 2
 fit two.csv --target y --id id --certify 3 --solver sgd --stop-by-bound
 fit amount.csv --target y --id id --non-negative
 fit visits.csv --target y
-fit two.csv --target y --id id --time a --l1 auto --hold-back 0.2
+fit two.csv --target y --id id --time a --l1 auto --hold-back 0.2 -o held.model
+show held.model
+fit twice.csv --target y --threshold cost=2
 audit counts.csv --target y --loss poisson --exposure c --offset b -o counts.model
 eval counts.model counts.csv
 path two.csv --target y --id id
-eval two.model two.csv
+eval two.model two.csv --group id
 eval amount.model amount.csv
 eval amount.model prices.csv
 predict two.model two.csv
@@ -133,6 +135,7 @@ def written(program_path, tmp_path_factory):
     for name, y in {"two": amount > 0, "three": three, "amount": amount}.items():
         x.assign(id=x.index, y=y).to_csv(folder / f"{name}.csv", index=False)
     x.assign(id=x.index, y=np.exp(2 * amount)).to_csv(folder / "prices.csv", index=False)
+    pd.concat([x.assign(y=amount > 0)] * 2).to_csv(folder / "twice.csv", index=False)
     visits = x.assign(patient=[f"P{k // 4}" for k in x.index], y=x.index // 4 % 2)
     visits.to_csv(folder / "visits.csv", index=False)
     x.assign(c=x.c**2 + 1, y=np.exp(amount).round()).to_csv(folder / "counts.csv", index=False)
