@@ -197,9 +197,10 @@ def test_on_noise_the_one_se_rule_keeps_nothing(steadfit, columns):
 
 
 def test_groups_leave_whole(steadfit):
-    """Every row has a twin, which predicts it unless the two are held out together."""
+    """Every row has a near twin, which predicts it unless the two are held out together."""
     random = np.random.default_rng(0)
     rows = np.repeat(np.column_stack([np.arange(30), random.normal(size=(30, 51))]), 2, axis=0)
+    rows[:, 1:] += random.normal(scale=0.01, size=(60, 51))
     header = "g,y," + ",".join(f"x{j}" for j in range(50))
     np.savetxt(steadfit.folder / "t.csv", rows, "%.6g", ",", header=header, comments="")
 

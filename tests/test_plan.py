@@ -127,7 +127,7 @@ def test_theorems_that_do_not_apply_say_why(steadfit):
     assert "bounded set" in found["rlm-oracle"]["reason"]
     assert "at most 1" in found["rlm-smooth-oracle"]["reason"]
     assert found["gd-lipschitz"]["in_expectation"]["steps"] == ((R * B + 3) * R * B * 10 / 3) ** 2
-    assert "not smooth" in plans(steadfit, "--loss", "hinge")["gd-smooth"]["reason"]
+    assert "curvature has no bound" in plans(steadfit, "--loss", "hinge")["gd-smooth"]["reason"]
     assert "lambda > 0" in plans(steadfit, "--lambda", 0)["gd-strongly-convex"]["reason"]
     too_long = steadfit.json(*PLAN, "--rows", 9, "--gamma", 1, "--step", 2.1 / BETA)
     assert "2 / beta" in too_long["stability"]["reason"]

@@ -140,9 +140,9 @@ static void refined_alo_decides_every_class(void **state) {
     const sf_held_out *result = study_measure(&s);
     assert_int_equal(result->method, SF_HELD_OUT_BRACKETED);
     assert_true(result->loss_high - result->loss_low <= 0.01 * result->loss_low);
-    sf_estimate loss;
+    sf_moments loss;
     assert_ok(sf_held_out_loss(&s.fit, result, &loss), &s.error);
-    assert_true(result->loss_low <= loss.value && loss.value <= result->loss_high);
+    assert_true(result->loss_low <= loss.mean && loss.mean <= result->loss_high);
     for (int64_t i = 0; i < s.rows.rows; i++) {
         double truth[3] = {0};
         if (fabs(result->scores[i]) < 0.02) {

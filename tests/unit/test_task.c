@@ -49,7 +49,7 @@ static void the_targets_imply_the_loss(void **state) {
     expect_task("1\n2\n3\n", "", NULL, NULL, "squared: 1 2 3");
     expect_task("1\n2\n.5\n1\n2\n.5\n", "", NULL, NULL, "squared: 1 2 0.5 1 2 0.5");
     expect_task("y,x\n1,1\n2,4\n3,9\n1,16\n2,25\n3,36\n", "target=y", NULL, NULL,
-                "--loss softmax for classes, or --loss squared");
+                "--loss softmax for classes, --loss squared for amounts");
 }
 
 static void unsuitable_targets_are_refused(void **state) {
