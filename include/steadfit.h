@@ -337,6 +337,9 @@ STEADFIT_API const char *steadfit_model_target_name(const steadfit_model *model,
 
 STEADFIT_API int64_t steadfit_model_columns(const steadfit_model *model);
 
+/* A table's columns, each of which may give several of those; for other data, the same. */
+STEADFIT_API int64_t steadfit_model_input_count(const steadfit_model *model);
+
 /* Scores for each row: one for each of several targets, or for each class with softmax or with more
  * than two; otherwise 1. */
 STEADFIT_API int32_t steadfit_model_outputs(const steadfit_model *model);
@@ -358,6 +361,22 @@ STEADFIT_API steadfit_status steadfit_predict(const steadfit_model *model,
                                               const steadfit_options *options, double *predictions,
                                               double *scores, double *probabilities,
                                               steadfit_error *error);
+
+/* Reports "cautions", with the code "out-of-range" if columns lie far outside what the model was
+ * trained on, or have clearly moved. Call it beside steadfit_predict; an evaluation includes it. */
+STEADFIT_API steadfit_status steadfit_check_rows(const steadfit_model *model,
+                                                 const steadfit_data *data,
+                                                 const steadfit_options *options,
+                                                 steadfit_report **report, steadfit_error *error);
+
+/* Splits the scores of `count` rows from `first` into count x (inputs + 1) x outputs parts, which
+ * sum to them: one for each input, and then the baseline, with any offset. An input's part is
+ * measured from its mean in training if the model was standardised, and otherwise from 0. */
+STEADFIT_API steadfit_status steadfit_contributions(const steadfit_model *model,
+                                                    const steadfit_data *data,
+                                                    const steadfit_options *options, int64_t first,
+                                                    int64_t count, double *parts,
+                                                    steadfit_error *error);
 
 /* Reports the table "columns", with each one's "effect": the standard deviation, over these rows,
  * of its part of the score. A table has a line for each of the model's "inputs". */

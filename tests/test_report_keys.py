@@ -165,7 +165,11 @@ OF_A_BOOTSTRAP_IN_TROUBLE = {"bootstrap_too_slow", "first_failure"}
             {"why", "mark", "changes"},
         ),
         ("src/report/html/**/*.[ch]", {"checksum", "effects", "tone"}, set()),
-        ("cli/**/*.[ch]", {"entries", "converged", "placeholder"}, {"full", "is_file", "short"}),
+        (
+            "cli/**/*.[ch]",
+            {"entries", "converged", "placeholder"},
+            {"contributions", "full", "is_file", "short"},
+        ),
     ],
 )
 def test_the_library_and_the_program_read_only_keys_that_are_written(written, pattern, some, own):

@@ -1,7 +1,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "csv.h"
+#include "contributions.h"
 #include "monitor.h"
 #include "session.h"
 #include "shortest.h"
@@ -19,6 +19,8 @@ typedef struct prediction_table {
     double *predictions;
     double *scores;
     double *probabilities;
+    contributions *parts;
+    json_t *cautions;
 } prediction_table;
 
 static const char *predicted_class(const prediction_table *table, int64_t row) {
@@ -40,6 +42,7 @@ static void write_header(csv_writer *csv, const prediction_table *table) {
     for (int32_t k = 0; k < table->probability_count; k++) {
         csv_text(csv, "probability_", steadfit_model_class_name(table->model, k));
     }
+    contributions_header(table->parts, csv);
     csv_end_line(csv);
 }
 
@@ -69,6 +72,7 @@ static void print_csv_of_targets(const prediction_table *table) {
             csv_text(&csv, "probability_", name);
         }
     }
+    contributions_header(table->parts, &csv);
     csv_end_line(&csv);
     for (int64_t i = 0; i < table->rows && !ferror(stdout); i++) {
         if (table->id_column != NULL) {
@@ -84,6 +88,7 @@ static void print_csv_of_targets(const prediction_table *table) {
             csv_numbers(&csv, table->scores + at, 1);
             csv_numbers(&csv, table->probabilities + at, has_probability(table, k));
         }
+        contributions_line(table->parts, &csv, i);
         csv_end_line(&csv);
     }
 }
@@ -103,6 +108,7 @@ static void print_csv(const prediction_table *table) {
         csv_numbers(&csv, table->scores + i * table->score_count, table->score_count);
         csv_numbers(&csv, table->probabilities + i * table->probability_count,
                     table->probability_count);
+        contributions_line(table->parts, &csv, i);
         csv_end_line(&csv);
     }
 }
@@ -192,6 +198,9 @@ static bool print_json(const prediction_table *table) {
         print_json_numbers("probabilities", table->probabilities, table->rows,
                            table->probability_count);
     }
+    contributions_json(table->parts);
+    fputs(",\n  \"cautions\": ", stdout);
+    (void)json_dumpf(table->cautions, stdout, 0);
     int32_t notes = 0;
     while (note(table, notes) != NULL) {
         notes++;
@@ -219,20 +228,36 @@ static steadfit_status find_id_column(cli_session *session, const char **name) {
     return STEADFIT_OK;
 }
 
+static steadfit_status check_rows(cli_session *session, json_t **cautions) {
+    steadfit_report *report = NULL;
+    TRY(steadfit_check_rows(session->model, session->data, session->options, &report,
+                            &session->error));
+    json_auto_t *tree = parse_report(report);
+    steadfit_report_free(report);
+    *cautions = json_incref(json_object_get(tree, "cautions"));
+    return *cautions != NULL ? STEADFIT_OK : OUT_OF_MEMORY(session);
+}
+
 static steadfit_status predict_and_print(cli_session *session, prediction_table *table) {
     TRY(find_id_column(session, &table->id_column));
     TRY(steadfit_predict(table->model, table->data, session->options, table->predictions,
                          table->scores, table->probability_count > 0 ? table->probabilities : NULL,
                          &session->error));
+    TRY(check_rows(session, &table->cautions));
+    TRY(contributions_start(session, table->parts));
     erase_progress();
     if (!session->wants_json) {
         (table->targets > 0 ? print_csv_of_targets : print_csv)(table);
         for (int32_t k = 0; note(table, k) != NULL; k++) {
             print_message("note: ", note(table, k), "");
         }
+        for (size_t k = 0; k < json_array_size(table->cautions); k++) {
+            print_message("caution: ", text_at(json_array_get(table->cautions, k), "text"), "");
+        }
     } else if (!print_json(table)) {
         return OUT_OF_MEMORY(session);
     }
+    TRY(table->parts->status);
     return flush_output(session);
 }
 
@@ -245,6 +270,7 @@ static steadfit_status run(cli_session *session) {
         .model = session->model,
         .data = session->data,
         .rows = steadfit_data_rows(session->data),
+        .parts = &(contributions){0},
         .targets = targets,
         .classes = classes,
         .score_count = steadfit_model_outputs(session->model),
@@ -260,6 +286,8 @@ static steadfit_status run(cli_session *session) {
     table.scores = numbers + table.rows * predicted;
     table.probabilities = table.scores + table.rows * table.score_count;
     const steadfit_status status = predict_and_print(session, &table);
+    contributions_end(table.parts);
+    json_decref(table.cautions);
     free(numbers);
     return status;
 }

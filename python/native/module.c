@@ -160,6 +160,19 @@ static PyObject *train(PyObject *module, PyObject *arguments) {
                          is_table ? wrap_report(effects) : Py_NewRef(Py_None));
 }
 
+/* The notes on how new rows were read, and a report of the cautions about them. */
+static PyObject *remarks_on_rows(call *self, const steadfit_model *model) {
+    steadfit_report *report = NULL;
+    if (!CALL(self, steadfit_check_rows(model, self->data, self->options, &report, &self->error))) {
+        return NULL;
+    }
+    PyObject *notes = PyList_New(0);
+    for (int32_t k = 0; notes != NULL && steadfit_data_note(self->data, k) != NULL; k++) {
+        append(&notes, PyUnicode_FromString(steadfit_data_note(self->data, k)));
+    }
+    return Py_BuildValue("NN", notes, wrap_report(report));
+}
+
 static PyObject *predict(PyObject *module, PyObject *arguments) {
     (void)module;
     SCOPED_CALL(self);
@@ -188,11 +201,31 @@ static PyObject *predict(PyObject *module, PyObject *arguments) {
                                       outputs[1].start, outputs[2].start, &self.error))) {
         return NULL;
     }
-    PyObject *notes = PyList_New(0);
-    for (int32_t k = 0; notes != NULL && steadfit_data_note(self.data, k) != NULL; k++) {
-        append(&notes, PyUnicode_FromString(steadfit_data_note(self.data, k)));
+    return remarks_on_rows(&self, model);
+}
+
+static PyObject *contributions(PyObject *module, PyObject *arguments) {
+    (void)module;
+    SCOPED_CALL(self);
+    steadfit_model *model = NULL;
+    PyObject *options = NULL;
+    PyObject *rows = NULL;
+    PyObject *offsets = NULL;
+    PyObject *result = NULL;
+    if (!PyArg_ParseTuple(arguments, "O&O!O!OO", to_model, &model, &PyDict_Type, &options,
+                          &PyTuple_Type, &rows, &offsets, &result) ||
+        !call_set_options(&self, options) || !call_set_rows(&self, rows, model) ||
+        !set_offsets(&self, offsets)) {
+        return NULL;
     }
-    return notes;
+    const int64_t count = steadfit_data_rows(self.data);
+    const int64_t per_row = (steadfit_model_input_count(model) + 1) * steadfit_model_outputs(model);
+    array parts;
+    return call_borrow(&self, result, count * per_row, &parts) &&
+                   CALL(&self, steadfit_contributions(model, self.data, self.options, 0, count,
+                                                      parts.start, &self.error))
+               ? remarks_on_rows(&self, model)
+               : NULL;
 }
 
 static PyObject *model_parts(PyObject *module, PyObject *capsule) {
@@ -415,27 +448,17 @@ static PyObject *version(PyObject *module, PyObject *unused) {
     { #name, name, flags, NULL }
 
 static PyMethodDef functions[] = {
-    FUNCTION(train, METH_VARARGS),
-    FUNCTION(predict, METH_VARARGS),
-    FUNCTION(model_parts, METH_O),
-    FUNCTION(model_describe, METH_O),
-    FUNCTION(model_save, METH_VARARGS),
-    FUNCTION(model_load, METH_VARARGS),
-    FUNCTION(model_to_text, METH_O),
-    FUNCTION(model_from_text, METH_VARARGS),
-    FUNCTION(report_json, METH_O),
-    FUNCTION(report_summary, METH_O),
-    FUNCTION(report_html, METH_VARARGS),
-    FUNCTION(check_output, METH_VARARGS),
-    FUNCTION(replace_file, METH_VARARGS),
-    FUNCTION(report_number, METH_VARARGS),
-    FUNCTION(report_text, METH_VARARGS),
-    FUNCTION(report_table, METH_VARARGS),
-    FUNCTION(plan, METH_VARARGS),
-    FUNCTION(describe_options, METH_NOARGS),
-    FUNCTION(version, METH_NOARGS),
-    FUNCTION(model_targets, METH_O),
-    {NULL, NULL, 0, NULL},
+    FUNCTION(train, METH_VARARGS),           FUNCTION(predict, METH_VARARGS),
+    FUNCTION(contributions, METH_VARARGS),   FUNCTION(model_parts, METH_O),
+    FUNCTION(model_describe, METH_O),        FUNCTION(model_save, METH_VARARGS),
+    FUNCTION(model_load, METH_VARARGS),      FUNCTION(model_to_text, METH_O),
+    FUNCTION(model_from_text, METH_VARARGS), FUNCTION(report_json, METH_O),
+    FUNCTION(report_summary, METH_O),        FUNCTION(report_html, METH_VARARGS),
+    FUNCTION(check_output, METH_VARARGS),    FUNCTION(replace_file, METH_VARARGS),
+    FUNCTION(report_number, METH_VARARGS),   FUNCTION(report_text, METH_VARARGS),
+    FUNCTION(report_table, METH_VARARGS),    FUNCTION(plan, METH_VARARGS),
+    FUNCTION(describe_options, METH_NOARGS), FUNCTION(version, METH_NOARGS),
+    FUNCTION(model_targets, METH_O),         {NULL, NULL, 0, NULL},
 };
 
 static struct PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "steadfit._native",

@@ -147,13 +147,7 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
     def decision_function(self, X: Any, *, offset: Any = None) -> Array:
         """With two classes, how strongly each row speaks for `classes_[1]`."""
         self._require_fit()
-        if self._targets:
-            signed: Array = self._predict(X, offset, 1) * self._signs()
-            return signed
-        scores = self._by_class(self._predict(X, offset, 1, len(self.__dict__["coef_"])))
-        if len(self.classes_) > 2:
-            return scores
-        return scores[:, 1] - scores[:, 0] if scores.shape[1] == 2 else self._sign * scores[:, 0]
+        return self._as_scores(self._predict(X, offset, 1, len(self.__dict__["coef_"])))
 
     @available_if(_has_probabilities)  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Any, *, offset: Any = None) -> Array:
@@ -198,6 +192,17 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
     def _library_classes(self) -> Array:
         classes: Array = self.classes_ if self._ranks is None else self.classes_[self._ranks]
         return classes
+
+    def _as_scores(self, values: Array) -> Array:
+        if self._targets:
+            signed: Array = values * self._signs()
+            return signed
+        scores = self._by_class(values)
+        if len(self.classes_) > 2:
+            return scores
+        if scores.shape[-1] == 2:
+            return scores[..., 1] - scores[..., 0]
+        return self._sign * scores[..., 0]
 
     def _by_class(self, values: Array) -> Array:
         """Puts the last axis in the order of `classes_`, unless it is a single score."""

@@ -175,6 +175,17 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         )
         return self
 
+    def contributions(self, X: Any, *, offset: Any = None, baseline: bool = False) -> Array:
+        """Each column's part of a row's score: rows x columns, and x scores if there are several.
+
+        The score is their sum plus a baseline, which `baseline=True` gives as one more column. A
+        part is measured from the column's mean in training if the model was standardised, as it is
+        for a DataFrame. Otherwise it is measured from 0, and the baseline is the intercept.
+        """
+        self._require_fit()
+        parts = self._as_scores(self._contributions(X, offset))
+        return parts if baseline else parts[:, :-1]
+
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes the model file that the command line and `steadfit.load` read."""
         check_is_fitted(self)
@@ -417,28 +428,54 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
                 warnings.warn(sentence, stacklevel=3)
         self._train(parameters | {"epochs": 1}, x, y, sample_weight, offset=offset, start=start)
 
-    def _predict(self, x: Any, offset: Any, position: int, columns: int | None = None) -> Array:
-        """Asks the library for its predictions (0), scores (1) or probabilities (2)."""
-        rows = self._new_rows(x)
+    def _ask(
+        self,
+        function: Any,
+        x: Any,
+        rows: _inputs.Rows,
+        offset: Any,
+        options: dict[str, str],
+        *outputs: Any,
+    ) -> None:
+        """Has the library fill the outputs for new rows, and passes on what it says of those."""
         if offset is not None and hasattr(x, "iloc"):
             _inputs.warn_of_other_orders(x, offset=offset)
         offsets = _inputs.row_offsets(offset, rows[1])
+        if self.n_jobs is not None:
+            options |= _options.to_options({"n_jobs": self.n_jobs}, "predict")
+        elif rows[1] * self.__dict__["coef_"].size <= SMALL_PREDICTION:
+            options["threads"] = "1"  # counting the CPUs takes longer than a small prediction
+        notes, report = _options.call(
+            function, self._model.handle, options, rows, offsets, *outputs
+        )
+        for note in notes:
+            warnings.warn(_options.with_parameter_names(note), stacklevel=4)
+        _cautions.warn_of(report, stacklevel=4)
+
+    def _predict(self, x: Any, offset: Any, position: int, columns: int | None = None) -> Array:
+        """Asks the library for its predictions (0), scores (1) or probabilities (2)."""
+        rows = self._new_rows(x)
         columns = len(self._targets) or columns
         result = np.empty(rows[1] if columns is None else (rows[1], columns))
         outputs: list[Array | None] = [None, None, None]
         outputs[position] = result
-        if self.n_jobs is not None:
-            options = _options.to_options({"n_jobs": self.n_jobs}, "predict")
-        else:  # counting the CPUs takes longer than a small prediction
-            is_small = rows[1] * self.__dict__["coef_"].size <= SMALL_PREDICTION
-            options = {"threads": "1"} if is_small else {}
+        options = {}
         if position == 0 and (threshold := self.__dict__.get("threshold")) is not None:
             options["threshold"] = _options.as_text(threshold)
-        for note in _options.call(
-            _native.predict, self._model.handle, options, rows, offsets, *outputs
-        ):
-            warnings.warn(_options.with_parameter_names(note), stacklevel=3)
+        self._ask(_native.predict, x, rows, offset, options, *outputs)
         return result
+
+    def _contributions(self, x: Any, offset: Any) -> Array:
+        """Rows x (columns and the baseline) x the library's outputs."""
+        rows = self._new_rows(x)
+        inputs = len(self._model.inputs) if self._by_name else self.n_features_in_
+        parts = np.empty((rows[1], inputs + 1, np.size(self.__dict__["intercept_"])))
+        self._ask(_native.contributions, x, rows, offset, {}, parts)
+        return parts if self._layout is None else self._layout.parts(parts)
+
+    def _as_scores(self, values: Array) -> Array:
+        """From the library's outputs, on the last axis, to those of this estimator."""
+        return values if self._targets else values[..., 0]
 
     def _require_fit(self) -> None:
         if "_model" not in self.__dict__:

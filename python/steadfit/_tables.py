@@ -244,6 +244,11 @@ class Layout:
     def by_column(self, values: NDArray[np.float64]) -> NDArray[np.float64]:
         return np.append(values, 0)[self._inputs]
 
+    def parts(self, parts: NDArray[np.float64]) -> NDArray[np.float64]:
+        """The second axis has the inputs, and then the baseline."""
+        with_none = np.concatenate([parts, np.zeros_like(parts[:, :1])], axis=1)
+        return with_none[:, [*self._inputs, -2]]
+
     def coefficients(self, weights: NDArray[np.float64]) -> NDArray[np.float64]:
         """`weights` has a row for each output."""
         return np.hstack([weights, np.zeros((len(weights), 1))]).take(self._features, axis=1)

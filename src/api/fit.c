@@ -184,6 +184,16 @@ static steadfit_status test_held_back(const sf_fit *fit, const sf_held_back *hel
     return model->training != NULL ? STEADFIT_OK : SF_OUT_OF_MEMORY(sf_fit_error(fit));
 }
 
+/* Copies count here, as they will among new rows. */
+static steadfit_status learn_ranges(const call *self, const sf_fit *fit, const steadfit_data *given,
+                                    steadfit_model *model) {
+    steadfit_data rows = *fit->data;
+    if (self->held_back.rows == NULL) {
+        rows.weights = given->weights;
+    }
+    return sf_learn_ranges(&self->run, &rows, self->copies.count, self->spec.resumed, model);
+}
+
 /* `findings` is NULL for a plain fit. */
 static steadfit_status train(const steadfit_data *data, const steadfit_options *options,
                              audit_report *findings, steadfit_model *model,
@@ -205,6 +215,7 @@ static steadfit_status train(const steadfit_data *data, const steadfit_options *
         SF_TRY(run_audit(&fit, findings));
     }
     SF_TRY(sf_fit_to_model(&fit, model));
+    SF_TRY(learn_ranges(&self, &fit, data, model));
     SF_TRY(test_held_back(&fit, &self.held_back, &later.drift, model));
     if (findings != NULL) {
         SF_TRY(rank_columns(&fit, model, findings));

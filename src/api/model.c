@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/report.h"
 #include "base/text.h"
+#include "dataset/several.h"
 #include "model/predict.h"
 #include "report/json/evaluation_table.h"
 #include "report/json/several.h"
@@ -15,6 +16,34 @@ steadfit_status steadfit_model_describe(const steadfit_model *model, steadfit_re
     return sf_report_create(model->target_count > 0 ? sf_several_models_json(model)
                                                     : sf_model_json(model),
                             report, error);
+}
+
+/* Adds to the cautions of `root`, which it takes over. */
+static steadfit_status report_with_strays(const sf_run *run, const steadfit_model *model,
+                                          const steadfit_data *data, json_t *root,
+                                          steadfit_report **report) {
+    SF_SCOPED_ARENA(memory);
+    sf_strays strays;
+    const steadfit_status status = sf_find_strays(run, model, data, &memory, &strays);
+    if (status != STEADFIT_OK) {
+        json_decref(root);
+        return status;
+    }
+    sf_describe_strays(model, data, &strays, &root);
+    return sf_report_create(root, report, run->error);
+}
+
+steadfit_status steadfit_check_rows(const steadfit_model *model, const steadfit_data *data,
+                                    const steadfit_options *options, steadfit_report **report,
+                                    steadfit_error *error) {
+    if (model == NULL || data == NULL || report == NULL) {
+        return SF_FAIL(error, STEADFIT_BAD_ARGUMENT, "`model`, `data` or `report` is NULL");
+    }
+    *report = NULL;
+    const sf_run run = sf_options_run(options, error);
+    const steadfit_data view = sf_data_of_target(data, 0);
+    return report_with_strays(&run, model->target_count > 0 ? model->targets[0] : model, &view,
+                              json_pack("{s[]}", "cautions"), report);
 }
 
 steadfit_status steadfit_evaluate(const steadfit_model *model, const steadfit_data *data,
@@ -45,7 +74,8 @@ steadfit_status steadfit_evaluate(const steadfit_model *model, const steadfit_da
     const steadfit_status status =
         tables.memory.failed
             ? SF_OUT_OF_MEMORY(error)
-            : sf_report_create(sf_evaluation_json(&model->task, data, &result), report, error);
+            : report_with_strays(&run, model, data, sf_evaluation_json(&model->task, data, &result),
+                                 report);
     if (status == STEADFIT_OK) {
         sf_report_take_tables(*report, &tables);
     }
@@ -62,9 +92,7 @@ steadfit_status steadfit_effects(const steadfit_model *model, const steadfit_dat
     *report = NULL;
     const sf_run run = sf_options_run(sf_options_or_defaults(options), error);
     sf_tables tables = {0};
-    sf_table *table =
-        sf_tables_add(&tables, "columns",
-                      sf_model_input_count(model->target_count > 0 ? model->targets[0] : model));
+    sf_table *table = sf_tables_add(&tables, "columns", steadfit_model_input_count(model));
     double *effects = sf_tables_add_column(&tables, table, "effect", "");
     steadfit_status status =
         effects != NULL ? (model->target_count > 0 ? sf_effects_on_targets

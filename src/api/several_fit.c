@@ -169,13 +169,13 @@ steadfit_status sf_effects_on_targets(const sf_run *run, const steadfit_model *m
                                       const steadfit_data *data, double *effects) {
     SF_SCOPED_ARENA(memory);
     SF_TRY(sf_check_target_count(model, data, run->error));
-    const int64_t inputs = sf_model_input_count(model->targets[0]);
+    const int64_t inputs = steadfit_model_input_count(model->targets[0]);
     double *own = SF_NEW(&memory, double, inputs);
     if (own == NULL) {
         return SF_OUT_OF_MEMORY(run->error);
     }
     for (int32_t k = 0; k < model->target_count; k++) {
-        if (sf_model_input_count(model->targets[k]) != inputs) {
+        if (steadfit_model_input_count(model->targets[k]) != inputs) {
             return SF_FAIL(run->error, STEADFIT_BAD_DATA, "the targets' models have other columns");
         }
         const steadfit_data view = sf_data_of_target(data, k);

@@ -7,28 +7,9 @@
 
 enum { SAMPLE_STREAM = 13, FEWEST_ROWS = 256, FREE_ENTRIES = 100000, ENTRIES_ARE_ONE_IN = 50 };
 
-int64_t sf_entry_from(const sf_matrix *x, int64_t row, int64_t column) {
-    int64_t low = sf_matrix_start(x, row);
-    if (!sf_matrix_is_sparse(x)) {
-        return low + column;
-    }
-    for (int64_t high = sf_matrix_start(x, row + 1); low < high;) {
-        const int64_t middle = (low + high) / 2;
-        if (sf_matrix_index(x, middle) < column) {
-            low = middle + 1;
-        } else {
-            high = middle;
-        }
-    }
-    return low;
-}
-
 void sf_read_column(const sf_matrix *x, int64_t column, double *values) {
     SF_FOR_EACH_ROW (row, x, sf_all_rows(x)) {
-        const int64_t entry = sf_entry_from(x, row, column);
-        const bool is_stored =
-            entry < sf_matrix_start(x, row + 1) && sf_entry_column(x, row, entry) == column;
-        values[row] = is_stored ? sf_matrix_value(x, entry) : 0;
+        values[row] = sf_matrix_at(x, row, column);
     }
 }
 

@@ -4,6 +4,7 @@
 #define SF_FIT_ROW_SAMPLE_H
 
 #include "fit/fit.h"
+#include "linalg/submatrix.h"
 
 /* In the data's order, and without rows of weight 0. */
 typedef struct sf_row_sample {
@@ -17,13 +18,6 @@ typedef struct sf_row_sample {
 /* About `most` rows, or fewer if they are long. With `by_class`, each class gets an equal share of
  * those, so a rare one is taken whole. Check `memory`. */
 sf_row_sample sf_take_row_sample(const sf_fit *fit, int64_t most, bool by_class, sf_arena *memory);
-
-/* A row's first entry in a column from `column` on, or the end of the row. */
-int64_t sf_entry_from(const sf_matrix *x, int64_t row, int64_t column);
-
-static inline int64_t sf_entry_column(const sf_matrix *x, int64_t row, int64_t entry) {
-    return sf_matrix_is_sparse(x) ? sf_matrix_index(x, entry) : entry - row * x->columns;
-}
 
 /* Writes one column, for every local row. */
 void sf_read_column(const sf_matrix *x, int64_t column, double *values);

@@ -215,3 +215,26 @@ steadfit_status sf_design_subset(const sf_design *design, int64_t count, const i
     sf_rows_derive(x, copy, memory);
     return memory->failed ? SF_OUT_OF_MEMORY(run->error) : STEADFIT_OK;
 }
+
+int64_t sf_entry_from(const sf_matrix *x, int64_t row, int64_t column) {
+    int64_t low = sf_matrix_start(x, row);
+    if (!sf_matrix_is_sparse(x)) {
+        return low + column;
+    }
+    for (int64_t high = sf_matrix_start(x, row + 1); low < high;) {
+        const int64_t middle = (low + high) / 2;
+        if (sf_matrix_index(x, middle) < column) {
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    return low;
+}
+
+double sf_matrix_at(const sf_matrix *x, int64_t row, int64_t column) {
+    const int64_t entry = sf_entry_from(x, row, column);
+    const bool is_stored =
+        entry < sf_matrix_start(x, row + 1) && sf_entry_column(x, row, entry) == column;
+    return is_stored ? sf_matrix_value(x, entry) : 0;
+}

@@ -6,6 +6,15 @@
 #include "kernels/matrix.h"
 #include "linalg/design.h"
 
+/* A row's first entry in a column from `column` on, or the end of the row. */
+int64_t sf_entry_from(const sf_matrix *x, int64_t row, int64_t column);
+
+static inline int64_t sf_entry_column(const sf_matrix *x, int64_t row, int64_t entry) {
+    return sf_matrix_is_sparse(x) ? sf_matrix_index(x, entry) : entry - row * x->columns;
+}
+
+double sf_matrix_at(const sf_matrix *x, int64_t row, int64_t column);
+
 /* A copy of the listed rows, in the same storage. Check `memory` afterwards. */
 sf_matrix sf_gather_rows(const sf_matrix *x, int64_t count, const int64_t *rows, sf_arena *memory);
 

@@ -169,10 +169,6 @@ static steadfit_status forget_lone_levels(const sf_run *run, const steadfit_data
     return STEADFIT_OK;
 }
 
-static bool has_table(const steadfit_model *model) {
-    return model->schema != NULL && model->schema->origin == SF_FROM_TABLE;
-}
-
 static steadfit_status spread_of(const sf_run *run, const steadfit_model *model,
                                  const steadfit_data *data, bool may_narrow, sf_arena *memory,
                                  spread *of) {
@@ -183,14 +179,10 @@ static steadfit_status spread_of(const sf_run *run, const steadfit_model *model,
     *of = (spread){.model = model, .data = data, .outputs = sf_task_outputs(&model->task)};
     SF_TRY(measure(run, data, may_narrow, memory, of));
     /* A counted row stands for many. */
-    if (has_table(model) && !(data->weights != NULL && data->weights_are_counts)) {
+    if (sf_model_has_table(model) && !(data->weights != NULL && data->weights_are_counts)) {
         SF_TRY(forget_lone_levels(run, data, memory, of));
     }
     return STEADFIT_OK;
-}
-
-int64_t sf_model_input_count(const steadfit_model *model) {
-    return has_table(model) ? model->schema->column_count : model->columns;
 }
 
 steadfit_status sf_column_effects(const sf_run *run, const steadfit_model *model,
@@ -199,8 +191,8 @@ steadfit_status sf_column_effects(const sf_run *run, const steadfit_model *model
     spread of = {0};
     SF_TRY(spread_of(run, model, data, false, &memory, &of));
     span at = {0};
-    for (int64_t j = 0; j < sf_model_input_count(model); j++) {
-        at = span_of(has_table(model) ? &model->schema->columns[j] : NULL, at.end);
+    for (int64_t j = 0; j < steadfit_model_input_count(model); j++) {
+        at = span_of(sf_model_has_table(model) ? &model->schema->columns[j] : NULL, at.end);
         effects[j] = effect_of(&of, at);
     }
     return STEADFIT_OK;
@@ -233,7 +225,7 @@ steadfit_status sf_rank_columns(const sf_run *run, const steadfit_model *model,
                                 sf_leading_columns *leading) {
     SF_SCOPED_ARENA(memory);
     const sf_schema *schema = model->schema;
-    const bool is_table = has_table(model);
+    const bool is_table = sf_model_has_table(model);
     spread of = {0};
     SF_TRY(spread_of(run, model, data, !is_table, &memory, &of));
     const int64_t count = is_table ? schema->column_count : of.width;

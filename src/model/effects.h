@@ -28,10 +28,7 @@ typedef struct sf_leading_columns {
     int count;
 } sf_leading_columns;
 
-/* A table's columns, or else the features. */
-int64_t sf_model_input_count(const steadfit_model *model);
-
-/* Writes one effect for each of those. */
+/* Writes one effect for each of the model's inputs. */
 steadfit_status sf_column_effects(const sf_run *run, const steadfit_model *model,
                                   const steadfit_data *data, double *effects);
 

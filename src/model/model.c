@@ -54,6 +54,11 @@ int64_t steadfit_model_columns(const steadfit_model *model) {
     return model->columns;
 }
 
+int64_t steadfit_model_input_count(const steadfit_model *model) {
+    model = model->target_count > 0 ? model->targets[0] : model;
+    return sf_model_has_table(model) ? model->schema->column_count : model->columns;
+}
+
 int32_t steadfit_model_outputs(const steadfit_model *model) {
     return model->target_count > 0 ? model->target_count : sf_task_outputs(&model->task);
 }

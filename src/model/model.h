@@ -6,6 +6,7 @@
 
 #include "dataset/shrink.h"
 #include "dataset/task.h"
+#include "model/ranges.h"
 
 /* What a run that resumes a model needs to know of the runs before. */
 typedef struct sf_trained {
@@ -42,6 +43,7 @@ struct steadfit_model {
     double *centers;
     double *spreads;
 
+    sf_ranges ranges;
     sf_trained trained;
     struct sf_schema *schema; /* NULL if trained on arrays */
     json_t *settings;         /* the options of the fit, by name */
@@ -50,6 +52,10 @@ struct steadfit_model {
 
 /* An empty model that steadfit_model_free accepts at any stage, or NULL. */
 steadfit_model *sf_model_create(void);
+
+static inline bool sf_model_has_table(const steadfit_model *model) {
+    return model->schema != NULL && model->schema->origin == SF_FROM_TABLE;
+}
 
 typedef struct sf_scoring {
     const double *weights;

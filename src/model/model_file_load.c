@@ -224,6 +224,7 @@ static steadfit_status load_members(json_t *root, steadfit_model *model, steadfi
     SF_TRY(load_row_limit(json_object_get(root, "row_limit"), &model->row_limit, error));
     SF_TRY(load_numbers(root, model, error));
     SF_TRY(verify(root, checksum, model, error));
+    SF_TRY(sf_ranges_from_json(json_object_get(root, "ranges"), model, error));
     if (json_is_null(schema)) {
         return STEADFIT_OK;
     }

@@ -38,11 +38,17 @@ steadfit_status sf_model_threshold(const steadfit_model *model, const steadfit_o
     return STEADFIT_OK;
 }
 
+double sf_model_row_shrink(const steadfit_model *model, const steadfit_data *data, int64_t row) {
+    const double unknown = data->unknown_squares != NULL ? data->unknown_squares[row] : 0;
+    return model->row_limit.norm > 0
+               ? sf_row_shrink(model->row_limit, data->row_squares[row] + unknown)
+               : 1;
+}
+
 static void shrink_scores(const steadfit_model *model, const steadfit_data *data, double *scores) {
     const int32_t outputs = sf_task_outputs(&model->task);
     for (int64_t i = 0; i < data->x.rows && model->row_limit.norm > 0; i++) {
-        const double unknown = data->unknown_squares != NULL ? data->unknown_squares[i] : 0;
-        const double factor = sf_row_shrink(model->row_limit, data->row_squares[i] + unknown);
+        const double factor = sf_model_row_shrink(model, data, i);
         for (int32_t k = 0; k < outputs; k++) {
             scores[i * outputs + k] *= factor;
         }
@@ -78,16 +84,22 @@ steadfit_status sf_model_check_offsets(const steadfit_model *model, const steadf
     return sf_task_check_offsets(&model->task, data, error);
 }
 
+steadfit_status sf_model_rows(const sf_run *run, const steadfit_model *model,
+                              const steadfit_data *data, sf_arena *memory,
+                              const steadfit_data **view) {
+    /* The rows that trained the model still have their rare levels. */
+    SF_TRY(sf_data_with_levels_of(run, data, model->schema, memory, view));
+    return (*view)->x.columns == model->columns
+               ? STEADFIT_OK
+               : SF_FAIL(run->error, STEADFIT_BAD_DATA,
+                         "%s has %" PRId64 " columns, but the model has %" PRId64, data->name,
+                         (*view)->x.columns, model->columns);
+}
+
 steadfit_status sf_model_scores(const steadfit_model *model, const steadfit_data *data,
                                 const sf_run *run, double *scores) {
-    /* The rows that trained the model still have their rare levels. */
     SF_SCOPED_ARENA(memory);
-    SF_TRY(sf_data_with_levels_of(run, data, model->schema, &memory, &data));
-    if (data->x.columns != model->columns) {
-        return SF_FAIL(run->error, STEADFIT_BAD_DATA,
-                       "%s has %" PRId64 " columns, but the model has %" PRId64, data->name,
-                       data->x.columns, model->columns);
-    }
+    SF_TRY(sf_model_rows(run, model, data, &memory, &data));
     SF_TRY(sf_model_check_offsets(model, data, run->error));
     SF_TRY(sf_run_poll(run, "predicting", 0));
     const int32_t outputs = sf_task_outputs(&model->task);

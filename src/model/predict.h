@@ -16,6 +16,14 @@ steadfit_status sf_model_threshold(const steadfit_model *model, const steadfit_o
 steadfit_status sf_model_check_offsets(const steadfit_model *model, const steadfit_data *data,
                                        steadfit_error *error);
 
+/* The data with the model's features, or a refusal. The view borrows from all three. */
+steadfit_status sf_model_rows(const sf_run *run, const steadfit_model *model,
+                              const steadfit_data *data, sf_arena *memory,
+                              const steadfit_data **view);
+
+/* What a certified model multiplies the row's score by; otherwise 1. */
+double sf_model_row_shrink(const steadfit_model *model, const steadfit_data *data, int64_t row);
+
 /* Checks that the data suits the model, and writes rows x outputs finite scores, with any offsets.
  */
 steadfit_status sf_model_scores(const steadfit_model *model, const steadfit_data *data,

@@ -173,6 +173,7 @@ struct steadfit_options {
     sf_risk_options risk;
     sf_audit_options audit;
     sf_checkpoint_options checkpoint;
+    bool contributions;               /* for the program; others call steadfit_contributions */
     int64_t threads;                  /* 0: the CPUs that the process may use */
     const struct sf_kernels *kernels; /* NULL: the best that the CPU runs */
     steadfit_monitor monitor;

@@ -94,6 +94,7 @@ extern const sf_option_group sf_gradient_group;
 extern const sf_option_group sf_guarantees_group;
 extern const sf_option_group sf_planning_group;
 extern const sf_option_group sf_audit_group;
+extern const sf_option_group sf_predictions_group;
 extern const sf_option_group sf_lasso_group;
 extern const sf_option_group sf_checkpoint_group;
 extern const sf_option_group sf_machine_group;

@@ -144,3 +144,16 @@ static const sf_option AUDIT[] = {
 
 const sf_option_group sf_audit_group = {
     .title = "Experiments", .kept_in_model = false, .options = AUDIT};
+
+/* ---- Predictions ----------------------------------------------------------------------- */
+
+static const sf_option PREDICTIONS[] = {
+    {.name = "contributions",
+     .kind = &sf_switch_option,
+     .field = SF_FIELD(contributions),
+     .commands = SF_IN_PREDICT,
+     .help = "add each column's part of the score, and the baseline that the parts are added to"},
+    {0},
+};
+
+const sf_option_group sf_predictions_group = {.title = "Predictions", .options = PREDICTIONS};

@@ -110,6 +110,11 @@ void sf_describe_holdout(const sf_holdout *holdout, json_t **report);
 void sf_describe_leaks(const sf_fit *fit, const sf_leaks *leaks, json_t **report);
 void sf_describe_later_rows(const sf_fit *fit, const sf_later_rows *later, json_t **report);
 
+/* ---- strays.c -------------------------------------------------------------------------- */
+
+void sf_describe_strays(const steadfit_model *model, const steadfit_data *data,
+                        const sf_strays *strays, json_t **report);
+
 /* ---- plan.c ---------------------------------------------------------------------------- */
 
 json_t *sf_plan_json(const steadfit_options *options, const sf_plan_goal *goal);
