@@ -90,6 +90,7 @@ audit two.csv --target y --id id --full --bootstrap 20 --replace 20 -o two.model
 audit two.csv --target y --id id --l1 auto --full --bootstrap 5
 audit two.csv --target y --id id --solver sgd --lambda 0.1 --replace 5 --full --trace
 audit three.csv --target y --id id --bootstrap 5
+audit amount.csv --target y --cluster id --lambda 0 --focus a
 audit two.csv --target y --id id --loss hinge --lambda 0.1
 audit two.csv --target y --id id --lambda 0.1 --loo-estimator refined-alo
 audit two.csv --target y --id id --lambda 0.1 --loo-estimator hutchinson

@@ -38,7 +38,7 @@ DESCRIPTIONS = {
 FIT_PARAMETERS = [name for name, option in DESCRIPTIONS.items() if "fit" in option["commands"]]
 TABLE_PARAMETERS = frozenset(
     name for name in FIT_PARAMETERS if DESCRIPTIONS[name]["group"] == DESCRIPTIONS["id"]["group"]
-)
+) | {"cluster"}
 
 
 _SPELLINGS = {f"--{option['name']}": f"`{name}`" for name, option in DESCRIPTIONS.items()}

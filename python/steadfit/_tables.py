@@ -155,11 +155,12 @@ def with_weights(table: Rows, weights: NDArray[np.float64]) -> Rows:
 def mark_categories(items: Items, parameters: dict[str, Any]) -> None:
     """Their dtype says what the library could not tell from levels that look like numbers."""
     by_option: dict[str, list[str]] = {}
+    grouping = {str(parameters[key]) for key in ("group", "cluster") if key in parameters}
     for name, cells in items:
         if _is_category(cells):
             # Numbers match by value, so that 1 in a new frame finds the level 1.0.
             by_value = cells.dtype.categories.dtype.kind in "iufb"
-            if by_value and name == str(parameters.get("group")):
+            if by_value and name in grouping:
                 continue  # as categorical it would be a feature too
             by_option.setdefault("categorical" if by_value else "verbatim", []).append(name)
     for option, names in by_option.items():

@@ -203,6 +203,7 @@ static steadfit_status train(const steadfit_data *data, const steadfit_options *
     sf_fit fit;
     const sf_command command = findings != NULL ? SF_COMMAND_AUDIT : SF_COMMAND_FIT;
     SF_TRY(pose_call(&self, command, data, options, &fit, error));
+    SF_TRY(sf_check_focus(&fit));
     SF_TRY(sf_fit_solve(&fit, SF_FOR_REPORT));
     SF_TRY(sf_check_agreement(&fit));
     sf_later_rows later = {0};

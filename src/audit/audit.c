@@ -88,8 +88,9 @@ static steadfit_status read_validator(sf_audit *audit, sf_validator *validator) 
     audit->held_out.leverages = keep_rows(fit, local->leverages, sizeof(double));
     audit->held_out.influences = keep_rows(fit, local->influences, sizeof(double));
     audit->unseen = sf_predictions_of(audit->global, audit->held_out.scores, fit->memory);
-    return fit->memory->failed ? SF_OUT_OF_MEMORY(sf_fit_error(fit))
-                               : sf_find_rows_to_check(audit, validator);
+    SF_TRY(fit->memory->failed ? SF_OUT_OF_MEMORY(sf_fit_error(fit))
+                               : sf_find_rows_to_check(audit, validator));
+    return sf_find_standard_errors(audit, validator);
 }
 
 static steadfit_status hold_out_rows(sf_audit *audit) {
@@ -111,6 +112,9 @@ steadfit_status sf_audit_fit(const sf_fit *fit, sf_audit *audit) {
                    .predicted = sf_predictions_of(global, global->solution.scores, fit->memory)};
     SF_TRY(weigh_coefficients(fit, &audit->coefficients));
     SF_TRY(hold_out_rows(audit));
+    if (fit->spec->audit.focus >= 0) {
+        SF_TRY(sf_study_focus(audit));
+    }
     const int64_t resamples = sf_resamples_to_fit(fit);
     if (resamples > 0) {
         SF_TRY(sf_run_bootstrap(audit, resamples));

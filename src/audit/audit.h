@@ -39,6 +39,47 @@ typedef struct sf_rows_to_check {
     int64_t worst[2 * SF_WORST_OF_A_KIND];
 } sf_rows_to_check;
 
+/* ---- Standard errors, and one coefficient ---------------------------------------------- */
+
+typedef struct sf_standard_errors {
+    const char *obstacle; /* what they need and lack; otherwise NULL, and the rest is filled */
+    bool penalised;       /* so they measure variability, and not distance from the truth */
+    const double *values; /* NaN for a coefficient that is fixed, or that the data leaves open */
+    int64_t clusters;     /* 0 if the rows are independent */
+    double freedom;
+} sf_standard_errors;
+
+enum { SF_FOCUS_POINTS = 21 };
+
+/* The counts are of units, and NaN where there is none. */
+typedef struct sf_overturning {
+    double found;
+    double at_least; /* proven */
+    double *dropped; /* for each row, how many of its copies */
+    int first_count;
+    int64_t first[SF_SHORT_LIST]; /* a row of each of the first units to go */
+    int point_count;
+    double sizes[SF_FOCUS_POINTS];
+    sf_estimate path[SF_FOCUS_POINTS]; /* refits without the first so many */
+} sf_overturning;
+
+/* In a side fit that leaves the feature unpenalised. */
+typedef struct sf_focus {
+    int64_t feature;
+    sf_estimate coefficient;
+    double standard_error;
+    int64_t clusters;
+    double freedom;
+    bool is_significant;
+
+    const char *unit_name;
+    double units;
+    double most;     /* that a search drops */
+    double *effects; /* for each row, the coefficient's move without its unit */
+    sf_overturning sign;
+    sf_overturning significance;
+} sf_focus;
+
 /* ---- The bootstrap --------------------------------------------------------------------- */
 
 /* What the procedure chose. */
@@ -130,13 +171,18 @@ typedef struct sf_audit {
     sf_held_out held_out;
     sf_predictions unseen; /* from the held-out scores */
     sf_rows_to_check rows_to_check;
+    sf_standard_errors standard_errors;
 
+    const sf_focus *focus;
     const sf_bootstrap *bootstrap;
     const sf_paired_runs *pairs;
     const sf_learning_curve *learning;
     const sf_sweep *sweep;
     uint64_t checksum; /* of the data, in a full audit */
 } sf_audit;
+
+/* Refuses a posed fit that --focus cannot study. */
+steadfit_status sf_check_focus(const sf_fit *fit);
 
 /* The result lives in the fit's memory. */
 steadfit_status sf_audit_fit(const sf_fit *fit, sf_audit *audit);

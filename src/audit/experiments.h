@@ -8,6 +8,13 @@
 /* The validator has measured, and the audit has its results. */
 steadfit_status sf_find_rows_to_check(sf_audit *audit, sf_validator *validator);
 
+/* What the fit lacks for the Newton steps of sensitivity.h, or NULL. */
+const char *sf_sensitivity_obstacle(const sf_fit *fit);
+
+steadfit_status sf_find_standard_errors(sf_audit *audit, const sf_validator *validator);
+
+steadfit_status sf_study_focus(sf_audit *audit);
+
 steadfit_status sf_run_bootstrap(sf_audit *audit, int64_t count);
 
 steadfit_status sf_run_replace_one(sf_audit *audit, int64_t pairs);

@@ -47,6 +47,8 @@ struct steadfit_data {
 
     const int32_t *groups; /* from 0, in order of appearance; NULL without groups */
     int32_t group_count;
+    const int32_t *clusters; /* for standard errors: by position in the source, or NULL */
+    int32_t cluster_count;
 
     /* The share of each row that a table's reader learned nothing from, for --hold-back; or NULL.
      */

@@ -9,13 +9,13 @@ bool sf_storage_add_id(sf_storage *storage, const char *text, size_t length) {
            sf_buffer_append(&storage->id_text, "", 1);
 }
 
-enum { ARRAYS = 11 };
+enum { ARRAYS = 12 };
 
 static sf_buffer *array_at(sf_storage *storage, int place) {
     sf_buffer *const arrays[ARRAYS] = {
-        &storage->values,    &storage->indices,       &storage->offsets,  &storage->targets,
-        &storage->weights,   &storage->groups,        &storage->lines,    &storage->id_text,
-        &storage->id_starts, &storage->score_offsets, &storage->exposures};
+        &storage->values,    &storage->indices,       &storage->offsets,   &storage->targets,
+        &storage->weights,   &storage->groups,        &storage->lines,     &storage->id_text,
+        &storage->id_starts, &storage->score_offsets, &storage->exposures, &storage->clusters};
     return arrays[place];
 }
 

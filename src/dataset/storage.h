@@ -8,7 +8,7 @@
 
 typedef struct sf_storage {
     sf_buffer values, indices, offsets; /* double, int32_t, int64_t */
-    sf_buffer targets, weights, score_offsets, exposures;
+    sf_buffer targets, weights, score_offsets, exposures, clusters;
     sf_buffer groups;             /* a table's cells, or an int64_t for each row that has a qid */
     sf_buffer lines;              /* an int64_t for each of a file's rows */
     sf_buffer id_text, id_starts; /* strings end to end, and an int64_t for each row */

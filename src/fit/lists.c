@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "dataset/schema.h"
 #include "fit/spec.h"
+#include "objective/categories.h"
 #include "scan/csv.h"
 
 /* ---- Classes --------------------------------------------------------------------------- */
@@ -206,6 +207,43 @@ static steadfit_status read_features(const feature_list *list, const char *text)
     sf_list items;
     SF_TRY(sf_list_read(list->option, text, &scratch, &items, list->error));
     return strchr(text, '=') != NULL ? assign_named(list, items) : read_in_order(list, items);
+}
+
+/* ---- The focus ------------------------------------------------------------------------- */
+
+steadfit_status sf_read_focus(const char *name, const steadfit_data *data, const sf_spec *spec,
+                              int64_t *feature, steadfit_error *error) {
+    SF_SCOPED_ARENA(memory);
+    json_auto_t *list = sf_schema_feature_names(data->schema, data->x.columns);
+    const char **names = SF_NEW(&memory, const char *, data->x.columns);
+    if (list == NULL || memory.failed) {
+        return SF_OUT_OF_MEMORY(error);
+    }
+    const size_t length = strlen(name);
+    int64_t own = 0; /* features of a column of that name, such as its levels */
+    for (int64_t j = 0; j < data->x.columns; j++) {
+        names[j] = json_string_value(json_array_get(list, (size_t)j));
+        if (strcmp(names[j], name) == 0) {
+            const sf_category *category = sf_category_of(spec->penalty.categories, j);
+            *feature = j;
+            return category == NULL || category->reference != j
+                       ? STEADFIT_OK
+                       : SF_FAIL(error, STEADFIT_BAD_ARGUMENT,
+                                 "--focus: '%s' is the level that the others are compared with; "
+                                 "name another as the --reference",
+                                 sf_excerpt_of_string(name).text);
+        }
+        if (strncmp(names[j], name, length) == 0 && strchr("= ", names[j][length]) != NULL) {
+            const char *earlier = names[own];
+            names[own++] = names[j];
+            names[j] = earlier;
+        }
+    }
+    const int64_t count = own > 0 ? own : data->x.columns;
+    return SF_FAIL(
+        error, STEADFIT_BAD_ARGUMENT, "--focus: the model has no feature '%s'%s; choose among %s",
+        sf_excerpt_of_string(name).text, own > 0 ? "" : sf_suggest(name, names, count).text,
+        sf_listing_of(names, count).text);
 }
 
 /* ---- Penalty factors ------------------------------------------------------------------- */

@@ -82,6 +82,9 @@ static steadfit_status check_model(const request *asked) {
          "--one-se needs a penalty that is `auto`"},
         {spec->balances_classes && task->classes.count == 0,
          "--class-weight needs classes, and this is a regression"},
+        {spec->audit.cluster_by != NULL && asked->data->clusters == NULL,
+         "--cluster names a column as a table is read; for a cache, a LIBSVM file or an array, "
+         "groups serve as the clusters"},
         {asked->data->cluster != asked->options->cluster,
          "in a cluster, the data must be read from a file with the fit's own cluster"}};
     SF_TRY(ENFORCE(asked, "", rules, ""));

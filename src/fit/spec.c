@@ -151,7 +151,9 @@ static sf_spec resolve_options(const steadfit_options *options, sf_command comma
                    .row_norm = risk->row_norm,
                    .target_bound = risk->target_bound,
                    .stops_by_bound = risk->stop_by_bound},
-        .audit = {.full = options->audit.full,
+        .audit = {.focus = -1,
+                  .cluster_by = command == SF_COMMAND_AUDIT ? options->audit.cluster_by : NULL,
+                  .full = options->audit.full,
                   .resamples = resolve_repeats(options, "bootstrap", options->audit.bootstrap),
                   .pairs = resolve_repeats(options, "replace", options->audit.replace)}};
 }
@@ -194,6 +196,9 @@ steadfit_status sf_spec_resolve(const steadfit_options *options, const steadfit_
     SF_TRY(sf_read_bounds(options->lasso.bounds, options->lasso.non_negative, data, memory,
                           &spec->penalty.bounds, error));
     SF_TRY(sf_choose_references(options, data, spec, memory, &spec->penalty.categories, error));
+    if (options->audit.focus != NULL && command == SF_COMMAND_AUDIT) {
+        SF_TRY(sf_read_focus(options->audit.focus, data, spec, &spec->audit.focus, error));
+    }
     return sf_check_rules(options, data, command, spec, error);
 }
 

@@ -92,6 +92,9 @@ typedef struct sf_repeats {
 } sf_repeats;
 
 typedef struct sf_audit_spec {
+    int64_t focus; /* a feature, or -1 */
+    const char
+        *cluster_by; /* the column that gave the data's clusters; NULL if they are not used */
     bool full;
     sf_repeats resamples;
     sf_repeats pairs;
@@ -175,6 +178,10 @@ steadfit_status sf_read_factors(const char *list, const steadfit_data *data, sf_
  * result is NULL. */
 steadfit_status sf_read_bounds(const char *list, bool non_negative, const steadfit_data *data,
                                sf_arena *memory, const sf_limits **bounds, steadfit_error *error);
+
+/* The feature of --focus, which may not be a reference level. */
+steadfit_status sf_read_focus(const char *name, const steadfit_data *data, const sf_spec *spec,
+                              int64_t *feature, steadfit_error *error);
 
 /* Whether the bounds rule out the model of no weights, from which the theorems measure. */
 bool sf_bounds_exclude_zero(const sf_spec *spec, const steadfit_data *data);

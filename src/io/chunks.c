@@ -145,6 +145,7 @@ static bool append_rows(sf_storage *whole, sf_storage *part, int64_t first_line)
            append_all(&whole->weights, &part->weights) &&
            append_all(&whole->score_offsets, &part->score_offsets) &&
            append_all(&whole->exposures, &part->exposures) &&
+           append_all(&whole->clusters, &part->clusters) &&
            append_all(&whole->groups, &part->groups) && append_all(&whole->id_text, &part->id_text);
 }
 
@@ -153,8 +154,9 @@ static steadfit_status require_room(const sf_reader *reader) {
     const sf_storage *kept = &reader->data->storage;
     const size_t bytes = kept->values.size + kept->indices.size + kept->offsets.size +
                          kept->targets.size + kept->weights.size + kept->score_offsets.size +
-                         kept->exposures.size + kept->groups.size + kept->lines.size +
-                         kept->id_starts.size + kept->id_text.size + reader->word_bytes;
+                         kept->exposures.size + kept->clusters.size + kept->groups.size +
+                         kept->lines.size + kept->id_starts.size + kept->id_text.size +
+                         reader->word_bytes;
     if (kept->spill != NULL || (double)bytes <= sf_memory_for_rows(reader->run)) {
         return STEADFIT_OK;
     }

@@ -73,7 +73,7 @@ static bool is_declared_text(const sf_frame *frame, const sf_frame_column *colum
     if (column->role == SF_ROLE_TARGET) {
         return sf_target_is_text(frame);
     }
-    return column->role == SF_ROLE_GROUP ||
+    return sf_role_groups_rows(column->role) ||
            (column->role == SF_ROLE_FEATURE &&
             (column->demand == SF_DEMAND_LEVELS || column->encoding.kind == SF_COLUMN_CATEGORY));
 }

@@ -172,6 +172,27 @@ double sf_student_quantile(double units) {
     return Z + excess;
 }
 
+/* The incomplete beta function, by its continued fraction (DLMF 8.17.22), which converges quickly
+ * for x below the mean. */
+static double incomplete_beta(double x, double rest, double a, double b) {
+    double fraction = 1;
+    for (int m = 200; m >= 0; m--) {
+        fraction = 1 + (m + 1) * (b - m - 1) * x / ((a + 2 * m + 1) * (a + 2 * m + 2)) / fraction;
+        fraction = 1 - (a + m) * (a + b + m) * x / ((a + 2 * m) * (a + 2 * m + 1)) / fraction;
+    }
+    int sign = 0;
+    const double log_beta = lgamma_r(a, &sign) + lgamma_r(b, &sign) - lgamma_r(a + b, &sign);
+    return exp(a * log(x) + b * log(rest) - log_beta) / (a * fraction);
+}
+
+double sf_student_tails(double t, double freedom) {
+    const double a = fmin(freedom, 1e8) / 2;
+    const double x = a / (a + t * t / 2);
+    const double rest = 1 / (1 + 2 * a / (t * t));
+    return x < (a + 1) / (a + 2.5) ? incomplete_beta(x, rest, a, 0.5)
+                                   : 1 - incomplete_beta(rest, x, 0.5, a);
+}
+
 sf_estimate sf_normal_mean(const sf_sample *sample, const double *values) {
     const sf_moments found = sf_moments_of(sample, values);
     const double margin = Z * sqrt(found.variance);

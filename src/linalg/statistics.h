@@ -73,6 +73,9 @@ double sf_fewness(double units);
 /* Student's quantile for SF_CONFIDENCE, for a variance that so many units gave. */
 double sf_student_quantile(double units);
 
+/* The chance that Student's statistic lies further from 0 than `t`. */
+double sf_student_tails(double t, double freedom);
+
 /* With the normal interval. */
 sf_estimate sf_normal_mean(const sf_sample *sample, const double *values);
 

@@ -21,6 +21,16 @@ static int64_t end_of(const sf_category *category) {
     return category->features.first + category->features.count;
 }
 
+const sf_category *sf_category_of(const sf_categories *categories, int64_t feature) {
+    for (int64_t c = 0; categories != NULL && c < categories->count; c++) {
+        const sf_category *category = &categories->list[c];
+        if (feature >= category->features.first && feature < end_of(category)) {
+            return category;
+        }
+    }
+    return NULL;
+}
+
 static double share_covered(const sf_category *category, const double *shares) {
     double sum = 0;
     for (int64_t j = category->features.first; j < end_of(category); j++) {

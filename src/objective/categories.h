@@ -22,6 +22,9 @@ typedef struct sf_categories {
     const sf_category *list;
 } sf_categories;
 
+/* The one that has this feature, or NULL. `categories` may be NULL too. */
+const sf_category *sf_category_of(const sf_categories *categories, int64_t feature);
+
 /* Each takes the categories from the problem's penalty, and does nothing if it has none. */
 
 /* For each of the design's columns, its weighted mean: for an indicator, its share of the rows.

@@ -153,6 +153,8 @@ typedef struct sf_risk_options {
 } sf_risk_options;
 
 typedef struct sf_audit_options {
+    const char *focus;
+    const char *cluster_by;
     int64_t bootstrap; /* resamples */
     int64_t replace;   /* pairs */
     bool full;

@@ -58,12 +58,11 @@ static steadfit_status read_weights(sf_frame *frame, steadfit_error *error) {
     return STEADFIT_OK;
 }
 
-/* Leaves each row's number in the storage's `groups`, which a column with that role alone lies in.
- */
-static steadfit_status number_groups(const sf_frame *frame, sf_frame_column *column,
+/* Leaves each row's number in the role's cells, which a column with that role alone lies in. */
+static steadfit_status number_groups(const sf_frame *frame, sf_frame_column *column, sf_role role,
                                      steadfit_error *error) {
     SF_SCOPED_TEXTS(texts);
-    sf_buffer *buffer = &frame->data->storage.groups;
+    sf_buffer *buffer = sf_cells_of_role(&frame->data->storage, role);
     if (!sf_buffer_reserve(buffer, (size_t)frame->rows * sizeof(double))) {
         return SF_OUT_OF_MEMORY(error);
     }
@@ -84,6 +83,33 @@ static steadfit_status number_groups(const sf_frame *frame, sf_frame_column *col
 
 static sf_frame_column *grouping_column(const sf_frame *frame) {
     return frame->group != NULL ? frame->group : frame->grouping_feature;
+}
+
+/* A feature of numbers keeps its cells, which then serve as they are. */
+static steadfit_status number_clusters(const sf_frame *frame, sf_frame_column *column,
+                                       steadfit_error *error) {
+    steadfit_data *data = frame->data;
+    const bool by_value = column->demand == SF_DEMAND_NUMBERS;
+    const sf_role role = column == grouping_column(frame) ? SF_ROLE_GROUP : SF_ROLE_CLUSTER;
+    if (!by_value && role == SF_ROLE_CLUSTER) {
+        SF_TRY(number_groups(frame, column, role, error));
+    }
+    const double *numbers = sf_cells_of_role(&data->storage, role)->start;
+    int32_t *clusters = SF_NEW(&data->memory, int32_t, frame->rows);
+    sf_names seen __attribute__((cleanup(sf_names_release))) = {0};
+    for (int64_t row = 0; row < frame->rows; row++) {
+        const double key = by_value ? sf_frame_cell(column, row) : numbers[row];
+        if (isnan(key) && !lacks_target(frame, row)) {
+            return sf_refuse_cell(frame, column, row, error, "names no group");
+        }
+        if (clusters == NULL ||
+            (clusters[row] = sf_names_add(&seen, (const char *)&key, sizeof key)) < 0) {
+            return SF_OUT_OF_MEMORY(error);
+        }
+    }
+    data->clusters = clusters;
+    data->cluster_count = seen.count;
+    return STEADFIT_OK;
 }
 
 /* Turns the cells of the target and weight columns into numbers, and decides which rows count. */
@@ -183,7 +209,10 @@ static steadfit_status type_cells(sf_frame *frame) {
     status = status == STEADFIT_OK ? read_labels(frame, &fault) : status;
     SF_TRY(check_labels(frame, status, &fault));
     if (grouping_column(frame) != NULL) {
-        SF_TRY(number_groups(frame, grouping_column(frame), frame->run->error));
+        SF_TRY(number_groups(frame, grouping_column(frame), SF_ROLE_GROUP, frame->run->error));
+    }
+    if (frame->cluster != NULL) {
+        SF_TRY(number_clusters(frame, frame->cluster, frame->run->error));
     }
     /* A model needs the features and the offset of every row. */
     const double *weights = frame->row_weights;

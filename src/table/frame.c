@@ -2,19 +2,21 @@
 #include "base/error.h"
 
 sf_frame_column *sf_column_of_role(const sf_frame *frame, sf_role role) {
-    sf_frame_column *const columns[] = {[SF_ROLE_TARGET] = frame->target,
-                                        [SF_ROLE_WEIGHT] = frame->weight,
-                                        [SF_ROLE_OFFSET] = frame->offset,
-                                        [SF_ROLE_EXPOSURE] = frame->exposure,
-                                        [SF_ROLE_GROUP] = frame->group};
-    return columns[role];
+    sf_frame_column *const columns[] = {
+        [SF_ROLE_TARGET] = frame->target,   [SF_ROLE_WEIGHT] = frame->weight,
+        [SF_ROLE_OFFSET] = frame->offset,   [SF_ROLE_EXPOSURE] = frame->exposure,
+        [SF_ROLE_CLUSTER] = frame->cluster, [SF_ROLE_GROUP] = frame->group};
+    return role == SF_ROLE_CLUSTER && frame->cluster != NULL && frame->cluster->role != role
+               ? NULL
+               : columns[role];
 }
 
 sf_buffer *sf_cells_of_role(sf_storage *storage, sf_role role) {
     sf_buffer *const arrays[] = {
         [SF_ROLE_FEATURE] = &storage->values,     [SF_ROLE_TARGET] = &storage->targets,
         [SF_ROLE_WEIGHT] = &storage->weights,     [SF_ROLE_OFFSET] = &storage->score_offsets,
-        [SF_ROLE_EXPOSURE] = &storage->exposures, [SF_ROLE_GROUP] = &storage->groups};
+        [SF_ROLE_EXPOSURE] = &storage->exposures, [SF_ROLE_CLUSTER] = &storage->clusters,
+        [SF_ROLE_GROUP] = &storage->groups};
     return arrays[role];
 }
 

@@ -45,10 +45,15 @@ typedef enum sf_role {
     SF_ROLE_WEIGHT, /* or count */
     SF_ROLE_OFFSET,
     SF_ROLE_EXPOSURE,
+    SF_ROLE_CLUSTER,
     SF_ROLE_GROUP,
     SF_ROLE_ID,
     SF_ROLE_IGNORED
 } sf_role;
+
+static inline bool sf_role_groups_rows(sf_role role) {
+    return role == SF_ROLE_CLUSTER || role == SF_ROLE_GROUP;
+}
 
 static inline bool sf_role_needs_numbers(sf_role role) {
     return role >= SF_ROLE_WEIGHT && role <= SF_ROLE_EXPOSURE;
@@ -158,6 +163,7 @@ typedef struct sf_frame {
     sf_frame_column **features; /* by place */
     sf_frame_column *target, *weight, *offset, *exposure, *group, *id;
     sf_frame_column *grouping_feature; /* in the place of `group`: a category that is both */
+    sf_frame_column *cluster;          /* in that role, or else a feature or the group */
 
     bool is_file;             /* a caller may give the targets of its columns later */
     bool more_columns_follow; /* sparse ones, which never become cells */

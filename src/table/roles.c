@@ -254,6 +254,24 @@ static steadfit_status share_group(planner *work) {
     return STEADFIT_OK;
 }
 
+/* Like the group, it is no feature unless an option says of what type. */
+static steadfit_status assign_cluster(planner *work) {
+    sf_frame *frame = work->frame;
+    const char *name = frame->options->audit.cluster_by;
+    const int32_t j = name == NULL ? ABSENT : find_column(work, sf_cell_of(name));
+    sf_frame_column *column = j >= 0 ? &frame->columns[j] : NULL;
+    if (column != NULL &&
+        (column == frame->group || column == frame->grouping_feature ||
+         (is_free(column) && (column->is_categorical || column->demand == SF_DEMAND_NUMBERS)))) {
+        frame->cluster = column;
+        return STEADFIT_OK;
+    }
+    if (column != NULL && column->role == SF_ROLE_IGNORED) {
+        column->role = SF_ROLE_FEATURE;
+    }
+    return assign(work, SF_ROLE_CLUSTER, "cluster", name, NULL, &frame->cluster);
+}
+
 /* For training, every column without another role is a feature. */
 static steadfit_status plan_training(planner *work) {
     static const sf_schema NOTHING_REMEMBERED;
@@ -274,6 +292,7 @@ static steadfit_status plan_training(planner *work) {
     SF_TRY(apply_list(work, "target", options->other_targets, SF_DEMAND_NOTHING, 0));
     SF_TRY(assign_roles(work, &NOTHING_REMEMBERED));
     SF_TRY(share_group(work));
+    SF_TRY(assign_cluster(work));
     if (frame->has_row_names && is_free(frame->columns) &&
         frame->columns->demand == SF_DEMAND_NOTHING) {
         frame->columns->role = SF_ROLE_IGNORED;

@@ -94,6 +94,10 @@ void sf_validator_serialise(sf_state *state, sf_validator *validator, sf_solutio
 /* Holds out rows around a solution of the request's problem, at the validator's effort. */
 steadfit_status sf_validator_measure(sf_validator *validator, const sf_solution *solution);
 
+/* After measuring: if it has a sound, plain factor of the request's own Hessian, that, and the
+ * optimum in `coefficients`. Otherwise NULL. */
+const struct sf_hessian *sf_validator_optimum(const sf_validator *validator, double *coefficients);
+
 /* After measuring: how the coefficients of the problem's view change when each row, or its group,
  * leaves. One Newton step where there is a factor, and otherwise a refit. The rows are
  * global, as in linalg/rows.h, have a held-out fit, and `changes` has a line for each. */

@@ -81,6 +81,17 @@ static steadfit_status move_units(sf_validator *validator, int count, const int6
     return STEADFIT_OK;
 }
 
+const sf_hessian *sf_validator_optimum(const sf_validator *validator, double *coefficients) {
+    const sf_hessian *hessian = &validator->hessian;
+    if (!validator->well_conditioned || validator->kernel_form || hessian->factor == NULL ||
+        hessian->schur != NULL || !sf_hessian_plan_is_exact(&validator->problem, hessian->plan)) {
+        return NULL;
+    }
+    memcpy(coefficients, validator->point.coefficients,
+           (size_t)sf_problem_size(&validator->problem) * sizeof *coefficients);
+    return hessian;
+}
+
 steadfit_status sf_validator_coefficient_changes(sf_validator *validator, int count,
                                                  const int64_t *rows, double *changes) {
     SF_SCOPED_ARENA(memory);

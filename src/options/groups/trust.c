@@ -115,6 +115,21 @@ const sf_option_group sf_planning_group = {.title = "The plan", .options = PLANN
 static const sf_option_range REPEATS = {0, 100000, false, "from 0 to 100000"};
 
 static const sf_option AUDIT[] = {
+    {.name = "focus",
+     .kind = &sf_text_option,
+     .field = SF_FIELD(audit.focus),
+     .placeholder = "FEATURE",
+     .commands = SF_IN_AUDIT,
+     .help = "study one coefficient, free of its penalty: its interval, and the fewest rows that "
+             "overturn it"},
+    {.name = "cluster",
+     .kind = &sf_text_option,
+     .field = SF_FIELD(audit.cluster_by),
+     .placeholder = "COL",
+     .otherwise = "the --group, or none",
+     .commands = SF_IN_AUDIT,
+     .help = "standard errors allow for rows that share this column's value being alike; it is a "
+             "feature only if --categorical or --numeric names it too"},
     {.name = "bootstrap",
      .kind = &sf_integer_option,
      .field = SF_FIELD(audit.bootstrap),

@@ -53,14 +53,19 @@ static json_t *answer(const sf_classes *classes, double value) {
     return json_string(classes->names[(int32_t)value]);
 }
 
-static json_t *describe_row(const writer *from, int64_t row) {
-    const steadfit_data *data = from->audit->global->data;
+json_t *sf_row_json(const steadfit_data *data, int64_t row) {
     const int64_t position = sf_data_position(data, row);
     json_t *entry = json_pack("{sI ss*}", "row", (json_int_t)sf_data_row_number(data, row), "id",
                               sf_data_id_at(data, position));
     if (sf_data_line_at(data, position) > 0) {
         sf_json_set(&entry, "line", json_integer(sf_data_line_at(data, position)));
     }
+    return entry;
+}
+
+static json_t *describe_row(const writer *from, int64_t row) {
+    const int64_t position = sf_data_position(from->audit->global->data, row);
+    json_t *entry = sf_row_json(from->audit->global->data, row);
     const char *const answers[] = {"target", "loo_prediction"};
     for (int k = 0; k < 2; k++) {
         sf_json_set(&entry, answers[k],
@@ -288,6 +293,10 @@ json_t *sf_audit_json(const sf_audit *audit, const sf_tables *tables) {
     json_t *sections = json_object();
     sf_json_set(&sections, "loo", sf_loo_json(fit, &audit->figures, &audit->generalisation));
     describe_rows(&from, &sections);
+    sf_json_set(&sections, "standard_errors", sf_standard_errors_json(audit));
+    if (audit->focus != NULL) {
+        sf_json_set(&sections, "focus", sf_focus_json(audit, names));
+    }
     if (audit->bootstrap != NULL) {
         sf_json_set(&sections, "bootstrap", describe_bootstrap(audit, audit->bootstrap));
     }

@@ -39,6 +39,25 @@ static void add_variation(const sf_bootstrap *resamples, sf_tables *tables, sf_t
     }
 }
 
+static void add_errors(const sf_audit *audit, sf_tables *tables, sf_table *table) {
+    const sf_standard_errors *found = &audit->standard_errors;
+    double *errors = sf_tables_add_column(tables, table, "standard_error", "");
+    double *lows = sf_tables_add_column(tables, table, "interval_low", "");
+    double *highs = sf_tables_add_column(tables, table, "interval_high", "");
+    double *tails = found->penalised ? NULL : sf_tables_add_column(tables, table, "p_value", "");
+    const double quantile = sf_student_quantile(found->freedom + 1);
+    for (int64_t at = 0; at < table->length && found->values != NULL && !tables->memory.failed;
+         at++) {
+        const double value = audit->coefficients.values[at];
+        errors[at] = found->values[at];
+        lows[at] = value - quantile * errors[at];
+        highs[at] = value + quantile * errors[at];
+        if (tails != NULL) {
+            tails[at] = sf_student_tails(value / errors[at], found->freedom);
+        }
+    }
+}
+
 static void tabulate_coefficients(const sf_audit *audit, sf_tables *tables) {
     const sf_coefficients *found = &audit->coefficients;
     const int32_t outputs = audit->fit->problem.loss.outputs;
@@ -61,6 +80,9 @@ static void tabulate_coefficients(const sf_audit *audit, sf_tables *tables) {
     }
     if (audit->bootstrap != NULL && !tables->memory.failed) {
         add_variation(audit->bootstrap, tables, table);
+    }
+    if (!tables->memory.failed) {
+        add_errors(audit, tables, table);
     }
 }
 
@@ -207,6 +229,11 @@ static void tabulate_rows(const sf_audit *audit, sf_tables *tables) {
     add_column(&rows, "influence", audit->held_out.influences);
     if (audit->bootstrap != NULL) {
         add_bootstrap(&rows, audit->bootstrap);
+    }
+    if (audit->focus != NULL) {
+        add_column(&rows, "focus_effect", audit->focus->effects);
+        add_column(&rows, "focus_sign", audit->focus->sign.dropped);
+        add_column(&rows, "focus_significance", audit->focus->significance.dropped);
     }
 }
 

@@ -90,9 +90,40 @@ void sf_say_rows_to_check(sf_summary *summary, const json_t *report) {
 /* ---- Details --------------------------------------------------------------------------- */
 
 static sf_phrase interval_cell(const json_t *item, const char *key) {
-    return has(item, key) ? sf_phrase_of("%s to %s", sf_digits(number_at(item, "low"), 3).text,
-                                         sf_digits(number_at(item, "high"), 3).text)
+    const char *high = strcmp(key, "low") == 0 ? "high" : "interval_high";
+    return has(item, key) ? sf_phrase_of("%s to %s", sf_digits(number_at(item, key), 3).text,
+                                         sf_digits(number_at(item, high), 3).text)
                           : sf_phrase_of("%s", "");
+}
+
+static sf_phrase p_value_cell(const json_t *item, const char *key) {
+    return has(item, key) ? sf_p_value_phrase(number_at(item, key), "") : sf_phrase_of("%s", "");
+}
+
+static void say_errors(sf_summary *summary, const json_t *report) {
+    const json_t *errors = json_object_get(report, "standard_errors");
+    const sf_list_column columns[] = {
+        {"feature", "feature", feature_cell, false},
+        {"coefficient", "coefficient", sf_plain_cell, true},
+        {sf_error_name(errors), "standard_error", sf_plain_cell, true},
+        {"95% interval", "interval_low", interval_cell, true},
+        {"p", "p_value", p_value_cell, true},
+        {0}};
+    if (has(errors, "need")) {
+        SF_ASIDE(summary, "", "standard errors need %s", text_at(errors, "need"));
+    } else if (errors != NULL) {
+        SF_SAY(summary, "", "by %s%s", sf_error_method(errors).text,
+               true_at(errors, "penalised") ? "; the penalty's bias is not in the interval" : "");
+        const json_t *all = json_object_get(report, "coefficients");
+        json_auto_t *known = json_array();
+        for (size_t k = 0; k < json_array_size(all); k++) {
+            if (has(json_array_get(all, k), "standard_error")) {
+                sf_json_append(&known, json_incref(json_array_get(all, k)));
+            }
+        }
+        summary->failed |= known == NULL;
+        sf_add_list(summary, known, COEFFICIENTS_SHOWN, columns);
+    }
 }
 
 static void say_coefficients(sf_summary *summary, const json_t *report) {
@@ -109,6 +140,7 @@ static void say_coefficients(sf_summary *summary, const json_t *report) {
     if (json_array_size(coefficients) > 0) {
         SF_SAY(summary, "Features", "those with the largest effects");
         sf_add_list(summary, coefficients, COEFFICIENTS_SHOWN, columns);
+        say_errors(summary, report);
     }
 }
 

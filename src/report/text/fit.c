@@ -218,13 +218,25 @@ static void say_all(sf_summary *summary, const json_t *report, const char *level
 }
 
 void sf_say_fit(sf_summary *summary, const json_t *report) {
-    static sf_section *const ANSWERS[] = {
-        sf_say_data,          say_convergence,   sf_say_new_rows,
-        say_new_groups,       sf_say_later_rows, sf_say_cautions,
-        sf_say_overfit,       sf_say_totals,     sf_say_paired_runs,
-        sf_say_resampling,    sf_say_columns,    say_bounds,
-        sf_say_rows_to_check, sf_say_proven,     sf_say_notes,
-        say_recipe,           sf_say_trace,      NULL};
+    static sf_section *const ANSWERS[] = {sf_say_data,
+                                          say_convergence,
+                                          sf_say_new_rows,
+                                          say_new_groups,
+                                          sf_say_later_rows,
+                                          sf_say_cautions,
+                                          sf_say_overfit,
+                                          sf_say_totals,
+                                          sf_say_paired_runs,
+                                          sf_say_resampling,
+                                          sf_say_columns,
+                                          sf_say_focus,
+                                          say_bounds,
+                                          sf_say_rows_to_check,
+                                          sf_say_proven,
+                                          sf_say_notes,
+                                          say_recipe,
+                                          sf_say_trace,
+                                          NULL};
     static sf_section *const DETAILS[] = {say_problem,
                                           say_objective,
                                           sf_say_held_out,

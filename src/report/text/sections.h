@@ -31,6 +31,18 @@ sf_figure sf_ratio_figure(double ratio);
 sf_section sf_say_held_out, sf_say_tuning, sf_say_l1_choice, sf_say_effort, sf_say_steps,
     sf_say_audit_tables, sf_say_experiment_tables, sf_say_guarantees;
 
+sf_section sf_say_focus;
+
+/* For a report's "standard_errors" or "focus": what they are called, and how they were found. */
+const char *sf_error_name(const json_t *section);
+sf_phrase sf_error_method(const json_t *section);
+
+/* "p = 0.0123" for the name "p ", and the number alone for "". */
+sf_phrase sf_p_value_phrase(double p, const char *name);
+
+/* For the focus's own "sign" or "significance". */
+sf_phrase sf_overturning_phrase(const json_t *focus, const json_t *overturning);
+
 /* The line for a report's "new_groups" or "later_rows". `rows` says which rows those are. */
 void sf_say_stricter(sf_summary *summary, const json_t *report, const json_t *figures,
                      const char *heading, const char *rows);
