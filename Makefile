@@ -67,7 +67,8 @@ lint: with-tests
 	JOBS=$(JOBS) scripts/lint
 
 # For example: make bench ROWS='exact/logistic-a9a whole'
-bench: with-python all build/venv/bench.installed build/bench/lasso-venv/installed
+bench: with-python all build/venv/bench.installed build/bench/lasso-venv/installed \
+		build/bench/pygam-venv/installed
 	@scripts/install-packages bench
 	cmake -S . -B build && $(CMAKE_BUILD) build --parallel $(JOBS)  # with MPI, if it is new
 	$(VENV)/python -m bench.conversions
@@ -91,7 +92,7 @@ build/venv/%.installed: %/requirements.txt tests/requirements.txt
 	$(VENV)/pip install --quiet --disable-pip-version-check --requirement $<
 	touch $@
 
-build/bench/lasso-venv/installed: bench/served/requirements.txt
+build/bench/%-venv/installed: bench/served/%-requirements.txt
 	@scripts/install-packages python
 	test -x $(@D)/bin/pip || $(PYTHON) -m venv $(@D)
 	$(@D)/bin/pip install --quiet --disable-pip-version-check --requirement $<

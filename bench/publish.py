@@ -9,12 +9,13 @@ from typing import Any
 
 from bench import paths
 from bench.suites import Result
+from bench.suites.curves import page as curves
 from bench.suites.truth import page as truth
 from bench.table import HEADER
 
 RESULTS = paths.CACHE / "results.json"
 PAGE = paths.ROOT / "docs" / "benchmarks.md"
-TRUTH_PAGE = paths.ROOT / "docs" / "intervals.md"
+OWN_PAGES = {"truth/": ("intervals.md", truth.text), "curves/": ("against-trees.md", curves.text)}
 CHART = paths.ROOT / "docs" / "speed.svg"
 BETWEEN_MARKS = re.compile(r"(?<=<!-- results -->\n).*(?=<!-- end of results -->)", re.DOTALL)
 
@@ -112,8 +113,8 @@ def _publish_timings(names: list[str], machine: str) -> None:
 
 def publish(names: list[str], machine: str) -> None:
     """Writes each page that has some of these rows."""
-    studies = [name for name in names if name.startswith("truth/")]
-    if studies:
-        _write(TRUTH_PAGE, truth.text(list(_recorded(studies).values())))
-    if len(studies) < len(names):
+    for suite, (page, text) in OWN_PAGES.items():
+        if rows := [name for name in names if name.startswith(suite)]:
+            _write(PAGE.with_name(page), text(list(_recorded(rows).values())))
+    if not all(name.startswith(tuple(OWN_PAGES)) for name in names):
         _publish_timings(names, machine)
