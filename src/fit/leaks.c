@@ -213,18 +213,11 @@ typedef struct tallies {
 } tallies;
 
 static tallies tally_levels(const search *work, sf_range features, sf_arena *memory) {
-    const sf_matrix *x = &work->sample.x;
     const int64_t levels = features.count + 1;
     const tallies sums = {levels, SF_NEW(memory, double, levels), SF_NEW(memory, double, levels),
                           SF_NEW(memory, double, (levels * work->class_count))};
     for (int64_t i = 0; i < work->rows && !memory->failed; i++) {
-        const int64_t end = sf_entry_from(x, i, features.first + features.count);
-        int64_t entry = sf_entry_from(x, i, features.first);
-        while (entry < end && sf_matrix_value(x, entry) == 0) {
-            entry++;
-        }
-        const int64_t level =
-            entry < end ? sf_entry_column(x, i, entry) - features.first : features.count;
+        const int64_t level = sf_level_of_row(&work->sample.x, i, features);
         const double copies = work->sample.copies[i];
         sums.copies[level] += copies;
         sums.rank_sums[level] += work->ranks != NULL ? copies * work->ranks[i] : 0;

@@ -13,6 +13,16 @@ void sf_read_column(const sf_matrix *x, int64_t column, double *values) {
     }
 }
 
+int64_t sf_level_of_row(const sf_matrix *x, int64_t row, sf_range features) {
+    const int64_t end = sf_matrix_start(x, row + 1);
+    int64_t entry = sf_entry_from(x, row, features.first);
+    while (entry < end && sf_matrix_value(x, entry) == 0) {
+        entry++;
+    }
+    const int64_t level = entry < end ? sf_entry_column(x, row, entry) - features.first : INT64_MAX;
+    return sf_min_count(level, features.count);
+}
+
 void sf_compare_rows(const sf_matrix *x, int64_t from, int64_t to, double *zeros, sf_moves *moves) {
     const int64_t rows[] = {from, to};
     for (int side = 0; side < 2; side++) {
@@ -86,6 +96,8 @@ sf_row_sample sf_take_row_sample(const sf_fit *fit, int64_t most, bool by_class,
     const double *targets = sf_pick(problem->targets, count, rows, memory);
     int32_t *strata = SF_NEW(memory, int32_t, count);
     double *copies = SF_NEW(memory, double, count);
+    double *weights = SF_NEW(memory, double, count);
+    double *scores = SF_NEW(memory, double, (count * outputs));
     double *slopes = SF_NEW(memory, double, (by_class ? 0 : count * outputs));
     if (memory->failed) {
         return (sf_row_sample){0};
@@ -93,6 +105,11 @@ sf_row_sample sf_take_row_sample(const sf_fit *fit, int64_t most, bool by_class,
     for (int64_t i = 0; i < count; i++) {
         strata[i] = sf_stratum_of(problem, rows[i]);
         copies[i] = (fit->draw.are_counts ? fit->draw.weights[rows[i]] : 1) / chances[strata[i]];
+        weights[i] = sf_problem_weight(problem, rows[i]) / chances[strata[i]];
+        for (int32_t k = 0; k < outputs; k++) {
+            scores[i * outputs + k] =
+                fit->solution.scores[rows[i] * outputs + k] + sf_problem_offset(problem, rows[i]);
+        }
         if (!by_class) {
             sf_problem_losses(problem, (sf_range){rows[i], 1},
                               fit->solution.scores + rows[i] * outputs, NULL, slopes + i * outputs,
@@ -105,6 +122,8 @@ sf_row_sample sf_take_row_sample(const sf_fit *fit, int64_t most, bool by_class,
     sample.targets = sf_gather_by_row(&local, targets, 1, memory);
     sample.strata = sf_rows_gather(&local, strata, count, sizeof *strata, memory, NULL);
     sample.copies = sf_gather_by_row(&local, copies, 1, memory);
+    sample.weights = sf_gather_by_row(&local, weights, 1, memory);
+    sample.scores = sf_gather_by_row(&local, scores, outputs, memory);
     sample.slopes = sf_gather_by_row(&local, by_class ? NULL : slopes, outputs, memory);
     return sample;
 }

@@ -12,6 +12,8 @@ typedef struct sf_row_sample {
     const double *targets; /* as the loss reads them */
     const int32_t *strata; /* as sf_stratum_of gives them */
     const double *copies;  /* how many of the data's rows each stands for */
+    const double *weights; /* and how much of their weight */
+    double *scores;        /* the solution's, with the offsets: rows x outputs */
     const double *slopes;  /* of the solution's loss, rows x outputs; NULL if taken by class */
 } sf_row_sample;
 
@@ -21,6 +23,9 @@ sf_row_sample sf_take_row_sample(const sf_fit *fit, int64_t most, bool by_class,
 
 /* Writes one column, for every local row. */
 void sf_read_column(const sf_matrix *x, int64_t column, double *values);
+
+/* Which of a category's indicators a row has, or their number if it has none. */
+int64_t sf_level_of_row(const sf_matrix *x, int64_t row, sf_range features);
 
 typedef struct sf_moves {
     int32_t up, down;

@@ -3,7 +3,7 @@
 #include "dataset/schema.h"
 #include "report/json/json.h"
 
-static sf_excerpt column_name(const steadfit_data *data, int64_t column) {
+sf_excerpt sf_column_name(const steadfit_data *data, int64_t column) {
     if (data->origin == SF_FROM_TABLE) {
         return sf_excerpt_of_string(data->schema->columns[column].name);
     }
@@ -20,7 +20,7 @@ void sf_describe_leaks(const sf_fit *fit, const sf_leaks *leaks, json_t **report
     const steadfit_data *data = fit->data;
     sf_column_list list = {0};
     for (int64_t k = 0; k < leaks->count && k < SF_LEAKS_NAMED; k++) {
-        sf_list_column_name(&list, column_name(data, leaks->worst[k].column).text,
+        sf_list_column_name(&list, sf_column_name(data, leaks->worst[k].column).text,
                             leaks->worst[k].by_blanks ? " (by being missing or not)" : "");
     }
     const bool one = leaks->count == 1;

@@ -4,10 +4,12 @@
 #ifndef SF_REPORT_JSON_JSON_H
 #define SF_REPORT_JSON_JSON_H
 
+#include "base/format.h"
 #include "base/report.h"
 #include "bounds/plan.h"
 #include "dataset/copies.h"
 #include "fit/assessment.h"
+#include "fit/bends.h"
 #include "fit/forward.h"
 #include "fit/hold_back.h"
 #include "fit/leaks.h"
@@ -107,6 +109,9 @@ void sf_describe_holdout(const sf_holdout *holdout, json_t **report);
 
 /* ---- doubts.c -------------------------------------------------------------------------- */
 
+/* A table's column, or else a feature, as its user knows it. */
+sf_excerpt sf_column_name(const steadfit_data *data, int64_t column);
+
 void sf_describe_leaks(const sf_fit *fit, const sf_leaks *leaks, json_t **report);
 void sf_describe_later_rows(const sf_fit *fit, const sf_later_rows *later, json_t **report);
 
@@ -114,6 +119,10 @@ void sf_describe_later_rows(const sf_fit *fit, const sf_later_rows *later, json_
 
 void sf_describe_strays(const steadfit_model *model, const steadfit_data *data,
                         const sf_strays *strays, json_t **report);
+
+/* ---- bends.c --------------------------------------------------------------------------- */
+
+void sf_describe_bends(const sf_fit *fit, const sf_bends *bends, json_t **report);
 
 /* ---- plan.c ---------------------------------------------------------------------------- */
 
