@@ -363,11 +363,13 @@ STEADFIT_API steadfit_status steadfit_predict(const steadfit_model *model,
                                               steadfit_error *error);
 
 /* Reports "cautions", with the code "out-of-range" if columns lie far outside what the model was
- * trained on, or have clearly moved. Call it beside steadfit_predict; an evaluation includes it. */
+ * trained on, or have clearly moved. An evaluation includes it. `scores` is NULL, or has
+ * steadfit_predict's, which save a pass over a large array. */
 STEADFIT_API steadfit_status steadfit_check_rows(const steadfit_model *model,
                                                  const steadfit_data *data,
                                                  const steadfit_options *options,
-                                                 steadfit_report **report, steadfit_error *error);
+                                                 const double *scores, steadfit_report **report,
+                                                 steadfit_error *error);
 
 /* Splits the scores of `count` rows from `first` into count x (inputs + 1) x outputs parts, which
  * sum to them: one for each input, and then the baseline, with any offset. An input's part is

@@ -146,6 +146,15 @@ def test_storage_changes_nothing_and_wide_rows_are_judged_by_length():
     assert "length" in cautions(model, wide[400:] * 100)
 
 
+def test_one_wild_cell_is_found_in_a_large_array():
+    rng = np.random.default_rng(13)
+    x = rng.normal(size=(60_000, 3)) * [1e6, 15, 1] + [0, 60, 0]
+    model = sf.Regressor(alpha=1e-3).fit(x, x[:, 1] / 15 + x[:, 2] + rng.normal(size=len(x)))
+    assert not cautions(model, x)
+    x[31_234, 1] = -999
+    assert "column 1 (-999 in row 31234" in cautions(model, x)
+
+
 def test_a_stream_widens_the_ranges():
     rng = np.random.default_rng(7)
     model = sf.Regressor(solver="sgd", alpha=0.1)

@@ -230,7 +230,7 @@ static steadfit_status find_id_column(cli_session *session, const char **name) {
 
 static steadfit_status check_rows(cli_session *session, json_t **cautions) {
     steadfit_report *report = NULL;
-    TRY(steadfit_check_rows(session->model, session->data, session->options, &report,
+    TRY(steadfit_check_rows(session->model, session->data, session->options, NULL, &report,
                             &session->error));
     json_auto_t *tree = parse_report(report);
     steadfit_report_free(report);

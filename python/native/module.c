@@ -161,9 +161,10 @@ static PyObject *train(PyObject *module, PyObject *arguments) {
 }
 
 /* The notes on how new rows were read, and a report of the cautions about them. */
-static PyObject *remarks_on_rows(call *self, const steadfit_model *model) {
+static PyObject *remarks_on_rows(call *self, const steadfit_model *model, const double *scores) {
     steadfit_report *report = NULL;
-    if (!CALL(self, steadfit_check_rows(model, self->data, self->options, &report, &self->error))) {
+    if (!CALL(self, steadfit_check_rows(model, self->data, self->options, scores, &report,
+                                        &self->error))) {
         return NULL;
     }
     PyObject *notes = PyList_New(0);
@@ -197,11 +198,16 @@ static PyObject *predict(PyObject *module, PyObject *arguments) {
             return NULL;
         }
     }
-    if (!CALL(&self, steadfit_predict(model, self.data, self.options, outputs[0].start,
-                                      outputs[1].start, outputs[2].start, &self.error))) {
+    double *scores =
+        outputs[1].start != NULL
+            ? outputs[1].start
+            : call_allocate(&self, steadfit_data_rows(self.data) * widths[1], sizeof *scores);
+    if (scores == NULL ||
+        !CALL(&self, steadfit_predict(model, self.data, self.options, outputs[0].start, scores,
+                                      outputs[2].start, &self.error))) {
         return NULL;
     }
-    return remarks_on_rows(&self, model);
+    return remarks_on_rows(&self, model, scores);
 }
 
 static PyObject *contributions(PyObject *module, PyObject *arguments) {
@@ -224,7 +230,7 @@ static PyObject *contributions(PyObject *module, PyObject *arguments) {
     return call_borrow(&self, result, count * per_row, &parts) &&
                    CALL(&self, steadfit_contributions(model, self.data, self.options, 0, count,
                                                       parts.start, &self.error))
-               ? remarks_on_rows(&self, model)
+               ? remarks_on_rows(&self, model, NULL)
                : NULL;
 }
 

@@ -20,11 +20,11 @@ steadfit_status steadfit_model_describe(const steadfit_model *model, steadfit_re
 
 /* Adds to the cautions of `root`, which it takes over. */
 static steadfit_status report_with_strays(const sf_run *run, const steadfit_model *model,
-                                          const steadfit_data *data, json_t *root,
-                                          steadfit_report **report) {
+                                          const steadfit_data *data, const double *scores,
+                                          json_t *root, steadfit_report **report) {
     SF_SCOPED_ARENA(memory);
     sf_strays strays;
-    const steadfit_status status = sf_find_strays(run, model, data, &memory, &strays);
+    const steadfit_status status = sf_find_strays(run, model, data, scores, &memory, &strays);
     if (status != STEADFIT_OK) {
         json_decref(root);
         return status;
@@ -34,8 +34,8 @@ static steadfit_status report_with_strays(const sf_run *run, const steadfit_mode
 }
 
 steadfit_status steadfit_check_rows(const steadfit_model *model, const steadfit_data *data,
-                                    const steadfit_options *options, steadfit_report **report,
-                                    steadfit_error *error) {
+                                    const steadfit_options *options, const double *scores,
+                                    steadfit_report **report, steadfit_error *error) {
     if (model == NULL || data == NULL || report == NULL) {
         return SF_FAIL(error, STEADFIT_BAD_ARGUMENT, "`model`, `data` or `report` is NULL");
     }
@@ -43,6 +43,7 @@ steadfit_status steadfit_check_rows(const steadfit_model *model, const steadfit_
     const sf_run run = sf_options_run(options, error);
     const steadfit_data view = sf_data_of_target(data, 0);
     return report_with_strays(&run, model->target_count > 0 ? model->targets[0] : model, &view,
+                              model->target_count > 0 ? NULL : scores,
                               json_pack("{s[]}", "cautions"), report);
 }
 
@@ -74,8 +75,8 @@ steadfit_status steadfit_evaluate(const steadfit_model *model, const steadfit_da
     const steadfit_status status =
         tables.memory.failed
             ? SF_OUT_OF_MEMORY(error)
-            : report_with_strays(&run, model, data, sf_evaluation_json(&model->task, data, &result),
-                                 report);
+            : report_with_strays(&run, model, data, NULL,
+                                 sf_evaluation_json(&model->task, data, &result), report);
     if (status == STEADFIT_OK) {
         sf_report_take_tables(*report, &tables);
     }

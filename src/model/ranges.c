@@ -18,7 +18,8 @@ enum {
     MOST_WATCHED = 2000,
     FEWEST_TO_LEARN = 20,
     FEWEST_TO_MOVE = 4,
-    CUTS = 5, /* the low, the three of SF_ABOVE, and the high */
+    FEWEST_TO_SCREEN = 100000, /* entries */
+    CUTS = 5,                  /* the low, the three of SF_ABOVE, and the high */
 };
 
 static const double FALSE_ALARMS = 0.005; /* for each of the two tests, over all features */
@@ -153,8 +154,9 @@ static const double *find_ends(const sf_run *run, const sf_matrix *x, const int6
     return ends[0];
 }
 
-static double sample_size(const sf_matrix *x) {
-    return sf_clamp(20000 / (double)x->columns, 250, 1000);
+/* Reading a table takes far longer than these checks, but scoring an array does not. */
+static double sample_size(const steadfit_model *model, const sf_matrix *x) {
+    return sf_model_has_table(model) ? 1000 : sf_clamp((double)sf_global_rows(x) / 64, 250, 1000);
 }
 
 static double cut_of(const sf_ranges *ranges, int cut, int64_t j) {
@@ -244,9 +246,10 @@ steadfit_status sf_learn_ranges(const sf_run *run, const steadfit_data *data, do
     int64_t count = 0;
     int64_t sampled = 0;
     /* A pass over all of a large matrix would be much of a quick fit. */
-    const double affordable = all * sf_max(2e6 / (double)(sf_global_entries(x) + 1), 1.0 / 32);
+    const double entries = sf_model_has_table(model) ? 4e6 : 4e5;
+    const double affordable = all * sf_max(entries / (double)(sf_global_entries(x) + 1), 1.0 / 64);
     const int64_t *rows = sf_sample_rows(data, affordable, &memory, &count);
-    const int64_t *sample = sf_sample_rows(data, sample_size(x), &memory, &sampled);
+    const int64_t *sample = sf_sample_rows(data, sample_size(model, x), &memory, &sampled);
     const double *ends = find_ends(run, x, rows, count, &memory);
     sf_ranges ranges = {.rows = (double)sf_rows_count(x, count),
                         .sampled = (double)sf_rows_count(x, sampled)};
@@ -435,8 +438,51 @@ static void add_stray(const sf_stray *stray, sf_strays *strays) {
     }
 }
 
+static void mark_extremes(const double *values, int64_t rows, int32_t width, const int64_t *sample,
+                          int64_t sampled, bool *marks) {
+    for (int32_t k = 0; k < width; k++) {
+        double low = INFINITY;
+        double high = -INFINITY;
+        for (int64_t i = 0; i < sampled; i++) {
+            marks[sample[i]] = true;
+            low = sf_min(low, values[sample[i] * width + k]);
+            high = sf_max(high, values[sample[i] * width + k]);
+        }
+        for (int64_t i = 0; i < rows; i++) {
+            if (values[i * width + k] < low || values[i * width + k] > high) {
+                marks[i] = true;
+            }
+        }
+    }
+}
+
+/* The sample, and the rows whose score or length lies beyond all of its. A wild value that leaves
+ * both of those ordinary does little harm. NULL when memory runs out. */
+static const int64_t *suspects(const steadfit_model *model, const steadfit_data *data,
+                               const double *scores, const int64_t *sample, int64_t sampled,
+                               sf_arena *memory, int64_t *count) {
+    const int64_t rows = data->x.rows;
+    bool *marks = SF_NEW(memory, bool, rows);
+    *count = 0;
+    if (memory->failed) {
+        return NULL;
+    }
+    mark_extremes(scores, rows, sf_task_outputs(&model->task), sample, sampled, marks);
+    mark_extremes(data->row_squares, rows, 1, sample, sampled, marks);
+    for (int64_t i = 0; i < rows; i++) {
+        *count += marks[i];
+    }
+    int64_t *listed = SF_NEW(memory, int64_t, *count);
+    for (int64_t k = 0, row = -1; k < *count && listed != NULL; k++) {
+        const bool *next = memchr(marks + row + 1, true, (size_t)(rows - row - 1));
+        listed[k] = row = next - marks;
+    }
+    return listed;
+}
+
 steadfit_status sf_find_strays(const sf_run *run, const steadfit_model *model,
-                               const steadfit_data *data, sf_arena *memory, sf_strays *strays) {
+                               const steadfit_data *data, const double *scores, sf_arena *memory,
+                               sf_strays *strays) {
     const sf_ranges *ranges = &model->ranges;
     *strays = (sf_strays){0};
     watched seen;
@@ -447,9 +493,14 @@ steadfit_status sf_find_strays(const sf_run *run, const steadfit_model *model,
     }
     int64_t count = 0;
     const int64_t *sample =
-        sf_sample_rows(&(steadfit_data){.x = *x}, sample_size(x), memory, &count);
+        sf_sample_rows(&(steadfit_data){.x = *x}, sample_size(model, x), memory, &count);
     const double sampled = (double)sf_rows_count(x, count);
-    const double *ends = find_ends(run, x, NULL, x->rows, memory);
+    int64_t looked_at = x->rows;
+    const int64_t *rows =
+        scores != NULL && !sf_model_has_table(model) && sf_matrix_entries(x) > FEWEST_TO_SCREEN
+            ? suspects(model, data, scores, sample, count, memory, &looked_at)
+            : NULL;
+    const double *ends = find_ends(run, x, rows, looked_at, memory);
     const double *above =
         sampled >= FEWEST_TO_MOVE ? count_above(run, ranges, x, sample, count, memory) : NULL;
     const double needed = log(CUTS * (double)x->columns / FALSE_ALARMS);

@@ -54,7 +54,9 @@ typedef struct sf_strays {
     int64_t count;
 } sf_strays;
 
+/* `scores` may be NULL; they save a pass over a large array. */
 steadfit_status sf_find_strays(const sf_run *run, const steadfit_model *model,
-                               const steadfit_data *data, sf_arena *memory, sf_strays *strays);
+                               const steadfit_data *data, const double *scores, sf_arena *memory,
+                               sf_strays *strays);
 
 #endif
