@@ -55,7 +55,7 @@ def student(freedom: float) -> Target:
 
 
 def prices(spread: float) -> Target:
-    return lambda signal, random: np.exp(spread * normal(signal, random)).astype(float)
+    return lambda signal, random: np.asarray(np.exp(spread * normal(signal, random)), float)
 
 
 def blunders(signal: Vector, random: Generator) -> Vector:
