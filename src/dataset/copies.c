@@ -283,7 +283,7 @@ steadfit_status sf_find_copies(const sf_run *run, const steadfit_data *data, sf_
     SF_SCOPED_ARENA(scratch);
     const int64_t rows = sf_global_rows(&data->x);
     const double drawn = SAMPLE_PER_ROOT / sqrt((double)rows);
-    *copies = (sf_copies){0};
+    *copies = (sf_copies){.are_weights = data->weights_are_counts};
     census all;
     bool matter = data->targets != NULL && data->groups == NULL && rows < INT32_MAX &&
                   (!data->weights_are_counts || data->counts_may_be_copies);

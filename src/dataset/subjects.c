@@ -9,6 +9,7 @@
 #include "base/names.h"
 #include "base/ranking.h"
 #include "dataset/patterns.h"
+#include "linalg/submatrix.h"
 
 /* The sample grows with the root of the rows, which keeps some hundreds of pairs of a subject. */
 static const double LEAST_SAMPLE = 1024;
@@ -22,27 +23,14 @@ static const double BEYOND_CHANCE = 4;
 static const double HARDLY_FOR_CLASSES = 0.25;
 static const double HARDLY_FOR_NUMBERS = 0.005;
 
+/* Beyond so many rows those limits fall, to one odd label in each subject. A product of hundreds of
+ * rows, of which a few differ, is known by its rate and not by a label. */
+static const double ROWS_OF_A_NAME = 16;
+
 /* A column of fewer values in its first rows is a code or a count, and is not read further. */
 enum { FIRST_ROWS = 64, FEWEST_VALUES = 8 };
 
 /* ---- A row's subject ------------------------------------------------------------------- */
-
-/* The row's first entry from this column on. */
-static int64_t entry_from(const sf_matrix *x, int64_t row, int64_t column) {
-    int64_t low = sf_matrix_start(x, row);
-    if (!sf_matrix_is_sparse(x)) {
-        return low + column;
-    }
-    for (int64_t high = sf_matrix_start(x, row + 1); low < high;) {
-        const int64_t middle = (low + high) / 2;
-        if (sf_matrix_index(x, middle) < column) {
-            low = middle + 1;
-        } else {
-            high = middle;
-        }
-    }
-    return low;
-}
 
 /* NaN for none. */
 static double key_of(const steadfit_data *data, const sf_subject_column *column, int64_t row) {
@@ -51,10 +39,9 @@ static double key_of(const steadfit_data *data, const sf_subject_column *column,
         return id[0] != '\0' ? (double)(sf_hash(id, strlen(id)) >> 11) : NAN;
     }
     const sf_matrix *x = &data->x;
-    const int64_t start = sf_matrix_start(x, row);
-    for (int64_t entry = entry_from(x, row, column->features.first);
+    for (int64_t entry = sf_entry_from(x, row, column->features.first);
          entry < sf_matrix_start(x, row + 1); entry++) {
-        const int64_t j = sf_matrix_is_sparse(x) ? sf_matrix_index(x, entry) : entry - start;
+        const int64_t j = sf_entry_column(x, row, entry);
         if (j >= column->features.first + column->features.count) {
             break;
         }
@@ -217,8 +204,11 @@ static void conclude(const sf_subject_sample *sample, const analysis *found,
     const double between = column->kind == SF_SUBJECT_NUMBERS ? fmin(rough, 1 - left) : 1 - left;
     column->subjects = found->repeated;
     column->explained = between * rows / (double)sample->count;
-    column->fixes_target =
-        left <= (sample->classes > 0 ? HARDLY_FOR_CLASSES : HARDLY_FOR_NUMBERS) &&
+    const double in_data = (double)sf_global_rows(&sample->data->x) * rows / (double)sample->count;
+    const double levels = fmax(found->subjects, (double)column->features.count);
+    const double hardly = (sample->classes > 0 ? HARDLY_FOR_CLASSES : HARDLY_FOR_NUMBERS) *
+                          fmin(1, ROWS_OF_A_NAME * levels / in_data);
+    column->fixes_target = left <= hardly &&
         found->repeated >= 2 * (double)sample->classes;
 }
 

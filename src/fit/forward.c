@@ -127,21 +127,14 @@ steadfit_status sf_allow_for_periods(const sf_fit *fit, const double *losses, co
 
 /* ---- The figure for later rows --------------------------------------------------------- */
 
-/* At the fit's own penalty. A checkpoint has no record of this work, which a resumed run repeats.
- */
-static steadfit_status measure_forwards(sf_fit fit, sf_held_out_figures *figures) {
-    sf_run run = *sf_fit_run(&fit);
-    run.stages = NULL;
-    fit.problem = sf_problem_bind(&fit.problem, &run, fit.memory);
-    if (fit.memory->failed) {
-        return SF_OUT_OF_MEMORY(run.error);
-    }
-    const sf_held_out_request request = sf_fit_request(&fit, SF_FOR_REFIT);
+/* At the fit's own penalty. */
+static steadfit_status measure_forwards(const sf_fit *fit, sf_held_out_figures *figures) {
+    const sf_held_out_request request = sf_fit_request(fit, SF_FOR_REFIT);
     sf_validator *validator = NULL;
     SF_TRY(sf_validator_create(&request, SF_SURVEY, &validator));
-    steadfit_status status = sf_validator_measure(validator, &fit.solution);
+    steadfit_status status = sf_validator_measure(validator, &fit->solution);
     if (status == STEADFIT_OK) {
-        status = sf_held_out_sum_up(&fit, sf_validator_result(validator), figures);
+        status = sf_held_out_sum_up(fit, sf_validator_result(validator), figures);
     }
     sf_validator_free(validator);
     return status;
@@ -152,7 +145,9 @@ steadfit_status sf_measure_by_time(sf_fit *fit) {
         return STEADFIT_OK;
     }
     sf_held_out_figures *figures = SF_NEW(fit->memory, sf_held_out_figures, 1);
-    SF_TRY(figures != NULL ? measure_forwards(*fit, figures) : SF_OUT_OF_MEMORY(sf_fit_error(fit)));
+    sf_fit aside;
+    SF_TRY(sf_fit_aside(fit, &aside));
+    SF_TRY(figures != NULL ? measure_forwards(&aside, figures) : SF_OUT_OF_MEMORY(sf_fit_error(fit)));
     fit->held_out = figures;
     return STEADFIT_OK;
 }
@@ -160,7 +155,9 @@ steadfit_status sf_measure_by_time(sf_fit *fit) {
 /* As if --time had named that order. A group's later rows are predicted from its earlier ones. */
 static steadfit_status measure_along(const sf_fit *fit, sf_later_rows *later) {
     SF_SCOPED_ARENA(memory);
-    const sf_matrix *x = &fit->data->x;
+    sf_fit timed = *fit;
+    SF_TRY(sf_thin_fit(&timed, SF_AMPLE_ROWS * (double)sf_problem_size(&fit->problem), &memory));
+    const sf_matrix *x = &timed.data->x;
     double *times = SF_NEW(&memory, double, x->rows);
     if (times == NULL) {
         return SF_OUT_OF_MEMORY(sf_fit_error(fit));
@@ -173,17 +170,25 @@ static steadfit_status measure_along(const sf_fit *fit, sf_later_rows *later) {
     }
     sf_spec spec = *fit->spec;
     spec.time = (sf_time_spec){later->drift.column, later->drift.feature, times};
-    steadfit_data ungrouped = *fit->data;
+    steadfit_data ungrouped = *timed.data;
     ungrouped.groups = NULL;
     ungrouped.group_count = 0;
-    sf_fit timed = *fit;
     timed.spec = &spec;
     timed.data = &ungrouped;
     later->stricter.column = later->drift.column;
-    const steadfit_status status = measure_forwards(timed, &later->stricter.figures);
+    const steadfit_status status = measure_forwards(&timed, &later->stricter.figures);
     later->is_measured = status == STEADFIT_OK;
     /* The early rows alone may have no optimum, which is no fault of the fit's. */
     return status == STEADFIT_FIT_FAILED ? STEADFIT_OK : status;
+}
+
+/* Drift can be beyond doubt and still cost next to nothing. The loss must rise by a tenth, and by
+ * half of the way to its interval's end, or else double; and not only in the rounding of a perfect
+ * fit. */
+static bool is_material(const sf_held_out_figures *known, double later_loss) {
+    const sf_estimate loss = known->loss;
+    const double noise = fmin((loss.high - loss.value) / 2, loss.value);
+    return later_loss - loss.value > fmax(0.1 * loss.value, noise) + 1e-9 * known->constant_loss;
 }
 
 steadfit_status sf_assess_later_rows(const sf_fit *fit, bool trusts_file, sf_later_rows *later) {
@@ -194,5 +199,15 @@ steadfit_status sf_assess_later_rows(const sf_fit *fit, bool trusts_file, sf_lat
         later->stricter = (sf_stricter_figures){time->column, *fit->held_out};
         return STEADFIT_OK;
     }
-    return later->drift.found ? measure_along(fit, later) : STEADFIT_OK;
+    if (!later->drift.found) {
+        return STEADFIT_OK;
+    }
+    sf_fit aside;
+    SF_TRY(sf_fit_aside(fit, &aside));
+    SF_TRY(measure_along(&aside, later));
+    sf_held_out_figures known;
+    SF_TRY(sf_headline_figures(&aside, &known));
+    later->headline_loss = known.loss.value;
+    later->matters = !later->is_measured || is_material(&known, later->stricter.figures.loss.value);
+    return STEADFIT_OK;
 }

@@ -19,6 +19,8 @@ typedef struct sf_later_rows {
     sf_drift drift;
     bool is_measured;
     sf_stricter_figures stricter;
+    bool matters;         /* the headline is materially too good for them; never with --time */
+    double headline_loss; /* if so */
 } sf_later_rows;
 
 /* With --time, gives a solved fit its `held_out`, unless tuning has. */

@@ -10,14 +10,14 @@
 #include "base/random.h"
 #include "base/ranking.h"
 #include "base/scalar.h"
-#include "dataset/schema.h"
+#include "dataset/subjects.h"
 #include "fit/row_sample.h"
 
 enum { SAMPLED_ROWS = 1000, FEWEST_ROWS = 30, MOST_CLASSES = 200 };
 enum { PAIRS = 32, AGREEING_PAIRS = 24, MOST_CANDIDATES = 12 };
 
-/* Smaller levels are subjects. */
-enum { ROWS_PER_LEVEL = 25 };
+/* Smaller levels are subjects, if there are many. Tiny ones fit any target. */
+enum { ROWS_PER_LEVEL = 25, ROWS_PER_LEVEL_OF_FEW = 5 };
 
 /* A leak leaves at most these shares of a constant guess's errors, or of the ranks' variance. */
 static const double ERRORS_LEFT = 0.05;
@@ -276,7 +276,8 @@ static bool try_blanks(const search *work, int64_t feature, int64_t column) {
 /* ---- All columns ----------------------------------------------------------------------- */
 
 static bool has_few_levels(const search *work, int64_t levels) {
-    return levels <= work->rows / ROWS_PER_LEVEL || levels <= work->class_count + 1;
+    const int64_t least = levels < SF_MANY_SUBJECTS ? ROWS_PER_LEVEL_OF_FEW : ROWS_PER_LEVEL;
+    return levels <= work->rows / least || levels <= work->class_count + 1;
 }
 
 /* Tries the blanks and levels. Only the numbers that remain keep their votes, and `columns` gets

@@ -100,45 +100,6 @@ static const char *name_of(const steadfit_data *data, const sf_subject_column *c
 
 /* ---- Measuring ------------------------------------------------------------------------- */
 
-static void free_validator(sf_validator **validator) {
-    sf_validator_free(*validator);
-}
-
-/* From nothing, since a start that has seen a subject would keep some of its level's weight. */
-static steadfit_status survey_by(const sf_fit *fit, const sf_estimator *estimator,
-                                 sf_held_out_figures *figures) {
-    sf_validator *validator __attribute__((cleanup(free_validator))) = NULL;
-    sf_held_out_request request = sf_fit_request(fit, SF_FOR_SEARCH);
-    request.estimator = estimator;
-    SF_TRY(sf_validator_create(&request, SF_SURVEY, &validator));
-    double train_loss = 0;
-    SF_TRY(sf_validator_survey(validator, fit->problem.penalty.lambda, &train_loss));
-    return sf_held_out_sum_up(fit, sf_validator_result(validator), figures);
-}
-
-/* The loss is NaN if no fit can be had without the units. */
-static steadfit_status survey(const sf_fit *fit, sf_held_out_figures *figures) {
-    steadfit_status status = survey_by(fit, NULL, figures);
-    if (status == STEADFIT_OK && isnan(figures->loss.value)) {
-        const sf_estimator *folds = NULL;
-        SF_TRY(sf_estimator_find("k-fold", &folds, sf_fit_error(fit)));
-        status = survey_by(fit, folds, figures);
-    }
-    if (status == STEADFIT_FIT_FAILED) {
-        *figures = (sf_held_out_figures){.loss.value = NAN};
-        return STEADFIT_OK;
-    }
-    return status;
-}
-
-static steadfit_status measure_rows(const sf_fit *fit, sf_held_out_figures *figures) {
-    if (fit->held_out == NULL) {
-        return survey(fit, figures);
-    }
-    *figures = *fit->held_out;
-    return STEADFIT_OK;
-}
-
 /* A subject then has next to no say in any weight but its own, which a penalty takes to 0 without
  * it. What it has flatters the loss by at most about 2%. */
 static bool levels_dominate(const sf_fit *fit, const sf_subject_column *column) {
@@ -197,7 +158,7 @@ static steadfit_status measure_new_groups(const sf_fit *fit, const steadfit_data
     result->column = subjects->column;
     SF_TRY(source == fit->data && levels_dominate(fit, column)
                ? score_without_levels(&grouped, column->features, &result->figures)
-               : survey(&grouped, &result->figures));
+               : sf_survey_units(&grouped, &result->figures));
     subjects->new_groups = isnan(result->figures.loss.value) ? NULL : result;
     return STEADFIT_OK;
 }
@@ -225,9 +186,17 @@ static steadfit_status measure_with_levels(const sf_fit *fit, const steadfit_opt
     }
     SF_TRY(status);
     result->column = subjects->column;
-    SF_TRY(measure_rows(&other, &result->figures));
+    SF_TRY(sf_headline_figures(&other, &result->figures));
     subjects->with_levels = isnan(result->figures.loss.value) ? NULL : result;
     return STEADFIT_OK;
+}
+
+/* A new subject has no use for the levels' weights, so those need far fewer rows than the others. */
+static double rows_for_subjects(const sf_fit *fit, const sf_subject_column *column) {
+    enum { ROWS_PER_LEVEL = 20 };
+    const int64_t levels = column->kind == SF_SUBJECT_LEVELS ? column->features.count : 0;
+    return (double)(ROWS_PER_LEVEL * levels +
+                    SF_AMPLE_ROWS * (sf_design_width(fit->problem.design) - levels));
 }
 
 static steadfit_status assess_kept(const sf_fit *fit, sf_subjects *subjects) {
@@ -237,7 +206,7 @@ static steadfit_status assess_kept(const sf_fit *fit, sf_subjects *subjects) {
     }
     sf_held_out_figures known = {0};
     if (column.explained > 0) {
-        SF_TRY(measure_rows(fit, &known));
+        SF_TRY(sf_headline_figures(fit, &known));
     }
     /* New subjects can lose about what the column explains, and no more. */
     const double at_stake = column.explained * known.constant_loss;
@@ -253,7 +222,10 @@ static steadfit_status assess_kept(const sf_fit *fit, sf_subjects *subjects) {
         *subjects = found;
         return STEADFIT_OK;
     }
-    SF_TRY(measure_new_groups(fit, fit->data, &column, &found));
+    SF_SCOPED_ARENA(memory);
+    sf_fit thin = *fit;
+    SF_TRY(sf_thin_fit(&thin, rows_for_subjects(fit, &column), &memory));
+    SF_TRY(measure_new_groups(&thin, thin.data, &column, &found));
     if (found.new_groups != NULL) {
         const double rise = found.new_groups->figures.loss.value - known.loss.value;
         found.carries_skill = amounts_to(WORTH_A_CAUTION, &known, rise);
@@ -281,14 +253,8 @@ steadfit_status sf_assess_subjects(const sf_fit *fit, const steadfit_options *op
     if (fit->data->groups != NULL || !sf_holds_rows_out(options, command)) {
         return STEADFIT_OK;
     }
-    /* A checkpoint has no record of this work, which a resumed run repeats. */
-    sf_run run = *sf_fit_run(fit);
-    run.stages = NULL;
-    sf_fit own = *fit;
-    own.problem = sf_problem_bind(&fit->problem, &run, fit->memory);
-    if (fit->memory->failed) {
-        return SF_OUT_OF_MEMORY(run.error);
-    }
+    sf_fit own;
+    SF_TRY(sf_fit_aside(fit, &own));
     SF_TRY(levels->with_names == NULL ? assess_kept(&own, subjects)
                                       : assess_lost(&own, options, command, levels, subjects));
     return sf_find_interpolated_class(&own, &subjects->interpolated_class);

@@ -1,11 +1,11 @@
 #include "linalg/statistics.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/arena.h"
 #include "base/error.h"
+#include "base/random.h"
 #include "linalg/rows.h"
 
 /* The normal quantile for SF_CONFIDENCE. */
@@ -263,23 +263,46 @@ typedef struct weighted_value {
     double weight;
 } weighted_value;
 
-static int least_first(const void *left, const void *right) {
-    const double a = ((const weighted_value *)left)->value;
-    const double b = ((const weighted_value *)right)->value;
-    return (a > b) - (a < b);
+/* Moves the values that are below the pivot, or with `or_equal` not above it, to the front.
+ * Returns their number, and adds their weight to `weight`. */
+static int64_t partition(weighted_value *items, int64_t count, double pivot, bool or_equal,
+                         double *weight) {
+    int64_t front = 0;
+    double sum = 0;
+    for (int64_t k = 0; k < count; k++) {
+        const weighted_value item = items[k];
+        const bool moves = or_equal ? item.value <= pivot : item.value < pivot;
+        items[k] = items[front];
+        items[front] = item;
+        sum += moves * item.weight;
+        front += moves;
+    }
+    *weight += sum;
+    return front;
 }
 
-/* The least value at or below which lies this share of the weight. */
-static double quantile_of(const weighted_value *sorted, int64_t count, double share) {
+/* The least value at or below which lies this share of the weight, by quickselect. */
+static double quantile_of(weighted_value *items, int64_t count, double share) {
     double wanted = 0;
     for (int64_t k = 0; k < count; k++) {
-        wanted += share * sorted[k].weight;
+        wanted += share * (1 - 1e-12) * items[k].weight;
     }
-    int64_t k = 0;
-    for (double below = sorted[0].weight; below < wanted * (1 - 1e-12) && k + 1 < count;) {
-        below += sorted[++k].weight;
+    for (uint64_t round = 0;; round++) {
+        const double pivot = items[sf_random_below(0, round, count)].value;
+        double passed = 0;
+        int64_t front = partition(items, count, pivot, false, &passed);
+        if (front > 0 && passed >= wanted) {
+            count = front;
+            continue;
+        }
+        front += partition(items + front, count - front, pivot, true, &passed);
+        if (passed >= wanted || front == count) {
+            return pivot;
+        }
+        items += front;
+        count -= front;
+        wanted -= passed;
     }
-    return sorted[k].value;
 }
 
 steadfit_status sf_median(const sf_sample *sample, const double *values, sf_estimate *median,
@@ -306,7 +329,6 @@ steadfit_status sf_median(const sf_sample *sample, const double *values, sf_esti
     if (place.total == 0) {
         return STEADFIT_OK;
     }
-    qsort(all, (size_t)place.total, sizeof *all, least_first);
     median->value = quantile_of(all, place.total, 0.5);
     for (int64_t i = 0; i < sample->rows; i++) {
         below[i] = isnan(values[i]) ? NAN : (double)(values[i] <= median->value);

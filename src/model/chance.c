@@ -207,6 +207,8 @@ static void scatter_by_group(const study *self, sums *found) {
         }
     }
     for (int k = 0; k < count; k++) {
+        const int y = self->target_of[k];
+        scatter[k] /= 1 + pow(found->gram[y][k], 2) / (found->gram[k][k] * found->gram[y][y]);
         found->scatter[k] =
             sf_max(found->scatter[k], scatter[k] * found->groups / sf_max(found->groups - 1, 1));
     }

@@ -8,7 +8,8 @@ void sf_describe_copies(const sf_copies *copies, bool merged, json_t **report) {
     }
     sf_json_set(report, "copies", sf_json_number(copies->count));
     sf_add_caution(report, "copies",
-                   sf_json_format("%.0f of %.0f rows are copies of others, beyond chance; %s",
+                   sf_json_format("%s%.0f of %.0f rows are copies of others, beyond chance; %s",
+                                  copies->are_weights ? "with whole-number weights read as repeats, " : "",
                                   copies->count, copies->rows,
                                   merged ? "they are held out together (--count declares "
                                            "independent ones)"
