@@ -7,7 +7,9 @@ import pandas as pd
 import pytest
 import steadfit as sf
 from ranks import Ranks
+from sklearn.datasets import load_breast_cancer
 from sklearn.linear_model import Ridge
+from sklearn.preprocessing import normalize, scale
 from tables import make_problem, write_csv, write_libsvm
 
 pytestmark = pytest.mark.filterwarnings("ignore::steadfit.Caution")
@@ -174,3 +176,21 @@ def test_ranks_agree_with_one_process(steadfit, options):
     assert "leak" in codes(alone)
     assert shared["later_rows"]["loss"] == pytest.approx(alone["later_rows"]["loss"], rel=1e-3)
     assert shared["guarantees"][-1]["value"] == pytest.approx(alone["guarantees"][-1]["value"])
+
+
+@pytest.mark.parametrize("alpha", [0.001, 0.1])
+def test_drift_that_costs_little_gets_a_figure_and_no_caution(alpha):
+    x, y = load_breast_cancer(return_X_y=True)
+    model = sf.Classifier(alpha=alpha, certify=1, fit_intercept=False)
+    report = sf.audit(model, normalize(scale(x)), y)
+    assert report["later_rows"]["loss"] > report["loo"]["loss"]
+    assert "drift" not in codes(report)
+
+
+def test_a_sample_of_many_rows_gives_nearly_the_figure_of_all():
+    x, y = drifting(100_000)
+    report = sf.Regressor().fit(x, y).report_
+    loss, _ = forward_losses(x, y, report["lambda"])
+    assert report["later_rows"]["loss"] == pytest.approx(loss, rel=0.04)
+    (caution,) = report["cautions"]
+    assert f"an RMSE of {np.sqrt(2 * report['later_rows']['loss']):.2f}" in caution["text"]

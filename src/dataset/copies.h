@@ -10,7 +10,7 @@ typedef struct sf_copies {
     double count; /* the rows that repeat an earlier one; 0 if the repeats may be chance */
     double rows;  /* all, a counted row being so many */
     const int64_t *originals; /* for each of all processes' rows, the first that it repeats */
-    bool are_weights; /* the repeats came as whole-number weights */
+    bool are_weights;         /* the repeats came as whole-number weights */
 } sf_copies;
 
 /* Finds none where groups or declared counts say which rows are independent. */

@@ -208,8 +208,7 @@ static void conclude(const sf_subject_sample *sample, const analysis *found,
     const double levels = fmax(found->subjects, (double)column->features.count);
     const double hardly = (sample->classes > 0 ? HARDLY_FOR_CLASSES : HARDLY_FOR_NUMBERS) *
                           fmin(1, ROWS_OF_A_NAME * levels / in_data);
-    column->fixes_target = left <= hardly &&
-        found->repeated >= 2 * (double)sample->classes;
+    column->fixes_target = left <= hardly && found->repeated >= 2 * (double)sample->classes;
 }
 
 /* The places that have a key, by its size. Keys are few, so only the different ones are sorted. */

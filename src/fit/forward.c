@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/random.h"
 #include "base/scalar.h"
 #include "dataset/schema.h"
 #include "fit/row_sample.h"
@@ -147,13 +148,16 @@ steadfit_status sf_measure_by_time(sf_fit *fit) {
     sf_held_out_figures *figures = SF_NEW(fit->memory, sf_held_out_figures, 1);
     sf_fit aside;
     SF_TRY(sf_fit_aside(fit, &aside));
-    SF_TRY(figures != NULL ? measure_forwards(&aside, figures) : SF_OUT_OF_MEMORY(sf_fit_error(fit)));
+    SF_TRY(figures != NULL ? measure_forwards(&aside, figures)
+                           : SF_OUT_OF_MEMORY(sf_fit_error(fit)));
     fit->held_out = figures;
     return STEADFIT_OK;
 }
 
-/* As if --time had named that order. A group's later rows are predicted from its earlier ones. */
-static steadfit_status measure_along(const sf_fit *fit, sf_later_rows *later) {
+/* As if --time had named the drift's order, or with NULL a random one. A group's later rows are
+ * predicted from its earlier ones. The loss is NaN if the early rows alone have no optimum. */
+static steadfit_status measure_along(const sf_fit *fit, const sf_drift *drift,
+                                     sf_held_out_figures *figures) {
     SF_SCOPED_ARENA(memory);
     sf_fit timed = *fit;
     SF_TRY(sf_thin_fit(&timed, SF_AMPLE_ROWS * (double)sf_problem_size(&fit->problem), &memory));
@@ -163,23 +167,26 @@ static steadfit_status measure_along(const sf_fit *fit, sf_later_rows *later) {
         return SF_OUT_OF_MEMORY(sf_fit_error(fit));
     }
     for (int64_t i = 0; i < x->rows; i++) {
-        times[i] = (double)(sf_first_row(x) + i);
+        const int64_t row = sf_first_row(x) + i;
+        times[i] = drift != NULL ? (double)row : sf_random_unit(1, (uint64_t)row);
     }
-    if (later->drift.feature >= 0) {
-        sf_read_column(x, later->drift.feature, times);
+    const int64_t feature = drift != NULL ? drift->feature : -1;
+    if (feature >= 0) {
+        sf_read_column(x, feature, times);
     }
     sf_spec spec = *fit->spec;
-    spec.time = (sf_time_spec){later->drift.column, later->drift.feature, times};
+    spec.time = (sf_time_spec){drift != NULL ? drift->column : NULL, feature, times};
     steadfit_data ungrouped = *timed.data;
     ungrouped.groups = NULL;
     ungrouped.group_count = 0;
     timed.spec = &spec;
     timed.data = &ungrouped;
-    later->stricter.column = later->drift.column;
-    const steadfit_status status = measure_forwards(&timed, &later->stricter.figures);
-    later->is_measured = status == STEADFIT_OK;
-    /* The early rows alone may have no optimum, which is no fault of the fit's. */
-    return status == STEADFIT_FIT_FAILED ? STEADFIT_OK : status;
+    const steadfit_status status = measure_forwards(&timed, figures);
+    if (status == STEADFIT_FIT_FAILED) {
+        *figures = (sf_held_out_figures){.loss.value = NAN};
+        return STEADFIT_OK;
+    }
+    return status;
 }
 
 /* Drift can be beyond doubt and still cost next to nothing. The loss must rise by a tenth, and by
@@ -204,10 +211,21 @@ steadfit_status sf_assess_later_rows(const sf_fit *fit, bool trusts_file, sf_lat
     }
     sf_fit aside;
     SF_TRY(sf_fit_aside(fit, &aside));
-    SF_TRY(measure_along(&aside, later));
+    later->stricter.column = later->drift.column;
+    SF_TRY(measure_along(&aside, &later->drift, &later->stricter.figures));
+    const double loss = later->stricter.figures.loss.value;
+    later->is_measured = !isnan(loss);
     sf_held_out_figures known;
     SF_TRY(sf_headline_figures(&aside, &known));
     later->headline_loss = known.loss.value;
-    later->matters = !later->is_measured || is_material(&known, later->stricter.figures.loss.value);
+    later->matters = !later->is_measured || is_material(&known, loss);
+    /* Fewer rows raise the loss in any order, above all under a strong penalty or with few steps.
+     */
+    if (later->matters && loss < 2 * known.loss.value) {
+        sf_held_out_figures shuffled;
+        SF_TRY(measure_along(&aside, NULL, &shuffled));
+        const double of_fewer = shuffled.loss.value - known.loss.value - known.standard_error;
+        later->matters = is_material(&known, loss - fmax(of_fewer, 0));
+    }
     return STEADFIT_OK;
 }

@@ -191,7 +191,8 @@ static steadfit_status measure_with_levels(const sf_fit *fit, const steadfit_opt
     return STEADFIT_OK;
 }
 
-/* A new subject has no use for the levels' weights, so those need far fewer rows than the others. */
+/* A new subject has no use for the levels' weights, so those need far fewer rows than the others.
+ */
 static double rows_for_subjects(const sf_fit *fit, const sf_subject_column *column) {
     enum { ROWS_PER_LEVEL = 20 };
     const int64_t levels = column->kind == SF_SUBJECT_LEVELS ? column->features.count : 0;

@@ -30,8 +30,10 @@ void sf_describe_leaks(const sf_fit *fit, const sf_leaks *leaks, json_t **report
     sf_add_caution(
         report, "leak",
         json_sprintf("%s%s%s %s the target away; if %s not known before the outcome is, %s",
-                     data->origin == SF_FROM_TABLE ? "" : one ? "column " : "columns ", list.text,
-                     leaks->count > SF_LEAKS_NAMED ? " and others" : "",
+                     data->origin == SF_FROM_TABLE ? ""
+                     : one                         ? "column "
+                                                   : "columns ",
+                     list.text, leaks->count > SF_LEAKS_NAMED ? " and others" : "",
                      one ? "alone gives" : "each give", one ? "it is" : "they are",
                      data->origin != SF_FROM_TABLE ? (one ? "leave it out" : "leave them out")
                                                    : (one ? "--ignore it" : "--ignore them")));
@@ -39,10 +41,13 @@ void sf_describe_leaks(const sf_fit *fit, const sf_leaks *leaks, json_t **report
 
 static sf_phrase effect_of_drift(const sf_fit *fit, const sf_later_rows *later) {
     const sf_loss_kind *kind = fit->problem.loss.kind;
-    const char *name = kind->quadratic ? "an RMSE" : sf_has_log_link(kind) ? "a deviance" : "a loss";
+    const char *name = kind->quadratic         ? "an RMSE"
+                       : sf_has_log_link(kind) ? "a deviance"
+                                               : "a loss";
     double figures[] = {later->stricter.figures.loss.value, later->headline_loss};
     for (int k = 0; k < 2; k++) {
-        figures[k] = kind->quadratic ? sqrt(2 * figures[k]) : (1 + sf_has_log_link(kind)) * figures[k];
+        figures[k] =
+            kind->quadratic ? sqrt(2 * figures[k]) : (1 + sf_has_log_link(kind)) * figures[k];
     }
     return sf_phrase_of("later rows have %s of %s, not %s", name, sf_rounded(figures[0]).text,
                         sf_rounded(figures[1]).text);
@@ -58,10 +63,10 @@ void sf_describe_later_rows(const sf_fit *fit, const sf_later_rows *later, json_
     const char *column = later->drift.column;
     const sf_phrase effect = later->is_measured ? effect_of_drift(fit, later)
                                                 : sf_phrase_of("later rows will fare worse");
-    sf_add_caution(
-        report, "drift",
-        column != NULL
-            ? json_sprintf("the rows drift with '%s': %s; see --time",
-                           sf_excerpt_of_string(column).text, effect.text)
-            : json_sprintf("the rows drift along their order; if it is that of time, %s", effect.text));
+    sf_add_caution(report, "drift",
+                   column != NULL
+                       ? json_sprintf("the rows drift with '%s': %s; see --time",
+                                      sf_excerpt_of_string(column).text, effect.text)
+                       : json_sprintf("the rows drift along their order; if it is that of time, %s",
+                                      effect.text));
 }

@@ -7,14 +7,15 @@ void sf_describe_copies(const sf_copies *copies, bool merged, json_t **report) {
         return;
     }
     sf_json_set(report, "copies", sf_json_number(copies->count));
-    sf_add_caution(report, "copies",
-                   sf_json_format("%s%.0f of %.0f rows are copies of others, beyond chance; %s",
-                                  copies->are_weights ? "with whole-number weights read as repeats, " : "",
-                                  copies->count, copies->rows,
-                                  merged ? "they are held out together (--count declares "
-                                           "independent ones)"
-                                         : "they flatter every figure and void every bound, so "
-                                           "remove them before you --certify"));
+    sf_add_caution(
+        report, "copies",
+        sf_json_format("%s%.0f of %.0f rows are copies of others, beyond chance; %s",
+                       copies->are_weights ? "with whole-number weights read as repeats, " : "",
+                       copies->count, copies->rows,
+                       merged ? "they are held out together (--count declares "
+                                "independent ones)"
+                              : "they flatter every figure and void every bound, so "
+                                "remove them before you --certify"));
 }
 
 static void describe_interpolation(const sf_fit *fit, int32_t class_number, json_t **report) {
