@@ -55,7 +55,7 @@ def student(freedom: float) -> Target:
 
 
 def prices(spread: float) -> Target:
-    return lambda signal, random: np.asarray(np.exp(spread * normal(signal, random)), float)
+    return lambda signal, random: np.exp(spread * normal(signal, random))
 
 
 def blunders(signal: Vector, random: Generator) -> Vector:
@@ -65,7 +65,7 @@ def blunders(signal: Vector, random: Generator) -> Vector:
 
 
 def two_classes(shift: float = 0) -> Target:
-    return lambda signal, random: 1.0 * (signal + shift > random.logistic(size=len(signal)))
+    return lambda signal, random: (signal + shift > random.logistic(size=len(signal))).astype(float)
 
 
 def three_classes(signal: Vector, random: Generator) -> Vector:
