@@ -124,3 +124,28 @@ def test_what_cannot_be_an_exposure_is_refused(steadfit, tmp_path):
         bad = write_csv(tmp_path / "bad.csv", x, y, years=years, days=years)
         assert "line 5, column 'years'" in steadfit.refuses("fit", bad, *options)
         assert "line 5, column 'years'" in steadfit.refuses("predict", "model", bad)
+
+
+def test_unequal_exposures_hide_no_real_column_and_make_none(steadfit, tmp_path):
+    found = []
+    for seed in range(40):
+        random = np.random.default_rng(seed)
+        x, years = random.normal(size=(64, 3)), np.exp(random.normal(5, 1.5, 64))
+        y = random.poisson(years * np.exp(0.2 * x[:, 0] + 0.2 * x[:, 1] - 2))
+        frame = pd.DataFrame(x, columns=["a", "b", "noise"]).assign(y=y, years=years)
+        frame.to_csv(tmp_path / "data.csv", index=False)
+        report = steadfit.json("audit", "data.csv", "--target", "y", *POISSON)
+        found.append({own["column"]: not own["could_be_chance"] for own in report["leading_columns"]})
+    shares = pd.DataFrame(found).mean()
+    assert min(shares["a"], shares["b"]) >= 0.85
+    assert shares["noise"] <= 0.1
+
+
+def test_deaths_over_time_at_risk_are_not_called_overdispersed(steadfit, tmp_path):
+    random = np.random.default_rng(0)
+    x = random.normal(size=(2000, 1))
+    years = random.exponential(np.exp(x[:, 0]))
+    data = write_csv(tmp_path / "data.csv", x, (years < 3) * 1, years=np.minimum(years, 3))
+    figures = steadfit.json("fit", data, "--target", "y", *POISSON)["train"]
+    assert figures["dispersion"] > 2
+    assert not figures["overdispersed"]

@@ -50,6 +50,7 @@ typedef struct pearson_sums {
     double terms, weight, rows;
     double count_variance, rate_variance;  /* of `terms`, if Poisson's law holds */
     double fractions, fractional_products; /* targets that are not whole, and times their weight */
+    double repeats;                        /* counts above 1 */
 } pearson_sums;
 
 static bool is_whole(double value) {
@@ -75,12 +76,13 @@ static void add_pearson_terms(const sf_scored_amounts *rows, sf_range block, pea
             sums->rate_variance += 2 + precisions[k] / weight;
             sums->fractions += !is_whole(target);
             sums->fractional_products += !is_whole(target * weight);
+            sums->repeats += (is_whole(target) ? target : target * weight) > 1.5;
         }
     }
 }
 
 /* Counts may also come as rates, each weighted by its exposure. Their variance is the mean over the
- * weight. */
+ * weight. An event that happens at most once, as a death does, cannot vary more than a count. */
 sf_dispersion sf_dispersion_of(const sf_scored_amounts *rows) {
     const sf_range all = {0, rows->sample->rows};
     pearson_sums sums = {0};
@@ -94,7 +96,7 @@ sf_dispersion sf_dispersion_of(const sf_scored_amounts *rows) {
     const double value = sums.terms / size;
     const double error = sqrt(are_rates ? sums.rate_variance : sums.count_variance) / size;
     return (sf_dispersion){value,
-                           is_poisson && (are_rates || sums.fractions == 0) &&
+                           is_poisson && (are_rates || sums.fractions == 0) && sums.repeats > 0 &&
                                value > sf_max(MATERIAL_DISPERSION, 1 + CLEAR_ERRORS * error)};
 }
 

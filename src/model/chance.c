@@ -43,6 +43,7 @@ typedef struct study {
     const sf_chance_test *test;
     const double *weights; /* as the model scores rows */
     const double *targets;
+    const double *precisions; /* of the targets, with a mean of 1; NULL if they are alike */
     int count; /* of the parts that are studied */
     int variables;
     int target_of[SF_MOST_PARTS];
@@ -120,7 +121,11 @@ static void fill_dense_parts(const study *self, sf_range rows, double values[][B
     }
 }
 
-/* Each variable less its mean, and times the root of the row's weight. */
+static double precision_at(const study *self, int64_t row) {
+    return self->precisions != NULL ? self->precisions[row] : 1;
+}
+
+/* Each variable less its mean, and times the root of the row's weight and precision. */
 static void fill_block(const study *self, sf_range rows, double values[][BLOCK]) {
     const int count = self->count;
     const double *weights = self->data->weights;
@@ -139,8 +144,9 @@ static void fill_block(const study *self, sf_range rows, double values[][BLOCK])
             values[v][i] += counts ? target_at(self, v, rows.first + i) : 0;
         }
     }
-    for (int64_t i = 0; i < rows.count && weights != NULL; i++) {
-        const double root = sqrt(weights[rows.first + i]);
+    for (int64_t i = 0; i < rows.count && (weights != NULL || self->precisions != NULL); i++) {
+        const double weight = weights != NULL ? weights[rows.first + i] : 1;
+        const double root = sqrt(weight * precision_at(self, rows.first + i));
         for (int v = 0; v < self->variables; v++) {
             values[v][i] *= root;
         }
@@ -167,7 +173,7 @@ static void add_block(const study *self, sf_range rows, double values[][BLOCK], 
             for (int k = 0; k < count; k++) {
                 group[k] += values[k][i] * values[self->target_of[k]][i];
             }
-            group[count] += weight;
+            group[count] += weight * precision_at(self, rows.first + i);
         }
     }
     for (int k = 0; k < count; k++) {
@@ -402,6 +408,25 @@ static void list_variables(study *self) {
     }
 }
 
+/* Under a log link, a column moves each slope in proportion to the row's Fisher information, which
+ * is also that slope's variance. The floor keeps an event in a tiny exposure from swamping all. */
+static void weigh_by_exposure(study *self, const sf_problem *problem, double *slopes,
+                              double *precisions) {
+    const double floor_share = 0.25;
+    const int64_t rows = sf_problem_rows(problem);
+    const double power = 2 - sf_variance_power(&problem->loss);
+    for (int64_t i = 0; i < rows; i++) {
+        precisions[i] = power * problem->offsets[i];
+    }
+    self->run->kernels->exp(rows, precisions);
+    const double mean = sf_problem_global_mean(problem, precisions);
+    for (int64_t i = 0; i < rows; i++) {
+        precisions[i] = (precisions[i] / mean + floor_share) / (1 + floor_share);
+        slopes[i] /= precisions[i];
+    }
+    self->precisions = precisions;
+}
+
 /* A column earns nothing for what the offsets foretell. So the targets give way to the loss's
  * slopes at the offsets and the best constant, which a few guarded Newton steps find. */
 static steadfit_status discount_offsets(study *self, sf_arena *memory) {
@@ -436,6 +461,9 @@ static steadfit_status discount_offsets(study *self, sf_arena *memory) {
         slopes[i] = -slopes[i];
     }
     self->targets = slopes;
+    if (sf_has_log_link(problem.loss.kind)) {
+        weigh_by_exposure(self, &problem, slopes, curvatures);
+    }
     return STEADFIT_OK;
 }
 
@@ -445,6 +473,12 @@ static void study_parts(study *self, int count, int64_t stride, double *chances)
     self->stride = stride;
     self->has_rest = self->test->columns > count && sf_task_outputs(&self->model->task) == 1;
     list_variables(self);
+    if (self->precisions != NULL) { /* the means took no account of them */
+        const double *sums_of = sum_rows(self)->gram[count + CONSTANT];
+        for (int v = 0; v < self->variables; v++) {
+            self->means[v] += sums_of[v] / sums_of[count + CONSTANT];
+        }
+    }
     run_tests(self, sum_rows(self), chances);
 }
 
