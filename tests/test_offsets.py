@@ -134,7 +134,7 @@ def test_unequal_exposures_hide_no_real_column_and_make_none(steadfit, tmp_path)
         y = random.poisson(years * np.exp(0.2 * x[:, 0] + 0.2 * x[:, 1] - 2))
         frame = pd.DataFrame(x, columns=["a", "b", "noise"]).assign(y=y, years=years)
         frame.to_csv(tmp_path / "data.csv", index=False)
-        report = steadfit.json("audit", "data.csv", "--target", "y", *POISSON)
+        report = steadfit.json("audit", "data.csv", *POISSON, "--exposure", "years")
         found.append({own["column"]: not own["could_be_chance"] for own in report["leading_columns"]})
     shares = pd.DataFrame(found).mean()
     assert min(shares["a"], shares["b"]) >= 0.85
@@ -146,6 +146,6 @@ def test_deaths_over_time_at_risk_are_not_called_overdispersed(steadfit, tmp_pat
     x = random.normal(size=(2000, 1))
     years = random.exponential(np.exp(x[:, 0]))
     data = write_csv(tmp_path / "data.csv", x, (years < 3) * 1, years=np.minimum(years, 3))
-    figures = steadfit.json("fit", data, "--target", "y", *POISSON)["train"]
+    figures = steadfit.json("fit", data, *POISSON, "--exposure", "years")["train"]
     assert figures["dispersion"] > 2
     assert not figures["overdispersed"]

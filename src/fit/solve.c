@@ -13,6 +13,7 @@
 #include "objective/penalty.h"
 #include "solvers/footprint.h"
 #include "solvers/solver.h"
+#include "validate/shared_ridge.h"
 
 /* The gap below which a gradient method's run is called converged. */
 static const double GRADIENT_TOLERANCE = 1e-2;
@@ -97,7 +98,11 @@ steadfit_status sf_fit_train(sf_fit *fit, sf_purpose purpose) {
     }
     sf_stopping stopping = fit->stopping;
     stopping.stages = sf_fit_run(fit)->stages;
+    bool is_solved = false;
+    SF_TRY(sf_shared_ridge_solve(sf_fit_shared_ridge(fit), &fit->problem, &stopping, &fit->solution, &is_solved));
+    if (!is_solved || fit->spec->method != NULL) {
     SF_TRY(sf_solve(&fit->problem, &stopping, fit->spec->method, &fit->solution));
+    }
     SF_TRY(
         sf_average_absent_levels(&fit->problem, fit->solution.coefficients, fit->solution.scores));
     return refuse_separable(fit);

@@ -84,10 +84,6 @@ steadfit_status sf_validator_survey_at(sf_validator *validator, const sf_solutio
 /* Leaves the last survey's coefficients and factor in the solution, as a start, if it has any. */
 steadfit_status sf_validator_warm_start(sf_validator *validator, sf_solution *solution);
 
-/* Writes the optimum at any lambda if the request's `shared` serves it, and otherwise nothing. */
-steadfit_status sf_shared_ridge_optimum(const sf_validator *validator, double lambda,
-                                        double *coefficients);
-
 /* For a checkpoint between surveys: what the next starts from, and the solution's warm start. */
 void sf_validator_serialise(sf_state *state, sf_validator *validator, sf_solution *solution);
 

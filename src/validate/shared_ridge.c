@@ -4,7 +4,8 @@
  * lambda).
  *
  * Searches share their values of lambda, so the scores at each are found for a batch of targets,
- * as one matrix product. Wide rows are first put in the kernel form. */
+ * as one matrix product. Wide rows are first put in the kernel form. For tall ones, Z'WZ and Z'Wy
+ * give any gradient, and so a duality gap that owes nothing to V, without a pass over the rows. */
 #include "validate/shared_ridge.h"
 
 #include <math.h>
@@ -22,6 +23,9 @@
  * digits are left, so each target is better served by its own Cholesky factors. */
 static const double ROUNDING = 1e-14;
 static const double RESOLVED = 1e-8;
+
+/* A loss below this share of the target's variance is too inexact as a difference. */
+static const double CANCELLED = 1e-6;
 
 static const double MOST_BASIS_ENTRIES = 2.5e8;
 
@@ -47,6 +51,8 @@ struct sf_shared_ridge {
     int64_t rows, columns, rank;
     int32_t batch;
     double *centers;     /* the columns' means in the view; zeros without an intercept */
+    double *gram;        /* Z'WZ, as a lower triangle with the stride of the design's width */
+    double *crosses;     /* targets x columns: Z'W (y - mean) */
     double *eigenvalues; /* those that are not 0 */
     double *vectors;     /* rank x columns */
     double *basis;       /* rows x rank */
@@ -142,7 +148,7 @@ typedef struct rotation {
     const sf_problem *problem;
     sf_packer packer;
     int parts;
-    int64_t room; /* of each part: a panel of rows, their targets, and its share of the products */
+    int64_t room; /* of each part: a panel of rows, their targets, and its share of the crosses */
     double *spaces;
 } rotation;
 
@@ -154,7 +160,7 @@ static void rotate_part(const void *context, int64_t part) {
     const int rank = (int)ridge->rank;
     double *panel = work->spaces + part * work->room;
     double *targets = panel + (int64_t)PANEL_ROWS * width;
-    double *products = targets + (int64_t)PANEL_ROWS * ridge->count;
+    double *crosses = targets + (int64_t)PANEL_ROWS * ridge->count;
     const sf_range own = sf_part_of_rows(design->x, (int)part, work->parts);
     for (int64_t done = 0; done < own.count; done += PANEL_ROWS) {
         const sf_range rows = sf_block_at(own, done, PANEL_ROWS);
@@ -172,16 +178,16 @@ static void rotate_part(const void *context, int64_t part) {
         SF_BLAS(cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasTrans, (int)rows.count, rank,
                             (int)ridge->columns, 1, panel, width, ridge->vectors,
                             (int)ridge->columns, 0, basis, rank));
-        SF_BLAS(cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, ridge->count, rank,
-                            (int)rows.count, 1, targets, PANEL_ROWS, basis, rank, 1, products,
-                            rank));
+        SF_BLAS(cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, ridge->count, (int)ridge->columns,
+                            (int)rows.count, 1, targets, PANEL_ROWS, panel, width, 1, crosses,
+                            (int)ridge->columns));
     }
 }
 
 static steadfit_status rotate(sf_shared_ridge *ridge, const sf_problem *problem) {
     SF_SCOPED_ARENA(memory);
     const sf_design *design = problem->design;
-    const int64_t size = ridge->count * ridge->rank;
+    const int64_t size = ridge->count * ridge->columns;
     rotation work = {
         .ridge = ridge,
         .problem = problem,
@@ -190,7 +196,8 @@ static steadfit_status rotate(sf_shared_ridge *ridge, const sf_problem *problem)
         .room = PANEL_ROWS * (sf_design_width(design) + ridge->count) + size};
     work.spaces = SF_NEW(&memory, double, (work.parts * work.room));
     ridge->basis = SF_NEW(&ridge->memory, double, (ridge->rows * ridge->rank));
-    ridge->products = SF_NEW(&ridge->memory, double, size);
+    ridge->crosses = SF_NEW(&ridge->memory, double, size);
+    ridge->products = SF_NEW(&ridge->memory, double, (ridge->count * ridge->rank));
     ridge->means = SF_NEW(&ridge->memory, double, ridge->count);
     if (memory.failed || ridge->memory.failed) {
         return SF_OUT_OF_MEMORY(design->run->error);
@@ -200,8 +207,11 @@ static steadfit_status rotate(sf_shared_ridge *ridge, const sf_problem *problem)
     }
     sf_for_each_part(work.parts, rotate_part, &work);
     for (int part = 1; part <= work.parts; part++) {
-        design->run->kernels->add(size, 1, work.spaces + part * work.room - size, ridge->products);
+        design->run->kernels->add(size, 1, work.spaces + part * work.room - size, ridge->crosses);
     }
+    SF_BLAS(cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasTrans, ridge->count, (int)ridge->rank,
+                        (int)ridge->columns, 1, ridge->crosses, (int)ridge->columns, ridge->vectors,
+                        (int)ridge->columns, 0, ridge->products, (int)ridge->rank));
     /* The scores at some twenty lambdas then take about twice the room of the basis. */
     ridge->batch = (int32_t)sf_min(
         ridge->count, sf_clamp((double)ridge->rank / 10, SMALLEST_BATCH, LARGEST_BATCH));
@@ -218,6 +228,7 @@ static steadfit_status decompose(sf_shared_ridge *ridge, const sf_problem *probl
     ridge->rows = sf_problem_rows(problem);
     ridge->columns = problem->design->x->columns;
     double *gram = SF_NEW(&memory, double, (width * width));
+    ridge->gram = SF_NEW(&ridge->memory, double, (width * width));
     ridge->centers = SF_NEW(&ridge->memory, double, ridge->columns);
     ridge->eigenvalues = SF_NEW(&ridge->memory, double, ridge->columns);
     ridge->vectors = SF_NEW(&ridge->memory, double, (ridge->columns * ridge->columns));
@@ -227,7 +238,8 @@ static steadfit_status decompose(sf_shared_ridge *ridge, const sf_problem *probl
     if (ridge->columns == 0) {
         return STEADFIT_OK;
     }
-    SF_TRY(find_gram(ridge, problem, gram));
+    SF_TRY(find_gram(ridge, problem, ridge->gram));
+    memcpy(gram, ridge->gram, (size_t)(width * width) * sizeof *gram);
     SF_TRY(find_eigenvectors(ridge, problem->design, gram));
     ridge->is_usable = ridge->rank > 0;
     return ridge->is_usable ? rotate(ridge, problem) : STEADFIT_OK;
@@ -257,20 +269,24 @@ static uint64_t key_of(const sf_problem *problem) {
     return with_numbers(key, design->scales, design->x->columns);
 }
 
+static bool is_plain_ridge(const sf_problem *problem) {
+    return problem->loss.kind->quadratic && sf_penalty_is_ridge(problem) &&
+           problem->penalty.free_intercept == problem->design->intercept &&
+           !problem->design->holds_intercept && problem->offsets == NULL;
+}
+
 static bool suits(const sf_validator *validator, bool is_wide) {
     const sf_problem *problem = &validator->problem;
     const sf_design *design = problem->design;
     const double side = is_wide ? validator->shape.rows : validator->shape.columns;
     return validator->factored && validator->effort == SF_SURVEY && !sf_is_forced(validator) &&
-           problem->loss.kind->quadratic && sf_penalty_is_ridge(problem) &&
-           problem->penalty.free_intercept == design->intercept && !design->holds_intercept &&
-           problem->offsets == NULL && sf_has_scalar_units(validator) &&
+           is_plain_ridge(problem) && sf_has_scalar_units(validator) &&
            validator->drops.total == 0 && !sf_is_sharded(design->x) && !sf_must_stream(design->x) &&
            2 * validator->shape.one_hot < side && validator->shape.rows * side < MOST_BASIS_ENTRIES;
 }
 
 static bool serves(const sf_shared_ridge *ridge, const sf_problem *problem) {
-    return ridge != NULL && ridge->is_usable && position_of(ridge, problem) < ridge->count &&
+    return ridge != NULL && ridge->is_usable && is_plain_ridge(problem) && position_of(ridge, problem) < ridge->count &&
            ridge->key == key_of(problem);
 }
 
@@ -394,9 +410,9 @@ static steadfit_status score_batch(const sf_run *run, const sf_shared_ridge *rid
     return STEADFIT_OK;
 }
 
-steadfit_status sf_shared_ridge_hold_out(sf_validator *validator) {
-    sf_shared_ridge *ridge = validator->request.shared;
-    const sf_problem *problem = &validator->problem;
+/* Writes the target's scores at the problem's lambda. */
+static steadfit_status find_scores(sf_shared_ridge *ridge, const sf_problem *problem,
+                                   double *scores, const double **forms) {
     const int32_t target = position_of(ridge, problem);
     at_lambda *at = entry_for(ridge, problem->penalty.lambda);
     if (ridge->memory.failed) {
@@ -405,10 +421,21 @@ steadfit_status sf_shared_ridge_hold_out(sf_validator *validator) {
     if (at->first < 0 || target < at->first || target >= at->first + ridge->batch) {
         SF_TRY(score_batch(problem->design->run, ridge, target, at));
     }
-    const double *scores = at->scores + (target - at->first) * ridge->rows;
+    const double *centred = at->scores + (target - at->first) * ridge->rows;
     for (int64_t i = 0; i < ridge->rows; i++) {
-        validator->point.scores[i] = ridge->means[target] + scores[i];
-        validator->forms[i] = at->forms[i] + problem->design->intercept;
+        scores[i] = ridge->means[target] + centred[i];
+    }
+    *forms = at->forms;
+    return STEADFIT_OK;
+}
+
+steadfit_status sf_shared_ridge_hold_out(sf_validator *validator) {
+    sf_shared_ridge *ridge = validator->request.shared;
+    const sf_problem *problem = &validator->problem;
+    const double *forms = NULL;
+    SF_TRY(find_scores(ridge, problem, validator->point.scores, &forms));
+    for (int64_t i = 0; i < ridge->rows; i++) {
+        validator->forms[i] = forms[i] + problem->design->intercept;
     }
     sf_problem_losses(problem, sf_problem_all(problem), validator->point.scores, validator->losses,
                       validator->slopes, validator->point.curvatures);
@@ -419,14 +446,9 @@ steadfit_status sf_shared_ridge_hold_out(sf_validator *validator) {
     return STEADFIT_OK;
 }
 
-steadfit_status sf_shared_ridge_optimum(const sf_validator *validator, double lambda,
+steadfit_status sf_shared_ridge_optimum(sf_shared_ridge *ridge, const sf_problem *problem,
                                         double *coefficients) {
     SF_SCOPED_ARENA(memory);
-    if (!validator->shares_ridge) {
-        return STEADFIT_OK;
-    }
-    sf_shared_ridge *ridge = validator->request.shared;
-    const sf_problem *problem = &validator->problem;
     const sf_kernels *kernels = problem->loss.kernels;
     const int32_t target = position_of(ridge, problem);
     double *weights = SF_NEW(&memory, double, ridge->rank);
@@ -434,7 +456,7 @@ steadfit_status sf_shared_ridge_optimum(const sf_validator *validator, double la
     if (memory.failed) {
         return SF_OUT_OF_MEMORY(problem->design->run->error);
     }
-    weigh_basis(ridge, target, lambda, weights);
+    weigh_basis(ridge, target, problem->penalty.lambda, weights);
     for (int64_t k = 0; k < ridge->rank; k++) {
         kernels->add(ridge->columns, weights[k], ridge->vectors + k * ridge->columns, found);
     }
@@ -445,5 +467,82 @@ steadfit_status sf_shared_ridge_optimum(const sf_validator *validator, double la
         return sf_kernel_form_expand(&ridge->span, found, coefficients);
     }
     memcpy(coefficients, found, (size_t)sf_problem_size(problem) * sizeof *found);
+    return STEADFIT_OK;
+}
+
+/* ---- Gradients without a pass ------------------------------------------------------------ */
+
+/* The mean loss's gradient in the weights of the centred columns. Returns that in the intercept,
+ * which is the mean residual. */
+static double centred_gradient(const sf_shared_ridge *ridge, const sf_problem *problem,
+                               const double *coefficients, double *gradient) {
+    const int32_t target = position_of(ridge, problem);
+    const int64_t n = ridge->columns;
+    const sf_kernels *kernels = problem->loss.kernels;
+    memcpy(gradient, ridge->crosses + target * n, (size_t)n * sizeof *gradient);
+    SF_BLAS(cblas_dsymv(CblasRowMajor, CblasLower, (int)n, 1, ridge->gram,
+                        (int)sf_design_width(problem->design), coefficients, 1, -1, gradient, 1));
+    return problem->design->intercept ? coefficients[n] - ridge->means[target] +
+                                            kernels->dot(n, ridge->centers, coefficients)
+                                      : 0;
+}
+
+bool sf_shared_ridge_gradient(const sf_shared_ridge *ridge, const sf_problem *problem,
+                              const double *coefficients, double *gradient, double *loss) {
+    if (!serves(ridge, problem) || ridge->is_wide) {
+        return false;
+    }
+    const int32_t target = position_of(ridge, problem);
+    const int64_t n = ridge->columns;
+    const sf_kernels *kernels = problem->loss.kernels;
+    double variance = 0;
+    for (int64_t i = 0; i < ridge->rows; i++) {
+        const double centred = problem->targets[i] - ridge->means[target];
+        variance += sf_problem_share(problem, i) * centred * centred;
+    }
+    const double residual = centred_gradient(ridge, problem, coefficients, gradient);
+    *loss = (variance + residual * residual + kernels->dot(n, coefficients, gradient) -
+             kernels->dot(n, coefficients, ridge->crosses + target * n)) /
+            2;
+    kernels->add(n, residual, ridge->centers, gradient);
+    if (problem->design->intercept) {
+        gradient[n] = residual;
+    }
+    return *loss > CANCELLED * variance;
+}
+
+/* With the residuals as the dual point, the gap is |gradient of F|^2 / (2 lambda). */
+steadfit_status sf_shared_ridge_solve(sf_shared_ridge *ridge, const sf_problem *problem,
+                                      const sf_stopping *stopping, sf_solution *solution,
+                                      bool *is_solved) {
+    SF_SCOPED_ARENA(memory);
+    const double lambda = problem->penalty.lambda;
+    *is_solved = false;
+    if (!(lambda > 0) || !serves(ridge, problem)) {
+        return STEADFIT_OK;
+    }
+    SF_TRY(sf_shared_ridge_optimum(ridge, problem, solution->coefficients));
+    if (ridge->is_wide) {
+        return STEADFIT_OK;
+    }
+    double *gradient = SF_NEW(&memory, double, ridge->columns);
+    double *losses = SF_NEW(&memory, double, ridge->rows);
+    double *slopes = SF_NEW(&memory, double, ridge->rows);
+    if (memory.failed) {
+        return SF_OUT_OF_MEMORY(problem->design->run->error);
+    }
+    const double *forms = NULL;
+    SF_TRY(find_scores(ridge, problem, solution->scores, &forms));
+    sf_problem_losses(problem, sf_problem_all(problem), solution->scores, losses, slopes, NULL);
+    const sf_kernels *kernels = problem->loss.kernels;
+    const double residual = centred_gradient(ridge, problem, solution->coefficients, gradient);
+    kernels->add(ridge->columns, lambda, solution->coefficients, gradient);
+    solution->objective =
+        sf_problem_global_mean(problem, losses) + sf_penalty_value(problem, solution->coefficients);
+    solution->gap =
+        (kernels->dot(ridge->columns, gradient, gradient) / lambda + residual * residual) / 2;
+    *is_solved = solution->gap <= sf_allowed_gap(stopping, solution->objective);
+    solution->gap_proven = solution->converged = *is_solved;
+    solution->method = "eigenvectors";
     return STEADFIT_OK;
 }

@@ -3,7 +3,7 @@
 #ifndef SF_VALIDATE_SHARED_RIDGE_H
 #define SF_VALIDATE_SHARED_RIDGE_H
 
-#include "objective/problem.h"
+#include "solvers/solver.h"
 
 typedef struct sf_shared_ridge sf_shared_ridge;
 
@@ -12,6 +12,20 @@ typedef struct sf_shared_ridge sf_shared_ridge;
 sf_shared_ridge *sf_shared_ridge_create(int32_t count, const double *const *targets);
 
 void sf_shared_ridge_free(sf_shared_ridge *ridge);
+
+/* These two accept a NULL ridge and any problem. Where they say false, the caller reads the rows.
+ * The mean loss and its gradient: */
+bool sf_shared_ridge_gradient(const sf_shared_ridge *ridge, const sf_problem *problem,
+                              const double *coefficients, double *gradient, double *loss);
+
+/* The optimum, with its gap. One that is not proven may still have been given a better start. */
+steadfit_status sf_shared_ridge_solve(sf_shared_ridge *ridge, const sf_problem *problem,
+                                      const sf_stopping *stopping, sf_solution *solution,
+                                      bool *is_solved);
+
+/* For a problem that is served. */
+steadfit_status sf_shared_ridge_optimum(sf_shared_ridge *ridge, const sf_problem *problem,
+                                        double *coefficients);
 
 /* What else a search finds from the rows alone need only be found once. `variant` tells apart the
  * settings that it depends on. Both accept a NULL ridge, and do nothing for a problem that is not

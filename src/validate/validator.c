@@ -7,6 +7,7 @@
 #include "base/scalar.h"
 #include "linalg/cholesky.h"
 #include "validate/validator.h"
+#include "validate/shared_ridge.h"
 
 static sf_dimensions shape_of(const sf_validator *validator) {
     const sf_problem *problem = &validator->problem;
@@ -149,7 +150,7 @@ const sf_held_out *sf_validator_result(const sf_validator *validator) {
 
 steadfit_status sf_validator_warm_start(sf_validator *validator, sf_solution *solution) {
     if (validator->shares_ridge) {
-        return sf_shared_ridge_optimum(validator, validator->problem.penalty.lambda,
+        return sf_shared_ridge_optimum(validator->request.shared, &validator->problem,
                                        solution->coefficients);
     }
     SF_SCOPED_ARENA(memory);

@@ -131,10 +131,6 @@ steadfit_status sf_tune_lambda(sf_fit *fit, sf_purpose purpose) {
     const int chosen = sf_curve_choice(fit->tuning);
     fit->problem.penalty.lambda =
         chosen >= 0 ? fit->tuning->points[chosen].lambda : work.search.fallback;
-    if (fit->problem.penalty.lambda != work.best_lambda) {
-        SF_TRY(sf_shared_ridge_optimum(work.validator, fit->problem.penalty.lambda,
-                                       fit->solution.coefficients));
-    }
     SF_TRY(sf_fit_train(fit, purpose));
     return chosen >= 0 && purpose == SF_FOR_REPORT ? hold_out_at_choice(&work) : STEADFIT_OK;
 }

@@ -4,6 +4,7 @@
 #include "fit/tuning/lambda_spectrum.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "base/error.h"
 #include "base/scalar.h"
@@ -46,9 +47,16 @@ static sf_totals score_block(const void *context, const sf_block *block) {
                         sf_problem_mean(problem, block->rows, squares)}};
 }
 
-static steadfit_status score(scoring *work, const double *coefficients) {
+static steadfit_status score(scoring *work, const sf_shared_ridge *shared, const double *coefficients) {
     SF_SCOPED_ARENA(memory);
     const sf_problem *problem = work->problem;
+    double loss = 0;
+    if (sf_shared_ridge_gradient(shared, problem, coefficients, work->gradient, &loss)) {
+        work->slope_squares = 2 * loss;
+        work->curvature = 1;
+        return STEADFIT_OK;
+    }
+    memset(work->gradient, 0, (size_t)sf_problem_size(problem) * sizeof(double));
     double *scores = SF_NEW(&memory, double, (sf_problem_rows(problem) * problem->loss.outputs));
     sf_passes passes = sf_passes_create(problem->design, problem->loss.outputs, &memory);
     if (memory.failed) {
@@ -204,7 +212,7 @@ steadfit_status sf_spectrum_find(const sf_problem *problem, sf_shared_ridge *sha
     if (memory->failed) {
         return SF_OUT_OF_MEMORY(problem->design->run->error);
     }
-    SF_TRY(score(&work, coefficients));
+    SF_TRY(score(&work, shared, coefficients));
     if (!(work.curvature > 0 && isfinite(work.curvature))) { /* the fit is perfect */
         return STEADFIT_OK;
     }
