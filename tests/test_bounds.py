@@ -278,3 +278,18 @@ def test_guarantees_need_bounds_that_admit_0():
 def test_refusals(steadfit, options, message):
     rows = "1 1:1 2:3\n-1 1:2\n1 2:1\n-1 1:1 2:1\n"
     assert message in steadfit.refuses("fit", "-", *options.split(), input=rows, status=2)
+
+
+@pytest.mark.parametrize("alpha", [None, "auto"])
+def test_a_tuned_lasso_that_no_column_may_enter_is_empty(alpha):
+    x = np.random.default_rng(0).normal(size=(100, 2))
+    y = 5 - x.sum(axis=1)
+    model = package.Regressor(l1="auto", alpha=alpha, non_negative=True).fit(x, y)
+    assert model.coef_.tolist() == [0, 0]
+    assert model.intercept_ == pytest.approx(y.mean())
+
+
+def test_one_pair_bounds_every_column_as_in_scipy():
+    x, y = draw(0, columns=2)[:2]
+    model = package.Regressor(alpha=0, fit_intercept=False, bounds=(-0.1, 0.05)).fit(x, y)
+    assert model.coef_ == pytest.approx(lsq_linear(x, y, (-0.1, 0.05)).x, abs=1e-6)

@@ -1,5 +1,7 @@
 """Poisson, gamma and Tweedie losses, against scikit-learn and against refits."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -213,6 +215,8 @@ def test_a_level_has_its_ratio_to_the_base(steadfit, tmp_path, loss, name):
     assert found == pytest.approx({"arm=a": ratio, "arm=b": 1}, rel=1e-4)
     assert leader[f"{name}_ratio"] == pytest.approx(ratio, rel=1e-4)
     assert f"{name} ratio" in steadfit.run("show", "model").stdout
+    printed = steadfit.run("fit", "data.csv", *options).stdout
+    assert re.search(rf"(rate ratio\s.* |odds x){ratio:.2f}", printed)
 
 
 def test_squared_loss_hints_at_counts_and_at_nothing_else(steadfit, tmp_path):
@@ -229,3 +233,13 @@ def test_squared_loss_hints_at_counts_and_at_nothing_else(steadfit, tmp_path):
         data = write_csv(tmp_path / "data.csv", x, y)
         notes = steadfit.json("fit", data, "--target", "y", "--loss", "squared")["notes"]
         assert any("--loss poisson" in note for note in notes) == is_hinted
+
+
+def test_a_column_in_small_units_has_its_ratio_for_a_small_step(steadfit, tmp_path):
+    x, y = make_amounts("poisson", 2000, 1)
+    data = write_csv(tmp_path / "data.csv", x / 500, y)
+    printed = steadfit.run("fit", data, "--target", "y", "--loss", "poisson", "-o", "model").stdout
+    slope = abs(coefficients(steadfit, "model")[0][0])
+    ratio, step = map(float, re.search(r"([\d.]+) per ([\d.]+)", printed).groups())
+    assert ratio == pytest.approx(np.exp(slope * step), rel=0.01)
+    assert ratio < 1000

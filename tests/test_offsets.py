@@ -135,7 +135,9 @@ def test_unequal_exposures_hide_no_real_column_and_make_none(steadfit, tmp_path)
         frame = pd.DataFrame(x, columns=["a", "b", "noise"]).assign(y=y, years=years)
         frame.to_csv(tmp_path / "data.csv", index=False)
         report = steadfit.json("audit", "data.csv", *POISSON, "--exposure", "years")
-        found.append({own["column"]: not own["could_be_chance"] for own in report["leading_columns"]})
+        found.append(
+            {own["column"]: not own["could_be_chance"] for own in report["leading_columns"]}
+        )
     shares = pd.DataFrame(found).mean()
     assert min(shares["a"], shares["b"]) >= 0.85
     assert shares["noise"] <= 0.1

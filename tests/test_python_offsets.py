@@ -9,6 +9,7 @@ import steadfit
 from scipy import sparse
 from scipy.special import expit
 from sklearn.linear_model import PoissonRegressor
+from sklearn.metrics import d2_tweedie_score
 from tables import make_amounts
 
 YEARS = np.random.default_rng(0).uniform(0.1, 4, 300)
@@ -52,3 +53,13 @@ def test_a_classifier_adds_its_offsets_to_the_log_odds():
     assert model.predict_proba(X, offset=YEARS)[:, 1] == pytest.approx(expit(odds))
     gradient = X.T @ (expit(odds) - (Y > 2)) / len(Y) + 0.1 * model.coef_[0]
     assert gradient == pytest.approx(0, abs=1e-6)
+
+
+def test_the_score_of_a_log_link_is_its_share_of_deviance():
+    peer = PoissonRegressor(alpha=0.1, solver="newton-cholesky", tol=1e-12).fit(X, Y)
+    model = steadfit.Regressor("poisson", alpha=0.1, tol=1e-13)
+    assert model.fit(X, Y).score(X, Y, YEARS) == pytest.approx(peer.score(X, Y, YEARS))
+    both = np.column_stack([Y, Y])
+    assert model.fit(X, both).score(X, both) == pytest.approx(peer.score(X, Y))
+    found = model.fit(X, Y, offset=np.log(YEARS)).score(X, Y, offset=np.log(YEARS))
+    assert found == pytest.approx(d2_tweedie_score(Y, EXPECTED, power=1), rel=1e-5)

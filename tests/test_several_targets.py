@@ -280,3 +280,49 @@ def test_python_refuses_what_takes_one_target():
         Classifier().fit(x, np.arange(len(x))[:, None] % [2, 3])
     with pytest.raises(ValueError, match="class_weight dict"):
         Classifier(class_weight={0: 1, 1: 2}).fit(x, y > 0)
+
+
+@pytest.mark.parametrize("intercept", [True, False])
+def test_the_shared_gap_bounds_the_distance_from_the_optimum(intercept):
+    x, y = amounts()
+    x = x * np.geomspace(1, 30, x.shape[1]) + 3
+    for own, target in zip(
+        Regressor(fit_intercept=intercept).fit(x, y).estimators_, y.T, strict=True
+    ):
+        peer = Ridge(own.alpha_ * len(x), fit_intercept=intercept, solver="svd").fit(x, target)
+        least = (
+            np.mean((peer.predict(x) - target) ** 2) + own.alpha_ * peer.coef_ @ peer.coef_
+        ) / 2
+        assert own.report_["solver"]["method"] == "eigenvectors"
+        assert own.report_["objective"] == pytest.approx(least, rel=1e-11)
+        assert own.coef_ == pytest.approx(peer.coef_, rel=1e-8)
+
+
+def test_counts_are_summed_up_by_deviance_with_what_was_proven(steadfit, tmp_path):
+    random = np.random.default_rng(0)
+    x = random.normal(size=2000)
+    frame = pd.DataFrame({"x": x, "a": random.poisson(np.exp(x)), "b": random.poisson(np.exp(-x))})
+    frame.to_csv(tmp_path / "counts.csv", index=False)
+    words = ["fit", "counts.csv", "--target", "a,b", "--loss", "poisson", "--hold-back", 0.2]
+    printed = " ".join(steadfit.run(*words, "--explain", "-o", "model").stdout.split())
+    for own in steadfit.json(*words)["targets"]:
+        assert f"deviance {2 * own['loo']['loss']:#.3g} (" in printed
+        assert f" {own['loo']['deviance_explained']:.1%} " in printed
+        assert f"Target {own['target']} Guarantee" in printed
+        [bound] = [one for one in own["guarantees"] if one["name"] == "holdout-bound"]
+        assert f"{own['target']}: {bound['statement']}" in printed.split("Time")[0]
+        stated = bound["statement"].split("mean deviance on new rows is at most ")[1].split(",")[0]
+        assert float(stated) == pytest.approx(2 * bound["value"], rel=0.01)
+    printed = steadfit.run("eval", "model", "counts.csv").stdout
+    for own in steadfit.json("eval", "model", "counts.csv")["targets"]:
+        assert f"deviance {own['deviance']:#.3g} (" in printed
+
+
+def test_the_typical_error_that_a_caution_points_to_is_given(steadfit, tmp_path):
+    x, y = amounts(rows=500, targets=2)
+    y[0, 0] = 1e4
+    frame = pd.DataFrame(x).add_prefix("x").assign(wild=y[:, 0], tame=y[:, 1])
+    frame.to_csv(tmp_path / "data.csv", index=False)
+    printed = steadfit.run("fit", "data.csv", "--target", "wild,tame").stdout
+    assert "wild: typical error" in printed
+    assert "tame: typical error" not in printed

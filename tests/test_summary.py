@@ -117,7 +117,9 @@ def test_a_columns_effect_is_the_spread_of_its_part_of_the_score(steadfit, peopl
         write_columns(tmp_path / "alone.csv", **alone)
         lines = csv.DictReader(io.StringIO(steadfit.run("predict", "m", "alone.csv").stdout))
         assert entry["effect"] == pytest.approx(np.std([float(row["score"]) for row in lines]))
-    assert re.search(r"age [\d.]+ lower site [\d.]+ north", words(steadfit.run("fit", *TABLE)))
+    assert re.search(
+        r"age [\d.]+ lower \(.*\) site [\d.]+ north", words(steadfit.run("fit", *TABLE))
+    )
 
 
 @pytest.mark.parametrize("stride", [1, 1000])

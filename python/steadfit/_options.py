@@ -73,6 +73,11 @@ def _as_range(item: object) -> str:
     return str(item)
 
 
+def _is_one_range(value: object) -> bool:
+    ends = value if isinstance(value, tuple | list) else ()
+    return len(ends) == 2 and all(end is None or isinstance(end, numbers.Real) for end in ends)
+
+
 def as_text(value: object) -> str:
     if isinstance(value, str):
         return value
@@ -107,6 +112,8 @@ def to_options(parameters: Mapping[str, Any], command: str) -> dict[str, str]:
             raise TypeError(f"{command} has no parameter {name!r}")
         if isinstance(value, np.random.RandomState):
             options[DESCRIPTIONS[name]["name"]] = str(value.randint(2**31))
+        elif name == "bounds" and _is_one_range(value):
+            options[name] = _as_range(value)
         elif value is not None and not (name == "n_jobs" and _means_all_cpus(value)):
             options[DESCRIPTIONS[name]["name"]] = as_text(value)
     return options

@@ -4,6 +4,7 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import RegressorMixin
+from sklearn.metrics import d2_tweedie_score, r2_score
 from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 
@@ -37,6 +38,20 @@ class Regressor(RegressorMixin, Estimator):  # type: ignore[misc]
     def predict(self, X: Any, *, offset: Any = None) -> Array:
         self._require_fit()
         return self._predict(X, offset, 0)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None, *, offset: Any = None) -> float:
+        """R squared; with a log link the share of deviance explained, as in PoissonRegressor."""
+        predicted = self.predict(X, offset=offset)
+        given = self.__dict__["tweedie_power"] or _options.DESCRIPTIONS["tweedie_power"]["default"]
+        power = {"poisson": 1, "gamma": 2, "tweedie": given}.get(self.loss or "")
+        if power is None:
+            return float(r2_score(y, predicted, sample_weight=sample_weight))
+        columns = (np.reshape(np.asarray(own), (len(predicted), -1)).T for own in (y, predicted))
+        shares = [
+            d2_tweedie_score(own, means, sample_weight=sample_weight, power=float(power))
+            for own, means in zip(*columns, strict=True)
+        ]
+        return float(np.mean(shares))
 
     def _prepare_targets(
         self, y: Array, weights: Array | None, parameters: dict[str, Any], resumes: bool

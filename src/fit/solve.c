@@ -99,9 +99,10 @@ steadfit_status sf_fit_train(sf_fit *fit, sf_purpose purpose) {
     sf_stopping stopping = fit->stopping;
     stopping.stages = sf_fit_run(fit)->stages;
     bool is_solved = false;
-    SF_TRY(sf_shared_ridge_solve(sf_fit_shared_ridge(fit), &fit->problem, &stopping, &fit->solution, &is_solved));
+    SF_TRY(sf_shared_ridge_solve(sf_fit_shared_ridge(fit), &fit->problem, &stopping, &fit->solution,
+                                 &is_solved));
     if (!is_solved || fit->spec->method != NULL) {
-    SF_TRY(sf_solve(&fit->problem, &stopping, fit->spec->method, &fit->solution));
+        SF_TRY(sf_solve(&fit->problem, &stopping, fit->spec->method, &fit->solution));
     }
     SF_TRY(
         sf_average_absent_levels(&fit->problem, fit->solution.coefficients, fit->solution.scores));

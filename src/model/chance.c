@@ -44,7 +44,7 @@ typedef struct study {
     const double *weights; /* as the model scores rows */
     const double *targets;
     const double *precisions; /* of the targets, with a mean of 1; NULL if they are alike */
-    int count; /* of the parts that are studied */
+    int count;                /* of the parts that are studied */
     int variables;
     int target_of[SF_MOST_PARTS];
     int32_t outputs[MOST_VARIABLES]; /* by target */

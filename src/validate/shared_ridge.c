@@ -178,9 +178,9 @@ static void rotate_part(const void *context, int64_t part) {
         SF_BLAS(cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasTrans, (int)rows.count, rank,
                             (int)ridge->columns, 1, panel, width, ridge->vectors,
                             (int)ridge->columns, 0, basis, rank));
-        SF_BLAS(cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, ridge->count, (int)ridge->columns,
-                            (int)rows.count, 1, targets, PANEL_ROWS, panel, width, 1, crosses,
-                            (int)ridge->columns));
+        SF_BLAS(cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, ridge->count,
+                            (int)ridge->columns, (int)rows.count, 1, targets, PANEL_ROWS, panel,
+                            width, 1, crosses, (int)ridge->columns));
     }
 }
 
@@ -286,8 +286,8 @@ static bool suits(const sf_validator *validator, bool is_wide) {
 }
 
 static bool serves(const sf_shared_ridge *ridge, const sf_problem *problem) {
-    return ridge != NULL && ridge->is_usable && is_plain_ridge(problem) && position_of(ridge, problem) < ridge->count &&
-           ridge->key == key_of(problem);
+    return ridge != NULL && ridge->is_usable && is_plain_ridge(problem) &&
+           position_of(ridge, problem) < ridge->count && ridge->key == key_of(problem);
 }
 
 steadfit_status sf_join_shared_ridge(sf_validator *validator, bool is_wide) {

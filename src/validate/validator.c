@@ -6,8 +6,8 @@
 #include "base/error.h"
 #include "base/scalar.h"
 #include "linalg/cholesky.h"
-#include "validate/validator.h"
 #include "validate/shared_ridge.h"
+#include "validate/validator.h"
 
 static sf_dimensions shape_of(const sf_validator *validator) {
     const sf_problem *problem = &validator->problem;

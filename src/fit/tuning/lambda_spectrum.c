@@ -47,7 +47,8 @@ static sf_totals score_block(const void *context, const sf_block *block) {
                         sf_problem_mean(problem, block->rows, squares)}};
 }
 
-static steadfit_status score(scoring *work, const sf_shared_ridge *shared, const double *coefficients) {
+static steadfit_status score(scoring *work, const sf_shared_ridge *shared,
+                             const double *coefficients) {
     SF_SCOPED_ARENA(memory);
     const sf_problem *problem = work->problem;
     double loss = 0;

@@ -45,11 +45,15 @@ static json_t *holdout_claim(const sf_guarantee *guarantee) {
         return sf_json_format("the %serror rate on %s is at most %.3g%%", weighted, rows,
                               rounded_up(100 * guarantee->value));
     }
-    const double value = loss->quadratic ? sqrt(2 * guarantee->value) : guarantee->value;
-    const double cap = loss->quadratic ? sqrt(2 * guarantee->trivial) : guarantee->trivial;
+    /* In the units of New rows. */
+    const double factor = sf_has_log_link(loss) ? 2 : 1;
+    const char *each = sf_has_log_link(loss) ? "deviance" : "loss";
+    const char *mean = sf_has_log_link(loss) ? "mean deviance" : "mean loss";
+    const double value = loss->quadratic ? sqrt(2 * guarantee->value) : factor * guarantee->value;
+    const double cap = loss->quadratic ? sqrt(2 * guarantee->trivial) : factor * guarantee->trivial;
     return sf_json_format("the %s%s on %s is at most %.10g, counting no %s as more than %.10g",
-                          weighted, loss->quadratic ? "RMSE" : "mean loss", rows, rounded_up(value),
-                          loss->quadratic ? "error" : "loss", -rounded_up(-cap));
+                          weighted, loss->quadratic ? "RMSE" : mean, rows, rounded_up(value),
+                          loss->quadratic ? "error" : each, -rounded_up(-cap));
 }
 
 static json_t *claim_of(const sf_guarantee *guarantee) {

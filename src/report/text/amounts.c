@@ -7,9 +7,10 @@ sf_figure sf_deviance(double loss) {
 
 sf_figure sf_ratio_figure(double ratio) {
     const double zeros = ratio != 1 ? floor(-log10(fabs(ratio - 1))) : 0;
-    sf_figure figure;
-    (void)snprintf(figure.text, sizeof figure.text, "%.*g", 3 + (int)fmin(fmax(zeros, 0), 9),
-                   ratio);
+    sf_figure figure = sf_rounded(ratio);
+    if (zeros > 0) {
+        (void)snprintf(figure.text, sizeof figure.text, "%#.*g", 3 + (int)fmin(zeros, 9), ratio);
+    }
     return figure;
 }
 

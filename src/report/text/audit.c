@@ -177,12 +177,34 @@ void sf_say_audit_tables(sf_summary *summary, const json_t *report) {
 
 /* ---- Columns --------------------------------------------------------------------------- */
 
+/* A whole unit may lie far beyond a column's range, and a smaller step then says more. */
+static sf_phrase ratio_of(const json_t *column, const char *key) {
+    const double largest = 1000;
+    const char *condition = text_at(column, "raised_by");
+    const bool is_number = strcmp(condition, "higher") == 0 || strcmp(condition, "lower") == 0;
+    const double ratio = number_at(column, key);
+    const double spread = number_at(column, "effect") / log(ratio);
+    double step = 1;
+    while (is_number && pow(ratio, step) > largest && step / 10 > spread) {
+        step /= 10;
+    }
+    sf_phrase phrase = sf_phrase_of("%s", sf_ratio_figure(pow(ratio, step)).text);
+    if (step < 1) {
+        sf_extend(&phrase, " per %g", step);
+    }
+    return phrase;
+}
+
 static sf_phrase direction_of(const json_t *column) {
     sf_phrase phrase = {""};
     if (has(column, "class")) {
         sf_extend(&phrase, "%s when ", sf_excerpt_of_string(text_at(column, "class")).text);
     }
     sf_extend(&phrase, "%s", sf_excerpt_of_string(text_at(column, "raised_by")).text);
+    /* A column of their own would not fit beside a class's name. */
+    if (has(column, "odds_ratio") && strstr(phrase.text, "many levels") != phrase.text) {
+        sf_extend(&phrase, " (odds x%s)", ratio_of(column, "odds_ratio").text);
+    }
     return phrase;
 }
 
@@ -228,7 +250,8 @@ void sf_say_columns(sf_summary *summary, const json_t *report) {
     sf_add_column(summary, "strongest", false);
     sf_add_column(summary, "effect", true);
     sf_add_column(summary, direction_heading(report, first).text, false);
-    if (has(first, "rate_ratio")) {
+    const bool has_ratios = json_object_get(first, "rate_ratio") != NULL;
+    if (has_ratios) {
         sf_add_column(summary, "rate ratio", true);
     }
     const bool resampled = number_at(json_object_get(report, "bootstrap"), "resamples") > 0;
@@ -246,8 +269,8 @@ void sf_say_columns(sf_summary *summary, const json_t *report) {
         sf_add_cell(summary,
                     sf_aligned(number_at(column, "effect"), number_at(first, "effect")).text);
         sf_add_cell(summary, direction_of(column).text);
-        if (has(first, "rate_ratio")) {
-            sf_add_cell(summary, sf_ratio_figure(number_at(column, "rate_ratio")).text);
+        if (has_ratios) {
+            sf_add_cell(summary, ratio_of(column, "rate_ratio").text);
         }
         if (resampled || doubted > 0) {
             sf_add_cell(summary, trust_in(column).text);

@@ -13,6 +13,10 @@ static const json_t *named(const json_t *report, const char *name) {
     return NULL;
 }
 
+bool sf_has_held_back(const json_t *report) {
+    return named(report, "holdout-bound") != NULL;
+}
+
 static bool applies(const json_t *guarantee) {
     return guarantee != NULL && strcmp(text_at(guarantee, "status"), "none") != 0;
 }

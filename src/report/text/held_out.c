@@ -31,7 +31,7 @@ void sf_say_typical_error(sf_summary *summary, const json_t *figures) {
     }
 }
 
-static sf_figure root_mean_square(double squared_loss) {
+sf_figure sf_root_mean_square(double squared_loss) {
     return sf_rounded(squared_loss < 0 ? 0 : sqrt(2 * squared_loss));
 }
 
@@ -52,7 +52,7 @@ static measure measure_of(const json_t *report) {
         return (measure){"loss", "a deviance of ", "", sf_deviance};
     }
     return strcmp(text_at(report, "loss"), "squared") == 0
-               ? (measure){"loss", "off by ", "", root_mean_square}
+               ? (measure){"loss", "off by ", "", sf_root_mean_square}
                : (measure){"loss", "a loss of ", "", sf_rounded};
 }
 
@@ -133,7 +133,9 @@ bool sf_lacks_skill(const json_t *report) {
 static void say_constant(sf_summary *summary, const json_t *report, const json_t *loo) {
     const json_t *constant = json_object_get(loo, "constant");
     if (has(loo, "deviance_explained")) {
-        SF_SAY(summary, "", "guessing one rate for all has %s; deviance explained: %s",
+        SF_SAY(summary, "", "guessing one %s for all has %s; deviance explained: %s",
+               strcmp(text_at(report, "loss"), "poisson") == 0 || has(report, "exposure") ? "rate"
+                                                                                          : "mean",
                sf_deviance(number_at(constant, "loss")).text,
                sf_percent(number_at(loo, "deviance_explained")).text);
         return;
@@ -210,7 +212,7 @@ void sf_say_overfit(sf_summary *summary, const json_t *report) {
         return;
     }
     /* The grade goes by the loss, whichever figure New rows leads with. */
-    const bool is_rmse = measure_of(report).format == root_mean_square;
+    const bool is_rmse = measure_of(report).format == sf_root_mean_square;
     const bool is_deviance = measure_of(report).format == sf_deviance;
     sf_figure (*const format)(double value) =
         is_rmse || is_deviance ? measure_of(report).format : sf_rounded;

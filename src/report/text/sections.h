@@ -24,6 +24,9 @@ sf_section sf_say_data, sf_say_new_rows, sf_say_later_rows, sf_say_overfit, sf_s
 sf_section sf_say_totals, sf_say_amount_metrics;
 sf_figure sf_deviance(double loss);
 
+/* The RMSE for a mean squared loss. */
+sf_figure sf_root_mean_square(double squared_loss);
+
 /* A rate ratio or odds ratio, with the digits that tell it from 1. */
 sf_figure sf_ratio_figure(double ratio);
 
@@ -46,6 +49,9 @@ sf_phrase sf_overturning_phrase(const json_t *focus, const json_t *overturning);
 /* The line for a report's "new_groups" or "later_rows". `rows` says which rows those are. */
 void sf_say_stricter(sf_summary *summary, const json_t *report, const json_t *figures,
                      const char *heading, const char *rows);
+
+/* True under --hold-back. */
+bool sf_has_held_back(const json_t *report);
 
 /* True if held-out rows show it no better than a constant guess, by loss or by error rate. */
 bool sf_lacks_skill(const json_t *report);
