@@ -362,6 +362,17 @@ STEADFIT_API steadfit_status steadfit_predict(const steadfit_model *model,
                                               double *scores, double *probabilities,
                                               steadfit_error *error);
 
+/* For a model that was tuned, audited or fitted with "hold-back": each row's low and high end,
+ * which hold its target as often as the option "interval" says; an open end is infinite. For
+ * classes there is a number for each, which is 1 if it is in the row's set and otherwise 0. With
+ * several targets a row has two numbers for each. `report` may be NULL, and says whether that is
+ * proven. */
+STEADFIT_API steadfit_status steadfit_predict_interval(const steadfit_model *model,
+                                                       const steadfit_data *data,
+                                                       const steadfit_options *options,
+                                                       double *intervals, steadfit_report **report,
+                                                       steadfit_error *error);
+
 /* Reports "cautions", with the code "out-of-range" if columns lie far outside what the model was
  * trained on, or have clearly moved. An evaluation includes it. `scores` is NULL, or has
  * steadfit_predict's, which save a pass over a large array. */

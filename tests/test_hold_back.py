@@ -66,7 +66,7 @@ def test_nothing_is_learned_from_the_rows_held_back(steadfit, grouped):
     assert bound["errors"] == bound["rows"]
     assert "Columns" in steadfit.run("fit", path, "--target", "y", *options).stdout
     differing = {key for key in models[0] if models[0][key] != models[1][key]}
-    assert differing <= {"training", "checksum"}
+    assert differing <= {"training", "checksum", "conformal_quantiles"}
 
 
 def test_an_encoding_that_saw_them_leaves_the_bound_conditional(steadfit):

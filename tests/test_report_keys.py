@@ -113,7 +113,7 @@ path two.csv --target y --id id
 eval two.model two.csv --group id
 eval amount.model amount.csv
 eval amount.model prices.csv
-predict two.model two.csv
+predict two.model two.csv --interval 0.9
 show two.model
 convert two.csv --target y -o cache
 plan --row-norm 1 --weight-norm 10 --epsilon 0.1 --rows 100000 --gamma 0.1
@@ -169,7 +169,7 @@ OF_A_BOOTSTRAP_IN_TROUBLE = {"bootstrap_too_slow", "first_failure"}
         (
             "cli/**/*.[ch]",
             {"entries", "converged", "placeholder"},
-            {"contributions", "full", "is_file", "short"},
+            {"contributions", "full", "highs", "is_file", "lows", "short"},
         ),
     ],
 )

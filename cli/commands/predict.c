@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "contributions.h"
+#include "intervals.h"
 #include "monitor.h"
 #include "session.h"
 #include "shortest.h"
@@ -19,6 +20,7 @@ typedef struct prediction_table {
     double *predictions;
     double *scores;
     double *probabilities;
+    interval_table intervals;
     contributions *parts;
     json_t *cautions;
 } prediction_table;
@@ -42,6 +44,7 @@ static void write_header(csv_writer *csv, const prediction_table *table) {
     for (int32_t k = 0; k < table->probability_count; k++) {
         csv_text(csv, "probability_", steadfit_model_class_name(table->model, k));
     }
+    write_interval_headings(csv, &table->intervals, 0);
     contributions_header(table->parts, csv);
     csv_end_line(csv);
 }
@@ -71,6 +74,7 @@ static void print_csv_of_targets(const prediction_table *table) {
         if (has_probability(table, k)) {
             csv_text(&csv, "probability_", name);
         }
+        write_interval_headings(&csv, &table->intervals, k);
     }
     contributions_header(table->parts, &csv);
     csv_end_line(&csv);
@@ -87,6 +91,7 @@ static void print_csv_of_targets(const prediction_table *table) {
             }
             csv_numbers(&csv, table->scores + at, 1);
             csv_numbers(&csv, table->probabilities + at, has_probability(table, k));
+            write_interval(&csv, &table->intervals, i, k);
         }
         contributions_line(table->parts, &csv, i);
         csv_end_line(&csv);
@@ -108,6 +113,7 @@ static void print_csv(const prediction_table *table) {
         csv_numbers(&csv, table->scores + i * table->score_count, table->score_count);
         csv_numbers(&csv, table->probabilities + i * table->probability_count,
                     table->probability_count);
+        write_interval(&csv, &table->intervals, i, 0);
         contributions_line(table->parts, &csv, i);
         csv_end_line(&csv);
     }
@@ -198,6 +204,9 @@ static bool print_json(const prediction_table *table) {
         print_json_numbers("probabilities", table->probabilities, table->rows,
                            table->probability_count);
     }
+    if (!print_json_intervals(&table->intervals)) {
+        return false;
+    }
     contributions_json(table->parts);
     fputs(",\n  \"cautions\": ", stdout);
     (void)json_dumpf(table->cautions, stdout, 0);
@@ -243,6 +252,7 @@ static steadfit_status predict_and_print(cli_session *session, prediction_table 
     TRY(steadfit_predict(table->model, table->data, session->options, table->predictions,
                          table->scores, table->probability_count > 0 ? table->probabilities : NULL,
                          &session->error));
+    TRY(find_intervals(session, &table->intervals));
     TRY(check_rows(session, &table->cautions));
     TRY(contributions_start(session, table->parts));
     erase_progress();
@@ -251,6 +261,7 @@ static steadfit_status predict_and_print(cli_session *session, prediction_table 
         for (int32_t k = 0; note(table, k) != NULL; k++) {
             print_message("note: ", note(table, k), "");
         }
+        note_intervals(&table->intervals);
         for (size_t k = 0; k < json_array_size(table->cautions); k++) {
             print_message("caution: ", text_at(json_array_get(table->cautions, k), "text"), "");
         }
@@ -286,6 +297,7 @@ static steadfit_status run(cli_session *session) {
     table.scores = numbers + table.rows * predicted;
     table.probabilities = table.scores + table.rows * table.score_count;
     const steadfit_status status = predict_and_print(session, &table);
+    release_intervals(&table.intervals);
     contributions_end(table.parts);
     json_decref(table.cautions);
     free(numbers);

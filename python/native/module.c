@@ -160,18 +160,22 @@ static PyObject *train(PyObject *module, PyObject *arguments) {
                          is_table ? wrap_report(effects) : Py_NewRef(Py_None));
 }
 
-/* The notes on how new rows were read, and a report of the cautions about them. */
-static PyObject *remarks_on_rows(call *self, const steadfit_model *model, const double *scores) {
+/* The notes on how new rows were read, a report of the cautions about them, and `other`, which is
+ * taken over, unless it is NULL. */
+static PyObject *remarks_on_rows(call *self, const steadfit_model *model, const double *scores,
+                                 steadfit_report *other) {
     steadfit_report *report = NULL;
     if (!CALL(self, steadfit_check_rows(model, self->data, self->options, scores, &report,
                                         &self->error))) {
+        steadfit_report_free(other);
         return NULL;
     }
     PyObject *notes = PyList_New(0);
     for (int32_t k = 0; notes != NULL && steadfit_data_note(self->data, k) != NULL; k++) {
         append(&notes, PyUnicode_FromString(steadfit_data_note(self->data, k)));
     }
-    return Py_BuildValue("NN", notes, wrap_report(report));
+    return other != NULL ? Py_BuildValue("NNN", notes, wrap_report(report), wrap_report(other))
+                         : Py_BuildValue("NN", notes, wrap_report(report));
 }
 
 static PyObject *predict(PyObject *module, PyObject *arguments) {
@@ -207,21 +211,46 @@ static PyObject *predict(PyObject *module, PyObject *arguments) {
                                       outputs[2].start, &self.error))) {
         return NULL;
     }
-    return remarks_on_rows(&self, model, scores);
+    return remarks_on_rows(&self, model, scores, NULL);
+}
+
+/* The arguments of a call that fills one array. */
+static bool take_new_rows(call *self, PyObject *arguments, steadfit_model **model,
+                          PyObject **result) {
+    PyObject *options = NULL;
+    PyObject *rows = NULL;
+    PyObject *offsets = NULL;
+    return PyArg_ParseTuple(arguments, "O&O!O!OO", to_model, model, &PyDict_Type, &options,
+                            &PyTuple_Type, &rows, &offsets, result) &&
+           call_set_options(self, options) && call_set_rows(self, rows, *model) &&
+           set_offsets(self, offsets);
+}
+
+static PyObject *predict_interval(PyObject *module, PyObject *arguments) {
+    (void)module;
+    SCOPED_CALL(self);
+    steadfit_model *model = NULL;
+    PyObject *result = NULL;
+    if (!take_new_rows(&self, arguments, &model, &result)) {
+        return NULL;
+    }
+    const int32_t classes = steadfit_model_class_count(model);
+    const int32_t width = classes > 0 ? classes : 2 * steadfit_model_outputs(model);
+    array intervals;
+    steadfit_report *report = NULL;
+    return call_borrow(&self, result, steadfit_data_rows(self.data) * width, &intervals) &&
+                   CALL(&self, steadfit_predict_interval(model, self.data, self.options,
+                                                         intervals.start, &report, &self.error))
+               ? remarks_on_rows(&self, model, NULL, report)
+               : NULL;
 }
 
 static PyObject *contributions(PyObject *module, PyObject *arguments) {
     (void)module;
     SCOPED_CALL(self);
     steadfit_model *model = NULL;
-    PyObject *options = NULL;
-    PyObject *rows = NULL;
-    PyObject *offsets = NULL;
     PyObject *result = NULL;
-    if (!PyArg_ParseTuple(arguments, "O&O!O!OO", to_model, &model, &PyDict_Type, &options,
-                          &PyTuple_Type, &rows, &offsets, &result) ||
-        !call_set_options(&self, options) || !call_set_rows(&self, rows, model) ||
-        !set_offsets(&self, offsets)) {
+    if (!take_new_rows(&self, arguments, &model, &result)) {
         return NULL;
     }
     const int64_t count = steadfit_data_rows(self.data);
@@ -230,7 +259,7 @@ static PyObject *contributions(PyObject *module, PyObject *arguments) {
     return call_borrow(&self, result, count * per_row, &parts) &&
                    CALL(&self, steadfit_contributions(model, self.data, self.options, 0, count,
                                                       parts.start, &self.error))
-               ? remarks_on_rows(&self, model, NULL)
+               ? remarks_on_rows(&self, model, NULL, NULL)
                : NULL;
 }
 
@@ -454,17 +483,29 @@ static PyObject *version(PyObject *module, PyObject *unused) {
     { #name, name, flags, NULL }
 
 static PyMethodDef functions[] = {
-    FUNCTION(train, METH_VARARGS),           FUNCTION(predict, METH_VARARGS),
-    FUNCTION(contributions, METH_VARARGS),   FUNCTION(model_parts, METH_O),
-    FUNCTION(model_describe, METH_O),        FUNCTION(model_save, METH_VARARGS),
-    FUNCTION(model_load, METH_VARARGS),      FUNCTION(model_to_text, METH_O),
-    FUNCTION(model_from_text, METH_VARARGS), FUNCTION(report_json, METH_O),
-    FUNCTION(report_summary, METH_O),        FUNCTION(report_html, METH_VARARGS),
-    FUNCTION(check_output, METH_VARARGS),    FUNCTION(replace_file, METH_VARARGS),
-    FUNCTION(report_number, METH_VARARGS),   FUNCTION(report_text, METH_VARARGS),
-    FUNCTION(report_table, METH_VARARGS),    FUNCTION(plan, METH_VARARGS),
-    FUNCTION(describe_options, METH_NOARGS), FUNCTION(version, METH_NOARGS),
-    FUNCTION(model_targets, METH_O),         {NULL, NULL, 0, NULL},
+    FUNCTION(train, METH_VARARGS),
+    FUNCTION(predict, METH_VARARGS),
+    FUNCTION(predict_interval, METH_VARARGS),
+    FUNCTION(contributions, METH_VARARGS),
+    FUNCTION(model_parts, METH_O),
+    FUNCTION(model_describe, METH_O),
+    FUNCTION(model_save, METH_VARARGS),
+    FUNCTION(model_load, METH_VARARGS),
+    FUNCTION(model_to_text, METH_O),
+    FUNCTION(model_from_text, METH_VARARGS),
+    FUNCTION(report_json, METH_O),
+    FUNCTION(report_summary, METH_O),
+    FUNCTION(report_html, METH_VARARGS),
+    FUNCTION(check_output, METH_VARARGS),
+    FUNCTION(replace_file, METH_VARARGS),
+    FUNCTION(report_number, METH_VARARGS),
+    FUNCTION(report_text, METH_VARARGS),
+    FUNCTION(report_table, METH_VARARGS),
+    FUNCTION(plan, METH_VARARGS),
+    FUNCTION(describe_options, METH_NOARGS),
+    FUNCTION(version, METH_NOARGS),
+    FUNCTION(model_targets, METH_O),
+    {NULL, NULL, 0, NULL},
 };
 
 static struct PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "steadfit._native",

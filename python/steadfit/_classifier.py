@@ -162,6 +162,16 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         logarithms: Array = np.log(self.predict_proba(X, offset=offset))
         return logarithms
 
+    def predict_set(self, X: Any, level: float = 0.9, *, offset: Any = None) -> Array:
+        """Which of `classes_` are in each row's set; with several targets, rows x targets x 2. The
+        sets hold that share of each class's new rows. The fit must have tuned its penalty, or been
+        audited, or have had `hold_back`. `report_["interval"]` says whether that is proven."""
+        self._require_fit()
+        sets: Array = self._predict_interval(X, level, offset, len(self.classes_)) != 0
+        for k, own in enumerate(self._targets):
+            sets[:, k] = own._by_class(sets[:, k])
+        return self._by_class(sets)
+
     def _signs(self) -> Array:
         return np.array([own._sign for own in self._targets])
 

@@ -445,12 +445,13 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             options |= _options.to_options({"n_jobs": self.n_jobs}, "predict")
         elif rows[1] * self.__dict__["coef_"].size <= SMALL_PREDICTION:
             options["threads"] = "1"  # counting the CPUs takes longer than a small prediction
-        notes, report = _options.call(
+        notes, *reports = _options.call(
             function, self._model.handle, options, rows, offsets, *outputs
         )
         for note in notes:
             warnings.warn(_options.with_parameter_names(note), stacklevel=4)
-        _cautions.warn_of(report, stacklevel=4)
+        for report in reports:
+            _cautions.warn_of(report, stacklevel=4)
 
     def _predict(self, x: Any, offset: Any, position: int, columns: int | None = None) -> Array:
         """Asks the library for its predictions (0), scores (1) or probabilities (2)."""
@@ -463,6 +464,14 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         if position == 0 and (threshold := self.__dict__.get("threshold")) is not None:
             options["threshold"] = _options.as_text(threshold)
         self._ask(_native.predict, x, rows, offset, options, *outputs)
+        return result
+
+    def _predict_interval(self, x: Any, level: float, offset: Any, width: int) -> Array:
+        rows = self._new_rows(x)
+        result = np.empty((rows[1], len(self._targets), 2) if self._targets else (rows[1], width))
+        given = {"interval": level, "threshold": self.__dict__.get("threshold")}
+        options = _options.to_options(given, "predict")
+        self._ask(_native.predict_interval, x, rows, offset, options, result)
         return result
 
     def _contributions(self, x: Any, offset: Any) -> Array:

@@ -43,6 +43,7 @@ TABLE_PARAMETERS = frozenset(
 
 _SPELLINGS = {f"--{option['name']}": f"`{name}`" for name, option in DESCRIPTIONS.items()}
 _SPELLINGS["--no-intercept"] = "`fit_intercept=False`"
+_SPELLINGS["--interval"] = "`level`"
 _QUOTATION_OR_OPTION = re.compile(r"(?<!\w)'.*?'(?!\w)|--[a-z][a-z0-9-]*")
 
 

@@ -53,6 +53,13 @@ class Regressor(RegressorMixin, Estimator):  # type: ignore[misc]
         ]
         return float(np.mean(shares))
 
+    def predict_interval(self, X: Any, level: float = 0.9, *, offset: Any = None) -> Array:
+        """Each row's low and high end, which hold that share of new targets; with several targets,
+        rows x targets x 2. The fit must have tuned its penalty, or been audited, or have had
+        `hold_back`. `report_["interval"]` says whether the coverage is proven."""
+        self._require_fit()
+        return self._predict_interval(X, level, offset, 2)
+
     def _prepare_targets(
         self, y: Array, weights: Array | None, parameters: dict[str, Any], resumes: bool
     ) -> tuple[Targets, Array | None]:

@@ -12,7 +12,7 @@
 #include "platform/clock.h"
 #include "platform/mapping.h"
 #include "report/json/audit.h"
-#include "report/json/json.h"
+#include "report/json/conformal.h"
 
 /* ---- One call -------------------------------------------------------------------------- */
 
@@ -26,6 +26,8 @@ typedef struct call {
     sf_arena memory;
     sf_run run;
     sf_spec spec;
+    sf_conformal_rows unseen; /* both are gathered along the way */
+    sf_interval_basis basis;
 } call;
 
 static void end_call(call *self) {
@@ -104,10 +106,15 @@ typedef struct audit_report {
     double seconds;
 } audit_report;
 
-static steadfit_status run_audit(const sf_fit *fit, audit_report *findings) {
+static steadfit_status run_audit(call *self, const sf_fit *fit, audit_report *findings) {
     const double start = sf_seconds();
     sf_audit audit;
     SF_TRY(sf_audit_fit(fit, &audit));
+    if (self->unseen.held_out == NULL) {
+        self->unseen.held_out =
+            audit.held_out.scores + sf_first_row(&fit->data->x) * fit->problem.loss.outputs;
+        self->basis.held_out_loss = audit.figures.loss.value;
+    }
     sf_tabulate_audit(&audit, &findings->tables);
     findings->sections = sf_audit_json(&audit, &findings->tables);
     findings->sign_stability = audit.bootstrap != NULL ? audit.bootstrap->sign_stability : NULL;
@@ -151,8 +158,8 @@ static steadfit_status report_on(const steadfit_model *model, const steadfit_dat
 }
 
 /* Gives the model its report, with all that may make the figures too good. */
-static steadfit_status assess(const call *self, sf_command command, sf_fit *fit,
-                              sf_later_rows *later, steadfit_model *model) {
+static steadfit_status assess(call *self, sf_command command, sf_fit *fit, sf_later_rows *later,
+                              steadfit_model *model) {
     SF_TRY(sf_measure_by_time(fit));
     sf_assessment assessment;
     SF_TRY(sf_assess_fit(fit, &assessment));
@@ -163,6 +170,13 @@ static steadfit_status assess(const call *self, sf_command command, sf_fit *fit,
     if (sf_holds_rows_out(self->options, command)) {
         SF_TRY(sf_assess_later_rows(fit, subjects.column == NULL, later));
     }
+    self->unseen.held_out = fit->held_out_scores;
+    self->basis = (sf_interval_basis){
+        .training_loss = assessment.training_loss,
+        .held_out_loss = fit->held_out != NULL ? fit->held_out->loss.value : NAN,
+        .shaped_encoding = self->held_back.shaped_encoding,
+        .drift = later->drift,
+        .has_subjects = subjects.carries_skill && fit->data->groups == NULL};
     model->training = sf_fit_json(fit, &assessment);
     sf_describe_leaks(fit, &leaks, &model->training);
     describe_units(self, &model->training);
@@ -173,13 +187,16 @@ static steadfit_status assess(const call *self, sf_command command, sf_fit *fit,
 
 /* The bound is on the model as it is saved. A file's order may be no order of time, so only drift
  * along a column speaks against independent rows. */
-static steadfit_status test_held_back(const sf_fit *fit, const sf_held_back *held,
-                                      const sf_drift *drift, steadfit_model *model) {
+static steadfit_status test_held_back(call *self, const sf_fit *fit, const sf_drift *drift,
+                                      steadfit_model *model) {
+    const sf_held_back *held = &self->held_back;
     if (held->rows == NULL) {
         return STEADFIT_OK;
     }
     sf_holdout holdout;
     SF_TRY(sf_test_held_back(fit, held, model, drift->column != NULL, &holdout));
+    self->unseen.held = held->rows;
+    self->unseen.held_scores = holdout.scores;
     sf_describe_holdout(&holdout, &model->training);
     return model->training != NULL ? STEADFIT_OK : SF_OUT_OF_MEMORY(sf_fit_error(fit));
 }
@@ -192,6 +209,12 @@ static steadfit_status learn_ranges(const call *self, const sf_fit *fit, const s
         rows.weights = given->weights;
     }
     return sf_learn_ranges(&self->run, &rows, self->copies.count, self->spec.resumed, model);
+}
+
+static steadfit_status learn_intervals(call *self, const sf_fit *fit, steadfit_model *model) {
+    SF_TRY(sf_learn_conformal(fit, &self->unseen, model, &self->basis.method));
+    sf_describe_intervals(fit, &self->basis, &model->training);
+    return model->training != NULL ? STEADFIT_OK : SF_OUT_OF_MEMORY(sf_fit_error(fit));
 }
 
 /* `findings` is NULL for a plain fit. */
@@ -213,11 +236,12 @@ static steadfit_status train(const steadfit_data *data, const steadfit_options *
         return SF_OUT_OF_MEMORY(error);
     }
     if (findings != NULL) {
-        SF_TRY(run_audit(&fit, findings));
+        SF_TRY(run_audit(&self, &fit, findings));
     }
     SF_TRY(sf_fit_to_model(&fit, model));
     SF_TRY(learn_ranges(&self, &fit, data, model));
-    SF_TRY(test_held_back(&fit, &self.held_back, &later.drift, model));
+    SF_TRY(test_held_back(&self, &fit, &later.drift, model));
+    SF_TRY(learn_intervals(&self, &fit, model));
     if (findings != NULL) {
         SF_TRY(rank_columns(&fit, model, findings));
     }

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "dataset/several.h"
 #include "model/predict.h"
+#include "report/json/conformal.h"
 #include "report/json/evaluation_table.h"
 #include "report/json/several.h"
 
@@ -68,15 +69,21 @@ steadfit_status steadfit_evaluate(const steadfit_model *model, const steadfit_da
     }
     sf_evaluation result;
     SF_TRY(sf_evaluate(&run, model, data, threshold, &memory, &result));
+    sf_coverage coverage = {0};
+    if (model->conformal.lists > 0 || sf_options_given(options, "interval")) {
+        SF_TRY(sf_require_quantiles(model, error));
+        SF_TRY(sf_measure_coverage(&run, model, data, &result, options->risk.interval, &memory,
+                                   &coverage));
+    }
     sf_tables tables = {0};
     if (options->audit.full) {
         sf_tabulate_evaluation(&model->task, data, &result, &tables);
     }
-    const steadfit_status status =
-        tables.memory.failed
-            ? SF_OUT_OF_MEMORY(error)
-            : report_with_strays(&run, model, data, NULL,
-                                 sf_evaluation_json(&model->task, data, &result), report);
+    json_t *root = tables.memory.failed ? NULL : sf_evaluation_json(&model->task, data, &result);
+    sf_describe_coverage(model, &coverage, &root);
+    const steadfit_status status = root != NULL
+                                       ? report_with_strays(&run, model, data, NULL, root, report)
+                                       : SF_OUT_OF_MEMORY(error);
     if (status == STEADFIT_OK) {
         sf_report_take_tables(*report, &tables);
     }

@@ -42,6 +42,7 @@ typedef struct sf_fit {
     const struct sf_l1_path *l1_path;           /* NULL unless one was traced */
     const struct sf_selection *selection;       /* NULL unless the run was chosen by its bound */
     const struct sf_held_out_figures *held_out; /* NULL unless rows were held out */
+    const double *held_out_scores;              /* those rows' own, where tuning gave them */
 } sf_fit;
 
 /* ---- pose.c ---------------------------------------------------------------------------- */

@@ -1,6 +1,7 @@
 #include "fit/validation.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "base/error.h"
 #include "base/scalar.h"
@@ -375,9 +376,14 @@ steadfit_status sf_fit_keep_held_out(sf_fit *fit, const sf_held_out *result) {
     SF_TRY(sf_rescale_held_out(fit, &rescaled));
     SF_TRY(sf_settle_threshold(fit, &rescaled));
     sf_held_out_figures *figures = SF_NEW(fit->memory, sf_held_out_figures, 1);
+    const int64_t count = sf_problem_rows(&fit->problem) * fit->problem.loss.outputs;
+    double *scores = SF_NEW(fit->memory, double, count);
+    if (fit->memory->failed) {
+        return SF_OUT_OF_MEMORY(sf_fit_error(fit));
+    }
     fit->held_out = figures;
-    return figures != NULL ? sf_held_out_sum_up(fit, &rescaled, figures)
-                           : SF_OUT_OF_MEMORY(sf_fit_error(fit));
+    fit->held_out_scores = memcpy(scores, rescaled.scores, (size_t)count * sizeof *scores);
+    return sf_held_out_sum_up(fit, &rescaled, figures);
 }
 
 double sf_error_rate(const sf_fit *fit, const double *weights, const double *scores) {

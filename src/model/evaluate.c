@@ -161,6 +161,51 @@ static steadfit_status judge_classes(const scored_rows *scored, const sf_run *ru
     return mean_auc(scored, run, result);
 }
 
+static sf_sample sample_of(const steadfit_data *data, sf_arena *memory) {
+    sf_sample sample = {.rows = data->x.rows,
+                        .weights = data->weights,
+                        .counts = data->weights_are_counts ? data->weights : NULL};
+    sf_sample_group(&sample, data->groups, data->group_count, memory);
+    return sample;
+}
+
+steadfit_status sf_measure_coverage(const sf_run *run, const steadfit_model *model,
+                                    const steadfit_data *data, const sf_evaluation *evaluation,
+                                    double level, sf_arena *memory, sf_coverage *coverage) {
+    const int32_t classes = model->task.classes.count;
+    const int32_t width = sf_interval_width(&model->task);
+    const sf_sample sample = sample_of(data, memory);
+    double *intervals = SF_NEW(memory, double, (sample.rows * width));
+    double *hits = SF_NEW(memory, double, sample.rows);
+    double *totals = SF_NEW(memory, double, classes);
+    *coverage = (sf_coverage){.level = level, .by_class = SF_NEW(memory, double, classes)};
+    SF_TRY(memory->failed ? SF_OUT_OF_MEMORY(run->error)
+                          : sf_predict_intervals(run, model, data, level, evaluation->scores,
+                                                 evaluation->predictions, width, intervals));
+    double total = 0;
+    for (int64_t i = 0; i < sample.rows; i++) {
+        const double *own = intervals + i * width;
+        const double target = evaluation->targets[i];
+        const double weight = sf_sample_weight(&sample, i);
+        total += weight;
+        if (weight > 0 && classes > 0) {
+            hits[i] = own[(int32_t)target];
+            totals[(int32_t)target] += weight;
+            coverage->by_class[(int32_t)target] += weight * hits[i];
+            coverage->size += weight * run->kernels->sum(classes, own);
+        } else if (weight > 0) {
+            hits[i] = own[0] <= target && target <= own[1];
+            coverage->size += weight * (own[1] - own[0]);
+        }
+    }
+    for (int32_t k = 0; k < classes; k++) {
+        coverage->by_class[k] /= totals[k];
+    }
+    coverage->size /= total;
+    coverage->covered = sf_rate(&sample, hits);
+    return STEADFIT_OK;
+}
+
 steadfit_status sf_evaluate(const sf_run *run, const steadfit_model *model,
                             const steadfit_data *data, double threshold, sf_arena *memory,
                             sf_evaluation *result) {
@@ -170,12 +215,11 @@ steadfit_status sf_evaluate(const sf_run *run, const steadfit_model *model,
     scored_rows scored = {
         .task = &model->task,
         .loss = loss,
-        .sample = {rows, data->weights, .counts = data->weights_are_counts ? data->weights : NULL},
+        .sample = sample_of(data, memory),
         .scores = sf_arena_take(memory, rows, loss.outputs * sizeof(double)),
         .predictions = SF_NEW(memory, double, rows),
         .error = run->error,
     };
-    sf_sample_group(&scored.sample, data->groups, data->group_count, memory);
     *result = (sf_evaluation){
         .threshold = threshold,
         .predictions = scored.predictions,

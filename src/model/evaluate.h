@@ -30,4 +30,9 @@ steadfit_status sf_evaluate(const sf_run *run, const steadfit_model *model,
                             const steadfit_data *data, double threshold, sf_arena *memory,
                             sf_evaluation *result);
 
+/* After that, for a model that has quantiles. */
+steadfit_status sf_measure_coverage(const sf_run *run, const steadfit_model *model,
+                                    const steadfit_data *data, const sf_evaluation *evaluation,
+                                    double level, sf_arena *memory, sf_coverage *coverage);
+
 #endif

@@ -6,6 +6,7 @@
 
 #include "dataset/shrink.h"
 #include "dataset/task.h"
+#include "model/conformal.h"
 #include "model/ranges.h"
 
 /* What a run that resumes a model needs to know of the runs before. */
@@ -42,6 +43,8 @@ struct steadfit_model {
     /* The penalty was on the weights of (x - centers) / spreads. Both NULL if unscaled. */
     double *centers;
     double *spreads;
+
+    sf_conformal conformal;
 
     sf_ranges ranges;
     sf_trained trained;

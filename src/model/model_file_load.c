@@ -9,6 +9,7 @@
 #include "base/number.h"
 #include "base/scalar.h"
 #include "base/text.h"
+#include "base/tree.h"
 #include "dataset/schema.h"
 #include "model/model_file.h"
 
@@ -133,6 +134,33 @@ static steadfit_status load_numbers(const json_t *root, steadfit_model *model,
     return STEADFIT_OK;
 }
 
+static steadfit_status load_conformal(const json_t *root, steadfit_model *model,
+                                      steadfit_error *error) {
+    json_t *head = json_object_get(root, "conformal");
+    sf_conformal *own = &model->conformal;
+    const int32_t classes = model->task.classes.count;
+    int has_intercept = 0;
+    if (head == NULL) {
+        return STEADFIT_OK;
+    }
+    if (json_unpack(head, "{s:i, s:i, s:b, s:F, s:F, s:F}", "lists", &own->lists, "knots",
+                    &own->knot_count, "has_intercept", &has_intercept, "zero_up_to",
+                    &own->zero_up_to, "per_square", &own->per_square, "usual_distance",
+                    &own->usual_distance) != 0 ||
+        own->lists != (classes > 0 ? classes : (own->knot_count > 0 ? 1 : SF_RIDGE_STEPS)) ||
+        (has(root, "conformal_factor") && model->columns >= SF_WIDEST_LEVERAGE)) {
+        return SF_FAIL(error, STEADFIT_BAD_DATA, "\"conformal\" does not suit the model");
+    }
+    own->has_intercept = has_intercept != 0;
+    for (int k = 0; k < SF_CONFORMAL_ARRAYS; k++) {
+        const sf_named_array array = sf_conformal_array(own, model->columns, k);
+        if (has(root, array.key) || k == 0 || (k == 1 && own->knot_count != 0)) {
+            SF_TRY(load_list(root, array.key, array.count, &model->memory, array.numbers, error));
+        }
+    }
+    return STEADFIT_OK;
+}
+
 static steadfit_status verify(json_t *root, const char *checksum, const steadfit_model *model,
                               steadfit_error *error) {
     static const char *const APART[] = {"checksum", "centers", "spreads", "intercepts", "weights"};
@@ -142,6 +170,9 @@ static steadfit_status verify(json_t *root, const char *checksum, const steadfit
     }
     for (size_t k = 0; k < sizeof APART / sizeof *APART; k++) {
         (void)json_object_del(head, APART[k]);
+    }
+    for (int k = 0; k < SF_CONFORMAL_ARRAYS; k++) {
+        (void)json_object_del(head, sf_conformal_array(&(sf_conformal){0}, 0, k).key);
     }
     char actual[SF_CHECKSUM_BYTES];
     sf_model_checksum(model, head, actual);
@@ -223,6 +254,7 @@ static steadfit_status load_members(json_t *root, steadfit_model *model, steadfi
     SF_TRY(load_classes(classes, model, error));
     SF_TRY(load_row_limit(json_object_get(root, "row_limit"), &model->row_limit, error));
     SF_TRY(load_numbers(root, model, error));
+    SF_TRY(load_conformal(root, model, error));
     SF_TRY(verify(root, checksum, model, error));
     SF_TRY(sf_ranges_from_json(json_object_get(root, "ranges"), model, error));
     if (json_is_null(schema)) {

@@ -84,12 +84,20 @@ static json_t *head_to_json(const steadfit_model *model) {
                     json_pack("{sf sb}", "norm", model->row_limit.norm, "counts_intercept",
                               model->row_limit.counts_intercept));
     }
-    if (model->unseen != NULL) {
+    if (model->unseen != NULL && model->schema != NULL) {
         const int64_t count = model->schema->column_count * sf_task_outputs(&model->task);
         sf_json_set(&head, "unseen", sf_json_numbers(model->unseen, count));
     }
     if (model->ranges.count > 0) {
         sf_json_set(&head, "ranges", sf_ranges_to_json(&model->ranges));
+    }
+    const sf_conformal *conformal = &model->conformal;
+    if (conformal->lists > 0) {
+        sf_json_set(&head, "conformal",
+                    json_pack("{si si sb sf sf sf}", "lists", conformal->lists, "knots",
+                              conformal->knot_count, "has_intercept", conformal->has_intercept,
+                              "zero_up_to", conformal->zero_up_to, "per_square",
+                              conformal->per_square, "usual_distance", conformal->usual_distance));
     }
     char checksum[SF_CHECKSUM_BYTES];
     sf_model_checksum(model, head, checksum);
@@ -116,6 +124,11 @@ static bool write_one(FILE *stream, const steadfit_model *model) {
     }
     write_member(stream, "centers", model->centers, model->columns);
     write_member(stream, "spreads", model->spreads, model->columns);
+    sf_conformal conformal = model->conformal;
+    for (int k = 0; k < SF_CONFORMAL_ARRAYS; k++) {
+        const sf_named_array array = sf_conformal_array(&conformal, model->columns, k);
+        write_member(stream, array.key, *array.numbers, array.count);
+    }
     write_member(stream, "intercepts", model->intercepts, outputs);
     (void)fputs(",\n  \"weights\": [", stream);
     for (int32_t k = 0; k < outputs; k++) {
@@ -268,6 +281,11 @@ void sf_model_checksum(const steadfit_model *model, json_t *head, char text[SF_C
     hash = mix_numbers(hash, model->centers, model->columns);
     hash = mix_numbers(hash, model->spreads, model->columns);
     hash = mix_numbers(hash, model->weights, outputs * model->columns);
+    sf_conformal conformal = model->conformal;
+    for (int k = 0; k < SF_CONFORMAL_ARRAYS; k++) {
+        const sf_named_array array = sf_conformal_array(&conformal, model->columns, k);
+        hash = mix_numbers(hash, *array.numbers, array.count);
+    }
     if (json_integer_value(json_object_get(head, "version")) > 1) {
         hash = mix(hash, hash_of(head));
     } else if (model->row_limit.norm > 0) {

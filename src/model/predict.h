@@ -39,6 +39,10 @@ double sf_score_cut(const sf_task *task, double threshold);
 void sf_decide(const sf_task *task, double threshold, int64_t rows, const double *scores,
                double *predictions);
 
+/* several.c: the rows as one of several targets' models reads them. */
+steadfit_status sf_rows_to_predict(const steadfit_data *data, int32_t target, steadfit_data *view,
+                                   steadfit_error *error);
+
 /* several.c: steadfit_predict, for a model of several targets. */
 steadfit_status sf_predict_targets(const steadfit_model *model, const steadfit_data *data,
                                    const steadfit_options *options, double *predictions,

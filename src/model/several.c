@@ -49,6 +49,16 @@ static void write_column(int64_t rows, const double *from, int64_t from_stride, 
     }
 }
 
+steadfit_status sf_rows_to_predict(const steadfit_data *data, int32_t target, steadfit_data *view,
+                                   steadfit_error *error) {
+    *view = sf_data_of_target(data, target);
+    return view->x.rows == data->x.rows
+               ? STEADFIT_OK
+               : SF_FAIL(error, STEADFIT_BAD_DATA,
+                         "%s has other rows for each target; to predict, read it with the model",
+                         data->name);
+}
+
 steadfit_status sf_predict_targets(const steadfit_model *model, const steadfit_data *data,
                                    const steadfit_options *options, double *predictions,
                                    double *scores, double *probabilities, steadfit_error *error) {
@@ -67,12 +77,8 @@ steadfit_status sf_predict_targets(const steadfit_model *model, const steadfit_d
     }
     for (int32_t k = 0; k < count; k++) {
         const steadfit_model *own = model->targets[k];
-        const steadfit_data view = sf_data_of_target(data, k);
-        if (view.x.rows != rows) {
-            return SF_FAIL(error, STEADFIT_BAD_DATA,
-                           "%s has other rows for each target; to predict, read it with the model",
-                           data->name);
-        }
+        steadfit_data view;
+        SF_TRY(sf_rows_to_predict(data, k, &view, error));
         const bool probable = probabilities != NULL && steadfit_model_has_probabilities(own);
         SF_TRY(steadfit_predict(own, &view, options, own_predictions, own_scores,
                                 probable ? pairs : NULL, error));

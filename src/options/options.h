@@ -147,6 +147,7 @@ typedef struct sf_risk_options {
     const char *classes; /* names, separated by commas */
     double delta;
     double hold_back; /* the share of the rows */
+    double interval;  /* the level of predictions' intervals */
     bool stop_by_bound;
     bool no_guarantees;
     sf_plan_options plan;

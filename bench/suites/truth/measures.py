@@ -80,6 +80,12 @@ def typical_error(trial: Trial) -> Values:
     return {"typical": _covers(figures["intervals"]["typical_error"], trial.typical_error)}
 
 
+def predictions(trial: Trial) -> Values:
+    """The share of `eval`'s rows that their 90% intervals or sets hold."""
+    found = trial.evaluation.get("interval")
+    return {"rows": found["coverage"]} if found else {}
+
+
 def is_open(trial: Trial) -> Values:
     return {"loss": held_out(trial)["intervals"]["loss"][1] is None}
 
@@ -123,4 +129,5 @@ MEASURES = [
     Measure("open", is_open),
     Measure("typical", typical_error),
     Measure("skill", skill),
+    Measure("90% predictions", predictions),
 ]

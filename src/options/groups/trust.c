@@ -162,7 +162,18 @@ const sf_option_group sf_audit_group = {
 
 /* ---- Predictions ----------------------------------------------------------------------- */
 
+static const sf_option_range LEVELS = {0.05, 0.999, false, "from 0.05 to 0.999"};
+
 static const sf_option PREDICTIONS[] = {
+    {.name = "interval",
+     .kind = &sf_number_option,
+     .field = SF_FIELD(risk.interval),
+     .placeholder = "P",
+     .range = &LEVELS,
+     .initial = "0.9",
+     .commands = SF_IN_SCORING,
+     .help = "the share of targets that each row's interval, or set of classes, is to hold; "
+             "predict adds them only if this is given"},
     {.name = "contributions",
      .kind = &sf_switch_option,
      .field = SF_FIELD(contributions),

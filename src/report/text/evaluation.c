@@ -74,6 +74,23 @@ static void say_scores(sf_summary *summary, const json_t *report) {
     say_calibration(summary, report);
 }
 
+static void say_coverage(sf_summary *summary, const json_t *interval) {
+    if (interval == NULL) {
+        return;
+    }
+    const bool are_sets = has(interval, "set_size");
+    const double size = number_at(interval, are_sets ? "set_size" : "width");
+    SF_SAY(summary, "Covered", "%s by %.10g%% %s",
+           sf_estimate_phrase(interval, "coverage", "", sf_percent).text,
+           100 * number_at(interval, "level"), are_sets ? "sets" : "prediction intervals");
+    if (isnan(size)) {
+        SF_SAY(summary, "", "some are open: too few rows were held out, or none like these");
+    } else {
+        SF_SAY(summary, "", are_sets ? "of %s classes on average" : "that are %s wide on average",
+               sf_rounded(size).text);
+    }
+}
+
 void sf_say_evaluation(sf_summary *summary, const json_t *report) {
     const double rows = number_at(report, "rows");
     sf_phrase data = sf_phrase_of("%s row%s", sf_grouped(rows).text, sf_plural(rows));
@@ -96,6 +113,7 @@ void sf_say_evaluation(sf_summary *summary, const json_t *report) {
     say_metric(summary, report, "r2", "R squared", sf_rounded);
     SF_SAY(summary, "Loss", "%s, %s", sf_estimate_phrase(report, "loss", "", sf_rounded).text,
            text_at(report, "loss_name"));
+    say_coverage(summary, json_object_get(report, "interval"));
     sf_say_cautions(summary, report);
     sf_say_notes(summary, report);
     say_confusion(summary, report);
