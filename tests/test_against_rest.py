@@ -103,3 +103,13 @@ def test_sgd_bounds_its_distance_from_the_optimum(loss):
     reached = run.report_["objective"]
     assert 0 < 1 - best / reached <= run.report_["optimality_gap"] + 1e-9 < 0.05
     assert run.partial_fit(x, y).coef_.shape == (4, 5)
+
+
+@pytest.mark.parametrize("loss", LOSSES)
+@pytest.mark.parametrize("commonest", range(3))
+def test_the_constant_guess_is_the_commonest_class(loss, commonest):
+    y = (np.repeat([0, 1, 2], [90, 70, 40]) + commonest) % 3
+    x = np.random.default_rng(0).normal(size=(200, 2))
+    figures = Classifier(loss).fit(x, y).loo_
+    assert figures["constant"]["error"] == pytest.approx(0.55)
+    assert not figures["has_skill"]

@@ -75,16 +75,25 @@ static steadfit_status subtract_shares(const sf_problem *problem, const sf_units
 
 /* ---- Any other loss --------------------------------------------------------------------- */
 
+/* Hinge loss against the rest is least at -1 for every class without a majority. The shares break
+ * that tie, so that the guess is the commonest class. */
+static void score_margins(const sf_loss *loss, const double *shares, double *score) {
+    for (int32_t k = 0; k < loss->outputs; k++) {
+        score[k] = (shares[k] > 0.5 ? 1 : -1) + 1e-10 * shares[k];
+    }
+}
+
 steadfit_status sf_best_constant(const sf_problem *problem, double *score) {
     SF_SCOPED_ARENA(memory);
     const sf_run *run = problem->design->run;
-    if (goes_by_shares(problem)) {
+    const bool has_ties = problem->loss.kind->each_class != NULL && problem->loss.kind->kinked;
+    if (goes_by_shares(problem) || has_ties) {
         double *shares = SF_NEW(&memory, double, problem->loss.outputs + 1);
         if (shares == NULL) {
             return SF_OUT_OF_MEMORY(run->error);
         }
         weigh_classes(problem, shares);
-        score_shares(&problem->loss, shares, score);
+        (has_ties ? score_margins : score_shares)(&problem->loss, shares, score);
         return STEADFIT_OK;
     }
     const int64_t rows = sf_problem_rows(problem);
