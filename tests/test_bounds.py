@@ -293,3 +293,13 @@ def test_one_pair_bounds_every_column_as_in_scipy():
     x, y = draw(0, columns=2)[:2]
     model = package.Regressor(alpha=0, fit_intercept=False, bounds=(-0.1, 0.05)).fit(x, y)
     assert model.coef_ == pytest.approx(lsq_linear(x, y, (-0.1, 0.05)).x, abs=1e-6)
+
+
+def test_a_cache_keeps_the_names_that_bounds_go_by(steadfit, tmp_path):
+    x, y = draw(0, columns=3)
+    pd.DataFrame(x, columns=list("abc")).assign(y=y).to_csv(tmp_path / "data.csv", index=False)
+    steadfit.run("convert", "data.csv", "--target", "y", "-o", "cache")
+    steadfit.run("fit", "cache", "--bounds", "b=2:3", "--lambda", 0, "-o", "model")
+    limits = ([-INF, 2, -INF, -INF], [INF, 3, INF, INF])
+    expected = lsq_linear(np.c_[x, np.ones(len(x))], y, limits).x[:3]
+    assert np.ravel(steadfit.json("show", "model")["weights"]) == pytest.approx(expected, abs=1e-3)

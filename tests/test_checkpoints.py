@@ -96,9 +96,10 @@ def killed_and_whole(steadfit, *command):
         ["fit", "--solver", "sgd", "--lambda", 0.01, "--epochs", 200, "--average", "tail"],
         ["fit", "--solver", "gd", "--lambda", 0.01, "--epochs", 800, "--trace"],
         ["path", "--path-points", 300],
+        ["path", "--path-points", 300, "--non-negative"],
         ["audit", "--solver", "sgd", "--lambda", 0.01, "--epochs", 1, "--bootstrap", 150],
     ],
-    ids=["sgd", "gd", "path", "bootstrap"],
+    ids=["sgd", "gd", "path", "bounded", "bootstrap"],
 )
 def test_a_killed_run_gives_the_same_bits(steadfit, rows, command):
     resumed, whole, skipped = killed_and_whole(steadfit, *command, rows, *COUNTABLE)
