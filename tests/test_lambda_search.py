@@ -2,6 +2,8 @@
 
 import numpy as np
 import pytest
+from scipy import sparse
+from sklearn.linear_model import RidgeCV
 from sklearn.model_selection import cross_val_predict
 from steadfit import Classifier, Regressor
 from tables import write_csv, write_libsvm
@@ -106,3 +108,16 @@ def test_wide_huber_is_held_out_as_it_is_refitted(steadfit, tmp_path):
     data = write_libsvm(tmp_path / "data", x, y)
     loo = steadfit.json("audit", data, "--lambda", 0, "--loss", "huber", "--huber-k", 1)["loo"]
     assert loo["loss"] == pytest.approx(np.where(sizes < 1, sizes**2 / 2, sizes - 0.5).mean())
+
+
+@pytest.mark.parametrize("effect", [0, 30])
+def test_a_rare_level_leads_the_search_only_as_far_as_it_gains(effect):
+    random = np.random.default_rng(0)
+    shares = 0.75 ** np.arange(22)
+    levels = np.eye(22)[random.choice(22, 5000, p=shares / shares.sum())]
+    x = np.c_[random.normal(size=(5000, 2)), levels]
+    y = x[:, 0] + effect * levels[:, -1] + random.normal(size=5000)
+    model = Regressor().fit(sparse.csr_matrix(x), y)
+    assert effect or min(point["lambda"] for point in model.report_["tuning"]["curve"]) >= 1e-4
+    best = RidgeCV(np.logspace(-3, 3, 25)).fit(x, y).best_score_
+    assert model.loo_["loss"] <= 1.003 * -best / 2

@@ -16,6 +16,10 @@
 static const double JITTER = 1e-14;
 static const double DEPENDENT = 1e-12;
 
+/* No direction can gain more than the whole loss. One that claims this many times as much is
+ * dependent in the sample alone, as when a rare level was not drawn. */
+static const double ABSURD_GAIN = 100;
+
 /* Columns without a penalty are scaled this far above the others, so they are eliminated first. */
 static const double AHEAD = 1e4;
 
@@ -74,13 +78,16 @@ static steadfit_status score(scoring *work, const sf_shared_ridge *shared,
 }
 
 /* `products` are those of the slopes with the direction, whose mean square is `square`. */
+static double gain_of(const scoring *work, double square, const double *products) {
+    const sf_loss *loss = &work->problem->loss;
+    return loss->kernels->dot(loss->outputs, products, products) / square / work->slope_squares;
+}
+
 static void add_direction(const scoring *work, double square, double penalty,
                           const double *products) {
-    const sf_loss *loss = &work->problem->loss;
     sf_spectrum *spectrum = work->spectrum;
     spectrum->eigenvalues[spectrum->count] = work->curvature * square / penalty;
-    spectrum->gains[spectrum->count++] =
-        loss->kernels->dot(loss->outputs, products, products) / square / work->slope_squares;
+    spectrum->gains[spectrum->count++] = gain_of(work, square, products);
 }
 
 static void list_columns(const scoring *work, const double *squares) {
@@ -181,18 +188,19 @@ static steadfit_status list_pivots(const scoring *work, sf_shared_ridge *shared,
         for (int64_t i = 0; i < k; i++) {
             sources += line[i] * line[i] * cancellations[i];
         }
-        const bool is_new = square > DEPENDENT * sources;
-        cancellations[k] = is_new ? sources / square : 0;
         double *own = products + k * outputs;
-        for (int32_t output = 0; output < outputs && is_new; output++) {
+        for (int32_t output = 0; output < outputs; output++) {
             own[output] = scales[j] * work->gradient[j * outputs + output] -
                           SF_BLAS(cblas_ddot((int)k, line, 1, products + output, outputs));
         }
+        const bool is_new =
+            square > DEPENDENT * sources && gain_of(work, square, own) < ABSURD_GAIN;
+        cancellations[k] = is_new ? sources / square : 0;
         if (is_new && sf_penalty_diagonal(problem, j) > 0) {
             add_direction(work, square, 1, own);
         }
         for (int32_t output = 0; output < outputs; output++) {
-            own[output] /= line[k];
+            own[output] = is_new ? own[output] / line[k] : 0;
         }
     }
     return STEADFIT_OK;
