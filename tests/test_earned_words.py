@@ -95,3 +95,17 @@ def test_copies_are_no_evidence_for_a_column(steadfit, tmp_path):
     noise = pd.DataFrame(np.random.default_rng(0).normal(size=(60, 6)), columns=[*"abcdey"])
     pd.concat([noise] * 20).to_csv(tmp_path / "pasted.csv", index=False)
     assert steadfit.run("fit", "pasted.csv", "--target", "y").stdout.count("could be chance") == 5
+
+
+def test_cells_of_very_different_exposure_vouch_for_real_rates_alone():
+    random = np.random.default_rng(0)
+    vouched = []
+    for _ in range(100):
+        x, years = random.normal(size=(64, 6)), random.lognormal(5, 1.5, 64)
+        claims = random.poisson(0.1 * years * np.exp(0.2 * x[:, 0] + 0.2 * x[:, 1]))
+        table = pd.DataFrame(x).add_prefix("x")
+        report = audit(Regressor(loss="poisson", alpha=0.01), table, claims, offset=np.log(years))
+        leading = report["leading_columns"]
+        vouched.append({entry["column"] for entry in leading if not entry["could_be_chance"]})
+    assert np.mean([bool(names - {"x0", "x1"}) for names in vouched]) <= 0.1
+    assert np.mean([names >= {"x0", "x1"} for names in vouched]) >= 0.8

@@ -60,3 +60,24 @@ def test_a_strong_column_is_no_leak():
         loss = ["logistic", "softmax", "squared"][seed % 3]
         named += len(leaks(*make_problem(loss, [40, 100][seed % 2], 2, seed), loss))
     assert named <= 3
+
+
+@pytest.mark.parametrize("shuffled", [False, True])
+def test_a_shared_trend_is_no_leak_but_a_series_in_other_units_is(shuffled):
+    random = np.random.default_rng(0)
+    y, *others = (1 + random.normal(size=(3, 300))).cumsum(1) + 100
+    table = pd.DataFrame({"people": others[0], "prices": others[1], "before": np.r_[99, y[:-1]]})
+    table["day"] = pd.date_range("2020-01-01", periods=300)
+    order = random.permutation(300) if shuffled else np.arange(300)
+    assert leaks(table.iloc[order], y[order], "squared") == []
+    table["euros"] = np.round(0.9 * y, 1)
+    (text,) = leaks(table.iloc[order], y[order], "squared")
+    assert text.startswith("'euros' alone")
+
+
+def test_leaks_are_found_in_rows_that_are_sorted_by_the_target():
+    x, y = make_problem("squared", 200, 3)
+    y = np.sort(y)
+    x[:, :2] = y[:, None] + np.random.default_rng(0).normal(0, 0.03 * y.std(), (200, 2))
+    (text,) = leaks(x, y, "squared")
+    assert text.startswith("columns '")

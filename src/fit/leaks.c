@@ -24,6 +24,11 @@ static const double ERRORS_LEFT = 0.05;
 static const double VARIANCE_LEFT = 0.01;
 static const double VARIANCE_LEFT_BY_LEVELS = 0.02;
 
+/* A target is a series if the row before leaves at most this share of its ranks' variance. A leak
+ * then follows its steps too, with at least this rank correlation. */
+static const double LEFT_BY_A_SERIES = 0.05;
+static const double FOLLOWS_STEPS = 0.9;
+
 /* A sample with few errors to remove may lose them all by luck, so a rule is charged this many. */
 static const double UNSEEN_ERRORS = 0.7;
 
@@ -37,6 +42,7 @@ typedef struct search {
     double constant_errors;
     double luck;         /* UNSEEN_ERRORS, as a share of those */
     const double *ranks; /* of a regression's targets; otherwise NULL */
+    const sf_ranked *series; /* the order in which those are a series, or NULL */
     sf_leaks *found;
 } search;
 
@@ -120,6 +126,61 @@ static double errors_left(const search *work, double right) {
     return (all - right) / work->constant_errors + work->luck;
 }
 
+/* ---- Series ---------------------------------------------------------------------------- */
+
+/* A target that never turns back may be what the rows were sorted by. */
+static bool is_series(const search *work, const sf_ranked *order) {
+    double squares = 0;
+    bool rises = false;
+    bool falls = false;
+    for (int64_t k = 1; k < work->rows; k++) {
+        const double step = work->ranks[order[k].position] - work->ranks[order[k - 1].position];
+        squares += work->sample.copies[order[k].position] * step * step;
+        rises |= step > 0;
+        falls |= step < 0;
+    }
+    return rises && falls && squares / 2 <= LEFT_BY_A_SERIES;
+}
+
+/* In the file's order, or else in that of the first column of dates. */
+static void find_series(search *work, const sf_schema *schema, sf_arena *memory) {
+    double *times = SF_NEW(memory, double, work->rows);
+    const sf_ranked *order = memory->failed ? NULL : sf_rank(work->rows, times, memory);
+    for (int64_t j = 0, first = 0; order != NULL && schema != NULL && j < schema->column_count;
+         first += sf_column_features(&schema->columns[j++])) {
+        if (schema->columns[j].kind == SF_COLUMN_DATE && !is_series(work, order)) {
+            sf_read_column(&work->sample.x, first, times);
+            order = sf_rank(work->rows, times, memory);
+            break;
+        }
+    }
+    work->series = order != NULL && is_series(work, order) ? order : NULL;
+}
+
+static double *rank_steps(const search *work, const double *values, sf_arena *memory) {
+    double *steps = SF_NEW(memory, double, work->rows);
+    for (int64_t k = 1; k < work->rows && steps != NULL; k++) {
+        const int64_t row = work->series[k].position;
+        steps[row] = values[row] - values[work->series[k - 1].position];
+    }
+    return steps != NULL ? standard_ranks(work, sf_rank(work->rows, steps, memory), memory) : NULL;
+}
+
+static double correlation_of(const search *work, const double *ranks, const double *others) {
+    double sum = 0;
+    for (int64_t i = 0; i < work->rows && ranks != NULL && others != NULL; i++) {
+        sum += work->sample.copies[i] * ranks[i] * others[i];
+    }
+    return sum;
+}
+
+/* Any two series that grow steadily have nearly the same ranks. */
+static bool only_shares_a_trend(const search *work, const double *values, sf_arena *memory) {
+    return work->series != NULL &&
+           fabs(correlation_of(work, rank_steps(work, values, memory),
+                               rank_steps(work, work->sample.targets, memory))) < FOLLOWS_STEPS;
+}
+
 /* ---- Numbers --------------------------------------------------------------------------- */
 
 /* A random row of the upper or the lower side: of two classes, or of a regression's ranks. */
@@ -190,14 +251,12 @@ static bool try_number(const search *work, int64_t feature, int64_t column) {
     if (memory.failed) {
         return false;
     }
-    double correlation = 0;
-    for (int64_t i = 0; i < work->rows && work->ranks != NULL; i++) {
-        correlation += work->sample.copies[i] * ranks[i] * work->ranks[i];
-    }
+    const double correlation = correlation_of(work, ranks, work->ranks);
     const double left = work->ranks != NULL
                             ? 1 - correlation * correlation
                             : errors_left(work, right_by_cuts(work, order, ranks, &memory));
-    if (left <= (work->ranks != NULL ? VARIANCE_LEFT : ERRORS_LEFT)) {
+    if (left <= (work->ranks != NULL ? VARIANCE_LEFT : ERRORS_LEFT) &&
+        (left < 1e-12 || !only_shares_a_trend(work, values, &memory))) {
         note(work, (sf_leak){.column = column, .left = left});
     }
     return !memory.failed;
@@ -349,6 +408,9 @@ steadfit_status sf_find_leaks(const sf_fit *fit, sf_leaks *leaks) {
     }
     if (classes == 0 && !memory.failed) {
         rank_targets(&work, &memory);
+    }
+    if (classes == 0 && !memory.failed) {
+        find_series(&work, fit->data->schema, &memory);
     }
     count_classes(&work, &memory);
     return !memory.failed && try_columns(&work, fit->data->schema, &memory)
