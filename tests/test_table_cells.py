@@ -292,3 +292,12 @@ def test_first_index_says_how_a_file_counts(steadfit, fit):
     assert scores(steadfit, from_zero, "--first-index", 0) == scores(steadfit, from_one)
     assert fit(from_zero, "--first-index", 0)["weights"] == weights
     assert "index 0" in steadfit.refuses("fit", "-", "--first-index", 1, input="1 0:1\n0 1:1\n")
+
+
+@pytest.mark.parametrize(("separator", "mark"), [(",", "."), (";", ",")])
+def test_numbered_labels_are_levels(steadfit, separator, mark):
+    labels = ["1. White", "2. Black", "3. Asian"]
+    rows = [f"{labels[k % 3]}{separator}{k % 7}{mark}5\n" for k in range(30)]
+    (steadfit.folder / "t.csv").write_text(f"race{separator}y\n" + "".join(rows))
+    report = steadfit.json("fit", "t.csv", "--target", "y")
+    assert "read as categories: 'race' (3 levels)" in report["notes"]

@@ -102,6 +102,9 @@ static bool take_magnitude(sf_cell *cell, char mark, double *value) {
 }
 
 static bool is_unit(sf_cell cell) {
+    if (take(&cell, ". ") || take(&cell, ", ")) {
+        return false; /* "3. class" again, where the other mark is the decimal one */
+    }
     bool has_digit = false;
     for (size_t k = 0; k < cell.length; k++) {
         has_digit |= sf_is_digit(cell.text[k]);
