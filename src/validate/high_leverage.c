@@ -17,6 +17,9 @@ static const double HIGH_LEVERAGE = 0.2;
 static const double MATERIAL_STAKE = 0.2;
 static const double MATERIAL_CHANGE = 0.02;
 
+/* Effects that cancel count only from this share of the loss, below which no choice suffers. */
+static const double MATERIAL_SCATTER = 1e-3;
+
 typedef struct candidate {
     int64_t unit;
     double stake; /* the step's own effect on the mean loss, times the leverage */
@@ -90,7 +93,8 @@ static steadfit_status refit_batch(sf_validator *validator, candidate *candidate
         squares += effect * effect;
     }
     SF_ROWS_SUM_EACH(validator->problem.design->x, &sum, &squares);
-    *change = sf_max(fabs(sum), sqrt(squares));
+    const double scatter = sqrt(squares);
+    *change = sf_max(fabs(sum), scatter > MATERIAL_SCATTER * validator->train_loss ? scatter : 0);
     validator->result.refitted += count;
     return STEADFIT_OK;
 }
