@@ -62,6 +62,14 @@ def test_a_table_fits_one_screen(steadfit, people, options):
     check_fits_the_screen(steadfit, [*TABLE, *options.split()])
 
 
+def test_many_categories_and_gaps_fit_one_screen(steadfit, tmp_path, people):
+    for k in range(30):
+        people[f"grade{k}"] = np.roll(people["site"], 1 + k)
+        people[f"reading{k}"] = np.roll(people["age"], 1 + k)
+    write_columns(tmp_path / "people.csv", **people)
+    check_fits_the_screen(steadfit, TABLE)
+
+
 @pytest.mark.release_only
 @pytest.mark.parametrize(
     "arguments",

@@ -280,3 +280,12 @@ def test_several_processes_find_the_same(steadfit):
     assert codes(shared) == codes(alone) == ["copies", "subjects"]
     assert shared["loo"]["loss"] == pytest.approx(alone["loo"]["loss"], 1e-6)
     assert any("one process" in note for note in shared["notes"])
+
+
+def test_a_product_of_many_rows_is_known_by_its_rate_and_keeps_its_level():
+    rng = np.random.default_rng(10)
+    product = np.arange(30).repeat(300)
+    table = pd.DataFrame({"product": [f"P{k}" for k in product], "x": rng.normal(size=9000)})
+    model = Classifier().fit(table, (product % 2 == 0) != (rng.random(9000) < 0.04))
+    assert model.coef_.size == 31
+    assert model.loo_["error"] < 0.05

@@ -98,7 +98,7 @@ json_t *sf_schema_feature_names(const sf_schema *schema, int64_t features) {
 
 void sf_list_column_name(sf_column_list *list, const char *name, const char *remark) {
     const size_t room = sizeof list->text - (size_t)list->used;
-    if (list->used > SF_LONGEST_LIST) {
+    if (list->used > (list->is_brief ? SF_BRIEF_LIST : SF_LONGEST_LIST)) {
         (void)snprintf(list->text + list->used, room, " and %d more", ++list->unlisted);
     } else {
         list->used += snprintf(list->text + list->used, room, "%s'%s'%s",
@@ -107,7 +107,7 @@ void sf_list_column_name(sf_column_list *list, const char *name, const char *rem
 }
 
 sf_column_list sf_list_categories(const sf_schema *schema) {
-    sf_column_list list = {0};
+    sf_column_list list = {.is_brief = true};
     for (int64_t j = 0; j < schema->column_count; j++) {
         const sf_column *column = &schema->columns[j];
         if (column->kind != SF_COLUMN_CATEGORY) {

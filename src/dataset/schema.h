@@ -113,12 +113,13 @@ int64_t sf_schema_features(const sf_schema *schema);
  * (no schema) positions from 0. NULL when memory runs out. */
 json_t *sf_schema_feature_names(const sf_schema *schema, int64_t features);
 
-enum { SF_LONGEST_LIST = 600, SF_LONGEST_REMARK = 200 };
+enum { SF_BRIEF_LIST = 90, SF_LONGEST_LIST = 600, SF_LONGEST_REMARK = 200 };
 
 /* Columns, as a note lists them: "'a' (2), 'b' (5) and 3 more". Start from zeros. */
 typedef struct sf_column_list {
     char text[SF_LONGEST_LIST + sizeof(sf_excerpt) + SF_LONGEST_REMARK + 64];
     int used, unlisted;
+    bool is_brief; /* for what is routine, lest a wide table's notes fill the screen */
 } sf_column_list;
 
 void sf_list_column_name(sf_column_list *list, const char *name, const char *remark);

@@ -9,7 +9,7 @@
 #include "model/model.h"
 
 static json_t *note_on_levels(const sf_schema *read, const sf_schema *kept, int64_t least_rows) {
-    sf_column_list list = {0};
+    sf_column_list list = {.is_brief = true};
     for (int64_t j = 0; j < read->column_count; j++) {
         const int32_t lost = read->columns[j].level_count - kept->columns[j].level_count;
         if (lost > 0) {

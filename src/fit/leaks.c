@@ -40,8 +40,8 @@ typedef struct search {
     double *class_copies;
     int32_t commonest, next_commonest;
     double constant_errors;
-    double luck;         /* UNSEEN_ERRORS, as a share of those */
-    const double *ranks; /* of a regression's targets; otherwise NULL */
+    double luck;             /* UNSEEN_ERRORS, as a share of those */
+    const double *ranks;     /* of a regression's targets; otherwise NULL */
     const sf_ranked *series; /* the order in which those are a series, or NULL */
     sf_leaks *found;
 } search;

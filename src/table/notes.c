@@ -67,8 +67,8 @@ static bool has_respelled(const sf_frame_column *column, remark *more) {
 /* Lists the columns that `test` accepts or, without one, those of the kind. */
 static steadfit_status note(const sf_frame *frame, const char *lead, concerns test,
                             sf_column_kind kind) {
-    sf_column_list list = {0};
-    sf_column_list redacted = {0};
+    sf_column_list list = {.is_brief = test == has_missing && frame->model == NULL};
+    sf_column_list redacted = list;
     for (int32_t j = 0; j < frame->feature_count; j++) {
         const sf_frame_column *column = frame->features[j];
         remark more;
