@@ -157,10 +157,32 @@ def test_sets_cover_every_class(classes, options):
     assert np.mean(found, axis=0) == pytest.approx(0.91, abs=0.04)
 
 
-def test_too_few_rows_leave_the_ends_open():
-    x, y = draw(0, 30)
-    ends = Regressor().fit(x, y).predict_interval(x, 0.99)
-    assert (ends == [-np.inf, np.inf]).all()
+@pytest.mark.parametrize(
+    ("classes", "cell", "words"),
+    [(False, "-inf,inf", "ends are open"), (True, "rare", "1 class had")],
+)
+def test_too_few_rows_leave_the_answer_open_and_say_so(steadfit, classes, cell, words):
+    x, y = draw(0, 60)
+    write(
+        steadfit.folder / "rows.csv",
+        x,
+        np.where(y > np.sort(y)[-7], "rare", "usual") if classes else y,
+    )
+    steadfit.run("fit", "rows.csv", "--target", "y", "-o", "m")
+    low, high = (
+        steadfit.run("predict", "m", "rows.csv", "--interval", p)
+        for p in (0.7, 0.9 if classes else 0.99)
+    )
+    assert all(cell in line.split(",", 1)[1] for line in high.stdout.splitlines()[1:])
+    assert words in high.stderr
+    assert words not in low.stderr
+
+
+def test_a_start_that_may_have_seen_the_held_back_rows_proves_nothing(steadfit):
+    write(steadfit.folder / "rows.csv", *draw(0, 200))
+    fit = ("fit", "rows.csv", "--target", "y", "--solver", "sgd", "--hold-back", 0.2)
+    assert steadfit.json(*fit, "-o", "m")["interval"]["status"] == "proven"
+    assert steadfit.json(*fit, "--resume", "m", "--seed", 5)["interval"]["status"] == "conditional"
 
 
 def test_groups_are_respected():
@@ -187,7 +209,7 @@ def test_time_is_respected_or_said_not_to_be():
         ends = blind.predict_interval(table[800:])
     timed = Regressor(time="day").fit(table[:800], y[:800])
     assert timed.report_["interval"]["holds_for"] == "later rows"
-    assert timed.report_["interval"]["cautions"] == []
+    assert timed.report_["interval"]["cautions"] == timed.report_["interval"]["remedies"] == []
     assert hits(timed.predict_interval(table[800:]), y[800:]).mean() > hits(ends, y[800:]).mean()
 
 

@@ -42,6 +42,13 @@ def test_a_model_predicts_as_it_did(steadfit, saved, expected):
     expect_results(steadfit, f"{saved}.model", saved, expected)
 
 
+@pytest.mark.parametrize("results", RELEASES, ids=lambda results: results.parent.name)
+def test_a_model_without_quantiles_is_told_how_to_get_intervals(steadfit, results):
+    saved = results.with_name("lasso")
+    asked = ("predict", f"{saved}.model", f"{saved}.rows", "--interval", 0.9)
+    assert "fit it again" in steadfit.refuses(*asked, status=2)
+
+
 @pytest.mark.parametrize("name", ["sgd", "lasso", "quantile", "softmax"])
 @pytest.mark.parametrize("results", RELEASES, ids=lambda results: results.parent.name)
 def test_a_model_resumes_with_its_penalty_and_its_clock(steadfit, results, name):

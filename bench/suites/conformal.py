@@ -39,7 +39,7 @@ class Intervals:
         y = self._data()[3]
         hits = ((ends[:, 0] <= y) & (y <= ends[:, 1]))[np.argsort(predictions)]
         fifths, width = hits.reshape(5, -1).mean(axis=1), float(np.diff(ends).mean())
-        words = f"{fifths.min():.1%} to {fifths.max():.1%} by fifths, width {width:.4g}"
+        words = f"{fifths.min():.1%} to {fifths.max():.1%} by fifths, width {width:,.0f}"
         return width, bool((abs(fifths - LEVEL) <= 0.05).all()), words
 
     def _ours(self) -> tuple[float, Any, Any]:

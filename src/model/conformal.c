@@ -149,6 +149,18 @@ static double quantile_of(const sf_conformal *conformal, int32_t list, int level
     return quantile < SF_OPEN_END ? quantile : INFINITY;
 }
 
+static int position_of(double level) {
+    int position = 0;
+    while (position < SF_LEVELS - 1 && sf_level_at(position) < level - 1e-12) {
+        position++;
+    }
+    return position;
+}
+
+bool sf_is_always_open(const sf_conformal *conformal, int32_t list, double level) {
+    return isinf(quantile_of(conformal, list, position_of(level)));
+}
+
 /* A row that is like no class gets the one that is predicted. */
 static void fill_set(const steadfit_model *model, int level, const double *scores,
                      double prediction, double *set) {
@@ -202,10 +214,7 @@ steadfit_status sf_predict_intervals(const sf_run *run, const steadfit_model *mo
     SF_SCOPED_ARENA(memory);
     const sf_conformal *conformal = &model->conformal;
     const sf_loss loss = sf_model_loss(model, run);
-    int position = 0;
-    while (position < SF_LEVELS - 1 && sf_level_at(position) < level - 1e-12) {
-        position++;
-    }
+    const int position = position_of(level);
     if (model->task.classes.count > 0) {
         for (int64_t i = 0; i < data->x.rows; i++) {
             fill_set(model, position, scores + i * loss.outputs, predictions[i],

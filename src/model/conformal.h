@@ -67,6 +67,10 @@ static inline int32_t sf_interval_width(const sf_task *task) {
 /* Fails, saying how to refit, if the model has no quantiles. */
 steadfit_status sf_require_quantiles(const steadfit_model *model, steadfit_error *error);
 
+/* Whether too few rows were held out for this level: of one class, or for list 0 of a regression.
+ */
+bool sf_is_always_open(const sf_conformal *conformal, int32_t list, double level);
+
 /* From the rows' scores and predictions: each one's two ends, or for each class 1 if it is in the
  * set. A row's numbers start `stride` after the last one's. */
 steadfit_status sf_predict_intervals(const sf_run *run, const steadfit_model *model,

@@ -171,7 +171,7 @@ static steadfit_status verify(json_t *root, const char *checksum, const steadfit
     for (size_t k = 0; k < sizeof APART / sizeof *APART; k++) {
         (void)json_object_del(head, APART[k]);
     }
-    for (int k = 0; k < SF_CONFORMAL_ARRAYS; k++) {
+    for (int k = 0; k < SF_CONFORMAL_ARRAYS && model->conformal.lists > 0; k++) {
         (void)json_object_del(head, sf_conformal_array(&(sf_conformal){0}, 0, k).key);
     }
     char actual[SF_CHECKSUM_BYTES];

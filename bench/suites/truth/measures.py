@@ -129,5 +129,5 @@ MEASURES = [
     Measure("open", is_open),
     Measure("typical", typical_error),
     Measure("skill", skill),
-    Measure("90% predictions", predictions),
+    Measure("90% predictions", predictions, part=0.2),
 ]

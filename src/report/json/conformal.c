@@ -33,6 +33,9 @@ void sf_describe_intervals(const sf_fit *fit, const sf_interval_basis *basis, js
                        sf_json_format("the fit is stable: its loss was %.3g in training, and %.3g "
                                       "on held-out rows",
                                       basis->training_loss, basis->held_out_loss));
+    }
+    const bool are_independent = !drifts && !basis->has_subjects;
+    if (basis->method == SF_JACKKNIFE && are_independent && !has_time) {
         sf_json_append(&remedies, json_string("fit with --hold-back 0.1"));
     }
     if (basis->shaped_encoding) {
@@ -46,7 +49,7 @@ void sf_describe_intervals(const sf_fit *fit, const sf_interval_basis *basis, js
                        json_string("the starting model never saw the held-back rows"));
         sf_json_append(&remedies, json_string("start from no earlier model"));
     }
-    const bool is_proven = json_array_size(remedies) == 0 && !drifts && !basis->has_subjects;
+    const bool is_proven = json_array_size(assumptions) == 1 && are_independent;
     json_t *entry =
         json_pack("{ss ss ss so so s[]}", "method", METHODS[basis->method], "status",
                   is_proven ? "proven" : "conditional", "holds_for", units_of(fit, basis->method),
@@ -70,12 +73,23 @@ json_t *sf_model_interval_json(const steadfit_model *model, double level) {
     const json_t *kept = json_object_get(model->training, "interval");
     json_t *entry = json_is_object(kept) ? json_deep_copy(kept) : json_object();
     const bool has_classes = model->task.classes.count > 0;
+    int32_t open = 0;
+    for (int32_t k = 0; k < (has_classes ? model->conformal.lists : 1); k++) {
+        open += sf_is_always_open(&model->conformal, k, level);
+    }
+    json_auto_t *lack =
+        has_classes
+            ? json_sprintf(", but %d %s in every set", open,
+                           open == 1 ? "class had so few held-out rows that it is"
+                                     : "classes had so few held-out rows that they are")
+            : json_string(", but too few rows were held out for that, so their ends are open");
     sf_json_set(&entry, "level", json_real(level));
     sf_json_set(&entry, "statement",
-                sf_json_format("on average the %s for at least %.10g%% of %s%s",
+                sf_json_format("on average the %s for at least %.10g%% of %s%s%s",
                                has_classes ? "sets hold the class" : "intervals hold the target",
                                100 * level, text_at(kept, "holds_for"),
-                               has_classes ? ", in each class" : ""));
+                               has_classes ? ", in each class" : "",
+                               open > 0 && lack != NULL ? json_string_value(lack) : ""));
     return entry;
 }
 
