@@ -232,6 +232,14 @@ def test_several_targets_get_their_own():
         assert (sets[:, k] == Classifier().fit(x, both[:, k] > 0).predict_set(x)).all()
 
 
+def test_eval_lists_each_target_s_coverage(steadfit):
+    write(steadfit.folder / "rows.csv", *draw(0, 200))
+    steadfit.run("fit", "rows.csv", "--target", "y,x0", "-o", "m")
+    printed = steadfit.run("eval", "m", "rows.csv").stdout
+    for target in steadfit.json("eval", "m", "rows.csv")["targets"]:
+        assert f"{target['interval']['coverage']:.1%} at 90%" in printed
+
+
 def test_the_file_does_not_grow_with_the_rows_and_loses_nothing(tmp_path):
     counts = []
     for rows in (6000, 60_000):

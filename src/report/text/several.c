@@ -76,6 +76,14 @@ static sf_phrase score_cell(const json_t *report, const char *key) {
                : sf_phrase_of("%s", "");
 }
 
+static sf_phrase coverage_cell(const json_t *report, const char *key) {
+    const json_t *interval = json_object_get(report, "interval");
+    return has(interval, key)
+               ? sf_phrase_of("%s at %.10g%%", sf_percent(number_at(interval, key)).text,
+                              100 * number_at(interval, "level"))
+               : sf_phrase_of("%s", "");
+}
+
 static sf_phrase penalty_cell(const json_t *report, const char *key) {
     return sf_phrase_of("%s", number_at(report, key) > 0 ? sf_digits(number_at(report, key), 3).text
                                                          : "");
@@ -92,6 +100,7 @@ static void say_table(sf_summary *summary, const json_t *targets) {
                                       {"explained", "deviance_explained", explained_cell, true},
                                       {"R2", "r2", score_cell, true},
                                       {"AUC", "auc", score_cell, true},
+                                      {"covered", "coverage", coverage_cell, true},
                                       {"lambda", "lambda", penalty_cell, true},
                                       {"l1", "l1", penalty_cell, true},
                                       {0}};
