@@ -9,7 +9,6 @@ import steadfit
 from scipy import sparse
 from scipy.special import expit
 from sklearn.linear_model import PoissonRegressor
-from sklearn.metrics import d2_tweedie_score
 from tables import make_amounts
 
 YEARS = np.random.default_rng(0).uniform(0.1, 4, 300)
@@ -62,4 +61,14 @@ def test_the_score_of_a_log_link_is_its_share_of_deviance():
     both = np.column_stack([Y, Y])
     assert model.fit(X, both).score(X, both) == pytest.approx(peer.score(X, Y))
     found = model.fit(X, Y, offset=np.log(YEARS)).score(X, Y, offset=np.log(YEARS))
-    assert found == pytest.approx(d2_tweedie_score(Y, EXPECTED, power=1), rel=1e-5)
+    assert found == pytest.approx(PEER.score(X, Y / YEARS, YEARS), rel=1e-5)
+
+
+@pytest.mark.parametrize("loss", ["poisson", "tweedie"])
+def test_the_score_credits_no_exposure_just_as_eval(tmp_path, loss, request):
+    frame = pd.DataFrame(X, columns=list("abcd")).assign(years=YEARS)
+    frame.assign(y=Y).to_csv(tmp_path / "data.csv", index=False)
+    program = request.getfixturevalue("steadfit")
+    program.run("fit", "data.csv", "--target=y", "--exposure=years", "--loss", loss, "-o", "model")
+    expected = program.json("eval", "model", "data.csv")["deviance_explained"]
+    assert steadfit.load(tmp_path / "model").score(frame, Y) == pytest.approx(expected, rel=1e-5)

@@ -4,12 +4,25 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import RegressorMixin
-from sklearn.metrics import d2_tweedie_score, r2_score
+from sklearn.metrics import mean_tweedie_deviance, r2_score
 from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 
 from steadfit import _options
 from steadfit._estimator import Array, Estimator, Targets, uses_gradients
+
+
+def _deviance_explained(
+    y: Array, means: Array, exposures: Array, weights: Any, power: float
+) -> float:
+    """Of the best constant rate's, so that the exposures earn nothing."""
+    rate = np.average(y * exposures ** (1 - power), weights=weights)
+    rate /= np.average(exposures ** (2 - power), weights=weights)
+    left, whole = (
+        mean_tweedie_deviance(y, own, sample_weight=weights, power=power)
+        for own in (means, np.maximum(rate * exposures, np.finfo(float).tiny))
+    )
+    return float(1 - left / whole) if whole > 0 else float(left == 0)
 
 
 class Regressor(RegressorMixin, Estimator):  # type: ignore[misc]
@@ -46,9 +59,13 @@ class Regressor(RegressorMixin, Estimator):  # type: ignore[misc]
         power = {"poisson": 1, "gamma": 2, "tweedie": given}.get(self.loss or "")
         if power is None:
             return float(r2_score(y, predicted, sample_weight=sample_weight))
+        exposures = np.exp(np.zeros(len(predicted)) + (0 if offset is None else np.asarray(offset)))
+        for name, factor in (("exposure", np.asarray), ("offset", np.exp)):
+            if (column := self.__dict__[name]) is not None:
+                exposures *= factor(np.asarray(X[column], np.float64))
         columns = (np.reshape(np.asarray(own), (len(predicted), -1)).T for own in (y, predicted))
         shares = [
-            d2_tweedie_score(own, means, sample_weight=sample_weight, power=float(power))
+            _deviance_explained(own, means, exposures, sample_weight, float(power))
             for own, means in zip(*columns, strict=True)
         ]
         return float(np.mean(shares))

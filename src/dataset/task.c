@@ -319,8 +319,11 @@ static steadfit_status choose_positive(const char *positive, sf_classes *classes
         return STEADFIT_OK;
     }
     if (classes->count != 2) {
-        return SF_FAIL(error, STEADFIT_BAD_ARGUMENT, "--positive needs two classes, and %s",
-                       classes->count == 0 ? "this is a regression" : "there are more");
+        return SF_FAIL(
+            error, STEADFIT_BAD_ARGUMENT, "--positive needs two classes, and %s",
+            classes->count == 0
+                ? "this is a regression; --non-negative keeps coefficients from falling below 0"
+                : "there are more");
     }
     classes->positive = find_name(classes, positive);
     /* A table may have merged that spelling into another. */
