@@ -109,3 +109,14 @@ def test_cells_of_very_different_exposure_vouch_for_real_rates_alone():
         vouched.append({entry["column"] for entry in leading if not entry["could_be_chance"]})
     assert np.mean([bool(names - {"x0", "x1"}) for names in vouched]) <= 0.1
     assert np.mean([names >= {"x0", "x1"} for names in vouched]) >= 0.8
+
+
+def test_noise_does_not_pass_in_the_round_of_the_column_that_it_stands_in_for():
+    random = np.random.default_rng(0)
+    marked = 0
+    for _ in range(30):
+        balance, student, other = random.normal(size=(3, 1000))
+        x = np.c_[balance, student, student + other]
+        y = 30 * balance + student + random.normal(size=1000)
+        marked += audit(Regressor(alpha=1e-6), x, y)["leading_columns"][2]["could_be_chance"]
+    assert marked >= 26

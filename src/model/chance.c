@@ -314,12 +314,15 @@ static double chance_of(const regression *fit, int k) {
     return chi_squared_tail((units + own / 2 - 1) * log1p(statistic / units), own);
 }
 
-static void test_parts(const regression *fit, double *chances) {
-    const sf_chance_test *test = fit->of->test;
+static void test_part(const regression *fit, int k, double *chances) {
     const int32_t outputs = sf_task_outputs(&fit->of->model->task);
-    const double tests = TESTS_OF_A_COLUMN * test->columns * (outputs > 2 ? outputs : 1);
+    const double tests = TESTS_OF_A_COLUMN * fit->of->test->columns * (outputs > 2 ? outputs : 1);
+    chances[k] = sf_min(chances[k], tests * chance_of(fit, k));
+}
+
+static void test_parts(const regression *fit, double *chances) {
     for (int k = 0; k < fit->of->count; k++) {
-        chances[k] = sf_min(chances[k], tests * chance_of(fit, k));
+        test_part(fit, k, chances);
     }
 }
 
@@ -353,8 +356,8 @@ static void run_tests(const study *self, const sums *found, double *chances) {
     test_alone(&fit, chances);
     for (double before = INFINITY; fit.freedom < before;) {
         before = fit.freedom;
-        test_parts(&fit, chances);
         for (int k = 0; k < count; k++) {
+            test_part(&fit, k, chances);
             if (chances[k] <= SF_CHANCE_LEVEL) {
                 bring_in(&fit, k);
             }
