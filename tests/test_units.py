@@ -289,3 +289,14 @@ def test_a_product_of_many_rows_is_known_by_its_rate_and_keeps_its_level():
     model = Classifier().fit(table, (product % 2 == 0) != (rng.random(9000) < 0.04))
     assert model.coef_.size == 31
     assert model.loo_["error"] < 0.05
+
+
+def test_shops_are_found_where_another_column_makes_most_of_the_target():
+    rng = np.random.default_rng(11)
+    shop = np.arange(40).repeat(4)
+    table = pd.DataFrame({"shop": [f"S{k:02}" for k in shop], "x": rng.normal(size=160)})
+    y = (20 * table.x + 3 * rng.normal(size=40)[shop] + rng.normal(size=160)).to_numpy()
+    model = Regressor(scale="none").fit(table, y)
+    assert "subjects" in codes(model.report_)
+    truth = ridge_without(np.c_[np.eye(40)[shop], table.x], y, model.alpha_, shop).mean()
+    assert model.report_["new_groups"]["loss"] == pytest.approx(truth, 1e-4)

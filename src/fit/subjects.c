@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "fit/interpolation.h"
+#include "fit/row_sample.h"
 
 /* A number has no weight for each subject. Other features can tell them apart only if there are at
  * most so many for each coefficient, and that shows only where subjects differ much. */
@@ -53,8 +54,29 @@ static steadfit_status consider(const sf_fit *fit, const sf_subject_sample *samp
     return STEADFIT_OK;
 }
 
-/* The one that explains most of the target, if any explains some. */
-static steadfit_status find_column(const sf_fit *fit, sf_subject_column *best) {
+/* About what the loss would rise by without the levels' weights. Where other columns make most of
+ * the target's variation, only the model shows that. */
+static double stake_of_levels(const sf_fit *fit, const sf_subject_sample *sample, sf_range levels) {
+    const sf_problem *problem = &fit->problem;
+    if (problem->loss.outputs > 1 || sf_is_sharded(&fit->data->x)) {
+        return 0;
+    }
+    double mean = 0;
+    double square = 0;
+    for (int64_t k = 0; k < sample->count; k++) {
+        const int64_t j = levels.first + sf_level_of_row(&fit->data->x, sample->rows[k], levels);
+        if (j < levels.first + levels.count) {
+            const double part = fit->solution.coefficients[j] * sf_design_scale(problem->design, j);
+            mean += part / (double)sample->count;
+            square += part * part / (double)sample->count;
+        }
+    }
+    return sf_problem_curvature(problem) * (square - mean * mean) / 2;
+}
+
+/* The one that explains most of the target, if any explains some. Otherwise, the category that has
+ * most at `stake`. */
+static steadfit_status find_column(const sf_fit *fit, sf_subject_column *best, double *stake) {
     SF_SCOPED_ARENA(memory);
     const steadfit_data *data = fit->data;
     const sf_schema *schema = data->schema;
@@ -79,6 +101,13 @@ static steadfit_status find_column(const sf_fit *fit, sf_subject_column *best) {
         }
         if (own->kind == SF_COLUMN_NUMBER || column.kind == SF_SUBJECT_LEVELS) {
             SF_TRY(consider(fit, &sample, column, best));
+        }
+        const bool is_fallback = own->kind == SF_COLUMN_CATEGORY &&
+                                 column.kind == SF_SUBJECT_LEVELS && best->explained == 0;
+        const double own_stake = is_fallback ? stake_of_levels(fit, &sample, column.features) : 0;
+        if (own_stake > *stake) {
+            *best = column;
+            *stake = own_stake;
         }
         first += sf_column_features(own);
     }
@@ -202,15 +231,16 @@ static double rows_for_subjects(const sf_fit *fit, const sf_subject_column *colu
 
 static steadfit_status assess_kept(const sf_fit *fit, sf_subjects *subjects) {
     sf_subject_column column = {0};
+    double stake = 0;
     if (fit->held_out == NULL || seems_skilled(fit->held_out)) {
-        SF_TRY(find_column(fit, &column));
+        SF_TRY(find_column(fit, &column, &stake));
     }
     sf_held_out_figures known = {0};
-    if (column.explained > 0) {
+    if (column.explained > 0 || stake > 0) {
         SF_TRY(sf_headline_figures(fit, &known));
     }
     /* New subjects can lose about what the column explains, and no more. */
-    const double at_stake = column.explained * known.constant_loss;
+    const double at_stake = column.explained > 0 ? column.explained * known.constant_loss : stake;
     if (!seems_skilled(&known) || !amounts_to(WORTH_SHOWING, &known, at_stake)) {
         return STEADFIT_OK;
     }
