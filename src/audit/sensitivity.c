@@ -15,7 +15,6 @@ static const double TOLERANCE = 1e-13;
 
 /* A column depends on the earlier ones if they leave it less than this share of its square. */
 static const double DEPENDENT = 1e-11;
-static const double STIFF = 1e50;
 
 /* Added to I - U'U, so that it has a factor even if it is singular. */
 static const double RIDGE = 1e-8;
@@ -174,18 +173,11 @@ void sf_unsettle(sf_sensitivity *self, double *change) {
     }
 }
 
-static void stiffen_dependent_columns(sf_sensitivity *self, double *factor) {
-    const int64_t size = self->size;
-    for (int64_t j = 0; j < size; j++) {
-        double *line = factor + j * size;
-        if (line[j] * line[j] < DEPENDENT * self->run.kernels->dot(j + 1, line, line)) {
-            double *direction = memset(self->scratch[0], 0, (size_t)size * sizeof(double));
-            direction[j] = line[j];
-            sf_unwhiten(self, direction);
-            sf_unsettle(self, direction);
-            for (int64_t k = 0; k < size; k++) {
-                factor[k < j ? j * size + k : k * size + j] = k == j ? STIFF : 0;
-            }
+static void drop_dependent_columns(sf_sensitivity *self, double *factor) {
+    for (int j = 0; j < self->size; j++) {
+        if (sf_cholesky_pivot_share(self->size, factor, j) < DEPENDENT) {
+            sf_cholesky_drop_column(self->size, factor, j, self->scratch[0]);
+            sf_unsettle(self, self->scratch[0]);
         }
     }
 }
@@ -223,7 +215,7 @@ steadfit_status sf_sensitivity_refit(sf_sensitivity *self, const sf_hessian *kno
         self->moving.penalty = problem->penalty;
         SF_TRY(sf_hessian_update(&self->hessian, EXACT, point->curvatures));
         self->factor = self->hessian.factor;
-        stiffen_dependent_columns(self, self->hessian.factor);
+        drop_dependent_columns(self, self->hessian.factor);
     }
     if (smooth) {
         take_newton_step(self);

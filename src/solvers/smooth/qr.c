@@ -1,6 +1,9 @@
 /* Least squares by Householder QR, which never squares the condition number. It serves lambda = 0,
  * and ridge that is too ill-conditioned for Cholesky. Where columns depend on each other it gives
- * the shortest solution, which is the limit of ridge. */
+ * the shortest solution, which is the limit of ridge.
+ *
+ * QR cannot use sparsity. So where sparse columns are each plainly independent or plainly not, as
+ * fixed effects are, R comes from their Gram matrix, and a second step restores the digits. */
 #include <float.h>
 #include <math.h>
 #include <string.h>
@@ -9,6 +12,7 @@
 #include "linalg/cholesky.h"
 #include "linalg/qr.h"
 #include "platform/blas.h"
+#include "solvers/smooth/hessian.h"
 #include "solvers/solver.h"
 
 /* R with columns of about unit length, and if it is near singular, its decomposition U S V'. */
@@ -165,11 +169,117 @@ static const double *targets_less_offsets(const sf_problem *problem, double *roo
     return problem->offsets != NULL ? room : problem->targets;
 }
 
+static double cost(const sf_problem *problem) {
+    const double size = (double)sf_problem_size(problem);
+    const double rows = (double)sf_problem_global_rows(problem);
+    const double decomposing = rows < size ? 60 * sf_cholesky_cost((int64_t)size) : 0;
+    return rows * (100 + size * (20 + size / 3)) + decomposing +
+           2 * sf_pass_cost(problem->design, 1);
+}
+
+/* ---- By way of the Gram matrix ----------------------------------------------------------- */
+
+static const sf_hessian_plan EXACT = {.sample = INFINITY};
+
+/* The share of its square that an independent column keeps, and of its length a dependent one. */
+static const double INDEPENDENT = 1e-6;
+static const double DEPENDENT = 1e-11;
+
+static bool suits_gram(const sf_problem *problem) {
+    const double least_saving = 1e7; /* cycles */
+    return problem->penalty.lambda == 0 && sf_matrix_is_sparse(problem->design->x) &&
+           sf_problem_size(problem) < sf_problem_global_rows(problem) &&
+           4 * sf_hessian_cost(problem, EXACT) + least_saving < cost(problem);
+}
+
+/* Lists the directions that change no score, as `decompose` would. False if any is in doubt. */
+static bool find_idle_directions(equations *system, sf_hessian *hessian, sf_passes *passes,
+                                 double *scores) {
+    const sf_problem *problem = system->problem;
+    const sf_design *design = problem->design;
+    const int64_t size = system->size;
+    for (int64_t j = 0; j < size; j++) {
+        const double center =
+            j < design->x->columns ? sf_design_center(design, j) * sf_design_scale(design, j) : 0;
+        const double square = hessian->unpenalised[j];
+        system->column_scales[j] = square > 0 ? 1 / sqrt(square) : 1;
+        if (square < INDEPENDENT * center * center) {
+            return false;
+        }
+        if (sf_cholesky_pivot_share(size, hessian->factor, j) >= INDEPENDENT) {
+            continue;
+        }
+        double *idle = system->matrix + --system->rank * size;
+        sf_cholesky_drop_column(size, hessian->factor, j, idle);
+        sf_passes_run(passes, (sf_pass){.coefficients = idle, .scores = scores});
+        for (int64_t i = 0; i < sf_problem_rows(problem); i++) {
+            scores[i] *= scores[i];
+        }
+        if (!(sf_problem_global_mean(problem, scores) <= DEPENDENT * DEPENDENT * square)) {
+            return false;
+        }
+        for (int64_t k = 0; k <= j; k++) {
+            idle[k] /= system->column_scales[k] * sqrt(square);
+            idle[k] = fabs(idle[k]) > DEPENDENT ? idle[k] : 0;
+        }
+    }
+    return true;
+}
+
+/* Sets `gap` to the Newton decrement, or leaves it NaN for QR to do the work. */
+static steadfit_status solve_by_gram(equations system, sf_hessian *hessian, sf_passes *passes,
+                                     sf_point *point, double *gap) {
+    const sf_problem *problem = system.problem;
+    const size_t bytes = (size_t)system.size * sizeof(double);
+    const steadfit_status status = sf_hessian_update(hessian, EXACT, NULL);
+    if (status != STEADFIT_OK || !find_idle_directions(&system, hessian, passes, point->scores)) {
+        memset(system.matrix, 0, bytes * (size_t)system.size);
+        return status == STEADFIT_FIT_FAILED ? STEADFIT_OK : status; /* squares overflow */
+    }
+    memset(point->coefficients, 0, bytes);
+    for (int steps = 2; steps >= 0; steps--) {
+        sf_problem_evaluate(problem, passes, point);
+        double *step = memcpy(system.right_side, point->gradient, bytes);
+        sf_hessian_solve(hessian, step);
+        *gap = problem->loss.kernels->dot(system.size, step, point->gradient) / 2;
+        problem->loss.kernels->add(system.size, steps > 0 ? -1 : 0, step, point->coefficients);
+        if (steps == 1) {
+            shorten(&system, point->coefficients);
+        }
+    }
+    return STEADFIT_OK;
+}
+
+/* ---- The method -------------------------------------------------------------------------- */
+
+static steadfit_status solve_by_reflections(equations system, sf_passes *passes, sf_point *point,
+                                            double *gap) {
+    SF_SCOPED_ARENA(memory);
+    const sf_problem *problem = system.problem;
+    const int64_t size = system.size;
+    double *triangle = SF_NEW(&memory, double, (size + 1) * (size + 1));
+    if (memory.failed) {
+        return SF_OUT_OF_MEMORY(problem->design->run->error);
+    }
+    for (int64_t j = 0; j < sf_problem_penalised(problem); j++) {
+        triangle[j * (size + 2)] = sqrt(sf_penalty_diagonal(problem, j) * problem->total_weight);
+    }
+    SF_TRY(sf_qr_update(problem->design, problem->weights,
+                        targets_less_offsets(problem, point->scores), triangle));
+    equilibrate(&system, triangle);
+    if (!is_clearly_regular(&system, &memory)) {
+        SF_TRY(decompose(&system, &memory));
+    }
+    back_substitute(&system, point->coefficients);
+    sf_problem_evaluate(problem, passes, point);
+    *gap = newton_decrement(&system, point->gradient);
+    return STEADFIT_OK;
+}
+
 static steadfit_status solve(const sf_problem *problem, const sf_stopping *stopping,
                              sf_solution *solution) {
     SF_SCOPED_ARENA(memory);
     const int64_t size = sf_problem_size(problem);
-    double *triangle = SF_NEW(&memory, double, (size + 1) * (size + 1));
     equations system = {problem,
                         (int)size,
                         (int)size,
@@ -184,37 +294,28 @@ static steadfit_status solve(const sf_problem *problem, const sf_stopping *stopp
     if (memory.failed) {
         return SF_OUT_OF_MEMORY(problem->design->run->error);
     }
-    for (int64_t j = 0; j < sf_problem_penalised(problem); j++) {
-        triangle[j * (size + 2)] = sqrt(sf_penalty_diagonal(problem, j) * problem->total_weight);
+    solution->gap = NAN;
+    if (suits_gram(problem)) {
+        sf_hessian hessian = {.problem = problem};
+        const steadfit_status status =
+            solve_by_gram(system, &hessian, &passes, &point, &solution->gap);
+        sf_arena_release(&hessian.memory);
+        SF_TRY(status);
     }
-    SF_TRY(sf_qr_update(problem->design, problem->weights,
-                        targets_less_offsets(problem, solution->scores), triangle));
-    equilibrate(&system, triangle);
-    if (!is_clearly_regular(&system, &memory)) {
-        SF_TRY(decompose(&system, &memory));
+    if (isnan(solution->gap)) {
+        SF_TRY(solve_by_reflections(system, &passes, &point, &solution->gap));
     }
-    back_substitute(&system, solution->coefficients);
-    sf_problem_evaluate(problem, &passes, &point);
     solution->objective = point.objective;
-    solution->gap = newton_decrement(&system, point.gradient);
     solution->gap_proven = false;
     solution->converged = solution->gap <= sf_allowed_gap(stopping, point.objective);
     solution->iterations++;
-    solution->passes += 2;
+    solution->passes += 1 + (double)passes.count;
     return STEADFIT_OK;
 }
 
 static const char *refusal(const sf_problem *problem) {
     const int64_t size = sf_problem_size(problem);
     return size == 0 || size > SF_LARGEST_FACTOR / 4 ? "it takes from 1 to 4096 columns" : NULL;
-}
-
-static double cost(const sf_problem *problem) {
-    const double size = (double)sf_problem_size(problem);
-    const double rows = (double)sf_problem_global_rows(problem);
-    const double decomposing = rows < size ? 60 * sf_cholesky_cost((int64_t)size) : 0;
-    return rows * (100 + size * (20 + size / 3)) + decomposing +
-           2 * sf_pass_cost(problem->design, 1);
 }
 
 const sf_method sf_qr = {
