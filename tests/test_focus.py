@@ -66,6 +66,16 @@ def test_the_greedy_search_finds_rows_that_mask_one_another():
         assert np.sort(report.rows["focus_effect"])[:50].sum() > -report["focus"]["coefficient"]
 
 
+@pytest.mark.parametrize("code", [9999, 9999999, 1e9])
+@pytest.mark.parametrize("count", [1, 3])
+def test_codes_for_missing_values_that_set_the_slope(code, count):
+    x, y = weak(0, 500)
+    x[:count, 0], y[:count] = code, -9
+    sign = audit(Regressor(alpha=0), x, y, focus=0)["focus"]["sign"]
+    assert sign["at_least"] <= count
+    assert sign["rows"] == list(range(count)) or code == 1e9
+
+
 def test_the_bound_holds_for_every_subset_of_counted_rows():
     """Subsets of counted rows are never tried one by one, so this is the formula's bound alone."""
     bounds, slack = [], []
@@ -100,10 +110,33 @@ def test_fixed_effects_whose_levels_may_go_whole():
         assert sign["found"] == fewest or fewest == math.inf
 
 
+def test_levels_of_one_row_absorb_it():
+    frame, y, _ = panel(0, 60, 8)
+    frame.loc[50:, "level"] = np.arange(10, 20)
+    frame.loc[50:, "x"] += np.arange(10)
+    y[50:] += np.arange(10)
+    model = Regressor(alpha=0, categorical="level")
+    report, rest = (audit(model, frame[:n], y[:n], focus="x") for n in (60, 50))
+    value = fit(pd.get_dummies(frame, columns=["level"]).to_numpy(float), y)[0]
+    assert report["focus"]["coefficient"] == pytest.approx(value)
+    assert report["focus"]["standard_error"] == pytest.approx(rest["focus"]["standard_error"])
+    for key in "rows", "at_least":
+        assert report["focus"]["sign"][key] == rest["focus"]["sign"][key]
+    assert "absorb 10 rows" in " ".join(report.text().split())
+
+
 def is_significant(x, y, loss, clusters):
     freedom = len(y) - x.shape[1] if clusters is None else len(set(clusters)) - 1
     error = standard_errors(x, y, loss, clusters=clusters)[0]
     return abs(fit(x, y, loss)[0]) > stats.t.isf(0.025, freedom) * error
+
+
+def test_significance_may_come_on_the_other_side():
+    x, y = (part[1:] for part in masked(0, 200)[:2])
+    report = audit(Regressor(alpha=0), x, y, focus=0)
+    assert not report["focus"]["significant"]
+    assert report["focus"]["significance"]["rows"] == [0]
+    assert "across 0" in " ".join(report.text().split())
 
 
 @pytest.mark.parametrize("loss", ["squared", "logistic", "poisson", "gamma"])

@@ -156,6 +156,29 @@ def test_what_the_data_leaves_open_has_none():
     assert np.isnan(errors[1:6]).all()
 
 
+def test_powers_of_a_year_are_not_taken_for_dependent():
+    random, x, y = sample("squared")
+    powers = random.integers(-15, 15, (len(y), 1)) ** np.arange(1, 4)
+    x[:, 0] += powers[:, 2] / 300
+    years = (powers[:, :1] + 2000.0) ** np.arange(1, 4)
+    errors = errors_of(audit(Regressor(alpha=0), np.column_stack([x, years]), y))
+    expected = standard_errors(with_ones(np.column_stack([x, powers])), y)
+    assert errors[[0, 5]] == pytest.approx(expected[[0, 5]], rel=0.01)
+
+
+@pytest.mark.parametrize("twist", ["plain", "nested", "nearly"])
+def test_many_fixed_effects_have_the_coefficients_of_a_dense_fit(twist):
+    """These are solved by the Gram matrix, unless a column nearly depends on the others."""
+    random = np.random.default_rng(0)
+    firms = np.arange(3000) % 200
+    extra = {"plain": 1, "nested": 0, "nearly": 1e-6}[twist] * random.normal(size=3000)
+    x = np.column_stack([np.eye(200)[firms], random.normal(size=3000), firms % 7 + extra])
+    y = x @ random.normal(size=202) + random.normal(size=3000)
+    found = Regressor(alpha=0).fit(sparse.csr_matrix(x), y).coef_
+    expected = np.linalg.lstsq(x - x.mean(0), y - y.mean(), rcond=1e-12)[0]
+    assert found == pytest.approx(expected, abs=1e-7 * abs(expected).max())
+
+
 def test_a_separating_column_has_none():
     _, x, y = sample("logistic")
     flag = (y == 1) & (np.arange(len(y)) < 20)

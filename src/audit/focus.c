@@ -18,7 +18,7 @@ static const double FOR_ALL_SUBSETS = 3e8;
 static const double REFIT_OVERHEAD = 1e4;
 static const double FEWEST_STEPS = 4;
 
-/* Without such a unit, nothing else settles the coefficient. */
+/* Such a unit all but settles the coefficient alone, and only a refit can tell its move. */
 static const double LARGEST_GROWTH = 1e6;
 
 typedef enum goal { SIGN, SIGNIFICANCE } goal;
@@ -49,7 +49,8 @@ typedef struct study {
     double first_objective;
     int64_t *cluster_of; /* each row */
     const sf_focus *found;
-    double sign;
+    double sign;     /* of the interval that is to reach 0, or to leave it */
+    bool is_in_doubt; /* whether some refit since this was cleared was blurred */
 
     /* Of the last refit. */
     double value;
@@ -80,19 +81,21 @@ static steadfit_status measure_moves(study *work, const sf_units *units, double 
     }
     for (int64_t unit = 0; unit < units->count; unit++) {
         double growth = 1;
+        bool is_sure = false;
         if (sf_are_scalar(fit, units)) {
             const int64_t row = units->rows[unit];
             const double step = sf_leaving(fit, units, row) * work->responses[row] /
                                 (1 - sf_min(fit->leverages[row], SF_FULL_LEVERAGE));
             moves[unit] = step * fit->slopes[row];
             growth += step * work->responses[row] * fit->point.curvatures[row] / form;
+            is_sure = fit->leverages[row] < SF_FULL_LEVERAGE;
         } else {
             SF_TRY(sf_take_unit(fit, units, unit));
             sf_solve_without_unit(fit, memcpy(solved, work->whitened, bytes));
             moves[unit] = kernels->dot(fit->size, solved, fit->pull);
             growth = kernels->dot(fit->size, solved, work->whitened) / form;
         }
-        moves[unit] = growth < LARGEST_GROWTH ? moves[unit] : NAN;
+        moves[unit] = is_sure || growth < LARGEST_GROWTH ? moves[unit] : NAN;
         work->growths[unit] = growth;
     }
     return STEADFIT_OK;
@@ -107,6 +110,7 @@ static steadfit_status refit(study *work, goal aim) {
     sf_sensitivity *fit = &work->fit;
     SF_TRY(sf_run_poll(&fit->run, "dropping rows", NAN));
     SF_TRY(sf_sensitivity_refit(fit, NULL));
+    work->is_in_doubt |= fit->is_blurred;
     const bool settled = fit->unsettled[work->found->feature] == 0;
     const bool runs_off =
         !fit->problem.loss.kind->quadratic && fit->point.objective > 1e-6 * work->first_objective;
@@ -136,10 +140,9 @@ static bool flips(const study *work, double value) {
 }
 
 static bool is_overturned(const study *work, goal aim) {
-    const double margin = work->sign * work->value - half_width(work);
     return aim == SIGN                   ? flips(work, work->value)
-           : work->found->is_significant ? margin < 0
-                                         : margin > 0;
+           : work->found->is_significant ? work->sign * work->value < half_width(work)
+                                         : fabs(work->value) > half_width(work);
 }
 
 /* ---- Removals ---------------------------------------------------------------------------- */
@@ -182,6 +185,32 @@ static void keep_if_smaller(const removal *found, removal *best) {
         memcpy(best->drops, found->drops, (size_t)found->count * sizeof *found->drops);
         *best = (removal){found->count, best->drops, found->size};
     }
+}
+
+/* Then the moves say exactly which last unit would do. */
+static bool foresees(const study *work, goal aim) {
+    return aim == SIGN && work->fit.problem.loss.kind->quadratic;
+}
+
+/* Refits the trial with each further unit that would flip the sign, or whose move is unknown. */
+static steadfit_status try_last_units(study *work, removal *best) {
+    const removal *trial = &work->trial;
+    const removal longer = {trial->count + 1, trial->drops, trial->size + 1};
+    const double value = work->value;
+    for (int64_t unit = 0; unit < work->fit.units.count && longer.size < best->size; unit++) {
+        const double move = work->moves[unit];
+        if ((isnan(move) || (foresees(work, SIGN) && flips(work, value + move))) &&
+            !isnan(value) && sf_times_present(&work->fit, &work->fit.units, unit) > 0) {
+            longer.drops[trial->count] = (drop){unit, 1};
+            take_out(work, longer.drops[trial->count]);
+            SF_TRY(refit(work, SIGN));
+            if (is_overturned(work, SIGN)) {
+                keep_if_smaller(&longer, best);
+            }
+            apply(work, trial, trial->size);
+        }
+    }
+    return STEADFIT_OK;
 }
 
 /* ---- The greedy search ------------------------------------------------------------------- */
@@ -238,7 +267,6 @@ static steadfit_status search_greedily(study *work, goal aim, guide by, removal 
     sf_sensitivity *fit = &work->fit;
     removal *trial = &work->trial;
     const double steps = sf_max(FOR_SINGLE_STEPS / refit_cost(work, aim), FEWEST_STEPS);
-    const double most = sf_min(best->size - 1, work->found->most);
     *trial = (removal){.drops = trial->drops};
     apply(work, trial, 0);
     for (double step = 0, before = -1; trial->size > before; step++) {
@@ -254,6 +282,10 @@ static steadfit_status search_greedily(study *work, goal aim, guide by, removal 
             work->gains[unit] = gain_of(work, aim, by, unit);
         }
         before = trial->size;
+        if (aim == SIGN && trial->size < work->found->most) {
+            SF_TRY(try_last_units(work, best));
+        }
+        const double most = sf_min(best->size - 1, work->found->most);
         /* A search that keeps falling short of its own forecasts is hurried along. */
         const double least = step > 8 * steps ? ceil(trial->size / 8) : 1;
         SF_TRY(drop_best(work, steps, least, most - trial->size));
@@ -262,11 +294,6 @@ static steadfit_status search_greedily(study *work, goal aim, guide by, removal 
 }
 
 /* ---- Every subset ------------------------------------------------------------------------ */
-
-/* Then the moves say exactly which last unit would do. */
-static bool foresees(const study *work, goal aim) {
-    return aim == SIGN && work->fit.problem.loss.kind->quadratic;
-}
 
 /* Steps to the next subset of `units` in lexical order. False after the last. */
 static bool next_subset(int64_t count, int64_t units, drop *drops) {
@@ -284,8 +311,8 @@ static steadfit_status try_subsets(study *work, goal aim, int64_t size, removal 
     const sf_units *units = &work->fit.units;
     removal *trial = &work->trial;
     const int64_t listed = size - foresees(work, aim);
-    *trial = (removal){size, trial->drops, (double)size};
-    for (int64_t k = 0; k < size; k++) {
+    *trial = (removal){listed, trial->drops, (double)listed};
+    for (int64_t k = 0; k < listed; k++) {
         trial->drops[k] = (drop){k, 1};
     }
     do {
@@ -293,20 +320,11 @@ static steadfit_status try_subsets(study *work, goal aim, int64_t size, removal 
         SF_TRY(refit(work, aim));
         if (listed < size) {
             SF_TRY(measure_moves(work, units, work->moves));
-            int64_t last = 0;
-            while (last < units->count && !flips(work, work->value + work->moves[last])) {
-                last++;
-            }
-            if (last < units->count) {
-                trial->drops[listed].unit = last;
-                take_out(work, trial->drops[listed]);
-                SF_TRY(refit(work, aim));
-            }
-        }
-        if (is_overturned(work, aim)) {
+            SF_TRY(try_last_units(work, best));
+        } else if (is_overturned(work, aim)) {
             keep_if_smaller(trial, best);
         }
-    } while (best->size > trial->size && next_subset(listed, units->count, trial->drops));
+    } while (best->size > (double)size && next_subset(listed, units->count, trial->drops));
     return STEADFIT_OK;
 }
 
@@ -322,7 +340,11 @@ static steadfit_status search_exhaustively(study *work, goal aim, double *at_lea
         if (cost > FOR_ALL_SUBSETS) {
             break;
         }
+        work->is_in_doubt = false;
         SF_TRY(try_subsets(work, aim, (int64_t)*at_least, best));
+        if (work->is_in_doubt) {
+            break;
+        }
         *at_least += best->size > *at_least;
     }
     return STEADFIT_OK;
@@ -343,7 +365,7 @@ static steadfit_status record(study *work, const removal *best, double at_least,
     }
     for (const drop *at = best->drops; at < best->drops + best->count; at++) {
         for (int64_t k = units->starts[at->unit]; k < units->starts[at->unit + 1]; k++) {
-            result->dropped[units->rows[k]] = at->times;
+            result->dropped[units->rows[k]] += at->times;
         }
         if (result->first_count < SF_SHORT_LIST) {
             result->first[result->first_count++] = units->rows[units->starts[at->unit]];
@@ -373,8 +395,9 @@ static steadfit_status overturn(study *work, removal *flipping, removal *other, 
         apply(work, flipping, 0);
         SF_TRY(refit(work, SIGN));
         SF_TRY(measure_moves(work, &fit->units, work->moves));
-        SF_TRY(sf_bound_removal(fit, work->responses, work->value,
-                                sf_min(flipping->size - 1, found->most), &at_least));
+        /* It may try the size that was found, so that a false proof would show. */
+        const double most = fit->is_blurred ? 0 : sf_min(flipping->size, found->most);
+        SF_TRY(sf_bound_removal(fit, work->responses, work->value, most, &at_least));
     }
     SF_TRY(search_exhaustively(work, SIGN, &at_least, flipping));
     SF_TRY(record(work, flipping, at_least, &found->sign));
@@ -384,8 +407,12 @@ static steadfit_status overturn(study *work, removal *flipping, removal *other, 
         if (found->is_significant) {
             keep_if_smaller(flipping, other);
         }
-        SF_TRY(search_greedily(work, SIGNIFICANCE, T_STATISTIC, other));
-        SF_TRY(search_greedily(work, SIGNIFICANCE, COEFFICIENT, other));
+        /* An interval that holds 0 may leave it on either side. */
+        for (int side = 0; side < (found->is_significant ? 1 : 2); side++) {
+            work->sign *= side == 0 ? 1 : -1;
+            SF_TRY(search_greedily(work, SIGNIFICANCE, T_STATISTIC, other));
+            SF_TRY(search_greedily(work, SIGNIFICANCE, COEFFICIENT, other));
+        }
         SF_TRY(search_exhaustively(work, SIGNIFICANCE, &at_least, other));
     }
     return record(work, other, at_least > 1 ? at_least : NAN, &found->significance);
@@ -443,7 +470,12 @@ static steadfit_status describe_side_fit(study *work, sf_focus *found) {
 static steadfit_status run_study(study *work, sf_audit *audit) {
     const sf_fit *fit = audit->fit;
     const int64_t rows = sf_problem_rows(&fit->problem);
-    SF_TRY(sf_sensitivity_start(audit, &work->fit));
+    /* The model pools levels of one row. As fixed effects they would absorb their rows. */
+    bool *absorbed = NULL;
+    if (fit->spec->min_level_rows == 2) {
+        SF_TRY(sf_find_rows_without_level(&fit->problem, fit->memory, &absorbed));
+    }
+    SF_TRY(sf_sensitivity_start(audit, absorbed, &work->fit));
     sf_arena *memory = &work->fit.memory;
     double *factors = SF_NEW(memory, double, work->fit.size);
     work->contrast = SF_NEW(memory, double, work->fit.size);
@@ -456,9 +488,9 @@ static steadfit_status run_study(study *work, sf_audit *audit) {
     work->growths = SF_NEW(memory, double, rows);
     work->gains = SF_NEW(memory, double, rows);
     work->cluster_moves = has_own_clusters(work) ? SF_NEW(memory, double, rows) : work->moves;
-    work->trial.drops = SF_NEW(memory, drop, rows);
-    removal flipping = {0, SF_NEW(memory, drop, rows), INFINITY};
-    removal other = {0, SF_NEW(memory, drop, rows), INFINITY};
+    work->trial.drops = SF_NEW(memory, drop, rows + 1);
+    removal flipping = {0, SF_NEW(memory, drop, rows + 1), INFINITY};
+    removal other = {0, SF_NEW(memory, drop, rows + 1), INFINITY};
     sf_focus *found = SF_NEW(fit->memory, sf_focus, 1);
     double *effects = SF_NEW(fit->memory, double, rows);
     if (memory->failed || fit->memory->failed) {
@@ -467,6 +499,9 @@ static steadfit_status run_study(study *work, sf_audit *audit) {
     *found = (sf_focus){.feature = fit->spec->audit.focus,
                         .unit_name = sf_units_name(&work->fit.units),
                         .effects = effects};
+    for (int64_t i = 0; i < rows && absorbed != NULL; i++) {
+        found->absorbed += absorbed[i] && sf_problem_weight(&fit->problem, i) > 0;
+    }
     audit->focus = work->found = found;
     free_feature(work, found->feature, factors);
     SF_TRY(describe_side_fit(work, found));

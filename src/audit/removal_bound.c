@@ -92,7 +92,7 @@ static steadfit_status find_levels(proof *work) {
         levels[i] = (int32_t)scores[i];
     }
     const sf_sampling sampling = {.groups = levels, .group_count = (int32_t)features.count + 1};
-    const sf_units found = sf_units_create(&fit->problem, &sampling, &work->memory);
+    const sf_units found = sf_units_create(&work->fit->problem, &sampling, &work->memory);
     const int64_t most = sf_min_count(work->most, (int64_t)(FOR_KNAPSACK / (double)x->rows));
     for (int64_t level = 0; level < found.count && !work->memory.failed; level++) {
         if (found.starts[level + 1] - found.starts[level] <= 4 * most) {

@@ -13,8 +13,10 @@
 static const sf_hessian_plan EXACT = {.sample = INFINITY};
 static const double TOLERANCE = 1e-13;
 
-/* A column depends on the earlier ones if they leave it less than this share of its square. */
-static const double DEPENDENT = 1e-11;
+/* Shares of a column's square that the earlier ones leave. Below the first its pivot may be only
+ * rounding, and below the second it does depend on them. */
+static const double SUSPECT = 1e-11;
+static const double DEPENDENT = 1e-19;
 
 /* Added to I - U'U, so that it has a factor even if it is singular. */
 static const double RIDGE = 1e-8;
@@ -28,7 +30,7 @@ enum { PANEL_LINES = 256 };
 
 /* Copies of a row may lie in different clusters, so each gets its part of the merged weight back.
  */
-static void take_weights(sf_sensitivity *self, double *copies) {
+static void take_weights(sf_sensitivity *self, const bool *left_out, double *copies) {
     const sf_fit *fit = self->audit->fit;
     const int64_t *originals = fit->spec->audit.cluster_by != NULL ? fit->data->originals : NULL;
     const int64_t rows = sf_problem_rows(&fit->problem);
@@ -39,6 +41,7 @@ static void take_weights(sf_sensitivity *self, double *copies) {
         self->weights[i] = originals != NULL ? sf_problem_weight(&fit->problem, originals[i]) /
                                                    copies[originals[i]]
                                              : sf_problem_weight(&fit->problem, i);
+        self->weights[i] *= left_out == NULL || !left_out[i];
     }
     self->problem.weights = self->weights;
 }
@@ -72,7 +75,7 @@ static void hold_resting_columns(sf_sensitivity *self, double *scales) {
     self->view.levels = (sf_range){0, 0}; /* the factor is to be a plain one */
 }
 
-steadfit_status sf_sensitivity_start(const sf_audit *audit, sf_sensitivity *self) {
+steadfit_status sf_sensitivity_start(const sf_audit *audit, const bool *left_out, sf_sensitivity *self) {
     const sf_fit *fit = audit->fit;
     const int64_t rows = sf_problem_rows(&fit->problem);
     const int64_t scores = rows * fit->problem.loss.outputs;
@@ -94,7 +97,7 @@ steadfit_status sf_sensitivity_start(const sf_audit *audit, sf_sensitivity *self
     double *scales = SF_NEW(memory, double, size);
     if (!memory->failed) {
         memcpy(self->point.coefficients, fit->solution.coefficients, (size_t)size * sizeof(double));
-        take_weights(self, self->leverages);
+        take_weights(self, left_out, self->leverages);
         list_units(self);
         hold_resting_columns(self, scales);
         self->moving = sf_problem_on(self->problem, &self->view);
@@ -173,11 +176,25 @@ void sf_unsettle(sf_sensitivity *self, double *change) {
     }
 }
 
+/* A suspect column stays if the rows themselves bear its pivot out, as for the cube of a year. */
 static void drop_dependent_columns(sf_sensitivity *self, double *factor) {
-    for (int j = 0; j < self->size; j++) {
-        if (sf_cholesky_pivot_share(self->size, factor, j) < DEPENDENT) {
-            sf_cholesky_drop_column(self->size, factor, j, self->scratch[0]);
-            sf_unsettle(self, self->scratch[0]);
+    const bool can_measure = self->problem.loss.outputs == 1 && sf_penalty_is_smooth(&self->problem);
+    double *direction = self->scratch[0];
+    self->is_blurred = false;
+    for (int64_t j = 0; j < self->size; j++) {
+        if (sf_cholesky_pivot_share(self->size, factor, j) >= SUSPECT) {
+            continue;
+        }
+        sf_cholesky_residual_direction(self->size, factor, j, direction);
+        const double square = self->hessian.unpenalised[j];
+        const double left = can_measure && square > 0
+                                ? sf_hessian_along(&self->problem, &self->passes, direction,
+                                                   self->point.curvatures, self->slopes)
+                                : 0;
+        self->is_blurred |= left > DEPENDENT * square;
+        if (!(fabs(left / pow(factor[j * (self->size + 1)], 2) - 1) < 0.25)) {
+            sf_cholesky_drop_column(self->size, factor, j);
+            sf_unsettle(self, direction);
         }
     }
 }

@@ -32,6 +32,7 @@ typedef struct sf_sensitivity {
     sf_hessian hessian;
     const double *factor; /* L, in which a dependent column is infinitely stiff */
     double *unsettled;    /* for each coefficient in the data's units: 1 or 0 */
+    bool is_blurred;      /* a column is so nearly dependent that L has few digits */
     double *leverages;
 
     int size;
@@ -42,8 +43,8 @@ typedef struct sf_sensitivity {
     double *scratch[3];
 } sf_sensitivity;
 
-/* Starts at the audit's fit, with no factor yet. */
-steadfit_status sf_sensitivity_start(const sf_audit *audit, sf_sensitivity *self);
+/* Starts at the audit's fit, with no factor yet. `left_out` marks rows, or is NULL. */
+steadfit_status sf_sensitivity_start(const sf_audit *audit, const bool *left_out, sf_sensitivity *self);
 void sf_sensitivity_release(sf_sensitivity *self);
 
 #define SF_SCOPED_SENSITIVITY(name)                                                                \

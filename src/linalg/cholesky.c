@@ -150,13 +150,16 @@ double sf_cholesky_pivot_share(int64_t size, const double *factor, int64_t j) {
     return line[j] * line[j] / SF_BLAS(cblas_ddot((int)j + 1, line, 1, line, 1));
 }
 
-void sf_cholesky_drop_column(int64_t size, double *factor, int64_t j, double *direction) {
-    static const double STIFF = 1e50;
+void sf_cholesky_residual_direction(int64_t size, const double *factor, int64_t j, double *direction) {
     for (int64_t k = 0; k < size; k++) {
         direction[k] = k == j ? factor[j * (size + 1)] : 0;
     }
     SF_BLAS(cblas_dtrsv(CblasRowMajor, CblasLower, CblasTrans, CblasNonUnit, (int)j + 1, factor,
                         (int)size, direction, 1));
+}
+
+void sf_cholesky_drop_column(int64_t size, double *factor, int64_t j) {
+    static const double STIFF = 1e50;
     for (int64_t k = 0; k < size; k++) {
         factor[k < j ? j * size + k : k * size + j] = k == j ? STIFF : 0;
     }

@@ -32,9 +32,11 @@ void sf_cholesky_solve_many(int64_t size, const double *factor, int count, doubl
 /* The share of column j's square that the earlier columns leave unexplained. */
 double sf_cholesky_pivot_share(int64_t size, const double *factor, int64_t j);
 
-/* For a column that depends on the earlier ones: writes the direction that changes nothing, which
- * is 1 at j. It then makes the column infinitely stiff, so that solves leave it at 0. */
-void sf_cholesky_drop_column(int64_t size, double *factor, int64_t j, double *direction);
+/* The coefficients of that unexplained part, which are 1 at j. */
+void sf_cholesky_residual_direction(int64_t size, const double *factor, int64_t j, double *direction);
+
+/* Makes a dependent column infinitely stiff, so that solves leave it at 0. */
+void sf_cholesky_drop_column(int64_t size, double *factor, int64_t j);
 
 /* Estimated processor cycles of factoring. */
 double sf_cholesky_cost(int64_t size);

@@ -42,7 +42,13 @@ static sf_phrase name_first(const json_t *focus, const json_t *overturning) {
 sf_phrase sf_overturning_phrase(const json_t *focus, const json_t *overturning) {
     const bool is_sign = overturning == json_object_get(focus, "sign");
     const bool was = true_at(focus, "significant");
+    const json_t *path = json_object_get(overturning, "path");
+    const json_t *last = json_array_get(path, json_array_size(path) - 1);
+    const double value = number_at(focus, "coefficient");
+    const bool crosses = value * number_at(last, "interval_low") < 0 &&
+                         value * number_at(last, "interval_high") < 0;
     const char *outcome = is_sign ? "flips its sign"
+                          : crosses ? "takes its whole interval across 0"
                           : true_at(focus, "penalised")
                               ? was ? "brings 0 into its interval" : "takes 0 out of its interval"
                           : was ? "ends its significance"
@@ -79,6 +85,14 @@ void sf_say_focus(sf_summary *summary, const json_t *report) {
     if (true_at(focus, "penalised")) {
         sf_extend(&text, " without its own penalty, and %s in the model",
                   sf_rounded(number_at(focus, "in_model")).text);
+    }
+    const double absorbed = number_at(focus, "absorbed");
+    if (absorbed > 0) {
+        sf_extend(&text, "; fixed effects absorb %s row%s that the model pools",
+                  sf_grouped(absorbed).text, sf_plural(absorbed));
+    }
+    if (absorbed > 0 && !true_at(focus, "penalised")) {
+        sf_extend(&text, ", where it is %s", sf_rounded(number_at(focus, "in_model")).text);
     }
     SF_SAY(summary, "Focus", "%s", text.text);
     if (has(focus, "standard_error")) {

@@ -390,3 +390,12 @@ double sf_curvature_drift(const sf_problem *problem, const double *earlier,
     SF_ROWS_SUM_EACH(problem->design->x, &moved, &total);
     return moved == 0 ? 0 : moved / total;
 }
+
+double sf_hessian_along(const sf_problem *problem, sf_passes *passes, const double *direction,
+                        const double *curvatures, double *scratch) {
+    sf_passes_run(passes, (sf_pass){.coefficients = direction, .scores = scratch});
+    for (int64_t i = 0; i < sf_problem_rows(problem); i++) {
+        scratch[i] *= scratch[i] * (curvatures != NULL ? curvatures[i] : 1);
+    }
+    return sf_problem_global_mean(problem, scratch);
+}

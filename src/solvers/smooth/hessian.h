@@ -83,4 +83,9 @@ sf_hessian_plan sf_better_hessian_plan(const sf_problem *problem, sf_hessian_pla
  * renew. */
 bool sf_hessian_is_stale(double drift, double age, double passes, bool exact);
 
+/* The loss's curvature along a direction of one output, from the rows: it keeps the digits that a
+ * Gram matrix loses. `curvatures` is NULL for ones, and `scratch` has a number for each row. */
+double sf_hessian_along(const sf_problem *problem, sf_passes *passes, const double *direction,
+                        const double *curvatures, double *scratch);
+
 #endif

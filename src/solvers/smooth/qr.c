@@ -210,12 +210,9 @@ static bool find_idle_directions(equations *system, sf_hessian *hessian, sf_pass
             continue;
         }
         double *idle = system->matrix + --system->rank * size;
-        sf_cholesky_drop_column(size, hessian->factor, j, idle);
-        sf_passes_run(passes, (sf_pass){.coefficients = idle, .scores = scores});
-        for (int64_t i = 0; i < sf_problem_rows(problem); i++) {
-            scores[i] *= scores[i];
-        }
-        if (!(sf_problem_global_mean(problem, scores) <= DEPENDENT * DEPENDENT * square)) {
+        sf_cholesky_residual_direction(size, hessian->factor, j, idle);
+        sf_cholesky_drop_column(size, hessian->factor, j);
+        if (!(sf_hessian_along(problem, passes, idle, NULL, scores) <= DEPENDENT * DEPENDENT * square)) {
             return false;
         }
         for (int64_t k = 0; k <= j; k++) {
