@@ -1,5 +1,6 @@
 """From a frame to a coefficient's standard error, and to the rows that flip its sign."""
 
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from time import perf_counter
@@ -34,7 +35,8 @@ def least_time(work: Callable[..., Any], *arguments: Any) -> tuple[float, Any]:
 def audit(frame: Any, cluster: str | None, focus: str | None = None) -> Any:
     model = steadfit.Regressor(alpha=0, categorical=EFFECTS)
     x = frame.drop(columns=TARGET)
-    return steadfit.audit(model, x, frame[TARGET], cluster=cluster, focus=focus)
+    with warnings.catch_warnings(action="ignore", category=steadfit.Caution):
+        return steadfit.audit(model, x, frame[TARGET], cluster=cluster, focus=focus)
 
 
 def by_steadfit(frame: Any, cluster: str | None) -> float:
@@ -43,13 +45,14 @@ def by_steadfit(frame: Any, cluster: str | None) -> float:
 
 
 def by_statsmodels(frame: Any, cluster: str | None) -> float:
-    """Without a formula and by QR, which is its quickest way."""
+    """Without a formula and by QR, which is its quickest way. It refuses to jackknife clusters
+    that have fixed effects."""
+    assert cluster is None
     from statsmodels.regression.linear_model import OLS
 
     x = pd.get_dummies(frame.drop(columns=TARGET), columns=EFFECTS, drop_first=True, dtype=float)
-    groups = {"groups": pd.factorize(frame[cluster])[0]} if cluster else None
     model = OLS(frame[TARGET], x.assign(constant=1.0))
-    return float(model.fit("qr", "cluster-crv3" if cluster else "HC3", groups).bse[FOCUS])
+    return float(model.fit("qr", "HC3").bse[FOCUS])
 
 
 def by_pyfixest(frame: Any, cluster: str | None) -> float:
@@ -57,11 +60,12 @@ def by_pyfixest(frame: Any, cluster: str | None) -> float:
     import pyfixest
 
     slopes = f"{TARGET} ~ {' + '.join(frame.columns.drop([TARGET, *EFFECTS]))}"
+    plain = pyfixest.ssc(k_adj=False, G_adj=False)
     if cluster is None:
         formula = slopes + "".join(f" + C({name})" for name in EFFECTS)
-        return float(pyfixest.feols(formula, frame, "HC3", ssc=pyfixest.ssc(k_adj=False, G_adj=False)).se()[FOCUS])
+        return float(pyfixest.feols(formula, frame, "HC3", ssc=plain).se()[FOCUS])
     formula = f"{slopes} | {' + '.join(EFFECTS)}"
-    fit = pyfixest.feols(formula, frame, {"CRV3": cluster}, ssc=pyfixest.ssc(k_adj=False, G_adj=False))
+    fit = pyfixest.feols(formula, frame, {"CRV3": cluster}, ssc=plain)
     return float(fit.se()[FOCUS] * (1 - 1 / frame[cluster].nunique()) ** 0.5)
 
 
@@ -117,6 +121,6 @@ class Focus:
 
 ROWS = [
     *(StandardError(f"hc3-{peer}", None, peer) for peer in PEERS),
-    *(StandardError(f"clusters-{peer}", "countrycode", peer) for peer in PEERS),
+    StandardError("clusters-pyfixest", "countrycode", "pyfixest"),
     Focus(),
 ]

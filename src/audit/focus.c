@@ -49,7 +49,7 @@ typedef struct study {
     double first_objective;
     int64_t *cluster_of; /* each row */
     const sf_focus *found;
-    double sign;     /* of the interval that is to reach 0, or to leave it */
+    double sign;      /* of the interval that is to reach 0, or to leave it */
     bool is_in_doubt; /* whether some refit since this was cleared was blurred */
 
     /* Of the last refit. */
@@ -161,8 +161,9 @@ static void apply(study *work, const removal *chosen, double size) {
     memcpy(fit->weights, work->first_weights,
            (size_t)sf_problem_rows(&fit->problem) * sizeof(double));
     memcpy(fit->point.coefficients, work->first_coefficients, (size_t)fit->size * sizeof(double));
-    for (const drop *at = chosen->drops; size > 0; size -= at++->times) {
+    for (const drop *at = chosen->drops; size > 0; at++) {
         take_out(work, (drop){at->unit, sf_min(at->times, size)});
+        size -= at->times;
     }
 }
 
@@ -199,8 +200,8 @@ static steadfit_status try_last_units(study *work, removal *best) {
     const double value = work->value;
     for (int64_t unit = 0; unit < work->fit.units.count && longer.size < best->size; unit++) {
         const double move = work->moves[unit];
-        if ((isnan(move) || (foresees(work, SIGN) && flips(work, value + move))) &&
-            !isnan(value) && sf_times_present(&work->fit, &work->fit.units, unit) > 0) {
+        if ((isnan(move) || (foresees(work, SIGN) && flips(work, value + move))) && !isnan(value) &&
+            sf_times_present(&work->fit, &work->fit.units, unit) > 0) {
             longer.drops[trial->count] = (drop){unit, 1};
             take_out(work, longer.drops[trial->count]);
             SF_TRY(refit(work, SIGN));
@@ -269,7 +270,8 @@ static steadfit_status search_greedily(study *work, goal aim, guide by, removal 
     const double steps = sf_max(FOR_SINGLE_STEPS / refit_cost(work, aim), FEWEST_STEPS);
     *trial = (removal){.drops = trial->drops};
     apply(work, trial, 0);
-    for (double step = 0, before = -1; trial->size > before; step++) {
+    double before = -1;
+    for (int step = 0; trial->size > before; step++) {
         SF_TRY(refit(work, aim));
         if (is_overturned(work, aim)) {
             keep_if_smaller(trial, best);

@@ -75,7 +75,8 @@ static void hold_resting_columns(sf_sensitivity *self, double *scales) {
     self->view.levels = (sf_range){0, 0}; /* the factor is to be a plain one */
 }
 
-steadfit_status sf_sensitivity_start(const sf_audit *audit, const bool *left_out, sf_sensitivity *self) {
+steadfit_status sf_sensitivity_start(const sf_audit *audit, const bool *left_out,
+                                     sf_sensitivity *self) {
     const sf_fit *fit = audit->fit;
     const int64_t rows = sf_problem_rows(&fit->problem);
     const int64_t scores = rows * fit->problem.loss.outputs;
@@ -178,7 +179,8 @@ void sf_unsettle(sf_sensitivity *self, double *change) {
 
 /* A suspect column stays if the rows themselves bear its pivot out, as for the cube of a year. */
 static void drop_dependent_columns(sf_sensitivity *self, double *factor) {
-    const bool can_measure = self->problem.loss.outputs == 1 && sf_penalty_is_smooth(&self->problem);
+    const bool can_measure =
+        self->problem.loss.outputs == 1 && sf_penalty_is_smooth(&self->problem);
     double *direction = self->scratch[0];
     self->is_blurred = false;
     for (int64_t j = 0; j < self->size; j++) {

@@ -8,7 +8,8 @@
 #include "base/text.h"
 #include "model/model.h"
 
-static json_t *note_on_levels(const sf_schema *read, const sf_schema *kept, int64_t least_rows) {
+static json_t *note_on_levels(const sf_schema *read, const sf_schema *kept,
+                              const steadfit_options *options) {
     sf_column_list list = {.is_brief = true};
     for (int64_t j = 0; j < read->column_count; j++) {
         const int32_t lost = read->columns[j].level_count - kept->columns[j].level_count;
@@ -19,8 +20,9 @@ static json_t *note_on_levels(const sf_schema *read, const sf_schema *kept, int6
         }
     }
     return json_sprintf("levels of fewer than %lld rows get no name or weight in the model "
-                        "(--min-level-rows 1 keeps them): %s",
-                        (long long)least_rows, list.text);
+                        "(--min-level-rows 1 keeps them%s): %s",
+                        (long long)options->objective.min_level_rows,
+                        options->objective.lambda == 0 ? ", as fixed effects need" : "", list.text);
 }
 
 /* The reader's notes, in which the one on categories counts the levels that stay. */
@@ -52,7 +54,8 @@ static steadfit_status narrow(const sf_run *run, sf_schema *schema, json_t *note
 }
 
 static steadfit_status leave_out_rare(const sf_run *run, const steadfit_data *data,
-                                      int64_t least_rows, sf_frequent_levels *kept) {
+                                      const steadfit_options *options, sf_frequent_levels *kept) {
+    const int64_t least_rows = options->objective.min_level_rows;
     kept->data = data;
     SF_TRY(sf_schema_without_rare_levels(run, data, least_rows, &kept->schema));
     if (kept->schema == NULL) {
@@ -67,7 +70,7 @@ static steadfit_status leave_out_rare(const sf_run *run, const steadfit_data *da
             data->originals != NULL ? " that are not copies" : "");
     }
     kept->notes = recounted_notes(data, kept->schema);
-    sf_json_append(&kept->notes, note_on_levels(data->schema, kept->schema, least_rows));
+    sf_json_append(&kept->notes, note_on_levels(data->schema, kept->schema, options));
     return narrow(run, kept->schema, kept->notes, kept);
 }
 
@@ -139,7 +142,7 @@ steadfit_status sf_keep_frequent_levels(const steadfit_data *data, steadfit_opti
 
     SF_TRY(start != NULL
                ? sf_data_with_levels_of(&run, data, start->schema, &kept->memory, &kept->data)
-               : leave_out_rare(&run, data, least_rows, kept));
+               : leave_out_rare(&run, data, options, kept));
     if (start == NULL && least_rows > 1 && data->targets != NULL &&
         sf_schema_has_levels(kept->data->schema)) {
         SF_TRY(leave_out_names(&run, options->objective.loss, kept));

@@ -150,7 +150,8 @@ double sf_cholesky_pivot_share(int64_t size, const double *factor, int64_t j) {
     return line[j] * line[j] / SF_BLAS(cblas_ddot((int)j + 1, line, 1, line, 1));
 }
 
-void sf_cholesky_residual_direction(int64_t size, const double *factor, int64_t j, double *direction) {
+void sf_cholesky_residual_direction(int64_t size, const double *factor, int64_t j,
+                                    double *direction) {
     for (int64_t k = 0; k < size; k++) {
         direction[k] = k == j ? factor[j * (size + 1)] : 0;
     }

@@ -33,7 +33,8 @@ void sf_cholesky_solve_many(int64_t size, const double *factor, int count, doubl
 double sf_cholesky_pivot_share(int64_t size, const double *factor, int64_t j);
 
 /* The coefficients of that unexplained part, which are 1 at j. */
-void sf_cholesky_residual_direction(int64_t size, const double *factor, int64_t j, double *direction);
+void sf_cholesky_residual_direction(int64_t size, const double *factor, int64_t j,
+                                    double *direction);
 
 /* Makes a dependent column infinitely stiff, so that solves leave it at 0. */
 void sf_cholesky_drop_column(int64_t size, double *factor, int64_t j);

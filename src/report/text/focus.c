@@ -45,9 +45,9 @@ sf_phrase sf_overturning_phrase(const json_t *focus, const json_t *overturning) 
     const json_t *path = json_object_get(overturning, "path");
     const json_t *last = json_array_get(path, json_array_size(path) - 1);
     const double value = number_at(focus, "coefficient");
-    const bool crosses = value * number_at(last, "interval_low") < 0 &&
-                         value * number_at(last, "interval_high") < 0;
-    const char *outcome = is_sign ? "flips its sign"
+    const bool crosses =
+        value * number_at(last, "interval_low") < 0 && value * number_at(last, "interval_high") < 0;
+    const char *outcome = is_sign   ? "flips its sign"
                           : crosses ? "takes its whole interval across 0"
                           : true_at(focus, "penalised")
                               ? was ? "brings 0 into its interval" : "takes 0 out of its interval"

@@ -212,7 +212,8 @@ static bool find_idle_directions(equations *system, sf_hessian *hessian, sf_pass
         double *idle = system->matrix + --system->rank * size;
         sf_cholesky_residual_direction(size, hessian->factor, j, idle);
         sf_cholesky_drop_column(size, hessian->factor, j);
-        if (!(sf_hessian_along(problem, passes, idle, NULL, scores) <= DEPENDENT * DEPENDENT * square)) {
+        if (!(sf_hessian_along(problem, passes, idle, NULL, scores) <=
+              DEPENDENT * DEPENDENT * square)) {
             return false;
         }
         for (int64_t k = 0; k <= j; k++) {

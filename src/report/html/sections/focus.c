@@ -33,8 +33,8 @@ static void show_path(const sf_document *document, const json_t *overturning, co
                  highs);
     sf_draw_level(&chart, (sf_pen){"chosen", NULL}, 0);
     sf_draw_line(&chart, (sf_pen){"pen-1", "coefficient"}, (sf_series){count, dropped, values});
-    sf_draw_dots(&chart, (sf_pen){"pen-1", NULL}, (sf_series){count, dropped, values});
-    sf_chart_close(&chart, "Each dot is a refit without the rows that work most against the "
+    sf_draw_dots(&chart, (sf_pen){"dots pen-1", NULL}, (sf_series){count, dropped, values});
+    sf_chart_close(&chart, "Each dot is a refit without the rows that do most for the "
                            "result. They need not be wrong; --rows marks them all.");
 }
 
