@@ -104,6 +104,7 @@ fit amount.csv --target y --id id --certify 3 --target-bound 2
 fit two.csv --target y --id id --certify 3 --solver sgd --stop-by-bound
 fit amount.csv --target y --id id --non-negative
 fit visits.csv --target y
+fit visits.csv --target y --text patient
 fit two.csv --target y --id id --time a --l1 auto --hold-back 0.2 -o held.model
 show held.model
 fit twice.csv --target y --threshold cost=2

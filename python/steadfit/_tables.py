@@ -20,7 +20,7 @@ WEIGHT_COLUMN = "(sample_weight)"
 
 WHY_LEFT_OUT = {
     "counter": "a row counter (`numeric` keeps it)",
-    "free text": "text that differs on nearly every row",
+    "free text": "text that differs on nearly every row (`text` reads its words)",
     "unclear date": "times, or dates whose order or century is unclear (write 2024-01-31)",
 }
 
@@ -156,8 +156,9 @@ def mark_categories(items: Items, parameters: dict[str, Any]) -> None:
     """Their dtype says what the library could not tell from levels that look like numbers."""
     by_option: dict[str, list[str]] = {}
     grouping = {str(parameters[key]) for key in ("group", "cluster") if key in parameters}
+    texts = _options.as_list(parameters.get("text", ()))
     for name, cells in items:
-        if _is_category(cells):
+        if _is_category(cells) and name not in texts:
             # Numbers match by value, so that 1 in a new frame finds the level 1.0.
             by_value = cells.dtype.categories.dtype.kind in "iufb"
             if by_value and name in grouping:

@@ -239,6 +239,8 @@ static steadfit_status train(const steadfit_data *data, const steadfit_options *
         SF_TRY(run_audit(&self, &fit, findings));
     }
     SF_TRY(sf_fit_to_model(&fit, model));
+    sf_describe_words(model, &model->training);
+    SF_TRY(model->training != NULL ? STEADFIT_OK : SF_OUT_OF_MEMORY(error));
     SF_TRY(learn_ranges(&self, &fit, data, model));
     SF_TRY(test_held_back(&self, &fit, &later.drift, model));
     SF_TRY(learn_intervals(&self, &fit, model));

@@ -40,7 +40,9 @@ static sf_totals count_block(const void *context, const sf_block *block) {
 steadfit_status sf_count_level_rows(const sf_run *run, const steadfit_data *data,
                                     const double *staying, double *level_rows) {
     SF_SCOPED_ARENA(memory);
-    const sf_design raw = {.run = run, .x = &data->x, .row_squares = data->row_squares};
+    sf_matrix x = data->x; /* a word counts once in a row, whatever its value */
+    x.value_type = sf_matrix_is_sparse(&x) ? SF_ONES : x.value_type;
+    const sf_design raw = {.run = run, .x = &x, .row_squares = data->row_squares};
     sf_passes passes = sf_passes_create(&raw, 1, &memory);
     if (memory.failed) {
         return SF_OUT_OF_MEMORY(run->error);
@@ -78,6 +80,9 @@ static void keep_frequent(const double *level_rows, double least_rows, sf_column
     int32_t kept = 0;
     for (int32_t k = 0; k < column->level_count; k++) {
         column->levels[kept] = column->levels[k];
+        if (column->idfs != NULL) {
+            column->idfs[kept] = column->idfs[k];
+        }
         kept += level_rows[k] >= least_rows;
     }
     sf_column_keep_levels(column, kept, SF_COLUMN_FREE_TEXT);
@@ -119,7 +124,6 @@ steadfit_status sf_schema_without_rare_levels(const sf_run *run, const steadfit_
  * many, or -1 if that is not the same column less some levels. */
 static int64_t list_kept(const sf_column *own, const sf_column *narrower, int64_t first,
                          int64_t *features) {
-    const bool is_category = own->kind == SF_COLUMN_CATEGORY;
     int64_t count = 0;
     if (sf_column_is_numeric(own)) {
         features[count++] = first;
@@ -135,7 +139,7 @@ static int64_t list_kept(const sf_column *own, const sf_column *narrower, int64_
         features[count++] = first + sf_column_features(own) - 1;
     }
     const bool same = strcmp(own->name, narrower->name) == 0 &&
-                      (own->kind == narrower->kind || (is_category && count == 0)) &&
+                      (own->kind == narrower->kind || (own->level_count > 0 && count == 0)) &&
                       own->marks_missing == narrower->marks_missing;
     return same && count == sf_column_features(narrower) ? count : -1;
 }

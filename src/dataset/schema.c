@@ -9,12 +9,23 @@
 #include "base/number.h"
 #include "base/report.h"
 
-static const char *const KIND_NAMES[SF_COLUMN_KINDS] = {"number",    "date",         "category",
-                                                        "empty",     "constant",     "counter",
-                                                        "free text", "unclear date", "names"};
+static const char *const KIND_NAMES[SF_COLUMN_KINDS] = {
+    "number",   "date",    "category",  "text",         "empty",
+    "constant", "counter", "free text", "unclear date", "names"};
 
 const char *sf_column_kind_name(sf_column_kind kind) {
     return KIND_NAMES[kind];
+}
+
+static int compare_level(const void *text, const void *level) {
+    return strcmp(text, *(const char *const *)level);
+}
+
+int32_t sf_find_level(const sf_column *column, const char *text) {
+    const char **found =
+        (const char **)bsearch(text, (const void *)column->levels, (size_t)column->level_count,
+                               sizeof *found, compare_level);
+    return found != NULL ? (int32_t)(found - column->levels) : -1;
 }
 
 sf_schema *sf_schema_create(sf_origin origin) {
@@ -50,6 +61,15 @@ const char *sf_schema_keep(sf_schema *schema, const char *text) {
 bool sf_schema_is_learned(const sf_schema *schema) {
     for (int64_t j = 0; schema != NULL && j < schema->column_count; j++) {
         if (!sf_column_is_numeric(&schema->columns[j]) || schema->columns[j].marks_missing) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool sf_schema_has_text(const sf_schema *schema) {
+    for (int64_t j = 0; schema != NULL && j < schema->column_count; j++) {
+        if (schema->columns[j].kind == SF_COLUMN_TEXT) {
             return true;
         }
     }
@@ -106,11 +126,12 @@ void sf_list_column_name(sf_column_list *list, const char *name, const char *rem
     }
 }
 
-sf_column_list sf_list_categories(const sf_schema *schema) {
+sf_levels_note sf_note_levels(const sf_schema *schema, sf_column_kind kind) {
+    const bool is_text = kind == SF_COLUMN_TEXT;
     sf_column_list list = {.is_brief = true};
     for (int64_t j = 0; j < schema->column_count; j++) {
         const sf_column *column = &schema->columns[j];
-        if (column->kind != SF_COLUMN_CATEGORY) {
+        if (column->kind != kind) {
             continue;
         }
         char pooled[40] = "";
@@ -118,11 +139,16 @@ sf_column_list sf_list_categories(const sf_schema *schema) {
         if (column->pooled_levels > 0) {
             (void)snprintf(pooled, sizeof pooled, ", and %d rare pooled", column->pooled_levels);
         }
-        (void)snprintf(remark, sizeof remark, " (%d level%s%s)", column->level_count,
-                       column->level_count == 1 ? "" : "s", pooled);
+        (void)snprintf(remark, sizeof remark, " (%d %s%s%s)", column->level_count,
+                       is_text ? "word" : "level", column->level_count == 1 ? "" : "s", pooled);
         sf_list_column_name(&list, column->name, remark);
     }
-    return list;
+    sf_levels_note note = {""};
+    if (list.used > 0) {
+        (void)snprintf(note.text, sizeof note.text, "read as %s: %s",
+                       is_text ? "free text" : "categories", list.text);
+    }
+    return note;
 }
 
 /* ---- JSON ------------------------------------------------------------------------------ */
@@ -144,7 +170,10 @@ static json_t *column_to_json(const sf_column *column) {
     if (sf_column_is_numeric(column)) {
         sf_json_set(&json, "fill", json_real(column->fill));
     }
-    if (column->kind == SF_COLUMN_CATEGORY) {
+    if (column->kind == SF_COLUMN_TEXT) {
+        sf_json_set(&json, "idfs", sf_json_numbers(column->idfs, column->level_count));
+    }
+    if (column->kind == SF_COLUMN_CATEGORY || column->kind == SF_COLUMN_TEXT) {
         json_t *levels = json_array();
         for (int32_t k = 0; k < column->level_count; k++) {
             sf_json_append(&levels, json_string(column->levels[k]));
@@ -237,6 +266,16 @@ static bool levels_from_json(const json_t *levels, sf_schema *schema, sf_column 
     return true;
 }
 
+static bool idfs_from_json(const json_t *idfs, sf_schema *schema, sf_column *column) {
+    column->idfs = SF_NEW(&schema->memory, double, column->level_count);
+    bool valid = column->idfs != NULL && json_array_size(idfs) == (size_t)column->level_count;
+    for (int32_t k = 0; valid && k < column->level_count; k++) {
+        column->idfs[k] = json_number_value(json_array_get(idfs, k));
+        valid = column->idfs[k] > 0 && column->idfs[k] <= SF_LARGEST_IDF;
+    }
+    return valid;
+}
+
 static bool column_from_json(json_t *json, sf_schema *schema, sf_column *column) {
     const char *kind = NULL;
     int marks_others = 0;
@@ -269,6 +308,11 @@ static bool column_from_json(json_t *json, sf_schema *schema, sf_column *column)
     }
     if (column->kind == SF_COLUMN_CATEGORY) {
         return levels_from_json(json_object_get(json, "levels"), schema, column);
+    }
+    if (column->kind == SF_COLUMN_TEXT) {
+        return levels_from_json(json_object_get(json, "levels"), schema, column) &&
+               idfs_from_json(json_object_get(json, "idfs"), schema, column) &&
+               !column->marks_others;
     }
     if (sf_column_is_numeric(column)) {
         return sf_is_usable(column->fill) && !column->marks_others;

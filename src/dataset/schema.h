@@ -9,12 +9,13 @@
 
 #define SF_SEPARATORS ",;\t |:^~#!&*/"
 
-enum { SF_MOST_SKIPPED_ROWS = 1000 };
+enum { SF_MOST_SKIPPED_ROWS = 1000, SF_LARGEST_IDF = 100 };
 
 typedef enum sf_column_kind {
     SF_COLUMN_NUMBER,
     SF_COLUMN_DATE,
     SF_COLUMN_CATEGORY,
+    SF_COLUMN_TEXT, /* its levels are words, several to a row and not 0 or 1: table/bags.h */
     /* The rest give no features. */
     SF_COLUMN_EMPTY,
     SF_COLUMN_CONSTANT,
@@ -39,7 +40,8 @@ typedef struct sf_column {
     double
         largest_fraction; /* among percentages, the most that a bare number can be; 0 if unknown */
     sf_date_order date_order;
-    const char **levels;
+    const char **levels; /* in the order of strcmp */
+    double *idfs;        /* of a text's words */
     int32_t level_count;
     int32_t pooled_levels; /* the texts that the indicator of other levels stood for in training */
     bool marks_others;
@@ -52,7 +54,7 @@ typedef struct sf_column {
 } sf_column;
 
 static inline bool sf_column_is_used(const sf_column *column) {
-    return column->kind <= SF_COLUMN_CATEGORY;
+    return column->kind <= SF_COLUMN_TEXT;
 }
 
 static inline bool sf_column_is_numeric(const sf_column *column) {
@@ -63,6 +65,9 @@ static inline int64_t sf_column_features(const sf_column *column) {
     return (int64_t)sf_column_is_numeric(column) + column->level_count + column->marks_others +
            column->marks_missing;
 }
+
+/* The position of the level that is spelled just so, or -1. */
+int32_t sf_find_level(const sf_column *column, const char *text);
 
 typedef struct sf_schema {
     sf_arena memory;
@@ -106,6 +111,9 @@ const char *sf_schema_keep(sf_schema *schema, const char *text);
  * or a column that was left out. Accepts NULL. */
 bool sf_schema_is_learned(const sf_schema *schema);
 
+/* Accepts NULL. */
+bool sf_schema_has_text(const sf_schema *schema);
+
 /* How many features a table's columns give. */
 int64_t sf_schema_features(const sf_schema *schema);
 
@@ -124,10 +132,12 @@ typedef struct sf_column_list {
 
 void sf_list_column_name(sf_column_list *list, const char *name, const char *remark);
 
-/* The categories, each with its number of levels, for this note. */
-sf_column_list sf_list_categories(const sf_schema *schema);
+/* A note on the categories or on the texts, with their numbers of levels; empty for none. */
+typedef struct sf_levels_note {
+    char text[sizeof(sf_column_list) + 32];
+} sf_levels_note;
 
-#define SF_CATEGORIES_NOTE "read as categories: %s"
+sf_levels_note sf_note_levels(const sf_schema *schema, sf_column_kind kind);
 
 /* The schema as a model file keeps it. NULL when memory runs out. */
 json_t *sf_schema_to_json(const sf_schema *schema);

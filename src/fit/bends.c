@@ -276,7 +276,8 @@ static void add_columns(search *work, const sf_fit *fit) {
         const sf_column *column = schema != NULL ? &schema->columns[j] : NULL;
         const int64_t count = column != NULL ? sf_column_features(column) : 1;
         const bool is_number = column == NULL || sf_column_is_numeric(column);
-        if (count > 0 && (time->values == NULL || time->feature != first)) {
+        if (count > 0 && (is_number || column->kind == SF_COLUMN_CATEGORY) &&
+            (time->values == NULL || time->feature != first)) {
             add_column(work, fit, j, (sf_range){first, is_number ? 1 : count}, is_number);
         }
         first += count;

@@ -6,36 +6,50 @@
 #include "base/error.h"
 #include "base/report.h"
 #include "base/text.h"
+#include "base/tree.h"
 #include "model/model.h"
 
-static json_t *note_on_levels(const sf_schema *read, const sf_schema *kept,
-                              const steadfit_options *options) {
-    sf_column_list list = {.is_brief = true};
-    for (int64_t j = 0; j < read->column_count; j++) {
-        const int32_t lost = read->columns[j].level_count - kept->columns[j].level_count;
-        if (lost > 0) {
-            char remark[16];
-            (void)snprintf(remark, sizeof remark, " (%d)", lost);
-            sf_list_column_name(&list, read->columns[j].name, remark);
+/* Levels of three words or more, on average. */
+static bool holds_sentences(const sf_column *column) {
+    int64_t spaces = 0;
+    for (int32_t k = 0; k < column->level_count; k++) {
+        for (const char *at = column->levels[k]; *at != '\0'; at++) {
+            spaces += *at == ' ';
         }
     }
-    return json_sprintf("levels of fewer than %lld rows get no name or weight in the model "
-                        "(--min-level-rows 1 keeps them%s): %s",
-                        (long long)options->objective.min_level_rows,
-                        options->objective.lambda == 0 ? ", as fixed effects need" : "", list.text);
+    return spaces >= 2LL * column->level_count;
 }
 
-/* The reader's notes, in which the one on categories counts the levels that stay. */
+static sf_column_list list_losses(const sf_schema *read, const sf_schema *kept) {
+    sf_column_list list = {.is_brief = true};
+    for (int64_t j = 0; j < read->column_count; j++) {
+        const sf_column *column = &read->columns[j];
+        const int32_t lost = column->level_count - kept->columns[j].level_count;
+        if (lost > 0) {
+            const bool offers_text = lost > column->level_count / 2 && holds_sentences(column);
+            char remark[SF_LONGEST_REMARK];
+            (void)snprintf(remark, sizeof remark, " (%d%s)", lost,
+                           offers_text ? "; --text reads its words" : "");
+            sf_list_column_name(&list, column->name, remark);
+        }
+    }
+    return list;
+}
+
+/* The reader's notes, in which those on categories and texts count the levels that stay. */
 static json_t *recounted_notes(const steadfit_data *data, const sf_schema *kept) {
-    const sf_column_list staying = sf_list_categories(kept);
-    json_auto_t *as_read = json_sprintf(SF_CATEGORIES_NOTE, sf_list_categories(data->schema).text);
-    json_t *notes = as_read != NULL ? json_array() : NULL;
+    json_t *notes = json_array();
     for (size_t k = 0; k < json_array_size(data->notes); k++) {
-        const json_t *note = json_array_get(data->notes, k);
-        if (!json_equal(note, as_read)) {
-            sf_json_append(&notes, json_deep_copy(note));
-        } else if (staying.used > 0) {
-            sf_json_append(&notes, json_sprintf(SF_CATEGORIES_NOTE, staying.text));
+        const char *text = text_of(json_array_get(data->notes, k));
+        sf_levels_note staying;
+        for (int kind = SF_COLUMN_CATEGORY; kind <= SF_COLUMN_TEXT; kind++) {
+            if (strcmp(text, sf_note_levels(data->schema, kind).text) == 0) {
+                staying = sf_note_levels(kept, kind);
+                text = staying.text;
+            }
+        }
+        if (text[0] != '\0') {
+            sf_json_append(&notes, json_string(text));
         }
     }
     return notes;
@@ -61,24 +75,31 @@ static steadfit_status leave_out_rare(const sf_run *run, const steadfit_data *da
     if (kept->schema == NULL) {
         return STEADFIT_OK;
     }
+    const sf_column_list losses = list_losses(data->schema, kept->schema);
     if (sf_schema_features(kept->schema) == 0) {
         return SF_FAIL(
             run->error, STEADFIT_BAD_DATA,
-            "%s has no feature left, since every level has fewer than %lld rows%s; lower "
+            "%s has no feature left, since every level has fewer than %lld rows%s: %s; lower "
             "--min-level-rows",
             data->name, (long long)least_rows,
-            data->originals != NULL ? " that are not copies" : "");
+            data->originals != NULL ? " that are not copies" : "", losses.text);
     }
     kept->notes = recounted_notes(data, kept->schema);
-    sf_json_append(&kept->notes, note_on_levels(data->schema, kept->schema, options));
+    sf_json_append(&kept->notes,
+                   json_sprintf("%s of fewer than %lld rows get no name or weight in the model "
+                                "(--min-level-rows 1 keeps them%s): %s",
+                                sf_schema_has_text(data->schema) ? "levels and words" : "levels",
+                                (long long)least_rows,
+                                options->objective.lambda == 0 ? ", as fixed effects need" : "",
+                                losses.text));
     return narrow(run, kept->schema, kept->notes, kept);
 }
 
 /* ---- Lists of names -------------------------------------------------------------------- */
 
 static bool may_list_names(const sf_column *column) {
-    return column->level_count >= SF_MANY_SUBJECTS && !column->is_declared &&
-           !column->keeps_all_levels;
+    return column->kind == SF_COLUMN_CATEGORY && column->level_count >= SF_MANY_SUBJECTS &&
+           !column->is_declared && !column->keeps_all_levels;
 }
 
 /* Leaves `nameless` NULL if there is none. */

@@ -130,7 +130,8 @@ steadfit_status sf_choose_references(const steadfit_options *options, const stea
         const sf_column *column = &schema->columns[c];
         const sf_range features = {first, sf_column_features(column)};
         const char *level = json_string_value(json_object_get(named, column->name));
-        if (column->level_count == 0 || (level == NULL && !is_free(spec, features))) {
+        if (column->kind == SF_COLUMN_TEXT || column->level_count == 0 ||
+            (level == NULL && !is_free(spec, features))) {
             continue;
         }
         sf_category *category = &list[found->count++];

@@ -95,7 +95,7 @@ static steadfit_status find_column(const sf_fit *fit, sf_subject_column *best, d
     for (int64_t j = 0, first = 0; j < (is_table ? schema->column_count : data->x.columns); j++) {
         const sf_column *own = is_table ? &schema->columns[j] : &(sf_column){0};
         sf_subject_column column = {SF_SUBJECT_NUMBERS, j, {first, 1}, 0, 0, false};
-        if (own->level_count >= SF_MANY_SUBJECTS) {
+        if (own->kind == SF_COLUMN_CATEGORY && own->level_count >= SF_MANY_SUBJECTS) {
             column.kind = SF_SUBJECT_LEVELS;
             column.features.count = own->level_count;
         }

@@ -326,7 +326,8 @@ static bool suits_model(const sf_frame *frame, const sf_record *record) {
     for (int32_t place = 0; place < frame->feature_count; place++) {
         const sf_frame_column *column = frame->features[place];
         const sf_cell cell = sf_record_cell(record, column - frame->columns - frame->has_row_names);
-        bool suits = sf_column_is_numeric(&column->encoding) && !isnan(sf_amount_of(cell, '.'));
+        bool suits = column->encoding.kind == SF_COLUMN_TEXT ||
+                     (sf_column_is_numeric(&column->encoding) && !isnan(sf_amount_of(cell, '.')));
         for (int32_t k = 0; k < column->encoding.level_count && !suits; k++) {
             suits = sf_is_same_text(cell, sf_cell_of(column->encoding.levels[k]));
         }

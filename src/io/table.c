@@ -74,8 +74,7 @@ static bool is_declared_text(const sf_frame *frame, const sf_frame_column *colum
         return sf_target_is_text(frame);
     }
     return sf_role_groups_rows(column->role) ||
-           (column->role == SF_ROLE_FEATURE &&
-            (column->demand == SF_DEMAND_LEVELS || column->encoding.kind == SF_COLUMN_CATEGORY));
+           (column->role == SF_ROLE_FEATURE && sf_is_read_as_text(column));
 }
 
 /* Whether a target of numbers may be classes such as 2.1 and 2.10. */

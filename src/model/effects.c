@@ -7,6 +7,7 @@
 #include "base/ranking.h"
 #include "dataset/rare_levels.h"
 #include "linalg/moments.h"
+#include "linalg/pass.h"
 #include "linalg/rows.h"
 #include "linalg/submatrix.h"
 
@@ -22,9 +23,11 @@ typedef struct spread {
     const double *weights;    /* outputs x width */
     double *means;
     double *variances;
+    double *text_variances; /* of the parts of a table's texts, by column */
 } spread;
 
-/* A column's features: perhaps a number, and then indicators of which at most one is set. */
+/* A column's features: perhaps a number or words, and then indicators of which at most one is set.
+ */
 typedef struct span {
     const sf_column *column; /* NULL unless the data is a table */
     int64_t first;
@@ -32,10 +35,16 @@ typedef struct span {
     int64_t end;
 } span;
 
+static bool is_text(const sf_column *column) {
+    return column != NULL && column->kind == SF_COLUMN_TEXT;
+}
+
 static span span_of(const sf_column *column, int64_t first) {
-    return column == NULL ? (span){NULL, first, first + 1, first + 1}
-                          : (span){column, first, first + sf_column_is_numeric(column),
-                                   first + sf_column_features(column)};
+    if (column == NULL) {
+        return (span){NULL, first, first + 1, first + 1};
+    }
+    const int64_t numbers = is_text(column) ? column->level_count : sf_column_is_numeric(column);
+    return (span){column, first, first + numbers, first + sf_column_features(column)};
 }
 
 static double mean_of_indicators(const spread *of, span at, const double *weights) {
@@ -62,6 +71,9 @@ static double variance_of_part(const spread *of, span at, const double *weights)
 }
 
 static double effect_of(const spread *of, span at) {
+    if (is_text(at.column)) {
+        return sqrt(of->text_variances[at.column - of->model->schema->columns]);
+    }
     double variance = 0;
     for (int32_t k = 0; k < of->outputs; k++) {
         variance += variance_of_part(of, at, of->weights + k * of->width);
@@ -104,7 +116,8 @@ static driver driver_of(const spread *of, span at) {
 
 static sf_leading_column describe(const spread *of, span at, double effect) {
     const driver by = driver_of(of, at);
-    const bool is_indicator = at.column != NULL && by.feature >= at.indicators;
+    const bool is_indicator =
+        at.column != NULL && (by.feature >= at.indicators || is_text(at.column));
     return (sf_leading_column){
         .column = at.column,
         .effect = effect,
@@ -112,10 +125,10 @@ static sf_leading_column describe(const spread *of, span at, double effect) {
         .chance = NAN,
         .feature = of->positions != NULL ? of->positions[by.feature] : by.feature,
         .output = by.output,
-        .indicator = is_indicator ? by.feature - at.indicators : -1,
+        .indicator = is_indicator ? by.feature - at.first - sf_column_is_numeric(at.column) : -1,
         .is_missing = is_indicator && at.column->marks_missing && by.feature == at.end - 1,
         .raises = by.push > 0,
-        .is_one_of_many = by.is_one_of_many};
+        .is_one_of_many = by.is_one_of_many || (is_text(at.column) && by.feature < at.indicators)};
 }
 
 static steadfit_status measure(const sf_run *run, const steadfit_data *data, bool may_narrow,
@@ -169,6 +182,41 @@ static steadfit_status forget_lone_levels(const sf_run *run, const steadfit_data
     return STEADFIT_OK;
 }
 
+/* Words come together in a row, so their own variances do not give that of their sum. */
+static steadfit_status measure_text(const sf_run *run, const spread *of, span at,
+                                    double *variance) {
+    SF_SCOPED_ARENA(memory);
+    const sf_matrix *x = &of->data->x;
+    double *weights = SF_NEW(&memory, double, of->width);
+    double *part = SF_NEW(&memory, double, x->rows);
+    sf_matrix parts = {.rows = x->rows, .columns = 1, .values = part};
+    sf_rows_derive(x, &parts, &memory);
+    if (memory.failed) {
+        return SF_OUT_OF_MEMORY(run->error);
+    }
+    for (int32_t k = 0; k < of->outputs; k++) {
+        memcpy(weights + at.first, of->weights + k * of->width + at.first,
+               (size_t)(at.end - at.first) * sizeof *weights);
+        double own = 0;
+        SF_TRY(sf_raw_scores(run, x, 1, weights, &(double){0}, part));
+        SF_TRY(sf_column_moments(run, &parts, of->data->weights, &(double){0}, &own));
+        *variance += own;
+    }
+    return STEADFIT_OK;
+}
+
+static steadfit_status measure_texts(const sf_run *run, sf_arena *memory, spread *of) {
+    const sf_schema *schema = of->model->schema;
+    of->text_variances = SF_NEW(memory, double, schema->column_count);
+    span at = {0};
+    for (int64_t j = 0; j < schema->column_count && !memory->failed; j++) {
+        at = span_of(&schema->columns[j], at.end);
+        SF_TRY(is_text(at.column) ? measure_text(run, of, at, &of->text_variances[j])
+                                  : STEADFIT_OK);
+    }
+    return memory->failed ? SF_OUT_OF_MEMORY(run->error) : STEADFIT_OK;
+}
+
 static steadfit_status spread_of(const sf_run *run, const steadfit_model *model,
                                  const steadfit_data *data, bool may_narrow, sf_arena *memory,
                                  spread *of) {
@@ -182,7 +230,7 @@ static steadfit_status spread_of(const sf_run *run, const steadfit_model *model,
     if (sf_model_has_table(model) && !(data->weights != NULL && data->weights_are_counts)) {
         SF_TRY(forget_lone_levels(run, data, memory, of));
     }
-    return STEADFIT_OK;
+    return sf_schema_has_text(model->schema) ? measure_texts(run, memory, of) : STEADFIT_OK;
 }
 
 steadfit_status sf_column_effects(const sf_run *run, const steadfit_model *model,
@@ -260,7 +308,9 @@ steadfit_status sf_rank_columns(const sf_run *run, const steadfit_model *model,
     double chances[SF_MOST_PARTS];
     SF_TRY(sf_test_for_chance(run, model, of.data, &test, chances));
     for (int k = 0; k < leading->count; k++) {
-        leading->columns[k].chance = chances[k];
+        /* The test charges for every word as if it had no penalty, so failing it says nothing. */
+        const bool is_open = is_text(leading->columns[k].column) && chances[k] > SF_CHANCE_LEVEL;
+        leading->columns[k].chance = is_open ? NAN : chances[k];
     }
     return STEADFIT_OK;
 }

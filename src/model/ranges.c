@@ -33,7 +33,8 @@ static const double LEAST_MOVE = 0.15, LEAST_MOVE_OUTSIDE = 0.02;
 
 /* ---- What is watched ------------------------------------------------------------------- */
 
-/* Every feature; or if there are too many, a table's numbers, and otherwise the rows' lengths. */
+/* Every feature; or if there are too many or some are words, a table's numbers, and otherwise the
+ * rows' lengths. */
 typedef struct watched {
     sf_matrix x;
     const int64_t *features; /* NULL for all */
@@ -44,7 +45,7 @@ static steadfit_status watch(const sf_run *run, const steadfit_model *model,
                              const steadfit_data *data, sf_arena *memory, watched *seen) {
     SF_TRY(sf_model_rows(run, model, data, memory, &data));
     *seen = (watched){.x = data->x};
-    if (data->x.columns <= MOST_WATCHED) {
+    if (data->x.columns <= MOST_WATCHED && !sf_schema_has_text(model->schema)) {
         return STEADFIT_OK;
     }
     const bool is_table = sf_model_has_table(model);

@@ -36,7 +36,7 @@ sf_ratio *sf_model_ratios(const steadfit_model *model, sf_arena *memory) {
     for (int64_t k = 0, first = 0; k < count; k++) {
         const sf_column *column = &model->schema->columns[k];
         const int64_t end = first + sf_column_features(column);
-        if (column->level_count > 0 && end - first > 1) {
+        if (column->kind == SF_COLUMN_CATEGORY && column->level_count > 0 && end - first > 1) {
             const int64_t base = base_level(model, first, column->level_count);
             for (int64_t j = first; j < end; j++) {
                 ratios[j] = (sf_ratio){exp(model->weights[j] - model->weights[base]), j == base};

@@ -13,7 +13,7 @@
 /* The options that the tests compare with one process. Anything new is refused until it is added.
  */
 static const char SHARED_OPTIONS[] =
-    "offset exposure verbatim all-levels time hold-back skip-rows first-index "
+    "offset exposure verbatim text all-levels time hold-back skip-rows first-index "
     "target ignore categorical numeric missing id weight count format separator decimal no-header "
     "encoding loss lambda C l1 one-se no-intercept scale class-weight positive threshold "
     "non-negative bounds min-level-rows "

@@ -21,7 +21,7 @@ typedef struct sf_reading_options {
     sf_format format;
     const char *target;
     const char *other_targets; /* no option: those that a reading for one of several leaves out */
-    const char *ignore, *categorical, *verbatim, *all_levels,
+    const char *ignore, *categorical, *verbatim, *all_levels, *text,
         *numeric;        /* names, separated by commas */
     const char *missing; /* values, likewise */
     const char *id;

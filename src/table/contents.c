@@ -127,8 +127,7 @@ static void decide_date_order(sf_frame_column *column) {
 }
 
 static bool is_for_levels(const sf_frame_column *column) {
-    return column->demand == SF_DEMAND_LEVELS || sf_role_groups_rows(column->role) ||
-           column->encoding.kind == SF_COLUMN_CATEGORY;
+    return sf_is_read_as_text(column) || sf_role_groups_rows(column->role);
 }
 
 steadfit_status sf_read_words(const sf_frame *frame, sf_frame_column *column,

@@ -21,6 +21,7 @@ typedef struct coder {
     double fill;
     const double *values;    /* of the words, in a numeric column */
     const int32_t *features; /* of an empty cell and then of the words, in a category */
+    const sf_bags *bags;     /* for the words without one, in a column of free text */
 } coder;
 
 /* One thread's rows of a round. */
@@ -40,6 +41,7 @@ typedef struct encoder {
     int32_t count;
     int64_t features;
     int64_t most_entries; /* in a row */
+    int64_t most_words;   /* of those, the texts' */
     bool is_identity, has_levels, is_sparse;
 
     /* The values overwrite the cells that they came from, unless they outgrow them. That spares
@@ -76,7 +78,9 @@ static void add_coder(encoder *work, const sf_frame_column *column) {
                     .fill = encoding->fill,
                     .values = column->contents.values};
     code->features = is_numeric ? NULL : features_of_words(work, column, code);
-    work->most_entries += 1 + (is_numeric && encoding->marks_missing);
+    code->bags = encoding->kind == SF_COLUMN_TEXT ? &column->bags : NULL;
+    work->most_entries += 1 + (is_numeric && encoding->marks_missing) + column->bags.longest;
+    work->most_words += column->bags.longest;
     work->has_levels |= !is_numeric;
     work->is_identity &= is_numeric && !encoding->marks_missing && column->words.count == 0 &&
                          !column->contents.has_empty_cells;
@@ -102,6 +106,13 @@ static inline void put(row_writer *out, int32_t feature, double value, bool is_w
     }
 }
 
+static inline void put_bag(row_writer *out, const coder *code, int32_t text) {
+    const sf_bag_entry *entries = code->bags->entries.start;
+    for (int64_t k = code->bags->starts[text]; k < code->bags->starts[text + 1]; k++) {
+        put(out, code->first + entries[k].feature, entries[k].value, true);
+    }
+}
+
 static inline __attribute__((always_inline)) void encode_row(const coder *coders, int32_t count,
                                                              const double *cells, row_writer *out) {
     for (const coder *code = coders; code < coders + count; code++) {
@@ -110,6 +121,8 @@ static inline __attribute__((always_inline)) void encode_row(const coder *coders
             const int32_t feature = code->features[sf_cell_word(cell) + 1];
             if (feature >= 0) {
                 put(out, feature, 1, true);
+            } else if (code->bags != NULL && sf_cell_word(cell) != SF_NO_WORD) {
+                put_bag(out, code, sf_cell_word(cell));
             }
             continue;
         }
@@ -261,7 +274,8 @@ static steadfit_status encode_all(encoder *work, int64_t rows) {
     const int count = sf_run_threads_for(frame->run, (double)rows * work->count);
     /* Buffers as large as a small table would cost more to fault in than to fill. */
     const int64_t rows_per_part =
-        1 + sf_min_count(CELLS_PER_PART / (frame->feature_count + 1), rows / count / 8);
+        1 + sf_min_count(CELLS_PER_PART / (frame->feature_count + work->most_words + 1),
+                         rows / count / 8);
     /* An entry that is not wanted is written too. */
     const int64_t room =
         1 + rows_per_part * (work->is_sparse ? work->most_entries : work->features);
@@ -316,7 +330,8 @@ static void swap(sf_buffer *a, sf_buffer *b) {
 static steadfit_status replace_cells(encoder *work, int64_t rows) {
     sf_storage *storage = &work->frame->data->storage;
     const size_t sparse_bytes = (size_t)work->count * (sizeof(double) + sizeof(int32_t));
-    work->is_sparse = work->has_levels && sparse_bytes < (size_t)work->features * sizeof(double);
+    work->is_sparse = sf_schema_has_text(work->frame->data->schema) ||
+                      (work->has_levels && sparse_bytes < (size_t)work->features * sizeof(double));
     work->only_ones = work->is_sparse;
     work->is_in_place = storage->spill == NULL;
     sf_storage_spill(&work->out, storage->spill);

@@ -52,6 +52,7 @@ void sf_frame_locate_cells(sf_frame *frame) {
 void sf_frame_release(sf_frame *frame) {
     for (int32_t j = 0; j < frame->width; j++) {
         sf_names_release(&frame->columns[j].words);
+        sf_buffer_release(&frame->columns[j].bags.entries);
         sf_arena_release(&frame->columns[j].memory);
     }
     sf_names_release(&frame->missing_words);

@@ -104,6 +104,18 @@ typedef struct sf_oddities {
 
 enum { SF_MISSING_LEVEL = -1, SF_OTHER_LEVEL = -2 };
 
+typedef struct sf_bag_entry {
+    int32_t feature; /* among its column's */
+    double value;
+} sf_bag_entry;
+
+/* The features of each text in a column of free text: bags.h. */
+typedef struct sf_bags {
+    int64_t *starts; /* for each of the column's words, which are whole texts, and for the end */
+    sf_buffer entries;
+    int64_t longest;
+} sf_bags;
+
 typedef struct sf_frame_column {
     const char *name;
     bool is_unnamed;
@@ -113,6 +125,7 @@ typedef struct sf_frame_column {
     bool is_verbatim;
     bool keeps_all_levels;
     bool is_categorical; /* that option names it */
+    bool is_text;        /* --text does */
     sf_spellings kept;   /* in a file */
     int32_t place;       /* a feature column's, in a row of cells */
 
@@ -131,7 +144,15 @@ typedef struct sf_frame_column {
     /* In a category. */
     int32_t *level_of_word;
     sf_oddities *oddities;
+
+    sf_bags bags;
 } sf_frame_column;
+
+/* Whether an option or the model says that its cells are texts, even if they look like numbers. */
+static inline bool sf_is_read_as_text(const sf_frame_column *column) {
+    return column->demand == SF_DEMAND_LEVELS || column->encoding.kind == SF_COLUMN_CATEGORY ||
+           column->encoding.kind == SF_COLUMN_TEXT;
+}
 
 /* A scan of the column has left these rows behind; see sf_buffer_passed. */
 static inline void sf_cells_passed(const sf_frame_column *column, int64_t from, int64_t to) {

@@ -114,7 +114,8 @@ static const struct {
     {IN_TRAINING, SF_COLUMN_EMPTY, .lead = "left out as empty"},
     {IN_TRAINING, SF_COLUMN_CONSTANT, .lead = "left out as constant"},
     {IN_TRAINING, SF_COLUMN_COUNTER, .lead = "left out as a row counter (--numeric keeps it)"},
-    {IN_TRAINING, SF_COLUMN_FREE_TEXT, .lead = "left out as text that differs on nearly every row"},
+    {IN_TRAINING, SF_COLUMN_FREE_TEXT,
+     .lead = "left out as text that differs on nearly every row (--text reads its words)"},
     {IN_TRAINING, SF_COLUMN_UNCLEAR_DATE,
      .lead = "left out as times, or dates whose order or century is unclear (write 2024-01-31)"},
 };
@@ -165,9 +166,11 @@ steadfit_status sf_write_notes(const sf_frame *frame) {
     if (frame->target != NULL) {
         SF_TRY(note_target(frame));
     }
-    const sf_column_list categories = sf_list_categories(frame->data->schema);
-    if (frame->model == NULL && categories.used > 0) {
-        SF_TRY(sf_data_note(frame->data, frame->run->error, SF_CATEGORIES_NOTE, categories.text));
+    for (int kind = SF_COLUMN_CATEGORY; kind <= SF_COLUMN_TEXT && frame->model == NULL; kind++) {
+        const sf_levels_note levels = sf_note_levels(frame->data->schema, kind);
+        if (levels.text[0] != '\0') {
+            SF_TRY(sf_data_note(frame->data, frame->run->error, "%s", levels.text));
+        }
     }
     for (size_t k = 0; k < sizeof NOTES / sizeof *NOTES; k++) {
         if ((NOTES[k].when & (frame->model == NULL ? IN_TRAINING : IN_SCORING)) != 0) {

@@ -147,7 +147,7 @@ static steadfit_status assign(planner *work, sf_role role, const char *option, c
     return STEADFIT_OK;
 }
 
-enum { IS_VERBATIM = 1, KEEPS_ALL_LEVELS = 2, IS_CATEGORICAL = 4 };
+enum { IS_VERBATIM = 1, KEEPS_ALL_LEVELS = 2, IS_CATEGORICAL = 4, IS_TEXT = 8 };
 
 /* Passes on the columns that the option lists. SF_DEMAND_NOTHING ignores them. */
 static steadfit_status apply_list(planner *work, const char *option, const char *text,
@@ -176,11 +176,13 @@ static steadfit_status apply_list(planner *work, const char *option, const char 
                                memcmp(column->name, name.text, name.length) != 0)) {
                 continue;
             }
-            if (demand != SF_DEMAND_NOTHING && column->demand != SF_DEMAND_NOTHING &&
-                column->demand != demand) {
+            if ((demand != SF_DEMAND_NOTHING && column->demand != SF_DEMAND_NOTHING &&
+                 column->demand != demand) ||
+                (traits == IS_TEXT && column->is_categorical)) {
                 return SF_FAIL(work->error, STEADFIT_BAD_ARGUMENT,
-                               "the column '%s' cannot be both --%s and --categorical",
-                               sf_excerpt_of_string(column->name).text, option);
+                               "the column '%s' cannot be both --%s and --%s",
+                               sf_excerpt_of_string(column->name).text, option,
+                               column->is_text ? "text" : "categorical");
             }
             column->role = demand == SF_DEMAND_NOTHING ? SF_ROLE_IGNORED : column->role;
             column->demand = demand;
@@ -188,6 +190,7 @@ static steadfit_status apply_list(planner *work, const char *option, const char 
             column->is_verbatim |= (traits & IS_VERBATIM) != 0;
             column->keeps_all_levels |= (traits & KEEPS_ALL_LEVELS) != 0;
             column->is_categorical |= (traits & IS_CATEGORICAL) != 0;
+            column->is_text |= (traits & IS_TEXT) != 0;
         }
     }
     return STEADFIT_OK;
@@ -286,6 +289,7 @@ static steadfit_status plan_training(planner *work) {
     SF_TRY(apply_list(work, "categorical", options->categorical, SF_DEMAND_LEVELS, IS_CATEGORICAL));
     SF_TRY(apply_list(work, "verbatim", options->verbatim, SF_DEMAND_LEVELS, IS_VERBATIM));
     SF_TRY(apply_list(work, "all-levels", options->all_levels, SF_DEMAND_LEVELS, KEEPS_ALL_LEVELS));
+    SF_TRY(apply_list(work, "text", options->text, SF_DEMAND_LEVELS, IS_TEXT));
     SF_TRY(apply_list(work, "time", frame->options->solving.time, SF_DEMAND_NUMBERS, 0));
     SF_TRY(apply_list(work, "numeric", options->numeric, SF_DEMAND_NUMBERS, 0));
     SF_TRY(apply_list(work, "ignore", options->ignore, SF_DEMAND_NOTHING, 0));
@@ -299,6 +303,11 @@ static steadfit_status plan_training(planner *work) {
     }
     for (int32_t j = 0; j < frame->width; j++) {
         sf_frame_column *column = &frame->columns[j];
+        if (column->is_text && !is_free(column) && column->role != SF_ROLE_IGNORED) {
+            return SF_FAIL(work->error, STEADFIT_BAD_ARGUMENT,
+                           "--text: the column '%s' has another role already",
+                           sf_excerpt_of_string(column->name).text);
+        }
         if (is_free(column)) {
             if (look_up(&work->exact, sf_cell_of(column->name)) == REPEATED) {
                 return refuse_repeated(work, column->name);

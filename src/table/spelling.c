@@ -255,14 +255,23 @@ sf_cell sf_compose(sf_cell text, sf_buffer *room) {
     return is_ascii(text) ? text : normalise(text, UTF8PROC_COMPOSE, room);
 }
 
-sf_cell sf_loose_key(sf_cell text, sf_buffer *room) {
+sf_cell sf_fold(sf_cell text, sf_buffer *room) {
     const sf_cell folded =
         normalise(text, UTF8PROC_COMPAT | UTF8PROC_CASEFOLD | UTF8PROC_IGNORE, room);
+    char *bytes = room->start;
+    for (size_t k = 0; folded.text != NULL && k < folded.length; k++) {
+        bytes[k] = sf_lower(bytes[k]);
+    }
+    return folded;
+}
+
+sf_cell sf_loose_key(sf_cell text, sf_buffer *room) {
+    const sf_cell folded = sf_fold(text, room);
     char *key = room->start;
     size_t length = 0;
     for (size_t k = 0; k < folded.length; k++) {
         const char byte = key[k];
-        key[length] = sf_lower(byte);
+        key[length] = byte;
         length += !sf_is_blank(byte) && byte != '_' && !sf_is_line_end(byte);
     }
     return (sf_cell){folded.text, length - (length > 1 && key[length - 1] == '.')};

@@ -71,6 +71,9 @@ sf_date_reading sf_read_date(sf_cell word, sf_date_order order, double *days);
 /* Unicode's NFC: an accent is the same whether or not it was stored apart from its letter. */
 sf_cell sf_compose(sf_cell text, sf_buffer *room);
 
+/* Equal for texts that differ only in letter case, character width or invisible characters. */
+sf_cell sf_fold(sf_cell text, sf_buffer *room);
+
 /* Equal for texts that differ only in letter case, character width, spaces, underscores or a
  * final period. */
 sf_cell sf_loose_key(sf_cell text, sf_buffer *room);

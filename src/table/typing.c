@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/scalar.h"
 #include "platform/parallel.h"
+#include "table/bags.h"
 #include "table/contents.h"
 #include "table/texts.h"
 
@@ -125,7 +126,8 @@ static steadfit_status choose_encoding(const sf_frame *frame, sf_frame_column *c
         column->encoding.kind = SF_COLUMN_EMPTY;
     } else if (column->demand == SF_DEMAND_LEVELS) {
         SF_TRY(sf_turn_into_words(frame, column, error));
-        SF_TRY(sf_choose_levels(frame, column, false, error));
+        SF_TRY(column->is_text ? sf_bag_texts(frame, column, error)
+                               : sf_choose_levels(frame, column, false, error));
     } else if (sf_is_nearly_all(column, SF_CLEAR_DATES)) {
         SF_TRY(sf_refuse_strays(frame, column, SF_CLEAR_DATES, error));
         encode_numbers(frame, column, SF_COLUMN_DATE);
@@ -143,12 +145,13 @@ static steadfit_status choose_encoding(const sf_frame *frame, sf_frame_column *c
 static steadfit_status follow_encoding(const sf_frame *frame, sf_frame_column *column,
                                        steadfit_error *error) {
     const sf_column_kind kind = column->encoding.kind;
-    if (kind != SF_COLUMN_CATEGORY) {
+    if (sf_column_is_numeric(&column->encoding)) {
         return sf_refuse_strays(frame, column,
                                 kind == SF_COLUMN_DATE ? SF_CLEAR_DATES : SF_USABLE_NUMBERS, error);
     }
     SF_TRY(sf_turn_into_words(frame, column, error));
-    return sf_match_levels(column, error);
+    return kind == SF_COLUMN_TEXT ? sf_bag_texts(frame, column, error)
+                                  : sf_match_levels(column, error);
 }
 
 static steadfit_status type_column(const sf_frame *frame, sf_frame_column *column,
@@ -176,6 +179,11 @@ static steadfit_status record_encodings(const sf_frame *frame) {
                            : SF_NEW(&schema->memory, const char *, kept->level_count);
         for (int32_t k = 0; kept->levels != NULL && k < kept->level_count; k++) {
             kept->levels[k] = sf_schema_keep(schema, encoding->levels[k]);
+        }
+        kept->idfs =
+            encoding->idfs == NULL ? NULL : SF_NEW(&schema->memory, double, kept->level_count);
+        for (int32_t k = 0; kept->idfs != NULL && k < kept->level_count; k++) {
+            kept->idfs[k] = encoding->idfs[k];
         }
     }
     return schema->memory.failed ? SF_OUT_OF_MEMORY(frame->run->error) : STEADFIT_OK;

@@ -97,7 +97,8 @@ static bool is_same_encoding(const sf_column *own, const sf_column *trained) {
                 own->marks_missing == trained->marks_missing &&
                 !(own->marks_missing && sf_column_is_numeric(own) && own->fill != trained->fill);
     for (int32_t k = 0; same && k < own->level_count; k++) {
-        same = strcmp(own->levels[k], trained->levels[k]) == 0;
+        same = strcmp(own->levels[k], trained->levels[k]) == 0 &&
+               (own->idfs == NULL || own->idfs[k] == trained->idfs[k]);
     }
     return same;
 }

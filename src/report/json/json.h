@@ -120,6 +120,10 @@ void sf_describe_later_rows(const sf_fit *fit, const sf_later_rows *later, json_
 void sf_describe_strays(const steadfit_model *model, const steadfit_data *data,
                         const sf_strays *strays, json_t **report);
 
+/* ---- words.c --------------------------------------------------------------------------- */
+
+void sf_describe_words(const steadfit_model *model, json_t **report);
+
 /* ---- bends.c --------------------------------------------------------------------------- */
 
 void sf_describe_bends(const sf_fit *fit, const sf_bends *bends, json_t **report);

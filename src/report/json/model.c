@@ -90,6 +90,10 @@ static json_t *condition_of(const sf_leading_column *leader) {
             DIRECTIONS[column != NULL && column->kind == SF_COLUMN_DATE][leader->raises]);
     }
     const char *other = leader->is_missing ? "missing" : "a rare level";
+    if (column->kind == SF_COLUMN_TEXT && !leader->is_missing) {
+        return json_sprintf("it %s e.g. %s", leader->raises ? "has" : "lacks",
+                            column->levels[leader->indicator]);
+    }
     return json_sprintf(
         "%s%s%s", leader->is_one_of_many ? "many levels, e.g. " : "", leader->raises ? "" : "not ",
         leader->indicator < column->level_count ? column->levels[leader->indicator] : other);
@@ -99,7 +103,8 @@ static json_t *condition_of(const sf_leading_column *leader) {
 static int64_t telling_feature(const steadfit_model *model, const sf_leading_column *leader) {
     const double *weights = model->weights + leader->output * model->columns;
     int64_t telling = leader->feature;
-    if (model->unseen == NULL || leader->indicator < 0 || weights[telling] != 0) {
+    if (model->unseen == NULL || leader->column == NULL || leader->indicator < 0 ||
+        weights[telling] != 0) {
         return telling;
     }
     const int64_t first = leader->feature - leader->indicator;

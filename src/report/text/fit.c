@@ -1,4 +1,5 @@
 /* A fit or an audit: the answers first, then how it was made. */
+#include "base/text.h"
 #include "objective/losses/loss.h"
 #include "report/text/sections.h"
 
@@ -102,6 +103,34 @@ static void say_bounds(sf_summary *summary, const json_t *report) {
         sf_extend(&line, "%s%s", k > 0 ? ", " : "", text_of(json_array_get(features, k)));
     }
     SF_SAY(summary, "Bounds", "%s%s", line.text, active > MOST_BOUNDS_NAMED ? ", ..." : "");
+}
+
+/* A line for each column and sign. */
+static void say_words(sf_summary *summary, const json_t *report) {
+    const json_t *words = json_object_get(report, "strongest_words");
+    for (size_t k = 0; k < json_array_size(words);) {
+        const json_t *first = json_array_get(words, k);
+        const bool raises = number_at(first, "weight") > 0;
+        sf_phrase line = sf_phrase_of("largest weights in '%s'",
+                                      sf_excerpt_of_string(text_at(first, "column")).text);
+        if (has(report, "positive") && !has(first, "class")) {
+            sf_extend(&line, " for %s",
+                      raises ? text_at(report, "positive") : negative_class(report));
+        } else if (!has(first, "class")) {
+            sf_extend(&line, " for %s", raises ? "more" : "less");
+        }
+        for (const json_t *word = first;
+             word != NULL && (number_at(word, "weight") > 0) == raises &&
+             strcmp(text_at(word, "column"), text_at(first, "column")) == 0;
+             word = json_array_get(words, ++k)) {
+            sf_extend(&line, "%s%s", word == first ? ": " : ", ",
+                      sf_excerpt_of_string(text_at(word, "word")).text);
+            if (has(word, "class")) {
+                sf_extend(&line, " (%s)", sf_excerpt_of_string(text_at(word, "class")).text);
+            }
+        }
+        SF_SAY(summary, first == json_array_get(words, 0) ? "Words" : "", "%s", line.text);
+    }
 }
 
 static const char *tuned(const json_t *report, const char *key) {
@@ -218,25 +247,11 @@ static void say_all(sf_summary *summary, const json_t *report, const char *level
 }
 
 void sf_say_fit(sf_summary *summary, const json_t *report) {
-    static sf_section *const ANSWERS[] = {sf_say_data,
-                                          say_convergence,
-                                          sf_say_new_rows,
-                                          say_new_groups,
-                                          sf_say_later_rows,
-                                          sf_say_cautions,
-                                          sf_say_overfit,
-                                          sf_say_totals,
-                                          sf_say_paired_runs,
-                                          sf_say_resampling,
-                                          sf_say_columns,
-                                          sf_say_focus,
-                                          say_bounds,
-                                          sf_say_rows_to_check,
-                                          sf_say_proven,
-                                          sf_say_notes,
-                                          say_recipe,
-                                          sf_say_trace,
-                                          NULL};
+    static sf_section *const ANSWERS[] = {
+        sf_say_data,     say_convergence, sf_say_new_rows, say_new_groups,     sf_say_later_rows,
+        sf_say_cautions, sf_say_overfit,  sf_say_totals,   sf_say_paired_runs, sf_say_resampling,
+        sf_say_columns,  say_words,       sf_say_focus,    say_bounds,         sf_say_rows_to_check,
+        sf_say_proven,   sf_say_notes,    say_recipe,      sf_say_trace,       NULL};
     static sf_section *const DETAILS[] = {say_problem,
                                           say_objective,
                                           sf_say_held_out,
