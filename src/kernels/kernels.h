@@ -27,6 +27,21 @@ typedef struct sf_packing {
     bool single;
 } sf_packing;
 
+/* A step of dual ascent on one row of softmax. */
+typedef struct sf_class_step {
+    int32_t classes;
+    const double *probabilities; /* of the row's scores; none is 0 */
+    double stiffness;            /* how far a score falls for each unit that its dual gains */
+    double reach;
+    double *duals; /* probabilities too */
+    double *moves; /* set to the duals' fall, times the reach */
+} sf_class_step;
+
+typedef struct sf_class_progress {
+    double gap;     /* about the row's part of the duality gap, before the step */
+    double squares; /* of the duals' change */
+} sf_class_progress;
+
 /* Arrays with a number for each row start at the range's first row. With several outputs, a
  * column's numbers lie side by side, and so do a row's. */
 typedef struct sf_kernels {
@@ -60,12 +75,19 @@ typedef struct sf_kernels {
 
     double (*dot)(int64_t count, const double *a, const double *b);
     double (*sum)(int64_t count, const double *values);
+    double (*largest)(int32_t count, const double *values);      /* of at least one */
     double (*largest_size)(int64_t count, const double *values); /* 0 of none */
     /* b += multiplier a */
     void (*add)(int64_t count, double multiplier, const double *a, double *b);
     /* In place, within 4 ulp. */
     void (*exp)(int64_t count, double *values);
     void (*log)(int64_t count, double *values);
+
+    /* The probabilities of `count` rows, each above 0. Optionally, each row's sum of
+     * exp(score - its largest score). */
+    void (*softmax)(int64_t count, int32_t classes, const double *scores, double *probabilities,
+                    double *sums);
+    sf_class_progress (*class_step)(const sf_class_step *step);
 
     const sf_step_kernels *steps;
 } sf_kernels;

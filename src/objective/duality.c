@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/scalar.h"
 #include "linalg/cholesky.h"
+#include "platform/blas.h"
 
 typedef struct balancing {
     const sf_problem *problem;
@@ -45,27 +46,36 @@ static steadfit_status balance_classes(balancing *balance, sf_arena *memory, boo
     const sf_problem *problem = balance->problem;
     const int32_t outputs = problem->loss.outputs;
     double *shift = balance->shift = SF_NEW(memory, double, outputs);
-    double *p = SF_NEW(memory, double, outputs);
+    double *diagonal = SF_NEW(memory, double, outputs);
+    double *panel = SF_NEW(memory, double, (int64_t)SF_BLOCK_ROWS *outputs);
     double *hessian = SF_NEW(memory, double, (int64_t)outputs *outputs);
     if (memory->failed) {
         return SF_OUT_OF_MEMORY(problem->design->run->error);
     }
     /* The last class's shift stays 0, which removes the common shift. */
-    const int64_t size = outputs - 1;
-    for (int64_t i = 0; i < sf_problem_rows(problem); i++) {
-        const double share = sf_problem_share(problem, i);
-        probabilities_of(problem, i, balance->duals, p);
-        for (int64_t k = 0; k < size; k++) {
-            shift[k] += share * balance->duals[i * outputs + k];
-            for (int64_t l = 0; l < k; l++) {
-                hessian[k * size + l] -= share * p[k] * p[l];
+    const int size = outputs - 1;
+    for (int64_t done = 0; done < sf_problem_rows(problem); done += SF_BLOCK_ROWS) {
+        const sf_range rows = sf_block_at(sf_problem_all(problem), done, SF_BLOCK_ROWS);
+        for (int64_t i = done; i < done + rows.count; i++) {
+            const double share = sf_problem_share(problem, i);
+            const double root = sqrt(share);
+            double *p = panel + (i - done) * outputs;
+            probabilities_of(problem, i, balance->duals, p);
+            for (int k = 0; k < size; k++) {
+                shift[k] += share * balance->duals[i * outputs + k];
+                diagonal[k] += share * p[k] * (1 - p[k]);
+                p[k] *= root;
             }
-            hessian[k * size + k] += share * p[k] * (1 - p[k]);
         }
+        SF_BLAS(cblas_dsyrk(CblasRowMajor, CblasLower, CblasTrans, size, (int)rows.count, -1, panel,
+                            outputs, 1, hessian, size));
+    }
+    for (int64_t k = 0; k < size; k++) {
+        hessian[k * size + k] = diagonal[k];
     }
     sf_rows_sum_array(problem->design->x, size, shift);
 
-    sf_rows_sum_array(problem->design->x, size * size, hessian);
+    sf_rows_sum_array(problem->design->x, (int64_t)size * size, hessian);
     SF_TRY(sf_cholesky(problem->design->run, size, hessian, feasible));
     if (*feasible) {
         sf_cholesky_solve(size, hessian, shift, 1);

@@ -79,7 +79,7 @@ static const struct {
     {SF_NEEDS_ONE_PROCESS, "it takes one row at a time, which several processes cannot share"},
     {SF_NEEDS_SMOOTH_LOSS, "it needs a smooth loss"},
     {SF_NEEDS_SQUARED_LOSS, "it needs squared loss"},
-    {SF_NEEDS_DUAL_STEP, "it needs a loss with one output, and no log link"},
+    {SF_NEEDS_DUAL_STEP, "it cannot take a log link"},
     {SF_NEEDS_IDENTITY_PENALTY, "it needs the same penalty on every column"},
     {SF_NEEDS_SEPARABLE_PENALTY, "it needs a penalty that does not couple columns"},
     {SF_NEEDS_SOME_PENALTY, "it needs a penalty"},
@@ -98,7 +98,8 @@ static unsigned unmet_by(const sf_problem *problem) {
         problem->loss.outputs == 1 || (loss->task == SF_MANY_CLASSES && problem->offsets == NULL);
     return (one_target ? 0 : SF_NEEDS_ONE_TARGET) | (loss->kinked ? SF_NEEDS_SMOOTH_LOSS : 0) |
            (loss->quadratic ? 0 : SF_NEEDS_SQUARED_LOSS) |
-           (loss->dual_step != NULL ? 0 : SF_NEEDS_DUAL_STEP) |
+           (loss->dual_step != NULL || sf_loss_is_simplex(&problem->loss) ? 0
+                                                                          : SF_NEEDS_DUAL_STEP) |
            (smooth ? 0 : SF_NEEDS_SMOOTH_PENALTY) |
            (sf_penalty_is_identity(problem) ? 0 : SF_NEEDS_IDENTITY_PENALTY) |
            (sf_penalty_is_separable(problem) ? 0 : SF_NEEDS_SEPARABLE_PENALTY) |
@@ -259,12 +260,12 @@ static void serialise_iterate(sf_state *state, void *context) {
     SF_SERIALISE_TALLY(state, saved->passes);
     SF_SERIALISE_ARRAY(state, saved->coefficients, sf_problem_size(saved->problem));
     if (sf_serialise_flag(state, saved->duals != NULL)) {
-        const int64_t rows = sf_problem_rows(saved->problem);
+        const int64_t count = sf_problem_rows(saved->problem) * saved->problem->loss.outputs;
         if (sf_is_restoring(state)) {
-            saved->duals = SF_NEW(saved->memory, double, rows);
+            saved->duals = SF_NEW(saved->memory, double, count);
             sf_state_check_memory(state, saved->memory);
         }
-        SF_SERIALISE_ARRAY(state, saved->duals, rows);
+        SF_SERIALISE_ARRAY(state, saved->duals, count);
     }
     if (sf_is_restoring(state)) {
         solution->passes = saved->passes;
@@ -289,7 +290,8 @@ bool sf_restore_duals(const sf_stopping *stopping, double *duals) {
     if (saved == NULL || saved->duals == NULL) {
         return false;
     }
-    memcpy(duals, saved->duals, (size_t)sf_problem_rows(saved->problem) * sizeof *duals);
+    const int64_t count = sf_problem_rows(saved->problem) * saved->problem->loss.outputs;
+    memcpy(duals, saved->duals, (size_t)count * sizeof *duals);
     return true;
 }
 

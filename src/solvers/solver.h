@@ -37,7 +37,7 @@ typedef struct sf_solution {
     double passes;
 } sf_solution;
 
-/* For a method's loop: saves the iterate, if that is due. `duals` is NULL, or has one for each row.
+/* For a method's loop: saves the iterate, if that is due. `duals` is NULL, or one for each score.
  * `passes` are those that are not yet in the solution. */
 steadfit_status sf_offer_iterate(const sf_stopping *stopping, double *coefficients, double *duals,
                                  double passes);

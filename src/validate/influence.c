@@ -50,6 +50,25 @@ static steadfit_status move_by_factor(sf_validator *validator, int64_t unit, sf_
     return STEADFIT_OK;
 }
 
+/* Without a factor, a refit needs a gap well below what its unit's leaving gains. The rows in
+ * question gain far more than a typical one, which spares softmax half of its passes. */
+static double tolerance_for(const sf_validator *validator, int count, const int64_t *units) {
+    const sf_problem *problem = &validator->problem;
+    if (validator->well_conditioned) {
+        return sf_refit_tolerance(problem);
+    }
+    double least = sf_loss_is_simplex(&problem->loss) ? INFINITY : 0;
+    for (int k = 0; k < count; k++) {
+        const sf_range members = sf_unit_members(&validator->units, units[k]);
+        if (members.count > 0) {
+            least = fmin(least, validator->result.influences[validator->units.rows[members.first]]);
+        }
+    }
+    const double gain = -sf_rows_max(problem->design->x, -least) / problem->total_weight;
+    return fmax(sf_check_tolerance(validator),
+                gain > 0 ? fmin(1e-4 * gain / validator->point.objective, 1e-7) : 0);
+}
+
 static steadfit_status move_units(sf_validator *validator, int count, const int64_t *units,
                                   sf_arena *memory, double *changes) {
     const sf_problem *problem = &validator->problem;
@@ -70,9 +89,7 @@ static steadfit_status move_units(sf_validator *validator, int count, const int6
     }
     sf_refitting refitting = {.count = count,
                               .units = units,
-                              .tolerance = validator->well_conditioned
-                                               ? sf_refit_tolerance(problem)
-                                               : sf_check_tolerance(validator),
+                              .tolerance = tolerance_for(validator, count, units),
                               .coefficients = changes};
     SF_TRY(sf_refit_units(validator, &refitting));
     for (int k = 0; k < count; k++) {

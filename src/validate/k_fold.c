@@ -136,7 +136,7 @@ static steadfit_status estimate(sf_validator *validator, bool *done) {
     if (!validator->problem.loss.kind->kinked) {
         SF_TRY(sf_optimum_find(validator, false));
     }
-    return sf_check_sample(validator);
+    return counts.checked ? sf_check_sample(validator) : STEADFIT_OK;
 }
 
 static bool always(const sf_validator *validator) {
@@ -159,7 +159,7 @@ static steadfit_status estimate_forwards(sf_validator *validator, bool *done) {
         return SF_FAIL(validator->problem.design->run->error, STEADFIT_FIT_FAILED,
                        "--time leaves no later rows to predict");
     }
-    SF_TRY(fit_folds(validator, (sf_fold_counts){count, count}, SF_FORWARD_HOW));
+    SF_TRY(fit_folds(validator, (sf_fold_counts){count, count, false}, SF_FORWARD_HOW));
     if (!validator->surveying) {
         find_influences(validator);
     }

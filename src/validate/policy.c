@@ -18,6 +18,7 @@ static const double SURVEY_PRODUCT = 24;
 static const double ALO_FOR_SURVEY = 3e8;
 static const double ALO_FOR_AUDIT = 3e10;
 static const double ALO_FOR_EXACTNESS = 3e11;
+static const double ALO_FOR_CLASSES = 1e9; /* whose factor grows with their cube */
 static const double SURVEY_PASSES = 150;
 static const double AUDIT_PASSES = 750;
 
@@ -51,6 +52,11 @@ static const double SURVEY_FOLDS = 5;
 
 /* A fifth of fewer is too noisy to choose by. */
 static const double UNITS_FOR_ONE_SPLIT = 2000;
+
+/* From these passes, softmax's fits are too dear to repeat for a check on a few rows, and then for
+ * a slightly better figure. */
+static const double UNCHECKED_PASS = 1e6;
+static const double DEAR_PASS = 2e7;
 
 static const double BUDGETS[] = {
     [SF_FOR_NEGLIGIBLE] = 1e7,    [SF_FOR_INFLUENCE] = 3e7,   [SF_FOR_SMALL_PROBLEM] = 6e8,
@@ -130,7 +136,9 @@ double sf_alo_operations(const sf_dimensions *shape, const sf_dimensions *kernel
 
 bool sf_policy_takes_alo(const sf_dimensions *shape, double operations, sf_effort effort) {
     if (effort == SF_AUDIT) {
-        const double always = shape->quadratic ? ALO_FOR_EXACTNESS : ALO_FOR_AUDIT;
+        const double always = shape->quadratic     ? ALO_FOR_EXACTNESS
+                              : shape->outputs > 1 ? ALO_FOR_CLASSES
+                                                   : ALO_FOR_AUDIT;
         return operations <= fmax(always, AUDIT_PASSES * pass(shape));
     }
     const bool few_groups = shape->unit_rows > 1 && shape->units <= FEW_GROUPS;
@@ -163,9 +171,13 @@ bool sf_policy_is_tiny(const sf_dimensions *shape) {
 
 sf_fold_counts sf_policy_folds(const sf_dimensions *shape, sf_effort effort, bool gradient_method) {
     const bool survey = effort == SF_SURVEY;
-    const int dealt = (int)fmax(2, fmin(shape->units, survey ? SURVEY_FOLDS : SF_MOST_FOLDS));
-    const bool one_split = survey && gradient_method && shape->units >= UNITS_FOR_ONE_SPLIT;
-    return (sf_fold_counts){dealt, one_split ? 1 : dealt};
+    const bool dear = shape->outputs > 1 && pass(shape) >= DEAR_PASS;
+    const double most = survey || (dear && !gradient_method) ? SURVEY_FOLDS : SF_MOST_FOLDS;
+    const int dealt = (int)fmax(2, fmin(shape->units, most));
+    const bool one_split =
+        survey && (gradient_method || dear) && shape->units >= UNITS_FOR_ONE_SPLIT;
+    return (sf_fold_counts){dealt, one_split ? 1 : dealt,
+                            shape->outputs == 1 || pass(shape) < UNCHECKED_PASS};
 }
 
 double sf_unit_operations(const sf_dimensions *shape, sf_unit_work work) {

@@ -62,6 +62,7 @@ enum { SF_MOST_FOLDS = 10 };
 typedef struct sf_fold_counts {
     int dealt;
     int fitted;
+    bool checked; /* by an audit, against refits */
 } sf_fold_counts;
 
 sf_fold_counts sf_policy_folds(const sf_dimensions *shape, sf_effort effort, bool gradient_method);

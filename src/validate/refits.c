@@ -293,7 +293,12 @@ static steadfit_status refit_changeable(sf_validator *validator, bool *done) {
     if (memory.failed) {
         return SF_OUT_OF_MEMORY(problem->design->run->error);
     }
-    const sf_budget budget = sf_is_forced(validator) ? SF_UNLIMITED : SF_FOR_EXACTNESS;
+    /* Where softmax's Hessian was too dear to factor, a refit for each row is dearer still. */
+    const bool spares =
+        sf_loss_is_simplex(&problem->loss) && sf_penalty_is_smooth(problem) && units->largest == 1;
+    const sf_budget budget = sf_is_forced(validator) ? SF_UNLIMITED
+                             : spares                ? SF_FOR_SMALL_PROBLEM
+                                                     : SF_FOR_EXACTNESS;
     const double affordable = sf_max(SF_MOST_FOLDS, sf_affordable_refits(validator, budget));
     *done =
         validator->kernel_form ||

@@ -208,6 +208,7 @@ static void exact_fits_resume_within_the_tolerance(void **state) {
         {FIT, "softmax", 400, 20, "lambda=1e-3 method=newton-cg"},
         {FIT, "logistic", 40, 200, "lambda=1e-3 method=row-space"},
         {FIT, "hinge", 300, 20, "lambda=0.1 method=dual-ascent"},
+        {FIT, "softmax", 100, 20, "lambda=0.1 method=dual-ascent"},
         {FIT, "hinge", 300, 20, "lambda=0.01 method=newton"},
         {FIT, "logistic", 300, 20, "l1=1e-3 method=gram"},
         {FIT, "logistic", 60, 200, "l1=0.01 method=columns"},

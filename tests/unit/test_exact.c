@@ -229,9 +229,6 @@ static void shared_sweeps_converge_and_repeat(void **state) {
 static void a_strong_penalty_does_not_hold_the_intercept_back(void **state) {
     (void)state;
     for (int loss = 0; loss < LOSS_COUNT; loss++) {
-        if (strcmp(LOSSES[loss], "softmax") == 0) {
-            continue;
-        }
         generated problem = generate(LOSSES[loss], 2000, 20, 0.2, 3);
         for (int64_t i = 0; i < problem.rows; i += 3) {
             problem.y[i] = 1;

@@ -2,6 +2,7 @@
  * SF_SET (the table's symbol) and SF_SET_NAME defined. */
 #include <math.h>
 
+#include "kernels/isa/class_step.h"
 #include "kernels/isa/dense.h"
 #include "kernels/isa/outputs.h"
 #include "kernels/isa/pairs.h"
@@ -207,6 +208,45 @@ static void log_each(int64_t count, double *values) {
     apply(sf_vector_log, count, values);
 }
 
+static double largest_of(int32_t count, const double *values) {
+    double largest = values[0];
+#pragma omp simd reduction(max : largest)
+    for (int32_t k = 0; k < count; k++) {
+        largest = sf_max(largest, values[k]);
+    }
+    return largest;
+}
+
+static void softmax(int64_t count, int32_t classes, const double *scores, double *probabilities,
+                    double *sums) {
+    /* exp of less would be slow to multiply; such a probability is 0 for any purpose. */
+    const double lowest = -300;
+    for (int64_t at = 0; at < count * classes; at += classes) {
+        const double top = largest_of(classes, scores + at);
+#pragma omp simd
+        for (int32_t k = 0; k < classes; k++) {
+            probabilities[at + k] = sf_max(scores[at + k] - top, lowest);
+        }
+    }
+    exp_each(count * classes, probabilities);
+    for (int64_t i = 0; i < count; i++) {
+        double *row = probabilities + i * classes;
+        const double sum = sum_of(classes, row);
+        const double inverse = 1 / sum;
+#pragma omp simd
+        for (int32_t k = 0; k < classes; k++) {
+            row[k] *= inverse;
+        }
+        if (sums != NULL) {
+            sums[i] = sum;
+        }
+    }
+}
+
+static sf_class_progress class_step(const sf_class_step *step) {
+    return step_classes(step);
+}
+
 extern const sf_step_kernels SF_STEPS_OF(SF_SET);
 
 const sf_kernels SF_SET = {
@@ -223,9 +263,12 @@ const sf_kernels SF_SET = {
     .tile_dot = tile_dot,
     .dot = dot,
     .sum = sum_of,
+    .largest = largest_of,
     .largest_size = largest_size,
     .add = add,
     .exp = exp_each,
     .log = log_each,
+    .softmax = softmax,
+    .class_step = class_step,
     .steps = &SF_STEPS_OF(SF_SET),
 };

@@ -9,48 +9,9 @@
 
 enum { CHUNK = 256 };
 
-/* exp of less would be subnormal or slow to multiply; such a probability is 0 for any purpose. */
-static const double LOWEST_EXPONENT = -300;
-
-static double largest(int32_t count, const double *values) {
-    double result = values[0];
-    for (int32_t k = 1; k < count; k++) {
-        result = sf_max(result, values[k]);
-    }
-    return result;
-}
-
-/* exp(score - the row's largest score), which never overflows. */
-static void exponentials(const sf_loss *loss, int64_t count, const double *scores, double *result) {
-    const int32_t classes = loss->outputs;
-    for (int64_t at = 0; at < count * classes; at += classes) {
-        const double top = largest(classes, scores + at);
-        for (int32_t k = 0; k < classes; k++) {
-            result[at + k] = sf_max(scores[at + k] - top, LOWEST_EXPONENT);
-        }
-    }
-    loss->kernels->exp(count * classes, result);
-}
-
-/* Divides by the sum, and returns it. */
-static double normalise(int32_t count, double *values) {
-    double sum = 0;
-    for (int32_t k = 0; k < count; k++) {
-        sum += values[k];
-    }
-    const double inverse = 1 / sum;
-    for (int32_t k = 0; k < count; k++) {
-        values[k] *= inverse;
-    }
-    return sum;
-}
-
 static void probabilities(const sf_loss *loss, int64_t count, const double *scores,
                           double *result) {
-    exponentials(loss, count, scores, result);
-    for (int64_t i = 0; i < count; i++) {
-        normalise(loss->outputs, result + i * loss->outputs);
-    }
+    loss->kernels->softmax(count, loss->outputs, scores, result, NULL);
 }
 
 static const sf_link LINK = {sf_logistic_function, sf_log_odds, probabilities};
@@ -58,18 +19,12 @@ static const sf_link LINK = {sf_logistic_function, sf_log_odds, probabilities};
 static void evaluate(const sf_loss *loss, int64_t count, const double *scores,
                      const double *targets, double *values, double *slopes, double *curvatures) {
     const int32_t classes = loss->outputs;
-    exponentials(loss, count, scores, slopes);
-    for (int64_t i = 0; i < count; i++) {
-        const double sum = normalise(classes, slopes + i * classes);
-        if (values != NULL) {
-            values[i] = sum;
-        }
-    }
+    loss->kernels->softmax(count, classes, scores, slopes, values);
     if (values != NULL) {
         loss->kernels->log(count, values);
         for (int64_t i = 0; i < count; i++) {
             const double *row = scores + i * classes;
-            values[i] += largest(classes, row) - row[(int32_t)targets[i]];
+            values[i] += loss->kernels->largest(classes, row) - row[(int32_t)targets[i]];
         }
     }
     if (curvatures != NULL) {

@@ -5,6 +5,8 @@
  * finds them out of place. A free intercept is penalised about its last value, and so in the end
  * not at all.
  */
+#include "solvers/dual/dual_ascent.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -17,9 +19,8 @@
 #include "solvers/dual/sweep.h"
 #include "solvers/subsample.h"
 
-/* The constant feature's square, as a share of a typical row's, or under a strong penalty of
- * the square that would add as much curvature to the heaviest row's step as the loss does. A larger
- * one shortens every step, and a smaller one lets the intercept lag. */
+/* The constant feature's square, as a share of the typical one. A larger one shortens every step,
+ * and a smaller one lets the intercept lag. */
 static const double INTERCEPT_SHARE = 0.03;
 
 /* Sweeps' worth of work between checks, with most rows set aside and without. */
@@ -42,14 +43,6 @@ typedef struct ascent {
     double checked_at;      /* in sweeps */
     double sweep_in_passes; /* the cost of one */
 } ascent;
-
-/* The intercept is the anchor plus the duals' pull, which moving the anchor leaves as it is. */
-static void move_anchor(ascent *state) {
-    double *intercept = &state->sweeper.w[state->raw_design.x->columns];
-    const double pull = *intercept - state->intercept_anchor;
-    state->intercept_anchor = *intercept;
-    *intercept += pull;
-}
 
 static double distance_to_kink(const sf_problem *problem, int64_t row, double score) {
     return fabs(score + sf_problem_offset(problem, row) - problem->targets[row]);
@@ -116,7 +109,8 @@ static steadfit_status iterate(ascent *state, const sf_stopping *stopping, sf_so
     while (!solution->converged && !last) {
         double progress = 0;
         if (state->raw.penalty.free_intercept) {
-            move_anchor(state);
+            sf_move_anchor(&state->sweeper.w[state->raw_design.x->columns],
+                           &state->intercept_anchor);
         }
         state->sweeps += (double)state->sweeper.active_count / (double)rows;
         SF_TRY(sf_dual_sweep(&state->sweeper, sf_random(key, (uint64_t)solution->iterations++),
@@ -203,15 +197,14 @@ static steadfit_status place_duals(ascent *state) {
     return match_duals(state);
 }
 
-static double free_intercept_square(const sf_problem *problem) {
-    const double typical = sf_problem_global_mean(problem, problem->design->row_squares);
+double sf_typical_square(const sf_problem *problem, double mean_square) {
     const double heaviest =
         problem->weights != NULL
             ? problem->loss.kernels->largest_size(sf_problem_rows(problem), problem->weights)
             : 1;
     const double even =
         problem->penalty.lambda * problem->total_weight / heaviest / sf_problem_curvature(problem);
-    return INTERCEPT_SHARE * sf_max(typical, even);
+    return sf_max(mean_square, even);
 }
 
 static sf_solve_function solve;
@@ -233,6 +226,9 @@ static steadfit_status start(ascent *state, const sf_stopping *stopping, sf_solu
 
 static steadfit_status solve(const sf_problem *problem, const sf_stopping *stopping,
                              sf_solution *solution) {
+    if (sf_loss_is_simplex(&problem->loss)) {
+        return sf_class_ascent_solve(problem, stopping, solution);
+    }
     SF_SCOPED_ARENA(memory);
     ascent state = {.raw_design = sf_design_viewed(*problem->design, NULL, NULL),
                     .sweep_in_passes =
@@ -244,7 +240,10 @@ static steadfit_status solve(const sf_problem *problem, const sf_stopping *stopp
         return SF_OUT_OF_MEMORY(problem->design->run->error);
     }
     if (problem->penalty.free_intercept) {
-        state.sweeper.intercept_square = free_intercept_square(problem);
+        state.sweeper.intercept_square =
+            INTERCEPT_SHARE *
+            sf_typical_square(problem,
+                              sf_problem_global_mean(problem, problem->design->row_squares));
     }
     SF_TRY(start(&state, stopping, solution));
     SF_TRY(iterate(&state, stopping, solution));
@@ -256,11 +255,15 @@ static const char *refusal(const sf_problem *problem) {
     if (sf_must_stream(problem->design->x)) {
         return "it visits the rows at random, and they do not fit in memory";
     }
-    return problem->design->scales != NULL ? "it needs unscaled, varying columns" : NULL;
+    const bool scaled = problem->design->scales != NULL && !sf_loss_is_simplex(&problem->loss);
+    return scaled ? "it needs unscaled, varying columns" : NULL;
 }
 
 /* Rows that are nearly orthogonal, as in wide data, hinder each other less. */
 static double cost(const sf_problem *problem) {
+    if (sf_loss_is_simplex(&problem->loss)) {
+        return sf_class_ascent_cost(problem);
+    }
     const sf_matrix *x = problem->design->x;
     const double condition = sf_problem_condition(problem);
     const bool wide = x->columns > sf_global_rows(x);
@@ -268,11 +271,16 @@ static double cost(const sf_problem *problem) {
     return sweeps * sf_dual_sweep_cost(problem);
 }
 
+static bool suits(const sf_problem *problem) {
+    return !sf_loss_is_simplex(&problem->loss) || sf_class_ascent_suits(problem);
+}
+
 const sf_method sf_dual_ascent = {
     .name = "dual-ascent",
     .needs = SF_NEEDS_DUAL_STEP | SF_NEEDS_SMOOTH_PENALTY | SF_NEEDS_IDENTITY_PENALTY |
              SF_NEEDS_CONVEXITY | SF_NEEDS_ONE_PROCESS,
     .refusal = refusal,
+    .suits = suits,
     .cost = cost,
     .solve = solve,
 };

@@ -1,0 +1,276 @@
+/* Few rows are in doubt, and they are the slow ones to settle. So a row is visited as often as its
+ * duals have lately moved (after Csiba, Qu and Richtarik 2015).
+ *
+ * Dense rows go in blocks, to make matrix products of the work. A block is scored at once, its Gram
+ * matrix tells how each step moves the later rows' scores, and the coefficients follow at the end.
+ * That is the same as one row at a time. Threads share it by classes. */
+#include "solvers/dual/class_sweep.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "base/random.h"
+#include "base/scalar.h"
+#include "kernels/prefetch.h"
+#include "platform/parallel.h"
+
+enum { LINE = 8, MOST_BLOCK_ROWS = 32, FEWEST_BAND_CLASSES = 24, POLLED_VISITS = 1024 };
+
+/* Below this many multiply-adds in its share of a block, a thread would mostly wait. */
+static const double LEAST_BAND_WORK = 2e5;
+
+/* Visits to a row in one sweep. Their mean is at most 1. */
+static const double FEWEST_VISITS = 0.2;
+static const double MOST_VISITS = 24;
+
+/* Some classes, and a thread's own copy of the block. */
+typedef struct band {
+    sf_range classes;
+    int32_t stride; /* a packed band's lines are padded to whole cache lines */
+    double *w;
+    double *scores; /* for each row of the block; after its step, the multipliers of the update */
+    double *values;
+    int64_t ends[2];
+    sf_matrix block;
+} band;
+
+typedef struct sf_class_work {
+    bool packs;
+    sf_design without_intercept;
+    sf_packer packer;
+    int block_rows;
+    int band_count;
+    band *bands;
+    double gram[MOST_BLOCK_ROWS][MOST_BLOCK_ROWS];
+    double *moves;     /* block_rows x classes */
+    double *scores;    /* of one row */
+    double *shares;    /* its probabilities */
+    double *intercept; /* in the sweeper's w, or else zeros */
+    /* For each row. */
+    double *rates;   /* visits in a sweep */
+    double *credits; /* the part of a visit that is left over */
+    double *lengths; /* of its last step */
+    int64_t *order;
+    int64_t first; /* the block's place in the order */
+} class_work;
+
+bool sf_class_sweep_packs(const sf_matrix *x) {
+    return 3 * (double)sf_global_entries(x) >= (double)sf_global_rows(x) * (double)x->columns;
+}
+
+double sf_class_sweep_cost(const sf_problem *problem) {
+    const sf_matrix *x = problem->design->x;
+    const int32_t classes = problem->loss.outputs;
+    const double idle_threads =
+        sf_class_sweep_packs(x) && classes >= 2 * FEWEST_BAND_CLASSES ? 1 : 1.4;
+    return idle_threads * (1.3 * sf_pass_cost(problem->design, classes) +
+                           4 * (double)sf_global_entries(x) + 1200 * (double)sf_global_rows(x));
+}
+
+static void create_bands(const sf_problem *problem, double *w, sf_arena *memory, class_work *work) {
+    const sf_matrix *x = problem->design->x;
+    const int32_t classes = problem->loss.outputs;
+    const double repaid = (double)x->columns * classes * work->block_rows / LEAST_BAND_WORK;
+    const double most =
+        sf_min(problem->design->run->threads, (double)classes / FEWEST_BAND_CLASSES);
+    work->band_count = work->packs ? (int)sf_max(1, sf_min(most, repaid)) : 1;
+    work->bands = SF_NEW(memory, band, work->band_count);
+    for (int b = 0; b < work->band_count && !memory->failed; b++) {
+        const sf_range lines = sf_even_part((classes + LINE - 1) / LINE, b, work->band_count);
+        const int32_t stride = work->packs ? (int32_t)lines.count * LINE : classes;
+        work->bands[b] = (band){
+            .classes = {lines.first * LINE, sf_min_count(stride, classes - lines.first * LINE)},
+            .stride = stride,
+            .w = work->packs ? SF_NEW(memory, double, x->columns *stride) : w,
+            .scores = SF_NEW(memory, double, (int64_t)work->block_rows *stride),
+            .values = SF_NEW(memory, double, work->block_rows * x->columns)};
+    }
+}
+
+sf_class_sweeper sf_class_sweeper_create(const sf_problem *problem, double *w, sf_arena *memory) {
+    const sf_design *design = problem->design;
+    const int64_t rows = sf_problem_rows(problem);
+    const int32_t classes = problem->loss.outputs;
+    class_work *work = SF_NEW(memory, class_work, 1);
+    const sf_class_sweeper sweeper = {problem, w, SF_NEW(memory, double, (rows * classes)),
+                                      design->intercept, .work = work};
+    if (memory->failed) {
+        return sweeper;
+    }
+    work->packs = sf_class_sweep_packs(design->x);
+    work->without_intercept = *design;
+    work->without_intercept.intercept = false;
+    work->block_rows = 1;
+    if (work->packs) {
+        work->packer = sf_packer_create(&work->without_intercept, memory);
+        /* The Gram matrix grows with the block, and the products only with the classes. */
+        work->block_rows = 4 * (int)sf_clamp(classes / 24.0, 2, MOST_BLOCK_ROWS / 4.0);
+    }
+    create_bands(problem, w, memory, work);
+    work->moves = SF_NEW(memory, double, (int64_t)work->block_rows *classes);
+    work->scores = SF_NEW(memory, double, classes);
+    work->shares = SF_NEW(memory, double, classes);
+    work->intercept =
+        design->intercept ? w + design->x->columns * classes : SF_NEW(memory, double, classes);
+    work->rates = SF_NEW(memory, double, rows);
+    work->credits = SF_NEW(memory, double, rows);
+    work->lengths = SF_NEW(memory, double, rows);
+    work->order = SF_NEW(memory, int64_t, 2 * rows + 1);
+    for (int64_t i = 0; i < rows && !memory->failed; i++) {
+        work->rates[i] = sf_problem_weight(problem, i) > 0;
+        work->credits[i] = sf_random_unit(0, (uint64_t)i);
+    }
+    return sweeper;
+}
+
+/* ---- Which rows to visit ----------------------------------------------------------------- */
+
+static void plan_visits(sf_class_sweeper *sweeper, uint64_t key) {
+    const class_work *work = sweeper->work;
+    const int64_t rows = sf_problem_rows(sweeper->problem);
+    const double total = sweeper->problem->loss.kernels->sum(rows, work->lengths);
+    double used = 0;
+    for (int64_t i = 0; i < rows; i++) {
+        used += work->rates[i] > 0;
+    }
+    sweeper->visits = 0;
+    for (int64_t i = 0; i < rows; i++) {
+        if (work->rates[i] > 0 && total > 0) {
+            const double due =
+                FEWEST_VISITS + (1 - FEWEST_VISITS) * used * (work->lengths[i] / total);
+            work->rates[i] = (work->rates[i] + sf_min(due, MOST_VISITS)) / 2;
+        }
+        work->credits[i] += work->rates[i];
+        while (work->credits[i] >= 1) {
+            work->credits[i]--;
+            work->order[sweeper->visits++] = i;
+        }
+    }
+    sf_shuffle(key, sweeper->visits, work->order);
+}
+
+/* ---- A block ----------------------------------------------------------------------------- */
+
+static void take_sparse_row(const sf_design *design, int64_t row, band *own) {
+    const sf_matrix *x = design->x;
+    const int64_t first = sf_matrix_start(x, row);
+    own->ends[1] = sf_matrix_start(x, row + 1) - first;
+    for (int64_t k = 0; k < own->ends[1]; k++) {
+        own->values[k] =
+            sf_matrix_value(x, first + k) * sf_design_scale(design, sf_matrix_index(x, first + k));
+    }
+    own->block =
+        (sf_matrix){1,          x->columns,
+                    SF_DOUBLES, own->values,
+                    own->ends,  (const char *)x->indices + first * (x->wide_indices ? 8 : 4),
+                    true,       .wide_indices = x->wide_indices};
+}
+
+/* Updates a band by the last block's steps, and scores the next block. */
+static void advance_band(const void *context, int64_t b) {
+    const sf_class_sweeper *sweeper = context;
+    class_work *work = sweeper->work;
+    const sf_kernels *kernels = sweeper->problem->loss.kernels;
+    band *own = &work->bands[b];
+    if (work->first > 0) {
+        kernels->accumulate(&own->block, (sf_range){0, own->block.rows}, own->stride, own->scores,
+                            own->w);
+    }
+    const int64_t count = sf_min_count(work->block_rows, sweeper->visits - work->first);
+    const int64_t *rows = work->order + work->first;
+    if (count <= 0) {
+        return;
+    }
+    if (work->packs) {
+        double ones[MOST_BLOCK_ROWS];
+        for (int64_t t = 0; t < count; t++) {
+            ones[t] = 1;
+        }
+        own->block =
+            sf_pack_panel(&work->packer, rows, (sf_range){0, count}, ones, false, own->values);
+        for (int64_t t = b; t < count; t += work->band_count) {
+            kernels->scores(&own->block, (sf_range){0, t + 1}, 1,
+                            own->values + t * own->block.columns, work->gram[t]);
+        }
+    } else {
+        take_sparse_row(sweeper->problem->design, *rows, own);
+        work->gram[0][0] = kernels->dot(own->ends[1], own->values, own->values);
+    }
+    kernels->scores(&own->block, (sf_range){0, count}, own->stride, own->w, own->scores);
+}
+
+static void step_row(sf_class_sweeper *sweeper, int64_t t) {
+    const class_work *work = sweeper->work;
+    const sf_problem *problem = sweeper->problem;
+    const sf_kernels *kernels = problem->loss.kernels;
+    const int32_t classes = problem->loss.outputs;
+    const int64_t row = work->order[work->first + t];
+    const band *end = work->bands + work->band_count;
+    kernels->scores(&(sf_matrix){1, t, .values = work->gram[t]}, (sf_range){0, 1}, classes,
+                    work->moves, work->scores);
+    kernels->add(classes, 1, work->intercept, work->scores);
+    for (const band *own = work->bands; own < end; own++) {
+        kernels->add(own->classes.count, 1, own->scores + t * own->stride,
+                     work->scores + own->classes.first);
+    }
+    kernels->softmax(1, classes, work->scores, work->shares, NULL);
+    const double share = sf_problem_share(problem, row);
+    const double reach = share / problem->penalty.lambda;
+    double *moves = work->moves + t * classes;
+    const sf_class_progress progress = kernels->class_step(
+        &(sf_class_step){.classes = classes,
+                         .probabilities = work->shares,
+                         .stiffness = reach * (work->gram[t][t] + sweeper->intercept_square),
+                         .reach = reach,
+                         .duals = sweeper->probabilities + row * classes,
+                         .moves = moves});
+    kernels->add(classes, sweeper->intercept_square, moves, work->intercept);
+    for (const band *own = work->bands; own < end; own++) {
+        memcpy(own->scores + t * own->stride, moves + own->classes.first,
+               (size_t)own->classes.count * sizeof *moves);
+    }
+    work->lengths[row] = share * sqrt(progress.squares);
+    sweeper->gap += share / work->rates[row] * progress.gap;
+    sweeper->loss -= share / work->rates[row] * log(work->shares[(int32_t)problem->targets[row]]);
+}
+
+static void copy_bands(const sf_class_sweeper *sweeper, bool back) {
+    const class_work *work = sweeper->work;
+    const sf_problem *problem = sweeper->problem;
+    for (const band *own = work->bands; own < work->bands + work->band_count && work->packs;
+         own++) {
+        for (int64_t j = 0; j < problem->design->x->columns; j++) {
+            double *whole = sweeper->w + j * problem->loss.outputs + own->classes.first;
+            double *part = own->w + j * own->stride;
+            memcpy(back ? whole : part, back ? part : whole,
+                   (size_t)own->classes.count * sizeof *part);
+        }
+    }
+}
+
+steadfit_status sf_class_sweep(sf_class_sweeper *sweeper, uint64_t key) {
+    enum { AHEAD = 2 };
+    class_work *work = sweeper->work;
+    const sf_design *design = sweeper->problem->design;
+    const int32_t classes = sweeper->problem->loss.outputs;
+    plan_visits(sweeper, key);
+    copy_bands(sweeper, false);
+    sweeper->loss = sweeper->gap = 0;
+    for (work->first = 0; work->first < sweeper->visits; work->first += work->block_rows) {
+        sf_for_each_part(work->band_count, advance_band, sweeper);
+        for (int64_t t = 0; t < work->bands->block.rows; t++) {
+            const int64_t place = work->first + t;
+            const int64_t soon = work->order[sf_min_count(place + AHEAD, sweeper->visits - 1)];
+            sf_prefetch_items(sweeper->probabilities, sizeof(double), soon * classes,
+                              (soon + 1) * classes);
+            sf_prefetch_listed(design->x, work->order, place, sweeper->visits);
+            step_row(sweeper, t);
+            SF_TRY(place % POLLED_VISITS == 0 ? sf_run_poll(design->run, "fitting", NAN)
+                                              : STEADFIT_OK);
+        }
+    }
+    sf_for_each_part(work->band_count, advance_band, sweeper);
+    copy_bands(sweeper, true);
+    return STEADFIT_OK;
+}
