@@ -2,7 +2,6 @@
 
 #include <dlfcn.h>
 #include <limits.h>
-#include <link.h>
 #include <math.h>
 #include <omp.h>
 #include <pthread.h>
@@ -11,8 +10,12 @@
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
-#include <sys/sysinfo.h>
 #include <unistd.h>
+
+#ifdef __linux__
+#include <link.h>
+#include <sys/sysinfo.h>
+#endif
 
 #include "base/arena.h"
 
@@ -123,7 +126,7 @@ sf_cgroup_bound sf_memory_quota(const char *membership, const char *root) {
     return tightest_limit(membership, root, "memory", memory_quota_of_folder);
 }
 
-/* ---- OpenMP's places ------------------------------------------------------------------- */
+/* ---- OpenMP's places, and swap---------------------------------------------------------- */
 
 /* A process may hold several copies of OpenMP, as Python's wheels each bring one. The first to load
  * binds the thread, so the later ones see one place, and take one thread as their default. */
@@ -131,6 +134,8 @@ typedef struct openmp {
     cpu_set_t places;
     int (*max_threads)(void);
 } openmp;
+
+#ifdef __linux__
 
 static openmp ask_runtime(void *library) {
     int (*count_places)(void) = dlsym(library, "omp_get_num_places");
@@ -185,6 +190,25 @@ static openmp widest_runtime(void) {
     }
     return widest;
 }
+
+static double swap_bytes(void) {
+    struct sysinfo machine = {0};
+    (void)sysinfo(&machine);
+    return (double)machine.totalswap * machine.mem_unit;
+}
+
+#else
+
+static openmp widest_runtime(void) {
+    return (openmp){.max_threads = omp_get_max_threads};
+}
+
+/* macOS adds swap files as it needs them. */
+static double swap_bytes(void) {
+    return sf_machine_memory();
+}
+
+#endif
 
 /* ---- This process ---------------------------------------------------------------------- */
 
@@ -255,9 +279,7 @@ double sf_usable_memory(const sf_run *run) {
 }
 
 double sf_memory_with_swap(const sf_run *run) {
-    struct sysinfo machine = {0};
-    (void)sysinfo(&machine);
-    return usable_with(run, (double)machine.totalswap * machine.mem_unit);
+    return usable_with(run, swap_bytes());
 }
 
 double sf_held_memory(void) {

@@ -18,8 +18,7 @@ const cpu_set_t *sf_openmp_places(void);
 cpu_set_t sf_allowed_cpus(void);
 
 /* The least of the machine's, the container's, the run's allowance of those, and `ulimit -d`, `-m`
- * and
- * `-v`. */
+ * and `-v`. */
 double sf_usable_memory(const sf_run *run);
 
 /* The part of it that a data set's rows may take. */

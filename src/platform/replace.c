@@ -5,74 +5,15 @@
 #include <fcntl.h>
 #include <fnmatch.h>
 #include <limits.h>
-#include <linux/limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/sendfile.h>
 #include <sys/stat.h>
-#include <sys/xattr.h>
 #include <unistd.h>
 
 #include "base/error.h"
+#include "platform/access.h"
 #include "platform/mapping.h"
-
-/* ---- Who may use a file ---------------------------------------------------------------- */
-
-static const char POSIX_ACL[] = "system.posix_acl_access";
-
-static bool starts_with(const char *text, const char *prefix) {
-    return strncmp(text, prefix, strlen(prefix)) == 0;
-}
-
-/* Those whose names have the prefix. */
-static bool copy_attributes(int descriptor, const char *path, const char *prefix) {
-    char *names = malloc(XATTR_LIST_MAX + XATTR_SIZE_MAX);
-    if (names == NULL) {
-        return false;
-    }
-    char *value = names + XATTR_LIST_MAX;
-    const ssize_t length = listxattr(path, names, XATTR_LIST_MAX);
-    bool copied = length >= 0 || errno == ENOTSUP || errno == ENOSYS;
-    for (ssize_t at = 0; at < length; at += (ssize_t)strlen(names + at) + 1) {
-        if (starts_with(names + at, prefix)) {
-            const ssize_t size = getxattr(path, names + at, value, XATTR_SIZE_MAX);
-            copied &= size >= 0 && fsetxattr(descriptor, names + at, value, (size_t)size, 0) == 0;
-        }
-    }
-    free(names);
-    return copied;
-}
-
-/* Being in the group makes no difference where it has everyone's rights. */
-static bool inherit_owners(int descriptor, const char *path, const struct stat *old) {
-    struct stat own;
-    return fchown(descriptor, old->st_uid, old->st_gid) == 0 ||
-           fchown(descriptor, (uid_t)-1, old->st_gid) == 0 ||
-           (fstat(descriptor, &own) == 0 && own.st_gid == old->st_gid) ||
-           ((old->st_mode & S_IRWXG) >> 3 == (old->st_mode & S_IRWXO) &&
-            getxattr(path, POSIX_ACL, NULL, 0) < 0);
-}
-
-/* In this order the file is never open to more people than in the end. With an ACL, the mode's
- * group bits are the most that any entry grants, and not the group's own rights. */
-/* Gives a new file of mode 0600 the group, permissions, ACL and extended attributes of the old one
- * at `path`, and its owner where the system allows. False if anyone else's rights would change. */
-static bool inherit_access(int descriptor, const char *path, const struct stat *old) {
-    (void)fremovexattr(descriptor, POSIX_ACL); /* the folder's default */
-    (void)copy_attributes(descriptor, path, "user.");
-    (void)copy_attributes(descriptor, path, "security.selinux");
-    if (!inherit_owners(descriptor, path, old) || !copy_attributes(descriptor, path, "system.")) {
-        return false;
-    }
-    /* On NFS 4, setting even the same mode may rewrite the ACL. */
-    const mode_t mode = old->st_mode & ACCESSPERMS;
-    struct stat own;
-    if (fstat(descriptor, &own) != 0 || (own.st_mode & ACCESSPERMS) != mode) {
-        (void)fchmod(descriptor, mode); /* some file systems have no modes */
-    }
-    return true;
-}
 
 /* ---- Drafts ---------------------------------------------------------------------------- */
 
@@ -243,11 +184,6 @@ static int standard_stream_to(const struct stat *file) {
     return -1;
 }
 
-static bool has_attribute(const char *path, uint64_t attribute) {
-    struct statx facts;
-    return statx(AT_FDCWD, path, 0, 0, &facts) == 0 && (facts.stx_attributes & attribute) != 0;
-}
-
 /* As in /tmp, where only a file's owner may replace it. */
 static bool is_guarded_by_folder(const char *target, const struct stat *old) {
     char directory[PATH_MAX];
@@ -273,7 +209,7 @@ static int try_renaming(steadfit_draft *draft, const struct stat *old) {
         draft->obstacle = "it is in no folder";
         return 0;
     }
-    if (has_attribute(draft->target, STATX_ATTR_MOUNT_ROOT)) {
+    if (sf_is_mount_point(draft->target)) {
         draft->obstacle = "it is a mount point (mount its folder instead)";
         return 0;
     }
@@ -285,7 +221,7 @@ static int try_renaming(steadfit_draft *draft, const struct stat *old) {
         draft->obstacle = "its folder cannot be written";
         return 0;
     }
-    if (failure == 0 && !inherit_access(draft->descriptor, draft->target, old)) {
+    if (failure == 0 && !sf_inherit_access(draft->descriptor, draft->target, old)) {
         draft->obstacle = "a new file cannot be given its group or ACL";
         discard(draft);
     }
@@ -322,7 +258,7 @@ static int prepare_existing(steadfit_draft *draft, const struct stat *old) {
         draft->descriptor = standard >= 0 ? duplicate(standard) : -1;
         return 0;
     }
-    if (has_attribute(draft->path, STATX_ATTR_APPEND)) {
+    if (sf_is_append_only(draft->path)) {
         return EPERM;
     }
     const int failure = try_renaming(draft, old);
@@ -433,7 +369,10 @@ static int copy_over(steadfit_draft *draft) {
     off_t size = 0;
     ssize_t sent = 0;
     do {
-        sent = sendfile(file, draft->descriptor, &size, (size_t)1 << 30);
+        char bytes[1 << 16];
+        sent = pread(draft->descriptor, bytes, sizeof bytes, size);
+        sent = sent > 0 ? write(file, bytes, (size_t)sent) : sent;
+        size += sent > 0 ? sent : 0;
     } while (sent > 0 || (sent < 0 && errno == EINTR));
     const bool whole =
         sent == 0 && ftruncate(file, size) == 0 && (fsync(file) == 0 || errno == EINVAL);
