@@ -9,6 +9,7 @@ option(STEADFIT_TESTS "Build the unit tests" ON)
 option(STEADFIT_PYTHON "Build the Python extension" OFF)
 option(STEADFIT_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
 option(STEADFIT_FUZZ "Build the fuzzers; needs Clang" OFF)
+set(STEADFIT_LINKAGE static CACHE STRING "The library of the program and the extension, or shared")
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)
@@ -25,6 +26,9 @@ add_compile_definitions(_GNU_SOURCE)
 # The two maths flags let loops with sqrt or a comparison vectorise; they change no result.
 add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion -fno-math-errno
                     -fno-trapping-math)
+if(APPLE)
+  add_compile_options($<$<COMPILE_LANGUAGE:C>:-include${PROJECT_SOURCE_DIR}/src/platform/darwin.h>)
+endif()
 if(STEADFIT_SANITIZE)
   add_compile_options(-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
                       -fno-omit-frame-pointer)
@@ -61,13 +65,18 @@ endforeach()
 set_target_properties(steadfit_shared PROPERTIES VERSION ${PROJECT_VERSION}
                                                  SOVERSION ${PROJECT_VERSION_MAJOR})
 # Workers outlive a call, so their code must not be unloaded.
-target_link_options(steadfit_shared PRIVATE LINKER:-z,nodelete
-                    LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map)
+if(NOT APPLE)
+  target_link_options(steadfit_shared PRIVATE LINKER:-z,nodelete
+                      LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map)
+endif()
 
 file(GLOB_RECURSE program_sources CONFIGURE_DEPENDS cli/*.c cli/*.cpp)
+if(APPLE) # which does not enforce the limits that this file checks
+  list(FILTER program_sources EXCLUDE REGEX "cli/limits.c")
+endif()
 add_executable(steadfit ${program_sources})
 target_include_directories(steadfit PRIVATE cli)
-target_link_libraries(steadfit PRIVATE steadfit_static PkgConfig::JANSSON m)
+target_link_libraries(steadfit PRIVATE steadfit_${STEADFIT_LINKAGE} PkgConfig::JANSSON Threads::Threads m)
 
 # To make room for the installed path, CMake would end the built one in an empty entry, which has
 # the loader search the current folder for libraries.

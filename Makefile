@@ -6,7 +6,8 @@ CMAKE_BUILD = MAKEFLAGS=-s cmake --build
 CTEST = ctest --parallel $(JOBS) --output-on-failure --no-tests=error --timeout 300 --test-dir
 PYTEST = $(VENV)/python -m pytest --numprocesses $(JOBS) --dist worksteal
 
-.PHONY: all demo picture test wheel test-wheel sanitize fuzz lint bench clean with-python with-tests
+.PHONY: all demo picture test wheel test-wheel test-arm64 compile-macos sanitize fuzz lint \
+	bench clean with-python with-tests
 .NOTPARALLEL:
 
 all:
@@ -30,13 +31,23 @@ test: with-tests
 	$(PYTEST)
 
 # The sdist and a self-contained wheel, in build/dist.
-wheel: build/venv/scripts.installed
-	@scripts/install-packages build wheel
+wheel: build/venv/scripts.installed build/toolchain/installed
+	@scripts/install-packages python wheel
 	rm -rf build/dist
-	PATH="$(CURDIR)/$(VENV):$$PATH" python scripts/build_wheel.py build/dist
+	PATH="$(CURDIR)/$(VENV):$$PATH" python scripts/build_wheel.py build/toolchain build/dist
 
 test-wheel: wheel build/venv/tests.installed
 	$(VENV)/python -m pytest tests/installed_wheel.py
+
+# The C tests, cross-built and run under QEMU.
+test-arm64:
+	@scripts/install-packages build arm64
+	cmake -S . -B build/arm64 --toolchain cmake/arm64.cmake -DSTEADFIT_MPI=OFF
+	$(CMAKE_BUILD) build/arm64 --parallel $(JOBS)
+	env -u OPENBLAS_CORETYPE $(CTEST) build/arm64 --timeout 1200
+
+compile-macos: build/venv/scripts.installed build/toolchain/installed
+	$(VENV)/python scripts/compile_for_macos.py build/toolchain
 
 sanitize: build/venv/tests.installed
 	@scripts/install-packages build test
@@ -90,6 +101,14 @@ build/venv/%.installed: %/requirements.txt tests/requirements.txt
 	@scripts/install-packages python
 	test -x $(VENV)/pip || $(PYTHON) -m venv build/venv
 	$(VENV)/pip install --quiet --disable-pip-version-check --requirement $<
+	touch $@
+
+# OpenBLAS comes alone, since its package would put LLVM's OpenMP in the place of GNU's.
+CONDA = micromamba --quiet --yes --root-prefix "$(CURDIR)/build/conda"
+FROM_FORGE = --override-channels --channel conda-forge --prefix "$(CURDIR)/build/toolchain"
+build/toolchain/installed: scripts/wheel-toolchain.txt
+	$(CONDA) create $(FROM_FORGE) --file $<
+	$(CONDA) install $(FROM_FORGE) --no-deps 'openblas=0.3.34=openmp*'
 	touch $@
 
 build/bench/%-venv/installed: bench/served/%-requirements.txt

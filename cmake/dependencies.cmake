@@ -2,6 +2,7 @@ message(STATUS "If a library is not found, scripts/install-packages build instal
 find_package(PkgConfig REQUIRED)
 # For `omp simd`, and for the thread counts that OpenBLAS and the host set. The pool is our own.
 find_package(OpenMP REQUIRED COMPONENTS C)
+find_package(Threads REQUIRED)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson>=2.14)
 pkg_check_modules(LIBARCHIVE REQUIRED IMPORTED_TARGET libarchive)
 pkg_check_modules(UTF8PROC REQUIRED IMPORTED_TARGET libutf8proc)

@@ -5,8 +5,12 @@ file(GLOB native_sources CONFIGURE_DEPENDS native/*.c)
 add_library(steadfit_python MODULE ${native_sources})
 target_include_directories(steadfit_python SYSTEM PRIVATE ${Python_INCLUDE_DIRS})
 target_compile_definitions(steadfit_python PRIVATE Py_LIMITED_API=0x030B0000)
-target_link_libraries(steadfit_python PRIVATE steadfit_static)
-target_link_options(steadfit_python PRIVATE LINKER:--exclude-libs,ALL)
+target_link_libraries(steadfit_python PRIVATE steadfit_${STEADFIT_LINKAGE})
+if(APPLE)
+  target_link_options(steadfit_python PRIVATE LINKER:-undefined,dynamic_lookup)
+else()
+  target_link_options(steadfit_python PRIVATE LINKER:--exclude-libs,ALL)
+endif()
 set_target_properties(
   steadfit_python
   PROPERTIES OUTPUT_NAME _native

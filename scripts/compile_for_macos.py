@@ -30,14 +30,19 @@ LINUX_ONLY = ROOT / "cli" / "limits.c"
 
 def compiles(headers: list[str], folder: Path, source: Path) -> bool:
     output = folder / "-".join(source.with_suffix(".o").parts[1:])
-    command = [ZIG, *LANGUAGES[source.suffix], *FLAGS, *headers, "-c", source, "-o", output]
-    return subprocess.run(command, cwd=ROOT, check=False).returncode == 0
+    flags = [*LANGUAGES[source.suffix], *FLAGS, *headers]
+    done = subprocess.run([ZIG, *flags, "-c", source, "-o", output], cwd=ROOT, check=False)
+    return done.returncode == 0
 
 
 def main(toolchain: Path, folder: Path) -> bool:
     # GCC's other headers would take the place of Clang's.
     shutil.copy(next(toolchain.glob("lib/gcc/*/*/include/omp.h")), folder)
-    headers = [f"-idirafter{toolchain}/include", f"-idirafter{folder}", "-D__malloc__(f)=__malloc__"]
+    headers = [
+        f"-idirafter{toolchain}/include",
+        f"-idirafter{folder}",
+        "-D__malloc__(f)=__malloc__",
+    ]
     files = {path for part in ("src", "cli") for path in (ROOT / part).rglob("*")}
     sources = [path for path in files - {LINUX_ONLY} if path.suffix in LANGUAGES]
     with ThreadPoolExecutor(os.cpu_count()) as pool:

@@ -4,6 +4,7 @@
 """
 
 import json
+import lzma
 import os
 import re
 import subprocess
@@ -12,13 +13,14 @@ import venv
 from pathlib import Path
 
 import pytest
+from packaging.metadata import Metadata
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import StandardScaler
 
 ROOT = Path(__file__).resolve().parent.parent
 
 # What the manylinux policy expects of every system.
-SYSTEM_LIBRARIES = {"c", "m", "mvec", "dl", "pthread", "gcc_s", "stdc++", "z"}
+SYSTEM_LIBRARIES = {"c", "m", "mvec", "dl", "pthread", "rt", "gcc_s", "z"}
 
 FIT = """
 import json, numpy, steadfit
@@ -36,7 +38,7 @@ def home(tmp_path_factory):
     (wheel,) = (ROOT / "build" / "dist").glob("*.whl")
     pip = [sys.executable, "-m", "pip", "--python", folder / "bin" / "python"]
     pins = ["--constraint", ROOT / "tests" / "requirements.txt"]
-    run(folder, *pip, "install", "--no-compile", *pins, wheel)
+    run(folder, *pip, "install", "--no-compile", *pins, f"{wheel}[pandas]")
     run(folder, sys.executable, ROOT / "scripts" / "demo_data.py", folder)
     return folder
 
@@ -74,20 +76,56 @@ def test_the_command_fits_the_demo_table(home, true_weights):
     assert shown["weights"] == pytest.approx(true_weights, rel=5e-3)
 
 
+def test_it_runs_the_readmes_examples(home):
+    text = (ROOT / "README.md").read_text()
+    commands = re.findall(r"^steadfit (?:fit|eval|predict|show|audit) .*", text, re.MULTILINE)
+    (script,) = re.findall(r"^```python\n(.*?)^```", text, re.MULTILINE | re.DOTALL)
+    assert "New rows" in run(home, "sh", "-ec", "\n".join(f"bin/{line}" for line in commands))
+    assert "New rows" in run(home, "bin/python", "-c", script)
+
+
 @pytest.mark.parametrize("binary", ["steadfit/_native.abi3.so", "steadfit.scripts/steadfit"])
 def test_it_brings_its_own_libraries(packages, binary):
     loaded = dict(re.findall(r"lib([\w+]+)\S* => (\S+)", run(packages, "ldd", binary)))
     bundled = {
         name for name, path in loaded.items() if Path(path).resolve().is_relative_to(packages)
     }
-    assert "gomp" in bundled
+    assert {"steadfit", "gomp"} <= bundled
     assert set(loaded) - bundled <= SYSTEM_LIBRARIES
-    (blas,) = (path for name, path in loaded.items() if name.startswith("openblas"))
-    assert "libgomp" in run(packages, "readelf", "--dynamic", blas)
+
+
+def test_it_is_small_and_names_the_oldest_glibc():
+    (wheel,) = (ROOT / "build" / "dist").glob("*.whl")
+    assert wheel.name.endswith("manylinux_2_28_x86_64.whl")
+    assert wheel.stat().st_size < 15e6
+
+
+def test_it_runs_on_that_glibc(home, packages, true_weights):
+    """The toolchain holds one. Its loader is kept from the system's libraries."""
+    toolchain = ROOT / "build" / "toolchain"
+    old = toolchain / "x86_64-conda-linux-gnu" / "sysroot" / "lib64"
+    loader = [old / "ld-linux-x86-64.so.2", "--inhibit-cache"]
+    loader += ["--library-path", f"{old}:{toolchain / 'lib'}"]
+    program = packages / "steadfit.scripts" / "steadfit"
+    assert "version 2.28" in run(home, *loader, old / "libc.so.6")
+    loaded = re.findall(r"=> (\S+)", run(home, *loader, "--list", program))
+    assert all(Path(path).is_relative_to(toolchain) or str(packages) in path for path in loaded)
+
+    (home / "train.csv.xz").write_bytes(lzma.compress((home / "train.csv").read_bytes()))
+    fit = "fit train.csv.xz --target diagnosis --lambda 0.01 --tol 1e-10 -o old.model"
+    run(home, *loader, program, *fit.split())
+    shown = json.loads(run(home, *loader, program, "show", "old.model", "--json"))
+    assert shown["weights"] == pytest.approx(true_weights, rel=5e-3)
 
 
 def test_it_has_its_types_and_licences(packages):
     assert (packages / "steadfit" / "py.typed").is_file()
-    (licences,) = packages.glob("steadfit-*.dist-info/licenses")
-    names = {path.name for path in licences.rglob("*")}
-    assert names >= {"LICENSE", "libopenblas0-openmp.txt", "libgomp1.txt", "GPL-3"}
+    (info,) = packages.glob("steadfit-*.dist-info")
+    metadata = Metadata.from_email((info / "METADATA").read_text())
+    assert {"MIT", "BSD-3-Clause", "LGPL-2.1-only"} <= set(metadata.license_expression.split())
+    notices = {name: (info / "licenses" / name).read_text() for name in metadata.license_files}
+    assert "The OpenBLAS Project" in notices["bundled/openblas.txt"]
+    assert "GCC RUNTIME LIBRARY EXCEPTION" in notices["bundled/libgomp.txt"]
+    for library in (packages / "steadfit.libs").iterdir():
+        name = re.match(r"lib([a-z]+)", library.name)[1]
+        assert name == "steadfit" or any(name.replace("bz", "bzip") in each for each in notices)

@@ -89,9 +89,10 @@ bool sf_inherit_access(int descriptor, const char *path, const struct stat *old)
         return false;
     }
     (void)fchown(descriptor, old->st_uid, (gid_t)-1);
-    const bool inherited = fchown(descriptor, (uid_t)-1, old->st_gid) == 0 &&
-                           fcopyfile(source, descriptor, NULL, COPYFILE_ACL | COPYFILE_XATTR) == 0 &&
-                           fchmod(descriptor, old->st_mode & ACCESSPERMS) == 0;
+    const bool inherited =
+        fchown(descriptor, (uid_t)-1, old->st_gid) == 0 &&
+        fcopyfile(source, descriptor, NULL, COPYFILE_ACL | COPYFILE_XATTR) == 0 &&
+        fchmod(descriptor, old->st_mode & ACCESSPERMS) == 0;
     (void)close(source);
     return inherited;
 }

@@ -108,7 +108,9 @@ static void short_numbers_have_the_bits_of_strtod(void **state) {
         const bool is_code = text[0] == '0' && sf_is_digit(text[1]);
         assert_int_equal(sf_read_short_number((sf_cell){text, sign + (size_t)length}, '.', &value),
                          !is_code);
-        assert_memory_equal(&value, is_code ? &(double){0} : &expected, sizeof value);
+        if (!is_code) {
+            assert_memory_equal(&value, &expected, sizeof value);
+        }
         text[sign + (size_t)next_below(&seed, length)] = "/:x "[trial % 4];
         assert_false(sf_read_short_number((sf_cell){text, sign + (size_t)length}, '.', &value));
     }

@@ -51,9 +51,12 @@ static void run_every_schedule(void) {
     }
 }
 
+/* An emulator has threads of its own. */
+static int foreign_threads;
+
 static int count_threads(void) {
     DIR *tasks = opendir("/proc/self/task");
-    int count = 0;
+    int count = -foreign_threads;
     for (const struct dirent *task = readdir(tasks); task != NULL; task = readdir(tasks)) {
         count += task->d_name[0] != '.';
     }
@@ -150,6 +153,7 @@ static void idle_workers_take_no_processor_time(void **state) {
 }
 
 int main(void) {
+    foreign_threads = count_threads() - 1;
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(loops_finish_when_no_thread_can_start),
         cmocka_unit_test(workers_do_each_item_once_and_end_with_their_caller),

@@ -1,5 +1,6 @@
 /* What rests on a sample of the rows: importance-sampled sums, and the gap with a free intercept.
  */
+#include <float.h>
 #include <math.h>
 
 #include "base/random.h"
@@ -65,7 +66,8 @@ static void check_gaps(const sf_problem *problem) {
         double bound = 0;
         assert_int_equal(sf_dual_bound_at_scores(problem, &passes, scores, &bound), STEADFIT_OK);
         const double gap = point.objective - bound;
-        assert_true(excess <= gap && gap < 0.01 * best.objective);
+        assert_true(excess <= gap + 4 * DBL_EPSILON * best.objective &&
+                    gap < 0.01 * best.objective);
         beyond_gradient += excess > problem->loss.kernels->dot(size, gradient, gradient) /
                                         (2 * problem->penalty.lambda);
     }

@@ -161,10 +161,16 @@ static void add(int64_t count, double multiplier, const double *a, double *b) {
     dense_row_add(&(sf_matrix){.columns = count, .values = a}, 0, multiplier, b);
 }
 
-#if defined(SF_X86_VECTORS) && defined(SF_HAVE_LIBMVEC)
+#if defined(SF_VECTOR_MATH) && (defined(SF_X86_VECTORS) || defined(__ARM_NEON) && SF_LANES == 2)
 
-/* glibc's libmvec, by the names of the x86-64 vector function ABI. */
-#if SF_LANES == 8
+/* SLEEF's, within one unit in the last place; or glibc's libmvec, by the names of the x86-64 vector
+ * function ABI. */
+#if SF_LANES == 2
+vector Sleef_expd2_u10(vector value);
+vector Sleef_logd2_u10(vector value);
+#define sf_vector_exp Sleef_expd2_u10
+#define sf_vector_log Sleef_logd2_u10
+#elif SF_LANES == 8
 vector sf_vector_exp(vector value) __asm__("_ZGVeN8v_exp");
 vector sf_vector_log(vector value) __asm__("_ZGVeN8v_log");
 #else
