@@ -52,6 +52,7 @@ def write(path, x, y):
         ("even", 40, 4, {}),
         ("even", 50, 120, {}),
         ("even", 100, 4, {"l1": "auto", "path_points": 10}),
+        ("even", 200, 4, {"pairs": "auto"}),
         ("uneven", 200, 4, {"hold_back": 0.25, "alpha": 0.1}),
         ("noise", 400, 4, {}),
         ("counts", 200, 4, {"loss": "poisson"}),

@@ -107,6 +107,8 @@ fit visits.csv --target y
 fit visits.csv --target y --text patient
 fit two.csv --target y --id id --time a --l1 auto --hold-back 0.2 -o held.model
 show held.model
+fit amount.csv --target y --id id --pairs 1 -o bent.model
+show bent.model
 fit twice.csv --target y --threshold cost=2
 audit counts.csv --target y --loss poisson --exposure c --offset b -o counts.model
 eval counts.model counts.csv

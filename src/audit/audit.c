@@ -8,10 +8,12 @@
 #include "base/ranking.h"
 #include "fit/rescaling.h"
 #include "fit/shards.h"
+#include "fit/terms/terms.h"
 #include "fit/validation.h"
 #include "linalg/moments.h"
 
-/* Without an intercept a constant column matters by its size. */
+/* Without an intercept a constant column matters by its size. A feature in a curve or a pair has no
+ * coefficient to speak of, and NaN keeps it out of every list. */
 static steadfit_status measure_columns(const sf_fit *fit, double *sds) {
     SF_SCOPED_ARENA(memory);
     const sf_matrix *x = &fit->data->x;
@@ -22,6 +24,7 @@ static steadfit_status measure_columns(const sf_fit *fit, double *sds) {
     SF_TRY(sf_column_moments(sf_fit_run(fit), x, fit->data->weights, means, sds));
     for (int64_t j = 0; j < x->columns; j++) {
         sds[j] = sds[j] > 0 || fit->spec->intercept ? sqrt(sds[j]) : fabs(means[j]);
+        sds[j] = sf_is_in_terms(fit->basis, j) ? NAN : sds[j];
     }
     return STEADFIT_OK;
 }

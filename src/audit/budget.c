@@ -105,7 +105,7 @@ bool sf_refits_start_warm(const sf_fit *fit) {
 static bool is_worth_sharing(const sf_fit *fit, int64_t refits) {
     const sf_problem *problem = &fit->problem;
     const double size = (double)sf_problem_size(problem);
-    return sf_refits_start_warm(fit) && sf_penalty_is_ridge(problem) &&
+    return sf_refits_start_warm(fit) && (sf_penalty_is_ridge(problem) || fit->basis != NULL) &&
            !problem->loss.kind->kinked && problem->loss.kind->each_class == NULL &&
            size < (double)sf_problem_global_rows(problem) / 4 &&
            sf_hessian_solve_cost(problem) <=

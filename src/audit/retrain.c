@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "fit/terms/terms.h"
 
 static const double FITS_PER_TUNING = 5;
 
@@ -44,6 +45,9 @@ steadfit_status sf_retrain(const sf_retrainer *retrainer, sf_draw draw, const sf
     SF_TRY(original->spec->bounds.certifies
                ? sf_fit_pose_like(run, original, draw, memory, fit)
                : sf_fit_pose(run, original->spec, original->data, draw, memory, fit));
+    if (original->basis != NULL) {
+        SF_TRY(sf_take_basis(original, fit));
+    }
     if (retrainer->keeps_lambda) {
         fit->problem.penalty.lambda = original->problem.penalty.lambda;
         fit->tuning = original->tuning;

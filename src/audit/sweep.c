@@ -110,7 +110,7 @@ static steadfit_status sweep_l1(const sf_audit *audit, sf_sweep *sweep) {
 steadfit_status sf_sweep_penalty(sf_audit *audit) {
     const sf_fit *fit = audit->fit;
     const bool has_path = fit->problem.penalty.l1 > 0 && sf_fit_is_exact(fit);
-    if (!has_path && fit->tuning != NULL) {
+    if (fit->basis != NULL || (!has_path && fit->tuning != NULL)) {
         return STEADFIT_OK;
     }
     sf_sweep *sweep = SF_NEW(fit->memory, sf_sweep, 1);

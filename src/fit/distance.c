@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "base/scalar.h"
 #include "dataset/subset.h"
+#include "fit/terms/terms.h"
 #include "linalg/cholesky.h"
 #include "linalg/gram.h"
 #include "linalg/moments.h"
@@ -215,6 +216,9 @@ static steadfit_status learn_length(const sf_fit *fit, double rows, steadfit_mod
 }
 
 steadfit_status sf_learn_distance(const sf_fit *fit, steadfit_model *model, bool *is_exact) {
+    sf_fit straight = *fit; /* a curve is flat where a row lies far out, but no surer */
+    straight.problem = fit->basis != NULL ? fit->basis->plain : fit->problem;
+    fit = &straight;
     const double rows = fit->draw.are_counts ? fit->problem.total_weight
                                              : (double)sf_problem_global_rows(&fit->problem);
     const int64_t widest =

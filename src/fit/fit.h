@@ -38,6 +38,7 @@ typedef struct sf_fit {
     sf_solution solution;
     sf_gradient_run gradient; /* unless the solver is exact */
 
+    struct sf_basis *basis; /* NULL without curves and pairs */
     const struct sf_curve *tuning;              /* NULL unless lambda was chosen by held-out loss */
     const struct sf_l1_path *l1_path;           /* NULL unless one was traced */
     const struct sf_selection *selection;       /* NULL unless the run was chosen by its bound */
@@ -123,7 +124,7 @@ static inline bool sf_fit_is_exact(const sf_fit *fit) {
 
 /* NULL for a refit, which may run beside others. */
 static inline struct sf_shared_ridge *sf_fit_shared_ridge(const sf_fit *fit) {
-    return fit->draw.weights == fit->data->weights ? fit->data->shared_ridge : NULL;
+    return fit->draw.weights == fit->data->weights && fit->basis == NULL ? fit->data->shared_ridge : NULL;
 }
 
 static inline int32_t sf_row_class(const sf_fit *fit, int64_t row) {

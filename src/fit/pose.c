@@ -19,7 +19,7 @@ static sf_footprint least_footprint(const sf_spec *spec) {
     if (spec->tunes == SF_TUNE_L1) {
         return (sf_footprint){.scores = 5, .coefficients = 5};
     }
-    if (spec->tunes == SF_TUNE_LAMBDA) {
+    if (spec->tunes == SF_TUNE_LAMBDA || spec->tunes == SF_TUNE_TERMS) {
         return (sf_footprint){.scores = exact ? 6 : 5, .coefficients = exact ? 6 : 8};
     }
     if (!exact) {
@@ -202,7 +202,8 @@ steadfit_status sf_fit_pose_like(const sf_run *run, const sf_fit *original, sf_d
                     .draw = draw,
                     .memory = memory,
                     .problem = sf_problem_bind(&original->problem, run, memory),
-                    .epochs = original->epochs};
+                    .epochs = original->epochs,
+ .basis = original->basis};
     if (memory->failed) {
         return SF_OUT_OF_MEMORY(run->error);
     }

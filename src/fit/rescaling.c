@@ -114,7 +114,7 @@ static steadfit_status refit_without(const rescaling *work, int64_t row, sf_held
 static bool scales_matter(const sf_fit *fit) {
     const sf_spec *spec = fit->spec;
     const sf_penalty *penalty = &fit->problem.penalty;
-    return spec->standardises && spec->intercept && spec->resumed == NULL &&
+    return spec->standardises && fit->basis == NULL && spec->intercept && spec->resumed == NULL &&
            !spec->bounds.certifies && sf_fit_is_exact(fit) && penalty->bounds == NULL &&
            spec->time.values == NULL && (penalty->lambda > 0 || penalty->l1 > 0);
 }

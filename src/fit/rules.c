@@ -51,6 +51,10 @@ static steadfit_status check_resumed(const request *asked) {
                        "the model to resume has %s loss, which --loss cannot change",
                        start->task.loss->name);
     }
+    if (start->terms.count > 0) {
+        return SF_FAIL(asked->error, STEADFIT_BAD_ARGUMENT,
+ "a model with curves or pairs cannot be resumed");
+    }
     const rule rules[] = {
         {objective->min_level_rows > sf_model_min_level_rows(start),
          "--min-level-rows cannot change the levels"},
@@ -111,7 +115,7 @@ static steadfit_status check_penalty(const request *asked) {
          "--certify cannot cover a path over l1, which depends on the data; give a number"},
         {asked->command == SF_COMMAND_PATH && tunes_lambda,
          "a path keeps lambda fixed; give --lambda a number"},
-        {spec->estimator != NULL && spec->tunes != SF_TUNE_LAMBDA &&
+        {spec->estimator != NULL && spec->tunes != SF_TUNE_LAMBDA && spec->tunes != SF_TUNE_TERMS &&
              asked->command != SF_COMMAND_AUDIT,
          "--loo-estimator needs --lambda auto, or `steadfit audit`; a path over l1 has "
          "--path-check"},
@@ -135,6 +139,28 @@ static steadfit_status check_bounds(const request *asked) {
         {bounded && spec->task.loss->kinked,
          "a loss without a kink, such as squared-hinge for hinge, or huber for quantile"}};
     return ENFORCE(asked, "--bounds and --non-negative need ", rules, "");
+}
+
+static steadfit_status check_terms(const request *asked) {
+    const sf_spec *spec = asked->spec;
+    const sf_objective_options *objective = &asked->options->objective;
+    const rule rules[] = {
+        {spec->task.loss->kinked, "a loss with a kink; squared-hinge and huber have none"},
+        {spec->penalty.lambda_source != SF_LAMBDA_TUNED || given(asked, "l1") || spec->one_se ||
+             spec->penalty.factors != NULL,
+         "--lambda, --C, --l1, --one-se or --penalty-factors: each term gets a penalty of its own"},
+        {spec->penalty.bounds != NULL, "--bounds or --non-negative"},
+        {spec->solver != SF_SOLVER_EXACT, "--solver sgd or gd"},
+        {spec->bounds.certifies, "--certify; --hold-back proves a bound on any model"},
+        {!spec->intercept, "--no-intercept: their terms are centred"},
+        {objective->scale == SF_SCALE_NONE, "--scale none"},
+        {objective->reference != NULL, "--reference"},
+        {spec->audit.focus >= 0, "--focus"},
+        {sf_must_stream(&asked->data->x), "data larger than memory"},
+        {given(asked, "checkpoint"), "--checkpoint"}};
+    return spec->tunes != SF_TUNE_TERMS
+               ? STEADFIT_OK
+               : ENFORCE(asked, "--curves and --pairs do not go with ", rules, "");
 }
 
 static steadfit_status check_holding_out(const request *asked) {
@@ -287,6 +313,7 @@ static steadfit_status check_own_objective(const request *asked) {
         {spec->gradient.validation != NULL, "validation data"},
         {spec->bounds.certifies, "--certify"},
         {given(asked, "bounds"), "--bounds"},
+        {given(asked, "curves") || given(asked, "pairs"), "--curves or --pairs"},
         {asked->options->lasso.non_negative, "--non-negative"},
         {spec->penalty.lambda_source == SF_LAMBDA_FROM_C, "--C"}};
     SF_TRY(ENFORCE(asked, "", rules, " is for linear models, not steadfit_minimise"));
@@ -307,6 +334,7 @@ steadfit_status sf_check_rules(const steadfit_options *options, const steadfit_d
     }
     SF_TRY(check_model(&asked));
     SF_TRY(sf_check_cluster_options(options, error));
+    SF_TRY(check_terms(&asked));
     SF_TRY(check_penalty(&asked));
     SF_TRY(check_holding_out(&asked));
     SF_TRY(check_bounds(&asked));

@@ -6,6 +6,7 @@
 #include "fit/fit.h"
 #include "fit/guarantees.h"
 #include "fit/resume.h"
+#include "fit/terms/terms.h"
 #include "fit/tuning/tuning.h"
 #include "fit/validation.h"
 #include "model/predict.h"
@@ -136,6 +137,7 @@ steadfit_status sf_fit_solve(sf_fit *fit, sf_purpose purpose) {
         [SF_TUNE_NOTHING] = sf_fit_solve_untuned,
         [SF_TUNE_LAMBDA] = sf_tune_lambda,
         [SF_TUNE_L1] = sf_tune_l1,
+        [SF_TUNE_TERMS] = sf_tune_terms,
         [SF_TUNE_BY_BOUND] = sf_tune_by_bound};
     const sf_problem *problem = &fit->problem;
     if (fit->spec->warm_start != NULL) {

@@ -7,6 +7,7 @@
 #include "dataset/schema.h"
 #include "fit/forward.h"
 #include "fit/references.h"
+#include "fit/terms/terms.h"
 #include "linalg/rows.h"
 #include "model/model.h"
 #include "validate/held_out.h"
@@ -58,6 +59,10 @@ static sf_penalty_spec resolve_penalty(const steadfit_options *options, sf_comma
 static sf_tunes resolve_tunes(const steadfit_options *options, sf_command command,
                               const sf_spec *spec) {
     const bool tunes_lambda = spec->penalty.lambda_source == SF_LAMBDA_TUNED;
+    if (command != SF_COMMAND_PATH &&
+        (options->objective.curves != NULL || options->objective.pairs != NULL)) {
+        return SF_TUNE_TERMS;
+    }
     if (command == SF_COMMAND_PATH ||
         (sf_options_given(options, "l1") && isnan(options->objective.l1))) {
         return SF_TUNE_L1;
@@ -72,7 +77,7 @@ bool sf_holds_rows_out(const steadfit_options *options, sf_command command) {
     const sf_spec spec = {.penalty = resolve_penalty(options, command),
                           .bounds.certifies = sf_certifies(options)};
     const sf_tunes tunes = resolve_tunes(options, command, &spec);
-    return command == SF_COMMAND_AUDIT || tunes == SF_TUNE_LAMBDA || tunes == SF_TUNE_L1 ||
+    return command == SF_COMMAND_AUDIT || tunes == SF_TUNE_LAMBDA || tunes == SF_TUNE_L1 || tunes == SF_TUNE_TERMS ||
            options->solving.time != NULL || options->risk.hold_back > 0;
 }
 
@@ -162,7 +167,7 @@ static sf_spec resolve_options(const steadfit_options *options, sf_command comma
 static const steadfit_model *usable_start(const steadfit_model *start, const steadfit_data *data,
                                           const sf_spec *spec) {
     const bool usable = start != NULL && start->target_count == 0 &&
-                        spec->solver == SF_SOLVER_EXACT && !spec->bounds.certifies &&
+                        spec->solver == SF_SOLVER_EXACT && !spec->bounds.certifies && spec->tunes != SF_TUNE_TERMS &&
                         start->columns == data->x.columns &&
                         sf_task_outputs(&start->task) == sf_task_outputs(&spec->task);
     return usable ? start : NULL;
@@ -181,6 +186,11 @@ steadfit_status sf_spec_resolve(const steadfit_options *options, const steadfit_
         !spec->bounds.certifies &&
         (scale == SF_SCALE_BY_ORIGIN ? data->origin == SF_FROM_TABLE : scale == SF_SCALE_STANDARD);
     spec->tunes = resolve_tunes(options, command, spec);
+    if (spec->tunes == SF_TUNE_TERMS) {
+        spec->standardises = true;
+        SF_TRY(sf_read_terms(options->objective.curves, options->objective.pairs, data, memory,
+                             &spec->terms, error));
+    }
     spec->path = resolve_path(options, &data->x, command);
     spec->warm_start = usable_start(options->solving.guess, data, spec);
     if (options->solving.loo_estimator != NULL) {

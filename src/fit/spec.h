@@ -14,6 +14,7 @@ typedef enum sf_tunes {
     SF_TUNE_NOTHING,
     SF_TUNE_LAMBDA,  /* by held-out loss */
     SF_TUNE_L1,      /* the same, on a path; lambda too, if that is tuned */
+    SF_TUNE_TERMS,   /* curves and pairs, each with its own penalty */
     SF_TUNE_BY_BOUND /* lambda, the epochs or both, by a certified bound */
 } sf_tunes;
 
@@ -33,6 +34,15 @@ typedef struct sf_penalty_spec {
     bool factors_are_named;
     const sf_limits *bounds; /* one for each feature and then an open one, or NULL */
 } sf_penalty_spec;
+
+/* Inputs are a table's columns, or else features. */
+typedef struct sf_terms_spec {
+    bool curves_all;
+    const bool *curved; /* for each input: whether it is named, alone or in a pair */
+    bool chooses_pairs; /* as many as `pair_count`, or if that is 0, as pay */
+    int64_t pair_count;
+    const int64_t *named; /* otherwise, two inputs for each */
+} sf_terms_spec;
 
 typedef struct sf_path_spec {
     int64_t points;
@@ -112,6 +122,7 @@ typedef struct sf_spec {
     int64_t min_level_rows;
 
     sf_penalty_spec penalty;
+    sf_terms_spec terms;
     sf_tunes tunes;
     bool one_se;
     sf_path_spec path;

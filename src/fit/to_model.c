@@ -5,6 +5,7 @@
 #include "dataset/schema.h"
 #include "fit/fit.h"
 #include "fit/references.h"
+#include "fit/terms/terms.h"
 #include "model/model.h"
 
 static bool copy_classes(const sf_classes *from, sf_arena *memory, sf_classes *to) {
@@ -47,13 +48,17 @@ static steadfit_status keep_coefficients(sf_fit *fit, steadfit_model *model) {
     SF_TRY(sf_weigh_unseen_levels(fit, model));
     double *raw = fit->solution.coefficients;
     sf_penalty_to_raw(&fit->problem, raw);
+    if (fit->basis != NULL) {
+        SF_TRY(sf_keep_terms(fit, raw, model));
+    }
+    const int64_t last = fit->basis != NULL ? fit->problem.design->x->columns : columns;
     bool finite = true;
     for (int32_t k = 0; k < outputs; k++) {
         for (int64_t j = 0; j < columns; j++) {
             model->weights[k * columns + j] = raw[j * outputs + k];
             finite &= isfinite(raw[j * outputs + k]) != 0;
         }
-        model->intercepts[k] = fit->spec->intercept ? raw[columns * outputs + k] : 0;
+        model->intercepts[k] = fit->spec->intercept ? raw[last * outputs + k] : 0;
     }
     if (!finite || !isfinite(fit->solution.objective)) {
         return SF_FAIL(sf_fit_error(fit), STEADFIT_FIT_FAILED,

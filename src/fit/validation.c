@@ -9,6 +9,7 @@
 #include "fit/constant_guess.h"
 #include "fit/forward.h"
 #include "fit/rescaling.h"
+#include "fit/terms/terms.h"
 #include "model/predict.h"
 #include "solvers/solver.h"
 
@@ -51,7 +52,8 @@ sf_held_out_request sf_fit_request(const sf_fit *fit, sf_purpose purpose) {
                                  .learner = sf_fit_is_exact(fit) ? NULL : rerun,
                                  .learner_context = fit,
                                  .estimator = fit->spec->estimator,
-                                 .shared = sf_fit_shared_ridge(fit)};
+                                 .flattery = fit->basis != NULL ? fit->basis->flattery : 0,
+.shared = sf_fit_shared_ridge(fit)};
 }
 
 sf_sample sf_fit_sample(const sf_fit *fit, sf_arena *memory) {

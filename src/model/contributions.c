@@ -59,6 +59,7 @@ static void split_row(const splitter *self, const steadfit_data *data, int64_t r
         }
         parts[inputs * self->width + k] += data->offsets != NULL ? data->offsets[row] : 0;
     }
+    sf_terms_add(&self->model->terms, x, row, self->outputs, self->width, parts);
 }
 
 static steadfit_status split(const sf_run *run, const steadfit_model *model,

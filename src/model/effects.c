@@ -9,6 +9,7 @@
 #include "linalg/moments.h"
 #include "linalg/pass.h"
 #include "linalg/rows.h"
+#include "linalg/sampling.h"
 #include "linalg/submatrix.h"
 
 /* A level that accounts for less of its category's variance than this does not speak for it. */
@@ -24,6 +25,7 @@ typedef struct spread {
     double *means;
     double *variances;
     double *text_variances; /* of the parts of a table's texts, by column */
+    double *bends; /* for each input, the variance of what terms add; NULL without them */
 } spread;
 
 /* A column's features: perhaps a number or words, and then indicators of which at most one is set.
@@ -70,11 +72,16 @@ static double variance_of_part(const spread *of, span at, const double *weights)
     return variance;
 }
 
+static int64_t input_of(const spread *of, span at) {
+    return at.column != NULL ? at.column - of->model->schema->columns : at.first;
+}
+
+/* Terms hold nothing that a column's features could, so their variances add. */
 static double effect_of(const spread *of, span at) {
     if (is_text(at.column)) {
         return sqrt(of->text_variances[at.column - of->model->schema->columns]);
     }
-    double variance = 0;
+    double variance = of->bends != NULL ? of->bends[input_of(of, at)] : 0;
     for (int32_t k = 0; k < of->outputs; k++) {
         variance += variance_of_part(of, at, of->weights + k * of->width);
     }
@@ -114,12 +121,29 @@ static driver driver_of(const spread *of, span at) {
     return best;
 }
 
+static const sf_term *leading_term(const spread *of, span at, double effect) {
+    const sf_terms *terms = &of->model->terms;
+    const int64_t input = input_of(of, at);
+    const sf_term *best = NULL;
+    double most = terms->count > 0 ? sqrt(fmax(effect * effect - of->bends[input], 0)) : 0;
+    for (int64_t t = 0; t < terms->count; t++) {
+        const sf_term *term = &terms->list[t];
+        if ((term->axes[0].input == input || term->axes[term->axis_count - 1].input == input) &&
+            term->spread / term->axis_count > most) {
+            best = term;
+            most = term->spread / term->axis_count;
+        }
+    }
+    return best;
+}
+
 static sf_leading_column describe(const spread *of, span at, double effect) {
     const driver by = driver_of(of, at);
     const bool is_indicator =
         at.column != NULL && (by.feature >= at.indicators || is_text(at.column));
     return (sf_leading_column){
         .column = at.column,
+        .term = leading_term(of, at, effect),
         .effect = effect,
         .step = by.push != 0 ? fabs(by.push) / sqrt(of->variances[by.feature]) : 0,
         .chance = NAN,
@@ -133,7 +157,7 @@ static sf_leading_column describe(const spread *of, span at, double effect) {
 
 static steadfit_status measure(const sf_run *run, const steadfit_data *data, bool may_narrow,
                                sf_arena *memory, spread *of) {
-    const bool narrows = may_narrow && sf_is_worth_narrowing(&data->x);
+    const bool narrows = may_narrow && of->model->terms.count == 0 && sf_is_worth_narrowing(&data->x);
     const sf_matrix x = narrows ? sf_narrow(&data->x, memory, &of->positions) : data->x;
     double *weights = SF_NEW(memory, double, narrows ? of->outputs *x.columns : 0);
     of->width = x.columns;
@@ -182,6 +206,38 @@ static steadfit_status forget_lone_levels(const sf_run *run, const steadfit_data
     return STEADFIT_OK;
 }
 
+static steadfit_status measure_terms(const sf_run *run, sf_arena *memory, spread *of) {
+    enum { ENOUGH_ROWS = 4096 };
+    const sf_matrix *x = &of->data->x;
+    const int64_t inputs = steadfit_model_input_count(of->model);
+    const int64_t size = inputs * of->outputs;
+    const int64_t stride = 1 + x->rows / ENOUGH_ROWS;
+    int64_t *rows = SF_NEW(memory, int64_t, x->rows / stride + 3);
+    double *parts = SF_NEW(memory, double, size);
+    double *means = SF_NEW(memory, double, size);
+    of->bends = SF_NEW(memory, double, inputs);
+    if (memory->failed) {
+        return SF_OUT_OF_MEMORY(run->error);
+    }
+    const sf_range places = {0, sf_list_evenly(x, stride, rows)};
+    double total = 0;
+    SF_FOR_EACH_LISTED (k, x, rows, places) {
+        const double weight = of->data->weights != NULL ? of->data->weights[rows[k]] : 1;
+        total += weight;
+        memset(parts, 0, (size_t)size * sizeof *parts);
+        sf_terms_add(&of->model->terms, x, rows[k], of->outputs, of->outputs, parts);
+        for (int64_t at = 0; at < size && weight > 0; at++) {
+            const double offset = parts[at] - means[at];
+            means[at] += offset * weight / total;
+            of->bends[at / of->outputs] += weight * offset * (parts[at] - means[at]);
+        }
+    }
+    for (int64_t input = 0; input < inputs && total > 0; input++) {
+        of->bends[input] /= total;
+    }
+    return STEADFIT_OK;
+}
+
 /* Words come together in a row, so their own variances do not give that of their sum. */
 static steadfit_status measure_text(const sf_run *run, const spread *of, span at,
                                     double *variance) {
@@ -226,6 +282,9 @@ static steadfit_status spread_of(const sf_run *run, const steadfit_model *model,
     }
     *of = (spread){.model = model, .data = data, .outputs = sf_task_outputs(&model->task)};
     SF_TRY(measure(run, data, may_narrow, memory, of));
+    if (model->terms.count > 0) {
+        SF_TRY(measure_terms(run, memory, of));
+    }
     /* A counted row stands for many. */
     if (sf_model_has_table(model) && !(data->weights != NULL && data->weights_are_counts)) {
         SF_TRY(forget_lone_levels(run, data, memory, of));
@@ -302,7 +361,7 @@ steadfit_status sf_rank_columns(const sf_run *run, const steadfit_model *model,
         leading->columns[k] = describe(&of, at, ranked[k].value);
         test.parts[k] = part_of(&of, at, leading->columns[k].output);
     }
-    if (test.count == 0 || of.data->targets == NULL) {
+    if (test.count == 0 || of.data->targets == NULL || model->terms.count > 0) {
         return STEADFIT_OK;
     }
     double chances[SF_MOST_PARTS];

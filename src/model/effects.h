@@ -18,6 +18,7 @@ typedef struct sf_leading_column {
     bool is_missing;     /* the indicator of missing cells */
     bool raises;         /* the score, when the feature is higher */
     bool is_one_of_many; /* a level that does not speak for its category */
+    const sf_term *term; /* the one that accounts for more of it than its features do, or NULL */
     double chance;       /* that some column of noise would do as well; NaN if it was not tested */
 } sf_leading_column;
 

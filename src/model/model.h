@@ -8,6 +8,7 @@
 #include "dataset/task.h"
 #include "model/conformal.h"
 #include "model/ranges.h"
+#include "model/terms.h"
 
 /* What a run that resumes a model needs to know of the runs before. */
 typedef struct sf_trained {
@@ -46,6 +47,7 @@ struct steadfit_model {
 
     sf_conformal conformal;
 
+    sf_terms terms; /* they add to the scores; a feature with a curve has a weight of 0 */
     sf_ranges ranges;
     sf_trained trained;
     struct sf_schema *schema; /* NULL if trained on arrays */

@@ -257,11 +257,11 @@ static steadfit_status load_members(json_t *root, steadfit_model *model, steadfi
     SF_TRY(load_conformal(root, model, error));
     SF_TRY(verify(root, checksum, model, error));
     SF_TRY(sf_ranges_from_json(json_object_get(root, "ranges"), model, error));
-    if (json_is_null(schema)) {
-        return STEADFIT_OK;
+    if (!json_is_null(schema)) {
+        SF_TRY(sf_schema_from_json(schema, features, &model->schema, error));
+        SF_TRY(load_unseen(root, model, error));
     }
-    SF_TRY(sf_schema_from_json(schema, features, &model->schema, error));
-    return load_unseen(root, model, error);
+    return sf_terms_from_json(json_object_get(root, "terms"), model, error);
 }
 
 /* Each model's checksum covers its target's name. */

@@ -88,6 +88,9 @@ static json_t *head_to_json(const steadfit_model *model) {
         const int64_t count = model->schema->column_count * sf_task_outputs(&model->task);
         sf_json_set(&head, "unseen", sf_json_numbers(model->unseen, count));
     }
+    if (model->terms.count > 0) {
+        sf_json_set(&head, "terms", sf_terms_to_json(model));
+    }
     if (model->ranges.count > 0) {
         sf_json_set(&head, "ranges", sf_ranges_to_json(&model->ranges));
     }

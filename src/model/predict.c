@@ -107,6 +107,10 @@ steadfit_status sf_model_scores(const steadfit_model *model, const steadfit_data
     SF_TRY(memory.failed ? SF_OUT_OF_MEMORY(run->error)
                          : sf_raw_scores(run, &data->x, outputs, scoring.weights,
                                          scoring.intercepts, scores));
+    const sf_range bent = {0, model->terms.count > 0 ? data->x.rows : 0};
+    SF_FOR_EACH_ROW (row, &data->x, bent) {
+        sf_terms_add(&model->terms, &data->x, row, outputs, 0, scores + row * outputs);
+    }
     shrink_scores(model, data, scores);
     if (data->offsets != NULL) {
         run->kernels->add(data->x.rows, 1, data->offsets, scores);

@@ -58,6 +58,8 @@ typedef struct sf_objective_options {
     sf_class_weight class_weight;
     int64_t min_level_rows;
     const char *reference; /* COL=LEVEL items, separated by commas */
+    const char *curves;
+    const char *pairs;
     const char *positive;
     sf_threshold threshold;
 } sf_objective_options;

@@ -139,6 +139,7 @@ static steadfit_status estimate(sf_validator *validator, bool surveying) {
             SF_TRY(ESTIMATORS[k]->estimate(validator, &done));
         }
         if (done && (surveying || ESTIMATORS[k]->skips_rows || !sf_lacks_scores(validator))) {
+            SF_TRY(validator->request.flattery > 0 ? sf_allow_for_flattery(validator) : STEADFIT_OK);
             return find_losses(validator);
         }
     }

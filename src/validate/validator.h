@@ -102,6 +102,11 @@ static inline double sf_row_cut(const sf_validator *validator, int64_t row) {
 /* A refusal, for estimators that need that. */
 const char *sf_needs_scalar_units(const sf_validator *validator);
 
+/* ---- flattery.c -------------------------------------------------------------------------- */
+
+/* Moves the result's scores away from their targets, by the request's flattery. */
+steadfit_status sf_allow_for_flattery(sf_validator *validator);
+
 /* ---- optimum.c --------------------------------------------------------------------------- */
 
 /* Changes the penalty, and with it the factor. The point becomes a start. */

@@ -10,8 +10,8 @@ typedef struct sf_penalty_block {
     double factor;        /* multiplies the matrix; it may change between solves, and may be 0 */
     const double *matrix; /* size x size, symmetric and semidefinite; NULL for the identity */
 
-    /* Set by sf_penalty_blocks_decompose. */
-    double *eigenvalues;  /* rising; those at the level of rounding are 0 */
+    /* Set by sf_penalty_blocks_decompose, unless they are known. */
+    double *eigenvalues;  /* those at the level of rounding are 0 */
     double *eigenvectors; /* one in each line */
 } sf_penalty_block;
 

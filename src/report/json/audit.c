@@ -146,6 +146,9 @@ static json_t *steps_not_repeated(const sf_fit *fit, const sf_bootstrap *resampl
     if (sf_schema_is_learned(fit->data->schema)) {
         sf_json_append(&steps, json_string("the table's encoding (such as its levels)"));
     }
+    if (fit->basis != NULL) {
+        sf_json_append(&steps, json_string("the choice of curves, pairs and their penalties"));
+    }
     if (resamples->keeps_lambda) {
         sf_json_append(&steps, json_string("the choice of lambda (--bootstrap N repeats it)"));
     }

@@ -2,6 +2,7 @@
  * order; a row that the fit left out has its number and line, and NaN elsewhere. */
 #include <math.h>
 #include <string.h>
+#include <string.h>
 
 #include "report/json/audit.h"
 
@@ -58,6 +59,22 @@ static void add_errors(const sf_audit *audit, sf_tables *tables, sf_table *table
     }
 }
 
+/* The terms' own coefficients go. Those that share their work with a term are blank, the intercept
+ * too. */
+static void leave_out_terms(const sf_audit *audit, sf_table *table) {
+    const int32_t outputs = audit->fit->problem.loss.outputs;
+    const int64_t features = audit->fit->data->x.columns;
+    table->length = (features + 1) * outputs;
+    for (const sf_table_column *column = table->columns; column != NULL; column = column->next) {
+        const bool names = strcmp(column->name, "feature") == 0 || strcmp(column->name, "class") == 0;
+        for (int64_t at = 0; at < table->length && !names; at++) {
+            if (at / outputs == features || isnan(audit->coefficients.column_sds[at / outputs])) {
+                column->values[at] = NAN;
+            }
+        }
+    }
+}
+
 static void tabulate_coefficients(const sf_audit *audit, sf_tables *tables) {
     const sf_coefficients *found = &audit->coefficients;
     const int32_t outputs = audit->fit->problem.loss.outputs;
@@ -83,6 +100,9 @@ static void tabulate_coefficients(const sf_audit *audit, sf_tables *tables) {
     }
     if (!tables->memory.failed) {
         add_errors(audit, tables, table);
+    }
+    if (audit->fit->basis != NULL && !tables->memory.failed) {
+        leave_out_terms(audit, table);
     }
 }
 

@@ -132,4 +132,15 @@ void sf_describe_bends(const sf_fit *fit, const sf_bends *bends, json_t **report
 
 json_t *sf_plan_json(const steadfit_options *options, const sf_plan_goal *goal);
 
+/* ---- terms.c --------------------------------------------------------------------------- */
+
+/* The largest first, and one for each output. */
+json_t *sf_terms_json(const steadfit_model *model);
+
+/* An entry of the leading columns, for one that has a term. It takes `name` over. */
+json_t *sf_bent_column_json(const steadfit_model *model, const sf_leading_column *leader,
+ json_t *name);
+
+void sf_describe_basis(const sf_fit *fit, json_t **report);
+
 #endif

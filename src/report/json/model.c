@@ -68,6 +68,9 @@ json_t *sf_model_json(const steadfit_model *model) {
     describe_inputs(&root, model->schema);
     describe_coefficients(&root, model);
     sf_describe_ratios(model, &root);
+    if (model->terms.count > 0) {
+        sf_json_set(&root, "terms", sf_terms_json(model));
+    }
     if (model->unseen != NULL) {
         const int64_t count = model->schema->column_count * sf_task_outputs(&model->task);
         sf_json_set(&root, "unseen", sf_json_numbers(model->unseen, count));
@@ -123,6 +126,10 @@ json_t *sf_leading_columns_json(const steadfit_model *model, const sf_leading_co
         const sf_leading_column *leader = &leading->columns[k];
         json_t *name = leader->column != NULL ? json_string(leader->column->name)
                                               : json_sprintf("%lld", leader->feature + first_index);
+        if (leader->term != NULL) {
+            sf_json_append(&list, sf_bent_column_json(model, leader, name));
+            continue;
+        }
         json_t *entry =
             json_pack("{so so so ss*}", "column", name, "effect", sf_json_number(leader->effect),
                       "raised_by", condition_of(leader), "class",
@@ -136,7 +143,7 @@ json_t *sf_leading_columns_json(const steadfit_model *model, const sf_leading_co
         if (!isnan(leader->chance)) {
             sf_json_set(&entry, "could_be_chance", json_boolean(could_be_chance));
         }
-        if (sign_stability != NULL && !leader->is_one_of_many) {
+        if (sign_stability != NULL && !leader->is_one_of_many && model->terms.count == 0) {
             /* Resamples share the luck that made a column lead, so they cannot vouch for it. */
             const double most = could_be_chance ? fmax(0.5, 1 - leader->chance) : 1;
             const double share =

@@ -151,7 +151,13 @@ static void say_recipe(sf_summary *summary, const json_t *report) {
     const json_t *solver = json_object_get(report, "solver");
     const json_t *seconds = json_object_get(report, "seconds");
     sf_phrase line = loss_of(report);
-    if (number_at(report, "lambda") > 0 || !has(report, "support")) {
+    const json_t *smoothing = json_object_get(report, "smoothing");
+    if (smoothing != NULL) {
+        const double curves = number_at(smoothing, "curves");
+        const double pairs = number_at(smoothing, "pairs");
+        sf_extend(&line, ", %.0f curve%s and %.0f pair%s (%.0f degrees of freedom)", curves,
+                  sf_plural(curves), pairs, sf_plural(pairs), number_at(smoothing, "edf"));
+    } else if (number_at(report, "lambda") > 0 || !has(report, "support")) {
         sf_extend(&line, ", lambda %s%s", sf_digits(number_at(report, "lambda"), 3).text,
                   has(report, "selection") ? " (by its bound)" : tuned(report, "tuning"));
     }

@@ -91,11 +91,12 @@ static void say_coefficients(sf_summary *summary, const steadfit_model *model) {
         const long long index = j + (model->schema != NULL ? model->schema->first_index : 0);
         sf_add_cell(summary, is_table ? text_of(json_array_get(names, (size_t)j))
                                       : sf_phrase_of("%lld", index).text);
+        const bool bends = sf_curve_of(&model->terms, j, SF_AXIS_VALUE) != NULL;
         for (int32_t k = 0; k < outputs; k++) {
-            sf_add_cell(summary, sf_phrase_of("%.6g", model->weights[k * model->columns + j]).text);
+            sf_add_cell(summary, bends ? "curve" : sf_phrase_of("%.6g", model->weights[k * model->columns + j]).text);
         }
         if (ratios != NULL) {
-            sf_add_cell(summary,
+            sf_add_cell(summary, bends ? "" :
                         ratios[j].is_base ? "base" : sf_ratio_figure(ratios[j].value).text);
         }
     }
