@@ -177,11 +177,17 @@ static steadfit_status assess(call *self, sf_command command, sf_fit *fit, sf_la
         .shaped_encoding = self->held_back.shaped_encoding,
         .drift = later->drift,
         .has_subjects = subjects.carries_skill && fit->data->groups == NULL};
+    /* Curves would only make more of subjects or a leak. */
+    sf_bends bends = {0};
+    if (!subjects.carries_skill && leaks.count == 0) {
+        SF_TRY(sf_find_bends(fit, &bends));
+    }
     model->training = sf_fit_json(fit, &assessment);
     sf_describe_leaks(fit, &leaks, &model->training);
     describe_units(self, &model->training);
     sf_describe_subjects(fit, &subjects, &model->training);
     sf_describe_later_rows(fit, later, &model->training);
+    sf_describe_bends(fit, &bends, &model->training);
     return STEADFIT_OK;
 }
 

@@ -25,10 +25,11 @@ static const double SIGNIFICANT_PAIR = 3.3;
 static const double SHRINKAGE = 0.3;
 static const double SMOOTHING = 1;
 
-/* A cut is much from here. Classes that are all but separated have a tiny loss to cut, so the gain
- * must also be a share of what a constant guess loses. */
+/* A cut is much from here. A fit that is all but perfect has a tiny loss to cut, so the gain must
+ * also be a share of what a constant guess loses. */
 static const double MUCH = 0.1;
-static const double MUCH_OF_A_CLASSES_LOSS = 0.03;
+static const double LEAST_GAIN_FOR_CLASSES = 0.03;
+static const double LEAST_GAIN_FOR_AMOUNTS = 0.002;
 
 /* A function of one column or two: its values at some nodes, and where each row lies among them. */
 typedef struct term {
@@ -382,12 +383,14 @@ static void sum_up(search *work, const sf_fit *fit, double linear_loss, sf_bends
     for (int k = 0; k < work->count; k++) {
         loss += work->terms[k].noise * (1 + sampled) / 2;
     }
-    const double left = sf_min(loss / linear_loss, 1);
-    const double of_constant = (1 - left) * sf_fit_loss(fit) / fit->held_out->constant_loss;
+    const double left = sf_min(1, loss / linear_loss);
+    const double gain = (1 - left) * sf_fit_loss(fit) / fit->held_out->constant_loss;
+    const bool has_classes = fit->spec->task.classes.count > 0;
     bends->is_estimated = true;
-    bends->cut = 1 - (work->loss->kind->quadratic ? sqrt(left) : left);
-    if (bends->cut >= MUCH &&
-        (fit->spec->task.classes.count == 0 || of_constant >= MUCH_OF_A_CLASSES_LOSS)) {
+    if (gain >= (has_classes ? LEAST_GAIN_FOR_CLASSES : LEAST_GAIN_FOR_AMOUNTS)) {
+        bends->cut = 1 - (work->loss->kind->quadratic ? sqrt(left) : left);
+    }
+    if (bends->cut >= MUCH) {
         name_terms(work, bends);
     }
 }
