@@ -385,11 +385,11 @@ static double divergence(double share, double from) {
            (share < 1 ? (1 - share) * log((1 - share) / (1 - from)) : 0);
 }
 
-/* The strongest evidence that the share above some cut has clearly moved. Two samples of one
- * population reach e with a chance of about exp(-e) at most, whatever its distribution. */
-static double weigh_move(const sf_ranges *ranges, const double *above, double sampled, int64_t j,
-                         sf_stray *stray) {
-    double strongest = 0;
+/* Whether the share above some cut has clearly moved. Two samples of one population reach an
+ * evidence of e with a chance of about exp(-e) at most, whatever its distribution. */
+static bool has_moved(const sf_ranges *ranges, const double *above, double sampled, int64_t j,
+                         double needed, sf_stray *stray) {
+    double strongest = needed;
     for (int cut = 0; cut < CUTS; cut++) {
         const bool is_end = cut == 0 || cut == CUTS - 1;
         const double rows = is_end ? ranges->rows : ranges->sampled;
@@ -400,6 +400,11 @@ static double weigh_move(const sf_ranges *ranges, const double *above, double sa
             continue;
         }
         const double pooled = (rows * was + sampled * is) / (rows + sampled);
+        /* Pearson's statistic is larger, and spares most features the logarithms. */
+        const double pearson = pow(is - was, 2) / (1 / rows + 1 / sampled) / (pooled * (1 - pooled));
+        if (pearson < strongest) {
+            continue;
+        }
         const double evidence = rows * divergence(was, pooled) + sampled * divergence(is, pooled);
         if (evidence > strongest) {
             strongest = evidence;
@@ -408,7 +413,7 @@ static double weigh_move(const sf_ranges *ranges, const double *above, double sa
             stray->training_share = was;
         }
     }
-    return strongest / ranges->rows_per_unit;
+    return strongest > needed;
 }
 
 static void find_column(const steadfit_model *model, sf_stray *stray) {
@@ -504,7 +509,7 @@ steadfit_status sf_find_strays(const sf_run *run, const steadfit_model *model,
     const double *ends = find_ends(run, x, rows, looked_at, memory);
     const double *above =
         sampled >= FEWEST_TO_MOVE ? count_above(run, ranges, x, sample, count, memory) : NULL;
-    const double needed = log(CUTS * (double)x->columns / FALSE_ALARMS);
+    const double needed = ranges->rows_per_unit * log(CUTS * (double)x->columns / FALSE_ALARMS);
     for (int64_t j = 0; j < x->columns && !memory->failed; j++) {
         sf_stray stray = {.feature = seen.features != NULL ? seen.features[j] : j,
                           .center = ranges->lists[SF_CENTERS][j],
@@ -514,7 +519,7 @@ steadfit_status sf_find_strays(const sf_run *run, const steadfit_model *model,
         }
         find_far_rows(ranges, x, ends, j, &stray);
         if (stray.far_rows == 0 &&
-            (above == NULL || weigh_move(ranges, above, sampled, j, &stray) < needed)) {
+            (above == NULL || !has_moved(ranges, above, sampled, j, needed, &stray))) {
             continue;
         }
         find_column(model, &stray);
