@@ -104,7 +104,7 @@ def test_nearly_linear_textbook_data_gets_no_warning(name):
 
 
 def test_only_a_tuned_fit_warns():
-    with pytest.warns(sf.Caution, match="would cut the error by about"):
+    with pytest.warns(sf.Caution, match='curves="auto", pairs="auto"` would cut the error'):
         sf.Regressor().fit(*parabola(500))
     with warnings.catch_warnings(action="error"):
         assert "curves_would_cut" not in sf.Regressor(alpha=0.01).fit(*parabola(500)).report_

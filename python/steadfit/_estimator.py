@@ -3,7 +3,7 @@
 import copy
 import os
 import warnings
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,8 +12,11 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from steadfit import _cautions, _inputs, _native, _options, _tables
+from steadfit import _cautions, _inputs, _native, _options, _plots, _tables
 from steadfit._handles import Model, Summary, TargetSummary
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 Array = NDArray[Any]
 Targets = tuple[Array, tuple[str, ...] | None]  # numbers, or positions in class names
@@ -186,6 +189,17 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         parts = self._as_scores(self._contributions(X, offset))
         return parts if baseline else parts[:, :-1]
 
+    def plot_terms(self, *columns: str | int, count: int = 12) -> "Figure":
+        """The largest curves, with their bands over the rows' density, and pairs as heat maps.
+
+        Given `columns`, only the terms that have one of them.
+        """
+        names = set(map(str, columns))
+        chosen = [term for term in self.terms_ if not names or names & set(term["columns"])]
+        if not chosen[:count]:
+            raise ValueError("there is no such term to plot; `curves` and `pairs` make them")
+        return _plots.terms(chosen[:count])
+
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes the model file that the command line and `steadfit.load` read."""
         check_is_fitted(self)
@@ -222,6 +236,15 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             return _all_names(self._targets)
         names: list[str] = self._model.describe()["features"]
         return names if self._layout is None else self._layout.coefficient_names(names)
+
+    @property
+    def terms_(self) -> list[dict[str, Any]]:
+        """The curves and pairs, as `steadfit show --json` has them."""
+        check_is_fitted(self)
+        if self._targets:
+            raise AttributeError("each of estimators_ has its own terms_")
+        terms: list[dict[str, Any]] = self._model.describe().get("terms", [])
+        return terms
 
     @property
     def feature_importances_(self) -> Array:

@@ -297,7 +297,7 @@ static bool cross(const search *work, const term *a, const term *b, uint8_t *pla
     const int down = a->is_ordered ? (int)sf_min_count(a->nodes, SHORT_SIDE) : a->nodes;
     const int across =
         b->is_ordered ? (int)sf_clamp(1.0 * USUAL_CELLS / down, 2, b->nodes) : b->nodes;
-    if (down * across > MOST_NODES) {
+    if (down * across > MOST_NODES || a->places == NULL || b->places == NULL) {
         return false;
     }
     uint8_t of_a[MOST_LEVELS + 1] = {0};
@@ -440,7 +440,10 @@ steadfit_status sf_find_bends(const sf_fit *fit, sf_bends *bends) {
 
     add_columns(&work, fit);
     const int singles = work.count;
-    const bool bends_alone = sweep(&work, 0) && sweep(&work, 0);
+    const bool bends_alone = sweep(&work, 0);
+    if (bends_alone) {
+        (void)sweep(&work, 0);
+    }
     add_pairs(&work);
     if (sweep(&work, singles) || bends_alone) {
         (void)sweep(&work, 0);

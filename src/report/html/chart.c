@@ -191,7 +191,8 @@ void sf_open_figure(FILE *out, const char *id, const char *style, const char *ti
 }
 
 void sf_chart_open(sf_chart *chart, FILE *out, const char *finding) {
-    const sf_ticks across = sf_ticks_of(&chart->x, NARROWEST);
+    const sf_ticks across =
+        chart->x_ticks != NULL ? *chart->x_ticks : sf_ticks_of(&chart->x, NARROWEST);
     const sf_ticks up = sf_ticks_of(&chart->y, INT_MAX);
     chart->out = out;
     sf_open_figure(out, chart->id, "drawn", chart->title, finding);

@@ -81,6 +81,7 @@ typedef struct sf_chart {
     const char *title;
     sf_axis x;
     sf_axis y;
+    const sf_ticks *x_ticks; /* NULL for round values */
 
     FILE *out;
     int key_count;

@@ -12,7 +12,7 @@ static void show_predictions(const sf_document *document) {
     (sf_class_count(document) > 0 ? sf_show_classification : sf_show_residuals)(document);
 }
 
-typedef enum shown_for { ANY_REPORT, AN_AUDIT, A_FOCUS, GRADIENT_METHODS } shown_for;
+typedef enum shown_for { ANY_REPORT, AN_AUDIT, A_FOCUS, CURVES, GRADIENT_METHODS } shown_for;
 
 static const struct section {
     const char *id;
@@ -28,6 +28,7 @@ static const struct section {
     {"penalty", "Penalty", "Is the penalty right?", sf_show_penalty, AN_AUDIT},
     {"training", "Training", "How did training go?", sf_show_gradient_run, GRADIENT_METHODS},
     {"columns", "Columns", "Which columns matter?", sf_show_coefficients, AN_AUDIT},
+    {"curves", "Curves", "How do the columns act?", sf_show_terms, CURVES},
     {"focus", "Focus", "How few rows overturn the coefficient?", sf_show_focus, A_FOCUS},
     {"rows", "Rows", "Which rows should be checked?", sf_show_rows, AN_AUDIT},
     {"resampling", "Stability", "Would another sample give the same predictions?",
@@ -40,6 +41,9 @@ static const struct section {
 static bool applies(const struct section *section, const sf_document *document) {
     if (sf_is_evaluation(document)) {
         return section->is_for == ANY_REPORT;
+    }
+    if (section->is_for == CURVES) {
+        return has(document->tree, "terms");
     }
     if (section->is_for == A_FOCUS) {
         return has(document->tree, "focus");
