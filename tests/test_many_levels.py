@@ -30,6 +30,30 @@ def test_an_audit_of_one_is_bracketed(steadfit, tmp_path, table):
     assert report["loo"]["method"] == "bracketed"
 
 
+@pytest.mark.parametrize("loss", ["logistic", "poisson"])
+def test_rows_solved_within_their_levels_are_bracketed_closely(steadfit, tmp_path, loss):
+    """Levels of one row to a hundred, beside numbers, with counts and offsets."""
+    random = np.random.default_rng(0)
+    level = np.r_[0:300, 0:300, 0:200, [0] * 100]
+    table = pd.DataFrame(random.normal(size=(900, 3)), columns=["a", "b", "shift"])
+    signal = table["a"] / 2 + table["shift"] + random.normal(size=300)[level]
+    counts = random.poisson(np.exp(signal / 2))
+    table = table.assign(user=[f"u{k}" for k in level], n=random.integers(1, 3, 900))
+    table.assign(y=counts if loss == "poisson" else counts > 0).to_csv(
+        tmp_path / "data.csv", index=False
+    )
+    options = ["audit", "data.csv", "--target", "y", "--loss", loss, "--lambda", 0.003]
+    options += ["--offset", "shift", "--count", "n", "--bootstrap", 0, *EVERY_LEVEL]
+    found, exact = (
+        steadfit.json(*options, "--loo-estimator", name)["loo"] for name in ("refined-alo", "refit")
+    )
+    low, high = found["loss_bracket"]
+    assert (found["method"], exact["method"]) == ("bracketed", "exact")
+    assert low <= exact["loss"] <= high
+    assert found["loss"] == pytest.approx(exact["loss"], rel=1e-4)
+    assert found.get("errors") == exact.get("errors")
+
+
 def test_no_bracket_is_claimed_where_too_many_levels_are_dropped_to_refit(
     steadfit, tmp_path, table
 ):

@@ -60,6 +60,9 @@ sf_bound_ranking sf_rank_error_bounds(sf_error_bounds *bounds, bool all);
 int64_t sf_count_to_resolve(const sf_error_bounds *bounds, const sf_bound_ranking *list,
                             double share);
 
+/* within_levels.c: narrows proven brackets where the Hessian has a one-hot block. */
+steadfit_status sf_solve_within_levels(sf_error_bounds *bounds);
+
 /* tighten.c: narrows the widest of proven brackets, unless the policy finds them too many. */
 steadfit_status sf_tighten_widest(sf_error_bounds *bounds);
 

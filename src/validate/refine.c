@@ -232,6 +232,7 @@ static steadfit_status estimate(sf_validator *validator, bool *done) {
         SF_TRY(refit_dropping_rows(&bounds, affords_dropping_rows(validator), &complete));
     }
     if (proven) {
+        SF_TRY(sf_solve_within_levels(&bounds));
         SF_TRY(sf_tighten_widest(&bounds));
     }
     const sf_bound_ranking widest = sf_rank_error_bounds(&bounds, false);
