@@ -122,6 +122,63 @@ def test_a_group_that_is_a_category_is_held_out_as_the_average_level(steadfit, t
     assert steadfit.json("fit", *both)["columns"] == 3
 
 
+def make_panel(rows=70):
+    """Lone firms have a slope of their own. Without them the firm `pair` is left one row, as one of
+    its two has a year to itself."""
+    random = np.random.default_rng(1)
+    x = pd.DataFrame(
+        {
+            "firm": [f"lone{k}" for k in range(12)]
+            + ["pair"] * 2
+            + ["two"] * 2
+            + [f"f{k % 6}" for k in range(rows - 16)],
+            "year": random.choice(["y1", "y2", "y3"], rows),
+            "x": random.normal(size=rows),
+        }
+    )
+    x.loc[12, "year"] = "y0"
+    y = 0.6 * x.x.to_numpy() + random.normal(size=rows)
+    x.loc[:13, "x"] += np.arange(14)
+    y[:14] += 2 * np.arange(14)
+    return x, y
+
+
+def test_fixed_effects_absorb_their_lone_rows(steadfit, tmp_path):
+    x, y = make_panel()
+    x.assign(y=y).to_csv(tmp_path / "data.csv", index=False)
+    options = ["--target", "y", "--lambda", 0, "--categorical", "firm", "-o", "model"]
+    report = steadfit.json("audit", "data.csv", *options, "--bootstrap", 100)
+    slope = next(c for c in report["coefficients"] if c["feature"] == "x")
+    coded = pd.get_dummies(x, dtype=float).to_numpy()
+    assert slope["coefficient"] == pytest.approx(np.linalg.lstsq(coded, y, rcond=None)[0][0])
+    inverse = np.linalg.pinv(coded[14:])
+    hat = coded[14:] @ inverse
+    moves = inverse[0] * (y[14:] - hat @ y[14:]) / (1 - np.diag(hat))
+    assert slope["standard_error"] == pytest.approx(np.linalg.norm(moves))
+    assert slope["low"] < slope["coefficient"] < slope["high"] < np.polyfit(x.x, y, 1)[0]
+    assert report["absorbed"] == 14
+    assert any("14 rows" in note for note in report["notes"])
+    saved = (tmp_path / "model").read_text()
+    assert not any(name in saved for name in ("lone", '"pair"', "y0"))
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("loss", ["squared", "gamma"])
+@pytest.mark.parametrize("grouped", [False, True])
+def test_absorbed_rows_count_in_the_held_out_figure(loss, grouped):
+    x, y = make_panel(rows=46)
+    y = y if loss == "squared" else np.exp(y / 5)
+    units = np.arange(len(y)) % (11 if grouped else len(y))
+    model = Regressor(loss=loss, alpha=0, categorical=["firm"])
+    predicted = np.empty(len(y))
+    for held in (units == unit for unit in set(units)):
+        predicted[held] = model.fit(x[~held], y[~held]).predict(x[held])
+    ratios = y / predicted
+    losses = (y - predicted) ** 2 / 2 if loss == "squared" else ratios - np.log(ratios) - 1
+    loo = audit(model, x, y, groups=units if grouped else None)["loo"]
+    assert loo["loss"] == pytest.approx(losses.mean(), rel=1e-4)
+
+
 @pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.mark.parametrize("rare", [["E"], ["E", "E"], ["E", "F", "G", "G"]])
 def test_rare_levels_are_held_out_as_saved_models_predict_them(rare):

@@ -122,9 +122,7 @@ def test_levels_of_one_row_absorb_it():
     assert report["focus"]["standard_error"] == pytest.approx(rest["focus"]["standard_error"])
     for key in "rows", "at_least":
         assert report["focus"]["sign"][key] == rest["focus"]["sign"][key]
-    text = " ".join(report.text().split())
-    assert "absorb 10 rows" in text
-    assert "as fixed effects need" in text
+    assert report["focus"]["in_model"] == pytest.approx(value)
 
 
 def is_significant(x, y, loss, clusters):

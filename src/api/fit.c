@@ -73,7 +73,7 @@ static steadfit_status pose_call(call *self, sf_command command, const steadfit_
     SF_TRY(merge_copies(self, command, &data, error));
     SF_TRY(sf_hold_back(data, self->options, &self->memory, &self->held_back, error));
     data = self->held_back.rest;
-    SF_TRY(sf_keep_frequent_levels(data, self->options, &self->levels, error));
+    SF_TRY(sf_keep_frequent_levels(data, self->options, command, &self->levels, error));
     data = self->levels.data;
     SF_TRY(sf_spec_resolve(self->options, data, command, &self->memory, &self->spec, error));
     self->run = sf_options_run(self->options, error);

@@ -208,7 +208,8 @@ steadfit_status steadfit_data_read_like(const char *path, const steadfit_options
                           error));
     const sf_run run = sf_options_run(options, error);
     sf_schema *frequent = NULL;
-    SF_TRY(sf_schema_without_rare_levels(&run, training, objective->min_level_rows, &frequent));
+    SF_TRY(
+        sf_schema_without_rare_levels(&run, training, NULL, objective->min_level_rows, &frequent));
     if (frequent != NULL) {
         outline.schema = frequent;
         outline.columns = sf_schema_features(frequent);

@@ -72,7 +72,6 @@ typedef struct sf_focus {
     double freedom;
     bool is_significant;
 
-    int64_t absorbed; /* rows left out, as each is alone in its level of a fixed effect */
     const char *unit_name;
     double units;
     double most;     /* that a search drops */
@@ -112,7 +111,6 @@ typedef struct sf_optimism {
 } sf_optimism;
 
 typedef struct sf_bootstrap {
-    int64_t absorbed; /* rows left out, as each is alone in its level of a fixed effect */
     const char *unit_name;
     bool keeps_lambda; /* rather than choosing it again */
     int64_t count;

@@ -472,12 +472,7 @@ static steadfit_status describe_side_fit(study *work, sf_focus *found) {
 static steadfit_status run_study(study *work, sf_audit *audit) {
     const sf_fit *fit = audit->fit;
     const int64_t rows = sf_problem_rows(&fit->problem);
-    /* The model pools levels of one row. As fixed effects they would absorb their rows. */
-    bool *absorbed = NULL;
-    if (fit->spec->min_level_rows == 2) {
-        SF_TRY(sf_find_rows_without_level(&fit->problem, fit->memory, &absorbed));
-    }
-    SF_TRY(sf_sensitivity_start(audit, absorbed, &work->fit));
+    SF_TRY(sf_sensitivity_start(audit, &work->fit));
     sf_arena *memory = &work->fit.memory;
     double *factors = SF_NEW(memory, double, work->fit.size);
     work->contrast = SF_NEW(memory, double, work->fit.size);
@@ -501,9 +496,6 @@ static steadfit_status run_study(study *work, sf_audit *audit) {
     *found = (sf_focus){.feature = fit->spec->audit.focus,
                         .unit_name = sf_units_name(&work->fit.units),
                         .effects = effects};
-    for (int64_t i = 0; i < rows && absorbed != NULL; i++) {
-        found->absorbed += absorbed[i] && sf_problem_weight(&fit->problem, i) > 0;
-    }
     audit->focus = work->found = found;
     free_feature(work, found->feature, factors);
     SF_TRY(describe_side_fit(work, found));

@@ -75,7 +75,7 @@ static steadfit_status find_levels(proof *work) {
         features = at->is_free && at != own && at->features.count > features.count ? at->features
                                                                                    : features;
     }
-    if (features.count == 0 || fit->problem.weights != NULL || !fit->spec->intercept) {
+    if (features.count == 0 || fit->absorbed.weights != NULL || !fit->spec->intercept) {
         return STEADFIT_OK;
     }
     double *numbers = SF_NEW(&work->memory, double, x->columns);

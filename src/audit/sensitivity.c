@@ -30,7 +30,7 @@ enum { PANEL_LINES = 256 };
 
 /* Copies of a row may lie in different clusters, so each gets its part of the merged weight back.
  */
-static void take_weights(sf_sensitivity *self, const bool *left_out, double *copies) {
+static void take_weights(sf_sensitivity *self, double *copies) {
     const sf_fit *fit = self->audit->fit;
     const int64_t *originals = fit->spec->audit.cluster_by != NULL ? fit->data->originals : NULL;
     const int64_t rows = sf_problem_rows(&fit->problem);
@@ -41,7 +41,6 @@ static void take_weights(sf_sensitivity *self, const bool *left_out, double *cop
         self->weights[i] = originals != NULL ? sf_problem_weight(&fit->problem, originals[i]) /
                                                    copies[originals[i]]
                                              : sf_problem_weight(&fit->problem, i);
-        self->weights[i] *= left_out == NULL || !left_out[i];
     }
     self->problem.weights = self->weights;
 }
@@ -75,8 +74,7 @@ static void hold_resting_columns(sf_sensitivity *self, double *scales) {
     self->view.levels = (sf_range){0, 0}; /* the factor is to be a plain one */
 }
 
-steadfit_status sf_sensitivity_start(const sf_audit *audit, const bool *left_out,
-                                     sf_sensitivity *self) {
+steadfit_status sf_sensitivity_start(const sf_audit *audit, sf_sensitivity *self) {
     const sf_fit *fit = audit->fit;
     const int64_t rows = sf_problem_rows(&fit->problem);
     const int64_t scores = rows * fit->problem.loss.outputs;
@@ -98,7 +96,7 @@ steadfit_status sf_sensitivity_start(const sf_audit *audit, const bool *left_out
     double *scales = SF_NEW(memory, double, size);
     if (!memory->failed) {
         memcpy(self->point.coefficients, fit->solution.coefficients, (size_t)size * sizeof(double));
-        take_weights(self, left_out, self->leverages);
+        take_weights(self, self->leverages);
         list_units(self);
         hold_resting_columns(self, scales);
         self->moving = sf_problem_on(self->problem, &self->view);

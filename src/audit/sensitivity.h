@@ -43,9 +43,8 @@ typedef struct sf_sensitivity {
     double *scratch[3];
 } sf_sensitivity;
 
-/* Starts at the audit's fit, with no factor yet. `left_out` marks rows, or is NULL. */
-steadfit_status sf_sensitivity_start(const sf_audit *audit, const bool *left_out,
-                                     sf_sensitivity *self);
+/* Starts at the audit's fit, with no factor yet. */
+steadfit_status sf_sensitivity_start(const sf_audit *audit, sf_sensitivity *self);
 void sf_sensitivity_release(sf_sensitivity *self);
 
 #define SF_SCOPED_SENSITIVITY(name)                                                                \

@@ -118,7 +118,7 @@ steadfit_status sf_find_standard_errors(sf_audit *audit, const sf_validator *val
                                                fit->problem.penalty.l1 > 0};
     SF_SCOPED_SENSITIVITY(self);
     if (found->obstacle == NULL) {
-        SF_TRY(sf_sensitivity_start(audit, NULL, &self));
+        SF_TRY(sf_sensitivity_start(audit, &self));
         found->obstacle = find_obstacle(&self, found->penalised);
     }
     if (found->obstacle != NULL) {

@@ -89,7 +89,8 @@ static void keep_frequent(const double *level_rows, double least_rows, sf_column
 }
 
 steadfit_status sf_schema_without_rare_levels(const sf_run *run, const steadfit_data *data,
-                                              int64_t least_rows, sf_schema **schema) {
+                                              const double *staying, int64_t least_rows,
+                                              sf_schema **schema) {
     SF_SCOPED_ARENA(memory);
     *schema = NULL;
     if (least_rows <= 1 || !sf_schema_has_levels(data->schema)) {
@@ -99,7 +100,7 @@ steadfit_status sf_schema_without_rare_levels(const sf_run *run, const steadfit_
     if (memory.failed) {
         return SF_OUT_OF_MEMORY(run->error);
     }
-    SF_TRY(sf_count_level_rows(run, data, NULL, level_rows));
+    SF_TRY(sf_count_level_rows(run, data, staying, level_rows));
     bool any = false;
     for (int64_t j = 0; j < data->x.columns; j++) {
         any |= level_rows[j] < (double)least_rows;

@@ -38,7 +38,8 @@ void sf_column_keep_levels(sf_column *column, int32_t kept, sf_column_kind empti
 
 /* A new schema without the levels of fewer rows, or NULL if there are none. */
 steadfit_status sf_schema_without_rare_levels(const sf_run *run, const steadfit_data *data,
-                                              int64_t least_rows, sf_schema **schema);
+                                              const double *staying, int64_t least_rows,
+                                              sf_schema **schema);
 
 /* The data without the levels that the schema lacks. The view borrows from all three arguments. It
  * is the data itself unless the schema is the data's own less some levels. */

@@ -21,6 +21,15 @@ typedef enum sf_purpose {
     SF_FOR_SEARCH  /* runs only compare penalties, so a gradient method's are also kept short */
 } sf_purpose;
 
+/* The rows whose level of a free category was too rare to keep. An indicator of its own would fit
+ * such a row exactly, so the problem gives it no weight. Held-out figures still count it. */
+typedef struct sf_absorbed {
+    const bool *rows; /* NULL if there are none */
+    int64_t count;
+    const double *weights; /* the problem's with them, */
+    double total_weight;   /* and their sum */
+} sf_absorbed;
+
 /* Its arrays and its design live in `memory`, so it may be moved. */
 typedef struct sf_fit {
     const sf_spec *spec;
@@ -33,12 +42,13 @@ typedef struct sf_fit {
     int64_t epochs;              /* the specification's, or those that the bound chose */
     const double *class_weights; /* what each class's rows were multiplied by, or NULL */
     int64_t clipped_targets;
+    sf_absorbed absorbed;
 
     sf_stopping stopping;
     sf_solution solution;
     sf_gradient_run gradient; /* unless the solver is exact */
 
-    struct sf_basis *basis; /* NULL without curves and pairs */
+    struct sf_basis *basis;                     /* NULL without curves and pairs */
     const struct sf_curve *tuning;              /* NULL unless lambda was chosen by held-out loss */
     const struct sf_l1_path *l1_path;           /* NULL unless one was traced */
     const struct sf_selection *selection;       /* NULL unless the run was chosen by its bound */
@@ -124,7 +134,13 @@ static inline bool sf_fit_is_exact(const sf_fit *fit) {
 
 /* NULL for a refit, which may run beside others. */
 static inline struct sf_shared_ridge *sf_fit_shared_ridge(const sf_fit *fit) {
-    return fit->draw.weights == fit->data->weights && fit->basis == NULL ? fit->data->shared_ridge : NULL;
+    const bool is_whole = fit->draw.weights == fit->data->weights && fit->absorbed.count == 0;
+    return is_whole && fit->basis == NULL ? fit->data->shared_ridge : NULL;
+}
+
+/* By weights that are no counts. */
+static inline bool sf_fit_is_weighted(const sf_fit *fit) {
+    return fit->absorbed.weights != NULL && !fit->draw.are_counts;
 }
 
 static inline int32_t sf_row_class(const sf_fit *fit, int64_t row) {

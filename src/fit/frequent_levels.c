@@ -8,6 +8,8 @@
 #include "base/text.h"
 #include "base/tree.h"
 #include "model/model.h"
+#include "objective/categories.h"
+#include "resample/refit.h"
 
 /* Levels of three words or more, on average. */
 static bool holds_sentences(const sf_column *column) {
@@ -71,7 +73,7 @@ static steadfit_status leave_out_rare(const sf_run *run, const steadfit_data *da
                                       const steadfit_options *options, sf_frequent_levels *kept) {
     const int64_t least_rows = options->objective.min_level_rows;
     kept->data = data;
-    SF_TRY(sf_schema_without_rare_levels(run, data, least_rows, &kept->schema));
+    SF_TRY(sf_schema_without_rare_levels(run, data, NULL, least_rows, &kept->schema));
     if (kept->schema == NULL) {
         return STEADFIT_OK;
     }
@@ -87,11 +89,9 @@ static steadfit_status leave_out_rare(const sf_run *run, const steadfit_data *da
     kept->notes = recounted_notes(data, kept->schema);
     sf_json_append(&kept->notes,
                    json_sprintf("%s of fewer than %lld rows get no name or weight in the model "
-                                "(--min-level-rows 1 keeps them%s): %s",
+                                "(--min-level-rows 1 keeps them): %s",
                                 sf_schema_has_text(data->schema) ? "levels and words" : "levels",
-                                (long long)least_rows,
-                                options->objective.lambda == 0 ? ", as fixed effects need" : "",
-                                losses.text));
+                                (long long)least_rows, losses.text));
     return narrow(run, kept->schema, kept->notes, kept);
 }
 
@@ -153,10 +153,52 @@ static steadfit_status leave_out_names(const sf_run *run, const sf_loss_kind *lo
     return narrow(run, kept->nameless, kept->nameless_notes, kept);
 }
 
-/* ---- Both ------------------------------------------------------------------------------ */
+/* ---- Fixed effects --------------------------------------------------------------------- */
+
+/* The rows that a free category absorbs (fit.h) no longer count for their other levels. */
+static steadfit_status leave_out_depleted(const sf_run *run, const steadfit_options *options,
+                                          sf_command command, sf_frequent_levels *kept) {
+    SF_SCOPED_ARENA(memory);
+    const steadfit_data *data = kept->data;
+    sf_spec spec;
+    SF_TRY(sf_spec_resolve(options, data, command, &memory, &spec, run->error));
+    const sf_problem outline = {.design = &(sf_design){.run = run, .x = &data->x},
+                                .penalty.categories = spec.penalty.categories};
+    if (!sf_has_free_category(&outline)) {
+        return STEADFIT_OK;
+    }
+    double *staying = SF_NEW(&memory, double, data->x.rows);
+    double *level_rows = SF_NEW(&memory, double, data->x.columns);
+    if (memory.failed) {
+        return SF_OUT_OF_MEMORY(run->error);
+    }
+    for (int64_t i = 0; i < data->x.rows; i++) {
+        staying[i] = sf_rows_in(data, i) > 0;
+    }
+    const sf_level_rule rule = {.data = data, .least_rows = (double)spec.min_level_rows};
+    SF_TRY(sf_absorb_rare_levels(&outline, &rule, staying, level_rows));
+    if (!sf_rows_any(&data->x, run->kernels->sum(data->x.rows, staying) > 0)) {
+        return SF_FAIL(run->error, STEADFIT_BAD_DATA,
+                       "%s: the rare levels of the unpenalised categories take up every row; "
+                       "--ignore such a column, or give a penalty",
+                       data->name);
+    }
+    SF_TRY(sf_schema_without_rare_levels(run, data, staying, spec.min_level_rows, &kept->depleted));
+    if (kept->depleted == NULL) {
+        return STEADFIT_OK;
+    }
+    kept->depleted_notes = recounted_notes(data, kept->depleted);
+    sf_json_append(&kept->depleted_notes,
+                   json_sprintf("without the rows of those levels, more have too few: %s",
+                                list_losses(data->schema, kept->depleted).text));
+    return narrow(run, kept->depleted, kept->depleted_notes, kept);
+}
+
+/* ---- All ------------------------------------------------------------------------------- */
 
 steadfit_status sf_keep_frequent_levels(const steadfit_data *data, steadfit_options *options,
-                                        sf_frequent_levels *kept, steadfit_error *error) {
+                                        sf_command command, sf_frequent_levels *kept,
+                                        steadfit_error *error) {
     const sf_run run = sf_options_run(options, error);
     const steadfit_model *start = options->gradient.start;
     const int64_t least_rows = options->objective.min_level_rows;
@@ -168,6 +210,9 @@ steadfit_status sf_keep_frequent_levels(const steadfit_data *data, steadfit_opti
         sf_schema_has_levels(kept->data->schema)) {
         SF_TRY(leave_out_names(&run, options->objective.loss, kept));
     }
+    if (kept->schema != NULL) {
+        SF_TRY(leave_out_depleted(&run, options, command, kept));
+    }
     const steadfit_data **validation = &options->gradient.validation;
     return *validation == NULL ? STEADFIT_OK
                                : sf_data_with_levels_of(&run, *validation, kept->data->schema,
@@ -178,6 +223,8 @@ void sf_frequent_levels_release(sf_frequent_levels *kept) {
     sf_arena_release(&kept->memory);
     sf_schema_free(kept->schema);
     sf_schema_free(kept->nameless);
+    sf_schema_free(kept->depleted);
+    json_decref(kept->depleted_notes);
     json_decref(kept->notes);
     json_decref(kept->nameless_notes);
 }

@@ -5,6 +5,7 @@
 
 #include "dataset/rare_levels.h"
 #include "dataset/subjects.h"
+#include "fit/spec.h"
 #include "options/options.h"
 
 typedef struct sf_frequent_levels {
@@ -15,14 +16,15 @@ typedef struct sf_frequent_levels {
     sf_column_list name_lists;
 
     sf_arena memory; /* these are what it does not borrow */
-    sf_schema *schema, *nameless;
-    json_t *notes, *nameless_notes;
+    sf_schema *schema, *nameless, *depleted;
+    json_t *notes, *nameless_notes, *depleted_notes;
 } sf_frequent_levels;
 
 /* A resumed model keeps its own levels. The options' rows to validate on get the same levels, and
  * then last as long as `kept`. */
 steadfit_status sf_keep_frequent_levels(const steadfit_data *data, steadfit_options *options,
-                                        sf_frequent_levels *kept, steadfit_error *error);
+                                        sf_command command, sf_frequent_levels *kept,
+                                        steadfit_error *error);
 
 void sf_frequent_levels_release(sf_frequent_levels *kept);
 

@@ -101,6 +101,36 @@ static steadfit_status balance_classes(sf_fit *fit) {
     return STEADFIT_OK;
 }
 
+/* A resumed model has no say in its levels, and must learn from rows that lack them. */
+static steadfit_status absorb_rows(sf_fit *fit) {
+    sf_problem *problem = &fit->problem;
+    const int64_t rows = sf_problem_rows(problem);
+    fit->absorbed =
+        (sf_absorbed){.weights = problem->weights, .total_weight = problem->total_weight};
+    if (fit->spec->resumed != NULL || !sf_has_free_category(problem)) {
+        return STEADFIT_OK;
+    }
+    bool *lacks = NULL;
+    SF_TRY(sf_find_rows_without_level(problem, NULL, fit->memory, &lacks));
+    double *weights = SF_NEW(fit->memory, double, rows);
+    if (fit->memory->failed) {
+        return SF_OUT_OF_MEMORY(sf_fit_error(fit));
+    }
+    int64_t count = 0;
+    for (int64_t i = 0; i < rows; i++) {
+        lacks[i] &= sf_problem_weight(problem, i) > 0;
+        weights[i] = lacks[i] ? 0 : sf_problem_weight(problem, i);
+        count += lacks[i];
+    }
+    fit->absorbed.count = sf_rows_count(problem->design->x, count);
+    if (fit->absorbed.count == 0) {
+        return STEADFIT_OK;
+    }
+    fit->absorbed.rows = lacks;
+    take_weights(problem, weights);
+    return take_penalty(fit);
+}
+
 /* ---- The view -------------------------------------------------------------------------- */
 
 /* Centring changes where gradient steps lead, so they get it only with the scaling. */
@@ -187,6 +217,7 @@ steadfit_status sf_fit_pose(const sf_run *run, const sf_spec *spec, const steadf
     if (spec->balances_classes) {
         SF_TRY(balance_classes(fit));
     }
+    SF_TRY(absorb_rows(fit));
     SF_TRY(spec->bounds.certifies ? certify_rows(fit, design) : adapt_design(fit, design));
     if (sf_fit_is_exact(fit)) {
         SF_TRY(sf_leave_out_references(&fit->problem, memory, design));
@@ -203,12 +234,14 @@ steadfit_status sf_fit_pose_like(const sf_run *run, const sf_fit *original, sf_d
                     .memory = memory,
                     .problem = sf_problem_bind(&original->problem, run, memory),
                     .epochs = original->epochs,
- .basis = original->basis};
+                    .basis = original->basis,
+                    .absorbed = original->absorbed};
     if (memory->failed) {
         return SF_OUT_OF_MEMORY(run->error);
     }
     if (draw.weights != original->draw.weights) {
         take_weights(&fit->problem, draw.weights);
+        SF_TRY(absorb_rows(fit));
     }
     return start_solution(fit);
 }

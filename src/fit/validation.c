@@ -46,14 +46,16 @@ sf_sampling sf_fit_sampling(const sf_fit *fit) {
 
 sf_held_out_request sf_fit_request(const sf_fit *fit, sf_purpose purpose) {
     sf_learner *rerun = purpose == SF_FOR_SEARCH ? rerun_to_search : rerun_to_refit;
+    sf_sampling sampling = sf_fit_sampling(fit);
+    sampling.absorbed = fit->absorbed.rows;
     return (sf_held_out_request){.problem = &fit->problem,
-                                 .sampling = sf_fit_sampling(fit),
+                                 .sampling = sampling,
                                  .cut = sf_score_cut(&fit->spec->task, fit->spec->threshold),
                                  .learner = sf_fit_is_exact(fit) ? NULL : rerun,
                                  .learner_context = fit,
                                  .estimator = fit->spec->estimator,
                                  .flattery = fit->basis != NULL ? fit->basis->flattery : 0,
-.shared = sf_fit_shared_ridge(fit)};
+                                 .shared = sf_fit_shared_ridge(fit)};
 }
 
 sf_sample sf_fit_sample(const sf_fit *fit, sf_arena *memory) {
@@ -365,11 +367,16 @@ steadfit_status sf_held_out_sum_up(const sf_fit *fit, const sf_held_out *result,
     if (memory.failed) {
         return SF_OUT_OF_MEMORY(sf_fit_error(fit));
     }
-    summing work = {.fit = fit,
+    sf_fit whole = *fit;
+    if (fit->absorbed.count > 0) {
+        whole.problem.weights = fit->absorbed.weights;
+        whole.problem.total_weight = fit->absorbed.total_weight;
+    }
+    summing work = {.fit = &whole,
                     .result = result,
                     .guesses = guesses,
                     .is_complement = sf_fit_sampling(fit).times == NULL};
-    SF_TRY(sf_hold_out_constant(fit, result, guesses, &work.constant_training_loss));
+    SF_TRY(sf_hold_out_constant(&whole, result, guesses, &work.constant_training_loss));
     return sum_up(&work, figures);
 }
 

@@ -8,7 +8,7 @@
 /* Shares that sum to 1 within this cover every row. */
 static const double ROUNDING = 1e-11;
 
-static bool has_free(const sf_problem *problem) {
+bool sf_has_free_category(const sf_problem *problem) {
     const sf_categories *categories = problem->penalty.categories;
     bool found = false;
     for (int64_t c = 0; categories != NULL && c < categories->count; c++) {
@@ -61,7 +61,7 @@ static int64_t level_to_leave_out(const sf_category *category, const double *sha
 steadfit_status sf_leave_out_references(const sf_problem *problem, sf_arena *memory,
                                         sf_design *design) {
     SF_SCOPED_ARENA(scratch);
-    if (!has_free(problem) || !design->intercept) {
+    if (!sf_has_free_category(problem) || !design->intercept) {
         return STEADFIT_OK;
     }
     double *shares = NULL;
@@ -84,36 +84,9 @@ steadfit_status sf_leave_out_references(const sf_problem *problem, sf_arena *mem
     return STEADFIT_OK;
 }
 
-void sf_lose_levels(sf_problem *problem, const bool *lost, double *scales, sf_arena *memory) {
-    if (!has_free(problem)) {
-        return;
-    }
-    const sf_categories *before = problem->penalty.categories;
-    sf_categories *after = SF_NEW(memory, sf_categories, 1);
-    sf_category *list = SF_NEW(memory, sf_category, before->count);
-    if (memory->failed) {
-        return;
-    }
-    for (int64_t c = 0; c < before->count; c++) {
-        list[c] = before->list[c];
-        for (int64_t j = list[c].features.first; j < end_of(&list[c]); j++) {
-            list[c].lost_levels |= list[c].is_free && lost[j];
-        }
-        for (int64_t j = list[c].features.first; j < end_of(&list[c]) && list[c].lost_levels; j++) {
-            scales[j] = scales[j] == 0 && !lost[j] ? 1 : scales[j];
-        }
-    }
-    *after = (sf_categories){before->count, list};
-    problem->penalty.categories = after;
-}
-
-static bool is_lost(const sf_problem *problem, const sf_category *category, int64_t feature) {
-    return category->lost_levels && sf_design_scale(problem->design, feature) == 0;
-}
-
 /* Sets `levels` to 1 for each row that has one of the category's, and otherwise to 0. */
 static steadfit_status count_levels(const sf_problem *problem, const sf_category *category,
-                                    double *levels) {
+                                    const bool *lost, double *levels) {
     SF_SCOPED_ARENA(memory);
     const sf_design *design = problem->design;
     double *ones = SF_NEW(&memory, double, design->x->columns);
@@ -121,15 +94,15 @@ static steadfit_status count_levels(const sf_problem *problem, const sf_category
         return SF_OUT_OF_MEMORY(design->run->error);
     }
     for (int64_t j = category->features.first; j < end_of(category); j++) {
-        ones[j] = !is_lost(problem, category, j);
+        ones[j] = lost == NULL || !lost[j];
     }
     return sf_raw_scores(design->run, design->x, 1, ones, &(double){0}, levels);
 }
 
-steadfit_status sf_find_rows_without_level(const sf_problem *problem, sf_arena *memory,
-                                           bool **lacks) {
+steadfit_status sf_find_rows_without_level(const sf_problem *problem, const bool *lost,
+                                           sf_arena *memory, bool **lacks) {
     *lacks = NULL;
-    if (!has_free(problem)) {
+    if (!sf_has_free_category(problem)) {
         return STEADFIT_OK;
     }
     const sf_categories *categories = problem->penalty.categories;
@@ -140,7 +113,7 @@ steadfit_status sf_find_rows_without_level(const sf_problem *problem, sf_arena *
     }
     for (int64_t c = 0; c < categories->count; c++) {
         if (categories->list[c].is_free) {
-            SF_TRY(count_levels(problem, &categories->list[c], levels));
+            SF_TRY(count_levels(problem, &categories->list[c], lost, levels));
             for (int64_t i = 0; i < sf_problem_rows(problem); i++) {
                 (*lacks)[i] |= levels[i] == 0;
             }
@@ -194,18 +167,16 @@ static bool settle(const sf_problem *problem, const sf_category *category, const
     return may_shift || lacks_level;
 }
 
-/* The rows that have no level are fitted as one more, which the model does not keep. */
 static steadfit_status score_as_average(const sf_problem *problem, const sf_category *category,
                                         const double *shares, const double *raw, double *scores) {
     SF_SCOPED_ARENA(memory);
     const int32_t outputs = problem->loss.outputs;
-    if (problem->weights == NULL || !category->is_free ||
-        (problem->design->intercept && share_covered(category, shares) > 1 - ROUNDING)) {
+    if (problem->weights == NULL || !category->is_free) {
         return STEADFIT_OK;
     }
     double *levels = SF_NEW(&memory, double, sf_problem_rows(problem));
     SF_TRY(memory.failed ? SF_OUT_OF_MEMORY(problem->design->run->error)
-                         : count_levels(problem, category, levels));
+                         : count_levels(problem, category, NULL, levels));
     for (int32_t k = 0; k < outputs; k++) {
         const double average = sf_average_level(category, shares, outputs, raw + k);
         for (int64_t i = 0; i < sf_problem_rows(problem); i++) {
@@ -220,7 +191,7 @@ steadfit_status sf_average_absent_levels(const sf_problem *problem, double *coef
     SF_SCOPED_ARENA(memory);
     const sf_design *design = problem->design;
     const int32_t outputs = problem->loss.outputs;
-    if (!has_free(problem)) {
+    if (!sf_has_free_category(problem)) {
         return STEADFIT_OK;
     }
     double *shares = NULL;
@@ -237,13 +208,12 @@ steadfit_status sf_average_absent_levels(const sf_problem *problem, double *coef
     bool changed = false;
     for (const sf_category *at = categories->list; at < categories->list + categories->count;
          at++) {
-        for (int64_t j = at->features.first; j < end_of(at); j++) {
-            shares[j] = is_lost(problem, at, j) ? 0 : shares[j];
-        }
         changed |= at->is_free && settle(problem, at, shares, raw);
     }
     if (changed) {
         sf_design_from_raw(design, outputs, memcpy(coefficients, raw, bytes));
+    }
+    if (changed || problem->weights != NULL) {
         sf_passes_run(&passes, (sf_pass){.coefficients = coefficients, .scores = scores});
     }
     for (int64_t c = 0; c < categories->count; c++) {

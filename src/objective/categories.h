@@ -1,8 +1,7 @@
 /* Categories whose levels are compared with one of them, the reference.
  *
  * The indicators of a category sum to the intercept's 1, so without a penalty nothing settles a
- * shift of all their weights. The view then leaves the reference out. Rows that have no level, as
- * theirs was too rare, settle the shift themselves, and it is only taken out of the result. */
+ * shift of all their weights. The view then leaves the reference out. */
 #ifndef SF_OBJECTIVE_CATEGORIES_H
 #define SF_OBJECTIVE_CATEGORIES_H
 
@@ -13,8 +12,6 @@ typedef struct sf_category {
     sf_range features; /* its indicators, of which a row has at most one */
     int64_t reference; /* one of those, or -1 where there is no intercept to take it up */
     bool is_free;      /* of any penalty or bound; otherwise the reference changes no score */
-    bool
-        lost_levels; /* in a refit: those that the view leaves out are too rare, and no reference */
 } sf_category;
 
 typedef struct sf_categories {
@@ -27,6 +24,8 @@ const sf_category *sf_category_of(const sf_categories *categories, int64_t featu
 
 /* Each takes the categories from the problem's penalty, and does nothing if it has none. */
 
+bool sf_has_free_category(const sf_problem *problem);
+
 /* For each of the design's columns, its weighted mean: for an indicator, its share of the rows.
  * The variances follow. */
 steadfit_status sf_level_shares(const sf_problem *problem, sf_arena *memory, double **shares);
@@ -35,14 +34,10 @@ steadfit_status sf_level_shares(const sf_problem *problem, sf_arena *memory, dou
 steadfit_status sf_leave_out_references(const sf_problem *problem, sf_arena *memory,
                                         sf_design *design);
 
-/* For a refit whose view loses the features that `lost` marks. Their rows then have no level,
- * and must not pass for the reference's, so that comes back into the view. Check `memory`. */
-void sf_lose_levels(sf_problem *problem, const bool *lost, double *scales, sf_arena *memory);
-
-/* Marks the rows that lack a level of some free category. `lacks` is NULL if there is no such
- * category. */
-steadfit_status sf_find_rows_without_level(const sf_problem *problem, sf_arena *memory,
-                                           bool **lacks);
+/* Marks the rows that lack a level of some free category, where those that `lost` marks count as
+ * none. `lost` may be NULL, and `lacks` is NULL if there is no such category. */
+steadfit_status sf_find_rows_without_level(const sf_problem *problem, const bool *lost,
+                                           sf_arena *memory, bool **lacks);
 
 /* The weight of a free category's average level, for one output of raw coefficients. */
 double sf_average_level(const sf_category *category, const double *shares, int32_t outputs,

@@ -33,4 +33,10 @@ steadfit_status sf_refit_solve(const sf_refit *refit, const sf_stopping *stoppin
 steadfit_status sf_refit_pose(const sf_refit *refit, double *start, sf_arena *memory,
                               sf_problem *posed);
 
+/* A level of a free category that has too few rows gets no weight, and so its rows must go: pooled,
+ * they would move the other coefficients. That may leave another level too few. This clears such
+ * rows in `staying`, the share of each that counts, and counts each level's rows in the end. */
+steadfit_status sf_absorb_rare_levels(const sf_problem *problem, const sf_level_rule *rule,
+                                      double *staying, double *level_rows);
+
 #endif

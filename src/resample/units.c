@@ -66,12 +66,17 @@ static void mark_lost_classes(const sf_problem *problem, const sf_units *units, 
     }
 }
 
+static bool leaves(const sf_units *units, int64_t row) {
+    return units->leaving[row] > 0 ||
+           (units->sampling.absorbed != NULL && units->sampling.absorbed[row]);
+}
+
 /* Sorts the rows that leave by their keys, by counting. */
 static void gather(const sf_problem *problem, int64_t *next, sf_units *units) {
     const int64_t rows = sf_problem_rows(problem);
     const int64_t keys = key_count(problem, units);
     for (int64_t i = 0; i < rows; i++) {
-        next[key_of(units, i)] += units->leaving[i] > 0;
+        next[key_of(units, i)] += leaves(units, i);
     }
     for (int64_t key = 0; key < keys; key++) {
         const int64_t size = next[key];
@@ -82,7 +87,7 @@ static void gather(const sf_problem *problem, int64_t *next, sf_units *units) {
         }
     }
     for (int64_t i = 0; i < rows; i++) {
-        if (units->leaving[i] > 0) {
+        if (leaves(units, i)) {
             units->rows[next[key_of(units, i)]++] = i;
         }
     }

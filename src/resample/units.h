@@ -23,15 +23,16 @@ typedef struct sf_sampling {
     int32_t group_count;
     const double *times; /* by which folds go forwards, or NULL */
     sf_level_rule levels;
+    const bool *absorbed; /* rows of weight 0 that are held out all the same, or NULL */
     uint64_t seed;
 } sf_sampling;
 
 /* A weighted row goes whole, a counted row one copy at a time, and a group all at once. */
 typedef enum sf_unit_kind { SF_ROW_UNITS, SF_COPY_UNITS, SF_GROUP_UNITS } sf_unit_kind;
 
-/* Rows of weight 0 are in no unit, and neither are those that are `alone`. A counted row is listed
- * once, for all its copies. The arrays are for this process's units. Lists of units are common to
- * a cluster, and number them from `place.first`. */
+/* Other rows of weight 0 are in no unit, and neither are those that are `alone`. A counted row is
+ * listed once, for all its copies. The arrays are for this process's units. Lists of units are
+ * common to a cluster, and number them from `place.first`. */
 typedef struct sf_units {
     sf_sampling sampling;
     sf_unit_kind kind;
@@ -74,6 +75,15 @@ static inline sf_range sf_unit_members(const sf_units *units, int64_t listed) {
 static inline int64_t sf_unit_first_row(const sf_units *units, int64_t listed) {
     const sf_range members = sf_unit_members(units, listed);
     return members.count > 0 ? units->rows[members.first] : -1;
+}
+
+/* Whether one of this process's units has only rows of weight 0. */
+static inline bool sf_unit_is_absorbed(const sf_units *units, int64_t unit) {
+    bool all = true;
+    for (int64_t k = units->starts[unit]; k < units->starts[unit + 1] && all; k++) {
+        all = units->leaving[units->rows[k]] == 0;
+    }
+    return all;
 }
 
 /* The unit behind a number below `draws`. */

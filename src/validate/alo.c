@@ -215,25 +215,22 @@ static steadfit_status step_dropping_rows(sf_validator *validator) {
 }
 
 /* A model scores a row that has no level of an unpenalised category as the average level, which
- * no step foresees. So such units are left to be refitted. */
-static steadfit_status doubt_rows_without_level(sf_validator *validator) {
-    SF_SCOPED_ARENA(memory);
+ * no step foresees. So such units are left to be refitted, unless they change nothing. */
+static void doubt_rows_without_level(sf_validator *validator) {
     const sf_units *units = &validator->units;
     const int32_t outputs = validator->problem.loss.outputs;
-    bool *lacks = NULL;
-    SF_TRY(sf_find_rows_without_level(&validator->problem, &memory, &lacks));
-    for (int64_t unit = 0; unit < units->count && lacks != NULL; unit++) {
+    for (int64_t unit = 0; unit < units->count; unit++) {
         bool doubted = sf_unit_drops_level(validator, units->place.first + unit);
         for (int64_t k = units->starts[unit]; k < units->starts[unit + 1]; k++) {
-            doubted |= lacks[units->rows[k]];
+            doubted |= units->leaving[units->rows[k]] == 0;
         }
+        doubted &= !sf_unit_is_absorbed(units, unit);
         for (int64_t k = units->starts[unit]; k < units->starts[unit + 1] && doubted; k++) {
             for (int32_t output = 0; output < outputs; output++) {
                 validator->result.scores[units->rows[k] * outputs + output] = NAN;
             }
         }
     }
-    return STEADFIT_OK;
 }
 
 steadfit_status sf_alo(sf_validator *validator, double sample) {
@@ -250,7 +247,10 @@ steadfit_status sf_alo(sf_validator *validator, double sample) {
     const bool will_refit = !validator->surveying &&
                             validator->request.estimator != &sf_plain_alo &&
                             validator->request.estimator != &sf_sampled_alo;
-    return will_refit ? doubt_rows_without_level(validator) : STEADFIT_OK;
+    if (will_refit && sf_has_free_category(&validator->problem)) {
+        doubt_rows_without_level(validator);
+    }
+    return STEADFIT_OK;
 }
 
 static steadfit_status estimate_from(sf_validator *validator, double sample) {

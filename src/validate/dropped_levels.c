@@ -31,6 +31,9 @@ static int64_t list_held(const finder *work, sf_range members) {
                                 ? sf_rows_in(rule->data, row)
                                 : sf_rows_in_one_copy(rule->data, row);
         const int64_t start = sf_matrix_start(x, row);
+        if (work->units->leaving[row] == 0) {
+            continue;
+        }
         for (int64_t entry = start; entry < sf_matrix_start(x, row + 1); entry++) {
             const int64_t j = sf_matrix_is_sparse(x) ? sf_matrix_index(x, entry) : entry - start;
             if (isfinite(work->level_rows[j]) && sf_matrix_value(x, entry) != 0) {
@@ -127,10 +130,15 @@ steadfit_status sf_find_level_drops(const sf_held_out_request *request, const sf
                          SF_NEW(&scratch, int64_t, features + 1),
                          SF_NEW(&scratch, double, features)};
     drops->features = SF_NEW(memory, int64_t, features);
+    const bool *absorbed = request->sampling.absorbed;
+    double *staying = absorbed != NULL ? SF_NEW(&scratch, double, rule->data->x.rows) : NULL;
     if (scratch.failed || memory->failed) {
         return SF_OUT_OF_MEMORY(run->error);
     }
-    SF_TRY(sf_count_level_rows(run, rule->data, NULL, work.level_rows));
+    for (int64_t i = 0; i < rule->data->x.rows && absorbed != NULL; i++) {
+        staying[i] = !absorbed[i];
+    }
+    SF_TRY(sf_count_level_rows(run, rule->data, staying, work.level_rows));
     double to_spare = INFINITY;
     for (int64_t j = 0; j < features; j++) {
         to_spare = sf_min(to_spare, work.level_rows[j] - rule->least_rows);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "objective/categories.h"
 #include "validate/validator.h"
 
 /* From the most accurate. The first that is chosen, and gets done, gives the result. */
@@ -89,6 +90,33 @@ void sf_start_result(sf_validator *validator, sf_held_out_method method, const c
     result->refitted = result->checked = result->folds = result->folds_fitted = 0;
 }
 
+/* The fit has not seen an absorbed unit, so its own scores are held out already. */
+static steadfit_status score_absorbed(sf_validator *validator) {
+    SF_SCOPED_ARENA(memory);
+    const sf_problem *problem = &validator->problem;
+    const sf_units *units = &validator->units;
+    const int32_t outputs = problem->loss.outputs;
+    if (units->sampling.absorbed == NULL || validator->result.method == SF_HELD_OUT_K_FOLD) {
+        return STEADFIT_OK;
+    }
+    double *coefficients = SF_NEW(&memory, double, sf_problem_size(problem));
+    double *scores = SF_NEW(&memory, double, (sf_problem_rows(problem) * outputs));
+    if (memory.failed) {
+        return SF_OUT_OF_MEMORY(problem->design->run->error);
+    }
+    memcpy(coefficients, validator->point.coefficients,
+           (size_t)sf_problem_size(problem) * sizeof(double));
+    SF_TRY(sf_average_absent_levels(problem, coefficients, scores));
+    for (int64_t unit = 0; unit < units->count; unit++) {
+        const int64_t end = sf_unit_is_absorbed(units, unit) ? units->starts[unit + 1] : 0;
+        for (int64_t k = units->starts[unit]; k < end; k++) {
+            const int64_t at = units->rows[k] * outputs;
+            memcpy(validator->result.scores + at, scores + at, (size_t)outputs * sizeof(double));
+        }
+    }
+    return STEADFIT_OK;
+}
+
 static steadfit_status find_losses(sf_validator *validator) {
     SF_SCOPED_ARENA(memory);
     const sf_problem *problem = &validator->problem;
@@ -138,8 +166,12 @@ static steadfit_status estimate(sf_validator *validator, bool surveying) {
             validator->result.estimator = ESTIMATORS[k]->name;
             SF_TRY(ESTIMATORS[k]->estimate(validator, &done));
         }
+        if (done) {
+            SF_TRY(score_absorbed(validator));
+        }
         if (done && (surveying || ESTIMATORS[k]->skips_rows || !sf_lacks_scores(validator))) {
-            SF_TRY(validator->request.flattery > 0 ? sf_allow_for_flattery(validator) : STEADFIT_OK);
+            SF_TRY(validator->request.flattery > 0 ? sf_allow_for_flattery(validator)
+                                                   : STEADFIT_OK);
             return find_losses(validator);
         }
     }

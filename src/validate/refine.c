@@ -31,7 +31,7 @@ static void pin(sf_error_bounds *bounds, int64_t unit, double error) {
 }
 
 /* The error that the chord method may leave in the score of a unit of one row, which is one of
- * `count`. NaN if it has no step or drops a level, and 0 if another process has it. */
+ * `count`. NaN if it has no step or weight, or drops a level, and 0 if another process has it. */
 static double allowed_error(const sf_error_bounds *bounds, bool exactly, int64_t unit,
                             int64_t count) {
     const sf_validator *validator = bounds->validator;
@@ -39,7 +39,8 @@ static double allowed_error(const sf_error_bounds *bounds, bool exactly, int64_t
     if (row < 0) {
         return 0;
     }
-    if (isnan(validator->result.scores[row]) || sf_drops_level(&validator->drops, row)) {
+    if (isnan(validator->result.scores[row]) || sf_drops_level(&validator->drops, row) ||
+        validator->units.leaving[row] == 0) {
         return NAN;
     }
     const double fair = SF_FINISHED_SHARE * bounds->least_loss /

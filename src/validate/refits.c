@@ -231,6 +231,9 @@ steadfit_status sf_check_sample(sf_validator *validator) {
         for (int64_t k = members.first; k < members.first + members.count; k++) {
             const int64_t at = units->rows[k] * loss->outputs;
             const sf_range row = {units->rows[k], 1};
+            if (units->leaving[row.first] == 0) {
+                continue;
+            }
             double values[2];
             sf_problem_losses(problem, row, result->scores + at, &values[0], slopes, NULL);
             sf_problem_losses(problem, row, refitting.scores + at, &values[1], slopes, NULL);

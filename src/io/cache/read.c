@@ -246,8 +246,8 @@ static steadfit_status suit_model(sf_reader *reader, const json_t *like) {
     /* A fit on this cache leaves its rare levels out, and so will whoever uses the model. */
     sf_schema *frequent = NULL;
     if (data->x.columns > model->columns) {
-        SF_TRY(sf_schema_without_rare_levels(reader->run, data, sf_model_min_level_rows(model),
-                                             &frequent));
+        SF_TRY(sf_schema_without_rare_levels(reader->run, data, NULL,
+                                             sf_model_min_level_rows(model), &frequent));
     }
     const char *cause = table_mismatch(data, frequent != NULL ? frequent : data->schema, model);
     sf_schema_free(frequent);

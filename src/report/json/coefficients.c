@@ -65,7 +65,20 @@ static void describe_resuming(const sf_fit *fit, json_t **report) {
     }
 }
 
+static void describe_absorbed(const sf_fit *fit, json_t **report) {
+    const int64_t count = fit->absorbed.count;
+    if (count > 0) {
+        sf_json_set(report, "absorbed", json_integer(count));
+        sf_add_note(report,
+                    json_sprintf("the fit leaves out %lld row%s of rare unpenalised levels, as "
+                                 "fixed effects absorb them; held-out figures count them, "
+                                 "predicted as the average level",
+                                 (long long)count, count == 1 ? "" : "s"));
+    }
+}
+
 void sf_describe_coefficients(const sf_fit *fit, const sf_assessment *assessment, json_t **report) {
+    describe_absorbed(fit, report);
     describe_references(fit, report);
     describe_separation(fit, &assessment->separation, report);
     describe_resuming(fit, report);

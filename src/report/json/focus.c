@@ -69,7 +69,6 @@ json_t *sf_focus_json(const sf_audit *audit, const json_t *feature_names) {
     sf_json_set(&section, "significant", json_boolean(focus->is_significant));
     sf_json_set(&section, "unit", json_string(focus->unit_name));
     sf_json_set(&section, "units", count_or_null(focus->units));
-    sf_json_set(&section, "absorbed", json_integer(focus->absorbed));
     sf_json_set(&section, "sign", describe_overturning(fit->data, &focus->sign));
     sf_json_set(&section, "significance", describe_overturning(fit->data, &focus->significance));
     return section;

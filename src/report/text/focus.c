@@ -86,14 +86,6 @@ void sf_say_focus(sf_summary *summary, const json_t *report) {
         sf_extend(&text, " without its own penalty, and %s in the model",
                   sf_rounded(number_at(focus, "in_model")).text);
     }
-    const double absorbed = number_at(focus, "absorbed");
-    if (absorbed > 0) {
-        sf_extend(&text, "; fixed effects absorb %s row%s that the model pools",
-                  sf_grouped(absorbed).text, sf_plural(absorbed));
-    }
-    if (absorbed > 0 && !true_at(focus, "penalised")) {
-        sf_extend(&text, ", where it is %s", sf_rounded(number_at(focus, "in_model")).text);
-    }
     SF_SAY(summary, "Focus", "%s", text.text);
     if (has(focus, "standard_error")) {
         text = sf_phrase_of("%s %s (%s)", sf_error_name(focus),
