@@ -2,6 +2,7 @@
 
 import csv
 import gzip
+import json
 from pathlib import Path
 
 import numpy as np
@@ -19,13 +20,17 @@ def read_rows(folder):
 
 
 @pytest.mark.parametrize("loss", LOSSES)
-def test_it_saves_the_model_that_fit_does(steadfit, tmp_path, loss):
+def test_it_saves_the_model_that_fit_does_and_its_intervals(steadfit, tmp_path, loss):
     data = write_libsvm(tmp_path / "data", *make_problem(loss, 80, 4))
     options = (data, "--loss", loss, "--lambda", 0.02)
     steadfit.run("fit", *options, "-o", "fitted")
     experiments = ("--bootstrap", 5, "--replace", 5, "--rows", "rows.csv", "-v")
     shown = steadfit.run("audit", *options, *experiments, "-o", "audited").stdout
-    assert (tmp_path / "audited").read_bytes() == (tmp_path / "fitted").read_bytes()
+    audited, fitted = (json.loads((tmp_path / name).read_text()) for name in ("audited", "fitted"))
+    assert audited.pop("conformal_quantiles")
+    del audited["conformal"], audited["training"]["interval"], audited["checksum"]
+    del fitted["checksum"]
+    assert audited == fitted
     assert all(title in shown for title in ("Columns", "Rows", "Resampled", "Swapped"))
     assert "n/a" not in shown
     needed = {"row", "target", "score", "loo_score", "loo_loss", "leverage", "influence"}

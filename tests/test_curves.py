@@ -6,7 +6,6 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-
 import steadfit as sf
 
 SHOPS = {"a": 1.0, "b": -1.0, "c": 0.0}
@@ -207,6 +206,13 @@ def test_refusals(steadfit, options, words):
     x, _, y = table(50, 10)
     x.assign(y=y).to_csv(steadfit.folder / "train.csv", index=False)
     assert words in steadfit.refuses("fit", "train.csv", "--target", "y", *options, status=2)
+
+
+def test_a_named_pair_is_never_dropped_in_silence(steadfit):
+    x, _, y = table(60, 10)
+    x.assign(shop=[f"s{k // 3}" for k in range(60)], y=y).to_csv(steadfit.folder / "t", index=False)
+    options = ["--target", "y", "--categorical", "shop", "--pairs", "u:shop"]
+    assert "a level of 10 rows" in steadfit.refuses("fit", "t", *options, status=2)
 
 
 def test_a_file_with_unsound_terms_is_refused(steadfit):

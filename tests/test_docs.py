@@ -156,9 +156,9 @@ def test_links_and_make_targets_exist():
             path = page.parent / name if name else page
             assert path.exists(), f"{page.name}: {link}"
             assert not anchor or anchor in anchors(path), f"{page.name}: {link}"
-        named = re.findall(r"`make ([a-z-]+)", text)
+        named = re.findall(r"`make ([\w-]+)", text)
         for _, block in FENCE.findall(text):
-            named += re.findall(r"^make ([a-z-]+)", block, re.MULTILINE)
+            named += re.findall(r"^make ([\w-]+)", block, re.MULTILINE)
         assert set(named) <= set(targets), page.name
 
 

@@ -109,6 +109,7 @@ fit two.csv --target y --id id --time a --l1 auto --hold-back 0.2 -o held.model
 show held.model
 fit amount.csv --target y --id id --pairs 1 -o bent.model
 show bent.model
+audit shops.csv --target y --pairs a:shop
 fit twice.csv --target y --threshold cost=2
 audit counts.csv --target y --loss poisson --exposure c --offset b -o counts.model
 eval counts.model counts.csv
@@ -142,6 +143,7 @@ def written(program_path, tmp_path_factory):
     pd.concat([x.assign(y=amount > 0)] * 2).to_csv(folder / "twice.csv", index=False)
     visits = x.assign(patient=[f"P{k // 4}" for k in x.index], y=x.index // 4 % 2)
     visits.to_csv(folder / "visits.csv", index=False)
+    x.assign(shop=three, y=amount).to_csv(folder / "shops.csv", index=False)
     x.assign(c=x.c**2 + 1, y=np.exp(amount).round()).to_csv(folder / "counts.csv", index=False)
     program = Program(program_path, folder)
     reports = [program.json(*line.split()) for line in COMMANDS.strip().splitlines()]

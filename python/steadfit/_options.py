@@ -45,7 +45,9 @@ _SPELLINGS = {f"--{option['name']}": f"`{name}`" for name, option in DESCRIPTION
 _SPELLINGS["--no-intercept"] = "`fit_intercept=False`"
 _SPELLINGS["--interval"] = "`level`"
 _SPELLINGS["--curves auto --pairs auto"] = '`curves="auto", pairs="auto"`'
-_QUOTATION_OR_OPTION = re.compile(r"(?<!\w)'.*?'(?!\w)|--curves auto --pairs auto|--[a-z][a-z0-9-]*")
+_QUOTATION_OR_OPTION = re.compile(
+    r"(?<!\w)'.*?'(?!\w)|--curves auto --pairs auto|--[a-z][a-z0-9-]*"
+)
 
 
 def with_parameter_names(message: str) -> str:

@@ -122,12 +122,15 @@ static steadfit_status run_audit(call *self, const sf_fit *fit, audit_report *fi
     return findings->sections != NULL ? STEADFIT_OK : SF_OUT_OF_MEMORY(sf_fit_error(fit));
 }
 
-static steadfit_status rank_columns(const sf_fit *fit, const steadfit_model *model,
-                                    audit_report *findings) {
+static steadfit_status describe_columns(const sf_fit *fit, const steadfit_model *model,
+                                        audit_report *findings) {
     sf_leading_columns leading;
     SF_TRY(sf_rank_columns(sf_fit_run(fit), model, fit->data, SF_MOST_LEADING_COLUMNS, &leading));
     json_t *columns = sf_leading_columns_json(model, &leading, findings->sign_stability);
     sf_json_set(&findings->sections, "leading_columns", columns);
+    if (model->terms.count > 0) {
+        sf_json_set(&findings->sections, "terms", sf_terms_json(model));
+    }
     return findings->sections != NULL ? STEADFIT_OK : SF_OUT_OF_MEMORY(sf_fit_error(fit));
 }
 
@@ -180,7 +183,7 @@ static steadfit_status assess(call *self, sf_command command, sf_fit *fit, sf_la
     /* Curves would only make more of subjects or a leak. */
     sf_bends bends = {0};
     if (!subjects.carries_skill && leaks.count == 0) {
-        SF_TRY(sf_find_bends(fit, &bends));
+        SF_TRY(sf_find_bends(fit, &later->drift, &bends));
     }
     model->training = sf_fit_json(fit, &assessment);
     sf_describe_leaks(fit, &leaks, &model->training);
@@ -251,7 +254,7 @@ static steadfit_status train(const steadfit_data *data, const steadfit_options *
     SF_TRY(test_held_back(&self, &fit, &later.drift, model));
     SF_TRY(learn_intervals(&self, &fit, model));
     if (findings != NULL) {
-        SF_TRY(rank_columns(&fit, model, findings));
+        SF_TRY(describe_columns(&fit, model, findings));
     }
     if (report != NULL) {
         SF_TRY(report_on(model, data, &self.checkpoint, findings, sf_seconds() - start, report,

@@ -270,15 +270,16 @@ static void add_column(search *work, const sf_fit *fit, int64_t column, sf_range
 }
 
 /* A curve in the time would say nothing of later rows. */
-static void add_columns(search *work, const sf_fit *fit) {
+static void add_columns(search *work, const sf_fit *fit, const sf_drift *drift) {
     const sf_schema *schema = fit->data->origin == SF_FROM_TABLE ? fit->data->schema : NULL;
     const sf_time_spec *time = &fit->spec->time;
     for (int64_t j = 0, first = 0; first < work->sample.x.columns; j++) {
         const sf_column *column = schema != NULL ? &schema->columns[j] : NULL;
         const int64_t count = column != NULL ? sf_column_features(column) : 1;
         const bool is_number = column == NULL || sf_column_is_numeric(column);
-        if (count > 0 && (is_number || column->kind == SF_COLUMN_CATEGORY) &&
-            (time->values == NULL || time->feature != first)) {
+        const bool is_time = (time->values != NULL && time->feature == first) ||
+                             (drift->found && drift->feature == first);
+        if (count > 0 && (is_number || column->kind == SF_COLUMN_CATEGORY) && !is_time) {
             add_column(work, fit, j, (sf_range){first, is_number ? 1 : count}, is_number);
         }
         first += count;
@@ -408,7 +409,7 @@ static bool is_plain(const sf_fit *fit) {
            columns <= MOST_COLUMNS;
 }
 
-steadfit_status sf_find_bends(const sf_fit *fit, sf_bends *bends) {
+steadfit_status sf_find_bends(const sf_fit *fit, const sf_drift *drift, sf_bends *bends) {
     SF_SCOPED_ARENA(memory);
     *bends = (sf_bends){0};
     if (!is_plain(fit)) {
@@ -438,7 +439,7 @@ steadfit_status sf_find_bends(const sf_fit *fit, sf_bends *bends) {
     work.mean_curvature = work.loss->kernels->sum(size, work.curvatures) / (double)size;
     const double linear_loss = work.total_loss;
 
-    add_columns(&work, fit);
+    add_columns(&work, fit, drift);
     const int singles = work.count;
     const bool bends_alone = sweep(&work, 0);
     if (bends_alone) {

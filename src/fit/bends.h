@@ -2,7 +2,7 @@
 #ifndef SF_FIT_BENDS_H
 #define SF_FIT_BENDS_H
 
-#include "fit/fit.h"
+#include "fit/drift.h"
 
 enum { SF_BENDS_NAMED = 3 };
 
@@ -19,6 +19,6 @@ typedef struct sf_bends {
 } sf_bends;
 
 /* Only for a solved fit with a tuned ridge penalty, whose residuals hold no slope worth having. */
-steadfit_status sf_find_bends(const sf_fit *fit, sf_bends *bends);
+steadfit_status sf_find_bends(const sf_fit *fit, const sf_drift *drift, sf_bends *bends);
 
 #endif

@@ -35,7 +35,8 @@ static sf_data_dependence dependence_of(const sf_fit *fit) {
     dependent.target_bound = !certified && loss->task == SF_REGRESSION;
     dependent.classes = loss->task == SF_MANY_CLASSES && !fit->spec->bounds.declares_classes;
     dependent.scaling = fit->spec->standardises;
-    dependent.encoding = fit->basis != NULL || sf_schema_is_learned(start != NULL ? start->schema : fit->data->schema);
+    dependent.encoding = fit->basis != NULL ||
+                         sf_schema_is_learned(start != NULL ? start->schema : fit->data->schema);
     dependent.loss_parameter = fit->spec->learns_loss_parameter;
     dependent.groups = fit->data->groups != NULL;
     dependent.selection = fit->selection != NULL;

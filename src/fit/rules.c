@@ -53,7 +53,7 @@ static steadfit_status check_resumed(const request *asked) {
     }
     if (start->terms.count > 0) {
         return SF_FAIL(asked->error, STEADFIT_BAD_ARGUMENT,
- "a model with curves or pairs cannot be resumed");
+                       "a model with curves or pairs cannot be resumed");
     }
     const rule rules[] = {
         {objective->min_level_rows > sf_model_min_level_rows(start),

@@ -77,8 +77,8 @@ bool sf_holds_rows_out(const steadfit_options *options, sf_command command) {
     const sf_spec spec = {.penalty = resolve_penalty(options, command),
                           .bounds.certifies = sf_certifies(options)};
     const sf_tunes tunes = resolve_tunes(options, command, &spec);
-    return command == SF_COMMAND_AUDIT || tunes == SF_TUNE_LAMBDA || tunes == SF_TUNE_L1 || tunes == SF_TUNE_TERMS ||
-           options->solving.time != NULL || options->risk.hold_back > 0;
+    return command == SF_COMMAND_AUDIT || tunes == SF_TUNE_LAMBDA || tunes == SF_TUNE_L1 ||
+           tunes == SF_TUNE_TERMS || options->solving.time != NULL || options->risk.hold_back > 0;
 }
 
 static sf_path_spec resolve_path(const steadfit_options *options, const sf_matrix *x,
@@ -89,6 +89,7 @@ static sf_path_spec resolve_path(const steadfit_options *options, const sf_matri
         given->check == SF_CHECK_BY_SHAPE && sf_options_given(options, "path-folds");
     return (sf_path_spec){
         .points = given->points > 0 ? given->points : usual,
+        .is_shown = command == SF_COMMAND_PATH,
         .ratio = given_or(given->ratio, sf_global_rows(x) > x->columns ? TALL_RATIO : WIDE_RATIO),
         .check = asks_for_folds ? SF_CHECK_BY_FOLDS : given->check,
         .folds = (int32_t)given->folds};
@@ -167,8 +168,8 @@ static sf_spec resolve_options(const steadfit_options *options, sf_command comma
 static const steadfit_model *usable_start(const steadfit_model *start, const steadfit_data *data,
                                           const sf_spec *spec) {
     const bool usable = start != NULL && start->target_count == 0 &&
-                        spec->solver == SF_SOLVER_EXACT && !spec->bounds.certifies && spec->tunes != SF_TUNE_TERMS &&
-                        start->columns == data->x.columns &&
+                        spec->solver == SF_SOLVER_EXACT && !spec->bounds.certifies &&
+                        spec->tunes != SF_TUNE_TERMS && start->columns == data->x.columns &&
                         sf_task_outputs(&start->task) == sf_task_outputs(&spec->task);
     return usable ? start : NULL;
 }

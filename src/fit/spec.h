@@ -49,6 +49,7 @@ typedef struct sf_path_spec {
     double ratio; /* of the last l1 to the first */
     sf_path_check check;
     int32_t folds;
+    bool is_shown; /* for its own sake, and not to choose from */
 } sf_path_spec;
 
 typedef enum sf_step_source {

@@ -25,7 +25,7 @@ typedef struct spread {
     double *means;
     double *variances;
     double *text_variances; /* of the parts of a table's texts, by column */
-    double *bends; /* for each input, the variance of what terms add; NULL without them */
+    double *bends;          /* for each input, the variance of what terms add; NULL without them */
 } spread;
 
 /* A column's features: perhaps a number or words, and then indicators of which at most one is set.
@@ -157,7 +157,8 @@ static sf_leading_column describe(const spread *of, span at, double effect) {
 
 static steadfit_status measure(const sf_run *run, const steadfit_data *data, bool may_narrow,
                                sf_arena *memory, spread *of) {
-    const bool narrows = may_narrow && of->model->terms.count == 0 && sf_is_worth_narrowing(&data->x);
+    const bool narrows =
+        may_narrow && of->model->terms.count == 0 && sf_is_worth_narrowing(&data->x);
     const sf_matrix x = narrows ? sf_narrow(&data->x, memory, &of->positions) : data->x;
     double *weights = SF_NEW(memory, double, narrows ? of->outputs *x.columns : 0);
     of->width = x.columns;

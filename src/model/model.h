@@ -33,10 +33,10 @@ struct steadfit_model {
     double *weights;    /* outputs x columns, in the data's own units */
     double *intercepts; /* one for each output; zeros without an intercept */
 
-    bool needs_offsets;
-    /* it was fitted with them */ /* For each of a table's columns and each output, the weight
-                                   * of a level that has no indicator; NULL for all 0. Score
-                                   * rows by `sf_model_scoring`, which takes these in. */
+    bool needs_offsets; /* it was fitted with them */
+
+    /* For each of a table's columns and each output, the weight of a level that has no indicator;
+     * NULL for all 0. Score rows by `sf_model_scoring`, which takes these in. */
     double *unseen;
 
     sf_row_limit row_limit; /* longer rows are scaled down, and their scores with them */

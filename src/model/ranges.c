@@ -388,7 +388,7 @@ static double divergence(double share, double from) {
 /* Whether the share above some cut has clearly moved. Two samples of one population reach an
  * evidence of e with a chance of about exp(-e) at most, whatever its distribution. */
 static bool has_moved(const sf_ranges *ranges, const double *above, double sampled, int64_t j,
-                         double needed, sf_stray *stray) {
+                      double needed, sf_stray *stray) {
     double strongest = needed;
     for (int cut = 0; cut < CUTS; cut++) {
         const bool is_end = cut == 0 || cut == CUTS - 1;
@@ -401,7 +401,8 @@ static bool has_moved(const sf_ranges *ranges, const double *above, double sampl
         }
         const double pooled = (rows * was + sampled * is) / (rows + sampled);
         /* Pearson's statistic is larger, and spares most features the logarithms. */
-        const double pearson = pow(is - was, 2) / (1 / rows + 1 / sampled) / (pooled * (1 - pooled));
+        const double pearson =
+            pow(is - was, 2) / (1 / rows + 1 / sampled) / (pooled * (1 - pooled));
         if (pearson < strongest) {
             continue;
         }

@@ -9,7 +9,7 @@
 #include "linalg/submatrix.h"
 #include "model/model.h"
 
-const char *const SF_AXIS_NAMES[] = {"value", "weekday", "hour", "season", "levels"};
+const char *const sf_axis_names[] = {"value", "weekday", "hour", "season", "levels"};
 
 static int32_t listed_levels(const sf_term_axis *axis) {
     return axis->count - (axis->knots[axis->count - 1] < 0);
@@ -127,13 +127,13 @@ json_t *sf_terms_to_json(const steadfit_model *model) {
         json_t *axes = json_array();
         for (const sf_term_axis *axis = term->axes; axis < term->axes + term->axis_count; axis++) {
             sf_json_append(&axes, json_pack("{sI ss so so}", "input", (json_int_t)axis->input,
-                                            "kind", SF_AXIS_NAMES[axis->kind], "knots",
+                                            "kind", sf_axis_names[axis->kind], "knots",
                                             sf_json_numbers(axis->knots, axis->count), "density",
                                             sf_json_numbers(axis->density, axis->count)));
         }
-        json_t *entry = json_pack("{so so sf sf}", "axes", axes, "values",
-                                  sf_json_numbers(term->values, size), "edf", term->edf, "spread",
-                                  term->spread);
+        json_t *entry =
+            json_pack("{so so sf sf}", "axes", axes, "values", sf_json_numbers(term->values, size),
+                      "edf", term->edf, "spread", term->spread);
         if (term->errors != NULL) {
             sf_json_set(&entry, "standard_errors", sf_json_numbers(term->errors, size));
         }
@@ -184,7 +184,7 @@ static bool read_axis(json_t *json, const steadfit_model *model, sf_term_axis *a
         return false;
     }
     *axis = (sf_term_axis){.input = input, .count = (int32_t)json_array_size(knots)};
-    while (axis->kind < SF_AXIS_KINDS && strcmp(kind, SF_AXIS_NAMES[axis->kind]) != 0) {
+    while (axis->kind < SF_AXIS_KINDS && strcmp(kind, sf_axis_names[axis->kind]) != 0) {
         axis->kind++;
     }
     bool valid = axis->kind < SF_AXIS_KINDS && read_numbers(knots, axis->count, axis->knots) &&
@@ -200,10 +200,10 @@ static bool read_term(json_t *json, steadfit_model *model, sf_term *term) {
     json_t *axes = NULL;
     json_t *values = NULL;
     json_t *errors = NULL;
-    bool valid = json_unpack(json, "{so so s?o sF sF}", "axes", &axes, "values", &values,
-                             "standard_errors", &errors, "edf", &term->edf, "spread",
-                             &term->spread) == 0 &&
-                 json_array_size(axes) >= 1 && json_array_size(axes) <= 2;
+    bool valid =
+        json_unpack(json, "{so so s?o sF sF}", "axes", &axes, "values", &values, "standard_errors",
+                    &errors, "edf", &term->edf, "spread", &term->spread) == 0 &&
+        json_array_size(axes) >= 1 && json_array_size(axes) <= 2;
     for (; valid && term->axis_count < (int32_t)json_array_size(axes); term->axis_count++) {
         valid = read_axis(json_array_get(axes, (size_t)term->axis_count), model,
                           &term->axes[term->axis_count]);
@@ -226,13 +226,14 @@ steadfit_status sf_terms_from_json(json_t *json, steadfit_model *model, steadfit
     terms->list = SF_NEW(&model->memory, sf_term, (int64_t)json_array_size(json));
     bool valid = json_is_array(json) && !model->memory.failed;
     for (; valid && terms->count < (int64_t)json_array_size(json); terms->count++) {
-        valid =
-            read_term(json_array_get(json, (size_t)terms->count), model, &terms->list[terms->count]);
+        valid = read_term(json_array_get(json, (size_t)terms->count), model,
+                          &terms->list[terms->count]);
     }
     if (model->memory.failed) {
         return SF_OUT_OF_MEMORY(error);
     }
     return valid ? STEADFIT_OK
-                 : SF_FAIL(error, STEADFIT_BAD_DATA, "\"terms\" must list curves and pairs of its "
-                                                     "columns, with rising knots and their values");
+                 : SF_FAIL(error, STEADFIT_BAD_DATA,
+                           "\"terms\" must list curves and pairs of its "
+                           "columns, with rising knots and their values");
 }

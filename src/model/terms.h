@@ -19,7 +19,7 @@ typedef enum sf_reading {
     SF_AXIS_KINDS
 } sf_reading;
 
-extern const char *const SF_AXIS_NAMES[SF_AXIS_KINDS];
+extern const char *const sf_axis_names[SF_AXIS_KINDS];
 
 enum { SF_AXIS_KNOTS = 33 };
 

@@ -114,8 +114,7 @@ static const struct {
     {IN_TRAINING, SF_COLUMN_EMPTY, .lead = "left out as empty"},
     {IN_TRAINING, SF_COLUMN_CONSTANT, .lead = "left out as constant"},
     {IN_TRAINING, SF_COLUMN_COUNTER, .lead = "left out as a row counter (--numeric keeps it)"},
-    {IN_TRAINING, SF_COLUMN_FREE_TEXT,
-     .lead = "left out as text that differs on nearly every row (--text reads its words)"},
+    {IN_TRAINING, SF_COLUMN_FREE_TEXT, .lead = "left out as free text (--text reads its words)"},
     {IN_TRAINING, SF_COLUMN_UNCLEAR_DATE,
      .lead = "left out as times, or dates whose order or century is unclear (write 2024-01-31)"},
 };

@@ -1,5 +1,6 @@
 /* Choices that were made from the targets, such as many penalties, stay as they are when a unit is
- * held out, and so keep some of it. Their degrees of freedom are spread over the rows as leverage. */
+ * held out, and so keep some of it. Their degrees of freedom are spread over the rows as leverage.
+ */
 #include <math.h>
 
 #include "base/error.h"

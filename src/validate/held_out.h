@@ -35,7 +35,7 @@ typedef struct sf_held_out_request {
     sf_learner *learner; /* NULL for the exact solver; any other is judged by folds */
     const void *learner_context;
     const sf_estimator *estimator;  /* forced; NULL leaves the choice to policy.h */
-    double flattery; /* degrees of freedom that the problem took from the targets */
+    double flattery;                /* degrees of freedom that the problem took from the targets */
     struct sf_shared_ridge *shared; /* with the fits of other targets, or NULL */
 } sf_held_out_request;
 

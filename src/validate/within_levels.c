@@ -163,8 +163,11 @@ static bool gather_rows(solving *work, sf_arena *memory) {
     const sf_matrix *x = problem->design->x;
     member *members = SF_NEW(memory, member, x->rows);
     double *lines = SF_NEW(memory, double, (x->rows * work->others));
-    for (int64_t done = 0; done < x->rows && !memory->failed; done += SF_BLOCK_ROWS) {
-        const sf_range block = sf_block_at(sf_all_rows(x), done, SF_BLOCK_ROWS);
+    if (memory->failed) {
+        return false;
+    }
+    SF_FOR_EACH_BLOCK (block, x, sf_all_rows(x), SF_BLOCK_ROWS) {
+        const int64_t done = block.first;
         int64_t rows[SF_BLOCK_ROWS];
         sf_root roots[SF_BLOCK_ROWS];
         for (int64_t k = 0; k < block.count; k++) {
@@ -172,7 +175,6 @@ static bool gather_rows(solving *work, sf_arena *memory) {
         }
         sf_factor_row_roots(&validator->hessian, NULL, block.count, rows,
                             lines + done * work->others, roots);
-        sf_rows_passed(x, block);
         for (int64_t k = 0, i = done; k < block.count; k++, i++) {
             members[i] = (member){roots[k].entry.value != 0 ? (double)roots[k].entry.level : -1,
                                   roots[k].entry.value,

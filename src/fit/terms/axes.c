@@ -13,7 +13,7 @@
 /* Every coefficient gets a line of a dense Hessian. */
 enum { MOST_FEATURES = 4000, MOST_PAIRS = 200 };
 
-enum { FEWEST_KNOTS = 3, SAMPLED_ROWS = 8192, FEWEST_LEVEL_ROWS = 10 };
+enum { FEWEST_KNOTS = 3, SAMPLED_ROWS = 8192 };
 
 /* So much of the knots goes by the values and not by their ranks. */
 static const double EVEN_SHARE = 0.15;
@@ -166,7 +166,8 @@ static void round_lone_knots(const bool *is_lone, sf_term_axis *axis) {
                                   k < last ? knots[k + 1] - knots[k] : INFINITY);
         const double digits = 1 - floor(log10(gap));
         const double scale = pow(10, fabs(digits));
-        const double units = (k == 0 ? ceil : floor)(digits > 0 ? knots[k] * scale : knots[k] / scale);
+        const double units =
+            (k == 0 ? ceil : floor)(digits > 0 ? knots[k] * scale : knots[k] / scale);
         const double rounded = digits > 0 ? units / scale : units * scale;
         knots[k] = is_lone[k] && fabs(rounded - knots[k]) < gap / 8 ? rounded : knots[k];
     }
@@ -197,10 +198,12 @@ static void place_knots(int64_t rows, const sf_ranked *sorted, double *values, d
     axis->count = 0;
     for (int64_t k = 0, reached = -1; k < distinct && wanted > 0; k++) {
         passed += k > 0 ? (sf_min(counts[k - 1], most) + sf_min(counts[k], most)) / 2 : 0;
-        const double share = (1 - EVEN_SHARE) * passed / total + EVEN_SHARE * (values[k] - values[0]) / span;
-        const int64_t step = distinct <= wanted  ? k
-                             : k == distinct - 1 ? wanted - 1
-                                                 : (int64_t)sf_min(share * (wanted - 1), wanted - 2);
+        const double share =
+            (1 - EVEN_SHARE) * passed / total + EVEN_SHARE * (values[k] - values[0]) / span;
+        const int64_t step = distinct <= wanted ? k
+                             : k == distinct - 1
+                                 ? wanted - 1
+                                 : (int64_t)sf_min(share * (wanted - 1), wanted - 2);
         if (step > reached) {
             is_lone[axis->count] = counts[k] == 1;
             axis->knots[axis->count++] = values[k];
@@ -304,7 +307,8 @@ static void share_budget(const sf_fit *fit, const sf_axes *axes) {
     const double by_rows = KNOTS_PER_ROOT * sqrt((double)sf_problem_rows(&fit->problem));
     for (sf_term_axis *axis = axes->list; axis < axes->list + axes->count; axis++) {
         if (axis->kind != SF_AXIS_LEVELS) {
-            *axis = sf_coarsen(axis, (int32_t)sf_max(sf_min(each * CURVES_SHARE, by_rows), FEWEST_KNOTS));
+            *axis = sf_coarsen(axis,
+                               (int32_t)sf_max(sf_min(each * CURVES_SHARE, by_rows), FEWEST_KNOTS));
         }
     }
 }
@@ -327,13 +331,14 @@ steadfit_status sf_find_axes(const sf_fit *fit, sf_arena *memory, sf_axes *axes)
     }
     sf_importance_weights(&data->x, SAMPLED_ROWS, 0, work.values);
     work.count = sf_list_positive(data->x.rows, work.values, work.rows);
-    const double least_share = (FEWEST_LEVEL_ROWS - 0.5) / (double)data->x.rows;
+    const double least_share = (SF_FEWEST_PAIRED_ROWS - 0.5) / (double)data->x.rows;
     sf_term_axis axis = {0};
     for (; axis.input < input_count(data); axis.input++) {
         const sf_column *column = column_of(data, axis.input);
         if (column->kind == SF_COLUMN_CATEGORY) {
             sf_term_axis *own = &axes->list[axes->count];
-            *own = (sf_term_axis){.input = axis.input, .feature = axis.feature, .kind = SF_AXIS_LEVELS};
+            *own = (sf_term_axis){
+                .input = axis.input, .feature = axis.feature, .kind = SF_AXIS_LEVELS};
             keep_levels(sf_column_features(column), NULL,
                         fit->problem.design->centers + axis.feature, SF_AXIS_KNOTS, least_share,
                         own);

@@ -14,7 +14,8 @@
  * whatever their number. Levels have no order, so only their heights count. */
 static const double HEIGHT = 5;
 
-/* A constant along an axis costs so many times that, which leaves a pair's margins to its curves. */
+/* A constant along an axis costs so many times that, which leaves a pair's margins to its curves.
+ */
 static const double LEVELNESS = 100;
 
 double sf_axis_penalty(const sf_term_axis *axis, int32_t i, int32_t j) {
@@ -49,13 +50,14 @@ static void describe_side(const sf_term_axis *axis, side *own) {
         for (int32_t i = 0; i < axis->count; i++) {
             own->vectors[k][i] =
                 sqrt((k > 0 ? 2.0 : 1.0) / axis->count) * cos(M_PI * k * (i + 0.5) / axis->count);
-            own->matrix[k][i] = sf_axis_penalty(axis, k, i) + (LEVELNESS - 1) * eigenvalue(axis, 0) / axis->count;
+            own->matrix[k][i] =
+                sf_axis_penalty(axis, k, i) + (LEVELNESS - 1) * eigenvalue(axis, 0) / axis->count;
         }
     }
 }
 
-void sf_basis_add(sf_basis *basis, const sf_term_axis *first, const sf_term_axis *second, double factor,
-                  sf_arena *memory) {
+void sf_basis_add(sf_basis *basis, const sf_term_axis *first, const sf_term_axis *second,
+                  double factor, sf_arena *memory) {
     sf_term *term = &basis->terms.list[basis->terms.count++];
     *term = (sf_term){.axis_count = second != NULL ? 2 : 1,
                       .axes = {*first, second != NULL ? *second : (sf_term_axis){0}}};
@@ -85,8 +87,9 @@ steadfit_status sf_basis_start(const sf_fit *fit, int64_t most_terms, double fac
                                sf_basis *basis) {
     const steadfit_data *data = fit->data;
     sf_penalty_block *blocks = SF_NEW(fit->memory, sf_penalty_block, data->x.columns + most_terms);
-    *basis =
-        (sf_basis){.plain = fit->problem, .terms.list = SF_NEW(fit->memory, sf_term, most_terms), .blocks.blocks = blocks};
+    *basis = (sf_basis){.plain = fit->problem,
+                        .terms.list = SF_NEW(fit->memory, sf_term, most_terms),
+                        .blocks.blocks = blocks};
     if (fit->memory->failed) {
         return SF_OUT_OF_MEMORY(sf_fit_error(fit));
     }
@@ -94,8 +97,8 @@ steadfit_status sf_basis_start(const sf_fit *fit, int64_t most_terms, double fac
     const bool is_table = data->origin == SF_FROM_TABLE;
     for (int64_t c = 0; c < (is_table ? data->schema->column_count : data->x.columns); c++) {
         const int64_t own = is_table ? sf_column_is_numeric(&data->schema->columns[c]) : 1;
-        const int64_t sizes[] = {own,
-                                 is_table ? sf_column_features(&data->schema->columns[c]) - own : 0};
+        const int64_t sizes[] = {own, is_table ? sf_column_features(&data->schema->columns[c]) - own
+                                               : 0};
         for (int k = 0; k < 2; k++) {
             if (sizes[k] > 0) {
                 blocks[basis->feature_blocks++] =
@@ -171,7 +174,8 @@ static steadfit_status expand(const sf_fit *fit, sf_arena *memory, sf_matrix *x)
     SF_SCOPED_ARENA(scratch);
     const sf_matrix *from = &fit->data->x;
     const sf_terms *terms = &fit->basis->terms;
-    expansion work = {from, terms, SF_NEW(&scratch, const sf_term_axis *, from->columns), 0, NULL, NULL};
+    expansion work = {from, terms, SF_NEW(&scratch, const sf_term_axis *, from->columns),
+                      0,    NULL,  NULL};
     int64_t columns = from->columns;
     int64_t most = sf_matrix_entries(from) + 1;
     for (const sf_term *term = terms->list; term < terms->list + terms->count && !scratch.failed;

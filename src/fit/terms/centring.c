@@ -169,8 +169,10 @@ static void measure_spreads(const sf_fit *fit, const double *raw, const sf_terms
             for (sf_term *term = terms->list; term < terms->list + terms->count; term++) {
                 double value = 0;
                 for (end += sf_term_size(term);
-                     entry < sf_matrix_start(x, i + 1) && sf_matrix_index(x, entry) < end; entry++) {
-                    value += sf_matrix_value(x, entry) * raw[sf_matrix_index(x, entry) * outputs + k];
+                     entry < sf_matrix_start(x, i + 1) && sf_matrix_index(x, entry) < end;
+                     entry++) {
+                    value +=
+                        sf_matrix_value(x, entry) * raw[sf_matrix_index(x, entry) * outputs + k];
                 }
                 term->spread += share * value * value;
             }

@@ -1,10 +1,12 @@
 /* Choosing pairs, one at a time. A candidate is fitted alone to what the others leave, and gains
- * what that adds to the log marginal likelihood. With g and G the gradient and Hessian on its cells:
+ * what that adds to the log marginal likelihood. With g and G the gradient and Hessian on its
+ * cells:
  *
  *   gain = g' (G + factor S)^-1 g / (2 phi) - log det(I + G S^-1 / factor) / 2
  *
- * less the same for the pair's margins, which single columns can hold. Both matrices are banded. Each cell has a price, so knots are finer only where that pays. Gains
- * mostly fall as pairs join, so only the leader's is brought up to date. */
+ * less the same for the pair's margins, which single columns can hold. Both matrices are banded.
+ * Each cell has a price, so knots are finer only where that pays. Gains mostly fall as pairs join,
+ * so only the leader's is brought up to date. */
 #include <math.h>
 #include <string.h>
 
@@ -19,8 +21,8 @@ static const int32_t KNOTS[] = {3, 5, 9, 17, SF_AXIS_KNOTS};
 /* Candidates start on 5 knots, or with so many rows on 9. */
 static const double ROWS_FOR_FINE = 2000;
 
-/* A pair must gain its cells' price, and this many times the log of the candidates. The whole budget
- * costs a share of the largest gains. */
+/* A pair must gain its cells' price, and this many times the log of the candidates. The whole
+ * budget costs a share of the largest gains. */
 static const double BAR = 0.5;
 static const double LEAST_PRICE = 0.02;
 static const double PRICE_SHARE = 0.05;
@@ -220,7 +222,8 @@ static void fill_margins(int rows, int columns, workspace *space) {
 }
 
 /* The log marginal likelihood, up to a constant. The coefficients are left in `step`, negated. */
-static double evidence(const search *work, const quadratic *model, double factor, workspace *space) {
+static double evidence(const search *work, const quadratic *model, double factor,
+                       workspace *space) {
     const int reach = model->line - 1;
     for (int at = 0; at < model->size * model->line; at++) {
         space->band[at] = model->gram[at] * (1 / factor) + model->penalty[at];
@@ -309,7 +312,8 @@ static steadfit_status refine(const search *work, candidate *pair) {
             int *grade = &next.grades[side];
             do {
                 *grade += move < 2 ? 1 : -1;
-            } while (*grade >= 0 && *grade < GRADES && grid_of(work, &next, side)->axis.count == count);
+            } while (*grade >= 0 && *grade < GRADES &&
+                     grid_of(work, &next, side)->axis.count == count);
             if (*grade < 0 || *grade == GRADES || tried[next.grades[0]][next.grades[1]] ||
                 (move < 2 && cells_of(work, &next) > sf_min(MOST_CELLS, work->budget))) {
                 continue;
@@ -343,8 +347,8 @@ static void take_from_residuals(const search *work, const candidate *pair) {
             const double v = b->places[i] - (float)l;
             const double *near = space->step + (int64_t)k * b->axis.count + l;
             const double *far = near + b->axis.count;
-            const double step =
-                (1 - u) * (near[0] + v * (near[1] - near[0])) + u * (far[0] + v * (far[1] - far[0]));
+            const double step = (1 - u) * (near[0] + v * (near[1] - near[0])) +
+                                u * (far[0] + v * (far[1] - far[0]));
             work->residuals->slopes[output * rows + i] -=
                 work->residuals->curvatures[output * rows + i] * step;
         }
@@ -357,7 +361,8 @@ static steadfit_status take(search *work, candidate *pair, double margin) {
     sf_basis *basis = work->fit->basis;
     for (int side = 0; side < 2; side++) {
         const sf_term_axis *axis = &work->axes->list[pair->axes[side]];
-        if (axis->kind != SF_AXIS_LEVELS && !sf_curve_of(&basis->terms, axis->feature, axis->kind)) {
+        if (axis->kind != SF_AXIS_LEVELS &&
+            !sf_curve_of(&basis->terms, axis->feature, axis->kind)) {
             sf_basis_add(basis, axis, NULL, sf_problem_curvature(&work->fit->problem),
                          work->fit->memory);
         }
@@ -376,7 +381,9 @@ static steadfit_status take(search *work, candidate *pair, double margin) {
 static steadfit_status choose(search *work) {
     const sf_terms_spec *spec = &work->fit->spec->terms;
     const bool must_pay = spec->pair_count == 0;
-    const int64_t most = must_pay ? MOST_CHOSEN : spec->chooses_pairs ? spec->pair_count : INT64_MAX;
+    const int64_t most = must_pay              ? MOST_CHOSEN
+                         : spec->chooses_pairs ? spec->pair_count
+                                               : INT64_MAX;
     const double bar = BAR * log((double)work->count);
     while (work->chosen < sf_min_count(most, work->count)) {
         candidate *best = NULL;
@@ -426,7 +433,9 @@ static void mark_strongest(const search *work, double *strengths, bool *is_tried
         const int64_t first = curve != NULL ? sf_cells_of(fit->basis, curve).first : 0;
         const bool has_levels = axis->kind == SF_AXIS_LEVELS;
         for (int32_t c = -!has_levels; c < (curve != NULL || has_levels ? axis->count : 0); c++) {
-            const int64_t j = c < 0 ? axis->feature : has_levels ? (int64_t)axis->knots[c] : first + c;
+            const int64_t j = c < 0        ? axis->feature
+                              : has_levels ? (int64_t)axis->knots[c]
+                                           : first + c;
             for (int32_t o = 0; o < outputs && j >= 0; o++) {
                 strengths[k] += pow(fit->solution.coefficients[j * outputs + o], 2) *
                                 (c < 0 ? 1 : sf_design_center(design, j));
@@ -438,6 +447,25 @@ static void mark_strongest(const search *work, double *strengths, bool *is_tried
     for (int k = 0; k < count; k++) {
         is_tried[strongest[k].position] = true;
     }
+}
+
+static steadfit_status check_named(const search *work) {
+    const sf_terms_spec *spec = &work->fit->spec->terms;
+    for (int64_t k = 0; k < spec->pair_count && !spec->chooses_pairs; k++) {
+        const sf_terms_spec own = {.named = spec->named + 2 * k, .pair_count = 1};
+        bool is_listed = false;
+        for (const candidate *pair = work->list; pair < work->list + work->count; pair++) {
+            is_listed |= is_named(&own, work->axes->list[pair->axes[0]].input,
+                                  work->axes->list[pair->axes[1]].input);
+        }
+        if (!is_listed) {
+            return SF_FAIL(sf_fit_error(work->fit), STEADFIT_BAD_ARGUMENT,
+                           "--pairs: pair %lld has too little to tell apart; a number must vary, "
+                           "and a category needs a level of %d rows or more",
+                           (long long)k + 1, SF_FEWEST_PAIRED_ROWS);
+        }
+    }
+    return STEADFIT_OK;
 }
 
 static steadfit_status list_candidates(search *work) {
@@ -456,7 +484,8 @@ static steadfit_status list_candidates(search *work) {
     for (int64_t b = 0; b < axes->count; b++) {
         for (int g = 0; g < GRADES; g++) {
             const bool nearly_all = 4 * KNOTS[g] >= 3 * axes->list[b].count;
-            work->grids[b][g].axis = sf_coarsen(&axes->list[b], nearly_all ? SF_AXIS_KNOTS : KNOTS[g]);
+            work->grids[b][g].axis =
+                sf_coarsen(&axes->list[b], nearly_all ? SF_AXIS_KNOTS : KNOTS[g]);
         }
         for (int64_t a = 0; a < b; a++) {
             if (spec->chooses_pairs ? is_tried[a] && is_tried[b]
@@ -483,6 +512,7 @@ steadfit_status sf_choose_pairs(const sf_fit *fit, const sf_axes *axes, sf_resid
                    .noise = sf_residual_noise(fit, residuals),
                    .budget = sf_max(budget - (double)fit->problem.design->x->columns, budget / 3)};
     SF_TRY(list_candidates(&work));
+    SF_TRY(check_named(&work));
     SF_TRY(sf_run_jobs(&run, "choosing pairs", work.count,
                        outputs * (1e5 + 20 * (double)fit->data->x.rows), measure_first, &work));
     double top = 0;

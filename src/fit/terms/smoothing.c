@@ -31,11 +31,12 @@ steadfit_status sf_residuals_start(const sf_fit *fit, sf_arena *memory, sf_resid
     *residuals = (sf_residuals){.slopes = SF_NEW(memory, double, scores),
                                 .curvatures = SF_NEW(memory, double, scores),
                                 .units = sf_units_create(problem, &sampling, memory),
-.design_effect = 1};
+                                .design_effect = 1};
     if (memory->failed) {
         return SF_OUT_OF_MEMORY(sf_fit_error(fit));
     }
-    residuals->rows = 1 / sf_problem_mean(problem, sf_problem_all(problem), residuals->units.leaving);
+    residuals->rows =
+        1 / sf_problem_mean(problem, sf_problem_all(problem), residuals->units.leaving);
     return STEADFIT_OK;
 }
 
@@ -173,8 +174,8 @@ static void penalise(const sf_penalty_block *block, int lines, const double *in,
     } else if (lines == 1) {
         SF_BLAS(cblas_dsymv(CblasRowMajor, CblasLower, n, 1, block->matrix, n, in, 1, 0, out, 1));
     } else {
-        SF_BLAS(cblas_dsymm(CblasRowMajor, CblasRight, CblasLower, lines, n, 1, block->matrix, n, in,
-                            n, 0, out, n));
+        SF_BLAS(cblas_dsymm(CblasRowMajor, CblasRight, CblasLower, lines, n, 1, block->matrix, n,
+                            in, n, 0, out, n));
     }
 }
 
@@ -250,7 +251,8 @@ static void count_freedom(const smoothing *work, const figures *all) {
     work->fit->basis->freedom = work->residuals->freedom;
     sf_basis *basis = work->fit->basis;
     const double noise = sf_residual_noise(work->fit, work->residuals);
-    for (int64_t b = 0, first = 0; b < basis->blocks.count; first += basis->blocks.blocks[b++].size) {
+    for (int64_t b = 0, first = 0; b < basis->blocks.count;
+         first += basis->blocks.blocks[b++].size) {
         basis->flattery += sf_clamp(2 * all[b].pull / noise / (all[b].firmness + VANISHED), 0, 2);
         const sf_term *term = b < basis->feature_blocks
                                   ? sf_curve_of(&basis->terms, first, SF_AXIS_VALUE)
@@ -284,8 +286,9 @@ static steadfit_status find_bands(const smoothing *work) {
             for (int64_t c = 0; c < cells.count && term->errors != NULL; c++) {
                 const double *line = roots + (cells.first + c) * width;
                 term->errors[c * outputs + k] =
-                    isfinite(noise) ? sqrt(noise * fit->problem.loss.kernels->dot(width, line, line))
-                                    : 0;
+                    isfinite(noise)
+                        ? sqrt(noise * fit->problem.loss.kernels->dot(width, line, line))
+                        : 0;
             }
         }
     }
@@ -305,12 +308,12 @@ static steadfit_status start(smoothing *work) {
     }
     sf_arena *memory = &work->memory;
     work->gram.problem = problem;
-    work->hessian = (sf_hessian){
-        .problem = problem,
-        .plan = {.sample = sf_max(HESSIAN_ROWS_PER_COLUMN * (double)width, 3e4),
-                 .by_output = true,
-                 .by_leverage = true},
-        .factor = SF_NEW(memory, double, sf_problem_size(problem) * width)};
+    work->hessian =
+        (sf_hessian){.problem = problem,
+                     .plan = {.sample = sf_max(HESSIAN_ROWS_PER_COLUMN * (double)width, 3e4),
+                              .by_output = true,
+                              .by_leverage = true},
+                     .factor = SF_NEW(memory, double, sf_problem_size(problem) * width)};
     work->roots = SF_NEW(memory, double, sf_problem_size(problem) * width);
     work->slopes = SF_NEW(memory, double, scores);
     work->curvatures = SF_NEW(memory, double, scores);
@@ -333,9 +336,8 @@ steadfit_status sf_smooth(sf_fit *fit, int updates, bool concludes, sf_residuals
         sf_stopping stopping = sf_stopping_for(&fit->problem, SEARCH_TOLERANCE);
         stopping.estimate_suffices = true;
         work.is_last = concludes && step == updates;
-        SF_TRY(work.is_last
-                   ? sf_fit_train(fit, SF_FOR_REFIT)
-                   : sf_solve(&fit->problem, &stopping, sf_newton.name, &fit->solution));
+        SF_TRY(work.is_last ? sf_fit_train(fit, SF_FOR_REFIT)
+                            : sf_solve(&fit->problem, &stopping, sf_newton.name, &fit->solution));
         find_residuals(&work);
         measure(&work, all);
         if (step < updates) {

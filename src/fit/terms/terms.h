@@ -16,6 +16,9 @@
 /* About how many coefficients the terms may have. The work grows with its cube. */
 static const double SF_TERM_BUDGET = 1600;
 
+/* A level of fewer rows counts among the rest in a pair. */
+enum { SF_FEWEST_PAIRED_ROWS = 10 };
+
 typedef struct sf_basis {
     sf_problem plain;         /* the fit's own, before it had terms */
     sf_terms terms;           /* without values */
@@ -57,8 +60,8 @@ steadfit_status sf_basis_start(const sf_fit *fit, int64_t most_terms, double fac
                                sf_basis *basis);
 
 /* `second` is NULL for a curve. Check `memory`. */
-void sf_basis_add(sf_basis *basis, const sf_term_axis *first, const sf_term_axis *second, double factor,
-                  sf_arena *memory);
+void sf_basis_add(sf_basis *basis, const sf_term_axis *first, const sf_term_axis *second,
+                  double factor, sf_arena *memory);
 
 static inline sf_penalty_block *sf_block_of_term(const sf_basis *basis, const sf_term *term) {
     return &basis->blocks.blocks[basis->feature_blocks + (term - basis->terms.list)];
@@ -92,8 +95,8 @@ typedef struct sf_residuals {
     double *curvatures; /* the same */
     sf_units units;
     double design_effect; /* by which groups raise the noise */
-    double rows;    /* as many equal ones would tell as much */
-    double freedom; /* that the fit has used */
+    double rows;          /* as many equal ones would tell as much */
+    double freedom;       /* that the fit has used */
 } sf_residuals;
 
 steadfit_status sf_residuals_start(const sf_fit *fit, sf_arena *memory, sf_residuals *residuals);

@@ -24,8 +24,8 @@ static steadfit_status pose(sf_fit *fit, sf_arena *memory) {
                                       : STEADFIT_OK;
 }
 
-/* The likelihood knows little of groups, and nothing of time. So all factors then move together, from
- * those that independent rows would have upwards, to the least held-out loss. */
+/* The likelihood knows little of groups, and nothing of time. So all factors then move together,
+ * from those that independent rows would have upwards, to the least held-out loss. */
 static steadfit_status rescale_factors(sf_fit *fit, double design_effect) {
     enum { STEP = 3, MOST_STEPS = 10 };
     SCOPED_VALIDATOR(validator);
@@ -69,7 +69,8 @@ steadfit_status sf_tune_terms(sf_fit *fit, sf_purpose purpose) {
                ? sf_basis_start(fit, axes.count + sf_most_pairs(spec), factor, fit->basis)
                : SF_OUT_OF_MEMORY(sf_fit_error(fit)));
     for (const sf_term_axis *axis = axes.list; axis < axes.list + axes.count; axis++) {
-        const bool bends = axis->count > 2 || axis->kind != SF_AXIS_VALUE || spec->curved[axis->input];
+        const bool bends =
+            axis->count > 2 || axis->kind != SF_AXIS_VALUE || spec->curved[axis->input];
         if (axis->kind != SF_AXIS_LEVELS && bends) {
             sf_basis_add(fit->basis, axis, NULL, factor, fit->memory);
         }

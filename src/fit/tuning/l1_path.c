@@ -182,7 +182,7 @@ static steadfit_status walk_path(tracing work) {
     sf_fit *fit = work.fit;
     const int points = (int)work.plan->points;
     SF_TRY(sf_path_start(&walk, &fit->problem, &fit->stopping, fit->spec->method, points));
-    if (!(walk.top > 0) && fit->spec->tunes == SF_TUNE_L1) {
+    if (!(walk.top > 0) && !work.plan->is_shown) {
         walk.top = 1; /* every l1 gives the same empty model, which is then the answer */
     } else if (!(walk.top > 0)) {
         return SF_FAIL(sf_fit_error(fit), STEADFIT_FIT_FAILED,

@@ -23,8 +23,8 @@ typedef void sf_html_section(const sf_document *document);
 
 /* In sections/. */
 sf_html_section sf_show_summary, sf_show_reading, sf_show_classification, sf_show_residuals,
-    sf_show_penalty, sf_show_gradient_run, sf_show_coefficients, sf_show_terms, sf_show_focus, sf_show_rows,
-    sf_show_instability, sf_show_guarantees, sf_show_provenance;
+    sf_show_penalty, sf_show_gradient_run, sf_show_coefficients, sf_show_terms, sf_show_focus,
+    sf_show_rows, sf_show_instability, sf_show_guarantees, sf_show_provenance;
 
 static inline const json_t *sf_part(const sf_document *document, const char *key) {
     return json_object_get(document->tree, key);

@@ -2,7 +2,6 @@
  * order; a row that the fit left out has its number and line, and NaN elsewhere. */
 #include <math.h>
 #include <string.h>
-#include <string.h>
 
 #include "report/json/audit.h"
 
@@ -66,7 +65,8 @@ static void leave_out_terms(const sf_audit *audit, sf_table *table) {
     const int64_t features = audit->fit->data->x.columns;
     table->length = (features + 1) * outputs;
     for (const sf_table_column *column = table->columns; column != NULL; column = column->next) {
-        const bool names = strcmp(column->name, "feature") == 0 || strcmp(column->name, "class") == 0;
+        const bool names =
+            strcmp(column->name, "feature") == 0 || strcmp(column->name, "class") == 0;
         for (int64_t at = 0; at < table->length && !names; at++) {
             if (at / outputs == features || isnan(audit->coefficients.column_sds[at / outputs])) {
                 column->values[at] = NAN;

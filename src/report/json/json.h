@@ -139,7 +139,7 @@ json_t *sf_terms_json(const steadfit_model *model);
 
 /* An entry of the leading columns, for one that has a term. It takes `name` over. */
 json_t *sf_bent_column_json(const steadfit_model *model, const sf_leading_column *leader,
- json_t *name);
+                            json_t *name);
 
 void sf_describe_basis(const sf_fit *fit, json_t **report);
 

@@ -30,11 +30,14 @@ static json_t *axis_json(const sf_schema *schema, const sf_term_axis *axis) {
     json_auto_t *column = name_of(schema, axis);
     const bool has_levels = axis->kind == SF_AXIS_LEVELS;
     const bool is_part = !has_levels && axis->kind != SF_AXIS_VALUE;
-    return json_pack("{so so so}", "name",
-                     is_part && column != NULL
-                         ? json_sprintf("%s:%s", json_string_value(column), SF_AXIS_NAMES[axis->kind])
-                         : json_incref(column),
-                     has_levels ? "levels" : "knots",
+    const bool is_date = schema != NULL && schema->origin == SF_FROM_TABLE &&
+                         schema->columns[axis->input].kind == SF_COLUMN_DATE;
+    const char *unit = is_part ? sf_axis_names[axis->kind] : is_date ? "date" : NULL;
+    return json_pack("{so ss* so so}", "name",
+                     is_part && column != NULL ? json_sprintf("%s:%s", json_string_value(column),
+                                                              sf_axis_names[axis->kind])
+                                               : json_incref(column),
+                     "unit", unit, has_levels ? "levels" : "knots",
                      has_levels ? levels_of(&schema->columns[axis->input], axis)
                                 : sf_json_numbers(axis->knots, axis->count),
                      "density", sf_json_numbers(axis->density, axis->count));
@@ -56,11 +59,10 @@ static json_t *term_json(const steadfit_model *model, const sf_term *term, int32
         sf_json_append(&columns, name_of(model->schema, axis));
         sf_json_append(&axes, axis_json(model->schema, axis));
     }
-    json_t *entry =
-        json_pack("{so ss* sf sf so so}", "columns", columns, "class",
-                  outputs > 1 ? model->task.classes.names[output] : NULL, "edf", term->edf / outputs,
-                  "spread", term->spread / sqrt(outputs), "axes", axes, "values",
-                  of_output(term, term->values, outputs, output));
+    json_t *entry = json_pack("{so ss* sf sf so so}", "columns", columns, "class",
+                              outputs > 1 ? model->task.classes.names[output] : NULL, "edf",
+                              term->edf / outputs, "spread", term->spread / sqrt(outputs), "axes",
+                              axes, "values", of_output(term, term->values, outputs, output));
     if (term->errors != NULL) {
         sf_json_set(&entry, "standard_errors", of_output(term, term->errors, outputs, output));
     }
@@ -99,7 +101,7 @@ static json_t *shape_of(const sf_term_axis *axis, const double *values, int32_t 
         peak = value > values[peak * outputs] ? k : peak;
     }
     if (axis->kind != SF_AXIS_VALUE) {
-        return json_sprintf("depends on the %s", SF_AXIS_NAMES[axis->kind]);
+        return json_sprintf("depends on the %s", sf_axis_names[axis->kind]);
     }
     if (fabs(rise) > MOSTLY * sqrt(square / 12) || axis->count == 2) {
         static const char *const DIRECTIONS[2][2] = {{"lower", "higher"}, {"earlier", "later"}};
@@ -125,11 +127,15 @@ json_t *sf_bent_column_json(const steadfit_model *model, const sf_leading_column
         most = fmax(most, square);
     }
     if (term->axis_count == 2) {
-        json_auto_t *other = name_of(model->schema, &term->axes[term->axes[0].feature <= leader->feature && leader->feature < term->axes[1].feature]);
-        sf_json_set(&entry, "raised_by", other ? json_sprintf("depends on %s", json_string_value(other)) : NULL);
+        json_auto_t *other =
+            name_of(model->schema, &term->axes[term->axes[0].feature <= leader->feature &&
+                                               leader->feature < term->axes[1].feature]);
+        sf_json_set(&entry, "raised_by",
+                    other ? json_sprintf("depends on %s", json_string_value(other)) : NULL);
     } else {
         const bool is_date = leader->column != NULL && leader->column->kind == SF_COLUMN_DATE;
-        sf_json_set(&entry, "raised_by", shape_of(&term->axes[0], term->values + output, outputs, is_date));
+        sf_json_set(&entry, "raised_by",
+                    shape_of(&term->axes[0], term->values + output, outputs, is_date));
     }
     if (outputs > 1) {
         sf_json_set(&entry, "class", json_string(model->task.classes.names[output]));

@@ -6,6 +6,7 @@
 #include "model/ratios.h"
 #include "report/json/several.h"
 #include "report/text/several.h"
+#include "report/text/terms.h"
 
 enum { MOST_LISTED_WHOLE = 1000, LARGEST_LISTED = 30 };
 
@@ -93,13 +94,23 @@ static void say_coefficients(sf_summary *summary, const steadfit_model *model) {
                                       : sf_phrase_of("%lld", index).text);
         const bool bends = sf_curve_of(&model->terms, j, SF_AXIS_VALUE) != NULL;
         for (int32_t k = 0; k < outputs; k++) {
-            sf_add_cell(summary, bends ? "curve" : sf_phrase_of("%.6g", model->weights[k * model->columns + j]).text);
+            sf_add_cell(summary,
+                        bends ? "curve"
+                              : sf_phrase_of("%.6g", model->weights[k * model->columns + j]).text);
         }
         if (ratios != NULL) {
-            sf_add_cell(summary, bends ? "" :
-                        ratios[j].is_base ? "base" : sf_ratio_figure(ratios[j].value).text);
+            sf_add_cell(summary, bends               ? ""
+                                 : ratios[j].is_base ? "base"
+                                                     : sf_ratio_figure(ratios[j].value).text);
         }
     }
+}
+
+static void say_fitted(sf_summary *summary, const steadfit_model *model) {
+    say_coefficients(summary, model);
+    json_auto_t *terms = sf_terms_json(model);
+    summary->failed |= terms == NULL;
+    sf_say_terms(summary, terms);
 }
 
 static void say_targets(sf_summary *summary, const steadfit_model *model) {
@@ -109,7 +120,7 @@ static void say_targets(sf_summary *summary, const steadfit_model *model) {
     say_settings(summary, model->targets[0]->settings);
     for (int32_t k = 0; k < model->target_count; k++) {
         SF_SAY(summary, "Target", "%s", steadfit_model_target_name(model, k));
-        say_coefficients(summary, model->targets[k]);
+        say_fitted(summary, model->targets[k]);
     }
 }
 
@@ -123,5 +134,5 @@ void sf_say_model(sf_summary *summary, const steadfit_model *model) {
     }
     summary->level = "summary";
     say_settings(summary, model->settings);
-    say_coefficients(summary, model);
+    say_fitted(summary, model);
 }

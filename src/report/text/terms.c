@@ -1,10 +1,9 @@
 /* Curves and pairs, drawn in characters. */
 #include "report/text/terms.h"
 
-#include <time.h>
-
 #include "base/scalar.h"
 #include "base/text.h"
+#include "platform/clock.h"
 
 enum { IN_A_SUMMARY = 12, WIDTH = 56, HEIGHT = 9, MOST_ACROSS = 9, SIGNS = 4 };
 
@@ -66,13 +65,12 @@ sf_phrase sf_node_label(const sf_side *side, int node) {
     }
     const double knot = item_at(side->json, "knots", node);
     const char *unit = text_at(side->json, "unit");
-    struct tm day;
+    sf_phrase date;
     if (strcmp(unit, "weekday") == 0 && knot >= 0 && knot < 7) {
         return sf_phrase_of("%s", DAYS[(int)knot]);
     }
-    if (strcmp(unit, "date") == 0 && fabs(knot) < 1e7 &&
-        gmtime_r(&(time_t){(time_t)(86400 * knot)}, &day) != NULL) {
-        return sf_phrase_of("%d-%02d-%02d", 1900 + day.tm_year, 1 + day.tm_mon, day.tm_mday);
+    if (strcmp(unit, "date") == 0 && sf_write_date(knot, date.text, sizeof date.text)) {
+        return date;
     }
     /* With the digits that tell it from its neighbours. */
     const double gap = fmin(knot - item_at(side->json, "knots", node - 1),
@@ -169,9 +167,13 @@ static void draw_curve(const sf_drawn_curve *curve, char lines[][WIDTH + 1]) {
         const int own = line_of(curve, between(curve->values, node, along));
         for (int y = 0; y < HEIGHT; y++) {
             const bool in_band = y >= top && y <= bottom;
-            lines[y][x] = (char)(y == own ? '*' : in_band ? ':' : y == line_of(curve, 0) ? '-' : ' ');
+            lines[y][x] = (char)(y == own                 ? '*'
+                                 : in_band                ? ':'
+                                 : y == line_of(curve, 0) ? '-'
+                                                          : ' ');
         }
-        lines[HEIGHT][x] = SHADES[lround(sqrt(side->heights[node + (along > 0.5)]) * (sizeof SHADES - 2))];
+        lines[HEIGHT][x] =
+            SHADES[lround(sqrt(side->heights[node + (along > 0.5)]) * (sizeof SHADES - 2))];
     }
 }
 
@@ -184,8 +186,8 @@ static sf_phrase ruler_of(const sf_side *side) {
         const sf_phrase label = sf_node_label(side, k);
         const double start = round((WIDTH - 1) * (side->places[k] - side->places[0]) / span);
         const double spaces = start - (double)strlen(ruler.text);
-        if (k == 0 || (spaces >= 3 && start + (double)(strlen(label.text) + strlen(last.text)) <
-                                          WIDTH - 1)) {
+        if (k == 0 ||
+            (spaces >= 3 && start + (double)(strlen(label.text) + strlen(last.text)) < WIDTH - 1)) {
             sf_extend(&ruler, "%*s%s", k == 0 ? 0 : (int)spaces, "", label.text);
         }
     }
@@ -211,10 +213,10 @@ static void say_curve(sf_summary *summary, const json_t *term) {
     sf_add_column(summary, sf_aligned(curve.most, size).text, true);
     sf_add_column(summary, lines[0], false);
     for (int y = 1; y <= HEIGHT; y++) {
-        sf_add_cell(summary, y == HEIGHT                ? "rows"
-                             : y == HEIGHT - 1          ? sf_aligned(curve.least, size).text
+        sf_add_cell(summary, y == HEIGHT               ? "rows"
+                             : y == HEIGHT - 1         ? sf_aligned(curve.least, size).text
                              : y == line_of(&curve, 0) ? "0"
-                                                        : "");
+                                                       : "");
         sf_add_cell(summary, lines[y]);
     }
     sf_add_cell(summary, "");

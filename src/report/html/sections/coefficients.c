@@ -111,8 +111,8 @@ static void show_note(const sf_document *document, int count, const effect *effe
     const double weights = number_at(document->tree, "columns") * (by_class ? classes : 1);
     sf_phrase note = {""};
     if (has(document->tree, "smoothing")) {
- sf_extend(&note, "Columns in a curve or a pair are not shown here. ");
- } else if (count < weights && count < MOST_SHOWN) {
+        sf_extend(&note, "Columns in a curve or a pair are not shown here. ");
+    } else if (count < weights && count < MOST_SHOWN) {
         sf_extend(&note, "The weights that are not shown have no effect. ");
     } else if (count < weights) {
         sf_extend(&note, "These are the %d largest of %s weights; --coefficients writes them all. ",
@@ -146,7 +146,9 @@ void sf_show_coefficients(const sf_document *document) {
     effect effects[MOST_SHOWN];
     const int count = read_effects(document, effects);
     if (count == 0) {
-        sf_chart_absent(out, "coefficients", TITLE, has(document->tree, "smoothing") ? "curves and pairs take their place" : "every weight is 0");
+        sf_chart_absent(out, "coefficients", TITLE,
+                        has(document->tree, "smoothing") ? "curves and pairs take their place"
+                                                         : "every weight is 0");
         return;
     }
     sf_extent extent = SF_FROM_ZERO;

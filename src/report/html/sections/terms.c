@@ -44,16 +44,15 @@ static void show_curve(FILE *out, const char *id, const json_t *term) {
     const double room = HISTOGRAM * (curve.most - curve.least);
     const double base = curve.least - room;
     const sf_ticks ticks = ticks_at_nodes(side);
-    const sf_phrase across =
-        sf_phrase_of("%s%s", sf_side_name(side).text, sf_scale_note(side));
-    sf_chart chart = {
-        .id = id,
-        .title = title.text,
-        .x = sf_axis_over(across.text, SF_LINEAR_AXIS,
-                          sf_extent_of((sf_extent){0}, side->count + 1, side->edges)),
-        .y = sf_axis_over("added to the score", SF_LINEAR_AXIS,
-                          sf_extent_of(SF_FROM_ZERO, 2, (double[]){base, curve.most})),
-        .x_ticks = side->is_to_scale ? NULL : &ticks};
+    const sf_phrase across = sf_phrase_of("%s%s", sf_side_name(side).text, sf_scale_note(side));
+    sf_chart chart = {.id = id,
+                      .title = title.text,
+                      .x = sf_axis_over(across.text, SF_LINEAR_AXIS,
+                                        sf_extent_of((sf_extent){0}, side->count + 1, side->edges)),
+                      .y =
+                          sf_axis_over("added to the score", SF_LINEAR_AXIS,
+                                       sf_extent_of(SF_FROM_ZERO, 2, (double[]){base, curve.most})),
+                      .x_ticks = side->is_to_scale ? NULL : &ticks};
     chart.y.low = base;
     sf_chart_open(&chart, out, extremes_of(term, &curve).text);
     sf_stroke_open(&chart, (sf_pen){"density", "rows"});
@@ -81,7 +80,10 @@ static void show_label(FILE *out, const sf_side *side, int node) {
 }
 
 static void show_cell(FILE *out, int shade) {
-    sf_markup(out, "<td class='%s-%d'>%s", shade < 0 ? "down" : "up", abs(shade), shade > 0 ? "+" : shade < 0 ? "−" : "");
+    sf_markup(out, "<td class='%s-%d'>%s", shade < 0 ? "down" : "up", abs(shade),
+              shade > 0   ? "+"
+              : shade < 0 ? "−"
+                          : "");
 }
 
 /* Levels go down, and so does the shorter side. Numbers rise upwards, as on a map. */
