@@ -1,12 +1,11 @@
 """steadfit's Python package, as the build lays it out."""
 
-import importlib
-import sys
 import timeit
 from dataclasses import dataclass
 from typing import Any
 
-from bench import paths
+import steadfit
+
 from bench.contenders import Run, Solve
 from bench.contenders.estimators import Fitting
 from bench.problem import HUBER_K, Problem
@@ -17,11 +16,8 @@ class SteadfitPackage(Fitting):
     name = "steadfit from Python"
 
     def estimator(self, problem: Problem, tolerance: float) -> Any:
-        if (folder := str(paths.ROOT / "build" / "python")) not in sys.path:
-            sys.path.insert(0, folder)
-        package = importlib.import_module("steadfit")
         numbers = problem.loss in ("squared", "huber", "quantile")
-        return (package.Regressor if numbers else package.Classifier)(
+        return (steadfit.Regressor if numbers else steadfit.Classifier)(
             problem.loss,
             alpha=problem.penalty,
             fit_intercept=problem.intercept,
