@@ -14,10 +14,11 @@ from bench.suites.truth.trial import Trial
 LIGHT = "Light tails"
 NOISE = "Noise"
 GROUPS = "Groups"
+TERMS = "Curves and pairs"
 REAL = "Real tables"
 HEAVY = "Heavy tails"
 LIMIT = "A tail that a sample can miss"
-KINDS = (LIGHT, NOISE, GROUPS, REAL, HEAVY, LIMIT)
+KINDS = (LIGHT, NOISE, GROUPS, TERMS, REAL, HEAVY, LIMIT)
 CLEAN = (LIGHT, NOISE, GROUPS)
 
 FEWEST_OF_A_CLASS = 2  # or a fold could lack it
@@ -74,6 +75,14 @@ LASSO = {"l1": "auto", "path_points": 40}
 
 def wide(source: Simulated, columns: int = 200) -> Simulated:
     return replace(source, columns=columns, signal=2 * source.signal, population=5000)
+
+
+def with_pairs(title: str, source: Source, loss: str, *rows: int) -> list[Setting]:
+    return each(TERMS, f"pairs, {title}", source, loss, *rows, table=True, pairs="auto")
+
+
+def bent(source: Simulated) -> Simulated:
+    return replace(source, bent=True)
 
 
 def noise(source: Simulated) -> Simulated:
@@ -136,6 +145,16 @@ SETTINGS = [
     *each(GROUPS, "60 groups, squared", grouped(NUMBERS, 5, 1), "squared", 300),
     *each(GROUPS, "20 groups, logistic", grouped(LABELS, 10, 1.5), "logistic", 200),
     *each(GROUPS, "54 groups, logistic", grouped(LABELS, 30, 0.3), "logistic", 1620),
+    *with_pairs("bent", bent(NUMBERS), "squared", 100, 1000),
+    *with_pairs("straight", NUMBERS, "squared", 200),
+    *with_pairs("noise", noise(NUMBERS), "squared", 60, 500),
+    *with_pairs("logistic, bent", bent(LABELS), "logistic", 150, 1000),
+    *with_pairs("logistic, noise", noise(LABELS), "logistic", 200),
+    *with_pairs("poisson", bent(Simulated(sources.counts(1), signal=0.5)), "poisson", 300),
+    *with_pairs("60 groups", bent(grouped(NUMBERS, 5, 1)), "squared", 300),
+    *with_pairs("wine", Subsampled("wine"), "squared", 500),
+    *with_pairs("concrete", Subsampled("concrete"), "squared", 200),
+    *with_pairs("spam", Subsampled("spam"), "logistic", 400),
     *each(REAL, "a9a", Subsampled("a9a"), "logistic", 100, 500),
     *each(REAL, "breast cancer", Subsampled("breast_cancer"), "logistic", 50),
     *each(REAL, "spam", Subsampled("spam"), "logistic", 200, table=True),

@@ -95,6 +95,7 @@ class Simulated:
     group_rows: int = 0  # on average; the sizes are uneven
     group_effect: float = 0  # the standard deviation of what a group adds to the signal
     skewed: bool = False  # the columns are log-normal, and the signal is of their logarithms
+    bent: bool = False  # the signal is a wave, a product and a slope
     rounded: bool = False  # to whole numbers, so that rows repeat by chance
     codes: int = 0  # a last column numbers so many shops, which make no difference
     population: int = 20_000
@@ -110,6 +111,8 @@ class Simulated:
             effects = self.group_effect * random.normal(size=count)[groups]
         x = x.round() if self.rounded else x
         signal = x[:, :5].sum(axis=1) * self.signal / math.sqrt(min(self.columns, 5))
+        if self.bent:
+            signal = (np.sin(2 * x[:, 0]) + (x[:, 1] * x[:, 2] + x[:, 3]) / 2) * self.signal
         if self.codes:
             x = np.column_stack([x, random.integers(self.codes, size=rows)])
         return Rows(np.exp(x) if self.skewed else x, self.target(signal + effects, random), groups)
