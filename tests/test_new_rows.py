@@ -155,6 +155,14 @@ def test_one_wild_cell_is_found_in_a_large_array():
     assert "column 1 (-999 in row 31234" in cautions(model, x)
 
 
+def test_a_code_for_missing_is_named_on_any_scale():
+    rng = np.random.default_rng(0)
+    x = rng.uniform(2000, 8000, size=(500, 2))
+    model = sf.Regressor(alpha=1e-3).fit(x, x[:, 0] + rng.normal(size=500))
+    assert "column 1 (-999 in row 0" in cautions(model, np.array([[5000, -999]]))
+    assert not cautions(model, np.array([[5000, 1500]]))
+
+
 def test_a_stream_widens_the_ranges():
     rng = np.random.default_rng(7)
     model = sf.Regressor(solver="sgd", alpha=0.1)

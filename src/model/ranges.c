@@ -354,6 +354,12 @@ static double fence_of(const sf_ranges *ranges, int64_t j, bool is_upper, double
     return sf_max(reach * sf_max(2, factor), outlier);
 }
 
+/* -99, -999 and so on. */
+static bool is_code_for_missing(double value) {
+    const double digits = log10(1 - value);
+    return digits >= 2 && value == 1 - pow(10, round(digits));
+}
+
 static void find_far_rows(const sf_ranges *ranges, const sf_matrix *x, const double *ends,
                           int64_t j, sf_stray *stray) {
     const double center = stray->center;
@@ -363,9 +369,11 @@ static void find_far_rows(const sf_ranges *ranges, const sf_matrix *x, const dou
         return;
     }
     const double values = (double)sf_global_rows(x) * (double)x->columns;
-    low = center - fence_of(ranges, j, false, values);
+    const double least = -ends[x->columns + j];
+    const bool has_code = least < low && is_code_for_missing(least);
+    low = sf_max(center - fence_of(ranges, j, false, values), has_code ? least + 1 : -INFINITY);
     high = center + fence_of(ranges, j, true, values);
-    if (-ends[x->columns + j] >= low && ends[j] <= high) {
+    if (least >= low && ends[j] <= high) {
         return;
     }
     stray->value = center;
