@@ -113,3 +113,9 @@ def test_only_a_tuned_fit_warns():
 def test_rounding_is_no_bend():
     x, y = datasets.make_regression(300, 5, random_state=0)
     assert sf.Regressor().fit(x, y).report_["curves_would_cut"] == 0
+
+
+def test_nothing_is_promised_for_later_rows():
+    x, y = parabola(1000)
+    model = sf.Regressor(time="day").fit(pd.DataFrame(x).add_prefix("x").assign(day=range(1000)), y)
+    assert "curves_would_cut" not in model.report_

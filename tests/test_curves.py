@@ -208,6 +208,68 @@ def test_refusals(steadfit, options, words):
     assert words in steadfit.refuses("fit", "train.csv", "--target", "y", *options, status=2)
 
 
+def test_terms_that_do_no_better_leave_the_linear_model(steadfit):
+    """Of many close columns, one penalty for all does better than one for each."""
+    random = np.random.default_rng(0)
+    x = pd.DataFrame(random.normal(size=(80, 30))).add_prefix("x")
+    y = x.sum(axis=1) + random.normal(size=80) / 5
+    plain = fit(steadfit, x, y)
+    expected = predict(steadfit, x)
+    report = fit(steadfit, x, y, "--pairs", "auto", "--bootstrap", 5, command="audit")
+    assert "smoothing" not in report
+    assert any("the model is linear" in note for note in report["notes"])
+    assert report["lambda"] == plain["lambda"]
+    pd.testing.assert_frame_equal(predict(steadfit, x), expected)
+    assert fit(steadfit, x, y, "--curves", "x0")["smoothing"]["curves"] == 1
+
+
+@pytest.mark.parametrize("by", ["rows", "group", "time"])
+def test_held_out_rows_meet_the_flat_ends_that_new_rows_do(steadfit, by):
+    random = np.random.default_rng(0)
+    x = pd.DataFrame({"size": np.arange(36.0), "lot": np.arange(36) // (1 if by == "rows" else 6)})
+    y = x["size"] + random.normal(size=36) / 20
+    options = {"rows": ["--ignore", "lot"], "group": ["--group", "lot"], "time": ["--time", "size"]}
+    ignored = ["--ignore", "lot"] * (by == "time")
+    report = fit(steadfit, x, y, "--curves", "size", *options[by], *ignored)
+    errors = []
+    for lot in range(2 if by == "time" else 0, x.lot.max() + 1):
+        kept = x.lot < lot if by == "time" else x.lot != lot
+        errors += list(y[x.lot == lot] - y[x.lot == lot].clip(y[kept].min(), y[kept].max()))
+    assert report["loo"]["loss"] == pytest.approx(np.mean(np.square(errors)) / 2, rel=0.15)
+
+
+def test_huber_keeps_the_plain_threshold_and_takes_no_pairs_from_outliers(steadfit):
+    random = np.random.default_rng(0)
+    x = pd.DataFrame(random.normal(size=(150, 6))).add_prefix("x")
+    y = 3 * np.sin(2 * x.x0) + random.standard_t(2, 150)
+    plain = fit(steadfit, x, y, "--loss", "huber")
+    report = fit(steadfit, x, y, "--loss", "huber", "--pairs", "auto")
+    assert report["huber_k"] == plain["huber_k"]
+    assert report["smoothing"]["edf"] < 30
+    assert report["loo"]["loss"] < 0.8 * plain["loo"]["loss"]
+
+
+@pytest.mark.parametrize(
+    ("curve", "words"),
+    [
+        (lambda v: np.exp(3 * v) / 100, "higher"),
+        (lambda v: np.exp(-3 * v) / 100, "lower"),
+        (np.square, "far from"),
+        (np.cos, "near"),
+    ],
+)
+def test_a_curve_is_told_by_its_shape(steadfit, curve, words):
+    x, _, _ = table(400, 0)
+    y = curve(x.wave) + np.random.default_rng(1).normal(size=400) / 20
+    report = fit(steadfit, x, y, "--curves", "auto", command="audit")
+    assert report["leading_columns"][0]["raised_by"].startswith(words)
+
+
+def test_true_means_auto_in_python():
+    x, _, y = table(200, 0)
+    assert sf.Regressor(curves=True, pairs=False).fit(x, y).report_["smoothing"]["pairs"] == 0
+
+
 def test_a_named_pair_is_never_dropped_in_silence(steadfit):
     x, _, y = table(60, 10)
     x.assign(shop=[f"s{k // 3}" for k in range(60)], y=y).to_csv(steadfit.folder / "t", index=False)

@@ -116,6 +116,8 @@ def to_options(parameters: Mapping[str, Any], command: str) -> dict[str, str]:
             raise TypeError(f"{command} has no parameter {name!r}")
         if isinstance(value, np.random.RandomState):
             options[DESCRIPTIONS[name]["name"]] = str(value.randint(2**31))
+        elif name in ("curves", "pairs") and isinstance(value, bool):
+            options.update({name: "auto"} if value else {})
         elif name == "bounds" and _is_one_range(value):
             options[name] = _as_range(value)
         elif value is not None and not (name == "n_jobs" and _means_all_cpus(value)):

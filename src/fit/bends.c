@@ -272,13 +272,11 @@ static void add_column(search *work, const sf_fit *fit, int64_t column, sf_range
 /* A curve in the time would say nothing of later rows. */
 static void add_columns(search *work, const sf_fit *fit, const sf_drift *drift) {
     const sf_schema *schema = fit->data->origin == SF_FROM_TABLE ? fit->data->schema : NULL;
-    const sf_time_spec *time = &fit->spec->time;
     for (int64_t j = 0, first = 0; first < work->sample.x.columns; j++) {
         const sf_column *column = schema != NULL ? &schema->columns[j] : NULL;
         const int64_t count = column != NULL ? sf_column_features(column) : 1;
         const bool is_number = column == NULL || sf_column_is_numeric(column);
-        const bool is_time = (time->values != NULL && time->feature == first) ||
-                             (drift->found && drift->feature == first);
+        const bool is_time = drift->found && drift->feature == first;
         if (count > 0 && (is_number || column->kind == SF_COLUMN_CATEGORY) && !is_time) {
             add_column(work, fit, j, (sf_range){first, is_number ? 1 : count}, is_number);
         }
@@ -396,6 +394,7 @@ static void sum_up(search *work, const sf_fit *fit, double linear_loss, sf_bends
     }
 }
 
+/* With --time, the figure is for later rows, of which a sample of all rows says nothing. */
 static bool is_plain(const sf_fit *fit) {
     const steadfit_data *data = fit->data;
     const sf_problem *problem = &fit->problem;
@@ -404,9 +403,9 @@ static bool is_plain(const sf_fit *fit) {
         columns += sf_column_features(&data->schema->columns[j]) > 0;
     }
     return fit->spec->tunes == SF_TUNE_LAMBDA && fit->held_out != NULL && !fit->spec->one_se &&
-           sf_fit_is_exact(fit) && fit->spec->intercept && sf_penalty_is_smooth(problem) &&
-           !problem->loss.kind->kinked && problem->loss.outputs <= MOST_OUTPUTS &&
-           columns <= MOST_COLUMNS;
+           fit->beaten_terms_loss == 0 && fit->spec->time.values == NULL && sf_fit_is_exact(fit) &&
+           fit->spec->intercept && sf_penalty_is_smooth(problem) && !problem->loss.kind->kinked &&
+           problem->loss.outputs <= MOST_OUTPUTS && columns <= MOST_COLUMNS;
 }
 
 steadfit_status sf_find_bends(const sf_fit *fit, const sf_drift *drift, sf_bends *bends) {

@@ -48,8 +48,9 @@ typedef struct sf_fit {
     sf_solution solution;
     sf_gradient_run gradient; /* unless the solver is exact */
 
-    struct sf_basis *basis;                     /* NULL without curves and pairs */
-    const struct sf_curve *tuning;              /* NULL unless lambda was chosen by held-out loss */
+    struct sf_basis *basis;        /* NULL without curves and pairs */
+    double beaten_terms_loss;      /* held out, if they did no better than this fit; otherwise 0 */
+    const struct sf_curve *tuning; /* NULL unless lambda was chosen by held-out loss */
     const struct sf_l1_path *l1_path;           /* NULL unless one was traced */
     const struct sf_selection *selection;       /* NULL unless the run was chosen by its bound */
     const struct sf_held_out_figures *held_out; /* NULL unless rows were held out */
@@ -72,6 +73,9 @@ steadfit_status sf_fit_pose(const sf_run *run, const sf_spec *spec, const steadf
  * original's own draw it has its problem's weights too. */
 steadfit_status sf_fit_pose_like(const sf_run *run, const sf_fit *original, sf_draw draw,
                                  sf_arena *memory, sf_fit *fit);
+
+/* Gives the fit a solution of its own, at 0. */
+steadfit_status sf_fit_start_solution(sf_fit *fit);
 
 /* ---- solve.c --------------------------------------------------------------------------- */
 

@@ -31,7 +31,7 @@ static sf_footprint least_footprint(const sf_spec *spec) {
     return (sf_footprint){.scores = 2, .coefficients = spec->intercept ? 3 : 1};
 }
 
-static steadfit_status start_solution(sf_fit *fit) {
+steadfit_status sf_fit_start_solution(sf_fit *fit) {
     const sf_problem *problem = &fit->problem;
     fit->solution = (sf_solution){
         .coefficients = SF_NEW(fit->memory, double, sf_problem_size(problem)),
@@ -210,7 +210,7 @@ steadfit_status sf_fit_pose(const sf_run *run, const sf_spec *spec, const steadf
                     .epochs = spec->gradient.epochs};
     SF_TRY(sf_require_footprint(design, outputs, least_footprint(spec)));
     SF_TRY(sf_blas_prepare(run->error));
-    SF_TRY(start_solution(fit));
+    SF_TRY(sf_fit_start_solution(fit));
     take_weights(&fit->problem, draw.weights);
     SF_TRY(take_penalty(fit));
     SF_TRY(sf_task_encode(&spec->task, data, memory, &fit->problem.targets, run->error));
@@ -243,5 +243,5 @@ steadfit_status sf_fit_pose_like(const sf_run *run, const sf_fit *original, sf_d
         take_weights(&fit->problem, draw.weights);
         SF_TRY(absorb_rows(fit));
     }
-    return start_solution(fit);
+    return sf_fit_start_solution(fit);
 }

@@ -19,14 +19,10 @@ steadfit_status sf_fit_aside(const sf_fit *fit, sf_fit *aside) {
     return fit->memory->failed ? SF_OUT_OF_MEMORY(run->error) : STEADFIT_OK;
 }
 
-static void free_validator(sf_validator **validator) {
-    sf_validator_free(*validator);
-}
-
 /* From nothing, since a start that has seen a subject would keep some of its level's weight. */
 static steadfit_status survey_by(const sf_fit *fit, const sf_estimator *estimator,
                                  sf_held_out_figures *figures) {
-    sf_validator *validator __attribute__((cleanup(free_validator))) = NULL;
+    SF_SCOPED_VALIDATOR(validator);
     sf_held_out_request request = sf_fit_request(fit, SF_FOR_SEARCH);
     request.estimator = estimator;
     SF_TRY(sf_validator_create(&request, SF_SURVEY, &validator));

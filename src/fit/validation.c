@@ -55,6 +55,7 @@ sf_held_out_request sf_fit_request(const sf_fit *fit, sf_purpose purpose) {
                                  .learner_context = fit,
                                  .estimator = fit->spec->estimator,
                                  .flattery = fit->basis != NULL ? fit->basis->flattery : 0,
+                                 .shifts = fit->basis != NULL ? fit->basis->end_shifts : NULL,
                                  .shared = sf_fit_shared_ridge(fit)};
 }
 

@@ -170,8 +170,8 @@ static steadfit_status estimate(sf_validator *validator, bool surveying) {
             SF_TRY(score_absorbed(validator));
         }
         if (done && (surveying || ESTIMATORS[k]->skips_rows || !sf_lacks_scores(validator))) {
-            SF_TRY(validator->request.flattery > 0 ? sf_allow_for_flattery(validator)
-                                                   : STEADFIT_OK);
+            SF_TRY(validator->request.shifts != NULL ? sf_allow_for_flattery(validator)
+                                                     : STEADFIT_OK);
             return find_losses(validator);
         }
     }

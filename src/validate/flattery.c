@@ -17,6 +17,9 @@ steadfit_status sf_allow_for_flattery(sf_validator *validator) {
     if (memory.failed) {
         return SF_OUT_OF_MEMORY(problem->design->run->error);
     }
+    for (int64_t at = 0; at < sf_problem_rows(problem) * outputs; at++) {
+        result->scores[at] += validator->request.shifts[at];
+    }
     sf_problem_losses(problem, sf_problem_all(problem), result->scores, NULL, slopes, curvatures);
     double curvature = 0;
     double scored = 0;

@@ -34,8 +34,10 @@ typedef struct sf_held_out_request {
     double cut;          /* two classes: the score above which the positive one is predicted */
     sf_learner *learner; /* NULL for the exact solver; any other is judged by folds */
     const void *learner_context;
-    const sf_estimator *estimator;  /* forced; NULL leaves the choice to policy.h */
-    double flattery;                /* degrees of freedom that the problem took from the targets */
+    const sf_estimator *estimator; /* forced; NULL leaves the choice to policy.h */
+    double flattery;               /* degrees of freedom that the problem took from the targets */
+    const double
+        *shifts; /* what real refits would add to the scores; NULL if there is no flattery either */
     struct sf_shared_ridge *shared; /* with the fits of other targets, or NULL */
 } sf_held_out_request;
 
@@ -72,6 +74,14 @@ typedef struct sf_validator sf_validator;
 steadfit_status sf_validator_create(const sf_held_out_request *request, sf_effort effort,
                                     sf_validator **validator);
 void sf_validator_free(sf_validator *validator);
+
+static inline void sf_validator_release(sf_validator **validator) {
+    sf_validator_free(*validator);
+}
+
+typedef sf_validator *sf_validator_handle;
+#define SF_SCOPED_VALIDATOR(name)                                                                  \
+    sf_validator_handle name __attribute__((cleanup(sf_validator_release))) = NULL
 
 /* The figures of the last call below, until the next. */
 const sf_held_out *sf_validator_result(const sf_validator *validator);

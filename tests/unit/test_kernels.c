@@ -150,7 +150,7 @@ static void check_second_moments(const sf_kernels *kernels, const sf_matrix *x,
 /* The upper triangle is never read. */
 static void check_forms(const sf_kernels *kernels, const sf_matrix *x, const double *dense) {
     const int64_t d = x->columns;
-    double triangle[MOST_COLUMNS * MOST_COLUMNS];
+    double triangle[MOST_COLUMNS * MOST_COLUMNS] = {0};
     for (int64_t at = 0; at < d * d; at++) {
         triangle[at] = at % d <= at / d ? generated_normal(9, at) : NAN;
     }

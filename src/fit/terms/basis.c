@@ -66,8 +66,8 @@ void sf_basis_add(sf_basis *basis, const sf_term_axis *first, const sf_term_axis
     sf_penalty_block *block = &basis->blocks.blocks[basis->blocks.count++];
     *block = (sf_penalty_block){size, factor, matrix, SF_NEW(memory, double, size),
                                 SF_NEW(memory, double, (size * size))};
-    side a;
-    side b;
+    side a = {0};
+    side b = {0};
     describe_side(first, &a);
     describe_side(second, &b);
     for (int64_t line = 0, at = 0; line < size && !memory->failed; line++) {

@@ -88,6 +88,7 @@ typedef struct smoothing {
     sf_hessian gram;    /* the loss's part alone */
     sf_hessian hessian; /* a factor L for each output */
     double *roots;      /* L^-1 for each output */
+    double *losses;
     double *slopes;
     double *curvatures;
     double *gram_curvatures;
@@ -107,14 +108,21 @@ static void find_residuals(const smoothing *work) {
     const sf_problem *problem = &work->fit->problem;
     const int64_t rows = sf_problem_rows(problem);
     const int32_t outputs = problem->loss.outputs;
-    sf_problem_losses(problem, sf_problem_all(problem), work->fit->solution.scores, NULL,
+    sf_problem_losses(problem, sf_problem_all(problem), work->fit->solution.scores, work->losses,
                       work->slopes, work->curvatures);
     for (int32_t k = 0; k < outputs; k++) {
         sf_problem_output_curvatures(problem, work->curvatures, k,
                                      work->residuals->curvatures + k * rows);
         for (int64_t i = 0; i < rows; i++) {
-            work->residuals->slopes[k * rows + i] =
-                sf_problem_share(problem, i) * work->slopes[i * outputs + k];
+            const double slope = work->slopes[i * outputs + k];
+            const double weighted = sf_problem_share(problem, i) * slope;
+            work->residuals->slopes[k * rows + i] = weighted;
+            /* Where the loss is straight, a step would seem to gain without end. The parabola
+             * with its value and slope that touches 0 stands for it. */
+            if (work->curvatures[i * outputs + k] == 0 && work->losses[i] > 0) {
+                work->residuals->curvatures[k * rows + i] =
+                    weighted * slope / (2 * work->losses[i]);
+            }
         }
     }
 }
@@ -315,6 +323,7 @@ static steadfit_status start(smoothing *work) {
                               .by_leverage = true},
                      .factor = SF_NEW(memory, double, sf_problem_size(problem) * width)};
     work->roots = SF_NEW(memory, double, sf_problem_size(problem) * width);
+    work->losses = SF_NEW(memory, double, sf_problem_rows(problem));
     work->slopes = SF_NEW(memory, double, scores);
     work->curvatures = SF_NEW(memory, double, scores);
     work->gram_curvatures = SF_NEW(memory, double, scores);

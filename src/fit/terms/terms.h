@@ -24,13 +24,15 @@ typedef struct sf_basis {
     sf_terms terms;           /* without values */
     sf_penalty_blocks blocks; /* the features', and then one for each term */
     int64_t feature_blocks;
-    double freedom;  /* the effective degrees of freedom of the whole model, */
-    double flattery; /* and those that went into choosing its terms and factors */
+    double freedom;           /* the effective degrees of freedom of the whole model, */
+    double flattery;          /* and those that went into choosing its terms and factors */
+    const double *end_shifts; /* of the held-out scores: ends.c */
 } sf_basis;
 
 /* ---- tune.c ------------------------------------------------------------------------------ */
 
-/* A tuner, as in tuning/tuning.h. It sets the fit's `basis`, and poses its problem on that. */
+/* A tuner, as in tuning/tuning.h. It sets the fit's `basis`, and poses its problem on that. If no
+ * term was named and the plain model does as well on held-out rows, the fit becomes that one. */
 steadfit_status sf_tune_terms(sf_fit *fit, sf_purpose purpose);
 
 /* ---- axes.c ------------------------------------------------------------------------------ */
@@ -117,6 +119,11 @@ steadfit_status sf_smooth(sf_fit *fit, int updates, bool concludes, sf_residuals
 steadfit_status sf_choose_pairs(const sf_fit *fit, const sf_axes *axes, sf_residuals *residuals);
 
 int64_t sf_most_pairs(const sf_terms_spec *spec);
+
+/* ---- ends.c ------------------------------------------------------------------------------ */
+
+/* Sets the basis's `end_shifts`, for a solved fit. */
+steadfit_status sf_flatten_ends(const sf_fit *fit, const sf_units *units);
 
 /* ---- centring.c -------------------------------------------------------------------------- */
 

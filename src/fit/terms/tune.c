@@ -12,23 +12,11 @@ static const int PAIR_UPDATES = 2;
 /* Every factor starts as strong as so many rows. */
 static const double START_ROWS = 30;
 
-static void free_validator(sf_validator **validator) {
-    sf_validator_free(*validator);
-}
-
-#define SCOPED_VALIDATOR(name) sf_validator *name __attribute__((cleanup(free_validator))) = NULL
-
-static steadfit_status pose(sf_fit *fit, sf_arena *memory) {
-    SF_TRY(sf_pose_basis(fit, memory));
-    return fit->learns_loss_parameter ? sf_learn_loss_parameter(&fit->problem, &fit->solution)
-                                      : STEADFIT_OK;
-}
-
 /* The likelihood knows little of groups, and nothing of time. So all factors then move together,
  * from those that independent rows would have upwards, to the least held-out loss. */
 static steadfit_status rescale_factors(sf_fit *fit, double design_effect) {
     enum { STEP = 3, MOST_STEPS = 10 };
-    SCOPED_VALIDATOR(validator);
+    SF_SCOPED_VALIDATOR(validator);
     const sf_held_out_request request = sf_fit_request(fit, SF_FOR_SEARCH);
     SF_TRY(sf_validator_create(&request, SF_SURVEY, &validator));
     sf_candidate best = {.lambda = 1, .risk = INFINITY};
@@ -48,14 +36,14 @@ static steadfit_status rescale_factors(sf_fit *fit, double design_effect) {
 }
 
 static steadfit_status hold_out(sf_fit *fit) {
-    SCOPED_VALIDATOR(validator);
+    SF_SCOPED_VALIDATOR(validator);
     const sf_held_out_request request = sf_fit_request(fit, SF_FOR_REFIT);
     SF_TRY(sf_validator_create(&request, SF_SURVEY, &validator));
     SF_TRY(sf_validator_survey_at(validator, &fit->solution));
     return sf_fit_keep_held_out(fit, sf_validator_result(validator));
 }
 
-steadfit_status sf_tune_terms(sf_fit *fit, sf_purpose purpose) {
+static steadfit_status fit_terms(sf_fit *fit) {
     SF_SCOPED_ARENA(memory);
     SF_SCOPED_ARENA(first_rows);
     const sf_terms_spec *spec = &fit->spec->terms;
@@ -77,7 +65,7 @@ steadfit_status sf_tune_terms(sf_fit *fit, sf_purpose purpose) {
     }
     const bool has_pairs = sf_most_pairs(spec) > 0;
     SF_TRY(fit->memory->failed ? SF_OUT_OF_MEMORY(sf_fit_error(fit))
-                               : pose(fit, has_pairs ? &first_rows : fit->memory));
+                               : sf_pose_basis(fit, has_pairs ? &first_rows : fit->memory));
     if (fit->data->groups != NULL) { /* before the curves can learn them by heart */
         SF_TRY(sf_smooth(fit, 0, false, &residuals));
         sf_measure_design_effect(fit, &residuals);
@@ -87,7 +75,7 @@ steadfit_status sf_tune_terms(sf_fit *fit, sf_purpose purpose) {
         SF_TRY(sf_smooth(fit, updates, false, &residuals));
         SF_TRY(sf_choose_pairs(fit, &axes, &residuals));
         sf_arena_release(&first_rows);
-        SF_TRY(pose(fit, fit->memory));
+        SF_TRY(sf_pose_basis(fit, fit->memory));
         updates = PAIR_UPDATES;
     }
     if (fit->data->groups != NULL || fit->spec->time.values != NULL) {
@@ -96,5 +84,34 @@ steadfit_status sf_tune_terms(sf_fit *fit, sf_purpose purpose) {
         updates = 0;
     }
     SF_TRY(sf_smooth(fit, updates, true, &residuals));
-    return purpose == SF_FOR_REPORT ? hold_out(fit) : STEADFIT_OK;
+    SF_TRY(sf_flatten_ends(fit, &residuals.units));
+    return hold_out(fit);
+}
+
+static bool names_terms(const sf_terms_spec *spec) {
+    return !spec->curves_all || spec->pair_count > 0;
+}
+
+/* A parameter of the loss is the plain fit's, so that the two can be compared. From the residuals
+ * of many terms it would shrink, and let them fit still more. */
+steadfit_status sf_tune_terms(sf_fit *fit, sf_purpose purpose) {
+    (void)purpose; /* refits keep their terms, so only a report asks */
+    sf_spec *plain_spec = SF_NEW(fit->memory, sf_spec, 1);
+    sf_fit plain = *fit;
+    SF_TRY(sf_fit_start_solution(&plain));
+    *plain_spec = *fit->spec;
+    plain_spec->tunes = SF_TUNE_LAMBDA;
+    plain.spec = plain_spec;
+    const bool may_win = !names_terms(&fit->spec->terms);
+    if (may_win || fit->learns_loss_parameter) {
+        SF_TRY(sf_tune_lambda(&plain, SF_FOR_REPORT));
+        fit->problem.loss.parameter = plain.problem.loss.parameter;
+    }
+    SF_TRY(fit_terms(fit));
+    if (may_win && plain.held_out != NULL && fit->held_out != NULL &&
+        plain.held_out->loss.value <= fit->held_out->loss.value) {
+        plain.beaten_terms_loss = fit->held_out->loss.value;
+        *fit = plain;
+    }
+    return STEADFIT_OK;
 }

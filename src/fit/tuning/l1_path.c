@@ -115,10 +115,6 @@ static void serialise_point(sf_state *state, int64_t size, sf_arena *memory, sf_
 
 /* ---- Tracing ---------------------------------------------------------------------------- */
 
-static void free_validator(sf_validator **validator) {
-    sf_validator_free(*validator);
-}
-
 static steadfit_status start_support_alo(const sf_fit *fit, sf_validator **validator) {
     sf_held_out_request request = sf_fit_request(fit, SF_FOR_REFIT);
     request.estimator = &sf_support_alo;
@@ -178,7 +174,7 @@ static const sf_criterion ALONG_PATH = {.activity = "tracing the path",
 /* To the end: useless columns in large units can have decades of l1 before useful ones enter. */
 static steadfit_status walk_path(tracing work) {
     SF_SCOPED_PATH(walk);
-    sf_validator *validator __attribute__((cleanup(free_validator))) = NULL;
+    SF_SCOPED_VALIDATOR(validator);
     sf_fit *fit = work.fit;
     const int points = (int)work.plan->points;
     SF_TRY(sf_path_start(&walk, &fit->problem, &fit->stopping, fit->spec->method, points));
@@ -292,7 +288,7 @@ static steadfit_status hold_out_at_choice(sf_fit *fit) {
     if (fit->l1_path->check == SF_CHECK_BY_FOLDS) {
         return sf_fold_l1_choice(fit);
     }
-    sf_validator *validator __attribute__((cleanup(free_validator))) = NULL;
+    SF_SCOPED_VALIDATOR(validator);
     SF_TRY(start_support_alo(fit, &validator));
     SF_TRY(sf_validator_survey_at(validator, &fit->solution));
     return sf_fit_keep_held_out(fit, sf_validator_result(validator));

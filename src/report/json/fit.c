@@ -227,7 +227,6 @@ json_t *sf_fit_json(const sf_fit *fit, const sf_assessment *assessment) {
     describe_threshold(fit->spec, &report);
     sf_describe_sparsity(fit, &report);
     describe_bounds(fit, &report);
-    sf_describe_basis(fit, &report);
     describe_solution(fit, assessment, &report);
     sf_json_set(&report, "train", training_json(fit, assessment));
     if (fit->held_out != NULL) {
@@ -252,6 +251,7 @@ json_t *sf_fit_json(const sf_fit *fit, const sf_assessment *assessment) {
         describe_gradient_run(fit, assessment, &report);
     }
     describe_balance(fit, &report);
+    sf_describe_basis(fit, &report);
     sf_describe_coefficients(fit, assessment, &report);
     sf_suggest_log_link(assessment->amount_kind, &report);
     sf_note_folds_left_out(fit, &report);

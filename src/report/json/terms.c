@@ -90,25 +90,36 @@ json_t *sf_terms_json(const steadfit_model *model) {
 static json_t *shape_of(const sf_term_axis *axis, const double *values, int32_t outputs,
                         bool is_date) {
     const double MOSTLY = 0.85; /* as a correlation with the rank */
+    const double SLIGHT = 0.2;  /* a rise at the other end, as a share of the whole */
     double below = 0;
     double rise = 0;
     double square = 0;
     int64_t peak = 0;
-    for (int64_t k = 0; k < axis->count; below += axis->density[k++]) {
+    int64_t trough = 0;
+    for (int64_t k = 0; k < axis->count; k++) {
         const double value = values[k * outputs];
         rise += axis->density[k] * value * (below + axis->density[k] / 2);
         square += axis->density[k] * value * value;
         peak = value > values[peak * outputs] ? k : peak;
+        trough = value < values[trough * outputs] ? k : trough;
+        below += axis->density[k];
     }
     if (axis->kind != SF_AXIS_VALUE) {
         return json_sprintf("depends on the %s", sf_axis_names[axis->kind]);
     }
-    if (fabs(rise) > MOSTLY * sqrt(square / 12) || axis->count == 2) {
+    const int64_t last = axis->count - 1;
+    const bool peaks_inside = peak > 0 && peak < last;
+    const double climb = values[peak * outputs] - values[trough * outputs];
+    const double other_climb = values[(last - peak) * outputs] - values[trough * outputs];
+    const bool is_monotone = !peaks_inside && other_climb < SLIGHT * climb;
+    if (is_monotone || fabs(rise) > MOSTLY * sqrt(square / 12)) {
         static const char *const DIRECTIONS[2][2] = {{"lower", "higher"}, {"earlier", "later"}};
-        return json_sprintf("%s, on a curve", DIRECTIONS[is_date][rise > 0]);
+        return json_sprintf("%s, on a curve",
+                            DIRECTIONS[is_date][is_monotone ? peak > 0 : rise > 0]);
     }
     return is_date ? json_string("depends on the date")
-                   : sf_json_format("near %.4g, on a curve", axis->knots[peak]);
+                   : sf_json_format("%s %.4g, on a curve", peaks_inside ? "near" : "far from",
+                                    axis->knots[peaks_inside ? peak : trough]);
 }
 
 json_t *sf_bent_column_json(const steadfit_model *model, const sf_leading_column *leader,
@@ -144,6 +155,12 @@ json_t *sf_bent_column_json(const steadfit_model *model, const sf_leading_column
 }
 
 void sf_describe_basis(const sf_fit *fit, json_t **report) {
+    if (fit->beaten_terms_loss > 0) {
+        sf_add_note(report,
+                    sf_json_format("the model is linear, as curves and pairs did no better: their "
+                                   "held-out loss was %.4g, against %.4g",
+                                   fit->beaten_terms_loss, fit->held_out->loss.value));
+    }
     if (fit->basis == NULL) {
         return;
     }
