@@ -49,8 +49,9 @@ test-arm64:
 compile-macos: build/venv/scripts.installed build/toolchain/installed
 	$(VENV)/python scripts/compile_for_macos.py build/toolchain
 
-sanitize: build/venv/tests.installed
-	@scripts/install-packages build test
+# Tests that also use the Python package take it from the ordinary build.
+sanitize: with-tests
+	$(CMAKE_BUILD) build --parallel $(JOBS)
 	cmake -S . -B build/sanitize -DCMAKE_BUILD_TYPE=Debug -DSTEADFIT_SANITIZE=ON
 	$(CMAKE_BUILD) build/sanitize --parallel $(JOBS)
 	$(CTEST) build/sanitize

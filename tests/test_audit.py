@@ -27,10 +27,9 @@ def test_it_saves_the_model_that_fit_does_and_its_intervals(steadfit, tmp_path, 
     experiments = ("--bootstrap", 5, "--replace", 5, "--rows", "rows.csv", "-v")
     shown = steadfit.run("audit", *options, *experiments, "-o", "audited").stdout
     audited, fitted = (json.loads((tmp_path / name).read_text()) for name in ("audited", "fitted"))
-    assert audited.pop("conformal_quantiles")
-    del audited["conformal"], audited["training"]["interval"], audited["checksum"]
-    del fitted["checksum"]
-    assert audited == fitted
+    assert audited["conformal_quantiles"]
+    del audited["training"]["interval"], audited["checksum"], fitted["checksum"]
+    assert {key: audited[key] for key in audited if not key.startswith("conformal")} == fitted
     assert all(title in shown for title in ("Columns", "Rows", "Resampled", "Swapped"))
     assert "n/a" not in shown
     needed = {"row", "target", "score", "loo_score", "loo_loss", "leverage", "influence"}

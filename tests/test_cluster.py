@@ -203,8 +203,10 @@ def test_a_table_is_encoded_as_a_whole_and_one_rank_writes(steadfit, ranks, coun
     assert len(report["notes"]) >= 5
     assert (folder / "shared.html").stat().st_size > 0.9 * (folder / "alone.html").stat().st_size
     assert_same(*(json.loads((folder / name).read_text()) for name in ("shared", "alone")))
-    for ending in ("rows", "coefficients"):
-        assert_same(*(read_cells(folder / f"{name}.{ending}") for name in ("shared", "alone")))
+    # An end of an interval is a difference, and keeps fewer digits than its terms.
+    for ending, rel in (("rows", 1e-6), ("coefficients", 1e-5)):
+        cells = (read_cells(folder / f"{name}.{ending}") for name in ("shared", "alone"))
+        assert_same(*cells, rel=rel)
 
 
 def test_the_summary_is_printed_once(steadfit, ranks):
