@@ -1,4 +1,4 @@
-/* The inner loops, in one table for each instruction set. All sums are double, but for a tile's. */
+/* The inner loops, in one table for each instruction set. Sums are double unless it is said. */
 #ifndef SF_KERNELS_KERNELS_H
 #define SF_KERNELS_KERNELS_H
 
@@ -26,6 +26,15 @@ typedef struct sf_packing {
     bool with_constant; /* a line ends with its multiplier */
     bool single;
 } sf_packing;
+
+/* out[a] = the sum over b of x[a line_step + b term_step] in[b], or that is added. The lines of
+ * `in` and `out` are whole cache lines. */
+typedef struct sf_single_product {
+    int64_t lines, terms, line_step, term_step, stride;
+    const float *x, *in;
+    float *out;
+    bool adds;
+} sf_single_product;
 
 /* A step of dual ascent on one row of softmax. */
 typedef struct sf_class_step {
@@ -72,6 +81,8 @@ typedef struct sf_kernels {
      * call's terms are added in single precision. */
     void (*tile_dot)(int64_t count, const int32_t *rows, const double *values, int64_t first_row,
                      const float *panel, double *sums);
+
+    void (*single_product)(const sf_single_product *product);
 
     double (*dot)(int64_t count, const double *a, const double *b);
     double (*sum)(int64_t count, const double *values);

@@ -12,9 +12,13 @@ void sf_problem_weigh(const sf_problem *problem, sf_range rows, int32_t per_row,
         return;
     }
     const double *weights = problem->weights + rows.first;
-    for (int32_t k = 0; k < per_row; k++) {
-        for (int64_t i = 0; i < rows.count; i++) {
-            values[i * per_row + k] *= weights[i] * per_weight;
+    for (int64_t i = 0; i < rows.count && per_row == 1; i++) {
+        values[i] *= weights[i] * per_weight;
+    }
+    for (int64_t i = 0; i < rows.count && per_row > 1; i++) {
+        const double share = weights[i] * per_weight;
+        for (int32_t k = 0; k < per_row; k++) {
+            values[i * per_row + k] *= share;
         }
     }
 }

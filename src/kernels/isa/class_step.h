@@ -4,12 +4,11 @@
 
 #include "base/scalar.h"
 #include "kernels/kernels.h"
-#include "kernels/specialise.h"
 
 /* The row's duals are probabilities q, which should equal the scores' p. As q moves, p moves
  * against it, so each class goes only 1 / (1 + stiffness max(p, q)) of the way, to a multiple of p
  * that keeps their sum. A bound on the dual's slope then shortens any step that might not gain. */
-SF_INLINE sf_class_progress step_classes(const sf_class_step *step) {
+static sf_class_progress class_step(const sf_class_step *step) {
     const double overrelaxation = 1.6; /* up to 2, each step still gains */
     const double stiffness = step->stiffness / overrelaxation;
     const int64_t classes = step->classes;

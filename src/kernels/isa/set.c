@@ -6,6 +6,7 @@
 #include "kernels/isa/dense.h"
 #include "kernels/isa/outputs.h"
 #include "kernels/isa/pairs.h"
+#include "kernels/isa/singles.h"
 #include "kernels/isa/sparse.h"
 #include "kernels/prefetch.h"
 
@@ -249,10 +250,6 @@ static void softmax(int64_t count, int32_t classes, const double *scores, double
     }
 }
 
-static sf_class_progress class_step(const sf_class_step *step) {
-    return step_classes(step);
-}
-
 extern const sf_step_kernels SF_STEPS_OF(SF_SET);
 
 const sf_kernels SF_SET = {
@@ -267,6 +264,7 @@ const sf_kernels SF_SET = {
     .row_outer = row_outer,
     .row_form = row_form,
     .tile_dot = tile_dot,
+    .single_product = single_product,
     .dot = dot,
     .sum = sum_of,
     .largest = largest_of,

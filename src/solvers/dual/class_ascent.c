@@ -21,6 +21,7 @@ static const double ANCHORING_TO_GAP = 4;
 static const double START_POWER = 0.7;
 
 static const double FEWEST_SWEEPS = 9;
+static const double ROUNDING_PER_ROW = 1e-12;
 
 typedef struct class_ascent {
     sf_design design;
@@ -83,9 +84,9 @@ static steadfit_status check(class_ascent *state, const sf_stopping *stopping, b
                                                 .context = state});
     solution->objective = totals.of[0] + sf_penalty_quadratic(problem, state->sweeper.w);
     solution->gap = sf_max(totals.of[1], 0) + anchoring(state);
-    solution->gap_proven = state->intercepts == NULL || !stopping->estimate_suffices;
+    solution->gap_proven = !stopping->estimate_suffices;
     const double wanted = sf_allowed_gap(stopping, solution->objective);
-    if (state->intercepts != NULL && solution->gap_proven && (last || solution->gap <= wanted)) {
+    if (solution->gap_proven && (last || solution->gap <= wanted)) {
         double *duals = state->sweeper.probabilities;
         double bound = 0;
         reflect(problem, sf_problem_all(problem), duals, duals);
@@ -215,7 +216,12 @@ steadfit_status sf_class_ascent_solve(const sf_problem *problem, const sf_stoppi
                           .anchors = SF_NEW(&memory, double, classes)};
     state.problem = sf_problem_on(*problem, &state.design);
     state.passes = sf_passes_create(&state.design, classes, &memory);
-    state.sweeper = sf_class_sweeper_create(&state.problem, w, &memory);
+    const double square = mean_square(problem);
+    /* Rounding adds up over the rows, and single precision has less range. */
+    const bool may_round =
+        stopping->tolerance >= ROUNDING_PER_ROW * (1000 + (double)sf_problem_rows(problem)) &&
+        square > 1e-8 && square < 1e8;
+    state.sweeper = sf_class_sweeper_create(&state.problem, w, may_round, &memory);
     if (memory.failed) {
         return SF_OUT_OF_MEMORY(problem->design->run->error);
     }
@@ -225,8 +231,7 @@ steadfit_status sf_class_ascent_solve(const sf_problem *problem, const sf_stoppi
     }
     if (problem->penalty.free_intercept) {
         state.intercepts = w + sf_problem_penalised(problem);
-        state.sweeper.intercept_square =
-            INTERCEPT_SHARE * sf_typical_square(problem, mean_square(problem));
+        state.sweeper.intercept_square = INTERCEPT_SHARE * sf_typical_square(problem, square);
         place_anchors(&state);
     }
     SF_TRY(iterate(&state, stopping, solution));

@@ -3,7 +3,7 @@
  *
  * Dense rows go in blocks, to make matrix products of the work. A block is scored at once, its Gram
  * matrix tells how each step moves the later rows' scores, and the coefficients follow at the end.
- * That is the same as one row at a time. Threads share it by classes. */
+ * That is the same as one row at a time. In single precision, threads share it by classes. */
 #include "solvers/dual/class_sweep.h"
 
 #include <math.h>
@@ -15,28 +15,34 @@
 #include "kernels/prefetch.h"
 #include "platform/parallel.h"
 
-enum { LINE = 8, MOST_BLOCK_ROWS = 32, FEWEST_BAND_CLASSES = 24, POLLED_VISITS = 1024 };
+enum { LINE = 16, MOST_BLOCK_ROWS = 32, FEWEST_BAND_CLASSES = 24, POLLED_VISITS = 1024 };
 
 /* Below this many multiply-adds in its share of a block, a thread would mostly wait. */
 static const double LEAST_BAND_WORK = 2e5;
+
+/* A smaller change of a probability might be subnormal in single precision, which is slow. */
+static const double LEAST_SINGLE_MOVE = 1e-14;
 
 /* Visits to a row in one sweep. Their mean is at most 1. */
 static const double FEWEST_VISITS = 0.2;
 static const double MOST_VISITS = 24;
 
-/* Some classes, and a thread's own copy of the block. */
+/* Some classes, and a thread's own copy of the block. Its arrays are floats, with lines of whole
+ * cache lines. Or they are doubles, and then it has all classes, and the sweeper's own w. */
 typedef struct band {
     sf_range classes;
-    int32_t stride; /* a packed band's lines are padded to whole cache lines */
-    double *w;
-    double *scores; /* for each row of the block; after its step, the multipliers of the update */
-    double *values;
+    int32_t stride;
+    void *w;
+    void *scores; /* for each row of the block; after its step, the multipliers of the update */
+    void *values;
+    double *row; /* one of the block's */
     int64_t ends[2];
     sf_matrix block;
 } band;
 
 typedef struct sf_class_work {
     bool packs;
+    bool single;
     sf_design without_intercept;
     sf_packer packer;
     int block_rows;
@@ -74,21 +80,23 @@ static void create_bands(const sf_problem *problem, double *w, sf_arena *memory,
     const double repaid = (double)x->columns * classes * work->block_rows / LEAST_BAND_WORK;
     const double most =
         sf_min(problem->design->run->threads, (double)classes / FEWEST_BAND_CLASSES);
-    work->band_count = work->packs ? (int)sf_max(1, sf_min(most, repaid)) : 1;
+    work->band_count = work->single ? (int)sf_max(1, sf_min(most, repaid)) : 1;
     work->bands = SF_NEW(memory, band, work->band_count);
     for (int b = 0; b < work->band_count && !memory->failed; b++) {
         const sf_range lines = sf_even_part((classes + LINE - 1) / LINE, b, work->band_count);
-        const int32_t stride = work->packs ? (int32_t)lines.count * LINE : classes;
+        const int32_t stride = work->single ? (int32_t)lines.count * LINE : classes;
         work->bands[b] = (band){
             .classes = {lines.first * LINE, sf_min_count(stride, classes - lines.first * LINE)},
             .stride = stride,
-            .w = work->packs ? SF_NEW(memory, double, x->columns *stride) : w,
+            .w = work->single ? (void *)SF_NEW(memory, float, x->columns *stride) : w,
             .scores = SF_NEW(memory, double, (int64_t)work->block_rows *stride),
-            .values = SF_NEW(memory, double, work->block_rows * x->columns)};
+            .values = SF_NEW(memory, double, work->block_rows * x->columns),
+            .row = SF_NEW(memory, double, x->columns)};
     }
 }
 
-sf_class_sweeper sf_class_sweeper_create(const sf_problem *problem, double *w, sf_arena *memory) {
+sf_class_sweeper sf_class_sweeper_create(const sf_problem *problem, double *w, bool may_round,
+                                         sf_arena *memory) {
     const sf_design *design = problem->design;
     const int64_t rows = sf_problem_rows(problem);
     const int32_t classes = problem->loss.outputs;
@@ -99,6 +107,7 @@ sf_class_sweeper sf_class_sweeper_create(const sf_problem *problem, double *w, s
         return sweeper;
     }
     work->packs = sf_class_sweep_packs(design->x);
+    work->single = work->packs && may_round;
     work->without_intercept = *design;
     work->without_intercept.intercept = false;
     work->block_rows = 1;
@@ -109,7 +118,7 @@ sf_class_sweeper sf_class_sweeper_create(const sf_problem *problem, double *w, s
     }
     create_bands(problem, w, memory, work);
     work->moves = SF_NEW(memory, double, (int64_t)work->block_rows *classes);
-    work->scores = SF_NEW(memory, double, classes);
+    work->scores = SF_NEW(memory, double, classes + LINE);
     work->shares = SF_NEW(memory, double, classes);
     work->intercept =
         design->intercept ? w + design->x->columns * classes : SF_NEW(memory, double, classes);
@@ -152,19 +161,43 @@ static void plan_visits(sf_class_sweeper *sweeper, uint64_t key) {
 
 /* ---- A block ----------------------------------------------------------------------------- */
 
-static void take_sparse_row(const sf_design *design, int64_t row, band *own) {
+/* Returns its square. */
+static double take_sparse_row(const sf_design *design, int64_t row, band *own) {
     const sf_matrix *x = design->x;
     const int64_t first = sf_matrix_start(x, row);
+    double square = 0;
     own->ends[1] = sf_matrix_start(x, row + 1) - first;
     for (int64_t k = 0; k < own->ends[1]; k++) {
-        own->values[k] =
+        own->row[k] =
             sf_matrix_value(x, first + k) * sf_design_scale(design, sf_matrix_index(x, first + k));
+        square += own->row[k] * own->row[k];
     }
     own->block =
-        (sf_matrix){1,          x->columns,
-                    SF_DOUBLES, own->values,
-                    own->ends,  (const char *)x->indices + first * (x->wide_indices ? 8 : 4),
-                    true,       .wide_indices = x->wide_indices};
+        (sf_matrix){.rows = 1,
+                    .columns = x->columns,
+                    .values = own->row,
+                    .offsets = own->ends,
+                    .indices = (const char *)x->indices + first * (x->wide_indices ? 8 : 4),
+                    .wide_offsets = true,
+                    .wide_indices = x->wide_indices};
+    return square;
+}
+
+/* Each band finds its share of the Gram matrix. */
+static void take_block(class_work *work, int64_t count, int64_t b) {
+    const sf_kernels *kernels = work->without_intercept.run->kernels;
+    band *own = &work->bands[b];
+    double ones[MOST_BLOCK_ROWS];
+    for (int64_t t = 0; t < count; t++) {
+        ones[t] = 1;
+    }
+    own->block = sf_pack_panel(&work->packer, work->order, (sf_range){work->first, count}, ones,
+                               work->single, own->values);
+    for (int64_t t = b; t < count; t += work->band_count) {
+        memset(own->row, 0, (size_t)own->block.columns * sizeof *own->row);
+        kernels->row_add(&own->block, t, 1, own->row);
+        kernels->scores(&own->block, (sf_range){0, t + 1}, 1, own->row, work->gram[t]);
+    }
 }
 
 /* Updates a band by the last block's steps, and scores the next block. */
@@ -173,31 +206,47 @@ static void advance_band(const void *context, int64_t b) {
     class_work *work = sweeper->work;
     const sf_kernels *kernels = sweeper->problem->loss.kernels;
     band *own = &work->bands[b];
-    if (work->first > 0) {
-        kernels->accumulate(&own->block, (sf_range){0, own->block.rows}, own->stride, own->scores,
-                            own->w);
+    const sf_matrix *block = &own->block;
+    if (work->first > 0 && work->single) {
+        kernels->single_product(&(sf_single_product){block->columns, block->rows, 1, block->columns,
+                                                     own->stride, own->values, own->scores, own->w,
+                                                     true});
+    } else if (work->first > 0) {
+        kernels->accumulate(block, (sf_range){0, block->rows}, own->stride, own->scores, own->w);
     }
     const int64_t count = sf_min_count(work->block_rows, sweeper->visits - work->first);
-    const int64_t *rows = work->order + work->first;
     if (count <= 0) {
         return;
     }
     if (work->packs) {
-        double ones[MOST_BLOCK_ROWS];
-        for (int64_t t = 0; t < count; t++) {
-            ones[t] = 1;
-        }
-        own->block =
-            sf_pack_panel(&work->packer, rows, (sf_range){0, count}, ones, false, own->values);
-        for (int64_t t = b; t < count; t += work->band_count) {
-            kernels->scores(&own->block, (sf_range){0, t + 1}, 1,
-                            own->values + t * own->block.columns, work->gram[t]);
-        }
+        take_block(work, count, b);
     } else {
-        take_sparse_row(sweeper->problem->design, *rows, own);
-        work->gram[0][0] = kernels->dot(own->ends[1], own->values, own->values);
+        work->gram[0][0] = take_sparse_row(sweeper->problem->design, work->order[work->first], own);
     }
-    kernels->scores(&own->block, (sf_range){0, count}, own->stride, own->w, own->scores);
+    if (work->single) {
+        kernels->single_product(&(sf_single_product){count, block->columns, block->columns, 1,
+                                                     own->stride, own->values, own->w, own->scores,
+                                                     false});
+    } else {
+        kernels->scores(block, (sf_range){0, count}, own->stride, own->w, own->scores);
+    }
+}
+
+static void hand_moves_to_bands(const class_work *work, int64_t t, const double *moves,
+                                double least) {
+    for (const band *own = work->bands; own < work->bands + work->band_count; own++) {
+        const double *from = moves + own->classes.first;
+        if (!work->single) {
+            memcpy((double *)own->scores + t * own->stride, from,
+                   (size_t)own->stride * sizeof *from);
+            continue;
+        }
+        float *to = (float *)own->scores + t * own->stride;
+#pragma omp simd
+        for (int64_t k = 0; k < own->classes.count; k++) {
+            to[k] = (float)sf_shrink(from[k], least);
+        }
+    }
 }
 
 static void step_row(sf_class_sweeper *sweeper, int64_t t) {
@@ -211,8 +260,9 @@ static void step_row(sf_class_sweeper *sweeper, int64_t t) {
                     work->moves, work->scores);
     kernels->add(classes, 1, work->intercept, work->scores);
     for (const band *own = work->bands; own < end; own++) {
-        kernels->add(own->classes.count, 1, own->scores + t * own->stride,
-                     work->scores + own->classes.first);
+        const sf_matrix scores = {t + 1, own->stride, work->single ? SF_FLOATS : SF_DOUBLES,
+                                  .values = own->scores};
+        kernels->row_add(&scores, t, 1, work->scores + own->classes.first);
     }
     kernels->softmax(1, classes, work->scores, work->shares, NULL);
     const double share = sf_problem_share(problem, row);
@@ -226,10 +276,7 @@ static void step_row(sf_class_sweeper *sweeper, int64_t t) {
                          .duals = sweeper->probabilities + row * classes,
                          .moves = moves});
     kernels->add(classes, sweeper->intercept_square, moves, work->intercept);
-    for (const band *own = work->bands; own < end; own++) {
-        memcpy(own->scores + t * own->stride, moves + own->classes.first,
-               (size_t)own->classes.count * sizeof *moves);
-    }
+    hand_moves_to_bands(work, t, moves, LEAST_SINGLE_MOVE * reach);
     work->lengths[row] = share * sqrt(progress.squares);
     sweeper->gap += share / work->rates[row] * progress.gap;
     sweeper->loss -= share / work->rates[row] * log(work->shares[(int32_t)problem->targets[row]]);
@@ -238,13 +285,17 @@ static void step_row(sf_class_sweeper *sweeper, int64_t t) {
 static void copy_bands(const sf_class_sweeper *sweeper, bool back) {
     const class_work *work = sweeper->work;
     const sf_problem *problem = sweeper->problem;
-    for (const band *own = work->bands; own < work->bands + work->band_count && work->packs;
+    for (const band *own = work->bands; own < work->bands + work->band_count && work->single;
          own++) {
         for (int64_t j = 0; j < problem->design->x->columns; j++) {
             double *whole = sweeper->w + j * problem->loss.outputs + own->classes.first;
-            double *part = own->w + j * own->stride;
-            memcpy(back ? whole : part, back ? part : whole,
-                   (size_t)own->classes.count * sizeof *part);
+            float *part = (float *)own->w + j * own->stride;
+            for (int64_t k = 0; k < own->classes.count && back; k++) {
+                whole[k] = part[k];
+            }
+            for (int64_t k = 0; k < own->classes.count && !back; k++) {
+                part[k] = (float)whole[k];
+            }
         }
     }
 }

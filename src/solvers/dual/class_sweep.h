@@ -19,7 +19,9 @@ typedef struct sf_class_sweeper {
 /* Whether rows are written out densely. If not, the problem's view must have no centers. */
 bool sf_class_sweep_packs(const sf_matrix *x);
 
-sf_class_sweeper sf_class_sweeper_create(const sf_problem *problem, double *w, sf_arena *memory);
+/* With `may_round`, w may follow the duals only to single precision. */
+sf_class_sweeper sf_class_sweeper_create(const sf_problem *problem, double *w, bool may_round,
+                                         sf_arena *memory);
 
 steadfit_status sf_class_sweep(sf_class_sweeper *sweeper, uint64_t key);
 
