@@ -88,16 +88,42 @@ static bool make_room(sf_frame *frame, const steadfit_column *columns) {
     return made;
 }
 
-static steadfit_status build(sf_frame *frame, const steadfit_column *columns, int32_t count) {
+/* A few rows for a model should not pay for all the levels that their column lists, so each row
+ * gets a level of its own. A faulty column stays as it is. */
+static steadfit_column with_own_levels(sf_frame *frame, steadfit_column column) {
+    if (frame->model == NULL || column.codes == NULL || column.levels == NULL ||
+        column.level_count <= frame->rows) {
+        return column;
+    }
+    int32_t *codes = SF_NEW(&frame->memory, int32_t, frame->rows);
+    const char **levels = SF_NEW(&frame->memory, const char *, frame->rows);
+    int32_t count = 0;
+    for (int64_t row = 0; row < frame->rows; row++) {
+        const int32_t code = column.codes[row];
+        if (frame->memory.failed || code < -1 || code >= column.level_count ||
+            (code >= 0 && !is_text(column.levels[code]))) {
+            return column;
+        }
+        codes[row] = code < 0 ? -1 : count++;
+        if (code >= 0) {
+            levels[codes[row]] = column.levels[code];
+        }
+    }
+    return (steadfit_column){column.name, column.numbers, codes, levels, count};
+}
+
+static steadfit_status build(sf_frame *frame, const steadfit_column *given, int32_t count) {
     enum { BLOCK_ROWS = 128 };
     steadfit_error *error = frame->run->error;
     sf_cell *names = SF_NEW(&frame->memory, sf_cell, count);
+    steadfit_column *columns = SF_NEW(&frame->memory, steadfit_column, count);
     frame->data->origin = SF_FROM_TABLE;
     frame->data->schema = sf_schema_create(SF_FROM_TABLE);
-    if (names == NULL || frame->data->schema == NULL) {
+    if (frame->memory.failed || frame->data->schema == NULL) {
         return SF_OUT_OF_MEMORY(error);
     }
     for (int32_t j = 0; j < count; j++) {
+        columns[j] = with_own_levels(frame, given[j]);
         SF_TRY(check_column(&columns[j], j, frame->rows, error));
         names[j] = sf_cell_trim(sf_cell_of(columns[j].name));
     }

@@ -1,5 +1,6 @@
 #include "dataset/schema.h"
 
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -28,18 +29,49 @@ int32_t sf_find_level(const sf_column *column, const char *text) {
     return found != NULL ? (int32_t)(found - column->levels) : -1;
 }
 
-sf_schema *sf_schema_create(sf_origin origin) {
-    sf_schema *schema = calloc(1, sizeof *schema);
-    if (schema != NULL) {
-        schema->origin = origin;
+void sf_level_index_free(sf_level_index *index) {
+    if (index == NULL) {
+        return;
     }
-    return schema;
+    sf_lookup *const lookups[] = {&index->by_spelling, &index->by_looks, &index->by_value};
+    for (int k = 0; k < 3; k++) {
+        sf_names_release(&lookups[k]->keys);
+        sf_buffer_release(&lookups[k]->positions);
+    }
+    free(index);
+}
+
+struct sf_holding {
+    sf_schema schema;
+    atomic_llong borrowers;
+};
+
+sf_schema *sf_schema_create(sf_origin origin) {
+    struct sf_holding *holding = calloc(1, sizeof *holding);
+    if (holding != NULL) {
+        holding->schema = (sf_schema){.origin = origin, .holding = holding};
+    }
+    return (sf_schema *)holding;
+}
+
+void sf_schema_borrow(sf_schema *schema, const sf_schema *lender) {
+    lender->holding->borrowers++;
+    schema->lender = &lender->holding->schema;
 }
 
 void sf_schema_free(sf_schema *schema) {
-    if (schema != NULL) {
+    while (schema != NULL && schema->holding->borrowers-- == 0) {
+        sf_schema *lender = schema->lender;
+        for (int64_t j = 0; j < schema->column_count && schema->columns != NULL; j++) {
+            for (int k = 0;
+                 k < SF_KINDS_OF_LOOKS && lender == NULL && schema->columns[j].indexes != NULL;
+                 k++) {
+                sf_level_index_free(schema->columns[j].indexes[k]);
+            }
+        }
         sf_arena_release(&schema->memory);
         free(schema);
+        schema = lender;
     }
 }
 
@@ -82,6 +114,22 @@ int64_t sf_schema_features(const sf_schema *schema) {
         features += sf_column_features(&schema->columns[j]);
     }
     return features;
+}
+
+/* An even indicator's standard deviation. Its own would magnify a rare level, and leave it nearly
+ * unpenalised (docs/benchmarks.md has the measurement). */
+static const double INDICATOR_SPREAD = 0.5;
+
+const double *sf_schema_spreads(const sf_schema *schema, sf_arena *memory) {
+    double *spreads = SF_NEW(memory, double, sf_schema_features(schema));
+    for (int64_t j = 0, first = 0; j < schema->column_count && spreads != NULL; j++) {
+        const sf_column *column = &schema->columns[j];
+        for (int64_t k = sf_column_is_numeric(column); k < sf_column_features(column); k++) {
+            spreads[first + k] = INDICATOR_SPREAD;
+        }
+        first += sf_column_features(column);
+    }
+    return spreads;
 }
 
 static void name_features(const sf_column *column, json_t **names) {
@@ -256,6 +304,7 @@ static bool levels_from_json(const json_t *levels, sf_schema *schema, sf_column 
     }
     column->level_count = (int32_t)json_array_size(levels);
     column->levels = SF_NEW(&schema->memory, const char *, column->level_count);
+    column->indexes = SF_NEW(&schema->memory, sf_level_index * _Atomic, SF_KINDS_OF_LOOKS);
     for (int32_t k = 0; column->levels != NULL && k < column->level_count; k++) {
         column->levels[k] = sf_schema_keep(schema, json_string_value(json_array_get(levels, k)));
         if (column->levels[k] == NULL ||
@@ -378,6 +427,7 @@ static steadfit_status table_from_json(json_t *json, int64_t features, sf_schema
         return SF_FAIL(error, STEADFIT_BAD_DATA,
                        "the columns of \"schema\" must give %lld features", (long long)features);
     }
+    schema->spreads = sf_schema_spreads(schema, &schema->memory);
     return STEADFIT_OK;
 }
 

@@ -4,6 +4,7 @@
 
 #include <jansson.h>
 
+#include "base/names.h"
 #include "base/text.h"
 #include "dataset/dataset.h"
 
@@ -29,6 +30,23 @@ typedef enum sf_column_kind {
 /* In a date such as 01/02/2024. */
 typedef enum sf_date_order { SF_ORDER_UNKNOWN, SF_DAY_FIRST, SF_MONTH_FIRST } sf_date_order;
 
+/* A category's levels under one kind of key. */
+typedef struct sf_lookup {
+    sf_names keys;
+    sf_buffer positions; /* an int32_t for each key, -1 where several levels share it */
+    bool has_shared;
+} sf_lookup;
+
+/* What table/texts.c finds levels by. */
+typedef struct sf_level_index {
+    sf_lookup by_spelling, by_looks, by_value;
+    bool has_exact_numbers; /* some long number is no double, as a caller's once became */
+} sf_level_index;
+
+void sf_level_index_free(sf_level_index *index);
+
+enum { SF_KINDS_OF_LOOKS = 2 };
+
 /* A table's column without another role. Its features are, in this order: the number, or an
  * indicator for each level; one for all other levels; one for missing cells. */
 typedef struct sf_column {
@@ -40,8 +58,9 @@ typedef struct sf_column {
     double
         largest_fraction; /* among percentages, the most that a bare number can be; 0 if unknown */
     sf_date_order date_order;
-    const char **levels; /* in the order of strcmp */
-    double *idfs;        /* of a text's words */
+    const char **levels;              /* in the order of strcmp */
+    double *idfs;                     /* of a text's words */
+    sf_level_index *_Atomic *indexes; /* a model's, made on first use, by the kind of looks */
     int32_t level_count;
     int32_t pooled_levels; /* the texts that the indicator of other levels stood for in training */
     bool marks_others;
@@ -73,6 +92,12 @@ typedef struct sf_schema {
     sf_arena memory;
     sf_origin origin;
 
+    /* Rows that are read with a model share its levels and spreads, so that one row costs the same
+     * whatever their number. Each holds the schema until it is freed. */
+    struct sf_holding *holding;
+    struct sf_schema *lender;
+    const double *spreads; /* sf_schema_spreads, in a copy or a model's */
+
     int32_t first_index; /* LIBSVM: the index of the first feature, 0 or 1 */
 
     sf_column *columns;
@@ -103,6 +128,12 @@ sf_schema *sf_schema_create(sf_origin origin);
 sf_schema *sf_schema_copy(const sf_schema *schema);
 
 void sf_schema_free(sf_schema *schema);
+
+/* Keeps the lender's arrays alive for as long as the schema. */
+void sf_schema_borrow(sf_schema *schema, const sf_schema *lender);
+
+/* A table's `fixed_spreads` (dataset.h). NULL when memory runs out. */
+const double *sf_schema_spreads(const sf_schema *schema, sf_arena *memory);
 
 /* A copy that lives as long as the schema; NULL for NULL. Check `memory.failed`. */
 const char *sf_schema_keep(sf_schema *schema, const char *text);

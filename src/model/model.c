@@ -44,6 +44,38 @@ sf_scoring sf_model_scoring(const steadfit_model *model, sf_arena *memory) {
     return (sf_scoring){weights, intercepts};
 }
 
+sf_scoring sf_model_scoring_by_entry(const steadfit_model *model, sf_matrix *x, sf_arena *memory) {
+    const int32_t outputs = sf_task_outputs(&model->task);
+    const int64_t shifted = model->unseen != NULL ? model->schema->column_count : 0;
+    const int64_t entries = sf_matrix_start(x, x->rows);
+    double *weights = SF_NEW(memory, double, (outputs * entries));
+    double *intercepts = SF_NEW(memory, double, outputs);
+    int64_t *indices = SF_NEW(memory, int64_t, entries);
+    for (int32_t k = 0; k < outputs && !memory->failed; k++) {
+        intercepts[k] = model->intercepts[k];
+        for (int64_t c = 0; c < shifted; c++) {
+            intercepts[k] += model->unseen[c * outputs + k];
+        }
+        for (int64_t row = 0; row < x->rows; row++) {
+            int64_t c = -1; /* the entry's column, which ends before `end` */
+            for (int64_t e = sf_matrix_start(x, row), end = 0; e < sf_matrix_start(x, row + 1);
+                 e++) {
+                const int64_t j = sf_matrix_index(x, e);
+                while (shifted > 0 && end <= j) {
+                    end += sf_column_features(&model->schema->columns[++c]);
+                }
+                weights[k * entries + e] = model->weights[k * model->columns + j] -
+                                           (shifted > 0 ? model->unseen[c * outputs + k] : 0);
+                indices[e] = e;
+            }
+        }
+    }
+    x->columns = entries;
+    x->indices = indices;
+    x->wide_indices = true;
+    return (sf_scoring){weights, intercepts};
+}
+
 int64_t sf_model_min_level_rows(const steadfit_model *model) {
     const json_t *given = json_object_get(model->settings, "min-level-rows");
     return json_is_integer(given) ? json_integer_value(given)

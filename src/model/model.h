@@ -70,6 +70,10 @@ typedef struct sf_scoring {
 /* The model's coefficients, shifted so that an unseen level has a weight of 0. Check `memory`. */
 sf_scoring sf_model_scoring(const steadfit_model *model, sf_arena *memory);
 
+/* The same for sparse rows that store few of the columns. They become a matrix with a column for
+ * each of its entries, so nothing is done for the others. */
+sf_scoring sf_model_scoring_by_entry(const steadfit_model *model, sf_matrix *x, sf_arena *memory);
+
 /* The --min-level-rows in its settings, or else that option's default. */
 int64_t sf_model_min_level_rows(const steadfit_model *model);
 

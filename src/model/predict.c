@@ -8,6 +8,7 @@
 #include "dataset/rare_levels.h"
 #include "dataset/schema.h"
 #include "linalg/pass.h"
+#include "linalg/submatrix.h"
 
 sf_loss sf_model_loss(const steadfit_model *model, const sf_run *run) {
     return (sf_loss){.kind = model->task.loss,
@@ -103,10 +104,13 @@ steadfit_status sf_model_scores(const steadfit_model *model, const steadfit_data
     SF_TRY(sf_model_check_offsets(model, data, run->error));
     SF_TRY(sf_run_poll(run, "predicting", 0));
     const int32_t outputs = sf_task_outputs(&model->task);
-    const sf_scoring scoring = sf_model_scoring(model, &memory);
-    SF_TRY(memory.failed ? SF_OUT_OF_MEMORY(run->error)
-                         : sf_raw_scores(run, &data->x, outputs, scoring.weights,
-                                         scoring.intercepts, scores));
+    sf_matrix x = data->x;
+    const bool by_entry = (outputs > 1 || model->unseen != NULL) && sf_is_worth_narrowing(&x);
+    const sf_scoring scoring =
+        by_entry ? sf_model_scoring_by_entry(model, &x, &memory) : sf_model_scoring(model, &memory);
+    SF_TRY(memory.failed
+               ? SF_OUT_OF_MEMORY(run->error)
+               : sf_raw_scores(run, &x, outputs, scoring.weights, scoring.intercepts, scores));
     const sf_range bent = {0, model->terms.count > 0 ? data->x.rows : 0};
     SF_FOR_EACH_ROW (row, &data->x, bent) {
         sf_terms_add(&model->terms, &data->x, row, outputs, 0, scores + row * outputs);

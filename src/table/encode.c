@@ -4,15 +4,12 @@
 #include "base/scalar.h"
 #include "kernels/kernels.h"
 #include "linalg/rows.h"
+#include "model/model.h"
 #include "platform/parallel.h"
 
 /* Rows are encoded in rounds, between which the caller may cancel. A thread's part of a round goes
  * to its own buffers, which stay in the cache, and from there to its place in the matrix. */
 enum { CELLS_PER_PART = 1 << 17 };
-
-/* An even indicator's standard deviation. Its own would magnify a rare level, and leave it nearly
- * unpenalised (docs/benchmarks.md has the measurement). */
-static const double INDICATOR_SPREAD = 0.5;
 
 /* All that the inner loop needs of a column. A feature of -1 is none. */
 typedef struct coder {
@@ -305,20 +302,11 @@ static steadfit_status encode_all(encoder *work, int64_t rows) {
     return STEADFIT_OK;
 }
 
-static steadfit_status fix_spreads(const encoder *work) {
-    steadfit_data *data = work->frame->data;
-    double *spreads = SF_NEW(&data->memory, double, work->features);
-    if (spreads == NULL) {
-        return SF_OUT_OF_MEMORY(work->frame->run->error);
-    }
-    for (int64_t feature = 0; feature < work->features; feature++) {
-        spreads[feature] = INDICATOR_SPREAD;
-    }
-    for (const coder *code = work->coders; code < work->coders + work->count; code++) {
-        spreads[code->first] = code->features == NULL ? 0 : INDICATOR_SPREAD;
-    }
-    data->fixed_spreads = spreads;
-    return STEADFIT_OK;
+static steadfit_status fix_spreads(const sf_frame *frame) {
+    steadfit_data *data = frame->data;
+    data->fixed_spreads = frame->model != NULL ? frame->model->schema->spreads
+                                               : sf_schema_spreads(data->schema, &data->memory);
+    return data->fixed_spreads != NULL ? STEADFIT_OK : SF_OUT_OF_MEMORY(frame->run->error);
 }
 
 static void swap(sf_buffer *a, sf_buffer *b) {
@@ -345,7 +333,7 @@ static steadfit_status replace_cells(encoder *work, int64_t rows) {
     swap(&storage->indices, &work->out.indices);
     swap(&storage->offsets, &work->out.offsets);
     sf_storage_release(&work->out);
-    return status == STEADFIT_OK ? fix_spreads(work) : status;
+    return status == STEADFIT_OK ? fix_spreads(work->frame) : status;
 }
 
 steadfit_status sf_encode_rows(const sf_frame *frame) {

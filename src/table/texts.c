@@ -1,6 +1,8 @@
 #include "table/texts.h"
 
+#include <stdatomic.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "base/error.h"
 #include "base/number.h"
@@ -236,33 +238,28 @@ steadfit_status sf_merge_lookalikes(const sf_frame *frame, sf_frame_column *colu
 
 /* ---- Matching -------------------------------------------------------------------------- */
 
-/* The known texts under one kind of key. */
-typedef struct lookup {
-    sf_names keys;
-    int32_t *positions; /* -1 where several texts share the key */
-    bool has_shared;
-} lookup;
-
-static bool enter(lookup *known, sf_cell key, int32_t position) {
+static bool enter(sf_lookup *known, sf_cell key, int32_t position) {
     const int32_t count = known->keys.count;
     const int32_t number = key.text == NULL ? -1 : sf_names_add(&known->keys, key.text, key.length);
-    if (number >= 0) {
-        known->positions[number] = number < count ? -1 : position;
-        known->has_shared |= number < count;
+    if (number >= 0 && number < count) {
+        ((int32_t *)known->positions.start)[number] = -1;
+        known->has_shared = true;
+        return true;
     }
-    return number >= 0;
+    return number >= 0 && sf_buffer_append(&known->positions, &position, sizeof position);
 }
 
-static int32_t look_up(const lookup *known, sf_cell key) {
+static int32_t look_up(const sf_lookup *known, sf_cell key) {
     const int32_t number = sf_names_find(&known->keys, key.text, key.length);
-    return number < 0 ? -1 : known->positions[number];
+    return number < 0 ? -1 : ((const int32_t *)known->positions.start)[number];
 }
 
 typedef struct matcher {
     const char *const *known;
+    int32_t count;
     sf_cell (*key_of)(sf_cell text, sf_buffer *room);
-    lookup by_spelling, by_looks, by_value;
-    bool may_be_rounded; /* every known long number is a double, as a caller's once became */
+    sf_level_index *index;
+    bool may_be_rounded;
     sf_buffer room;
 } matcher;
 
@@ -292,8 +289,10 @@ static sf_cell value_of(sf_cell text, char number[SF_NUMBER_BYTES]) {
 static int32_t find_rounded(const matcher *work, sf_cell text) {
     char number[SF_NUMBER_BYTES];
     double value = 0;
-    return work->may_be_rounded && reads_as_long_number(text, &value)
-               ? look_up(&work->by_spelling, (sf_cell){number, sf_format_number(value, number)})
+    return work->may_be_rounded && !work->index->has_exact_numbers &&
+                   reads_as_long_number(text, &value)
+               ? look_up(&work->index->by_spelling,
+                         (sf_cell){number, sf_format_number(value, number)})
                : -1;
 }
 
@@ -302,44 +301,41 @@ static int32_t find_rounded(const matcher *work, sf_cell text) {
 static int32_t find_by_value(const matcher *work, sf_cell text) {
     char number[SF_NUMBER_BYTES];
     const sf_cell value = value_of(text, number);
-    const int32_t position =
-        value.length == 0 || work->by_value.has_shared ? -1 : look_up(&work->by_value, value);
+    const int32_t position = value.length == 0 || work->index->by_value.has_shared
+                                 ? -1
+                                 : look_up(&work->index->by_value, value);
     return position >= 0 &&
                    (strcmp(number, text.text) == 0 || strcmp(number, work->known[position]) == 0)
                ? position
                : -1;
 }
 
-static bool enter_loosely(matcher *work, int32_t count) {
+static bool enter_loosely(matcher *work) {
     bool entered = true;
-    for (int32_t k = 0; k < count && entered; k++) {
+    for (int32_t k = 0; k < work->count && entered; k++) {
         char number[SF_NUMBER_BYTES];
         const sf_cell text = sf_cell_of(work->known[k]);
         const sf_cell value = value_of(text, number);
-        work->may_be_rounded &= value.length > 0 || !reads_as_long_number(text, &(double){0});
-        entered = enter(&work->by_looks, work->key_of(text, &work->room), k) &&
-                  (value.length == 0 || enter(&work->by_value, value, k));
+        work->index->has_exact_numbers |=
+            value.length == 0 && reads_as_long_number(text, &(double){0});
+        entered = enter(&work->index->by_looks, work->key_of(text, &work->room), k) &&
+                  (value.length == 0 || enter(&work->index->by_value, value, k));
     }
     return entered;
 }
 
-static bool match(matcher *work, int32_t count, sf_frame_column *column, const sf_texts *texts,
+static bool match(matcher *work, sf_frame_column *column, const sf_texts *texts,
                   int32_t *positions) {
-    for (int32_t k = 0; k < count; k++) {
-        if (!enter(&work->by_spelling, sf_cell_of(work->known[k]), k)) {
-            return false;
-        }
-    }
     /* A caller's numbers have no spelling to keep. */
     const bool is_loose = !column->is_verbatim || column->had_numbers;
     for (int32_t k = 0; k < texts->names.count; k++) {
         const sf_cell text = sf_names_cell(&texts->names, k);
-        positions[k] = look_up(&work->by_spelling, text);
+        positions[k] = look_up(&work->index->by_spelling, text);
         if (positions[k] >= 0) {
             continue;
         }
         if (is_loose) {
-            if (work->by_looks.keys.count == 0 && !enter_loosely(work, count)) {
+            if (work->index->by_looks.keys.count == 0 && !enter_loosely(work)) {
                 return false;
             }
             /* Texts that were merged have found their looks already. */
@@ -347,7 +343,7 @@ static bool match(matcher *work, int32_t count, sf_frame_column *column, const s
             if (looks.text == NULL) {
                 return false;
             }
-            positions[k] = texts->are_merged ? -1 : look_up(&work->by_looks, looks);
+            positions[k] = texts->are_merged ? -1 : look_up(&work->index->by_looks, looks);
             positions[k] = positions[k] < 0 ? find_by_value(work, text) : positions[k];
             positions[k] = positions[k] < 0 ? find_rounded(work, text) : positions[k];
         }
@@ -364,22 +360,41 @@ static bool match(matcher *work, int32_t count, sf_frame_column *column, const s
     return true;
 }
 
+static bool make_index(matcher *work) {
+    work->index = calloc(1, sizeof *work->index);
+    bool made = work->index != NULL;
+    for (int32_t k = 0; k < work->count && made; k++) {
+        made = enter(&work->index->by_spelling, sf_cell_of(work->known[k]), k);
+    }
+    return made;
+}
+
+/* Threads that come at once each make one, and the first is kept. */
+static bool share_index(matcher *work, sf_level_index *_Atomic *kept) {
+    sf_level_index *first = *kept;
+    if (first == NULL && make_index(work) && enter_loosely(work) &&
+        atomic_compare_exchange_strong(kept, &first, work->index)) {
+        return true;
+    }
+    sf_level_index_free(work->index);
+    work->index = first;
+    return first != NULL;
+}
+
 steadfit_status sf_match_texts(sf_frame_column *column, const sf_texts *texts,
                                const char *const *known, int32_t known_count, int32_t *positions,
                                steadfit_error *error) {
-    SF_SCOPED_ARENA(scratch);
     const bool has_old_looks =
         column->role == SF_ROLE_FEATURE && !column->encoding.matches_truths && !column->had_numbers;
+    sf_level_index *_Atomic *shared = column->encoding.indexes;
     matcher work = {.known = known,
+                    .count = known_count,
                     .key_of = has_old_looks ? sf_loose_key : looks_of,
-                    .may_be_rounded = has_old_looks && column->is_callers,
-                    .by_spelling.positions = SF_NEW(&scratch, int32_t, known_count),
-                    .by_looks.positions = SF_NEW(&scratch, int32_t, known_count),
-                    .by_value.positions = SF_NEW(&scratch, int32_t, known_count)};
-    const bool matched = !scratch.failed && match(&work, known_count, column, texts, positions);
-    sf_names_release(&work.by_spelling.keys);
-    sf_names_release(&work.by_looks.keys);
-    sf_names_release(&work.by_value.keys);
+                    .may_be_rounded = has_old_looks && column->is_callers};
+    const bool matched =
+        (shared != NULL ? share_index(&work, &shared[has_old_looks]) : make_index(&work)) &&
+        match(&work, column, texts, positions);
+    sf_level_index_free(shared != NULL ? NULL : work.index);
     sf_buffer_release(&work.room);
     return matched ? STEADFIT_OK : SF_OUT_OF_MEMORY(error);
 }

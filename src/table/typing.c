@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/scalar.h"
+#include "model/model.h"
 #include "platform/parallel.h"
 #include "table/bags.h"
 #include "table/contents.h"
@@ -166,6 +167,9 @@ static steadfit_status type_column(const sf_frame *frame, sf_frame_column *colum
 
 static steadfit_status record_encodings(const sf_frame *frame) {
     sf_schema *schema = frame->data->schema;
+    if (frame->model != NULL) {
+        sf_schema_borrow(schema, frame->model->schema);
+    }
     schema->columns = SF_NEW(&schema->memory, sf_column, frame->feature_count);
     for (int32_t j = 0; !schema->memory.failed && j < frame->feature_count; j++) {
         const sf_column *encoding = &frame->features[j]->encoding;
@@ -173,6 +177,9 @@ static steadfit_status record_encodings(const sf_frame *frame) {
         *kept = *encoding;
         kept->name = sf_schema_keep(schema, frame->features[j]->name);
         kept->position = frame->features[j] - frame->columns;
+        if (frame->model != NULL) {
+            continue;
+        }
         kept->unit = sf_schema_keep(schema, encoding->unit);
         kept->levels = kept->level_count == 0
                            ? NULL
