@@ -5,12 +5,40 @@
 /* Taking the GIL can mean waiting for another thread's turn to end, so it is done seldom. */
 static const double SIGNAL_INTERVAL = 0.1;
 
+static const double SECONDS_BEFORE_PROGRESS = 2;
+
 struct loan {
     struct loan *next;
     Py_buffer view; /* unused for plain memory, which follows */
 };
 
+static bool show_progress(call *self, double seconds, const char *stage, double done) {
+    if (self->progress == NULL) {
+        PyObject *module = PyImport_ImportModule("steadfit._progress");
+        self->progress = module != NULL ? PyObject_CallMethod(module, "Line", NULL) : NULL;
+        Py_XDECREF(module);
+    }
+    if (self->progress != NULL) {
+        Py_XDECREF(PyObject_CallMethod(self->progress, "show", "dsd", seconds, stage, done));
+    }
+    return PyErr_Occurred() == NULL;
+}
+
+/* The call's own outcome stands. */
+static void erase_progress(PyObject *progress) {
+    PyObject *type = NULL;
+    PyObject *value = NULL;
+    PyObject *traceback = NULL;
+    PyErr_Fetch(&type, &value, &traceback);
+    Py_XDECREF(PyObject_CallMethod(progress, "erase", NULL));
+    Py_DECREF(progress);
+    PyErr_Restore(type, value, traceback);
+}
+
 void call_end(call *self) {
+    if (self->progress != NULL) {
+        erase_progress(self->progress);
+    }
     steadfit_data_free(self->data);
     steadfit_options_free(self->options);
     while (self->loans != NULL) {
@@ -35,21 +63,22 @@ bool call_succeeded(const call *self) {
     return false;
 }
 
-static bool run_signal_handlers(void *context, const char *stage, double done) {
-    (void)stage;
-    (void)done;
+static bool monitor(void *context, const char *stage, double done) {
     call *self = context;
     struct timespec time;
     clock_gettime(CLOCK_MONOTONIC, &time);
     const double now = (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
     if (self->next_signal_check == 0) {
+        self->start = now;
         self->next_signal_check = now + SIGNAL_INTERVAL;
     }
     if (now < self->next_signal_check) {
         return true;
     }
     const PyGILState_STATE state = PyGILState_Ensure();
-    const bool goes_on = PyErr_Occurred() == NULL && PyErr_CheckSignals() == 0;
+    const bool goes_on = PyErr_Occurred() == NULL && PyErr_CheckSignals() == 0 &&
+                         (now - self->start < SECONDS_BEFORE_PROGRESS ||
+                          show_progress(self, now - self->start, stage, done));
     PyGILState_Release(state);
     self->next_signal_check = goes_on ? now + SIGNAL_INTERVAL : now;
     return goes_on;
@@ -62,7 +91,7 @@ bool call_set_options(call *self, PyObject *options) {
         PyErr_NoMemory();
         return false;
     }
-    steadfit_options_set_monitor(self->options, run_signal_handlers, self);
+    steadfit_options_set_monitor(self->options, monitor, self);
     PyObject *name = NULL;
     PyObject *value = NULL;
     for (Py_ssize_t position = 0; PyDict_Next(options, &position, &name, &value);) {

@@ -13,7 +13,8 @@ typedef struct call {
     steadfit_status status;
     steadfit_error error;
     struct loan *loans;
-    double next_signal_check;
+    double start, next_signal_check;
+    PyObject *progress; /* a _progress.Line, once the call is long */
 } call;
 
 void call_end(call *self);
@@ -33,8 +34,8 @@ void call_end(call *self);
 /* Turns the status into an exception. */
 bool call_succeeded(const call *self);
 
-/* From a dict of text, in the place of any earlier ones. Signal handlers run during long work, and
- * an exception cancels it. */
+/* From a dict of text, in the place of any earlier ones. Long work shows its progress and runs
+ * signal handlers, and an exception cancels it. */
 bool call_set_options(call *self, PyObject *options);
 
 /* Zeroed memory that lasts until the call ends. */
