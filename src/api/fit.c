@@ -58,6 +58,13 @@ static void describe_units(const call *self, json_t **report) {
     sf_describe_lost_names(&self->levels, report);
 }
 
+/* These name columns by their numbers, and a gradient method already skips the empty ones. */
+static bool needs_every_column(const steadfit_options *options) {
+    return options->solving.solver != SF_SOLVER_EXACT || options->lasso.factors != NULL ||
+           options->lasso.bounds != NULL || options->lasso.non_negative ||
+           options->solving.time != NULL || options->audit.focus != NULL;
+}
+
 static steadfit_status pose_call(call *self, sf_command command, const steadfit_data *data,
                                  const steadfit_options *options, sf_fit *fit,
                                  steadfit_error *error) {
@@ -75,6 +82,8 @@ static steadfit_status pose_call(call *self, sf_command command, const steadfit_
     data = self->held_back.rest;
     SF_TRY(sf_keep_frequent_levels(data, self->options, command, &self->levels, error));
     data = self->levels.data;
+    data = needs_every_column(self->options) ? data : sf_without_empty_columns(data, &self->memory);
+    SF_TRY(self->memory.failed ? SF_OUT_OF_MEMORY(error) : STEADFIT_OK);
     SF_TRY(sf_spec_resolve(self->options, data, command, &self->memory, &self->spec, error));
     self->run = sf_options_run(self->options, error);
     self->run.stages = sf_checkpoint_stages(&self->checkpoint);
@@ -118,6 +127,10 @@ static steadfit_status run_audit(call *self, const sf_fit *fit, audit_report *fi
     sf_tabulate_audit(&audit, &findings->tables);
     findings->sections = sf_audit_json(&audit, &findings->tables);
     findings->sign_stability = audit.bootstrap != NULL ? audit.bootstrap->sign_stability : NULL;
+    if (fit->data->wider != NULL) {
+        findings->sign_stability = sf_widen(fit->data, findings->sign_stability, 1,
+                                            fit->problem.loss.outputs, fit->memory);
+    }
     findings->seconds = sf_seconds() - start;
     return findings->sections != NULL ? STEADFIT_OK : SF_OUT_OF_MEMORY(sf_fit_error(fit));
 }

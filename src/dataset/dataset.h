@@ -26,6 +26,10 @@ struct steadfit_data {
     const double *row_squares;     /* |x_i|^2 */
     const double *unknown_squares; /* the same for features that a model lacks; NULL for none */
 
+    /* In a view without empty columns (empty_columns.h); otherwise NULL. */
+    const steadfit_data *wider;
+    const int64_t *source_columns;
+
     /* What standardising divides each column by, or 0 for its standard deviation; may be NULL. */
     const double *fixed_spreads;
 

@@ -119,7 +119,8 @@ steadfit_status sf_learn_loss_parameter(sf_problem *problem, sf_solution *soluti
 
 /* ---- to_model.c ------------------------------------------------------------------------ */
 
-/* Fills all but the model's settings and report. This uses the solution's coefficients up. */
+/* Fills all but the model's settings and report. This uses the solution's coefficients up, and
+ * gives the fit's data its empty columns again, which its problem still lacks. */
 steadfit_status sf_fit_to_model(sf_fit *fit, steadfit_model *model);
 
 /* ---- Accessors ------------------------------------------------------------------------- */

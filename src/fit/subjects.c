@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "fit/interpolation.h"
 #include "fit/row_sample.h"
+#include "dataset/empty_columns.h"
 
 /* A number has no weight for each subject. Other features can tell them apart only if there are at
  * most so many for each coefficient, and that shows only where subjects differ much. */
@@ -123,7 +124,7 @@ static const char *name_of(const steadfit_data *data, const sf_subject_column *c
     }
     char number[24];
     (void)snprintf(number, sizeof number, "%lld",
-                   (long long)column->position + (schema != NULL ? schema->first_index : 0));
+                   sf_column_number(data, column->position));
     return sf_arena_copy_text(memory, number);
 }
 

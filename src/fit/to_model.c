@@ -7,6 +7,7 @@
 #include "fit/references.h"
 #include "fit/terms/terms.h"
 #include "model/model.h"
+#include "dataset/empty_columns.h"
 
 static bool copy_classes(const sf_classes *from, sf_arena *memory, sf_classes *to) {
     const char **names = SF_NEW(memory, const char *, from->count);
@@ -67,6 +68,21 @@ static steadfit_status keep_coefficients(sf_fit *fit, steadfit_model *model) {
     return STEADFIT_OK;
 }
 
+/* From here on, the fit's data is the one that the model reads. */
+static steadfit_status restore_empty_columns(sf_fit *fit, steadfit_model *model) {
+    const steadfit_data *data = fit->data;
+    sf_arena *memory = &model->memory;
+    fit->data = data->wider;
+    model->columns = data->wider->x.columns;
+    model->weights = sf_widen(data, model->weights, fit->problem.loss.outputs, 1, memory);
+    model->centers = sf_widen(data, model->centers, 1, 1, memory);
+    model->spreads = sf_widen(data, model->spreads, 1, 1, memory);
+    for (int64_t j = 0; j < model->columns && model->spreads != NULL; j++) {
+        model->spreads[j] += model->spreads[j] == 0;
+    }
+    return memory->failed ? SF_OUT_OF_MEMORY(sf_fit_error(fit)) : STEADFIT_OK;
+}
+
 steadfit_status sf_fit_to_model(sf_fit *fit, steadfit_model *model) {
     const sf_spec *spec = fit->spec;
     const sf_schema *schema = spec->resumed != NULL ? spec->resumed->schema : fit->data->schema;
@@ -86,5 +102,6 @@ steadfit_status sf_fit_to_model(sf_fit *fit, steadfit_model *model) {
         (model->schema == NULL && schema != NULL)) {
         return SF_OUT_OF_MEMORY(sf_fit_error(fit));
     }
-    return keep_coefficients(fit, model);
+    SF_TRY(keep_coefficients(fit, model));
+    return fit->data->wider != NULL ? restore_empty_columns(fit, model) : STEADFIT_OK;
 }

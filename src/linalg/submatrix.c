@@ -64,9 +64,13 @@ sf_matrix sf_gather_rows(const sf_matrix *x, int64_t count, const int64_t *rows,
     return copy;
 }
 
-bool sf_is_worth_narrowing(const sf_matrix *x) {
+bool sf_can_narrow(const sf_matrix *x) {
     return sf_matrix_is_sparse(x) && !sf_is_sharded(x) && !sf_is_paged(x) &&
-           x->columns <= INT32_MAX && 2 * sf_matrix_entries(x) < x->columns;
+           x->columns <= INT32_MAX;
+}
+
+bool sf_is_worth_narrowing(const sf_matrix *x) {
+    return sf_can_narrow(x) && 2 * sf_matrix_entries(x) < x->columns;
 }
 
 sf_matrix sf_narrow(const sf_matrix *x, sf_arena *memory, const int64_t **positions) {

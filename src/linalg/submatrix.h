@@ -18,7 +18,10 @@ double sf_matrix_at(const sf_matrix *x, int64_t row, int64_t column);
 /* A copy of the listed rows, in the same storage. Check `memory` afterwards. */
 sf_matrix sf_gather_rows(const sf_matrix *x, int64_t count, const int64_t *rows, sf_arena *memory);
 
-/* True if the columns so outnumber the entries that work for each column is the main cost. */
+/* Sparse rows in this process's memory. */
+bool sf_can_narrow(const sf_matrix *x);
+
+/* True if it can, and the columns so outnumber the entries that work for each column is the main cost. */
 bool sf_is_worth_narrowing(const sf_matrix *x);
 
 /* Sparse rows without the columns that none of them stores. It borrows the values and offsets.

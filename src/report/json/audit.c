@@ -288,7 +288,7 @@ static void describe_sweep(const writer *from, const sf_sweep *sweep, json_t **s
 
 json_t *sf_audit_json(const sf_audit *audit, const sf_tables *tables) {
     const sf_fit *fit = audit->fit;
-    json_auto_t *names = sf_schema_feature_names(fit->data->schema, fit->data->x.columns);
+    json_auto_t *names = sf_data_feature_names(fit->data);
     if (names == NULL || tables->memory.failed) {
         return NULL;
     }

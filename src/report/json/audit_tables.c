@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "report/json/audit.h"
+#include "dataset/empty_columns.h"
 
 const char *sf_metric_key(sf_metric metric) {
     static const char *const KEYS[SF_METRIC_COUNT] = {"loss",  "error", "auc",
@@ -86,7 +87,7 @@ static void tabulate_coefficients(const sf_audit *audit, sf_tables *tables) {
     double *effects = sf_tables_add_column(tables, table, "effect", "");
     for (int64_t at = 0; at < size && !tables->memory.failed; at++) {
         const int64_t column = at / outputs;
-        features[at] = (double)column;
+        features[at] = (double)sf_source_column(audit->fit->data, column);
         if (classes != NULL) {
             classes[at] = (double)(at % outputs);
         }

@@ -30,7 +30,7 @@ static void describe_separation(const sf_fit *fit, const sf_separation *separati
     if (separation->count == 0) {
         return;
     }
-    json_auto_t *names = sf_schema_feature_names(fit->data->schema, fit->data->x.columns);
+    json_auto_t *names = sf_data_feature_names(fit->data);
     sf_column_list list = {0};
     for (int64_t k = 0; k < separation->count && k < SF_MOST_SEPARATING && names != NULL; k++) {
         const json_t *name = json_array_get(names, (size_t)separation->features[k]);

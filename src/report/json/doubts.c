@@ -12,7 +12,7 @@ sf_excerpt sf_column_name(const steadfit_data *data, int64_t column) {
     }
     char number[32];
     (void)snprintf(number, sizeof number, "%lld",
-                   (long long)column + (data->schema != NULL ? data->schema->first_index : 0));
+                   sf_column_number(data, column));
     return sf_excerpt_of_string(number);
 }
 

@@ -47,7 +47,7 @@ static json_t *enforcement_json(const sf_fit *fit, const sf_assessment *assessme
 static void describe_problem(const sf_fit *fit, json_t **report) {
     const sf_problem *problem = &fit->problem;
     sf_json_set(report, "rows", json_integer(sf_problem_global_rows(problem)));
-    sf_json_set(report, "columns", json_integer(fit->data->x.columns));
+    sf_json_set(report, "columns", json_integer(sf_source_column(fit->data, fit->data->x.columns)));
     const sf_schema *schema = fit->data->schema;
     if (schema != NULL && schema->target != NULL) {
         sf_json_set(report, "target", json_string(schema->target));
@@ -74,7 +74,7 @@ static void describe_bounds(const sf_fit *fit, json_t **report) {
     if (problem->penalty.bounds == NULL) {
         return;
     }
-    json_auto_t *names = sf_schema_feature_names(fit->data->schema, fit->data->x.columns);
+    json_auto_t *names = sf_data_feature_names(fit->data);
     json_t *held = json_array();
     json_int_t bounded = 0;
     json_int_t active = 0;

@@ -8,6 +8,7 @@
 #include "base/report.h"
 #include "bounds/plan.h"
 #include "dataset/copies.h"
+#include "dataset/empty_columns.h"
 #include "fit/assessment.h"
 #include "fit/bends.h"
 #include "fit/forward.h"

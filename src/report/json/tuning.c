@@ -90,12 +90,12 @@ static entrants find_entrants(const sf_fit *fit, sf_arena *memory) {
 }
 
 static void describe_entrants(const sf_fit *fit, const entrants *used, json_t **path) {
-    json_auto_t *all = sf_schema_feature_names(fit->data->schema, fit->data->x.columns);
+    json_auto_t *all = sf_data_feature_names(fit->data);
     json_t *names = json_array();
     json_t *positions = json_array();
     for (int64_t k = 0; k < used->count; k++) {
         sf_json_append(&names, json_incref(json_array_get(all, (size_t)used->columns[k])));
-        sf_json_append(&positions, json_integer(used->columns[k]));
+        sf_json_append(&positions, json_integer(sf_source_column(fit->data, used->columns[k])));
     }
     sf_json_set(path, "features", names);
     sf_json_set(path, "positions", positions);
