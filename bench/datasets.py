@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from bench import generated, paths
+from bench import embedded, generated, paths, shapes
 
 Vector: TypeAlias = NDArray[np.float64]
 Matrix: TypeAlias = Any  # a dense array or SciPy CSR; SciPy ships no types
@@ -100,6 +100,7 @@ FORMS: dict[str, Callable[[Matrix, Vector], tuple[Matrix, Vector]]] = {
     "scaled": lambda x, y: (_standardised(x), y),
     "signs": lambda x, y: (x, np.where(y > 0, 1.0, -1.0)),
     "classes": lambda x, y: (x, y.argmax(axis=1).astype(float)),
+    "first": lambda x, y: (x[: len(y) * 4 // 5], y[: len(y) * 4 // 5]),
     "centred": lambda x, y: (x, y - np.median(y)),
 }
 TABLES = {
@@ -108,6 +109,18 @@ TABLES = {
     "concrete": ("concrete.csv.xz", "compressive_strength"),
     "spam": ("spam7.csv.xz", "yesno"),
     "wages": ("cps1988.csv.xz", "lwage"),
+}
+
+
+def _probes(parts: int) -> tuple[Matrix, Vector]:
+    return embedded.probes(*_fashion(ten=True), parts)
+
+
+MADE = generated.SETS | {
+    "probes": lambda: _probes(10),
+    "queries": embedded.queries,
+    "query_words": embedded.query_words,
+    "query_embeddings": embedded.query_embeddings,
 }
 
 
@@ -124,8 +137,13 @@ def _make_arrays(name: str) -> tuple[Matrix, Vector]:
     if name == "fashion-text":
         pixels, targets = _fashion()
         return np.array([float(f"{level / 255:.4g}") for level in range(256)])[pixels], targets
-    if name in generated.SETS:
-        return generated.SETS[name]()
+    family, _, number = name.partition(".")
+    if family == "shape":
+        return shapes.draw(int(number)).data()
+    if family == "flips":
+        return embedded.with_flips(*_probes(1 if int(number) < 1000 else 10), int(number))
+    if name in MADE:
+        return MADE[name]()
     if name in TABLES:
         return _table(*TABLES[name])
     if name in ("digits", "breast_cancer"):

@@ -9,7 +9,7 @@ from bench.field import peers_for
 from bench.problem import Problem
 from bench.race import Race
 
-FORMS_LEFT_UNSAID = ("dense", "signs", "classes", "centred")
+FORMS_LEFT_UNSAID = ("dense", "signs", "classes", "centred", "first")
 
 
 def race(loss: str, data: str, penalty: float, how: str = "", target: float = 2) -> Race:
