@@ -1,8 +1,11 @@
 """Categories with thousands of rare levels. Two of them make the Hessian too large to factor."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pandas as pd
 import pytest
+import steadfit as sf
 from ranks import Ranks
 from scipy.special import expit
 
@@ -159,3 +162,21 @@ def test_a_weak_penalty_does_not_stop_logistic_refits_short(steadfit, tmp_path, 
     losses = np.logaddexp(0, (1 - 2 * table["y"]) * held_out * (ones + zeros >= least))
     assert loo["method"] == "exact"
     assert loo["loss"] == pytest.approx(losses.mean(), rel=2e-8)
+
+
+@pytest.mark.parametrize(("loss", "alpha"), [("squared", 0), ("softmax", 1e-3)])
+def test_a_row_alone_scores_as_it_does_in_a_batch(loss, alpha):
+    """Alone, it is scored by its entries, and its text is found in the model's shared index."""
+    random = np.random.default_rng(0)
+    shops = np.repeat([f"Shop {k}" for k in range(600)], 3)
+    x = pd.DataFrame({"shop": shops, "size": random.normal(size=len(shops))})
+    y = random.integers(3, size=len(shops))
+    kind = sf.Regressor if loss == "squared" else sf.Classifier
+    model = kind(loss, alpha=alpha, categorical=["shop"]).fit(x, y)
+    score = model.predict if loss == "squared" else model.decision_function
+    x.loc[:3, "shop"] = ["SHOP  7", "unseen", None, "Shop 599"]
+    x["shop"] = x.shop.astype("category")
+    with ThreadPoolExecutor(4) as pool:
+        alone = np.concatenate(list(pool.map(score, (x[k : k + 1] for k in range(8)))))
+    assert alone == pytest.approx(score(x)[:8], abs=1e-12)
+    assert alone[0] == pytest.approx(score(x[:1].assign(shop="Shop 7"))[0], abs=1e-12)

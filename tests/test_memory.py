@@ -10,9 +10,13 @@ pytestmark = pytest.mark.release_only  # a sanitizer's own memory would count
 
 
 def write_classes(path, rows, classes, columns):
+    """Every column is stored, or the fit would do without it."""
     values = np.random.default_rng(0).normal(size=rows)
-    places = 1 + np.arange(rows) * (columns - 1) // (rows - 1)
-    lines = (f"{i % classes} {places[i]}:{values[i]:.2f}\n" for i in range(rows))
+    cells = (
+        " ".join(f"{j + 1}:{values[i]:.2f}" for j in range(i % columns, columns, rows))
+        for i in range(rows)
+    )
+    lines = (f"{i % classes} {row}\n" for i, row in enumerate(cells))
     path.write_text("".join(lines))
 
 

@@ -62,7 +62,8 @@ static void describe_units(const call *self, json_t **report) {
 static bool needs_every_column(const steadfit_options *options) {
     return options->solving.solver != SF_SOLVER_EXACT || options->lasso.factors != NULL ||
            options->lasso.bounds != NULL || options->lasso.non_negative ||
-           options->solving.time != NULL || options->audit.focus != NULL;
+           options->solving.time != NULL || options->audit.focus != NULL ||
+           options->objective.curves != NULL || options->objective.pairs != NULL;
 }
 
 static steadfit_status pose_call(call *self, sf_command command, const steadfit_data *data,

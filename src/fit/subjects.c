@@ -4,9 +4,9 @@
 #include <stdio.h>
 
 #include "base/error.h"
+#include "dataset/empty_columns.h"
 #include "fit/interpolation.h"
 #include "fit/row_sample.h"
-#include "dataset/empty_columns.h"
 
 /* A number has no weight for each subject. Other features can tell them apart only if there are at
  * most so many for each coefficient, and that shows only where subjects differ much. */
@@ -123,8 +123,7 @@ static const char *name_of(const steadfit_data *data, const sf_subject_column *c
         return column->kind == SF_SUBJECT_IDS ? schema->id : schema->columns[column->position].name;
     }
     char number[24];
-    (void)snprintf(number, sizeof number, "%lld",
-                   sf_column_number(data, column->position));
+    (void)snprintf(number, sizeof number, "%lld", sf_column_number(data, column->position));
     return sf_arena_copy_text(memory, number);
 }
 

@@ -2,12 +2,12 @@
 #include <math.h>
 
 #include "base/error.h"
+#include "dataset/empty_columns.h"
 #include "dataset/schema.h"
 #include "fit/fit.h"
 #include "fit/references.h"
 #include "fit/terms/terms.h"
 #include "model/model.h"
-#include "dataset/empty_columns.h"
 
 static bool copy_classes(const sf_classes *from, sf_arena *memory, sf_classes *to) {
     const char **names = SF_NEW(memory, const char *, from->count);

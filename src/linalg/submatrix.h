@@ -21,7 +21,8 @@ sf_matrix sf_gather_rows(const sf_matrix *x, int64_t count, const int64_t *rows,
 /* Sparse rows in this process's memory. */
 bool sf_can_narrow(const sf_matrix *x);
 
-/* True if it can, and the columns so outnumber the entries that work for each column is the main cost. */
+/* True if it can, and the columns so outnumber the entries that work for each column is the main
+ * cost. */
 bool sf_is_worth_narrowing(const sf_matrix *x);
 
 /* Sparse rows without the columns that none of them stores. It borrows the values and offsets.

@@ -47,6 +47,7 @@ static const double FEWEST_LEVERAGES = 3000;
 static const double PRECONDITIONED_PASSES = 10;
 static const double REFIT_PASSES = 20;
 static const double KINKED_REFIT_PASSES = 200;
+static const double SLOWER_FOR_CLASSES = 8; /* whose steps see one class at a time */
 
 static const double SURVEY_FOLDS = 5;
 
@@ -183,15 +184,16 @@ sf_fold_counts sf_policy_folds(const sf_dimensions *shape, sf_effort effort, boo
 double sf_unit_operations(const sf_dimensions *shape, sf_unit_work work) {
     const double setting_up = 1e5;
     const double chord_step = shape->nonzeros / 2 + 20 * shape->rows + solve(shape);
+    const double refit_pass = pass(shape) * (shape->outputs > 1 ? SLOWER_FOR_CLASSES : 1);
     switch (work) {
     case SF_REFIT_WITHOUT_FACTOR:
-        return setting_up + (shape->kinked ? KINKED_REFIT_PASSES : REFIT_PASSES) * pass(shape);
+        return setting_up + (shape->kinked ? KINKED_REFIT_PASSES : REFIT_PASSES) * refit_pass;
     case SF_FOLD_FIT:
         return (shape->kinked ? KINKED_REFIT_PASSES / 8 : REFIT_PASSES / 4) * pass(shape);
     case SF_REFIT_FROM_ZERO:
         return setting_up + REFIT_PASSES * pass(shape) + hessian(shape, INFINITY);
     case SF_REFIT_FROM_FACTOR:
-        return setting_up + PRECONDITIONED_PASSES * (pass(shape) + 2 * solve(shape));
+        return setting_up + PRECONDITIONED_PASSES * (refit_pass + 2 * solve(shape));
     case SF_CHORD_TO_OPTIMUM:
         return 8 * chord_step;
     case SF_CHORD_TO_DECIDE:

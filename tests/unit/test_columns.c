@@ -91,6 +91,35 @@ static void columns_and_files_give_the_same_data(void **state) {
     steadfit_options_free(options);
 }
 
+/* They share its levels. A sanitizer would see any use after the free. */
+static void rows_may_outlive_the_model_that_they_were_read_with(void **state) {
+    (void)state;
+    write_table();
+    const steadfit_column columns[] = {{.name = "y", .numbers = numbers[1]},
+                                       {"few", NULL, codes[0], levels, 4}};
+    steadfit_options *options = options_from("target=y");
+    steadfit_data *data[2] = {NULL};
+    steadfit_model *models[2] = {NULL};
+    steadfit_error error;
+    double scores[2][3];
+    assert_ok(steadfit_data_from_columns(500, 2, columns, options, NULL, data, &error), &error);
+    for (int k = 0; k < 2; k++) {
+        assert_ok(steadfit_fit(data[0], NULL, &models[k], NULL, &error), &error);
+    }
+    assert_ok(steadfit_data_from_columns(3, 1, columns + 1, NULL, models[0], &data[1], &error),
+              &error);
+    for (int k = 0; k < 2; k++) {
+        assert_ok(steadfit_predict(models[k], data[1], NULL, NULL, scores[k], NULL, &error),
+                  &error);
+        steadfit_model_free(models[k]);
+    }
+    assert_memory_equal(scores[0], scores[1], sizeof scores[0]);
+    assert_string_equal(data[1]->schema->columns[0].levels[0], "1");
+    steadfit_data_free(data[0]);
+    steadfit_data_free(data[1]);
+    steadfit_options_free(options);
+}
+
 static void short_numbers_have_the_bits_of_strtod(void **state) {
     (void)state;
     uint64_t seed = 2;
@@ -119,6 +148,7 @@ static void short_numbers_have_the_bits_of_strtod(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(columns_and_files_give_the_same_data),
+        cmocka_unit_test(rows_may_outlive_the_model_that_they_were_read_with),
         cmocka_unit_test(short_numbers_have_the_bits_of_strtod),
     };
     return cmocka_run_group_tests(tests, enter_scratch_directory, leave_scratch_directory);

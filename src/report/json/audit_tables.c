@@ -3,8 +3,8 @@
 #include <math.h>
 #include <string.h>
 
-#include "report/json/audit.h"
 #include "dataset/empty_columns.h"
+#include "report/json/audit.h"
 
 const char *sf_metric_key(sf_metric metric) {
     static const char *const KEYS[SF_METRIC_COUNT] = {"loss",  "error", "auc",

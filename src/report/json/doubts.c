@@ -11,8 +11,7 @@ sf_excerpt sf_column_name(const steadfit_data *data, int64_t column) {
         return sf_excerpt_of_string(data->schema->columns[column].name);
     }
     char number[32];
-    (void)snprintf(number, sizeof number, "%lld",
-                   sf_column_number(data, column));
+    (void)snprintf(number, sizeof number, "%lld", sf_column_number(data, column));
     return sf_excerpt_of_string(number);
 }
 
