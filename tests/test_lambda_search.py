@@ -1,6 +1,7 @@
 """The search for lambda, against a fine grid on columns of mixed scales and close columns."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import sparse
 from sklearn.linear_model import RidgeCV
@@ -121,3 +122,15 @@ def test_a_rare_level_leads_the_search_only_as_far_as_it_gains(effect):
     assert effect or min(point["lambda"] for point in model.report_["tuning"]["curve"]) >= 1e-4
     best = RidgeCV(np.logspace(-3, 3, 25)).fit(x, y).best_score_
     assert model.loo_["loss"] <= 1.003 * -best / 2
+
+
+@pytest.mark.filterwarnings("ignore::steadfit.Caution")
+@pytest.mark.parametrize("seed", range(4))
+def test_an_all_but_unpenalised_fit_does_not_remember_its_held_out_groups(seed):
+    """Each group has a label at random and a level of its own, so the classes separate."""
+    groups = np.arange(600) // 2
+    y = np.random.default_rng(seed).integers(2, size=300)[groups]
+    x = pd.DataFrame({"name": [f"n{group}" for group in groups], "noise": np.arange(600) % 7})
+    model = Classifier(categorical=["name", "noise"]).fit(x, y, groups=groups)
+    assert min(point["loo_loss"] for point in model.report_["tuning"]["curve"]) > 0.65
+    assert not model.loo_["has_skill"]

@@ -110,3 +110,16 @@ def test_an_audit_by_folds_finds_wrong_labels_and_their_true_moves():
 def test_the_lasso_does_not_stall(l1):
     report = Classifier(l1=l1, alpha=0).fit(*words(600, 500, 30)).report_
     assert report["converged"]
+
+
+@pytest.mark.parametrize("method", [None, "newton", "newton-cg"])
+@pytest.mark.parametrize("classes", [2, 17])
+def test_the_intercepts_are_found_beside_huge_columns(classes, method):
+    """Scaling the rows and the penalty together leaves the optimum as it is."""
+    x, y = embeddings(600, 70, classes)
+    y = np.where(np.arange(600) % 5 < 2, 0, y)
+    objectives = [
+        Classifier(alpha=1e-3 * size**2, method=method).fit(x * size, y).report_["objective"]
+        for size in (1, 1e10, 1e20)
+    ]
+    assert objectives[1:] == pytest.approx([objectives[0]] * 2, rel=2e-6)

@@ -17,7 +17,8 @@ class SteadfitPackage(Fitting):
 
     def estimator(self, problem: Problem, tolerance: float) -> Any:
         numbers = problem.loss in ("squared", "huber", "quantile")
-        return (steadfit.Regressor if numbers else steadfit.Classifier)(
+        kind: Any = steadfit.Regressor if numbers else steadfit.Classifier
+        return kind(
             problem.loss,
             alpha=problem.penalty,
             fit_intercept=problem.intercept,

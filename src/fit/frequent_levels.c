@@ -81,10 +81,11 @@ static steadfit_status leave_out_rare(const sf_run *run, const steadfit_data *da
     if (sf_schema_features(kept->schema) == 0) {
         return SF_FAIL(
             run->error, STEADFIT_BAD_DATA,
-            "%s has no feature left, since every level has fewer than %lld rows%s: %s; lower "
+            "%s has no feature left, since every %s has fewer than %lld rows%s: %s; lower "
             "--min-level-rows",
-            data->name, (long long)least_rows,
-            data->originals != NULL ? " that are not copies" : "", losses.text);
+            data->name, sf_schema_has_text(data->schema) ? "level and word" : "level",
+            (long long)least_rows, data->originals != NULL ? " that are not copies" : "",
+            losses.text);
     }
     kept->notes = recounted_notes(data, kept->schema);
     sf_json_append(&kept->notes,

@@ -92,10 +92,13 @@ static double influence(const sf_validator *validator, sf_range members,
 }
 
 /* A row that is alone in a column can move far and yet lower F by no more than a weak penalty on
- * that weight. The fit that saw it would then pass for an exact refit. So may one with no step. */
-static bool hides_in_tolerance(const sf_validator *validator, sf_range members, double tolerance) {
-    if (!validator->factored || tolerance > sf_refit_tolerance(&validator->problem)) {
-        return false;
+ * that weight. The fit that saw it would then pass for an exact refit. So may one with no step.
+ * It passes even for a rough refit once F is so near 0 that the floor for rounding stops that. */
+static bool hides_in_tolerance(const sf_validator *validator, sf_range members,
+                               const sf_stopping *stopping) {
+    const double tolerance = stopping->tolerance;
+    if (!validator->factored || stopping->estimate_suffices) {
+        return validator->factored && tolerance * validator->point.objective < stopping->floor;
     }
     const int32_t outputs = validator->problem.loss.outputs;
     double decrease = 0;
@@ -148,8 +151,8 @@ static steadfit_status refit_unit(void *context, int64_t job, int worker, const 
     const sf_range members = sf_unit_members(&validator->units, refitting->units[job]);
     const int64_t *unit_rows = validator->units.rows + members.first;
     sf_weigh_without(problem, &validator->units, refitting->units[job], weights);
-    if (sf_starts_warm(validator) &&
-        !hides_in_tolerance(validator, members, refitting->tolerance)) {
+    const sf_stopping stopping = sf_validator_stopping(validator, refitting->tolerance);
+    if (sf_starts_warm(validator) && !hides_in_tolerance(validator, members, &stopping)) {
         memcpy(solution.coefficients, validator->point.coefficients, bytes);
         solution.preconditioner = validator->well_conditioned ? &validator->hessian : NULL;
     }
@@ -157,7 +160,6 @@ static steadfit_status refit_unit(void *context, int64_t job, int worker, const 
         validator->drops.total > 0 &&
         sf_rows_any(problem->design->x, sf_unit_drops_level(validator, refitting->units[job]));
     const sf_refit refit = sf_validator_refit(validator, run, weights, drops_levels);
-    const sf_stopping stopping = sf_validator_stopping(validator, refitting->tolerance);
     SF_TRY(start_at_shortest(validator, refit, &stopping, &solution));
     SF_TRY(sf_refit_solve(&refit, &stopping, &solution));
     if (!solution.converged) {

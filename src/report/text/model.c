@@ -57,8 +57,9 @@ static int choose_features(sf_summary *summary, const steadfit_model *model, sf_
         used += sizes[j] > 0;
     }
     const int count = sf_largest(model->columns, sizes, 0, LARGEST_LISTED, listed);
-    SF_SAY(summary, "Weights", "the largest %d of the %s that are not 0; --json lists all", count,
-           sf_grouped((double)used).text);
+    const sf_phrase part = sf_phrase_of("the largest %d of ", count);
+    SF_SAY(summary, "Weights", "%sthe %s that are not 0; --json lists all",
+           count < used ? part.text : "", sf_grouped((double)used).text);
     return count;
 }
 

@@ -75,28 +75,29 @@ steadfit_status sf_descent_start(sf_descent *descent, const sf_problem *problem,
     return STEADFIT_OK;
 }
 
+/* However strong the penalty, a free intercept has only the loss's curvature. */
+static double intercept_shortfall(const sf_descent *descent, const double *gradient) {
+    const sf_problem *problem = descent->problem;
+    const double curvature = sf_problem_curvature(problem);
+    if (!problem->penalty.free_intercept || !(problem->penalty.lambda > curvature)) {
+        return 0;
+    }
+    const double *slopes = gradient + sf_problem_penalised(problem);
+    const double squares = problem->loss.kernels->dot(problem->loss.outputs, slopes, slopes);
+    return squares * (1 / curvature - 1 / problem->penalty.lambda) / 2;
+}
+
 /* With every coefficient penalised this is the duality gap at a = -slope. */
 double sf_descent_gap_at(const sf_descent *descent, const double *gradient) {
     if (descent->has_gap) {
-        return sf_penalty_conjugate(descent->problem, gradient, 1);
+        return sf_penalty_conjugate(descent->problem, gradient, 1) +
+               intercept_shortfall(descent, gradient);
     }
     return dot(descent, gradient, gradient) == 0 ? 0 : INFINITY;
 }
 
 static double gradient_gap(const sf_descent *descent) {
     return sf_descent_gap_at(descent, descent->now.gradient);
-}
-
-/* What that overlooks under a strong penalty: a free intercept has only the loss's curvature. */
-static double intercept_shortfall(const sf_descent *descent) {
-    const sf_problem *problem = descent->problem;
-    const double curvature = sf_problem_curvature(problem);
-    if (!problem->penalty.free_intercept || !(problem->penalty.lambda > curvature)) {
-        return 0;
-    }
-    const double *slopes = descent->now.gradient + sf_problem_penalised(problem);
-    const double squares = problem->loss.kernels->dot(problem->loss.outputs, slopes, slopes);
-    return squares * (1 / curvature - 1 / problem->penalty.lambda) / 2;
 }
 
 /* Where coefficients have no penalty, the duals must first be moved to suit them, which takes a
@@ -133,7 +134,7 @@ steadfit_status sf_descent_check(sf_descent *descent, bool *over) {
     const double wanted = sf_allowed_gap(descent->stopping, descent->now.objective);
     const double estimate = gradient_gap(descent);
     if (descent->stopping->estimate_suffices && descent->unpenalised.count == 0) {
-        solution->gap = estimate + intercept_shortfall(descent);
+        solution->gap = estimate;
         solution->gap_proven = false;
         solution->converged = solution->gap <= wanted;
     } else if (estimate <= sf_min(wanted, descent->next_proof)) {

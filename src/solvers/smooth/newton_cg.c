@@ -48,9 +48,12 @@ static steadfit_status update_diagonal(truncated_newton *state) {
     state->descent.passes.count++;
     /* With more columns than rows and no penalty, plain steps lead to the shortest solution. */
     const double share = problem->penalty.lambda == 0 && width > rows ? 0 : DIAGONAL_SHARE;
+    const double lambda = problem->penalty.lambda;
+    const double of_intercept =
+        problem->penalty.free_intercept ? sf_min(lambda, sf_problem_curvature(problem)) : lambda;
     for (int64_t j = 0; j < width; j++) {
-        const double penalty = j < problem->design->x->columns ? sf_penalty_diagonal(problem, j)
-                                                               : problem->penalty.lambda;
+        const double penalty =
+            j < problem->design->x->columns ? sf_penalty_diagonal(problem, j) : of_intercept;
         const double entry = share * diagonal[j] + penalty;
         for (int32_t k = 0; k < outputs; k++) {
             state->inverse_diagonal[j * outputs + k] = entry > 0 ? 1 / entry : 1;
