@@ -304,8 +304,8 @@ static steadfit_status encode_all(encoder *work, int64_t rows) {
 
 static steadfit_status fix_spreads(const sf_frame *frame) {
     steadfit_data *data = frame->data;
-    data->fixed_spreads = frame->model != NULL ? frame->model->schema->spreads
-                                               : sf_schema_spreads(data->schema, &data->memory);
+    const double *shared = frame->model != NULL ? frame->model->schema->spreads : NULL;
+    data->fixed_spreads = shared != NULL ? shared : sf_schema_spreads(data->schema, &data->memory);
     return data->fixed_spreads != NULL ? STEADFIT_OK : SF_OUT_OF_MEMORY(frame->run->error);
 }
 
