@@ -57,7 +57,8 @@ class Duel:
         self._problem().arrays()
 
     def _problem(self) -> Problem:
-        return Problem(self.data, "", 0)
+        """On two threads, scikit-learn takes up to ten times as long for these."""
+        return Problem(self.data, "", 0, one_thread=True)
 
     def _time(self, name: str, work: Work) -> Timing:
         """The least of a few runs, of which the first pays for imports. Its `gap` is the figure."""

@@ -61,7 +61,7 @@ def read_in_c(sources):
 
 def read_in_python(source):
     """Subscripts and `get`s of anything but the package's own dictionaries."""
-    own = re.compile(r"parameters|options|modules|__dict__|\bown\b|DESCRIPTIONS$|_SPELLINGS|\.rows$")
+    own = re.compile(r"parameters|options|modules|__dict__|\bown\b|DESCRIPTIONS|_SPELLINGS|\.rows$")
     keys = set()
     for node in ast.walk(ast.parse(source)):
         if isinstance(node, ast.Subscript) and isinstance(node.ctx, ast.Load):

@@ -1,6 +1,7 @@
 """Many classes: probes on embeddings, intents from words and from raw text, and bad labels."""
 
 import re
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -8,8 +9,10 @@ import numpy as np
 import steadfit
 
 from bench import paths
+from bench.contenders.scikit import ScikitLearn
 from bench.duel import Duel, Judge
 from bench.embedded import QUERIES_TO_TEST
+from bench.field import CYANURE, INTEL_LBFGS, INTEL_NEWTON
 from bench.suites.exact import race
 
 C = 30
@@ -101,7 +104,8 @@ def by_fasttext(x: Any, y: Any) -> Judge:
 
     x, y = shuffled(x, y)
     file = written("queries.txt", [f"__label__{k}" for k in y], x)
-    model = fasttext.train_supervised(file, epoch=25, lr=1, thread=2, verbose=0)
+    # Each thread initialises a tenth of its vectors, so with fewer it may meet NaN.
+    model = fasttext.train_supervised(file, epoch=25, lr=1, thread=10, verbose=0)
     return lambda x, y: float(
         np.mean([int(best[0][9:]) for best in model.predict(words_of(x))[0]] != y)
     )
@@ -118,6 +122,8 @@ def by_vowpal_wabbit(x: Any, y: Any) -> Judge:
     return lambda x, y: float(np.mean([model.predict(f"| {w}") - 1 for w in words_of(x)] != y))
 
 
+ONE_FIT = race("softmax", "probes-first-float", 1 / C / 20_000, "intercept, one thread", target=3)
+SOLVERS = [INTEL_NEWTON, ScikitLearn("newton-cg"), INTEL_LBFGS, ScikitLearn("lbfgs"), *CYANURE[-2:]]
 FOLDS = [("`LogisticRegressionCV`", tuned_by_folds)]
 CLEANLAB = [("five folds and cleanlab", by_cleanlab)]
 SINGLE = [(f"steadfit at C = {C}", untuned)]
@@ -127,7 +133,7 @@ on_flips = partial(Duel, ours=audited, peers=CLEANLAB, target=2, figure="1 - AUC
 on_text = partial(on_queries, data="queries", ours=from_text, figure="test error", slack=0)
 
 ROWS = [
-    race("softmax", "probes-first-float", 1 / C / 20_000, "intercept", target=3),
+    replace(ONE_FIT, name="probes", work=f"probes, C = {C}", peers=lambda _: SOLVERS),
     on_probes("tuned-probes", "probes, tuned", peers=FOLDS, target=10),
     on_probes("tuned-probes-own", "probes, tuned", peers=SINGLE, target=0.5),
     on_queries("tuned-embeddings", "banking77 embeddings, tuned", "query_embeddings"),
