@@ -251,7 +251,8 @@ static bool enter(sf_lookup *known, sf_cell key, int32_t position) {
 
 static int32_t look_up(const sf_lookup *known, sf_cell key) {
     const int32_t number = sf_names_find(&known->keys, key.text, key.length);
-    return number < 0 ? -1 : ((const int32_t *)known->positions.start)[number];
+    const int32_t *positions = (const int32_t *)known->positions.start;
+    return number < 0 || positions == NULL ? -1 : positions[number];
 }
 
 typedef struct matcher {
