@@ -23,6 +23,21 @@ def sgd(**parameters):
     return Classifier(alpha=0.01, solver="sgd", **parameters)
 
 
+@pytest.mark.parametrize(
+    ("name", "ours"),
+    [("max_iter", "max_passes"), ("penalty", "l1"), ("l1_ratio", "l1"), ("cv", "loo_estimator")],
+)
+def test_a_parameter_of_scikit_learn_is_refused_with_its_equivalent(name, ours):
+    assert ours in Classifier().get_params()
+    advice = f"no parameter '{name}': .*`{ours}"
+    with pytest.raises(TypeError, match=advice):
+        Classifier(**{name: 1})
+    with pytest.raises(ValueError, match=advice):
+        Regressor().set_params(**{name: 1})
+    with pytest.raises(TypeError, match=advice):
+        audit(exact(), X, Y, **{name: 1})
+
+
 def test_a_threshold_set_after_the_fit_applies():
     model = exact().fit(X, Y).set_params(threshold=0.9)
     assert model.predict(X).tolist() == (model.predict_proba(X)[:, 1] > 0.9).tolist()

@@ -129,7 +129,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         for name in _options.FIT_PARAMETERS:
             setattr(self, name, options.pop(name, None))
         if options:
-            raise TypeError(f"{type(self).__name__} has no parameter {next(iter(options))!r}")
+            raise TypeError(_options.unknown_parameter(type(self).__name__, next(iter(options))))
         self.loss = loss
         self.alpha = alpha
         self.l1 = l1
@@ -142,6 +142,12 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         self.random_state = random_state
 
     _options.declare_parameters(__init__)
+
+    def set_params(self, **params: Any) -> Self:
+        if foreign := params.keys() & _options.EQUIVALENTS:
+            raise ValueError(_options.unknown_parameter(type(self).__name__, min(foreign)))
+        super().set_params(**params)
+        return self
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """An older release's pickle lacks the newer parameters."""

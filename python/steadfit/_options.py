@@ -18,6 +18,15 @@ Result = TypeVar("Result")
 # Where scikit-learn has a name of its own.
 RENAMED = {"lambda": "alpha", "threads": "n_jobs", "seed": "random_state"}
 
+# Parameters of scikit-learn's linear models that have another form here.
+EQUIVALENTS = {
+    "max_iter": "use `max_passes`, or `epochs` with a gradient solver",
+    "penalty": "`alpha` is the strength of the L2 penalty, and `l1` that of the L1 penalty",
+    "l1_ratio": "ElasticNet(alpha=a, l1_ratio=r) is `l1=a * r, alpha=a * (1 - r)`",
+    "cv": 'a penalty that is "auto", as `alpha` is by default, is tuned on held-out rows; '
+    "`loo_estimator`, `path_folds`, `time` and fit's `groups` say how they are held out",
+}
+
 # These are about files, or are arguments of fit.
 NOT_PARAMETERS = {
     "target",
@@ -108,12 +117,17 @@ def _means_all_cpus(n_jobs: object) -> bool:
     return isinstance(n_jobs, numbers.Integral) and int(n_jobs) < 0
 
 
+def unknown_parameter(owner: str, name: str) -> str:
+    advice = f": {EQUIVALENTS[name]}" if name in EQUIVALENTS else ""
+    return f"{owner} has no parameter {name!r}{advice}"
+
+
 def to_options(parameters: Mapping[str, Any], command: str) -> dict[str, str]:
     """None leaves the library's default."""
     options = {}
     for name, value in parameters.items():
         if name not in DESCRIPTIONS or command not in DESCRIPTIONS[name]["commands"]:
-            raise TypeError(f"{command} has no parameter {name!r}")
+            raise TypeError(unknown_parameter(command, name))
         if isinstance(value, np.random.RandomState):
             options[DESCRIPTIONS[name]["name"]] = str(value.randint(2**31))
         elif name in ("curves", "pairs") and isinstance(value, bool):
