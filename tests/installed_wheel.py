@@ -9,6 +9,7 @@ import os
 import re
 import subprocess
 import sys
+import tomllib
 import venv
 from pathlib import Path
 
@@ -31,14 +32,17 @@ print(json.dumps({"file": steadfit.__file__, "weights": model.coef_[0].tolist()}
 """
 
 
-@pytest.fixture(scope="module")
-def home(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("wheel")
+def install(folder, *requirements):
     venv.create(folder, symlinks=True)
     (wheel,) = (ROOT / "build" / "dist").glob("*.whl")
     pip = [sys.executable, "-m", "pip", "--python", folder / "bin" / "python"]
-    pins = ["--constraint", ROOT / "tests" / "requirements.txt"]
-    run(folder, *pip, "install", "--no-compile", *pins, f"{wheel}[pandas]")
+    run(folder, *pip, "install", "--no-compile", *requirements, f"{wheel}[pandas]")
+
+
+@pytest.fixture(scope="module")
+def home(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("wheel")
+    install(folder, "--constraint", ROOT / "tests" / "requirements.txt")
     run(folder, sys.executable, ROOT / "scripts" / "demo_data.py", folder)
     return folder
 
@@ -82,6 +86,18 @@ def test_it_runs_the_readmes_examples(home):
     (script,) = re.findall(r"^```python\n(.*?)^```", text, re.MULTILINE | re.DOTALL)
     assert "New rows" in run(home, "sh", "-ec", "\n".join(f"bin/{line}" for line in commands))
     assert "New rows" in run(home, "bin/python", "-c", script)
+
+
+@pytest.mark.skipif(sys.version_info >= (3, 12), reason="those releases are built for Python 3.11")
+def test_it_works_with_the_oldest_libraries_that_it_names(tmp_path):
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    named = project["dependencies"] + project["optional-dependencies"]["pandas"]
+    oldest = [requirement.replace(">=", "==") for requirement in named if ">=" in requirement]
+    install(tmp_path, *oldest, "numpy==1.23.5", "scipy==1.12.0", f"pytest=={pytest.__version__}")
+    topics = ("estimators", "frames", "edge_cases", "offsets")
+    tests = [ROOT / "tests" / f"test_python_{topic}.py" for topic in topics]
+    without_build = ["--override-ini", f"pythonpath={ROOT}", "-p", "no:cacheprovider"]
+    run(tmp_path, "bin/python", "-m", "pytest", *without_build, *tests)
 
 
 @pytest.mark.parametrize("binary", ["steadfit/_native.abi3.so", "steadfit.scripts/steadfit"])
