@@ -171,14 +171,94 @@ STEADFIT_API steadfit_status steadfit_data_from_columns(int64_t rows, int32_t co
                                                         steadfit_data **data,
                                                         steadfit_error *error);
 
-/* The same for a table that goes on with the columns of `sparse`, which has no missing cell. They
- * are copied under these names, always as numbers, and stay sparse. With a model, they must be its
- * last columns. `column_count` may be 0. If they stood among the others, `positions` says where,
- * rising from 0, and a model keeps each as its encoding's "position"; otherwise it is NULL. */
-STEADFIT_API steadfit_status steadfit_data_from_sparse_columns(
-    int32_t column_count, const steadfit_column *columns, const steadfit_data *sparse,
-    const char *const *names, const int64_t *positions, const steadfit_options *options,
-    const steadfit_model *model, steadfit_data **data, steadfit_error *error);
+/* Arrow's C data and stream interfaces, under the guards that their specification gives. */
+// NOLINTBEGIN(readability-identifier-naming)
+#ifndef ARROW_C_DATA_INTERFACE
+#define ARROW_C_DATA_INTERFACE
+#define ARROW_FLAG_DICTIONARY_ORDERED 1
+#define ARROW_FLAG_NULLABLE 2
+#define ARROW_FLAG_MAP_KEYS_SORTED 4
+
+struct ArrowSchema {
+    const char *format, *name, *metadata;
+    int64_t flags, n_children;
+    struct ArrowSchema **children, *dictionary;
+    void (*release)(struct ArrowSchema *);
+    void *private_data;
+};
+
+struct ArrowArray {
+    int64_t length, null_count, offset, n_buffers, n_children;
+    const void **buffers;
+    struct ArrowArray **children, *dictionary;
+    void (*release)(struct ArrowArray *);
+    void *private_data;
+};
+#endif
+
+#ifndef ARROW_C_STREAM_INTERFACE
+#define ARROW_C_STREAM_INTERFACE
+struct ArrowArrayStream {
+    int (*get_schema)(struct ArrowArrayStream *, struct ArrowSchema *out);
+    int (*get_next)(struct ArrowArrayStream *, struct ArrowArray *out);
+    const char *(*get_last_error)(struct ArrowArrayStream *);
+    void (*release)(struct ArrowArrayStream *);
+    void *private_data;
+};
+#endif
+// NOLINTEND(readability-identifier-naming)
+
+/* The same for a stream of record batches, which it reads to the end and always releases. */
+STEADFIT_API steadfit_status steadfit_data_from_arrow(struct ArrowArrayStream *stream,
+                                                      const steadfit_options *options,
+                                                      const steadfit_model *model,
+                                                      steadfit_data **data, steadfit_error *error);
+
+/* That call in two steps, for a caller that adds columns or must know the rows first. */
+
+typedef enum steadfit_levels {
+    STEADFIT_AS_IN_A_FILE,
+    STEADFIT_CATEGORICAL, /* as if that option named the column: a stream's dictionary of numbers */
+    STEADFIT_VERBATIM     /* likewise: one of text */
+} steadfit_levels;
+
+/* One more format: each value is a `const char *`, in the array's second buffer. */
+#define STEADFIT_C_STRINGS "_c_strings"
+
+typedef struct steadfit_field {
+    const char *name;
+    const char *format;            /* Arrow's; with a dictionary, that of its indices */
+    const char *dictionary_format; /* or NULL. The index -1 is a missing cell. */
+    steadfit_levels levels;
+    int64_t stride; /* bytes from one value of a fixed width to the next, or 0 if they are packed */
+    int64_t chunk_count;
+    const struct ArrowArray *chunks;
+} steadfit_field;
+
+/* It may go on with the columns of `sparse`, which has no missing cell. They are always numbers,
+ * and stay sparse. With a model, they must be its last columns. If they stood among the others,
+ * `sparse_positions` says where, rising from 0, and a model keeps each as its "position". */
+typedef struct steadfit_table {
+    int64_t rows;
+    int32_t field_count;
+    const steadfit_field *fields;
+    const steadfit_data *sparse; /* or NULL */
+    const char *const *sparse_names;
+    const int64_t *sparse_positions; /* or NULL */
+} steadfit_table;
+
+/* Holds a stream's batches, and copies none. A stream that is not of records is one field. */
+STEADFIT_API steadfit_status steadfit_table_from_arrow(struct ArrowArrayStream *stream,
+                                                       steadfit_table **table,
+                                                       steadfit_error *error);
+
+/* Only for a table that steadfit_table_from_arrow made. */
+STEADFIT_API void steadfit_table_free(steadfit_table *table);
+
+STEADFIT_API steadfit_status steadfit_data_from_table(const steadfit_table *table,
+                                                      const steadfit_options *options,
+                                                      const steadfit_model *model,
+                                                      steadfit_data **data, steadfit_error *error);
 
 /* Copies one number for each row: a regression target, or a class. */
 STEADFIT_API steadfit_status steadfit_data_set_targets(steadfit_data *data, const double *targets,
@@ -390,6 +470,13 @@ STEADFIT_API steadfit_status steadfit_contributions(const steadfit_model *model,
                                                     const steadfit_options *options, int64_t first,
                                                     int64_t count, double *parts,
                                                     steadfit_error *error);
+
+/* Reports the features that the model's weights multiply, as compressed sparse rows: the table
+ * "rows" has each one's "end" in the table "entries", which has a "feature" and its "value". */
+STEADFIT_API steadfit_status steadfit_transform(const steadfit_model *model,
+                                                const steadfit_data *data,
+                                                const steadfit_options *options,
+                                                steadfit_report **report, steadfit_error *error);
 
 /* Reports the table "columns", with each one's "effect": the standard deviation, over these rows,
  * of its part of the score. A table has a line for each of the model's "inputs". */

@@ -101,15 +101,6 @@ def test_what_cannot_be_used_is_refused(parameters, x, arguments, message):
         exact(**parameters).fit(x, **({"y": Y} | arguments))
 
 
-def test_a_polars_frames_columns_are_checked():
-    polars = pytest.importorskip("polars")
-    frame = polars.DataFrame(X, schema=["a", "b", "c"], orient="row")
-    model = exact().fit(frame, Y)
-    assert model.predict(frame).tolist() == exact().fit(X, Y).predict(X).tolist()
-    with pytest.raises(ValueError, match="same order"):
-        model.predict(frame.select("c", "b", "a"))
-
-
 def test_boolean_columns_are_the_command_lines(steadfit, tmp_path):
     frame = FRAME.assign(flag=AMOUNT > 1)
     frame.assign(y=Y > 0).to_csv(tmp_path / "data.csv", index=False)

@@ -118,23 +118,32 @@ void *call_allocate(call *self, Py_ssize_t count, size_t size) {
     return loan + 1;
 }
 
-bool call_borrow(call *self, PyObject *object, Py_ssize_t least, array *borrowed) {
+static bool borrow(call *self, PyObject *object, int layout, Py_ssize_t least, array *borrowed) {
     *borrowed = (array){0};
     if (object == Py_None) {
         return true;
     }
     if (call_allocate(self, 0, 0) == NULL ||
-        PyObject_GetBuffer(object, &self->loans->view, PyBUF_C_CONTIGUOUS) != 0) {
+        PyObject_GetBuffer(object, &self->loans->view, layout) != 0) {
         return false;
     }
     const Py_buffer *view = &self->loans->view;
-    *borrowed = (array){view->buf, view->len / view->itemsize, view->itemsize};
+    *borrowed = (array){view->buf, view->len / view->itemsize, view->itemsize,
+                        view->ndim == 1 ? view->strides[0] : view->itemsize};
     if (borrowed->count < least) {
         PyErr_Format(PyExc_ValueError, "an array has %zd items, but %zd are needed",
                      borrowed->count, least);
         return false;
     }
     return true;
+}
+
+bool call_borrow(call *self, PyObject *object, Py_ssize_t least, array *borrowed) {
+    return borrow(self, object, PyBUF_C_CONTIGUOUS, least, borrowed);
+}
+
+bool call_borrow_strided(call *self, PyObject *object, Py_ssize_t least, array *borrowed) {
+    return borrow(self, object, PyBUF_STRIDES, least, borrowed);
 }
 
 const char **call_texts(call *self, PyObject *tuple) {

@@ -45,10 +45,14 @@ typedef struct array {
     void *start; /* NULL for None */
     Py_ssize_t count;
     Py_ssize_t item_size;
+    Py_ssize_t stride;
 } array;
 
 /* Holds a C-contiguous buffer until the call ends. It must have at least `least` items. */
 bool call_borrow(call *self, PyObject *object, Py_ssize_t least, array *borrowed);
+
+/* The same for a buffer of one dimension, whose items are `stride` bytes apart. */
+bool call_borrow_strided(call *self, PyObject *object, Py_ssize_t least, array *borrowed);
 
 /* The UTF-8 of a tuple's strings, which the tuple keeps alive. */
 const char **call_texts(call *self, PyObject *tuple);
@@ -56,9 +60,17 @@ const char **call_texts(call *self, PyObject *tuple);
 /* Sets `data` from one of these tuples; the model may be NULL.
  *   ("dense", rows, columns, values)
  *   ("csr", rows, columns, offsets, indices, values)
- *   ("table", rows, columns, ((name, numbers, None) or (name, codes, levels), ...))
- * A table may go on with a "csr" tuple of further columns, their names, and perhaps their int64
+ *   ("table", rows, columns, (field, ...))
+ * A field is (name, held table, position), or else (name, array, Arrow's format, a bit for each
+ * valid cell or None, the levels that the array's codes stand for or None, a steadfit_levels). A
+ * table may go on with a "csr" tuple of further columns, their names, and perhaps their int64
  * positions. */
 bool call_set_rows(call *self, PyObject *rows, const steadfit_model *model);
+
+/* Accepts None. */
+bool call_set_offsets(call *self, PyObject *offsets);
+
+/* Reads the stream in an Arrow capsule. Returns the held table, its rows and its columns' names. */
+PyObject *hold_stream(PyObject *module, PyObject *capsule);
 
 #endif

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -24,13 +24,14 @@ Targets = tuple[Array, tuple[str, ...] | None]  # numbers, or positions in class
 ARRAY_CHECKS = {"accept_sparse": "csr", "ensure_all_finite": False}
 FLOATS = [np.float64, np.float32]
 WEIGHTS, COUNTS, REPEATS = range(3)  # as in native/module.c
+MOST_DENSE_FEATURES = 1000
 SMALL_PREDICTION = 10_000  # in products of a cell and a coefficient
 
 
 def _refuse_unused(parameters: dict[str, Any], is_table: bool, weights: Any, groups: Any) -> None:
     """The library would pass these over."""
     if not is_table and (unused := _options.TABLE_PARAMETERS.intersection(parameters)):
-        raise ValueError(f"{min(unused)} needs X to be a pandas DataFrame with text column names")
+        raise ValueError(f"{min(unused)} needs X to be a DataFrame with text column names")
     if weights is not None and ("weight" in parameters or "count" in parameters):
         raise ValueError(
             "a weight or count column cannot be used with sample_weight or a class_weight dict; "
@@ -101,7 +102,7 @@ def uses_gradients(estimator: "Estimator") -> bool:
     return estimator.solver in ("sgd", "gd")
 
 
-class Estimator(BaseEstimator):  # type: ignore[misc]
+class Estimator(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     coef_: Array = _read_only("coef_")
     intercept_: Any = _read_only("intercept_")
     alpha_: Any  # a number, or one for each of several targets
@@ -156,6 +157,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -194,6 +196,25 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         self._require_fit()
         parts = self._as_scores(self._contributions(X, offset))
         return parts if baseline else parts[:, :-1]
+
+    def transform(self, X: Any) -> Any:
+        """The features that `coef_` multiplies, in the data's own units, with gaps filled in.
+
+        A table gives an array, or a CSR matrix if the model has over 1,000 features.
+        """
+        self._require_fit()
+        if not self._by_name:
+            return validate_data(self, X, reset=False, dtype=FLOATS, accept_sparse="csr")
+        if self._targets or self._layout is None:
+            raise ValueError("each of estimators_ has its own transform")
+        report = self._ask(_native.transform, X, self._new_rows(X), None, {}, None)
+        features = self._layout.features(report)
+        return features if features.shape[1] > MOST_DENSE_FEATURES else features.toarray()
+
+    def get_feature_names_out(self, input_features: Any = None) -> Array:
+        """The names of `transform`'s columns."""
+        names: Array = OneToOneFeatureMixin.get_feature_names_out(self, input_features)
+        return np.array(self.coef_names_, object) if self._by_name else names
 
     def plot_terms(self, *columns: str | int, count: int = 12) -> "Figure":
         """The largest curves, with their bands over the rows' density, and pairs as heat maps.
@@ -257,7 +278,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         """For each column of the frame, the standard deviation of its part of the score."""
         check_is_fitted(self)
         if self._effects is None:
-            raise AttributeError("feature_importances_ is measured by a fit on a pandas DataFrame")
+            raise AttributeError("feature_importances_ is measured by a fit on a DataFrame")
         return self._effects
 
     def _parameters(self) -> dict[str, Any]:
@@ -328,7 +349,8 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         )
 
     def _training_rows(self, x: Any, parameters: dict[str, Any]) -> _inputs.Rows:
-        self._by_name = _tables.is_table(x)
+        table = _tables.as_table(x)
+        self._by_name = table is not None
         if not self._by_name:
             self.__dict__.pop("feature_names_in_", None)
             if not _inputs.is_ready(x):
@@ -336,11 +358,9 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
                 x = validate_data(self, x, dtype=FLOATS, **ARRAY_CHECKS)
             self.n_features_in_ = x.shape[1]
             return _inputs.matrix_rows(x)
-        items = _tables.items_of(x)
-        _tables.mark_categories(items, parameters)
-        self.feature_names_in_ = np.array([str(name) for name in x.columns.tolist()], object)
-        self.n_features_in_ = x.shape[1]
-        return _tables.frame_rows(items, parameters, None)
+        self.feature_names_in_ = np.array([str(name) for name in list(table.columns)], object)
+        self.n_features_in_ = table.shape[1]
+        return _tables.frame_rows(table, parameters, None)
 
     def _new_rows(self, x: Any) -> _inputs.Rows:
         """Rows for the model that is there."""
@@ -353,15 +373,16 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         return _inputs.matrix_rows(x)
 
     def _new_table(self, x: Any) -> _inputs.Rows:
-        # Where a number may mean missing, the library must see every cell.
-        may_be_sparse = self._model.inputs if self.missing is None else ()
-        if _tables.is_table(x):
-            return _tables.frame_rows(_tables.items_of(x), {}, may_be_sparse)
+        if (table := _tables.as_table(x)) is not None:
+            roles = {} if self.missing is None else {"missing": self.missing}
+            return _tables.frame_rows(table, roles, self._model.inputs)
         gaps = _inputs.hidden_gaps(x)
         x = validate_data(
             self, x, reset=False, dtype=[*FLOATS, np.int64, np.uint64], **ARRAY_CHECKS
         )
         x = x if gaps is None else np.where(gaps, np.nan, x)
+        # Where a number may mean missing, the library must see every cell.
+        may_be_sparse = self._model.inputs if self.missing is None else ()
         return _tables.array_rows(x, self.feature_names_in_, may_be_sparse)
 
     def _train(
@@ -376,8 +397,11 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         command: str = "fit",
         offset: Any = None,
         count: Any = None,
-    ) -> object:
-        """Goes on from `start`, while `guess` only saves time. Returns the library's report."""
+    ) -> tuple[object, list[str] | None]:
+        """Goes on from `start`, while `guess` only saves time.
+
+        Returns the library's report and, for an audit with an id column, the rows' ids.
+        """
         if y is None:
             raise ValueError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None"
@@ -416,7 +440,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             table_options = options | {
                 "count" if kind == COUNTS else "weight": _tables.WEIGHT_COLUMN
             }
-        model, report, effects = _options.call(
+        model, report, effects, ids = _options.call(
             _native.train,
             command == "audit",
             options,
@@ -444,7 +468,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             self._effects = self._layout.by_column(np.frombuffer(by_input))
             for sentence in _tables.lost_columns(self._model.inputs) if start is None else ():
                 warnings.warn(sentence, stacklevel=3)
-        return report
+        return report, ids
 
     def _train_once_more(
         self, parameters: dict[str, Any], x: Any, y: Any, sample_weight: Any, offset: Any
@@ -452,10 +476,14 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         if _inputs.target_columns(y):
             raise ValueError("partial_fit does not go with several targets; give one at a time")
         start = self._model if self.__sklearn_is_fitted__() else None
-        if start is None and _tables.is_table(x):
+        is_pandas = hasattr(x, "iloc")
+        if start is None and is_pandas and _tables.as_table(x) is not None:
             for sentence in _tables.declare_levels(_tables.items_of(x), parameters):
                 warnings.warn(sentence, stacklevel=3)
         self._train(parameters | {"epochs": 1}, x, y, sample_weight, offset=offset, start=start)
+        if start is None and self._by_name and not is_pandas:
+            for sentence in _tables.fixed_levels(self._model.inputs, parameters):
+                warnings.warn(sentence, stacklevel=3)
 
     def _ask(
         self,
@@ -465,8 +493,11 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         offset: Any,
         options: dict[str, str],
         *outputs: Any,
-    ) -> None:
-        """Has the library fill the outputs for new rows, and passes on what it says of those."""
+    ) -> object:
+        """Has the library fill the outputs for new rows, and passes on what it says of those.
+
+        Returns its last report.
+        """
         if offset is not None and hasattr(x, "iloc"):
             _inputs.warn_of_other_orders(x, offset=offset)
         offsets = _inputs.row_offsets(offset, rows[1])
@@ -481,6 +512,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             warnings.warn(_options.with_parameter_names(note), stacklevel=4)
         for report in reports:
             _cautions.warn_of(report, stacklevel=4)
+        return reports[-1]
 
     def _predict(self, x: Any, offset: Any, position: int, columns: int | None = None) -> Array:
         """Asks the library for its predictions (0), scores (1) or probabilities (2)."""

@@ -56,14 +56,16 @@ def audit(
     own = {name: options.pop(name) for name in estimator.get_params() if name in options}
     fitted = clone(estimator).set_params(**own)
     parameters = fitted._parameters() | options
-    handle = fitted._train(
+    handle, ids = fitted._train(
         parameters, X, y, sample_weight, groups, command="audit", offset=offset, count=count
     )
     arrays = {"sample_weight": sample_weight, "groups": groups, "offset": offset, "count": count}
     report = Report(fitted, handle, _as_call(fitted, arrays, options))
-    if fitted.id in getattr(X, "columns", ()):
-        ids = X[fitted.id]  # a gap would turn whole numbers into floats
-        report.rows["id"] = (ids.astype(object) if ids.hasnans else ids).to_numpy()
+    if hasattr(X, "iloc") and fitted.id in X.columns:
+        cells = X[fitted.id]  # a gap would turn whole numbers into floats
+        report.rows["id"] = (cells.astype(object) if cells.hasnans else cells).to_numpy()
+    elif ids is not None:
+        report.rows["id"] = np.array(ids, object)
     if html is not None:
         report.to_html(html)
     return report

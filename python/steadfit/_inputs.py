@@ -88,7 +88,7 @@ def target_columns(y: Any) -> dict[str, NDArray[Any]]:
     if hasattr(y, "iloc"):
         columns = {str(name): targets(cells) for name, cells in y.items()}
     else:
-        names = getattr(y, "columns", range(y.shape[1]))
+        names = getattr(y, "column_names", getattr(y, "columns", range(y.shape[1])))
         columns = dict(zip(map(str, names), map(targets, np.asanyarray(y).T.copy()), strict=True))
     if len(columns) < y.shape[1]:
         raise ValueError("several columns of y have the same name")

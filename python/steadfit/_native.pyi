@@ -18,8 +18,8 @@ def train(
     start: Handle | None,
     guess: Handle | None,
     /,
-) -> tuple[Handle, Handle, Handle | None]:
-    """The model, the report and, for a table, its columns' effects."""
+) -> tuple[Handle, Handle, Handle | None, list[str] | None]:
+    """The model, the report, a table's columns' effects, and an audit's rows' ids."""
 
 def predict(
     model: Handle,
@@ -39,6 +39,12 @@ def contributions(
 def predict_interval(
     model: Handle, options: Options, rows: tuple[Any, ...], offsets: Array | None, out: Array, /
 ) -> tuple[list[str], Handle, Handle]: ...
+def transform(
+    model: Handle, options: Options, rows: tuple[Any, ...], offsets: None, out: None, /
+) -> tuple[list[str], Handle, Handle]: ...
+def hold_stream(capsule: object, /) -> tuple[Handle, int, list[str]]:
+    """The table, its rows and its columns' names."""
+
 def model_parts(model: Handle, /) -> tuple[bytearray, bytearray, list[str]]: ...
 def model_targets(model: Handle, /) -> list[Handle]: ...
 def model_describe(model: Handle, /) -> Handle: ...

@@ -7,15 +7,14 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from steadfit import _inputs, _options
+from steadfit import _fields, _inputs, _native, _options
+from steadfit._fields import Field, Held, Stream
 from steadfit._handles import Input
 from steadfit._inputs import Rows
 
-Column: TypeAlias = tuple[str, NDArray[Any], tuple[str, ...] | None]  # numbers, or codes and levels
 Items: TypeAlias = list[tuple[str, Any]]  # a frame's columns, under the library's names
 
-SECONDS_PER_DAY = 86400
-LEAST_LONG_NUMBER = 10**15  # from here on the library keeps a whole number exact, given as text
+LEVEL_PARAMETERS = {"categorical", "verbatim", "all_levels"}
 WEIGHT_COLUMN = "(sample_weight)"
 
 WHY_LEFT_OUT = {
@@ -25,45 +24,25 @@ WHY_LEFT_OUT = {
 }
 
 
-def is_table(x: Any) -> bool:
-    """A pandas frame with text for column names. Without such names it is just an array."""
-    columns = getattr(x, "columns", None)
-    return hasattr(x, "iloc") and columns is not None and any(isinstance(c, str) for c in columns)
+def as_table(x: Any) -> Any:
+    """A pandas frame with text for column names, or else any table of Arrow's; otherwise None."""
+    kind = type(x)
+    if hasattr(kind, "iloc"):
+        return x if any(isinstance(name, str) for name in getattr(x, "columns", ())) else None
+    if hasattr(kind, "__arrow_c_stream__") and not hasattr(kind, "dtype"):
+        return Stream(x)
+    return x if kind is Stream else None
 
 
 def _library_name(name: object, position: int) -> str:
     return str(name).strip(" \t") or f"column {position + 1}"
 
 
-def _is_long(numbers: NDArray[np.float64]) -> bool:
-    return bool((np.abs(numbers) >= LEAST_LONG_NUMBER).any())
-
-
-def _is_category(cells: Any) -> bool:
-    return hasattr(cells.dtype, "categories")
-
-
-def _column(name: str, cells: Any, with_unused: bool) -> Column:
-    """Booleans are levels, as "True" and "False" are in a file."""
-    kind = cells.dtype.kind
-    if kind == "c":
-        raise ValueError(f"the column {name!r} holds complex numbers")
-    if kind in "iufm":
-        amounts = cells.dt.total_seconds() / SECONDS_PER_DAY if kind == "m" else cells
-        numbers = amounts.to_numpy(np.float64, na_value=np.nan)
-        if kind in "fm" or not _is_long(numbers):
-            return name, _inputs.contiguous(numbers), None
-    if with_unused and _is_category(cells):
-        codes, levels = cells.array.codes, cells.dtype.categories
-    else:
-        codes, levels = cells.factorize()
-    return name, codes.astype(np.int32), tuple(map(str, levels))
-
-
 def _can_stay_sparse(cells: Any) -> bool:
     """A missing cell is imputed, so only zeros may be left unstored."""
     return (
-        hasattr(cells.dtype, "fill_value")
+        not isinstance(cells, Held)
+        and hasattr(cells.dtype, "fill_value")
         and cells.dtype.kind in "iufb"
         and str(cells.dtype.fill_value) in ("0", "0.0", "False")
         and bool(np.isfinite(cells.array.sp_values).all())
@@ -78,7 +57,7 @@ def _sparse_matrix(columns: Iterable[Any], rows: int) -> Any:
     return sparse.csc_array((values, indices, offsets), (rows, len(arrays))).tocsr()
 
 
-def _table(rows: int, columns: Sequence[Column], more: Any, more_names: Sequence[str]) -> Rows:
+def _table(rows: int, columns: Sequence[Field], more: Any, more_names: Sequence[str]) -> Rows:
     table = ("table", rows, len(columns), tuple(columns))
     return (*table, _inputs.matrix_rows(more), tuple(more_names)) if more_names else table
 
@@ -103,9 +82,9 @@ def items_of(frame: Any) -> Items:
     return [(_library_name(name, j), cells) for j, (name, cells) in enumerate(frame.items())]
 
 
-def frame_rows(items: Items, parameters: Mapping[str, Any], inputs: Sequence[Input] | None) -> Rows:
+def frame_rows(table: Any, parameters: Mapping[str, Any], inputs: Sequence[Input] | None) -> Rows:
     """With a model, only the last of its `inputs` may stay sparse."""
-    rows = len(items[0][1])
+    rows, items = table.shape[0], items_of(table)
     stored = {name: cells for name, cells in items if _can_stay_sparse(cells)}
     if stored:
         # A column with a role needs its cells, and so does any in which a number may mean missing.
@@ -114,25 +93,19 @@ def frame_rows(items: Items, parameters: Mapping[str, Any], inputs: Sequence[Inp
         if inputs is not None:
             stored = {name: stored[name] for name in _last_numbers(inputs, stored)}
     whole = _options.as_list(parameters["all_levels"]) if "all_levels" in parameters else ()
+    for_levels = {name for name, kind, _ in inputs or () if kind == "category"}
+    for_levels |= _named_in({key: parameters[key] for key in LEVEL_PARAMETERS & parameters.keys()})
     columns = [
-        _column(name, cells, name in whole)
+        _fields.of_column(name, cells, name in for_levels, name in whole)
         for name, cells in items
         if stored.get(name) is not cells
     ]
     more = _sparse_matrix(stored.values(), rows) if stored else None
-    table = _table(rows, columns, more, list(stored))
+    fields = _table(rows, columns, more, list(stored))
     if stored and inputs is None:
         positions = [j for j, (name, cells) in enumerate(items) if stored.get(name) is cells]
-        return (*table, np.array(positions, np.int64))
-    return table
-
-
-def _array_column(name: str, cells: NDArray[Any]) -> Column:
-    numbers = cells.astype(np.float64)
-    if cells.dtype.kind == "f" or not _is_long(numbers):
-        return name, numbers, None
-    levels, codes = np.unique(cells, return_inverse=True)
-    return name, codes.astype(np.int32), tuple(map(str, levels))
+        return (*fields, np.array(positions, np.int64))
+    return fields
 
 
 def array_rows(x: Any, names: Iterable[str], inputs: Sequence[Input]) -> Rows:
@@ -143,31 +116,18 @@ def array_rows(x: Any, names: Iterable[str], inputs: Sequence[Input]) -> Rows:
         last = _last_numbers(inputs, places) if np.isfinite(x.data).all() else []
         more = x[:, [places.pop(name) for name in last]].astype(np.float64)
         x = x[:, list(places.values())].toarray()
-    columns = [_array_column(name, cells) for name, cells in zip(places, x.T, strict=True)]
+    columns = [_fields.of_numbers(name, cells) for name, cells in zip(places, x.T, strict=True)]
     return _table(len(x), columns, more, last)
 
 
 def with_weights(table: Rows, weights: NDArray[np.float64]) -> Rows:
     """As a column they reach the encoding, which then learns nothing from a row of weight 0."""
-    return (*table[:2], table[2] + 1, (*table[3], (WEIGHT_COLUMN, weights, None)), *table[4:])
-
-
-def mark_categories(items: Items, parameters: dict[str, Any]) -> None:
-    """Their dtype says what the library could not tell from levels that look like numbers."""
-    by_option: dict[str, list[str]] = {}
-    grouping = {str(parameters[key]) for key in ("group", "cluster") if key in parameters}
-    texts = _options.as_list(parameters.get("text", ()))
-    for name, cells in items:
-        if _is_category(cells) and name not in texts:
-            # Numbers match by value, so that 1 in a new frame finds the level 1.0.
-            by_value = cells.dtype.categories.dtype.kind in "iufb"
-            if by_value and name in grouping:
-                continue  # as categorical it would be a feature too
-            by_option.setdefault("categorical" if by_value else "verbatim", []).append(name)
-    for option, names in by_option.items():
-        numeric = _options.as_list(parameters.get("numeric", ()))
-        given = _options.as_list(parameters.get(option, ()))
-        parameters[option] = given + [name for name in names if name not in numeric]
+    return (
+        *table[:2],
+        table[2] + 1,
+        (*table[3], _fields.of_numbers(WEIGHT_COLUMN, weights)),
+        *table[4:],
+    )
 
 
 def declare_levels(items: Items, parameters: dict[str, Any]) -> list[str]:
@@ -189,7 +149,7 @@ def declare_levels(items: Items, parameters: dict[str, Any]) -> list[str]:
     for name, cells in items:
         if name in others or (cells.dtype.kind not in "ObU" and name not in as_levels):
             continue
-        is_declared = trusts_dtypes and _is_category(cells)
+        is_declared = trusts_dtypes and _fields.is_category(cells)
         if is_declared:
             declared.append(name)
         if least > 1 and (cells.value_counts() < least).any():
@@ -210,6 +170,17 @@ def declare_levels(items: Items, parameters: dict[str, Any]) -> list[str]:
         ),
     )
     return [f"{rare} {', '.join(names)}; {text}" for names, text in advice if names]
+
+
+def fixed_levels(inputs: Sequence[Input], parameters: Mapping[str, Any]) -> list[str]:
+    """Arrow's dictionaries declare nothing: Polars shares one between columns."""
+    whole = _options.as_list(parameters.get("all_levels", ()))
+    names = [repr(name) for name, kind, _ in inputs if kind == "category" and name not in whole]
+    sentence = (
+        f"the first batch has fixed the levels of {', '.join(names)}, and no later batch can add "
+        "one that it lacked or that was rare in it (`all_levels` keeps all that an enum lists)"
+    )
+    return [sentence] if names else []
 
 
 def lost_columns(inputs: Sequence[Input]) -> list[str]:
@@ -254,6 +225,17 @@ class Layout:
     def coefficients(self, weights: NDArray[np.float64]) -> NDArray[np.float64]:
         """`weights` has a row for each output."""
         return np.hstack([weights, np.zeros((len(weights), 1))]).take(self._features, axis=1)
+
+    def features(self, report: object) -> Any:
+        """The library's transform, with a column for each coefficient."""
+        [(_, ends)] = _native.report_table(report, "rows")
+        (_, features), (_, values) = _native.report_table(report, "entries")
+        places = np.flatnonzero(np.array(self._features) >= 0)
+        places = places[np.argsort(np.array(self._features)[places])]
+        starts = np.append(0, np.frombuffer(ends)).astype(np.int64)
+        columns = places[np.frombuffer(features).astype(np.int64)]
+        shape = len(starts) - 1, len(self._features)
+        return sparse.csr_matrix((np.frombuffer(values), columns, starts), shape).sorted_indices()
 
     def coefficient_names(self, features: Sequence[str]) -> list[str]:
         unused = iter(self._unused)

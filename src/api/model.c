@@ -4,6 +4,7 @@
 #include "base/report.h"
 #include "base/text.h"
 #include "dataset/several.h"
+#include "linalg/submatrix.h"
 #include "model/predict.h"
 #include "report/json/conformal.h"
 #include "report/json/evaluation_table.h"
@@ -109,6 +110,49 @@ steadfit_status steadfit_effects(const steadfit_model *model, const steadfit_dat
     if (status == STEADFIT_OK) {
         status = sf_report_create(json_object(), report, error);
     }
+    if (status == STEADFIT_OK) {
+        sf_report_take_tables(*report, &tables);
+    }
+    sf_arena_release(&tables.memory);
+    return status;
+}
+
+static void list_entries(const sf_matrix *x, sf_tables *tables) {
+    double *ends = sf_tables_add_column(tables, sf_tables_add(tables, "rows", x->rows), "end", "");
+    sf_table *table = sf_tables_add(tables, "entries", sf_matrix_entries(x));
+    double *features = sf_tables_add_column(tables, table, "feature", "");
+    double *values = sf_tables_add_column(tables, table, "value", "");
+    for (int64_t row = 0, at = 0; row < x->rows && !tables->memory.failed; row++) {
+        for (int64_t e = sf_matrix_start(x, row); e < sf_matrix_start(x, row + 1); e++) {
+            features[at] = (double)sf_entry_column(x, row, e);
+            values[at] = sf_matrix_value(x, e);
+            at += values[at] != 0;
+        }
+        ends[row] = (double)at;
+        table->length = at;
+    }
+}
+
+steadfit_status steadfit_transform(const steadfit_model *model, const steadfit_data *data,
+                                   const steadfit_options *options, steadfit_report **report,
+                                   steadfit_error *error) {
+    SF_SCOPED_ARENA(memory);
+    if (model == NULL || data == NULL || report == NULL || model->target_count > 0) {
+        return SF_FAIL(error, STEADFIT_BAD_ARGUMENT,
+                       "`data`, `report` and the `model` of one target are needed");
+    }
+    *report = NULL;
+    if (model->terms.count > 0) {
+        return SF_FAIL(error, STEADFIT_BAD_ARGUMENT,
+                       "a model with curves or pairs is not linear in its features; ask for its "
+                       "contributions");
+    }
+    const sf_run run = sf_options_run(sf_options_or_defaults(options), error);
+    SF_TRY(sf_model_rows(&run, model, data, &memory, &data));
+    sf_tables tables = {0};
+    list_entries(&data->x, &tables);
+    const steadfit_status status =
+        sf_report_create(tables.memory.failed ? NULL : json_object(), report, error);
     if (status == STEADFIT_OK) {
         sf_report_take_tables(*report, &tables);
     }

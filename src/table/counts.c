@@ -43,7 +43,8 @@ static inline void count_block(sf_frame_column *column, int64_t first, int64_t e
     double lowest = INFINITY;
     double highest = -INFINITY;
     for (int64_t row = first; row < end; row++) {
-        const double cell = column->cells[row * column->stride];
+        const int64_t at = row * column->stride;
+        const double cell = column->floats != NULL ? column->floats[at] : column->cells[at];
         const double weight = row_weights == NULL ? 1 : row_weights[row];
         const double copies = are_counts ? weight : 1;
         if (weight == 0) {
@@ -114,14 +115,14 @@ static void count_columns(const sf_frame *frame, sf_frame_column *const *columns
     for (int64_t first = 0; first < frame->rows && count > 0; first += BLOCK_ROWS) {
         const int64_t end = sf_min_count(first + BLOCK_ROWS, frame->rows);
         for (int64_t j = 0, fetched = 0; j < count;) {
-            if (j >= fetched) {
+            if (j >= fetched && !frame->has_floats) {
                 fetch_block(columns[j], end, sf_min_count(end + BLOCK_ROWS, frame->rows));
                 fetched = j + TILE_COLUMNS;
             }
             if (frame->row_weights != NULL) {
                 count_block(columns[j++], first, end, frame->row_weights, are_counts);
             } else if (end - first < BLOCK_ROWS || j + TILE_COLUMNS > count ||
-                       columns[j]->words.count > 0) {
+                       columns[j]->words.count > 0 || frame->has_floats) {
                 count_block(columns[j++], first, end, NULL, false);
             } else {
                 count_tile(columns + j, first);

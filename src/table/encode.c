@@ -336,6 +336,21 @@ static steadfit_status replace_cells(encoder *work, int64_t rows) {
     return status == STEADFIT_OK ? fix_spreads(work->frame) : status;
 }
 
+/* Floats need no encoding, but rows and columns may have been left out. */
+static void close_gaps(const encoder *work, int64_t rows) {
+    const sf_frame *frame = work->frame;
+    sf_buffer *values = &frame->data->storage.values;
+    float *kept = values->start;
+    for (int64_t row = 0; row < rows; row++) {
+        const float *cells =
+            (float *)values->start + sf_data_position(frame->data, row) * frame->feature_count;
+        for (int32_t j = 0; j < work->count; j++) {
+            *kept++ = cells[work->coders[j].place];
+        }
+    }
+    sf_buffer_truncate(values, (size_t)(rows * work->count) * sizeof *kept);
+}
+
 steadfit_status sf_encode_rows(const sf_frame *frame) {
     SF_SCOPED_ARENA(scratch);
     steadfit_data *data = frame->data;
@@ -362,11 +377,15 @@ steadfit_status sf_encode_rows(const sf_frame *frame) {
         return SF_OUT_OF_MEMORY(frame->run->error);
     }
     const int64_t rows = frame->rows - data->rows_left_out;
-    if (!work.is_identity || work.count < frame->feature_count) {
+    const bool stays = work.is_identity && work.count == frame->feature_count;
+    if (!stays && frame->has_floats) {
+        close_gaps(&work, rows);
+    } else if (!stays) {
         SF_TRY(replace_cells(&work, rows));
     }
     const sf_matrix x = {.rows = rows,
                          .columns = work.features,
+                         .value_type = frame->has_floats ? SF_FLOATS : SF_DOUBLES,
                          .values = data->storage.values.start,
                          .offsets = data->storage.offsets.start,
                          .indices = data->storage.indices.start,

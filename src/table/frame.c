@@ -22,7 +22,9 @@ sf_buffer *sf_cells_of_role(sf_storage *storage, sf_role role) {
 
 bool sf_frame_extend_cells(const sf_frame *frame, int64_t rows, sf_storage *storage) {
     const size_t bytes = (size_t)rows * sizeof(double);
-    bool made = sf_buffer_extend(&storage->values, bytes * (size_t)frame->feature_count) != NULL;
+    const size_t feature_bytes = frame->has_floats ? (size_t)rows * sizeof(float) : bytes;
+    bool made =
+        sf_buffer_extend(&storage->values, feature_bytes * (size_t)frame->feature_count) != NULL;
     for (sf_role role = SF_ROLE_TARGET; role <= SF_ROLE_GROUP && made; role++) {
         made = sf_column_of_role(frame, role) == NULL ||
                sf_buffer_extend(sf_cells_of_role(storage, role), bytes) != NULL;
@@ -43,6 +45,7 @@ void sf_frame_locate_cells(sf_frame *frame) {
     sf_storage *storage = &frame->data->storage;
     for (int32_t j = 0; j < frame->feature_count; j++) {
         point_at(frame->features[j], &storage->values, j, frame->feature_count);
+        frame->features[j]->floats = frame->has_floats ? (float *)storage->values.start + j : NULL;
     }
     for (sf_role role = SF_ROLE_TARGET; role <= SF_ROLE_GROUP; role++) {
         point_at(sf_column_of_role(frame, role), sf_cells_of_role(storage, role), 0, 1);

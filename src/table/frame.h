@@ -131,6 +131,7 @@ typedef struct sf_frame_column {
 
     sf_names words; /* the same text may stand under several numbers */
     double *cells;
+    float *floats; /* in their place, if the frame has floats */
     int64_t stride;
     const sf_buffer *file; /* the array that holds the cells, if that may lie in a scratch file */
 
@@ -139,6 +140,7 @@ typedef struct sf_frame_column {
     sf_column encoding;
     bool is_mixed;    /* of words and numbers */
     bool is_callers;  /* and no file's, so that its long whole numbers arrive as words */
+    bool has_days;    /* its numbers are a caller's dates, in days since 1970 */
     bool had_numbers; /* which a caller gave as such, and which are words now */
 
     /* In a category. */
@@ -164,7 +166,8 @@ static inline void sf_cells_passed(const sf_frame_column *column, int64_t from, 
 
 static inline double sf_frame_cell(const sf_frame_column *column, int64_t row) {
     sf_cells_passed(column, row, row + 1);
-    return column->cells[row * column->stride];
+    return column->floats != NULL ? column->floats[row * column->stride]
+                                  : column->cells[row * column->stride];
 }
 
 /* ---- The table ------------------------------------------------------------------------- */
@@ -188,6 +191,7 @@ typedef struct sf_frame {
 
     bool is_file;             /* a caller may give the targets of its columns later */
     bool more_columns_follow; /* sparse ones, which never become cells */
+    bool has_floats;          /* all features are finite float32 numbers, and are kept as such */
     int64_t rows;
     bool has_row_names; /* in a first column that the header does not mention */
 

@@ -159,6 +159,10 @@ static steadfit_status type_column(const sf_frame *frame, sf_frame_column *colum
                                    steadfit_error *error) {
     column->is_callers = !frame->is_file;
     SF_TRY(sf_read_words(frame, column, error));
+    if (column->has_days) {
+        column->contents.of_meaning[SF_MEANS_DATE] = column->contents.of_meaning[SF_MEANS_NUMBER];
+        column->contents.of_meaning[SF_MEANS_NUMBER] = 0;
+    }
     return frame->model == NULL ? choose_encoding(frame, column, error)
                                 : follow_encoding(frame, column, error);
 }
