@@ -6,7 +6,7 @@
 
 #include "steadfit.h"
 
-enum { MOST_INPUTS = 2, MOST_SOURCES = 2, MOST_OUTPUTS = 4 };
+enum { MOST_INPUTS = 2, MOST_SOURCES = 2, MOST_OUTPUTS = 4, MOST_COMMON = 10 };
 
 /* An option that names a file to read or write. All other options are the library's. */
 typedef struct cli_file_option {
@@ -47,8 +47,9 @@ typedef struct cli_command {
     const char *inputs[MOST_INPUTS];       /* their placeholders */
     cli_file_option sources[MOST_SOURCES]; /* inputs that may be left out */
     cli_file_option outputs[MOST_OUTPUTS];
-    bool explains;    /* its report has guarantees, which --explain lists */
-    bool has_details; /* and details, which --verbose adds */
+    const char *common[MOST_COMMON]; /* the options or outputs that its help opens with */
+    bool explains;                   /* its report has guarantees, which --explain lists */
+    bool has_details;                /* and details, which --verbose adds */
     steadfit_status (*run)(cli_session *session);
 } cli_command;
 

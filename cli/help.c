@@ -68,14 +68,39 @@ void print_sources(const cli_command *command, entry_printer print) {
     }
 }
 
-void print_outputs(const cli_command *command, entry_printer print) {
+static bool is_common(const cli_command *command, const char *name) {
+    for (int i = 0; i < MOST_COMMON && command->common[i] != NULL; i++) {
+        if (strcmp(command->common[i], name) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void print_outputs(const cli_command *command, bool with_common, entry_printer print) {
     for (int i = 0; i < MOST_OUTPUTS && command->outputs[i].name != NULL; i++) {
         const cli_file_option *output = &command->outputs[i];
-        print(output->short_flag, output->name, output->placeholder, output->help);
+        if (with_common || !is_common(command, output->name)) {
+            print(output->short_flag, output->name, output->placeholder, output->help);
+        }
     }
     const cli_switch *own = NULL;
     for (int i = 0; (own = switch_of(command, i)) != NULL; i++) {
         print(own->short_flag, own->name, "", own->help);
+    }
+}
+
+static void print_named(const cli_command *command, const json_t *known, const char *name) {
+    for (size_t i = 0; i < json_array_size(known); i++) {
+        if (strcmp(text_at(json_array_get(known, i), "name"), name) == 0) {
+            print_option(json_array_get(known, i), print_entry);
+        }
+    }
+    for (int i = 0; i < MOST_OUTPUTS && command->outputs[i].name != NULL; i++) {
+        const cli_file_option *output = &command->outputs[i];
+        if (strcmp(output->name, name) == 0) {
+            print_entry(output->short_flag, name, output->placeholder, output->help);
+        }
     }
 }
 
@@ -84,10 +109,18 @@ void print_command_help(const cli_command *command, const json_t *known) {
     print_synopsis(command);
     printf("%s\n\nExample:\n  %s\n", command->summary, command->example);
 
+    if (command->common[0] != NULL) {
+        printf("\nCommon options:\n");
+    }
+    for (int i = 0; i < MOST_COMMON && command->common[i] != NULL; i++) {
+        print_named(command, known, command->common[i]);
+    }
+
     const char *group = "";
     for (size_t i = 0; i < json_array_size(known); i++) {
         const json_t *option = json_array_get(known, i);
-        if (!lists(json_object_get(option, "commands"), command->name)) {
+        if (!lists(json_object_get(option, "commands"), command->name) ||
+            is_common(command, text_at(option, "name"))) {
             continue;
         }
         if (strcmp(group, text_at(option, "group")) != 0) {
@@ -102,7 +135,7 @@ void print_command_help(const cli_command *command, const json_t *known) {
     }
     print_sources(command, print_entry);
     printf("\nOutput:\n");
-    print_outputs(command, print_entry);
+    print_outputs(command, false, print_entry);
 }
 
 /* ---- The man page ---------------------------------------------------------------------- */
@@ -159,7 +192,7 @@ static void print_command(const cli_command *command) {
     print_line(".IP\n.EX\n", command->example);
     printf(".EE\n");
     print_sources(command, print_roff_entry);
-    print_outputs(command, print_roff_entry);
+    print_outputs(command, true, print_roff_entry);
 }
 
 static void print_options(const json_t *known) {

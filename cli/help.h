@@ -21,7 +21,6 @@ typedef void (*entry_printer)(const char *short_flag, const char *name, const ch
 void print_synopsis(const cli_command *command);
 void print_option(const json_t *option, entry_printer print);
 void print_sources(const cli_command *command, entry_printer print);
-void print_outputs(const cli_command *command, entry_printer print);
 
 /* The man page, from the same tables as the help. */
 

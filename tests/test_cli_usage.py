@@ -34,6 +34,17 @@ def test_the_example_in_each_help_runs(steadfit):
         assert max(map(len, text.splitlines())) <= 80
 
 
+def test_the_help_of_fit_opens_with_ten_common_options(steadfit):
+    text = steadfit.run("fit", "--help").stdout
+    common, rest = text.split("\n\nCommon options:\n")[1].split("\n\n", 1)
+    flag = re.compile(r"^  (?:-\w, )?--(\S+)", re.MULTILINE)
+    names = ["target", "output", "ignore", "categorical", "text"]
+    names += ["group", "time", "loss", "lambda", "l1"]
+    assert flag.findall(text)[:10] == flag.findall(common) == names
+    assert set(flag.findall(rest)).isdisjoint(names)
+    assert "save the model" in steadfit.run("--man").stdout.split(".SS steadfit ")[1]
+
+
 def test_help_lists_only_the_options_of_its_command(steadfit):
     assert "--lambda X" in steadfit.run("fit", "-h").stdout
     assert "--lambda" not in steadfit.run("predict", "-h").stdout

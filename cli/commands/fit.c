@@ -19,6 +19,8 @@ const cli_command fit_command = {
     .inputs = {"DATA"},
     .sources = {[VALIDATION_SOURCE] = VALIDATION_OPTION, [RESUME_SOURCE] = RESUME_OPTION},
     .outputs = {[MODEL_OUTPUT] = {"output", "-o", "MODEL", "save the model in this file", false}},
+    .common = {"target", "output", "ignore", "categorical", "text", "group", "time", "loss",
+               "lambda", "l1"},
     .explains = true,
     .has_details = true,
     .run = run,
