@@ -60,7 +60,7 @@ sanitize: with-tests
 
 # Each reader runs for FUZZ_SECONDS. An input that fails is kept in build/fuzzing.
 FUZZ_SECONDS ?= 60
-FUZZ_READERS = table libsvm model checkpoint cache
+FUZZ_READERS = table libsvm model checkpoint cache arrow
 
 fuzz:
 	@scripts/install-packages build fuzz

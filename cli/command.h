@@ -59,6 +59,7 @@ extern const cli_command path_command;
 extern const cli_command predict_command;
 extern const cli_command eval_command;
 extern const cli_command show_command;
+extern const cli_command export_command;
 extern const cli_command plan_command;
 extern const cli_command convert_command;
 

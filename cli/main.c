@@ -12,8 +12,8 @@
 enum { EXIT_DONE = 0, EXIT_FAILED = 1, EXIT_BAD_USAGE = 2 };
 
 static const cli_command *const COMMANDS[] = {
-    &fit_command,  &audit_command,   &path_command, &predict_command, &eval_command, &show_command,
-    &plan_command, &convert_command, NULL,
+    &fit_command,  &audit_command,  &path_command, &predict_command, &eval_command,
+    &show_command, &export_command, &plan_command, &convert_command, NULL,
 };
 
 enum { COMMAND_COUNT = sizeof COMMANDS / sizeof(const cli_command *) - 1 };

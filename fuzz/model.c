@@ -1,4 +1,5 @@
-/* A model that loads must describe and summarise itself, and predict a file that it can read. */
+/* A model that loads must describe, summarise and export itself, and predict a file that it can
+ * read. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -14,6 +15,15 @@ static void predict(const steadfit_model *model, const char *text) {
     steadfit_data_free(data);
 }
 
+static void export(const steadfit_model *model, const char *language) {
+    steadfit_options *options = steadfit_options_create();
+    char *text = NULL;
+    require(steadfit_options_set(options, "to", language, NULL) == STEADFIT_OK);
+    (void)steadfit_export(model, options, &text, NULL);
+    free(text);
+    steadfit_options_free(options);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
     steadfit_model *model = NULL;
     if (steadfit_model_load(file_of(bytes, size), &model, NULL) != STEADFIT_OK) {
@@ -26,6 +36,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
     require(steadfit_summarise(NULL, model, NULL, NULL, &report, NULL) == STEADFIT_OK);
     predict(model, "k,g,n,x,d,y\nr,p,1,,31/01/2024,yes\ns,new,2,$5,,no\n");
     predict(model, "1 1:2 3:4\n");
+    export(model, "sql");
+    export(model, "c");
     steadfit_report_free(report);
     steadfit_model_free(model);
     return 0;

@@ -513,6 +513,18 @@ STEADFIT_API steadfit_status steadfit_model_from_text(const char *text, steadfit
 STEADFIT_API steadfit_status steadfit_model_write(const steadfit_model *model, FILE *stream,
                                                   steadfit_error *error);
 
+/* The model as a program that predicts without this library, in the language of the option "to":
+ * "sql" or "c". The caller releases the text with free(). */
+STEADFIT_API steadfit_status steadfit_export(const steadfit_model *model,
+                                             const steadfit_options *options, char **text,
+                                             steadfit_error *error);
+
+/* The formula that exports are written from. Its form may change between versions. */
+STEADFIT_API steadfit_status steadfit_model_formula(const steadfit_model *model,
+                                                    const steadfit_options *options,
+                                                    steadfit_report **report,
+                                                    steadfit_error *error);
+
 STEADFIT_API void steadfit_model_free(steadfit_model *model);
 
 /* ---- Reports --------------------------------------------------------------------------- */

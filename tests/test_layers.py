@@ -32,6 +32,7 @@ LAYERS = [
     "model",
     "table",
     "io",
+    "export",
     "fit",
     "audit",
     "report",

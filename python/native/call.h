@@ -3,6 +3,7 @@
 #ifndef NATIVE_CALL_H
 #define NATIVE_CALL_H
 
+#define PY_SSIZE_T_CLEAN
 #include <Python.h>
 
 #include "steadfit.h"

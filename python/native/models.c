@@ -96,9 +96,39 @@ static PyObject *model_from_text(PyObject *module, PyObject *arguments) {
                : NULL;
 }
 
+static PyObject *model_export(PyObject *module, PyObject *arguments) {
+    (void)module;
+    SCOPED_CALL(self);
+    steadfit_model *model = NULL;
+    PyObject *options = NULL;
+    char *text = NULL;
+    PyObject *result =
+        PyArg_ParseTuple(arguments, "O&O!", to_model, &model, &PyDict_Type, &options) &&
+                call_set_options(&self, options) &&
+                CALL(&self, steadfit_export(model, self.options, &text, &self.error))
+            ? PyUnicode_FromString(text)
+            : NULL;
+    free(text);
+    return result;
+}
+
+static PyObject *model_formula(PyObject *module, PyObject *arguments) {
+    (void)module;
+    SCOPED_CALL(self);
+    steadfit_model *model = NULL;
+    PyObject *options = NULL;
+    steadfit_report *report = NULL;
+    return PyArg_ParseTuple(arguments, "O&O!", to_model, &model, &PyDict_Type, &options) &&
+                   call_set_options(&self, options) &&
+                   CALL(&self, steadfit_model_formula(model, self.options, &report, &self.error))
+               ? wrap_report(report)
+               : NULL;
+}
+
 PyMethodDef model_functions[] = {
-    FUNCTION(model_parts, METH_O),      FUNCTION(model_describe, METH_O),
-    FUNCTION(model_save, METH_VARARGS), FUNCTION(model_load, METH_VARARGS),
-    FUNCTION(model_to_text, METH_O),    FUNCTION(model_from_text, METH_VARARGS),
-    FUNCTION(model_targets, METH_O),    {NULL, NULL, 0, NULL},
+    FUNCTION(model_export, METH_VARARGS), FUNCTION(model_formula, METH_VARARGS),
+    FUNCTION(model_parts, METH_O),        FUNCTION(model_describe, METH_O),
+    FUNCTION(model_save, METH_VARARGS),   FUNCTION(model_load, METH_VARARGS),
+    FUNCTION(model_to_text, METH_O),      FUNCTION(model_from_text, METH_VARARGS),
+    FUNCTION(model_targets, METH_O),      {NULL, NULL, 0, NULL},
 };

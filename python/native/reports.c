@@ -39,8 +39,9 @@ static PyObject *report_html(PyObject *module, PyObject *arguments) {
     return result;
 }
 
-static bool write_text(FILE *stream, const void *text) {
-    (void)fputs(text, stream);
+static bool write_bytes(FILE *stream, const void *context) {
+    const array *bytes = context;
+    (void)fwrite(bytes->start, 1, (size_t)bytes->count, stream);
     return true;
 }
 
@@ -58,9 +59,9 @@ static PyObject *replace_file(PyObject *module, PyObject *arguments) {
     (void)module;
     SCOPED_CALL(self);
     const char *path = NULL;
-    const char *text = NULL;
-    return PyArg_ParseTuple(arguments, "ys", &path, &text) &&
-                   CALL(&self, steadfit_replace_file(path, write_text, text, &self.error))
+    array bytes = {0};
+    return PyArg_ParseTuple(arguments, "ys#", &path, &bytes.start, &bytes.count) &&
+                   CALL(&self, steadfit_replace_file(path, write_bytes, &bytes, &self.error))
                ? Py_NewRef(Py_None)
                : NULL;
 }

@@ -71,7 +71,7 @@ def _labels_like(y: Array, names: list[str]) -> Array:
     """The model's classes, with the type that they had in y."""
     if y.dtype.kind in "iuf" and all(abs(float(name)) < LARGEST_EXACT for name in names):
         return np.array([float(name) for name in names]).astype(y.dtype)
-    by_name = {str(label): label for label in np.unique(y)}
+    by_name = {str(label): label for label in (set(y) if y.dtype == object else np.unique(y))}
     by_number = {_as_number(name): label for name, label in by_name.items()}
     return np.array(
         [by_name.get(name, by_number.get(_as_number(name), name)) for name in names],

@@ -12,7 +12,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from steadfit import _cautions, _inputs, _native, _options, _plots, _tables
+from steadfit import _cautions, _export, _inputs, _native, _options, _plots, _tables
 from steadfit._handles import Model, Summary, TargetSummary
 
 if TYPE_CHECKING:
@@ -231,6 +231,15 @@ class Estimator(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         """Writes the model file that the command line and `steadfit.load` read."""
         check_is_fitted(self)
         _native.model_save(self._model.handle, os.fsencode(path))
+
+    def export(self, to: str, *, table: str | None = None) -> str | bytes:
+        """The model as text in "sql" or "c", or as the bytes of "onnx", which needs that package.
+
+        `table` is what the SQL reads, in the place of `data`.
+        """
+        check_is_fitted(self)
+        given = {"to": to, "table": table, "threshold": self.__dict__.get("threshold")}
+        return _export.export(self._model, _options.to_options(given, "export"))
 
     @property
     def report_(self) -> dict[str, Any]:

@@ -125,7 +125,12 @@ def distinct(values: NDArray[Any], name: str) -> tuple[NDArray[Any], NDArray[np.
     """The sorted values, and each item's position among them."""
     message = f"{name} has missing values, or mixes text with numbers"
     try:
-        found, positions = np.unique(values, return_inverse=True)
+        if values.dtype == object and values.ndim == 1:  # sorting them all takes longer than a fit
+            ranks = {item: k for k, item in enumerate(sorted(set(values)))}
+            found = np.fromiter(ranks, object)
+            positions = np.fromiter(map(ranks.__getitem__, values), np.intp, len(values))
+        else:
+            found, positions = np.unique(values, return_inverse=True)
         if np.any(found != found):
             raise ValueError(message)
     except TypeError as error:

@@ -17,10 +17,11 @@ bool sf_cell_is_spelled(sf_cell cell, const char *lower) {
     return true;
 }
 
+const char *const sf_missing_texts[] = {"", "na", "n/a", "#n/a", "<na>", "nan", "null", "?", NULL};
+
 bool sf_cell_is_missing(sf_cell cell) {
-    static const char *const MISSING[] = {"", "na", "n/a", "#n/a", "<na>", "nan", "null", "?"};
-    for (size_t k = 0; cell.length <= 4 && k < sizeof MISSING / sizeof *MISSING; k++) {
-        if (sf_cell_is_spelled(cell, MISSING[k])) {
+    for (size_t k = 0; cell.length <= 4 && sf_missing_texts[k] != NULL; k++) {
+        if (sf_cell_is_spelled(cell, sf_missing_texts[k])) {
             return true;
         }
     }

@@ -29,6 +29,8 @@ bool sf_cell_is_spelled(sf_cell cell, const char *lower);
 /* Empty, NA, N/A, #N/A, <NA>, NaN, null or ?, in any letter case. */
 bool sf_cell_is_missing(sf_cell cell);
 
+extern const char *const sf_missing_texts[]; /* those, in lower case, and then NULL */
+
 sf_cell_type sf_cell_read(sf_cell cell, double *number);
 
 /* Why a cell of this type is no use as a number: "is not a number". */

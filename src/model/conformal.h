@@ -1,5 +1,5 @@
 /* An interval or a set for each prediction, from quantiles of how strange held-out rows were.
- * docs/prediction-intervals.md has the formulas, and fit/conformal.c learns the numbers. */
+ * docs/predictions.md has the formulas, and fit/conformal.c learns the numbers. */
 #ifndef SF_MODEL_CONFORMAL_H
 #define SF_MODEL_CONFORMAL_H
 

@@ -1,5 +1,5 @@
 /* Where the training rows lay, coarsely, and whether new rows lie there too.
- * docs/checking-rows.md has the two tests. */
+ * docs/predictions.md has the two tests. */
 #ifndef SF_MODEL_RANGES_H
 #define SF_MODEL_RANGES_H
 

@@ -41,7 +41,7 @@ double sf_axis_read(const sf_term_axis *axis, const sf_matrix *x, int64_t row) {
     case SF_AXIS_HOUR:
         return round(cycle(value, 1) * 86400) / 3600;
     case SF_AXIS_SEASON:
-        return cycle(value, 365.2425);
+        return cycle(value, SF_DAYS_IN_YEAR);
     default:
         return value;
     }

@@ -23,6 +23,8 @@ extern const char *const sf_axis_names[SF_AXIS_KINDS];
 
 enum { SF_AXIS_KNOTS = 33 };
 
+#define SF_DAYS_IN_YEAR 365.2425
+
 typedef struct sf_term_axis {
     int64_t input;   /* a table's column, or else a feature */
     int64_t feature; /* the input's first */

@@ -169,6 +169,13 @@ typedef struct sf_checkpoint_options {
     bool stays;
 } sf_checkpoint_options;
 
+typedef enum sf_language { SF_TO_SQL, SF_TO_C, SF_TO_ONNX } sf_language;
+
+typedef struct sf_export_options {
+    sf_language language;
+    const char *table;
+} sf_export_options;
+
 struct steadfit_options {
     sf_reading_options reading;
     sf_objective_options objective;
@@ -178,6 +185,7 @@ struct steadfit_options {
     sf_risk_options risk;
     sf_audit_options audit;
     sf_checkpoint_options checkpoint;
+    sf_export_options export;
     bool contributions;               /* for the program; others call steadfit_contributions */
     int64_t threads;                  /* 0: the CPUs that the process may use */
     const struct sf_kernels *kernels; /* NULL: the best that the CPU runs */

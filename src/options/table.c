@@ -5,24 +5,18 @@
 
 #include "base/report.h"
 
-const char *const sf_command_names[] = {"fit",   "predict", "eval",    "plan",
-                                        "audit", "path",    "convert", NULL};
+const char *const sf_command_names[] = {"fit",  "predict", "eval",   "plan", "audit",
+                                        "path", "convert", "export", NULL};
 
 /* In the order of the help. */
 static const sf_option_group *const GROUPS[] = {
-    &sf_reading_group,
-    &sf_objective_group,
-    &sf_losses_group,
-    &sf_lasso_group,
-    &sf_solving_group,
-    &sf_gradient_group,
-    &sf_guarantees_group,
-    &sf_planning_group,
-    &sf_audit_group,
-    &sf_predictions_group,
-    &sf_checkpoint_group,
-    &sf_machine_group,
-    NULL,
+    &sf_reading_group,    &sf_objective_group,
+    &sf_losses_group,     &sf_lasso_group,
+    &sf_solving_group,    &sf_gradient_group,
+    &sf_guarantees_group, &sf_planning_group,
+    &sf_audit_group,      &sf_predictions_group,
+    &sf_export_group,     &sf_checkpoint_group,
+    &sf_machine_group,    NULL,
 };
 
 static pthread_once_t groups_filled = PTHREAD_ONCE_INIT;

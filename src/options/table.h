@@ -18,6 +18,7 @@ enum {
     SF_IN_AUDIT = 1 << 4,
     SF_IN_PATH = 1 << 5,
     SF_IN_CONVERT = 1 << 6,
+    SF_IN_EXPORT = 1 << 7,
     SF_IN_TRAINING = SF_IN_FIT | SF_IN_AUDIT,
     SF_IN_SCORING = SF_IN_PREDICT | SF_IN_EVAL,
 };
@@ -95,6 +96,7 @@ extern const sf_option_group sf_guarantees_group;
 extern const sf_option_group sf_planning_group;
 extern const sf_option_group sf_audit_group;
 extern const sf_option_group sf_predictions_group;
+extern const sf_option_group sf_export_group;
 extern const sf_option_group sf_lasso_group;
 extern const sf_option_group sf_checkpoint_group;
 extern const sf_option_group sf_machine_group;

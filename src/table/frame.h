@@ -14,8 +14,9 @@ enum { SF_MAX_TABLE_COLUMNS = 1 << 22 };
 
 /* ---- Cells ----------------------------------------------------------------------------- */
 
-/* A cell is a double, so a table of numbers is its own matrix. A word is a NaN whose low bits
- * number it within its column, and an empty cell is the word -1. */
+/* A cell is a double, so a table of numbers is its own matrix. Any other text is put in
+ * its column's list of words, and the cell is a NaN with that word's index in its low bits. An
+ * empty cell has the index -1. */
 enum { SF_NO_WORD = -1 };
 
 static inline double sf_word_cell(int32_t word) {

@@ -34,6 +34,8 @@ typedef struct sf_link {
 extern const sf_link sf_identity_link;
 extern const sf_link sf_log_link;
 
+#define SF_LARGEST_LOG_SCORE 300.0
+
 /* Under a log link, larger targets would need scores whose exponentials are cut short. */
 #define SF_LARGEST_LOG_TARGET 1e100
 

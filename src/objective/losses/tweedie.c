@@ -15,7 +15,7 @@
 enum { CHUNK = 256, MOST_STEPS = 100 };
 
 /* Past this an exponential goes on along its tangent, which stays convex and finite. */
-static const double LARGEST_EXPONENT = 300;
+static const double LARGEST_EXPONENT = SF_LARGEST_LOG_SCORE;
 
 /* Below this size, e^x - 1 - x comes from its series. */
 static const double SLIGHT = 1.0 / 16;

@@ -141,7 +141,7 @@ static const sf_option OBJECTIVE[] = {
      .placeholder = "P|f1|cost=R",
      .range = &sf_between_zero_and_one,
      .initial = "0.5",
-     .commands = SF_IN_TRAINING | SF_IN_PATH | SF_IN_SCORING,
+     .commands = SF_IN_TRAINING | SF_IN_PATH | SF_IN_SCORING | SF_IN_EXPORT,
      .help = "the probability above which the positive class is predicted, which a model "
              "keeps. A fit can choose it from held-out rows: for the best F1, or for the least "
              "cost if a miss costs as much as R false alarms"},
