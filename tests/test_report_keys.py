@@ -119,6 +119,9 @@ eval amount.model amount.csv
 eval amount.model prices.csv
 predict two.model two.csv --interval 0.9
 show two.model
+export bent.model
+fit shops.csv --target y -o shops.model
+export shops.model
 convert two.csv --target y -o cache
 plan --row-norm 1 --weight-norm 10 --epsilon 0.1 --rows 100000 --gamma 0.1
 """

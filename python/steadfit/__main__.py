@@ -17,8 +17,9 @@ def main() -> None:
     parser.add_argument("--threshold", help="in the place of the model's")
     parser.add_argument("-o", "--output", help="write it here, not to standard output")
     given = vars(parser.parse_args())
-    options = {name: given[name] for name in ("to", "table", "threshold") if given[name]}
-    source, output = given["model"], given["output"]
+    source, output = given.pop("model"), given.pop("output")
+    del given["command"]
+    options = {name: value for name, value in given.items() if value is not None}
     try:
         if output and os.path.exists(output) and os.path.samefile(source, output):
             parser.error("the output would overwrite the model")

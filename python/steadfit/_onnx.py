@@ -157,7 +157,8 @@ class Graph:
         return self.known[key]
 
     def _apply(self, name: str, *arguments: Any) -> Any:
-        match name, *arguments:
+        whole: list[Any] = [name, *arguments]
+        match whole:
             case "input", int(number):
                 return self._columns([number])
             case "step", int(number):
