@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 
+import duckdb
 import numpy as np
 import pandas as pd
 import pytest
@@ -12,7 +13,7 @@ import runtimes
 from conftest import ROOT
 from steadfit import Classifier, Regressor, _export, _handles, _native, load
 
-TOWNS = ["Åre", "O'Hare", 'say "hi"', "a\\b %s @#$~??/", "New York", "*/ --; x"]
+TOWNS = ["Åre", "O'Hare", 'say "hi"', "a\\b %s @#$~??/", "İzmir Port", "*/ --; x"]
 ODD = 'it\'s "odd" */ $~@# %s'
 SQL = ["sqlite", "duckdb", "postgres"]
 
@@ -51,12 +52,12 @@ def draw(rows, seed):
 
 TARGETS = ["amount", "count", "ill", "grade", "three"]
 TRAIN, NEW = draw(1500, 0), draw(120, 1)
-NEW.loc[:7, "town"] = ["Oslo", "new_york.", " NEW  YORK", "åre", "ÅRE", "NA", "", "x" * 99]
+NEW.loc[:7, "town"] = ["Oslo", "o'_hare.", " O'  HARE", "åre", "ÅRE", "NA", "", "x" * 99]
 NEW.loc[8:10, ["code", ODD, "score"]] = [[8, 50, -999], [7, -50, 3], [250, np.nan, 3]]
 
 CASES = {
     "ridge": ("amount",),
-    "missing": ("amount", "--missing", "-999,O'Hare"),
+    "missing": ("amount", "--missing", "-999,*/ --; x"),
     "verbatim": ("amount", "--verbatim", "town"),
     "lasso": ("amount", "--l1", 0.2),
     "curves": ("amount", "--curves", "auto", "--pairs", "auto"),
@@ -148,10 +149,11 @@ def test_sql_reads_dates_in_any_zone_and_numbers_of_any_type(steadfit, tmp_path,
 
 def test_sqlite_predicts_nothing_from_a_cell_that_it_cannot_read(steadfit, tmp_path, run):
     fit(steadfit, tmp_path, "grade", "--lambda", 0.01)
-    new = NEW[20:24].astype({"x": str, "when": str}).reset_index(drop=True)
-    new.loc[0, "x"], new.loc[1, "when"] = "$12", "31/01/2024"
+    new = NEW[20:25].astype({"x": str, "when": str}).reset_index(drop=True)
+    new.loc[0, "x"] = "$12"
+    new.loc[1:3, "when"] = ["31/01/2024", "2020-13-01", "2020-01-31 9:30:00"]
     results = run("sqlite", new).drop(columns="key").isna()
-    assert results.all(axis=1).tolist() == results.any(axis=1).tolist() == [1, 1, 0, 0]
+    assert results.all(axis=1).tolist() == results.any(axis=1).tolist() == [1, 1, 1, 1, 0]
     with pytest.raises(Exception, match="no such column"):
         run("sqlite", new.drop(columns="town"))
 
@@ -216,3 +218,21 @@ def test_python_exports_with_its_threshold_offsets_and_table(tmp_path):
     environment = os.environ | {"PYTHONPATH": str(ROOT / "build" / "python")}
     subprocess.run(command, cwd=tmp_path, env=environment, check=True)
     assert (tmp_path / "m.onnx").read_bytes() == load(tmp_path / "m").export("onnx")
+
+
+def test_duckdb_may_type_a_file_in_its_own_way(steadfit, tmp_path):
+    text = TRAIN.assign(flag=np.where(TRAIN["flag"], "yes", "no"), x=TRAIN["x"].fillna(-999))
+    text["x"] = text["x"].astype(str).mask(text.index == 5, "NA")
+    fit(steadfit, tmp_path, "amount", "--missing", -999, train=text)
+    query = steadfit.run("export", "m", "--to", "sql").stdout
+    with duckdb.connect() as database:
+        source = f"read_csv('{tmp_path}/train.csv', types = {{code: 'decimal(12, 4)'}})"
+        database.execute(f"CREATE TABLE data AS FROM {source}")
+        assert database.table("data").df().dtypes["flag"].kind == "b"
+        assert_same(database.execute(query).df(), predictions(steadfit, "train.csv"), "duckdb")
+
+
+def test_sql_refuses_names_that_differ_only_in_case():
+    model = Regressor().fit(TRAIN[["years", ODD]].set_axis(["c", "C"], axis=1), TRAIN["amount"])
+    with pytest.raises(ValueError, match="'c' and 'C'"):
+        model.export("sql")

@@ -4,6 +4,7 @@ import datetime
 import decimal
 import gc
 import tracemalloc
+import warnings
 
 import duckdb
 import numpy as np
@@ -225,8 +226,7 @@ def test_what_cannot_be_read_is_named_and_can_be_ignored(cells, message):
 def test_the_index_that_pandas_puts_in_a_parquet_file_is_no_feature(tmp_path):
     frame = pd.DataFrame({"z": NUMBER}).sample(frac=1, random_state=0)
     frame.to_parquet(tmp_path / "data.parquet")
-    with pytest.warns(UserWarning, match="row counter"):
-        model = exact().fit(pl.read_parquet(tmp_path / "data.parquet"), frame.index)
+    model = exact().fit(pl.read_parquet(tmp_path / "data.parquet"), frame.index)
     assert model.coef_[1] == 0
 
 
@@ -266,3 +266,27 @@ def test_many_features_stay_sparse_and_curves_are_refused():
     curved = Regressor(curves="z").fit(frame[["z"]], frame["z"] ** 2)
     with pytest.raises(ValueError, match="contributions"):
         curved.transform(frame)
+
+
+@pytest.mark.parametrize("words", [("no", "yes"), ("N", "Y"), ("F", "T")])
+def test_truths_and_the_words_that_a_database_reads_as_such_match(words):
+    truths, texts = pa.table({"a": GAPS}), pa.table({"a": np.array(words)[GAPS * 1]})
+    for trained, new in ((truths, texts), (texts, truths)):
+        model = exact(alpha=1e-9).fit(trained, GAPS * 1.0)
+        with warnings.catch_warnings(action="error"):
+            np.testing.assert_allclose(model.predict(new), GAPS, atol=1e-6)
+
+
+def test_a_null_among_labels_or_groups_is_never_a_level():
+    labels = pa.chunked_array([pa.array(with_gaps(WORDS)).dictionary_encode()])
+    several = pa.table({"a": labels, "b": LEVEL > 0})
+    for arguments in ({"y": labels}, {"y": LEVEL, "groups": labels}, {"y": several}):
+        with pytest.raises(ValueError, match=f"missing values.*row {GAPS.argmax()}"):
+            exact(Classifier).fit(pa.table({"z": NUMBER}), **arguments)
+
+
+def test_pandas_lists_matter_only_in_a_column_that_is_used():
+    frame = pd.DataFrame({"z": NUMBER, "tags": [[1]] * ROWS})
+    with pytest.raises(ValueError, match=r"'tags'.*nested"):
+        exact().fit(frame, Y)
+    assert exact(ignore="tags").fit(frame, Y).score(frame, Y) > 0.2

@@ -54,7 +54,10 @@ def _of_levels(name: str, cells: Any, with_unused: bool) -> Field:
     if kind != AS_IN_A_FILE and (with_unused or len(cells.dtype.categories) <= len(cells)):
         codes, levels = cells.array.codes, cells.dtype.categories
     else:
-        codes, levels = cells.factorize()
+        try:
+            codes, levels = cells.factorize()
+        except TypeError:  # lists, which the library refuses only if it needs the column
+            return of_numbers(name, np.zeros(len(cells), np.int8), code="+l")
     return *of_numbers(name, codes)[:4], tuple(map(str, levels)), kind
 
 

@@ -38,7 +38,10 @@ def matrix_rows(x: Any) -> Rows:
 
 
 def hidden_gaps(values: Any) -> NDArray[np.bool_] | None:
-    """The missing values that would turn into numbers: masked ones, and NaT. None for none."""
+    """The missing values that would turn into numbers: masked ones, NaT and Arrow's nulls."""
+    if hasattr(type(values), "is_null") and hasattr(type(values), "null_count"):
+        nulls: NDArray[np.bool_] = np.asarray(values.is_null())
+        return nulls if nulls.any() else None
     if isinstance(values, np.ma.MaskedArray) and values.mask.any():
         return np.ma.getmaskarray(values)
     dtypes = [values.dtype] if hasattr(values, "dtype") else getattr(values, "dtypes", ())
@@ -51,7 +54,7 @@ def hidden_gaps(values: Any) -> NDArray[np.bool_] | None:
 def refuse_hidden_gaps(values: Any, name: str) -> None:
     if (gaps := hidden_gaps(values)) is not None:
         row = np.nonzero(np.atleast_1d(gaps))[0][0]
-        raise ValueError(f"{name} has missing values (masked or NaT), first in row {row}")
+        raise ValueError(f"{name} has missing values (masked, null or NaT), first in row {row}")
 
 
 def warn_of_other_orders(x: Any, **others: Any) -> None:
@@ -73,6 +76,7 @@ def warn_of_other_orders(x: Any, **others: Any) -> None:
 def targets(y: Any) -> NDArray[Any]:
     if type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind not in "cmM":
         return y
+    refuse_hidden_gaps(y, "y")
     array = np.asanyarray(y)  # scikit-learn would make floats of pandas's nullable integers
     refuse_hidden_gaps(array, "y")
     flat: NDArray[Any] = column_or_1d(array, warn=True)
@@ -87,8 +91,10 @@ def target_columns(y: Any) -> dict[str, NDArray[Any]]:
         return {}
     if hasattr(y, "iloc"):
         columns = {str(name): targets(cells) for name, cells in y.items()}
+    elif hasattr(y, "columns"):
+        columns = {name: targets(y[name]) for name in getattr(y, "column_names", y.columns)}
     else:
-        names = getattr(y, "column_names", getattr(y, "columns", range(y.shape[1])))
+        names = range(y.shape[1])
         columns = dict(zip(map(str, names), map(targets, np.asanyarray(y).T.copy()), strict=True))
     if len(columns) < y.shape[1]:
         raise ValueError("several columns of y have the same name")

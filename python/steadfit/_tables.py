@@ -31,7 +31,9 @@ def as_table(x: Any) -> Any:
         return x if any(isinstance(name, str) for name in getattr(x, "columns", ())) else None
     if hasattr(kind, "__arrow_c_stream__") and not hasattr(kind, "dtype"):
         return Stream(x)
-    return x if kind is Stream else None
+    if hasattr(kind, "collect"):
+        raise TypeError("X is a lazy frame; give X.collect()")
+    return None
 
 
 def _library_name(name: object, position: int) -> str:

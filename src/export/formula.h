@@ -15,7 +15,7 @@
  *   "gap"     1 if such a cell is missing, and otherwise 0
  *   "level"   the position that "spellings" gives the text, or else "other", or "missing". If
  *             "is_loose", both are compared in lower case, and without spaces, tabs, underscores
- *             and final periods.
+ *             and final periods; "exact" then has the levels that a runtime may lower otherwise.
  *
  * An expression is a number, or a list:
  *

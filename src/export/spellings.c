@@ -52,9 +52,11 @@ static bool add_in_case(sf_names *texts, const char *text, int32_t (*change)(int
     return added && sf_buffer_append(room, "", 1) && add(texts, room->start);
 }
 
+enum { MOST_DECIMALS = 18, FEW_LEVELS = 100 };
+
 /* How a database writes a number or a truth as text. */
-static bool add_as_typed(sf_names *texts, const char *level) {
-    char text[SF_NUMBER_BYTES];
+static bool add_as_typed(sf_names *texts, const char *level, int decimals) {
+    char text[SF_NUMBER_BYTES + MOST_DECIMALS];
     double number = 0;
     if (!sf_parse_number(level, strlen(level), &number) || !(fabs(number) < 1e15)) {
         return true;
@@ -64,7 +66,8 @@ static bool add_as_typed(sf_names *texts, const char *level) {
     if (strpbrk(text, ".e") == NULL) {
         text[length++] = '.';
     }
-    for (const char *point = strchr(text, '.'); point != NULL && text + length - point <= 2;) {
+    for (const char *point = strchr(text, '.');
+         point != NULL && strchr(text, 'e') == NULL && text + length - point <= decimals;) {
         memcpy(text + length++, "0", 2);
         added &= add(texts, text);
     }
@@ -72,12 +75,14 @@ static bool add_as_typed(sf_names *texts, const char *level) {
 }
 
 static bool list_candidates(const sf_column *column, const json_t *missing_texts, sf_names *texts) {
-    static const char *const TRUTHS[] = {"true", "false", "1", "0", "1.0", "0.0"};
+    static const char *const TRUTHS[] = {"true", "false", "1", "0", "1.0", "0.0",
+                                         "yes",  "no",    "y", "n", "t",   "f"};
     SF_SCOPED_BUFFER(room);
+    const int decimals = column->level_count <= FEW_LEVELS ? MOST_DECIMALS : 2;
     bool added = true;
     for (int32_t k = 0; k < column->level_count && added; k++) {
         const char *level = column->levels[k];
-        added = add(texts, level) && add_as_typed(texts, level) &&
+        added = add(texts, level) && add_as_typed(texts, level, decimals) &&
                 add_in_case(texts, level, utf8proc_tolower, &room) &&
                 add_in_case(texts, level, utf8proc_toupper, &room);
     }
@@ -86,7 +91,7 @@ static bool list_candidates(const sf_column *column, const json_t *missing_texts
     }
     for (size_t k = 0; k < json_array_size(missing_texts); k++) {
         const char *text = json_string_value(json_array_get(missing_texts, k));
-        added &= add(texts, text) && add_as_typed(texts, text) &&
+        added &= add(texts, text) && add_as_typed(texts, text, decimals) &&
                  add_in_case(texts, text, utf8proc_toupper, &room);
     }
     return added;
@@ -164,6 +169,20 @@ static json_t *spellings_of(const sf_names *texts, const int64_t *positions, int
     return json_incref(spellings);
 }
 
+static json_t *beyond_ascii(const sf_column *column) {
+    json_t *levels = json_object();
+    for (int32_t k = 0; k < column->level_count; k++) {
+        const char *at = column->levels[k];
+        while (*at != '\0' && (unsigned char)*at < 0x80) {
+            at++;
+        }
+        if (*at != '\0') {
+            sf_json_set(&levels, column->levels[k], json_integer(k));
+        }
+    }
+    return levels;
+}
+
 steadfit_status sf_level_input(const steadfit_model *model, const sf_column *column,
                                const json_t *missing_texts, json_t **input, steadfit_error *error) {
     SF_SCOPED_ARENA(memory);
@@ -183,5 +202,6 @@ steadfit_status sf_level_input(const steadfit_model *model, const sf_column *col
     *input = json_pack("{ss sb so sI sI}", "kind", "level", "is_loose", loose != NULL, "spellings",
                        loose != NULL ? loose : spellings_of(&texts, positions, other, false),
                        "other", (json_int_t)other, "missing", (json_int_t)positions[texts.count]);
+    sf_json_set(input, "exact", loose != NULL ? beyond_ascii(column) : json_object());
     return *input != NULL ? STEADFIT_OK : SF_OUT_OF_MEMORY(error);
 }

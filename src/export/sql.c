@@ -1,9 +1,11 @@
 /* A formula as one SELECT, in what SQLite, DuckDB and PostgreSQL all take. Each subquery adds the
  * values that need only those inside it. A cell that cannot be read makes the results NULL. */
 #include <string.h>
+#include <strings.h>
 
 #include "base/arena.h"
 #include "base/error.h"
+#include "base/text.h"
 #include "export/writer.h"
 #include "options/options.h"
 
@@ -115,26 +117,33 @@ static void write_on_cell(FILE *out, const char *text, const json_t *input) {
     }
 }
 
-static void write_level(FILE *out, const json_t *input) {
-    write_on_cell(out, "CASE WHEN $ IS NULL", input);
-    (void)fprintf(out, " THEN %lld ELSE ", sf_integer_of(input, "missing"));
-    json_t *spellings = json_object_get(input, "spellings");
-    if (json_object_size(spellings) > 0) {
-        write_on_cell(
-            out,
-            json_is_true(json_object_get(input, "is_loose"))
-                ? "CASE rtrim(replace(replace(replace(lower(~), ' ', ''), '\t', ''), '_', ''), '.')"
-                : "CASE ~",
-            input);
+/* Leaves an ELSE open, and returns whether that needs an END. */
+static bool write_cases(FILE *out, const char *subject, const json_t *input, json_t *positions) {
+    if (json_object_size(positions) == 0) {
+        return false;
     }
-    for (void *at = json_object_iter(spellings); at != NULL;
-         at = json_object_iter_next(spellings, at)) {
+    write_on_cell(out, subject, input);
+    for (void *at = json_object_iter(positions); at != NULL;
+         at = json_object_iter_next(positions, at)) {
         (void)fputs("\n        WHEN ", out);
         write_text(out, json_object_iter_key(at));
         (void)fprintf(out, " THEN %lld", json_integer_value(json_object_iter_value(at)));
     }
-    (void)fprintf(out, json_object_size(spellings) > 0 ? "\n        ELSE %lld END END" : "%lld END",
-                  sf_integer_of(input, "other"));
+    (void)fputs("\n        ELSE ", out);
+    return true;
+}
+
+static void write_level(FILE *out, const json_t *input) {
+    static const char LOOSE[] =
+        "CASE rtrim(replace(replace(replace(lower(~), ' ', ''), '\t', ''), '_', ''), '.')";
+    write_on_cell(out, "CASE WHEN $ IS NULL", input);
+    (void)fprintf(out, " THEN %lld ELSE ", sf_integer_of(input, "missing"));
+    const bool has_exact = write_cases(out, "CASE ~", input, json_object_get(input, "exact"));
+    const bool has_more =
+        write_cases(out, json_is_true(json_object_get(input, "is_loose")) ? LOOSE : "CASE ~", input,
+                    json_object_get(input, "spellings"));
+    (void)fprintf(out, "%lld%s%s END", sf_integer_of(input, "other"), has_more ? " END" : "",
+                  has_exact ? " END" : "");
 }
 
 /* The three share no function of dates, but all write one as 2024-01-31 12:00:00.5+01:00. */
@@ -145,7 +154,9 @@ static void write_date(FILE *out, const json_t *input) {
 #define ZONE "ltrim(substr(~, 17), ':.0123456789')"
     write_on_cell(
         out,
-        " WHEN ~ LIKE '____-__-__%' THEN"
+        " WHEN (~ LIKE '____-__-__' OR ~ LIKE '____-__-_____:__%')"
+        "\n        AND substr(~, 6, 2) BETWEEN '01' AND '12'"
+        "\n        AND substr(~, 9, 2) BETWEEN '01' AND '31' THEN"
         "\n        floor(365.25 * " YEAR ")"
         "\n        - floor(" YEAR " / 100)"
         "\n        + floor(" YEAR " / 400)"
@@ -183,19 +194,23 @@ static void write_input(sf_writer *writer, const json_t *input, const json_t *mi
         (void)fputs(k > 0 ? "), lower(" : "lower(", out);
         write_text(out, json_string_value(sf_at(texts, k)));
     }
+    const bool is_gap = strcmp(kind, "gap") == 0;
+    const json_t *fill = json_object_get(input, "fill");
+    const char *if_missing = is_gap ? " THEN 1" : fill != NULL ? "\n        THEN @" : " THEN NULL";
     (void)fputs("))", out);
+    sf_write(writer, if_missing, fill);
     const json_t *numbers = json_object_get(missing, "numbers");
     for (size_t k = 0;
          k < json_array_size(numbers) && !json_is_true(json_object_get(input, "is_date")); k++) {
-        write_on_cell(out, " OR CAST($ AS DOUBLE PRECISION) = ", input);
+        write_on_cell(
+            out, " WHEN $ = CAST($ AS DOUBLE PRECISION) AND CAST($ AS DOUBLE PRECISION) = ", input);
         sf_write(writer, "@", sf_at(numbers, k));
+        sf_write(writer, if_missing, fill);
     }
-    if (strcmp(kind, "gap") == 0) {
-        sf_write(writer, " THEN 1 ELSE 0 END");
+    if (is_gap) {
+        sf_write(writer, " ELSE 0 END");
         return;
     }
-    const json_t *fill = json_object_get(input, "fill");
-    sf_write(writer, fill != NULL ? "\n        THEN @" : " THEN NULL", fill);
     if (json_is_true(json_object_get(input, "is_date"))) {
         write_date(out, input);
     } else {
@@ -266,6 +281,23 @@ static void write_source(sf_writer *writer, const json_t *formula, const char *t
     (void)fputs(" AS t", out);
 }
 
+/* SQLite and DuckDB would read one column for both. */
+static steadfit_status refuse_twins(const json_t *inputs, steadfit_error *error) {
+    for (size_t k = 0; k < json_array_size(inputs); k++) {
+        const char *name = sf_text_of(sf_at(inputs, k), "name");
+        for (size_t j = 0; j < k; j++) {
+            const char *other = sf_text_of(sf_at(inputs, j), "name");
+            if (strcasecmp(name, other) == 0 && strcmp(name, other) != 0) {
+                return SF_FAIL(
+                    error, STEADFIT_BAD_ARGUMENT,
+                    "SQL may not tell the columns '%s' and '%s' apart; rename one, and fit again",
+                    sf_excerpt_of_string(other).text, sf_excerpt_of_string(name).text);
+            }
+        }
+    }
+    return STEADFIT_OK;
+}
+
 steadfit_status sf_write_sql(FILE *out, const json_t *formula, const steadfit_options *options,
                              steadfit_error *error) {
     SF_SCOPED_ARENA(memory);
@@ -279,6 +311,7 @@ steadfit_status sf_write_sql(FILE *out, const json_t *formula, const steadfit_op
                        "export to C or ONNX, or keep fewer features with --l1",
                        values > results ? values : results, MOST_COLUMNS);
     }
+    SF_TRY(refuse_twins(json_object_get(formula, "inputs"), error));
     int *depths = SF_NEW(&memory, int, (int64_t)count);
     int deepest = 0;
     if (depths == NULL) {

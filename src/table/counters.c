@@ -6,23 +6,9 @@ static bool is_lower(char byte) {
 
 /* id, user_id and PassengerId, but not lipid; and what pandas and R call a saved index. */
 bool sf_is_named_like_id(const sf_frame *frame, const sf_frame_column *column) {
-    static const char *const NAMES[] = {"id",
-                                        "unnamed: 0",
-                                        "...1",
-                                        "rownames",
-                                        "row.names",
-                                        "row_names",
-                                        "rowname",
-                                        "rowid",
-                                        "row",
-                                        "index",
-                                        "idx",
-                                        "no",
-                                        "no.",
-                                        "nr",
-                                        "nr.",
-                                        "#",
-                                        "__index_level_0__"};
+    static const char *const NAMES[] = {
+        "id",  "unnamed: 0", "...1", "rownames", "row.names", "row_names", "rowname", "rowid",
+        "row", "index",      "idx",  "no",       "no.",       "nr",        "nr.",     "#"};
     const sf_cell name = sf_cell_of(column->name);
     for (size_t k = 0; k < sizeof NAMES / sizeof *NAMES; k++) {
         if (sf_cell_is_spelled(name, NAMES[k])) {

@@ -275,6 +275,13 @@ static steadfit_status assign_cluster(planner *work) {
     return assign(work, SF_ROLE_CLUSTER, "cluster", name, NULL, &frame->cluster);
 }
 
+/* R's row names, or the index that pandas puts in Arrow's tables and in Parquet. */
+static bool names_rows(const sf_frame *frame, const sf_frame_column *column) {
+    static const char INDEX[] = "__index_level_";
+    return (frame->has_row_names && column == frame->columns) ||
+           (!frame->is_file && strncmp(column->name, INDEX, strlen(INDEX)) == 0);
+}
+
 /* For training, every column without another role is a feature. */
 static steadfit_status plan_training(planner *work) {
     static const sf_schema NOTHING_REMEMBERED;
@@ -297,12 +304,11 @@ static steadfit_status plan_training(planner *work) {
     SF_TRY(assign_roles(work, &NOTHING_REMEMBERED));
     SF_TRY(share_group(work));
     SF_TRY(assign_cluster(work));
-    if (frame->has_row_names && is_free(frame->columns) &&
-        frame->columns->demand == SF_DEMAND_NOTHING) {
-        frame->columns->role = SF_ROLE_IGNORED;
-    }
     for (int32_t j = 0; j < frame->width; j++) {
         sf_frame_column *column = &frame->columns[j];
+        if (names_rows(frame, column) && is_free(column) && column->demand == SF_DEMAND_NOTHING) {
+            column->role = SF_ROLE_IGNORED;
+        }
         if (column->is_text && !is_free(column) && column->role != SF_ROLE_IGNORED) {
             return SF_FAIL(work->error, STEADFIT_BAD_ARGUMENT,
                            "--text: the column '%s' has another role already",

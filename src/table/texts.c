@@ -311,6 +311,28 @@ static int32_t find_by_value(const matcher *work, sf_cell text) {
                : -1;
 }
 
+/* A database reads a column of yes and no as TRUE and FALSE, so each stands for the other. */
+static int32_t find_truth(const matcher *work, sf_cell text) {
+    static const char *const PAIRS[][2] = {{"no", "yes"}, {"n", "y"}, {"f", "t"}};
+    const sf_lookup *known = &work->index->by_looks;
+    const int32_t truths[2] = {look_up(known, sf_cell_of("0")), look_up(known, sf_cell_of("1"))};
+    const bool knows_truths =
+        truths[0] >= 0 && truths[1] >= 0 && sf_truth_of(sf_cell_of(work->known[truths[1]])) == 1;
+    for (size_t k = 0; k < sizeof PAIRS / sizeof *PAIRS && work->key_of == looks_of; k++) {
+        const int32_t words[2] = {look_up(known, sf_cell_of(PAIRS[k][0])),
+                                  look_up(known, sf_cell_of(PAIRS[k][1]))};
+        for (int truth = 0; truth < 2; truth++) {
+            if (sf_truth_of(text) == truth && words[0] >= 0 && words[1] >= 0) {
+                return words[truth];
+            }
+            if (knows_truths && sf_cell_is_spelled(text, PAIRS[k][truth])) {
+                return truths[truth];
+            }
+        }
+    }
+    return -1;
+}
+
 static bool enter_loosely(matcher *work) {
     bool entered = true;
     for (int32_t k = 0; k < work->count && entered; k++) {
@@ -346,6 +368,8 @@ static bool match(matcher *work, sf_frame_column *column, const sf_texts *texts,
             }
             positions[k] = texts->are_merged ? -1 : look_up(&work->index->by_looks, looks);
             positions[k] = positions[k] < 0 ? find_by_value(work, text) : positions[k];
+            positions[k] =
+                positions[k] < 0 && !texts->are_merged ? find_truth(work, text) : positions[k];
             positions[k] = positions[k] < 0 ? find_rounded(work, text) : positions[k];
         }
         if (positions[k] < 0) {
