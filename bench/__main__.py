@@ -45,7 +45,10 @@ def run_row(name: str, row: Row, arguments: argparse.Namespace) -> Result | None
     if arguments.ours:
         if isinstance(row, Timed):
             timing = row.time_ours()
-            print(f"{name}: {timing}, {timing.megabytes} MB, gap {timing.gap:.0e}", flush=True)
+            serial = f", {timing.serial_share:.0%} serial" if timing.serial_share else ""
+            print(
+                f"{name}: {timing}, {timing.megabytes} MB, gap {timing.gap:.0e}{serial}", flush=True
+            )
         return None
     print(name, file=sys.stderr)
     row.prepare()

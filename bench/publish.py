@@ -19,18 +19,33 @@ OWN_PAGES = {"truth/": ("intervals.md", truth.text), "curves/": ("against-trees.
 CHART = paths.ROOT / "docs" / "speed.svg"
 BETWEEN_MARKS = re.compile(r"(?<=<!-- results -->\n).*(?=<!-- end of results -->)", re.DOTALL)
 
+README = paths.ROOT / "README.md"
+
 # The rows that face a peer. The others compare steadfit with itself.
 FITS_TO_ONE_OBJECTIVE = {
     "Exact fits": ["exact/*"],
-    "Exact fits, data not tuned on": ["fresh/*"],
+    "Data not tuned on": ["fresh/*"],
+    "Large, of other structure": ["large/*"],
     "Lasso": ["lasso/*"],
+    "Whole commands": ["whole/*"],
 }
 SECTIONS = FITS_TO_ONE_OBJECTIVE | {
     "SGD": ["sgd/logistic-*", "sgd/hinge-*", "sgd/whole-*"],
-    "Tuning and auditing": ["stability/*"],
-    "Commands and tables": ["whole/*", "tables/*"],
+    "Tuning and auditing": ["stability/*", "tables/tune-*"],
+    "Reading": ["tables/read-*"],
     "Prediction": ["python/predict-*"],
 }
+INTERFACES = "Each feature through each interface, from a generated table's file to the result:"
+IN_README = [
+    "exact/logistic-a9a-0.0001",
+    "exact/logistic-imdb-1e-05",
+    "exact/logistic-fashion-0.0001",
+    "exact/softmax-fashion10-0.001",
+    "exact/squared-fashion-0.0001",
+    "large/logistic-sorted-1e-07",
+    "lasso/squared-imdb-path",
+    "whole/imdb",
+]
 
 
 def _load() -> dict[str, Any]:
@@ -77,13 +92,23 @@ def _draw(sections: dict[str, list[float]]) -> None:
         figure.savefig(CHART, metadata={"Date": None, "Creator": None})
 
 
-def _tally(ratios: list[float]) -> str:
-    lost = sum(ratio < 1 for ratio in ratios)
+def _headline(fits: list[dict[str, Any]]) -> str:
+    ratios = [fit["ratio"] for fit in fits]
+    weighed = [fit["megabytes"] for fit in fits if all(fit["megabytes"])]
     return (
-        f"the geometric mean is {statistics.geometric_mean(ratios):.1f}x;"
-        f" {sum(ratio >= 2 for ratio in ratios)} reach 2x and"
-        f" {lost} {'is' if lost == 1 else 'are'} lost"
+        f"Over {len(fits)} fits to the same objective as the fastest peer, the geometric mean of"
+        f" the ratios is **{statistics.geometric_mean(ratios):.1f}x**. {sum(r < 2 for r in ratios)}"
+        f" are under 2x, and the lowest is {min(ratios):.1f}x. Beyond the caller's data, steadfit"
+        f" takes more memory than that peer in {sum(ours > its for ours, its in weighed)} of the"
+        f" {len(weighed)} where both were weighed."
     )
+
+
+def _write_readme(known: dict[str, Any], headline: str, machine: str) -> None:
+    lines = ["| work | steadfit | fastest peer | ratio |", "| --- | ---: | --- | ---: |"]
+    for row in map(known.__getitem__, IN_README):
+        lines.append(f"| {row['work']} | {row['ours']} | {row['peer']} | {row['ratio']:.1f}x |")
+    _write(README, "\n".join([*lines, "", f"{headline} {machine.partition('. ')[0]}.", ""]))
 
 
 def _publish_timings(names: list[str], machine: str) -> None:
@@ -91,23 +116,24 @@ def _publish_timings(names: list[str], machine: str) -> None:
         title: [name for name in names if any(fnmatch(name, pattern) for pattern in patterns)]
         for title, patterns in SECTIONS.items()
     }
+    if lacking := [title for title, rows in sections.items() if not rows]:
+        raise SystemExit(f"the page also needs the rows of: {', '.join(lacking)}")
     known = _recorded([name for rows in sections.values() for name in rows])
     ratios = {title: [known[name]["ratio"] for name in rows] for title, rows in sections.items()}
-    every = [ratio for section in ratios.values() for ratio in section]
-    worse = sum(not known[name]["accurate"] for rows in sections.values() for name in rows)
-    fits = [ratio for title in FITS_TO_ONE_OBJECTIVE for ratio in ratios[title]]
-    summary = (
-        f"Over the {len(fits)} exact and lasso fits, which reach the same objective as the peer,"
-        f" {_tally(fits)}. The target is a mean of 5x. Over all {len(every)} rows, which include"
-        f" work whose results differ, {_tally(every)}."
-        f" These figures are of time alone: in {worse} rows steadfit's result is the worse one."
-    )
-    lines = [summary, "", f"![Ratios of time, by kind of work]({CHART.name})", "", HEADER]
+    fits = [known[name] for title in FITS_TO_ONE_OBJECTIVE for name in sections[title]]
+    if not all(fit["accurate"] for fit in fits):
+        raise SystemExit(
+            "steadfit did not reach the objective in some fit, so there is no headline"
+        )
+    lines = [_headline(fits), "", f"![Ratios of time, by kind of work]({CHART.name})", "", HEADER]
     for title, rows in sections.items():
         mean = statistics.geometric_mean(ratios[title])
-        lines.append(f"| **{title}** | | | **{mean:.1f}x** | | | |")
+        lines.append(f"| **{title}** | | | **{mean:.1f}x** |")
         lines += [known[name]["line"] for name in rows]
+    if own := list(_recorded([name for name in names if name.startswith("interfaces/")]).values()):
+        lines += ["", INTERFACES, "", own[0]["header"], *(row["line"] for row in own)]
     _write(PAGE, "\n".join([*lines, "", machine, ""]))
+    _write_readme(known, _headline(fits), machine)
     _draw(ratios)
 
 

@@ -3,11 +3,12 @@
 import math
 import statistics
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from bench import optimum, search, worker
 from bench.contenders import Contender, Run
+from bench.contenders.served import Served
 from bench.problem import Problem
 from bench.table import Comparison, Timing
 
@@ -17,8 +18,8 @@ ENOUGH_SECONDS = 1.0
 STEADY_SECONDS = 5.0  # one run this long is timed well enough
 
 
-def repeat(running: worker.Worker, tolerance: float) -> list[Run]:
-    runs = [running.solve(tolerance)]
+def repeat(running: worker.Worker, tolerance: float, limit: float | None = None) -> list[Run]:
+    runs = [running.solve(tolerance, limit)]
     fewest = FEWEST_RUNS if runs[0].seconds < STEADY_SECONDS else 1
     while len(runs) < fewest or (
         len(runs) < MOST_RUNS and sum(run.seconds for run in runs) < ENOUGH_SECONDS
@@ -28,17 +29,19 @@ def repeat(running: worker.Worker, tolerance: float) -> list[Run]:
 
 
 def time_contender(contender: Contender, problem: Problem, tolerance: float) -> Timing:
-    """The median time, with the worst gap, and the first run's memory."""
+    """The median time, with the worst gap, and the first run's memory if it is ours to see."""
     optimum.find(problem)
     with worker.start(contender, problem) as running:
         runs = repeat(running, tolerance)
     gap = max(problem.gap(run.weights) for run in (runs[0], runs[-1]))
+    shares: list[Any] = [run.serial_share for run in runs]
     return Timing(
         name=f"{contender.name}, tolerance {tolerance:g}",
         seconds=statistics.median(run.seconds for run in runs),
         gap=gap,
         accurate=gap <= problem.tolerance,
-        peak_bytes=runs[0].memory(problem),
+        peak_bytes=None if isinstance(contender, Served) else runs[0].memory(),
+        serial_share=None if problem.one_thread or None in shares else statistics.median(shares),
     )
 
 
@@ -51,27 +54,21 @@ class Race:
     peers: Callable[[Any], Sequence[Contender]]  # of the problem; the likely winner first
     target: float
     longest_seconds: float = 40  # for a peer
-    weighs_memory: bool = True
 
-    def _field(self) -> search.Field:
+    def _finalists(self) -> list[search.Finalist]:
         return search.survey(self.problem, self.peers(self.problem), self.longest_seconds)
 
     def prepare(self) -> None:
         optimum.find(self.problem)
-        self._field()
+        self._finalists()
 
     def time_ours(self) -> Timing:
-        timing = time_contender(self.ours, self.problem, self.problem.tolerance)
-        return timing if self.weighs_memory else replace(timing, peak_bytes=None)
+        return time_contender(self.ours, self.problem, self.problem.tolerance)
 
     def compare(self) -> Comparison:
-        field = self._field()
-        peers = [time_contender(f.peer, self.problem, f.tolerance) for f in field.finalists]
+        peers = [time_contender(f.peer, self.problem, f.tolerance) for f in self._finalists()]
         none = Timing(
             "none in that time: a lower bound", self.longest_seconds, math.nan, accurate=False
         )
         best = min(peers, key=lambda peer: peer.seconds, default=none)
-        leanest = field.least_memory if self.weighs_memory else None
-        return Comparison(
-            self.work, self.time_ours(), replace(best, peak_bytes=leanest), self.target
-        )
+        return Comparison(self.work, self.time_ours(), best, self.target)

@@ -9,7 +9,6 @@ from dataclasses import dataclass
 
 from bench import machine, paths, worker
 from bench.contenders import Contender
-from bench.contenders.served import Served
 from bench.problem import Problem
 
 CACHE = paths.CACHE / "search.json"
@@ -26,12 +25,6 @@ class Finalist:
     peer: Contender
     tolerance: float
     seconds: float
-
-
-@dataclass(frozen=True)
-class Field:
-    finalists: list[Finalist]  # the fastest solver, and those too close for a few runs to tell
-    least_memory: int | None  # of any solver, in any trial that it finished
 
 
 def remembered(key: str, measure: Callable[[], Sequence[float]]) -> Sequence[float]:
@@ -54,14 +47,12 @@ class Trials(ExitStack):
         super().__init__()
         self._peer, self._problem, self._timeout = peer, problem, timeout
         self._worker: worker.Worker | None = None
-        self.least_memory = math.inf
         self._gaps: list[float] = []
 
     def at(self, tolerance: float) -> tuple[float, bool]:
         """The seconds (infinite after a timeout), and whether the result is accurate enough."""
         key = f"{self._problem}; {self._peer.name}; {tolerance}"
-        seconds, gap, memory = remembered(key, lambda: self._measure(tolerance))
-        self.least_memory = min(self.least_memory, memory)
+        seconds, gap = remembered(key, lambda: self._measure(tolerance))
         self._gaps.append(gap)
         return seconds, gap <= self._problem.tolerance
 
@@ -70,7 +61,7 @@ class Trials(ExitStack):
         last = self._gaps[-STALLED_DECADES:]
         return len(last) == STALLED_DECADES and min(last) > 0.99 * last[0]
 
-    def _measure(self, tolerance: float) -> tuple[float, float, float]:
+    def _measure(self, tolerance: float) -> tuple[float, float]:
         trial = f"  {self._peer.name}, {tolerance}:"
         try:
             if self._worker is None:
@@ -82,10 +73,10 @@ class Trials(ExitStack):
             self.close()
             self._worker = None
             print(trial, str(error) or "too slow", file=sys.stderr)
-            return math.inf, math.inf, math.inf
+            return math.inf, math.inf
         seconds, gap = min(run.seconds for run in runs), self._problem.gap(runs[0].weights)
         print(trial, f"{seconds:.3g} s, gap {gap:.1e}", file=sys.stderr)
-        return seconds, gap, runs[0].memory(self._problem)
+        return seconds, gap
 
 
 def _tolerance(exponent: float) -> float:
@@ -123,10 +114,9 @@ def _loosest(trials: Trials, limit: float, first: int) -> float | None:
     return found
 
 
-def survey(problem: Problem, peers: Sequence[Contender], limit: float) -> Field:
-    """There are no finalists if no solver is accurate enough within `limit` seconds."""
+def survey(problem: Problem, peers: Sequence[Contender], limit: float) -> list[Finalist]:
+    """The fastest solver within `limit` seconds, and those too close for a few runs to tell."""
     found = []
-    memory = math.inf
     for peer in peers:
         with Trials(peer, problem, timeout=limit + 0.5) as trials:
             first = getattr(peer, "first_exponent", 0)
@@ -136,7 +126,4 @@ def survey(problem: Problem, peers: Sequence[Contender], limit: float) -> Field:
                 limit = min(limit, CLEARLY_SLOWER * seconds)
                 at_best = seconds / (COLD if tolerance == _tolerance(first) else 1)
                 found.append(Finalist(peer, tolerance, at_best))
-            if not isinstance(peer, Served):  # whose work is in another process
-                memory = min(memory, trials.least_memory)
-    fastest = [finalist for finalist in found if finalist.seconds <= limit]
-    return Field(fastest, int(memory) if math.isfinite(memory) else None)
+    return [finalist for finalist in found if finalist.seconds <= limit]

@@ -4,9 +4,10 @@ import math
 from dataclasses import dataclass
 
 HEADER = (
-    "| work | steadfit | fastest peer | ratio | target | MB (steadfit, leanest) | the peer |\n"
-    "| --- | ---: | ---: | ---: | --- | --- | --- |"
+    "| work | steadfit | fastest peer | ratio | MB | serial | the peer |\n"
+    "| --- | ---: | ---: | ---: | ---: | ---: | --- |"
 )
+LARGE_SECONDS = 0.1  # from here on, more cores would matter
 
 
 @dataclass(frozen=True)
@@ -16,10 +17,12 @@ class Timing:
     gap: float
     accurate: bool
     peak_bytes: int | None = None
+    serial_share: float | None = None
 
     @property
     def megabytes(self) -> int:
-        return math.ceil((self.peak_bytes or 0) / 1e6)
+        """0 if unknown."""
+        return 0 if self.peak_bytes is None else max(math.ceil(self.peak_bytes / 1e6), 1)
 
     def __str__(self) -> str:
         return f"{self.seconds:.3g} s" if self.seconds >= 0.9995 else f"{1e3 * self.seconds:.3g} ms"
@@ -29,31 +32,46 @@ class Timing:
 class Comparison:
     work: str
     ours: Timing
-    peer: Timing  # the fastest, with the memory of the leanest
+    peer: Timing  # the fastest
     target: float
-    header = HEADER
+    header = HEADER.replace("|\n", "| target |\n") + " --- |"
 
     @property
     def ratio(self) -> float:
         return self.peer.seconds / self.ours.seconds
 
     def entry(self) -> dict[str, object]:
-        return {"line": str(self), "ratio": self.ratio, "accurate": self.ours.accurate}
+        return {
+            "line": self.line(),
+            "work": self.work,
+            "ours": str(self.ours),
+            "peer": f"{self.peer}, {self.peer_name}",
+            "ratio": self.ratio,
+            "accurate": self.ours.accurate,
+            "seconds": self.ours.seconds,
+            "megabytes": [self.ours.megabytes, self.peer.megabytes],
+            "serial": self.serial_share,
+        }
+
+    @property
+    def peer_name(self) -> str:
+        return self.peer.name.partition(", tolerance")[0]
+
+    @property
+    def serial_share(self) -> float | None:
+        return self.ours.serial_share if self.ours.seconds >= LARGE_SECONDS else None
 
     def checks(self) -> dict[str, bool]:
         return {"time": self.ratio >= self.target, "accuracy": self.ours.accurate}
 
-    def verdict(self) -> str:
-        missed = [name for name, passed in self.checks().items() if not passed]
-        return f"**missed** ({', '.join(missed)})" if missed else "met"
-
-    def memory(self) -> str:
-        ours, leanest = self.ours.megabytes, self.peer.megabytes
-        if not ours or not leanest:
-            return str(ours or "")
-        return f"**{ours}**, {leanest}" if ours > leanest else f"{ours}, {leanest}"
+    def line(self) -> str:
+        """As it is published."""
+        ratio = f"{self.ratio:.1f}x{', worse' * (not self.ours.accurate)}"
+        memory = "/".join(str(side.megabytes or "?") for side in (self.ours, self.peer))
+        serial = "" if self.serial_share is None else f"{self.serial_share:.0%}"
+        cells = (self.work, self.ours, self.peer, ratio, memory * (memory != "?/?"), serial)
+        return f"| {' | '.join(map(str, cells))} | {self.peer_name} |"
 
     def __str__(self) -> str:
-        verdict = f"{self.target:g}x: {self.verdict()}"
-        cells = (self.work, self.ours, self.peer, f"{self.ratio:.1f}x", verdict, self.memory())
-        return f"| {' | '.join(map(str, cells))} | {self.peer.name} |"
+        missed = ", ".join(name for name, passed in self.checks().items() if not passed)
+        return f"{self.line()} {self.target:g}x: {f'**missed** ({missed})' if missed else 'met'} |"

@@ -13,13 +13,13 @@ class Run:
     seconds: float
     weights: Vector
     peak_bytes: int | None = None  # of a whole command
-    data_bytes: int | None = None  # of the rows in a layout of the contender's own
     growth_bytes: int = 0  # the worker measures it
     solver: dict[str, Any] = field(default_factory=dict)  # that part of steadfit's report
+    serial_share: float | None = None  # of steadfit's time, that on one thread
 
-    def memory(self, problem: Problem) -> int:
-        """A command's peak; or else the rows as the contender takes them, and what it adds."""
-        return self.peak_bytes or (self.data_bytes or problem.data_bytes()) + self.growth_bytes
+    def memory(self) -> int:
+        """A command's peak; or else what the contender adds to the rows that it was given."""
+        return self.peak_bytes or self.growth_bytes
 
 
 Solve: TypeAlias = Callable[[float], Run]

@@ -5,10 +5,8 @@ import warnings
 from abc import ABC, abstractmethod
 from typing import Any
 
-import numpy as np
-
 from bench.contenders import Run, Solve
-from bench.datasets import Matrix, Vector, bytes_of
+from bench.datasets import Matrix, Vector
 from bench.problem import Problem, joined
 
 MOST_ITERATIONS = 100_000
@@ -34,13 +32,12 @@ class Fitting(ABC):
         warnings.simplefilter("ignore")  # convergence is judged by the objective
         self.estimator(problem, 1)  # imports its package
         weighted = {} if problem.row_weights() is None else {"sample_weight": problem.row_weights()}
-        size = bytes_of(x) if isinstance(x, np.ndarray) or hasattr(x, "indptr") else None
 
         def solve(tolerance: float) -> Run:
             estimator = self.estimator(problem, tolerance)
             start = time.perf_counter()
             estimator.fit(x, y, **weighted)
             seconds = time.perf_counter() - start
-            return Run(seconds, self.weights(estimator, problem), data_bytes=size)
+            return Run(seconds, self.weights(estimator, problem))
 
         return solve

@@ -59,7 +59,6 @@ class Liblinear:
             return Run(
                 seconds,
                 sign * weights,
-                data_bytes=None if self.converts else converted.x_space.nbytes,
             )
 
         return solve

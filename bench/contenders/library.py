@@ -78,11 +78,13 @@ class Library:
         weights = np.ctypeslib.as_array(self.c.steadfit_model_weights(model), shape)
         intercepts = np.ctypeslib.as_array(self.c.steadfit_model_intercepts(model), (outputs,))
         weights = joined(weights, intercepts if with_intercept else None)
-        solver = json.loads(self.c.steadfit_report_json(report))["solver"]
+        entries = json.loads(self.c.steadfit_report_json(report))
+        times = entries["seconds"]
+        serial = times["one_thread"] / (times["fit"] + times.get("audit", 0))
         self.c.steadfit_report_free(report)
         self.c.steadfit_model_free(model)
         self.c.steadfit_options_free(options)
-        return Run(seconds, weights, solver=solver)
+        return Run(seconds, weights, solver=entries["solver"], serial_share=serial)
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pyarrow.csv
+import steadfit
 from sklearn.compose import make_column_transformer
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegressionCV, RidgeCV
@@ -92,11 +93,25 @@ def _load(path: Path, target: str) -> tuple[Any, Any]:
     return x, x.pop(target)
 
 
-def scikit_pipeline(path: Path, target: str) -> Work:
+def steadfit_on_frame(path: Path, target: str) -> Work:
+    def load(path: Path) -> tuple[Any, Any]:
+        table = pl.read_csv(path, try_parse_dates=True).drop(USELESS, strict=False)
+        return table.drop(target), table[target]
+
+    def judge(model: Any) -> float:
+        x, y = load(test_path(path))
+        return float(log_loss(y, model.predict_proba(x)))
+
+    rows = load(path)
+    return Work(lambda: steadfit.Classifier().fit(*rows), judge)
+
+
+def scikit_pipeline(path: Path, target: str, from_frame: bool = False) -> Work:
     """Python's start and imports are outside the clock."""
+    loaded = _load(path, target) if from_frame else None
 
     def run() -> Any:
-        x, y = _load(path, target)
+        x, y = loaded or _load(path, target)
         numbers = x.select_dtypes("number").columns
         encoder = make_column_transformer(
             (make_pipeline(SimpleImputer(add_indicator=True), StandardScaler()), numbers),

@@ -14,6 +14,7 @@ import scipy.sparse
 
 from bench import paths
 from bench.contenders import Run, Solve
+from bench.datasets import Vector
 from bench.lasso_problem import LassoProblem
 from bench.problem import Problem
 
@@ -37,12 +38,14 @@ class Served:
         """glmnet and adelie compare squared changes with their tolerance."""
         return {"glmnet": -7, "adelie": -7, "skglm": -4, "glum": -3}.get(self.peer, -2)
 
+    def penalties(self, problem: Problem) -> Vector:
+        return np.array(problem.l1s() if isinstance(problem, LassoProblem) else [problem.penalty])
+
     def _write(self, problem: Problem) -> Path:
         folder = paths.CACHE / f"served-{problem.data}{'-dense' * self.dense}"
         folder.mkdir(exist_ok=True)
         x, y = problem.arrays()
-        penalties = problem.l1s() if isinstance(problem, LassoProblem) else [problem.penalty]
-        np.array(penalties).tofile(folder / "penalties")
+        self.penalties(problem).tofile(folder / "penalties")
         if (folder / "y").exists():
             return folder
         x = x.astype(np.float64)

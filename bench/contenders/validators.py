@@ -4,7 +4,7 @@ import re
 import subprocess
 import time
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ from threadpoolctl import threadpool_limits
 
 from bench.contenders import Run, Solve
 from bench.contenders.commands import LiblinearCommand
+from bench.contenders.served import Served
 from bench.datasets import Matrix, Vector
 from bench.machine import threads
 from bench.problem import Problem
@@ -53,6 +54,45 @@ class RidgeLeaveOneOut:
 
     def prepare(self, problem: Problem) -> Solve:
         return _fitting(RidgeCV(alphas=np.logspace(-4, 4, 10)), problem)
+
+
+def penalties_to_try(problem: Problem) -> Vector:
+    """LogisticRegressionCV's ten, from the strongest."""
+    return np.logspace(4, -4, 10) / len(problem.arrays()[1])
+
+
+@dataclass(frozen=True)
+class GlumCV:
+    name = "glum's search"
+
+    def prepare(self, problem: Problem) -> Solve:
+        from glum import GeneralizedLinearRegressorCV
+
+        is_logistic = problem.loss == "logistic"
+        search = GeneralizedLinearRegressorCV(
+            family="binomial" if is_logistic else "normal",
+            l1_ratio=0,
+            alphas=penalties_to_try(problem),
+            cv=5,
+        )
+        return _fitting(search, problem, negative=0 if is_logistic else -1)
+
+
+@dataclass(frozen=True)
+class GlmnetCV(Served):
+    peer: str = "glmnet"
+    variant: str = "ridge search"
+
+    @property
+    def name(self) -> str:
+        return "cv.glmnet"
+
+    def penalties(self, problem: Problem) -> Vector:
+        return penalties_to_try(problem)
+
+    def prepare(self, problem: Problem) -> Solve:
+        solve = super().prepare(replace(problem, intercept=True))
+        return lambda _: solve(1e-7)  # its default
 
 
 @dataclass(frozen=True)

@@ -26,6 +26,8 @@ if (ridge && family == "gaussian") penalties <- penalties * sqrt(mean((y - inter
 if (arguments[4] == "ridge path") penalties <- penalties * 2^(18:0)
 last <- function(values) if (ridge) values[, ncol(values), drop = FALSE] else values
 covariance <- startsWith(arguments[4], "covariance") || (ridge && is.matrix(x) && ncol(x) < nrow(x))
+searches <- arguments[4] == "ridge search"
+train <- if (searches) function(...) cv.glmnet(..., nfolds = 5) else glmnet
 glmnet.control(fdev = 0, devmax = 1)
 
 cat("ready\n")
@@ -33,11 +35,12 @@ input <- file("stdin", "r")
 while (length(line <- readLines(input, 1)) > 0) {
   invisible(gc())
   start <- Sys.time()
-  fit <- glmnet(x, y, family = family, alpha = 1 - ridge, lambda = penalties, intercept = intercept,
-                standardize = FALSE, thresh = as.numeric(line), maxit = 1e7,
-                weights = row_weights, lower.limits = lowest,
-                type.gaussian = if (covariance) "covariance" else "naive")
+  fit <- train(x, y, family = family, alpha = 1 - ridge, lambda = penalties, intercept = intercept,
+               standardize = FALSE, thresh = as.numeric(line), maxit = 1e7,
+               weights = row_weights, lower.limits = lowest,
+               type.gaussian = if (covariance) "covariance" else "naive")
   seconds <- as.numeric(Sys.time() - start, units = "secs")
+  if (searches) fit <- with(fit$glmnet.fit, list(beta = beta[, fit$index[1], drop = FALSE], a0 = a0[fit$index[1]]))
   weights <- as.matrix(do.call(cbind, lapply(if (is.list(fit$beta)) fit$beta else list(fit$beta), last)))
   if (intercept) weights <- rbind(weights, as.vector(last(rbind(fit$a0))))
   writeBin(as.vector(weights), place("result"))

@@ -26,9 +26,7 @@ def race(data: str, divisor: int | None) -> Race:
     model = f"lasso, {data}, λ_max/{divisor}" if divisor else f"least squares, {data}"
     name = f"{'lasso' if divisor else 'squared'}-{data}"
     work = f"non-negative {model}"
-    return Race(
-        name, work, problem, SteadfitLasso(), peers_of, 2, LONGEST_SECONDS, weighs_memory=False
-    )
+    return Race(name, work, problem, SteadfitLasso(), peers_of, 2, LONGEST_SECONDS)
 
 
 ROWS = [race("sensors", None), race("a9a", None), race("sensors", 100), race("imdb", 100)]

@@ -32,9 +32,7 @@ def race(data: str, loss: str, divisor: int | None) -> Race:
     model = "lasso" if loss == "squared" else "logistic"
     work = f"{model}, {data}, {f'λ_max/{divisor}' if divisor else 'path'}"
     name = f"{loss}-{data}-{divisor or 'path'}"
-    return Race(
-        name, work, problem, SteadfitLasso(), peers_of, 2, LONGEST_SECONDS, weighs_memory=False
-    )
+    return Race(name, work, problem, SteadfitLasso(), peers_of, 2, LONGEST_SECONDS)
 
 
 ROWS = [

@@ -67,7 +67,7 @@ class Tuning:
 def at_one_penalty(loss: str, penalty: float, target: float) -> race.Race:
     problem = PolicyProblem(f"{loss}-all", loss, penalty)
     work = f"{loss}, freMTPL2, λ = {penalty:g}"
-    return race.Race(loss, work, problem, SteadfitLibrary(), peers_of, target, weighs_memory=False)
+    return race.Race(loss, work, problem, SteadfitLibrary(), peers_of, target)
 
 
 ROWS = [
@@ -84,6 +84,5 @@ ROWS = [
         SteadfitLasso(),
         peers_of,
         2,
-        weighs_memory=False,
     ),
 ]

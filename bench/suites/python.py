@@ -30,7 +30,7 @@ class Overhead:
 
     def compare(self) -> Comparison:
         ours = self.time_ours()
-        share = (ours.peak_bytes or 0) / FASHION.data_bytes() - 1
+        share = (ours.peak_bytes or 0) / FASHION.data_bytes()
         work = f"logistic, fashion, from Python beside C; adds {share:.1%} to the data's memory"
         library = time_contender(SteadfitLibrary(), FASHION, FASHION.tolerance)
         return Comparison(work, replace(ours, peak_bytes=None), library, target=0.95)

@@ -12,6 +12,8 @@ from bench.contenders.auditor import SteadfitCall, SteadfitTunedCommand
 from bench.contenders.validators import (
     Bbai,
     BootstrapLoop,
+    GlmnetCV,
+    GlumCV,
     LiblinearSearch,
     LogisticCV,
     OneFit,
@@ -41,16 +43,23 @@ def loss_on_test_rows(problem: Problem, weights: Vector) -> float:
     return round(float(LOSSES[problem.loss](scores, y).mean()), LOSS_DIGITS)
 
 
-def measure(contender: Contender, problem: Problem) -> tuple[float, float]:
+def measure(
+    contender: Contender, problem: Problem, limit: float | None = None
+) -> tuple[float, float]:
     """The median time, and the test loss."""
-    with worker.start(contender, problem) as running:
-        runs = race.repeat(running, math.nan)
+    try:
+        with worker.start(contender, problem) as running:
+            runs = race.repeat(running, math.nan, limit)
+    except TimeoutError:
+        return math.inf, math.nan
     seconds = statistics.median(run.seconds for run in runs)
     return seconds, loss_on_test_rows(problem, runs[0].weights)
 
 
-def measure_once(peer: Contender, problem: Problem) -> tuple[float, float]:
-    seconds, loss = search.remembered(f"{problem}; {peer.name}", lambda: measure(peer, problem))
+def measure_once(peer: Contender, problem: Problem, limit: float | None) -> tuple[float, float]:
+    seconds, loss = search.remembered(
+        f"{problem}; {peer.name}", lambda: measure(peer, problem, limit)
+    )
     print(f"  {peer.name}: {seconds:.3g} s, test loss {loss}", file=sys.stderr)
     return seconds, loss
 
@@ -69,7 +78,10 @@ class Contest:
     target: float
 
     def fastest_peer(self) -> tuple[tuple[float, float], Contender]:
-        trials = [(measure_once(peer, self.problem), peer) for peer in self.peers]
+        trials: list[tuple[tuple[float, float], Contender]] = []
+        for peer in self.peers:
+            limit = min((1 + search.CLEARLY_SLOWER * best for (best, _), _ in trials), default=None)
+            trials.append((measure_once(peer, self.problem, limit), peer))
         return min(trials, key=lambda trial: trial[0])
 
     def prepare(self) -> None:
@@ -105,16 +117,17 @@ def command(data: str) -> Contest:
     return Contest(f"whole-{data}", work, problem, SteadfitTunedCommand(), [LiblinearSearch()], 15)
 
 
-CROSS_VALIDATORS = [LogisticCV(side_by_side=False), LogisticCV(side_by_side=True)]
+WITHOUT_HESSIANS: list[Contender] = [LogisticCV(True), LogisticCV(False), GlmnetCV()]
+CROSS_VALIDATORS = [*WITHOUT_HESSIANS, GlumCV()]
 
 ROWS = [
     tuning("fashion", "logistic", CROSS_VALIDATORS, 10),
     tuning("a9a", "logistic", CROSS_VALIDATORS, 10),
-    tuning("imdb", "logistic", CROSS_VALIDATORS, 4),
+    tuning("imdb", "logistic", WITHOUT_HESSIANS, 4),
     command("imdb"),
     command("a9a"),
-    tuning("fashion", "squared", [RidgeLeaveOneOut()], 10),
-    tuning("a9a-dense", "logistic", [Bbai()], 2),
+    tuning("fashion", "squared", [RidgeLeaveOneOut(), GlmnetCV(), GlumCV()], 10),
+    tuning("a9a-dense", "logistic", [Bbai(), *CROSS_VALIDATORS], 2),
     Contest(
         "leave-one-out-fashion",
         "fit and exact leave-one-out error, fashion",

@@ -6,6 +6,7 @@ import statistics
 import time
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
@@ -17,6 +18,15 @@ from bench.tables import Generated, Public, mixed_part, numeric_part
 NUMERIC = Generated("numeric", numeric_part, 200)
 MIXED = Generated("mixed", mixed_part, 200)
 LOSS_TOLERANCE = 0.01
+PIPELINES: dict[str, tuple[readers.Contender, readers.Contender]] = {
+    "file": (readers.steadfit_command, readers.scikit_pipeline),
+    "frame": (readers.steadfit_on_frame, partial(readers.scikit_pipeline, from_frame=True)),
+}
+READERS = {
+    "pandas": readers.pandas_reader,
+    "pyarrow": readers.pyarrow_reader,
+    "Polars": readers.polars_reader,
+}
 
 
 def _repeat(contender: readers.Contender, path: Path, target: str) -> tuple[float, float]:
@@ -43,13 +53,10 @@ class Reading:
     """Every reader must find the same number of rows."""
 
     table: Generated
-    peer: str
-    contender: readers.Contender
-    target: float
 
     @property
     def name(self) -> str:
-        return f"read-{self.table.name}-{self.peer.lower()}"
+        return f"read-{self.table.name}"
 
     def prepare(self) -> None:
         self.table.path()
@@ -64,8 +71,8 @@ class Reading:
 
     def compare(self) -> Comparison:
         work = f"read a {self.table.name} table, {self.table.path().stat().st_size / 1e6:.0f} MB"
-        peer = self._time(f"{self.peer} {version(self.peer)}", self.contender)
-        return Comparison(work, self.time_ours(), peer, self.target)
+        peers = [self._time(f"{name} {version(name)}", own) for name, own in READERS.items()]
+        return Comparison(work, self.time_ours(), min(peers, key=lambda peer: peer.seconds), 2)
 
 
 @dataclass(frozen=True)
@@ -74,6 +81,7 @@ class Pipeline:
 
     name: str
     table: Generated | Public
+    source: str = "file"
 
     def _train_path(self) -> Path:
         train = paths.CACHE / f"{self.name}.train.csv"
@@ -88,35 +96,29 @@ class Pipeline:
         self._train_path()
 
     def time_ours(self) -> Timing:
-        seconds, _ = measure(readers.steadfit_command, self._train_path(), self.table.target)
+        seconds, _ = measure(PIPELINES[self.source][0], self._train_path(), self.table.target)
         return Timing("steadfit", seconds, 0, accurate=True)
 
     def compare(self) -> Comparison:
         ours, peer = (
             measure(contender, self._train_path(), self.table.target)
-            for contender in (readers.steadfit_command, readers.scikit_pipeline)
+            for contender in PIPELINES[self.source]
         )
         best = min(ours[1], peer[1])
         ours_timing, peer_timing = (
             Timing(name, seconds, loss / best - 1, loss <= best * (1 + LOSS_TOLERANCE))
             for name, (seconds, loss) in (("steadfit", ours), ("pandas and scikit-learn", peer))
         )
-        work = f"file to tuned model, {self.name.removeprefix('tune-')}"
+        work = f"{self.source} to tuned model, {self.name.removeprefix('tune-')}"
         return Comparison(work, ours_timing, peer_timing, target=10)
 
 
 ROWS = [
-    *(
-        Reading(table, peer, contender, target)
-        for table in (NUMERIC, MIXED)
-        for peer, contender, target in (
-            ("pandas", readers.pandas_reader, 4),
-            ("pyarrow", readers.pyarrow_reader, 1),
-            ("Polars", readers.polars_reader, 1),
-        )
-    ),
+    Reading(NUMERIC),
+    Reading(MIXED),
     Pipeline("tune-titanic", Public("titanic.csv", "Survived")),
     Pipeline("tune-california", Public("california_housing.csv.xz", "median_house_value")),
     Pipeline("tune-mixed", Generated("mixed", mixed_part, 10)),
     Pipeline("tune-numeric", NUMERIC),
+    Pipeline("tune-million", Generated("mixed", mixed_part, 130), "frame"),
 ]

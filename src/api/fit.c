@@ -11,6 +11,7 @@
 #include "model/effects.h"
 #include "platform/clock.h"
 #include "platform/mapping.h"
+#include "platform/parallel.h"
 #include "report/json/audit.h"
 #include "report/json/conformal.h"
 
@@ -148,13 +149,20 @@ static steadfit_status describe_columns(const sf_fit *fit, const steadfit_model 
     return findings->sections != NULL ? STEADFIT_OK : SF_OUT_OF_MEMORY(sf_fit_error(fit));
 }
 
+typedef struct call_start {
+    double seconds, shared_seconds;
+} call_start;
+
 /* Findings stay out of the model, whose file must not give away any row. */
 static steadfit_status report_on(const steadfit_model *model, const steadfit_data *data,
                                  const sf_checkpoint *checkpoint, audit_report *findings,
-                                 double seconds, steadfit_report **report, steadfit_error *error) {
+                                 call_start start, steadfit_report **report,
+                                 steadfit_error *error) {
+    const double seconds = sf_seconds() - start.seconds;
     json_t *root = json_copy(model->training); /* neither changes what they share */
-    json_t *times = json_pack("{sf sf}", "read", data->read_seconds, "fit",
-                              seconds - (findings != NULL ? findings->seconds : 0));
+    json_t *times = json_pack("{sf sf sf}", "read", data->read_seconds, "fit",
+                              seconds - (findings != NULL ? findings->seconds : 0), "one_thread",
+                              seconds - (sf_shared_seconds() - start.shared_seconds));
     if (findings != NULL) {
         sf_json_set(&times, "audit", json_real(findings->seconds));
         const char *key = NULL;
@@ -244,7 +252,7 @@ static steadfit_status learn_intervals(call *self, const sf_fit *fit, steadfit_m
 static steadfit_status train(const steadfit_data *data, const steadfit_options *options,
                              audit_report *findings, steadfit_model *model,
                              steadfit_report **report, steadfit_error *error) {
-    const double start = sf_seconds();
+    const call_start start = {sf_seconds(), sf_shared_seconds()};
     SCOPED_CALL(self);
     sf_fit fit;
     const sf_command command = findings != NULL ? SF_COMMAND_AUDIT : SF_COMMAND_FIT;
@@ -271,8 +279,7 @@ static steadfit_status train(const steadfit_data *data, const steadfit_options *
         SF_TRY(describe_columns(&fit, model, findings));
     }
     if (report != NULL) {
-        SF_TRY(report_on(model, data, &self.checkpoint, findings, sf_seconds() - start, report,
-                         error));
+        SF_TRY(report_on(model, data, &self.checkpoint, findings, start, report, error));
     }
     if (self.spec.min_level_rows > 1) {
         SF_TRY(sf_forget_examples(data, &model->training, error));

@@ -39,8 +39,9 @@ int64_t *sf_sample_rows(const steadfit_data *data, double size, sf_arena *memory
     int64_t *rows = SF_NEW(memory, int64_t, most);
     *count = 0;
     /* The gaps between the rows that are drawn are geometric. */
+    const double decay = log1p(-chance);
     for (int64_t k = 0, row = -1; k < most && rows != NULL; k++) {
-        const double gap = chance < 1 ? log1p(-sf_random_unit(1, (uint64_t)k)) / log1p(-chance) : 0;
+        const double gap = chance < 1 ? log(1 - sf_random_unit(1, (uint64_t)k)) / decay : 0;
         row += 1 + (int64_t)gap;
         if (row >= first + x->rows) {
             break;

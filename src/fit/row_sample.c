@@ -2,10 +2,14 @@
 
 #include "base/random.h"
 #include "base/scalar.h"
+#include "kernels/specialise.h"
 #include "linalg/submatrix.h"
 #include "resample/units.h"
 
-enum { SAMPLE_STREAM = 13, FEWEST_ROWS = 256, FREE_ENTRIES = 100000, ENTRIES_ARE_ONE_IN = 50 };
+enum { SAMPLE_STREAM = 13, FREE_ENTRIES = 100000, ENTRIES_ARE_ONE_IN = 50 };
+
+/* The sample is a copy, so very long rows must be fewer. */
+enum { USUAL_ROWS = 256, FEWEST_ROWS = 64, USUAL_ENTRIES = 1 << 20 };
 
 void sf_read_column(const sf_matrix *x, int64_t column, double *values) {
     SF_FOR_EACH_ROW (row, x, sf_all_rows(x)) {
@@ -23,7 +27,21 @@ int64_t sf_level_of_row(const sf_matrix *x, int64_t row, sf_range features) {
     return sf_min_count(level, features.count);
 }
 
+SF_INLINE void dense_compare(const sf_matrix *x, int64_t from, int64_t to, sf_moves *moves) {
+#pragma omp simd
+    for (int64_t j = 0; j < x->columns; j++) {
+        const double move =
+            sf_matrix_value(x, to * x->columns + j) - sf_matrix_value(x, from * x->columns + j);
+        moves[j].up += move > 0;
+        moves[j].down += move < 0;
+    }
+}
+
 void sf_compare_rows(const sf_matrix *x, int64_t from, int64_t to, double *zeros, sf_moves *moves) {
+    if (!sf_matrix_is_sparse(x)) {
+        SF_SPECIALISE_DENSE(dense_compare, x, from, to, moves);
+        return;
+    }
     const int64_t rows[] = {from, to};
     for (int side = 0; side < 2; side++) {
         const int64_t row = rows[side];
@@ -54,7 +72,8 @@ static double *chances_of(const sf_fit *fit, int64_t most, bool by_class, sf_are
     const double rows = (double)sf_global_rows(x);
     const double entries = (double)sf_global_entries(x) + 1;
     const double affordable = rows * sf_max(FREE_ENTRIES / entries, 1.0 / ENTRIES_ARE_ONE_IN);
-    const double wanted = sf_min((double)most, sf_max(FEWEST_ROWS, affordable));
+    const double least = sf_clamp(rows * USUAL_ENTRIES / entries, FEWEST_ROWS, USUAL_ROWS);
+    const double wanted = sf_min((double)most, sf_max(least, affordable));
     const int32_t classes = by_class && wanted < rows ? fit->spec->task.classes.count : 0;
     for (int64_t i = 0; i < x->rows && classes > 0; i++) {
         chances[sf_stratum_of(problem, i)] += sf_problem_weight(problem, i) > 0;

@@ -118,6 +118,12 @@ typedef struct worker {
 /* The calling thread's workers that are in no loop. */
 static _Thread_local worker *idle_workers;
 
+static _Thread_local double shared_seconds;
+
+double sf_shared_seconds(void) {
+    return shared_seconds;
+}
+
 /* Its destructor ends a thread's workers with it. */
 static pthread_key_t owner;
 static bool can_own;
@@ -216,6 +222,7 @@ static void run_loop(loop *work, int64_t threads) {
         work->run_lane(work, 0);
         return;
     }
+    const double start = sf_seconds() - shared_seconds; /* so that a nested loop counts once */
     worker *team = idle_workers;
     idle_workers = *end;
     *end = NULL;
@@ -241,6 +248,7 @@ static void run_loop(loop *work, int64_t threads) {
     }
     *end = idle_workers;
     idle_workers = team;
+    shared_seconds = sf_seconds() - start;
 }
 
 /* ---- Schedules ------------------------------------------------------------------------- */

@@ -37,4 +37,7 @@ void sf_for_each_ordered(int threads, int64_t count, sf_threads_item *body, sf_t
 void sf_for_each_part_polling(int parts, sf_item *body, void (*poll)(const void *context),
                               const void *context);
 
+/* How long the calling thread has been in loops of several threads. */
+double sf_shared_seconds(void);
+
 #endif

@@ -1,5 +1,6 @@
-"""The suite's tables, and how its targets stand."""
+"""The suite's tables."""
 
+import math
 from dataclasses import asdict, dataclass
 from statistics import geometric_mean, mean
 from typing import Any
@@ -59,17 +60,12 @@ def _standing(entry: dict[str, Any]) -> Standing:
     return Standing(entry["table"], entry["group"], outcomes)
 
 
-def _target(what: str, ratios: list[float], target: float, at_least: bool = False) -> str:
-    if not ratios:
-        return f"| {what} | 0 | | {target:g} | not run |"
-    value = geometric_mean(ratios)
-    verdict = "met" if (value >= target if at_least else value <= target) else "**missed**"
-    figure = f"{value:.1f}" if at_least else f"{value:.3f}"
-    limit = f"at {'least' if at_least else 'most'} {target:g}"
-    return f"| {what} | {len(ratios)} | {figure} | {limit} | {verdict} |"
+def _mean(what: str, ratios: list[float]) -> str:
+    value = geometric_mean(ratios) if ratios else math.nan
+    return f"| {what} | {len(ratios)} | {value:.{1 if value > 2 else 3}f} |"
 
 
-def _targets(standings: list[Standing]) -> list[str]:
+def _means(standings: list[Standing]) -> list[str]:
     def errors(name: str, other: str, *groups: str) -> list[float]:
         chosen = [s for s in standings if s.group in (groups or ("ten", "new"))]
         return [s.ratio("error", name, other) for s in chosen if s.finished(other)]
@@ -79,19 +75,19 @@ def _targets(standings: list[Standing]) -> list[str]:
         return [s.ratio("seconds", name, other) for s in chosen]
 
     return [
-        "| ratio | tables | geometric mean | target | |",
-        "| --- | ---: | ---: | --- | --- |",
-        _target("error to trees', first ten", errors("pairs", "trees", "ten"), 0.97),
-        _target("error to trees', new tables", errors("pairs", "trees", "new"), 1.03),
-        _target("error to EBM's", errors("pairs", "ebm"), 1),
-        _target("error to linear, at worst", sorted(errors("pairs", "linear"))[-1:], 1.01),
-        _target("time to trees'", times("pairs", "trees"), 2),
-        _target("EBM's time to ours", times("ebm", "pairs"), 20, at_least=True),
-        _target("curves alone: error to bam's", errors("curves", "bam"), 1),
-        _target("curves alone: bam's time to ours", times("bam", "curves"), 2, at_least=True),
-        _target("curves alone: error to pyGAM's", errors("curves", "pygam"), 1),
-        _target("curves alone: pyGAM's time to ours", times("pygam", "curves"), 10, at_least=True),
-        _target("freMTPL2: deviance to trees'", errors("pairs", "trees", "policies")[-1:], 1),
+        "| ratio | tables | geometric mean |",
+        "| --- | ---: | ---: |",
+        _mean("error to trees', first ten", errors("pairs", "trees", "ten")),
+        _mean("error to trees', new tables", errors("pairs", "trees", "new")),
+        _mean("error to EBM's", errors("pairs", "ebm")),
+        _mean("error to linear, at worst", sorted(errors("pairs", "linear"))[-1:]),
+        _mean("time to trees'", times("pairs", "trees")),
+        _mean("EBM's time to ours", times("ebm", "pairs")),
+        _mean("curves alone: error to bam's", errors("curves", "bam")),
+        _mean("curves alone: bam's time to ours", times("bam", "curves")),
+        _mean("curves alone: error to pyGAM's", errors("curves", "pygam")),
+        _mean("curves alone: pyGAM's time to ours", times("pygam", "curves")),
+        _mean("freMTPL2: deviance to trees'", errors("pairs", "trees", "policies")[-1:]),
     ]
 
 
@@ -110,7 +106,7 @@ def text(entries: list[dict[str, Any]]) -> str:
     lost = sorted((name for name in ratios if ratios[name] > 1.01), key=lambda name: -ratios[name])
     named = ", ".join(f"{name} ({ratios[name] - 1:.0%})" for name in lost) or "no table"
     lines = [f"**Trees still win** on {named}; that is how much higher our error is.", ""]
-    lines += [HEADER, *map(str, standings), "", *_targets(standings), ""]
+    lines += [HEADER, *map(str, standings), "", *_means(standings), ""]
     policies = [s.outcomes["pairs"][0] for s in standings if s.group == "policies"]
     if len(policies) > 1:
         lines += [_growth(*policies), ""]

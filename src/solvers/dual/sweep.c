@@ -2,7 +2,7 @@
  * short round, on its own copy of w, which it moves T times as far, as if the other T - 1 did
  * likewise; then the copies are averaged (after CoCoA+: Ma, Smith, Jaggi, Jordan, Richtarik and
  * Takac 2015). That method also damps each step T times, to be safe however alike the rows are.
- * Here steps are not damped, and the sweeps turn serial if progress stops falling. */
+ * Here steps are damped far less, and the sweeps turn serial if progress stops falling. */
 #include "solvers/dual/sweep.h"
 
 #include <math.h>
@@ -13,12 +13,16 @@
 #include "base/scalar.h"
 #include "platform/parallel.h"
 
+/* With eight parts the sweeps are two to three times as many as with two, which undoes the gain. */
 enum { MOST_PARTS = 4, MOST_STALLS = 3, SERIAL_ROUND = 1 << 14 };
 
 enum { CACHED_ENTRIES = 1 << 20, STREAK_ENTRIES = 256, LONGEST_STREAK = 16 };
 
 /* Longer steps suit a smooth loss. Up to 2, each still gains. */
 static const double OVERRELAXATION = 1.3;
+
+/* For each part past the second. Without it, four take up to three times the sweeps of two. */
+static const double DAMPING = 0.5;
 
 /* Distances from a kink, in units of how far the last sweep's steps shifted their scores. A row
  * that is near may soon cross, and one that is far need not be seen twice. */
@@ -149,7 +153,8 @@ static void visit_rows(const sf_dual_sweeper *sweeper, struct sf_sweep_part *sha
         .row_squares = design->row_squares,
         .intercept_square = sweeper->intercept_square,
         .reach = 1 / (problem->penalty.lambda * problem->total_weight),
-        .give = loss->kind->kinked ? 1 : 1 / OVERRELAXATION,
+        .give =
+            loss->kind->kinked ? 1 : (1 + DAMPING * sf_max(sweeper->parts - 2, 0)) / OVERRELAXATION,
         .gearing = sweeper->parts,
         .near = sweeper->near,
         .far = sweeper->near > 0 ? FAR_SHIFTS / NEAR_SHIFTS * sweeper->near : INFINITY,
