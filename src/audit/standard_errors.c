@@ -6,7 +6,6 @@
 #include "audit/sensitivity.h"
 #include "base/error.h"
 #include "linalg/cholesky.h"
-#include "linalg/quadratic_forms.h"
 #include "platform/blas.h"
 
 /* Processor cycles that a penalised fit's variability may take unasked. */
@@ -77,7 +76,7 @@ static steadfit_status sum_over_rows(sf_sensitivity *self, double *squares) {
         }
     }
     SF_TRY(sf_gram(&work, &sample, false, meat));
-    sf_invert_factored(size, self->factor, bread);
+    sf_cholesky_invert(&self->run, size, self->factor, bread);
     for (int64_t j = 0; j < size; j++) {
         sf_sensitivity_to_raw(self, bread + j * size);
     }

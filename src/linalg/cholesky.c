@@ -2,6 +2,7 @@
 
 #include <float.h>
 #include <math.h>
+#include <string.h>
 
 #include "base/error.h"
 #include "base/scalar.h"
@@ -143,6 +144,42 @@ void sf_cholesky_solve_many(int64_t size, const double *factor, int count, doubl
                         count, 1, factor, (int)size, columns, stride));
     SF_BLAS(cblas_dtrsm(CblasRowMajor, CblasLeft, CblasLower, CblasTrans, CblasNonUnit, (int)size,
                         count, 1, factor, (int)size, columns, stride));
+}
+
+typedef struct inversion {
+    int size;
+    const double *factor;
+    double *inverse;
+} inversion;
+
+/* From the diagonal on, the inverse's lines need only the part of the factor that starts there. */
+static void invert_strip(const void *context, int64_t strip, int thread) {
+    (void)thread;
+    const inversion *job = context;
+    const int64_t size = job->size;
+    const int64_t first = strip * UNTILED;
+    const int rest = (int)(size - first);
+    const int count = (int)sf_min_count(UNTILED, rest);
+    const double *factor = job->factor + first * (size + 1);
+    double *lines = job->inverse + first * (size + 1);
+    for (int64_t i = 0; i < count; i++) {
+        memset(lines + i * size, 0, (size_t)rest * sizeof *lines);
+        lines[i * (size + 1)] = 1;
+    }
+    SF_BLAS(cblas_dtrsm(CblasRowMajor, CblasRight, CblasLower, CblasTrans, CblasNonUnit, count,
+                        rest, 1, factor, job->size, lines, job->size));
+    SF_BLAS(cblas_dtrsm(CblasRowMajor, CblasRight, CblasLower, CblasNoTrans, CblasNonUnit, count,
+                        rest, 1, factor, job->size, lines, job->size));
+    for (int64_t j = 1; j < rest; j++) {
+        for (int64_t i = 0; i < sf_min_count(j, count); i++) {
+            lines[j * size + i] = lines[i * size + j];
+        }
+    }
+}
+
+void sf_cholesky_invert(const sf_run *run, int64_t size, const double *factor, double *inverse) {
+    sf_for_each_dynamic(run->threads, (size + UNTILED - 1) / UNTILED, invert_strip,
+                        &(inversion){(int)size, factor, inverse});
 }
 
 double sf_cholesky_pivot_share(int64_t size, const double *factor, int64_t j) {

@@ -42,4 +42,7 @@ void sf_cholesky_drop_column(int64_t size, double *factor, int64_t j);
 /* Estimated processor cycles of factoring. */
 double sf_cholesky_cost(int64_t size);
 
+/* The whole of (L L')^-1, both triangles. */
+void sf_cholesky_invert(const sf_run *run, int64_t size, const double *factor, double *inverse);
+
 #endif

@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "base/scalar.h"
 #include "kernels/prefetch.h"
+#include "linalg/cholesky.h"
 #include "linalg/gram.h"
 #include "linalg/rows.h"
 #include "linalg/sampling.h"
@@ -26,20 +27,6 @@ typedef struct form_work {
     double *panels; /* one for each worker */
     double *forms;
 } form_work;
-
-void sf_invert_factored(int64_t size, const double *factor, double *inverse) {
-    const int n = (int)size;
-    int info = 0;
-    memcpy(inverse, factor, (size_t)(size * size) * sizeof *inverse);
-    if (size > 0) {
-        SF_BLAS(LAPACK_dpotri("U", &n, inverse, &n, &info));
-    }
-    for (int64_t i = 0; i < size; i++) {
-        for (int64_t j = 0; j < i; j++) {
-            inverse[j * size + i] = inverse[i * size + j];
-        }
-    }
-}
 
 double sf_factor_condition(int64_t size, const double *factor) {
     double largest = 1;
@@ -108,7 +95,7 @@ static steadfit_status multiply_block(void *context, int64_t job, int worker, co
 /* The matrix is symmetric, so the view can be undone on its lines and then on its columns. */
 static void invert_for_raw_rows(const sf_design *design, const double *factor, double *matrix) {
     const int64_t width = sf_design_width(design);
-    sf_invert_factored(width, factor, matrix);
+    sf_cholesky_invert(design->run, width, factor, matrix);
     sf_design_to_raw(design, (int32_t)width, matrix);
     for (int64_t i = 0; i < width; i++) {
         sf_design_to_raw(design, 1, matrix + i * width);

@@ -9,9 +9,6 @@
 steadfit_status sf_inverse_quadratic_forms(const sf_design *design, const double *factor,
                                            const double *wanted, bool single, double *forms);
 
-/* The whole of H^-1. */
-void sf_invert_factored(int64_t size, const double *factor, double *inverse);
-
 /* A lower bound on H's condition number once its diagonal is scaled to 1. */
 double sf_factor_condition(int64_t size, const double *factor);
 

@@ -49,7 +49,7 @@ steadfit_status sf_factor_forms(const sf_hessian *hessian, const double *wanted,
 void sf_factor_invert(const sf_hessian *hessian, double *inverse) {
     const int64_t size = sf_problem_size(hessian->problem);
     if (hessian->schur == NULL) {
-        sf_invert_factored(size, hessian->factor, inverse);
+        sf_cholesky_invert(hessian->problem->design->run, size, hessian->factor, inverse);
         return;
     }
     memset(inverse, 0, (size_t)(size * size) * sizeof *inverse);
