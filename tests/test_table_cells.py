@@ -301,3 +301,29 @@ def test_numbered_labels_are_levels(steadfit, separator, mark):
     (steadfit.folder / "t.csv").write_text(f"race{separator}y\n" + "".join(rows))
     report = steadfit.json("fit", "t.csv", "--target", "y")
     assert "read as categories: 'race' (3 levels)" in report["notes"]
+
+
+@pytest.mark.parametrize("others", [["V10"], ["401.1"]])
+def test_codes_that_differ_only_in_zeros_after_the_point_never_merge_unasked(
+    steadfit, tmp_path, others
+):
+    codes = ["250.0", "250.00", *others]
+    lines = [f"{codes[k % 3]},{k % 3 + k / 99}" for k in range(60)]
+    (tmp_path / "data.csv").write_text("\n".join(["code,y", *lines]))
+    fit = ("fit", "data.csv", "--target", "y")
+    assert "'250.00' may or may not be '250.0'" in steadfit.refuses(*fit, "--categorical", "code")
+    assert steadfit.json(*fit, "--verbatim", "code")["columns"] == 3
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n"])
+def test_a_blank_line_in_one_column_never_shifts_predictions(steadfit, tmp_path, ending):
+    (tmp_path / "data.csv").write_text("x,y\n" + "".join(f"{k * k % 7},{k}.5\n" for k in range(30)))
+    steadfit.run("fit", "data.csv", "--target", "y", "-o", "m")
+    # The last ones lie about the end of the first chunk.
+    end = (192 << 10) // len(f"1234{ending}")
+    for place in (0, 2, *range(end - 2, end + 2)):
+        lines = ["x", *["1234"] * place, "", "1234", "1234"]
+        (tmp_path / "new.csv").write_bytes(ending.join(lines).encode())
+        assert f"line {place + 2} is blank" in steadfit.refuses("predict", "m", "new.csv")
+    (tmp_path / "new.csv").write_bytes(ending.join(["x", "1", "NA", "2", "", "", ""]).encode())
+    assert steadfit.json("predict", "m", "new.csv")["rows"] == 3

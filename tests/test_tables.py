@@ -270,7 +270,7 @@ def test_predict_keeps_a_row_whose_every_value_is_missing(steadfit, fit):
     assert scores("a,b\n1,2\n,\n\n3,4\n,") == scores("a,b\n1,2\nNA,NA\n3,4\nNA,NA")
     assert scores("k,a,b\nr,1,2\n,,\ns,3,4\n") == scores("a,b\n1,2\n3,4\n")
     fit(columns(a=[1, 4, 2, 8]))
-    assert scores('a\n1\n""\n\n3\n') == scores("a\n1\nNA\n3\n")
+    assert scores('a\n1\n""\n3\n\n') == scores("a\n1\nNA\n3\n")
 
 
 def test_the_model_remembers_a_decimal_comma(steadfit, fit):

@@ -8,6 +8,8 @@ import resource
 import numpy as np
 import pytest
 from conftest import ROOT
+from scipy import sparse
+from steadfit import Classifier
 
 FIT = ("fit", "data", "--target", "y", "--lambda", 1e-3)
 BOUND = {"OMP_PROC_BIND": "true"}
@@ -58,3 +60,30 @@ def test_no_loop_or_call_of_blas_goes_round_its_seam():
         for statement in text.split(";"):
             if re.search(r"(cblas|LAPACK)_\w+\(", statement):
                 assert "SF_BLAS(" in statement, path
+
+
+def test_four_threads_take_few_more_dual_sweeps_than_two():
+    random = np.random.default_rng(0)
+    rows, columns, entries = 120_000, 30_000, 20
+    places = (columns ** random.random(rows * entries)).astype(np.int32) - 1
+    x = sparse.csr_array(
+        (np.ones(len(places)), places, np.arange(rows + 1) * entries), (rows, columns)
+    )
+    x.sum_duplicates()
+    x.data[:] = entries**-0.5
+    y = 2 * (x @ random.normal(size=columns)) + random.logistic(size=rows) / 2 > 0
+    solvers = [
+        Classifier("squared-hinge", alpha=3e-5, fit_intercept=False, n_jobs=threads)
+        .fit(x, y)
+        .report_["solver"]
+        for threads in (2, 4)
+    ]
+    assert solvers[0]["method"] == "dual-ascent"
+    assert solvers[0]["iterations"] < solvers[1]["iterations"] <= 1.7 * solvers[0]["iterations"]
+
+
+@pytest.mark.usefixtures("data")
+def test_the_report_says_how_long_one_thread_ran(steadfit):
+    alone, shared = (steadfit.json(*FIT, "--threads", threads)["seconds"] for threads in (1, 2))
+    assert alone["one_thread"] == alone["fit"]
+    assert 0 < shared["one_thread"] < shared["fit"]

@@ -171,12 +171,19 @@ static bool skip_empty(const sf_layout *plan, sf_csv *csv) {
 
 /* ---- Chunks ---------------------------------------------------------------------------- */
 
+/* There a spreadsheet saves a missing cell as a blank line, and an editor leaves such lines too. */
+static bool doubts_blank_lines(const sf_layout *plan) {
+    return plan->frame->model != NULL && plan->width == 1 && plan->frame->feature_count == 1;
+}
+
 static steadfit_status parse_records(const void *context, sf_chunk *chunk) {
     const sf_layout *plan = context;
     sf_csv csv = {plan->separator, chunk->text, chunk->end, 0};
     if (plan->is_aligned) {
         sf_csv_squeeze(&csv);
     }
+    int64_t blank_line = -1;
+    int64_t rows_before_blank = 0;
     while (csv.at < csv.end) {
         const char *start = csv.at;
         char *end = sf_end_of_block(plan, &csv);
@@ -186,15 +193,39 @@ static steadfit_status parse_records(const void *context, sf_chunk *chunk) {
                 plan->repeated_headers[chunk->thread]++;
             } else if (!skip_empty(plan, &csv)) {
                 SF_TRY(parse_record(plan, &csv, chunk));
+            } else if (blank_line < 0) {
+                blank_line = csv.line - 1;
+                rows_before_blank = chunk->rows;
             }
             chunk->line = csv.line;
         }
+    }
+    if (doubts_blank_lines(plan) && blank_line >= 0 && chunk->rows > rows_before_blank) {
+        chunk->line = blank_line;
+        return SF_FAIL(&chunk->fault, STEADFIT_BAD_DATA,
+                       " is blank, which in a file of one column may be a missing cell; write NA "
+                       "there, or remove the line");
     }
     return STEADFIT_OK;
 }
 
 static size_t cut_at_record(const void *context, const char *text, size_t length) {
-    return sf_csv_whole_records(((const sf_layout *)context)->separator, text, length);
+    const sf_layout *plan = context;
+    const size_t whole = sf_csv_whole_records(plan->separator, text, length);
+    if (!doubts_blank_lines(plan)) {
+        return whole;
+    }
+    /* Blank lines stay with the rows that follow them. */
+    size_t end = whole;
+    while (end > 0 && (sf_is_blank(text[end - 1]) || sf_is_line_end(text[end - 1]))) {
+        end--;
+    }
+    while (end > 0 && end < whole && !sf_is_line_end(text[end])) {
+        end++;
+    }
+    return end == 0 || end == whole
+               ? whole
+               : end + 1 + (end + 1 < whole && text[end] == '\r' && text[end + 1] == '\n');
 }
 
 static bool merge_words(const void *context, sf_chunk *chunk) {

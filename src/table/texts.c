@@ -163,6 +163,35 @@ static int32_t find_leaders(const sf_texts *texts, int32_t *leaders) {
     return staying;
 }
 
+/* A whole number is one level however it is written, but ICD-9 tells 250.0 from 250.00. */
+static steadfit_status refuse_unclear_decimals(const sf_frame *frame, const sf_frame_column *column,
+                                               const sf_texts *texts, steadfit_error *error) {
+    SF_SCOPED_ARENA(scratch);
+    sf_cell *spellings = SF_NEW(&scratch, sf_cell, texts->names.count);
+    if (spellings == NULL) {
+        return SF_OUT_OF_MEMORY(error);
+    }
+    for (int32_t word = 0; word < column->words.count; word++) {
+        const sf_cell own = sf_names_cell(&column->words, word);
+        const char *point = strstr(own.text, ".0");
+        if (texts->of_word[word] < 0 || column->contents.copies[word] == 0 || point == NULL ||
+            column->contents.meanings[word] != SF_MEANS_NUMBER) {
+            continue;
+        }
+        sf_cell *first = &spellings[texts->of_word[word]];
+        if (first->text != NULL && strcmp(strstr(first->text, ".0"), point) != 0) {
+            return SF_FAIL(error, STEADFIT_BAD_DATA,
+                           "%s, column '%s': '%s' may or may not be '%s'; spell them alike, or "
+                           "give the column to --verbatim to keep them apart",
+                           frame->data->name, sf_excerpt_of_string(column->name).text,
+                           sf_excerpt_of_string(own.text).text,
+                           sf_excerpt_of_string(first->text).text);
+        }
+        *first = own;
+    }
+    return STEADFIT_OK;
+}
+
 static steadfit_status ask_about_case(const sf_frame *frame, const sf_frame_column *column,
                                       const sf_texts *texts, const bool *is_unclear,
                                       const int32_t *leaders, steadfit_error *error) {
@@ -214,6 +243,7 @@ steadfit_status sf_merge_lookalikes(const sf_frame *frame, sf_frame_column *colu
     if (column->is_verbatim) {
         return STEADFIT_OK;
     }
+    SF_TRY(refuse_unclear_decimals(frame, column, texts, error));
     SF_SCOPED_ARENA(scratch);
     int32_t *leaders = SF_NEW(&scratch, int32_t, texts->names.count);
     const int32_t staying = leaders == NULL ? -1 : find_leaders(texts, leaders);

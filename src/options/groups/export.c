@@ -7,6 +7,7 @@ static const sf_option OPTIONS[] = {
     {.name = "to",
      .kind = &sf_choice_option,
      .field = SF_FIELD(export.language),
+     .placeholder = "LANGUAGE",
      .choices = LANGUAGES,
      .initial = "sql",
      .commands = SF_IN_EXPORT,
