@@ -117,7 +117,7 @@ int64_t sf_schema_features(const sf_schema *schema) {
 }
 
 /* An even indicator's standard deviation. Its own would magnify a rare level, and leave it nearly
- * unpenalised (docs/benchmarks.md has the measurement). */
+ * unpenalised, which raised the squared error by 2% over twelve public tables. */
 static const double INDICATOR_SPREAD = 0.5;
 
 const double *sf_schema_spreads(const sf_schema *schema, sf_arena *memory) {

@@ -1,5 +1,4 @@
-/* Where the training rows lay, coarsely, and whether new rows lie there too.
- * docs/predictions.md has the two tests. */
+/* Where the training rows lay, coarsely. */
 #ifndef SF_MODEL_RANGES_H
 #define SF_MODEL_RANGES_H
 
@@ -34,29 +33,5 @@ json_t *sf_ranges_to_json(const sf_ranges *ranges);
 /* Accepts NULL. The message does not name the file. */
 steadfit_status sf_ranges_from_json(const json_t *json, steadfit_model *model,
                                     steadfit_error *error);
-
-/* A feature whose values lie far outside those of training, or else have moved. */
-typedef struct sf_stray {
-    int64_t feature;         /* -1 for the length of a row */
-    const sf_column *column; /* NULL unless the model is of a table */
-    bool is_indicator;
-    double center, spread;
-
-    int64_t far_rows; /* 0 if it has only moved */
-    int64_t farthest_row;
-    double value; /* that row's; or the cut, */
-    double share; /* and the share of the rows above it */
-    double training_share;
-} sf_stray;
-
-typedef struct sf_strays {
-    sf_stray *each; /* at most one for a column */
-    int64_t count;
-} sf_strays;
-
-/* `scores` may be NULL; they save a pass over a large array. */
-steadfit_status sf_find_strays(const sf_run *run, const steadfit_model *model,
-                               const steadfit_data *data, const double *scores, sf_arena *memory,
-                               sf_strays *strays);
 
 #endif

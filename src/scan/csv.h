@@ -1,5 +1,6 @@
 /* The syntax of a table: separators, quotes and line ends, after RFC 4180. Blanks around a cell
- * are dropped, and a quote has a meaning only at the start of a cell. */
+ * are dropped, and a quote has a meaning only at the start of a cell. libcsv takes longer just
+ * to split the cells than a whole read takes here. */
 #ifndef SF_SCAN_CSV_H
 #define SF_SCAN_CSV_H
 

@@ -19,6 +19,7 @@
 #include "fit/tuning/tuning.h"
 #include "model/effects.h"
 #include "model/evaluate.h"
+#include "model/strays.h"
 
 /* ---- fit.c ----------------------------------------------------------------------------- */
 
