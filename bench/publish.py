@@ -27,9 +27,9 @@ FITS_TO_ONE_OBJECTIVE = {
     "Data not tuned on": ["fresh/*"],
     "Large, of other structure": ["large/*"],
     "Lasso": ["lasso/*"],
-    "Whole commands": ["whole/*"],
 }
 SECTIONS = FITS_TO_ONE_OBJECTIVE | {
+    "Whole commands": ["whole/*"],
     "SGD": ["sgd/logistic-*", "sgd/hinge-*", "sgd/whole-*"],
     "Tuning and auditing": ["stability/*", "tables/tune-*"],
     "Reading": ["tables/read-*"],
@@ -99,8 +99,9 @@ def _headline(fits: list[dict[str, Any]]) -> str:
         f"Over {len(fits)} fits to the same objective as the fastest peer, the geometric mean of"
         f" the ratios is **{statistics.geometric_mean(ratios):.1f}x**. {sum(r < 2 for r in ratios)}"
         f" are under 2x, and the lowest is {min(ratios):.1f}x. Beyond the caller's data, steadfit"
-        f" takes more memory than that peer in {sum(ours > its for ours, its in weighed)} of the"
-        f" {len(weighed)} where both were weighed."
+        f" takes more whole megabytes than that peer in {sum(a > b for a, b in weighed)} and fewer"
+        f" in {sum(a < b for a, b in weighed)} of the {len(weighed)} where the peer can be weighed,"
+        " which leaves out most of the lasso."
     )
 
 

@@ -1,6 +1,7 @@
 """Each feature through the command, C and Python, from a table in a file to the result."""
 
 import subprocess
+import warnings
 from collections.abc import Callable
 from ctypes import byref, c_void_p
 from dataclasses import dataclass
@@ -84,6 +85,8 @@ def _by_python(feature: str, path: Path, target: str) -> Work:
     command, _, options = FEATURES[feature]
     parameters: dict[str, Any] = {k.replace("lambda", "alpha"): v for k, v in options.items()}
     kind = steadfit.Classifier if target in ("late", "grade") else steadfit.Regressor
+
+    warnings.simplefilter("ignore")
 
     def run() -> Any:
         table = pl.read_csv(path)
