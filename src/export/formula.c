@@ -118,8 +118,8 @@ static bool bears_on_scores(const steadfit_model *model, int64_t feature) {
     for (int32_t k = 0; k < sf_task_outputs(&model->task) && !bears; k++) {
         bears = model->weights[k * model->columns + feature] != 0;
     }
-    for (const sf_term *term = model->terms.list; term < model->terms.list + model->terms.count;
-         term++) {
+    for (int64_t t = 0; t < model->terms.count; t++) {
+        const sf_term *term = &model->terms.list[t];
         bears |=
             term->axes[0].feature == feature || term->axes[term->axis_count - 1].feature == feature;
     }

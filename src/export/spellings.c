@@ -21,7 +21,8 @@ steadfit_status sf_missing_cells(const sf_schema *schema, json_t **missing, stea
     for (const char *const *text = sf_missing_texts; *text != NULL; text++) {
         sf_json_append(&texts, json_string(*text));
     }
-    for (const sf_cell *cell = declared.items; cell < declared.items + declared.count; cell++) {
+    for (int64_t k = 0; k < declared.count; k++) {
+        const sf_cell *cell = &declared.items[k];
         double number = 0;
         if (sf_parse_number(cell->text, cell->length, &number) && isfinite(number)) {
             sf_json_append(&numbers, json_real(number));
