@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import subprocess
 import sys
 
@@ -187,7 +188,13 @@ def test_released_models_export(steadfit, tmp_path):
     models = sorted((ROOT / "tests").glob("**/*.model"))
     assert models
     for path in models:
-        assert "model_predict" in steadfit.run("export", path, "--to", "c").stdout
+        # The first format let users edit the threshold, even to its ends.
+        for text in (
+            path.read_text(),
+            re.sub(r'"threshold": [\d.]+', '"threshold": 0', path.read_text(), count=1),
+        ):
+            (tmp_path / "m").write_text(text)
+            assert "model_predict" in steadfit.run("export", "m", "--to", "c").stdout
 
 
 def test_what_cannot_be_exported_is_named_and_writes_nothing(steadfit, tmp_path):

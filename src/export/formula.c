@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/format.h"
 #include "base/report.h"
+#include "base/scalar.h"
 #include "model/predict.h"
 
 /* A function that returns an expression takes over those that it is given, and returns NULL when
@@ -385,7 +386,9 @@ static json_t *prediction_of(builder *work, const json_t *scores, double thresho
         json_t *score = json_array_size(scores) == 1
                             ? item(scores, 0)
                             : combine(item(scores, positive), "-", item(scores, 1 - positive));
-        json_t *is_positive = rank(score, &(double){sf_score_cut(task, threshold)}, 1);
+        /* A threshold of 0 or 1 has an infinite cut, which no export can write. */
+        const double cut = sf_clamp(sf_score_cut(task, threshold), -1e300, 1e300);
+        json_t *is_positive = rank(score, &cut, 1);
         return positive == 1 ? is_positive : combine(json_real(1), "-", is_positive);
     }
     json_t *search = apply("find", largest(work, scores));
