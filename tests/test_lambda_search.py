@@ -134,3 +134,12 @@ def test_an_all_but_unpenalised_fit_does_not_remember_its_held_out_groups(seed):
     model = Classifier(categorical=["name", "noise"]).fit(x, y, groups=groups)
     assert min(point["loo_loss"] for point in model.report_["tuning"]["curve"]) > 0.65
     assert not model.loo_["has_skill"]
+
+
+def test_wide_huber_without_a_penalty_is_the_shortest_interpolation():
+    for seed in range(200):
+        random = np.random.default_rng(seed)
+        x, y = random.normal(size=(11, 30)), 10 + random.normal(size=11)
+        shortest = np.linalg.pinv(x - x.mean(axis=0), rcond=1e-10) @ (y - y.mean())
+        model = Regressor(loss="huber", huber_k=1, alpha=0).fit(x, y)
+        np.testing.assert_allclose(model.coef_, shortest, atol=1e-6, err_msg=str(seed))

@@ -1,9 +1,11 @@
 #include "solvers/smooth/kernel_form.h"
 
+#include <float.h>
 #include <string.h>
 
 #include "base/arena.h"
 #include "base/error.h"
+#include "base/scalar.h"
 #include "linalg/cholesky.h"
 #include "linalg/gram.h"
 #include "linalg/rows.h"
@@ -12,6 +14,8 @@
 
 /* Each process of a cluster copies all rows to find their products, up to this many entries. */
 enum { MOST_GATHERED = 1 << 26 };
+
+static const double ROUNDING = 8 * DBL_EPSILON;
 
 const char *sf_kernel_form_refusal(const sf_design *design) {
     const int64_t rows = sf_global_rows(design->x);
@@ -65,11 +69,14 @@ steadfit_status sf_kernel_form_find(const sf_problem *problem, sf_arena *memory,
         return SF_OUT_OF_MEMORY(problem->design->run->error);
     }
     SF_TRY(multiply_all_rows(problem->design, factor));
-    const double default_cut = -1;
+    /* Centred rows sum to 0, and LAPACK's own cut may take the rounding of that for a direction. */
+    double cut = 0;
+    for (int64_t i = 0; i < n; i++) {
+        cut = sf_max(cut, ROUNDING * n * factor[i * (n + 1)]);
+    }
     int rank = 0;
     int info = 0;
-    SF_BLAS(
-        LAPACK_dpstrf("U", &n, factor, &n, reduced->pivots, &rank, &default_cut, squares, &info));
+    SF_BLAS(LAPACK_dpstrf("U", &n, factor, &n, reduced->pivots, &rank, &cut, squares, &info));
     for (int64_t i = 0; i < n && rank > 0; i++) {
         memcpy(rows + (int64_t)(reduced->pivots[i] - 1) * rank, factor + i * n,
                (size_t)(i < rank ? i + 1 : rank) * sizeof *rows);
