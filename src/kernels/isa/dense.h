@@ -5,9 +5,12 @@
 #include "kernels/isa/vector.h"
 #include "kernels/kernels.h"
 
-/* Rows handled together share each load of w. They are taken a quarter of a block apart, so that
- * memory sees four long streams: neighbouring short rows would defeat its prefetcher. */
+/* Rows handled together share each load of w. */
 enum { GROUP = 4 };
+
+/* Long rows are taken a quarter of a block apart, so that memory sees four streams. Those of short
+ * rows would end before the hardware had caught on, so these go in order, and ask ahead. */
+enum { LONG_ROW_BYTES = 1024, AHEAD_BYTES = 8192, LINE_BYTES = 64 };
 
 /* A shorter row costs less to add than to skip. */
 enum { SKIPPED_COLUMNS = 48 };
@@ -44,41 +47,54 @@ SF_INLINE void dense_row_add(const sf_matrix *x, int64_t row, double multiplier,
     }
 }
 
-/* Each row's product with w, or with itself if `with_itself`, for `count` rows at once. */
-SF_INLINE void dense_group_products(const sf_matrix *x, int64_t row, int count, int64_t apart,
-                                    bool with_itself, const double *w, double *products) {
+/* Each row's product with w, or with itself if `with_itself`. */
+SF_INLINE void dense_group_products(const sf_matrix *x, int64_t row, int64_t apart,
+                                    bool with_itself, bool asks, const double *w,
+                                    double products[GROUP]) {
     const int64_t d = x->columns;
+    const int64_t size = x->value_type == SF_FLOATS ? sizeof(float) : sizeof(double);
+    const char *ahead = (const char *)x->values + row * d * size + AHEAD_BYTES;
     vector sums[GROUP] = {{0}};
     int64_t j = 0;
     for (; j + SF_LANES <= d; j += SF_LANES) {
-        for (int k = 0; k < count; k++) {
+        for (int k = 0; k < GROUP; k++) {
             const vector entries = load_entries(x, (row + k * apart) * d + j);
             sums[k] += entries * (with_itself ? entries : load(w + j));
         }
-    }
-    double totals[GROUP];
-    for (int k = 0; k < count; k++) {
-        totals[k] = sum_lanes(sums[k]);
-    }
-    for (; j < d; j++) {
-        for (int k = 0; k < count; k++) {
-            const double entry = sf_matrix_value(x, (row + k * apart) * d + j);
-            totals[k] += entry * (with_itself ? entry : w[j]);
+        for (int64_t at = 0; at < size * GROUP * SF_LANES && asks; at += LINE_BYTES) {
+            __builtin_prefetch(ahead + size * GROUP * j + at, 0, 2);
         }
     }
-    for (int k = 0; k < count; k++) {
-        products[k * apart] = totals[k];
+    for (int k = 0; k < GROUP && j < d; k++) {
+        const vector entries = load_first_entries(x, (row + k * apart) * d + j, d - j);
+        sums[k] += entries * (with_itself ? entries : load_first(w + j, d - j));
     }
+    for (int64_t at = size * GROUP * j; at < size * GROUP * d && asks; at += LINE_BYTES) {
+        __builtin_prefetch(ahead + at, 0, 2);
+    }
+    sum_lanes_of_four(sums, products);
 }
 
 SF_INLINE void dense_products(const sf_matrix *x, sf_range rows, bool with_itself, const double *w,
                               double *products) {
-    const int64_t apart = rows.count / GROUP;
-    for (int64_t i = 0; i < apart; i++) {
-        dense_group_products(x, rows.first + i, GROUP, apart, with_itself, w, products + i);
+    const int64_t groups = rows.count / GROUP;
+    double four[GROUP];
+    if (x->columns * (x->value_type == SF_FLOATS ? 4 : 8) < LONG_ROW_BYTES) {
+        for (int64_t i = 0; i < GROUP * groups; i += GROUP) {
+            dense_group_products(x, rows.first + i, 1, with_itself, true, w, products + i);
+        }
+    } else {
+        for (int64_t i = 0; i < groups; i++) {
+            dense_group_products(x, rows.first + i, groups, with_itself, false, w, four);
+            for (int k = 0; k < GROUP; k++) {
+                products[i + k * groups] = four[k];
+            }
+        }
     }
-    for (int64_t i = GROUP * apart; i < rows.count; i++) {
-        dense_group_products(x, rows.first + i, 1, 0, with_itself, w, products + i);
+    /* As a group of one row four times, so that a row's bits never depend on its place. */
+    for (int64_t i = GROUP * groups; i < rows.count; i++) {
+        dense_group_products(x, rows.first + i, 0, with_itself, false, w, four);
+        products[i] = four[0];
     }
 }
 
@@ -90,8 +106,9 @@ SF_INLINE void dense_row_squares(const sf_matrix *x, sf_range rows, double *squa
     dense_products(x, rows, true, NULL, squares);
 }
 
+/* The columns past the last whole vector are added to `tail`. */
 SF_INLINE void dense_group_add(const sf_matrix *x, const int64_t rows[GROUP],
-                               const double multipliers[GROUP], double *sum) {
+                               const double multipliers[GROUP], double *sum, vector *tail) {
     const int64_t d = x->columns;
     int64_t j = 0;
 #pragma GCC unroll 2
@@ -102,17 +119,17 @@ SF_INLINE void dense_group_add(const sf_matrix *x, const int64_t rows[GROUP],
         }
         store(sum + j, load(sum + j) + total);
     }
-    for (; j < d; j++) {
-        double total = 0;
-        for (int k = 0; k < GROUP; k++) {
-            total += multipliers[k] * sf_matrix_value(x, rows[k] * d + j);
+    if (j < d) {
+        vector total = multipliers[0] * load_first_entries(x, rows[0] * d + j, d - j);
+        for (int k = 1; k < GROUP; k++) {
+            total += multipliers[k] * load_first_entries(x, rows[k] * d + j, d - j);
         }
-        sum[j] += total;
+        *tail += total;
     }
 }
 
 SF_INLINE void add_every_row(const sf_matrix *x, int64_t first, int64_t apart,
-                             const double *multipliers, double *sum) {
+                             const double *multipliers, double *sum, vector *tail) {
     for (int64_t i = 0; i < apart; i++) {
         int64_t rows[GROUP];
         double own_multipliers[GROUP];
@@ -120,12 +137,12 @@ SF_INLINE void add_every_row(const sf_matrix *x, int64_t first, int64_t apart,
             rows[k] = first + i + k * apart;
             own_multipliers[k] = multipliers[i + k * apart];
         }
-        dense_group_add(x, rows, own_multipliers, sum);
+        dense_group_add(x, rows, own_multipliers, sum, tail);
     }
 }
 
 SF_INLINE void add_rows_with_multipliers(const sf_matrix *x, int64_t first, int64_t apart,
-                                         const double *multipliers, double *sum) {
+                                         const double *multipliers, double *sum, vector *tail) {
     int64_t waiting_rows[GROUP] = {0};
     double waiting_multipliers[GROUP] = {0};
     int waiting = 0;
@@ -135,7 +152,7 @@ SF_INLINE void add_rows_with_multipliers(const sf_matrix *x, int64_t first, int6
         waiting_multipliers[waiting] = multipliers[i];
         waiting += multipliers[i] != 0;
         if (waiting == GROUP) {
-            dense_group_add(x, waiting_rows, waiting_multipliers, sum);
+            dense_group_add(x, waiting_rows, waiting_multipliers, sum, tail);
             waiting = 0;
         }
     }
@@ -147,11 +164,15 @@ SF_INLINE void add_rows_with_multipliers(const sf_matrix *x, int64_t first, int6
 SF_INLINE void dense_accumulate(const sf_matrix *x, sf_range rows, const double *multipliers,
                                 double *sum) {
     const int64_t apart = rows.count / GROUP;
+    const int64_t left = x->columns % SF_LANES;
+    vector tail = {0};
     if (x->columns < SKIPPED_COLUMNS) {
-        add_every_row(x, rows.first, apart, multipliers, sum);
+        add_every_row(x, rows.first, apart, multipliers, sum, &tail);
     } else {
-        add_rows_with_multipliers(x, rows.first, apart, multipliers, sum);
+        add_rows_with_multipliers(x, rows.first, apart, multipliers, sum, &tail);
     }
+    double *last = sum + x->columns - left;
+    store_first(last, left, load_first(last, left) + tail);
     for (int64_t i = GROUP * apart; i < rows.count; i++) {
         dense_row_add(x, rows.first + i, multipliers[i], sum);
     }
@@ -206,9 +227,16 @@ SF_INLINE void dense_row_pack(const sf_matrix *x, int64_t row, const double *cen
             store((double *)out + j, packed);
         }
     }
-    for (; j < d; j++) {
-        const double centered = sf_matrix_value(x, row * d + j) - centers[j];
-        put_packed(single, out, j, multiplier * scales[j] * centered);
+    if (j < d) {
+        const int64_t left = d - j;
+        const vector centered =
+            load_first_entries(x, row * d + j, left) - load_first(centers + j, left);
+        const vector packed = multiplier * load_first(scales + j, left) * centered;
+        if (single) {
+            store_first_floats((float *)out + j, left, packed);
+        } else {
+            store_first((double *)out + j, left, packed);
+        }
     }
 }
 

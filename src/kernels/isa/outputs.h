@@ -19,23 +19,15 @@ SF_INLINE int64_t strip_position(strip part, int vectors, int v) {
     return v == vectors - 1 ? part.last_vector : part.first + (int64_t)v * SF_LANES;
 }
 
-/* With fewer outputs than lanes there is nothing to overlap, and lanes are moved singly. */
+/* With fewer outputs than lanes there is nothing to overlap. */
 SF_INLINE vector strip_load(const double *line, strip part, int vectors, int v) {
-    if (vectors == 1 && part.outputs < SF_LANES) {
-        vector result = {0};
-        for (int lane = 0; lane < SF_LANES - 1; lane++) {
-            result[lane] = lane < part.outputs ? line[lane] : 0;
-        }
-        return result;
-    }
-    return load(line + strip_position(part, vectors, v));
+    return vectors == 1 && part.outputs < SF_LANES ? load_first(line, part.outputs)
+                                                   : load(line + strip_position(part, vectors, v));
 }
 
 SF_INLINE void strip_store(double *line, strip part, int vectors, int v, vector value) {
     if (vectors == 1 && part.outputs < SF_LANES) {
-        for (int lane = 0; lane < SF_LANES - 1 && lane < part.outputs; lane++) {
-            line[lane] = value[lane];
-        }
+        store_first(line, part.outputs, value);
     } else {
         store(line + strip_position(part, vectors, v), value);
     }
