@@ -55,7 +55,7 @@ static steadfit_status sum_over_rows(sf_sensitivity *self, double *squares) {
     const sf_units *units = &self->clusters;
     const int64_t size = self->size;
     const sf_gram_work work = sf_gram_work_create(&self->view, &memory);
-    sf_row_sample sample = {units->count, units->rows, SF_NEW(&memory, double, units->count)};
+    sf_weighted_rows sample = {units->count, units->rows, SF_NEW(&memory, double, units->count)};
     double *bread = SF_NEW(&memory, double, (size * size));
     double *meat = SF_NEW(&memory, double, (size * size));
     double *product = SF_NEW(&memory, double, (size * size));

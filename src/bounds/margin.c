@@ -31,24 +31,29 @@ typedef struct band {
     double high;
 } band;
 
-sf_margins sf_margins_create(sf_arena *memory) {
-    return (sf_margins){SF_NEW(memory, sf_margin_bin, BINS)};
+sf_margins sf_margins_create(int parts, sf_arena *memory) {
+    return (sf_margins){parts, SF_NEW(memory, sf_margin_bin, (int64_t)parts * BINS)};
 }
 
-void sf_margins_add(sf_margins *margins, int64_t count, const double *cosines) {
+void sf_margins_add(const sf_margins *margins, int part, int64_t count, const double *cosines) {
+    sf_margin_bin *bins = margins->bins + (int64_t)part * BINS;
     for (int64_t i = 0; i < count; i++) {
         const double size = sf_min(sf_max(0, fabs(cosines[i])), 1);
         int64_t bits = 0;
         memcpy(&bits, &size, sizeof bits);
         const int64_t key = (bits >> DROPPED_BITS) - FIRST_KEY;
         sf_margin_bin *bin =
-            margins->bins + (key > 0 ? key : 0) + (cosines[i] < 0) * BINS_OF_A_SIGN;
+            bins + (key > 0 ? key : 0) + (cosines[i] < 0) * BINS_OF_A_SIGN;
         bin->count++;
         bin->sum += size;
     }
 }
 
 void sf_margins_sum_over_rows(const sf_matrix *x, sf_margins *margins) {
+    for (int64_t at = BINS; at < (int64_t)margins->parts * BINS; at++) {
+        margins->bins[at % BINS].count += margins->bins[at].count;
+        margins->bins[at % BINS].sum += margins->bins[at].sum;
+    }
     sf_rows_sum_array(x, BINS * (int64_t)(sizeof(sf_margin_bin) / sizeof(double)),
                       (double *)margins->bins);
 }

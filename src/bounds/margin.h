@@ -10,15 +10,16 @@
 /* A histogram of cosines y w.x / (|w| |x|). The bound needs a normal tail for every row at many
  * scales; from the bins it gets an upper bound on their mean, less than 2e-5 too large. */
 typedef struct sf_margins {
+    int parts; /* for threads to fill, each its own */
     struct sf_margin_bin *bins;
 } sf_margins;
 
-sf_margins sf_margins_create(sf_arena *memory);
+sf_margins sf_margins_create(int parts, sf_arena *memory);
 
 /* NaN, which is 0 / 0, reads as 0. */
-void sf_margins_add(sf_margins *margins, int64_t count, const double *cosines);
+void sf_margins_add(const sf_margins *margins, int part, int64_t count, const double *cosines);
 
-/* Turns the local rows' histogram into that of all rows. */
+/* Turns the local rows' parts into the histogram of all rows. */
 void sf_margins_sum_over_rows(const sf_matrix *x, sf_margins *margins);
 
 /* False when memory runs out. */

@@ -23,7 +23,7 @@ static void renumber_groups(const steadfit_data *data, const int64_t *rows, sf_a
 steadfit_data sf_data_of_rows(const steadfit_data *data, int64_t count, const int64_t *rows,
                               sf_arena *memory) {
     steadfit_data subset = *data;
-    subset.x = sf_gather_rows(&data->x, count, rows, memory);
+    subset.x = sf_gather_rows(1, &data->x, count, rows, memory);
     int64_t *positions = SF_NEW(memory, int64_t, count);
     if (memory->failed) {
         return subset;

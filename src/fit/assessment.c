@@ -14,24 +14,24 @@ static const double LARGE_OVERFIT = 0.4;
 /* A model that gains less than this share of the constant's loss has fitted next to nothing. */
 static const double NEGLIGIBLE_GAIN = 0.02;
 
-static double training_error(const sf_fit *fit) {
+static sf_totals share_wrong(const void *context, sf_range rows) {
+    const sf_fit *fit = context;
     const sf_problem *problem = &fit->problem;
-    const sf_range all = {0, sf_problem_rows(problem)};
     const bool signs = problem->loss.outputs == 1;
     const double positive = fit->spec->task.classes.positive;
-    double error = 0;
-    for (int64_t done = 0; done < all.count; done += SF_BLOCK_ROWS) {
-        const sf_range rows = sf_block_at(all, done, SF_BLOCK_ROWS);
-        double wrong[SF_BLOCK_ROWS];
-        sf_fit_decide(fit, fit->spec->threshold, rows,
-                      fit->solution.scores + done * problem->loss.outputs, wrong);
-        for (int64_t i = 0; i < rows.count; i++) {
-            const double target = problem->targets[done + i];
-            wrong[i] = signs ? (wrong[i] == positive) != (target > 0) : wrong[i] != target;
-        }
-        error += sf_problem_mean(problem, rows, wrong);
+    double wrong[SF_BLOCK_ROWS];
+    sf_fit_decide(fit, fit->spec->threshold, rows,
+                  fit->solution.scores + rows.first * problem->loss.outputs, wrong);
+    for (int64_t i = 0; i < rows.count; i++) {
+        const double target = problem->targets[rows.first + i];
+        wrong[i] = signs ? (wrong[i] == positive) != (target > 0) : wrong[i] != target;
     }
-    return sf_rows_sum(problem->design->x, error);
+    return (sf_totals){{sf_problem_mean(problem, rows, wrong)}};
+}
+
+static double training_error(const sf_fit *fit) {
+    return sf_rows_sum(fit->problem.design->x,
+                       sf_map_rows(sf_fit_run(fit), sf_problem_rows(&fit->problem), share_wrong, fit).of[0]);
 }
 
 static sf_overfit grade_of(double share_lost) {

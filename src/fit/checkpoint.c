@@ -19,7 +19,7 @@
 #include "platform/stages.h"
 
 /* The number counts changes to what any loop keeps, within one release. */
-static const char VERSION[] = STEADFIT_VERSION "/5";
+static const char VERSION[] = STEADFIT_VERSION "/6";
 
 /* What must agree besides the options, and what a file is said to be if it does not. */
 static const struct {

@@ -32,7 +32,7 @@ typedef struct sketch {
     sf_design design;
     double *centers, *scales; /* the design's */
     double *gram, *factor, *forms;
-    sf_row_sample sample;
+    sf_weighted_rows sample;
 } sketch;
 
 static steadfit_data sample_rows(const steadfit_data *data, double wanted, sf_arena *memory) {
@@ -140,7 +140,7 @@ static void start_sketch(sketch *self, sf_arena *memory) {
     self->factor = SF_NEW(memory, double, (width * width));
     self->forms = SF_NEW(memory, double, x->rows);
     self->weights = SF_NEW(memory, double, x->rows);
-    self->sample = (sf_row_sample){.rows = SF_NEW(memory, int64_t, x->rows + 1),
+    self->sample = (sf_weighted_rows){.rows = SF_NEW(memory, int64_t, x->rows + 1),
                                    .weights = SF_NEW(memory, double, x->rows)};
     for (int64_t i = 0; i < x->rows && !memory->failed; i++) {
         self->weights[i] = self->rows.weights != NULL ? self->rows.weights[i] : 1;

@@ -12,6 +12,7 @@
 #include "dataset/schema.h"
 #include "fit/tuning/tuning.h"
 #include "linalg/design.h"
+#include "linalg/panels.h"
 #include "model/model.h"
 #include "model/predict.h"
 
@@ -186,52 +187,56 @@ static steadfit_status measure_weights(const sf_fit *fit, double cut, double *no
     return STEADFIT_OK;
 }
 
+typedef struct cosine_work {
+    const sf_fit *fit;
+    double cut;
+    double norm;
+    sf_margins margins;
+} cosine_work;
+
 /* Adds y w.x / (|w| |x|) for each row. Learned centres and scales are folded into w, and so is
  * the threshold, so that the bound is about the classifier that predicts. */
-static steadfit_status gather_cosines(const sf_fit *fit, sf_margins *margins) {
-    const sf_problem *problem = &fit->problem;
-    const double cut = sf_score_cut(&fit->spec->task, fit->spec->threshold);
-    const double constant = fit->problem.design->intercept || cut != 0;
-    double norm = 0;
-    SF_TRY(measure_weights(fit, cut, &norm));
-
-    const sf_range all = {0, sf_problem_rows(problem)};
-    const double *scores = fit->solution.scores;
-    for (int64_t done = 0; done < all.count; done += SF_BLOCK_ROWS) {
-        const int64_t count = sf_block_at(all, done, SF_BLOCK_ROWS).count;
-        const double *targets = problem->targets + done;
-        double cosines[SF_BLOCK_ROWS];
-        if (problem->loss.outputs == 1) {
-            for (int64_t i = 0; i < count; i++) {
-                cosines[i] = targets[i] * (scores[done + i] - cut);
-            }
-        } else {
-            for (int64_t i = 0; i < count; i++) {
-                const double margin = sf_positive_score(&fit->spec->task, scores + 2 * (done + i));
-                cosines[i] =
-                    targets[i] == fit->spec->task.classes.positive ? margin - cut : cut - margin;
-            }
+static void add_cosines(const void *context, sf_range rows, int part) {
+    const cosine_work work = *(const cosine_work *)context;
+    const sf_problem *problem = &work.fit->problem;
+    const sf_task *task = &work.fit->spec->task;
+    const double constant = problem->design->intercept || work.cut != 0;
+    const double *scores = work.fit->solution.scores + rows.first * problem->loss.outputs;
+    const double *targets = problem->targets + rows.first;
+    const double *squares = problem->design->row_squares + rows.first;
+    double cosines[SF_BLOCK_ROWS];
+    if (problem->loss.outputs == 1) {
+        for (int64_t i = 0; i < rows.count; i++) {
+            cosines[i] = targets[i] * (scores[i] - work.cut);
         }
-        for (int64_t i = 0; i < count; i++) {
-            const double lengths =
-                norm * sqrt(fit->problem.design->row_squares[done + i] + constant);
-            cosines[i] = lengths > 0 ? cosines[i] / lengths : 0;
+    } else {
+        for (int64_t i = 0; i < rows.count; i++) {
+            const double margin = sf_positive_score(task, scores + 2 * i) - work.cut;
+            cosines[i] = targets[i] == task->classes.positive ? margin : -margin;
         }
-        sf_margins_add(margins, count, cosines);
     }
-    sf_margins_sum_over_rows(problem->design->x, margins);
-    return STEADFIT_OK;
+    for (int64_t i = 0; i < rows.count; i++) {
+        const double lengths = work.norm * sqrt(squares[i] + constant);
+        cosines[i] = lengths > 0 ? cosines[i] / lengths : 0;
+    }
+    sf_margins_add(&work.margins, part, rows.count, cosines);
 }
 
 static steadfit_status add_margin(const sf_fit *fit, sf_guarantees *all) {
     SF_SCOPED_ARENA(memory);
-    sf_margins margins = sf_margins_create(&memory);
+    const int64_t rows = sf_problem_rows(&fit->problem);
+    const int parts = sf_row_loop_threads(sf_fit_run(fit), rows);
+    cosine_work work = {.fit = fit,
+                        .cut = sf_score_cut(&fit->spec->task, fit->spec->threshold),
+                        .margins = sf_margins_create(parts, &memory)};
     if (memory.failed) {
         return SF_OUT_OF_MEMORY(sf_fit_error(fit));
     }
-    SF_TRY(gather_cosines(fit, &margins));
+    SF_TRY(measure_weights(fit, work.cut, &work.norm));
+    SF_TRY(sf_for_each_block(sf_fit_run(fit), (sf_blocking){rows, SF_BLOCK_ROWS, parts, 0}, add_cosines, &work));
+    sf_margins_sum_over_rows(fit->problem.design->x, &work.margins);
     const sf_hypotheses hypotheses = stated_hypotheses(fit);
-    return sf_add_margin_guarantee(all, &hypotheses, &margins)
+    return sf_add_margin_guarantee(all, &hypotheses, &work.margins)
                ? STEADFIT_OK
                : SF_OUT_OF_MEMORY(sf_fit_error(fit));
 }

@@ -2,11 +2,11 @@
 
 #include "base/random.h"
 #include "base/scalar.h"
-#include "kernels/specialise.h"
+#include "linalg/sampling.h"
 #include "linalg/submatrix.h"
 #include "resample/units.h"
 
-enum { SAMPLE_STREAM = 13, FREE_ENTRIES = 100000, ENTRIES_ARE_ONE_IN = 50 };
+enum { SAMPLE_STREAM = 13, COUNTED_ROWS = 8192, FREE_ENTRIES = 100000, ENTRIES_ARE_ONE_IN = 50 };
 
 /* The sample is a copy, so very long rows must be fewer. */
 enum { USUAL_ROWS = 256, FEWEST_ROWS = 64, USUAL_ENTRIES = 1 << 20 };
@@ -27,21 +27,7 @@ int64_t sf_level_of_row(const sf_matrix *x, int64_t row, sf_range features) {
     return sf_min_count(level, features.count);
 }
 
-SF_INLINE void dense_compare(const sf_matrix *x, int64_t from, int64_t to, sf_moves *moves) {
-#pragma omp simd
-    for (int64_t j = 0; j < x->columns; j++) {
-        const double move =
-            sf_matrix_value(x, to * x->columns + j) - sf_matrix_value(x, from * x->columns + j);
-        moves[j].up += move > 0;
-        moves[j].down += move < 0;
-    }
-}
-
 void sf_compare_rows(const sf_matrix *x, int64_t from, int64_t to, double *zeros, sf_moves *moves) {
-    if (!sf_matrix_is_sparse(x)) {
-        SF_SPECIALISE_DENSE(dense_compare, x, from, to, moves);
-        return;
-    }
     const int64_t rows[] = {from, to};
     for (int side = 0; side < 2; side++) {
         const int64_t row = rows[side];
@@ -75,8 +61,13 @@ static double *chances_of(const sf_fit *fit, int64_t most, bool by_class, sf_are
     const double least = sf_clamp(rows * USUAL_ENTRIES / entries, FEWEST_ROWS, USUAL_ROWS);
     const double wanted = sf_min((double)most, sf_max(least, affordable));
     const int32_t classes = by_class && wanted < rows ? fit->spec->task.classes.count : 0;
-    for (int64_t i = 0; i < x->rows && classes > 0; i++) {
-        chances[sf_stratum_of(problem, i)] += sf_problem_weight(problem, i) > 0;
+    /* The sample is weighted by its chances, so a rough count of the classes will do. */
+    const int64_t stride = 1 + sf_global_rows(x) / COUNTED_ROWS;
+    int64_t *counted = SF_NEW(memory, int64_t, x->rows / stride + 3);
+    const int64_t count = classes > 0 && counted != NULL ? sf_list_evenly(x, stride, counted) : 0;
+    for (int64_t k = 0; k < count; k++) {
+        chances[sf_stratum_of(problem, counted[k])] +=
+            sf_problem_weight(problem, counted[k]) > 0 ? (double)stride : 0;
     }
     sf_rows_sum_array(x, strata, chances);
     for (int32_t k = 0; k < strata; k++) {
@@ -85,20 +76,24 @@ static double *chances_of(const sf_fit *fit, int64_t most, bool by_class, sf_are
     return chances;
 }
 
-static int64_t draw_rows(const sf_fit *fit, const double *chances, int64_t *rows) {
-    const sf_problem *problem = &fit->problem;
-    const uint64_t key = sf_random(fit->draw.seed, SAMPLE_STREAM);
-    const int64_t first = sf_first_row(&fit->data->x);
-    double highest = 0;
-    for (int32_t k = 0; k <= problem->loss.outputs; k++) {
-        highest = sf_max(highest, chances[k]);
-    }
+typedef struct drawing {
+    const sf_fit *fit;
+    const double *chances;
+    int64_t *rows;
+} drawing;
+
+static int64_t draw_rows(const void *context, sf_range rows) {
+    const drawing work = *(const drawing *)context;
+    const sf_problem *problem = &work.fit->problem;
+    const uint64_t key = sf_random(work.fit->draw.seed, SAMPLE_STREAM);
+    const int64_t first = sf_first_row(&work.fit->data->x);
+    const double highest = problem->loss.kernels->largest(problem->loss.outputs + 1, work.chances);
     int64_t count = 0;
-    for (int64_t i = 0; i < sf_problem_rows(problem); i++) {
+    for (int64_t i = rows.first; i < rows.first + rows.count; i++) {
         const double draw = sf_random_unit(key, (uint64_t)(first + i));
-        if (draw < highest && draw < chances[sf_stratum_of(problem, i)] &&
+        if (draw < highest && draw < work.chances[sf_stratum_of(problem, i)] &&
             sf_problem_weight(problem, i) > 0) {
-            rows[count++] = i;
+            work.rows[rows.first + count++] = i;
         }
     }
     return count;
@@ -110,8 +105,8 @@ sf_row_sample sf_take_row_sample(const sf_fit *fit, int64_t most, bool by_class,
     const int32_t outputs = problem->loss.outputs;
     const double *chances = chances_of(fit, most, by_class, memory);
     int64_t *rows = SF_NEW(memory, int64_t, x->rows);
-    const int64_t count = memory->failed ? 0 : draw_rows(fit, chances, rows);
-    sf_matrix local = sf_gather_rows(x, count, rows, memory);
+    const int64_t count = memory->failed ? 0 : sf_sift(sf_fit_run(fit), x->rows, draw_rows, &(drawing){fit, chances, rows}, rows, NULL);
+    sf_matrix local = sf_gather_rows(sf_fit_run(fit)->threads, x, count, rows, memory);
     const double *targets = sf_pick(problem->targets, count, rows, memory);
     int32_t *strata = SF_NEW(memory, int32_t, count);
     double *copies = SF_NEW(memory, double, count);

@@ -69,7 +69,7 @@ sf_gram_work sf_gram_work_create(const sf_design *design, sf_arena *memory) {
 }
 
 static void add_panel(const sf_gram_work *work, const struct sf_gram_part *own, sf_range listed,
-                      const sf_row_sample *sample, bool single) {
+                      const sf_weighted_rows *sample, bool single) {
     const sf_design *design = work->packer.design;
     const int32_t width = (int32_t)sf_design_width(design);
     double roots[PANEL_ROWS];
@@ -88,7 +88,7 @@ static void add_panel(const sf_gram_work *work, const struct sf_gram_part *own, 
 
 /* Of the raw rows (x, 1); view_triangle centres and scales the sum. */
 static void add_sparse_rows(const sf_gram_work *work, double *triangle, sf_range listed,
-                            const sf_row_sample *sample) {
+                            const sf_weighted_rows *sample) {
     const sf_design *design = work->packer.design;
     const int64_t width = sf_design_width(design);
     double *intercept_line = triangle + design->x->columns * width;
@@ -164,7 +164,7 @@ static void add_other_processes(const sf_gram_work *work, double *gram) {
 
 typedef struct gram_job {
     const sf_gram_work *work;
-    const sf_row_sample *sample;
+    const sf_weighted_rows *sample;
     gram_route route;
     int parts;
     double *gram;
@@ -185,7 +185,7 @@ static void merge_parts(const void *context, int64_t line) {
     merge_line(job->work, job->parts, job->route == FLOAT_PANELS, line, job->gram);
 }
 
-steadfit_status sf_gram(const sf_gram_work *work, const sf_row_sample *sample, bool single,
+steadfit_status sf_gram(const sf_gram_work *work, const sf_weighted_rows *sample, bool single,
                         double *gram) {
     const sf_design *design = work->packer.design;
     const int64_t width = sf_design_width(design);

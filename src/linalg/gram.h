@@ -20,7 +20,7 @@ typedef struct sf_gram_work {
 sf_gram_work sf_gram_work_create(const sf_design *design, sf_arena *memory);
 
 /* gram (width x width) = the sum of weight z z' over all processes' samples. */
-steadfit_status sf_gram(const sf_gram_work *work, const sf_row_sample *sample, bool single,
+steadfit_status sf_gram(const sf_gram_work *work, const sf_weighted_rows *sample, bool single,
                         double *gram);
 
 /* For each row of the sample. */

@@ -30,7 +30,7 @@ sf_passes sf_passes_create(const sf_design *design, int32_t outputs, sf_arena *m
         .parts = parts,
         .raw_coefficients = SF_NEW(memory, double, size),
         .states = SF_NEW(memory, struct sf_pass_part, parts),
-        .message = sf_is_sharded(x) ? SF_NEW(memory, double, SF_PASS_TOTALS + size) : NULL};
+        .message = sf_is_sharded(x) ? SF_NEW(memory, double, SF_TOTALS + size) : NULL};
     const int64_t block_size = sf_min_count(SF_BLOCK_ROWS, x->rows) * outputs;
     for (int part = 0; part < parts && !memory->failed; part++) {
         struct sf_pass_part *own = &passes.states[part];
@@ -43,12 +43,6 @@ sf_passes sf_passes_create(const sf_design *design, int32_t outputs, sf_arena *m
         }
     }
     return passes;
-}
-
-static void add_totals(sf_totals more, sf_totals *totals) {
-    for (int k = 0; k < SF_PASS_TOTALS; k++) {
-        totals->of[k] += more.of[k];
-    }
 }
 
 static void block_scores(const sf_passes *passes, const double *raw, sf_range rows,
@@ -109,7 +103,7 @@ static void run_part(const void *context, int64_t part) {
             block_scores(passes, pass->coefficients, block.rows, scores);
         }
         if (pass->map != NULL) {
-            add_totals(pass->map(pass->context, &block), &totals);
+            sf_add_totals(pass->map(pass->context, &block), &totals);
         }
         if (pass->sum != NULL) {
             block_accumulate(passes, &block, sum);
@@ -123,12 +117,12 @@ static void add_other_processes(const sf_passes *passes, int64_t size, double *s
     double *message = passes->message;
     memcpy(message, totals, sizeof *totals);
     if (sum != NULL) {
-        memcpy(message + SF_PASS_TOTALS, sum, (size_t)size * sizeof *sum);
+        memcpy(message + SF_TOTALS, sum, (size_t)size * sizeof *sum);
     }
-    sf_rows_sum_array(passes->design->x, SF_PASS_TOTALS + (sum != NULL ? size : 0), message);
+    sf_rows_sum_array(passes->design->x, SF_TOTALS + (sum != NULL ? size : 0), message);
     memcpy(totals, message, sizeof *totals);
     if (sum != NULL) {
-        memcpy(sum, message + SF_PASS_TOTALS, (size_t)size * sizeof *sum);
+        memcpy(sum, message + SF_TOTALS, (size_t)size * sizeof *sum);
     }
 }
 
@@ -146,7 +140,7 @@ sf_totals sf_passes_run(sf_passes *passes, sf_pass pass) {
     sf_for_each(threads, passes->parts, 1, run_part, &(running){passes, &pass});
     sf_totals totals = passes->states[0].totals;
     for (int part = 1; part < passes->parts; part++) {
-        add_totals(passes->states[part].totals, &totals);
+        sf_add_totals(passes->states[part].totals, &totals);
         if (pass.sum != NULL) {
             design->run->kernels->add(size, 1, passes->states[part].sum, pass.sum);
         }

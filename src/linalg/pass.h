@@ -6,13 +6,9 @@
 #include "base/run.h"
 #include "kernels/matrix.h"
 #include "linalg/design.h"
-#include "linalg/rows.h"
+#include "linalg/row_loops.h"
 
-enum { SF_PASS_TOTALS = 3, SF_PASS_SCRATCH = 3 };
-
-typedef struct sf_totals {
-    double of[SF_PASS_TOTALS];
-} sf_totals;
+enum { SF_PASS_SCRATCH = 3 };
 
 /* At most SF_BLOCK_ROWS rows. Its arrays start at the first of them. */
 typedef struct sf_block {

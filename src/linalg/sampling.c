@@ -2,56 +2,82 @@
 
 #include "base/random.h"
 #include "base/scalar.h"
-#include "linalg/rows.h"
+#include "linalg/row_loops.h"
 
-/* The weight from which a row is sure to be kept. */
-static double sure_weight(const sf_matrix *x, int64_t count, const double *weights, double size) {
-    if (size >= (double)sf_global_rows(x)) {
-        return 0;
-    }
+typedef struct drawing {
+    const int64_t *candidates;
+    int64_t first_row;
+    uint64_t key;
+    double sure; /* the weight from which a row is sure to be kept */
+    int64_t *rows;
+    double *weights;
+} drawing;
+
+static sf_totals sum_weights(const void *context, sf_range items) {
+    const double *weights = (const double *)context + items.first;
     double total = 0;
     double positive = 0;
 #pragma omp simd simdlen(8) reduction(+ : total, positive)
-    for (int64_t i = 0; i < count; i++) {
+    for (int64_t i = 0; i < items.count; i++) {
         total += weights[i];
         positive += weights[i] > 0 ? 1.0 : 0.0;
     }
-    SF_ROWS_SUM_EACH(x, &total, &positive);
-    return positive <= size ? 0 : total / size;
+    return (sf_totals){{total, positive}};
+}
+
+static double sure_weight(const sf_run *run, const sf_matrix *x, int64_t count,
+                          const double *weights, double size) {
+    if (size >= (double)sf_global_rows(x)) {
+        return 0;
+    }
+    sf_totals sums = sf_map_rows(run, count, sum_weights, weights);
+    sf_rows_sum_array(x, 2, sums.of);
+    return sums.of[1] <= size ? 0 : sums.of[0] / size;
 }
 
 /* Multiples of the golden ratio cost less than random draws, and spread more evenly. */
-static bool is_kept(uint64_t key, uint64_t place, double weight, double sure) {
-    const uint64_t draw = key + place * UINT64_C(0x9e3779b97f4a7c15);
-    return (double)(int64_t)(draw >> 1) * (0x1p-63 * sure) < weight;
+static bool is_kept(drawing work, uint64_t place, double weight) {
+    const uint64_t draw = work.key + place * UINT64_C(0x9e3779b97f4a7c15);
+    return (double)(int64_t)(draw >> 1) * (0x1p-63 * work.sure) < weight;
 }
 
-void sf_importance_sample(const sf_matrix *x, const int64_t *candidates, double size, uint64_t key,
-                          sf_row_sample *sample) {
-    const sf_row_sample all = *sample;
-    const int64_t first = sf_first_row(x);
-    const double sure = sure_weight(x, all.count, all.weights, size);
-    int64_t count = 0;
-    for (int64_t k = 0; k < all.count; k++) {
-        const int64_t row = candidates != NULL ? candidates[k] : k;
-        const double weight = all.weights[k];
+/* Without a branch, which would often be missed. */
+static int64_t keep_drawn(const void *context, sf_range items) {
+    const drawing work = *(const drawing *)context;
+    int64_t end = items.first;
+    for (int64_t k = items.first; k < items.first + items.count; k++) {
+        const int64_t row = work.candidates != NULL ? work.candidates[k] : k;
+        const double weight = work.weights[k];
         /* A second sample must not repeat the pattern of the first. */
-        const uint64_t place = (uint64_t)(first + row);
-        if (is_kept(key, candidates != NULL ? place * place : place, weight, sure)) {
-            all.rows[count] = row;
-            all.weights[count++] = sf_max(weight, sure);
-        }
+        const uint64_t place = (uint64_t)(work.first_row + row);
+        work.rows[end] = row;
+        work.weights[end] = sf_max(weight, work.sure);
+        end += is_kept(work, work.candidates != NULL ? place * place : place, weight);
     }
-    sample->count = count;
+    return end - items.first;
 }
 
-void sf_importance_weights(const sf_matrix *x, double size, uint64_t key, double *weights) {
-    const int64_t first = sf_first_row(x);
-    const double sure = sure_weight(x, x->rows, weights, size);
-    for (int64_t i = 0; i < x->rows; i++) {
-        weights[i] =
-            is_kept(key, (uint64_t)(first + i), weights[i], sure) * sf_max(weights[i], sure);
+void sf_importance_sample(const sf_run *run, const sf_matrix *x, const int64_t *candidates,
+                          double size, uint64_t key, sf_weighted_rows *sample) {
+    const double sure = sure_weight(run, x, sample->count, sample->weights, size);
+    const drawing work = {candidates, sf_first_row(x), key, sure, sample->rows, sample->weights};
+    sample->count = sf_sift(run, sample->count, keep_drawn, &work, sample->rows, sample->weights);
+}
+
+static sf_totals clear_undrawn(const void *context, sf_range rows) {
+    const drawing work = *(const drawing *)context;
+    for (int64_t i = rows.first; i < rows.first + rows.count; i++) {
+        work.weights[i] = is_kept(work, (uint64_t)(work.first_row + i), work.weights[i]) *
+                          sf_max(work.weights[i], work.sure);
     }
+    return (sf_totals){{0}};
+}
+
+void sf_importance_weights(const sf_run *run, const sf_matrix *x, double size, uint64_t key,
+                           double *weights) {
+    const double sure = sure_weight(run, x, x->rows, weights, size);
+    sf_map_rows(run, x->rows, clear_undrawn,
+                &(drawing){NULL, sf_first_row(x), key, sure, NULL, weights});
 }
 
 int64_t sf_list_positive(int64_t rows, const double *weights, int64_t *listed) {

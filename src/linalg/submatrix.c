@@ -25,7 +25,33 @@ static size_t value_bytes(const sf_matrix *x) {
     return BYTES[x->value_type];
 }
 
-sf_matrix sf_gather_rows(const sf_matrix *x, int64_t count, const int64_t *rows, sf_arena *memory) {
+typedef struct gathering {
+    const sf_matrix *x;
+    int64_t count;
+    const int64_t *rows;
+    const int64_t *offsets;
+    const copying *arrays;
+    int parts;
+} gathering;
+
+static void gather_part(const void *context, int64_t part) {
+    const gathering job = *(const gathering *)context;
+    const sf_range places = sf_even_part(job.count, (int)part, job.parts);
+    SF_FOR_EACH_LISTED (i, job.x, job.rows, places) {
+        sf_prefetch_row(job.x, job.rows[sf_min_count(i + ROWS_AHEAD, job.count - 1)]);
+        const int64_t entries = job.offsets[i + 1] - job.offsets[i];
+        for (const copying *array = job.arrays; array < job.arrays + 2 && entries > 0; array++) {
+            if (array->to != NULL) {
+                memcpy(array->to + job.offsets[i] * array->bytes,
+                       array->from + sf_matrix_start(job.x, job.rows[i]) * array->bytes,
+                       entries * array->bytes);
+            }
+        }
+    }
+}
+
+sf_matrix sf_gather_rows(int threads, const sf_matrix *x, int64_t count, const int64_t *rows,
+                         sf_arena *memory) {
     sf_matrix copy = *x;
     copy.rows = count;
     int64_t *offsets = SF_NEW(memory, int64_t, count + 1);
@@ -43,17 +69,9 @@ sf_matrix sf_gather_rows(const sf_matrix *x, int64_t count, const int64_t *rows,
                            ? sf_arena_spill(memory, sf_spill_of(x), offsets[count], arrays[k].bytes)
                            : NULL;
     }
-    const sf_range places = {0, memory->failed ? 0 : count};
-    SF_FOR_EACH_LISTED (i, x, rows, places) {
-        sf_prefetch_row(x, rows[sf_min_count(i + ROWS_AHEAD, count - 1)]);
-        const int64_t entries = offsets[i + 1] - offsets[i];
-        for (const copying *array = arrays; array < arrays + 2 && entries > 0; array++) {
-            if (array->to != NULL) {
-                memcpy(array->to + offsets[i] * array->bytes,
-                       array->from + sf_matrix_start(x, rows[i]) * array->bytes,
-                       entries * array->bytes);
-            }
-        }
+    if (!memory->failed) {
+        const int parts = sf_run_threads_for(&(sf_run){.threads = threads}, (double)offsets[count]);
+        sf_for_each_part(parts, gather_part, &(gathering){x, count, rows, offsets, arrays, parts});
     }
     copy.values = arrays[0].to;
     if (sf_matrix_is_sparse(x)) {

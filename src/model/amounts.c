@@ -208,15 +208,23 @@ sf_amount_kind sf_amount_kind_of(const sf_problem *problem) {
     double mean = 0;
     double zeros = 0;
     double fractions = 0;
-    for (int64_t i = 0; i < sf_problem_rows(problem) && least >= 0; i++) {
-        const double share = sf_problem_share(problem, i);
-        const double target = problem->targets[i];
-        if (share > 0) {
-            least = sf_min(least, target);
-            most = sf_max(most, target);
-            mean += share * target;
-            zeros += target == 0 ? share : 0;
-            fractions += target != trunc(target);
+    for (int64_t done = 0; done < sf_problem_rows(problem) && least >= 0; done += SF_BLOCK_ROWS) {
+        const sf_range rows = sf_block_at(sf_problem_all(problem), done, SF_BLOCK_ROWS);
+        double shares[SF_BLOCK_ROWS];
+        for (int64_t i = 0; i < rows.count; i++) {
+            shares[i] = 1;
+        }
+        sf_problem_weigh(problem, rows, 1, shares);
+#pragma omp simd reduction(min : least) reduction(max : most) reduction(+ : mean, zeros, fractions)
+        for (int64_t i = 0; i < rows.count; i++) {
+            const double target = problem->targets[done + i];
+            const double counted = shares[i] > 0 ? target : 0;
+            least = sf_min(least, shares[i] > 0 ? target : INFINITY);
+            most = sf_max(most, counted);
+            mean += shares[i] * counted;
+            zeros += target == 0 ? shares[i] : 0;
+            /* Adding 2^52 rounds to a whole number, without a call. */
+            fractions += counted < 0x1p52 && (counted + 0x1p52) - 0x1p52 != counted ? 1.0 : 0.0;
         }
     }
     SF_ROWS_SUM_EACH(x, &mean, &zeros, &fractions);

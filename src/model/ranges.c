@@ -42,7 +42,7 @@ static steadfit_status learn_centers(const sf_run *run, const sf_watched *seen, 
     SF_SCOPED_ARENA(memory);
     double *centers = ranges->lists[SF_CENTERS];
     double *spreads = ranges->lists[SF_SPREADS];
-    sf_matrix sample = sf_gather_rows(&seen->x, count, rows, &memory);
+    sf_matrix sample = sf_gather_rows(run->threads, &seen->x, count, rows, &memory);
     sf_rows_derive(&seen->x, &sample, &memory);
     SF_TRY(memory.failed ? SF_OUT_OF_MEMORY(run->error)
                          : sf_column_moments(run, &sample, NULL, centers, spreads));

@@ -14,18 +14,33 @@ typedef struct balancing {
     double *shift;  /* of a simplex; or NULL */
 } balancing;
 
+typedef struct output_duals {
+    const sf_problem *problem;
+    const double *duals; /* the first row's */
+} output_duals;
+
+static sf_totals sum_signs(const void *context, sf_range rows) {
+    const output_duals *own = context;
+    const int32_t outputs = own->problem->loss.outputs;
+    double positives[SF_BLOCK_ROWS];
+    double negatives[SF_BLOCK_ROWS];
+    for (int64_t i = 0; i < rows.count; i++) {
+        const double dual = own->duals[(rows.first + i) * outputs];
+        positives[i] = (fabs(dual) + dual) / 2;
+        negatives[i] = (fabs(dual) - dual) / 2;
+    }
+    return (sf_totals){{sf_problem_mean(own->problem, rows, positives),
+                        sf_problem_mean(own->problem, rows, negatives)}};
+}
+
 /* Shrinks whichever sign outweighs the other. Every domain holds 0, so the duals stay inside. */
 static bool balance_signs(balancing *balance, int32_t output) {
     const sf_problem *problem = balance->problem;
-    double positive = 0;
-    double negative = 0;
-    for (int64_t i = 0; i < sf_problem_rows(problem); i++) {
-        const double weighted =
-            sf_problem_share(problem, i) * balance->duals[i * problem->loss.outputs + output];
-        positive += (fabs(weighted) + weighted) / 2;
-        negative += (fabs(weighted) - weighted) / 2;
-    }
-    SF_ROWS_SUM_EACH(problem->design->x, &positive, &negative);
+    sf_totals sums = sf_map_rows(problem->design->run, sf_problem_rows(problem), sum_signs,
+                                 &(output_duals){problem, balance->duals + output});
+    sf_rows_sum_array(problem->design->x, 2, sums.of);
+    const double positive = sums.of[0];
+    const double negative = sums.of[1];
     double *scales = balance->scales + 2LL * output;
     scales[0] = negative < positive ? negative / positive : 1;
     scales[1] = positive < negative ? positive / negative : 1;
@@ -174,12 +189,26 @@ steadfit_status sf_dual_bound(const sf_problem *problem, sf_passes *passes, cons
     return STEADFIT_OK;
 }
 
-void sf_duals_at(const sf_problem *problem, const double *scores, double *duals) {
-    const int64_t rows = sf_problem_rows(problem);
-    sf_problem_losses(problem, sf_problem_all(problem), scores, NULL, duals, NULL);
-    for (int64_t i = 0; i < rows * problem->loss.outputs; i++) {
+typedef struct scored_duals {
+    const sf_problem *problem;
+    const double *scores;
+    double *duals;
+} scored_duals;
+
+static sf_totals find_duals(const void *context, sf_range rows) {
+    const scored_duals *work = context;
+    const int32_t outputs = work->problem->loss.outputs;
+    double *duals = work->duals + rows.first * outputs;
+    sf_problem_losses(work->problem, rows, work->scores + rows.first * outputs, NULL, duals, NULL);
+    for (int64_t i = 0; i < rows.count * outputs; i++) {
         duals[i] = -duals[i];
     }
+    return (sf_totals){{0}};
+}
+
+void sf_duals_at(const sf_problem *problem, const double *scores, double *duals) {
+    sf_map_rows(problem->design->run, sf_problem_rows(problem), find_duals,
+                &(scored_duals){problem, scores, duals});
 }
 
 steadfit_status sf_dual_bound_at_scores(const sf_problem *problem, sf_passes *passes,

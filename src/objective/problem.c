@@ -230,38 +230,43 @@ void sf_problem_hessian_product(const sf_problem *problem, sf_passes *passes,
     add_penalty_gradient(problem, vector, product);
 }
 
+typedef struct weighing {
+    const sf_problem *problem;
+    const double *curvatures;
+    sf_range outputs;
+    double *result;
+} weighing;
+
+static sf_totals weigh_curvatures(const void *context, sf_range rows) {
+    const weighing work = *(const weighing *)context;
+    const sf_loss_kind *kind = work.problem->loss.kind;
+    const sf_output_structure structure = kind->structure;
+    const int32_t outputs = work.problem->loss.outputs;
+    const double share = 1 / (double)work.outputs.count;
+    double *result = work.result + rows.first;
+    for (int64_t i = 0; i < rows.count; i++) {
+        result[i] = kind->quadratic;
+    }
+    for (int64_t k = 0; k < work.outputs.count && !kind->quadratic; k++) {
+        const double *own = work.curvatures + rows.first * outputs + work.outputs.first + k;
+        for (int64_t i = 0; i < rows.count; i++) {
+            result[i] += share * sf_hessian_diagonal(structure, own[i * outputs]);
+        }
+    }
+    sf_problem_weigh(work.problem, rows, 1, result);
+    return (sf_totals){{0}};
+}
+
 void sf_problem_output_curvatures(const sf_problem *problem, const double *curvatures,
                                   int32_t output, double *result) {
-    const int32_t outputs = problem->loss.outputs;
-    const int64_t rows = sf_problem_rows(problem);
-    const sf_output_structure structure = problem->loss.kind->structure;
-    const sf_problem own = *problem; /* so that the loops need not read it again */
-    if (problem->loss.kind->quadratic) {
-        for (int64_t i = 0; i < rows; i++) {
-            result[i] = sf_problem_share(&own, i);
-        }
-        return;
-    }
-    for (int64_t i = 0; i < rows; i++) {
-        result[i] = sf_problem_share(&own, i) *
-                    sf_hessian_diagonal(structure, curvatures[i * outputs + output]);
-    }
+    sf_map_rows(problem->design->run, sf_problem_rows(problem), weigh_curvatures,
+                &(weighing){problem, curvatures, {output, 1}, result});
 }
 
 void sf_problem_row_curvatures(const sf_problem *problem, const double *curvatures,
                                double *result) {
-    const int32_t outputs = problem->loss.outputs;
-    if (outputs == 1) {
-        sf_problem_output_curvatures(problem, curvatures, 0, result);
-        return;
-    }
-    for (int64_t i = 0; i < sf_problem_rows(problem); i++) {
-        double sum = 0;
-        for (int32_t k = 0; k < outputs; k++) {
-            sum += sf_hessian_diagonal(problem->loss.kind->structure, curvatures[i * outputs + k]);
-        }
-        result[i] = sf_problem_share(problem, i) * sum / outputs;
-    }
+    sf_map_rows(problem->design->run, sf_problem_rows(problem), weigh_curvatures,
+                &(weighing){problem, curvatures, {0, problem->loss.outputs}, result});
 }
 
 void sf_remove_common_shift(const sf_problem *problem, double *vector) {

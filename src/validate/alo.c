@@ -73,7 +73,7 @@ static steadfit_status step_rows(sf_validator *validator, double sample) {
         wanted[i] = sampled ? importance(validator, i) : sf_problem_share(problem, i);
     }
     if (sampled) {
-        sf_importance_weights(problem->design->x, sample, UINT64_MAX, wanted);
+        sf_importance_weights(problem->design->run, problem->design->x, sample, UINT64_MAX, wanted);
         validator->result.method = SF_HELD_OUT_APPROXIMATE;
         validator->result.how = "one Newton step for each row, with sampled leverages";
     }

@@ -85,7 +85,7 @@ static steadfit_status find_gram(sf_shared_ridge *ridge, const sf_problem *probl
     SF_SCOPED_ARENA(memory);
     const int64_t width = sf_design_width(problem->design);
     const sf_gram_work work = sf_gram_work_create(problem->design, &memory);
-    sf_row_sample all = {0, SF_NEW(&memory, int64_t, ridge->rows),
+    sf_weighted_rows all = {0, SF_NEW(&memory, int64_t, ridge->rows),
                          SF_NEW(&memory, double, ridge->rows)};
     if (memory.failed) {
         return SF_OUT_OF_MEMORY(problem->design->run->error);

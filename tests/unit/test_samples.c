@@ -24,10 +24,10 @@ static void sampling_twice_keeps_every_rows_expected_weight(void **state) {
         for (int i = 0; i < COUNT; i++) {
             factors[i] = i % 7 == 0 ? 0 : 1 + i % 4;
         }
-        sf_row_sample first = {COUNT, rows[0], factors};
-        sf_importance_sample(&x, NULL, FIRST_SIZE, sf_random(1, key), &first);
-        sf_row_sample second = {first.count, rows[1], factors};
-        sf_importance_sample(&x, first.rows, SECOND_SIZE, sf_random(2, key), &second);
+        sf_weighted_rows first = {COUNT, rows[0], factors};
+        sf_importance_sample(&(sf_run){.threads = 3}, &x, NULL, FIRST_SIZE, sf_random(1, key), &first);
+        sf_weighted_rows second = {first.count, rows[1], factors};
+        sf_importance_sample(&(sf_run){.threads = 3}, &x, first.rows, SECOND_SIZE, sf_random(2, key), &second);
         for (int64_t k = 0; k < second.count; k++) {
             means[second.rows[k]] += second.weights[k] / KEYS;
         }

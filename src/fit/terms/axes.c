@@ -329,7 +329,7 @@ steadfit_status sf_find_axes(const sf_fit *fit, sf_arena *memory, sf_axes *axes)
     for (int64_t i = 0; i < data->x.rows; i++) {
         work.values[i] = sf_problem_weight(&fit->problem, i) > 0;
     }
-    sf_importance_weights(&data->x, SAMPLED_ROWS, 0, work.values);
+    sf_importance_weights(sf_fit_run(fit), &data->x, SAMPLED_ROWS, 0, work.values);
     work.count = sf_list_positive(data->x.rows, work.values, work.rows);
     const double least_share = (SF_FEWEST_PAIRED_ROWS - 0.5) / (double)data->x.rows;
     sf_term_axis axis = {0};

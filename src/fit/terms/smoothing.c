@@ -135,8 +135,7 @@ static steadfit_status factor_hessian(smoothing *work) {
         sf_hessian_plan plan = work->hessian.plan;
         plan.unfactored = true;
         SF_TRY(sf_hessian_update(&work->gram, plan, work->curvatures));
-        memcpy(work->gram_curvatures, work->curvatures,
-               (size_t)(sf_problem_rows(problem) * problem->loss.outputs) * sizeof(double));
+        sf_mark_curvatures(problem, work->curvatures, work->gram_curvatures);
     }
     for (int32_t k = 0; k < problem->loss.outputs; k++) {
         double *factor = work->hessian.factor + k * width * width;
@@ -326,7 +325,7 @@ static steadfit_status start(smoothing *work) {
     work->losses = SF_NEW(memory, double, sf_problem_rows(problem));
     work->slopes = SF_NEW(memory, double, scores);
     work->curvatures = SF_NEW(memory, double, scores);
-    work->gram_curvatures = SF_NEW(memory, double, scores);
+    work->gram_curvatures = SF_NEW(memory, double, sf_curvature_mark_count(problem));
     work->inverse = SF_NEW(memory, double, (largest * largest));
     work->product = SF_NEW(memory, double, (largest * largest));
     work->vectors = SF_NEW(memory, double, 3 * width);

@@ -104,14 +104,14 @@ static steadfit_status sample_gram(const sf_problem *problem, double size, doubl
     SF_SCOPED_ARENA(memory);
     const int64_t rows = sf_problem_rows(problem);
     const sf_gram_work gram_work = sf_gram_work_create(problem->design, &memory);
-    sf_row_sample sample = {rows, SF_NEW(&memory, int64_t, rows), SF_NEW(&memory, double, rows)};
+    sf_weighted_rows sample = {rows, SF_NEW(&memory, int64_t, rows), SF_NEW(&memory, double, rows)};
     if (memory.failed) {
         return SF_OUT_OF_MEMORY(problem->design->run->error);
     }
     for (int64_t i = 0; i < rows; i++) {
         sample.weights[i] = sf_problem_share(problem, i);
     }
-    sf_importance_sample(problem->design->x, NULL, size, UINT64_MAX, &sample);
+    sf_importance_sample(problem->design->run, problem->design->x, NULL, size, UINT64_MAX, &sample);
     return sf_gram(&gram_work, &sample, false, gram);
 }
 

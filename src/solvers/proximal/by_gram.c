@@ -97,8 +97,7 @@ static steadfit_status build(sf_lasso *lasso, workspace *work) {
         return SF_FAIL(problem->design->run->error, STEADFIT_FIT_FAILED,
                        "the values are so large that their squares overflow; rescale the data");
     }
-    memcpy(work->built_at, lasso->now.curvatures,
-           (size_t)(sf_problem_rows(problem) * problem->loss.outputs) * sizeof(double));
+    sf_mark_curvatures(problem, lasso->now.curvatures, work->built_at);
     lasso->solution->passes += cost_in_passes(problem, work->plan);
     work->built = true;
     work->age = work->wasted = 0;
@@ -191,7 +190,7 @@ static steadfit_status start(sf_lasso *lasso) {
     const workspace made = {
         .hessian = {.problem = problem},
         .plan = first_plan(problem, lasso->solves),
-        .built_at = SF_NEW(memory, double, sf_problem_rows(problem) * problem->loss.outputs),
+        .built_at = SF_NEW(memory, double, sf_curvature_mark_count(problem)),
         .model = sf_matrix_model_create(size, memory)};
     workspace *work = SF_NEW(memory, workspace, 1);
     lasso->now.gradient = SF_NEW(memory, double, size);
@@ -210,7 +209,7 @@ static void serialise(sf_state *state, sf_lasso *lasso) {
     sf_hessian_serialise(state, &work->hessian);
     sf_hessian_plan_serialise(state, &work->plan);
     work->built = work->hessian.factor != NULL;
-    SF_SERIALISE_ARRAY(state, work->built_at, sf_problem_rows(problem) * problem->loss.outputs);
+    SF_SERIALISE_ARRAY(state, work->built_at, sf_curvature_mark_count(problem));
     SF_SERIALISE(state, work->last_kkt_residual);
     SF_SERIALISE(state, work->last_l1);
     SF_SERIALISE(state, work->age);

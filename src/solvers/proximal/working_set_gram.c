@@ -30,7 +30,7 @@ void sf_set_gram_start(sf_set_gram *hessian, sf_column_model *model) {
     const int64_t width = sf_design_width(model->lasso->smooth.design);
     const int64_t most = sf_min_count(width, MOST_COLUMNS);
     *hessian = (sf_set_gram){.model = model,
-                             .built_at = SF_NEW(memory, double, model->rows),
+                             .built_at = SF_NEW(memory, double, sf_curvature_mark_count(&model->lasso->smooth)),
                              .weights = SF_NEW(memory, double, model->rows),
                              .columns = SF_NEW(memory, int64_t, most),
                              .slots = SF_NEW(memory, int32_t, width),
@@ -120,7 +120,7 @@ static void clear(sf_set_gram *hessian) {
     hessian->damping = model->lasso->damping;
     hessian->in_float = false;
     hessian->weight_sum = model->curvature_sum;
-    memcpy(hessian->built_at, model->lasso->now.curvatures, (size_t)model->rows * sizeof(double));
+    sf_mark_curvatures(&model->lasso->smooth, model->lasso->now.curvatures, hessian->built_at);
     memcpy(hessian->weights, model->curvatures, (size_t)model->rows * sizeof(double));
 }
 
@@ -344,7 +344,7 @@ static void serialise_products(sf_state *state, sf_set_gram *hessian) {
     }
     SF_SERIALISE_ARRAY(state, hessian->triangle.values, sf_packed_start(hessian->count));
     SF_SERIALISE_ARRAY(state, hessian->sums, hessian->count);
-    SF_SERIALISE_ARRAY(state, hessian->built_at, model->rows);
+    SF_SERIALISE_ARRAY(state, hessian->built_at, sf_curvature_mark_count(&model->lasso->smooth));
     SF_SERIALISE_ARRAY(state, hessian->weights, model->rows);
     SF_SERIALISE(state, hessian->weight_sum);
     SF_SERIALISE(state, hessian->wasted);

@@ -103,8 +103,8 @@ static steadfit_status find_leverage_scores(sf_hessian *hessian, const double *c
 }
 
 /* The sample comes with a factor for each of the candidates, or for each row if that is NULL. */
-static void subsample(const sf_hessian *hessian, const sf_row_sample *candidates, double size,
-                      uint64_t number, sf_row_sample *sample) {
+static void subsample(const sf_hessian *hessian, const sf_weighted_rows *candidates, double size,
+                      uint64_t number, sf_weighted_rows *sample) {
     const sf_matrix *x = hessian->problem->design->x;
     const int64_t *rows = candidates != NULL ? candidates->rows : NULL;
     const double *leverage_scores =
@@ -113,7 +113,7 @@ static void subsample(const sf_hessian *hessian, const sf_row_sample *candidates
     for (int64_t i = 0; i < sample->count && leverage_scores != NULL; i++) {
         sample->weights[i] *= leverage_scores[rows != NULL ? rows[i] : i];
     }
-    sf_importance_sample(x, rows, size, sf_random(0, number), sample);
+    sf_importance_sample(hessian->problem->design->run, x, rows, size, sf_random(0, number), sample);
     for (int64_t i = 0; i < sample->count && leverage_scores != NULL; i++) {
         sample->weights[i] /= leverage_scores[sample->rows[i]];
     }
@@ -199,7 +199,7 @@ static void fill_null_space(const sf_hessian *hessian) {
 static void choose_candidates(sf_hessian *hessian, const double *probabilities) {
     const sf_problem *problem = hessian->problem;
     const double pairs = problem->loss.outputs * (problem->loss.outputs - 1.0) / 2;
-    sf_row_sample *candidates = &hessian->candidates;
+    sf_weighted_rows *candidates = &hessian->candidates;
     double *curvatures = hessian->sample.weights;
     sf_problem_row_curvatures(problem, probabilities, curvatures);
     memcpy(candidates->weights, curvatures, (size_t)sf_problem_rows(problem) * sizeof(double));
@@ -219,7 +219,7 @@ static steadfit_status update_coupled(sf_hessian *hessian, const double *probabi
     const sf_problem *problem = hessian->problem;
     const int32_t outputs = problem->loss.outputs;
     const int64_t size = sf_problem_size(problem);
-    const sf_row_sample *candidates = &hessian->candidates;
+    const sf_weighted_rows *candidates = &hessian->candidates;
     choose_candidates(hessian, probabilities);
     memset(hessian->factor, 0, (size_t)(size * size) * sizeof(double));
     for (int32_t k = 1; k < outputs; k++) {
@@ -241,8 +241,8 @@ static steadfit_status update_coupled(sf_hessian *hessian, const double *probabi
     return penalise_and_factor(hessian, 0, false);
 }
 
-static sf_row_sample create_sample(int64_t rows, sf_arena *memory) {
-    return (sf_row_sample){0, SF_NEW(memory, int64_t, rows), SF_NEW(memory, double, rows)};
+static sf_weighted_rows create_sample(int64_t rows, sf_arena *memory) {
+    return (sf_weighted_rows){0, SF_NEW(memory, int64_t, rows), SF_NEW(memory, double, rows)};
 }
 
 static steadfit_status allocate(sf_hessian *hessian, bool coupled) {
@@ -372,23 +372,6 @@ void sf_hessian_solve(const sf_hessian *hessian, double *vector) {
         }
     }
     sf_remove_common_shift(problem, vector);
-}
-
-double sf_curvature_drift(const sf_problem *problem, const double *earlier,
-                          const double *curvatures) {
-    const int32_t outputs = problem->loss.outputs;
-    const int64_t count = problem->loss.kind->quadratic ? 0 : sf_problem_rows(problem) * outputs;
-    const sf_output_structure structure = problem->loss.kind->structure;
-    double moved = 0;
-    double total = 0;
-#pragma omp simd simdlen(8) reduction(+ : moved, total)
-    for (int64_t i = 0; i < count; i++) {
-        const double now = sf_hessian_diagonal(structure, curvatures[i]);
-        moved += fabs(now - sf_hessian_diagonal(structure, earlier[i]));
-        total += now;
-    }
-    SF_ROWS_SUM_EACH(problem->design->x, &moved, &total);
-    return moved == 0 ? 0 : moved / total;
 }
 
 double sf_hessian_along(const sf_problem *problem, sf_passes *passes, const double *direction,

@@ -23,8 +23,8 @@ typedef struct sf_hessian {
     sf_hessian_plan plan;
     sf_arena memory;
     sf_gram_work gram_work;
-    sf_row_sample sample;
-    sf_row_sample candidates; /* for the pairs of classes, with what each row stands for */
+    sf_weighted_rows sample;
+    sf_weighted_rows candidates; /* for the pairs of classes, with what each row stands for */
     double *leverage_scores;  /* about 1 on average; NULL until a plan asks for them */
     double *gram;             /* one pair of classes at a time */
     double *diagonal;         /* scratch */
@@ -61,10 +61,6 @@ bool sf_schur_applies(const sf_problem *problem);
 bool sf_hessian_uses_schur(const sf_problem *problem);
 double sf_hessian_solve_cost(const sf_problem *problem);
 
-/* The share of the rows' curvature that has moved since a Hessian was made of `earlier`. */
-double sf_curvature_drift(const sf_problem *problem, const double *earlier,
-                          const double *curvatures);
-
 /* ---- hessian_policy.c: how much of it to compute and when, for Newton and proximal Newton ---- */
 
 typedef struct sf_hessian_use {
@@ -78,6 +74,13 @@ sf_hessian_plan sf_first_hessian_plan(const sf_problem *problem, sf_hessian_use 
 /* For when steps stay slow: the outputs coupled, then more rows, and in the end double precision.
  */
 sf_hessian_plan sf_better_hessian_plan(const sf_problem *problem, sf_hessian_plan plan);
+
+/* Marks keep the curvatures that a Hessian was made of, for some thousands of the rows. */
+int64_t sf_curvature_mark_count(const sf_problem *problem);
+void sf_mark_curvatures(const sf_problem *problem, const double *curvatures, double *marks);
+
+/* The share of the curvature that has moved since. */
+double sf_curvature_drift(const sf_problem *problem, const double *marks, const double *curvatures);
 
 /* Whether a Hessian whose curvatures have drifted so far, in `age` steps, is worth `passes` to
  * renew. */

@@ -16,6 +16,8 @@ static const double AFFORDABLE_COUPLED = 12;
 /* The share of the curvature that may move before the Hessian is out of date. */
 static const double TOLERATED_DRIFT = 0.4;
 
+enum { MARKED_ROWS = 4096 };
+
 sf_hessian_plan sf_first_hessian_plan(const sf_problem *problem, sf_hessian_use use) {
     const int32_t outputs = problem->loss.outputs;
     const bool quadratic = problem->loss.kind->quadratic;
@@ -53,6 +55,56 @@ sf_hessian_plan sf_better_hessian_plan(const sf_problem *problem, sf_hessian_pla
     plan.by_leverage = true;
     plan.in_float = plan.in_float && plan.sample < 2 * (double)sf_problem_global_rows(problem);
     return plan;
+}
+
+/* Odd, since tables often repeat a pattern in pairs of rows. */
+static int64_t marking_stride(const sf_problem *problem) {
+    return sf_problem_global_rows(problem) / MARKED_ROWS | 1;
+}
+
+static int64_t first_marked_row(const sf_problem *problem) {
+    const int64_t stride = marking_stride(problem);
+    return (stride - sf_first_row(problem->design->x) % stride) % stride;
+}
+
+int64_t sf_curvature_mark_count(const sf_problem *problem) {
+    const int64_t stride = marking_stride(problem);
+    const int64_t rows = (sf_problem_rows(problem) - first_marked_row(problem) + stride - 1) / stride;
+    return problem->loss.kind->quadratic ? 0 : rows * problem->loss.outputs;
+}
+
+void sf_mark_curvatures(const sf_problem *problem, const double *curvatures, double *marks) {
+    const int32_t outputs = problem->loss.outputs;
+    const int64_t rows = sf_curvature_mark_count(problem) / outputs;
+    const int64_t step = marking_stride(problem) * outputs;
+    const sf_output_structure structure = problem->loss.kind->structure;
+    for (int32_t k = 0; k < outputs; k++) {
+        const int64_t first = first_marked_row(problem) * outputs + k;
+        for (int64_t i = 0; i < rows; i++) {
+            marks[k * rows + i] = sf_hessian_diagonal(structure, curvatures[first + i * step]);
+        }
+    }
+}
+
+double sf_curvature_drift(const sf_problem *problem, const double *marks,
+                          const double *curvatures) {
+    const int32_t outputs = problem->loss.outputs;
+    const int64_t rows = sf_curvature_mark_count(problem) / outputs;
+    const int64_t step = marking_stride(problem) * outputs;
+    const sf_output_structure structure = problem->loss.kind->structure;
+    double moved = 0;
+    double total = 0;
+    for (int32_t k = 0; k < outputs; k++) {
+        const int64_t first = first_marked_row(problem) * outputs + k;
+#pragma omp simd simdlen(4) reduction(+ : moved, total)
+        for (int64_t i = 0; i < rows; i++) {
+            const double now = sf_hessian_diagonal(structure, curvatures[first + i * step]);
+            moved += fabs(now - marks[k * rows + i]);
+            total += now;
+        }
+    }
+    SF_ROWS_SUM_EACH(problem->design->x, &moved, &total);
+    return moved == 0 ? 0 : moved / total;
 }
 
 /* An exact Hessian converges quadratically, so it is worth keeping fresher. */

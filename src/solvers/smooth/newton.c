@@ -5,7 +5,6 @@
  * curvatures have moved, and made better when the passes spent with it outweigh that cost. On
  * small data it is exact from the start, and ridge is then one Cholesky solve. */
 #include <math.h>
-#include <string.h>
 
 #include "base/error.h"
 #include "base/scalar.h"
@@ -53,11 +52,7 @@ static double curvature_drift(const newton *state) {
 }
 
 static void note_curvatures(newton *state) {
-    const sf_problem *problem = state->descent.problem;
-    if (!problem->loss.kind->quadratic) {
-        memcpy(state->factored_curvatures, state->descent.now.curvatures,
-               (size_t)(sf_problem_rows(problem) * problem->loss.outputs) * sizeof(double));
-    }
+    sf_mark_curvatures(state->descent.problem, state->descent.now.curvatures, state->factored_curvatures);
     state->age = 0;
 }
 
@@ -165,13 +160,11 @@ static steadfit_status solve(const sf_problem *problem, const sf_stopping *stopp
                              sf_solution *solution) {
     SF_SCOPED_ARENA(memory);
     const int32_t outputs = problem->loss.outputs;
-    const int64_t curvature_count =
-        problem->loss.kind->quadratic ? 0 : sf_problem_rows(problem) * outputs;
     newton state = {.hessian = {.problem = problem},
                     .borrowed = solution->preconditioner,
                     .history =
                         sf_lbfgs_create(problem->loss.kernels, sf_problem_size(problem), &memory),
-                    .factored_curvatures = SF_NEW(&memory, double, curvature_count),
+                    .factored_curvatures = SF_NEW(&memory, double, sf_curvature_mark_count(problem)),
                     .pass_cost = sf_pass_cost(problem->design, outputs)};
     if (!problem->loss.kind->quadratic || !sf_hessian_plan_is_exact(problem, first_plan(problem))) {
         SF_TRY(sf_start_from_subsample(solve, problem, solution));
