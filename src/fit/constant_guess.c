@@ -128,7 +128,7 @@ static steadfit_status step_units(const sf_problem *problem, const sf_units *uni
     if (memory.failed) {
         return SF_OUT_OF_MEMORY(problem->design->run->error);
     }
-    sf_problem_losses(problem, sf_problem_all(problem), guesses, NULL, slopes, curvatures);
+    sf_problem_all_losses(problem, guesses, NULL, slopes, curvatures);
     for (int32_t output = 0; output < outputs; output++) {
         double curvature = 0;
         for (int64_t i = 0; i < rows; i++) {

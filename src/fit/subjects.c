@@ -166,7 +166,7 @@ static steadfit_status score_without_levels(const sf_fit *fit, sf_range levels,
     SF_TRY(sf_raw_scores(sf_fit_run(fit), x, outputs, weights, weights + outputs * x->columns,
                          result.scores));
     problem->loss.kernels->add(x->rows * outputs, 1, fit->solution.scores, result.scores);
-    sf_problem_losses(problem, sf_problem_all(problem), result.scores, result.losses, slopes, NULL);
+    sf_problem_all_losses(problem, result.scores, result.losses, slopes, NULL);
     return sf_held_out_sum_up(fit, &result, figures);
 }
 

@@ -303,7 +303,7 @@ static void compare_with_constant(const summing *work, double *slopes,
                                   sf_held_out_figures *figures) {
     const sf_problem *problem = &work->fit->problem;
     const sf_moments tamed = tamed_loss(work, &figures->tail);
-    sf_problem_losses(problem, sf_problem_all(problem), work->guesses, work->values, slopes, NULL);
+    sf_problem_all_losses(problem, work->guesses, work->values, slopes, NULL);
     for (int64_t i = 0; i < work->sample.rows; i++) {
         work->values[i] -= work->result->losses[i];
     }

@@ -60,7 +60,9 @@ sf_gram_work sf_gram_work_create(const sf_design *design, sf_arena *memory) {
     const sf_gram_work work = {.packer = sf_packer_create(design, memory),
                                .parts = parts,
                                .states = SF_NEW(memory, struct sf_gram_part, parts)};
-    const int64_t panel_rows = sf_min_count(PANEL_ROWS, design->x->rows);
+    const bool may_pack = sf_panel_row_cost(design, true) <= sf_outer_row_cost(design) ||
+                          sf_panel_row_cost(design, false) <= sf_outer_row_cost(design);
+    const int64_t panel_rows = may_pack ? sf_min_count(PANEL_ROWS, design->x->rows) : 0;
     for (int part = 0; part < parts && !memory->failed; part++) {
         work.states[part].triangle = SF_NEW(memory, double, width *width);
         work.states[part].panel = SF_NEW(memory, double, panel_rows *width);

@@ -454,7 +454,7 @@ static steadfit_status discount_offsets(study *self, sf_arena *memory) {
         for (int64_t i = 0; i < data->x.rows; i++) {
             scores[i] = constant;
         }
-        sf_problem_losses(&problem, sf_problem_all(&problem), scores, NULL, slopes, curvatures);
+        sf_problem_all_losses(&problem, scores, NULL, slopes, curvatures);
         const double slope = sf_problem_global_mean(&problem, slopes);
         const double curvature = sf_problem_global_mean(&problem, curvatures);
         move = curvature > 0 ? sf_clamp(slope / curvature, -2, 2) : 0;

@@ -114,6 +114,27 @@ void sf_problem_losses(const sf_problem *problem, sf_range rows, const double *s
     }
 }
 
+typedef struct all_losses {
+    const sf_problem *problem;
+    const double *scores;
+    double *values, *slopes, *curvatures;
+} all_losses;
+
+static sf_totals find_losses(const void *context, sf_range rows) {
+    const all_losses *all = context;
+    const int64_t at = rows.first * all->problem->loss.outputs;
+    sf_problem_losses(all->problem, rows, all->scores + at,
+                      all->values != NULL ? all->values + rows.first : NULL, all->slopes + at,
+                      all->curvatures != NULL ? all->curvatures + at : NULL);
+    return (sf_totals){{0}};
+}
+
+void sf_problem_all_losses(const sf_problem *problem, const double *scores, double *values,
+                           double *slopes, double *curvatures) {
+    sf_map_rows(problem->design->run, sf_problem_rows(problem), find_losses,
+                &(all_losses){problem, scores, values, slopes, curvatures});
+}
+
 void sf_problem_slopes_side_by_side(const sf_problem *problem, sf_range rows, int32_t count,
                                     const double *scores, double *const scratch[2],
                                     double *slopes) {

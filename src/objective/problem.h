@@ -105,6 +105,10 @@ const double *sf_problem_full_scores(const sf_problem *problem, sf_range rows, c
 void sf_problem_losses(const sf_problem *problem, sf_range rows, const double *scores,
                        double *values, double *slopes, double *curvatures);
 
+/* The same for all local rows, which threads share. */
+void sf_problem_all_losses(const sf_problem *problem, const double *scores, double *values,
+                           double *slopes, double *curvatures);
+
 /* The slopes alone, at `count` scores for each row of a loss with one output. The two scratch
  * arrays are as long as the scores. */
 void sf_problem_slopes_side_by_side(const sf_problem *problem, sf_range rows, int32_t count,

@@ -13,14 +13,20 @@
 #include "validate/validator.h"
 
 void sf_alo_row(sf_validator *validator, int64_t row, double held_out_form) {
+    const sf_loss *loss = &validator->problem.loss;
     const double leaving = validator->units.leaving[row];
-    const double odds =
-        leaving * validator->point.curvatures[row] * held_out_form; /* h / (1 - h) */
-    const double move = leaving * validator->slopes[row] * held_out_form;
-    validator->result.scores[row] = validator->point.scores[row] + move;
+    const double reach = leaving * held_out_form;
+    double odds = 0; /* h / (1 - h) */
+    double rise = 0;
+    for (int64_t at = row * loss->outputs; at < (row + 1) * loss->outputs; at++) {
+        const double move = reach * validator->slopes[at];
+        validator->result.scores[at] = validator->point.scores[at] + move;
+        odds += reach * sf_hessian_diagonal(loss->kind->structure, validator->point.curvatures[at]);
+        rise += validator->slopes[at] * move;
+    }
     validator->result.leverages[row] = isnan(odds) ? 1 : odds / (1 + odds);
     validator->result.influences[row] =
-        validator->problem.total_weight * leaving * validator->slopes[row] * move * (1 + odds) / 2;
+        validator->problem.total_weight * leaving * rise * (1 + odds) / 2;
 }
 
 static double held_out_form(const sf_validator *validator, int64_t row) {
@@ -37,55 +43,115 @@ void sf_alo_rows_from_forms(sf_validator *validator) {
     }
 }
 
+/* ---- Single rows, of which a sample may stand for the rest ------------------------------- */
+
+typedef struct row_steps {
+    sf_validator *validator;
+    bool sampled;
+    double *wanted; /* above 0 for the rows that get a step of their own */
+    double typical; /* the r of the others */
+} row_steps;
+
 /* What a row adds to the held-out loss goes with this, times its r. One that drops a level
  * gets a step of its own. */
 static double importance(const sf_validator *validator, int64_t row) {
-    const double slope = sf_drops_level(&validator->drops, row) ? 0 : validator->slopes[row];
-    return sf_problem_share(&validator->problem, row) * validator->units.leaving[row] * slope *
-           slope;
+    const int32_t outputs = validator->problem.loss.outputs;
+    double squares = 0;
+    for (int64_t at = row * outputs; at < (row + 1) * outputs; at++) {
+        squares += validator->slopes[at] * validator->slopes[at];
+    }
+    return sf_drops_level(&validator->drops, row)
+               ? 0
+               : sf_problem_share(&validator->problem, row) * validator->units.leaving[row] * squares;
 }
 
-/* The r that gives the rows outside the sample their due share of the loss, on average. */
-static double typical_form(const sf_validator *validator, const double *factors) {
-    double sum = 0;
-    double total = 0;
-    for (int64_t i = 0; i < sf_problem_rows(&validator->problem); i++) {
-        const double stood_for = factors[i] - importance(validator, i);
-        if (stood_for > 0) {
-            sum += stood_for * held_out_form(validator, i);
-            total += stood_for;
+static sf_totals weigh_rows(const void *context, sf_range rows) {
+    const row_steps *work = context;
+    for (int64_t i = rows.first; i < rows.first + rows.count; i++) {
+        work->wanted[i] = work->sampled ? importance(work->validator, i)
+                                        : sf_problem_share(&work->validator->problem, i);
+    }
+    return (sf_totals){{0}};
+}
+
+static sf_totals step_wanted_rows(const void *context, sf_range rows) {
+    const row_steps *work = context;
+    for (int64_t i = rows.first; i < rows.first + rows.count; i++) {
+        if (work->wanted[i] > 0 && work->validator->units.leaving[i] > 0) {
+            sf_alo_row(work->validator, i, held_out_form(work->validator, i));
         }
     }
-    SF_ROWS_SUM_EACH(validator->problem.design->x, &sum, &total);
-    return total > 0 ? sum / total : 0;
+    return (sf_totals){{0}};
+}
+
+/* With several outputs, the r that would move the row as far along its slopes as its step did. */
+static double stepped_form(const sf_validator *validator, int64_t row) {
+    const int32_t outputs = validator->problem.loss.outputs;
+    double rise = 0;
+    for (int64_t at = row * outputs; at < (row + 1) * outputs; at++) {
+        rise += validator->slopes[at] * (validator->result.scores[at] - validator->point.scores[at]);
+    }
+    return outputs == 1 ? held_out_form(validator, row)
+                        : sf_problem_share(&validator->problem, row) * rise / importance(validator, row);
+}
+
+/* For the r that gives the rows outside the sample their due share of the loss, on average. */
+static sf_totals sum_forms(const void *context, sf_range rows) {
+    const row_steps *work = context;
+    sf_totals sums = {{0}};
+    for (int64_t i = rows.first; i < rows.first + rows.count; i++) {
+        const double stood_for = work->wanted[i] > 0 ? work->wanted[i] - importance(work->validator, i) : 0;
+        if (stood_for > 0) {
+            sf_add_totals((sf_totals){{stood_for * stepped_form(work->validator, i), stood_for}}, &sums);
+        }
+    }
+    return sums;
+}
+
+static sf_totals step_other_rows(const void *context, sf_range rows) {
+    const row_steps *work = context;
+    sf_validator *validator = work->validator;
+    for (int64_t i = rows.first; i < rows.first + rows.count; i++) {
+        const bool had_step = work->wanted[i] > 0 || (validator->problem.loss.outputs > 1 &&
+                                                      sf_drops_level(&validator->drops, i));
+        if (!had_step && validator->units.leaving[i] > 0) {
+            sf_alo_row(validator, i, work->typical);
+        }
+    }
+    return (sf_totals){{0}};
 }
 
 static steadfit_status step_rows(sf_validator *validator, double sample) {
     SF_SCOPED_ARENA(memory);
     const sf_problem *problem = &validator->problem;
+    const sf_run *run = problem->design->run;
     const int64_t rows = sf_problem_rows(problem);
-    const bool sampled = isfinite(sample);
-    double *wanted = SF_NEW(&memory, double, rows);
+    row_steps work = {validator, isfinite(sample), SF_NEW(&memory, double, rows), 0};
     if (memory.failed) {
-        return SF_OUT_OF_MEMORY(problem->design->run->error);
+        return SF_OUT_OF_MEMORY(run->error);
     }
-    for (int64_t i = 0; i < rows; i++) {
-        wanted[i] = sampled ? importance(validator, i) : sf_problem_share(problem, i);
-    }
-    if (sampled) {
-        sf_importance_weights(problem->design->run, problem->design->x, sample, UINT64_MAX, wanted);
+    sf_map_rows(run, rows, weigh_rows, &work);
+    if (work.sampled) {
+        sf_importance_weights(run, problem->design->x, sample, UINT64_MAX, work.wanted);
         validator->result.method = SF_HELD_OUT_APPROXIMATE;
         validator->result.how = "one Newton step for each row, with sampled leverages";
     }
-    SF_TRY(sf_factor_forms(&validator->hessian, wanted, sampled, validator->forms));
-    const double typical = sampled ? typical_form(validator, wanted) : 0;
-    for (int64_t i = 0; i < rows; i++) {
-        if (validator->units.leaving[i] > 0) {
-            sf_alo_row(validator, i, wanted[i] > 0 ? held_out_form(validator, i) : typical);
-        }
+    if (problem->loss.outputs > 1) {
+        SF_TRY(sf_alo_blocks(validator, work.wanted));
+    } else {
+        SF_TRY(sf_factor_forms(&validator->hessian, work.wanted, work.sampled, validator->forms));
+        sf_map_rows(run, rows, step_wanted_rows, &work);
+    }
+    if (work.sampled) {
+        sf_totals sums = sf_map_rows(run, rows, sum_forms, &work);
+        sf_rows_sum_array(problem->design->x, 2, sums.of);
+        work.typical = sums.of[1] > 0 ? sums.of[0] / sums.of[1] : 0;
+        sf_map_rows(run, rows, step_other_rows, &work);
     }
     return STEADFIT_OK;
 }
+
+/* ---- Rows that drop levels --------------------------------------------------------------- */
 
 /* The Newton step for a row that drops levels. With E their unit vectors, A = E' H^-1 E and
  * b = E' H^-1 z, holding their weights w at 0 shifts the row's score by -b' A^-1 w, and leaves its
@@ -242,7 +308,7 @@ steadfit_status sf_alo(sf_validator *validator, double sample) {
         SF_TRY(step_dropping_rows(validator));
     } else if (validator->well_conditioned) {
         /* Groups and several outputs need the whole inverse, which a poor factor cannot give. */
-        SF_TRY(sf_alo_blocks(validator));
+        SF_TRY(isfinite(sample) ? step_rows(validator, sample) : sf_alo_blocks(validator, NULL));
     }
     const bool will_refit = !validator->surveying &&
                             validator->request.estimator != &sf_plain_alo &&
@@ -280,6 +346,10 @@ static bool is_large_survey(const sf_validator *validator) {
     return validator->surveying && isfinite(sf_policy_leverage_rows(&validator->shape));
 }
 
+static const char *needs_single_rows(const sf_validator *validator) {
+    return validator->units.largest <= 1 ? NULL : "single rows, and no groups";
+}
+
 const sf_estimator sf_plain_alo = {.name = "alo",
                                    .factor = SF_NEEDS_FACTOR,
                                    .is_chosen = is_survey,
@@ -287,6 +357,6 @@ const sf_estimator sf_plain_alo = {.name = "alo",
 
 const sf_estimator sf_sampled_alo = {.name = "sampled-alo",
                                      .factor = SF_NEEDS_FACTOR,
-                                     .refusal = sf_needs_scalar_units,
+                                     .refusal = needs_single_rows,
                                      .is_chosen = is_large_survey,
                                      .estimate = estimate_from_sample};

@@ -32,6 +32,8 @@ typedef struct stepping {
     double *inverse;
     int64_t units_per_batch;
     workspace *spaces;
+    int64_t count;
+    int64_t *listed;
 } stepping;
 
 static int64_t most_lines(const sf_validator *validator) {
@@ -176,19 +178,19 @@ static steadfit_status step_batch(void *context, int64_t job, int worker, const 
     const sf_units *units = &work->validator->units;
     const int width = (int)sf_design_width(problem->design);
     const int64_t line = problem->loss.outputs * sf_problem_size(problem);
-    const sf_range batch = sf_block_at((sf_range){0, units->count}, job * work->units_per_batch,
+    const sf_range batch = sf_block_at((sf_range){0, work->count}, job * work->units_per_batch,
                                        work->units_per_batch);
     workspace space = work->spaces[worker];
     int64_t count = 0;
-    for (int64_t unit = batch.first; unit < batch.first + batch.count; unit++) {
-        const sf_range members = sf_unit_members(units, units->place.first + unit);
+    for (int64_t k = batch.first; k < batch.first + batch.count; k++) {
+        const sf_range members = sf_unit_members(units, work->listed[k]);
         pack_unit(work, members, space.rows + count * width);
         count += count_lines(work->validator, members);
     }
     SF_BLAS(cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, (int)count, (int)line, width, 1,
                         space.rows, width, work->inverse, (int)line, 0, space.products, (int)line));
-    for (int64_t unit = batch.first; unit < batch.first + batch.count; unit++) {
-        const sf_range members = sf_unit_members(units, units->place.first + unit);
+    for (int64_t k = batch.first; k < batch.first + batch.count; k++) {
+        const sf_range members = sf_unit_members(units, work->listed[k]);
         const int64_t lines = count_lines(work->validator, members);
         step_unit(work, &space, units->rows + members.first, members.count, lines);
         space.rows += lines * width;
@@ -197,7 +199,7 @@ static steadfit_status step_batch(void *context, int64_t job, int worker, const 
     return STEADFIT_OK;
 }
 
-steadfit_status sf_alo_blocks(sf_validator *validator) {
+steadfit_status sf_alo_blocks(sf_validator *validator, const double *wanted) {
     SF_SCOPED_ARENA(memory);
     const sf_problem *problem = &validator->problem;
     const sf_units *units = &validator->units;
@@ -209,7 +211,7 @@ steadfit_status sf_alo_blocks(sf_validator *validator) {
     const int64_t side = most_lines(validator) * problem->loss.outputs;
     stepping work = {validator, sf_packer_create(problem->design, &memory),
                      SF_NEW(&memory, double, (size * size)), 1 + BATCH_ROWS / most_lines(validator),
-                     SF_NEW(&memory, workspace, run->threads)};
+                     SF_NEW(&memory, workspace, run->threads), 0, SF_NEW(&memory, int64_t, units->count)};
     const int64_t batch_rows = work.units_per_batch * most_lines(validator);
     for (int worker = 0; worker < run->threads && !memory.failed; worker++) {
         work.spaces[worker] =
@@ -224,8 +226,14 @@ steadfit_status sf_alo_blocks(sf_validator *validator) {
     if (memory.failed) {
         return SF_OUT_OF_MEMORY(run->error);
     }
+    for (int64_t unit = units->place.first; unit < units->place.first + units->count; unit++) {
+        if (wanted == NULL || wanted[sf_unit_first_row(units, unit)] > 0 ||
+            sf_unit_drops_level(validator, unit)) {
+            work.listed[work.count++] = unit;
+        }
+    }
     sf_factor_invert(&validator->hessian, work.inverse);
-    const int64_t batches = (units->count + work.units_per_batch - 1) / work.units_per_batch;
+    const int64_t batches = (work.count + work.units_per_batch - 1) / work.units_per_batch;
     const sf_run alone = sf_run_alone(run);
     return sf_run_jobs(&alone, "holding out rows", batches,
                        (double)batch_rows * sf_unit_operations(&validator->shape, SF_BLOCK_STEP),

@@ -72,18 +72,32 @@ steadfit_status sf_check_forced_estimator(const sf_validator *validator, const c
                    working.text);
 }
 
+typedef struct clearing {
+    sf_validator *validator;
+    bool scored;
+} clearing;
+
+static sf_totals clear_rows(const void *context, sf_range rows) {
+    const clearing *work = context;
+    const sf_held_out *result = &work->validator->result;
+    const sf_problem *problem = &work->validator->problem;
+    const int32_t outputs = problem->loss.outputs;
+    for (int64_t i = rows.first; i < rows.first + rows.count; i++) {
+        const bool unused = work->scored && sf_problem_weight(problem, i) == 0;
+        result->leverages[i] = result->influences[i] = unused ? 0 : NAN;
+        for (int64_t at = i * outputs; at < (i + 1) * outputs; at++) {
+            result->scores[at] = unused ? work->validator->point.scores[at] : NAN;
+        }
+    }
+    return (sf_totals){{0}};
+}
+
 void sf_start_result(sf_validator *validator, sf_held_out_method method, const char *how,
                      bool scored) {
     sf_held_out *result = &validator->result;
     const sf_problem *problem = &validator->problem;
-    const int32_t outputs = problem->loss.outputs;
-    for (int64_t i = 0; i < sf_problem_rows(problem); i++) {
-        const bool unused = scored && sf_problem_share(problem, i) == 0;
-        result->leverages[i] = result->influences[i] = unused ? 0 : NAN;
-        for (int64_t at = i * outputs; at < (i + 1) * outputs; at++) {
-            result->scores[at] = unused ? validator->point.scores[at] : NAN;
-        }
-    }
+    sf_map_rows(problem->design->run, sf_problem_rows(problem), clear_rows,
+                &(clearing){validator, scored});
     result->method = method;
     result->how = how;
     result->loss_low = result->loss_high = NAN;
@@ -126,7 +140,7 @@ static steadfit_status find_losses(sf_validator *validator) {
     if (memory.failed) {
         return SF_OUT_OF_MEMORY(problem->design->run->error);
     }
-    sf_problem_losses(problem, sf_problem_all(problem), result->scores, result->losses, slopes,
+    sf_problem_all_losses(problem, result->scores, result->losses, slopes,
                       NULL);
     for (int64_t i = 0; i < rows; i++) {
         result->losses[i] =

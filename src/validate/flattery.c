@@ -20,7 +20,7 @@ steadfit_status sf_allow_for_flattery(sf_validator *validator) {
     for (int64_t at = 0; at < sf_problem_rows(problem) * outputs; at++) {
         result->scores[at] += validator->request.shifts[at];
     }
-    sf_problem_losses(problem, sf_problem_all(problem), result->scores, NULL, slopes, curvatures);
+    sf_problem_all_losses(problem, result->scores, NULL, slopes, curvatures);
     double curvature = 0;
     double scored = 0;
     for (int64_t at = 0; at < sf_problem_rows(problem) * outputs; at++) {

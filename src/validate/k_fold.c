@@ -33,7 +33,7 @@ static steadfit_status fit_fold(void *context, const sf_fold *fold) {
         return SF_OUT_OF_MEMORY(fold->refit.run->error);
     }
     SF_TRY(sf_refit_solve(&fold->refit, &work->stopping, &solution));
-    sf_problem_losses(problem, sf_problem_all(problem), solution.scores, losses, slopes, NULL);
+    sf_problem_all_losses(problem, solution.scores, losses, slopes, NULL);
     const double sum = problem->loss.kernels->dot(rows, fold->refit.weights, losses);
     work->train_losses[fold->number] = sf_rows_sum(problem->design->x, sum) / fold->kept_weight;
     sf_fold_copy_rows(fold, outputs, solution.scores, validator->result.scores);
@@ -104,9 +104,9 @@ static steadfit_status fit_folds(sf_validator *validator, sf_fold_counts counts,
 static void find_influences(sf_validator *validator) {
     const sf_problem *problem = &validator->problem;
     sf_held_out *result = &validator->result;
-    sf_problem_losses(problem, sf_problem_all(problem), result->scores, result->losses,
+    sf_problem_all_losses(problem, result->scores, result->losses,
                       validator->slopes, NULL);
-    sf_problem_losses(problem, sf_problem_all(problem), validator->point.scores, validator->losses,
+    sf_problem_all_losses(problem, validator->point.scores, validator->losses,
                       validator->slopes, NULL);
     for (int64_t k = 0; k < validator->units.starts[validator->units.count]; k++) {
         const int64_t row = validator->units.rows[k];

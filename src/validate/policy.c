@@ -101,7 +101,7 @@ static double unit_scores(const sf_dimensions *shape) {
     return (shape->unit_rows + shape->unit_levels) * shape->outputs;
 }
 
-/* All units' Newton steps. A survey's leverages need no inverse. */
+/* All units' Newton steps. A survey may leave out the inverse while the factor itself is cheap. */
 static double steps(const sf_dimensions *shape, sf_effort effort) {
     if (shape->outputs > 1 || shape->unit_rows > 1) {
         return unit_scores(shape) > MOST_UNIT_SCORES
@@ -111,7 +111,8 @@ static double steps(const sf_dimensions *shape, sf_effort effort) {
     const double dropping = shape->dropping * sf_unit_operations(shape, SF_HALF_SOLVE);
     if (effort == SF_SURVEY) {
         const double rows = fmin(shape->rows, sf_policy_leverage_rows(shape));
-        return dropping + rows * row_square(shape) / SURVEY_PRODUCT + 100 * shape->rows;
+        const double inverse = !shape->quadratic && cholesky(shape) > ALO_FOR_SURVEY ? 2 * cholesky(shape) : 0;
+        return dropping + inverse + rows * row_square(shape) / SURVEY_PRODUCT + 100 * shape->rows;
     }
     return dropping + shape->rows * row_square(shape) / PRODUCT + 2 * cholesky(shape);
 }
@@ -162,7 +163,10 @@ double sf_policy_hessian_rows(const sf_dimensions *shape) {
 }
 
 double sf_policy_leverage_rows(const sf_dimensions *shape) {
-    const double rows = fmax(FEWEST_LEVERAGES, sampled_rows(shape));
+    const double affordable = shape->outputs > 1
+                                  ? ALO_FOR_SURVEY / sf_unit_operations(shape, SF_BLOCK_STEP)
+                                  : sampled_rows(shape);
+    const double rows = fmax(FEWEST_LEVERAGES, affordable);
     return rows < shape->rows ? rows : INFINITY;
 }
 

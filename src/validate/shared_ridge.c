@@ -437,7 +437,7 @@ steadfit_status sf_shared_ridge_hold_out(sf_validator *validator) {
     for (int64_t i = 0; i < ridge->rows; i++) {
         validator->forms[i] = forms[i] + problem->design->intercept;
     }
-    sf_problem_losses(problem, sf_problem_all(problem), validator->point.scores, validator->losses,
+    sf_problem_all_losses(problem, validator->point.scores, validator->losses,
                       validator->slopes, validator->point.curvatures);
     validator->train_loss = sf_problem_global_mean(problem, validator->losses);
     validator->result.estimator = validator->surveying ? sf_plain_alo.name : sf_refined_alo.name;
@@ -533,7 +533,7 @@ steadfit_status sf_shared_ridge_solve(sf_shared_ridge *ridge, const sf_problem *
     }
     const double *forms = NULL;
     SF_TRY(find_scores(ridge, problem, solution->scores, &forms));
-    sf_problem_losses(problem, sf_problem_all(problem), solution->scores, losses, slopes, NULL);
+    sf_problem_all_losses(problem, solution->scores, losses, slopes, NULL);
     const sf_kernels *kernels = problem->loss.kernels;
     const double residual = centred_gradient(ridge, problem, solution->coefficients, gradient);
     kernels->add(ridge->columns, lambda, solution->coefficients, gradient);

@@ -148,13 +148,14 @@ steadfit_status sf_shared_ridge_hold_out(sf_validator *validator);
 
 /* Starts the result, and takes every unit's Newton step from the optimum and its factor. Scores are
  * NaN where the step cannot be trusted. `sample` rows have their leverages computed, if it is
- * finite and the units are scalar. */
+ * finite, which needs single rows. */
 steadfit_status sf_alo(sf_validator *validator, double sample);
 
-/* Its part for groups, and for several outputs. */
-steadfit_status sf_alo_blocks(sf_validator *validator);
+/* Its part for groups, and for several outputs. `wanted` is NULL for all units. Otherwise it has a
+ * number for each row, and a unit at 0 is passed over unless it drops a level. */
+steadfit_status sf_alo_blocks(sf_validator *validator, const double *wanted);
 
-/* One row's step, given its form without the row in H. */
+/* One row's step, given its form without the row in H. Several outputs all get that form. */
 void sf_alo_row(sf_validator *validator, int64_t row, double held_out_form);
 
 /* Every row's, from `forms`. */

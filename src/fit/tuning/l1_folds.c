@@ -90,7 +90,7 @@ static steadfit_status trace_fold(void *context, const sf_fold *fold) {
     for (int k = 0; k < points; k++) {
         SF_TRY(sf_path_solve(&walk, work->curve->points[k].l1));
         sf_lasso_catch_up(&walk.lasso);
-        sf_problem_losses(&problem, sf_problem_all(&problem), scores, losses, slopes, NULL);
+        sf_problem_all_losses(&problem, scores, losses, slopes, NULL);
         tallies[k] = tally_fold(fit, fold, scores, losses);
     }
     if (work->rows != NULL) {

@@ -92,45 +92,66 @@ SF_INLINE void dense_strip(const sf_matrix *x, sf_range rows, bool transposed, c
     }
 }
 
-SF_INLINE void sparse_strip_row(const sf_matrix *x, int64_t row, bool transposed, const double *in,
-                                double *out, strip part, int vectors) {
-    vector held[STRIP]; /* the row's multipliers, or its sums so far */
-    for (int v = 0; v < vectors; v++) {
-        held[v] = transposed ? strip_load(in, part, vectors, v) : (vector){0};
-    }
-    const int64_t end = sf_matrix_start(x, row + 1);
-    for (int64_t entry = sf_matrix_start(x, row); entry < end; entry++) {
-        const int64_t line = sf_matrix_index(x, entry) * part.outputs;
-        const double value = sf_matrix_value(x, entry);
-        vector loaded[STRIP];
-        for (int v = 0; v < vectors; v++) {
-            loaded[v] = strip_load((transposed ? out : in) + line, part, vectors, v);
-        }
-        for (int v = 0; v < vectors; v++) {
-            if (transposed) {
-                strip_store(out + line, part, vectors, v, loaded[v] + value * held[v]);
-            } else {
-                held[v] += value * loaded[v];
+/* Only for scores. */
+SF_INLINE void sparse_strip(const sf_matrix *x, sf_range rows, bool transposed, const double *in,
+                            double *out, strip part, int vectors) {
+    (void)transposed;
+    for (int64_t i = 0; i < rows.count; i++) {
+        vector sums[STRIP] = {{0}};
+        const int64_t end = sf_matrix_start(x, rows.first + i + 1);
+        for (int64_t entry = sf_matrix_start(x, rows.first + i); entry < end; entry++) {
+            const double *line = in + sf_matrix_index(x, entry) * part.outputs;
+            for (int v = 0; v < vectors; v++) {
+                sums[v] += sf_matrix_value(x, entry) * strip_load(line, part, vectors, v);
             }
         }
-    }
-    for (int v = 0; v < vectors && !transposed; v++) {
-        strip_store(out, part, vectors, v, held[v]);
+        for (int v = 0; v < vectors; v++) {
+            strip_store(out + i * part.outputs, part, vectors, v, sums[v]);
+        }
     }
 }
 
-SF_INLINE void sparse_strip(const sf_matrix *x, sf_range rows, bool transposed, const double *in,
-                            double *out, strip part, int vectors) {
-    for (int64_t i = 0; i < rows.count; i++) {
-        const int64_t line = i * part.outputs;
-        sparse_strip_row(x, rows.first + i, transposed, transposed ? in + line : in,
-                         transposed ? out : out + line, part, vectors);
+#define ADD_LANES(lanes, to, value, from)                                                          \
+    do {                                                                                           \
+        typedef double piece __attribute__((vector_size((lanes) * sizeof(double)), aligned(8), may_alias)); \
+        *(piece *)(to) += (value) * *(const piece *)(from);                                        \
+    } while (0)
+
+/* The next row often adds to the same line, and would wait long for a store that was masked, or
+ * that another overlapped. So a line ends in ever smaller pieces. */
+SF_INLINE void sparse_add_lines(const sf_matrix *x, sf_range rows, int64_t outputs,
+                                const double *in, double *out) {
+    for (int64_t row = rows.first; row < rows.first + rows.count; row++, in += outputs) {
+        const int64_t end = sf_matrix_start(x, row + 1);
+        for (int64_t entry = sf_matrix_start(x, row); entry < end; entry++) {
+            double *line = out + sf_matrix_index(x, entry) * outputs;
+            const double value = sf_matrix_value(x, entry);
+            int64_t k = 0;
+            for (; k + SF_LANES <= outputs; k += SF_LANES) {
+                ADD_LANES(SF_LANES, line + k, value, in + k);
+            }
+            if (SF_LANES > 4 && (outputs & 4) != 0) {
+                ADD_LANES(4, line + k, value, in + k);
+                k += 4;
+            }
+            if (SF_LANES > 2 && (outputs & 2) != 0) {
+                ADD_LANES(2, line + k, value, in + k);
+                k += 2;
+            }
+            if (k < outputs) {
+                line[k] += value * in[k];
+            }
+        }
     }
 }
 
 /* out = X in, or out += X' in. */
 SF_INLINE void product_with_outputs(const sf_matrix *x, sf_range rows, bool transposed,
                                     int64_t outputs, const double *in, double *out) {
+    if (transposed && sf_matrix_is_sparse(x)) {
+        SF_SPECIALISE_SPARSE(sparse_add_lines, x, rows, outputs, in, out);
+        return;
+    }
     for (int64_t first = 0; first < outputs;) {
         int64_t count = outputs - first;
         if (count > STRIP_OUTPUTS) {
