@@ -25,6 +25,7 @@ typedef struct sf_packing {
     const double *scales;
     bool with_constant; /* a line ends with its multiplier */
     bool single;
+    int64_t first_index; /* of sparse rows: the index that stands for column 0 */
 } sf_packing;
 
 /* out[a] = the sum over b of x[a line_step + b term_step] in[b], or that is added. The lines of

@@ -8,6 +8,7 @@
 #include "linalg/moments.h"
 #include "linalg/paging.h"
 #include "linalg/rows.h"
+#include "linalg/submatrix.h"
 #include "platform/parallel.h"
 
 /* Beyond this ratio of squared mean to variance, raw squares keep too few digits of the spread. */
@@ -143,8 +144,25 @@ sf_packer sf_packer_create(const sf_design *design, sf_arena *memory) {
 void sf_pack_rows(const sf_packer *packer, int64_t count, const int64_t *rows,
                   const double *multipliers, bool single, void *out) {
     const sf_design *design = packer->design;
-    const sf_packing packing = {packer->centers, packer->scales, design->intercept, single};
+    const sf_packing packing = {packer->centers, packer->scales, design->intercept, single, 0};
     design->run->kernels->pack(design->x, count, rows, multipliers, &packing, out);
+}
+
+void sf_pack_columns(const sf_packer *packer, int64_t row, sf_range columns, bool single, void *out) {
+    const sf_matrix *x = packer->design->x;
+    const int64_t ends[] = {sf_entry_from(x, row, columns.first),
+                            sf_entry_from(x, row, columns.first + columns.count)};
+    sf_matrix piece = *x;
+    piece.columns = columns.count;
+    if (sf_matrix_is_sparse(x)) {
+        piece.offsets = ends;
+        piece.wide_offsets = true;
+    } else {
+        piece.values = (const char *)x->values + ends[0] * (x->value_type == SF_FLOATS ? 4 : 8);
+    }
+    const sf_packing packing = {packer->centers + columns.first, packer->scales + columns.first,
+                                false, single, columns.first};
+    packer->design->run->kernels->pack(&piece, 1, &(int64_t){0}, &(double){1}, &packing, out);
 }
 
 sf_matrix sf_pack_panel(const sf_packer *packer, const int64_t *rows, sf_range places,

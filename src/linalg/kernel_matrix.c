@@ -20,18 +20,6 @@ double sf_kernel_matrix_cost(const sf_design *design) {
     return entries * (3 + rows / 12);
 }
 
-static void pack_panel_row(const sf_packer *packer, int64_t row, sf_range columns, double *out) {
-    const sf_matrix *x = packer->design->x;
-    const int64_t item_size = x->value_type == SF_FLOATS ? 4 : 8;
-    const sf_matrix piece = {.columns = columns.count,
-                             .value_type = x->value_type,
-                             .values = (const char *)x->values +
-                                       (row * x->columns + columns.first) * item_size};
-    const sf_packing packing = {.centers = packer->centers + columns.first,
-                                .scales = packer->scales + columns.first};
-    packer->design->run->kernels->pack(&piece, 1, &(int64_t){0}, &(double){1}, &packing, out);
-}
-
 typedef struct panel_job {
     const sf_packer *packer;
     sf_range columns;
@@ -43,7 +31,7 @@ typedef struct panel_job {
 
 static void pack_row(const void *context, int64_t i) {
     const panel_job *job = context;
-    pack_panel_row(job->packer, i, job->columns, job->panel + i * job->columns.count);
+    sf_pack_columns(job->packer, i, job->columns, false, job->panel + i * job->columns.count);
 }
 
 /* The last tiles are the longest, so they go first. */

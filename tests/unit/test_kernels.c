@@ -96,8 +96,8 @@ static void check_rows(const sf_kernels *kernels, const sf_matrix *x, const doub
         float packed_floats[MOST_COLUMNS];
         memcpy(added, w, sizeof w);
         kernels->row_add(x, i, 0.7, added);
-        kernels->pack(x, 1, &i, &(double){0.7}, &(sf_packing){w, scales, false, false}, packed);
-        kernels->pack(x, 1, &i, &(double){0.7}, &(sf_packing){w, scales, false, true},
+        kernels->pack(x, 1, &i, &(double){0.7}, &(sf_packing){w, scales, false, false, 0}, packed);
+        kernels->pack(x, 1, &i, &(double){0.7}, &(sf_packing){w, scales, false, true, 0},
                       packed_floats);
         double dot = 0;
         double square = 0;

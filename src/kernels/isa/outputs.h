@@ -92,7 +92,7 @@ SF_INLINE void dense_strip(const sf_matrix *x, sf_range rows, bool transposed, c
     }
 }
 
-/* Only for scores. */
+/* Only scores come here; it has the arguments of dense_strip. */
 SF_INLINE void sparse_strip(const sf_matrix *x, sf_range rows, bool transposed, const double *in,
                             double *out, strip part, int vectors) {
     (void)transposed;

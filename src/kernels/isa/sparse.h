@@ -130,14 +130,14 @@ SF_INLINE void sparse_moments(const sf_matrix *x, sf_range rows, const double *w
 }
 
 SF_INLINE void sparse_row_pack(const sf_matrix *x, int64_t row, const double *centers,
-                               const double *scales, double multiplier, bool single, void *out) {
+                               const double *scales, int64_t first_index, double multiplier, bool single, void *out) {
 #pragma omp simd
     for (int64_t j = 0; j < x->columns; j++) {
         put_packed(single, out, j, -multiplier * scales[j] * centers[j]);
     }
     const int64_t end = sf_matrix_start(x, row + 1);
     for (int64_t entry = sf_matrix_start(x, row); entry < end; entry++) {
-        const int64_t j = sf_matrix_index(x, entry);
+        const int64_t j = sf_matrix_index(x, entry) - first_index;
         const double centered = sf_matrix_value(x, entry) - centers[j];
         put_packed(single, out, j, multiplier * scales[j] * centered);
     }
