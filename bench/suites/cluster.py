@@ -48,7 +48,9 @@ def run_together(*commands: Sequence[object]) -> list[dict[str, Any]]:
 
 
 def seconds_of(reports: Sequence[dict[str, Any]]) -> float:
-    return statistics.median(sum(report["seconds"].values()) for report in reports)
+    return statistics.median(
+        report["seconds"]["read"] + report["seconds"]["fit"] for report in reports
+    )
 
 
 @dataclass(frozen=True)

@@ -99,7 +99,9 @@ def _measure(repeats: int, *arguments: object, limit: int | None = None) -> Meas
     reports = [json.loads(run.stdout) for run in runs]
     return Measured(
         statistics.median(report["seconds"]["read"] for report in reports),
-        statistics.median(sum(report["seconds"].values()) for report in reports),
+        statistics.median(
+            report["seconds"]["read"] + report["seconds"]["fit"] for report in reports
+        ),
         1024 * statistics.median_high(int(run.stderr.split()[-1]) for run in runs),
         reports[0],
     )
