@@ -77,8 +77,10 @@ bool sf_holds_rows_out(const steadfit_options *options, sf_command command) {
     const sf_spec spec = {.penalty = resolve_penalty(options, command),
                           .bounds.certifies = sf_certifies(options)};
     const sf_tunes tunes = resolve_tunes(options, command, &spec);
-    return command == SF_COMMAND_AUDIT || tunes == SF_TUNE_LAMBDA || tunes == SF_TUNE_L1 ||
-           tunes == SF_TUNE_TERMS || options->solving.time != NULL || options->risk.hold_back > 0;
+    const bool only_traces = command == SF_COMMAND_PATH && options->lasso.check == SF_CHECK_NONE;
+    return command == SF_COMMAND_AUDIT || tunes == SF_TUNE_LAMBDA ||
+           (tunes == SF_TUNE_L1 && !only_traces) || tunes == SF_TUNE_TERMS ||
+           options->solving.time != NULL || options->risk.hold_back > 0;
 }
 
 static sf_path_spec resolve_path(const steadfit_options *options, const sf_matrix *x,
