@@ -237,8 +237,7 @@ steadfit_status sf_sensitivity_refit(sf_sensitivity *self, const sf_hessian *kno
     if (smooth) {
         take_newton_step(self);
     }
-    sf_problem_all_losses(problem, point->scores, NULL, self->slopes,
-                      point->curvatures);
+    sf_problem_all_losses(problem, point->scores, NULL, self->slopes, point->curvatures);
     return STEADFIT_OK;
 }
 

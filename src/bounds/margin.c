@@ -42,8 +42,7 @@ void sf_margins_add(const sf_margins *margins, int part, int64_t count, const do
         int64_t bits = 0;
         memcpy(&bits, &size, sizeof bits);
         const int64_t key = (bits >> DROPPED_BITS) - FIRST_KEY;
-        sf_margin_bin *bin =
-            bins + (key > 0 ? key : 0) + (cosines[i] < 0) * BINS_OF_A_SIGN;
+        sf_margin_bin *bin = bins + (key > 0 ? key : 0) + (cosines[i] < 0) * BINS_OF_A_SIGN;
         bin->count++;
         bin->sum += size;
     }

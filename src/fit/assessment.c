@@ -30,8 +30,9 @@ static sf_totals share_wrong(const void *context, sf_range rows) {
 }
 
 static double training_error(const sf_fit *fit) {
-    return sf_rows_sum(fit->problem.design->x,
-                       sf_map_rows(sf_fit_run(fit), sf_problem_rows(&fit->problem), share_wrong, fit).of[0]);
+    return sf_rows_sum(
+        fit->problem.design->x,
+        sf_map_rows(sf_fit_run(fit), sf_problem_rows(&fit->problem), share_wrong, fit).of[0]);
 }
 
 static sf_overfit grade_of(double share_lost) {

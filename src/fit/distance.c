@@ -141,7 +141,7 @@ static void start_sketch(sketch *self, sf_arena *memory) {
     self->forms = SF_NEW(memory, double, x->rows);
     self->weights = SF_NEW(memory, double, x->rows);
     self->sample = (sf_weighted_rows){.rows = SF_NEW(memory, int64_t, x->rows + 1),
-                                   .weights = SF_NEW(memory, double, x->rows)};
+                                      .weights = SF_NEW(memory, double, x->rows)};
     for (int64_t i = 0; i < x->rows && !memory->failed; i++) {
         self->weights[i] = self->rows.weights != NULL ? self->rows.weights[i] : 1;
     }

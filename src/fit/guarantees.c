@@ -233,7 +233,8 @@ static steadfit_status add_margin(const sf_fit *fit, sf_guarantees *all) {
         return SF_OUT_OF_MEMORY(sf_fit_error(fit));
     }
     SF_TRY(measure_weights(fit, work.cut, &work.norm));
-    SF_TRY(sf_for_each_block(sf_fit_run(fit), (sf_blocking){rows, SF_BLOCK_ROWS, parts, 0}, add_cosines, &work));
+    SF_TRY(sf_for_each_block(sf_fit_run(fit), (sf_blocking){rows, SF_BLOCK_ROWS, parts, 0},
+                             add_cosines, &work));
     sf_margins_sum_over_rows(fit->problem.design->x, &work.margins);
     const sf_hypotheses hypotheses = stated_hypotheses(fit);
     return sf_add_margin_guarantee(all, &hypotheses, &work.margins)

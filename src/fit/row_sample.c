@@ -105,7 +105,9 @@ sf_row_sample sf_take_row_sample(const sf_fit *fit, int64_t most, bool by_class,
     const int32_t outputs = problem->loss.outputs;
     const double *chances = chances_of(fit, most, by_class, memory);
     int64_t *rows = SF_NEW(memory, int64_t, x->rows);
-    const int64_t count = memory->failed ? 0 : sf_sift(sf_fit_run(fit), x->rows, draw_rows, &(drawing){fit, chances, rows}, rows, NULL);
+    const int64_t count = memory->failed ? 0
+                                         : sf_sift(sf_fit_run(fit), x->rows, draw_rows,
+                                                   &(drawing){fit, chances, rows}, rows, NULL);
     sf_matrix local = sf_gather_rows(sf_fit_run(fit)->threads, x, count, rows, memory);
     const double *targets = sf_pick(problem->targets, count, rows, memory);
     int32_t *strata = SF_NEW(memory, int32_t, count);

@@ -148,7 +148,8 @@ void sf_pack_rows(const sf_packer *packer, int64_t count, const int64_t *rows,
     design->run->kernels->pack(design->x, count, rows, multipliers, &packing, out);
 }
 
-void sf_pack_columns(const sf_packer *packer, int64_t row, sf_range columns, bool single, void *out) {
+void sf_pack_columns(const sf_packer *packer, int64_t row, sf_range columns, bool single,
+                     void *out) {
     const sf_matrix *x = packer->design->x;
     const int64_t ends[] = {sf_entry_from(x, row, columns.first),
                             sf_entry_from(x, row, columns.first + columns.count)};

@@ -90,7 +90,8 @@ static inline void sf_pack_row(const sf_packer *packer, int64_t row, double mult
 }
 
 /* Some columns of one row, without the intercept's. */
-void sf_pack_columns(const sf_packer *packer, int64_t row, sf_range columns, bool single, void *out);
+void sf_pack_columns(const sf_packer *packer, int64_t row, sf_range columns, bool single,
+                     void *out);
 
 /* |z_i|^2 for each row, the intercept's 1 included. It reads the rows only if the view centres
  * or scales them. */

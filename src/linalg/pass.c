@@ -24,13 +24,13 @@ sf_passes sf_passes_create(const sf_design *design, int32_t outputs, sf_arena *m
     const double work = sf_product_work(x) * outputs;
     const double repaid = sf_max(1, work / (4 * (double)size + 1));
     const int parts = (int)sf_min(sf_run_threads_for(design->run, work), repaid);
-    const sf_passes passes = {
-        .design = design,
-        .outputs = outputs,
-        .parts = parts,
-        .raw_coefficients = SF_NEW(memory, double, size),
-        .states = SF_NEW(memory, struct sf_pass_part, parts),
-        .message = sf_is_sharded(x) ? SF_NEW(memory, double, SF_TOTALS + size) : NULL};
+    const sf_passes passes = {.design = design,
+                              .outputs = outputs,
+                              .parts = parts,
+                              .raw_coefficients = SF_NEW(memory, double, size),
+                              .states = SF_NEW(memory, struct sf_pass_part, parts),
+                              .message = sf_is_sharded(x) ? SF_NEW(memory, double, SF_TOTALS + size)
+                                                          : NULL};
     const int64_t block_size = sf_min_count(SF_BLOCK_ROWS, x->rows) * outputs;
     for (int part = 0; part < parts && !memory->failed; part++) {
         struct sf_pass_part *own = &passes.states[part];

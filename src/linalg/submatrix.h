@@ -16,7 +16,8 @@ static inline int64_t sf_entry_column(const sf_matrix *x, int64_t row, int64_t e
 double sf_matrix_at(const sf_matrix *x, int64_t row, int64_t column);
 
 /* A copy of the listed rows, in the same storage. Check `memory` afterwards. */
-sf_matrix sf_gather_rows(int threads, const sf_matrix *x, int64_t count, const int64_t *rows, sf_arena *memory);
+sf_matrix sf_gather_rows(int threads, const sf_matrix *x, int64_t count, const int64_t *rows,
+                         sf_arena *memory);
 
 /* Sparse rows in this process's memory. */
 bool sf_can_narrow(const sf_matrix *x);

@@ -10,7 +10,8 @@
 void sf_row_subset_copy(const sf_problem *problem, int64_t count, const int64_t *rows,
                         sf_arena *memory, sf_row_subset *subset) {
     const sf_design *design = problem->design;
-    *subset = (sf_row_subset){sf_gather_rows(design->run->threads, design->x, count, rows, memory), *design, *problem};
+    *subset = (sf_row_subset){sf_gather_rows(design->run->threads, design->x, count, rows, memory),
+                              *design, *problem};
     subset->design.x = &subset->x;
     subset->design.row_squares = sf_pick(design->row_squares, count, rows, memory);
     subset->problem.design = &subset->design;

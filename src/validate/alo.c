@@ -60,9 +60,9 @@ static double importance(const sf_validator *validator, int64_t row) {
     for (int64_t at = row * outputs; at < (row + 1) * outputs; at++) {
         squares += validator->slopes[at] * validator->slopes[at];
     }
-    return sf_drops_level(&validator->drops, row)
-               ? 0
-               : sf_problem_share(&validator->problem, row) * validator->units.leaving[row] * squares;
+    return sf_drops_level(&validator->drops, row) ? 0
+                                                  : sf_problem_share(&validator->problem, row) *
+                                                        validator->units.leaving[row] * squares;
 }
 
 static sf_totals weigh_rows(const void *context, sf_range rows) {
@@ -89,10 +89,12 @@ static double stepped_form(const sf_validator *validator, int64_t row) {
     const int32_t outputs = validator->problem.loss.outputs;
     double rise = 0;
     for (int64_t at = row * outputs; at < (row + 1) * outputs; at++) {
-        rise += validator->slopes[at] * (validator->result.scores[at] - validator->point.scores[at]);
+        rise +=
+            validator->slopes[at] * (validator->result.scores[at] - validator->point.scores[at]);
     }
-    return outputs == 1 ? held_out_form(validator, row)
-                        : sf_problem_share(&validator->problem, row) * rise / importance(validator, row);
+    return outputs == 1
+               ? held_out_form(validator, row)
+               : sf_problem_share(&validator->problem, row) * rise / importance(validator, row);
 }
 
 /* For the r that gives the rows outside the sample their due share of the loss, on average. */
@@ -100,9 +102,11 @@ static sf_totals sum_forms(const void *context, sf_range rows) {
     const row_steps *work = context;
     sf_totals sums = {{0}};
     for (int64_t i = rows.first; i < rows.first + rows.count; i++) {
-        const double stood_for = work->wanted[i] > 0 ? work->wanted[i] - importance(work->validator, i) : 0;
+        const double stood_for =
+            work->wanted[i] > 0 ? work->wanted[i] - importance(work->validator, i) : 0;
         if (stood_for > 0) {
-            sf_add_totals((sf_totals){{stood_for * stepped_form(work->validator, i), stood_for}}, &sums);
+            sf_add_totals((sf_totals){{stood_for * stepped_form(work->validator, i), stood_for}},
+                          &sums);
         }
     }
     return sums;

@@ -178,8 +178,8 @@ static steadfit_status step_batch(void *context, int64_t job, int worker, const 
     const sf_units *units = &work->validator->units;
     const int width = (int)sf_design_width(problem->design);
     const int64_t line = problem->loss.outputs * sf_problem_size(problem);
-    const sf_range batch = sf_block_at((sf_range){0, work->count}, job * work->units_per_batch,
-                                       work->units_per_batch);
+    const sf_range batch =
+        sf_block_at((sf_range){0, work->count}, job * work->units_per_batch, work->units_per_batch);
     workspace space = work->spaces[worker];
     int64_t count = 0;
     for (int64_t k = batch.first; k < batch.first + batch.count; k++) {
@@ -209,9 +209,13 @@ steadfit_status sf_alo_blocks(sf_validator *validator, const double *wanted) {
         return STEADFIT_OK;
     }
     const int64_t side = most_lines(validator) * problem->loss.outputs;
-    stepping work = {validator, sf_packer_create(problem->design, &memory),
-                     SF_NEW(&memory, double, (size * size)), 1 + BATCH_ROWS / most_lines(validator),
-                     SF_NEW(&memory, workspace, run->threads), 0, SF_NEW(&memory, int64_t, units->count)};
+    stepping work = {validator,
+                     sf_packer_create(problem->design, &memory),
+                     SF_NEW(&memory, double, (size * size)),
+                     1 + BATCH_ROWS / most_lines(validator),
+                     SF_NEW(&memory, workspace, run->threads),
+                     0,
+                     SF_NEW(&memory, int64_t, units->count)};
     const int64_t batch_rows = work.units_per_batch * most_lines(validator);
     for (int worker = 0; worker < run->threads && !memory.failed; worker++) {
         work.spaces[worker] =

@@ -139,10 +139,10 @@ void sf_update_error_bounds(sf_error_bounds *bounds) {
     const sf_problem *problem = &validator->problem;
     const sf_units *units = &validator->units;
     const sf_loss *loss = &problem->loss;
-    sf_problem_all_losses(problem, bounds->brackets.nearest,
-                      bounds->near_losses, bounds->near_slopes, NULL);
-    sf_problem_all_losses(problem, bounds->brackets.farthest,
-                      bounds->far_losses, bounds->far_slopes, NULL);
+    sf_problem_all_losses(problem, bounds->brackets.nearest, bounds->near_losses,
+                          bounds->near_slopes, NULL);
+    sf_problem_all_losses(problem, bounds->brackets.farthest, bounds->far_losses,
+                          bounds->far_slopes, NULL);
     double total = 0;
     double widths = 0;
     bounds->least_loss = 0;

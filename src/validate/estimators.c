@@ -140,8 +140,7 @@ static steadfit_status find_losses(sf_validator *validator) {
     if (memory.failed) {
         return SF_OUT_OF_MEMORY(problem->design->run->error);
     }
-    sf_problem_all_losses(problem, result->scores, result->losses, slopes,
-                      NULL);
+    sf_problem_all_losses(problem, result->scores, result->losses, slopes, NULL);
     for (int64_t i = 0; i < rows; i++) {
         result->losses[i] =
             isnan(result->scores[i * problem->loss.outputs]) ? NAN : result->losses[i];

@@ -104,10 +104,9 @@ static steadfit_status fit_folds(sf_validator *validator, sf_fold_counts counts,
 static void find_influences(sf_validator *validator) {
     const sf_problem *problem = &validator->problem;
     sf_held_out *result = &validator->result;
-    sf_problem_all_losses(problem, result->scores, result->losses,
-                      validator->slopes, NULL);
-    sf_problem_all_losses(problem, validator->point.scores, validator->losses,
-                      validator->slopes, NULL);
+    sf_problem_all_losses(problem, result->scores, result->losses, validator->slopes, NULL);
+    sf_problem_all_losses(problem, validator->point.scores, validator->losses, validator->slopes,
+                          NULL);
     for (int64_t k = 0; k < validator->units.starts[validator->units.count]; k++) {
         const int64_t row = validator->units.rows[k];
         const double rise = sf_max(result->losses[row] - validator->losses[row], 0);

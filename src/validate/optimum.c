@@ -30,8 +30,8 @@ static void judge_factor(sf_validator *validator) {
 
 steadfit_status sf_optimum_accept(sf_validator *validator, bool loosely) {
     const sf_problem *problem = &validator->problem;
-    sf_problem_all_losses(problem, validator->point.scores, validator->losses,
-                      validator->slopes, validator->point.curvatures);
+    sf_problem_all_losses(problem, validator->point.scores, validator->losses, validator->slopes,
+                          validator->point.curvatures);
     validator->train_loss = sf_problem_global_mean(problem, validator->losses);
     validator->has_optimum = true;
     if (validator->factored &&

@@ -111,7 +111,8 @@ static double steps(const sf_dimensions *shape, sf_effort effort) {
     const double dropping = shape->dropping * sf_unit_operations(shape, SF_HALF_SOLVE);
     if (effort == SF_SURVEY) {
         const double rows = fmin(shape->rows, sf_policy_leverage_rows(shape));
-        const double inverse = !shape->quadratic && cholesky(shape) > ALO_FOR_SURVEY ? 2 * cholesky(shape) : 0;
+        const double inverse =
+            !shape->quadratic && cholesky(shape) > ALO_FOR_SURVEY ? 2 * cholesky(shape) : 0;
         return dropping + inverse + rows * row_square(shape) / SURVEY_PRODUCT + 100 * shape->rows;
     }
     return dropping + shape->rows * row_square(shape) / PRODUCT + 2 * cholesky(shape);

@@ -86,7 +86,7 @@ static steadfit_status find_gram(sf_shared_ridge *ridge, const sf_problem *probl
     const int64_t width = sf_design_width(problem->design);
     const sf_gram_work work = sf_gram_work_create(problem->design, &memory);
     sf_weighted_rows all = {0, SF_NEW(&memory, int64_t, ridge->rows),
-                         SF_NEW(&memory, double, ridge->rows)};
+                            SF_NEW(&memory, double, ridge->rows)};
     if (memory.failed) {
         return SF_OUT_OF_MEMORY(problem->design->run->error);
     }
@@ -437,8 +437,8 @@ steadfit_status sf_shared_ridge_hold_out(sf_validator *validator) {
     for (int64_t i = 0; i < ridge->rows; i++) {
         validator->forms[i] = forms[i] + problem->design->intercept;
     }
-    sf_problem_all_losses(problem, validator->point.scores, validator->losses,
-                      validator->slopes, validator->point.curvatures);
+    sf_problem_all_losses(problem, validator->point.scores, validator->losses, validator->slopes,
+                          validator->point.curvatures);
     validator->train_loss = sf_problem_global_mean(problem, validator->losses);
     validator->result.estimator = validator->surveying ? sf_plain_alo.name : sf_refined_alo.name;
     sf_start_result(validator, SF_HELD_OUT_EXACT, "the closed form for squared loss", true);

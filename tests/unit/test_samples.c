@@ -25,9 +25,11 @@ static void sampling_twice_keeps_every_rows_expected_weight(void **state) {
             factors[i] = i % 7 == 0 ? 0 : 1 + i % 4;
         }
         sf_weighted_rows first = {COUNT, rows[0], factors};
-        sf_importance_sample(&(sf_run){.threads = 3}, &x, NULL, FIRST_SIZE, sf_random(1, key), &first);
+        sf_importance_sample(&(sf_run){.threads = 3}, &x, NULL, FIRST_SIZE, sf_random(1, key),
+                             &first);
         sf_weighted_rows second = {first.count, rows[1], factors};
-        sf_importance_sample(&(sf_run){.threads = 3}, &x, first.rows, SECOND_SIZE, sf_random(2, key), &second);
+        sf_importance_sample(&(sf_run){.threads = 3}, &x, first.rows, SECOND_SIZE,
+                             sf_random(2, key), &second);
         for (int64_t k = 0; k < second.count; k++) {
             means[second.rows[k]] += second.weights[k] / KEYS;
         }

@@ -108,8 +108,8 @@ static void find_residuals(const smoothing *work) {
     const sf_problem *problem = &work->fit->problem;
     const int64_t rows = sf_problem_rows(problem);
     const int32_t outputs = problem->loss.outputs;
-    sf_problem_all_losses(problem, work->fit->solution.scores, work->losses,
-                      work->slopes, work->curvatures);
+    sf_problem_all_losses(problem, work->fit->solution.scores, work->losses, work->slopes,
+                          work->curvatures);
     for (int32_t k = 0; k < outputs; k++) {
         sf_problem_output_curvatures(problem, work->curvatures, k,
                                      work->residuals->curvatures + k * rows);

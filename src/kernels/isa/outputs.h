@@ -113,7 +113,8 @@ SF_INLINE void sparse_strip(const sf_matrix *x, sf_range rows, bool transposed, 
 
 #define ADD_LANES(lanes, to, value, from)                                                          \
     do {                                                                                           \
-        typedef double piece __attribute__((vector_size((lanes) * sizeof(double)), aligned(8), may_alias)); \
+        typedef double piece                                                                       \
+            __attribute__((vector_size((lanes) * sizeof(double)), aligned(8), may_alias));         \
         *(piece *)(to) += (value) * *(const piece *)(from);                                        \
     } while (0)
 

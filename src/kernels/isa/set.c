@@ -64,8 +64,8 @@ SF_INLINE void pack_lines(const sf_matrix *x, bool sparse, int64_t count, const 
             sf_prefetch_row(x, rows[k + ahead]);
         }
         if (sparse) {
-            sparse_row_pack(x, rows[k], packing.centers, packing.scales, packing.first_index, multipliers[k], single,
-                            out);
+            sparse_row_pack(x, rows[k], packing.centers, packing.scales, packing.first_index,
+                            multipliers[k], single, out);
         } else {
             dense_row_pack(x, rows[k], packing.centers, packing.scales, multipliers[k], single,
                            out);

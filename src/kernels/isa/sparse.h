@@ -130,7 +130,8 @@ SF_INLINE void sparse_moments(const sf_matrix *x, sf_range rows, const double *w
 }
 
 SF_INLINE void sparse_row_pack(const sf_matrix *x, int64_t row, const double *centers,
-                               const double *scales, int64_t first_index, double multiplier, bool single, void *out) {
+                               const double *scales, int64_t first_index, double multiplier,
+                               bool single, void *out) {
 #pragma omp simd
     for (int64_t j = 0; j < x->columns; j++) {
         put_packed(single, out, j, -multiplier * scales[j] * centers[j]);

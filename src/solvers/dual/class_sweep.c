@@ -70,8 +70,7 @@ bool sf_class_sweep_packs(const sf_matrix *x) {
 double sf_class_sweep_cost(const sf_problem *problem) {
     const sf_matrix *x = problem->design->x;
     const int32_t classes = problem->loss.outputs;
-    const double idle_threads =
-        sf_class_sweep_packs(x) && classes >= MANY_CLASSES ? 1 : 1.4;
+    const double idle_threads = sf_class_sweep_packs(x) && classes >= MANY_CLASSES ? 1 : 1.4;
     return idle_threads * (1.3 * sf_pass_cost(problem->design, classes) +
                            4 * (double)sf_global_entries(x) + 1200 * (double)sf_global_rows(x));
 }
@@ -80,17 +79,19 @@ static void create_bands(const sf_problem *problem, double *w, sf_arena *memory,
     const sf_matrix *x = problem->design->x;
     const int32_t classes = problem->loss.outputs;
     /* Packing and the Gram matrix cost about as much as two more lines of classes. */
-    const double repaid = (double)x->columns * (work->stride + 2 * LINE) * work->block_rows / LEAST_BAND_WORK;
+    const double repaid =
+        (double)x->columns * (work->stride + 2 * LINE) * work->block_rows / LEAST_BAND_WORK;
     work->band_count = work->packs ? (int)sf_clamp(repaid, 1, problem->design->run->threads) : 1;
     work->bands = SF_NEW(memory, band, work->band_count);
     for (int b = 0; b < work->band_count && !memory->failed; b++) {
         const sf_range columns = sf_even_part(x->columns, b, work->band_count);
-        work->bands[b] = (band){
-            .columns = columns,
-            .w = work->single ? (void *)SF_NEW(memory, float, columns.count * work->stride) : w + columns.first * classes,
-            .scores = SF_NEW(memory, double, (int64_t)work->block_rows * work->stride),
-            .values = SF_NEW(memory, double, work->block_rows * columns.count),
-            .row = SF_NEW(memory, double, columns.count)};
+        work->bands[b] =
+            (band){.columns = columns,
+                   .w = work->single ? (void *)SF_NEW(memory, float, columns.count * work->stride)
+                                     : w + columns.first * classes,
+                   .scores = SF_NEW(memory, double, (int64_t)work->block_rows * work->stride),
+                   .values = SF_NEW(memory, double, work->block_rows *columns.count),
+                   .row = SF_NEW(memory, double, columns.count)};
     }
 }
 
@@ -116,7 +117,7 @@ sf_class_sweeper sf_class_sweeper_create(const sf_problem *problem, double *w, b
     }
     create_bands(problem, w, memory, work);
     work->moves = SF_NEW(memory, double, (int64_t)work->block_rows *classes);
-    work->multipliers = SF_NEW(memory, double, (int64_t)work->block_rows *work->stride);
+    work->multipliers = SF_NEW(memory, double, (int64_t)work->block_rows * work->stride);
     work->scores = SF_NEW(memory, double, work->stride);
     work->shares = SF_NEW(memory, double, classes);
     work->intercept =
@@ -191,11 +192,13 @@ static void take_block(const sf_class_sweeper *sweeper, int64_t count, band *own
     const sf_kernels *kernels = sweeper->problem->loss.kernels;
     const sf_matrix *x = sweeper->problem->design->x;
     const int64_t width = own->columns.count;
-    own->block = (sf_matrix){count, width, work->single ? SF_FLOATS : SF_DOUBLES, .values = own->values};
+    own->block =
+        (sf_matrix){count, width, work->single ? SF_FLOATS : SF_DOUBLES, .values = own->values};
     for (int64_t t = 0; t < count; t++) {
         sf_pack_columns(&work->packer, work->order[work->first + t], own->columns, work->single,
                         (char *)own->values + t * width * (work->single ? 4 : 8));
-        const int64_t soon = sf_matrix_start(x, upcoming_row(sweeper, work->first + t)) + own->columns.first;
+        const int64_t soon =
+            sf_matrix_start(x, upcoming_row(sweeper, work->first + t)) + own->columns.first;
         if (!sf_matrix_is_sparse(x)) {
             sf_prefetch_items(x->values, x->value_type == SF_FLOATS ? 4 : 8, soon, soon + width);
         }
@@ -214,10 +217,11 @@ static void advance_band(const void *context, int64_t b) {
     const sf_matrix *block = &own->block;
     if (work->first > 0 && work->single) {
         kernels->single_product(&(sf_single_product){block->columns, block->rows, 1, block->columns,
-                                                     work->stride, own->values, work->multipliers, own->w,
-                                                     true});
+                                                     work->stride, own->values, work->multipliers,
+                                                     own->w, true});
     } else if (work->first > 0) {
-        kernels->accumulate(block, (sf_range){0, block->rows}, work->stride, work->multipliers, own->w);
+        kernels->accumulate(block, (sf_range){0, block->rows}, work->stride, work->multipliers,
+                            own->w);
     }
     const int64_t count = sf_min_count(work->block_rows, sweeper->visits - work->first);
     if (count <= 0) {
@@ -264,8 +268,8 @@ static void step_row(sf_class_sweeper *sweeper, int64_t t) {
             products[earlier] += own->gram[t][earlier];
         }
     }
-    kernels->scores(&(sf_matrix){1, t, .values = products}, (sf_range){0, 1}, classes,
-                    work->moves, work->scores);
+    kernels->scores(&(sf_matrix){1, t, .values = products}, (sf_range){0, 1}, classes, work->moves,
+                    work->scores);
     kernels->add(classes, 1, work->intercept, work->scores);
     for (const band *own = work->bands; own < end; own++) {
         const sf_matrix scores = {t + 1, work->stride, work->single ? SF_FLOATS : SF_DOUBLES,
@@ -323,8 +327,8 @@ steadfit_status sf_class_sweep(sf_class_sweeper *sweeper, uint64_t key) {
             sf_prefetch_items(sweeper->probabilities, sizeof(double), soon * classes,
                               (soon + 1) * classes);
             if (sf_matrix_is_sparse(design->x)) {
-sf_prefetch_listed(design->x, work->order, place, sweeper->visits);
-}
+                sf_prefetch_listed(design->x, work->order, place, sweeper->visits);
+            }
             step_row(sweeper, t);
             SF_TRY(place % POLLED_VISITS == 0 ? sf_run_poll(design->run, "fitting", NAN)
                                               : STEADFIT_OK);

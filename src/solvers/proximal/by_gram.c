@@ -187,11 +187,10 @@ static steadfit_status start(sf_lasso *lasso) {
     const sf_problem *problem = &lasso->smooth;
     sf_arena *memory = &lasso->memory;
     const int64_t size = lasso->penalty.count;
-    const workspace made = {
-        .hessian = {.problem = problem},
-        .plan = first_plan(problem, lasso->solves),
-        .built_at = SF_NEW(memory, double, sf_curvature_mark_count(problem)),
-        .model = sf_matrix_model_create(size, memory)};
+    const workspace made = {.hessian = {.problem = problem},
+                            .plan = first_plan(problem, lasso->solves),
+                            .built_at = SF_NEW(memory, double, sf_curvature_mark_count(problem)),
+                            .model = sf_matrix_model_create(size, memory)};
     workspace *work = SF_NEW(memory, workspace, 1);
     lasso->now.gradient = SF_NEW(memory, double, size);
     if (memory->failed) {

@@ -29,12 +29,13 @@ void sf_set_gram_start(sf_set_gram *hessian, sf_column_model *model) {
     sf_arena *memory = &model->lasso->memory;
     const int64_t width = sf_design_width(model->lasso->smooth.design);
     const int64_t most = sf_min_count(width, MOST_COLUMNS);
-    *hessian = (sf_set_gram){.model = model,
-                             .built_at = SF_NEW(memory, double, sf_curvature_mark_count(&model->lasso->smooth)),
-                             .weights = SF_NEW(memory, double, model->rows),
-                             .columns = SF_NEW(memory, int64_t, most),
-                             .slots = SF_NEW(memory, int32_t, width),
-                             .sums = SF_NEW(memory, double, most)};
+    *hessian = (sf_set_gram){
+        .model = model,
+        .built_at = SF_NEW(memory, double, sf_curvature_mark_count(&model->lasso->smooth)),
+        .weights = SF_NEW(memory, double, model->rows),
+        .columns = SF_NEW(memory, int64_t, most),
+        .slots = SF_NEW(memory, int32_t, width),
+        .sums = SF_NEW(memory, double, most)};
 }
 
 void sf_set_gram_release(sf_set_gram *hessian) {

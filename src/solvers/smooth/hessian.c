@@ -113,7 +113,8 @@ static void subsample(const sf_hessian *hessian, const sf_weighted_rows *candida
     for (int64_t i = 0; i < sample->count && leverage_scores != NULL; i++) {
         sample->weights[i] *= leverage_scores[rows != NULL ? rows[i] : i];
     }
-    sf_importance_sample(hessian->problem->design->run, x, rows, size, sf_random(0, number), sample);
+    sf_importance_sample(hessian->problem->design->run, x, rows, size, sf_random(0, number),
+                         sample);
     for (int64_t i = 0; i < sample->count && leverage_scores != NULL; i++) {
         sample->weights[i] /= leverage_scores[sample->rows[i]];
     }

@@ -25,13 +25,13 @@ typedef struct sf_hessian {
     sf_gram_work gram_work;
     sf_weighted_rows sample;
     sf_weighted_rows candidates; /* for the pairs of classes, with what each row stands for */
-    double *leverage_scores;  /* about 1 on average; NULL until a plan asks for them */
-    double *gram;             /* one pair of classes at a time */
-    double *diagonal;         /* scratch */
-    double *unpenalised;      /* the diagonal, before lambda was added */
-    double *factor;           /* one matrix, or one for each output */
-    double lambda;            /* that the factor has */
-    double jitter;            /* the share that the diagonal was raised by */
+    double *leverage_scores;     /* about 1 on average; NULL until a plan asks for them */
+    double *gram;                /* one pair of classes at a time */
+    double *diagonal;            /* scratch */
+    double *unpenalised;         /* the diagonal, before lambda was added */
+    double *factor;              /* one matrix, or one for each output */
+    double lambda;               /* that the factor has */
+    double jitter;               /* the share that the diagonal was raised by */
     sf_schur *schur; /* if not NULL, it holds `factor`, and is exact whatever was planned */
 } sf_hessian;
 

@@ -69,7 +69,8 @@ static int64_t first_marked_row(const sf_problem *problem) {
 
 int64_t sf_curvature_mark_count(const sf_problem *problem) {
     const int64_t stride = marking_stride(problem);
-    const int64_t rows = (sf_problem_rows(problem) - first_marked_row(problem) + stride - 1) / stride;
+    const int64_t rows =
+        (sf_problem_rows(problem) - first_marked_row(problem) + stride - 1) / stride;
     return problem->loss.kind->quadratic ? 0 : rows * problem->loss.outputs;
 }
 

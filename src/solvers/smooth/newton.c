@@ -52,7 +52,8 @@ static double curvature_drift(const newton *state) {
 }
 
 static void note_curvatures(newton *state) {
-    sf_mark_curvatures(state->descent.problem, state->descent.now.curvatures, state->factored_curvatures);
+    sf_mark_curvatures(state->descent.problem, state->descent.now.curvatures,
+                       state->factored_curvatures);
     state->age = 0;
 }
 
@@ -160,12 +161,12 @@ static steadfit_status solve(const sf_problem *problem, const sf_stopping *stopp
                              sf_solution *solution) {
     SF_SCOPED_ARENA(memory);
     const int32_t outputs = problem->loss.outputs;
-    newton state = {.hessian = {.problem = problem},
-                    .borrowed = solution->preconditioner,
-                    .history =
-                        sf_lbfgs_create(problem->loss.kernels, sf_problem_size(problem), &memory),
-                    .factored_curvatures = SF_NEW(&memory, double, sf_curvature_mark_count(problem)),
-                    .pass_cost = sf_pass_cost(problem->design, outputs)};
+    newton state = {
+        .hessian = {.problem = problem},
+        .borrowed = solution->preconditioner,
+        .history = sf_lbfgs_create(problem->loss.kernels, sf_problem_size(problem), &memory),
+        .factored_curvatures = SF_NEW(&memory, double, sf_curvature_mark_count(problem)),
+        .pass_cost = sf_pass_cost(problem->design, outputs)};
     if (!problem->loss.kind->quadratic || !sf_hessian_plan_is_exact(problem, first_plan(problem))) {
         SF_TRY(sf_start_from_subsample(solve, problem, solution));
     }
