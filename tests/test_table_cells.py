@@ -151,9 +151,17 @@ def test_letter_case_that_may_mean_something_is_a_question(steadfit, fit, cells)
 
 def test_a_class_named_na_can_be_kept(steadfit, fit):
     text = classes_of(["NA", "EU", "AS"] * 9)
-    assert "9 ('NA' means missing; give the target to --verbatim" in fit(text)["notes"]
+    assert "'NA' may be a class or a gap" in question(steadfit, text)
+    assert fit(text, "--missing", "NA")["classes"] == ["AS", "EU"]
     assert fit(text, "--verbatim", "y")["classes"] == ["AS", "EU", "NA"]
     assert steadfit.json("eval", "m", "-", input=text)["rows"] == 27
+    assert "'null' may be a class" in question(steadfit, classes_of(["null", "effect"] * 9))
+
+
+@pytest.mark.parametrize("classes", [["yes", "no"], ["YES", "NO"], ["M", "F"], ["TRUE", "FALSE"]])
+def test_na_beside_other_words_is_a_gap(fit, classes):
+    notes = fit(classes_of([*classes, "NA"] * 9))["notes"]
+    assert "9 ('NA' means missing; give the target to --verbatim" in notes
 
 
 @pytest.mark.parametrize("trained", [["TRUE", "FALSE"], [1, 0]])

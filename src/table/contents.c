@@ -222,6 +222,20 @@ bool sf_is_nearly_all(const sf_frame_column *column, unsigned meanings) {
     return 20 * sf_cells_meaning(column, meanings) >= 19 * sf_cells_meaning(column, SF_NOT_MISSING);
 }
 
+const char *sf_missing_spelling(const sf_frame_column *column, const char *wanted) {
+    const char *first = NULL;
+    for (int32_t word = 0; word < column->words.count; word++) {
+        const char *text = sf_names_get(&column->words, word);
+        if (column->contents.meanings[word] == SF_MEANS_MISSING &&
+            sf_cell_is_missing(sf_cell_of(text)) && text[0] != '\0' &&
+            (wanted == NULL || strcmp(text, wanted) == 0) &&
+            (first == NULL || strcmp(text, first) < 0)) {
+            first = text;
+        }
+    }
+    return first;
+}
+
 /* A power of two, so that a model does not give away the row that has the largest. */
 double sf_largest_fraction(const sf_frame_column *column) {
     const sf_contents *contents = &column->contents;

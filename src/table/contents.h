@@ -48,6 +48,10 @@ double sf_cells_meaning(const sf_frame_column *column, unsigned meanings);
 /* True if these are at least 95% of the cells that are not missing. */
 bool sf_is_nearly_all(const sf_frame_column *column, unsigned meanings);
 
+/* A usual word for a gap that the column holds, or NULL; only `wanted`, unless that is NULL. It is
+ * the first in sorted order, so that a message does not depend on how the file was read. */
+const char *sf_missing_spelling(const sf_frame_column *column, const char *wanted);
+
 /* Nearly all numbers or, where 5% is less than a row, numbers and one lone word. Dashes and dots
  * that stand in for numbers do not count against it. */
 bool sf_is_numeric(const sf_frame_column *column);

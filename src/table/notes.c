@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "base/error.h"
+#include "table/contents.h"
 
 typedef struct remark {
     char text[SF_LONGEST_REMARK];
@@ -119,20 +120,6 @@ static const struct {
      .lead = "left out as times, or dates whose order or century is unclear (write 2024-01-31)"},
 };
 
-/* The first in sorted order, so that the note does not depend on how the file was read. */
-static const char *missing_spelling(const sf_frame_column *column) {
-    const char *first = NULL;
-    for (int32_t word = 0; word < column->words.count; word++) {
-        const char *text = sf_names_get(&column->words, word);
-        if (column->contents.meanings[word] == SF_MEANS_MISSING &&
-            sf_cell_is_missing(sf_cell_of(text)) && text[0] != '\0' &&
-            (first == NULL || strcmp(text, first) < 0)) {
-            first = text;
-        }
-    }
-    return first;
-}
-
 static steadfit_status note_target(const sf_frame *frame) {
     steadfit_data *data = frame->data;
     steadfit_error *error = frame->run->error;
@@ -140,7 +127,7 @@ static steadfit_status note_target(const sf_frame *frame) {
     const bool is_text = data->class_names != NULL;
     remark more = {"", ""};
     if (data->positions != NULL) {
-        const char *spelling = is_text ? missing_spelling(target) : NULL;
+        const char *spelling = is_text ? sf_missing_spelling(target, NULL) : NULL;
         if (spelling != NULL) {
             (void)SAY(&more,
                       " ('%s' means missing; give the target to --verbatim if it is a class)",

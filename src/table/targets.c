@@ -31,6 +31,36 @@ static steadfit_status name_classes(const sf_frame *frame, const sf_texts *texts
     return data->memory.failed ? SF_OUT_OF_MEMORY(error) : STEADFIT_OK;
 }
 
+/* Such as EU, APAC or DE; but not YES and NO, nor M and F. */
+static bool is_like_na(const char *name) {
+    const size_t length = strlen(name);
+    return length >= 2 && length <= 5 && strspn(name, "ABCDEFGHIJKLMNOPQRSTUVWXYZ") == length &&
+           strcmp(name, "YES") != 0 && strcmp(name, "TRUE") != 0 && strcmp(name, "FALSE") != 0;
+}
+
+/* R writes every gap as NA, so that alone is no doubt. Beside other codes it may be North America
+ * or Namibia, and beside a single class any word for a gap may be the other. */
+static steadfit_status ask_about_gaps(const sf_frame *frame, const sf_texts *texts,
+                                      steadfit_error *error) {
+    const sf_frame_column *column = frame->target;
+    int32_t classes = 0;
+    int32_t codes = 0;
+    for (int32_t k = 0; k < texts->names.count; k++) {
+        classes += texts->copies[k] > 0;
+        codes += texts->copies[k] > 0 && is_like_na(sf_names_get(&texts->names, k));
+    }
+    const char *spelling = sf_missing_spelling(column, classes > 1 ? "NA" : NULL);
+    if (spelling == NULL || (classes > 1 && 2 * codes <= classes) ||
+        sf_names_find(&frame->missing_words, spelling, strlen(spelling)) >= 0) {
+        return STEADFIT_OK;
+    }
+    return SF_FAIL(error, STEADFIT_BAD_DATA,
+                   "%s: in the target '%s', '%s' may be a class or a gap; give the column to "
+                   "--verbatim to keep it as a class, or name it with --missing to leave its rows "
+                   "out",
+                   frame->data->name, sf_excerpt_of_string(column->name).text, spelling);
+}
+
 static steadfit_status number_classes(const sf_frame *frame, steadfit_error *error) {
     SF_SCOPED_TEXTS(texts);
     sf_frame_column *column = frame->target;
@@ -43,6 +73,7 @@ static steadfit_status number_classes(const sf_frame *frame, steadfit_error *err
     }
     if (frame->model == NULL) {
         SF_TRY(sf_merge_lookalikes(frame, column, &texts, error));
+        SF_TRY(ask_about_gaps(frame, &texts, error));
     }
     for (int64_t row = 0; row < frame->rows; row++) {
         const int32_t word = sf_cell_word(column->cells[row]);
