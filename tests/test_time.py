@@ -88,6 +88,33 @@ def test_a_sorted_file_does_not_drift(loss):
         assert "drift" not in codes(report)
 
 
+@pytest.mark.parametrize("kind", ["plain", "a column grows", "classes"])
+def test_random_walks_have_no_skill_for_later_rows(kind):
+    found = 0
+    for seed in range(20):
+        random = np.random.default_rng(seed)
+        y, *columns = random.normal(size=(6, 300 if kind == "classes" else 100)).cumsum(1)
+        if kind == "a column grows":
+            columns[0] = random.random(len(y)).cumsum()
+        model = sf.Classifier() if kind == "classes" else sf.Regressor()
+        model.fit(np.transpose(columns), y > np.median(y) if kind == "classes" else y)
+        found += "drift" in codes(model.report_)
+    assert found >= 18
+
+
+def test_like_residuals_alone_make_no_series():
+    random = np.random.default_rng(0)
+    grid = np.indices((7, 7, 7)).reshape(3, -1).T / 6
+    curved = np.sin(6 * grid[:, 0]) + random.normal(0, 0.1, len(grid))
+    assert "later_rows" not in sf.Regressor().fit(grid, curved).report_
+    measured = 0
+    for _ in range(20):
+        x = random.normal(size=(400, 4))
+        y = x[:, 0] + random.normal(size=100).repeat(4)
+        measured += "later_rows" in sf.Regressor().fit(x, y).report_
+    assert measured <= 2
+
+
 def test_time_tunes_and_measures_forwards(steadfit):
     x, y = drifting()
     x = np.c_[x, np.arange(len(y)) / len(y)]

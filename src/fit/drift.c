@@ -19,8 +19,11 @@ enum { MOST_DIRECTIONS = 32, MOST_OUTPUTS = 8, ROWS_PER_DIRECTION = 10 };
 /* Periods are made of stretches, and those of at least so many rows. */
 enum { PERIODS = 16, MOST_STRETCHES = 128, ROWS_PER_STRETCH = 8 };
 
-/* A normal deviate that chance passes once in 1,000 times. Each order gets six tests. */
+/* A normal deviate that chance passes once in 1,000 times. Each order gets seven tests. */
 static const double SIGNIFICANT = 3.1;
+
+/* A lower correlation of neighbouring residuals hardly flatters a held-out row. */
+static const double LIKE_THE_LAST = 0.15;
 
 /* A few large residuals must not pass for a period's. In root mean squares. */
 static const double LARGEST_SLOPE = 2.5;
@@ -143,14 +146,13 @@ typedef struct stretches {
 } stretches;
 
 /* Rows of one time stay together. */
-static stretches sum_stretches(const gradients *all, const double *times, sf_arena *memory) {
+static stretches sum_stretches(const gradients *all, const sf_ranked *order, sf_arena *memory) {
     int count = 4;
     while (count < MOST_STRETCHES && 2LL * count * ROWS_PER_STRETCH <= all->rows) {
         count *= 2;
     }
     const stretches cut = {count, sqrt((double)all->rows),
                            sf_arena_take(memory, all->count, sizeof *cut.sums)};
-    const sf_ranked *order = sf_rank(all->rows, times, memory);
     for (int64_t first = 0, end = 0; first < all->rows && !memory->failed; first = end) {
         while (end < all->rows && order[end].value == order[first].value) {
             end++;
@@ -203,11 +205,41 @@ static bool periods_differ(const stretches *cut, int periods, int directions) {
     return cbrt(ratio) > 1 - variance + SIGNIFICANT * sqrt(variance);
 }
 
-static bool drifts_along(const gradients *all, const double *times, sf_arena *memory) {
+/* The correlation of some directions' values with the last row's, as in Durbin and Watson's test,
+ * or 0 if it may be chance. Within one time, rows may be sorted by anything. */
+static double serial_correlation(const gradients *all, const sf_ranked *order, int first,
+                                 int last) {
+    double products = 0;
+    double squares = 0;
+    double chance = 0; /* the products' variance */
+    for (int64_t i = 1; i < all->rows; i++) {
+        double product = 0;
+        for (int k = first; k <= last && order[i].value != order[i - 1].value; k++) {
+            const double own = direction(all, k)[order[i].position];
+            const double before = direction(all, k)[order[i - 1].position];
+            product += own * before;
+            squares += (own * own + before * before) / 2;
+        }
+        products += product;
+        chance += product * product;
+    }
+    return products > SIGNIFICANT * sqrt(chance) ? products / squares : 0;
+}
+
+/* A model that follows every slow swing of a series leaves no period apart. But like residuals give
+ * a held-out row away, if the features are alike too. */
+static bool is_series(const gradients *all, const sf_ranked *order) {
+    return serial_correlation(all, order, 1, all->intercepts) > LIKE_THE_LAST &&
+           serial_correlation(all, order, all->intercepts + 1, all->count - 1) > LIKE_THE_LAST / 3;
+}
+
+static bool drifts_along(const gradients *all, const double *times, bool by_periods,
+                         sf_arena *memory) {
     static const int CUTS[] = {2, 4, PERIODS};
-    const stretches cut = sum_stretches(all, times, memory);
-    bool differ = false;
-    for (int k = 0; k < 3 && CUTS[k] < cut.count && !memory->failed; k++) {
+    const sf_ranked *order = sf_rank(all->rows, times, memory);
+    const stretches cut = sum_stretches(all, order, memory);
+    bool differ = !memory->failed && is_series(all, order);
+    for (int k = 0; k < 3 && by_periods && CUTS[k] < cut.count && !memory->failed; k++) {
         differ |= periods_differ(&cut, CUTS[k], all->intercepts) ||
                   periods_differ(&cut, CUTS[k], all->count - 1);
     }
@@ -273,6 +305,41 @@ static bool is_sorted_by_a_feature(const sf_matrix *x, double *values, sf_arena 
     return false;
 }
 
+/* Less its trend, a random walk goes twice as far in four steps as in one. Noise goes no further,
+ * and a smooth curve four times as far. Unlike sorted values, it often turns, and unlike a grid it
+ * has uneven steps. */
+static bool wanders(int64_t rows, const double *values) {
+    const double trend = (values[rows - 1] - values[0]) / (double)(rows - 1);
+    double in_one = 0;
+    double in_four = 0;
+    int64_t turns = 0;
+    int64_t even = 0;
+    for (int64_t i = 4; i < rows; i++) {
+        const double step = values[i] - values[i - 1];
+        const double last = values[i - 1] - values[i - 2];
+        in_one += fabs(step - trend);
+        in_four += fabs(values[i] - values[i - 4] - 4 * trend);
+        turns += (step > 0) != (last > 0);
+        even += fabs(step - last) <= 0.01 * fabs(step);
+    }
+    return in_four > 1.5 * in_one && in_four < 2.5 * in_one && 4 * turns > rows && 2 * even < rows;
+}
+
+/* No sorting makes many columns wander. */
+static bool holds_series(const sf_matrix *x, double *values) {
+    enum { MOST_TRIED = 9, MOST_ROWS = 256 };
+    const int64_t tried = sf_min_count(x->columns, MOST_TRIED);
+    const int64_t rows = sf_min_count(x->rows, MOST_ROWS);
+    int64_t wandering = 0;
+    for (int64_t k = 0; k < tried; k++) {
+        for (int64_t i = 0; i < rows; i++) {
+            values[i] = sf_matrix_at(x, i, k * x->columns / tried);
+        }
+        wandering += wanders(rows, values);
+    }
+    return 3 * wandering >= tried;
+}
+
 /* ---- The orders to try ----------------------------------------------------------------- */
 
 typedef struct search {
@@ -284,7 +351,7 @@ typedef struct search {
     sf_drift *drift;
 } search;
 
-static void try_order(search *work, int64_t feature, const char *column) {
+static void try_order(search *work, int64_t feature, const char *column, bool by_periods) {
     const sf_matrix *x = &work->sample.x;
     if (work->gradients.values == NULL) {
         work->gradients = gradients_of(work->fit, &work->sample, work->memory);
@@ -296,7 +363,7 @@ static void try_order(search *work, int64_t feature, const char *column) {
         sf_read_column(x, feature, work->times);
     }
     if (!work->memory->failed && !work->drift->found &&
-        drifts_along(&work->gradients, work->times, work->memory)) {
+        drifts_along(&work->gradients, work->times, by_periods, work->memory)) {
         *work->drift = (sf_drift){true, feature, column};
     }
 }
@@ -336,7 +403,7 @@ static bool try_columns(search *work, const sf_schema *schema) {
             const bool sorted = is_sorted(x->rows, work->times, 0);
             orders_file |= sorted;
             if (is_date || sorted) {
-                try_order(work, first, column->name);
+                try_order(work, first, column->name, true);
                 tried++;
             }
         }
@@ -370,10 +437,13 @@ steadfit_status sf_find_drift(const sf_fit *fit, bool trusts_file, sf_drift *dri
         return memory.failed ? SF_OUT_OF_MEMORY(sf_fit_error(fit)) : STEADFIT_OK;
     }
     if (given->values != NULL) {
-        try_order(&work, given->feature, given->column);
-    } else if ((schema == NULL || !try_columns(&work, schema)) && trusts_file && !drift->found &&
-               may_be_in_time_order(&work)) {
-        try_order(&work, -1, NULL);
+        try_order(&work, given->feature, given->column, true);
+    } else if ((schema == NULL || !try_columns(&work, schema)) && trusts_file && !drift->found) {
+        /* A series may look sorted, by its long runs of one class or a column that grows. */
+        const bool is_unsorted = may_be_in_time_order(&work);
+        if (is_unsorted || holds_series(&work.sample.x, work.times)) {
+            try_order(&work, -1, NULL, is_unsorted);
+        }
     }
     return memory.failed ? SF_OUT_OF_MEMORY(sf_fit_error(fit)) : STEADFIT_OK;
 }
