@@ -10,9 +10,9 @@ from tables import make_problem
 pytestmark = pytest.mark.filterwarnings("ignore::steadfit.Caution")
 
 
-def leaks(x, y, loss):
+def leaks(x, y, loss, alpha=0.01):
     estimator = sf.Regressor if loss == "squared" else sf.Classifier
-    cautions = estimator(alpha=0.01).fit(x, y).report_["cautions"]
+    cautions = estimator(alpha=alpha).fit(x, y).report_["cautions"]
     return [caution["text"] for caution in cautions if caution["code"] == "leak"]
 
 
@@ -81,3 +81,34 @@ def test_leaks_are_found_in_rows_that_are_sorted_by_the_target():
     x[:, :2] = y[:, None] + np.random.default_rng(0).normal(0, 0.03 * y.std(), (200, 2))
     (text,) = leaks(x, y, "squared")
     assert text.startswith("columns '")
+
+
+@pytest.mark.parametrize(
+    ("loss", "make", "word"),
+    [
+        ("squared", np.subtract, "difference"),
+        ("squared", np.add, "sum"),
+        ("logistic", np.greater, "difference"),
+    ],
+)
+def test_two_columns_that_define_the_target_are_named(loss, make, word):
+    x = np.random.default_rng(0).normal(50, 10, (300, 5)).round(1)
+    table = pd.DataFrame(x).add_prefix("x")
+    table.insert(0, "town", ["a", "b", "c"] * 100)
+    y = make(x[:, 3], x[:, 1])
+    (text,) = leaks(table, y, loss, "auto")
+    assert text.startswith(f"the {word} of")
+    assert "'x1'" in text
+    assert "'x3'" in text
+    assert leaks(x[:, [1, 3]], y, loss, "auto") == []
+
+
+def test_an_easy_table_is_no_leak():
+    for seed in range(20):
+        random = np.random.default_rng(seed)
+        x = random.normal(size=(200, 4))
+        y = x[:, 0] - x[:, 1] + random.normal(0, 0.05, 200)
+        assert leaks(x, y, "squared", "auto") == []
+        y = np.arange(200) % 2
+        x[:, :2] += np.outer(y, [4, -4])
+        assert not any("difference" in text for text in leaks(x, y, "logistic", "auto"))

@@ -12,6 +12,7 @@
 #include "base/scalar.h"
 #include "dataset/subjects.h"
 #include "fit/row_sample.h"
+#include "fit/validation.h"
 
 enum { SAMPLED_ROWS = 1000, FEWEST_ROWS = 30, MOST_CLASSES = 200 };
 enum { PAIRS = 32, AGREEING_PAIRS = 24, MOST_CANDIDATES = 12 };
@@ -332,6 +333,95 @@ static bool try_blanks(const search *work, int64_t feature, int64_t column) {
     return true;
 }
 
+/* ---- Pairs ----------------------------------------------------------------------------- */
+
+/* Any easy table has two columns that predict well. So only their plain sum or difference counts,
+ * and only if the target is defined by it, without noise. */
+
+enum { LEADING_COLUMNS = 3, FEWEST_BESIDE_A_CUT = 60 };
+
+/* Up to a constant and rounding, in nine rows of ten, since some cells may have been missing. */
+static bool is_the_target(const search *work, const double *values) {
+    const double *targets = work->sample.targets;
+    int64_t moving = 0;
+    int64_t agreeing = 0;
+    for (int64_t i = 0, other = work->rows / 2; other < work->rows; i++, other++) {
+        const double step = targets[i] - targets[other];
+        moving += step != 0;
+        agreeing += fabs(values[i] - values[other] - step) < 0.02 * fabs(step);
+    }
+    return 2 * moving >= FEWEST_ROWS && 10 * agreeing >= 9 * moving;
+}
+
+/* Classes that merely lie far apart thin out towards the cut. Those that it made crowd against it.
+ */
+static bool is_cut_into_classes(const search *work, const double *values, sf_arena *memory) {
+    const sf_ranked *order = sf_rank(work->rows, values, memory);
+    int64_t cut = 0;
+    int64_t changes = 0;
+    for (int64_t k = 1; k < work->rows && order != NULL; k++) {
+        if (work->classes[order[k].position] != work->classes[order[k - 1].position]) {
+            cut = k;
+            changes++;
+        }
+    }
+    const int64_t few = sf_min_count(cut, work->rows - cut);
+    if (changes != 1 || few < FEWEST_BESIDE_A_CUT || order[cut].value == order[cut - 1].value) {
+        return false;
+    }
+    const sf_ranked *edge = order + (few == cut ? cut - 1 : cut);
+    const int64_t quarter = few == cut ? -(few / 4) : few / 4;
+    return fabs(edge[quarter].value - edge->value) <=
+           0.4 * fabs(edge[3 * quarter].value - edge->value);
+}
+
+/* A model that has such a pair is nearly perfect, which spares most fits the search. */
+static bool is_nearly_perfect(const sf_fit *fit) {
+    const sf_held_out_figures *known = fit->held_out;
+    return known != NULL && fit->problem.loss.outputs == 1 && fit->basis == NULL &&
+           (fit->spec->task.classes.count > 0 ? known->error.value < 0.3 * known->constant_error
+                                              : known->loss.value < 0.1 * known->constant_loss);
+}
+
+/* The model's weights tell which columns to try, and their signs. */
+static bool try_pairs(const search *work, const sf_fit *fit, const int64_t *columns) {
+    SF_SCOPED_ARENA(memory);
+    const sf_matrix *x = &work->sample.x;
+    const double *weights = fit->solution.coefficients;
+    double *effects = SF_NEW(&memory, double, x->columns);
+    double *values = SF_NEW(&memory, double, work->rows);
+    double *steps = SF_NEW(&memory, double, x->columns);
+    for (int pair = 0; pair < PAIRS / 4 && !memory.failed; pair++) {
+        sf_fit_run(fit)->kernels->row_add(x, pick_row(work, pair, true), 1, steps);
+        sf_fit_run(fit)->kernels->row_add(x, pick_row(work, pair, false), -1, steps);
+        for (int64_t j = 0; j < x->columns; j++) {
+            effects[j] += fabs(steps[j] * weights[j] * sf_design_scale(fit->problem.design, j));
+            steps[j] = 0;
+        }
+    }
+    sf_ranked top[LEADING_COLUMNS];
+    const int count = memory.failed ? 0 : sf_largest(x->columns, effects, 0, LEADING_COLUMNS, top);
+    for (int k = 0; k < count * (count - 1) / 2 && work->found->count == 0; k++) {
+        int64_t a = top[k / 2].position;
+        int64_t b = top[k == 0 ? 1 : 2].position;
+        if (weights[a] < 0) {
+            a = b;
+            b = top[k / 2].position;
+        }
+        for (int64_t i = 0; i < work->rows; i++) {
+            values[i] = copysign(1, weights[a]) * sf_matrix_at(x, i, a) +
+                        copysign(1, weights[b]) * sf_matrix_at(x, i, b);
+        }
+        if (work->ranks != NULL ? is_the_target(work, values)
+                                : is_cut_into_classes(work, values, &memory)) {
+            note(work, (sf_leak){.column = columns != NULL ? columns[a] : a});
+            note(work, (sf_leak){.column = columns != NULL ? columns[b] : b});
+            work->found->joined_by = weights[a] * weights[b] < 0 ? '-' : '+';
+        }
+    }
+    return !memory.failed;
+}
+
 /* ---- All columns ----------------------------------------------------------------------- */
 
 static bool has_few_levels(const search *work, int64_t levels) {
@@ -340,7 +430,7 @@ static bool has_few_levels(const search *work, int64_t levels) {
 }
 
 /* Tries the blanks and levels. Only the numbers that remain keep their votes, and `columns` gets
- * the column of each. */
+ * the column of each feature. */
 static bool try_table(const search *work, const sf_schema *schema, double *votes,
                       int64_t *columns) {
     bool fine = true;
@@ -358,15 +448,25 @@ static bool try_table(const search *work, const sf_schema *schema, double *votes
         for (int64_t k = is_open && sf_column_is_numeric(column); k < count; k++) {
             votes[first + k] = 0;
         }
-        if (count > 0) {
-            columns[first] = j;
+        for (int64_t k = 0; k < count; k++) {
+            columns[first + k] = j;
         }
         first += count;
     }
     return fine;
 }
 
-static bool try_columns(const search *work, const sf_schema *schema, sf_arena *memory) {
+/* A user who gives no other columns knows what the model goes by. */
+static int64_t used_columns(const steadfit_data *data) {
+    int64_t used = data->origin == SF_FROM_TABLE ? 0 : data->x.columns;
+    for (int64_t j = 0; data->schema != NULL && j < data->schema->column_count; j++) {
+        used += sf_column_is_used(&data->schema->columns[j]);
+    }
+    return used;
+}
+
+static bool try_columns(const search *work, const sf_fit *fit, sf_arena *memory) {
+    const sf_schema *schema = fit->data->schema;
     const int64_t features = work->sample.x.columns;
     const bool is_table = schema != NULL && schema->origin == SF_FROM_TABLE;
     double *votes = count_votes(work, memory);
@@ -379,23 +479,17 @@ static bool try_columns(const search *work, const sf_schema *schema, sf_arena *m
         const int64_t feature = leading[k].position;
         fine = try_number(work, feature, is_table ? columns[feature] : feature);
     }
-    return fine;
-}
-
-/* A user who gives one column knows what the model goes by. */
-static bool has_several_columns(const steadfit_data *data) {
-    int64_t used = data->origin == SF_FROM_TABLE ? 0 : data->x.columns;
-    for (int64_t j = 0; data->schema != NULL && j < data->schema->column_count; j++) {
-        used += sf_column_is_used(&data->schema->columns[j]);
+    if (fine && work->found->count == 0 && used_columns(fit->data) > 2 && is_nearly_perfect(fit)) {
+        return try_pairs(work, fit, is_table ? columns : NULL);
     }
-    return used > 1;
+    return fine;
 }
 
 steadfit_status sf_find_leaks(const sf_fit *fit, sf_leaks *leaks) {
     SF_SCOPED_ARENA(memory);
     const int32_t classes = fit->spec->task.classes.count;
     *leaks = (sf_leaks){0};
-    if (!has_several_columns(fit->data) || classes > MOST_CLASSES) {
+    if (used_columns(fit->data) < 2 || classes > MOST_CLASSES) {
         return STEADFIT_OK;
     }
     search work = {.sample = sf_take_row_sample(fit, SAMPLED_ROWS, true, &memory),
@@ -413,7 +507,6 @@ steadfit_status sf_find_leaks(const sf_fit *fit, sf_leaks *leaks) {
         find_series(&work, fit->data->schema, &memory);
     }
     count_classes(&work, &memory);
-    return !memory.failed && try_columns(&work, fit->data->schema, &memory)
-               ? STEADFIT_OK
-               : SF_OUT_OF_MEMORY(sf_fit_error(fit));
+    return !memory.failed && try_columns(&work, fit, &memory) ? STEADFIT_OK
+                                                              : SF_OUT_OF_MEMORY(sf_fit_error(fit));
 }

@@ -1,4 +1,5 @@
-/* Columns that alone give the target away. Such a column was often filled in after the outcome. */
+/* Columns that give the target away, alone or as a pair. Such a column was often filled in after
+ * the outcome. */
 #ifndef SF_FIT_LEAKS_H
 #define SF_FIT_LEAKS_H
 
@@ -14,6 +15,7 @@ typedef struct sf_leak {
 
 typedef struct sf_leaks {
     int64_t count;
+    char joined_by;                /* '+' or '-' if two give it away only together; otherwise 0 */
     sf_leak worst[SF_LEAKS_NAMED]; /* from the one that leaves least */
 } sf_leaks;
 

@@ -15,11 +15,27 @@ sf_excerpt sf_column_name(const steadfit_data *data, int64_t column) {
     return sf_excerpt_of_string(number);
 }
 
+static void describe_pair(const steadfit_data *data, const sf_leaks *leaks, json_t **report) {
+    const bool is_table = data->origin == SF_FROM_TABLE;
+    sf_add_caution(report, "leak",
+                   json_sprintf("the %s of %s'%s' and '%s' gives the target away; if either is not "
+                                "known before the outcome is, %s",
+                                leaks->joined_by == '+' ? "sum" : "difference",
+                                is_table ? "" : "columns ",
+                                sf_column_name(data, leaks->worst[0].column).text,
+                                sf_column_name(data, leaks->worst[1].column).text,
+                                is_table ? "--ignore it" : "leave it out"));
+}
+
 void sf_describe_leaks(const sf_fit *fit, const sf_leaks *leaks, json_t **report) {
     if (leaks->count == 0) {
         return;
     }
     const steadfit_data *data = fit->data;
+    if (leaks->joined_by != 0) {
+        describe_pair(data, leaks, report);
+        return;
+    }
     sf_column_list list = {0};
     for (int64_t k = 0; k < leaks->count && k < SF_LEAKS_NAMED; k++) {
         sf_list_column_name(&list, sf_column_name(data, leaks->worst[k].column).text,
