@@ -156,6 +156,47 @@ def test_interpolated_rows_are_caught(columns, decimals):
     assert caught >= 9
 
 
+@pytest.mark.parametrize("store", [np.asarray, sparse.csr_matrix, np.float32])
+@pytest.mark.parametrize(("columns", "copies", "jitter"), [(40, 3, 0.2), (8, 60, 1e-4)])
+def test_near_copies_get_the_loss_of_refits_without_them_all(store, columns, copies, jitter):
+    x, _ = noise(7, 30, columns)
+    rng = np.random.default_rng(7)
+    drawn = rng.permutation(np.arange(30 * copies) % 30)
+    y = (x[:, 0] + rng.normal(size=30))[drawn]
+    x = (x[drawn] + rng.normal(0, jitter, (len(y), columns))) * rng.uniform(0.1, 10, columns)
+    report = audit(Regressor(alpha=0.05), store(x), y)
+    assert codes(report) == ["copies"]
+    expected = ridge_without(x, y, 0.05, drawn).mean()
+    assert report["new_groups"]["loss"] == pytest.approx(expected, 0.01)
+
+
+def test_a_class_that_was_oversampled_with_noise_is_caught(steadfit):
+    x, _ = noise(8, 400, 20)
+    drawn = np.r_[np.arange(400), np.arange(360) % 20]
+    x = x[drawn] + 0.1 * noise(9, len(drawn), 20)[0]
+    table = pd.DataFrame(x).add_prefix("x").assign(y=drawn < 20)
+    table.to_csv(steadfit.folder / "t.csv", index=False)
+    fit = ("fit", "t.csv", "--target", "y")
+    report = steadfit.json(*fit)
+    assert report["new_groups"]["error"] > 0.35 > report["loo"]["error"]
+    assert "no near copies" in " ".join(steadfit.run(*fit).stdout.split())
+    assert "new_groups" not in steadfit.json(*fit, "--lambda", 0.01)
+    assert "new_groups" not in Ranks(steadfit).json(2, *fit)
+
+
+def test_rows_of_one_level_or_one_cluster_are_no_near_copies():
+    rng = np.random.default_rng(10)
+    for _ in range(20):
+        level = rng.integers(40, size=300)
+        x = rng.normal(size=(300, 5))
+        y = rng.normal(size=40)[level] + rng.normal(0, 0.3, 300)
+        for rows in (
+            np.c_[x / 100, np.eye(40)[level]],
+            x + 20 * rng.normal(size=(3, 5))[level % 3],
+        ):
+            assert "copies" not in codes(Regressor().fit(rows, y).report_)
+
+
 # ---- Subjects ------------------------------------------------------------------------------------
 
 

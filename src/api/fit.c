@@ -193,7 +193,8 @@ static steadfit_status assess(call *self, sf_command command, sf_fit *fit, sf_la
     sf_leaks leaks;
     SF_TRY(sf_find_leaks(fit, &leaks));
     if (sf_holds_rows_out(self->options, command)) {
-        SF_TRY(sf_assess_later_rows(fit, subjects.column == NULL, later));
+        SF_TRY(
+            sf_assess_later_rows(fit, subjects.column == NULL && !subjects.has_near_copies, later));
     }
     self->unseen.held_out = fit->held_out_scores;
     self->basis = (sf_interval_basis){

@@ -5,7 +5,7 @@
 
 #include "base/error.h"
 #include "dataset/empty_columns.h"
-#include "fit/interpolation.h"
+#include "fit/made_rows.h"
 #include "fit/row_sample.h"
 
 /* A number has no weight for each subject. Other features can tell them apart only if there are at
@@ -277,6 +277,38 @@ static steadfit_status assess_lost(const sf_fit *fit, const steadfit_options *op
     return measure_with_levels(fit, options, command, levels->with_names, subjects);
 }
 
+static steadfit_status assess_made_rows(const sf_fit *fit, sf_subjects *subjects) {
+    SF_SCOPED_ARENA(memory);
+    /* Measured subjects have said what near copies would. */
+    const bool is_open =
+        subjects->column == NULL && (fit->held_out == NULL || seems_skilled(fit->held_out));
+    const double most = SUBJECTS_PER_COEFFICIENT * (double)sf_design_width(fit->problem.design);
+    sf_made_rows made;
+    SF_TRY(sf_find_made_rows(fit, is_open ? most : 0, &memory, &made));
+    subjects->interpolated_class = made.interpolated_class;
+    if (made.clumps == NULL) {
+        return STEADFIT_OK;
+    }
+    sf_stricter_figures *result = SF_NEW(fit->memory, sf_stricter_figures, 1);
+    if (result == NULL) {
+        return SF_OUT_OF_MEMORY(sf_fit_error(fit));
+    }
+    steadfit_data data = *fit->data;
+    sf_fit grouped = *fit;
+    grouped.data = &data;
+    data.groups = made.clumps;
+    data.group_count = made.clump_count;
+    sf_held_out_figures known;
+    SF_TRY(sf_headline_figures(fit, &known));
+    SF_TRY(sf_survey_units(&grouped, &result->figures));
+    if (seems_skilled(&known) &&
+        amounts_to(WORTH_SHOWING, &known, result->figures.loss.value - known.loss.value)) {
+        subjects->new_groups = result;
+        subjects->has_near_copies = subjects->carries_skill = true;
+    }
+    return STEADFIT_OK;
+}
+
 steadfit_status sf_assess_subjects(const sf_fit *fit, const steadfit_options *options,
                                    sf_command command, const sf_frequent_levels *levels,
                                    sf_subjects *subjects) {
@@ -288,5 +320,5 @@ steadfit_status sf_assess_subjects(const sf_fit *fit, const steadfit_options *op
     SF_TRY(sf_fit_aside(fit, &own));
     SF_TRY(levels->with_names == NULL ? assess_kept(&own, subjects)
                                       : assess_lost(&own, options, command, levels, subjects));
-    return sf_find_interpolated_class(&own, &subjects->interpolated_class);
+    return assess_made_rows(&own, subjects);
 }

@@ -17,6 +17,7 @@ typedef struct sf_subjects {
 
     /* Rows that were made from the same originals are a subject that no column names. */
     int32_t interpolated_class; /* or -1 */
+    bool has_near_copies;       /* which matter, and which `new_groups` holds out together */
 } sf_subjects;
 
 /* For a solved fit, whose memory the result uses. A fit that holds no rows out gets no figures, and

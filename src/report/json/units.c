@@ -41,6 +41,13 @@ void sf_describe_lost_names(const sf_frequent_levels *levels, json_t **report) {
 
 void sf_describe_subjects(const sf_fit *fit, const sf_subjects *subjects, json_t **report) {
     describe_interpolation(fit, subjects->interpolated_class, report);
+    if (subjects->has_near_copies) {
+        sf_json_set(report, "new_groups", sf_stricter_json(fit, subjects->new_groups));
+        sf_add_caution(report, "copies",
+                       json_string("many rows are near copies of others, as after adding noise or "
+                                   "measuring again, which flatters the figure for new rows; fit "
+                                   "the originals, or give --group a column that names them"));
+    }
     if (subjects->column == NULL) {
         return;
     }

@@ -65,7 +65,9 @@ static void say_new_groups(sf_summary *summary, const json_t *report) {
     const json_t *figures = json_object_get(report, "new_groups");
     const char *column = text_at(figures, "column");
     sf_say_stricter(summary, report, figures, "New groups",
-                    sf_phrase_of("for a new value of '%s'", column).text);
+                    json_is_null(json_object_get(figures, "column"))
+                        ? "for rows that are no near copies of these"
+                        : sf_phrase_of("for a new value of '%s'", column).text);
     sf_say_stricter(summary, report, json_object_get(figures, "with_levels"), "",
                     "for a known one, by a model that names them and is not the one saved");
 }
