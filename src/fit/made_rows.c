@@ -18,7 +18,7 @@ enum { MOST_COLUMNS = 4096 };
  * flatter a model much. A line takes three rows to show, and a clump two. */
 enum { ROWS_FOR_LINES = 800, ROWS_FOR_CLUMPS = 30, MOST_ROWS = 1 << 16 };
 
-/* Rows are probed in rounds of so many for each class, and of twice that without classes. A first
+/* Rows are probed in rounds of so many for each class, and of one more without classes. A first
  * round that finds nothing is the last. */
 enum { PROBES = 2, ROUNDS = 8 };
 
@@ -76,8 +76,7 @@ static void take_rows(search *work, double stride, sf_arena *memory) {
 }
 
 static const double *step_between(const search *work, int64_t from, int64_t to, double *step) {
-    sf_unpack_row(&work->fit->data->x, work->rows[to], step);
-    work->sketch.kernels->row_add(&work->fit->data->x, work->rows[from], -1, step);
+    sf_step_between(work->fit, work->rows[from], work->rows[to], step);
     return step;
 }
 
@@ -285,7 +284,7 @@ static void probe_class(search *work, stratum *own, uint64_t key, bool for_lines
 
 /* Returns the probes of each class. */
 static int probe_classes(search *work, int32_t *interpolated) {
-    const int probes = work->classes > 1 ? PROBES : 2 * PROBES;
+    const int probes = work->classes > 1 ? PROBES : PROBES + 1;
     const stratum *most = work->strata;
     const stratum *least = work->strata;
     bool lines = work->seeks_lines;
@@ -317,7 +316,7 @@ steadfit_status sf_find_made_rows(const sf_fit *fit, double most_originals, sf_a
     search work = {.fit = fit, .classes = classes > 0 && classes <= MOST_CLASSES ? classes : 1};
     *found = (sf_made_rows){.interpolated_class = -1};
     if (sf_is_sharded(x) || (sf_matrix_is_sparse(x) && x->columns > MOST_COLUMNS) ||
-        !has_measurements(&work)) {
+        !has_measurements(&work) || (!work.seeks_lines && most_originals == 0)) {
         return STEADFIT_OK;
     }
     const double wanted = (work.seeks_lines ? ROWS_FOR_LINES : ROWS_FOR_CLUMPS * work.classes) *

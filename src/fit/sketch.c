@@ -11,17 +11,13 @@
 /* Longer rows are folded into so many numbers, which keeps a distance to about an eighth. */
 enum { WIDTH = 32, PAIRS_FOR_SCALES = 24 };
 
-void sf_unpack_row(const sf_matrix *x, int64_t row, double *line) {
-    const int64_t start = sf_matrix_start(x, row);
-    memset(line, 0, (size_t)x->columns * sizeof *line);
-    for (int64_t entry = start; entry < sf_matrix_start(x, row + 1); entry++) {
-        line[sf_matrix_is_sparse(x) ? sf_matrix_index(x, entry) : entry - start] =
-            sf_matrix_value(x, entry);
-    }
+void sf_step_between(const sf_fit *fit, int64_t from, int64_t to, double *step) {
+    memset(step, 0, (size_t)fit->data->x.columns * sizeof *step);
+    sf_fit_run(fit)->kernels->row_add(&fit->data->x, to, 1, step);
+    sf_fit_run(fit)->kernels->row_add(&fit->data->x, from, -1, step);
 }
 
 sf_sketch_view sf_learn_sketch_view(const sf_fit *fit, sf_arena *memory) {
-    const sf_kernels *kernels = sf_fit_run(fit)->kernels;
     const sf_matrix *x = &fit->data->x;
     const double *known = fit->problem.design->scales;
     const sf_sketch_view view = {SF_NEW(memory, double, x->columns),
@@ -31,13 +27,14 @@ sf_sketch_view sf_learn_sketch_view(const sf_fit *fit, sf_arena *memory) {
     if (memory->failed) {
         return view;
     }
-    for (uint64_t k = 0; k < PAIRS_FOR_SCALES && known == NULL; k++) {
-        kernels->row_add(x, sf_random_below(0, k, x->rows), 1, step);
-        kernels->row_add(x, sf_random_below(1, k, x->rows), -1, step);
+    /* The errors of many columns' scales average out. */
+    const uint64_t pairs = x->columns > 8LL * WIDTH ? PAIRS_FOR_SCALES / 3 : PAIRS_FOR_SCALES;
+    const double share = 0.5 / (double)pairs;
+    for (uint64_t k = 0; k < pairs && known == NULL; k++) {
+        sf_step_between(fit, sf_random_below(1, k, x->rows), sf_random_below(0, k, x->rows), step);
 #pragma omp simd
         for (int64_t j = 0; j < x->columns; j++) {
-            variances[j] += step[j] * step[j] * (0.5 / PAIRS_FOR_SCALES);
-            step[j] = 0;
+            variances[j] += step[j] * step[j] * share;
         }
     }
     /* A column that is constant but for added noise, as at an image's edge, must stay small. */
@@ -93,7 +90,7 @@ sf_sketch sf_sketch_rows(const sf_fit *fit, const double *factors, int64_t count
     }
     double origin[WIDTH] = {0}; /* floats would lose a column that lies far from 0 */
     fold(&fit->data->x, rows[0], factors, origin);
-    for (int64_t i = 0; i < count; i++) {
+    SF_FOR_EACH_LISTED (i, &fit->data->x, rows, ((sf_range){0, count})) {
         double sums[WIDTH] = {0};
         fold(&fit->data->x, rows[i], factors, sums);
 #pragma omp simd

@@ -11,8 +11,8 @@ typedef struct sf_sketch {
     const double *squares; /* of its rows */
 } sf_sketch;
 
-/* Writes a row with all its zeros. */
-void sf_unpack_row(const sf_matrix *x, int64_t row, double *line);
+/* Writes the difference of two whole rows, with all its zeros. */
+void sf_step_between(const sf_fit *fit, int64_t from, int64_t to, double *step);
 
 /* For each column. */
 typedef struct sf_sketch_view {

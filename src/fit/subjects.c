@@ -301,8 +301,9 @@ static steadfit_status assess_made_rows(const sf_fit *fit, sf_subjects *subjects
     sf_held_out_figures known;
     SF_TRY(sf_headline_figures(fit, &known));
     SF_TRY(sf_survey_units(&grouped, &result->figures));
-    if (seems_skilled(&known) &&
-        amounts_to(WORTH_SHOWING, &known, result->figures.loss.value - known.loss.value)) {
+    /* Not in the rounding of a perfect fit. */
+    const double rise = result->figures.loss.value - known.loss.value - 1e-9 * known.constant_loss;
+    if (seems_skilled(&known) && amounts_to(WORTH_SHOWING, &known, rise)) {
         subjects->new_groups = result;
         subjects->has_near_copies = subjects->carries_skill = true;
     }
