@@ -8,8 +8,8 @@
 
 enum { SAMPLE_STREAM = 13, COUNTED_ROWS = 8192, FREE_ENTRIES = 100000, ENTRIES_ARE_ONE_IN = 50 };
 
-/* The sample is a copy, so very long rows must be fewer. */
-enum { USUAL_ROWS = 256, FEWEST_ROWS = 64, USUAL_ENTRIES = 1 << 20 };
+/* The sample is a copy, so very long rows must be fewer. With under 128, drift is mostly missed. */
+enum { USUAL_ROWS = 256, FEWEST_ROWS = 128, USUAL_ENTRIES = 1 << 20 };
 
 void sf_read_column(const sf_matrix *x, int64_t column, double *values) {
     SF_FOR_EACH_ROW (row, x, sf_all_rows(x)) {

@@ -170,6 +170,13 @@ static const sf_candidate *weakest_of(const sf_curve *curve) {
     return &curve->points[curve->count - 1];
 }
 
+/* On classes that are separated, held out too, the loss falls for ever. But n rows are no evidence
+ * for a chance of error far below 1 / n, so a weaker penalty would only add false confidence. */
+static bool is_surer_than_rows_allow(const sf_lambda_search *search, const sf_curve *curve) {
+    return search->fit->problem.loss.kind->never_zero && search->fit->spec->task.classes.count > 0 &&
+           weakest_of(curve)->risk < 0.1 / search->rows;
+}
+
 /* Whether weaker penalties than the last are unlikely to do better. On unscaled data the loss can
  * fall again as each smaller column comes in, so a slight rise ends the walk only below those. */
 static bool has_bottomed_out(const sf_lambda_search *search, const sf_curve *curve) {
@@ -177,6 +184,9 @@ static bool has_bottomed_out(const sf_lambda_search *search, const sf_curve *cur
     const sf_candidate *last = weakest_of(curve);
     if (best < 0 || curve->count < 2) {
         return false;
+    }
+    if (is_surer_than_rows_allow(search, curve)) {
+        return true;
     }
     const double noise = curve->points[best].standard_error;
     const double rise = last->risk - curve->points[best].risk;
@@ -324,7 +334,7 @@ void sf_lambda_lead_serialise(sf_state *state, sf_lambda_lead *lead) {
  * without skill before it has tried a fit that is all but unpenalised. */
 static steadfit_status look_below(sf_lambda_search *search, sf_tuner *tuner) {
     const sf_curve *curve = tuner->curve;
-    if (sf_curve_best(curve) < 0) {
+    if (sf_curve_best(curve) < 0 || is_surer_than_rows_allow(search, curve)) {
         return STEADFIT_OK;
     }
     if (!search->lead.is_known) {
