@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "base/number.h"
 #include "base/report.h"
+#include "base/tree.h"
 
 static const char *const KIND_NAMES[SF_COLUMN_KINDS] = {
     "number",   "date",    "category",  "text",         "empty",
@@ -208,10 +209,6 @@ static void set_flag(json_t **json, const char *key, bool holds) {
     }
 }
 
-static bool has_flag(const json_t *json, const char *key) {
-    return json_is_true(json_object_get(json, key));
-}
-
 static json_t *column_to_json(const sf_column *column) {
     json_t *json = json_pack("{s:s, s:s, s:s*}", "name", column->name, "kind",
                              KIND_NAMES[column->kind], "unit", column->unit);
@@ -343,14 +340,14 @@ static bool column_from_json(json_t *json, sf_schema *schema, sf_column *column)
     }
     column->marks_others = marks_others != 0;
     column->marks_missing = marks_missing != 0;
-    column->is_verbatim = has_flag(json, "verbatim");
+    column->is_verbatim = true_at(json, "verbatim");
     column->pooled_levels = (int32_t)json_integer_value(json_object_get(json, "pooled_levels"));
-    column->is_declared = has_flag(json, "declared");
-    column->keeps_all_levels = has_flag(json, "all_levels");
+    column->is_declared = true_at(json, "declared");
+    column->keeps_all_levels = true_at(json, "all_levels");
     column->position = json_integer_value(json_object_get(json, "position"));
     schema->is_reordered |= column->position != 0;
-    column->matches_truths = has_flag(json, "matches_truths");
-    column->may_be_measured = has_flag(json, "may_be_measured");
+    column->matches_truths = true_at(json, "matches_truths");
+    column->may_be_measured = true_at(json, "may_be_measured");
     column->largest_fraction = json_number_value(json_object_get(json, "largest_fraction"));
     while (column->kind < SF_COLUMN_KINDS && strcmp(kind, KIND_NAMES[column->kind]) != 0) {
         column->kind++;
@@ -381,10 +378,10 @@ static steadfit_status dialect_from_json(json_t *json, sf_schema *schema, steadf
                        "\"schema\" has a faulty \"headless_width\", \"separator\" or \"skipped\"");
     }
     schema->separator = separator[0];
-    schema->is_aligned = schema->separator == ' ' && has_flag(json, "aligned");
-    schema->mark = has_flag(json, "decimal_point") ? '.' : 0;
-    schema->mark = (char)(has_flag(json, "decimal_comma") ? ',' : schema->mark);
-    schema->is_mark_given = has_flag(json, "decimal_given");
+    schema->is_aligned = schema->separator == ' ' && true_at(json, "aligned");
+    schema->mark = true_at(json, "decimal_point") ? '.' : 0;
+    schema->mark = (char)(true_at(json, "decimal_comma") ? ',' : schema->mark);
+    schema->is_mark_given = true_at(json, "decimal_given");
     schema->skips_rows = json_object_get(json, "skipped") != NULL;
     schema->skipped_checksum = (uint32_t)checksum;
     return STEADFIT_OK;
@@ -407,7 +404,7 @@ static steadfit_status table_from_json(json_t *json, int64_t features, sf_schema
     schema->offset = sf_schema_keep(schema, schema->offset);
     schema->exposure = sf_schema_keep(schema, schema->exposure);
     schema->missing = sf_schema_keep(schema, schema->missing);
-    schema->has_verbatim_target = has_flag(json, "verbatim_target");
+    schema->has_verbatim_target = true_at(json, "verbatim_target");
     SF_TRY(dialect_from_json(json, schema, error));
     schema->column_count = (int64_t)json_array_size(columns);
     schema->columns = SF_NEW(&schema->memory, sf_column, schema->column_count);

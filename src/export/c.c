@@ -180,7 +180,7 @@ static size_t write_level(sf_writer *writer, const json_t *input) {
     }
     (void)fputs(" {NULL, 0}};\n", writer->constants);
     (void)fprintf(writer->out, "level(texts[%lld], %d, constant%lld, %zu, %lld, %lld)",
-                  sf_integer_of(input, "place"), json_is_true(json_object_get(input, "is_loose")),
+                  sf_integer_of(input, "place"), true_at(input, "is_loose"),
                   (long long)writer->constant_count++, count, sf_integer_of(input, "other"),
                   sf_integer_of(input, "missing"));
     free((void *)texts);
@@ -191,12 +191,11 @@ static void write_number(sf_writer *writer, const json_t *input, const json_t *m
     const long long place = sf_integer_of(input, "place");
     const json_t *fill = json_object_get(input, "fill");
     (void)fprintf(writer->out, "isnan(numbers[%lld])", place);
-    for (size_t k = 0;
-         k < json_array_size(missing) && !json_is_true(json_object_get(input, "is_date")); k++) {
+    for (size_t k = 0; k < json_array_size(missing) && !true_at(input, "is_date"); k++) {
         (void)fprintf(writer->out, " || numbers[%lld]", place);
         sf_write(writer, " == @", sf_at(missing, k));
     }
-    if (strcmp(sf_text_of(input, "kind"), "gap") == 0) {
+    if (strcmp(text_at(input, "kind"), "gap") == 0) {
         sf_write(writer, " ? 1 : 0");
     } else {
         sf_write(writer, fill != NULL ? " ? @" : " ? NAN", fill);
@@ -211,7 +210,7 @@ static void write_names(FILE *out, const char *declaration, const json_t *list) 
     for (size_t k = 0; k < json_array_size(list); k++) {
         const json_t *item = sf_at(list, k);
         (void)fputs("\n    ", out);
-        write_text(out, json_is_string(item) ? json_string_value(item) : sf_text_of(item, "name"));
+        write_text(out, json_is_string(item) ? json_string_value(item) : text_at(item, "name"));
         (void)fputc(',', out);
     }
     (void)fputs(" NULL};\n", out);
@@ -244,7 +243,7 @@ static size_t write_function(sf_writer *writer, const json_t *formula) {
         json_array_size(inputs) + 1, json_array_size(steps));
     for (size_t k = 0; k < json_array_size(inputs); k++) {
         (void)fprintf(out, "    inputs[%zu] = ", k);
-        if (strcmp(sf_text_of(sf_at(inputs, k), "kind"), "level") == 0) {
+        if (strcmp(text_at(sf_at(inputs, k), "kind"), "level") == 0) {
             const size_t own = write_level(writer, sf_at(inputs, k));
             longest = own > longest ? own : longest;
         } else {

@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "base/error.h"
-#include "base/format.h"
 #include "base/report.h"
 #include "base/scalar.h"
 #include "model/predict.h"

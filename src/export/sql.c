@@ -109,7 +109,7 @@ static void write_on_cell(FILE *out, const char *text, const json_t *input) {
     for (; *text != '\0'; text++) {
         if (*text == '$' || *text == '~') {
             (void)fputs(*text == '$' ? "t." : "CAST(t.", out);
-            write_name(out, sf_text_of(input, "name"));
+            write_name(out, text_at(input, "name"));
             (void)fputs(*text == '$' ? "" : " AS TEXT)", out);
         } else {
             (void)fputc(*text, out);
@@ -139,9 +139,8 @@ static void write_level(FILE *out, const json_t *input) {
     write_on_cell(out, "CASE WHEN $ IS NULL", input);
     (void)fprintf(out, " THEN %lld ELSE ", sf_integer_of(input, "missing"));
     const bool has_exact = write_cases(out, "CASE ~", input, json_object_get(input, "exact"));
-    const bool has_more =
-        write_cases(out, json_is_true(json_object_get(input, "is_loose")) ? LOOSE : "CASE ~", input,
-                    json_object_get(input, "spellings"));
+    const bool has_more = write_cases(out, true_at(input, "is_loose") ? LOOSE : "CASE ~", input,
+                                      json_object_get(input, "spellings"));
     (void)fprintf(out, "%lld%s%s END", sf_integer_of(input, "other"), has_more ? " END" : "",
                   has_exact ? " END" : "");
 }
@@ -183,7 +182,7 @@ static void write_date(FILE *out, const json_t *input) {
 
 static void write_input(sf_writer *writer, const json_t *input, const json_t *missing) {
     FILE *out = writer->out;
-    const char *kind = sf_text_of(input, "kind");
+    const char *kind = text_at(input, "kind");
     if (strcmp(kind, "level") == 0) {
         write_level(out, input);
         return;
@@ -200,8 +199,7 @@ static void write_input(sf_writer *writer, const json_t *input, const json_t *mi
     (void)fputs("))", out);
     sf_write(writer, if_missing, fill);
     const json_t *numbers = json_object_get(missing, "numbers");
-    for (size_t k = 0;
-         k < json_array_size(numbers) && !json_is_true(json_object_get(input, "is_date")); k++) {
+    for (size_t k = 0; k < json_array_size(numbers) && !true_at(input, "is_date"); k++) {
         write_on_cell(
             out, " WHEN $ = CAST($ AS DOUBLE PRECISION) AND CAST($ AS DOUBLE PRECISION) = ", input);
         sf_write(writer, "@", sf_at(numbers, k));
@@ -211,7 +209,7 @@ static void write_input(sf_writer *writer, const json_t *input, const json_t *mi
         sf_write(writer, " ELSE 0 END");
         return;
     }
-    if (json_is_true(json_object_get(input, "is_date"))) {
+    if (true_at(input, "is_date")) {
         write_date(out, input);
     } else {
         /* SQLite casts a word to 0, but does not find the two equal. */
@@ -238,9 +236,9 @@ static int depth_of(const json_t *e, const int *depths) { // NOLINT(misc-no-recu
 static void write_results(sf_writer *writer, const json_t *formula) {
     const json_t *results = json_object_get(formula, "results");
     (void)fputs("SELECT", writer->out);
-    if (sf_text_of(formula, "id") != NULL) {
+    if (has(formula, "id")) {
         (void)fputs("\n    id AS ", writer->out);
-        write_name(writer->out, sf_text_of(formula, "id"));
+        write_name(writer->out, text_at(formula, "id"));
         (void)fputc(',', writer->out);
     }
     for (size_t k = 0; k < json_array_size(results); k++) {
@@ -253,7 +251,7 @@ static void write_results(sf_writer *writer, const json_t *formula) {
             write_text(writer->out, json_string_value(sf_at(classes, c)));
         }
         sf_write(writer, classes != NULL ? " END AS " : " AS ");
-        write_name(writer->out, sf_text_of(sf_at(results, k), "name"));
+        write_name(writer->out, text_at(sf_at(results, k), "name"));
     }
 }
 
@@ -261,11 +259,11 @@ static void write_source(sf_writer *writer, const json_t *formula, const char *t
     const json_t *inputs = json_object_get(formula, "inputs");
     FILE *out = writer->out;
     (void)fputs("\nFROM (SELECT ", out);
-    if (sf_text_of(formula, "id") != NULL) {
+    if (has(formula, "id")) {
         (void)fputs("t.", out);
-        write_name(out, sf_text_of(formula, "id"));
+        write_name(out, text_at(formula, "id"));
     }
-    (void)fputs(sf_text_of(formula, "id") != NULL ? " AS id" : "0 AS id", out);
+    (void)fputs(has(formula, "id") ? " AS id" : "0 AS id", out);
     for (size_t k = 0; k < json_array_size(inputs); k++) {
         (void)fputs(",\n    ", out);
         write_input(writer, sf_at(inputs, k), json_object_get(formula, "missing"));
@@ -284,9 +282,9 @@ static void write_source(sf_writer *writer, const json_t *formula, const char *t
 /* SQLite and DuckDB would read one column for both. */
 static steadfit_status refuse_twins(const json_t *inputs, steadfit_error *error) {
     for (size_t k = 0; k < json_array_size(inputs); k++) {
-        const char *name = sf_text_of(sf_at(inputs, k), "name");
+        const char *name = text_at(sf_at(inputs, k), "name");
         for (size_t j = 0; j < k; j++) {
-            const char *other = sf_text_of(sf_at(inputs, j), "name");
+            const char *other = text_at(sf_at(inputs, j), "name");
             if (strcasecmp(name, other) == 0 && strcmp(name, other) != 0) {
                 return SF_FAIL(
                     error, STEADFIT_BAD_ARGUMENT,

@@ -5,6 +5,7 @@
 #include <jansson.h>
 #include <stdio.h>
 
+#include "base/tree.h"
 #include "steadfit.h"
 
 typedef struct sf_writer sf_writer;
@@ -33,10 +34,6 @@ void sf_write_chain(sf_writer *writer, const json_t *expression, size_t first, c
 
 static inline const json_t *sf_at(const json_t *list, size_t position) {
     return json_array_get(list, position);
-}
-
-static inline const char *sf_text_of(const json_t *object, const char *key) {
-    return json_string_value(json_object_get(object, key));
 }
 
 static inline long long sf_integer_of(const json_t *object, const char *key) {

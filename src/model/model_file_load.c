@@ -238,7 +238,7 @@ static steadfit_status load_members(json_t *root, steadfit_model *model, steadfi
     model->training = json_incref(json_object_get(root, "training"));
     model->trained = load_trained(model->training);
     model->columns = features;
-    model->needs_offsets = json_is_true(json_object_get(root, "needs_offsets"));
+    model->needs_offsets = true_at(root, "needs_offsets");
     model->task.loss = sf_loss_find(loss);
     if (model->task.loss == NULL) {
         return SF_FAIL(error, STEADFIT_BAD_DATA, "the loss '%s' is unknown",
