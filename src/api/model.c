@@ -92,6 +92,19 @@ steadfit_status steadfit_evaluate(const steadfit_model *model, const steadfit_da
     return status;
 }
 
+/* A report of these tables alone. It takes them over, or on failure releases them. */
+static steadfit_status report_tables(steadfit_status status, sf_tables *tables,
+                                     steadfit_report **report, steadfit_error *error) {
+    if (status == STEADFIT_OK) {
+        status = sf_report_create(tables->memory.failed ? NULL : json_object(), report, error);
+    }
+    if (status == STEADFIT_OK) {
+        sf_report_take_tables(*report, tables);
+    }
+    sf_arena_release(&tables->memory);
+    return status;
+}
+
 steadfit_status steadfit_effects(const steadfit_model *model, const steadfit_data *data,
                                  const steadfit_options *options, steadfit_report **report,
                                  steadfit_error *error) {
@@ -103,18 +116,11 @@ steadfit_status steadfit_effects(const steadfit_model *model, const steadfit_dat
     sf_tables tables = {0};
     sf_table *table = sf_tables_add(&tables, "columns", steadfit_model_input_count(model));
     double *effects = sf_tables_add_column(&tables, table, "effect", "");
-    steadfit_status status =
+    const steadfit_status status =
         effects != NULL ? (model->target_count > 0 ? sf_effects_on_targets
                                                    : sf_column_effects)(&run, model, data, effects)
                         : SF_OUT_OF_MEMORY(error);
-    if (status == STEADFIT_OK) {
-        status = sf_report_create(json_object(), report, error);
-    }
-    if (status == STEADFIT_OK) {
-        sf_report_take_tables(*report, &tables);
-    }
-    sf_arena_release(&tables.memory);
-    return status;
+    return report_tables(status, &tables, report, error);
 }
 
 static void list_entries(const sf_matrix *x, sf_tables *tables) {
@@ -151,11 +157,5 @@ steadfit_status steadfit_transform(const steadfit_model *model, const steadfit_d
     SF_TRY(sf_model_rows(&run, model, data, &memory, &data));
     sf_tables tables = {0};
     list_entries(&data->x, &tables);
-    const steadfit_status status =
-        sf_report_create(tables.memory.failed ? NULL : json_object(), report, error);
-    if (status == STEADFIT_OK) {
-        sf_report_take_tables(*report, &tables);
-    }
-    sf_arena_release(&tables.memory);
-    return status;
+    return report_tables(STEADFIT_OK, &tables, report, error);
 }
