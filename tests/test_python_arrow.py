@@ -207,6 +207,11 @@ def test_a_failing_stream_gives_its_own_message():
         exact().fit(reader, Y)
 
 
+def test_a_reader_is_fitted_and_transformed_from_one_reading():
+    table = pa.table({"x": NUMBER})
+    assert np.array_equal(exact().fit_transform(table.to_reader(), Y), np.c_[NUMBER])
+
+
 @pytest.mark.parametrize(
     ("cells", "message"),
     [

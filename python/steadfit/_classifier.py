@@ -12,7 +12,6 @@ from sklearn.utils.multiclass import check_classification_targets
 
 from steadfit import _inputs, _options
 from steadfit._estimator import Array, Estimator, Targets, uses_gradients
-from steadfit._handles import Model, Summary
 
 LARGEST_EXACT = 2**53
 
@@ -191,12 +190,11 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
                 )
         return super()._prepare_several(columns, weights, parameters)
 
-    def _keep_targets(self, model: Model, summary: Summary, targets: tuple[Self, ...]) -> None:
+    def _settle_targets(self) -> None:
         """As in scikit-learn, the classes of an indicator matrix are its columns' numbers."""
-        super()._keep_targets(model, summary, targets)
-        classes = [own.classes_ for own in targets]
+        classes = [own.classes_ for own in self._targets]
         are_indicators = all(own.tolist() == [0, 1] for own in classes)
-        self.classes_ = np.arange(len(targets)) if are_indicators else classes
+        self.classes_ = np.arange(len(classes)) if are_indicators else classes
         self._ranks = None
 
     def _library_classes(self) -> Array:

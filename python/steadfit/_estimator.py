@@ -1,6 +1,5 @@
 """What the classifier and the regressor share."""
 
-import copy
 import os
 import warnings
 from typing import TYPE_CHECKING, Any, Self
@@ -12,8 +11,8 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from steadfit import _cautions, _export, _inputs, _native, _options, _plots, _tables
-from steadfit._handles import Model, Summary, TargetSummary
+from steadfit import _cautions, _export, _inputs, _native, _options, _plots, _several, _tables
+from steadfit._handles import Model, Summary
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -23,7 +22,7 @@ Targets = tuple[Array, tuple[str, ...] | None]  # numbers, or positions in class
 
 ARRAY_CHECKS = {"accept_sparse": "csr", "ensure_all_finite": False}
 FLOATS = [np.float64, np.float32]
-WEIGHTS, COUNTS, REPEATS = range(3)  # as in native/module.c
+WEIGHTS, COUNTS, REPEATS = range(3)  # as in native/training.c
 MOST_DENSE_FEATURES = 1000
 SMALL_PREDICTION = 10_000  # in products of a cell and a coefficient
 
@@ -69,26 +68,6 @@ def _read_only(name: str) -> Any:
     return property(read, refuse)
 
 
-def _all_names(targets: tuple["Estimator", ...]) -> list[str]:
-    """Their features differ if they were fitted on different rows of a table."""
-    lists = [own.coef_names_ for own in targets]
-    if all(names == lists[0] for names in lists):
-        return lists[0]
-    return list(dict.fromkeys(name for names in lists for name in names))
-
-
-def _stacked_coefficients(targets: tuple["Estimator", ...]) -> Array:
-    names = _all_names(targets) if targets[0]._by_name else None
-    lines = []
-    for own in targets:
-        line = own.coef_.ravel()
-        if names is not None and (own_names := own.coef_names_) != names:
-            by_name = dict(zip(own_names, line, strict=True))
-            line = np.array([by_name.get(name, 0.0) for name in names])
-        lines.append(line)
-    return np.array(lines)
-
-
 def _warn_unless_converged(report: object, within: str, stacklevel: int) -> None:
     if not _native.report_number(report, f"{within}converged"):
         gap = _native.report_number(report, f"{within}optimality_gap")
@@ -106,6 +85,7 @@ class Estimator(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     coef_: Array = _read_only("coef_")
     intercept_: Any = _read_only("intercept_")
     alpha_: Any  # a number, or one for each of several targets
+    n_iter_: Any
     n_features_in_: int
     feature_names_in_: Array
     _layout: _tables.Layout | None = None
@@ -211,6 +191,11 @@ class Estimator(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         features = self._layout.features(report)
         return features if features.shape[1] > MOST_DENSE_FEATURES else features.toarray()
 
+    def fit_transform(self, X: Any, y: Any = None, **fit_params: Any) -> Any:
+        table = _tables.as_table(X)  # a reader gives its rows only once
+        X = X if table is None else table
+        return self.fit(X, y, **fit_params).transform(X)
+
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         """The names of `transform`'s columns."""
         names: Array = OneToOneFeatureMixin.get_feature_names_out(self, input_features)
@@ -269,7 +254,7 @@ class Estimator(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         """The name of each coefficient. A table's text column has one for each level."""
         check_is_fitted(self)
         if self._targets:
-            return _all_names(self._targets)
+            return _several.all_names(self._targets)
         names: list[str] = self._model.describe()["features"]
         return names if self._layout is None else self._layout.coefficient_names(names)
 
@@ -321,14 +306,8 @@ class Estimator(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         )
         self._model = model
 
-    def _keep_targets(self, model: Model, summary: Summary, targets: tuple[Self, ...]) -> None:
-        self._summary, self._targets = summary, targets
-        self._layout, self._effects = targets[0]._layout, None
-        self.__dict__["coef_"] = _stacked_coefficients(targets)
-        self.__dict__["intercept_"] = np.hstack([own.intercept_ for own in targets])
-        self.alpha_ = np.array([own.alpha_ for own in targets])
-        self.n_iter_: Any = np.array([own.n_iter_ for own in targets])
-        self._model = model
+    def _settle_targets(self) -> None:
+        """Sets what follows from the estimators of several targets."""
 
     def _keep_fit(
         self, model: Model, summary: Summary, y: Array | None, report: object, within: str
@@ -339,14 +318,6 @@ class Estimator(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         self.n_iter_ = max(1, int(_native.report_number(report, f"{within}solver.iterations")))
         if not uses_gradients(self):
             _warn_unless_converged(report, within, stacklevel=5 if within else 4)
-
-    def _keep_fits(self, model: Model, report: object, labels: list[Array]) -> None:
-        summary = Summary(report)
-        self._targets = ()
-        targets = tuple(copy.copy(self) for _ in labels)
-        for k, (own, own_model) in enumerate(zip(targets, model.targets(), strict=True)):
-            own._keep_fit(own_model, TargetSummary(summary, k), labels[k], report, f"targets.{k}.")
-        self._keep_targets(model, summary, targets)
 
     def _prepare_several(
         self, columns: dict[str, Array], weights: Array | None, parameters: dict[str, Any]
@@ -367,7 +338,7 @@ class Estimator(TransformerMixin, BaseEstimator):  # type: ignore[misc]
                 x = validate_data(self, x, dtype=FLOATS, **ARRAY_CHECKS)
             self.n_features_in_ = x.shape[1]
             return _inputs.matrix_rows(x)
-        self.feature_names_in_ = np.array([str(name) for name in list(table.columns)], object)
+        self.feature_names_in_ = np.array([str(name) for name in table.columns], object)
         self.n_features_in_ = table.shape[1]
         return _tables.frame_rows(table, parameters, None)
 
@@ -464,8 +435,11 @@ class Estimator(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         )
         labels = declared if isinstance(declared := parameters.get("classes"), np.ndarray) else y
         if columns:
-            self._keep_fits(
-                Model(model), report, [own if labels is y else labels for own in columns.values()]
+            _several.keep_fits(
+                self,
+                Model(model),
+                report,
+                [own if labels is y else labels for own in columns.values()],
             )
         else:
             self._keep_fit(

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from steadfit import _native, _options
+from steadfit import _native, _options, _several
 from steadfit._classifier import Classifier
 from steadfit._estimator import Estimator
 from steadfit._handles import Model, Summary, parse
@@ -90,7 +90,7 @@ def load(path: str | os.PathLike[str]) -> Classifier | Regressor:
     summary = Summary(None)
     summary.entries = model.describe()["training"]
     estimator: Classifier | Regressor = copy.copy(targets[0])
-    estimator._keep_targets(model, summary, targets)
+    _several.join(estimator, model, summary, targets)
     return estimator
 
 

@@ -27,6 +27,8 @@ WHY_LEFT_OUT = {
 def as_table(x: Any) -> Any:
     """A pandas frame with text for column names, or else any table of Arrow's; otherwise None."""
     kind = type(x)
+    if kind is Stream:
+        return x
     if hasattr(kind, "iloc"):
         return x if any(isinstance(name, str) for name in getattr(x, "columns", ())) else None
     if hasattr(kind, "__arrow_c_stream__") and not hasattr(kind, "dtype"):
