@@ -56,6 +56,16 @@ def test_the_search_is_within_one_percent_of_a_fine_grid():
     assert max(excess_over_grid(seed) for seed in range(150)) < 0.01
 
 
+@pytest.mark.parametrize("classes", [2, 4])
+def test_separated_classes_end_the_search_before_it_is_surer_than_the_rows_allow(classes):
+    y = np.arange(400) % classes
+    x = np.random.default_rng(0).normal(size=(400, 6))
+    x[np.arange(400), y] += 14
+    model = Classifier().fit(x, y)
+    assert model.loo_["error"] == 0
+    assert 0.01 / 400 < model.loo_["loss"] < 0.1 / 400
+
+
 @pytest.mark.parametrize("rows", [300, 20000])
 @pytest.mark.parametrize("loss", ["logistic", "squared-hinge", "softmax"])
 def test_a_plateau_does_not_hide_columns_of_small_scale(rows, loss):

@@ -63,12 +63,16 @@ def test_scaled_columns_give_newtons_optimum(make):
     assert duals.predict_proba(x) == pytest.approx(primal.predict_proba(x), abs=3e-3)
 
 
-def test_threads_share_a_block_by_classes():
-    x, y = embeddings(305, 700, 61)
+@pytest.mark.parametrize("store", [np.asarray, np.float32, sparse.csr_matrix])
+@pytest.mark.parametrize("tol", [1e-6, 1e-12])
+def test_threads_share_a_block_by_columns(store, tol):
+    x, y = embeddings(305, 701, 61)
+    x = store(x * (x > 0.01))
     one, two, again = (
-        Classifier(C=30, scale="none", method="dual-ascent", n_jobs=jobs).fit(x, y)
-        for jobs in (1, 2, 2)
+        Classifier(C=30, scale="none", method="dual-ascent", tol=tol, n_jobs=jobs).fit(x, y)
+        for jobs in (1, 3, 3)
     )
+    assert two.report_["objective"] == pytest.approx(objective(two, x, y, two.alpha_), rel=1e-9)
     assert two.report_["objective"] == pytest.approx(one.report_["objective"], rel=1e-6)
     assert np.array_equal(two.coef_, again.coef_)
 
@@ -79,6 +83,21 @@ def test_a_weak_penalty_takes_few_passes(make):
     assert report["converged"]
     assert report["solver"]["method"] == "dual-ascent"
     assert report["solver"]["passes"] < 120
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_search_on_many_rows_samples_its_leverages(seed):
+    """The overfit is what they estimate. The last class has a few dozen rows."""
+    random = np.random.default_rng(seed)
+    x = random.normal(size=(30_000, 60))
+    scores = x[:, :4] @ random.normal(size=(4, 6)) - [0, 0, 0, 1, 3, 7]
+    y = (scores + random.gumbel(size=scores.shape)).argmax(axis=1)
+    model = Classifier().fit(x, y)
+    whole = audit(Classifier(alpha=model.alpha_, loo_estimator="alo"), x, y).loo
+    own = objective(model, x, y, 0)
+    assert model.loo_["estimator"] == "sampled-alo"
+    assert model.loo_["loss"] - own == pytest.approx(whole["loss"] - own, rel=0.1)
+    assert model.loo_["error"] == pytest.approx(whole["error"], abs=1e-3)
 
 
 def test_one_split_tunes_and_its_figure_holds_for_new_rows():

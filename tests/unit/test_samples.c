@@ -41,6 +41,26 @@ static void sampling_twice_keeps_every_rows_expected_weight(void **state) {
     }
 }
 
+static void any_number_of_threads_draws_the_same_sample(void **state) {
+    (void)state;
+    enum { COUNT = 40001, SIZE = 3000 };
+    static int64_t rows[2][COUNT];
+    static double weights[2][COUNT];
+    const sf_matrix x = {.rows = COUNT};
+    sf_weighted_rows samples[2];
+    for (int k = 0; k < 2; k++) {
+        for (int i = 0; i < COUNT; i++) {
+            weights[k][i] = sf_random_unit(0, (uint64_t)i);
+        }
+        samples[k] = (sf_weighted_rows){COUNT, rows[k], weights[k]};
+        sf_importance_sample(&(sf_run){.threads = 1 + 4 * k}, &x, NULL, SIZE, 1, &samples[k]);
+    }
+    assert_in_range(samples[0].count, SIZE - 200, SIZE + 200);
+    assert_int_equal(samples[1].count, samples[0].count);
+    assert_memory_equal(rows[1], rows[0], (size_t)samples[0].count * sizeof **rows);
+    assert_memory_equal(weights[1], weights[0], (size_t)samples[0].count * sizeof **weights);
+}
+
 /* At points around the optimum. */
 static void check_gaps(const sf_problem *problem) {
     static double scores[ROWS * MOST_OUTPUTS];
@@ -111,6 +131,7 @@ static void the_gap_with_a_free_intercept_is_true(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(sampling_twice_keeps_every_rows_expected_weight),
+        cmocka_unit_test(any_number_of_threads_draws_the_same_sample),
         cmocka_unit_test(the_gap_with_a_free_intercept_is_true),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -173,7 +173,8 @@ static const sf_candidate *weakest_of(const sf_curve *curve) {
 /* On classes that are separated, held out too, the loss falls for ever. But n rows are no evidence
  * for a chance of error far below 1 / n, so a weaker penalty would only add false confidence. */
 static bool is_surer_than_rows_allow(const sf_lambda_search *search, const sf_curve *curve) {
-    return search->fit->problem.loss.kind->never_zero && search->fit->spec->task.classes.count > 0 &&
+    return search->fit->problem.loss.kind->never_zero &&
+           search->fit->spec->task.classes.count > 0 &&
            weakest_of(curve)->risk < 0.1 / search->rows;
 }
 
