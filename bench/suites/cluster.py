@@ -48,9 +48,8 @@ def run_together(*commands: Sequence[object]) -> list[dict[str, Any]]:
 
 
 def seconds_of(reports: Sequence[dict[str, Any]]) -> float:
-    return statistics.median(
-        report["seconds"]["read"] + report["seconds"]["fit"] for report in reports
-    )
+    seconds: list[float] = [own["seconds"]["read"] + own["seconds"]["fit"] for own in reports]
+    return statistics.median(seconds)
 
 
 @dataclass(frozen=True)
