@@ -135,20 +135,18 @@ static void view_triangle(const sf_gram_work *work, double *gram) {
 static void merge_line(const sf_gram_work *work, int parts, bool single, int64_t i, double *gram) {
     const sf_design *design = work->packer.design;
     const int64_t start = i * sf_design_width(design);
-    const int64_t written = is_narrow(design, single) ? sf_design_width(design) : i + 1;
     memset(gram + start, 0, (size_t)(i + 1) * sizeof *gram);
     for (int part = 0; part < parts; part++) {
-        /* A line is a one-row matrix. Clearing it leaves the triangle ready for its next use. */
+        /* A line is a one-row matrix. */
         const int64_t item_size = single ? 4 : 8;
         char *line = (char *)work->states[part].triangle + start * item_size;
         const sf_matrix row = {
             .columns = i + 1, .value_type = single ? SF_FLOATS : SF_DOUBLES, .values = line};
         design->run->kernels->row_add(&row, 0, 1, gram + start);
-        memset(line, 0, (size_t)(written * item_size));
     }
 }
 
-/* Only the triangle travels. It is packed into a thread's own, which is left clear again. */
+/* Only the triangle travels. It is packed into a thread's own. */
 static void add_other_processes(const sf_gram_work *work, double *gram) {
     const sf_design *design = work->packer.design;
     const int64_t width = sf_design_width(design);
@@ -161,7 +159,6 @@ static void add_other_processes(const sf_gram_work *work, double *gram) {
     for (int64_t i = 0; i < width; i++) {
         memcpy(gram + i * width, packed + sf_packed_start(i), (size_t)(i + 1) * sizeof *gram);
     }
-    memset(packed, 0, (size_t)count * sizeof *packed);
 }
 
 typedef struct gram_job {
@@ -171,6 +168,19 @@ typedef struct gram_job {
     int parts;
     double *gram;
 } gram_job;
+
+/* Even when it is new: a fresh page that is read before it is written faults twice. */
+static void clear_triangle(const void *context, int64_t part) {
+    const gram_job *job = context;
+    const sf_design *design = job->work->packer.design;
+    const int64_t width = sf_design_width(design);
+    const bool single = job->route == FLOAT_PANELS;
+    const int64_t item_size = single ? 4 : 8;
+    for (int64_t i = 0; i < width; i++) {
+        memset((char *)job->work->states[part].triangle + i * width * item_size, 0,
+               (size_t)((is_narrow(design, single) ? width : i + 1) * item_size));
+    }
+}
 
 static void add_block(const void *context, sf_range listed, int part) {
     const gram_job *job = context;
@@ -199,17 +209,17 @@ steadfit_status sf_gram(const sf_gram_work *work, const sf_weighted_rows *sample
     const double cost = (double)count * sf_min(outer_cost, panel_cost);
     const int parts = (int)sf_min_count(work->parts, sf_run_threads_for(design->run, cost / 2));
     const gram_job job = {work, sample, route, parts, gram};
-    const steadfit_status status = sf_for_each_block(
-        design->run, (sf_blocking){count, PANEL_ROWS, parts, cost}, add_block, &job);
-    /* Even after a failure, since it leaves the threads' triangles clear. */
+    sf_for_each_part(parts, clear_triangle, &job);
+    SF_TRY(sf_for_each_block(design->run, (sf_blocking){count, PANEL_ROWS, parts, cost}, add_block,
+                             &job));
     sf_for_each(parts, width, 8, merge_parts, &job);
-    if (sf_is_sharded(design->x) && status == STEADFIT_OK) {
+    if (sf_is_sharded(design->x)) {
         add_other_processes(work, gram);
     }
     if (route == OUTER_PRODUCTS) {
         view_triangle(work, gram);
     }
-    return status;
+    return STEADFIT_OK;
 }
 
 steadfit_status sf_gram_diagonal(const sf_design *design, const double *weights, double *diagonal) {
