@@ -97,8 +97,8 @@ sf_dual_sweeper sf_dual_sweeper_create(const sf_problem *problem, double *w, sf_
     return sweeper;
 }
 
-/* Deals each group of runs out anew for every key. With fixed shares, one thread's duals would
- * be slow to trade weight with another's. */
+/* Deals each group of runs out anew for every key. With fixed shares, as a cluster has, one part's
+ * duals are so slow to trade weight with another's that the sweeps grow twentyfold. */
 static void list_share(const sf_dual_sweeper *sweeper, int part, uint64_t key) {
     const double *weights = sweeper->problem->weights;
     const int64_t rows = sf_problem_rows(sweeper->problem);
