@@ -66,6 +66,13 @@ def test_separated_classes_end_the_search_before_it_is_surer_than_the_rows_allow
     assert 0.01 / 400 < model.loo_["loss"] < 0.1 / 400
 
 
+def test_a_class_that_weights_make_rare_does_not_pass_for_separated():
+    y = np.arange(400) % 2
+    x = np.random.default_rng(0).normal(size=(400, 3)) + np.outer(y, [1, 0, 0])
+    model = Classifier().fit(x, y, np.where(y, 1, 100_000.5))
+    assert model.coef_[0, 0] > 0.4  # the truth is 1
+
+
 @pytest.mark.parametrize("rows", [300, 20000])
 @pytest.mark.parametrize("loss", ["logistic", "squared-hinge", "softmax"])
 def test_a_plateau_does_not_hide_columns_of_small_scale(rows, loss):

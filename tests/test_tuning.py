@@ -125,7 +125,7 @@ def test_separable_classes_end_at_the_weak_edge(steadfit):
     assert report["tuning"]["edge"] == "weak"
     assert report["loo"]["error"] == 0
     text = " ".join(steadfit.run("fit", "-", input=rows).stdout.split())
-    assert "weak edge" in text
+    assert "only make the model surer" in text
     assert text.count("tuning flatters it") == 1
 
 

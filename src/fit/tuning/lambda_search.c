@@ -135,11 +135,28 @@ static bool crosses_peak(const sf_lambda_search *search) {
     return !search->coarse && 2 * (double)search->fit->problem.design->x->columns > search->rows;
 }
 
+/* On classes that are separated, held out too, the loss falls for ever. But n rows are no evidence
+ * for a chance of error far below 1 / n, so a weaker penalty would only add false confidence. Where
+ * one class has most of the weight, a constant is nearly that sure, so the limit is lower. */
+static double least_credible_risk(const sf_fit *fit, double rows, double *class_shares) {
+    const sf_problem *problem = &fit->problem;
+    const int32_t classes = fit->spec->task.classes.count;
+    if (classes == 0 || !problem->loss.kind->never_zero) {
+        return 0;
+    }
+    for (int64_t i = 0; i < sf_problem_rows(problem); i++) {
+        class_shares[sf_row_class(fit, i)] += sf_problem_share(problem, i);
+    }
+    sf_rows_sum_array(problem->design->x, classes, class_shares);
+    return 0.1 / rows * sf_min(1, 2 * (1 - problem->loss.kernels->largest(classes, class_shares)));
+}
+
 steadfit_status sf_lambda_search_plan(const sf_fit *fit, sf_lambda_search *search) {
     SF_SCOPED_ARENA(memory);
     const sf_design *design = fit->problem.design;
     double *squares = SF_NEW(fit->memory, double, sf_design_width(design));
     double *balances = SF_NEW(&memory, double, design->x->columns);
+    double *class_shares = SF_NEW(&memory, double, fit->spec->task.classes.count);
     if (squares == NULL || memory.failed) {
         return SF_OUT_OF_MEMORY(sf_fit_error(fit));
     }
@@ -155,6 +172,7 @@ steadfit_status sf_lambda_search_plan(const sf_fit *fit, sf_lambda_search *searc
     search->fit = fit;
     search->squares = squares;
     search->rows = rows;
+    search->least_risk = least_credible_risk(fit, rows, class_shares);
     search->coarse = is_coarse(fit);
     search->pilot = lambda_at(search->slack) * (double)(1 + design->x->columns) / rows;
     search->fallback = lambda_at(search->start);
@@ -170,12 +188,8 @@ static const sf_candidate *weakest_of(const sf_curve *curve) {
     return &curve->points[curve->count - 1];
 }
 
-/* On classes that are separated, held out too, the loss falls for ever. But n rows are no evidence
- * for a chance of error far below 1 / n, so a weaker penalty would only add false confidence. */
 static bool is_surer_than_rows_allow(const sf_lambda_search *search, const sf_curve *curve) {
-    return search->fit->problem.loss.kind->never_zero &&
-           search->fit->spec->task.classes.count > 0 &&
-           weakest_of(curve)->risk < 0.1 / search->rows;
+    return weakest_of(curve)->risk < search->least_risk;
 }
 
 /* Whether weaker penalties than the last are unlikely to do better. On unscaled data the loss can

@@ -19,6 +19,7 @@ typedef struct sf_lambda_search {
     const sf_fit *fit;
     const double *squares; /* each column's mean square */
     double rows;           /* that are independent */
+    double least_risk;     /* a held-out loss below it ends the search */
 
     int top;   /* the place at which every column is shrunk to almost nothing */
     int start; /* near where the best usually lies, on the strong side */

@@ -98,6 +98,9 @@ static void say_edge(sf_summary *summary, const json_t *report) {
         SF_WARN(summary, "",
                 "lambda is not tuned, since no row could be held out: it is a guess from the "
                 "data's scale");
+    } else if (strcmp(text_at(tuning, "edge"), "weak") == 0 &&
+               number_at(json_object_get(report, "loo"), "error") == 0) {
+        SF_SAY(summary, "", "a smaller lambda would only make the model surer of its answers");
     } else if (has(tuning, "edge") && !sf_lacks_skill(report)) {
         SF_SAY(summary, "", "the best lambda lies at the %s edge of the range that was tried",
                text_at(tuning, "edge"));
