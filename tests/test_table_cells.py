@@ -152,6 +152,7 @@ def test_letter_case_that_may_mean_something_is_a_question(steadfit, fit, cells)
 def test_a_class_named_na_can_be_kept(steadfit, fit):
     text = classes_of(["NA", "EU", "AS"] * 9)
     assert "'NA' may be a class or a gap" in question(steadfit, text)
+    assert fit(text, "--classes", "AS,EU")["classes"] == ["AS", "EU"]
     assert fit(text, "--missing", "NA")["classes"] == ["AS", "EU"]
     assert fit(text, "--verbatim", "y")["classes"] == ["AS", "EU", "NA"]
     assert steadfit.json("eval", "m", "-", input=text)["rows"] == 27
@@ -162,6 +163,11 @@ def test_a_class_named_na_can_be_kept(steadfit, fit):
 def test_na_beside_other_words_is_a_gap(fit, classes):
     notes = fit(classes_of([*classes, "NA"] * 9))["notes"]
     assert "9 ('NA' means missing; give the target to --verbatim" in notes
+
+
+def test_na_beside_longer_codes_is_a_class_only_if_it_is_as_common(steadfit, fit):
+    assert fit(classes_of(["PASS", "FAIL"] * 20 + ["NA"] * 3))["classes"] == ["FAIL", "PASS"]
+    assert "'NA' may be a class" in question(steadfit, classes_of(["EMEA", "APAC", "NA"] * 9))
 
 
 @pytest.mark.parametrize("trained", [["TRUE", "FALSE"], [1, 0]])

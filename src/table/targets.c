@@ -38,19 +38,27 @@ static bool is_like_na(const char *name) {
            strcmp(name, "YES") != 0 && strcmp(name, "TRUE") != 0 && strcmp(name, "FALSE") != 0;
 }
 
-/* R writes every gap as NA, so that alone is no doubt. Beside other codes it may be North America
- * or Namibia, and beside a single class any word for a gap may be the other. */
+/* R writes every gap as NA, so a few beside PASS and FAIL are no doubt. Beside codes of two
+ * letters, or as common as a code, it may be North America or Namibia. And beside a single class
+ * any word for a gap may be the other. */
 static steadfit_status ask_about_gaps(const sf_frame *frame, const sf_texts *texts,
                                       steadfit_error *error) {
     const sf_frame_column *column = frame->target;
+    const double gaps = sf_cells_meaning(column, 1 << SF_MEANS_MISSING);
     int32_t classes = 0;
     int32_t codes = 0;
+    bool has_peer = false;
     for (int32_t k = 0; k < texts->names.count; k++) {
+        const char *name = sf_names_get(&texts->names, k);
+        const bool is_code = texts->copies[k] > 0 && is_like_na(name);
         classes += texts->copies[k] > 0;
-        codes += texts->copies[k] > 0 && is_like_na(sf_names_get(&texts->names, k));
+        codes += is_code;
+        has_peer |= is_code && (strlen(name) == 2 || gaps >= texts->copies[k] / 2);
     }
     const char *spelling = sf_missing_spelling(column, classes > 1 ? "NA" : NULL);
-    if (spelling == NULL || (classes > 1 && 2 * codes <= classes) ||
+    const char *declared = frame->options->risk.classes;
+    if (spelling == NULL || (declared != NULL && strstr(declared, spelling) == NULL) ||
+        (classes > 1 && (2 * codes <= classes || !has_peer)) ||
         sf_names_find(&frame->missing_words, spelling, strlen(spelling)) >= 0) {
         return STEADFIT_OK;
     }
