@@ -197,6 +197,15 @@ def test_rows_of_one_level_or_one_cluster_are_no_near_copies():
             assert "copies" not in codes(Regressor().fit(rows, y).report_)
 
 
+def test_the_clusters_of_a_mixture_are_kinds_of_row():
+    for seed in range(5):
+        rng = np.random.default_rng(seed)
+        kind = rng.integers(20, size=2000)
+        x = rng.normal(size=(20, 15))[kind] + rng.normal(0, 0.1, (2000, 15))
+        y = rng.normal(size=20)[kind] + rng.normal(0, 0.3, 2000)
+        assert "copies" not in codes(Regressor().fit(x, y).report_)
+
+
 # ---- Subjects ------------------------------------------------------------------------------------
 
 

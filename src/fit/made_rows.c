@@ -126,6 +126,11 @@ static bool is_in_line(const search *work, const stratum *own, int64_t probe, in
 /* A probe's clump has at most the first share of its class. One with the second is a kind of row,
  * which new rows will be of too. */
 enum { CLUMP_IS_ONE_IN = 10, KIND_IS_ONE_IN = 4 };
+/* So are clumps that are larger than this on average, as in a mixture, unless their reach for each
+ * column is so small that only copying explains it. */
+enum { MOST_COPIES = 30 };
+static const double TIGHTEST_KIND = 0.03;
+
 enum { LARGEST_CLUMP = 14, THINNING = 7 };
 
 /* Of squared distances: the least that floats tell from 0, and the least ratio across a gap. */
@@ -232,9 +237,9 @@ static void list_clumps(search *work, double most, sf_arena *scratch, sf_arena *
     for (int64_t i = 0; i < rows; i++) {
         found->clumps[i] = -1;
     }
+    const double reach = reaches[work->reach_count / 2].value;
     for (int32_t k = 0; k < work->classes; k++) {
         const stratum *own = &work->strata[k];
-        const double reach = reaches[work->reach_count / 2].value;
         if (own->in_clumps > 1 &&
             KIND_IS_ONE_IN * join_clumps(work, own, reach, most, found) > own->places.count) {
             found->clumps = NULL;
@@ -243,6 +248,10 @@ static void list_clumps(search *work, double most, sf_arena *scratch, sf_arena *
     }
     for (int64_t i = 0; i < rows; i++) {
         found->clumps[i] = found->clumps[i] < 0 ? found->clump_count++ : found->clumps[i];
+    }
+    if (rows > (int64_t)MOST_COPIES * found->clump_count &&
+        reach > TIGHTEST_KIND * (double)work->fit->data->x.columns) {
+        found->clumps = NULL;
     }
 }
 

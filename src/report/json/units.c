@@ -45,8 +45,8 @@ void sf_describe_subjects(const sf_fit *fit, const sf_subjects *subjects, json_t
         sf_json_set(report, "new_groups", sf_stricter_json(fit, subjects->new_groups));
         sf_add_caution(report, "copies",
                        json_string("many rows are near copies of others, as after adding noise or "
-                                   "measuring again, which flatters the figure for new rows; fit "
-                                   "the originals, or give --group a column that names them"));
+                                   "measuring again; unless new rows will be too, fit the "
+                                   "originals, or give --group a column that names them"));
     }
     if (subjects->column == NULL) {
         return;
