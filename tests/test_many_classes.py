@@ -100,6 +100,18 @@ def test_a_search_on_many_rows_samples_its_leverages(seed):
     assert model.loo_["error"] == pytest.approx(whole["error"], abs=1e-3)
 
 
+def test_a_sample_of_leverages_holds_the_rows_that_lie_far_out():
+    random = np.random.default_rng(0)
+    x = random.normal(size=(30_000, 40))
+    y = (x[:, :8] + random.gumbel(size=(30_000, 8))).argmax(axis=1)
+    x[np.arange(10), 10 + np.arange(10)] = 1e4
+    sampled, whole = (
+        Classifier(scale="standard", loo_estimator=name).fit(x, y) for name in (None, "alo")
+    )
+    assert sampled.loo_["estimator"] == "sampled-alo"
+    assert sampled.loo_["loss"] == pytest.approx(whole.loo_["loss"], rel=0.002)
+
+
 def test_one_split_tunes_and_its_figure_holds_for_new_rows():
     x, y = words(14_000, 3000, 100)
     model = Classifier().fit(x[:6000], y[:6000])

@@ -2,6 +2,7 @@
  *
  * With q = z' H^-1 z, m the share that leaves and leverage h = m loss'' q, one Newton step moves
  * the row's score by m loss' r, where r = q / (1 - h). For squared loss that is exact. */
+#include <float.h>
 #include <math.h>
 
 #include "base/error.h"
@@ -74,6 +75,35 @@ static sf_totals weigh_rows(const void *context, sf_range rows) {
     return (sf_totals){{0}};
 }
 
+/* A row that lies far out may be fitted all by itself. It then has no slope to be drawn by, but
+ * much to lose. Its length, against the others', stands in for its leverage. */
+static steadfit_status want_far_rows(sf_validator *validator, double *wanted) {
+    static const double FAR_LEVERAGE = 0.05;
+    const sf_problem *problem = &validator->problem;
+    const int64_t rows = sf_problem_rows(problem);
+    if (validator->far_rows == NULL) {
+        SF_SCOPED_ARENA(memory);
+        double *squares = SF_NEW(&memory, double, rows);
+        int64_t *listed = SF_NEW(&validator->memory, int64_t, rows + 1);
+        if (memory.failed || listed == NULL) {
+            return SF_OUT_OF_MEMORY(problem->design->run->error);
+        }
+        SF_TRY(sf_design_row_squares(problem->design, squares));
+        const double least = FAR_LEVERAGE * sf_problem_global_mean(problem, squares) /
+                             (double)sf_design_width(problem->design);
+        for (int64_t i = 0; i < rows; i++) {
+            squares[i] = validator->units.leaving[i] * squares[i] > least;
+        }
+        validator->far_count = sf_list_positive(rows, squares, listed);
+        validator->far_rows = listed;
+    }
+    for (int64_t k = 0; k < validator->far_count; k++) {
+        const int64_t row = validator->far_rows[k];
+        wanted[row] = wanted[row] > 0 ? wanted[row] : DBL_MIN;
+    }
+    return STEADFIT_OK;
+}
+
 static sf_totals step_wanted_rows(const void *context, sf_range rows) {
     const row_steps *work = context;
     for (int64_t i = rows.first; i < rows.first + rows.count; i++) {
@@ -104,7 +134,7 @@ static sf_totals sum_forms(const void *context, sf_range rows) {
     for (int64_t i = rows.first; i < rows.first + rows.count; i++) {
         const double stood_for =
             work->wanted[i] > 0 ? work->wanted[i] - importance(work->validator, i) : 0;
-        if (stood_for > 0) {
+        if (stood_for > DBL_MIN) { /* a far row stands for no other */
             sf_add_totals((sf_totals){{stood_for * stepped_form(work->validator, i), stood_for}},
                           &sums);
         }
@@ -137,6 +167,7 @@ static steadfit_status step_rows(sf_validator *validator, double sample) {
     sf_map_rows(run, rows, weigh_rows, &work);
     if (work.sampled) {
         sf_importance_weights(run, problem->design->x, sample, UINT64_MAX, work.wanted);
+        SF_TRY(problem->loss.outputs > 1 ? want_far_rows(validator, work.wanted) : STEADFIT_OK);
         validator->result.method = SF_HELD_OUT_APPROXIMATE;
         validator->result.how = "one Newton step for each row, with sampled leverages";
     }

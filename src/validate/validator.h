@@ -35,7 +35,9 @@ struct sf_validator {
     double *losses;
     sf_hessian hessian;
     double condition;
-    double *forms;       /* q for each row; one output */
+    double *forms;           /* q for each row; one output */
+    const int64_t *far_rows; /* that no sample may miss; NULL until one is drawn */
+    int64_t far_count;
     double *fold_starts; /* each fold's last coefficients */
     sf_folds folds;
     bool strongly_convex;  /* the quadratic penalty reaches every direction but a free intercept */
