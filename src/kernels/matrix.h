@@ -30,6 +30,11 @@ static inline bool sf_matrix_is_sparse(const sf_matrix *x) {
     return x->offsets != NULL;
 }
 
+/* In bytes. */
+static inline int64_t sf_value_size(const sf_matrix *x) {
+    return x->value_type == SF_DOUBLES ? 8 : x->value_type == SF_FLOATS ? 4 : 0;
+}
+
 /* Row i has the entries from sf_matrix_start(x, i) up to sf_matrix_start(x, i + 1). */
 static inline int64_t sf_matrix_start(const sf_matrix *x, int64_t row) {
     if (x->offsets == NULL) {

@@ -33,7 +33,7 @@ SF_INLINE void sf_prefetch_row(const sf_matrix *x, int64_t row) {
         sf_prefetch_items(x->indices, x->wide_indices ? 8 : 4, first, end);
     }
     if (x->value_type != SF_ONES) {
-        sf_prefetch_items(x->values, x->value_type == SF_DOUBLES ? 8 : 4, first, end);
+        sf_prefetch_items(x->values, sf_value_size(x), first, end);
     }
 }
 

@@ -25,7 +25,7 @@ SF_INLINE sf_upcoming sf_upcoming_row(const sf_matrix *x, const int64_t *rows) {
     const bool sparse = sf_matrix_is_sparse(x);
     const int64_t row = rows[sparse ? 4 : x->columns < LONG_ROW ? 8 : 2];
     const int64_t start = sf_matrix_start(x, row);
-    const int64_t value_size = x->value_type == SF_DOUBLES ? 8 : x->value_type == SF_FLOATS ? 4 : 0;
+    const int64_t value_size = sf_value_size(x);
     const int64_t index_size = !sparse ? 0 : x->wide_indices ? 8 : 4;
     /* The hardware fetches a long row from the cache faster by itself. */
     const bool needless =

@@ -159,7 +159,7 @@ void sf_pack_columns(const sf_packer *packer, int64_t row, sf_range columns, boo
         piece.offsets = ends;
         piece.wide_offsets = true;
     } else {
-        piece.values = (const char *)x->values + ends[0] * (x->value_type == SF_FLOATS ? 4 : 8);
+        piece.values = (const char *)x->values + ends[0] * sf_value_size(x);
     }
     const sf_packing packing = {packer->centers + columns.first, packer->scales + columns.first,
                                 false, single, columns.first};

@@ -67,8 +67,7 @@ sf_matrix sf_gather_global(const sf_matrix *x, sf_arena *memory) {
     global.global = NULL;
     global.rows = x->global->rows;
     if (x->value_type != SF_ONES) {
-        const size_t size = x->value_type == SF_FLOATS ? sizeof(float) : sizeof(double);
-        global.values = gather_entries(x, x->values, size, memory);
+        global.values = gather_entries(x, x->values, (size_t)sf_value_size(x), memory);
     }
     if (sf_matrix_is_sparse(x)) {
         const size_t size = x->wide_indices ? sizeof(int64_t) : sizeof(int32_t);
@@ -126,8 +125,7 @@ sf_matrix sf_matrix_rows(const sf_matrix *x, sf_range rows) {
         part.offsets = (const char *)x->offsets +
                        rows.first * (x->wide_offsets ? sizeof(int64_t) : sizeof(int32_t));
     } else {
-        const size_t value_size = x->value_type == SF_FLOATS ? sizeof(float) : sizeof(double);
-        part.values = (const char *)x->values + rows.first * x->columns * value_size;
+        part.values = (const char *)x->values + rows.first * x->columns * sf_value_size(x);
     }
     return part;
 }

@@ -19,12 +19,6 @@ typedef struct copying {
     size_t bytes;
 } copying;
 
-static size_t value_bytes(const sf_matrix *x) {
-    static const size_t BYTES[] = {
-        [SF_DOUBLES] = sizeof(double), [SF_FLOATS] = sizeof(float), [SF_ONES] = 0};
-    return BYTES[x->value_type];
-}
-
 typedef struct gathering {
     const sf_matrix *x;
     int64_t count;
@@ -62,7 +56,7 @@ sf_matrix sf_gather_rows(int threads, const sf_matrix *x, int64_t count, const i
         offsets[i + 1] = offsets[i] + sf_matrix_start(x, rows[i] + 1) - sf_matrix_start(x, rows[i]);
     }
     const size_t index_bytes = x->wide_indices ? sizeof(int64_t) : sizeof(int32_t);
-    copying arrays[] = {{x->values, NULL, value_bytes(x)},
+    copying arrays[] = {{x->values, NULL, (size_t)sf_value_size(x)},
                         {x->indices, NULL, sf_matrix_is_sparse(x) ? index_bytes : 0}};
     for (int k = 0; k < 2; k++) {
         arrays[k].to = arrays[k].bytes > 0

@@ -52,7 +52,7 @@ SF_INLINE void dense_group_products(const sf_matrix *x, int64_t row, int64_t apa
                                     bool with_itself, bool asks, const double *w,
                                     double products[GROUP]) {
     const int64_t d = x->columns;
-    const int64_t size = x->value_type == SF_FLOATS ? sizeof(float) : sizeof(double);
+    const int64_t size = sf_value_size(x);
     const char *ahead = (const char *)x->values + row * d * size + AHEAD_BYTES;
     vector sums[GROUP] = {{0}};
     int64_t j = 0;
@@ -79,7 +79,7 @@ SF_INLINE void dense_products(const sf_matrix *x, sf_range rows, bool with_itsel
                               double *products) {
     const int64_t groups = rows.count / GROUP;
     double four[GROUP];
-    if (x->columns * (x->value_type == SF_FLOATS ? 4 : 8) < LONG_ROW_BYTES) {
+    if (x->columns * sf_value_size(x) < LONG_ROW_BYTES) {
         for (int64_t i = 0; i < GROUP * groups; i += GROUP) {
             dense_group_products(x, rows.first + i, 1, with_itself, true, w, products + i);
         }

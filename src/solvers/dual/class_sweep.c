@@ -70,6 +70,7 @@ bool sf_class_sweep_packs(const sf_matrix *x) {
 double sf_class_sweep_cost(const sf_problem *problem) {
     const sf_matrix *x = problem->design->x;
     const int32_t classes = problem->loss.outputs;
+    /* With few classes, more of the time goes to waiting for the steps. */
     const double idle_threads = sf_class_sweep_packs(x) && classes >= MANY_CLASSES ? 1 : 1.4;
     return idle_threads * (1.3 * sf_pass_cost(problem->design, classes) +
                            4 * (double)sf_global_entries(x) + 1200 * (double)sf_global_rows(x));
@@ -200,7 +201,7 @@ static void take_block(const sf_class_sweeper *sweeper, int64_t count, band *own
         const int64_t soon =
             sf_matrix_start(x, upcoming_row(sweeper, work->first + t)) + own->columns.first;
         if (!sf_matrix_is_sparse(x)) {
-            sf_prefetch_items(x->values, x->value_type == SF_FLOATS ? 4 : 8, soon, soon + width);
+            sf_prefetch_items(x->values, sf_value_size(x), soon, soon + width);
         }
         memset(own->row, 0, (size_t)width * sizeof *own->row);
         kernels->row_add(&own->block, t, 1, own->row);
