@@ -109,7 +109,7 @@ def test_a_sample_of_leverages_holds_the_rows_that_lie_far_out():
         Classifier(scale="standard", loo_estimator=name).fit(x, y) for name in (None, "alo")
     )
     assert sampled.loo_["estimator"] == "sampled-alo"
-    assert sampled.loo_["loss"] == pytest.approx(whole.loo_["loss"], rel=0.002)
+    assert sampled.loo_["loss"] == pytest.approx(whole.loo_["loss"], rel=3e-4)
 
 
 def test_one_split_tunes_and_its_figure_holds_for_new_rows():
