@@ -205,7 +205,7 @@ static uint64_t add_rows(uint64_t sum, const sf_matrix *x, sf_range rows) {
     sum = add_part(sum, x->offsets, rows.first, rows.count + 1, x->wide_offsets ? 8 : 4);
     sum = add_part(sum, x->indices, first, entries, x->wide_indices ? 8 : 4);
     return add_part(sum, x->value_type != SF_ONES ? x->values : NULL, first, entries,
-                    x->value_type == SF_FLOATS ? sizeof(float) : sizeof(double));
+                    (size_t)sf_value_size(x));
 }
 
 uint64_t sf_data_checksum(const steadfit_data *data) {

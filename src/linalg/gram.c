@@ -52,6 +52,11 @@ double sf_gram_row_cost(const sf_design *design, bool single) {
     return sf_min(sf_panel_row_cost(design, single), sf_outer_row_cost(design));
 }
 
+static gram_route route_of(const sf_design *design, bool single) {
+    const gram_route panels = single ? FLOAT_PANELS : DOUBLE_PANELS;
+    return sf_outer_row_cost(design) < sf_panel_row_cost(design, single) ? OUTER_PRODUCTS : panels;
+}
+
 sf_gram_work sf_gram_work_create(const sf_design *design, sf_arena *memory) {
     const int64_t width = sf_design_width(design);
     const double spare_bytes = sf_max(FREE_BYTES, 2 * (double)sf_matrix_entries(design->x));
@@ -60,8 +65,8 @@ sf_gram_work sf_gram_work_create(const sf_design *design, sf_arena *memory) {
     const sf_gram_work work = {.packer = sf_packer_create(design, memory),
                                .parts = parts,
                                .states = SF_NEW(memory, struct sf_gram_part, parts)};
-    const bool may_pack = sf_panel_row_cost(design, true) <= sf_outer_row_cost(design) ||
-                          sf_panel_row_cost(design, false) <= sf_outer_row_cost(design);
+    const bool may_pack =
+        route_of(design, true) != OUTER_PRODUCTS || route_of(design, false) != OUTER_PRODUCTS;
     const int64_t panel_rows = may_pack ? sf_min_count(PANEL_ROWS, design->x->rows) : 0;
     for (int part = 0; part < parts && !memory->failed; part++) {
         work.states[part].triangle = SF_NEW(memory, double, width *width);
@@ -202,11 +207,8 @@ steadfit_status sf_gram(const sf_gram_work *work, const sf_weighted_rows *sample
     const sf_design *design = work->packer.design;
     const int64_t width = sf_design_width(design);
     const int64_t count = sample->count;
-    const double outer_cost = sf_outer_row_cost(design);
-    const double panel_cost = sf_panel_row_cost(design, single);
-    const gram_route panels = single ? FLOAT_PANELS : DOUBLE_PANELS;
-    const gram_route route = outer_cost < panel_cost ? OUTER_PRODUCTS : panels;
-    const double cost = (double)count * sf_min(outer_cost, panel_cost);
+    const gram_route route = route_of(design, single);
+    const double cost = (double)count * sf_gram_row_cost(design, single);
     const int parts = (int)sf_min_count(work->parts, sf_run_threads_for(design->run, cost / 2));
     const gram_job job = {work, sample, route, parts, gram};
     sf_for_each_part(parts, clear_triangle, &job);

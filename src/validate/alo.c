@@ -117,14 +117,15 @@ static sf_totals step_wanted_rows(const void *context, sf_range rows) {
 /* With several outputs, the r that would move the row as far along its slopes as its step did. */
 static double stepped_form(const sf_validator *validator, int64_t row) {
     const int32_t outputs = validator->problem.loss.outputs;
+    if (outputs == 1) {
+        return held_out_form(validator, row);
+    }
     double rise = 0;
     for (int64_t at = row * outputs; at < (row + 1) * outputs; at++) {
         rise +=
             validator->slopes[at] * (validator->result.scores[at] - validator->point.scores[at]);
     }
-    return outputs == 1
-               ? held_out_form(validator, row)
-               : sf_problem_share(&validator->problem, row) * rise / importance(validator, row);
+    return sf_problem_share(&validator->problem, row) * rise / importance(validator, row);
 }
 
 /* For the r that gives the rows outside the sample their due share of the loss, on average. */

@@ -4,13 +4,14 @@
 
 #include "kernels/isa/vector.h"
 #include "kernels/kernels.h"
+#include "kernels/prefetch.h"
 
 /* Rows handled together share each load of w. */
 enum { GROUP = 4 };
 
 /* Long rows are taken a quarter of a block apart, so that memory sees four streams. Those of short
  * rows would end before the hardware had caught on, so these go in order, and ask ahead. */
-enum { LONG_ROW_BYTES = 1024, AHEAD_BYTES = 8192, LINE_BYTES = 64 };
+enum { LONG_ROW_BYTES = 1024, AHEAD_BYTES = 8192 };
 
 /* A shorter row costs less to add than to skip. */
 enum { SKIPPED_COLUMNS = 48 };
@@ -61,7 +62,7 @@ SF_INLINE void dense_group_products(const sf_matrix *x, int64_t row, int64_t apa
             const vector entries = load_entries(x, (row + k * apart) * d + j);
             sums[k] += entries * (with_itself ? entries : load(w + j));
         }
-        for (int64_t at = 0; at < size * GROUP * SF_LANES && asks; at += LINE_BYTES) {
+        for (int64_t at = 0; at < size * GROUP * SF_LANES && asks; at += SF_PREFETCH_LINE) {
             __builtin_prefetch(ahead + size * GROUP * j + at, 0, 2);
         }
     }
@@ -69,7 +70,7 @@ SF_INLINE void dense_group_products(const sf_matrix *x, int64_t row, int64_t apa
         const vector entries = load_first_entries(x, (row + k * apart) * d + j, d - j);
         sums[k] += entries * (with_itself ? entries : load_first(w + j, d - j));
     }
-    for (int64_t at = size * GROUP * j; at < size * GROUP * d && asks; at += LINE_BYTES) {
+    for (int64_t at = size * GROUP * j; at < size * GROUP * d && asks; at += SF_PREFETCH_LINE) {
         __builtin_prefetch(ahead + at, 0, 2);
     }
     sum_lanes_of_four(sums, products);
